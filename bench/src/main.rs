@@ -1,0 +1,2 @@
+//! Benchmarks of Weir against a peer.
+fn main() {}

@@ -1,0 +1,1 @@
+//! The columnar engine: typed plans lowered to DataFusion.

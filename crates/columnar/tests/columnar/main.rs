@@ -1,0 +1,1 @@
+//! Tests of `weir-columnar` through its public interface.

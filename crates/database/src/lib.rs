@@ -1,0 +1,1 @@
+//! Connections, DDL and system views.

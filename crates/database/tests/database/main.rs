@@ -1,0 +1,1 @@
+//! Tests of `weir-database` through its public interface.

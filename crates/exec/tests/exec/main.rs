@@ -1,0 +1,1 @@
+//! Tests of `weir-exec` through its public interface.

@@ -1,0 +1,1 @@
+//! The function registry and PostgreSQL's built-in functions.

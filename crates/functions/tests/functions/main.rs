@@ -1,0 +1,1 @@
+//! Tests of `weir-functions` through its public interface.

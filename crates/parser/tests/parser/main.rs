@@ -1,0 +1,1 @@
+//! Tests of `weir-parser` through its public interface.

@@ -1,0 +1,1 @@
+//! Catalog objects, the binder, the typed plan and its rewrites.

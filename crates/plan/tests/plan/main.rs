@@ -1,0 +1,1 @@
+//! Tests of `weir-plan` through its public interface.

@@ -1,0 +1,1 @@
+//! Tests of `weir-server` through its public interface.

@@ -1,0 +1,1 @@
+//! Tables, streams, indexes, transactions, the log and checkpoints.

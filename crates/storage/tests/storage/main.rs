@@ -1,0 +1,1 @@
+//! Tests of `weir-storage` through its public interface.

@@ -1,0 +1,1 @@
+//! Live views, kept incrementally from commits.

@@ -1,0 +1,1 @@
+//! Tests of `weir-stream` through its public interface.

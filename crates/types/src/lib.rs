@@ -1,0 +1,1 @@
+//! Values, types and their text, binary and Arrow forms.

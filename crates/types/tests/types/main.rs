@@ -1,0 +1,1 @@
+//! Tests of `weir-types` through its public interface.

@@ -1,0 +1,1 @@
+//! A real-time data platform that speaks PostgreSQL's protocol and SQL.

@@ -1,0 +1,1 @@
+//! Tests of `weir` through its public interface.
