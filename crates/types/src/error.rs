@@ -1,0 +1,121 @@
+//! The one error type of Weir: a message with PostgreSQL's SQLSTATE and optional fields.
+
+use std::fmt;
+
+use crate::SqlState;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// One pointer wide, so that results stay small on hot paths.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Error(Box<Report>);
+
+/// The fields of an [`Error`], named as in PostgreSQL's protocol.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Report {
+    pub code: SqlState,
+    pub message: String,
+    pub detail: Option<String>,
+    pub hint: Option<String>,
+    /// What was going on, such as the line of a `COPY`.
+    pub context: Option<String>,
+    /// A byte offset into the SQL text, from 0.
+    pub position: Option<usize>,
+    pub table: Option<String>,
+    pub column: Option<String>,
+    pub constraint: Option<String>,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(code: SqlState, message: impl Into<String>) -> Error {
+        Error(Box::new(Report {
+            code,
+            message: message.into(),
+            detail: None,
+            hint: None,
+            context: None,
+            position: None,
+            table: None,
+            column: None,
+            constraint: None,
+        }))
+    }
+
+    /// 0A000, reading "`what` is not supported".
+    pub fn unsupported(what: impl fmt::Display) -> Error {
+        Error::new(SqlState::FEATURE_NOT_SUPPORTED, format!("{what} is not supported"))
+    }
+
+    /// A fault of Weir's own, never of the input.
+    pub fn internal(message: impl Into<String>) -> Error {
+        Error::new(SqlState::INTERNAL_ERROR, message)
+    }
+
+    /// Places the error in the SQL text, unless an inner part already has.
+    #[must_use]
+    pub fn at(mut self, position: usize) -> Error {
+        self.0.position.get_or_insert(position);
+        self
+    }
+
+    #[must_use]
+    pub fn with_detail(mut self, detail: impl Into<String>) -> Error {
+        self.0.detail = Some(detail.into());
+        self
+    }
+
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Error {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
+    #[must_use]
+    pub fn with_context(mut self, context: impl Into<String>) -> Error {
+        self.0.context = Some(context.into());
+        self
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let allowed = (word.len() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
+        .map(|candidate| (strsim::osa_distance(word, candidate), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// Builds an [`Error`]: `error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist")`.
+#[macro_export]
+macro_rules! error {
+    ($code:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::SqlState::$code, format!($($message)+))
+    };
+}
+
+impl std::ops::Deref for Error {
+    type Target = Report;
+
+    fn deref(&self) -> &Report {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Report {
+        &mut self.0
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.message, self.code)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,65 @@
+//! How a running statement learns that it must stop: a cancel request, its timeout, or shutdown.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crate::{Result, error};
+
+const RUNNING: u8 = 0;
+const CANCELED: u8 = 1;
+const TERMINATED: u8 = 2;
+
+/// Shared by a connection, whoever may cancel it, and everything that loops or waits on its behalf.
+#[derive(Clone, Debug)]
+pub struct Interrupt(Arc<Signal>);
+
+#[derive(Debug)]
+struct Signal {
+    state: AtomicU8,
+    origin: Instant,
+    /// Microseconds after `origin`; 0 for no timeout.
+    deadline: AtomicU64,
+}
+
+impl Interrupt {
+    /// The longest that a wait may sleep between two calls of [`Interrupt::check`].
+    pub const POLL: Duration = Duration::from_millis(20);
+
+    /// Starts a statement: forgets an earlier cancel request and sets the timeout.
+    pub fn arm(&self, timeout: Option<Duration>) {
+        let _ = self.0.state.compare_exchange(CANCELED, RUNNING, Relaxed, Relaxed);
+        let deadline = timeout.map_or(0, |timeout| (self.0.origin.elapsed() + timeout).as_micros() as u64);
+        self.0.deadline.store(deadline, Relaxed);
+    }
+
+    pub fn cancel(&self) {
+        self.0.state.fetch_max(CANCELED, Relaxed);
+    }
+
+    /// Stops this statement and every later one.
+    pub fn terminate(&self) {
+        self.0.state.store(TERMINATED, Relaxed);
+    }
+
+    /// Reads the clock when a timeout is set, so tight loops call it every thousand rows or so.
+    pub fn check(&self) -> Result<()> {
+        match self.0.state.load(Relaxed) {
+            CANCELED => return Err(error!(QUERY_CANCELED, "canceling statement due to user request")),
+            TERMINATED => return Err(error!(ADMIN_SHUTDOWN, "terminating connection due to administrator command")),
+            _ => {}
+        }
+        let deadline = self.0.deadline.load(Relaxed);
+        if deadline != 0 && self.0.origin.elapsed().as_micros() as u64 >= deadline {
+            return Err(error!(QUERY_CANCELED, "canceling statement due to statement timeout"));
+        }
+        Ok(())
+    }
+}
+
+impl Default for Interrupt {
+    fn default() -> Interrupt {
+        let (state, deadline) = (AtomicU8::new(RUNNING), AtomicU64::new(0));
+        Interrupt(Arc::new(Signal { state, origin: Instant::now(), deadline }))
+    }
+}
