@@ -1,1 +1,19 @@
-//! SQL text to syntax tree.
+//! SQL text to syntax tree, by PostgreSQL 15's lexical rules, keyword classes and operator precedence.
+//!
+//! The parser knows no catalog and no types. Valid syntax that Weir does not run is refused here with 0A000 and its
+//! name, so whoever walks the [`ast`] never has to ignore a part of it. Time is linear in the text, and a tree is at
+//! most [`MAX_DEPTH`] deep; the deepest needs a stack of 64 MiB in an unoptimised build.
+
+pub mod ast;
+mod fingerprint;
+mod grammar;
+mod keyword;
+mod lexer;
+mod quote;
+mod split;
+
+pub use fingerprint::{LiteralToken, fingerprint};
+pub use grammar::{MAX_DEPTH, Parsed, parse, parse_expression};
+pub use keyword::{KeywordClass, keywords};
+pub use quote::{quote_identifier, quote_literal};
+pub use split::{Split, split};

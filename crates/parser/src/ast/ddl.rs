@@ -1,0 +1,138 @@
+//! Statements that create, change and drop objects.
+
+use super::{Expr, Ident, NamedOption, ObjectName, Query, Sourced, TypeName};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateTable {
+    pub name: ObjectName,
+    pub unlogged: bool,
+    pub if_not_exists: bool,
+    pub columns: Vec<ColumnDefinition>,
+    /// Those of the columns and those of the table, in the order written.
+    pub keys: Vec<KeyConstraint>,
+    pub options: Vec<NamedOption>,
+    pub tablespace: Option<Ident>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateTableAs {
+    pub name: ObjectName,
+    pub unlogged: bool,
+    pub if_not_exists: bool,
+    pub columns: Vec<Ident>,
+    pub options: Vec<NamedOption>,
+    pub tablespace: Option<Ident>,
+    pub query: Query,
+    pub with_data: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnDefinition {
+    pub name: Ident,
+    pub ty: TypeName,
+    pub collation: Option<ObjectName>,
+    /// Written `NOT NULL`; a primary key does not set it.
+    pub not_null: bool,
+    pub default: Option<Sourced<Expr>>,
+}
+
+/// `[CONSTRAINT name] PRIMARY KEY | UNIQUE (columns) [WITH (options)] [USING INDEX TABLESPACE name]`
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyConstraint {
+    pub name: Option<Ident>,
+    pub primary: bool,
+    pub columns: Vec<Ident>,
+    pub options: Vec<NamedOption>,
+    pub tablespace: Option<Ident>,
+    pub position: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateIndex {
+    pub name: Option<Ident>,
+    pub table: ObjectName,
+    pub unique: bool,
+    pub if_not_exists: bool,
+    /// `USING method`
+    pub method: Option<Ident>,
+    pub keys: Vec<IndexKey>,
+    pub options: Vec<NamedOption>,
+    pub tablespace: Option<Ident>,
+}
+
+/// A plain column is an [`ExprKind::Column`](super::ExprKind::Column) of one part.
+#[derive(Clone, Debug, PartialEq)]
+pub struct IndexKey {
+    pub expr: Sourced<Expr>,
+    pub descending: bool,
+    /// As written, or else true just when descending.
+    pub nulls_first: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateStream {
+    pub name: ObjectName,
+    pub unlogged: bool,
+    pub or_replace: bool,
+    pub if_not_exists: bool,
+    pub columns: Vec<ColumnDefinition>,
+    pub keys: Vec<KeyConstraint>,
+    pub options: Vec<NamedOption>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateLiveView {
+    pub name: ObjectName,
+    pub or_replace: bool,
+    pub if_not_exists: bool,
+    pub columns: Vec<Ident>,
+    pub options: Vec<NamedOption>,
+    pub query: Sourced<Query>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateSchema {
+    pub name: Ident,
+    pub if_not_exists: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DropObjects {
+    pub kind: ObjectKind,
+    /// A schema's name has no qualifier.
+    pub names: Vec<ObjectName>,
+    pub if_exists: bool,
+    pub cascade: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Table,
+    Index,
+    Stream,
+    LiveView,
+    Schema,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Truncate {
+    pub tables: Vec<ObjectName>,
+    pub cascade: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AlterTable {
+    pub table: ObjectName,
+    pub if_exists: bool,
+    pub actions: Vec<AlterAction>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AlterAction {
+    AddKey(KeyConstraint),
+    DropConstraint { name: Ident, if_exists: bool, cascade: bool },
+    SetNotNull { column: Ident },
+    DropNotNull { column: Ident },
+    SetDefault { column: Ident, default: Sourced<Expr> },
+    DropDefault { column: Ident },
+}

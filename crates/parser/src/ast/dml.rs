@@ -1,0 +1,71 @@
+//! Statements that change rows or move them in bulk.
+
+use super::{Expr, FromItem, Ident, NamedOption, ObjectName, Query, SelectItem, With};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Insert {
+    pub with: Option<With>,
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    /// Written as `INSERT INTO STREAM`, so the target must be a stream.
+    pub into_stream: bool,
+    pub columns: Vec<Ident>,
+    /// `None` is `DEFAULT VALUES`.
+    pub source: Option<Query>,
+    pub returning: Vec<SelectItem>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Update {
+    pub with: Option<With>,
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    /// `SET (a, b) = (x, y)` is two assignments.
+    pub assignments: Vec<Assignment>,
+    pub from: Vec<FromItem>,
+    pub filter: Option<Expr>,
+    pub returning: Vec<SelectItem>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assignment {
+    pub column: Ident,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delete {
+    pub with: Option<With>,
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    pub using: Vec<FromItem>,
+    pub filter: Option<Expr>,
+    pub returning: Vec<SelectItem>,
+}
+
+/// `COPY table FROM`
+#[derive(Clone, Debug, PartialEq)]
+pub struct CopyFrom {
+    pub table: ObjectName,
+    pub columns: Vec<Ident>,
+    /// `None` is `STDIN`.
+    pub file: Option<String>,
+    /// In the parenthesised form: the old `CSV HEADER FORCE QUOTE *` is `format csv, header, force_quote *`.
+    pub options: Vec<NamedOption>,
+}
+
+/// `COPY ... TO`
+#[derive(Clone, Debug, PartialEq)]
+pub struct CopyTo {
+    pub source: CopySource,
+    /// `None` is `STDOUT`.
+    pub file: Option<String>,
+    /// As for [`CopyFrom`].
+    pub options: Vec<NamedOption>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CopySource {
+    Table { name: ObjectName, columns: Vec<Ident> },
+    Query(Box<Query>),
+}

@@ -1,0 +1,169 @@
+//! Expressions.
+
+use super::{Ident, ObjectName, OrderItem, Query, TypeName};
+
+/// The position is that of the operator or keyword for an infix or postfix form, and else of the first token.
+/// Parentheses leave no node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub position: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExprKind {
+    Literal(Literal),
+    /// `$n`, as written: `$1` is 1, and `$0` is left for the binder to refuse.
+    Parameter(u32),
+    /// `DEFAULT`, which the grammar takes anywhere and the binder only in `INSERT` and `UPDATE`.
+    Default,
+    /// `column`, `table.column` or `schema.table.column`: one part or more.
+    Column(Vec<String>),
+    /// `*` (no qualifier; only as a whole select item) or `table.*` (anywhere).
+    Star(Vec<String>),
+    /// A prefix operator. The minus of a number is folded into the literal.
+    Unary {
+        operator: String,
+        operand: Box<Expr>,
+    },
+    /// `!=` is `<>`. `LIKE`, `NOT LIKE`, `ILIKE` and `NOT ILIKE` are `~~`, `!~~`, `~~*` and `!~~*`.
+    /// `OPERATOR(pg_catalog.+)` is `+`.
+    Binary {
+        operator: String,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
+    /// Two terms or more.
+    And(Vec<Expr>),
+    /// Two terms or more.
+    Or(Vec<Expr>),
+    Not(Box<Expr>),
+    Is {
+        operand: Box<Expr>,
+        test: IsTest,
+        negated: bool,
+    },
+    IsDistinctFrom {
+        left: Box<Expr>,
+        right: Box<Expr>,
+        negated: bool,
+    },
+    Between {
+        operand: Box<Expr>,
+        low: Box<Expr>,
+        high: Box<Expr>,
+        negated: bool,
+        symmetric: bool,
+    },
+    InList {
+        operand: Box<Expr>,
+        list: Vec<Expr>,
+        negated: bool,
+    },
+    InSubquery {
+        operand: Box<Expr>,
+        query: Box<Query>,
+        negated: bool,
+    },
+    /// `left operator ANY (query)`
+    QuantifiedSubquery {
+        operator: String,
+        quantifier: Quantifier,
+        left: Box<Expr>,
+        query: Box<Query>,
+    },
+    /// `left operator ANY (array)`
+    QuantifiedArray {
+        operator: String,
+        quantifier: Quantifier,
+        left: Box<Expr>,
+        array: Box<Expr>,
+    },
+    Exists(Box<Query>),
+    Subquery(Box<Query>),
+    /// `CAST(x AS t)`, `x::t`, and `t 'text'`.
+    Cast {
+        operand: Box<Expr>,
+        ty: Box<TypeName>,
+    },
+    Case {
+        operand: Option<Box<Expr>>,
+        branches: Vec<When>,
+        otherwise: Option<Box<Expr>>,
+    },
+    Coalesce(Vec<Expr>),
+    NullIf(Box<Expr>, Box<Expr>),
+    Greatest(Vec<Expr>),
+    Least(Vec<Expr>),
+    /// `ROW(...)`, or `(a, b)` with two fields or more.
+    Row(Vec<Expr>),
+    Array(Vec<Expr>),
+    ArraySubquery(Box<Query>),
+    Subscript {
+        array: Box<Expr>,
+        index: Box<Expr>,
+    },
+    Collate {
+        operand: Box<Expr>,
+        collation: Box<ObjectName>,
+    },
+    Call(Box<Call>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    Null,
+    Bool(bool),
+    /// The digits as written, without a sign. The expression's position is that of the digits.
+    Number {
+        text: String,
+        negative: bool,
+    },
+    /// With quotes and escapes resolved.
+    String(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IsTest {
+    Null,
+    True,
+    False,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifier {
+    Any,
+    All,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct When {
+    pub condition: Expr,
+    pub result: Expr,
+}
+
+/// A call of a function or aggregate.
+///
+/// SQL's special forms are calls in `pg_catalog`: `extract(field, x)`, `substring(x, from, for)`,
+/// `position(text, part)`, `btrim`, `ltrim`, `rtrim`, `overlay`, `timezone(zone, x)`, `like_escape(pattern, escape)`,
+/// and, named after their keywords, `current_date()`, `current_timestamp([digits])`, `localtime([digits])`,
+/// `localtimestamp([digits])`, `current_user()`, `current_role()`, `session_user()`, `user()`, `current_catalog()`
+/// and `current_schema()`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub name: ObjectName,
+    pub arguments: Vec<Argument>,
+    /// `count(*)`
+    pub star: bool,
+    pub distinct: bool,
+    pub order_by: Vec<OrderItem>,
+    pub filter: Option<Expr>,
+}
+
+/// `value` or `name => value`. No positional argument follows a named one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    pub name: Option<Ident>,
+    pub value: Expr,
+}

@@ -1,0 +1,18 @@
+//! The syntax tree. It holds only what Weir supports: the parser refuses the rest by name.
+//!
+//! Every `position` is a byte offset into the whole text given to the parser. Names are already folded to lower case
+//! (unless quoted) and cut to 63 bytes. No tree is deeper than [`MAX_DEPTH`](crate::MAX_DEPTH).
+
+mod ddl;
+mod dml;
+mod expr;
+mod name;
+mod query;
+mod statement;
+
+pub use ddl::*;
+pub use dml::*;
+pub use expr::*;
+pub use name::*;
+pub use query::*;
+pub use statement::*;

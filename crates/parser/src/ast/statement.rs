@@ -1,0 +1,112 @@
+//! Whole statements, and those that steer a connection.
+
+use super::{
+    AlterTable, CopyFrom, CopyTo, CreateIndex, CreateLiveView, CreateSchema, CreateStream, CreateTable, CreateTableAs,
+    Delete, DropObjects, Expr, Ident, Insert, NamedOption, ObjectName, Query, Sourced, Truncate, TypeName, Update,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statement {
+    Query(Box<Query>),
+    Insert(Box<Insert>),
+    Update(Box<Update>),
+    Delete(Box<Delete>),
+    CopyFrom(Box<CopyFrom>),
+    CopyTo(Box<CopyTo>),
+    CreateTable(Box<CreateTable>),
+    CreateTableAs(Box<CreateTableAs>),
+    CreateIndex(Box<CreateIndex>),
+    CreateStream(Box<CreateStream>),
+    CreateLiveView(Box<CreateLiveView>),
+    CreateSchema(CreateSchema),
+    Drop(DropObjects),
+    Truncate(Truncate),
+    AlterTable(Box<AlterTable>),
+    /// `start` tells `START TRANSACTION` from `BEGIN`: their command tags differ.
+    Begin {
+        modes: TransactionModes,
+        start: bool,
+    },
+    Commit,
+    Rollback,
+    SetTransaction(TransactionModes),
+    /// `SET SESSION CHARACTERISTICS AS TRANSACTION`
+    SetSessionCharacteristics(TransactionModes),
+    Set(Set),
+    /// `None` is `RESET ALL`.
+    Reset(Option<Ident>),
+    /// `None` is `SHOW ALL`. The forms of several words are `timezone`, `transaction_isolation` and
+    /// `session_authorization`, here and in `RESET`.
+    Show(Option<Ident>),
+    Prepare(Box<Prepare>),
+    Execute(Execute),
+    /// `None` is `DEALLOCATE ALL`.
+    Deallocate(Option<Ident>),
+    DiscardAll,
+    Explain(Box<Explain>),
+    Vacuum(Maintenance),
+    Analyze(Maintenance),
+    Checkpoint,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TransactionModes {
+    pub isolation: Option<Isolation>,
+    pub read_only: Option<bool>,
+    pub deferrable: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isolation {
+    ReadUncommitted,
+    ReadCommitted,
+    RepeatableRead,
+    Serializable,
+}
+
+/// `SET TIME ZONE`, `SET SCHEMA` and `SET NAMES` set `timezone`, `search_path` and `client_encoding`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Set {
+    /// A qualified name such as `weir.engine` keeps its dot.
+    pub name: Ident,
+    /// Strings, words and signed numbers, as text. Empty for `DEFAULT`.
+    pub values: Vec<String>,
+    pub local: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prepare {
+    pub name: Ident,
+    pub parameter_types: Vec<TypeName>,
+    /// A query, `INSERT`, `UPDATE` or `DELETE`.
+    pub statement: Sourced<Statement>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Execute {
+    pub name: Ident,
+    pub arguments: Vec<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explain {
+    /// `EXPLAIN ANALYZE VERBOSE` is the options `analyze` and `verbose`, with no values.
+    pub options: Vec<NamedOption>,
+    /// A query, `INSERT`, `UPDATE`, `DELETE`, `EXECUTE` or `CREATE TABLE AS`.
+    pub statement: Statement,
+}
+
+/// `VACUUM` or `ANALYZE`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Maintenance {
+    /// The bare words `FULL`, `FREEZE`, `VERBOSE` and `ANALYZE` are options with no values.
+    pub options: Vec<NamedOption>,
+    /// Empty for all tables.
+    pub tables: Vec<MaintainedTable>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MaintainedTable {
+    pub name: ObjectName,
+    pub columns: Vec<Ident>,
+}

@@ -1,0 +1,63 @@
+//! Tokens to a tree, by recursive descent with three tokens of lookahead and no backtracking.
+//!
+//! The one place where SQL needs more lookahead is an opening parenthesis: `((SELECT 1) + 1)` is an expression and
+//! `((SELECT 1) UNION SELECT 2)` a query. The parser reads the inner part first, and lets the token after it decide
+//! how to go on, so no text is read twice.
+
+mod call;
+mod copy;
+mod cursor;
+mod ddl;
+mod dml;
+mod expr;
+mod from;
+mod name;
+mod option;
+mod primary;
+mod query;
+mod session;
+mod statement;
+mod table;
+mod type_name;
+
+use std::ops::Range;
+
+use weir_types::Result;
+
+use crate::ast::{Expr, Statement};
+use cursor::Parser;
+
+/// How deeply expressions, queries and joins may nest. Lists, and runs of `AND`, `OR` or one set operator, are flat.
+pub const MAX_DEPTH: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parsed {
+    pub statement: Statement,
+    /// From the statement's first token to its last, without the semicolon.
+    pub span: Range<usize>,
+}
+
+/// Parses statements that semicolons separate, and drops the empty ones. One error fails them all.
+pub fn parse(sql: &str) -> Result<Vec<Parsed>> {
+    let mut parser = Parser::new(sql);
+    let mut statements = Vec::new();
+    loop {
+        while parser.eat(";") {}
+        if parser.at_end() {
+            return Ok(statements);
+        }
+        let start = parser.position();
+        let statement = parser.statement()?;
+        statements.push(Parsed { statement, span: start..parser.consumed() });
+        if !parser.at_end() {
+            parser.expect(";")?;
+        }
+    }
+}
+
+/// Parses a text that is one expression, such as a stored default.
+pub fn parse_expression(sql: &str) -> Result<Expr> {
+    let mut parser = Parser::new(sql);
+    let expr = parser.expr()?;
+    if parser.at_end() { Ok(expr) } else { Err(parser.unexpected()) }
+}

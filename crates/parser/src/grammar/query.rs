@@ -1,0 +1,348 @@
+//! Queries: `WITH`, set operations, `SELECT`, and the clauses that order, cut and lock their rows.
+
+use weir_types::{Error, Result, error};
+
+use super::Parser;
+use super::call::number;
+use crate::ast::{
+    CommonTable, Distinct, Expr, ExprKind, ForUpdate, FromItem, FromKind, Literal, OrderItem, Query, QueryBody, Select,
+    SelectItem, SetOperator, With,
+};
+use crate::keyword::needs_as;
+use crate::lexer::Kind;
+
+impl Parser<'_> {
+    /// Whether a query starts here with a keyword.
+    pub(super) fn at_query(&self) -> bool {
+        matches!(self.peek(0), "select" | "with" | "table") || self.at_all(&["values", "("])
+    }
+
+    /// Whether the next word continues a query in parentheses.
+    pub(super) fn at_rest_of_query(&self) -> bool {
+        matches!(self.peek(0), "union" | "intersect" | "except" | "order" | "limit" | "offset" | "fetch" | "for")
+    }
+
+    pub(super) fn query(&mut self) -> Result<Query> {
+        self.nested(|parser| {
+            let position = parser.position();
+            let with = parser.with()?;
+            parser.query_under(with, position)
+        })
+    }
+
+    /// The query after a `WITH` clause, if it has one.
+    pub(super) fn query_under(&mut self, with: Option<With>, position: usize) -> Result<Query> {
+        let first = self.set_operand()?;
+        let mut query = self.query_from(first)?;
+        if with.is_some() {
+            if query.with.is_some() {
+                return Err(repeated("WITH", position));
+            }
+            (query.with, query.position) = (with, position);
+        }
+        Ok(query)
+    }
+
+    /// The rest of a query whose first operand is already read.
+    pub(super) fn query_from(&mut self, first: Query) -> Result<Query> {
+        let mut query = self.intersections(first)?;
+        while let Some((operator, all)) = self.set_operator(&[SetOperator::Union, SetOperator::Except]) {
+            query = self.combine(query, operator, all, |parser| {
+                let first = parser.set_operand()?;
+                parser.intersections(first)
+            })?;
+        }
+        self.final_clauses(&mut query)?;
+        Ok(query)
+    }
+
+    pub(super) fn with(&mut self) -> Result<Option<With>> {
+        self.after("with", |parser| {
+            let recursive = !matches!(parser.peek(1), "as" | "(") && parser.eat("recursive");
+            Ok(With { recursive, tables: parser.list(Self::common_table)? })
+        })
+    }
+
+    pub(super) fn select_item(&mut self) -> Result<SelectItem> {
+        if self.at("*") {
+            let expr = Expr { kind: ExprKind::Star(Vec::new()), position: self.advance().start };
+            return Ok(SelectItem { expr, alias: None });
+        }
+        let expr = self.select_expr()?;
+        let bare = self.class(0).is_some() && !needs_as(self.peek(0)) && !self.at_stream_clause();
+        let alias = if self.eat("as") || bare { Some(self.label()?) } else { None };
+        Ok(SelectItem { expr, alias })
+    }
+
+    pub(super) fn order_by(&mut self) -> Result<Vec<OrderItem>> {
+        if !self.eat_phrase("order", &["by"])? {
+            return Ok(Vec::new());
+        }
+        self.list(|parser| {
+            let expr = parser.expr()?;
+            parser.refuse(&[(&["using"], "ORDER BY with USING")])?;
+            let (descending, nulls_first) = parser.direction();
+            Ok(OrderItem { expr, descending, nulls_first })
+        })
+    }
+
+    /// `[ASC | DESC] [NULLS FIRST | NULLS LAST]`: whether it descends, and whether nulls come first.
+    pub(super) fn direction(&mut self) -> (bool, bool) {
+        let descending = !self.eat("asc") && self.eat("desc");
+        let nulls_first = self.eat_all(&["nulls", "first"]) || (!self.eat_all(&["nulls", "last"]) && descending);
+        (descending, nulls_first)
+    }
+
+    /// Whether `KEEP 1 ...` or `EMIT ON WINDOW ...` follows. They win over an alias of their name.
+    pub(super) fn at_stream_clause(&self) -> bool {
+        (self.at("keep") && self.kind(1) == Kind::Number) || self.at_all(&["emit", "on", "window"])
+    }
+
+    fn refuse_stream_clause(&self) -> Result<()> {
+        if !self.at_stream_clause() {
+            return Ok(());
+        }
+        Err(self.unsupported(if self.at("keep") { "KEEP" } else { "EMIT ON WINDOW CLOSE" }))
+    }
+
+    fn common_table(&mut self) -> Result<CommonTable> {
+        let name = self.name()?;
+        let columns = self.optional_list(Self::name)?;
+        self.expect("as")?;
+        let inlined = self.eat_phrase("not", &["materialized"])?;
+        let materialized = (inlined || self.eat("materialized")).then_some(!inlined);
+        let query = self.parenthesized(Self::query)?;
+        self.refuse(&[(&["search"], "SEARCH in a recursive query"), (&["cycle"], "CYCLE in a recursive query")])?;
+        Ok(CommonTable { name, columns, materialized, query })
+    }
+
+    fn intersections(&mut self, mut query: Query) -> Result<Query> {
+        while let Some((operator, all)) = self.set_operator(&[SetOperator::Intersect]) {
+            query = self.combine(query, operator, all, Self::set_operand)?;
+        }
+        Ok(query)
+    }
+
+    /// Takes one of the wanted operators, and tells whether it keeps duplicates.
+    fn set_operator(&mut self, wanted: &[SetOperator]) -> Option<(SetOperator, bool)> {
+        let operator = match self.peek(0) {
+            "union" => SetOperator::Union,
+            "intersect" => SetOperator::Intersect,
+            "except" => SetOperator::Except,
+            _ => return None,
+        };
+        wanted.contains(&operator).then(|| {
+            self.advance();
+            (operator, !self.eat("distinct") && self.eat("all"))
+        })
+    }
+
+    /// Adds an operand to a run of the same operator, or starts a run.
+    fn combine(
+        &mut self,
+        mut left: Query,
+        operator: SetOperator,
+        all: bool,
+        right: fn(&mut Self) -> Result<Query>,
+    ) -> Result<Query> {
+        let bare = is_bare(&left);
+        if let QueryBody::SetOperation { operator: known, all: known_all, operands } = &mut left.body
+            && bare
+            && (*known, *known_all) == (operator, all)
+        {
+            operands.push(self.nested(right)?);
+            return Ok(left);
+        }
+        self.deepen()?;
+        let position = left.position;
+        let operands = vec![left, self.nested(right)?];
+        Ok(bare_query(QueryBody::SetOperation { operator, all, operands }, position))
+    }
+
+    fn set_operand(&mut self) -> Result<Query> {
+        let position = self.position();
+        let body = match self.peek(0) {
+            "(" => return self.parenthesized(Self::query),
+            "select" => QueryBody::Select(self.select()?),
+            "table" => QueryBody::Select(self.whole_table()?),
+            "values" => {
+                self.advance();
+                QueryBody::Values(self.list(|parser| parser.parenthesized_list(Self::expr))?)
+            }
+            "insert" | "update" | "delete" | "merge" if self.kind(1) != Kind::Symbol => {
+                return Err(self.unsupported(&format!("{} within a query", self.peek(0).to_uppercase())));
+            }
+            "subscribe" => return Err(self.unsupported("SUBSCRIBE")),
+            _ => return Err(self.unexpected()),
+        };
+        Ok(bare_query(body, position))
+    }
+
+    fn whole_table(&mut self) -> Result<Box<Select>> {
+        let star = Expr { kind: ExprKind::Star(Vec::new()), position: self.advance().start };
+        let name = self.relation()?;
+        let table = FromItem { position: name.position, kind: FromKind::Table { name, event: false }, alias: None };
+        let items = vec![SelectItem { expr: star, alias: None }];
+        Ok(Box::new(Select { items, from: vec![table], ..Select::default() }))
+    }
+
+    fn select(&mut self) -> Result<Box<Select>> {
+        self.advance();
+        let mut select = Box::new(Select { distinct: self.distinct()?, ..Select::default() });
+        if select.distinct != Distinct::No || !self.at_end_of_items() {
+            select.items = self.list(Self::select_item)?;
+        }
+        self.refuse(&[(&["into"], "SELECT INTO")])?;
+        select.from = self.tables_after("from")?;
+        select.filter = self.after("where", Self::expr)?;
+        if self.eat_phrase("group", &["by"])? {
+            // Without grouping sets, there are no duplicate sets for DISTINCT to drop.
+            let _ = self.eat("all") || self.eat("distinct");
+            select.group_by = self.list(Self::group_key)?;
+        }
+        select.having = self.after("having", Self::expr)?;
+        self.refuse(&[(&["window"], "WINDOW")])?;
+        self.refuse_stream_clause()?;
+        Ok(select)
+    }
+
+    fn at_end_of_items(&self) -> bool {
+        let words = ["from", "into", "where", "group", "having", "window", ")", "on", "returning", "with"];
+        words.contains(&self.peek(0)) || self.at_rest_of_query() || self.at_statement_end()
+    }
+
+    fn distinct(&mut self) -> Result<Distinct> {
+        if self.eat("all") || !self.eat("distinct") {
+            return Ok(Distinct::No);
+        }
+        Ok(self.after("on", |parser| parser.parenthesized_list(Self::expr))?.map_or(Distinct::Rows, Distinct::On))
+    }
+
+    fn group_key(&mut self) -> Result<Expr> {
+        self.refuse(&[
+            (&["rollup", "("], "ROLLUP"),
+            (&["cube", "("], "CUBE"),
+            (&["grouping", "sets"], "GROUPING SETS"),
+            (&["(", ")"], "an empty grouping set"),
+        ])?;
+        self.expr()
+    }
+
+    /// `ORDER BY`, then the limits and the locking clause in either order.
+    fn final_clauses(&mut self, query: &mut Query) -> Result<()> {
+        let order_by = self.order_by()?;
+        if let Some(first) = order_by.first() {
+            if !query.order_by.is_empty() {
+                return Err(repeated("ORDER BY", first.expr.position));
+            }
+            query.order_by = order_by;
+        }
+        let locked_first = self.locking(query)?;
+        let mut offset = self.offset()?;
+        let limit = self.limit()?;
+        if offset.is_none() {
+            offset = self.offset()?;
+        }
+        fill("OFFSET", &mut query.offset, offset)?;
+        fill("LIMIT", &mut query.limit, limit)?;
+        if !locked_first {
+            self.locking(query)?;
+        }
+        self.refuse_stream_clause()
+    }
+
+    fn offset(&mut self) -> Result<Option<Expr>> {
+        self.after("offset", |parser| {
+            let offset = parser.expr()?;
+            let _ = parser.eat("row") || parser.eat("rows");
+            Ok(offset)
+        })
+    }
+
+    fn limit(&mut self) -> Result<Option<Expr>> {
+        let position = self.position();
+        if !self.eat("limit") {
+            return self.after("fetch", Self::fetch_count);
+        }
+        let limit = match self.peek(0) {
+            "all" => Expr { kind: ExprKind::Literal(Literal::Null), position: self.advance().start },
+            _ => self.expr()?,
+        };
+        if self.at(",") {
+            return Err(error!(SYNTAX_ERROR, "LIMIT #,# syntax is not supported")
+                .with_hint("Use separate LIMIT and OFFSET clauses.")
+                .at(position));
+        }
+        Ok(Some(limit))
+    }
+
+    /// `FIRST | NEXT [count] ROW | ROWS ONLY`
+    fn fetch_count(&mut self) -> Result<Expr> {
+        let position = self.position();
+        if !self.eat("first") {
+            self.expect("next")?;
+        }
+        let count = match (self.peek(0), self.peek(1)) {
+            ("row" | "rows", next) if !matches!(next, "row" | "rows" | "(") => number(1, position),
+            ("+" | "-", _) => self.restricted_expr()?,
+            _ => self.nested(Self::primary)?,
+        };
+        if !self.eat("row") {
+            self.expect("rows")?;
+        }
+        self.refuse(&[(&["with", "ties"], "FETCH FIRST WITH TIES")])?;
+        self.expect("only")?;
+        Ok(count)
+    }
+
+    /// Tells whether there is a locking clause. Several of them lock the tables of all.
+    fn locking(&mut self, query: &mut Query) -> Result<bool> {
+        let found = self.at("for");
+        if self.eat_all(&["for", "read", "only"]) {
+            return Ok(true);
+        }
+        while self.at("for") {
+            self.refuse(&[
+                (&["for", "share"], "FOR SHARE"),
+                (&["for", "no"], "FOR NO KEY UPDATE"),
+                (&["for", "key"], "FOR KEY SHARE"),
+            ])?;
+            let position = self.advance().start;
+            self.expect("update")?;
+            let of = self.after("of", |parser| parser.list(Self::name))?.unwrap_or_default();
+            self.refuse(&[(&["nowait"], "NOWAIT"), (&["skip", "locked"], "SKIP LOCKED")])?;
+            match &mut query.for_update {
+                Some(earlier) if earlier.of.is_empty() || of.is_empty() => earlier.of.clear(),
+                Some(earlier) => earlier.of.extend(of),
+                None => query.for_update = Some(ForUpdate { of, position }),
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn bare_query(body: QueryBody, position: usize) -> Query {
+    Query { with: None, body, order_by: Vec::new(), limit: None, offset: None, for_update: None, position }
+}
+
+fn is_bare(query: &Query) -> bool {
+    query.with.is_none()
+        && query.order_by.is_empty()
+        && query.limit.is_none()
+        && query.offset.is_none()
+        && query.for_update.is_none()
+}
+
+/// Gives a clause to a query, which may have come out of its parentheses with one.
+fn fill(clause: &str, slot: &mut Option<Expr>, value: Option<Expr>) -> Result<()> {
+    match value {
+        Some(value) if slot.is_some() => return Err(repeated(clause, value.position)),
+        Some(value) => *slot = Some(value),
+        None => {}
+    }
+    Ok(())
+}
+
+fn repeated(clause: &str, position: usize) -> Error {
+    error!(SYNTAX_ERROR, "multiple {clause} clauses not allowed").at(position)
+}

@@ -1,0 +1,140 @@
+//! Statements about the connection: its transaction and its settings.
+
+use weir_types::Result;
+
+use super::Parser;
+use crate::ast::{Ident, Isolation, Set, Statement, TransactionModes};
+
+impl Parser<'_> {
+    pub(super) fn begin(&mut self) -> Result<Statement> {
+        let start = self.eat_phrase("start", &["transaction"])?;
+        if !start {
+            self.transaction_verb();
+        }
+        let modes = if self.at_statement_end() { TransactionModes::default() } else { self.transaction_modes()? };
+        Ok(Statement::Begin { modes, start })
+    }
+
+    /// `COMMIT`, `END`, `ROLLBACK` or `ABORT`.
+    pub(super) fn finish(&mut self, statement: Statement) -> Result<Statement> {
+        self.refuse(&[(&["commit", "prepared"], "COMMIT PREPARED"), (&["rollback", "prepared"], "ROLLBACK PREPARED")])?;
+        self.transaction_verb();
+        if statement == Statement::Rollback {
+            self.refuse(&[(&["to"], "ROLLBACK TO SAVEPOINT")])?;
+        }
+        self.refuse(&[(&["and", "chain"], "AND CHAIN")])?;
+        self.eat_phrase("and", &["no", "chain"])?;
+        Ok(statement)
+    }
+
+    pub(super) fn set(&mut self) -> Result<Statement> {
+        self.advance();
+        let scoped = !matches!(self.peek(1), "=" | "to" | "." | "characteristics" | "authorization");
+        let local = scoped && !self.eat("session") && self.eat("local");
+        if !matches!(self.peek(1), "=" | "to" | ".")
+            && let Some(statement) = self.set_phrase(local)?
+        {
+            return Ok(statement);
+        }
+        let name = self.setting_name()?;
+        self.refuse(&[(&["from", "current"], "SET FROM CURRENT")])?;
+        if !self.eat("to") {
+            self.expect("=")?;
+        }
+        let values = if self.eat("default") { Vec::new() } else { self.list(Self::plain_value)? };
+        Ok(Statement::Set(Set { name, values, local }))
+    }
+
+    /// What follows `SHOW` or `RESET`: a setting, or `None` for all.
+    pub(super) fn shown_setting(&mut self) -> Result<Option<Ident>> {
+        const PHRASES: [(&[&str], &str); 3] = [
+            (&["time", "zone"], "timezone"),
+            (&["transaction", "isolation", "level"], "transaction_isolation"),
+            (&["session", "authorization"], "session_authorization"),
+        ];
+        self.refuse(&[(&["show", "create"], "SHOW CREATE")])?;
+        self.advance();
+        let position = self.position();
+        if let Some((_, name)) = PHRASES.into_iter().find(|(phrase, _)| self.eat_all(phrase)) {
+            return Ok(Some(Ident { name: name.to_owned(), position }));
+        }
+        if self.eat("all") { Ok(None) } else { self.setting_name().map(Some) }
+    }
+
+    /// The forms of `SET` that are not `name = value`.
+    fn set_phrase(&mut self, local: bool) -> Result<Option<Statement>> {
+        self.refuse(&[
+            (&["role"], "SET ROLE"),
+            (&["constraints"], "SET CONSTRAINTS"),
+            (&["catalog"], "SET CATALOG"),
+            (&["xml", "option"], "SET XML OPTION"),
+            (&["session", "authorization"], "SET SESSION AUTHORIZATION"),
+            (&["transaction", "snapshot"], "SET TRANSACTION SNAPSHOT"),
+            (&["time", "zone", "interval"], "SET TIME ZONE INTERVAL"),
+        ])?;
+        if self.eat("transaction") {
+            return Ok(Some(Statement::SetTransaction(self.transaction_modes()?)));
+        }
+        if self.eat_phrase("session", &["characteristics", "as", "transaction"])? {
+            return Ok(Some(Statement::SetSessionCharacteristics(self.transaction_modes()?)));
+        }
+        let position = self.position();
+        let (name, value) = if self.eat_all(&["time", "zone"]) {
+            ("timezone", if self.eat("default") || self.eat("local") { None } else { Some(self.plain_value()?) })
+        } else if self.eat("schema") {
+            ("search_path", Some(self.string()?))
+        } else if self.eat("names") {
+            let default = self.eat("default") || self.at_statement_end();
+            ("client_encoding", if default { None } else { Some(self.string()?) })
+        } else {
+            return Ok(None);
+        };
+        let name = Ident { name: name.to_owned(), position };
+        Ok(Some(Statement::Set(Set { name, values: Vec::from_iter(value), local })))
+    }
+
+    fn setting_name(&mut self) -> Result<Ident> {
+        let first = self.name()?;
+        self.dotted(first)
+    }
+
+    /// Takes a verb and the `WORK` or `TRANSACTION` that may follow it.
+    fn transaction_verb(&mut self) {
+        self.advance();
+        let _ = self.eat("work") || self.eat("transaction");
+    }
+
+    /// One mode or more, with or without commas. A later one overrides an earlier.
+    fn transaction_modes(&mut self) -> Result<TransactionModes> {
+        let mut modes = TransactionModes::default();
+        loop {
+            if self.eat_phrase("isolation", &["level"])? {
+                modes.isolation = Some(self.isolation()?);
+            } else if self.eat("read") {
+                modes.read_only = Some(self.either("only", "write")?);
+            } else {
+                modes.deferrable = Some(!self.eat("not"));
+                self.expect("deferrable")?;
+            }
+            if !self.eat(",") && self.at_statement_end() {
+                return Ok(modes);
+            }
+        }
+    }
+
+    fn isolation(&mut self) -> Result<Isolation> {
+        if self.eat("serializable") {
+            return Ok(Isolation::Serializable);
+        }
+        if self.eat_phrase("repeatable", &["read"])? {
+            return Ok(Isolation::RepeatableRead);
+        }
+        self.expect("read")?;
+        Ok(if self.either("committed", "uncommitted")? { Isolation::ReadCommitted } else { Isolation::ReadUncommitted })
+    }
+
+    /// Takes one of two words, and tells whether it is the first.
+    fn either(&mut self, first: &str, second: &str) -> Result<bool> {
+        if self.eat(first) { Ok(true) } else { self.expect(second).map(|()| false) }
+    }
+}

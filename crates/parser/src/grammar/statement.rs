@@ -1,0 +1,105 @@
+//! The choice of a statement by its first word, and the statements that wrap or maintain others.
+
+use weir_types::{Result, error};
+
+use super::Parser;
+use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statement};
+
+/// Statements of PostgreSQL and of Weir that are refused by their first word.
+#[rustfmt::skip]
+const REFUSED: &[&str] = &[
+    "age", "call", "close", "cluster", "comment", "declare", "disaggregate", "do", "fetch", "grant", "import",
+    "listen", "load", "lock", "move", "notify", "publish", "reassign", "refresh", "reindex", "release", "revoke",
+    "run", "savepoint", "security", "subscribe", "sync", "unlisten",
+];
+
+impl Parser<'_> {
+    pub(super) fn statement(&mut self) -> Result<Statement> {
+        match self.peek(0) {
+            "copy" => self.copy(),
+            "create" => self.create(),
+            "drop" => self.drop_objects(),
+            "truncate" => self.truncate(),
+            "alter" if self.peek(1) == "table" => self.alter_table(),
+            "alter" => {
+                let position = self.advance().start;
+                Err(self.other_kind("ALTER", position))
+            }
+            "begin" | "start" => self.begin(),
+            "commit" | "end" => self.finish(Statement::Commit),
+            "rollback" | "abort" => self.finish(Statement::Rollback),
+            "set" => self.set(),
+            "reset" => self.shown_setting().map(Statement::Reset),
+            "show" => self.shown_setting().map(Statement::Show),
+            "prepare" => self.prepare(),
+            "execute" => self.execute(),
+            "deallocate" => self.deallocate(),
+            "discard" => self.discard(),
+            "explain" => self.explain(),
+            "vacuum" => self.maintenance(&["full", "freeze", "verbose", "analyze"]).map(Statement::Vacuum),
+            "analyze" | "analyse" => self.maintenance(&["verbose"]).map(Statement::Analyze),
+            "checkpoint" => self.expect("checkpoint").map(|()| Statement::Checkpoint),
+            word if REFUSED.contains(&word) => Err(self.unsupported(&word.to_uppercase())),
+            _ => self.data_statement(),
+        }
+    }
+
+    fn prepare(&mut self) -> Result<Statement> {
+        if self.peek(1) == "transaction" && !matches!(self.peek(2), "as" | "(") {
+            return Err(self.unsupported("PREPARE TRANSACTION"));
+        }
+        self.advance();
+        let name = self.name()?;
+        let parameter_types = self.optional_list(Self::type_name)?;
+        self.expect("as")?;
+        let statement = self.sourced(Self::data_statement)?;
+        Ok(Statement::Prepare(Box::new(Prepare { name, parameter_types, statement })))
+    }
+
+    fn execute(&mut self) -> Result<Statement> {
+        self.advance();
+        Ok(Statement::Execute(Execute { name: self.name()?, arguments: self.optional_list(Self::expr)? }))
+    }
+
+    fn deallocate(&mut self) -> Result<Statement> {
+        self.advance();
+        if self.class(1).is_some() {
+            self.eat("prepare");
+        }
+        Ok(Statement::Deallocate(if self.eat("all") { None } else { Some(self.name()?) }))
+    }
+
+    fn discard(&mut self) -> Result<Statement> {
+        if let word @ ("plans" | "sequences" | "temp" | "temporary") = self.peek(1) {
+            return Err(self.unsupported(&format!("DISCARD {}", word.to_uppercase())));
+        }
+        self.expect_all(&["discard", "all"]).map(|()| Statement::DiscardAll)
+    }
+
+    fn explain(&mut self) -> Result<Statement> {
+        self.advance();
+        let listed = self.at("(") && !self.at_parenthesized_query();
+        let options = if listed { self.utility_options()? } else { self.bare_options(&["analyze", "verbose"])? };
+        let position = self.position();
+        let statement = match self.peek(0) {
+            "execute" => self.execute()?,
+            "declare" | "refresh" => self.statement()?,
+            "create" => match self.create()? {
+                statement @ Statement::CreateTableAs(_) => statement,
+                _ => return Err(error!(SYNTAX_ERROR, "of the forms of CREATE, only TABLE AS has a plan").at(position)),
+            },
+            _ => self.data_statement()?,
+        };
+        Ok(Statement::Explain(Box::new(Explain { options, statement })))
+    }
+
+    /// `words` are the options that may stand without parentheses.
+    fn maintenance(&mut self, words: &[&str]) -> Result<Maintenance> {
+        self.advance();
+        let options = if self.at("(") { self.utility_options()? } else { self.bare_options(words)? };
+        let table = |parser: &mut Self| {
+            Ok(MaintainedTable { name: parser.object_name()?, columns: parser.optional_list(Self::name)? })
+        };
+        Ok(Maintenance { options, tables: if self.at_statement_end() { Vec::new() } else { self.list(table)? } })
+    }
+}
