@@ -1,13 +1,33 @@
 //! Values, types and their text, binary and Arrow forms; the error type; the memory budget.
 
+pub mod arrow;
+pub mod key;
+pub mod stored;
+
+mod binary;
 mod budget;
+mod clock;
+mod datetime;
 mod error;
+mod fit;
 mod interrupt;
+mod numeric;
+mod order;
 mod sqlstate;
+mod text;
 mod ty;
+mod value;
 
 pub use budget::{Budget, Reservation};
+pub use clock::{Clock, Locale, SystemClock};
+pub use datetime::{
+    Date, Interval, IntervalField, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, Time,
+    TimeZone, Timestamp, days_in_month,
+};
 pub use error::{Error, Report, Result, nearest};
 pub use interrupt::Interrupt;
+pub use numeric::{Numeric, division_by_zero};
 pub use sqlstate::SqlState;
+pub use text::{parse_bool, utf8};
 pub use ty::{Category, Digits, Type};
+pub use value::{Bytes, Text, Value};

@@ -1,0 +1,139 @@
+//! Equality, order and hashing of values.
+//!
+//! SQL calls some values equal that print differently: `1.0` and `1.00`, `0` and `-0`, `1 day` and `24:00:00`.
+//! The standard traits follow SQL. [`Value::identical`] and [`Value::cmp_exact`] tell such values apart, for code that
+//! has to give back the very value it was given.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
+use crate::Value;
+
+impl Value {
+    /// Whether the two are equal and also print alike.
+    #[inline]
+    pub fn identical(&self, other: &Value) -> bool {
+        self == other && self.cmp_display(other).is_eq()
+    }
+
+    /// A total order that agrees with `Ord` and breaks its ties between values that print differently.
+    pub fn cmp_exact(&self, other: &Value) -> Ordering {
+        self.cmp(other).then_with(|| self.cmp_display(other))
+    }
+
+    /// Orders two equal values by how they print.
+    fn cmp_display(&self, other: &Value) -> Ordering {
+        match (self, other) {
+            (Value::Float4(a), Value::Float4(b)) if !a.is_nan() => a.total_cmp(b),
+            (Value::Float8(a), Value::Float8(b)) if !a.is_nan() => a.total_cmp(b),
+            (Value::Numeric(a), Value::Numeric(b)) => a.scale().cmp(&b.scale()),
+            (Value::Char(a), Value::Char(b)) => a.len().cmp(&b.len()),
+            (Value::Interval(a), Value::Interval(b)) => (a.months, a.days).cmp(&(b.months, b.days)),
+            (Value::Array(a), Value::Array(b)) => {
+                let mut orders = a.iter().zip(b.iter()).map(|(a, b)| a.cmp_display(b));
+                orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+            }
+            _ => Ordering::Equal,
+        }
+    }
+
+    /// Places NULL last, and keeps the order total across types.
+    fn rank(&self) -> u8 {
+        match self {
+            Value::Bool(_) => 0,
+            Value::Int(_) => 1,
+            Value::Float4(_) => 2,
+            Value::Float8(_) => 3,
+            Value::Numeric(_) => 4,
+            Value::Text(_) => 5,
+            Value::Char(_) => 6,
+            Value::Bytea(_) => 7,
+            Value::Date(_) => 8,
+            Value::Time(_) => 9,
+            Value::Timestamp(_) => 10,
+            Value::TimestampTz(_) => 11,
+            Value::Interval(_) => 12,
+            Value::Array(_) => 13,
+            Value::Null => 14,
+        }
+    }
+}
+
+impl Ord for Value {
+    #[inline]
+    fn cmp(&self, other: &Value) -> Ordering {
+        match (self, other) {
+            (Value::Int(a), Value::Int(b)) => a.cmp(b),
+            (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
+            (Value::Float4(a), Value::Float4(b)) => float_rank((*a).into()).cmp(&float_rank((*b).into())),
+            (Value::Float8(a), Value::Float8(b)) => float_rank(*a).cmp(&float_rank(*b)),
+            (Value::Numeric(a), Value::Numeric(b)) => a.cmp(b),
+            (Value::Text(a), Value::Text(b)) => a.cmp(b),
+            (Value::Char(a), Value::Char(b)) => unpadded(a).cmp(unpadded(b)),
+            (Value::Bytea(a), Value::Bytea(b)) => a.cmp(b),
+            (Value::Date(a), Value::Date(b)) => a.cmp(b),
+            (Value::Time(a), Value::Time(b)) => a.cmp(b),
+            (Value::Timestamp(a), Value::Timestamp(b)) | (Value::TimestampTz(a), Value::TimestampTz(b)) => a.cmp(b),
+            (Value::Interval(a), Value::Interval(b)) => a.cmp(b),
+            (Value::Array(a), Value::Array(b)) => a.cmp(b),
+            _ => self.rank().cmp(&other.rank()),
+        }
+    }
+}
+
+impl PartialOrd for Value {
+    #[inline]
+    fn partial_cmp(&self, other: &Value) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Value {
+    #[inline]
+    fn eq(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Int(a), Value::Int(b)) => a == b,
+            (Value::Text(a), Value::Text(b)) => a == b,
+            _ => self.cmp(other).is_eq(),
+        }
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Value::Null => state.write_u8(2),
+            Value::Bool(truth) => truth.hash(state),
+            Value::Int(int) => int.hash(state),
+            Value::Float4(float) => float_rank((*float).into()).hash(state),
+            Value::Float8(float) => float_rank(*float).hash(state),
+            Value::Numeric(number) => number.hash(state),
+            Value::Text(text) => text.as_str().hash(state),
+            Value::Char(text) => unpadded(text).hash(state),
+            Value::Bytea(bytes) => bytes.hash(state),
+            Value::Date(date) => date.hash(state),
+            Value::Time(time) => time.hash(state),
+            Value::Timestamp(at) | Value::TimestampTz(at) => at.hash(state),
+            Value::Interval(interval) => interval.hash(state),
+            Value::Array(items) => items.hash(state),
+        }
+    }
+}
+
+/// An integer that sorts as SQL sorts the float: the two zeros are one, and every NaN is the greatest value.
+#[inline]
+pub(crate) fn float_rank(float: f64) -> u64 {
+    if float.is_nan() {
+        return u64::MAX;
+    }
+    if float < 0.0 { !float.to_bits() } else { float.to_bits() | 1 << 63 }
+}
+
+#[inline]
+pub(crate) fn unpadded(text: &str) -> &str {
+    let length = text.bytes().rposition(|byte| byte != b' ').map_or(0, |last| last + 1);
+    &text[..length]
+}

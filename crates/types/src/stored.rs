@@ -1,0 +1,203 @@
+//! The form in which values are kept on disk. It describes itself, keeps a value exactly, and never changes.
+//!
+//! A value is a tag byte and then:
+//!
+//! | tag | value | what follows |
+//! |---|---|---|
+//! | 0, 1, 2 | NULL, false, true | nothing |
+//! | 3 | integer | signed varint |
+//! | 4, 5 | `real`, `double precision` | its bits, little-endian |
+//! | 6 | `numeric` with a 64-bit mantissa | varint scale, signed varint mantissa |
+//! | 7 | other finite `numeric` | varint scale, then as bytes the mantissa in little-endian two's complement |
+//! | 8, 9, 10 | `numeric` NaN, infinity, negative infinity | nothing |
+//! | 11, 12, 13 | text, `character`, `bytea` | bytes |
+//! | 14, 15, 16, 17 | date, time, timestamp, `timestamptz` | signed varint |
+//! | 18 | interval | signed varints: months, days, microseconds |
+//! | 19 | array | varint length, values |
+//! | 128 + n | the integer n, below 128 | nothing |
+//!
+//! A varint holds seven bits a byte, lowest first, with the top bit set on all but the last. A signed one moves the sign
+//! to the lowest bit. Bytes follow their length as a varint.
+
+use num_bigint::BigInt;
+
+use crate::{Date, Error, Interval, Numeric, Result, Time, Timestamp, Value, error};
+
+const NULL: u8 = 0;
+const FALSE: u8 = 1;
+const TRUE: u8 = 2;
+const INT: u8 = 3;
+const FLOAT4: u8 = 4;
+const FLOAT8: u8 = 5;
+const NUMERIC: u8 = 6;
+const LONG_NUMERIC: u8 = 7;
+const NAN: u8 = 8;
+const INFINITY: u8 = 9;
+const NEGATIVE_INFINITY: u8 = 10;
+const TEXT: u8 = 11;
+const CHAR: u8 = 12;
+const BYTEA: u8 = 13;
+const DATE: u8 = 14;
+const TIME: u8 = 15;
+const TIMESTAMP: u8 = 16;
+const TIMESTAMPTZ: u8 = 17;
+const INTERVAL: u8 = 18;
+const ARRAY: u8 = 19;
+const SMALL_INT: u8 = 128;
+
+pub fn encode(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => out.push(NULL),
+        Value::Bool(truth) => out.push(if *truth { TRUE } else { FALSE }),
+        Value::Int(small @ 0..128) => out.push(SMALL_INT + *small as u8),
+        Value::Int(int) => put_signed(*int, tagged(INT, out)),
+        Value::Float4(float) => tagged(FLOAT4, out).extend(float.to_le_bytes()),
+        Value::Float8(float) => tagged(FLOAT8, out).extend(float.to_le_bytes()),
+        Value::Numeric(number) => encode_numeric(number, out),
+        Value::Text(text) => put_bytes(text.as_bytes(), tagged(TEXT, out)),
+        Value::Char(text) => put_bytes(text.as_bytes(), tagged(CHAR, out)),
+        Value::Bytea(bytes) => put_bytes(bytes, tagged(BYTEA, out)),
+        Value::Date(date) => put_signed(date.0.into(), tagged(DATE, out)),
+        Value::Time(time) => put_signed(time.0, tagged(TIME, out)),
+        Value::Timestamp(at) => put_signed(at.0, tagged(TIMESTAMP, out)),
+        Value::TimestampTz(at) => put_signed(at.0, tagged(TIMESTAMPTZ, out)),
+        Value::Interval(interval) => {
+            put_signed(interval.months.into(), tagged(INTERVAL, out));
+            put_signed(interval.days.into(), out);
+            put_signed(interval.micros, out);
+        }
+        Value::Array(items) => {
+            put_varint(items.len() as u64, tagged(ARRAY, out));
+            items.iter().for_each(|item| encode(item, out));
+        }
+    }
+}
+
+/// Reads one value off the front of `input`. This and the other readers fail with XX001 on damaged bytes.
+pub fn decode(input: &mut &[u8]) -> Result<Value> {
+    match get_chunk(input)? {
+        [ARRAY] => {
+            let length = get_varint(input)?;
+            let items = (0..length).map(|_| get_chunk(input).and_then(|[tag]| decode_scalar(tag, input)));
+            items.collect::<Result<Vec<_>>>().map(Value::from)
+        }
+        [tag] => decode_scalar(tag, input),
+    }
+}
+
+#[inline]
+pub fn put_varint(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+#[inline]
+pub fn get_varint(input: &mut &[u8]) -> Result<u64> {
+    let mut number = 0;
+    for (index, &byte) in input.iter().take(10).enumerate() {
+        number |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 && (index < 9 || byte <= 1) {
+            *input = &input[index + 1..];
+            return Ok(number);
+        }
+    }
+    Err(damaged())
+}
+
+#[inline]
+pub fn put_signed(number: i64, out: &mut Vec<u8>) {
+    put_varint((number << 1 ^ number >> 63) as u64, out);
+}
+
+#[inline]
+pub fn get_signed(input: &mut &[u8]) -> Result<i64> {
+    get_varint(input).map(|number| (number >> 1) as i64 ^ -((number & 1) as i64))
+}
+
+#[inline]
+pub fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    put_varint(bytes.len() as u64, out);
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+pub fn get_bytes<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
+    let length: usize = narrow(get_varint(input)?)?;
+    input.split_off(..length).ok_or_else(damaged)
+}
+
+#[inline]
+pub fn get_str<'a>(input: &mut &'a [u8]) -> Result<&'a str> {
+    str::from_utf8(get_bytes(input)?).map_err(|_| damaged())
+}
+
+fn encode_numeric(number: &Numeric, out: &mut Vec<u8>) {
+    if let Some((mantissa, scale)) = number.to_parts()
+        && let Ok(mantissa) = i64::try_from(mantissa)
+    {
+        put_varint(scale.into(), tagged(NUMERIC, out));
+        return put_signed(mantissa, out);
+    }
+    match number.to_big() {
+        Some((mantissa, scale)) => {
+            put_varint(scale.into(), tagged(LONG_NUMERIC, out));
+            put_bytes(&mantissa.to_signed_bytes_le(), out);
+        }
+        None if number.is_nan() => out.push(NAN),
+        None => out.push(if number.is_negative() { NEGATIVE_INFINITY } else { INFINITY }),
+    }
+}
+
+fn decode_scalar(tag: u8, input: &mut &[u8]) -> Result<Value> {
+    Ok(match tag {
+        NULL => Value::Null,
+        FALSE | TRUE => Value::Bool(tag == TRUE),
+        SMALL_INT.. => Value::Int((tag - SMALL_INT).into()),
+        INT => Value::Int(get_signed(input)?),
+        FLOAT4 => f32::from_le_bytes(get_chunk(input)?).into(),
+        FLOAT8 => f64::from_le_bytes(get_chunk(input)?).into(),
+        NUMERIC => {
+            let scale = narrow(get_varint(input)?)?;
+            Numeric::new(get_signed(input)?.into(), scale).into()
+        }
+        LONG_NUMERIC => {
+            let scale = narrow(get_varint(input)?)?;
+            Numeric::from_big(BigInt::from_signed_bytes_le(get_bytes(input)?), scale).map_err(|_| damaged())?.into()
+        }
+        NAN => Numeric::NAN.into(),
+        INFINITY => Numeric::INFINITY.into(),
+        NEGATIVE_INFINITY => Numeric::NEG_INFINITY.into(),
+        TEXT => Value::Text(get_str(input)?.into()),
+        CHAR => Value::Char(get_str(input)?.into()),
+        BYTEA => Value::Bytea(get_bytes(input)?.into()),
+        DATE => Date(narrow(get_signed(input)?)?).into(),
+        TIME => Time(get_signed(input)?).into(),
+        TIMESTAMP => Value::Timestamp(Timestamp(get_signed(input)?)),
+        TIMESTAMPTZ => Value::TimestampTz(Timestamp(get_signed(input)?)),
+        INTERVAL => Interval::new(narrow(get_signed(input)?)?, narrow(get_signed(input)?)?, get_signed(input)?).into(),
+        _ => return Err(damaged()),
+    })
+}
+
+fn tagged(tag: u8, out: &mut Vec<u8>) -> &mut Vec<u8> {
+    out.push(tag);
+    out
+}
+
+fn get_chunk<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
+    let (chunk, rest) = input.split_first_chunk().ok_or_else(damaged)?;
+    *input = rest;
+    Ok(*chunk)
+}
+
+fn narrow<T>(number: impl TryInto<T>) -> Result<T> {
+    number.try_into().map_err(|_| damaged())
+}
+
+#[cold]
+fn damaged() -> Error {
+    error!(DATA_CORRUPTED, "a stored value is damaged")
+}
