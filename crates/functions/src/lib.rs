@@ -1,1 +1,26 @@
-//! The function registry and PostgreSQL's built-in functions.
+//! The function registry, the casts, and PostgreSQL's built-in functions, operators and aggregates.
+//!
+//! The binder asks a [`Registry`] which overload a call means. An engine then runs the [`Function`] by its kind:
+//! [`Function::call`], [`Function::accumulator`] or [`Function::rows`]. To add a function, add a [`Definition`] to
+//! the table of its family under `builtin/`.
+
+mod accumulator;
+mod arguments;
+mod builtin;
+mod cast;
+mod context;
+mod definition;
+mod function;
+mod parameter;
+mod registry;
+mod resolve;
+
+pub use accumulator::Accumulator;
+pub use arguments::Arguments;
+pub use builtin::SERVER_VERSION;
+pub use cast::{Coercion, can_cast, cast, cast_is_noop, cast_volatility};
+pub use context::{Context, FixedContext};
+pub use definition::{Definition, aggregate, scalar, table};
+pub use function::{Body, Call, Example, Function, FunctionRef, Kind, RowSource, Volatility};
+pub use parameter::{Parameter, Pattern};
+pub use registry::{Registry, Resolved};

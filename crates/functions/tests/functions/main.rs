@@ -1,1 +1,3 @@
-//! Tests of `weir-functions` through its public interface.
+//! Tests of the registry, the casts and the built-in functions.
+
+mod registry;

@@ -1,0 +1,53 @@
+//! Typed access to the arguments of a call, and the limit on the size of a result.
+
+use weir_types::{Date, Error, Interval, Numeric, Result, Time, Timestamp, Value, error};
+
+/// The most bytes in a string or array that a function makes: as much as one protocol message holds.
+pub(crate) const MAX_RESULT_BYTES: usize = 256 << 20;
+
+/// Refuses a result before it is allocated. Callers add up `bytes` with saturating arithmetic.
+pub(crate) fn check_size(bytes: usize) -> Result<usize> {
+    if bytes <= MAX_RESULT_BYTES {
+        return Ok(bytes);
+    }
+    Err(error!(PROGRAM_LIMIT_EXCEEDED, "requested length too large")
+        .with_detail(format!("A value may take at most {} MiB.", MAX_RESULT_BYTES >> 20)))
+}
+
+macro_rules! accessors {
+    ($($name:ident: $output:ty = $read:expr;)+) => {
+        /// Each method reads the argument at an index. Resolution settles the types, so a mismatch is an internal error.
+        pub trait Arguments {
+            $(fn $name(&self, index: usize) -> Result<$output>;)+
+        }
+
+        impl Arguments for [Value] {
+            $(
+                #[inline]
+                fn $name(&self, index: usize) -> Result<$output> {
+                    self.get(index).and_then($read).ok_or_else(|| mismatch(index, stringify!($name)))
+                }
+            )+
+        }
+    };
+}
+
+accessors! {
+    value: &Value = Some;
+    bool: bool = Value::as_bool;
+    int: i64 = Value::as_int;
+    float: f64 = Value::as_f64;
+    numeric: &Numeric = Value::as_numeric;
+    text: &str = Value::as_str;
+    bytes: &[u8] = Value::as_bytes;
+    date: Date = Value::as_date;
+    time: Time = Value::as_time;
+    timestamp: Timestamp = Value::as_timestamp;
+    interval: Interval = Value::as_interval;
+    array: &[Value] = Value::as_array;
+}
+
+#[cold]
+fn mismatch(index: usize, expected: &str) -> Error {
+    Error::internal(format!("argument {} of a function is missing, or is no {expected}", index + 1))
+}

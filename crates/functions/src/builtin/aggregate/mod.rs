@@ -1,0 +1,9 @@
+//! Aggregates. Where sums and counts are the whole state, one accumulator serves as both forms.
+
+pub mod collect;
+pub mod count;
+mod exact_float;
+pub mod extreme;
+mod numeric_total;
+pub mod sum;
+pub mod variance;

@@ -1,0 +1,6 @@
+//! Arithmetic and mathematics. Every overflow is an error.
+
+pub mod float;
+pub mod integer;
+pub mod numeric;
+pub mod trigonometry;

@@ -1,0 +1,10 @@
+//! Functions of `text` and `bytea`. Places in a text count characters from 1, and letters are Unicode's.
+
+pub mod binary;
+pub mod edit;
+pub mod format;
+pub mod inspect;
+pub mod like;
+pub mod regexp;
+mod regexp_syntax;
+pub mod slice;

@@ -1,0 +1,8 @@
+//! Functions of dates, times and intervals. Those of `timestamptz` use the clocks of the connection's time zone.
+
+pub mod arithmetic;
+pub mod current;
+pub mod extract;
+pub mod make;
+pub mod truncate;
+mod unit;

@@ -1,0 +1,163 @@
+//! Which types convert to which, when, and how.
+
+use weir_types::{
+    Category, Error, Interval, Locale, MICROS_PER_DAY, Numeric, Result, Time, Timestamp, Type, Value, error,
+};
+
+use crate::Volatility;
+use crate::builtin::narrow_float;
+
+/// Where a cast is made. Each place allows the casts of those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Coercion {
+    Implicit,
+    Assignment,
+    Explicit,
+}
+
+pub fn can_cast(from: Type, to: Type, coercion: Coercion) -> bool {
+    least_coercion(from.base(), to.base()).is_some_and(|least| least <= coercion)
+}
+
+pub fn cast_volatility(from: Type, to: Type) -> Volatility {
+    let (from, to) = (from.element().unwrap_or(from).base(), to.element().unwrap_or(to).base());
+    match (from.category(), to.category()) {
+        // The text may be 'now' or 'today'.
+        (Category::String | Category::Unknown, Category::DateTime) => Volatility::Stable,
+        _ if (from == Type::TIMESTAMPTZ) != (to == Type::TIMESTAMPTZ) => Volatility::Zoned,
+        _ => Volatility::Immutable,
+    }
+}
+
+/// Whether the cast always gives back the very value that it is given.
+pub fn cast_is_noop(from: Type, to: Type) -> bool {
+    match (from, to) {
+        (Type::Int2, Type::Int4) | (Type::Int2 | Type::Int4 | Type::Oid, Type::Int8) => true,
+        (Type::Text | Type::Varchar(_) | Type::Name, Type::Text | Type::Varchar(None)) => true,
+        (Type::Varchar(Some(from)), Type::Varchar(Some(to))) => from <= to,
+        (Type::Array(from), Type::Array(to)) => cast_is_noop(*from, *to),
+        _ => from == to || from.base() == to,
+    }
+}
+
+/// Converts a value and fits it to the modifier of `to`. Only an `explicit` cast cuts a string that is too long.
+pub fn cast(value: Value, from: Type, to: Type, explicit: bool, locale: &Locale) -> Result<Value> {
+    let converted = match value {
+        Value::Null => return Ok(Value::Null),
+        Value::Array(items) if let (Some(from), Some(to)) = (from.element(), to.element()) => {
+            let items = items.iter().map(|item| cast(item.clone(), from, to, explicit, locale));
+            return Ok(Value::Array(items.collect::<Result<_>>()?));
+        }
+        value if to.category() == Category::String => to_string(value, to, locale),
+        Value::Text(text) | Value::Char(text) => Value::parse(&text, to.base(), locale)?,
+        value => convert(value, from, to, locale)?.ok_or_else(|| cannot_cast(from, to))?,
+    };
+    converted.fit(to, explicit)
+}
+
+fn least_coercion(from: Type, to: Type) -> Option<Coercion> {
+    use Coercion::{Assignment, Explicit, Implicit};
+    use Type::{Array, Bool, Char, Date, Int2, Int4, Int8, Name, Oid, Time, Timestamp, TimestampTz, Unknown, Varchar};
+    if let (Some(from), Some(to)) = (number_rank(from), number_rank(to)) {
+        return Some(if from <= to { Implicit } else { Assignment });
+    }
+    Some(match (from, to) {
+        _ if from == to => Implicit,
+        (Unknown, _) => Implicit,
+        (Array(from), Array(to)) => return least_coercion(*from, *to),
+        (Int2 | Int4 | Int8, Oid) => Implicit,
+        (Oid, Int4 | Int8) => Assignment,
+        (Int4, Bool) | (Bool, Int4) => Explicit,
+        (Date, Timestamp(_) | TimestampTz(_)) | (Timestamp(_), TimestampTz(_)) | (Time(_), Type::Interval) => Implicit,
+        (Timestamp(_) | TimestampTz(_), Date | Time(_) | Timestamp(_)) | (Type::Interval, Time(_)) => Assignment,
+        (Name, Varchar(_) | Char(_)) => Assignment,
+        _ => match (from.category(), to.category()) {
+            (Category::String, Category::String) => Implicit,
+            (_, Category::String) => Assignment,
+            (Category::String, _) if to != Unknown => Explicit,
+            _ => return None,
+        },
+    })
+}
+
+/// A number casts implicitly to the types that rank above its own.
+fn number_rank(ty: Type) -> Option<usize> {
+    [Type::Int2, Type::Int4, Type::Int8, Type::NUMERIC, Type::Float4, Type::Float8]
+        .iter()
+        .position(|&known| known == ty)
+}
+
+fn to_string(value: Value, to: Type, locale: &Locale) -> Value {
+    let padded = matches!(to, Type::Char(_));
+    let text = match value {
+        Value::Char(text) if !padded => text.trim_end_matches(' ').into(),
+        Value::Text(text) | Value::Char(text) => text,
+        Value::Bool(truth) if to != Type::Name => if truth { "true" } else { "false" }.into(),
+        other => other.to_text(locale).into(),
+    };
+    if padded { Value::Char(text) } else { Value::Text(text) }
+}
+
+/// The casts that do not go through text. `None` if there is none.
+fn convert(value: Value, from: Type, to: Type, locale: &Locale) -> Result<Option<Value>> {
+    Ok(Some(match (value, to) {
+        (Value::Int(int), _) => return Ok(from_int(int, from, to)),
+        (Value::Bool(truth), Type::Int4) => Value::Int(truth.into()),
+        (Value::Float4(float), Type::Numeric(_)) => Numeric::from_f32(float).into(),
+        (Value::Float4(float), _) => return from_float(float.into(), to),
+        (Value::Float8(float), _) => return from_float(float, to),
+        (Value::Numeric(number), Type::Int2 | Type::Int4 | Type::Int8) => number.to_int(to)?.into(),
+        (Value::Numeric(number), Type::Float4) => number.to_f32()?.into(),
+        (Value::Numeric(number), Type::Float8) => number.to_f64()?.into(),
+        (value, _) if from.base() == to.base() => value,
+        (Value::Date(date), _) => return from_local_time(date.to_timestamp()?, to, locale),
+        (Value::Timestamp(at), _) => return from_local_time(at, to, locale),
+        (Value::TimestampTz(at), _) => return from_local_time(locale.zone.to_local(at)?, to, locale),
+        (Value::Time(time), Type::Interval) => Interval::from_micros(time.0).into(),
+        (Value::Interval(interval), Type::Time(_)) => Time(interval.micros.rem_euclid(MICROS_PER_DAY)).into(),
+        _ => return Ok(None),
+    }))
+}
+
+fn from_int(int: i64, from: Type, to: Type) -> Option<Value> {
+    Some(match to {
+        // An oid and an integer share their 32 bits.
+        Type::Oid if from != Type::Int8 => (int as u32).into(),
+        Type::Int4 if from == Type::Oid => (int as i32).into(),
+        Type::Int2 | Type::Int4 | Type::Int8 | Type::Oid => int.into(),
+        Type::Float4 => (int as f32).into(),
+        Type::Float8 => (int as f64).into(),
+        Type::Numeric(_) => Numeric::from(int).into(),
+        Type::Bool => (int != 0).into(),
+        _ => return None,
+    })
+}
+
+fn from_float(float: f64, to: Type) -> Result<Option<Value>> {
+    Ok(Some(match to {
+        Type::Int2 | Type::Int4 | Type::Int8 => {
+            let (rounded, limit) = (float.round_ties_even(), -(i64::MIN as f64));
+            if !(-limit..limit).contains(&rounded) {
+                return Err(to.out_of_range());
+            }
+            Value::Int(rounded as i64)
+        }
+        Type::Float4 | Type::Float8 => narrow_float(float, to, float.is_infinite(), float == 0.0)?,
+        Type::Numeric(_) => Numeric::from_f64(float).into(),
+        _ => return Ok(None),
+    }))
+}
+
+fn from_local_time(local: Timestamp, to: Type, locale: &Locale) -> Result<Option<Value>> {
+    Ok(Some(match to {
+        Type::Date => local.date().into(),
+        Type::Time(_) => local.is_finite().then(|| local.time()).into(),
+        Type::Timestamp(_) => Value::Timestamp(local),
+        Type::TimestampTz(_) => Value::TimestampTz(locale.zone.to_utc(local)?),
+        _ => return Ok(None),
+    }))
+}
+
+fn cannot_cast(from: Type, to: Type) -> Error {
+    error!(CANNOT_COERCE, "cannot cast type {} to {}", from.base(), to.base())
+}

@@ -1,0 +1,84 @@
+//! What a function may know of the connection that calls it.
+
+use weir_types::{Error, Interrupt, Locale, Result, Timestamp};
+
+/// The caller's side of a function call. An immutable function uses only the interrupt, and a zoned one the zone too.
+pub trait Context {
+    /// The time zone, and the start of the transaction as `now`.
+    fn locale(&self) -> &Locale;
+    fn statement_time(&self) -> Timestamp;
+    fn clock_time(&self) -> Timestamp;
+    /// Uniform in `[0, 1)`.
+    fn random(&self) -> f64;
+    fn interrupt(&self) -> &Interrupt;
+    /// `None` if there is no such setting.
+    fn setting(&self, name: &str) -> Result<Option<String>>;
+    /// Returns the new value as `SHOW` prints it. An absent value resets the setting.
+    fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String>;
+    fn user(&self) -> &str;
+    fn database(&self) -> &str;
+    fn process_id(&self) -> i32;
+    /// The schemas of the search path that exist; with `implicit`, also those that are searched unasked.
+    fn search_path(&self, implicit: bool) -> Vec<String>;
+}
+
+/// A context with no connection behind it, for callers that evaluate only immutable and zoned functions.
+///
+/// Time stands still at the locale's `now`, and there is no user, schema, setting or chance.
+#[derive(Clone, Default)]
+pub struct FixedContext {
+    locale: Locale,
+    interrupt: Interrupt,
+}
+
+impl FixedContext {
+    pub fn new(locale: Locale, interrupt: Interrupt) -> FixedContext {
+        FixedContext { locale, interrupt }
+    }
+}
+
+impl Context for FixedContext {
+    fn locale(&self) -> &Locale {
+        &self.locale
+    }
+
+    fn statement_time(&self) -> Timestamp {
+        self.locale.now
+    }
+
+    fn clock_time(&self) -> Timestamp {
+        self.locale.now
+    }
+
+    fn random(&self) -> f64 {
+        0.0
+    }
+
+    fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+
+    fn setting(&self, _: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn set_setting(&self, _: &str, _: Option<&str>, _: bool) -> Result<String> {
+        Err(Error::unsupported("changing a setting outside a connection"))
+    }
+
+    fn user(&self) -> &str {
+        ""
+    }
+
+    fn database(&self) -> &str {
+        ""
+    }
+
+    fn process_id(&self) -> i32 {
+        0
+    }
+
+    fn search_path(&self, _: bool) -> Vec<String> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,206 @@
+//! One overload of a function or operator, and the three ways to run it.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use weir_types::{Error, Result, Type, Value};
+
+use crate::{Accumulator, Context, Parameter, Pattern};
+
+#[derive(Clone)]
+pub struct Function {
+    /// A name such as `round`, or an operator's symbol.
+    pub name: &'static str,
+    pub parameters: Vec<Parameter>,
+    /// One unnamed entry, but for a table function with named columns.
+    pub returns: Vec<(Option<&'static str>, Pattern)>,
+    /// Whether a null argument gives null, or no rows, without the body being run. Aggregates see their nulls.
+    pub strict: bool,
+    pub volatility: Volatility,
+    pub description: &'static str,
+    pub example: Example,
+    pub body: Body,
+    /// A bit for each parameter that this call leaves to its default.
+    pub(crate) omitted: u32,
+}
+
+/// A shared [`Function`]. Two are equal if they are the same overload, called with the same parameters.
+#[derive(Clone)]
+pub struct FunctionRef(Arc<Function>);
+
+/// What a result depends on, beside the arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Volatility {
+    Immutable,
+    /// Only on the time zone.
+    Zoned,
+    /// On what stays the same throughout a statement.
+    Stable,
+    Volatile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Scalar,
+    Aggregate,
+    Table,
+}
+
+/// `SELECT` followed by `sql` gives one value, whose text in UTC is `result`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Example {
+    pub sql: &'static str,
+    pub result: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    Scalar(ScalarBody),
+    Aggregate { plain: AggregateBody, retractable: Option<AggregateBody> },
+    Table(TableBody),
+}
+
+pub type ScalarBody = fn(&[Value], &Call) -> Result<Value>;
+/// Makes the state of an empty group, given the type of the first argument.
+pub type AggregateBody = fn(Type) -> Box<dyn Accumulator>;
+pub type TableBody = fn(&[Value], &Call) -> Result<Box<dyn RowSource>>;
+
+/// What a body is told beside the values of its arguments.
+pub struct Call<'a> {
+    pub context: &'a dyn Context,
+    /// The types of the arguments that were given.
+    pub types: &'a [Type],
+    /// The type of the result, or of its first column.
+    pub ty: Type,
+}
+
+/// The rows of a table function, made as they are asked for. The caller checks for interrupts.
+pub trait RowSource: Send {
+    /// Fills `row`, which has a slot for each column, or returns false at the end.
+    fn next(&mut self, row: &mut [Value]) -> Result<bool>;
+}
+
+impl Function {
+    /// Runs a scalar function on arguments of the types, and in the order, that resolution chose.
+    #[inline]
+    pub fn call(&self, arguments: &[Value], types: &[Type], ty: Type, context: &dyn Context) -> Result<Value> {
+        let Body::Scalar(body) = self.body else { return Err(self.misused()) };
+        if self.strict && arguments.iter().any(Value::is_null) {
+            return Ok(Value::Null);
+        }
+        let call = Call { context, types, ty };
+        if self.omitted == 0 { body(arguments, &call) } else { body(&self.with_defaults(arguments), &call) }
+    }
+
+    /// Starts a table function.
+    pub fn rows(
+        &self,
+        arguments: &[Value],
+        types: &[Type],
+        ty: Type,
+        context: &dyn Context,
+    ) -> Result<Box<dyn RowSource>> {
+        let Body::Table(body) = self.body else { return Err(self.misused()) };
+        if self.strict && arguments.iter().any(Value::is_null) {
+            return Ok(Box::new(std::iter::empty()));
+        }
+        body(&self.with_defaults(arguments), &Call { context, types, ty })
+    }
+
+    /// The state of an aggregate over an empty group. It takes positive weights only.
+    pub fn accumulator(&self, types: &[Type]) -> Result<Box<dyn Accumulator>> {
+        let Body::Aggregate { plain, .. } = self.body else { return Err(self.misused()) };
+        Ok(plain(types.first().copied().unwrap_or(Type::Void)))
+    }
+
+    /// Like [`Function::accumulator`], but rows can be taken out again, and their order never shows in the result.
+    /// `None` if the aggregate has no such form.
+    pub fn retractable(&self, types: &[Type]) -> Option<Box<dyn Accumulator>> {
+        let Body::Aggregate { retractable, .. } = self.body else { return None };
+        Some(retractable?(types.first().copied().unwrap_or(Type::Void)))
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.body {
+            Body::Scalar(_) => Kind::Scalar,
+            Body::Aggregate { .. } => Kind::Aggregate,
+            Body::Table(_) => Kind::Table,
+        }
+    }
+
+    pub fn is_operator(&self) -> bool {
+        !self.name.starts_with(|first: char| first.is_alphabetic())
+    }
+
+    /// As in `round(value numeric, digits integer = 0) -> numeric`.
+    pub fn signature(&self) -> String {
+        let parameters: Vec<String> = self.parameters.iter().map(Parameter::to_string).collect();
+        let column = |(name, pattern): &(Option<&str>, Pattern)| match name {
+            Some(name) => format!("{name} {pattern}"),
+            None => pattern.to_string(),
+        };
+        let columns = self.returns.iter().map(column).collect::<Vec<_>>().join(", ");
+        let returns = if self.kind() == Kind::Table { format!("table({columns})") } else { columns };
+        format!("{}({}) -> {returns}", self.name, parameters.join(", "))
+    }
+
+    fn with_defaults(&self, arguments: &[Value]) -> Vec<Value> {
+        let mut given = arguments.iter().cloned();
+        let mut all = Vec::with_capacity(self.parameters.len());
+        for (index, parameter) in self.parameters.iter().enumerate() {
+            all.extend(if self.omitted >> index & 1 == 1 { parameter.default.clone() } else { given.next() });
+        }
+        all.extend(given);
+        all
+    }
+
+    #[cold]
+    fn misused(&self) -> Error {
+        Error::internal(format!("{} is called as the wrong kind of function", self.name))
+    }
+}
+
+impl FunctionRef {
+    pub(crate) fn omitting(&self, omitted: u32) -> FunctionRef {
+        if omitted == 0 { self.clone() } else { Function { omitted, ..Function::clone(self) }.into() }
+    }
+}
+
+impl From<Function> for FunctionRef {
+    fn from(function: Function) -> FunctionRef {
+        FunctionRef(Arc::new(function))
+    }
+}
+
+impl Deref for FunctionRef {
+    type Target = Function;
+
+    fn deref(&self) -> &Function {
+        &self.0
+    }
+}
+
+impl PartialEq for FunctionRef {
+    fn eq(&self, other: &FunctionRef) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.name == other.name && self.omitted == other.omitted && self.parameters == other.parameters)
+    }
+}
+
+impl fmt::Debug for FunctionRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// An iterator is a table of one column.
+impl<I: Iterator<Item = Result<Value>> + Send> RowSource for I {
+    fn next(&mut self, row: &mut [Value]) -> Result<bool> {
+        let Some(value) = Iterator::next(self).transpose()? else { return Ok(false) };
+        if let Some(slot) = row.first_mut() {
+            *slot = value;
+        }
+        Ok(true)
+    }
+}

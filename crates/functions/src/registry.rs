@@ -1,0 +1,114 @@
+//! The functions and operators that a database knows, by name.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use weir_types::{Error, Result, Type, error, nearest};
+
+use crate::resolve::{self, Failure};
+use crate::{Definition, Function, FunctionRef, Kind};
+
+#[derive(Clone, Default)]
+pub struct Registry {
+    overloads: BTreeMap<&'static str, Vec<FunctionRef>>,
+}
+
+/// The overload that a call means.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resolved {
+    pub function: FunctionRef,
+    /// In the function's order: which of the given arguments goes there, and the type to cast it to, never unknown.
+    pub arguments: Vec<(usize, Type)>,
+    /// One unnamed entry, but for a table function with named columns.
+    pub returns: Vec<(Option<&'static str>, Type)>,
+}
+
+impl Registry {
+    /// PostgreSQL's functions and operators.
+    pub fn builtin() -> Registry {
+        static BUILTIN: LazyLock<Registry> = LazyLock::new(|| {
+            let mut registry = Registry::default();
+            for family in crate::builtin::FAMILIES {
+                registry.define(family).expect("the built-in definitions are constants, and well formed");
+            }
+            registry
+        });
+        BUILTIN.clone()
+    }
+
+    /// Registers every overload of a family of functions.
+    pub fn define(&mut self, family: &[Definition]) -> Result<()> {
+        for definition in family {
+            definition.functions()?.into_iter().for_each(|function| self.register(function));
+        }
+        Ok(())
+    }
+
+    pub fn register(&mut self, function: Function) {
+        self.overloads.entry(function.name).or_default().push(function.into());
+    }
+
+    /// Every overload, in order of name.
+    pub fn iter(&self) -> impl Iterator<Item = &FunctionRef> {
+        self.overloads.values().flatten()
+    }
+
+    /// The kind that all overloads of a name share.
+    pub fn kind(&self, name: &str) -> Option<Kind> {
+        self.named(name).first().map(|function| function.kind())
+    }
+
+    /// Chooses the overload for arguments of these types, each with the name that it was given by, if any.
+    pub fn resolve(&self, name: &str, arguments: &[(Option<&str>, Type)]) -> Result<Resolved> {
+        resolve::check_names(arguments)?;
+        resolve::choose(self.named(name), arguments).map_err(|failure| {
+            let describe = |(name, ty): &(Option<&str>, Type)| match name {
+                Some(name) => format!("{name} => {}", ty.base()),
+                None => ty.base().to_string(),
+            };
+            let call = format!("{name}({})", arguments.iter().map(describe).collect::<Vec<_>>().join(", "));
+            match failure {
+                Failure::NoMatch => self.no_function(name, &call),
+                Failure::Ambiguous => error!(AMBIGUOUS_FUNCTION, "function {call} is not unique")
+                    .with_hint(format!("Could not choose a best candidate function. {ADD_CASTS}")),
+                Failure::Other(error) => error,
+            }
+        })
+    }
+
+    /// Chooses the overload of an operator; a prefix operator has no left operand.
+    pub fn resolve_operator(&self, symbol: &str, left: Option<Type>, right: Type) -> Result<Resolved> {
+        let operands: Vec<_> = left.into_iter().chain([right]).map(|ty| (None, ty)).collect();
+        resolve::choose_operator(self.named(symbol), &operands).map_err(|failure| {
+            let before = left.map(|left| format!("{} ", left.base())).unwrap_or_default();
+            let call = format!("{before}{symbol} {}", right.base());
+            match failure {
+                Failure::NoMatch => {
+                    error!(UNDEFINED_FUNCTION, "operator does not exist: {call}").with_hint(match left {
+                        Some(_) => format!("No operator matches the given name and argument types. {ADD_CASTS}"),
+                        None => format!("No operator matches the given name and argument type. {ADD_CAST}"),
+                    })
+                }
+                Failure::Ambiguous => error!(AMBIGUOUS_FUNCTION, "operator is not unique: {call}")
+                    .with_hint(format!("Could not choose a best candidate operator. {ADD_CASTS}")),
+                Failure::Other(error) => error,
+            }
+        })
+    }
+
+    fn named(&self, name: &str) -> &[FunctionRef] {
+        self.overloads.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn no_function(&self, name: &str, call: &str) -> Error {
+        let names = self.iter().filter(|function| !function.is_operator()).map(|function| function.name);
+        let hint = match nearest(name, names).filter(|near| *near != name) {
+            Some(near) => format!("Perhaps you meant the function \"{near}\"."),
+            None => format!("No function matches the given name and argument types. {ADD_CASTS}"),
+        };
+        error!(UNDEFINED_FUNCTION, "function {call} does not exist").with_hint(hint)
+    }
+}
+
+const ADD_CASTS: &str = "You might need to add explicit type casts.";
+const ADD_CAST: &str = "You might need to add an explicit type cast.";
