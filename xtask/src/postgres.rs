@@ -1,0 +1,132 @@
+//! A private PostgreSQL 15 for the SQL tests.
+//!
+//! It has no TCP port, only a socket in a temporary folder that no other user can enter, so it needs no password.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+/// Where Debian, Red Hat and Homebrew put the programs.
+const USUAL_FOLDERS: [&str; 4] = [
+    "/usr/lib/postgresql/15/bin",
+    "/usr/pgsql-15/bin",
+    "/opt/homebrew/opt/postgresql@15/bin",
+    "/usr/local/opt/postgresql@15/bin",
+];
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub fn run_sql_tests(root: &Path, arguments: &[OsString]) -> Result<()> {
+    let server = Postgres::start()?;
+    let mut runner = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // Some build scripts watch what `cargo run` has set for this program, and would run again.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            runner.env_remove(name);
+        }
+    }
+    runner.args(["run", "--quiet", "--bin", "weir-slt", "--manifest-path"]).arg(root.join("Cargo.toml"));
+    runner.args(["--", "--postgres", &format!("host='{}' user=postgres", server.folder.path().display())]);
+    runner.args(arguments);
+    if arguments.iter().all(|argument| argument == "--record") {
+        runner.current_dir(root);
+    }
+    ensure!(runner.status().context("could not run cargo")?.success(), "the SQL tests failed on PostgreSQL");
+    Ok(())
+}
+
+/// Stopped and removed on drop.
+struct Postgres {
+    programs: PathBuf,
+    folder: TempDir,
+    /// The user and group to run as. PostgreSQL refuses to run as root.
+    account: Option<(u32, u32)>,
+    process: Option<Child>,
+}
+
+impl Postgres {
+    fn start() -> Result<Postgres> {
+        let programs = find_programs()?;
+        let folder =
+            tempfile::Builder::new().prefix("weir-pg-").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let is_root = folder.path().metadata()?.uid() == 0;
+        let account = if is_root { Some((account_id("-u")?, account_id("-g")?)) } else { None };
+        if let Some((user, group)) = account {
+            chown(folder.path(), Some(user), Some(group))?;
+        }
+        let mut server = Postgres { programs, folder, account, process: None };
+        output(server.command("initdb").args(["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]))?;
+
+        let log = server.folder.path().join("log");
+        let mut command = server.command("postgres");
+        command.args(["--listen_addresses=", "--fsync=off", "--timezone=UTC", "-k"]).arg(server.folder.path());
+        server.process = Some(command.stderr(File::create(&log)?).spawn().context("could not run postgres")?);
+        let started = Instant::now();
+        while output(server.command("pg_isready").arg("-h").arg(server.folder.path())).is_err() {
+            let is_alive = server.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(None)));
+            ensure!(
+                is_alive && started.elapsed() < START_TIMEOUT,
+                "PostgreSQL did not start:\n{}",
+                fs::read_to_string(log)?
+            );
+            sleep(Duration::from_millis(50));
+        }
+        Ok(server)
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(self.programs.join(program));
+        command.current_dir(self.folder.path()).env("PGDATA", self.folder.path().join("data")).env_remove("PGPORT");
+        if let Some((user, group)) = self.account {
+            command.uid(user).gid(group);
+        }
+        command
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        let Some(mut process) = self.process.take() else { return };
+        if output(self.command("pg_ctl").args(["stop", "--mode=immediate", "--no-wait"])).is_err() {
+            let _ = process.kill();
+        }
+        let _ = process.wait();
+    }
+}
+
+fn find_programs() -> Result<PathBuf> {
+    let candidates: Vec<PathBuf> = match env::var_os("POSTGRES_BIN") {
+        Some(folder) => vec![folder.into()],
+        None => {
+            let path = env::var_os("PATH").unwrap_or_default();
+            USUAL_FOLDERS.into_iter().map(PathBuf::from).chain(env::split_paths(&path)).collect()
+        }
+    };
+    let is_15 = |folder: &PathBuf| {
+        output(Command::new(folder.join("postgres")).arg("--version"))
+            .is_ok_and(|text| text.contains("(PostgreSQL) 15."))
+    };
+    let found = candidates.into_iter().find(is_15);
+    Ok(found.context("PostgreSQL 15 is not installed, or POSTGRES_BIN must name its bin folder")?.canonicalize()?)
+}
+
+fn account_id(flag: &str) -> Result<u32> {
+    let id =
+        output(Command::new("id").args([flag, "postgres"])).context("root needs the user postgres to run it as")?;
+    Ok(id.trim().parse()?)
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("could not run {program}"))?;
+    ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
