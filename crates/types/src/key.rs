@@ -28,6 +28,7 @@ const SMALL: i64 = 238;
 pub fn encode(value: &Value, out: &mut impl Extend<u8>) {
     match value {
         Value::Array(items) => {
+            out.extend([PRESENT]);
             items.iter().for_each(|item| encode_scalar(item, out));
             out.extend([END]);
         }

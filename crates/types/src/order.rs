@@ -132,6 +132,7 @@ pub(crate) fn float_rank(float: f64) -> u64 {
     if float < 0.0 { !float.to_bits() } else { float.to_bits() | 1 << 63 }
 }
 
+/// A `character` value without its trailing blanks.
 #[inline]
 pub(crate) fn unpadded(text: &str) -> &str {
     let length = text.bytes().rposition(|byte| byte != b' ').map_or(0, |last| last + 1);

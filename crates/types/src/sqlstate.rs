@@ -5,102 +5,117 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SqlState(&'static str);
 
-impl SqlState {
-    pub const SUCCESSFUL_COMPLETION: SqlState = SqlState("00000");
-    pub const WARNING: SqlState = SqlState("01000");
-    pub const CONNECTION_FAILURE: SqlState = SqlState("08006");
-    pub const PROTOCOL_VIOLATION: SqlState = SqlState("08P01");
-    pub const FEATURE_NOT_SUPPORTED: SqlState = SqlState("0A000");
-    pub const CARDINALITY_VIOLATION: SqlState = SqlState("21000");
-    pub const DATA_EXCEPTION: SqlState = SqlState("22000");
-    pub const STRING_DATA_RIGHT_TRUNCATION: SqlState = SqlState("22001");
-    pub const NUMERIC_VALUE_OUT_OF_RANGE: SqlState = SqlState("22003");
-    pub const NULL_VALUE_NOT_ALLOWED: SqlState = SqlState("22004");
-    pub const INVALID_DATETIME_FORMAT: SqlState = SqlState("22007");
-    pub const DATETIME_FIELD_OVERFLOW: SqlState = SqlState("22008");
-    pub const INVALID_TIME_ZONE_DISPLACEMENT_VALUE: SqlState = SqlState("22009");
-    pub const SUBSTRING_ERROR: SqlState = SqlState("22011");
-    pub const DIVISION_BY_ZERO: SqlState = SqlState("22012");
-    pub const INTERVAL_FIELD_OVERFLOW: SqlState = SqlState("22015");
-    pub const INVALID_ESCAPE_CHARACTER: SqlState = SqlState("22019");
-    pub const INVALID_REGULAR_EXPRESSION: SqlState = SqlState("2201B");
-    pub const INVALID_ARGUMENT_FOR_LOG: SqlState = SqlState("2201E");
-    pub const INVALID_ARGUMENT_FOR_POWER_FUNCTION: SqlState = SqlState("2201F");
-    pub const INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION: SqlState = SqlState("2201G");
-    pub const INVALID_ROW_COUNT_IN_LIMIT_CLAUSE: SqlState = SqlState("2201W");
-    pub const INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE: SqlState = SqlState("2201X");
-    pub const CHARACTER_NOT_IN_REPERTOIRE: SqlState = SqlState("22021");
-    pub const INVALID_PARAMETER_VALUE: SqlState = SqlState("22023");
-    pub const INVALID_ESCAPE_SEQUENCE: SqlState = SqlState("22025");
-    pub const ARRAY_SUBSCRIPT_ERROR: SqlState = SqlState("2202E");
-    pub const INVALID_TEXT_REPRESENTATION: SqlState = SqlState("22P02");
-    pub const INVALID_BINARY_REPRESENTATION: SqlState = SqlState("22P03");
-    pub const BAD_COPY_FILE_FORMAT: SqlState = SqlState("22P04");
-    pub const UNTRANSLATABLE_CHARACTER: SqlState = SqlState("22P05");
-    pub const NOT_NULL_VIOLATION: SqlState = SqlState("23502");
-    pub const UNIQUE_VIOLATION: SqlState = SqlState("23505");
-    pub const ACTIVE_SQL_TRANSACTION: SqlState = SqlState("25001");
-    pub const READ_ONLY_SQL_TRANSACTION: SqlState = SqlState("25006");
-    pub const NO_ACTIVE_SQL_TRANSACTION: SqlState = SqlState("25P01");
-    pub const IN_FAILED_SQL_TRANSACTION: SqlState = SqlState("25P02");
-    pub const INVALID_SQL_STATEMENT_NAME: SqlState = SqlState("26000");
-    pub const INVALID_AUTHORIZATION_SPECIFICATION: SqlState = SqlState("28000");
-    pub const INVALID_PASSWORD: SqlState = SqlState("28P01");
-    pub const DEPENDENT_OBJECTS_STILL_EXIST: SqlState = SqlState("2BP01");
-    pub const INVALID_CURSOR_NAME: SqlState = SqlState("34000");
-    pub const INVALID_CATALOG_NAME: SqlState = SqlState("3D000");
-    pub const INVALID_SCHEMA_NAME: SqlState = SqlState("3F000");
-    pub const SERIALIZATION_FAILURE: SqlState = SqlState("40001");
-    pub const DEADLOCK_DETECTED: SqlState = SqlState("40P01");
-    pub const INSUFFICIENT_PRIVILEGE: SqlState = SqlState("42501");
-    pub const SYNTAX_ERROR: SqlState = SqlState("42601");
-    pub const INVALID_NAME: SqlState = SqlState("42602");
-    pub const NAME_TOO_LONG: SqlState = SqlState("42622");
-    pub const DUPLICATE_COLUMN: SqlState = SqlState("42701");
-    pub const AMBIGUOUS_COLUMN: SqlState = SqlState("42702");
-    pub const UNDEFINED_COLUMN: SqlState = SqlState("42703");
-    pub const UNDEFINED_OBJECT: SqlState = SqlState("42704");
-    pub const DUPLICATE_OBJECT: SqlState = SqlState("42710");
-    pub const DUPLICATE_ALIAS: SqlState = SqlState("42712");
-    pub const AMBIGUOUS_FUNCTION: SqlState = SqlState("42725");
-    pub const GROUPING_ERROR: SqlState = SqlState("42803");
-    pub const DATATYPE_MISMATCH: SqlState = SqlState("42804");
-    pub const WRONG_OBJECT_TYPE: SqlState = SqlState("42809");
-    pub const CANNOT_COERCE: SqlState = SqlState("42846");
-    pub const UNDEFINED_FUNCTION: SqlState = SqlState("42883");
-    pub const RESERVED_NAME: SqlState = SqlState("42939");
-    pub const UNDEFINED_TABLE: SqlState = SqlState("42P01");
-    pub const UNDEFINED_PARAMETER: SqlState = SqlState("42P02");
-    pub const DUPLICATE_CURSOR: SqlState = SqlState("42P03");
-    pub const DUPLICATE_PREPARED_STATEMENT: SqlState = SqlState("42P05");
-    pub const DUPLICATE_SCHEMA: SqlState = SqlState("42P06");
-    pub const DUPLICATE_TABLE: SqlState = SqlState("42P07");
-    pub const AMBIGUOUS_PARAMETER: SqlState = SqlState("42P08");
-    pub const AMBIGUOUS_ALIAS: SqlState = SqlState("42P09");
-    pub const INVALID_COLUMN_REFERENCE: SqlState = SqlState("42P10");
-    pub const INVALID_TABLE_DEFINITION: SqlState = SqlState("42P16");
-    pub const INVALID_OBJECT_DEFINITION: SqlState = SqlState("42P17");
-    pub const INDETERMINATE_DATATYPE: SqlState = SqlState("42P18");
-    pub const INVALID_RECURSION: SqlState = SqlState("42P19");
-    pub const DISK_FULL: SqlState = SqlState("53100");
-    pub const OUT_OF_MEMORY: SqlState = SqlState("53200");
-    pub const TOO_MANY_CONNECTIONS: SqlState = SqlState("53300");
-    pub const PROGRAM_LIMIT_EXCEEDED: SqlState = SqlState("54000");
-    pub const STATEMENT_TOO_COMPLEX: SqlState = SqlState("54001");
-    pub const TOO_MANY_COLUMNS: SqlState = SqlState("54011");
-    pub const TOO_MANY_ARGUMENTS: SqlState = SqlState("54023");
-    pub const OBJECT_NOT_IN_PREREQUISITE_STATE: SqlState = SqlState("55000");
-    pub const OBJECT_IN_USE: SqlState = SqlState("55006");
-    pub const CANT_CHANGE_RUNTIME_PARAM: SqlState = SqlState("55P02");
-    pub const LOCK_NOT_AVAILABLE: SqlState = SqlState("55P03");
-    pub const QUERY_CANCELED: SqlState = SqlState("57014");
-    pub const ADMIN_SHUTDOWN: SqlState = SqlState("57P01");
-    pub const IO_ERROR: SqlState = SqlState("58030");
-    pub const UNDEFINED_FILE: SqlState = SqlState("58P01");
-    pub const CONFIG_FILE_ERROR: SqlState = SqlState("F0000");
-    pub const INTERNAL_ERROR: SqlState = SqlState("XX000");
-    pub const DATA_CORRUPTED: SqlState = SqlState("XX001");
+macro_rules! codes {
+    ($($name:ident = $code:literal,)*) => {
+        impl SqlState {
+            $(pub const $name: SqlState = SqlState($code);)*
 
+            /// The inverse of [`SqlState::as_str`], for the codes that Weir raises.
+            pub fn from_code(code: &str) -> Option<SqlState> {
+                [$(SqlState::$name),*].into_iter().find(|state| state.0 == code)
+            }
+        }
+    };
+}
+
+codes! {
+    SUCCESSFUL_COMPLETION = "00000",
+    WARNING = "01000",
+    CONNECTION_FAILURE = "08006",
+    PROTOCOL_VIOLATION = "08P01",
+    FEATURE_NOT_SUPPORTED = "0A000",
+    CARDINALITY_VIOLATION = "21000",
+    DATA_EXCEPTION = "22000",
+    STRING_DATA_RIGHT_TRUNCATION = "22001",
+    NUMERIC_VALUE_OUT_OF_RANGE = "22003",
+    NULL_VALUE_NOT_ALLOWED = "22004",
+    INVALID_DATETIME_FORMAT = "22007",
+    DATETIME_FIELD_OVERFLOW = "22008",
+    INVALID_TIME_ZONE_DISPLACEMENT_VALUE = "22009",
+    SUBSTRING_ERROR = "22011",
+    DIVISION_BY_ZERO = "22012",
+    INTERVAL_FIELD_OVERFLOW = "22015",
+    INVALID_ESCAPE_CHARACTER = "22019",
+    INVALID_REGULAR_EXPRESSION = "2201B",
+    INVALID_ARGUMENT_FOR_LOG = "2201E",
+    INVALID_ARGUMENT_FOR_POWER_FUNCTION = "2201F",
+    INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION = "2201G",
+    INVALID_ROW_COUNT_IN_LIMIT_CLAUSE = "2201W",
+    INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE = "2201X",
+    CHARACTER_NOT_IN_REPERTOIRE = "22021",
+    INVALID_PARAMETER_VALUE = "22023",
+    INVALID_ESCAPE_SEQUENCE = "22025",
+    ARRAY_SUBSCRIPT_ERROR = "2202E",
+    INVALID_TEXT_REPRESENTATION = "22P02",
+    INVALID_BINARY_REPRESENTATION = "22P03",
+    BAD_COPY_FILE_FORMAT = "22P04",
+    UNTRANSLATABLE_CHARACTER = "22P05",
+    NOT_NULL_VIOLATION = "23502",
+    UNIQUE_VIOLATION = "23505",
+    ACTIVE_SQL_TRANSACTION = "25001",
+    READ_ONLY_SQL_TRANSACTION = "25006",
+    NO_ACTIVE_SQL_TRANSACTION = "25P01",
+    IN_FAILED_SQL_TRANSACTION = "25P02",
+    INVALID_SQL_STATEMENT_NAME = "26000",
+    INVALID_AUTHORIZATION_SPECIFICATION = "28000",
+    INVALID_PASSWORD = "28P01",
+    DEPENDENT_OBJECTS_STILL_EXIST = "2BP01",
+    INVALID_CURSOR_NAME = "34000",
+    INVALID_CATALOG_NAME = "3D000",
+    INVALID_SCHEMA_NAME = "3F000",
+    SERIALIZATION_FAILURE = "40001",
+    DEADLOCK_DETECTED = "40P01",
+    INSUFFICIENT_PRIVILEGE = "42501",
+    SYNTAX_ERROR = "42601",
+    INVALID_NAME = "42602",
+    NAME_TOO_LONG = "42622",
+    DUPLICATE_COLUMN = "42701",
+    AMBIGUOUS_COLUMN = "42702",
+    UNDEFINED_COLUMN = "42703",
+    UNDEFINED_OBJECT = "42704",
+    DUPLICATE_OBJECT = "42710",
+    DUPLICATE_ALIAS = "42712",
+    AMBIGUOUS_FUNCTION = "42725",
+    GROUPING_ERROR = "42803",
+    DATATYPE_MISMATCH = "42804",
+    WRONG_OBJECT_TYPE = "42809",
+    CANNOT_COERCE = "42846",
+    UNDEFINED_FUNCTION = "42883",
+    RESERVED_NAME = "42939",
+    UNDEFINED_TABLE = "42P01",
+    UNDEFINED_PARAMETER = "42P02",
+    DUPLICATE_CURSOR = "42P03",
+    DUPLICATE_PREPARED_STATEMENT = "42P05",
+    DUPLICATE_SCHEMA = "42P06",
+    DUPLICATE_TABLE = "42P07",
+    AMBIGUOUS_PARAMETER = "42P08",
+    AMBIGUOUS_ALIAS = "42P09",
+    INVALID_COLUMN_REFERENCE = "42P10",
+    INVALID_TABLE_DEFINITION = "42P16",
+    INVALID_OBJECT_DEFINITION = "42P17",
+    INDETERMINATE_DATATYPE = "42P18",
+    INVALID_RECURSION = "42P19",
+    DISK_FULL = "53100",
+    OUT_OF_MEMORY = "53200",
+    TOO_MANY_CONNECTIONS = "53300",
+    PROGRAM_LIMIT_EXCEEDED = "54000",
+    STATEMENT_TOO_COMPLEX = "54001",
+    TOO_MANY_COLUMNS = "54011",
+    TOO_MANY_ARGUMENTS = "54023",
+    OBJECT_NOT_IN_PREREQUISITE_STATE = "55000",
+    OBJECT_IN_USE = "55006",
+    CANT_CHANGE_RUNTIME_PARAM = "55P02",
+    LOCK_NOT_AVAILABLE = "55P03",
+    QUERY_CANCELED = "57014",
+    ADMIN_SHUTDOWN = "57P01",
+    IO_ERROR = "58030",
+    UNDEFINED_FILE = "58P01",
+    CONFIG_FILE_ERROR = "F0000",
+    INTERNAL_ERROR = "XX000",
+    DATA_CORRUPTED = "XX001",
+}
+
+impl SqlState {
     pub fn as_str(self) -> &'static str {
         self.0
     }

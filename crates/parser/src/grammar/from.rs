@@ -103,7 +103,7 @@ impl Parser<'_> {
             "(" if lateral => Ok(FromKind::Subquery { query: Box::new(self.parenthesized(Self::query)?), lateral }),
             "(" => self.parenthesized(Self::subquery_or_join),
             "only" if !lateral => Ok(FromKind::Table { name: self.relation()?, event: false }),
-            "events" if self.peek(1) == "(" => {
+            "events" if self.peek(1) == "(" && self.is_name(2) => {
                 self.advance();
                 Ok(FromKind::Table { name: self.parenthesized(Self::object_name)?, event: true })
             }

@@ -33,7 +33,7 @@ pub(super) fn offset(word: &str) -> Option<i32> {
         "acst" => 570,
         "aest" | "pgt" | "vlat" => 600,
         "acdt" | "acsst" | "lhst" => 630,
-        "aedt" | "aesst" | "lhdt" | "magt" | "vut" => 660,
+        "aedt" | "aesst" | "magt" | "vut" => 660,
         "fjt" | "nzst" | "nzt" | "pett" => 720,
         "chast" => 765,
         "nzdt" | "tot" => 780,

@@ -84,7 +84,7 @@ pub(super) fn read(text: &str, time_only: bool, locale: &Locale) -> Result<Momen
         match (kind, fields.mark.take()) {
             (Kind::Number, Some(Keyword::JulianMark)) => fields.julian_day(text),
             (Kind::Number, Some(Keyword::TimeMark)) => fields.packed_time(text),
-            (Kind::Joined, Some(Keyword::TimeMark)) => fields.time_or_zone(text),
+            (Kind::Joined, Some(Keyword::TimeMark)) if text.starts_with(char::is_numeric) => fields.time_or_zone(text),
             (Kind::Clock, None | Some(Keyword::TimeMark)) => fields.set_time(Reading::parse(text)?),
             (_, Some(_)) => Err(Fault::Syntax),
             (Kind::Number, None) => fields.number(text),

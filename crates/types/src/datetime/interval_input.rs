@@ -118,14 +118,19 @@ impl Sum {
     }
 
     /// `-1.5`, in `unit`s, or years and months as in `1-6`. Gives the unit that it counted.
-    fn add_number(&mut self, text: &str, unit: Unit) -> Result<Unit, Fault> {
+    fn add_number(&mut self, text: &str, unit: Option<Unit>) -> Result<Unit, Fault> {
         let (sign, digits) = sign(text);
-        let (whole, rest) = split_integer(digits)?;
+        let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
+        // The sign is read with the digits, since the least integer has no positive counterpart.
+        let whole = match &text[..text.len() - rest.len()] {
+            "" => 0,
+            signed => signed.parse::<i64>().map_err(|_| Fault::Field)?,
+        };
         let (amount, unit) = match rest.strip_prefix('-').map(split_integer).transpose()? {
             Some((12.., _)) => return Err(Fault::Field),
-            Some((months, "")) => (Amount(sign * whole.saturating_mul(12).saturating_add(months), 0.0), Unit::Month),
+            Some((months, "")) => (Amount(whole.saturating_mul(12).saturating_add(sign * months), 0.0), Unit::Month),
             Some(_) => return Err(Fault::Syntax),
-            None => (Amount(sign * whole, sign as f64 * fraction(rest)?), unit),
+            None => (Amount(whole, sign as f64 * fraction(rest)?), unit.ok_or(Fault::Syntax)?),
         };
         self.add(amount, unit)?;
         self.claim(if unit == Unit::Second && amount.1 != 0.0 { Unit::Microsecond } else { unit }, unit)?;
@@ -159,7 +164,7 @@ fn read_words(text: &str, first: IntervalField, last: IntervalField) -> Result<S
                 sum.add_clock(&token.text, (first, last) == (IntervalField::Minute, IntervalField::Second))?;
                 Some(Unit::Day)
             }
-            _ => match sum.add_number(&token.text, next.ok_or(Fault::Syntax)?)? {
+            _ => match sum.add_number(&token.text, next)? {
                 Unit::Hour => Some(Unit::Day),
                 unit => Some(unit),
             },
