@@ -16,7 +16,7 @@ pub(crate) fn check_size(bytes: usize) -> Result<usize> {
 
 macro_rules! accessors {
     ($($name:ident: $output:ty = $read:expr;)+) => {
-        /// Each method reads the argument at an index. Resolution settles the types, so a mismatch is an internal error.
+        /// Each method reads the argument at an index. Resolution settles the types, so a mismatch is a bug.
         pub trait Arguments {
             $(fn $name(&self, index: usize) -> Result<$output>;)+
         }

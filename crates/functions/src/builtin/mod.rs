@@ -26,6 +26,7 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     number::float::FUNCTIONS,
     number::integer::FUNCTIONS,
     number::numeric::FUNCTIONS,
+    number::to_char::FUNCTIONS,
     number::trigonometry::FUNCTIONS,
     series::FUNCTIONS,
     string::binary::FUNCTIONS,
@@ -39,6 +40,8 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     time::arithmetic::FUNCTIONS,
     time::current::FUNCTIONS,
     time::extract::FUNCTIONS,
+    time::from_char::FUNCTIONS,
     time::make::FUNCTIONS,
+    time::to_char::FUNCTIONS,
     time::truncate::FUNCTIONS,
 ];

@@ -3,6 +3,8 @@
 //! Arithmetic on `real` is done in double precision and then narrowed, which rounds the four operations exactly as
 //! single precision does.
 
+use std::cmp::Ordering;
+
 use weir_types::{Result, Type, Value, division_by_zero, error};
 
 use crate::{Arguments, Call, Definition, scalar};
@@ -66,13 +68,16 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("log|log10(value float8) -> float8", |a, _| Ok(positive(a.float(0)?)?.log10().into()))
         .about("The logarithm to base 10.")
         .example("log(1000)", "3"),
+    scalar("width_bucket(value float8, low float8, high float8, count int4) -> int4", width_bucket)
+        .about("Which of a number of equal buckets holds a value; 0 and count + 1 lie outside the bounds.")
+        .example("width_bucket(5.35::float8, 0, 10, 5)", "3"),
     scalar("random() -> float8", |_, call| Ok(call.context.random().into()))
         .volatile()
         .about("A random number, at least 0 and below 1.")
         .example("random() < 1", "t"),
 ];
 
-/// Makes a value of type `ty`. A result that is infinite or zero, when the operands give it no right to be, is an error.
+/// Makes a value of type `ty`. A result that is infinite or zero with no such operand to explain it is an error.
 #[inline]
 pub fn narrow(result: f64, ty: Type, may_be_infinite: bool, may_be_zero: bool) -> Result<Value> {
     let result = if ty == Type::Float4 { f64::from(result as f32) } else { result };
@@ -130,4 +135,26 @@ fn positive(value: f64) -> Result<f64> {
         return Err(error!(INVALID_ARGUMENT_FOR_LOG, "cannot take logarithm of {what}"));
     }
     Ok(value)
+}
+
+fn width_bucket(a: &[Value], _: &Call) -> Result<Value> {
+    let (value, low, high) = (a.float(0)?, a.float(1)?, a.float(2)?);
+    // Halves, so that no difference overflows.
+    let share = |count: i64| Ok((count as f64 * ((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0))) as i64);
+    bucket(a, [value, low, high].iter().any(|float| float.is_nan()), low.is_finite() && high.is_finite(), share)
+}
+
+/// `width_bucket` for any type of number. `share` is the count times how far the value is from low to high.
+pub fn bucket(a: &[Value], any_nan: bool, finite: bool, share: impl Fn(i64) -> Result<i64>) -> Result<Value> {
+    let (value, low, high, count) = (a.value(0)?, a.value(1)?, a.value(2)?, a.int(3)?);
+    let fault = match low.cmp(high) {
+        _ if count <= 0 => "count must be greater than zero",
+        _ if any_nan => "operand, lower bound, and upper bound cannot be NaN",
+        _ if !finite => "lower and upper bounds must be finite",
+        Ordering::Equal => "lower bound cannot equal upper bound",
+        direction if value.cmp(low) == direction => return Ok(Value::Int(0)),
+        direction if value.cmp(high) != direction => return Ok(Type::Int4.check_int(count + 1)?.into()),
+        _ => return Ok((share(count)? + 1).min(count).into()),
+    };
+    Err(error!(INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION, "{fault}"))
 }

@@ -3,4 +3,5 @@
 pub mod float;
 pub mod integer;
 pub mod numeric;
+pub mod to_char;
 pub mod trigonometry;

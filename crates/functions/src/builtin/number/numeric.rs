@@ -2,6 +2,7 @@
 
 use weir_types::{Numeric, Result, Type, Value, error};
 
+use super::float::bucket;
 use crate::{Arguments, Call, Definition, scalar};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -83,6 +84,9 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("lcm(left numeric, right numeric) -> numeric", lcm)
         .about("The least common multiple.")
         .example("lcm(1.5, 2.25)", "4.50"),
+    scalar("width_bucket(value numeric, low numeric, high numeric, count int4) -> int4", width_bucket)
+        .about("Which of a number of equal buckets holds a value; 0 and count + 1 lie outside the bounds.")
+        .example("width_bucket(5.35, 0, 10, 5)", "3"),
     scalar("factorial(value int8) -> numeric", factorial)
         .about("The product of the integers from 1 to the value.")
         .example("factorial(5)", "120"),
@@ -111,6 +115,12 @@ fn lcm(a: &[Value], call: &Call) -> Result<Value> {
     let divisor = gcd(a, call)?;
     let Some(scale) = divisor.scale().filter(|_| !divisor.is_zero()) else { return Ok(divisor.into()) };
     Ok(a.numeric(0)?.div_trunc(&divisor)?.mul(a.numeric(1)?)?.abs().round(scale.into())?.into())
+}
+
+fn width_bucket(a: &[Value], _: &Call) -> Result<Value> {
+    let (value, low, high) = (a.numeric(0)?, a.numeric(1)?, a.numeric(2)?);
+    let share = |count: i64| value.sub(low)?.mul(&count.into())?.div_trunc(&high.sub(low)?)?.to_int(Type::Int4);
+    bucket(a, [value, low, high].iter().any(|number| number.is_nan()), low.is_finite() && high.is_finite(), share)
 }
 
 fn factorial(a: &[Value], call: &Call) -> Result<Value> {

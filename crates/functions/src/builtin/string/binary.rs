@@ -160,9 +160,14 @@ fn decode(a: &[Value], call: &Call) -> Result<Value> {
         }
         "escape" => Value::parse(string, Type::Bytea, locale),
         "base64" => {
-            let symbols: Vec<u8> = string.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-            let bytes = BASE64.decode(symbols).map_err(|_| error!(INVALID_PARAMETER_VALUE, "invalid base64 sequence"));
-            Ok(Value::Bytea(bytes?.into()))
+            let mut symbols = string.to_owned();
+            symbols.retain(|symbol| !symbol.is_ascii_whitespace());
+            let fault = || match symbols.chars().find(|c| !c.is_ascii_alphanumeric() && !"+/=".contains(*c)) {
+                Some(symbol) => format!("invalid symbol \"{symbol}\" found while decoding base64 sequence"),
+                None => "invalid base64 end sequence".to_owned(),
+            };
+            let bytes = BASE64.decode(&symbols).map_err(|_| error!(INVALID_PARAMETER_VALUE, "{}", fault()))?;
+            Ok(Value::Bytea(bytes.into()))
         }
         _ => Err(unknown_format(a.text(1)?)),
     }

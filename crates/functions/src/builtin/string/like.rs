@@ -9,10 +9,10 @@ use super::edit::lower;
 use crate::{Arguments, Call, Definition, scalar};
 
 pub const FUNCTIONS: &[Definition] = &[
-    scalar("~~|like(string text|bpchar, pattern text) -> bool", |a, call| Ok(like(a, call)?.into()))
+    scalar("~~(string text|bpchar, pattern text) -> bool", |a, call| Ok(like(a, call)?.into()))
         .about("LIKE: whether a pattern, in which _ is any character and % any run of them, covers the string.")
         .example("'Thomas' LIKE 'Th_m%'", "t"),
-    scalar("!~~|notlike(string text|bpchar, pattern text) -> bool", |a, call| Ok((!like(a, call)?).into()))
+    scalar("!~~(string text|bpchar, pattern text) -> bool", |a, call| Ok((!like(a, call)?).into()))
         .about("NOT LIKE.")
         .example("'Thomas' NOT LIKE 'th%'", "t"),
     scalar("~~*(string text|bpchar, pattern text) -> bool", |a, call| Ok(ilike(a, call)?.into()))

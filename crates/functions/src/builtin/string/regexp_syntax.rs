@@ -1,7 +1,7 @@
 //! Translates PostgreSQL's regular expressions for the `regex` crate, which matches in linear time.
 //!
 //! That rules out back references and lookaround, which are refused. And where alternatives match at the same place,
-//! the first wins, while in PostgreSQL the longest does: `a|ab` finds `a` in `ab`. Whether there is a match is the same.
+//! the first wins, while in PostgreSQL the longest does: `a|ab` finds `a` in `ab`.
 
 use regex::{Regex, RegexBuilder};
 use weir_types::{Error, Result, error};

@@ -77,9 +77,10 @@ fn date(a: &[Value]) -> Result<Date> {
 fn time(a: &[Value]) -> Result<Time> {
     let (hour, minute, second) = (a.int(0)?, a.int(1)?, a.float(2)?);
     let micros = (second * MICROS_PER_SECOND as f64).round_ties_even();
-    let fits = (0..=24).contains(&hour) && minute >= 0 && (0.0..=MICROS_PER_MINUTE as f64).contains(&micros);
-    Time::from_hms(hour as u32, minute as u32, micros as u32 / 1_000_000, micros as u32 % 1_000_000)
-        .filter(|_| fits)
+    let fits =
+        (0..=24).contains(&hour) && (0..60).contains(&minute) && (0.0..=MICROS_PER_MINUTE as f64).contains(&micros);
+    fits.then(|| Time::from_hms(hour as u32, minute as u32, micros as u32 / 1_000_000, micros as u32 % 1_000_000))
+        .flatten()
         .ok_or_else(|| error!(DATETIME_FIELD_OVERFLOW, "time field value out of range: {hour}:{minute:02}:{second:02}"))
 }
 

@@ -3,6 +3,9 @@
 pub mod arithmetic;
 pub mod current;
 pub mod extract;
+pub mod from_char;
 pub mod make;
+mod template;
+pub mod to_char;
 pub mod truncate;
 mod unit;
