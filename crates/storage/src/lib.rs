@@ -1,1 +1,41 @@
-//! Tables, streams, indexes, transactions, the log and checkpoints.
+//! Tables, streams, indexes, transactions, the log and checkpoints. This crate knows no SQL and has no async code.
+//!
+//! A [`Store`] holds tables. A [`Transaction`] locks them, takes a [`Snapshot`] for each statement, and writes. Each
+//! commit gets the next [`Position`] in one order, which the log makes durable and each [`Follower`] replays.
+//!
+//! | module | job |
+//! |---|---|
+//! | `rows` | groups of slots, each an immutable base under a delta of row versions, and their merge |
+//! | `table`, `index` | the handles through which rows are read |
+//! | `timeline`, `transaction` | positions and snapshots; locks, writes, DDL and the commit |
+//! | `feed` | the commits as live views see them, and the rows of those views |
+//! | `disk`, `format`, `log`, `checkpoint`, `recovery` | files; see `docs/storage-format.md` |
+//! | `store`, `maintenance` | opening and closing; background merges, retention and checkpoints |
+//!
+//! Where two latches are held at once, they are taken in this order: a table's upkeep, an index, the list of groups,
+//! a group, the timeline. The commit lock comes before the log, the map of tables, a feed and the timeline.
+
+mod checkpoint;
+mod disk;
+mod feed;
+mod format;
+mod ids;
+mod index;
+mod log;
+mod maintenance;
+mod recovery;
+mod rows;
+mod store;
+mod table;
+mod timeline;
+mod transaction;
+
+pub use disk::{Disk, DiskFile, Folder};
+pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
+pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
+pub use index::{Duplicate, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyRange, WriteError};
+pub use rows::{Bounds, Part, Record, Row, Scan};
+pub use store::{FailureHandler, Options, Store};
+pub use table::{ColumnStatistics, HIDDEN_COLUMNS, Statistics, Table, TableDefinition, TableKind};
+pub use timeline::Snapshot;
+pub use transaction::{Access, LockMode, Locked, Transaction};

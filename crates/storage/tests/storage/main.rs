@@ -1,1 +1,1 @@
-//! Tests of `weir-storage` through its public interface.
+//! Storage, through its public interface.

@@ -1,0 +1,81 @@
+//! The feeds that hear of a relation's changes, and what they are told.
+
+use std::sync::{Arc, Weak};
+
+use arc_swap::ArcSwap;
+use weir_types::{Interrupt, Result};
+
+use super::{Ending, Feed};
+use crate::Position;
+use crate::rows::{Rows, Write};
+
+#[derive(Default)]
+pub(crate) struct Audience(ArcSwap<Vec<Weak<Feed>>>);
+
+/// Says where one commit, or one step of a view, has written. The values stay in the rows' versions.
+#[derive(Clone)]
+pub(crate) struct Delivery {
+    pub position: Position,
+    pub rows: Arc<Rows>,
+    pub writes: Arc<[Write]>,
+    /// The rows that `TRUNCATE` has put `rows` in place of.
+    pub replaced: Option<Arc<Rows>>,
+}
+
+impl Delivery {
+    pub fn of_writes(position: Position, rows: &Arc<Rows>, writes: &[Write]) -> Delivery {
+        Delivery { position, rows: rows.clone(), writes: writes.into(), replaced: None }
+    }
+
+    pub fn of_truncation(position: Position, old: &Arc<Rows>, new: &Arc<Rows>) -> Delivery {
+        Delivery { replaced: Some(old.clone()), ..Delivery::of_writes(position, new, &[]) }
+    }
+
+    /// What it counts for in a backlog.
+    pub fn weight(&self) -> usize {
+        self.writes.len().max(1)
+    }
+}
+
+impl Audience {
+    /// Tells of a commit, under the commit lock and before it is published.
+    pub fn tell(&self, position: Position, delivery: impl FnOnce() -> Delivery) {
+        let feeds = self.0.load();
+        if !feeds.is_empty() {
+            let delivery = delivery();
+            feeds.iter().filter_map(Weak::upgrade).for_each(|feed| feed.announce(position, &delivery));
+        }
+    }
+
+    /// Passes on a view's step. Its audience has already heard of the commits behind it.
+    pub fn pass_on(&self, delivery: impl FnOnce() -> Delivery) {
+        let feeds = self.0.load();
+        if !feeds.is_empty() {
+            let delivery = delivery();
+            feeds.iter().filter_map(Weak::upgrade).for_each(|feed| feed.deliver(&mut feed.state.lock(), &delivery));
+        }
+    }
+
+    /// Waits while a view's backlog is full.
+    pub fn wait_for_room(&self, interrupt: &Interrupt) -> Result<()> {
+        self.0.load().iter().filter_map(Weak::upgrade).try_for_each(|feed| feed.wait_for_room(interrupt))
+    }
+
+    pub fn end_taps(&self, ending: &Ending) {
+        self.0
+            .load()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .filter(|feed| feed.is_tap())
+            .for_each(|tap| tap.end(ending.clone()));
+    }
+
+    pub(super) fn add(&self, feed: &Arc<Feed>) {
+        self.0.rcu(|feeds| feeds.iter().cloned().chain([Arc::downgrade(feed)]).collect::<Vec<_>>());
+    }
+
+    pub(super) fn remove(&self, feed: &Feed) {
+        self.0
+            .rcu(|feeds| feeds.iter().filter(|other| !std::ptr::eq(other.as_ptr(), feed)).cloned().collect::<Vec<_>>());
+    }
+}

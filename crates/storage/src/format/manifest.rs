@@ -1,0 +1,130 @@
+//! The manifest: what a checkpoint holds, where in the data files that lies, and where the log takes over.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use weir_types::stored::{get_bytes, get_signed, get_varint, put_bytes, put_signed, put_varint};
+use weir_types::{Result, Timestamp};
+
+use super::frame::Address;
+use super::{Description, FileKind, HEADER_BYTES, damaged, get_byte, get_list, get_number};
+use crate::{Position, Table};
+
+/// `T` is a [`Table`] for writing, and a [`Description`] after reading.
+pub struct Manifest<T> {
+    /// Counts checkpoints, and names this one's data file.
+    pub number: u32,
+    pub position: Position,
+    pub time: Timestamp,
+    pub next_id: u32,
+    /// The first frame that a commit after `position` may need.
+    pub log_start: Address,
+    /// The log was durable up to here.
+    pub log_durable: Address,
+    pub objects: BTreeMap<u32, Arc<[u8]>>,
+    /// A view comes after its inputs.
+    pub tables: Vec<Entry<T>>,
+}
+
+pub struct Entry<T> {
+    pub table: T,
+    pub last_offset: u64,
+    pub groups: Vec<(u32, Extent)>,
+    /// What a live view's follower has saved.
+    pub state: Option<Extent>,
+}
+
+/// Some bytes of a data file.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub file: u32,
+    pub offset: u64,
+    pub len: u64,
+    pub checksum: u32,
+}
+
+impl<T> Manifest<T> {
+    pub fn extents(&self) -> impl Iterator<Item = &Extent> {
+        self.tables.iter().flat_map(|entry| entry.groups.iter().map(|(_, extent)| extent).chain(&entry.state))
+    }
+}
+
+impl Manifest<Table> {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = FileKind::Manifest.header(0, 0);
+        let out = &mut bytes;
+        put_varint(self.number.into(), out);
+        put_varint(self.position.0, out);
+        put_signed(self.time.0, out);
+        put_varint(self.next_id.into(), out);
+        put_varint(self.log_start.to_number(), out);
+        put_varint(self.log_durable.to_number(), out);
+        put_varint(self.objects.len() as u64, out);
+        for (id, object) in &self.objects {
+            put_varint((*id).into(), out);
+            put_bytes(object, out);
+        }
+        put_varint(self.tables.len() as u64, out);
+        for entry in &self.tables {
+            Description::put(&entry.table, out);
+            put_varint(entry.last_offset, out);
+            put_varint(entry.groups.len() as u64, out);
+            for (number, extent) in &entry.groups {
+                put_varint((*number).into(), out);
+                extent.put(out);
+            }
+            out.push(u8::from(entry.state.is_some()));
+            entry.state.iter().for_each(|extent| extent.put(out));
+        }
+        bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
+        bytes
+    }
+}
+
+impl Manifest<Description> {
+    pub fn decode(bytes: &[u8]) -> Result<Manifest<Description>> {
+        FileKind::Manifest.check_header(0, bytes)?;
+        let name = FileKind::Manifest.name(0);
+        let whole = bytes.split_last_chunk().filter(|(body, sum)| crc32c::crc32c(body) == u32::from_le_bytes(**sum));
+        let body = whole.and_then(|(body, _)| body.get(HEADER_BYTES..));
+        let mut body = body.ok_or_else(|| damaged(&name, "its checksum is wrong"))?;
+        Manifest::get(&mut body).map_err(|error| damaged(&name, &error.message))
+    }
+
+    fn get(input: &mut &[u8]) -> Result<Manifest<Description>> {
+        Ok(Manifest {
+            number: get_number(input)?,
+            position: Position(get_varint(input)?),
+            time: Timestamp(get_signed(input)?),
+            next_id: get_number(input)?,
+            log_start: Address::of_number(get_varint(input)?),
+            log_durable: Address::of_number(get_varint(input)?),
+            objects: get_list(input, |input| Ok((get_number(input)?, get_bytes(input)?.into())))?,
+            tables: get_list(input, |input| {
+                Ok(Entry {
+                    table: Description::get(input)?,
+                    last_offset: get_varint(input)?,
+                    groups: get_list(input, |input| Ok((get_number(input)?, Extent::get(input)?)))?,
+                    state: if get_byte(input)? == 0 { None } else { Some(Extent::get(input)?) },
+                })
+            })?,
+        })
+    }
+}
+
+impl Extent {
+    fn put(&self, out: &mut Vec<u8>) {
+        [self.file.into(), self.offset, self.len, self.checksum.into()]
+            .into_iter()
+            .for_each(|field| put_varint(field, out));
+    }
+
+    fn get(input: &mut &[u8]) -> Result<Extent> {
+        Ok(Extent {
+            file: get_number(input)?,
+            offset: get_varint(input)?,
+            len: get_varint(input)?,
+            checksum: get_number(input)?,
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! The bytes on disk, as `docs/storage-format.md` describes them. Nothing here opens a file.
+//!
+//! Readers are given bytes whose checksum has held, and still fail with XX001 rather than trust them.
+
+pub mod columns;
+pub mod frame;
+pub mod manifest;
+pub mod redo;
+
+use std::time::Duration;
+
+use weir_types::stored::{get_signed, get_varint, put_signed, put_varint};
+use weir_types::{Error, Result, Type, error};
+
+use crate::feed::Feed;
+use crate::store::Shared;
+use crate::{Table, TableDefinition, TableId, TableKind};
+
+/// One number for all kinds of file. Any change to a layout raises it.
+const VERSION: u32 = 1;
+pub(crate) const HEADER_BYTES: usize = 24;
+
+const TABLE: u8 = 0;
+const STREAM: u8 = 1;
+const VIEW: u8 = 2;
+
+#[derive(Clone, Copy)]
+pub(crate) enum FileKind {
+    Manifest,
+    Data,
+    Log,
+}
+
+/// What it takes to make a table again, empty.
+#[derive(Clone)]
+pub(crate) struct Description {
+    id: TableId,
+    definition: TableDefinition,
+    inputs: Vec<TableId>,
+    keeps_state: bool,
+}
+
+impl FileKind {
+    pub fn name(self, number: u32) -> String {
+        match self {
+            FileKind::Manifest => "manifest".to_owned(),
+            FileKind::Data => format!("data-{number:010}"),
+            FileKind::Log => format!("log-{number:010}"),
+        }
+    }
+
+    /// The number of a file of this kind.
+    pub fn number(self, name: &str) -> Option<u32> {
+        name.rsplit_once('-')?.1.parse().ok().filter(|number| self.name(*number) == name)
+    }
+
+    /// `size` is that of a log segment, and 0 for other files.
+    pub fn header(self, number: u32, size: u32) -> Vec<u8> {
+        let mut header = self.magic().to_vec();
+        [VERSION, number, size].iter().for_each(|field| header.extend(field.to_le_bytes()));
+        header.extend(crc32c::crc32c(&header).to_le_bytes());
+        header
+    }
+
+    /// Gives the size that the header records.
+    pub fn check_header(self, number: u32, bytes: &[u8]) -> Result<u32> {
+        let name = self.name(number);
+        let header = bytes.get(..HEADER_BYTES).filter(|header| header.starts_with(self.magic()));
+        let header = header.ok_or_else(|| damaged(&name, "it does not start as a file of its kind does"))?;
+        let field = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| header[at + byte]));
+        if field(8) != VERSION {
+            let message =
+                format!("file \"{name}\" has format version {}, and this Weir reads version {VERSION}", field(8));
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint("Use the version of Weir that wrote it."));
+        }
+        if header != self.header(number, field(16)) {
+            return Err(damaged(&name, "its header is wrong"));
+        }
+        Ok(field(16))
+    }
+
+    fn magic(self) -> &'static [u8; 8] {
+        match self {
+            FileKind::Manifest => b"WEIR-MAN",
+            FileKind::Data => b"WEIR-DAT",
+            FileKind::Log => b"WEIR-LOG",
+        }
+    }
+}
+
+impl Description {
+    pub fn put(table: &Table, out: &mut Vec<u8>) {
+        let TableDefinition { kind, logged, columns } = table.definition();
+        put_varint(table.id().0.into(), out);
+        out.push(u8::from(*logged));
+        put_varint(columns.len() as u64, out);
+        for ty in columns {
+            put_varint(ty.oid().into(), out);
+            put_signed(ty.modifier().into(), out);
+        }
+        match (kind, table.feed()) {
+            (_, Some(feed)) => {
+                out.extend([VIEW, u8::from(feed.keeps_state())]);
+                put_varint(feed.inputs().len() as u64, out);
+                feed.inputs().for_each(|input| put_varint(input.0.into(), out));
+            }
+            (TableKind::Stream { retain }, _) => {
+                out.push(STREAM);
+                put_retention(*retain, out);
+            }
+            _ => out.push(TABLE),
+        }
+    }
+
+    pub fn get(input: &mut &[u8]) -> Result<Description> {
+        let (id, logged) = (TableId(get_number(input)?), get_byte(input)? != 0);
+        let columns = get_list(input, |input| {
+            let (oid, modifier) = (get_number(input)?, get_signed(input)? as i32);
+            Type::from_oid(oid, modifier).ok_or_else(malformed)
+        })?;
+        let (kind, keeps_state, inputs) = match get_byte(input)? {
+            TABLE => (TableKind::Table, false, Vec::new()),
+            STREAM => (TableKind::Stream { retain: get_retention(input)? }, false, Vec::new()),
+            VIEW => (TableKind::View, get_byte(input)? != 0, get_list(input, |input| get_number(input).map(TableId))?),
+            _ => return Err(malformed()),
+        };
+        Ok(Description { id, definition: TableDefinition { kind, logged, columns }, inputs, keeps_state })
+    }
+
+    /// `find` gives a view's inputs.
+    pub fn create(self, shared: &Shared, find: impl Fn(TableId) -> Option<Table>) -> Table {
+        if self.definition.kind != TableKind::View {
+            return Table::new(self.id, self.definition, None, &shared.options.budget);
+        }
+        let inputs: Vec<Table> = self.inputs.into_iter().filter_map(find).collect();
+        Feed::view(self.id, self.definition.columns, &inputs, self.keeps_state, shared)
+    }
+}
+
+pub(crate) fn damaged(name: &str, reason: impl std::fmt::Display) -> Error {
+    error!(DATA_CORRUPTED, "file \"{name}\" is damaged: {reason}").with_hint("Restore the data folder from a backup.")
+}
+
+pub(crate) fn malformed() -> Error {
+    error!(DATA_CORRUPTED, "a record is malformed")
+}
+
+/// Microseconds plus one, or 0 for ever.
+fn put_retention(retain: Option<Duration>, out: &mut Vec<u8>) {
+    put_varint(retain.map_or(0, |retain| retain.as_micros().min(i64::MAX as u128) as u64 + 1), out);
+}
+
+fn get_retention(input: &mut &[u8]) -> Result<Option<Duration>> {
+    Ok(get_varint(input)?.checked_sub(1).map(Duration::from_micros))
+}
+
+fn get_byte(input: &mut &[u8]) -> Result<u8> {
+    input.split_off_first().copied().ok_or_else(malformed)
+}
+
+fn get_number<T: TryFrom<u64>>(input: &mut &[u8]) -> Result<T> {
+    get_varint(input)?.try_into().map_err(|_| malformed())
+}
+
+/// A count and then the items, each of which takes at least a byte.
+fn get_list<'a, T, C: FromIterator<T>>(
+    input: &mut &'a [u8],
+    mut item: impl FnMut(&mut &'a [u8]) -> Result<T>,
+) -> Result<C> {
+    (0..get_varint(input)?).map(|_| item(input)).collect()
+}

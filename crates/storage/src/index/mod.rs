@@ -1,0 +1,269 @@
+//! Ordered indexes. An entry is a key's bytes followed by a row id, and says only that some version of that row may
+//! have that key: readers check it against the version that they see.
+//!
+//! A writer adds its version first and its entry second. Whoever removes versions then removes their entries, but
+//! looks at the row again under the index's latch and spares the keys that it still has. Whichever of the two comes
+//! first, no version is left without its entry.
+//!
+//! Uniqueness is settled under the same latch, on the newest versions and not on a snapshot. If a key's fate depends
+//! on a transaction that is still open, the writer adds nothing, waits for it, and tries again.
+
+mod build;
+mod scan;
+mod tree;
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use smallvec::SmallVec;
+use weir_types::{Error, Reservation, Result, Value, error, key};
+
+pub use self::scan::{IndexScan, KeyRange};
+use self::tree::Tree;
+use crate::rows::{GroupState, Rows, Writer};
+use crate::{IndexId, Record, RowId};
+
+/// A group number and a slot, big-endian.
+const ROW_ID_BYTES: usize = 6;
+
+#[derive(Clone)]
+pub struct IndexDefinition {
+    pub id: IndexId,
+    /// Keys with a null in them never conflict.
+    pub unique: bool,
+    pub key: IndexKey,
+}
+
+#[derive(Clone)]
+pub enum IndexKey {
+    /// Declared columns, by number.
+    Columns(Vec<usize>),
+    Computed(Arc<KeyFunction>),
+}
+
+/// Gives the key for a row's declared columns, or `None` to leave the row out. It must always give the same answer for
+/// the same row, and must not use the store: it runs under latches, on any thread.
+pub type KeyFunction = dyn Fn(&[Value]) -> Result<Option<Vec<Value>>> + Send + Sync;
+
+/// Why a write failed. It has left nothing behind, and the transaction can go on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WriteError {
+    Duplicate(Box<Duplicate>),
+    Failed(Error),
+}
+
+/// A key that a unique index already has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Duplicate {
+    pub index: IndexId,
+    pub key: Vec<Value>,
+    /// The row that has it.
+    pub row: RowId,
+    /// Which row of an [`append`](crate::Transaction::append) wanted it, from 0.
+    pub ordinal: usize,
+}
+
+pub(crate) struct Index {
+    definition: IndexDefinition,
+    /// The number of declared columns, which are all that a key may read.
+    width: usize,
+    entries: RwLock<Entries>,
+}
+
+/// What stands between a writer and a key.
+pub(crate) enum Obstacle {
+    Taken(Box<Duplicate>),
+    Undecided(Arc<Writer>),
+}
+
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    bytes: KeyBytes,
+    has_null: bool,
+}
+
+type KeyBytes = SmallVec<[u8; 32]>;
+
+struct Entries {
+    tree: Tree,
+    memory: Reservation,
+}
+
+impl WriteError {
+    /// The same error, for a bulk load that has `rows` more before the row at fault.
+    pub(crate) fn shifted(mut self, rows: usize) -> WriteError {
+        if let WriteError::Duplicate(duplicate) = &mut self {
+            duplicate.ordinal += rows;
+        }
+        self
+    }
+}
+
+impl From<Error> for WriteError {
+    fn from(error: Error) -> WriteError {
+        WriteError::Failed(error)
+    }
+}
+
+impl From<WriteError> for Error {
+    fn from(error: WriteError) -> Error {
+        match error {
+            WriteError::Failed(error) => error,
+            WriteError::Duplicate(duplicate) => {
+                let key: Vec<String> = duplicate.key.iter().map(Value::to_string).collect();
+                error!(UNIQUE_VIOLATION, "duplicate key value violates unique index {}", duplicate.index.0)
+                    .with_detail(format!("Key ({}) already exists.", key.join(", ")))
+            }
+        }
+    }
+}
+
+impl Index {
+    pub fn id(&self) -> IndexId {
+        self.definition.id
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.entries.read().tree.bytes()
+    }
+
+    /// The same index over `rows`, which are new and empty.
+    pub fn emptied(&self, rows: &Rows) -> Arc<Index> {
+        Index::attached(self.definition.clone(), rows, Tree::of_sorted(std::iter::empty()))
+    }
+
+    /// Adds the entry for the version that the writer `me` has just put after `previous`, unless something stands in
+    /// the way.
+    pub fn add(&self, rows: &Rows, record: &Record, previous: Option<&Record>, me: u64) -> Result<Option<Obstacle>> {
+        let Some(key) = self.key(record)? else { return Ok(None) };
+        if previous.is_some_and(|previous| self.has_key(previous, &key.bytes)) {
+            return Ok(None);
+        }
+        let mut entries = self.entries.write();
+        if let Some(obstacle) = self.obstacle(&entries.tree, rows, &key, record.id(), me) {
+            return Ok(Some(obstacle));
+        }
+        entries.tree.insert(&entry(key.bytes, record.id()));
+        entries.charge();
+        Ok(None)
+    }
+
+    /// See [`Rows::sweep`].
+    pub fn sweep(&self, rows: &Rows, removed: &[Record], kept: Option<&Record>) {
+        let key = |record: &Record| Some(self.key(record).ok()??.bytes);
+        let kept = kept.and_then(key);
+        let mut stale: SmallVec<[KeyBytes; 2]> =
+            removed.iter().filter_map(key).filter(|stale| Some(stale) != kept.as_ref()).collect();
+        let Some(id) = removed.first().map(Record::id).filter(|_| !stale.is_empty()) else { return };
+        let mut entries = self.entries.write();
+        rows.with_group(id.group(), |group| {
+            let state = group.state.read();
+            let mut held: SmallVec<[KeyBytes; 2]> =
+                state.history(id.slot()).filter_map(|(_, row)| key(&row?)).collect();
+            held.sort_unstable();
+            stale.retain(|stale| held.binary_search(stale).is_err());
+        });
+        stale.into_iter().for_each(|stale| entries.tree.remove(&entry(stale, id)));
+        entries.charge();
+    }
+
+    fn attached(definition: IndexDefinition, rows: &Rows, tree: Tree) -> Arc<Index> {
+        let mut entries = Entries { tree, memory: rows.shape.budget.reservation() };
+        entries.charge();
+        let index = Arc::new(Index { definition, width: rows.shape.declared, entries: RwLock::new(entries) });
+        rows.attach(&index);
+        index
+    }
+
+    fn obstacle(&self, tree: &Tree, rows: &Rows, key: &Key, own: RowId, me: u64) -> Option<Obstacle> {
+        if !self.definition.unique || key.has_null {
+            return None;
+        }
+        let mut found = None;
+        tree.ascend(&key.bytes, |entry| {
+            let (entry_key, id) = split(entry);
+            let matches = entry_key == &key.bytes[..];
+            if matches && id != own {
+                found =
+                    rows.with_group(id.group(), |group| self.claim(&group.state.read(), id, entry_key, me)).flatten();
+            }
+            matches && found.is_none()
+        });
+        found
+    }
+
+    /// Whether a row has `key`, or has it in one of the states that an open transaction may leave it in.
+    fn claim(&self, group: &GroupState, id: RowId, key: &[u8], me: u64) -> Option<Obstacle> {
+        let mut open = None;
+        for (stamp, record) in group.history(id.slot()) {
+            let writer = stamp.map(|stamp| &stamp.writer).filter(|writer| writer.blocks(me));
+            open = open.or(writer);
+            if let Some(record) = record.filter(|record| self.has_key(record, key)) {
+                return Some(match open {
+                    Some(writer) => Obstacle::Undecided(writer.clone()),
+                    None => Obstacle::Taken(self.definition.duplicate(&record, self.width)),
+                });
+            }
+            writer?;
+        }
+        None
+    }
+
+    fn key(&self, record: &Record) -> Result<Option<Key>> {
+        self.definition.key(record, self.width)
+    }
+
+    /// A version whose key cannot be computed has no entry, so it has no key either.
+    fn has_key(&self, record: &Record, bytes: &[u8]) -> bool {
+        matches!(self.key(record), Ok(Some(key)) if &key.bytes[..] == bytes)
+    }
+}
+
+impl IndexDefinition {
+    fn key(&self, record: &Record, width: usize) -> Result<Option<Key>> {
+        let mut key = Key::default();
+        let is_indexed = self.each_key_value(record, width, |value| {
+            key.has_null |= value.is_null();
+            key::encode(&value, &mut key.bytes);
+        })?;
+        Ok(is_indexed.then_some(key))
+    }
+
+    fn duplicate(&self, holder: &Record, width: usize) -> Box<Duplicate> {
+        let mut key = Vec::new();
+        // The holder's key has been computed before, so this cannot fail.
+        let _ = self.each_key_value(holder, width, |value| key.push(value));
+        Box::new(Duplicate { index: self.id, key, row: holder.id(), ordinal: 0 })
+    }
+
+    /// Returns whether the row belongs in the index.
+    #[inline]
+    fn each_key_value(&self, record: &Record, width: usize, mut visit: impl FnMut(Value)) -> Result<bool> {
+        match &self.key {
+            IndexKey::Columns(columns) => columns.iter().for_each(|column| visit(record.get(*column))),
+            IndexKey::Computed(compute) => {
+                let row: SmallVec<[Value; 8]> = (0..width).map(|column| record.get(column)).collect();
+                let Some(values) = compute(&row)? else { return Ok(false) };
+                values.into_iter().for_each(visit);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Entries {
+    /// Never refused: the version that an entry is for has already been let through.
+    fn charge(&mut self) {
+        self.memory.resize(self.tree.bytes());
+    }
+}
+
+fn entry(mut key: KeyBytes, id: RowId) -> KeyBytes {
+    key.extend_from_slice(&id.0.to_be_bytes()[8 - ROW_ID_BYTES..]);
+    key
+}
+
+fn split(entry: &[u8]) -> (&[u8], RowId) {
+    let (key, id) = entry.split_at(entry.len() - ROW_ID_BYTES);
+    (key, RowId(id.iter().fold(0, |id, byte| id << 8 | u64::from(*byte))))
+}

@@ -1,0 +1,301 @@
+//! The write-ahead log, with group commit.
+//!
+//! Appending only queues a frame in memory. Whoever then needs it durable, and finds no flush under way, writes and
+//! flushes all that has queued; the others wait for that flush, or lead the next. There is no timer, and a lone commit
+//! costs no switch between threads.
+//!
+//! A frame is queued only once there is room for it in a segment that exists, so a full disk refuses a commit and
+//! never breaks one. A flush that fails all the same is not tried again, since the operating system may have dropped
+//! what it could not write: the log stays failed until a restart reads what is really there.
+
+mod reader;
+mod segment;
+
+use std::sync::Arc;
+use std::thread::{self, Thread};
+
+use hashbrown::HashMap;
+use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
+use weir_types::{Error, Result};
+
+pub(crate) use self::reader::{holds_frames, read};
+pub(crate) use self::segment::Segment;
+use crate::disk::failed;
+use crate::format::FileKind;
+use crate::format::frame::{Address, FRAME_HEADER_BYTES, Frame, Kind};
+use crate::store::{Shared, closed};
+use crate::timeline::Timeline;
+use crate::{Disk, FailureHandler, Position};
+
+/// Whoever queues a part flushes once this much waits, which bounds the memory and the delay to other commits.
+const MOST_QUEUED: u64 = 4 << 20;
+
+pub(crate) struct Log {
+    disk: Arc<dyn Disk>,
+    timeline: Arc<Timeline>,
+    on_failure: Option<FailureHandler>,
+    queue: Mutex<Queue>,
+    /// Held while the next segment is being made. It comes before `queue`.
+    preparing: Mutex<()>,
+}
+
+/// The log at one moment, for a checkpoint.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    /// No later commit needs anything before this.
+    pub needed: Address,
+    pub end: Address,
+    pub bytes: u64,
+}
+
+struct Queue {
+    segment: Arc<Segment>,
+    next: Option<Arc<Segment>>,
+    end: Address,
+    durable: Address,
+    /// The last commit queued.
+    position: Position,
+    /// What no flush has taken, one run for each segment.
+    runs: Vec<Run>,
+    /// The last flush's buffer, to be used again.
+    spare: Vec<u8>,
+    /// The end of the flush that is under way, and its last commit.
+    flushing: Option<(Address, Position)>,
+    /// Who waits meanwhile, and for how much of the log.
+    sleepers: Vec<(Address, Thread)>,
+    /// Whether the last frame is a mark, or there has been none.
+    is_marked: bool,
+    /// The first part of each transaction that has logged some and is still open.
+    open_parts: HashMap<u64, Address>,
+    /// The bytes since the checkpoint that the store was opened from, and how many of them flushes have taken.
+    bytes: u64,
+    taken_bytes: u64,
+    /// Once set, nothing more is queued or flushed.
+    refusal: Option<Error>,
+}
+
+struct Run {
+    segment: Arc<Segment>,
+    offset: u32,
+    bytes: Vec<u8>,
+}
+
+impl Log {
+    /// Goes on at `offset` in `segment`. All before that is durable, and `bytes` of it came after the checkpoint.
+    pub fn new(disk: Arc<dyn Disk>, shared: &Shared, segment: Arc<Segment>, offset: u32, bytes: u64) -> Log {
+        let end = Address { segment: segment.number, offset };
+        let queue = Queue {
+            segment,
+            next: None,
+            end,
+            durable: end,
+            position: shared.timeline.committed(),
+            runs: Vec::new(),
+            spare: Vec::new(),
+            flushing: None,
+            sleepers: Vec::new(),
+            is_marked: true,
+            open_parts: HashMap::new(),
+            bytes,
+            taken_bytes: bytes,
+            refusal: None,
+        };
+        let (timeline, on_failure) = (shared.timeline.clone(), shared.options.on_failure.clone());
+        Log { disk, timeline, on_failure, queue: Mutex::new(queue), preparing: Mutex::new(()) }
+    }
+
+    /// The caller holds the commit lock.
+    pub fn append_commit(&self, position: Position, parts_of: u64, pieces: &[&[u8]]) -> Result<()> {
+        let mut queue = self.room_for(pieces.iter().map(|piece| piece.len()).sum())?;
+        queue.push(Kind::Commit, position.0, pieces);
+        queue.position = position;
+        if parts_of != 0 {
+            queue.open_parts.remove(&parts_of);
+        }
+        Ok(())
+    }
+
+    pub fn append_part(&self, transaction: u64, part: &[u8]) -> Result<()> {
+        let mut queue = self.room_for(part.len())?;
+        let at = queue.end;
+        queue.open_parts.entry(transaction).or_insert(at);
+        queue.push(Kind::Part, transaction, &[part]);
+        let (is_full, end) = (queue.bytes - queue.taken_bytes >= MOST_QUEUED, queue.end);
+        if is_full { self.flush_to(queue, end) } else { Ok(()) }
+    }
+
+    pub fn abandon_parts(&self, transaction: u64) {
+        self.queue.lock().open_parts.remove(&transaction);
+    }
+
+    /// `position` has committed.
+    pub fn wait_durable(&self, position: Position) -> Result<()> {
+        let queue = self.queue.lock();
+        let end = match queue.flushing {
+            _ if self.timeline.durable() >= position => return Ok(()),
+            Some((end, last)) if last >= position => end,
+            _ => queue.end,
+        };
+        self.flush_to(queue, end)
+    }
+
+    /// Makes all that has been queued so far durable.
+    pub fn flush(&self) -> Result<()> {
+        let queue = self.queue.lock();
+        let end = queue.end;
+        self.flush_to(queue, end)
+    }
+
+    /// Flushes, and records that. Without a later frame, damage to the last commits would pass for a torn tail.
+    pub fn mark(&self) -> Result<()> {
+        self.flush()?;
+        if !self.queue.lock().is_marked {
+            self.room_for(0)?.push(Kind::Mark, 0, &[]);
+        }
+        self.flush()
+    }
+
+    /// Makes the next segment ahead of need, once this one is half full.
+    pub fn prepare(&self) -> Result<()> {
+        let queue = self.queue.lock();
+        let (is_due, number) = (queue.end.offset > queue.segment.size / 2, queue.segment.number);
+        drop(queue);
+        if is_due { self.prepare_after(number) } else { Ok(()) }
+    }
+
+    pub fn extent(&self) -> Extent {
+        let queue = self.queue.lock();
+        Extent {
+            needed: queue.open_parts.values().copied().min().unwrap_or(queue.end),
+            end: queue.end,
+            bytes: queue.bytes,
+        }
+    }
+
+    /// Once this returns, the log touches no file again.
+    pub fn close(&self) -> Result<()> {
+        let flushed = self.flush();
+        // A full disk may have no room for the mark, which loses nothing.
+        let _ = self.mark();
+        let _preparing = self.preparing.lock();
+        let mut queue = self.queue.lock();
+        queue.refusal.get_or_insert_with(closed);
+        while let Some((end, _)) = queue.flushing {
+            sleep(&mut queue, end);
+        }
+        flushed
+    }
+
+    /// The queue, with room for a frame and for the one that ends a segment after it.
+    fn room_for(&self, payload: usize) -> Result<MutexGuard<'_, Queue>> {
+        loop {
+            let mut queue = self.queue.lock();
+            queue.check_open()?;
+            if queue.end.offset as usize + payload + 2 * FRAME_HEADER_BYTES <= queue.segment.size as usize {
+                return Ok(queue);
+            }
+            if let Some(next) = queue.next.take() {
+                queue.push(Kind::End, 0, &[]);
+                (queue.end, queue.segment) = (Address::start_of(next.number), next);
+                return Ok(queue);
+            }
+            let number = queue.segment.number;
+            drop(queue);
+            self.prepare_after(number)?;
+        }
+    }
+
+    fn prepare_after(&self, number: u32) -> Result<()> {
+        let _preparing = self.preparing.lock();
+        let queue = self.queue.lock();
+        queue.check_open()?;
+        if queue.next.is_none() && queue.segment.number == number {
+            let current = queue.segment.clone();
+            drop(queue);
+            let next = current.create_next(&*self.disk)?;
+            self.queue.lock().next = Some(next);
+        }
+        Ok(())
+    }
+
+    fn flush_to(&self, mut queue: MutexGuard<'_, Queue>, end: Address) -> Result<()> {
+        while queue.durable < end {
+            queue.check_open()?;
+            if queue.flushing.is_none() {
+                return self.lead_flush(queue);
+            }
+            sleep(&mut queue, end);
+        }
+        Ok(())
+    }
+
+    /// Flushes all that has queued. Wakes those whom that serves, and one of the others to lead the next flush.
+    fn lead_flush(&self, mut queue: MutexGuard<'_, Queue>) -> Result<()> {
+        let (mut runs, end, position) = (std::mem::take(&mut queue.runs), queue.end, queue.position);
+        (queue.flushing, queue.taken_bytes) = (Some((end, position)), queue.bytes);
+        drop(queue);
+        // In order, so that no frame is in a segment before the one ahead of it is whole.
+        let written = runs.iter().try_for_each(Run::write);
+        if let Err(error) = &written {
+            tracing::error!("the log has failed: {error}");
+            self.on_failure.iter().for_each(|handler| handler(error));
+        }
+        let mut queue = self.queue.lock();
+        match &written {
+            Ok(()) => {
+                queue.durable = end;
+                self.timeline.make_durable(position);
+            }
+            Err(error) => queue.refusal = Some(error.clone().with_hint("Restart to recover what is durable.")),
+        }
+        (queue.flushing, queue.spare) = (None, runs.pop().map(|run| run.bytes).unwrap_or_default());
+        let (is_over, mut needs_leader) = (queue.refusal.is_some(), true);
+        let wakes =
+            |(wanted, _): &mut (Address, Thread)| *wanted <= end || is_over || std::mem::take(&mut needs_leader);
+        let woken: SmallVec<[_; 16]> = queue.sleepers.extract_if(.., wakes).collect();
+        drop(queue);
+        // The next leader came last, and goes first so that the disk is not left idle.
+        woken.iter().rev().for_each(|(_, thread)| thread.unpark());
+        written
+    }
+}
+
+impl Queue {
+    fn check_open(&self) -> Result<()> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    fn push(&mut self, kind: Kind, subject: u64, pieces: &[&[u8]]) {
+        if self.runs.last().is_none_or(|run| run.segment.number != self.end.segment) {
+            let mut bytes = std::mem::take(&mut self.spare);
+            bytes.clear();
+            self.runs.push(Run { segment: self.segment.clone(), offset: self.end.offset, bytes });
+        }
+        let last = self.runs.len() - 1;
+        let bytes = &mut self.runs[last].bytes;
+        let before = bytes.len();
+        Frame::put(kind, subject, self.durable, pieces, self.end, bytes);
+        self.end.offset += (bytes.len() - before) as u32;
+        self.bytes += (bytes.len() - before) as u64;
+        self.is_marked = kind == Kind::Mark;
+        assert!(self.end.offset <= self.segment.size, "a frame has overrun its segment");
+    }
+}
+
+impl Run {
+    fn write(&self) -> Result<()> {
+        let file = &self.segment.file;
+        let written = file.write_at(self.offset.into(), &self.bytes).and_then(|()| file.sync());
+        written.map_err(|cause| failed("flush", &FileKind::Log.name(self.segment.number))(cause))
+    }
+}
+
+/// Sleeps until the flush that is under way has reached `wanted`, or there is none. It may wake sooner.
+fn sleep(queue: &mut MutexGuard<'_, Queue>, wanted: Address) {
+    let me = thread::current();
+    let id = me.id();
+    queue.sleepers.push((wanted, me));
+    MutexGuard::unlocked(queue, thread::park);
+    queue.sleepers.retain(|(_, thread)| thread.id() != id);
+}

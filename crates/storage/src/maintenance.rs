@@ -1,0 +1,188 @@
+//! The work that happens by itself: merges and retention, the upkeep of the log, and checkpoints.
+//!
+//! Each has its own thread, so that a long checkpoint neither lets deltas grow nor leaves a commit unflushed.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use hashbrown::HashMap;
+use weir_types::{Error, Interrupt, Result, SqlState, Timestamp, Value};
+
+use crate::rows::Urgency;
+use crate::store::Shared;
+use crate::{Access, GROUP_ROWS, LockMode, Part, Table, TableId, TableKind, Transaction, checkpoint};
+
+/// Also the longest that a commit nobody waits for goes unflushed.
+const ROUND: Duration = Duration::from_millis(50);
+const RETENTION_EVERY: Duration = Duration::from_secs(1);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
+/// Retention gives way to DDL rather than keep merges waiting.
+const LOCK_PATIENCE: Duration = Duration::from_millis(100);
+/// How long each round may spend on groups with few changes.
+const QUIET_WORK: Duration = Duration::from_millis(5);
+/// The most rows that one transaction expires.
+const EXPIRED_AT_ONCE: i64 = 2 * GROUP_ROWS as i64;
+
+/// Dropping it stops the threads and waits for them.
+pub(crate) struct Background {
+    interrupt: Interrupt,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Background {
+    pub fn start(shared: &Arc<Shared>) -> Result<Background> {
+        let mut background = Background { interrupt: Interrupt::default(), threads: Vec::new() };
+        if !shared.options.background {
+            return Ok(background);
+        }
+        let (mut checked, mut oldest) = (Instant::now(), HashMap::new());
+        background.spawn("weir-merge", shared, move |shared, interrupt| {
+            if checked.elapsed() >= RETENTION_EVERY {
+                checked = Instant::now();
+                // A full disk stops retention, and must not stop merges.
+                expire_due(shared, &mut oldest)
+                    .unwrap_or_else(|error| tracing::warn!("could not expire rows: {error}"));
+            }
+            let start = Instant::now();
+            merge_due(shared, |urgency| {
+                interrupt.check().is_ok() && (urgency == Urgency::Full || start.elapsed() < QUIET_WORK)
+            })
+        })?;
+        if shared.files.is_none() {
+            return Ok(background);
+        }
+        let mut last = shared.timeline.committed();
+        background.spawn("weir-log", shared, move |shared, _| {
+            let Some(log) = shared.log() else { return Ok(()) };
+            let earlier = std::mem::replace(&mut last, shared.timeline.committed());
+            shared.wait_durable(last)?;
+            // Either can fail on a full disk, which the commit that needs the room will report.
+            let _ = if earlier == last { log.mark() } else { Ok(()) }.and(log.prepare());
+            Ok(())
+        })?;
+        background.spawn("weir-checkpoint", shared, |shared, interrupt| {
+            let logged = shared.files.as_ref().map_or(0, |files| files.bytes_since_checkpoint());
+            if logged >= shared.options.checkpoint_bytes { checkpoint::write(shared, interrupt) } else { Ok(()) }
+        })?;
+        Ok(background)
+    }
+
+    fn spawn(
+        &mut self,
+        name: &'static str,
+        shared: &Arc<Shared>,
+        mut round: impl FnMut(&Arc<Shared>, &Interrupt) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let (shared, interrupt) = (shared.clone(), self.interrupt.clone());
+        let run = move || {
+            thread::park_timeout(ROUND);
+            while interrupt.check().is_ok() {
+                let outcome = round(&shared, &interrupt);
+                if interrupt.check().is_ok() {
+                    outcome
+                        .as_ref()
+                        .err()
+                        .inspect(|error| tracing::warn!("{name} has failed, and will try again: {error}"));
+                    thread::park_timeout(if outcome.is_ok() { ROUND } else { PAUSE_AFTER_FAILURE });
+                }
+            }
+        };
+        let spawned = thread::Builder::new().name(name.to_owned()).spawn(run);
+        self.threads.push(spawned.map_err(|cause| Error::internal(format!("could not start a thread: {cause}")))?);
+        Ok(())
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.interrupt.terminate();
+        self.threads.iter().for_each(|thread| thread.thread().unpark());
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// Counts one round for every group, and merges those that are due and `wanted`.
+pub(crate) fn merge_due(shared: &Shared, wanted: impl Fn(Urgency) -> bool) -> Result<()> {
+    for table in shared.all_tables() {
+        let rows = table.stored();
+        // The build of an index holds this for long, and other tables should not wait for it.
+        for group in rows.groups().iter().filter(|_| !rows.upkeep.is_locked() || table.feed().is_some()) {
+            if group.due().is_some_and(&wanted) {
+                rows.merge(group, &shared.timeline)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Deletes the rows of a stream that have outlived its retention, oldest first. Gives the time of the oldest that is
+/// left. A follower that has yet to read a deleted row holds its version, so it need not be asked.
+pub(crate) fn expire(shared: &Arc<Shared>, stream: &Table) -> Result<Option<Timestamp>> {
+    if cutoff(shared, stream).is_none() {
+        return Ok(None);
+    }
+    loop {
+        let interrupt = Interrupt::default();
+        interrupt.arm(Some(LOCK_PATIENCE));
+        let mut transaction = Transaction::new(shared.clone(), interrupt);
+        // This mode lets writers through, and keeps a second expiry out.
+        let stream = match transaction.table(stream.id(), LockMode::ShareUpdateExclusive) {
+            Err(error) if [SqlState::QUERY_CANCELED, SqlState::UNDEFINED_TABLE].contains(&error.code) => {
+                return Ok(None);
+            }
+            locked => locked?,
+        };
+        let parts = stream.parts(&transaction.start_statement(Access::Write));
+        let (offset, time) = (stream.stored().shape.offset_column(), stream.stored().shape.time_column());
+        let oldest = parts.iter().filter_map(|part| least(part, time)?.as_timestamp()).min();
+        let Some(cutoff) = cutoff(shared, &stream).filter(|cutoff| oldest.is_some_and(|oldest| oldest < *cutoff))
+        else {
+            return Ok(oldest);
+        };
+        let first = parts.iter().filter_map(|part| least(part, offset)?.as_int()).min().unwrap_or_default();
+        let (cutoff, end) = (Value::TimestampTz(cutoff), Value::Int(first + EXPIRED_AT_ONCE));
+        let mut removed = 0;
+        for part in parts.iter().filter(|part| least(part, offset).is_some_and(|offset| offset < end)) {
+            let mut scan = part.scan();
+            while let Some(row) = scan.advance()? {
+                if row.get(time) < cutoff && row.get(offset) < end {
+                    transaction.remove(&stream, row.id())?;
+                    removed += 1;
+                }
+            }
+        }
+        shared.wait_durable(transaction.commit()?)?;
+        if removed < EXPIRED_AT_ONCE {
+            return Ok(None);
+        }
+    }
+}
+
+/// `oldest` has, for some streams, a time that none of their rows is older than.
+fn expire_due(shared: &Arc<Shared>, oldest: &mut HashMap<TableId, Timestamp>) -> Result<()> {
+    let known = std::mem::take(oldest);
+    for table in shared.all_tables().iter().filter(|table| table.rows() > 0) {
+        let Some(cutoff) = cutoff(shared, table) else { continue };
+        let time = match known.get(&table.id()) {
+            Some(time) if *time >= cutoff => Some(*time),
+            _ => expire(shared, table)?,
+        };
+        oldest.extend(time.map(|time| (table.id(), time)));
+    }
+    Ok(())
+}
+
+fn cutoff(shared: &Shared, table: &Table) -> Option<Timestamp> {
+    let TableKind::Stream { retain: Some(retain) } = table.kind() else { return None };
+    Some(Timestamp(shared.options.clock.now().0.checked_sub(retain.as_micros().try_into().ok()?)?))
+}
+
+/// Exact, unlike [`Part::bounds`], which counts deleted rows too.
+fn least(part: &Part, column: usize) -> Option<Value> {
+    if !part.has_deletions() {
+        return part.bounds(column).min;
+    }
+    let mut scan = part.scan();
+    std::iter::from_fn(|| scan.step().then(|| scan.current().map(|row| row.get(column))).flatten()).min()
+}

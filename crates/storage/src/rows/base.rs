@@ -1,0 +1,104 @@
+//! A group's base: immutable columns, holding only live rows, in slot order.
+//!
+//! A merge leaves deleted rows out and lists the slots that remain. So rows keep their ids, deleted rows cost nothing
+//! once merged, and a scan needs no mask.
+
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::ArrayRef;
+use weir_types::{Error, Result};
+
+use super::{Column, Shape, Stamp};
+use crate::{GROUP_ROWS, HIDDEN_COLUMNS};
+
+pub(crate) struct Base {
+    shape: Arc<Shape>,
+    len: usize,
+    /// Ascending. `None` if row `n` is in slot `n`.
+    slots: Option<Arc<[u16]>>,
+    columns: Vec<Arc<Column>>,
+    load: Option<Load>,
+}
+
+/// How a base came from a bulk load. Any other base is visible to every snapshot that can reach it.
+struct Load {
+    stamp: Stamp,
+    /// For a stream, the place of the first row in its batch.
+    ordinal: u64,
+    /// For a stream, built by the first reader, who comes after the commit.
+    hidden: OnceLock<[Arc<Column>; 4]>,
+}
+
+impl Base {
+    pub fn new(shape: &Arc<Shape>, len: usize, slots: Option<Arc<[u16]>>, columns: Vec<Arc<Column>>) -> Base {
+        let slots = slots.filter(|slots| slots.last().is_some_and(|last| usize::from(*last) + 1 != len));
+        Base { shape: shape.clone(), len, slots, columns, load: None }
+    }
+
+    /// `arrays` are the leading columns of `shape`.
+    pub fn of_arrays(shape: &Arc<Shape>, len: usize, slots: Option<Arc<[u16]>>, arrays: Vec<ArrayRef>) -> Result<Base> {
+        if len > GROUP_ROWS || arrays.iter().any(|array| array.len() != len) {
+            return Err(Error::internal("the columns of a group differ in length"));
+        }
+        let columns = shape.types.iter().zip(arrays).map(|(ty, array)| Column::new(*ty, array, &shape.budget));
+        Ok(Base::new(shape, len, slots, columns.collect::<Result<_>>()?))
+    }
+
+    pub fn loaded_by(self, stamp: Stamp, ordinal: u64) -> Base {
+        Base { load: Some(Load { stamp, ordinal, hidden: OnceLock::new() }), ..self }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn width(&self) -> usize {
+        self.shape.types.len()
+    }
+
+    pub fn stamp(&self) -> Option<&Stamp> {
+        self.load.as_ref().map(|load| &load.stamp)
+    }
+
+    pub fn slots(&self) -> Option<&Arc<[u16]>> {
+        self.slots.as_ref()
+    }
+
+    #[inline]
+    pub fn slot(&self, row: usize) -> u16 {
+        self.slots.as_ref().map_or(row as u16, |slots| slots[row])
+    }
+
+    #[inline]
+    pub fn find(&self, slot: u16) -> Option<usize> {
+        match &self.slots {
+            None => Some(usize::from(slot)).filter(|row| *row < self.len),
+            Some(slots) => slots.binary_search(&slot).ok(),
+        }
+    }
+
+    #[inline]
+    pub fn column(&self, column: usize) -> &Arc<Column> {
+        match &self.load {
+            Some(load) if column >= self.columns.len() => &self.hidden(load)[column - self.columns.len()],
+            _ => &self.columns[column],
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let hidden = self.load.iter().filter_map(|load| load.hidden.get()).flatten();
+        self.columns.iter().chain(hidden).map(|column| column.bytes()).sum()
+    }
+
+    fn hidden<'a>(&self, load: &'a Load) -> &'a [Arc<Column>; 4] {
+        load.hidden.get_or_init(|| {
+            std::array::from_fn(|column| {
+                let value = |row: usize| {
+                    let mut values = load.stamp.writer.hidden_values(self.shape.id, load.ordinal + row as u64);
+                    std::mem::take(&mut values[column])
+                };
+                Column::of_values(HIDDEN_COLUMNS[column].1, (0..self.len).map(value), &self.shape.budget)
+            })
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! A group's delta: for each slot that has changed or is locked since the last merge, its lock and its versions.
+//!
+//! Slots are kept in pages of 64, each a bitmap and the occupied slots only. A lookup is two steps, a walk is in slot
+//! order, and scattered changes cost memory in proportion to their number.
+
+use std::sync::Arc;
+
+use weir_types::Value;
+
+use super::{Row, Stamp, Writer};
+use crate::timeline::{Horizon, Sight};
+
+/// A chain shorter than this is left to the merge, which spares most writes a look at the timeline.
+const SHORTEST_PRUNED: usize = 4;
+
+#[derive(Default)]
+pub(crate) struct Delta {
+    pages: Vec<Page>,
+    len: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Slot {
+    /// Who locked the row without writing it. Writing a version locks the row too.
+    pub locker: Option<Arc<Writer>>,
+    /// Oldest first, so their positions ascend. Only the newest writer can be uncommitted.
+    pub versions: Vec<Version>,
+}
+
+pub(crate) struct Version {
+    pub stamp: Stamp,
+    /// `None` for a deletion.
+    pub row: Option<Row>,
+}
+
+#[derive(Default)]
+struct Page {
+    occupied: u64,
+    slots: Vec<Slot>,
+}
+
+impl Delta {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn get(&self, slot: u16) -> Option<&Slot> {
+        let page = self.pages.get(usize::from(slot / 64))?;
+        page.find(slot).ok().map(|at| &page.slots[at])
+    }
+
+    /// The slot, added if it is missing.
+    pub fn entry(&mut self, slot: u16) -> &mut Slot {
+        let number = usize::from(slot / 64);
+        if number >= self.pages.len() {
+            self.pages.resize_with(number + 1, Page::default);
+        }
+        let page = &mut self.pages[number];
+        let at = page.find(slot).unwrap_or_else(|at| {
+            page.occupied |= 1 << (slot % 64);
+            page.slots.insert(at, Slot::default());
+            self.len += 1;
+            at
+        });
+        &mut page.slots[at]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u16, &Slot)> {
+        self.pages.iter().enumerate().flat_map(|(number, page)| occupied(number, page.occupied).zip(&page.slots))
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(u16, &mut Slot) -> bool) {
+        for (number, page) in self.pages.iter_mut().enumerate() {
+            let mut numbers = occupied(number, page.occupied);
+            page.slots.retain_mut(|entry| {
+                let slot = numbers.next().unwrap_or_default();
+                let kept = keep(slot, entry);
+                page.occupied &= !(u64::from(!kept) << (slot % 64));
+                kept
+            });
+            page.slots.shrink_to(2 * page.slots.len());
+        }
+        self.len = self.pages.iter().map(|page| page.slots.len()).sum();
+        if self.len == 0 {
+            self.pages = Vec::new();
+        }
+    }
+}
+
+impl Page {
+    #[inline]
+    fn find(&self, slot: u16) -> Result<usize, usize> {
+        let bit = 1 << (slot % 64);
+        let at = (self.occupied & (bit - 1)).count_ones() as usize;
+        if self.occupied & bit != 0 { Ok(at) } else { Err(at) }
+    }
+}
+
+fn occupied(page: usize, mut bits: u64) -> impl Iterator<Item = u16> {
+    std::iter::from_fn(move || {
+        let bit = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(page as u16 * 64 + bit as u16)
+    })
+}
+
+impl Slot {
+    /// The newest version that `sight` sees. It sees all older ones too, so a long chain is searched by halves.
+    #[inline]
+    pub fn visible(&self, sight: Sight) -> Option<&Version> {
+        let (newest, older) = self.versions.split_last()?;
+        if newest.stamp.is_seen(sight) {
+            return Some(newest);
+        }
+        if sight.own.is_some_and(|(id, _)| id == newest.stamp.writer.id) {
+            // Commits that the snapshot missed may lie between those it sees and its own writes.
+            return older.iter().rev().find(|version| version.stamp.is_seen(sight));
+        }
+        older[..older.partition_point(|version| version.stamp.position() <= sight.position)].last()
+    }
+
+    /// The writer whom `me` must wait for before locking or writing this row.
+    pub fn blocker(&self, me: u64) -> Option<&Arc<Writer>> {
+        let writer = self.versions.last().map(|version| &version.stamp.writer);
+        writer.into_iter().chain(&self.locker).find(|writer| writer.blocks(me))
+    }
+
+    /// A chain is pruned when it fills its vector, which then keeps room for as many again: constant work per write.
+    pub fn is_due_for_pruning(&self) -> bool {
+        self.versions.len() >= SHORTEST_PRUNED && self.versions.len() == self.versions.capacity()
+    }
+
+    /// Removes the versions that nobody can see, even between two that somebody can.
+    pub fn prune(&mut self, horizon: &Horizon, mut removed: impl FnMut(Version)) {
+        let mut kept = 0;
+        for at in 0..self.versions.len() {
+            let from = self.versions[at].stamp.position();
+            if self.versions.get(at + 1).is_none_or(|newer| horizon.reads_within(from, newer.stamp.position())) {
+                self.versions.swap(kept, at);
+                kept += 1;
+            }
+        }
+        self.versions.drain(kept..).for_each(&mut removed);
+        self.versions.shrink_to(4 * kept.max(SHORTEST_PRUNED));
+        self.versions.reserve_exact(kept);
+    }
+}
+
+impl Version {
+    /// What the budget is charged, with a share of the slot and the writer.
+    pub fn bytes(&self) -> usize {
+        let values = |row: &Row| size_of_val(&**row) + row.iter().map(Value::heap_size).sum::<usize>();
+        96 + self.row.as_ref().map_or(0, values)
+    }
+}

@@ -1,0 +1,196 @@
+//! A group: up to 65,536 slots, as a base and a delta behind one latch.
+//!
+//! A slot's row is the newest version in the delta that the reader sees, or else the base's. The latch is held only to
+//! look at or change the two together, never while waiting for a transaction or building columns.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
+use weir_types::{Reservation, Result};
+
+use super::delta::{Delta, Slot};
+use super::merge::Pace;
+use super::{Base, Record, Shape, Stamp, Version, Writer};
+use crate::checkpoint::Saved;
+use crate::timeline::{Sight, Timeline};
+use crate::{GROUP_ROWS, Position, RowId};
+
+/// Versions that have left a slot, and whose index entries may have to follow.
+pub(crate) type Removed = SmallVec<[Record; 2]>;
+
+pub(crate) struct Group {
+    pub number: u32,
+    pub state: RwLock<GroupState>,
+    /// Where the last checkpoint has this group.
+    pub saved: Mutex<Option<Saved>>,
+    pub(super) pace: Mutex<Pace>,
+}
+
+pub(crate) struct GroupState {
+    pub(super) number: u32,
+    pub(super) shape: Arc<Shape>,
+    pub(super) base: Option<Arc<Base>>,
+    pub(super) delta: Delta,
+    /// The first slot never used, or [`GROUP_ROWS`] once the group takes no more inserts.
+    pub(super) next_slot: usize,
+    /// The newest commit that a merge has folded into the base.
+    pub(super) folded: Position,
+    /// Rounds of maintenance since the last write.
+    pub(super) quiet: AtomicU32,
+    pub(super) memory: Reservation,
+}
+
+/// Whether the budget may refuse a write. It may not refuse a deletion, nor recovery.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Charge {
+    Refusable,
+    Forced,
+}
+
+impl Group {
+    pub(super) fn new(shape: &Arc<Shape>, number: u32, base: Option<Arc<Base>>, next_slot: usize) -> Arc<Group> {
+        let state = GroupState {
+            number,
+            shape: shape.clone(),
+            base,
+            delta: Delta::default(),
+            next_slot,
+            folded: Position::default(),
+            quiet: AtomicU32::new(0),
+            memory: shape.budget.reservation(),
+        };
+        Arc::new(Group { number, state: RwLock::new(state), saved: Mutex::new(None), pace: Mutex::default() })
+    }
+}
+
+impl GroupState {
+    pub fn visible(&self, slot: u16, sight: Sight) -> Option<Record> {
+        let sight = self.shape.restrict(sight);
+        match self.delta.get(slot).and_then(|entry| entry.visible(sight)) {
+            Some(version) => Some(Record::of_row(self.id(slot), self.shape.settled(version)?)),
+            None => self.visible_base(sight).and_then(|_| self.in_base(slot)),
+        }
+    }
+
+    /// The row as its last writer left it, committed or not.
+    pub fn newest(&self, slot: u16) -> Option<Record> {
+        match self.versions(slot).last() {
+            Some(version) => self.record(slot, version),
+            None => self.in_base(slot),
+        }
+    }
+
+    /// Whether [`GroupState::newest`] has a row.
+    pub fn is_live(&self, slot: u16) -> bool {
+        match self.versions(slot).last() {
+            Some(version) => version.row.is_some(),
+            None => self.base.as_ref().is_some_and(|base| base.find(slot).is_some()),
+        }
+    }
+
+    /// `None` if a merge has folded the last write, which every snapshot therefore sees.
+    pub fn newest_stamp(&self, slot: u16) -> Option<&Stamp> {
+        self.versions(slot).last().map(|version| &version.stamp).or_else(|| self.base.as_ref()?.stamp())
+    }
+
+    /// Every version of the row that is still kept, newest first, each with its stamp. `None` is a deletion.
+    pub fn history(&self, slot: u16) -> impl Iterator<Item = (Option<&Stamp>, Option<Record>)> {
+        let versions = self.versions(slot).iter().rev();
+        let base = self.base.iter().map(move |base| (base.stamp(), self.in_base(slot)));
+        versions.map(move |version| (Some(&version.stamp), self.record(slot, version))).chain(base)
+    }
+
+    /// Visits every kept version of every row, saying whether it is the row's newest.
+    pub fn each_version(&self, mut visit: impl FnMut(&Record, bool) -> Result<()>) -> Result<()> {
+        if let Some(base) = &self.base {
+            let mut record = None;
+            for row in 0..base.len() {
+                let record = Record::move_within(&mut record, self.number, base, row);
+                visit(record, self.versions(base.slot(row)).is_empty())?;
+            }
+        }
+        for (slot, entry) in self.delta.iter() {
+            for (at, version) in entry.versions.iter().enumerate() {
+                if let Some(record) = self.record(slot, version) {
+                    visit(&record, at + 1 == entry.versions.len())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn blocker(&self, slot: u16, me: u64) -> Option<Arc<Writer>> {
+        self.delta.get(slot)?.blocker(me).cloned()
+    }
+
+    pub fn lock(&mut self, slot: u16, writer: &Arc<Writer>) {
+        self.delta.entry(slot).locker = Some(writer.clone());
+    }
+
+    /// Adds a version to a slot that no other writer holds, and prunes the chain if it has grown.
+    pub fn push(&mut self, slot: u16, version: Version, charge: Charge, timeline: &Timeline) -> Result<Removed> {
+        match charge {
+            Charge::Refusable => self.memory.grow(version.bytes())?,
+            Charge::Forced => self.memory.resize(self.memory.bytes() + version.bytes()),
+        }
+        self.quiet.store(0, Relaxed);
+        let (id, mut removed) = (self.id(slot), Removed::new());
+        let entry = self.delta.entry(slot);
+        if entry.versions.is_empty() {
+            entry.versions.reserve_exact(1);
+        } else if entry.is_due_for_pruning() {
+            entry.prune(&timeline.horizon(), |version| {
+                self.memory.shrink(version.bytes());
+                removed.extend(version.row.map(|row| Record::of_row(id, row)));
+            });
+        }
+        entry.versions.push(version);
+        Ok(removed)
+    }
+
+    /// Takes back the last `count` versions of a slot.
+    pub fn pop(&mut self, slot: u16, count: usize) -> Removed {
+        let (id, mut removed) = (self.id(slot), Removed::new());
+        let versions = &mut self.delta.entry(slot).versions;
+        for version in versions.drain(versions.len().saturating_sub(count)..) {
+            self.memory.shrink(version.bytes());
+            removed.extend(version.row.map(|row| Record::of_row(id, row)));
+        }
+        removed
+    }
+
+    pub fn delta_rows(&self) -> usize {
+        self.delta.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.memory.bytes() + self.base.as_ref().map_or(0, |base| base.bytes())
+    }
+
+    pub(super) fn visible_base(&self, sight: Sight) -> Option<&Arc<Base>> {
+        self.base.as_ref().filter(|base| base.stamp().is_none_or(|stamp| stamp.is_seen(sight)))
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.next_slot == GROUP_ROWS && self.base.is_none() && self.delta.len() == 0
+    }
+
+    pub(super) fn id(&self, slot: u16) -> RowId {
+        RowId::new(self.number, slot)
+    }
+
+    fn versions(&self, slot: u16) -> &[Version] {
+        self.delta.get(slot).map_or(&[], |entry: &Slot| &entry.versions)
+    }
+
+    fn record(&self, slot: u16, version: &Version) -> Option<Record> {
+        Some(Record::of_row(self.id(slot), version.row.clone()?))
+    }
+
+    pub(super) fn in_base(&self, slot: u16) -> Option<Record> {
+        let base = self.base.as_ref()?;
+        Some(Record::of_base(self.number, base, base.find(slot)?))
+    }
+}

@@ -1,0 +1,194 @@
+//! One group as one snapshot sees it: a base, and the patches that the delta makes to it.
+//!
+//! Scans, merges and checkpoints all read groups this way. A column that no patch changes is handed on as it is.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_select::interleave::interleave;
+use weir_types::arrow::ColumnBuilder;
+use weir_types::{Error, Result, Value};
+
+use super::{Base, Bounds, Column, Group, Row, Scan, Shape};
+use crate::Position;
+use crate::timeline::Sight;
+
+/// Up to [`GROUP_ROWS`](crate::GROUP_ROWS) rows of a table, fixed when the part was taken. Parts can be read in
+/// parallel, and need no snapshot to stay alive.
+#[derive(Clone)]
+pub struct Part {
+    shape: Arc<Shape>,
+    pub(super) group: u32,
+    pub(super) base: Option<Arc<Base>>,
+    /// Ascending by slot.
+    pub(super) patches: Arc<Vec<Patch>>,
+    rows: usize,
+    /// The newest commit that shows in this part.
+    pub(crate) changed: Position,
+}
+
+/// An insert if it replaces nothing, a deletion if it has no row, and else an update.
+pub(super) struct Patch {
+    pub slot: u16,
+    pub replaces: Option<usize>,
+    pub row: Option<Row>,
+}
+
+/// Where a visible row is: which row of the base, or which patch.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Base(usize),
+    Patch(usize),
+}
+
+/// A walk over the visible rows of a part, in slot order.
+#[derive(Default)]
+pub(super) struct Walk {
+    row: usize,
+    patch: usize,
+}
+
+/// For each visible row, its array (0 for the base, 1 for the patches) and its row there. Shared by all columns.
+type Weave = OnceCell<Vec<(usize, usize)>>;
+
+impl Group {
+    pub fn part(&self, sight: Sight) -> Part {
+        let state = self.state.read();
+        let sight = state.shape.restrict(sight);
+        let base = state.visible_base(sight).cloned();
+        let loaded = base.as_ref().and_then(|base| base.stamp()).map(|stamp| stamp.position());
+        let mut changed = state.folded.max(loaded.unwrap_or_default());
+        let mut rows = base.as_ref().map_or(0, |base| base.len());
+        let mut patches = Vec::new();
+        for (slot, version) in state.delta.iter().filter_map(|(slot, entry)| Some((slot, entry.visible(sight)?))) {
+            changed = changed.max(version.stamp.position());
+            let (replaces, row) = (base.as_ref().and_then(|base| base.find(slot)), state.shape.settled(version));
+            rows = rows + usize::from(row.is_some()) - usize::from(replaces.is_some());
+            if replaces.is_some() || row.is_some() {
+                patches.push(Patch { slot, replaces, row });
+            }
+        }
+        Part { shape: state.shape.clone(), group: self.number, base, patches: Arc::new(patches), rows, changed }
+    }
+}
+
+impl Part {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Limits on a column's values, those in the delta included.
+    pub fn bounds(&self, column: usize) -> Bounds {
+        let mut bounds = self.base.as_ref().map(|base| base.column(column).bounds().clone()).unwrap_or_default();
+        self.patch_rows().for_each(|row| bounds.include(&row[column]));
+        bounds
+    }
+
+    /// The visible rows of each of `columns`, in the forms of [`weir_types::arrow`]. Only a changed column is copied.
+    pub fn read(&self, columns: &[usize]) -> Result<Vec<ArrayRef>> {
+        let weave = Weave::new();
+        let read = |column: &usize| match self.unchanged(*column) {
+            Some(column) => Ok(column.array()),
+            None => self.patched(*column, &weave),
+        };
+        columns.iter().map(read).collect()
+    }
+
+    pub fn scan(&self) -> Scan {
+        Scan::of_part(self.clone())
+    }
+
+    pub(crate) fn has_deletions(&self) -> bool {
+        self.patches.iter().any(|patch| patch.row.is_none())
+    }
+
+    /// The part as a base of its own, sharing the columns that have not changed. `None` if it has no rows.
+    pub(crate) fn fold(&self) -> Result<Option<Base>> {
+        if self.rows == 0 {
+            return Ok(None);
+        }
+        let weave = Weave::new();
+        let fold = |(column, ty): (usize, &_)| match self.unchanged(column) {
+            Some(column) => Ok(column.clone()),
+            None => Column::new(*ty, self.patched(column, &weave)?, &self.shape.budget),
+        };
+        let columns = self.shape.types.iter().enumerate().map(fold).collect::<Result<_>>()?;
+        let slots = match &self.base {
+            Some(base) if self.patches.iter().all(Patch::is_update) => base.slots().cloned(),
+            _ => Some(self.places().map(|(slot, _)| slot).collect()),
+        };
+        Ok(Some(Base::new(&self.shape, self.rows, slots, columns)))
+    }
+
+    /// The value in `column` of some row, picked by a number below [`Part::rows`]. For estimates: it may be deleted.
+    pub(crate) fn sample(&self, column: usize, pick: usize) -> Option<Value> {
+        match &self.base {
+            Some(base) if pick < base.len() => Some(base.column(column).get(pick)),
+            _ => Some(self.patches.iter().rev().nth(self.rows - 1 - pick)?.row.as_ref()?[column].clone()),
+        }
+    }
+
+    fn unchanged(&self, column: usize) -> Option<&Arc<Column>> {
+        let held = self.base.as_ref()?.column(column);
+        let keeps = |patch: &Patch| match (patch.replaces, &patch.row) {
+            (Some(old), Some(row)) => held.get(old).identical(&row[column]),
+            _ => false,
+        };
+        self.patches.iter().all(keeps).then_some(held)
+    }
+
+    fn patched(&self, column: usize, weave: &Weave) -> Result<ArrayRef> {
+        let mut builder = ColumnBuilder::new(self.shape.types[column], self.patches.len());
+        self.patch_rows().for_each(|row| builder.push(&row[column]));
+        let patches = builder.finish();
+        let Some(base) = &self.base else { return Ok(patches) };
+        let woven = interleave(&[&base.column(column).array(), &patches], weave.get_or_init(|| self.weave()));
+        woven.map_err(|cause| Error::internal(format!("could not patch a column: {cause}")))
+    }
+
+    fn weave(&self) -> Vec<(usize, usize)> {
+        let (mut weave, mut patched) = (Vec::with_capacity(self.rows), 0..);
+        weave.extend(self.places().map(|(_, place)| match place {
+            Place::Base(row) => (0, row),
+            Place::Patch(_) => (1, patched.next().unwrap_or_default()),
+        }));
+        weave
+    }
+
+    fn places(&self) -> impl Iterator<Item = (u16, Place)> {
+        let mut walk = Walk::default();
+        std::iter::from_fn(move || walk.next(self))
+    }
+
+    fn patch_rows(&self) -> impl Iterator<Item = &Row> {
+        self.patches.iter().filter_map(|patch| patch.row.as_ref())
+    }
+}
+
+impl Patch {
+    fn is_update(&self) -> bool {
+        self.replaces.is_some() && self.row.is_some()
+    }
+}
+
+impl Walk {
+    #[inline]
+    pub fn next(&mut self, part: &Part) -> Option<(u16, Place)> {
+        loop {
+            let in_base = part.base.as_ref().filter(|base| self.row < base.len()).map(|base| base.slot(self.row));
+            let Some(patch) =
+                part.patches.get(self.patch).filter(|patch| in_base.is_none_or(|slot| patch.slot <= slot))
+            else {
+                let slot = in_base?;
+                self.row += 1;
+                return Some((slot, Place::Base(self.row - 1)));
+            };
+            self.patch += 1;
+            self.row += usize::from(patch.replaces.is_some());
+            if patch.row.is_some() {
+                return Some((patch.slot, Place::Patch(self.patch - 1)));
+            }
+        }
+    }
+}

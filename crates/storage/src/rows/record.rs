@@ -1,0 +1,85 @@
+//! One version of one row, as a reader holds it.
+
+use std::sync::Arc;
+
+use weir_types::Value;
+
+use super::Base;
+use crate::RowId;
+
+/// A row's values, each already fitted to its column's type.
+pub type Row = Arc<[Value]>;
+
+/// A row as a snapshot sees it. It holds no latch, and reads a column only when asked for it.
+#[derive(Clone)]
+pub struct Record {
+    id: RowId,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Base(Arc<Base>, usize),
+    Version(Row),
+}
+
+impl Record {
+    pub fn id(&self) -> RowId {
+        self.id
+    }
+
+    /// # Panics
+    /// If the table has no such column.
+    #[inline]
+    pub fn get(&self, column: usize) -> Value {
+        match &self.source {
+            Source::Base(base, row) => base.column(column).get(*row),
+            Source::Version(row) => row[column].clone(),
+        }
+    }
+
+    pub fn values(&self) -> Vec<Value> {
+        match &self.source {
+            Source::Base(base, _) => (0..base.width()).map(|column| self.get(column)).collect(),
+            Source::Version(row) => row.to_vec(),
+        }
+    }
+
+    pub fn row(&self) -> Row {
+        match &self.source {
+            Source::Base(base, _) => (0..base.width()).map(|column| self.get(column)).collect(),
+            Source::Version(row) => row.clone(),
+        }
+    }
+
+    pub(crate) fn of_row(id: RowId, row: Row) -> Record {
+        Record { id, source: Source::Version(row) }
+    }
+
+    pub(crate) fn of_base(group: u32, base: &Arc<Base>, row: usize) -> Record {
+        Record { id: RowId::new(group, base.slot(row)), source: Source::Base(base.clone(), row) }
+    }
+
+    /// Points `current` at a row of `base`. Walking one base this way does not touch its shared reference count.
+    #[inline]
+    pub(crate) fn move_within<'a>(
+        current: &'a mut Option<Record>,
+        group: u32,
+        base: &Arc<Base>,
+        row: usize,
+    ) -> &'a Record {
+        match current {
+            Some(Record { id, source: Source::Base(held, at) }) if Arc::ptr_eq(held, base) => {
+                (*id, *at) = (RowId::new(group, base.slot(row)), row);
+            }
+            _ => *current = None,
+        }
+        current.get_or_insert_with(|| Record::of_base(group, base, row))
+    }
+}
+
+impl std::fmt::Debug for Record {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Record").field(&self.id).field(&self.values()).finish()
+    }
+}

@@ -1,0 +1,194 @@
+//! Opening and closing a store, and what can be asked of it outside a transaction.
+
+mod changeset;
+mod sequencer;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use parking_lot::Mutex;
+use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock};
+
+pub(crate) use self::changeset::{Changeset, Ddl};
+pub(crate) use self::sequencer::{Ledger, Shared, closed, missing};
+use crate::feed::{Ending, Feed};
+use crate::index::Index;
+use crate::maintenance::{self, Background};
+use crate::rows::Charge;
+use crate::{Disk, Follower, IndexDefinition, Position, Table, TableId, Transaction, checkpoint, recovery};
+
+/// Called once if the log cannot be flushed. Nothing can commit after that, and a server should stop.
+pub type FailureHandler = Arc<dyn Fn(&Error) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Options {
+    pub budget: Budget,
+    pub clock: Arc<dyn Clock>,
+    pub on_failure: Option<FailureHandler>,
+    /// A checkpoint starts by itself once this much has been logged since the last. It bounds the time of a restart.
+    pub checkpoint_bytes: u64,
+    /// How many changed rows may wait for a live view before writers of its inputs wait too.
+    pub backlog: usize,
+    /// Whether merges, retention, checkpoints and the flushing of unawaited commits happen by themselves.
+    pub background: bool,
+}
+
+/// A set of tables with one order of commits. The last clone to go closes it, without a checkpoint.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    opening: Arc<Opening>,
+}
+
+/// What lasts only while the store is open. Transactions and followers may outlive it.
+struct Opening {
+    shared: Arc<Shared>,
+    /// The threads, and the lock on the folder.
+    running: Mutex<Option<(Background, Option<FolderGuard>)>>,
+}
+
+type FolderGuard = Box<dyn Send + Sync>;
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            budget: Budget::unlimited(),
+            clock: Arc::new(SystemClock),
+            on_failure: None,
+            checkpoint_bytes: 128 << 20,
+            backlog: 1 << 19,
+            background: true,
+        }
+    }
+}
+
+impl Store {
+    /// A store with no files, whose commits count as durable at once.
+    pub fn in_memory(options: Options) -> Result<Store> {
+        Store::start(Shared::new(options, Position::FIRST), None)
+    }
+
+    /// Recovers the store on `disk`, or creates one. Fails with 55006 if it is open already, and with XX001 if
+    /// something that was durable is damaged.
+    pub fn open(disk: impl Disk + 'static, options: Options) -> Result<Store> {
+        let guard = recovery::lock(&disk)?;
+        Store::start(recovery::recover(Arc::new(disk), options)?, Some(guard))
+    }
+
+    /// The committed catalog objects, ascending by id.
+    pub fn objects(&self) -> Vec<(u32, Arc<[u8]>)> {
+        self.shared.ledger.lock().objects.iter().map(|(id, bytes)| (*id, bytes.clone())).collect()
+    }
+
+    /// Builds an index again after a restart, before any transaction writes to its table. Indexes are not stored,
+    /// since only the catalog knows how to compute their keys.
+    pub fn restore_index(&self, id: TableId, definition: IndexDefinition) -> Result<()> {
+        let table = self.table(id).ok_or_else(|| missing(id))?;
+        let index = Index::build(definition, table.stored(), Charge::Forced, &Interrupt::default())?;
+        if let Some(table) = self.shared.tables.write().get_mut(&id) {
+            *table = table.with_index(index);
+        }
+        Ok(())
+    }
+
+    /// An id for a catalog object. Ids rise, and one that was taken before a commit is never given again.
+    pub fn next_id(&self) -> u32 {
+        self.shared.next_id.fetch_add(1, SeqCst)
+    }
+
+    /// Every wait of the transaction ends when `interrupt` says so.
+    pub fn begin(&self, interrupt: &Interrupt) -> Transaction {
+        Transaction::new(self.shared.clone(), interrupt.clone())
+    }
+
+    /// A committed table, with no lock on it. To read its rows, use [`Transaction::table`].
+    pub fn table(&self, id: TableId) -> Option<Table> {
+        self.shared.table(id)
+    }
+
+    pub fn committed(&self) -> Position {
+        self.shared.timeline.committed()
+    }
+
+    pub fn durable(&self) -> Position {
+        self.shared.timeline.durable()
+    }
+
+    /// Returns once the commits up to `position` would survive a crash.
+    pub fn wait_durable(&self, position: Position) -> Result<()> {
+        self.shared.wait_durable(position)
+    }
+
+    /// Says that a client has been told of a commit that may not be durable, so that plain reads must see it.
+    pub fn acknowledge(&self, position: Position) {
+        self.shared.timeline.make_readable(position.min(self.committed()));
+    }
+
+    /// Drops a stream's expired rows, and folds all of a table's delta that no reader needs into its bases.
+    pub fn merge(&self, id: TableId) -> Result<()> {
+        let table = self.table(id).ok_or_else(|| missing(id))?;
+        maintenance::expire(&self.shared, &table)?;
+        table.stored().merge_all(&self.shared.timeline)
+    }
+
+    /// Saves everything committed so far, and drops the log that this makes needless.
+    pub fn checkpoint(&self, interrupt: &Interrupt) -> Result<()> {
+        checkpoint::write(&self.shared, interrupt)
+    }
+
+    /// The one follower of a committed live view. Its readers wait until somebody takes this and runs it.
+    pub fn follow(&self, view: TableId) -> Result<Follower> {
+        let table = self.table(view).ok_or_else(|| missing(view))?;
+        let feed = table.feed().ok_or_else(|| Error::internal(format!("relation {} is no live view", view.0)))?;
+        Follower::new(self.shared.clone(), feed.clone(), Some(table.clone()))
+    }
+
+    /// A follower with no view. It has one step for each later commit that changes `relation`, once that is durable.
+    /// It never slows writers: if it falls too far behind, it ends with 54000.
+    pub fn tap(&self, relation: TableId) -> Result<Follower> {
+        let ledger = self.shared.ledger.lock();
+        ledger.check_open()?;
+        let table = self.table(relation).ok_or_else(|| missing(relation))?;
+        let feed = Feed::tap(&table, self.committed(), &self.shared);
+        drop(ledger);
+        Follower::new(self.shared.clone(), feed, None)
+    }
+
+    /// Writes a checkpoint, ends every follower and unlocks the folder. Later commits fail with 57P01.
+    ///
+    /// The checkpoint is left out if a view that keeps state has no follower to give it. The log then serves.
+    pub fn close(&self) -> Result<()> {
+        self.opening.close(true)
+    }
+
+    fn start(shared: Shared, guard: Option<FolderGuard>) -> Result<Store> {
+        let shared = Arc::new(shared);
+        let running = Mutex::new(Some((Background::start(&shared)?, guard)));
+        Ok(Store { shared: shared.clone(), opening: Arc::new(Opening { shared, running }) })
+    }
+}
+
+impl Opening {
+    fn close(&self, saves: bool) -> Result<()> {
+        let mut running = self.running.lock();
+        let Some((background, _guard)) = running.take() else { return Ok(()) };
+        drop(background);
+        let shared = &self.shared;
+        let can_save = || shared.all_tables().iter().filter_map(Table::feed).all(|feed| feed.can_save());
+        let saved = if saves && can_save() { checkpoint::write(shared, &Interrupt::default()) } else { Ok(()) };
+        shared.ledger.lock().is_closed = true;
+        for table in shared.all_tables() {
+            table.end_feeds(&Ending::Stopped(closed()));
+        }
+        let flushed = shared.files.as_ref().map_or(Ok(()), |files| files.close());
+        flushed.and(saved)
+    }
+}
+
+impl Drop for Opening {
+    fn drop(&mut self) {
+        if let Err(error) = self.close(false) {
+            tracing::error!("could not close the store: {error}");
+        }
+    }
+}

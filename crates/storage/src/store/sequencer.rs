@@ -1,0 +1,174 @@
+//! What all transactions share, and the commit that puts them in one order.
+//!
+//! A commit holds the ledger's lock while it queues its log record, stamps its writer, applies its DDL, tells the
+//! followers and moves the committed position, in that order. None of that waits for the disk. Its row locks go right
+//! after, so the next writer of a hot row joins the same flush.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
+
+use hashbrown::HashMap;
+use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
+use weir_types::{Error, Result, Timestamp, error};
+
+use super::{Changeset, Options};
+use crate::checkpoint::Files;
+use crate::feed::{Delivery, Ending};
+use crate::format::redo::Redo;
+use crate::log::Log;
+use crate::rows::BatchHeader;
+use crate::timeline::Timeline;
+use crate::transaction::Waits;
+use crate::{Position, Table, TableId};
+
+/// As in PostgreSQL, lower ids are left to built-in objects.
+const FIRST_ID: u32 = 16384;
+
+pub(crate) struct Shared {
+    pub options: Options,
+    pub timeline: Arc<Timeline>,
+    /// Changed under the ledger's lock.
+    pub tables: RwLock<HashMap<TableId, Table>>,
+    /// Its lock is the commit lock.
+    pub ledger: Mutex<Ledger>,
+    pub waits: Waits,
+    pub next_id: AtomicU32,
+    pub next_transaction: AtomicU64,
+    /// `None` in memory, and during recovery.
+    pub files: Option<Files>,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    /// Of the last commit. It never falls, whatever the clock does.
+    pub time: Timestamp,
+    pub objects: BTreeMap<u32, Arc<[u8]>>,
+    pub is_closed: bool,
+}
+
+impl Ledger {
+    pub fn check_open(&self) -> Result<()> {
+        if self.is_closed { Err(closed()) } else { Ok(()) }
+    }
+}
+
+impl Shared {
+    pub fn new(options: Options, position: Position) -> Shared {
+        Shared {
+            options,
+            timeline: Arc::new(Timeline::new(position)),
+            tables: RwLock::default(),
+            ledger: Mutex::default(),
+            waits: Waits::default(),
+            next_id: AtomicU32::new(FIRST_ID),
+            next_transaction: AtomicU64::new(1),
+            files: None,
+        }
+    }
+
+    pub fn table(&self, id: TableId) -> Option<Table> {
+        self.tables.read().get(&id).cloned()
+    }
+
+    pub fn all_tables(&self) -> Vec<Table> {
+        self.tables.read().values().cloned().collect()
+    }
+
+    pub fn log(&self) -> Option<&Log> {
+        self.files.as_ref().map(|files| &files.log)
+    }
+
+    pub fn wait_durable(&self, position: Position) -> Result<()> {
+        let position = position.min(self.timeline.committed());
+        match self.log() {
+            Some(log) if self.timeline.durable() < position => log.wait_durable(position),
+            Some(_) => Ok(()),
+            None => {
+                self.timeline.make_durable(position);
+                Ok(())
+            }
+        }
+    }
+
+    /// If this fails, nothing has been sequenced.
+    pub fn commit(&self, changes: &Changeset, redo: &Redo, published: impl FnOnce(Position)) -> Result<Position> {
+        let now = self.options.clock.now();
+        let mut ledger = self.ledger.lock();
+        ledger.check_open()?;
+        let (position, time) = (self.timeline.committed().next(), now.max(ledger.time));
+        if let Some(log) = self.log() {
+            redo.commit(log, position, time, self.next_id.load(SeqCst))?;
+        }
+        self.publish(&mut ledger, changes, position, time);
+        published(position);
+        Ok(position)
+    }
+
+    pub fn publish(&self, ledger: &mut Ledger, changes: &Changeset, position: Position, time: Timestamp) {
+        ledger.time = time;
+        for (id, object) in &changes.objects {
+            match object {
+                Some(bytes) => ledger.objects.insert(*id, bytes.clone()),
+                None => ledger.objects.remove(id),
+            };
+        }
+        let created = self.apply_ddl(changes, position);
+        let mut first_offsets = SmallVec::new();
+        for touched in changes.touched.iter().filter(|touched| !touched.writes.is_empty()) {
+            let (table, id) = (&touched.table, touched.table.id());
+            if changes.ddl.contains_key(&id) && !self.table(id).is_some_and(|current| current.shares_rows(table)) {
+                continue;
+            }
+            table.stored().count_commit(touched.inserted as i64 - touched.deleted as i64, touched.writes.len());
+            if table.stored().shape.is_stream() {
+                // Only retention deletes from a stream, and followers are not to hear of it.
+                if touched.inserted == 0 {
+                    continue;
+                }
+                first_offsets.push((id, table.take_offsets(touched.inserted)));
+            }
+            table.audience().tell(position, || Delivery::of_writes(position, table.stored(), &touched.writes));
+        }
+        changes.writer.commit(position, (!first_offsets.is_empty()).then_some(BatchHeader { time, first_offsets }));
+        for feed in created.iter().filter_map(Table::feed) {
+            feed.start(position, self, None);
+        }
+        self.timeline.publish(position);
+        if self.files.is_none() {
+            self.timeline.make_durable(position);
+        } else if changes.changes_catalog() {
+            self.timeline.make_readable(position);
+        }
+    }
+
+    /// Gives the tables that are new.
+    fn apply_ddl(&self, changes: &Changeset, position: Position) -> Vec<Table> {
+        let mut created = Vec::new();
+        for id in changes.ddl.keys() {
+            let mut tables = self.tables.write();
+            let old = tables.remove(id);
+            let new = changes.edited(*id, old.clone());
+            tables.extend(new.clone().map(|table| (*id, table)));
+            drop(tables);
+            match (old, new) {
+                (None, new) => created.extend(new),
+                (Some(old), None) => old.end_feeds(&Ending::Dropped(missing(*id))),
+                (Some(old), Some(new)) if !old.shares_rows(&new) && !old.stored().shape.is_stream() => {
+                    old.audience().tell(position, || Delivery::of_truncation(position, old.stored(), new.stored()));
+                }
+                (Some(_), Some(_)) => {}
+            }
+        }
+        created
+    }
+}
+
+pub(crate) fn missing(id: TableId) -> Error {
+    error!(UNDEFINED_TABLE, "relation with OID {} does not exist", id.0)
+}
+
+pub(crate) fn closed() -> Error {
+    error!(ADMIN_SHUTDOWN, "the database has been closed")
+}

@@ -1,0 +1,212 @@
+//! The handle through which a table, a stream or a live view is read.
+
+mod statistics;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use weir_types::{Budget, Error, Interrupt, Result, Type};
+
+pub use self::statistics::{ColumnStatistics, Statistics};
+use crate::feed::{Audience, Ending, Feed};
+use crate::index::Index;
+use crate::rows::{Rows, Shape};
+use crate::transaction::Lock;
+use crate::{IndexId, IndexScan, KeyRange, Part, Progress, Record, RowId, Scan, Snapshot, TableId};
+
+/// The columns that follow a stream's declared ones. `_batch` is the position of the row's commit.
+pub const HIDDEN_COLUMNS: [(&str, Type); 4] =
+    [("_batch", Type::Int8), ("_offset", Type::Int8), ("_time", Type::TIMESTAMPTZ), ("_late", Type::Bool)];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableDefinition {
+    pub kind: TableKind,
+    /// If not, a restart empties the table.
+    pub logged: bool,
+    /// The declared columns.
+    pub columns: Vec<Type>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableKind {
+    Table,
+    /// Append-only. Rows go once their commit is older than `retain`.
+    Stream {
+        retain: Option<Duration>,
+    },
+    /// Made by [`Transaction::create_view`](crate::Transaction::create_view), and written only by its follower.
+    View,
+}
+
+/// A table with the rows and indexes that it had when the handle was taken. Take it anew for each statement.
+#[derive(Clone)]
+pub struct Table(Arc<Contents>);
+
+/// Immutable: DDL makes a new one, which is private to its transaction until that commits.
+#[derive(Clone)]
+struct Contents {
+    definition: TableDefinition,
+    rows: Arc<Rows>,
+    indexes: Vec<Arc<Index>>,
+    /// Outlives `TRUNCATE`, so that a stream never gives an offset twice.
+    last_offset: Arc<AtomicU64>,
+    lock: Arc<Lock>,
+    audience: Arc<Audience>,
+    feed: Option<Arc<Feed>>,
+    estimates: Arc<statistics::Estimates>,
+}
+
+impl TableDefinition {
+    /// A logged table.
+    pub fn table(columns: Vec<Type>) -> TableDefinition {
+        TableDefinition { kind: TableKind::Table, logged: true, columns }
+    }
+}
+
+impl Table {
+    pub fn id(&self) -> TableId {
+        self.0.rows.shape.id
+    }
+
+    pub fn kind(&self) -> TableKind {
+        self.0.definition.kind
+    }
+
+    pub fn definition(&self) -> &TableDefinition {
+        &self.0.definition
+    }
+
+    /// The types of a row as it is read, a stream's [`HIDDEN_COLUMNS`] included.
+    pub fn types(&self) -> &[Type] {
+        &self.0.rows.shape.types
+    }
+
+    /// The number of committed rows, in constant time.
+    pub fn rows(&self) -> u64 {
+        self.0.rows.count()
+    }
+
+    /// The `_offset` of the last row ever committed to a stream, or 0.
+    pub fn last_offset(&self) -> u64 {
+        self.0.last_offset.load(SeqCst)
+    }
+
+    /// Waits until a live view has reached `snapshot`, and raises the error that its query has there, if any. It must
+    /// come before any read of a view. For other tables it does nothing.
+    pub fn wait(&self, snapshot: &Snapshot, interrupt: &Interrupt) -> Result<()> {
+        self.0.feed.as_ref().map_or(Ok(()), |feed| feed.wait_to_read(snapshot.position(), interrupt))
+    }
+
+    /// `None` unless it is a live view.
+    pub fn progress(&self) -> Option<Progress> {
+        self.feed().map(|feed| feed.progress())
+    }
+
+    pub fn scan(&self, snapshot: &Snapshot) -> Scan {
+        Scan::new(&self.0.rows, snapshot.sight, Some(snapshot.clone()))
+    }
+
+    pub fn fetch(&self, snapshot: &Snapshot, row: RowId) -> Option<Record> {
+        self.0.rows.fetch(row, snapshot.sight)
+    }
+
+    /// The visible rows, one part for each group that has any.
+    pub fn parts(&self, snapshot: &Snapshot) -> Vec<Part> {
+        self.0.rows.parts(snapshot.sight)
+    }
+
+    /// The visible rows whose key in `index` lies in `range`, in key order.
+    pub fn seek(&self, snapshot: &Snapshot, index: IndexId, range: KeyRange<'_>) -> Result<IndexScan> {
+        Ok(IndexScan::new(self.0.rows.clone(), self.index(index)?.clone(), snapshot.clone(), range))
+    }
+
+    pub(crate) fn new(id: TableId, definition: TableDefinition, feed: Option<Arc<Feed>>, budget: &Budget) -> Table {
+        let mut types = definition.columns.clone();
+        if matches!(definition.kind, TableKind::Stream { .. }) {
+            types.extend(HIDDEN_COLUMNS.map(|(_, ty)| ty));
+        }
+        let rows = Rows::new(Arc::new(Shape { id, types, declared: definition.columns.len(), budget: budget.clone() }));
+        let (last_offset, lock, audience, estimates) = Default::default();
+        Table(Arc::new(Contents {
+            definition,
+            rows,
+            indexes: Vec::new(),
+            last_offset,
+            lock,
+            audience,
+            feed,
+            estimates,
+        }))
+    }
+
+    pub(crate) fn emptied(&self) -> Table {
+        let rows = Rows::new(self.0.rows.shape.clone());
+        let indexes = self.0.indexes.iter().map(|index| index.emptied(&rows)).collect();
+        Table(Arc::new(Contents { rows, indexes, estimates: Arc::default(), ..Contents::clone(&self.0) }))
+    }
+
+    pub(crate) fn retaining(&self, retain: Option<Duration>) -> Table {
+        let mut contents = Contents::clone(&self.0);
+        contents.definition.kind = TableKind::Stream { retain };
+        Table(Arc::new(contents))
+    }
+
+    pub(crate) fn with_index(&self, index: Arc<Index>) -> Table {
+        let mut contents = Contents::clone(&self.without_index(index.id()).0);
+        contents.indexes.push(index);
+        Table(Arc::new(contents))
+    }
+
+    pub(crate) fn without_index(&self, id: IndexId) -> Table {
+        let mut contents = Contents::clone(&self.0);
+        contents.indexes.retain(|index| index.id() != id);
+        Table(Arc::new(contents))
+    }
+
+    pub(crate) fn stored(&self) -> &Arc<Rows> {
+        &self.0.rows
+    }
+
+    pub(crate) fn shares_rows(&self, other: &Table) -> bool {
+        Arc::ptr_eq(&self.0.rows, &other.0.rows)
+    }
+
+    pub(crate) fn lock(&self) -> &Arc<Lock> {
+        &self.0.lock
+    }
+
+    pub(crate) fn audience(&self) -> &Arc<Audience> {
+        &self.0.audience
+    }
+
+    /// Ends its own feed, and the taps on it.
+    pub(crate) fn end_feeds(&self, ending: &Ending) {
+        self.audience().end_taps(ending);
+        self.feed().into_iter().for_each(|feed| feed.end(ending.clone()));
+    }
+
+    pub(crate) fn indexes(&self) -> &[Arc<Index>] {
+        &self.0.indexes
+    }
+
+    pub(crate) fn index(&self, id: IndexId) -> Result<&Arc<Index>> {
+        let found = self.0.indexes.iter().find(|index| index.id() == id);
+        found.ok_or_else(|| Error::internal(format!("table {} has no index {}", self.id().0, id.0)))
+    }
+
+    pub(crate) fn feed(&self) -> Option<&Arc<Feed>> {
+        self.0.feed.as_ref()
+    }
+
+    /// Takes the next `count` offsets of a stream, and gives the first.
+    pub(crate) fn take_offsets(&self, count: u64) -> u64 {
+        self.0.last_offset.fetch_add(count, SeqCst) + 1
+    }
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Table").field(&self.id()).field(self.definition()).finish()
+    }
+}

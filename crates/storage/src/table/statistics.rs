@@ -1,0 +1,108 @@
+//! Sizes for the system views, and estimates for the planner.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use weir_types::{Error, Result, Value};
+
+use super::Table;
+use crate::timeline::Sight;
+use crate::{Bounds, Part};
+
+/// Enough to see repeats among a million distinct values, and read in under a millisecond.
+const SAMPLE_ROWS: usize = 4096;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub rows: u64,
+    /// Slots that have changed since their last merge.
+    pub delta_rows: u64,
+    pub memory_bytes: u64,
+    pub index_bytes: u64,
+    /// In the last checkpoint.
+    pub disk_bytes: u64,
+}
+
+/// Estimates, renewed when a tenth of the table has changed. To skip rows, use [`Part::bounds`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ColumnStatistics {
+    /// Not counting null.
+    pub distinct: f64,
+    pub null_fraction: f64,
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+}
+
+/// By column, each with the count of the table's changes up to which it is good.
+pub(super) type Estimates = Mutex<HashMap<usize, (u64, ColumnStatistics)>>;
+
+impl Table {
+    pub fn statistics(&self) -> Statistics {
+        let index_bytes = self.indexes().iter().map(|index| index.bytes() as u64).sum();
+        let mut statistics = Statistics { rows: self.rows(), index_bytes, ..Statistics::default() };
+        for group in self.stored().groups().iter() {
+            statistics.disk_bytes += group.saved.lock().map_or(0, |saved| saved.extent.len);
+            let state = group.state.read();
+            statistics.delta_rows += state.delta_rows() as u64;
+            statistics.memory_bytes += state.bytes() as u64;
+        }
+        statistics
+    }
+
+    pub fn column_statistics(&self, column: usize) -> Result<ColumnStatistics> {
+        if column >= self.types().len() {
+            return Err(Error::internal(format!("table {} has no column {column}", self.id().0)));
+        }
+        let changes = self.stored().changes();
+        if let Some((_, known)) = self.0.estimates.lock().get(&column).filter(|(until, _)| changes <= *until) {
+            return Ok(known.clone());
+        }
+        let estimate = estimate(&self.stored().parts(Sight::LATEST), column);
+        self.0.estimates.lock().insert(column, (changes + self.rows() / 10, estimate.clone()));
+        Ok(estimate)
+    }
+}
+
+fn estimate(parts: &[Part], column: usize) -> ColumnStatistics {
+    let mut bounds = Bounds::default();
+    for Bounds { min, max, .. } in parts.iter().map(|part| part.bounds(column)) {
+        min.iter().chain(&max).for_each(|value| bounds.include(value));
+    }
+    let rows: usize = parts.iter().map(Part::rows).sum();
+    let mut sample = sample(parts, column, rows.div_ceil(SAMPLE_ROWS).max(1));
+    let taken = sample.len();
+    sample.retain(|value| !value.is_null());
+    let null_fraction = (taken - sample.len()) as f64 / taken.max(1) as f64;
+    let span = match (&bounds.min, &bounds.max) {
+        (Some(Value::Int(min)), Some(Value::Int(max))) => min.abs_diff(*max) as f64 + 1.0,
+        _ => f64::INFINITY,
+    };
+    let distinct = distinct(sample, rows as f64 * (1.0 - null_fraction)).min(span);
+    ColumnStatistics { distinct, null_fraction, min: bounds.min, max: bounds.max }
+}
+
+/// One row from each run of `stride`, at a scattered place in it so that periodic data does not fool the sample.
+fn sample(parts: &[Part], column: usize, stride: usize) -> Vec<Value> {
+    let scatter = FixedState::default();
+    let mut sample = Vec::new();
+    for (number, part) in parts.iter().enumerate() {
+        let starts = (0..part.rows()).step_by(stride);
+        let picks = starts.map(|start| start + scatter.hash_one((number, start)) as usize % stride);
+        sample.extend(picks.filter(|pick| *pick < part.rows()).filter_map(|pick| part.sample(column, pick)));
+    }
+    sample
+}
+
+/// Haas and Stokes's estimator: the more values the sample has only once, the more it has missed.
+fn distinct(mut sample: Vec<Value>, population: f64) -> f64 {
+    if sample.is_empty() {
+        return 0.0;
+    }
+    sample.sort_unstable();
+    let runs = || sample.chunk_by(|a, b| a == b);
+    let (taken, seen) = (sample.len() as f64, runs().count() as f64);
+    let once = runs().filter(|run| run.len() == 1).count() as f64;
+    taken * seen / (taken - once + once * taken / population.max(taken))
+}

@@ -1,0 +1,107 @@
+//! Creating, changing and dropping tables, indexes and catalog objects. All of it is private until the commit.
+
+use std::time::Duration;
+
+use weir_types::{Error, Result, Type, error};
+
+use super::{LockMode, Transaction};
+use crate::feed::Feed;
+use crate::format::redo;
+use crate::index::Index;
+use crate::rows::Charge;
+use crate::store::Ddl;
+use crate::{IndexDefinition, IndexId, Table, TableDefinition, TableId, TableKind, WriteError};
+
+impl Transaction {
+    /// Creates a table or a stream.
+    pub fn create_table(&mut self, id: TableId, definition: TableDefinition) -> Result<Table> {
+        if definition.kind == TableKind::View {
+            return Err(Error::internal("a live view needs its inputs"));
+        }
+        self.create(Table::new(id, definition, None, &self.shared.options.budget))
+    }
+
+    /// Creates a live view. It stops no writer: its first step reads the inputs as of this transaction's commit, and
+    /// later commits queue behind that. If it `keeps_state`, checkpoints ask its follower for that state.
+    pub fn create_view(
+        &mut self,
+        id: TableId,
+        columns: Vec<Type>,
+        inputs: &[TableId],
+        keeps_state: bool,
+    ) -> Result<Table> {
+        let inputs =
+            inputs.iter().map(|input| self.table(*input, LockMode::AccessShare)).collect::<Result<Vec<_>>>()?;
+        self.create(Feed::view(id, columns, &inputs, keeps_state, &self.shared))
+    }
+
+    /// The caller drops the views that read it, too.
+    pub fn drop_table(&mut self, id: TableId) -> Result<()> {
+        self.table(id, LockMode::AccessExclusive)?;
+        self.log(|out| redo::put_drop(id, out))?;
+        self.work().changes.edit(id, Ddl::Drop);
+        Ok(())
+    }
+
+    pub fn truncate(&mut self, id: TableId) -> Result<()> {
+        let table = self.table(id, LockMode::AccessExclusive)?;
+        if table.kind() == TableKind::View {
+            return Err(error!(WRONG_OBJECT_TYPE, "cannot truncate a live view"));
+        }
+        self.log(|out| redo::put_truncate(id, out))?;
+        self.work().changes.edit(id, Ddl::Put(table.emptied()));
+        Ok(())
+    }
+
+    /// Sets how long a stream keeps its rows. `None` is for ever.
+    pub fn set_retention(&mut self, id: TableId, retain: Option<Duration>) -> Result<()> {
+        let table = self.table(id, LockMode::AccessExclusive)?;
+        if !matches!(table.kind(), TableKind::Stream { .. }) {
+            return Err(error!(WRONG_OBJECT_TYPE, "only a stream has a retention"));
+        }
+        self.log(|out| redo::put_retention(id, retain, out))?;
+        self.work().changes.edit(id, Ddl::Put(table.retaining(retain)));
+        Ok(())
+    }
+
+    /// Writers of the table wait for the transaction; readers do not.
+    pub fn create_index(&mut self, id: TableId, definition: IndexDefinition) -> Result<(), WriteError> {
+        let table = self.table(id, LockMode::Share)?;
+        if definition.unique && table.kind() == TableKind::View {
+            return Err(Error::unsupported("a unique index on a live view").into());
+        }
+        self.observe(self.shared.timeline.committed());
+        let index = Index::build(definition, table.stored(), Charge::Refusable, &self.interrupt)?;
+        self.work().changes.edit(id, Ddl::AddIndex(index));
+        Ok(())
+    }
+
+    pub fn drop_index(&mut self, id: TableId, index: IndexId) -> Result<()> {
+        self.table(id, LockMode::AccessExclusive)?.index(index)?;
+        self.work().changes.edit(id, Ddl::DropIndex(index));
+        Ok(())
+    }
+
+    /// Adds or replaces a catalog object. The caller keeps two transactions from writing the same one.
+    pub fn put_object(&mut self, id: u32, bytes: &[u8]) -> Result<()> {
+        self.log(|out| redo::put_object(id, Some(bytes), out))?;
+        self.work().changes.objects.push((id, Some(bytes.into())));
+        Ok(())
+    }
+
+    pub fn delete_object(&mut self, id: u32) -> Result<()> {
+        self.log(|out| redo::put_object(id, None, out))?;
+        self.work().changes.objects.push((id, None));
+        Ok(())
+    }
+
+    fn create(&mut self, table: Table) -> Result<Table> {
+        let id = table.id();
+        if self.shared.table(id).is_some() || self.work().changes.ddl.contains_key(&id) {
+            return Err(error!(DUPLICATE_TABLE, "relation with OID {} already exists", id.0));
+        }
+        self.log(|out| redo::put_create(&table, out))?;
+        self.work().changes.edit(id, Ddl::Put(table.clone()));
+        Ok(table)
+    }
+}

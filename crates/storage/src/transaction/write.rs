@@ -1,0 +1,208 @@
+//! Locking and writing rows. Each write adds a version, then its index entries, then its part of the log record.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef};
+use weir_types::arrow::{ColumnReader, data_type};
+use weir_types::{Error, Result, error};
+
+use super::Transaction;
+use crate::format::redo;
+use crate::index::{Index, Obstacle};
+use crate::rows::{Base, Charge, Stamp, Version, Write, Writer};
+use crate::{GROUP_ROWS, Record, Row, RowId, Snapshot, Table, TableKind, WriteError};
+
+/// Fewer rows than this are not worth a group of their own, which scans pay for as long as it lasts.
+const FEWEST_LOADED: usize = 4096;
+
+/// What became of a row between a statement's snapshot and its lock.
+#[derive(Clone, Debug)]
+pub enum Locked {
+    Unchanged,
+    /// Another transaction has committed this version since. The row is locked all the same.
+    Changed(Record),
+    /// It has been deleted, or this statement has already written it.
+    Gone,
+}
+
+impl Transaction {
+    /// Adds a row, which has the declared columns. The table must be locked, as for all writes.
+    pub fn insert(&mut self, table: &Table, row: Row) -> Result<RowId, WriteError> {
+        check_writable(table, row.len())?;
+        let (rows, stamp) = (table.stored(), self.stamp());
+        let held = rows.shape.unsettled(row.clone(), self.work().changes.touch(table).inserted);
+        let id = rows.insert(Version { stamp, row: Some(held) }, Charge::Refusable, &self.shared.timeline)?;
+        let record = Record::of_row(id, row.clone());
+        let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, None));
+        self.conclude(table, Write::Version(id), indexed, |out| redo::put_insert(table.id(), id, &row, out))?;
+        self.work().changes.touch(table).inserted += 1;
+        Ok(id)
+    }
+
+    /// Adds rows given as one array for each declared column, in the forms of [`weir_types::arrow`]. Large arrays
+    /// become bases as they are, so give [`GROUP_ROWS`] rows at a time. If a row fails, some before it may stay.
+    pub fn append(&mut self, table: &Table, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
+        check_writable(table, arrays.len())?;
+        let len = arrays.first().map_or(0, |array| array.len());
+        let fits = |(array, ty): (&ArrayRef, &_)| array.len() == len && *array.data_type() == data_type(*ty);
+        if !arrays.iter().zip(table.types()).all(fits) {
+            return Err(Error::internal("the arrays of a bulk load do not match their table").into());
+        }
+        for start in (0..len).step_by(GROUP_ROWS) {
+            let count = GROUP_ROWS.min(len - start);
+            let slices = arrays.iter().map(|array| array.slice(start, count)).collect();
+            let appended = if count < FEWEST_LOADED {
+                self.insert_each(table, count, slices)
+            } else {
+                self.load(table, count, slices)
+            };
+            appended.map_err(|error| error.shifted(start))?;
+        }
+        Ok(())
+    }
+
+    /// Locks a row that `snapshot` sees, waiting for whoever has it.
+    pub fn lock_row(&mut self, table: &Table, snapshot: &Snapshot, id: RowId) -> Result<Locked> {
+        let (me, writer) = (self.id, self.work().changes.writer.clone());
+        loop {
+            let attempt = table.stored().with_group(id.group(), |group| {
+                let mut state = group.state.write();
+                if let Some(holder) = state.blocker(id.slot(), me) {
+                    return Err(holder);
+                }
+                let locked = match state.newest_stamp(id.slot()).filter(|stamp| !stamp.is_seen(snapshot.sight)) {
+                    None if state.is_live(id.slot()) => Locked::Unchanged,
+                    Some(stamp) if stamp.writer.id != me => {
+                        state.newest(id.slot()).map_or(Locked::Gone, Locked::Changed)
+                    }
+                    _ => Locked::Gone,
+                };
+                if !matches!(locked, Locked::Gone) {
+                    state.lock(id.slot(), &writer);
+                }
+                Ok(locked)
+            });
+            match attempt.unwrap_or(Ok(Locked::Gone)) {
+                Ok(Locked::Unchanged) => return Ok(Locked::Unchanged),
+                Ok(locked) => {
+                    self.observe(self.shared.timeline.committed());
+                    return Ok(locked);
+                }
+                Err(holder) => self.wait_for(&holder)?,
+            }
+        }
+    }
+
+    /// Replaces a row that [`Transaction::lock_row`] has locked.
+    pub fn update(&mut self, table: &Table, id: RowId, row: Row) -> Result<(), WriteError> {
+        check_writable(table, row.len())?;
+        check_not_stream(table)?;
+        let previous = self.replace(table, id, Some(row.clone()))?;
+        let record = Record::of_row(id, row.clone());
+        let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)));
+        self.conclude(table, Write::Version(id), indexed, |out| redo::put_update(table.id(), id, &row, out))
+    }
+
+    /// Deletes a row that [`Transaction::lock_row`] has locked. This works at the memory limit too.
+    pub fn delete(&mut self, table: &Table, id: RowId) -> Result<()> {
+        check_writable(table, table.definition().columns.len())?;
+        check_not_stream(table)?;
+        self.remove(table, id)
+    }
+
+    /// Deletes from any kind of table.
+    pub(crate) fn remove(&mut self, table: &Table, id: RowId) -> Result<()> {
+        self.replace(table, id, None)?;
+        self.conclude(table, Write::Version(id), Ok(()), |out| redo::put_delete(table.id(), id, out))?;
+        self.work().changes.touch(table).deleted += 1;
+        Ok(())
+    }
+
+    fn stamp(&mut self) -> Stamp {
+        Stamp { command: self.command, writer: self.work().changes.writer.clone() }
+    }
+
+    fn replace(&mut self, table: &Table, id: RowId, row: Option<Row>) -> Result<Record> {
+        let version = Version { stamp: self.stamp(), row };
+        table.stored().replace(id, version, Charge::Refusable, &self.shared.timeline)
+    }
+
+    fn insert_each(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
+        let readers = arrays.iter().zip(table.types()).map(|(array, ty)| ColumnReader::new(array, *ty));
+        let readers = readers.collect::<Result<Vec<_>>>()?;
+        (0..count).try_for_each(|row| {
+            let inserted = self.insert(table, readers.iter().map(|reader| reader.get(row)).collect());
+            inserted.map(drop).map_err(|error| error.shifted(row))
+        })
+    }
+
+    fn load(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
+        let rows = table.stored();
+        let base = Base::of_arrays(&rows.shape, count, None, arrays)?;
+        // The columns have been charged by force, so asking for nothing more tells whether they fit.
+        rows.shape.budget.charge(0)?;
+        let ordinal = self.work().changes.touch(table).inserted;
+        let base = Arc::new(base.loaded_by(self.stamp(), ordinal));
+        let group = rows.load(None, base.clone()).number;
+        let indexed = table.indexes().iter().try_for_each(|index| {
+            self.interrupt.check()?;
+            let mut record = None;
+            (0..count).try_for_each(|row| {
+                let record = Record::move_within(&mut record, group, &base, row);
+                self.index(table, index, record, None).map_err(|error| error.shifted(row))
+            })
+        });
+        self.conclude(table, Write::Load(group), indexed, |out| redo::put_load(table, group, &base, out))?;
+        self.work().changes.touch(table).inserted += count as u64;
+        Ok(())
+    }
+
+    fn index(&mut self, table: &Table, index: &Index, record: &Record, old: Option<&Record>) -> Result<(), WriteError> {
+        loop {
+            match index.add(table.stored(), record, old, self.id)? {
+                None => return Ok(()),
+                Some(Obstacle::Undecided(writer)) => self.wait_for(&writer)?,
+                Some(Obstacle::Taken(duplicate)) => {
+                    self.observe(self.shared.timeline.committed());
+                    return Err(WriteError::Duplicate(duplicate));
+                }
+            }
+        }
+    }
+
+    /// Logs and keeps a write whose index entries are in, and takes any other back.
+    fn conclude(
+        &mut self,
+        table: &Table,
+        write: Write,
+        indexed: Result<(), WriteError>,
+        encode: impl FnOnce(&mut Vec<u8>),
+    ) -> Result<(), WriteError> {
+        let logged = indexed.and_then(|()| if table.definition().logged { Ok(self.log(encode)?) } else { Ok(()) });
+        match logged {
+            Ok(()) => self.work().changes.touch(table).writes.push(write),
+            Err(_) => table.stored().undo(&mut [write]),
+        }
+        logged
+    }
+
+    fn wait_for(&mut self, writer: &Writer) -> Result<()> {
+        self.shared.waits.wait_for(self.id, writer, &self.interrupt)?;
+        self.observe(self.shared.timeline.committed());
+        Ok(())
+    }
+}
+
+fn check_writable(table: &Table, width: usize) -> Result<()> {
+    if table.kind() == TableKind::View {
+        return Err(error!(WRONG_OBJECT_TYPE, "cannot change a live view"));
+    }
+    table.stored().shape.check_width(width)
+}
+
+fn check_not_stream(table: &Table) -> Result<()> {
+    match table.kind() {
+        TableKind::Stream { .. } => Err(error!(WRONG_OBJECT_TYPE, "cannot change the rows of a stream")),
+        _ => Ok(()),
+    }
+}
