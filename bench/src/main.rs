@@ -1,2 +1,27 @@
-//! Benchmarks of Weir against a peer.
-fn main() {}
+//! Runs a workload on Weir and on a peer, checks that their answers agree, and prints the ratio of their speeds.
+//!
+//! `side/` starts the systems, `workload/` drives them, and `rounds` does the timing. `docs/performance.md` gives the
+//! method.
+
+mod answer;
+mod install;
+mod options;
+mod process;
+mod rounds;
+mod side;
+mod workload;
+
+use anyhow::Result;
+use clap::Parser;
+use options::{Options, Workload};
+use workload::pgbench::Script;
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    match options.workload {
+        Workload::SelectOnly => workload::pgbench::run(&options, Script::SelectOnly),
+        Workload::Tpcb => workload::pgbench::run(&options, Script::Tpcb),
+        Workload::Tpch => workload::tpch::run(&options),
+        Workload::LiveView => workload::live_view::run(&options),
+    }
+}

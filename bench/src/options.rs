@@ -1,0 +1,50 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::thread::available_parallelism;
+
+use clap::{Parser, ValueEnum, value_parser};
+
+/// Runs a workload on Weir and on a peer, checks that their answers agree, and prints the ratio of their speeds.
+#[derive(Parser)]
+pub struct Options {
+    pub workload: Workload,
+    /// The size of the data [default: 10 for select-only and tpcb, 1 for tpch and live-view]
+    #[arg(long, value_parser = positive)]
+    pub scale: Option<f64>,
+    /// How long each side runs in a round, but for tpch, which runs each query three times
+    #[arg(long, default_value_t = 10, value_parser = value_parser!(u64).range(1..=86_400))]
+    pub seconds: u64,
+    /// How often each side is measured
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(3..))]
+    pub rounds: u32,
+    /// Threads of Weir's columnar engine and of DuckDB
+    #[arg(long, default_value_t = available_parallelism().unwrap_or(NonZeroUsize::MIN))]
+    pub threads: NonZeroUsize,
+    /// The weir binary [default: built from this workspace, in this program's profile]
+    #[arg(long, value_name = "FILE")]
+    pub weir: Option<PathBuf>,
+    /// The folder with PostgreSQL's bin/ [default: weir/postgresql-18 in the cache folder, installed if missing]
+    #[arg(long, value_name = "DIR")]
+    pub postgres: Option<PathBuf>,
+    /// A Python environment with duckdb [default: weir/duckdb in the cache folder, installed if missing]
+    #[arg(long, value_name = "DIR")]
+    pub duckdb: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Workload {
+    /// pgbench's point queries, against PostgreSQL
+    SelectOnly,
+    /// pgbench's TPC-B transactions, against PostgreSQL
+    Tpcb,
+    /// TPC-H queries, against DuckDB
+    Tpch,
+    /// A one-row change and a read of a live view, against the same on a table a tenth as large
+    LiveView,
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("expected a number above zero")
+}

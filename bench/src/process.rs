@@ -1,0 +1,77 @@
+//! Child processes, which never outlive a run.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(20);
+
+/// A server in the background, which writes to a log.
+pub struct Daemon {
+    child: Child,
+    log: PathBuf,
+}
+
+/// A command with no inherited variables, so that no `PG*` or `WEIR_*` setting can change what is measured.
+pub fn isolated(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().stdin(Stdio::null());
+    command
+}
+
+/// Runs a command to its end, and gives what it printed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("could not run {program}"))?;
+    ensure!(output.status.success(), "{program} failed:\n{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+impl Daemon {
+    pub fn start(command: &mut Command, log: &Path) -> Result<Daemon> {
+        // Ctrl-C reaches the servers too. This program outlives it, fails on their absence, and removes their folders.
+        signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
+        let file = File::create(log)?;
+        let child = command.stdout(file.try_clone()?).stderr(file).spawn();
+        let child = child.with_context(|| format!("could not start {}", command.get_program().display()))?;
+        Ok(Daemon { child, log: log.to_owned() })
+    }
+
+    /// Waits until a line of the log holds `marker`, and gives the rest of that line.
+    pub fn wait_for(&mut self, marker: &str) -> Result<String> {
+        let start = Instant::now();
+        loop {
+            let ended = self.child.try_wait()?.is_some();
+            let log = fs::read_to_string(&self.log)?;
+            if let Some((rest, _)) = log.split_once(marker).and_then(|(_, rest)| rest.split_once('\n')) {
+                return Ok(rest.to_owned());
+            }
+            ensure!(!ended && start.elapsed() < START_TIMEOUT, "the server did not start:\n{}", log.trim_end());
+            thread::sleep(POLL);
+        }
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        // The log goes with its folder, so this is the last chance to tell why a server ended by itself.
+        if let Ok(Some(status)) = self.child.try_wait() {
+            eprintln!("a server ended with {status}:\n{}", fs::read_to_string(&self.log).unwrap_or_default());
+            return;
+        }
+        // An interrupt lets PostgreSQL free its shared memory. The standard library can only kill.
+        let _ = output(Command::new("sh").arg("-c").arg(format!("kill -INT {}", self.child.id())));
+        let start = Instant::now();
+        while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < STOP_TIMEOUT {
+            thread::sleep(POLL);
+        }
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

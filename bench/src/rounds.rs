@@ -1,0 +1,91 @@
+//! Measures two sides in turn, and reports the ratio of their medians.
+//!
+//! A machine's speed drifts. So the sides alternate, and take turns to go first.
+
+use anyhow::{Context, Result};
+
+#[derive(Clone, Copy)]
+pub enum Unit {
+    TransactionsPerSecond,
+    Milliseconds,
+}
+
+pub struct Contest<'a> {
+    pub title: &'a str,
+    /// The ratio is the first side's speed over the second's.
+    pub sides: [&'a str; 2],
+    pub unit: Unit,
+    pub rounds: u32,
+}
+
+impl Contest<'_> {
+    /// Calls `measure` with the index of each side in each round, and gives the line that reports the outcome.
+    pub fn run(&self, mut measure: impl FnMut(usize) -> Result<f64>) -> Result<String> {
+        let mut figures = [Vec::new(), Vec::new()];
+        for round in 1..=self.rounds {
+            for side in if round % 2 == 1 { [0, 1] } else { [1, 0] } {
+                let label = format!("{}, round {round}, {}", self.title, self.sides[side]);
+                let figure = measure(side).with_context(|| label.clone())?;
+                eprintln!("{label}: {} {}", rounded(figure), self.unit.name());
+                figures[side].push(figure);
+            }
+        }
+        figures.iter_mut().for_each(|figures| figures.sort_by(f64::total_cmp));
+        let [first, second] = [0, 1].map(|side| self.summary(self.sides[side], &figures[side]));
+        let ratio = match self.unit {
+            Unit::TransactionsPerSecond => median(&figures[0]) / median(&figures[1]),
+            Unit::Milliseconds => median(&figures[1]) / median(&figures[0]),
+        };
+        Ok(format!("{}: {first}, {second}, speed ratio {ratio:.2}", self.title))
+    }
+
+    fn summary(&self, side: &str, sorted: &[f64]) -> String {
+        let [low, middle, high] = [sorted[0], median(sorted), sorted[sorted.len() - 1]].map(rounded);
+        format!("{side} {middle} {} ({low} to {high})", self.unit.name())
+    }
+}
+
+impl Unit {
+    fn name(self) -> &'static str {
+        match self {
+            Unit::TransactionsPerSecond => "tx/s",
+            Unit::Milliseconds => "ms",
+        }
+    }
+}
+
+/// To three significant digits, but with every digit before the point and at most three after it.
+fn rounded(figure: f64) -> String {
+    format!("{figure:.0$}", (2.0 - figure.log10().floor()).clamp(0.0, 3.0) as usize)
+}
+
+fn median(sorted: &[f64]) -> f64 {
+    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn play(unit: Unit, figures: [[f64; 3]; 2]) -> (Vec<usize>, String) {
+        let (mut order, mut figures) = (Vec::new(), figures.map(IntoIterator::into_iter));
+        let report = Contest { title: "test", sides: ["a", "b"], unit, rounds: 3 }.run(|side| {
+            order.push(side);
+            figures[side].next().context("too many rounds")
+        });
+        (order, report.unwrap())
+    }
+
+    #[test]
+    fn sides_take_turns_and_an_outlier_does_not_count() {
+        let (order, report) = play(Unit::TransactionsPerSecond, [[9000.0, 200.0, 300.0], [100.0, 150.0, 160.0]]);
+        assert_eq!(order, [0, 1, 1, 0, 0, 1]);
+        assert_eq!(report, "test: a 300 tx/s (200 to 9000), b 150 tx/s (100 to 160), speed ratio 2.00");
+    }
+
+    #[test]
+    fn a_longer_time_is_a_lower_speed() {
+        let (_, report) = play(Unit::Milliseconds, [[1.0; 3], [0.25; 3]]);
+        assert_eq!(report, "test: a 1.00 ms (1.00 to 1.00), b 0.250 ms (0.250 to 0.250), speed ratio 0.25");
+    }
+}

@@ -1,0 +1,47 @@
+//! DuckDB in memory, inside a Python process that runs `duckdb_driver.py`.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::answer::Rows;
+use crate::process::isolated;
+
+pub struct DuckDb {
+    child: Child,
+    statements: ChildStdin,
+    replies: Lines<BufReader<ChildStdout>>,
+    /// Where it would spill.
+    _folder: TempDir,
+}
+
+impl DuckDb {
+    pub fn start(python: &Path) -> Result<DuckDb> {
+        let folder = TempDir::with_prefix("weir-bench-")?;
+        let mut command = isolated(python);
+        command.current_dir(&folder).args(["-X", "utf8", "-c", include_str!("duckdb_driver.py")]);
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut child = child.with_context(|| format!("could not start {}", python.display()))?;
+        let (statements, replies) = child.stdin.take().zip(child.stdout.take()).context("Python has no pipes")?;
+        Ok(DuckDb { child, statements, replies: BufReader::new(replies).lines(), _folder: folder })
+    }
+
+    /// The rows of a statement, and how long DuckDB took to give them.
+    pub fn run(&mut self, sql: &str) -> Result<(Duration, Rows)> {
+        self.statements.write_all(format!("{}\n", sql.replace('\n', " ")).as_bytes())?;
+        let mut line = || self.replies.next().with_context(|| format!("DuckDB failed on {sql}"));
+        let (nanoseconds, count): (u64, usize) = (line()??.parse()?, line()??.parse()?);
+        let rows = (0..count).map(|_| Ok(line()??.split('\t').map(String::from).collect()));
+        Ok((Duration::from_nanos(nanoseconds), rows.collect::<Result<_>>()?))
+    }
+}
+
+impl Drop for DuckDb {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

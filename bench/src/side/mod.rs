@@ -1,0 +1,9 @@
+//! The systems under test. Each runs in a process of its own, which ends when its handle is dropped.
+
+mod duckdb;
+mod postgres;
+mod server;
+mod weir;
+
+pub use duckdb::DuckDb;
+pub use server::Server;

@@ -1,0 +1,52 @@
+//! A server that speaks PostgreSQL's protocol on loopback, with a temporary folder and a password of its own.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use postgres::{Client, Config, NoTls};
+use tempfile::TempDir;
+
+use crate::answer;
+use crate::process::{Daemon, isolated};
+
+pub(super) const HOST: &str = "127.0.0.1";
+pub(super) const USER: &str = "weir";
+
+pub struct Server {
+    pub name: String,
+    pub(super) port: u16,
+    pub(super) database: &'static str,
+    pub(super) password: String,
+    /// In this order, so that the server ends before its folder goes.
+    pub(super) _running: (Daemon, TempDir),
+}
+
+impl Server {
+    /// Fails unless the server flushes each commit before it answers.
+    pub fn connect(&self) -> Result<Client> {
+        let mut config = Config::new();
+        config.host(HOST).port(self.port).user(USER).password(&self.password).dbname(self.database);
+        let mut client = config.connect(NoTls)?;
+        let durable = answer::value(&mut client, "SHOW synchronous_commit")? == "on";
+        ensure!(durable, "{} does not flush its commits", self.name);
+        Ok(client)
+    }
+
+    /// A command for one of PostgreSQL's clients, which connects it here.
+    pub fn client(&self, program: &Path) -> Command {
+        let mut command = isolated(program);
+        command.env("PGHOST", HOST).env("PGPORT", self.port.to_string()).env("PGDATABASE", self.database);
+        command.env("PGUSER", USER).env("PGPASSWORD", &self.password);
+        command.env("PGSSLMODE", "disable").env("PGGSSENCMODE", "disable");
+        command
+    }
+}
+
+pub(super) fn new_password() -> Result<String> {
+    let mut bytes = [0; 16];
+    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
