@@ -1,0 +1,200 @@
+//! Calls of scalar functions, aggregates and set-returning functions.
+
+use weir_functions::{Kind, Resolved};
+use weir_parser::ast;
+use weir_types::{Error, Result, Type, error};
+
+use super::order::direction;
+use super::scope::Clause;
+use super::{Binder, Operand};
+use crate::{AggregateCall, ColumnSet, Expr, TableCall};
+
+const MOST_ARGUMENTS: usize = 100;
+/// How many earlier calls a new one is compared with, to compute it once. More than a select list can hold.
+const MOST_MATCHED: usize = 2000;
+
+impl<'a> Binder<'a> {
+    pub(super) fn call(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
+        match self.kind_of(call)? {
+            Some(Kind::Aggregate) => self.aggregate(call, position),
+            Some(Kind::Table) => self.set_in_expression(call, position),
+            kind => {
+                let mut operands = self.arguments(call)?;
+                let target = Type::from_catalog_name(&call.name.name).filter(|ty| *ty != Type::Unknown);
+                if let (None, Some(ty), 1) = (kind, target, operands.len()) {
+                    return self.cast(operands.remove(0), ty, position);
+                }
+                let resolved = self.resolve(call, &operands, position)?;
+                self.scalar_call(resolved, operands)
+            }
+        }
+    }
+
+    pub(super) fn unary(&mut self, symbol: &str, operand: &'a ast::Expr, position: usize) -> Result<Expr> {
+        let operand = self.expr(operand)?;
+        let resolved = self.env.functions.resolve_operator(symbol, None, operand.ty());
+        self.scalar_call(resolved.map_err(|error| error.at(position))?, vec![operand])
+    }
+
+    pub(super) fn scalar_call(&mut self, resolved: Resolved, operands: Vec<Operand>) -> Result<Expr> {
+        let arguments = self.passed(&resolved, operands)?;
+        Ok(Expr::Call { function: resolved.function, arguments, ty: resolved.returns[0].1 })
+    }
+
+    /// `None` if there is no function of that name.
+    pub(super) fn kind_of(&self, call: &ast::Call) -> Result<Option<Kind>> {
+        let name = &call.name;
+        self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
+        match name.schema.as_deref() {
+            None | Some("pg_catalog") => Ok(self.env.functions.kind(&name.name)),
+            Some(schema) if self.env.catalog.has_schema(schema) => {
+                Err(error!(UNDEFINED_FUNCTION, "function {name} does not exist").at(name.position))
+            }
+            Some(schema) => Err(error!(INVALID_SCHEMA_NAME, "schema \"{schema}\" does not exist").at(name.position)),
+        }
+    }
+
+    /// A call of a set-returning function. A column with no name of its own is called `name`.
+    pub(super) fn table_call(&mut self, call: &'a ast::Call, name: &str, position: usize) -> Result<TableCall> {
+        let operands = self.arguments(call)?;
+        let resolved = self.resolve(call, &operands, position)?;
+        let arguments = self.passed(&resolved, operands)?;
+        let columns = resolved.returns.iter().map(|(own, ty)| self.fresh(own.unwrap_or(name), *ty)).collect();
+        Ok(TableCall { function: resolved.function, arguments, columns })
+    }
+
+    /// Binds a construct that may skip its parts, and so cannot hold a call that multiplies rows.
+    pub(super) fn without_sets(
+        &mut self,
+        construct: &str,
+        position: usize,
+        bind: impl FnOnce(&mut Self) -> Result<Expr>,
+    ) -> Result<Expr> {
+        let expr = bind(self)?;
+        let level = self.level();
+        if !level.sets.is_empty() && expr.columns().into_iter().any(|id| level.is_set(id)) {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in {construct}")
+                .with_hint(MOVE_TO_FROM)
+                .at(position));
+        }
+        Ok(expr)
+    }
+
+    fn arguments(&mut self, call: &'a ast::Call) -> Result<Vec<Operand>> {
+        if call.arguments.len() > MOST_ARGUMENTS {
+            let error = error!(TOO_MANY_ARGUMENTS, "cannot pass more than {MOST_ARGUMENTS} arguments to a function");
+            return Err(error.at(call.name.position));
+        }
+        call.arguments.iter().map(|argument| self.expr(&argument.value)).collect()
+    }
+
+    fn resolve(&self, call: &ast::Call, operands: &[Operand], position: usize) -> Result<Resolved> {
+        let names = call.arguments.iter().map(|argument| argument.name.as_ref().map(|name| name.name.as_str()));
+        let types: Vec<_> = names.zip(operands.iter().map(Operand::ty)).collect();
+        let name = &call.name.name;
+        let resolved = self.env.functions.resolve(name, &types).map_err(|error| error.at(position))?;
+        let message = match resolved.function.kind() {
+            Kind::Aggregate if operands.is_empty() && !call.star => {
+                format!("{name}(*) must be used to call a parameterless aggregate function")
+            }
+            Kind::Aggregate => return Ok(resolved),
+            _ if call.star => format!("{name}(*) specified, but {name} is not an aggregate function"),
+            _ if call.distinct => format!("DISTINCT specified, but {name} is not an aggregate function"),
+            _ if !call.order_by.is_empty() => format!("ORDER BY specified, but {name} is not an aggregate function"),
+            _ if call.filter.is_some() => format!("FILTER specified, but {name} is not an aggregate function"),
+            _ => return Ok(resolved),
+        };
+        Err(error!(WRONG_OBJECT_TYPE, "{message}").at(position))
+    }
+
+    /// The operands in the function's order and types.
+    fn passed(&mut self, resolved: &Resolved, operands: Vec<Operand>) -> Result<Vec<Expr>> {
+        let mut operands: Vec<_> = operands.into_iter().map(Some).collect();
+        let pass = |(given, ty): &(usize, Type)| {
+            let operand = operands[*given].take().ok_or_else(|| Error::internal("an argument is passed twice"))?;
+            self.convert(operand, *ty)
+        };
+        resolved.arguments.iter().map(pass).collect()
+    }
+
+    fn set_in_expression(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
+        let clause = self.level().clause;
+        if !matches!(clause, Clause::Select | Clause::GroupBy) {
+            let error = error!(FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in {}", clause.name());
+            return Err(error.at(position));
+        }
+        let bound = self.table_call(call, &call.name.name, position)?;
+        let [column] = bound.columns[..] else {
+            return Err(Error::unsupported("a whole row as a value").with_hint(MOVE_TO_FROM).at(position));
+        };
+        let sets = &mut self.level().sets;
+        let is_same = |known: &&TableCall| known.function == bound.function && known.arguments == bound.arguments;
+        if let Some(known) = sets.iter().take(MOST_MATCHED).find(is_same) {
+            return Ok(known.columns[0].into());
+        }
+        sets.push(bound);
+        Ok(column.into())
+    }
+
+    /// An aggregate belongs to the innermost query whose columns it reads, which need not be the one that it is in.
+    fn aggregate(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
+        let marks: Vec<usize> = self.levels.iter().map(|level| level.references.len()).collect();
+        let (bound, ty) = self.aggregate_call(call, position)?;
+        let parts = bound.arguments.iter().chain(&bound.filter).chain(bound.order_by.iter().map(|(key, _)| key));
+        let read: ColumnSet = parts.flat_map(Expr::columns).collect();
+        let depth = self.levels.iter().rposition(|level| read.iter().any(|id| level.owns(*id)));
+        let depth = depth.unwrap_or(self.levels.len() - 1);
+
+        let level = &mut self.levels[depth];
+        if read.iter().any(|id| level.is_aggregate(*id)) {
+            return Err(error!(GROUPING_ERROR, "aggregate function calls cannot be nested").at(position));
+        }
+        if read.iter().any(|id| level.is_set(*id)) {
+            let message = "aggregate function calls cannot contain set-returning function calls";
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint(MOVE_TO_FROM).at(position));
+        }
+        if !matches!(level.clause, Clause::Select | Clause::Having) {
+            return Err(aggregate_not_allowed(level.clause).at(position));
+        }
+        level.references.truncate(marks[depth]);
+        if let Some((column, _)) = level.aggregates.iter().take(MOST_MATCHED).find(|(_, known)| is_same(known, &bound))
+        {
+            return Ok((*column).into());
+        }
+        let column = self.fresh(&call.name.name, ty);
+        self.levels[depth].aggregates.push((column, bound));
+        Ok(column.into())
+    }
+
+    fn aggregate_call(&mut self, call: &'a ast::Call, position: usize) -> Result<(AggregateCall, Type)> {
+        let (operands, keys) = self.pinning(call.distinct, |binder| -> Result<_> {
+            let operands = binder.arguments(call)?;
+            Ok((operands, call.order_by.iter().map(|key| binder.expr(&key.expr)).collect::<Result<Vec<_>>>()?))
+        })?;
+        let is_argument = |key: &&Operand| operands.iter().any(|operand| operand.expr.same_as(&key.expr));
+        if let Some(key) = keys.iter().find(|key| call.distinct && !is_argument(key)) {
+            let message = "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list";
+            return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(key.position));
+        }
+        let resolved = self.resolve(call, &operands, position)?;
+        let arguments = self.passed(&resolved, operands)?;
+        let order_by = keys.into_iter().zip(&call.order_by).map(|(key, item)| Ok((self.known(key)?, direction(item))));
+        let order_by = order_by.collect::<Result<_>>()?;
+        let filter = call.filter.as_ref().map(|filter| self.condition(filter, "FILTER")).transpose()?;
+        let bound = AggregateCall { function: resolved.function, arguments, distinct: call.distinct, filter, order_by };
+        Ok((bound, resolved.returns[0].1))
+    }
+}
+
+const MOVE_TO_FROM: &str = "You might be able to move the set-returning function into a LATERAL FROM item.";
+
+pub(super) fn aggregate_not_allowed(clause: Clause) -> Error {
+    error!(GROUPING_ERROR, "aggregate functions are not allowed in {}", clause.name())
+}
+
+fn is_same(first: &AggregateCall, second: &AggregateCall) -> bool {
+    let same_lists = |a: &[Expr], b: &[Expr]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_as(b));
+    (&first.function, first.distinct, &first.order_by) == (&second.function, second.distinct, &second.order_by)
+        && same_lists(&first.arguments, &second.arguments)
+        && same_lists(first.filter.as_slice(), second.filter.as_slice())
+}

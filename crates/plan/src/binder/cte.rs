@@ -1,0 +1,286 @@
+//! `WITH`: common tables, plain and recursive.
+//!
+//! Each is bound once, and read through a `CteScan`. When its scope ends, one that is never read is dropped, one that
+//! is read once takes the place of its scan, so that filters can move into it, and any other is computed once.
+
+use std::mem::take;
+
+use weir_functions::Volatility;
+use weir_parser::ast::{self, QueryBody};
+use weir_types::{Error, Result, Type, error};
+
+use super::query::Query;
+use super::scope::{Field, Relation};
+use super::set_operation::merge_types;
+use super::{Binder, Operand};
+use crate::{Branch, Column, ColumnSet, CteId, CteScan, Expr, JoinKind, Plan, SetOperator};
+
+pub(super) struct Cte<'a> {
+    table: &'a ast::CommonTable,
+    id: CteId,
+    state: State,
+    /// The numbers of levels and of common tables that its query can see. Under `RECURSIVE` it is among them.
+    reach: (usize, usize),
+}
+
+enum State {
+    /// Under `WITH RECURSIVE`, a table can be named before its turn.
+    Waiting,
+    Binding,
+    /// Its recursive term is being bound, in which its name means the last round's rows.
+    Stepping(Shape),
+    Bound(Shape, Branch),
+}
+
+#[derive(Clone)]
+struct Shape {
+    id: CteId,
+    columns: Vec<(String, Type)>,
+    depends_on: ColumnSet,
+    depth: usize,
+}
+
+impl<'a> Binder<'a> {
+    /// Binds `body` with the common tables in reach.
+    pub(super) fn with<T>(
+        &mut self,
+        with: Option<&'a ast::With>,
+        body: impl FnOnce(&mut Self) -> Result<(Plan, T)>,
+    ) -> Result<(Plan, T)> {
+        let Some(with) = with else { return body(self) };
+        let (first, count) = (self.ctes.len(), with.tables.len());
+        self.reach(count, with.tables[0].name.position)?;
+        for (index, table) in with.tables.iter().enumerate() {
+            let ast::Ident { name, position } = &table.name;
+            if with.tables[..index].iter().any(|earlier| earlier.name.name == *name) {
+                return Err(
+                    error!(DUPLICATE_ALIAS, "WITH query name \"{name}\" specified more than once").at(*position)
+                );
+            }
+            let reach = (self.levels.len(), first + if with.recursive { count } else { index });
+            let id = self.next_cte_id();
+            self.ctes.push(Cte { table, id, state: State::Waiting, reach });
+        }
+        (first..first + count).try_for_each(|index| self.define(index))?;
+        let (mut plan, rest) = self.deeper(count - 1, with.tables[0].name.position, body)?;
+        // A table is numbered when its binding ends, so it comes after all those that it reads.
+        let mut ctes = self.ctes.split_off(first);
+        ctes.sort_by_key(|cte| cte.id.0);
+        for cte in ctes.into_iter().rev() {
+            if let State::Bound(shape, definition) = cte.state {
+                plan = attach(shape.id, definition, plan, cte.table.materialized == Some(true));
+            }
+        }
+        Ok((plan, rest))
+    }
+
+    /// A scan of the innermost common table of this name, if there is one.
+    pub(super) fn cte_scan(&mut self, name: &str, position: usize) -> Result<Option<(Plan, Relation)>> {
+        let Some(index) = self.ctes.iter().rposition(|cte| cte.table.name.name == name) else { return Ok(None) };
+        self.define(index)?;
+        let shape = match &self.ctes[index].state {
+            State::Binding | State::Stepping(_) if self.is_inside_sibling(index) => {
+                return Err(Error::unsupported("mutual recursion between WITH items").at(position));
+            }
+            State::Stepping(shape) | State::Bound(shape, _) => shape.clone(),
+            State::Waiting | State::Binding => return Err(misplaced_recursion(self.ctes[index].table).at(position)),
+        };
+        self.reach(shape.depth, position)?;
+        let columns: Vec<Column> = shape.columns.iter().map(|(name, ty)| self.fresh(name, *ty)).collect();
+        let fields = shape.columns.into_iter().zip(&columns).map(|((name, _), column)| Field::new(name, *column));
+        let relation = Relation::new(Some(name), fields.collect());
+        let scan = CteScan { id: shape.id, name: name.to_owned(), columns, depends_on: shape.depends_on };
+        Ok(Some((Plan::CteScan(scan), relation)))
+    }
+
+    /// Whether the query being bound is that of another table of the same `WITH`.
+    fn is_inside_sibling(&self, index: usize) -> bool {
+        self.defining.iter().rev().find(|other| **other < self.ctes[index].reach.1) != Some(&index)
+    }
+
+    fn next_cte_id(&mut self) -> CteId {
+        self.found.cte_count += 1;
+        CteId(self.found.cte_count)
+    }
+
+    /// Binds a table's query in the scope where it is written, unless that has begun already.
+    fn define(&mut self, index: usize) -> Result<()> {
+        let Cte { table, state: state @ State::Waiting, reach, .. } = &mut self.ctes[index] else { return Ok(()) };
+        *state = State::Binding;
+        let (table, (levels, ctes)) = (*table, *reach);
+        let (inner_levels, inner_ctes) = (self.levels.split_off(levels), self.ctes.split_off(ctes));
+        let outer_deepest = std::mem::replace(&mut self.found.deepest, self.found.depth);
+        self.defining.push(index);
+        let bound = if index < ctes { self.recursive(index) } else { self.plain(table) };
+        self.defining.pop();
+        self.levels.extend(inner_levels);
+        self.ctes.extend(inner_ctes);
+        let depth = self.found.deepest - self.found.depth;
+        self.found.deepest = self.found.deepest.max(outer_deepest);
+
+        let (plan, outputs) = self.typed(bound?)?;
+        let columns = named(table, outputs.iter().map(|output| (output.name.clone(), output.column.ty)).collect())?;
+        let shape = Shape { id: self.next_cte_id(), columns, depends_on: plan.free_columns(), depth };
+        let definition = Branch { plan: Box::new(plan), columns: outputs.iter().map(|output| output.column).collect() };
+        self.ctes[index].id = shape.id;
+        self.ctes[index].state = State::Bound(shape, definition);
+        Ok(())
+    }
+
+    fn plain(&mut self, table: &'a ast::CommonTable) -> Result<Query> {
+        self.query(&table.query, false)
+    }
+
+    /// A table under `WITH RECURSIVE`, which need not in fact read itself.
+    fn recursive(&mut self, index: usize) -> Result<Query> {
+        let table = self.ctes[index].table;
+        let query = &table.query;
+        let QueryBody::SetOperation { operator: ast::SetOperator::Union, all, operands } = &query.body else {
+            return self.plain(table);
+        };
+        let body = |binder: &mut Self| {
+            let (plan, columns) = binder.recursion(index, operands, *all)?;
+            let bound = binder.in_level(|binder| binder.ordered(plan, columns, query))?;
+            Ok((bound.plan, bound.outputs))
+        };
+        let (plan, outputs) = self.deeper(1, query.position, |binder| binder.with(query.with.as_ref(), body))?;
+        Ok(Query { plan, outputs })
+    }
+
+    fn recursion(&mut self, index: usize, terms: &'a [ast::Query], all: bool) -> Result<(Plan, Vec<(String, Column)>)> {
+        let Cte { table, id, .. } = self.ctes[index];
+        let (query, name) = (&table.query, &table.name.name);
+        let (last, earlier) = terms.split_last().ok_or_else(|| Error::internal("a union has no operands"))?;
+        let mut operands = earlier.iter().map(|term| self.query(term, false)).collect::<Result<Vec<_>>>()?;
+        let anchor = match operands.len() {
+            1 => operands.remove(0),
+            _ => {
+                let (plan, columns) = self.set_operation(ast::SetOperator::Union, all, operands, query.position)?;
+                let output = |(name, column)| super::query::Output::of(Field::new(name, column), query.position);
+                Query { plan, outputs: columns.into_iter().map(output).collect::<Vec<_>>() }
+            }
+        };
+        let known = |ty| if ty == Type::Unknown { Type::Text } else { ty };
+        let shown: Vec<_> =
+            anchor.outputs.iter().map(|output| (output.name.clone(), known(output.value.ty()))).collect();
+        let columns: Vec<Column> = shown.iter().map(|(name, ty)| self.fresh(name, *ty)).collect();
+        let depends_on = columns.iter().take(1).map(|column| column.id).collect();
+        self.ctes[index].state =
+            State::Stepping(Shape { id, columns: named(table, shown.clone())?, depends_on, depth: 0 });
+        let mut step = self.query(last, false)?;
+        self.ctes[index].state = State::Binding;
+
+        if scans_of(id, &mut step.plan) == 0 {
+            return self.set_operation(ast::SetOperator::Union, all, vec![anchor, step], query.position);
+        }
+        check_recursion(id, &mut step.plan, table, columns.len())?;
+        let types: Vec<Type> = columns.iter().map(|column| column.ty).collect();
+        let mut overall: Vec<Operand> = types.iter().map(|ty| Operand::new(Expr::null(*ty), query.position)).collect();
+        merge_types(&mut overall, &step, "UNION", query.position)?;
+        if let Some(at) = (0..types.len()).find(|at| overall[*at].ty() != types[*at]) {
+            let (number, first, overall) = (at + 1, types[at], overall[at].ty());
+            let fault = format!("column {number} has type {first} in non-recursive term but type {overall} overall");
+            return Err(error!(DATATYPE_MISMATCH, "recursive query \"{name}\" {fault}")
+                .with_hint("Cast the output of the non-recursive term to the correct type.")
+                .at(anchor.outputs[at].value.position));
+        }
+        let (anchor, step) = (self.converted(anchor, &types, "UNION")?, self.converted(step, &types, "UNION")?);
+        let outputs = shown.into_iter().map(|(name, _)| name).zip(columns.iter().copied()).collect();
+        Ok((Plan::Recursive { id, anchor, step, distinct: !all, columns }, outputs))
+    }
+}
+
+/// Gives the columns the names that the table lists.
+fn named(table: &ast::CommonTable, mut columns: Vec<(String, Type)>) -> Result<Vec<(String, Type)>> {
+    if table.columns.len() > columns.len() {
+        let (name, available, given) = (&table.name.name, columns.len(), table.columns.len());
+        let message = format!("WITH query \"{name}\" has {available} columns available but {given} columns specified");
+        return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(table.name.position));
+    }
+    columns.iter_mut().zip(&table.columns).for_each(|((name, _), given)| name.clone_from(&given.name));
+    Ok(columns)
+}
+
+fn attach(id: CteId, definition: Branch, mut body: Plan, materialized: bool) -> Plan {
+    match scans_of(id, &mut body) {
+        0 => {}
+        1 if !materialized && definition.plan.volatility() != Volatility::Volatile => {
+            inline(id, &mut Some(definition), &mut body);
+        }
+        _ => return Plan::With { id, definition, body: Box::new(body) },
+    }
+    body
+}
+
+fn scans_of(id: CteId, plan: &mut Plan) -> usize {
+    let mut count = usize::from(matches!(plan, Plan::CteScan(scan) if scan.id == id));
+    plan.for_each_subplan_mut(&mut |inner| count += scans_of(id, inner));
+    count
+}
+
+fn inline(id: CteId, definition: &mut Option<Branch>, plan: &mut Plan) {
+    if let Plan::CteScan(scan) = plan
+        && let Some(Branch { plan: rows, columns }) = definition.take_if(|_| scan.id == id)
+    {
+        let renamed = take(&mut scan.columns).into_iter().zip(columns.into_iter().map(Expr::Column)).collect();
+        *plan = rows.project(renamed);
+    } else if definition.is_some() {
+        plan.for_each_subplan_mut(&mut |inner| inline(id, definition, inner));
+    }
+}
+
+fn misplaced_recursion(table: &ast::CommonTable) -> Error {
+    let name = &table.name.name;
+    match table.query.body {
+        QueryBody::SetOperation { operator: ast::SetOperator::Union, .. } => error!(
+            INVALID_RECURSION,
+            "recursive reference to query \"{name}\" must not appear within its non-recursive term"
+        ),
+        _ => error!(
+            INVALID_RECURSION,
+            "recursive query \"{name}\" does not have the form non-recursive-term UNION [ALL] recursive-term"
+        ),
+    }
+}
+
+/// A round sees only the rows of the round before, so the term must not depend on which rows are absent.
+fn check_recursion(id: CteId, step: &mut Plan, table: &ast::CommonTable, width: usize) -> Result<()> {
+    let (query, position) = (&table.query, table.name.position);
+    let clauses = [
+        ("ORDER BY", !query.order_by.is_empty()),
+        ("LIMIT or OFFSET", query.limit.is_some() || query.offset.is_some()),
+        ("FOR UPDATE", query.for_update.is_some()),
+        ("an empty select list", width == 0),
+    ];
+    if let Some((clause, _)) = clauses.iter().find(|(_, present)| *present) {
+        return Err(Error::unsupported(format_args!("{clause} in a recursive query")).at(position));
+    }
+    let reads = |plan: &Plan| plan.contains(&|inner| matches!(inner, Plan::CteScan(scan) if scan.id == id));
+    let outer_join = |plan: &Plan| match plan {
+        Plan::Join(join) if join.kind == JoinKind::Full => reads(plan),
+        Plan::Join(join) if join.kind == JoinKind::Left => reads(&join.right),
+        _ => false,
+    };
+    let subtracted = |plan: &Plan| match plan {
+        Plan::SetOperation { op: SetOperator::Except { all: true } | SetOperator::Intersect { all: true }, .. } => {
+            reads(plan)
+        }
+        Plan::SetOperation { op: SetOperator::Except { .. }, inputs, .. } => inputs[1..].iter().any(|b| reads(&b.plan)),
+        _ => false,
+    };
+    let aggregated =
+        |plan: &Plan| matches!(plan, Plan::Aggregate { aggregates, .. } if !aggregates.is_empty() && reads(plan));
+    let fault = match () {
+        _ if scans_of(id, step) > 1 => "more than once",
+        _ if !reads(step) => "within a subquery",
+        _ if step.contains(&outer_join) => "within an outer join",
+        _ if step.contains(&subtracted) => "within EXCEPT or INTERSECT",
+        _ if step.contains(&aggregated) => {
+            let message = "aggregate functions are not allowed in a recursive query's recursive term";
+            return Err(error!(INVALID_RECURSION, "{message}").at(position));
+        }
+        _ => return Ok(()),
+    };
+    let name = &table.name.name;
+    Err(error!(INVALID_RECURSION, "recursive reference to query \"{name}\" must not appear {fault}").at(position))
+}

@@ -1,0 +1,71 @@
+//! The items of `FROM`. Each gives a plan, and brings a relation into reach.
+
+use weir_functions::Kind;
+use weir_parser::ast::{self, FromKind};
+use weir_types::{Result, Type};
+
+use super::scope::{Clause, Field, Relation};
+use super::{Binder, Operand};
+use crate::{JoinKind, Plan};
+
+impl<'a> Binder<'a> {
+    /// The cross join of the items, after `first` if there is one.
+    pub(super) fn from(&mut self, items: &'a [ast::FromItem], first: Option<Plan>) -> Result<Plan> {
+        let Some(position) = items.first().map(|item| item.position) else { return Ok(first.unwrap_or(Plan::unit())) };
+        self.deeper(items.len() - 1, position, |binder| {
+            let mut plan = first;
+            for item in items {
+                let next = binder.item_of_from(item)?;
+                plan = Some(match plan {
+                    Some(earlier) => earlier.join(JoinKind::Inner, next, Vec::new()),
+                    None => next,
+                });
+            }
+            Ok(plan.unwrap_or(Plan::unit()))
+        })
+    }
+
+    /// The item's own relation is the last that it adds.
+    pub(super) fn item_of_from(&mut self, item: &'a ast::FromItem) -> Result<Plan> {
+        let alias = item.alias.as_ref().map(|alias| alias.name.name.as_str());
+        let (plan, relation) = match &item.kind {
+            FromKind::Table { name, event } => self.named_relation(name, alias, *event),
+            FromKind::Subquery { query, lateral } => self.derived_table(query, alias, *lateral),
+            FromKind::Function { call, ordinality } => {
+                self.in_clause(Clause::FromFunction, |binder| binder.function_table(call, alias, *ordinality))
+            }
+            FromKind::Join(join) => self.deeper(1, item.position, |binder| binder.join(join, alias.is_some())),
+        }?;
+        self.add_relation(relation, item.alias.as_ref(), item.position)?;
+        Ok(plan)
+    }
+
+    fn derived_table(&mut self, query: &'a ast::Query, alias: Option<&str>, lateral: bool) -> Result<(Plan, Relation)> {
+        let locked = self.locks(alias.unwrap_or_default());
+        let first = if lateral { 0 } else { self.level().relations.len() };
+        let (plan, outputs) = self.seeing_from(first, |binder| binder.typed_query(query, locked))?;
+        let field =
+            |output: crate::OutputColumn| Field { origin: output.origin, ..Field::new(output.name, output.column) };
+        Ok((plan, Relation::new(alias, outputs.into_iter().map(field).collect())))
+    }
+
+    /// A function's only column takes the relation's name. A scalar function gives one row.
+    fn function_table(&mut self, call: &'a ast::Call, alias: Option<&str>, numbered: bool) -> Result<(Plan, Relation)> {
+        let (name, position) = (alias.unwrap_or(&call.name.name), call.name.position);
+        let plan = if self.kind_of(call)? == Some(Kind::Table) {
+            let call = self.table_call(call, name, position)?;
+            Plan::Functions { calls: vec![call], ordinality: numbered.then(|| self.fresh("ordinality", Type::Int8)) }
+        } else {
+            let value = Operand::new(self.call(call, position)?, position);
+            let (mut columns, mut row) = (vec![self.fresh(name, value.ty())], vec![value.expr]);
+            if numbered {
+                columns.push(self.fresh("ordinality", Type::Int8));
+                row.push(crate::Expr::constant(1.into(), Type::Int8));
+            }
+            Plan::Values { columns, rows: vec![row] }
+        };
+        let fields =
+            plan.output().into_iter().map(|column| Field::new(self.found.ids.name(column.id), column)).collect();
+        Ok((plan, Relation::new(Some(name), fields)))
+    }
+}

@@ -1,0 +1,155 @@
+//! `GROUP BY`, and the check that what follows it reads only keys and aggregates.
+
+use std::mem::take;
+
+use weir_parser::ast::{self, ExprKind};
+use weir_types::{Error, Result, error};
+
+use super::Binder;
+use super::call::aggregate_not_allowed;
+use super::order::listed_output;
+use super::query::{Output, check_width};
+use super::scope::{Clause, Level, Relation};
+use super::select::Clauses;
+use crate::ids::Ids;
+use crate::{Column, ColumnId, ColumnSet, Expr, IndexKind, Plan, TableCall};
+
+impl<'a> Binder<'a> {
+    pub(super) fn group_by(&mut self, items: &'a [ast::Expr], outputs: &mut [Output]) -> Result<Vec<Expr>> {
+        let mut keys: Vec<Expr> = Vec::new();
+        for item in items {
+            // `GROUP BY (a, b)` is `GROUP BY a, b`.
+            let parts = if let ExprKind::Row(parts) = &item.kind { parts } else { std::slice::from_ref(item) };
+            for part in parts {
+                let key = self.group_key(part, outputs)?;
+                if !keys.iter().any(|known| known.same_as(&key)) {
+                    keys.push(key);
+                }
+                check_width(keys.len(), part.position)?;
+            }
+        }
+        Ok(keys)
+    }
+
+    /// Adds the aggregation and `HAVING`, and makes the outputs read its columns.
+    pub(super) fn group(&mut self, plan: Plan, clauses: &mut Clauses) -> Result<Plan> {
+        let (before, mut after) = sets_under(&clauses.groups, take(&mut self.level().sets));
+        let mut ungrouped = self.level().inputs.clone();
+        ungrouped.extend(before.iter().map(|call| call.columns[0].id));
+        let plan = self.expand_sets(plan, before);
+
+        let level = self.levels.last_mut().ok_or_else(|| Error::internal("grouping outside a query"))?;
+        let ids = &mut self.found.ids;
+        let groups = take(&mut clauses.groups).into_iter().map(|key| (ids.fresh_for(&key, "key"), key)).collect();
+        let mut grouping = Grouping { level, ids, ungrouped, groups };
+        let outputs = clauses.outputs.iter_mut().map(|output| &mut output.value.expr);
+        let arguments = after.iter_mut().flat_map(|call| &mut call.arguments);
+        outputs.chain(arguments).chain(&mut clauses.having).try_for_each(|expr| grouping.rewrite(expr))?;
+
+        let groups = grouping.groups;
+        level.sets = after;
+        let plan = Plan::Aggregate { input: Box::new(plan), groups, aggregates: take(&mut level.aggregates) };
+        Ok(plan.filter(take(&mut clauses.having)))
+    }
+
+    /// Unlike in `ORDER BY`, a bare name means a column of the input before an output.
+    fn group_key(&mut self, expr: &'a ast::Expr, outputs: &mut [Output]) -> Result<Expr> {
+        let is_input = match &expr.kind {
+            ExprKind::Column(parts) if let [name] = &parts[..] => !matches!(self.level().field(name), Ok(None)),
+            _ => false,
+        };
+        let listed = if is_input { None } else { listed_output(expr, outputs, "GROUP BY")? };
+        let Some(index) = listed else {
+            let mut value = self.in_clause(Clause::GroupBy, |binder| binder.expr(expr))?;
+            self.make_key(&mut value)?;
+            return Ok(value.expr);
+        };
+        let value = &mut outputs[index].value;
+        if value.expr.columns().into_iter().any(|id| self.level().is_aggregate(id)) {
+            return Err(aggregate_not_allowed(Clause::GroupBy).at(value.position));
+        }
+        self.make_key(value)?;
+        // The output will be replaced by the key's column, so only one of the two stays in the plan.
+        Ok(value.expr.clone())
+    }
+}
+
+struct Grouping<'g, 'a> {
+    level: &'g Level<'a>,
+    ids: &'g mut Ids,
+    /// The columns that do not pass the aggregation.
+    ungrouped: ColumnSet,
+    groups: Vec<(Column, Expr)>,
+}
+
+impl Grouping<'_, '_> {
+    fn rewrite(&mut self, expr: &mut Expr) -> Result<()> {
+        if let Some((column, _)) = self.groups.iter().find(|(_, key)| key.same_as(expr)) {
+            *expr = (*column).into();
+            return Ok(());
+        }
+        let mut outcome = Ok(());
+        let mut replace = |id: &mut ColumnId, in_subquery| {
+            if outcome.is_ok() && self.ungrouped.contains(id) {
+                outcome = self.key_for(*id, in_subquery).map(|key| *id = key);
+            }
+        };
+        match expr {
+            Expr::Column(column) => replace(&mut column.id, false),
+            Expr::Subquery(subquery) => subquery.plan.for_each_id_mut(&mut |id| replace(id, true)),
+            _ => {}
+        }
+        expr.for_each_child_mut(&mut |child| {
+            if outcome.is_ok() {
+                outcome = self.rewrite(child);
+            }
+        });
+        outcome
+    }
+
+    /// A column may be read if it is a key, or if its table's primary key is, which makes it one in effect.
+    fn key_for(&mut self, id: ColumnId, in_subquery: bool) -> Result<ColumnId> {
+        let is = |expr: &Expr| expr.as_column().is_some_and(|column| column.id == id);
+        if let Some((key, _)) = self.groups.iter().find(|(_, key)| is(key)) {
+            return Ok(key.id);
+        }
+        let mut fields = self.level.relations.iter().flat_map(|one| one.fields.iter().map(move |field| (one, field)));
+        let name = match fields.find(|(_, field)| is(&field.expr)) {
+            Some((relation, field)) if self.is_keyed(relation) => {
+                let key = self.ids.fresh_for(&field.expr, "key");
+                self.groups.push((key, field.expr.clone()));
+                return Ok(key.id);
+            }
+            Some((Relation { name: Some(table), .. }, field)) => format!("{table}.{}", field.name),
+            _ => self.ids.name(id).to_owned(),
+        };
+        let error = match in_subquery {
+            true => error!(GROUPING_ERROR, "subquery uses ungrouped column \"{name}\" from outer query"),
+            false => error!(
+                GROUPING_ERROR,
+                "column \"{name}\" must appear in the GROUP BY clause or be used in an aggregate function"
+            ),
+        };
+        Err(match self.level.references.iter().find(|(known, _)| *known == id) {
+            Some((_, position)) => error.at(*position),
+            None => error,
+        })
+    }
+
+    fn is_keyed(&self, relation: &Relation) -> bool {
+        let is_key = |position: &usize| self.groups.iter().any(|(_, key)| *key == relation.fields[*position].expr);
+        let mut indexes = relation.table.iter().flat_map(|table| &table.indexes);
+        indexes.any(|index| index.kind == IndexKind::PrimaryKey && index.columns.iter().all(is_key))
+    }
+}
+
+/// Splits off the set-returning calls that the keys need, which run before the aggregation.
+fn sets_under(keys: &[Expr], calls: Vec<TableCall>) -> (Vec<TableCall>, Vec<TableCall>) {
+    let mut needed: ColumnSet = keys.iter().filter(|_| !calls.is_empty()).flat_map(Expr::columns).collect();
+    for call in calls.iter().rev() {
+        if needed.contains(&call.columns[0].id) {
+            needed.extend(call.arguments.iter().flat_map(Expr::columns));
+        }
+    }
+    calls.into_iter().partition(|call| needed.contains(&call.columns[0].id))
+}

@@ -1,0 +1,130 @@
+//! `INSERT`, and columns' defaults.
+
+use weir_functions::Coercion;
+use weir_parser::ast::{self, ExprKind, QueryBody};
+use weir_types::{Result, Type, error, nearest};
+
+use super::scope::Clause;
+use super::table::{relation_of, without_position};
+use super::{Binder, Root};
+use crate::{Branch, Command, Expr, Plan, Table, TableColumn};
+
+impl<'a> Binder<'a> {
+    pub fn insert(&mut self, insert: &'a ast::Insert) -> Result<Root> {
+        self.write(Command::Insert, insert.with.as_ref(), &insert.returning, |binder| {
+            let table = binder.writable(&insert.table, Command::Insert)?;
+            if insert.into_stream && !table.is_stream() {
+                return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", table.name).at(insert.table.position));
+            }
+            let input = binder.inserted_rows(insert, &table)?;
+            let mut relation = relation_of(&table, input.columns.iter().copied());
+            relation.name = insert.alias.as_ref().map(|alias| alias.name.clone()).or(relation.name);
+            binder.add_relation(relation, None, insert.table.position)?;
+            Ok(Plan::Insert { table, input })
+        })
+    }
+
+    pub fn default_of(&mut self, column: &TableColumn) -> Result<Expr> {
+        let Some(text) = &column.default else { return Ok(Expr::null(column.ty)) };
+        let parsed = weir_parser::parse_expression(text).map_err(without_position)?;
+        let mut binder = Binder { pinned: true, ..Binder::new(self.env, self.found) };
+        let value = binder.in_level(|binder| binder.in_clause(Clause::Default, |binder| binder.expr(&parsed)));
+        value.and_then(|value| binder.assign(value, column, "default expression")).map_err(without_position)
+    }
+
+    pub fn execute_argument(&mut self, argument: &'a ast::Expr, ty: Type) -> Result<Expr> {
+        let value = self.in_level(|binder| binder.in_clause(Clause::Argument, |binder| binder.expr(argument)))?;
+        self.coerce(value, ty, Coercion::Assignment, |from| {
+            error!(DATATYPE_MISMATCH, "parameter of type {from} cannot be coerced to the expected type {ty}")
+                .with_hint("You will need to rewrite or cast the expression.")
+        })
+    }
+
+    /// An expression or `DEFAULT`, as a value of the column.
+    pub(super) fn stored_value(&mut self, expr: &'a ast::Expr, column: &TableColumn) -> Result<Expr> {
+        if expr.kind == ExprKind::Default {
+            return self.default_of(column);
+        }
+        let value = self.expr(expr)?;
+        self.assign(value, column, "expression")
+    }
+
+    fn inserted_rows(&mut self, insert: &'a ast::Insert, table: &Table) -> Result<Branch> {
+        let targets = target_positions(table, &insert.columns)?;
+        let (plan, given) = match &insert.source {
+            None => (Plan::unit(), Vec::new()),
+            Some(query) if let Some(rows) = bare_values(query) => {
+                check_arity(insert, targets.len(), rows[0].iter().map(|value| value.position))?;
+                let rows =
+                    self.rows(rows, |binder, at, value| binder.stored_value(value, &table.columns[targets[at]]))?;
+                let columns = targets[..rows[0].len()].iter().map(|position| &table.columns[*position]);
+                let columns: Vec<_> = columns.map(|column| self.fresh(&column.name, column.ty)).collect();
+                (Plan::Values { columns: columns.clone(), rows }, columns.into_iter().map(Expr::Column).collect())
+            }
+            Some(query) => {
+                let source = self.query(query, false)?;
+                check_arity(insert, targets.len(), source.outputs.iter().map(|output| output.value.position))?;
+                let pairs = source.outputs.into_iter().zip(&targets);
+                let values = pairs.map(|(output, at)| self.assign(output.value, &table.columns[*at], "expression"));
+                (source.plan, values.collect::<Result<_>>()?)
+            }
+        };
+        let mut values = vec![None; table.width()];
+        targets.into_iter().zip(given).for_each(|(position, value)| values[position] = Some(value));
+        let complete = |(value, column): (Option<Expr>, _)| value.map_or_else(|| self.default_of(column), Ok);
+        let values = values.into_iter().zip(&table.columns).map(complete).collect::<Result<_>>()?;
+        Ok(self.branch(plan, values))
+    }
+}
+
+/// The position of a column that a statement may write.
+pub(super) fn target_position(table: &Table, ast::Ident { name, position }: &ast::Ident) -> Result<usize> {
+    match table.column_position(name) {
+        Some(found) if !table.columns[found].hidden => Ok(found),
+        Some(_) => Err(error!(FEATURE_NOT_SUPPORTED, "cannot assign to hidden column \"{name}\"").at(*position)),
+        None => {
+            let error = error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{}\" does not exist", table.name);
+            Err(match nearest(name, table.columns.iter().map(|column| column.name.as_str())) {
+                Some(near) => error.with_hint(format!("Perhaps you meant the column \"{near}\".")),
+                None => error,
+            }
+            .at(*position))
+        }
+    }
+}
+
+fn target_positions(table: &Table, names: &[ast::Ident]) -> Result<Vec<usize>> {
+    if names.is_empty() {
+        return Ok((0..table.width()).collect());
+    }
+    let mut positions = Vec::new();
+    for name in names {
+        let position = target_position(table, name)?;
+        if positions.contains(&position) {
+            return Err(error!(DUPLICATE_COLUMN, "column \"{}\" specified more than once", name.name).at(name.position));
+        }
+        positions.push(position);
+    }
+    Ok(positions)
+}
+
+/// Rows whose values each take their column's type, not one common to the rows.
+fn bare_values(query: &ast::Query) -> Option<&[Vec<ast::Expr>]> {
+    let ast::Query { with: None, body: QueryBody::Values(rows), limit: None, offset: None, for_update: None, .. } =
+        query
+    else {
+        return None;
+    };
+    query.order_by.is_empty().then_some(rows)
+}
+
+/// With no list of columns, the last ones may be left out. `values` are the places of the expressions.
+fn check_arity(insert: &ast::Insert, targets: usize, mut values: impl ExactSizeIterator<Item = usize>) -> Result<()> {
+    if let Some(extra) = insert.columns.get(values.len()) {
+        return Err(error!(SYNTAX_ERROR, "INSERT has more target columns than expressions").at(extra.position));
+    }
+    match values.nth(targets) {
+        Some(position) => Err(error!(SYNTAX_ERROR, "INSERT has more expressions than target columns").at(position)),
+        None => Ok(()),
+    }
+}

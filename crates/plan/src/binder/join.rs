@@ -1,0 +1,122 @@
+//! `JOIN`, and the columns that `USING` and `NATURAL` merge.
+
+use std::mem::take;
+
+use weir_parser::ast::{self, JoinCondition};
+use weir_types::{Result, error};
+
+use super::scope::{Clause, Field, Relation};
+use super::{Binder, Operand};
+use crate::{Comparison, Expr, JoinKind, Plan};
+
+/// The most columns of a join.
+const MOST_COLUMNS: usize = 32_767;
+
+impl<'a> Binder<'a> {
+    /// An alias hides the relations inside the join.
+    pub(super) fn join(&mut self, join: &'a ast::Join, aliased: bool) -> Result<(Plan, Relation)> {
+        let keeps_right = matches!(join.kind, ast::JoinKind::Right | ast::JoinKind::Full);
+        let keeps_left = matches!(join.kind, ast::JoinKind::Left | ast::JoinKind::Full);
+        let first = self.level().relations.len();
+        let left = self.side(&join.left, keeps_right)?;
+        let middle = self.level().relations.len();
+        self.allow_lateral(first..middle, !keeps_right);
+        let right = self.side(&join.right, keeps_left)?;
+        self.allow_lateral(first..middle, true);
+
+        let relations = &self.level().relations;
+        let mut sides = [middle - 1, relations.len() - 1].map(|last| relations[last].fields.clone());
+        let (mut fields, terms) = match &join.condition {
+            JoinCondition::Cross => (Vec::new(), Vec::new()),
+            JoinCondition::On(test) => {
+                (Vec::new(), self.seeing_from(first, |binder| binder.terms(Some(test), Clause::On, "JOIN/ON"))?)
+            }
+            JoinCondition::Using(names) => self.merge(names, &mut sides, join.kind)?,
+            JoinCondition::Natural => self.merge(&common_names(&sides, join.right.position), &mut sides, join.kind)?,
+        };
+        fields.extend(sides.into_iter().flatten());
+        if fields.len() > MOST_COLUMNS {
+            let error = error!(PROGRAM_LIMIT_EXCEEDED, "joins can have at most {MOST_COLUMNS} columns");
+            return Err(error.at(join.right.position));
+        }
+        let relations = &mut self.level().relations;
+        let mut inner = relations.split_off(first);
+        inner.retain(|relation| relation.name.is_some() && !aliased);
+        relations.extend(inner.into_iter().map(|relation| Relation { unqualified: false, ..relation }));
+
+        let plan = match join.kind {
+            ast::JoinKind::Inner => {
+                self.recheck_after_locking(&terms);
+                left.join(JoinKind::Inner, right, terms)
+            }
+            ast::JoinKind::Left => left.join(JoinKind::Left, right, terms),
+            ast::JoinKind::Right => right.join(JoinKind::Left, left, terms),
+            ast::JoinKind::Full => left.join(JoinKind::Full, right, terms),
+        };
+        Ok((plan, Relation::new(None, fields)))
+    }
+
+    fn side(&mut self, item: &'a ast::FromItem, nullable: bool) -> Result<Plan> {
+        let locks = self.lock_count();
+        let plan = self.item_of_from(item)?;
+        if nullable && self.lock_count() > locks {
+            let message = "FOR UPDATE cannot be applied to the nullable side of an outer join";
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(item.position));
+        }
+        Ok(plan)
+    }
+
+    fn allow_lateral(&mut self, relations: std::ops::Range<usize>, allowed: bool) {
+        self.level().relations[relations].iter_mut().for_each(|relation| relation.lateral = allowed);
+    }
+
+    /// Takes the named columns out of both sides. Gives the merged ones, and the terms that compare them.
+    fn merge(
+        &mut self,
+        names: &[ast::Ident],
+        sides: &mut [Vec<Field>; 2],
+        kind: ast::JoinKind,
+    ) -> Result<(Vec<Field>, Vec<Expr>)> {
+        let (mut merged, mut terms) = (Vec::<Field>::new(), Vec::new());
+        for ast::Ident { name, position } in names {
+            if merged.iter().any(|field| field.name == *name) {
+                let error = error!(DUPLICATE_COLUMN, "column name \"{name}\" appears more than once in USING clause");
+                return Err(error.at(*position));
+            }
+            let left = take_field(&mut sides[0], name, "left").map_err(|error| error.at(*position))?;
+            let right = take_field(&mut sides[1], name, "right").map_err(|error| error.at(*position))?;
+            let operands = [&left, &right].map(|field| Operand::new(field.expr.clone(), *position));
+            let (mut values, ty) = self.unify(operands.to_vec(), "JOIN/USING")?;
+            let [first, second] = operands;
+            terms.push(self.compare(Comparison::Equal, first, second, *position)?);
+            let uses_right = kind == ast::JoinKind::Right
+                || (kind == ast::JoinKind::Inner && values[0] != left.expr && values[1] == right.expr);
+            let (expr, source) = match kind {
+                ast::JoinKind::Full => (Expr::Coalesce(take(&mut values), ty), None),
+                _ if uses_right => (values[1].take(), right.origin),
+                _ => (values[0].take(), left.origin),
+            };
+            merged.push(Field { origin: source.filter(|_| expr.as_column().is_some()), ..Field::new(name, expr) });
+        }
+        Ok((merged, terms))
+    }
+}
+
+fn common_names([left, right]: &[Vec<Field>; 2], position: usize) -> Vec<ast::Ident> {
+    let is_shared =
+        |field: &&Field| !field.hidden && right.iter().any(|other| !other.hidden && other.name == field.name);
+    left.iter().filter(is_shared).map(|field| ast::Ident { name: field.name.clone(), position }).collect()
+}
+
+fn take_field(fields: &mut Vec<Field>, name: &str, side: &str) -> Result<Field> {
+    let mut found = (0..fields.len()).filter(|index| fields[*index].name == name);
+    match (found.next(), found.next()) {
+        (Some(index), None) => Ok(fields.remove(index)),
+        (Some(_), Some(_)) => {
+            Err(error!(AMBIGUOUS_COLUMN, "common column name \"{name}\" appears more than once in {side} table"))
+        }
+        (None, _) => {
+            Err(error!(UNDEFINED_COLUMN, "column \"{name}\" specified in USING clause does not exist in {side} table"))
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Literals and parameters, and how those of unknown type get one.
+
+use weir_parser::ast::Literal;
+use weir_types::{Category, Error, Result, Type, Value, error};
+
+use super::{Binder, Operand};
+use crate::{Expr, LiftedLiteral, Parameters};
+
+/// The protocol counts parameters in 16 bits.
+const MOST_PARAMETERS: u32 = 65_535;
+
+pub enum ParameterList {
+    None,
+    Numbered(Vec<Type>),
+    Lifted(Vec<LiftedLiteral>),
+}
+
+impl ParameterList {
+    pub fn new(parameters: Parameters<'_>) -> ParameterList {
+        match parameters {
+            Parameters::None => ParameterList::None,
+            Parameters::Given(types) => ParameterList::Numbered(types.to_vec()),
+            Parameters::LiftLiterals => ParameterList::Lifted(Vec::new()),
+        }
+    }
+
+    pub fn types(&self) -> Result<Vec<Type>> {
+        match self {
+            ParameterList::None => Ok(Vec::new()),
+            ParameterList::Lifted(literals) => Ok(literals.iter().map(|literal| literal.ty).collect()),
+            ParameterList::Numbered(types) => match types.iter().position(|ty| *ty == Type::Unknown) {
+                Some(index) => Err(indeterminate(index)),
+                None => Ok(types.clone()),
+            },
+        }
+    }
+
+    pub fn into_literals(self) -> Vec<LiftedLiteral> {
+        if let ParameterList::Lifted(literals) = self { literals } else { Vec::new() }
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn literal(&mut self, literal: &Literal, position: usize) -> Result<Expr> {
+        match literal {
+            Literal::Null => Ok(Expr::null(Type::Unknown)),
+            Literal::Bool(truth) => Ok(Expr::boolean(*truth)),
+            Literal::String(text) => Ok(Expr::constant(text.as_str().into(), Type::Unknown)),
+            Literal::Number { text, negative } => {
+                let ty = match text.parse::<u64>().map(|digits| i128::from(digits) * if *negative { -1 } else { 1 }) {
+                    Ok(whole) if i32::try_from(whole).is_ok() => Type::Int4,
+                    Ok(whole) if i64::try_from(whole).is_ok() => Type::Int8,
+                    _ => Type::NUMERIC,
+                };
+                self.typed_literal(LiftedLiteral { position, negative: *negative, ty }, text)
+            }
+        }
+    }
+
+    pub(super) fn parameter(&mut self, number: u32, position: usize) -> Result<Expr> {
+        match &mut self.found.parameters {
+            ParameterList::Numbered(types) if (1..=MOST_PARAMETERS).contains(&number) => {
+                let index = number as usize - 1;
+                types.resize(types.len().max(index + 1), Type::Unknown);
+                Ok(Expr::Parameter(index, types[index]))
+            }
+            _ => Err(error!(UNDEFINED_PARAMETER, "there is no parameter ${number}").at(position)),
+        }
+    }
+
+    /// Gives an operand of unknown type the type `ty`, less its modifier. A parameter keeps a type that it has got
+    /// since it was bound.
+    pub(super) fn settle(&mut self, Operand { expr, position }: Operand, ty: Type) -> Result<Expr> {
+        let ty = ty.base();
+        match (expr, &mut self.found.parameters) {
+            (Expr::Parameter(index, Type::Unknown), ParameterList::Numbered(types)) => {
+                if types[index] == Type::Unknown {
+                    types[index] = ty;
+                }
+                Ok(Expr::Parameter(index, types[index]))
+            }
+            (Expr::Constant(constant), _) if constant.ty == Type::Unknown => match constant.value.as_str() {
+                Some(text) => self.typed_literal(LiftedLiteral { position, negative: false, ty }, text),
+                None => Ok(Expr::null(ty)),
+            },
+            (expr, _) => Ok(expr),
+        }
+    }
+
+    /// For a place that takes any type, and so implies none: a literal there is text, and a parameter an error.
+    pub(super) fn any_type(&mut self, operand: Operand) -> Result<Expr> {
+        match operand.expr {
+            Expr::Parameter(index, Type::Unknown) => Err(indeterminate(index).at(operand.position)),
+            _ => self.settle(operand, Type::Text),
+        }
+    }
+
+    fn typed_literal(&mut self, literal: LiftedLiteral, text: &str) -> Result<Expr> {
+        let value = literal.value(text, self.env.context.locale()).map_err(|error| error.at(literal.position))?;
+        if let (ParameterList::Lifted(lifted), false) = (&mut self.found.parameters, self.pinned) {
+            lifted.push(literal);
+            return Ok(Expr::Parameter(lifted.len() - 1, literal.ty));
+        }
+        self.found.reusable &= !depends_on_the_time(text, literal.ty, &value);
+        Ok(Expr::constant(value, literal.ty))
+    }
+}
+
+fn depends_on_the_time(text: &str, ty: Type, value: &Value) -> bool {
+    !value.is_null() && ty.element().unwrap_or(ty).category() == Category::DateTime && {
+        let text = text.to_ascii_lowercase();
+        ["now", "today", "tomorrow", "yesterday"].iter().any(|word| text.contains(word))
+    }
+}
+
+fn indeterminate(index: usize) -> Error {
+    error!(INDETERMINATE_DATATYPE, "could not determine data type of parameter ${}", index + 1)
+}

@@ -1,0 +1,185 @@
+//! Turns a syntax tree into a typed plan, by PostgreSQL's rules for names, types, literals and overloads.
+//!
+//! The binder keeps a stack of [`Level`]s, one for each query that encloses the text at hand. An expression is bound
+//! to an [`Operand`], whose type may still be unknown: `'7'`, `NULL` and `$1` take theirs from where they are used.
+//! That holds for a query's outputs too, so `SELECT NULL UNION SELECT 1` gives integers.
+//!
+//! | files | bind |
+//! |---|---|
+//! | `scope`, `naming` | references to columns; the names of outputs |
+//! | `types`, `literal`, `coerce` | type names; literals and parameters; casts and common types |
+//! | `expr`, `compare`, `call`, `subquery` | expressions |
+//! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
+//! | `from`, `join`, `table` | what a query reads |
+//! | `insert`, `modify` | writes |
+
+mod call;
+mod coerce;
+mod compare;
+mod cte;
+mod expr;
+mod from;
+mod grouping;
+mod insert;
+mod join;
+mod literal;
+mod locking;
+mod modify;
+mod naming;
+mod order;
+mod query;
+mod scope;
+mod select;
+mod set_operation;
+mod subquery;
+mod table;
+mod types;
+
+use std::sync::Arc;
+
+use weir_types::{Result, Type, error};
+
+use self::cte::Cte;
+use self::literal::ParameterList;
+use self::scope::Level;
+pub use self::types::resolve_type;
+use crate::ids::Ids;
+use crate::{
+    Column, ColumnId, Command, Environment, Expr, ObjectId, OutputColumn, Parameters, Plan, Statistics, Table,
+};
+
+/// How deep a plan may get. Beyond what the parser counts, each further item of `FROM` or `WITH` adds a level, and a
+/// common table or a view adds its own depth where it is read.
+const MAX_DEPTH: usize = weir_parser::MAX_DEPTH + 100;
+const MAX_COLUMN_IDS: usize = 4_000_000;
+
+pub struct Binder<'a> {
+    env: Environment<'a>,
+    found: &'a mut Findings,
+    /// The innermost is last.
+    levels: Vec<Level<'a>>,
+    ctes: Vec<Cte<'a>>,
+    /// The common tables whose queries enclose the text at hand.
+    defining: Vec<usize>,
+    /// Inside a view's query: the relations that its names may mean.
+    view_inputs: Option<&'a [ObjectId]>,
+    /// Whether literals stay constants here, because their values may shape the plan.
+    pinned: bool,
+}
+
+/// What binding gathers about a whole statement, the defaults and views within it included.
+pub struct Findings {
+    pub ids: Ids,
+    pub parameters: ParameterList,
+    pub reusable: bool,
+    pub tables: Vec<(Arc<Table>, Arc<Statistics>)>,
+    pub monitored: Option<Arc<Table>>,
+    pub tuning: Tuning,
+    /// Each scan's name, first column and number of columns.
+    scans: Vec<(String, ColumnId, usize)>,
+    cte_count: u32,
+    depth: usize,
+    deepest: usize,
+}
+
+/// Whether statistics and indexes may shape the plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tuning {
+    ToData,
+    None,
+}
+
+/// A bound statement.
+pub struct Root {
+    pub command: Command,
+    pub plan: Plan,
+    pub output: Option<Vec<OutputColumn>>,
+}
+
+/// A bound expression, and where its text starts.
+#[derive(Clone)]
+struct Operand {
+    expr: Expr,
+    position: usize,
+}
+
+impl<'a> Binder<'a> {
+    pub fn new(env: Environment<'a>, found: &'a mut Findings) -> Binder<'a> {
+        Binder {
+            env,
+            found,
+            levels: Vec::new(),
+            ctes: Vec::new(),
+            defining: Vec::new(),
+            view_inputs: None,
+            pinned: false,
+        }
+    }
+
+    fn fresh(&mut self, name: impl Into<String>, ty: Type) -> Column {
+        self.found.ids.fresh(name, ty)
+    }
+
+    /// Runs `bind` that many levels further down the plan.
+    fn deeper<T>(&mut self, levels: usize, position: usize, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.reach(levels, position)?;
+        self.found.depth += levels;
+        let bound = bind(self);
+        self.found.depth -= levels;
+        bound
+    }
+
+    /// Notes that the plan goes on for that many levels below this point.
+    fn reach(&mut self, levels: usize, position: usize) -> Result<()> {
+        self.found.deepest = self.found.deepest.max(self.found.depth + levels);
+        if self.found.deepest > MAX_DEPTH || self.found.ids.count() > MAX_COLUMN_IDS {
+            let hint = "Split it into several statements, with tables for the results in between.";
+            return Err(error!(STATEMENT_TOO_COMPLEX, "statement is too complex").with_hint(hint).at(position));
+        }
+        Ok(())
+    }
+
+    fn pinning<T>(&mut self, pin: bool, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.pinned;
+        self.pinned |= pin;
+        let bound = bind(self);
+        self.pinned = outer;
+        bound
+    }
+}
+
+impl Findings {
+    pub fn new(parameters: Parameters<'_>, tuning: Tuning) -> Findings {
+        Findings {
+            ids: Ids::default(),
+            parameters: ParameterList::new(parameters),
+            reusable: true,
+            tables: Vec::new(),
+            monitored: None,
+            tuning,
+            scans: Vec::new(),
+            cte_count: 0,
+            depth: 0,
+            deepest: 0,
+        }
+    }
+
+    /// With several scans, `EXPLAIN` shows which one each column is from.
+    pub fn qualify_names(&mut self) {
+        for (scan, first, count) in self.scans.iter().filter(|_| self.scans.len() > 1) {
+            for id in (first.0..).take(*count).map(ColumnId) {
+                self.ids.rename(id, format!("{scan}.{}", self.ids.name(id)));
+            }
+        }
+    }
+}
+
+impl Operand {
+    fn new(expr: impl Into<Expr>, position: usize) -> Operand {
+        Operand { expr: expr.into(), position }
+    }
+
+    fn ty(&self) -> Type {
+        self.expr.ty()
+    }
+}

@@ -1,0 +1,137 @@
+//! `UPDATE` and `DELETE`, and what all writes share: the target's checks and `RETURNING`.
+
+use std::sync::Arc;
+
+use weir_parser::ast;
+use weir_types::{Error, Result, error};
+
+use super::insert::target_position;
+use super::query::Query;
+use super::scope::Clause;
+use super::{Binder, Root};
+use crate::{Action, Column, Command, Expr, Modify, Plan, Table, TableKind};
+
+/// A scanned table whose rows are to be locked or changed.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub table: Arc<Table>,
+    pub row_id: Column,
+    pub old: Vec<(usize, Column)>,
+}
+
+impl<'a> Binder<'a> {
+    pub fn update(&mut self, update: &'a ast::Update) -> Result<Root> {
+        self.write(Command::Update, update.with.as_ref(), &update.returning, |binder| {
+            let table = binder.writable(&update.table, Command::Update)?;
+            let (plan, target, recheck) =
+                binder.target_rows(table, update.alias.as_ref(), &update.from, update.filter.as_ref())?;
+            let changes = binder.in_clause(Clause::Set, |binder| binder.changes(&update.assignments, &target.table))?;
+            // `RETURNING` sees the new row.
+            let level = binder.level();
+            for (position, column, _) in &changes {
+                level.relations[0].fields[*position].expr = (*column).into();
+                level.inputs.insert(column.id);
+            }
+            Ok(target.modify(plan, recheck, Action::Update(changes)))
+        })
+    }
+
+    pub fn delete(&mut self, delete: &'a ast::Delete) -> Result<Root> {
+        self.write(Command::Delete, delete.with.as_ref(), &delete.returning, |binder| {
+            let table = binder.writable(&delete.table, Command::Delete)?;
+            let (plan, target, recheck) =
+                binder.target_rows(table, delete.alias.as_ref(), &delete.using, delete.filter.as_ref())?;
+            Ok(target.modify(plan, recheck, Action::Delete))
+        })
+    }
+
+    /// `bind` gives the write's plan, and leaves in reach what `RETURNING` may read.
+    pub(super) fn write(
+        &mut self,
+        command: Command,
+        with: Option<&'a ast::With>,
+        returning: &'a [ast::SelectItem],
+        bind: impl FnOnce(&mut Self) -> Result<Plan>,
+    ) -> Result<Root> {
+        let body = |binder: &mut Self| {
+            let plan = bind(binder)?;
+            let mut outputs = binder.outputs(returning, Clause::Returning)?;
+            let width = outputs.len();
+            let plan = binder.compute(plan, &mut outputs, 0..width);
+            binder.typed(Query { plan, outputs })
+        };
+        let (plan, output) = self.with(with, |binder| binder.in_level(body))?;
+        if self.found.monitored.is_some() {
+            return Err(Error::unsupported("a monitoring select in a statement that writes"));
+        }
+        Ok(Root { command, plan, output: (!returning.is_empty()).then_some(output) })
+    }
+
+    pub(super) fn writable(&mut self, name: &ast::ObjectName, command: Command) -> Result<Arc<Table>> {
+        let table = self.table(name)?;
+        let reason = match (&table.kind, command) {
+            (TableKind::Table { .. }, _) | (TableKind::Stream { .. }, Command::Insert) => return Ok(table),
+            (TableKind::Stream { .. }, _) => "A stream is append-only.",
+            (TableKind::LiveView(_), _) => "A live view changes when the relations that it reads do.",
+            (TableKind::System, _) => "A system view is read-only.",
+        };
+        let verb = match command {
+            Command::Update => "update",
+            Command::Delete => "delete from",
+            _ => "insert into",
+        };
+        let error = error!(WRONG_OBJECT_TYPE, "cannot {verb} {} \"{}\"", table.noun(), table.name);
+        Err(error.with_detail(reason).at(name.position))
+    }
+
+    /// Copies of the terms that a change to the target's row could make false.
+    pub(super) fn recheck(&mut self, target: &Target, terms: &[Expr]) -> Result<Vec<Expr>> {
+        let reads_target = |term: &&Expr| {
+            let read = term.columns();
+            target.old.iter().any(|(_, column)| read.contains(&column.id))
+        };
+        let copies = terms.iter().filter(reads_target).map(|term| self.found.ids.copy(term)).collect();
+        self.reach(0, 0)?;
+        Ok(copies)
+    }
+
+    /// The target joined with the other relations and filtered, and the terms to test again on a row that has changed.
+    fn target_rows(
+        &mut self,
+        table: Arc<Table>,
+        alias: Option<&ast::Ident>,
+        others: &'a [ast::FromItem],
+        filter: Option<&'a ast::Expr>,
+    ) -> Result<(Plan, Target, Vec<Expr>)> {
+        let alias = alias.map(|alias| alias.name.as_str());
+        let (scan, mut relation, target) = self.target_scan(table, alias);
+        relation.name = alias.map(str::to_owned).or(relation.name);
+        relation.lateral = false;
+        self.add_relation(relation, None, 0)?;
+        let plan = self.from(others, Some(scan))?;
+        self.level().relations[0].lateral = true;
+        let terms = self.terms(filter, Clause::Where, "WHERE")?;
+        let recheck = self.recheck(&target, &terms)?;
+        Ok((plan.filter(terms), target, recheck))
+    }
+
+    fn changes(&mut self, assignments: &'a [ast::Assignment], table: &Table) -> Result<Vec<(usize, Column, Expr)>> {
+        let mut changes: Vec<(usize, Column, Expr)> = Vec::new();
+        for ast::Assignment { column: name, value } in assignments {
+            let position = target_position(table, name)?;
+            if changes.iter().any(|(known, ..)| *known == position) {
+                let error = error!(SYNTAX_ERROR, "multiple assignments to same column \"{}\"", name.name);
+                return Err(error.at(name.position));
+            }
+            let value = self.stored_value(value, &table.columns[position])?;
+            changes.push((position, self.fresh(&name.name, value.ty()), value));
+        }
+        Ok(changes)
+    }
+}
+
+impl Target {
+    pub fn modify(self, input: Plan, recheck: Vec<Expr>, action: Action) -> Plan {
+        Plan::Modify(Box::new(Modify { input, table: self.table, row_id: self.row_id, old: self.old, recheck, action }))
+    }
+}

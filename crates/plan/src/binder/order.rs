@@ -1,0 +1,130 @@
+//! `ORDER BY` and `DISTINCT`, whose keys are outputs: named, numbered, or added for the purpose.
+
+use weir_parser::ast::{self, Distinct, ExprKind, Literal};
+use weir_types::{Error, Result, Type, error};
+
+use super::naming::ANONYMOUS;
+use super::query::{Output, check_width};
+use super::scope::Clause;
+use super::select::columns_of;
+use super::{Binder, Operand};
+use crate::{Direction, Plan, SortKey};
+
+pub(super) struct Key {
+    pub output: usize,
+    pub direction: Direction,
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn order_by(&mut self, items: &'a [ast::OrderItem], outputs: &mut Vec<Output>) -> Result<Vec<Key>> {
+        let (width, mut keys) = (outputs.len(), Vec::<Key>::new());
+        for item in items {
+            let output = self.key(&item.expr, outputs, width, "ORDER BY")?;
+            if keys.iter().all(|key| key.output != output) {
+                keys.push(Key { output, direction: direction(item) });
+            }
+        }
+        Ok(keys)
+    }
+
+    /// The outputs that `DISTINCT ON` lists. Also checks that either kind of `DISTINCT` suits the order.
+    pub(super) fn distinct_keys(
+        &mut self,
+        distinct: &'a Distinct,
+        order: &[Key],
+        outputs: &mut Vec<Output>,
+        width: usize,
+    ) -> Result<Vec<usize>> {
+        match distinct {
+            Distinct::No => Ok(Vec::new()),
+            Distinct::Rows => {
+                if let Some(extra) = outputs.get(width) {
+                    let message = "for SELECT DISTINCT, ORDER BY expressions must appear in select list";
+                    return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(extra.value.position));
+                }
+                outputs.iter_mut().try_for_each(|output| self.make_key(&mut output.value))?;
+                Ok(Vec::new())
+            }
+            Distinct::On(exprs) => {
+                let keys = exprs.iter().map(|expr| self.key(expr, outputs, width, "DISTINCT ON"));
+                let keys = keys.collect::<Result<Vec<_>>>()?;
+                let leading = order.iter().take_while(|key| keys.contains(&key.output)).count();
+                let is_leading = |key: &usize| order[..leading].iter().any(|sorted| sorted.output == *key);
+                match keys.iter().position(|key| leading < order.len() && !is_leading(key)) {
+                    Some(at) => {
+                        let message = "SELECT DISTINCT ON expressions must match initial ORDER BY expressions";
+                        Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(exprs[at].position))
+                    }
+                    None => Ok(keys),
+                }
+            }
+        }
+    }
+
+    /// Settles the type of a value that rows are sorted or grouped by.
+    pub(super) fn make_key(&mut self, value: &mut Operand) -> Result<()> {
+        match value.ty() {
+            Type::Unknown => value.expr = self.known(value.clone())?,
+            Type::Void => {
+                let error = error!(UNDEFINED_FUNCTION, "could not identify an ordering operator for type void");
+                return Err(error.at(value.position));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn key(&mut self, expr: &'a ast::Expr, outputs: &mut Vec<Output>, width: usize, keyword: &str) -> Result<usize> {
+        let index = match listed_output(expr, &outputs[..width], keyword)? {
+            Some(index) => index,
+            None => {
+                let value = self.in_clause(Clause::Select, |binder| binder.expr(expr))?;
+                outputs.iter().position(|output| output.value.expr.same_as(&value.expr)).unwrap_or_else(|| {
+                    outputs.push(Output { name: ANONYMOUS.to_owned(), value, origin: None });
+                    outputs.len() - 1
+                })
+            }
+        };
+        check_width(outputs.len(), expr.position)?;
+        self.make_key(&mut outputs[index].value)?;
+        Ok(index)
+    }
+}
+
+/// The output that a bare name or number means.
+pub(super) fn listed_output(expr: &ast::Expr, outputs: &[Output], keyword: &str) -> Result<Option<usize>> {
+    let fail = |error: Error| Err(error.at(expr.position));
+    match &expr.kind {
+        ExprKind::Column(parts) if let [name] = &parts[..] => {
+            let mut named = (0..outputs.len()).filter(|index| outputs[*index].name == *name);
+            let Some(first) = named.next() else { return Ok(None) };
+            if named.any(|other| !outputs[other].value.expr.same_as(&outputs[first].value.expr)) {
+                return fail(error!(AMBIGUOUS_COLUMN, "{keyword} \"{name}\" is ambiguous"));
+            }
+            Ok(Some(first))
+        }
+        ExprKind::Literal(Literal::Number { text, negative }) if let Ok(number) = text.parse::<i32>() => {
+            let number = if *negative { -number } else { number };
+            match usize::try_from(number) {
+                Ok(number) if (1..=outputs.len()).contains(&number) => Ok(Some(number - 1)),
+                _ => fail(error!(INVALID_COLUMN_REFERENCE, "{keyword} position {number} is not in select list")),
+            }
+        }
+        ExprKind::Literal(_) => fail(error!(SYNTAX_ERROR, "non-integer constant in {keyword}")),
+        _ => Ok(None),
+    }
+}
+
+/// The keys' outputs must have been computed.
+pub(super) fn sort(plan: Plan, keys: &[Key], outputs: &[Output]) -> Plan {
+    if keys.is_empty() {
+        return plan;
+    }
+    let columns = columns_of(outputs, keys.iter().map(|key| key.output));
+    let keys = columns.into_iter().zip(keys).map(|(column, key)| SortKey { column, direction: key.direction });
+    Plan::Sort { input: Box::new(plan), keys: keys.collect() }
+}
+
+pub(super) fn direction(item: &ast::OrderItem) -> Direction {
+    Direction { descending: item.descending, nulls_first: item.nulls_first }
+}

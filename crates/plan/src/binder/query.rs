@@ -1,0 +1,195 @@
+//! Whole queries: their kinds of body, their outputs, `VALUES` and `LIMIT`.
+
+use weir_parser::ast::{self, QueryBody};
+use weir_types::{Error, Result, Type, error};
+
+use super::scope::{Clause, Field, Relation};
+use super::{Binder, Operand, Root};
+use crate::{Branch, Column, Command, Expr, ObjectId, OutputColumn, Plan};
+
+/// The most outputs of a query.
+const MOST_OUTPUTS: usize = 1664;
+
+/// A bound query. Each of its outputs is a column of the plan, or a literal or parameter of unknown type.
+pub(super) struct Query {
+    pub plan: Plan,
+    pub outputs: Vec<Output>,
+}
+
+pub(super) struct Output {
+    pub name: String,
+    pub value: Operand,
+    pub origin: Option<(ObjectId, usize)>,
+}
+
+impl<'a> Binder<'a> {
+    pub fn root_query(&mut self, query: &'a ast::Query) -> Result<Root> {
+        let (plan, output) = self.typed_query(query, false)?;
+        if self.found.monitored.is_some() && plan.contains(&limits_events) {
+            let position = query.limit.iter().chain(&query.offset).next().map_or(query.position, |at| at.position);
+            return Err(Error::unsupported("a monitoring select with LIMIT or OFFSET")
+                .with_detail("The rows that it left out would never be delivered.")
+                .at(position));
+        }
+        Ok(Root { command: Command::Select, plan, output: Some(output) })
+    }
+
+    /// With `locked`, the query locks its rows as if it ended in `FOR UPDATE`.
+    pub(super) fn query(&mut self, query: &'a ast::Query, locked: bool) -> Result<Query> {
+        self.env.context.interrupt().check()?;
+        self.deeper(1, query.position, |binder| {
+            let (plan, outputs) = binder.with(query.with.as_ref(), |binder| {
+                let bound = binder.in_level(|binder| binder.body(query, locked))?;
+                Ok((bound.plan, bound.outputs))
+            })?;
+            Ok(Query { plan, outputs })
+        })
+    }
+
+    /// A query whose outputs of unknown type are text.
+    pub(super) fn typed_query(&mut self, query: &'a ast::Query, locked: bool) -> Result<(Plan, Vec<OutputColumn>)> {
+        let bound = self.query(query, locked)?;
+        self.typed(bound)
+    }
+
+    pub(super) fn typed(&mut self, Query { plan, outputs }: Query) -> Result<(Plan, Vec<OutputColumn>)> {
+        let values = outputs.iter().map(|output| self.known(output.value.clone())).collect::<Result<_>>()?;
+        let branch = self.branch(plan, values);
+        let typed = |(Output { name, origin, .. }, column)| OutputColumn { name, column, origin };
+        Ok((*branch.plan, outputs.into_iter().zip(branch.columns).map(typed).collect()))
+    }
+
+    /// The rows of `values`, which read no columns but the plan's.
+    pub(super) fn branch(&mut self, plan: Plan, values: Vec<Expr>) -> Branch {
+        let mut computed = Vec::new();
+        let mut column_for = |value: Expr| {
+            value.as_column().unwrap_or_else(|| {
+                let column = self.fresh(super::naming::ANONYMOUS, value.ty());
+                computed.push((column, value));
+                column
+            })
+        };
+        let columns = values.into_iter().map(&mut column_for).collect();
+        Branch { plan: Box::new(plan.extend(computed)), columns }
+    }
+
+    /// Adds the query's `LIMIT` and `OFFSET`.
+    pub(super) fn limit(&mut self, plan: Plan, query: &'a ast::Query) -> Result<Plan> {
+        let mut count = |expr: &'a Option<ast::Expr>, clause| expr.as_ref().map(|e| self.count(e, clause)).transpose();
+        let (offset, limit) = (count(&query.offset, Clause::Offset)?, count(&query.limit, Clause::Limit)?);
+        Ok(if limit.is_none() && offset.is_none() {
+            plan
+        } else {
+            Plan::Limit { input: Box::new(plan), limit, offset }
+        })
+    }
+
+    /// The rows of `VALUES`, all of one length.
+    pub(super) fn rows<T>(
+        &mut self,
+        rows: &'a [Vec<ast::Expr>],
+        mut bind: impl FnMut(&mut Self, usize, &'a ast::Expr) -> Result<T>,
+    ) -> Result<Vec<Vec<T>>> {
+        if let Some(row) = rows.iter().find(|row| row.len() != rows[0].len()) {
+            return Err(error!(SYNTAX_ERROR, "VALUES lists must all be the same length").at(row[0].position));
+        }
+        check_width(rows[0].len(), rows[0][0].position)?;
+        self.in_clause(Clause::Values, |binder| {
+            let mut bind_row = |row: &'a Vec<ast::Expr>| {
+                binder.env.context.interrupt().check()?;
+                row.iter().enumerate().map(|(index, value)| bind(binder, index, value)).collect()
+            };
+            rows.iter().map(&mut bind_row).collect()
+        })
+    }
+
+    fn body(&mut self, query: &'a ast::Query, locked: bool) -> Result<Query> {
+        let (plan, outputs, what) = match &query.body {
+            QueryBody::Select(select) => return self.select(query, select, locked),
+            QueryBody::Values(rows) => {
+                let (plan, outputs) = self.values(rows)?;
+                (plan, outputs, "VALUES")
+            }
+            QueryBody::SetOperation { operator, all, operands } => {
+                let operands = operands.iter().map(|operand| self.query(operand, false)).collect::<Result<_>>()?;
+                let (plan, outputs) = self.set_operation(*operator, *all, operands, query.position)?;
+                (plan, outputs, "UNION/INTERSECT/EXCEPT")
+            }
+        };
+        if query.for_update.is_some() || (locked && what != "VALUES") {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "FOR UPDATE is not allowed with {what}").at(query.position));
+        }
+        self.ordered(plan, outputs, query)
+    }
+
+    /// `ORDER BY` and `LIMIT` after a body that is no `SELECT`.
+    pub(super) fn ordered(
+        &mut self,
+        plan: Plan,
+        columns: Vec<(String, Column)>,
+        query: &'a ast::Query,
+    ) -> Result<Query> {
+        let fields: Vec<Field> = columns.into_iter().map(|(name, column)| Field::new(name, column)).collect();
+        let mut outputs: Vec<Output> = fields.iter().map(|field| Output::of(field.clone(), query.position)).collect();
+        self.add_relation(Relation::new(None, fields), None, query.position)?;
+        let width = outputs.len();
+        let keys = self.order_by(&query.order_by, &mut outputs)?;
+        if let (Some(extra), QueryBody::SetOperation { .. }) = (outputs.get(width), &query.body) {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause")
+                .with_detail("Only result column names can be used, not expressions or functions.")
+                .with_hint("Add the expression/function to every SELECT, or move the UNION into a FROM clause.")
+                .at(extra.value.position));
+        }
+        if !(self.level().aggregates.is_empty() && self.level().sets.is_empty()) {
+            return Err(Error::unsupported("ordering VALUES by an aggregate or a set").at(query.position));
+        }
+        let plan = self.compute(plan, &mut outputs, keys.iter().map(|key| key.output));
+        let plan = super::order::sort(plan, &keys, &outputs);
+        outputs.truncate(width);
+        Ok(Query { plan: self.limit(plan, query)?, outputs })
+    }
+
+    fn values(&mut self, rows: &'a [Vec<ast::Expr>]) -> Result<(Plan, Vec<(String, Column)>)> {
+        let mut by_column: Vec<Vec<Operand>> = rows[0].iter().map(|_| Vec::new()).collect();
+        for row in self.rows(rows, |binder, _, value| binder.expr(value))? {
+            by_column.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+        }
+        let (mut outputs, mut rows) = (Vec::new(), vec![Vec::new(); rows.len()]);
+        for operands in by_column {
+            let (values, ty) = self.unify(operands, "VALUES")?;
+            rows.iter_mut().zip(values).for_each(|(row, value)| row.push(value));
+            let name = format!("column{}", outputs.len() + 1);
+            outputs.push((name.clone(), self.fresh(name, ty)));
+        }
+        Ok((Plan::Values { columns: outputs.iter().map(|(_, column)| *column).collect(), rows }, outputs))
+    }
+
+    fn count(&mut self, expr: &'a ast::Expr, clause: Clause) -> Result<Expr> {
+        let count = self.pinning(true, |binder| {
+            let operand = binder.in_clause(clause, |binder| binder.expr(expr))?;
+            binder.require(operand, Type::Int8, clause.name())
+        })?;
+        if !count.columns().is_disjoint(&self.level().inputs) {
+            let error = error!(INVALID_COLUMN_REFERENCE, "argument of {} must not contain variables", clause.name());
+            return Err(error.at(expr.position));
+        }
+        Ok(count)
+    }
+}
+
+impl Output {
+    pub fn of(field: Field, position: usize) -> Output {
+        Output { name: field.name, value: Operand::new(field.expr, position), origin: field.origin }
+    }
+}
+
+pub(super) fn check_width(outputs: usize, position: usize) -> Result<()> {
+    if outputs > MOST_OUTPUTS {
+        return Err(error!(TOO_MANY_COLUMNS, "target lists can have at most {MOST_OUTPUTS} entries").at(position));
+    }
+    Ok(())
+}
+
+fn limits_events(plan: &Plan) -> bool {
+    matches!(plan, Plan::Limit { .. }) && plan.contains(&|inner| matches!(inner, Plan::Scan(scan) if scan.events))
+}

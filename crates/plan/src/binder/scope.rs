@@ -1,0 +1,347 @@
+//! What names mean: the relations that each enclosing query has in reach, and their columns.
+
+use std::sync::Arc;
+
+use weir_parser::ast;
+use weir_types::{Error, Result, error, nearest};
+
+use super::Binder;
+use super::locking::Locks;
+use crate::{AggregateCall, Column, ColumnId, ColumnSet, Expr, ObjectId, Table, TableCall};
+
+/// One query that is being bound.
+#[derive(Default)]
+pub(super) struct Level<'a> {
+    pub relations: Vec<Relation>,
+    /// The relations before this index are out of reach: `ON` sees only its own join, and a subquery in `FROM` none.
+    pub visible_from: usize,
+    /// The columns of the relations.
+    pub inputs: ColumnSet,
+    pub clause: Clause,
+    /// The calls met so far. In the expressions around them, each stands as its column.
+    pub aggregates: Vec<(Column, AggregateCall)>,
+    pub sets: Vec<TableCall>,
+    /// Where each column is named outside an aggregate, to place an error about grouping.
+    pub references: Vec<(ColumnId, usize)>,
+    pub locks: Option<Locks<'a>>,
+}
+
+pub(super) struct Relation {
+    /// `None` for a join with no alias.
+    pub name: Option<String>,
+    pub fields: Vec<Field>,
+    /// False once a join has taken over its columns, which then need the relation's name before them.
+    pub unqualified: bool,
+    /// False where `LATERAL` must not reach it.
+    pub lateral: bool,
+    pub table: Option<Arc<Table>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Field {
+    pub name: String,
+    /// A column or, for one that `USING` has merged, a cast or `COALESCE` of columns.
+    pub expr: Expr,
+    pub hidden: bool,
+    pub origin: Option<(ObjectId, usize)>,
+}
+
+/// The part of a statement that an expression stands in, which decides what it may contain.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Clause {
+    #[default]
+    From,
+    FromFunction,
+    On,
+    Where,
+    GroupBy,
+    Having,
+    /// The select list, `ORDER BY` and `DISTINCT ON`.
+    Select,
+    Limit,
+    Offset,
+    Values,
+    Set,
+    Returning,
+    Default,
+    Argument,
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn level(&mut self) -> &mut Level<'a> {
+        self.levels.last_mut().expect("every expression is bound inside a level")
+    }
+
+    pub(super) fn in_level<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.levels.push(Level::default());
+        let bound = bind(self);
+        self.levels.pop();
+        bound
+    }
+
+    pub(super) fn in_clause<T>(&mut self, clause: Clause, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.level().clause, clause);
+        let bound = bind(self);
+        self.level().clause = outer;
+        bound
+    }
+
+    /// Runs `bind` with this level's relations before `first` out of reach.
+    pub(super) fn seeing_from<T>(&mut self, first: usize, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.level().visible_from, first);
+        let bound = bind(self);
+        self.level().visible_from = outer;
+        bound
+    }
+
+    /// Brings a relation into reach, under its alias if it has one.
+    pub(super) fn add_relation(
+        &mut self,
+        mut relation: Relation,
+        alias: Option<&ast::Alias>,
+        position: usize,
+    ) -> Result<()> {
+        if let Some(alias) = alias {
+            relation.name = Some(alias.name.name.clone());
+            let available = relation.fields.iter().filter(|field| !field.hidden).count();
+            if alias.columns.len() > available {
+                let (name, given) = (&alias.name.name, alias.columns.len());
+                let message =
+                    format!("table \"{name}\" has {available} columns available but {given} columns specified");
+                return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(alias.name.position));
+            }
+            for (field, name) in relation.fields.iter_mut().filter(|field| !field.hidden).zip(&alias.columns) {
+                field.name.clone_from(&name.name);
+            }
+        }
+        let level = self.level();
+        if let Some(name) = &relation.name
+            && level.relations.iter().any(|known| known.clashes_with(&relation))
+        {
+            return Err(error!(DUPLICATE_ALIAS, "table name \"{name}\" specified more than once").at(position));
+        }
+        level.inputs.extend(relation.fields.iter().filter_map(|field| field.expr.as_column()).map(|column| column.id));
+        level.relations.push(relation);
+        Ok(())
+    }
+
+    /// The column that `column`, `table.column` or `schema.table.column` means.
+    pub(super) fn column(&mut self, parts: &[String], position: usize) -> Result<Field> {
+        let (depth, field) = self.find_column(parts).map_err(|error| error.at(position))?;
+        let field = field.clone();
+        self.levels[depth].refer_to(&field, position);
+        Ok(field)
+    }
+
+    /// The columns that `*` or `table.*` stands for.
+    pub(super) fn star(&mut self, qualifier: &[String], position: usize) -> Result<Vec<Field>> {
+        let (depth, relations) = match qualifier {
+            [] => {
+                let depth = self.levels.len() - 1;
+                (depth, self.levels[depth].visible().filter(|relation| relation.unqualified).collect())
+            }
+            _ => self.find_relation(qualifier).map(|(depth, one)| (depth, vec![one])).map_err(|e| e.at(position))?,
+        };
+        if relations.is_empty() {
+            return Err(error!(SYNTAX_ERROR, "SELECT * with no tables specified is not valid").at(position));
+        }
+        let fields = relations.into_iter().flat_map(|relation| &relation.fields).filter(|field| !field.hidden);
+        let fields: Vec<Field> = fields.cloned().collect();
+        fields.iter().for_each(|field| self.levels[depth].refer_to(field, position));
+        Ok(fields)
+    }
+
+    fn find_column(&self, parts: &[String]) -> Result<(usize, &Field)> {
+        let (name, qualifier) = parts.split_last().ok_or_else(|| Error::internal("a column has no name"))?;
+        if !qualifier.is_empty() {
+            let (depth, relation) = self.find_relation(qualifier)?;
+            let missing = || {
+                let error = error!(UNDEFINED_COLUMN, "column {}.{name} does not exist", qualifier[qualifier.len() - 1]);
+                suggest(error, name, std::iter::once(relation))
+            };
+            return Ok((depth, find_field(std::iter::once(relation), name)?.ok_or_else(missing)?));
+        }
+        for (depth, level) in self.levels.iter().enumerate().rev() {
+            if let Some(field) = level.field(name)? {
+                return Ok((depth, field));
+            }
+        }
+        Err(self.no_column(name))
+    }
+
+    fn no_column(&self, name: &str) -> Error {
+        let visible = self.levels.iter().flat_map(Level::visible);
+        if visible.clone().any(|relation| relation.name.as_deref() == Some(name)) {
+            return Error::unsupported("a whole row as a value");
+        }
+        let error = error!(UNDEFINED_COLUMN, "column \"{name}\" does not exist");
+        let mut all = self.levels.iter().flat_map(|level| &level.relations);
+        match all.find_map(|relation| relation.name.as_ref().filter(|_| relation.has(name))) {
+            Some(table) => {
+                error.with_hint(format!("There is a column named \"{name}\" in table \"{table}\", {BARRED}"))
+            }
+            None => suggest(error, name, visible),
+        }
+    }
+
+    fn find_relation(&self, qualifier: &[String]) -> Result<(usize, &Relation)> {
+        let (schema, name) = match qualifier {
+            [name] => (None, name),
+            [schema, name] => (Some(schema), name),
+            [database, schema, name] => {
+                self.check_database(Some(database), &qualifier.join("."))?;
+                (Some(schema), name)
+            }
+            _ => {
+                let name = qualifier.join(".");
+                return Err(error!(SYNTAX_ERROR, "improper qualified name (too many dotted names): {name}"));
+            }
+        };
+        let is_meant = |relation: &&Relation| {
+            let table = relation.table.as_ref();
+            relation.name.as_ref() == Some(name)
+                && schema.is_none_or(|schema| table.is_some_and(|table| table.schema == *schema && table.name == *name))
+        };
+        for (depth, level) in self.levels.iter().enumerate().rev() {
+            let mut found = level.visible().filter(is_meant);
+            let Some(relation) = found.next() else { continue };
+            if found.next().is_some() {
+                return Err(error!(AMBIGUOUS_ALIAS, "table reference \"{name}\" is ambiguous"));
+            }
+            relation.check_lateral()?;
+            return Ok((depth, relation));
+        }
+        let mut all = self.levels.iter().flat_map(|level| &level.relations);
+        let invalid = error!(UNDEFINED_TABLE, "invalid reference to FROM-clause entry for table \"{name}\"");
+        if all.clone().any(|relation| relation.name.as_ref() == Some(name)) {
+            return Err(invalid.with_hint(format!("There is an entry for table \"{name}\", {BARRED}")));
+        }
+        let is_aliased = |relation: &&Relation| relation.table.as_ref().is_some_and(|table| table.name == *name);
+        Err(match all.find(is_aliased).and_then(|relation| relation.name.as_ref()) {
+            Some(alias) => invalid.with_hint(format!("Perhaps you meant to reference the table alias \"{alias}\".")),
+            None => error!(UNDEFINED_TABLE, "missing FROM-clause entry for table \"{name}\""),
+        })
+    }
+
+    /// A name may start with the database's, but with no other.
+    pub(super) fn check_database(&self, database: Option<&String>, name: &dyn std::fmt::Display) -> Result<()> {
+        match database {
+            Some(database) if self.view_inputs.is_none() && database != self.env.context.database() => {
+                Err(error!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\""))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+const BARRED: &str = "but it cannot be referenced from this part of the query.";
+
+impl Level<'_> {
+    /// The column of this level that a name with no qualifier means.
+    pub fn field(&self, name: &str) -> Result<Option<&Field>> {
+        find_field(self.visible().filter(|relation| relation.unqualified), name)
+    }
+
+    /// Whether the column gets its value in this query, and not in an enclosing one.
+    pub fn owns(&self, id: ColumnId) -> bool {
+        self.inputs.contains(&id) || self.is_aggregate(id) || self.is_set(id)
+    }
+
+    /// Calls are listed in the order of their columns' ids.
+    pub fn is_aggregate(&self, id: ColumnId) -> bool {
+        self.aggregates.binary_search_by_key(&id, |(column, _)| column.id).is_ok()
+    }
+
+    pub fn is_set(&self, id: ColumnId) -> bool {
+        self.sets.binary_search_by_key(&id, |call| call.columns[0].id).is_ok()
+    }
+
+    fn visible(&self) -> impl Iterator<Item = &Relation> + Clone {
+        self.relations[self.visible_from..].iter()
+    }
+
+    fn refer_to(&mut self, field: &Field, position: usize) {
+        if matches!(self.clause, Clause::Select | Clause::Having) {
+            self.references.extend(field.expr.columns().into_iter().map(|id| (id, position)));
+        }
+    }
+}
+
+impl Relation {
+    pub fn new(name: Option<&str>, fields: Vec<Field>) -> Relation {
+        Relation { name: name.map(str::to_owned), fields, unqualified: true, lateral: true, table: None }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| field.name == name)
+    }
+
+    /// Two tables of one name may stand side by side if they are of different schemas and have no aliases.
+    fn clashes_with(&self, other: &Relation) -> bool {
+        let plain = |relation: &Relation| {
+            relation.table.as_ref().filter(|table| Some(&table.name) == relation.name.as_ref()).map(|table| table.id)
+        };
+        self.name == other.name && plain(self).zip(plain(other)).is_none_or(|(first, second)| first == second)
+    }
+
+    fn check_lateral(&self) -> Result<()> {
+        if self.lateral {
+            return Ok(());
+        }
+        let name = self.name.as_deref().unwrap_or("unnamed_join");
+        Err(error!(INVALID_COLUMN_REFERENCE, "invalid reference to FROM-clause entry for table \"{name}\"")
+            .with_detail("LATERAL cannot reach the statement's target, or the other side of a RIGHT or FULL JOIN."))
+    }
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, expr: impl Into<Expr>) -> Field {
+        Field { name: name.into(), expr: expr.into(), hidden: false, origin: None }
+    }
+}
+
+impl Clause {
+    /// As PostgreSQL's messages call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Clause::From => "FROM clause of their own query level",
+            Clause::FromFunction => "functions in FROM",
+            Clause::On => "JOIN conditions",
+            Clause::Where => "WHERE",
+            Clause::GroupBy => "GROUP BY",
+            Clause::Having => "HAVING",
+            Clause::Select => "SELECT",
+            Clause::Limit => "LIMIT",
+            Clause::Offset => "OFFSET",
+            Clause::Values => "VALUES",
+            Clause::Set => "UPDATE",
+            Clause::Returning => "RETURNING",
+            Clause::Default => "DEFAULT expressions",
+            Clause::Argument => "EXECUTE parameters",
+        }
+    }
+}
+
+fn find_field<'r>(relations: impl Iterator<Item = &'r Relation>, name: &str) -> Result<Option<&'r Field>> {
+    let mut found = None;
+    for relation in relations {
+        for field in relation.fields.iter().filter(|field| field.name == name) {
+            if found.replace(field).is_some() {
+                return Err(error!(AMBIGUOUS_COLUMN, "column reference \"{name}\" is ambiguous"));
+            }
+            relation.check_lateral()?;
+        }
+    }
+    Ok(found)
+}
+
+fn suggest<'r>(error: Error, name: &str, mut relations: impl Iterator<Item = &'r Relation> + Clone) -> Error {
+    let names = relations.clone().flat_map(|relation| &relation.fields).map(|field| field.name.as_str());
+    let Some(near) = names.clone().find(|known| known.eq_ignore_ascii_case(name)).or_else(|| nearest(name, names))
+    else {
+        return error;
+    };
+    let table = relations.find_map(|relation| relation.name.as_ref().filter(|_| relation.has(near)));
+    let table = table.map(|table| format!("{table}.")).unwrap_or_default();
+    error.with_hint(format!("Perhaps you meant to reference the column \"{table}{near}\"."))
+}

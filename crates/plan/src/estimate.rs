@@ -1,0 +1,275 @@
+//! How many rows a plan is likely to give. Values are taken to be spread evenly, and columns to be independent.
+
+use std::collections::HashMap;
+
+use weir_types::{Type, Value};
+
+use crate::{ColumnId, Comparison, CteId, Expr, Join, JoinKind, Plan, Scan, SetOperator, TableCall};
+
+// What to assume when nothing is known. These are PostgreSQL's guesses too.
+const DISTINCT_VALUES: f64 = 200.0;
+const RANGE_SHARE: f64 = 1.0 / 3.0;
+const OTHER_SHARE: f64 = 0.25;
+const NULL_SHARE: f64 = 0.01;
+const FUNCTION_ROWS: f64 = 1000.0;
+const ROUNDS: f64 = 10.0;
+/// Keeps the product of many cross joins finite.
+const MOST_ROWS: f64 = 1e100;
+
+impl Plan {
+    /// At least 1.
+    pub fn estimated_rows(&self) -> f64 {
+        Estimator::default().rows(self)
+    }
+}
+
+/// Learns about each column as it passes the node that defines it.
+#[derive(Default)]
+pub struct Estimator {
+    columns: HashMap<ColumnId, Spread>,
+    ctes: HashMap<CteId, f64>,
+}
+
+/// A column's values where it is defined, before any filter.
+#[derive(Clone, Copy)]
+struct Spread {
+    rows: f64,
+    distinct: Option<f64>,
+    range: Option<(f64, f64)>,
+}
+
+/// The share of two relations' pairs of rows that a join keeps, gathered term by term.
+#[derive(Clone, Copy)]
+pub struct JoinShare {
+    others: f64,
+    /// Over the keys: the product and the greatest of their distinct counts, and the size of the smallest source.
+    product: f64,
+    greatest: f64,
+    smallest_source: f64,
+}
+
+impl Estimator {
+    pub fn rows(&mut self, plan: &Plan) -> f64 {
+        let rows = match plan {
+            Plan::Scan(scan) => return self.scan(scan).max(1.0),
+            Plan::Values { rows, .. } => rows.len() as f64,
+            Plan::Functions { calls, .. } => calls.iter().map(function_rows).fold(1.0, f64::max),
+            Plan::Filter { input, predicates } => self.rows(input) * self.share_of_all(predicates),
+            Plan::Project { input, columns } => {
+                let rows = self.rows(input);
+                columns.iter().for_each(|(column, expr)| self.inherit(column.id, expr));
+                rows
+            }
+            Plan::Join(join) => self.join(join),
+            Plan::Aggregate { input, groups, .. } => {
+                let rows = self.rows(input);
+                groups.iter().for_each(|(column, expr)| self.inherit(column.id, expr));
+                groups.iter().map(|(_, expr)| self.distinct(expr)).product::<f64>().min(rows)
+            }
+            Plan::DistinctOn { input, keys } => {
+                let rows = self.rows(input);
+                keys.iter().map(|key| self.distinct(&Expr::Column(*key))).product::<f64>().min(rows)
+            }
+            Plan::Sort { input, .. } => self.rows(input),
+            Plan::Limit { input, limit, .. } => {
+                let rows = self.rows(input);
+                match limit.as_ref().map(|limit| limit.as_constant().map(number)) {
+                    Some(Some(Some(limit))) => rows.min(limit),
+                    Some(None) => rows / 10.0,
+                    _ => rows,
+                }
+            }
+            Plan::SetOperation { op, inputs, .. } => {
+                let rows: Vec<f64> = inputs.iter().map(|input| self.rows(&input.plan)).collect();
+                match op {
+                    SetOperator::UnionAll => rows.iter().sum(),
+                    SetOperator::Intersect { .. } => rows.into_iter().fold(MOST_ROWS, f64::min),
+                    SetOperator::Except { .. } => rows.first().copied().unwrap_or(1.0),
+                }
+            }
+            Plan::With { id, definition, body } => {
+                let rows = self.rows(&definition.plan);
+                self.ctes.insert(*id, rows);
+                self.rows(body)
+            }
+            Plan::CteScan(scan) => self.ctes.get(&scan.id).copied().unwrap_or(FUNCTION_ROWS),
+            Plan::Recursive { id, anchor, step, .. } => {
+                let rows = self.rows(&anchor.plan);
+                self.ctes.insert(*id, rows);
+                rows + ROUNDS * self.rows(&step.plan)
+            }
+            Plan::Insert { input, .. } => self.rows(&input.plan),
+            Plan::Modify(modify) => self.rows(&modify.input),
+        }
+        .clamp(1.0, MOST_ROWS);
+        for column in plan.defined() {
+            self.columns.entry(column.id).or_insert(Spread { rows, distinct: None, range: None });
+        }
+        rows
+    }
+
+    pub fn add_term(&self, share: &mut JoinShare, term: &Expr) {
+        match term {
+            Expr::Compare { op: Comparison::Equal, left, right } => self.add_key(share, left, right),
+            _ => share.others *= self.share(term),
+        }
+    }
+
+    fn add_key(&self, share: &mut JoinShare, left: &Expr, right: &Expr) {
+        let sides = [left, right].map(|side| self.spread(side));
+        let source = sides.iter().flatten().map(|side| side.rows).reduce(f64::min).unwrap_or(DISTINCT_VALUES);
+        // With nothing known, the key is taken to be unique in the smaller source.
+        let distinct = sides.iter().flatten().map(|side| side.distinct.unwrap_or(source)).reduce(f64::max);
+        let distinct = distinct.unwrap_or(source).max(1.0);
+        share.product *= distinct;
+        share.greatest = share.greatest.max(distinct);
+        share.smallest_source = share.smallest_source.min(source);
+    }
+
+    fn scan(&mut self, scan: &Scan) -> f64 {
+        let rows = scan.statistics.rows.max(1.0);
+        for (position, column) in &scan.columns {
+            let known = scan.statistics.columns.get(*position);
+            let range = known.and_then(|known| known.range.as_ref());
+            let range = range.and_then(|(least, greatest)| number(least).zip(number(greatest)));
+            let whole = range.filter(|_| column.ty.is_integer() || column.ty == Type::Date);
+            let most = whole.map_or(rows, |(least, greatest)| rows.min(greatest - least + 1.0));
+            let unique = scan.table.indexes.iter().any(|index| index.is_unique() && index.columns == [*position]);
+            let distinct = match known.and_then(|known| known.distinct) {
+                _ if unique => Some(rows),
+                Some(distinct) => Some(distinct.min(most)),
+                None => whole.map(|_| most),
+            };
+            self.columns.insert(column.id, Spread { rows, distinct, range });
+        }
+        rows * self.share_of_all(&scan.filter)
+    }
+
+    fn join(&mut self, join: &Join) -> f64 {
+        let (left, right) = (self.rows(&join.left), self.rows(&join.right));
+        let mut share = JoinShare::default();
+        join.keys.iter().for_each(|(left, right)| self.add_key(&mut share, left, right));
+        join.predicates.iter().for_each(|term| self.add_term(&mut share, term));
+        let matches = right * share.total();
+        match join.kind {
+            JoinKind::Inner => left * matches,
+            JoinKind::Left => left * matches.max(1.0),
+            JoinKind::Full => (left * matches).max(left).max(right),
+            JoinKind::Semi => left * matches.min(1.0),
+            JoinKind::Anti => left * (1.0 - matches).max(0.1),
+        }
+    }
+
+    /// A lower and an upper bound on one column are not independent: together they cut out what lies between them.
+    fn share_of_all(&self, terms: &[Expr]) -> f64 {
+        let (mut share, mut bounds) = (1.0, Vec::new());
+        for term in terms {
+            match self.bound(term) {
+                Some(bound) => bounds.push(bound),
+                None => share *= self.share(term),
+            }
+        }
+        bounds.sort_by_key(|(column, ..)| *column);
+        for bounds in bounds.chunk_by(|a, b| a.0 == b.0) {
+            let (from, to) =
+                bounds.iter().fold((0.0f64, 1.0f64), |(from, to), next| (from.max(next.1), to.min(next.2)));
+            share *= (to - from).max(1.0 / self.columns[&bounds[0].0].distinct.unwrap_or(DISTINCT_VALUES).max(1.0));
+        }
+        share
+    }
+
+    /// The part of a column's range, from 0 to 1, that a comparison with a constant keeps.
+    fn bound(&self, term: &Expr) -> Option<(ColumnId, f64, f64)> {
+        let Expr::Compare { op, left, right } = term else { return None };
+        let id = left.as_column()?.id;
+        let (least, greatest) = self.columns.get(&id)?.range.filter(|(least, greatest)| least < greatest)?;
+        let at = ((number(right.as_constant()?)? - least) / (greatest - least)).clamp(0.0, 1.0);
+        match op {
+            _ if at.is_nan() => None,
+            Comparison::Less | Comparison::LessOrEqual => Some((id, 0.0, at)),
+            Comparison::Greater | Comparison::GreaterOrEqual => Some((id, at, 1.0)),
+            _ => None,
+        }
+    }
+
+    fn share(&self, term: &Expr) -> f64 {
+        match term {
+            Expr::Constant(constant) => f64::from(u8::from(constant.value == Value::Bool(true))),
+            Expr::And(terms) => self.share_of_all(terms),
+            Expr::Or(terms) => 1.0 - terms.iter().map(|term| 1.0 - self.share(term)).product::<f64>(),
+            Expr::Not(inner) => 1.0 - self.share(inner),
+            Expr::IsNull(_) => NULL_SHARE,
+            Expr::InList { input, list } => (list.len() as f64 / self.distinct(input)).min(1.0),
+            Expr::Compare { op, left, right } => {
+                let known = [left, right].into_iter().filter(|side| self.spread(side).is_some());
+                let equal = 1.0 / known.map(|side| self.distinct(side)).reduce(f64::max).unwrap_or(DISTINCT_VALUES);
+                match op {
+                    Comparison::Equal | Comparison::Same => equal,
+                    Comparison::NotEqual => 1.0 - equal,
+                    _ => self.bound(term).map_or(RANGE_SHARE, |(_, from, to)| to - from),
+                }
+            }
+            Expr::Column(_) | Expr::Subquery(_) => 0.5,
+            _ => OTHER_SHARE,
+        }
+    }
+
+    fn distinct(&self, expr: &Expr) -> f64 {
+        let distinct = match (self.spread(expr), expr) {
+            (Some(spread), _) => spread.distinct.unwrap_or(spread.rows.min(DISTINCT_VALUES)),
+            (None, Expr::Constant(_) | Expr::Parameter(..)) => 1.0,
+            (None, _) if expr.ty() == Type::Bool => 2.0,
+            (None, _) => DISTINCT_VALUES,
+        };
+        distinct.max(1.0)
+    }
+
+    fn spread(&self, expr: &Expr) -> Option<Spread> {
+        match expr {
+            Expr::Column(column) => self.columns.get(&column.id).copied(),
+            Expr::Cast { input, .. } => self.spread(input).map(|spread| Spread { range: None, ..spread }),
+            _ => None,
+        }
+    }
+
+    fn inherit(&mut self, id: ColumnId, expr: &Expr) {
+        if let Some(spread) = self.spread(expr) {
+            self.columns.insert(id, spread);
+        }
+    }
+}
+
+impl JoinShare {
+    /// The columns of a key together have no more values than their source has rows.
+    pub fn total(self) -> f64 {
+        self.others / self.product.min(self.smallest_source).max(self.greatest)
+    }
+}
+
+impl Default for JoinShare {
+    fn default() -> JoinShare {
+        JoinShare { others: 1.0, product: 1.0, greatest: 1.0, smallest_source: MOST_ROWS }
+    }
+}
+
+fn function_rows(call: &TableCall) -> f64 {
+    let constants: Option<Vec<&Value>> = call.arguments.iter().map(Expr::as_constant).collect();
+    match (call.function.name, constants.as_deref()) {
+        ("generate_series", Some([Value::Int(from), Value::Int(to)])) => *to as f64 - *from as f64 + 1.0,
+        ("unnest", Some([Value::Array(items)])) => items.len() as f64,
+        _ => FUNCTION_ROWS,
+    }
+}
+
+/// The value's place on a line, if its type has one.
+fn number(value: &Value) -> Option<f64> {
+    match value {
+        Value::Int(int) => Some(*int as f64),
+        Value::Numeric(number) => number.to_f64().ok(),
+        Value::Date(date) => Some(date.0.into()),
+        Value::Time(time) => Some(time.0 as f64),
+        Value::Timestamp(at) | Value::TimestampTz(at) => Some(at.0 as f64),
+        other => other.as_f64(),
+    }
+    .filter(|number| number.is_finite())
+}

@@ -1,0 +1,265 @@
+//! The typed plan: a tree of relational operators that all three engines start from.
+//!
+//! Columns are known by id, not by position. Each id is defined by exactly one node, and the nodes above refer to it
+//! until a `Project`, `Aggregate` or set operation leaves it out. An id that a subtree reads but does not define
+//! belongs to an enclosing row: that is all there is to correlation.
+//!
+//! The plan says what to compute and in which order to join. Indexes and algorithms are each engine's choice.
+
+use std::sync::Arc;
+
+use weir_functions::FunctionRef;
+
+use crate::{Column, ColumnSet, Expr, Statistics, Table};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Plan {
+    Scan(Scan),
+    Values {
+        columns: Vec<Column>,
+        rows: Vec<Vec<Expr>>,
+    },
+    /// Set-returning functions side by side; the shorter are padded with nulls.
+    Functions {
+        calls: Vec<TableCall>,
+        ordinality: Option<Column>,
+    },
+    /// Keeps the rows for which every predicate is true, testing them in order.
+    Filter {
+        input: Box<Plan>,
+        predicates: Vec<Expr>,
+    },
+    /// Outputs exactly these columns. One that passes through unchanged is `(c, Expr::Column(c))`.
+    Project {
+        input: Box<Plan>,
+        columns: Vec<(Column, Expr)>,
+    },
+    Join(Join),
+    /// With no groups, outputs one row even for no input. With no aggregates, this is `DISTINCT`.
+    Aggregate {
+        input: Box<Plan>,
+        groups: Vec<(Column, Expr)>,
+        aggregates: Vec<(Column, AggregateCall)>,
+    },
+    /// Keeps the first row of each key, in the input's order.
+    DistinctOn {
+        input: Box<Plan>,
+        keys: Vec<Column>,
+    },
+    Sort {
+        input: Box<Plan>,
+        keys: Vec<SortKey>,
+    },
+    /// Both are `bigint`, and read no column of the input. Null means none.
+    Limit {
+        input: Box<Plan>,
+        limit: Option<Expr>,
+        offset: Option<Expr>,
+    },
+    /// Folds two or more inputs from the left.
+    SetOperation {
+        op: SetOperator,
+        inputs: Vec<Branch>,
+        columns: Vec<Column>,
+    },
+    /// Computes `definition` at most once per run of this node, for the `CteScan`s in `body`, whose output this is.
+    /// A definition that writes runs to its end even if it is never read.
+    With {
+        id: CteId,
+        definition: Branch,
+        body: Box<Plan>,
+    },
+    CteScan(CteScan),
+    /// Outputs `anchor`, then `step` again and again, whose `CteScan` of `id` reads the rows of the round before.
+    Recursive {
+        id: CteId,
+        anchor: Branch,
+        step: Branch,
+        distinct: bool,
+        columns: Vec<Column>,
+    },
+    /// `input` gives each of the table's columns that is not hidden, in order, already of the column's type.
+    /// Outputs them again, for `RETURNING`.
+    Insert {
+        table: Arc<Table>,
+        input: Branch,
+    },
+    /// Locks, and perhaps changes, the target's row behind each input row.
+    Modify(Box<Modify>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scan {
+    pub table: Arc<Table>,
+    pub alias: Option<String>,
+    /// The position in the table of each column that is output or that `filter` reads.
+    pub columns: Vec<(usize, Column)>,
+    /// A `bigint` that names the row to `Modify`.
+    pub row_id: Option<Column>,
+    /// As in `Filter`, with no subqueries. It may read enclosing rows and parameters.
+    pub filter: Vec<Expr>,
+    /// The marked relation of a monitoring select: the host supplies the rows that are new.
+    pub events: bool,
+    pub statistics: Arc<Statistics>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableCall {
+    pub function: FunctionRef,
+    pub arguments: Vec<Expr>,
+    pub columns: Vec<Column>,
+}
+
+/// After rewriting, the right side of an inner join is the one expected to be smaller.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub left: Box<Plan>,
+    pub right: Box<Plan>,
+    /// Pairs of a left and a right expression that must be equal, so not null. Types are as in `Expr::Compare`.
+    pub keys: Vec<(Expr, Expr)>,
+    /// What else a matching pair of rows must satisfy.
+    pub predicates: Vec<Expr>,
+    /// The right side reads the left's columns, so it runs again for each left row.
+    pub lateral: bool,
+}
+
+/// A right join is a left join with its sides swapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Full,
+    /// The left rows that have a match, once each.
+    Semi,
+    /// The left rows that have no match.
+    Anti,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AggregateCall {
+    pub function: FunctionRef,
+    /// Empty for `count(*)`.
+    pub arguments: Vec<Expr>,
+    pub distinct: bool,
+    pub filter: Option<Expr>,
+    pub order_by: Vec<(Expr, Direction)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SortKey {
+    pub column: Column,
+    pub direction: Direction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Direction {
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+/// `UNION` is an `Aggregate` over `UnionAll`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetOperator {
+    UnionAll,
+    Intersect { all: bool },
+    Except { all: bool },
+}
+
+/// A plan whose rows are consumed by position. A column may be listed twice.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branch {
+    pub plan: Box<Plan>,
+    pub columns: Vec<Column>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CteId(pub u32);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CteScan {
+    pub id: CteId,
+    pub name: String,
+    /// One for each column of the definition.
+    pub columns: Vec<Column>,
+    /// The enclosing columns that the rows depend on, so that they count as read here. The rows of a recursion's
+    /// last round depend on the `Recursive` node's own first column.
+    pub depends_on: ColumnSet,
+}
+
+/// `UPDATE`, `DELETE` and `FOR UPDATE`. Outputs the input's columns, then those of an update's new row.
+///
+/// If the row has changed by the time that it is locked, `old` is set to its newest version, and the row is skipped
+/// unless `recheck` still holds. A row that this statement has already changed is skipped too.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Modify {
+    pub input: Plan,
+    pub table: Arc<Table>,
+    pub row_id: Column,
+    /// The input's columns that come from the target, with their positions in it.
+    pub old: Vec<(usize, Column)>,
+    pub recheck: Vec<Expr>,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// For each changed column: its position, the column that outputs its new value, and that value, already of the
+    /// column's type. The other columns keep their value.
+    Update(Vec<(usize, Column, Expr)>),
+    Delete,
+    Lock,
+}
+
+impl Plan {
+    /// One row with no columns: what a query with no `FROM` reads.
+    pub(crate) fn unit() -> Plan {
+        Plan::Values { columns: Vec::new(), rows: vec![Vec::new()] }
+    }
+
+    pub(crate) fn take(&mut self) -> Plan {
+        std::mem::replace(self, Plan::Values { columns: Vec::new(), rows: Vec::new() })
+    }
+
+    pub(crate) fn filter(self, predicates: Vec<Expr>) -> Plan {
+        if predicates.is_empty() { self } else { Plan::Filter { input: Box::new(self), predicates } }
+    }
+
+    pub(crate) fn project(self, columns: Vec<(Column, Expr)>) -> Plan {
+        Plan::Project { input: Box::new(self), columns }
+    }
+
+    /// Adds computed columns to those that the plan outputs.
+    pub(crate) fn extend(self, computed: Vec<(Column, Expr)>) -> Plan {
+        if computed.is_empty() {
+            return self;
+        }
+        let columns = self.output().into_iter().map(|column| (column, column.into())).chain(computed).collect();
+        self.project(columns)
+    }
+
+    /// A join with no keys yet. It is lateral if `right` reads this plan's columns.
+    pub(crate) fn join(self, kind: JoinKind, right: Plan, predicates: Vec<Expr>) -> Plan {
+        let outer = right.free_columns();
+        let lateral = !outer.is_empty() && self.output().iter().any(|column| outer.contains(&column.id));
+        let (left, right) = (Box::new(self), Box::new(right));
+        Plan::Join(Join { kind, left, right, keys: Vec::new(), predicates, lateral })
+    }
+}
+
+impl Scan {
+    /// The position in the table of the column that `expr` is, if it is one of this scan's.
+    pub fn position_of(&self, expr: &Expr) -> Option<usize> {
+        let id = expr.as_column()?.id;
+        self.columns.iter().find(|(_, column)| column.id == id).map(|(position, _)| *position)
+    }
+
+    pub(crate) fn has_index_on(&self, expr: &Expr) -> bool {
+        !self.events && self.position_of(expr).is_some_and(|position| self.table.is_indexed(position))
+    }
+}
+
+/// Whether an entry of a `Project` only passes a column of its input on.
+pub(crate) fn passes_through((column, expr): &(Column, Expr)) -> bool {
+    expr.as_column().is_some_and(|read| read.id == column.id)
+}

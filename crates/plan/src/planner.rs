@@ -1,0 +1,102 @@
+//! The entry points: bind, then rewrite.
+
+use weir_functions::Context;
+use weir_parser::ast;
+use weir_types::{Error, Result, Type};
+
+use crate::binder::{Binder, Findings, Root, Tuning};
+use crate::{
+    Comparison, Environment, Expr, Parameters, Plan, Standalone, Statement, TableColumn, ViewDefinition, rewrite,
+};
+
+/// Reading this many rows takes far longer than planning does.
+const LONG_SCAN: f64 = 20_000.0;
+
+/// Plans a query, `INSERT`, `UPDATE` or `DELETE`.
+pub fn plan_statement(statement: &ast::Statement, env: &Environment, parameters: Parameters) -> Result<Statement> {
+    with_best_parameters(parameters, |parameters| {
+        let mut findings = Findings::new(parameters, Tuning::ToData);
+        let mut binder = Binder::new(*env, &mut findings);
+        let root = match statement {
+            ast::Statement::Query(query) => binder.root_query(query),
+            ast::Statement::Insert(insert) => binder.insert(insert),
+            ast::Statement::Update(update) => binder.update(update),
+            ast::Statement::Delete(delete) => binder.delete(delete),
+            _ => Err(Error::internal("this kind of statement has no plan")),
+        }?;
+        finish(root, findings, env.context)
+    })
+}
+
+pub fn plan_query(query: &ast::Query, env: &Environment, parameters: Parameters) -> Result<Statement> {
+    with_best_parameters(parameters, |parameters| {
+        let mut findings = Findings::new(parameters, Tuning::ToData);
+        let root = Binder::new(*env, &mut findings).root_query(query)?;
+        finish(root, findings, env.context)
+    })
+}
+
+/// Plans a view's query for its upkeep. Statistics and indexes play no part, so one definition always gives one plan.
+pub fn plan_view(definition: &ViewDefinition, env: &Environment) -> Result<Statement> {
+    let mut findings = Findings::new(Parameters::None, Tuning::None);
+    let (root, context) = Binder::new(*env, &mut findings).view_query(definition)?;
+    finish(root, findings, &context)
+}
+
+/// The value that a column takes when none is given, already of its type.
+pub fn plan_default(column: &TableColumn, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| Binder::new(*env, findings).default_of(column))
+}
+
+/// An argument of `EXECUTE`, as a value of type `ty`.
+pub fn plan_argument(argument: &ast::Expr, ty: Type, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| Binder::new(*env, findings).execute_argument(argument, ty))
+}
+
+fn standalone(env: &Environment, bind: impl FnOnce(&mut Findings) -> Result<Expr>) -> Result<Standalone> {
+    let mut findings = Findings::new(Parameters::None, Tuning::None);
+    let mut expr = bind(&mut findings)?;
+    rewrite::fold_expr(&mut expr, env.context);
+    Ok(Standalone { expr, slots: findings.ids.count() })
+}
+
+/// Lifting saves planning, but hides the literals from the estimates. That is a loss if the statement reads many rows.
+fn with_best_parameters(parameters: Parameters, plan: impl Fn(Parameters) -> Result<Statement>) -> Result<Statement> {
+    let mut statement = plan(parameters)?;
+    if !statement.literals.is_empty() && has_long_scan(&mut statement.plan) {
+        return plan(Parameters::None);
+    }
+    Ok(statement)
+}
+
+fn has_long_scan(plan: &mut Plan) -> bool {
+    let mut found = matches!(plan, Plan::Scan(scan) if {
+        let is_lookup = |term: &Expr| match term {
+            Expr::Compare { op: Comparison::Equal, left: key, .. } | Expr::InList { input: key, .. } => {
+                scan.has_index_on(key)
+            }
+            _ => false,
+        };
+        scan.statistics.rows >= LONG_SCAN && !scan.filter.is_empty() && !scan.filter.iter().any(is_lookup)
+    });
+    plan.for_each_subplan_mut(&mut |inner| found = found || has_long_scan(inner));
+    found
+}
+
+fn finish(root: Root, mut findings: Findings, context: &dyn Context) -> Result<Statement> {
+    let parameters = findings.parameters.types()?;
+    findings.qualify_names();
+    let wanted = root.output.iter().flatten().map(|output| output.column.id).collect();
+    let plan = rewrite::rewrite(root.plan, &wanted, &mut findings.ids, findings.tuning, context)?;
+    Ok(Statement {
+        command: root.command,
+        plan,
+        output: root.output,
+        parameters,
+        literals: findings.parameters.into_literals(),
+        reusable: findings.reusable,
+        column_names: findings.ids.into_names(),
+        tables: findings.tables.into_iter().map(|(table, statistics)| (table, statistics.rows)).collect(),
+        monitored: findings.monitored,
+    })
+}

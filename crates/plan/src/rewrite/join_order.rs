@@ -1,0 +1,145 @@
+//! Orders a group of inner joins.
+//!
+//! The group is taken apart into its relations and its terms. Each relation gets the terms that read only it. Then,
+//! of all pairs that a term connects, the one with the smallest estimated result is joined, until one plan is left.
+//! Two relations that nothing connects are joined last.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::Rewriter;
+use super::pushdown::{set_conditions, split};
+use crate::estimate::{Estimator, JoinShare};
+use crate::{ColumnId, ColumnSet, Comparison, Expr, Join, JoinKind, Plan};
+
+/// The relations joined so far under one number: the lowest of theirs.
+struct Part {
+    plan: Plan,
+    columns: ColumnSet,
+    rows: f64,
+}
+
+/// A term, and the parts that it reads.
+type Link = (Expr, BTreeSet<usize>);
+
+impl Rewriter<'_> {
+    pub(super) fn order_joins(&mut self, join: Join, outer: Vec<Expr>) -> Plan {
+        let (mut relations, mut predicates) = (Vec::new(), Vec::new());
+        flatten(Plan::Join(join), &mut relations, &mut predicates);
+        let (fixed, mut terms) = split(predicates);
+        terms.extend(outer);
+        let outputs: Vec<ColumnSet> = relations.iter().map(Plan::output_ids).collect();
+        let owners: HashMap<ColumnId, usize> =
+            outputs.iter().enumerate().flat_map(|(number, ids)| ids.iter().map(move |id| (*id, number))).collect();
+        terms.extend(implied_constants(&terms, &terms, &|id| owners.contains_key(&id)));
+
+        let (mut filters, mut links) = (vec![Vec::new(); relations.len()], Vec::new());
+        for term in terms {
+            let read: BTreeSet<usize> = term.columns().iter().filter_map(|id| owners.get(id).copied()).collect();
+            match read.len() {
+                0 | 1 => filters[read.first().copied().unwrap_or(0)].push(term),
+                _ => links.push((term, read)),
+            }
+        }
+        let mut estimator = Estimator::default();
+        let mut part = |((relation, filter), columns)| {
+            let plan = self.push(relation, filter);
+            Part { rows: estimator.rows(&plan), plan, columns }
+        };
+        let mut parts: BTreeMap<usize, Part> =
+            relations.into_iter().zip(filters).zip(outputs).map(&mut part).enumerate().collect();
+        while let Some((pair, rows)) = best_pair(&parts, &links, &estimator) {
+            self.join_pair(&mut parts, &mut links, pair, rows);
+        }
+        let plan = parts.pop_first().map_or(Plan::unit(), |(_, part)| part.plan);
+        self.settle(plan, fixed)
+    }
+
+    fn join_pair(&mut self, parts: &mut BTreeMap<usize, Part>, links: &mut Vec<Link>, pair: [usize; 2], rows: f64) {
+        let [Some(first), Some(second)] = pair.map(|number| parts.remove(&number)) else { return };
+        let (mut left, mut right) = if first.rows < second.rows { (second, first) } else { (first, second) };
+        for (_, read) in links.iter_mut() {
+            if read.remove(&pair[1]) {
+                read.insert(pair[0]);
+            }
+        }
+        let ready = links.extract_if(.., |(_, read)| read.len() == 1).map(|(term, _)| term);
+        let (nested, terms) = ready.partition(Expr::has_subquery);
+        let mut join = Join {
+            kind: JoinKind::Inner,
+            left: Box::new(left.plan),
+            right: Box::new(right.plan),
+            keys: Vec::new(),
+            predicates: Vec::new(),
+            lateral: false,
+        };
+        set_conditions(&mut join, terms, &left.columns, &right.columns);
+        left.columns.append(&mut right.columns);
+        parts.insert(pair[0], Part { plan: self.settle(Plan::Join(join), nested), columns: left.columns, rows });
+    }
+}
+
+/// `a = b AND a = 7` implies `b = 7`. Gives such terms for the `wanted` columns, from the equalities of columns among
+/// `links` and the constants among `filters`.
+pub(super) fn implied_constants(links: &[Expr], filters: &[Expr], wanted: &dyn Fn(ColumnId) -> bool) -> Vec<Expr> {
+    let mut neighbours: HashMap<ColumnId, Vec<&Expr>> = HashMap::new();
+    for (column, other) in equalities(links).filter(|(_, other)| other.as_column().is_some()) {
+        neighbours.entry(column).or_default().push(other);
+    }
+    let is_constant = |value: &Expr| value.is_cheap() && value.columns().is_empty();
+    let mut pending: Vec<_> = equalities(filters).filter(|(_, value)| is_constant(value)).collect();
+    let mut known: ColumnSet = pending.iter().map(|(column, _)| *column).collect();
+    let mut implied = Vec::new();
+    while let Some((column, value)) = pending.pop() {
+        for other in neighbours.remove(&column).into_iter().flatten().filter_map(Expr::as_column) {
+            if wanted(other.id) && known.insert(other.id) {
+                implied.push(Expr::compare(Comparison::Equal, other.into(), value.clone()));
+                pending.push((other.id, value));
+            }
+        }
+    }
+    implied
+}
+
+/// Each column that a term sets equal to something, with that something.
+fn equalities(terms: &[Expr]) -> impl Iterator<Item = (ColumnId, &Expr)> {
+    let sides = terms.iter().filter_map(|term| match term {
+        Expr::Compare { op: Comparison::Equal, left, right } => Some([(left, right), (right, left)]),
+        _ => None,
+    });
+    sides.flatten().filter_map(|(side, other)| Some((side.as_column()?.id, &**other)))
+}
+
+fn flatten(plan: Plan, relations: &mut Vec<Plan>, predicates: &mut Vec<Expr>) {
+    match plan {
+        Plan::Join(join @ Join { kind: JoinKind::Inner, lateral: false, .. }) => {
+            flatten(*join.left, relations, predicates);
+            flatten(*join.right, relations, predicates);
+            predicates.extend(join.keys.into_iter().map(|(left, right)| Expr::compare(Comparison::Equal, left, right)));
+            predicates.extend(join.predicates);
+        }
+        Plan::Filter { input, predicates: own } if !own.iter().any(Expr::is_volatile) => {
+            flatten(*input, relations, predicates);
+            predicates.extend(own);
+        }
+        other => relations.push(other),
+    }
+}
+
+/// The two parts to join next, the lower number first, and the rows that they are likely to give.
+fn best_pair(parts: &BTreeMap<usize, Part>, links: &[Link], estimator: &Estimator) -> Option<([usize; 2], f64)> {
+    let mut shares: BTreeMap<[usize; 2], JoinShare> = BTreeMap::new();
+    for (term, read) in links {
+        if let (2, Some(first), Some(second)) = (read.len(), read.first(), read.last()) {
+            estimator.add_term(shares.entry([*first, *second]).or_default(), term);
+        }
+    }
+    if shares.is_empty() {
+        let mut by_size: Vec<usize> = parts.keys().copied().collect();
+        by_size.sort_by(|a, b| parts[a].rows.total_cmp(&parts[b].rows));
+        let [a, b, ..] = by_size[..] else { return None };
+        shares.insert([a.min(b), a.max(b)], JoinShare::default());
+    }
+    let rows =
+        |[a, b]: [usize; 2], share: JoinShare| (parts[&a].rows * parts[&b].rows * share.total()).clamp(1.0, 1e100);
+    shares.into_iter().map(|(pair, share)| (pair, rows(pair, share))).min_by(|a, b| a.1.total_cmp(&b.1))
+}

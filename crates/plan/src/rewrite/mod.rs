@@ -1,0 +1,49 @@
+//! Rules that turn a plan into an equivalent one that is cheaper to run, one rule to a file.
+//!
+//! `fold` simplifies expressions and `prune` drops the columns that nothing reads. `pushdown` then carries each filter
+//! as far down as it can go. On the way it hands outer joins to `outer_join`, each group of inner joins to
+//! `join_order`, and the subqueries in filters to `unnest`.
+//!
+//! A volatile expression is never moved, copied or dropped.
+
+mod factor;
+mod fold;
+mod join_order;
+mod outer_join;
+mod prune;
+mod pushdown;
+mod unnest;
+
+use weir_functions::Context;
+use weir_types::{Interrupt, Result};
+
+pub use self::fold::fold_expr;
+use crate::binder::Tuning;
+use crate::ids::Ids;
+use crate::{ColumnSet, Plan};
+
+/// Each subquery that becomes a join deepens the plan, so only this many do.
+const MOST_UNNESTED: usize = 100;
+
+struct Rewriter<'a> {
+    ids: &'a mut Ids,
+    tuning: Tuning,
+    interrupt: &'a Interrupt,
+    unnests_left: usize,
+}
+
+/// `wanted` are the plan's columns that the statement returns.
+pub fn rewrite(
+    mut plan: Plan,
+    wanted: &ColumnSet,
+    ids: &mut Ids,
+    tuning: Tuning,
+    context: &dyn Context,
+) -> Result<Plan> {
+    fold::fold(&mut plan, context);
+    prune::prune(&mut plan, wanted);
+    Rewriter { ids, tuning, interrupt: context.interrupt(), unnests_left: MOST_UNNESTED }.push_everywhere(&mut plan);
+    prune::prune(&mut plan, wanted);
+    context.interrupt().check()?;
+    Ok(plan)
+}

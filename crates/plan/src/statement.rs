@@ -1,0 +1,105 @@
+//! What goes into planning a statement, and what comes out.
+
+use std::sync::Arc;
+
+use weir_functions::{Context, Registry};
+use weir_types::{Locale, Result, Type, Value};
+
+use crate::{Catalog, Column, Expr, ObjectId, Plan, Table};
+
+/// Everything besides its text that a statement's plan depends on.
+#[derive(Clone, Copy)]
+pub struct Environment<'a> {
+    pub catalog: &'a dyn Catalog,
+    pub functions: &'a Registry,
+    /// The schemas that an unqualified name is looked up in, in order, `pg_catalog` included.
+    pub search_path: &'a [String],
+    /// Gives literals their time zone, and evaluates immutable functions of constants.
+    pub context: &'a dyn Context,
+    /// The live views to read by running their queries, because the transaction has changed their inputs.
+    pub expand: &'a [ObjectId],
+}
+
+/// Where the plan's parameters come from.
+#[derive(Clone, Copy, Debug)]
+pub enum Parameters<'a> {
+    /// `$n` is an error.
+    None,
+    /// `$n` has the type given here or, where that is missing or `Unknown`, the type that its use implies.
+    Given(&'a [Type]),
+    /// `$n` is an error, and literals whose values do not shape the plan become its parameters.
+    LiftLiterals,
+}
+
+/// A planned query, `INSERT`, `UPDATE` or `DELETE`.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub command: Command,
+    pub plan: Plan,
+    /// `None` for a write with no `RETURNING`. The plan outputs one row for each row that the command tag counts.
+    pub output: Option<Vec<OutputColumn>>,
+    pub parameters: Vec<Type>,
+    /// With [`Parameters::LiftLiterals`], the source of each parameter. The plan holds for another text with the same
+    /// fingerprint only if all its other literals are the same.
+    pub literals: Vec<LiftedLiteral>,
+    /// False if a literal such as `'today'` is frozen into the plan.
+    pub reusable: bool,
+    /// A name for each column id, to show in `EXPLAIN`. Its length is the number of ids.
+    pub column_names: Vec<String>,
+    /// Each relation that the statement names, once, with the number of rows that it was planned for.
+    pub tables: Vec<(Arc<Table>, f64)>,
+    /// The marked relation, if this is a monitoring select.
+    pub monitored: Option<Arc<Table>>,
+}
+
+/// An expression outside any query: a column's default, or an argument of `EXECUTE`.
+#[derive(Clone, Debug)]
+pub struct Standalone {
+    pub expr: Expr,
+    /// The number of column ids that it defines.
+    pub slots: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    Select,
+    Insert,
+    Update,
+    Delete,
+}
+
+#[derive(Clone, Debug)]
+pub struct OutputColumn {
+    pub name: String,
+    pub column: Column,
+    /// The table and the position in it, if this is a table's column as it stands.
+    pub origin: Option<(ObjectId, usize)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LiftedLiteral {
+    /// That of the literal's token in the text that was planned.
+    pub position: usize,
+    pub negative: bool,
+    pub ty: Type,
+}
+
+impl Environment<'_> {
+    /// The relation in `schema`, or else in the first schema of the search path that has one of this name.
+    pub fn find_table(&self, schema: Option<&str>, name: &str) -> Option<Arc<Table>> {
+        match schema {
+            Some(schema) => self.catalog.table(schema, name),
+            None => self.search_path.iter().find_map(|schema| self.catalog.table(schema, name)),
+        }
+    }
+}
+
+impl LiftedLiteral {
+    /// The parameter's value, from the text of the matching token in any statement with the same fingerprint.
+    pub fn value(&self, token: &str, locale: &Locale) -> Result<Value> {
+        if self.negative {
+            return Value::parse(&format!("-{token}"), self.ty, locale);
+        }
+        Value::parse(token, self.ty, locale)
+    }
+}

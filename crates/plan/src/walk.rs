@@ -1,0 +1,204 @@
+//! Walks over a plan's inputs, expressions and columns, and the properties that follow from them.
+
+use weir_functions::Volatility;
+
+use crate::ids::Usage;
+use crate::plan::passes_through;
+use crate::{Action, Column, ColumnSet, Expr, JoinKind, Plan, Subquery};
+
+impl Plan {
+    /// The columns of this node's rows.
+    pub fn output(&self) -> Vec<Column> {
+        match self {
+            Plan::Filter { input, .. }
+            | Plan::DistinctOn { input, .. }
+            | Plan::Sort { input, .. }
+            | Plan::Limit { input, .. }
+            | Plan::With { body: input, .. } => input.output(),
+            Plan::Project { columns, .. } => columns.iter().map(|(column, _)| *column).collect(),
+            Plan::Join(join) => {
+                let mut columns = join.left.output();
+                if !matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {
+                    columns.extend(join.right.output());
+                }
+                columns
+            }
+            Plan::Insert { input, .. } => input.columns.clone(),
+            Plan::Modify(modify) => modify.input.output().into_iter().chain(self.defined()).collect(),
+            _ => self.defined(),
+        }
+    }
+
+    /// The columns that this node itself gives their values.
+    pub fn defined(&self) -> Vec<Column> {
+        match self {
+            Plan::Scan(scan) => scan.columns.iter().map(|(_, column)| *column).chain(scan.row_id).collect(),
+            Plan::Values { columns, .. } | Plan::SetOperation { columns, .. } | Plan::Recursive { columns, .. } => {
+                columns.clone()
+            }
+            Plan::CteScan(scan) => scan.columns.clone(),
+            Plan::Functions { calls, ordinality } => {
+                calls.iter().flat_map(|call| &call.columns).copied().chain(*ordinality).collect()
+            }
+            Plan::Project { columns, .. } => {
+                columns.iter().filter(|entry| !passes_through(entry)).map(|(column, _)| *column).collect()
+            }
+            Plan::Aggregate { groups, aggregates, .. } => {
+                groups.iter().map(|(column, _)| *column).chain(aggregates.iter().map(|(column, _)| *column)).collect()
+            }
+            Plan::Modify(modify) => match &modify.action {
+                Action::Update(changes) => changes.iter().map(|(_, column, _)| *column).collect(),
+                Action::Delete | Action::Lock => Vec::new(),
+            },
+            Plan::Filter { .. }
+            | Plan::Join(_)
+            | Plan::DistinctOn { .. }
+            | Plan::Sort { .. }
+            | Plan::Limit { .. }
+            | Plan::With { .. }
+            | Plan::Insert { .. } => Vec::new(),
+        }
+    }
+
+    /// The columns of enclosing rows that the plan reads.
+    pub fn free_columns(&self) -> ColumnSet {
+        let mut usage = Usage::default();
+        usage.add_plan(self);
+        usage.free()
+    }
+
+    /// That of the least predictable part. Writing and locking are volatile.
+    pub fn volatility(&self) -> Volatility {
+        let mut most = match self {
+            Plan::Insert { .. } | Plan::Modify(_) => return Volatility::Volatile,
+            Plan::Functions { calls, .. } => calls.iter().map(|call| call.function.volatility).max(),
+            Plan::Aggregate { aggregates, .. } => aggregates.iter().map(|(_, call)| call.function.volatility).max(),
+            _ => None,
+        }
+        .unwrap_or(Volatility::Immutable);
+        self.for_each_expr(&mut |expr| most = most.max(expr.volatility()));
+        self.for_each_input(&mut |input| most = most.max(input.volatility()));
+        most
+    }
+
+    /// Whether the plan inserts, updates or deletes. Locking rows is not writing.
+    pub fn writes(&self) -> bool {
+        self.contains(&|plan| match plan {
+            Plan::Insert { .. } => true,
+            Plan::Modify(modify) => modify.action != Action::Lock,
+            _ => false,
+        })
+    }
+
+    /// Whether `test` holds of this node or one beneath it, not counting the plans of subqueries.
+    pub fn contains(&self, test: &impl Fn(&Plan) -> bool) -> bool {
+        let mut found = test(self);
+        self.for_each_input(&mut |input| found = found || input.contains(test));
+        found
+    }
+
+    pub(crate) fn output_ids(&self) -> ColumnSet {
+        self.output().iter().map(|column| column.id).collect()
+    }
+
+    /// Visits this node's inputs and the plans of its subqueries.
+    pub(crate) fn for_each_subplan_mut(&mut self, visit: &mut dyn FnMut(&mut Plan)) {
+        self.for_each_input_mut(&mut |input| visit(input));
+        self.for_each_expr_mut(&mut |expr| expr.for_each_subquery_mut(&mut |subquery| visit(&mut subquery.plan)));
+    }
+}
+
+impl Expr {
+    /// Visits the subqueries in this expression, but not those in their plans.
+    pub(crate) fn for_each_subquery_mut(&mut self, visit: &mut dyn FnMut(&mut Subquery)) {
+        if let Expr::Subquery(subquery) = self {
+            visit(subquery);
+        }
+        self.for_each_child_mut(&mut |child| child.for_each_subquery_mut(visit));
+    }
+}
+
+/// Defines the shared and the mutable walks from one list.
+macro_rules! walks {
+    ($inputs:ident, $exprs:ident, $($mutable:tt)?) => {
+        /// Visits the plans directly beneath this one. Those of subqueries are not among them.
+        pub fn $inputs<'a>(&'a $($mutable)? self, visit: &mut dyn FnMut(&'a $($mutable)? Plan)) {
+            match self {
+                Plan::Scan(_) | Plan::Values { .. } | Plan::Functions { .. } | Plan::CteScan(_) => {}
+                Plan::Filter { input, .. }
+                | Plan::Project { input, .. }
+                | Plan::Aggregate { input, .. }
+                | Plan::DistinctOn { input, .. }
+                | Plan::Sort { input, .. }
+                | Plan::Limit { input, .. } => visit(input),
+                Plan::Join(join) => {
+                    visit(&$($mutable)? join.left);
+                    visit(&$($mutable)? join.right);
+                }
+                Plan::SetOperation { inputs, .. } => {
+                    for input in inputs {
+                        visit(&$($mutable)? input.plan);
+                    }
+                }
+                Plan::With { definition, body, .. } => {
+                    visit(&$($mutable)? definition.plan);
+                    visit(body);
+                }
+                Plan::Recursive { anchor, step, .. } => {
+                    visit(&$($mutable)? anchor.plan);
+                    visit(&$($mutable)? step.plan);
+                }
+                Plan::Insert { input, .. } => visit(&$($mutable)? input.plan),
+                Plan::Modify(modify) => visit(&$($mutable)? modify.input),
+            }
+        }
+
+        /// Visits this node's own expressions.
+        pub fn $exprs<'a>(&'a $($mutable)? self, visit: &mut dyn FnMut(&'a $($mutable)? Expr)) {
+            match self {
+                Plan::Scan(scan) => (&$($mutable)? scan.filter).into_iter().for_each(visit),
+                Plan::Values { rows, .. } => rows.into_iter().flatten().for_each(visit),
+                Plan::Functions { calls, .. } => {
+                    calls.into_iter().flat_map(|call| &$($mutable)? call.arguments).for_each(visit)
+                }
+                Plan::Filter { predicates, .. } => predicates.into_iter().for_each(visit),
+                Plan::Project { columns, .. } => columns.into_iter().for_each(|(_, expr)| visit(expr)),
+                Plan::Join(join) => {
+                    for (left, right) in &$($mutable)? join.keys {
+                        visit(left);
+                        visit(right);
+                    }
+                    (&$($mutable)? join.predicates).into_iter().for_each(visit);
+                }
+                Plan::Aggregate { groups, aggregates, .. } => {
+                    groups.into_iter().for_each(|(_, expr)| visit(expr));
+                    for (_, call) in aggregates {
+                        (&$($mutable)? call.arguments).into_iter().for_each(&mut *visit);
+                        (&$($mutable)? call.filter).into_iter().for_each(&mut *visit);
+                        (&$($mutable)? call.order_by).into_iter().for_each(|(expr, _)| visit(expr));
+                    }
+                }
+                Plan::Limit { limit, offset, .. } => limit.into_iter().chain(offset).for_each(visit),
+                Plan::Modify(modify) => {
+                    let modify = &$($mutable)? **modify;
+                    (&$($mutable)? modify.recheck).into_iter().for_each(&mut *visit);
+                    if let Action::Update(changes) = &$($mutable)? modify.action {
+                        changes.into_iter().for_each(|(_, _, expr)| visit(expr));
+                    }
+                }
+                Plan::DistinctOn { .. }
+                | Plan::Sort { .. }
+                | Plan::SetOperation { .. }
+                | Plan::With { .. }
+                | Plan::CteScan(_)
+                | Plan::Recursive { .. }
+                | Plan::Insert { .. } => {}
+            }
+        }
+    };
+}
+
+impl Plan {
+    walks!(for_each_input, for_each_expr,);
+    walks!(for_each_input_mut, for_each_expr_mut, mut);
+}

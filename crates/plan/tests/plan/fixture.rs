@@ -1,0 +1,77 @@
+//! A small catalog, and a one-line outline of a plan.
+
+use std::sync::Arc;
+
+use weir_functions::{FixedContext, Registry};
+use weir_plan::{
+    Catalog, Environment, Expr, Index, IndexKind, ObjectId, Parameters, Plan, Statement, Statistics, Table,
+    TableColumn, TableKind, plan_statement,
+};
+use weir_types::{Result, Type};
+
+/// Each table's name and number of rows. All have the columns `id` (the key), `parent`, `n`, `day` and `label`.
+const TABLES: [(&str, f64); 3] = [("small", 10.0), ("medium", 1000.0), ("large", 1_000_000.0)];
+
+struct Tables;
+
+impl Catalog for Tables {
+    fn has_schema(&self, schema: &str) -> bool {
+        schema == "public"
+    }
+
+    fn table(&self, schema: &str, name: &str) -> Option<Arc<Table>> {
+        let number = TABLES.iter().position(|(known, _)| schema == "public" && *known == name)?;
+        self.table_by_id(ObjectId(number as u32))
+    }
+
+    fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>> {
+        let columns =
+            [("id", Type::Int4), ("parent", Type::Int4), ("n", Type::Int8), ("day", Type::Date), ("label", Type::Text)];
+        Some(Arc::new(Table {
+            id,
+            schema: "public".to_owned(),
+            name: TABLES.get(id.0 as usize)?.0.to_owned(),
+            kind: TableKind::Table { unlogged: false },
+            columns: columns.map(|(name, ty)| TableColumn::new(name, ty)).into(),
+            indexes: vec![Index { id, name: "key".to_owned(), columns: vec![0], kind: IndexKind::PrimaryKey }],
+        }))
+    }
+
+    fn statistics(&self, table: &Table) -> Statistics {
+        Statistics { rows: TABLES[table.id.0 as usize].1, columns: Vec::new() }
+    }
+}
+
+pub fn with_environment<T>(work: impl FnOnce(&Environment) -> T) -> T {
+    let (functions, context, path) = (Registry::builtin(), FixedContext::default(), ["public".to_owned()]);
+    work(&Environment { catalog: &Tables, functions: &functions, search_path: &path, context: &context, expand: &[] })
+}
+
+pub fn plan(sql: &str, parameters: Parameters) -> Result<Statement> {
+    let parsed = weir_parser::parse(sql)?;
+    with_environment(|env| plan_statement(&parsed[0].statement, env, parameters))
+}
+
+/// As in `Inner[a.id = b.id](a, b[(b.n > 1)])`. Projections are left out.
+pub fn outline(plan: &Plan, names: &[String]) -> String {
+    let shown = |terms: &[Expr]| terms.iter().map(|term| term.display(names)).collect::<Vec<_>>();
+    let mut inputs = Vec::new();
+    plan.for_each_input(&mut |input| inputs.push(outline(input, names)));
+    let (name, terms) = match plan {
+        Plan::Project { .. } => return inputs.remove(0),
+        Plan::Scan(scan) => (scan.alias.clone().unwrap_or(scan.table.name.clone()), shown(&scan.filter)),
+        Plan::Filter { predicates, .. } => ("Filter".to_owned(), shown(predicates)),
+        Plan::Join(join) => {
+            let keys =
+                join.keys.iter().map(|(left, right)| format!("{} = {}", left.display(names), right.display(names)));
+            let name = format!("{}{:?}", if join.lateral { "Lateral" } else { "" }, join.kind);
+            (name, keys.chain(shown(&join.predicates)).collect())
+        }
+        other => (format!("{other:?}").chars().take_while(char::is_ascii_alphabetic).collect(), Vec::new()),
+    };
+    let list = |open, items: Vec<String>, close| match items.is_empty() {
+        true => String::new(),
+        false => format!("{open}{}{close}", items.join(", ")),
+    };
+    format!("{name}{}{}", list('[', terms, ']'), list('(', inputs, ')'))
+}

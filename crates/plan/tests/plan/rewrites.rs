@@ -1,0 +1,125 @@
+//! What each rule does to a plan, and where it must hold back.
+
+use weir_plan::{ObjectId, Parameters, Plan, ViewDefinition, plan_view};
+
+use crate::fixture::{outline, plan, with_environment};
+
+/// Each case is a query and the outline of its plan.
+#[track_caller]
+fn check(cases: &[(&str, &str)]) {
+    let mut wrong = Vec::new();
+    for (sql, expected) in cases {
+        let statement = plan(sql, Parameters::None).unwrap();
+        assert!(statement.plan.free_columns().is_empty(), "{sql} reads a column that nothing defines");
+        let got = outline(&statement.plan, &statement.column_names);
+        if got != *expected {
+            wrong.push(format!("{sql}\n    expected {expected}\n    got      {got}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn constants_are_folded_and_logic_is_simplified() {
+    check(&[
+        ("SELECT 1 FROM small WHERE 2 + 3 < n AND true", "small[(n > 5)]"),
+        ("SELECT 1 FROM small WHERE NOT (n < 1 OR id = 2)", "small[(n >= 1), (id <> 2)]"),
+        ("SELECT 1 FROM small WHERE id = 1 OR id = 2", "small[(id IN (1, 2))]"),
+        ("SELECT 1 FROM small WHERE id = ANY ('{1,2}')", "small[(id IN (1, 2))]"),
+        (
+            "SELECT 1 FROM small WHERE day < date '2020-01-01' + interval '36 hours'",
+            "small[(day <= '2020-01-02'::date)]",
+        ),
+        ("SELECT 1 FROM small WHERE n > 1 / 0", "small[(n > (1 / 0))]"),
+    ]);
+}
+
+#[test]
+fn filters_go_as_far_down_as_is_safe() {
+    check(&[
+        ("SELECT 1 FROM (SELECT id + 1 AS next FROM small) s WHERE next > 2", "small[((id + 1) > 2)]"),
+        (
+            "SELECT label FROM small GROUP BY label HAVING label > 'a' AND count(*) > 1",
+            "Filter[(count > 1)](Aggregate(small[(label > 'a')]))",
+        ),
+        ("SELECT 1 FROM (SELECT id FROM small LIMIT 3) s WHERE id > 2", "Filter[(id > 2)](Limit(small))"),
+        ("SELECT 1 FROM (SELECT random() AS r FROM small) s WHERE r > 2", "Filter[(r > 2)](small)"),
+        ("WITH c AS (SELECT * FROM small) SELECT 1 FROM c WHERE id = 2", "small[(id = 2)]"),
+        (
+            "WITH c AS MATERIALIZED (SELECT * FROM small) SELECT 1 FROM c WHERE id = 2",
+            "With(small, Filter[(id = 2)](CteScan))",
+        ),
+        (
+            "SELECT 1 FROM (SELECT id FROM small a UNION ALL SELECT parent FROM medium b) s WHERE id = 2",
+            "SetOperation(a[(a.id = 2)], b[(b.parent = 2)])",
+        ),
+    ]);
+}
+
+#[test]
+fn outer_joins_keep_their_padded_rows_unless_a_filter_drops_them() {
+    let join = |rest| format!("SELECT 1 FROM medium a {rest}");
+    check(&[
+        (
+            &join("LEFT JOIN small b ON b.id = a.parent AND b.n > 1 AND a.n > 2"),
+            "Left[a.parent = b.id, (a.n > 2)](a, b[(b.n > 1)])",
+        ),
+        (
+            &join("LEFT JOIN small b ON b.id = a.parent WHERE b.n IS NULL"),
+            "Filter[(b.n IS NULL)](Left[a.parent = b.id](a, b))",
+        ),
+        (&join("LEFT JOIN small b ON b.id = a.parent WHERE b.n > 1"), "Inner[a.parent = b.id](a, b[(b.n > 1)])"),
+        (&join("FULL JOIN small b ON b.id = a.parent WHERE b.n > 1"), "Left[b.id = a.parent](b[(b.n > 1)], a)"),
+        (&join("LEFT JOIN small b USING (id) WHERE id = 7"), "Left[a.id = b.id](a[(a.id = 7)], b[(b.id = 7)])"),
+    ]);
+}
+
+#[test]
+fn inner_joins_follow_their_keys_with_the_smaller_side_on_the_right() {
+    check(&[
+        (
+            "SELECT 1 FROM small s, large l, medium m WHERE l.parent = m.id AND m.parent = s.id",
+            "Inner[l.parent = m.id](l, Inner[m.parent = s.id](m, s))",
+        ),
+        (
+            "SELECT 1 FROM small s, medium m WHERE (m.parent = s.id AND m.n = 1) OR (m.parent = s.id AND s.n = 2)",
+            "Inner[m.parent = s.id, ((m.n = 1) OR (s.n = 2))](m, s)",
+        ),
+    ]);
+}
+
+#[test]
+fn subqueries_become_joins_where_that_is_the_same() {
+    let filter = |test| format!("SELECT 1 FROM medium m WHERE {test}");
+    check(&[
+        (
+            &filter("EXISTS (SELECT FROM large l WHERE l.parent = m.id AND l.n > 1)"),
+            "Semi[m.id = l.parent](m, l[(l.n > 1)])",
+        ),
+        (&filter("NOT EXISTS (SELECT 1 FROM large l WHERE l.parent = m.id)"), "Anti[m.id = l.parent](m, l)"),
+        (&filter("n IN (SELECT n FROM small s)"), "Semi[m.n = s.n](m, s)"),
+        (&filter("id IN (SELECT parent FROM small s)"), "Inner[m.id = s.parent](m, Aggregate(s))"),
+        (&filter("id = (SELECT max(id) FROM small s)"), "LateralInner(Values, m[(m.id = key)])"),
+        (&filter("n NOT IN (SELECT n FROM small s)"), "Filter[(NOT ((m.n = s.n) FOR ANY ROW OF subquery))](m)"),
+        (&filter("EXISTS (SELECT FROM small s WHERE s.id = m.id OFFSET 1)"), "Filter[EXISTS (subquery)](m)"),
+    ]);
+}
+
+#[test]
+fn a_scan_keeps_only_the_columns_that_are_read() {
+    let statement = plan("SELECT label FROM (SELECT *, id + 1 FROM large) l WHERE n > 1", Parameters::None).unwrap();
+    let Plan::Scan(scan) = &statement.plan else { panic!("{:?}", statement.plan) };
+    assert_eq!(scan.columns.iter().map(|(position, _)| *position).collect::<Vec<_>>(), [2, 4]);
+}
+
+#[test]
+fn a_view_is_planned_without_regard_to_sizes() {
+    let view = ViewDefinition {
+        sql: "SELECT 1 FROM small s JOIN large l ON l.parent = s.id".to_owned(),
+        search_path: vec!["public".to_owned()],
+        time_zone: "UTC".to_owned(),
+        inputs: vec![ObjectId(0), ObjectId(2)],
+    };
+    let statement = with_environment(|env| plan_view(&view, env)).unwrap();
+    assert_eq!(outline(&statement.plan, &statement.column_names), "Inner[s.id = l.parent](s, l)");
+}
