@@ -1,1 +1,36 @@
-//! The row executor.
+//! The row executor. It runs every plan, does every write, and reads and writes `COPY`'s formats.
+//!
+//! A statement compiles once, to a [`Program`]: closures for its expressions and a recipe for its operators. Each run
+//! is a [`Cursor`], which owns a tree of operators and one frame with a slot for each column id. An operator puts its
+//! next row into its columns' slots, so rows are never passed around, and a correlated subquery reads the enclosing
+//! row like any other.
+//!
+//! - `compiler` walks the plan, `access` chooses indexes and join methods, and `engine` lets another engine take over.
+//! - `expr` compiles expressions and subqueries; `operator` has one file for each operator.
+//! - `rows` and `sorter` hold and order what an operator buffers, and charge the memory budget for it.
+//! - `inserter` and `constraint` are the way into a table; `copy` has the formats; `explain` outlines a program.
+
+pub mod copy;
+
+mod access;
+mod compiler;
+mod constraint;
+mod engine;
+mod explain;
+mod expr;
+mod frame;
+mod host;
+mod inserter;
+mod operator;
+mod program;
+mod rows;
+mod scalar;
+mod sorter;
+
+pub use constraint::describe_key;
+pub use engine::{Batches, Engine, External, Fetched, Inputs, Offer};
+pub use explain::Explain;
+pub use host::Host;
+pub use inserter::Inserter;
+pub use program::{Cursor, Program, Tables};
+pub use scalar::Scalar;

@@ -1,0 +1,273 @@
+//! `COPY ... FROM`: parses each field straight into its Arrow column, and says where an error is.
+
+use std::sync::Arc;
+
+use weir_functions::Context;
+use weir_plan::{Expr, Table};
+use weir_storage::{LockMode, TableId, WriteError};
+use weir_types::{Error, Reservation, Result, Value, error};
+
+use super::advice::Suspect;
+use super::fields::{Fields, Splitter};
+use super::lines::{Line, Lines};
+use super::options::{Header, Options};
+use crate::constraint::{self, clipped};
+use crate::inserter::Batch;
+use crate::{Host, Scalar};
+
+/// The most that an error shows of a line or a field.
+const SHOWN_BYTES: usize = 100;
+/// Rows between two looks at the interrupt.
+const TICKS: u64 = 256;
+
+/// Takes the data in pieces of any size. After an error it is of no further use.
+pub struct Loader {
+    lines: Lines,
+    /// For the part of a row that `lines` holds.
+    memory: Reservation,
+    decoded: String,
+    splitter: Splitter,
+    target: Target,
+}
+
+struct Target {
+    table: Arc<Table>,
+    stored: weir_storage::Table,
+    options: Options,
+    copied: Vec<Copied>,
+    /// The other columns, by position, with their defaults.
+    omitted: Vec<(usize, Option<Scalar>)>,
+    slots: Vec<Value>,
+    awaits_header: bool,
+    batch: Batch,
+    /// The line of each row of the batch.
+    numbers: Vec<u64>,
+    count: u64,
+}
+
+/// A column that the data has.
+struct Copied {
+    position: usize,
+    force_not_null: bool,
+    force_null: bool,
+}
+
+impl Loader {
+    /// The data has the `columns` at these positions. Any other gets its value in `defaults`, or else null.
+    pub fn new(
+        table: Arc<Table>,
+        columns: Vec<usize>,
+        defaults: &[(usize, Expr)],
+        options: Options,
+        host: &mut dyn Host,
+    ) -> Result<Loader> {
+        let default = |position: usize| {
+            let expr = defaults.iter().find(|(known, _)| *known == position);
+            Ok((position, expr.map(|(_, expr)| Scalar::compile(expr)).transpose()?))
+        };
+        let omitted = (0..table.width()).filter(|position| !columns.contains(position));
+        let omitted: Vec<_> = omitted.map(default).collect::<Result<_>>()?;
+        let slots = omitted.iter().filter_map(|(_, default)| default.as_ref().map(Scalar::slots)).max().unwrap_or(0);
+        let lines = Lines::new(&options);
+        let target = Target {
+            stored: host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?,
+            copied: Copied::all(&table, &columns, &options)?,
+            omitted,
+            slots: vec![Value::Null; slots],
+            awaits_header: options.header != Header::Absent,
+            batch: Batch::new(&table, host.budget()),
+            numbers: Vec::new(),
+            count: 0,
+            table,
+            options,
+        };
+        let memory = host.budget().reservation();
+        Ok(Loader { lines, memory, decoded: String::new(), splitter: Splitter::default(), target })
+    }
+
+    pub fn push(&mut self, data: &[u8], host: &mut dyn Host) -> Result<()> {
+        self.memory.grow(data.len()).map_err(|error| self.target.on_line(error, self.lines.upcoming()))?;
+        self.lines.feed(data);
+        self.load(false, host)?;
+        self.memory.resize(self.lines.buffered());
+        Ok(())
+    }
+
+    /// Ends the data, and gives the number of rows.
+    pub fn finish(mut self, host: &mut dyn Host) -> Result<u64> {
+        self.load(true, host)?;
+        self.target.write(host).map(|()| self.target.count)
+    }
+
+    fn load(&mut self, complete: bool, host: &mut dyn Host) -> Result<()> {
+        let Loader { lines, decoded, splitter, target, .. } = self;
+        loop {
+            let first = lines.upcoming();
+            let line = lines.next(complete).map_err(|error| target.on_line(error, first))?;
+            let Some(Line { bytes, plain, number }) = line else { return Ok(()) };
+            let text = target.options.encoding.decode(bytes, decoded).map_err(|error| target.on_line(error, number))?;
+            let is_header = std::mem::take(&mut target.awaits_header);
+            if is_header && target.options.header != Header::Match {
+                continue;
+            }
+            let most = if is_header { usize::MAX } else { target.copied.len() + 1 };
+            // A quote that is never closed is on the row's first line, however far the row then runs.
+            let fields = splitter.split(text, plain, most, &target.options);
+            let fields = fields.map_err(|error| target.in_line(error, first, text))?;
+            if is_header {
+                target.match_header(fields).map_err(|error| target.in_row(error, None, fields, number, text))?;
+                continue;
+            }
+            target.add(fields, number, text, host.context())?;
+            if target.batch.is_full() {
+                target.write(host)?;
+            }
+        }
+    }
+}
+
+impl Copied {
+    fn all(table: &Table, columns: &[usize], options: &Options) -> Result<Vec<Copied>> {
+        let names: Vec<&str> = columns.iter().map(|position| table.columns[*position].name.as_str()).collect();
+        let missing = |option: &str, name: &str| match table.column_position(name) {
+            Some(_) => error!(INVALID_COLUMN_REFERENCE, "{option} column \"{name}\" not referenced by COPY"),
+            None => error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{}\" does not exist", table.name),
+        };
+        let not_null = options.force_not_null.resolve(&names, |name| missing("FORCE_NOT_NULL", name))?;
+        let null = options.force_null.resolve(&names, |name| missing("FORCE_NULL", name))?;
+        let copied = |(index, &position)| Copied { position, force_not_null: not_null[index], force_null: null[index] };
+        Ok(columns.iter().enumerate().map(copied).collect())
+    }
+
+    #[inline]
+    fn text<'a>(&self, field: Option<&'a str>, null: &'a str) -> Option<&'a str> {
+        match field {
+            None if self.force_not_null => Some(null),
+            Some(text) if self.force_null && text == null => None,
+            _ => field,
+        }
+    }
+}
+
+impl Target {
+    fn add(&mut self, fields: Fields<'_>, number: u64, line: &str, context: &dyn Context) -> Result<()> {
+        if fields.len() > self.copied.len() && !line.is_empty() {
+            let error = error!(BAD_COPY_FILE_FORMAT, "extra data after last expected column");
+            return Err(self.in_row(error, None, fields, number, line));
+        }
+        let (locale, mut lacks_value) = (context.locale(), false);
+        for (copied, field) in self.copied.iter().zip(fields.iter()) {
+            let column = &mut self.batch.columns[copied.position];
+            let Some(text) = copied.text(field, &self.options.null) else {
+                column.push(&Value::Null);
+                lacks_value |= self.table.columns[copied.position].not_null;
+                continue;
+            };
+            if let Err(error) = column.push_text(text, locale) {
+                return Err(self.in_row(error, Some((copied.position, text)), fields, number, line));
+            }
+        }
+        if let Some(missing) = self.copied.get(fields.len()) {
+            let name = &self.table.columns[missing.position].name;
+            let error = error!(BAD_COPY_FILE_FORMAT, "missing data for column \"{name}\"");
+            return Err(self.in_row(error, None, fields, number, line));
+        }
+        let mut bytes = line.len();
+        for (position, default) in &self.omitted {
+            let value = default.as_ref().map_or(Ok(Value::Null), |default| default.eval(&mut self.slots, &[], context));
+            let value = value.map_err(|error| self.in_line(error, number, line))?;
+            lacks_value |= value.is_null() && self.table.columns[*position].not_null;
+            bytes += value.heap_size();
+            self.batch.columns[*position].push(&value);
+        }
+        if lacks_value {
+            return Err(self.in_row(self.null_violation(fields, context), None, fields, number, line));
+        }
+        self.numbers.push(number);
+        self.count += 1;
+        if self.count.is_multiple_of(TICKS) {
+            context.interrupt().check()?;
+        }
+        self.batch.end_row(bytes).map_err(|error| self.on_line(error, number))
+    }
+
+    fn write(&mut self, host: &mut dyn Host) -> Result<()> {
+        let Err(failure) = self.batch.write(&self.stored, host) else {
+            self.numbers.clear();
+            return Ok(());
+        };
+        let number = match &failure {
+            WriteError::Duplicate(duplicate) => self.numbers.get(duplicate.ordinal),
+            WriteError::Failed(_) => self.numbers.last(),
+        };
+        let error = constraint::word(failure, &self.table, host.context().locale());
+        Err(self.on_line(error, number.copied().unwrap_or(1)))
+    }
+
+    fn match_header(&self, fields: Fields<'_>) -> Result<()> {
+        let (got, expected) = (fields.len(), self.copied.len());
+        if got != expected {
+            let message = format!("wrong number of fields in header line: got {got}, expected {expected}");
+            return Err(error!(BAD_COPY_FILE_FORMAT, "{message}"));
+        }
+        for (number, (copied, field)) in (1..).zip(self.copied.iter().zip(fields.iter())) {
+            let name = &self.table.columns[copied.position].name;
+            let got = match field {
+                Some(field) if field == name => continue,
+                Some(field) => format!("\"{}\"", clipped(field, SHOWN_BYTES)),
+                None => format!("null value (\"{}\")", self.options.null),
+            };
+            let message = format!("column name mismatch in header line field {number}: got {got}, expected \"{name}\"");
+            return Err(error!(BAD_COPY_FILE_FORMAT, "{message}"));
+        }
+        Ok(())
+    }
+
+    /// The row has gone into the columns, so its values are made again to be shown.
+    #[cold]
+    fn null_violation(&self, fields: Fields<'_>, context: &dyn Context) -> Error {
+        let (mut row, mut slots) = (vec![Value::Null; self.table.width()], self.slots.clone());
+        for (copied, field) in self.copied.iter().zip(fields.iter()) {
+            let parse = |text| Value::parse(text, self.table.columns[copied.position].ty, context.locale()).ok();
+            row[copied.position] = copied.text(field, &self.options.null).and_then(parse).unwrap_or_default();
+        }
+        for (position, default) in &self.omitted {
+            let value = default.as_ref().and_then(|default| default.eval(&mut slots, &[], context).ok());
+            row[*position] = value.unwrap_or_default();
+        }
+        let violation = constraint::check_not_null(&self.table, row.iter(), context.locale()).err();
+        violation.unwrap_or_else(|| error!(NOT_NULL_VIOLATION, "a default of \"{}\" is null", self.table.name))
+    }
+
+    #[cold]
+    fn on_line(&self, error: Error, number: u64) -> Error {
+        error.with_context(format!("COPY {}, line {number}", self.table.name))
+    }
+
+    #[cold]
+    fn in_line(&self, error: Error, number: u64, line: &str) -> Error {
+        error.with_context(format!("COPY {}, line {number}: \"{}\"", self.table.name, clipped(line, SHOWN_BYTES)))
+    }
+
+    /// Adds the place and a hint. `field` is the column and the text at fault, if it is one field's.
+    #[cold]
+    fn in_row(
+        &self,
+        mut error: Error,
+        field: Option<(usize, &str)>,
+        all: Fields<'_>,
+        number: u64,
+        line: &str,
+    ) -> Error {
+        let suspect =
+            Suspect { text: line, number, fields: all.len(), columns: self.copied.len(), options: &self.options };
+        let Some((position, text)) = field else {
+            error.hint = suspect.about_shape();
+            return self.in_line(error, number, line);
+        };
+        let (table, column) = (&self.table.name, &self.table.columns[position]);
+        error.hint = suspect.about_field(text, &column.name, column.ty).or(error.hint.take());
+        let shown = clipped(text, SHOWN_BYTES);
+        error.with_context(format!("COPY {table}, line {number}, column {}: \"{shown}\"", column.name))
+    }
+}

@@ -1,0 +1,17 @@
+//! `COPY`'s text and CSV formats, in both directions.
+//!
+//! Input passes through three steps, each in its own file: `lines` finds where a row ends in bytes that arrive in any
+//! pieces, `fields` splits it and removes quotes and escapes, and `loader` parses each field into its column. When one
+//! fails, `advice` looks for the likely cause in how the file was saved.
+
+mod advice;
+mod encoding;
+mod fields;
+mod lines;
+mod loader;
+mod options;
+mod writer;
+
+pub use loader::Loader;
+pub use options::{Direction, Options};
+pub use writer::Writer;

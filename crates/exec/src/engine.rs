@@ -1,0 +1,71 @@
+//! The seam through which another engine takes over parts of a plan.
+//!
+//! While a statement compiles, its subtrees are offered from the top down. The row executor compiles its own version of
+//! an accepted subtree too, and runs that whenever the engine steps back, so an engine never has to be complete.
+
+use std::sync::Arc;
+
+use weir_functions::Context;
+use weir_plan::{ObjectId, Plan};
+use weir_storage::{Snapshot, Table};
+use weir_types::arrow::ColumnReader;
+use weir_types::{Budget, Result, Value};
+
+use crate::Tables;
+
+pub trait Engine: Send + Sync {
+    /// As `EXPLAIN` shows it, with a capital.
+    fn name(&self) -> &'static str;
+
+    /// The subtree only reads stored tables, and depends on nothing outside itself but parameters.
+    fn accept(&self, plan: &Plan, column_names: &[String], forced: bool) -> Option<Arc<dyn External>>;
+}
+
+/// The engine that a statement's subtrees are offered to.
+#[derive(Clone, Copy)]
+pub struct Offer<'a> {
+    pub engine: &'a dyn Engine,
+    /// Offers even the subtrees that read few rows.
+    pub forced: bool,
+}
+
+/// A subtree that an engine has accepted.
+pub trait External: Send + Sync {
+    /// Starts one run, or gives `None` to leave this run to the row executor.
+    fn open(&self, inputs: &Inputs<'_>) -> Result<Option<Box<dyn Batches>>>;
+}
+
+/// What one run of an [`External`] reads.
+pub struct Inputs<'a> {
+    pub parameters: &'a [Value],
+    pub context: &'a dyn Context,
+    pub budget: &'a Budget,
+    pub snapshot: &'a Snapshot,
+    pub(crate) tables: &'a Tables,
+}
+
+/// The rows of one run. It is dropped before its end if no more are needed.
+pub trait Batches: Send {
+    /// Blocks until there is something to tell.
+    fn next(&mut self) -> Result<Fetched>;
+}
+
+pub enum Fetched {
+    /// The columns are in the order of [`Plan::output`].
+    Batch {
+        rows: usize,
+        columns: Vec<ColumnReader>,
+    },
+    End,
+    /// The engine cannot give the exact answer after all. It may say so only before its first row.
+    GaveUp,
+}
+
+impl Inputs<'_> {
+    /// A table that the subtree scans. It is locked and, if it is a live view, has reached the snapshot.
+    pub fn table(&self, id: ObjectId) -> Result<Table> {
+        let table = self.tables.require(id)?;
+        table.wait(self.snapshot, self.context.interrupt())?;
+        Ok(table.clone())
+    }
+}

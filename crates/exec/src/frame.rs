@@ -1,0 +1,173 @@
+//! All that a closure or an operator can reach while it runs.
+//!
+//! Each slot is written by the one operator or expression that defines its column, or by a buffering operator above it
+//! that replays its rows. Readers clone a value and never take it, so a row stays in place until its producer moves on.
+
+use std::any::Any;
+
+use weir_functions::Context;
+use weir_plan::ObjectId;
+use weir_storage::{Snapshot, Table, Transaction};
+use weir_types::{Budget, Error, Result, Value};
+
+use crate::rows::Rows;
+use crate::{Host, Inputs, Tables};
+
+/// Loop rounds between two looks at the interrupt. Looking may read the clock, which costs about as much as one row.
+const TICKS: u32 = 64;
+
+pub(crate) struct Frame<'a> {
+    pub slots: &'a mut [Value],
+    pub parameters: &'a [Value],
+    pub ticks: u32,
+    pub caller: Caller<'a>,
+}
+
+pub(crate) enum Caller<'a> {
+    /// An expression on its own, which has no subqueries and keeps no state.
+    Scalar(&'a dyn Context),
+    Statement(&'a mut dyn Host, &'a mut Run),
+}
+
+/// What one run of a statement keeps outside its operators.
+pub(crate) struct Run {
+    pub snapshot: Snapshot,
+    pub tables: Tables,
+    pub cells: Vec<Option<Box<dyn Any + Send>>>,
+}
+
+/// Names state that lasts for a run but belongs to no one operator: that of a subquery, a CTE or a hashed list.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell(pub usize);
+
+/// The values that some cached rows were computed from.
+#[derive(Clone)]
+pub(crate) struct Dependencies {
+    slots: Vec<usize>,
+    values: Option<Vec<Value>>,
+}
+
+impl Frame<'_> {
+    #[inline]
+    pub fn context(&self) -> &dyn Context {
+        match &self.caller {
+            Caller::Scalar(context) => *context,
+            Caller::Statement(host, _) => host.context(),
+        }
+    }
+
+    /// Called in each round of every loop whose length depends on the data.
+    #[inline]
+    pub fn tick(&mut self) -> Result<()> {
+        self.ticks = self.ticks.wrapping_add(1);
+        if self.ticks.is_multiple_of(TICKS) { self.context().interrupt().check() } else { Ok(()) }
+    }
+
+    pub fn set_null(&mut self, slots: &[usize]) {
+        slots.iter().for_each(|slot| self.slots[*slot] = Value::Null);
+    }
+
+    pub fn store(&mut self, slots: &[usize], row: &[Value]) {
+        slots.iter().zip(row).for_each(|(slot, value)| self.slots[*slot] = value.clone());
+    }
+
+    /// Stores the row numbered `next`, if there is one, and counts it.
+    pub fn replay(&mut self, slots: &[usize], rows: &Rows, next: &mut usize) -> Result<bool> {
+        if *next == rows.len() {
+            return Ok(false);
+        }
+        self.store(slots, rows.get(*next));
+        *next += 1;
+        self.tick().map(|()| true)
+    }
+
+    pub fn copy(&mut self, from: &[usize], to: &[usize]) {
+        from.iter().zip(to).for_each(|(from, to)| self.slots[*to] = self.slots[*from].clone());
+    }
+
+    pub fn values<'f>(&'f self, slots: &'f [usize]) -> impl Iterator<Item = Value> + 'f {
+        slots.iter().map(|slot| self.slots[*slot].clone())
+    }
+
+    pub fn host(&mut self) -> Result<&mut dyn Host> {
+        Ok(self.statement()?.0)
+    }
+
+    pub fn slots_and_host(&mut self) -> Result<(&[Value], &mut dyn Host)> {
+        let Caller::Statement(host, _) = &mut self.caller else { return Err(outside_statement()) };
+        Ok((self.slots, &mut **host))
+    }
+
+    /// What it takes to read a table.
+    pub fn table(&self, id: ObjectId) -> Result<(&Table, &Snapshot)> {
+        let Caller::Statement(_, run) = &self.caller else { return Err(outside_statement()) };
+        Ok((run.tables.require(id)?, &run.snapshot))
+    }
+
+    /// What it takes to run another engine.
+    pub fn inputs(&self) -> Result<Inputs<'_>> {
+        let Caller::Statement(host, run) = &self.caller else { return Err(outside_statement()) };
+        let (context, budget) = (host.context(), host.budget());
+        Ok(Inputs { parameters: self.parameters, context, budget, snapshot: &run.snapshot, tables: &run.tables })
+    }
+
+    /// What it takes to lock and write rows of a table.
+    pub fn target(&mut self, id: ObjectId) -> Result<(&mut Transaction, &Table, &Snapshot)> {
+        let (host, run) = self.statement()?;
+        Ok((host.transaction(), run.tables.require(id)?, &run.snapshot))
+    }
+
+    /// Lends a cell's state to `work`, creating it on first use. The state is out of its cell meanwhile, so `work` may
+    /// use the whole frame, other cells included.
+    pub fn with_cell<T: Any + Send, R>(
+        &mut self,
+        cell: Cell,
+        create: impl FnOnce(&Budget) -> T,
+        work: impl FnOnce(&mut T, &mut Frame<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (host, run) = self.statement()?;
+        let mut boxed = run.cells[cell.0].take().unwrap_or_else(|| Box::new(create(host.budget())));
+        let state = boxed.downcast_mut().ok_or_else(|| Error::internal("a cell holds state of another kind"))?;
+        let result = work(state, self);
+        self.statement()?.1.cells[cell.0] = Some(boxed);
+        result
+    }
+
+    fn statement(&mut self) -> Result<(&mut dyn Host, &mut Run)> {
+        match &mut self.caller {
+            Caller::Statement(host, run) => Ok((&mut **host, &mut **run)),
+            Caller::Scalar(_) => Err(outside_statement()),
+        }
+    }
+}
+
+impl Dependencies {
+    pub fn new(slots: Vec<usize>) -> Dependencies {
+        Dependencies { slots, values: None }
+    }
+
+    pub fn slots(&self) -> &[usize] {
+        &self.slots
+    }
+
+    pub fn include(&mut self, slots: impl IntoIterator<Item = usize>) {
+        self.slots.extend(slots);
+    }
+
+    /// Whether this is the first call, or a value differs from the last one. `1.0` differs from `1.00`.
+    pub fn changed(&mut self, frame: &Frame<'_>) -> bool {
+        let same = |values: &Vec<Value>| self.slots.iter().zip(values).all(|(at, old)| frame.slots[*at].identical(old));
+        if self.values.as_ref().is_some_and(same) {
+            return false;
+        }
+        let values = self.values.get_or_insert_default();
+        values.clear();
+        values.extend(frame.values(&self.slots));
+        true
+    }
+}
+
+#[cold]
+fn outside_statement() -> Error {
+    Error::internal("an expression needs a statement around it")
+}

@@ -1,0 +1,128 @@
+//! Adds rows to a table or stream. A few go into its delta one by one. Many are built straight into Arrow columns, a
+//! group at a time, which storage takes as they are.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use weir_plan::Table;
+use weir_storage::{GROUP_ROWS, LockMode, Row, TableId, WriteError};
+use weir_types::arrow::ColumnBuilder;
+use weir_types::{Budget, Reservation, Result, Value};
+
+use crate::{Host, constraint};
+
+/// A statement with more rows than this is a bulk load.
+const FEW_ROWS: usize = 1024;
+/// Wide rows end a group early, so that a load holds no more than this outside its table.
+const GROUP_BYTES: usize = 64 << 20;
+/// The most that an Arrow column takes for a value, not counting long text.
+const CELL_BYTES: usize = 16;
+
+/// Checks the table's constraints. A duplicate key may be reported by a later call than the one that brought it.
+pub struct Inserter {
+    table: Arc<Table>,
+    stored: weir_storage::Table,
+    few: SmallVec<[Row; 1]>,
+    few_memory: Reservation,
+    many: Option<Batch>,
+    count: u64,
+}
+
+/// Rows on their way to a table, as columns.
+pub(crate) struct Batch {
+    pub columns: Vec<ColumnBuilder>,
+    rows: usize,
+    memory: Reservation,
+}
+
+impl Inserter {
+    /// Locks the table.
+    pub fn new(table: Arc<Table>, host: &mut dyn Host) -> Result<Inserter> {
+        let stored = host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?;
+        Ok(Inserter::of_locked(table, stored, host.budget()))
+    }
+
+    /// `row` has a value for each column that is not hidden, already of the column's type.
+    pub fn push(&mut self, row: &[Value], host: &mut dyn Host) -> Result<()> {
+        self.add(row.iter(), host)
+    }
+
+    /// Gives the number of rows.
+    pub fn finish(mut self, host: &mut dyn Host) -> Result<u64> {
+        self.flush(host).map(|()| self.count)
+    }
+
+    pub(crate) fn of_locked(table: Arc<Table>, stored: weir_storage::Table, budget: &Budget) -> Inserter {
+        Inserter { table, stored, few: SmallVec::new(), few_memory: budget.reservation(), many: None, count: 0 }
+    }
+
+    pub(crate) fn add<'v>(&mut self, row: impl Iterator<Item = &'v Value> + Clone, host: &mut dyn Host) -> Result<()> {
+        if let Err(error) = constraint::check_not_null(&self.table, row.clone(), host.context().locale()) {
+            // A fault in an earlier row comes first.
+            return self.flush(host).and(Err(error));
+        }
+        self.count += 1;
+        // Columns cannot tell how many rows a table with none has.
+        if self.few.len() == FEW_ROWS && self.table.width() > 0 {
+            let batch = self.many.insert(Batch::new(&self.table, host.budget()));
+            self.few_memory.resize(0);
+            self.few.drain(..).try_for_each(|earlier| batch.push(earlier.iter()))?;
+        }
+        let is_full = match &mut self.many {
+            Some(batch) => batch.push(row).map(|()| batch.is_full())?,
+            None => {
+                self.few_memory.grow(row.clone().map(|value| size_of::<Value>() + value.heap_size()).sum())?;
+                self.few.push(row.cloned().collect());
+                self.few.len() > FEW_ROWS || self.few_memory.bytes() > GROUP_BYTES
+            }
+        };
+        if is_full { self.flush(host) } else { Ok(()) }
+    }
+
+    pub(crate) fn flush(&mut self, host: &mut dyn Host) -> Result<()> {
+        self.few_memory.resize(0);
+        let written = match &mut self.many {
+            Some(batch) => batch.write(&self.stored, host),
+            None => self.few.drain(..).try_for_each(|row| host.transaction().insert(&self.stored, row).map(drop)),
+        };
+        written.map_err(|error| constraint::word(error, &self.table, host.context().locale()))
+    }
+}
+
+impl Batch {
+    pub fn new(table: &Table, budget: &Budget) -> Batch {
+        let columns = table.columns[..table.width()].iter().map(|column| ColumnBuilder::new(column.ty, 0)).collect();
+        Batch { columns, rows: 0, memory: budget.reservation() }
+    }
+
+    /// Counts a row that has been added to each column, and whose text takes `bytes`.
+    #[inline]
+    pub fn end_row(&mut self, bytes: usize) -> Result<()> {
+        self.rows += 1;
+        self.memory.grow(self.columns.len() * CELL_BYTES + bytes)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.rows == GROUP_ROWS || self.memory.bytes() > GROUP_BYTES
+    }
+
+    /// Leaves the batch empty.
+    pub fn write(&mut self, table: &weir_storage::Table, host: &mut dyn Host) -> Result<(), WriteError> {
+        let rows = std::mem::take(&mut self.rows);
+        self.memory.resize(0);
+        if rows == 0 || self.columns.is_empty() {
+            return (0..rows).try_for_each(|_| host.transaction().insert(table, Row::default()).map(drop));
+        }
+        host.context().interrupt().check()?;
+        host.transaction().append(table, self.columns.iter_mut().map(ColumnBuilder::finish).collect())
+    }
+
+    fn push<'v>(&mut self, row: impl Iterator<Item = &'v Value>) -> Result<()> {
+        let mut bytes = 0;
+        for (column, value) in self.columns.iter_mut().zip(row) {
+            column.push(value);
+            bytes += value.heap_size();
+        }
+        self.end_row(bytes)
+    }
+}

@@ -1,0 +1,234 @@
+//! Grouping by hash. Groups come out in the order of their first rows.
+//!
+//! An aggregate with `DISTINCT` has one set for all groups, of rows that end in their group's number. One with
+//! `ORDER BY` likewise has one buffer, which is sorted once at the end. So a group costs only its accumulators.
+
+use std::sync::Arc;
+
+use weir_functions::{Accumulator, FunctionRef};
+use weir_plan::{AggregateCall, Column, Direction, Expr, Plan};
+use weir_types::{Budget, Category, Reservation, Result, Type, Value};
+
+use super::{Node, Operator};
+use crate::compiler::{Compiler, Demand};
+use crate::expr::{Operand, Predicate, evaluate};
+use crate::frame::Frame;
+use crate::rows::{Keys, Rows};
+use crate::sorter;
+
+const ASCENDING: Direction = Direction { descending: false, nulls_first: false };
+
+struct Code {
+    keys: Vec<Operand>,
+    key_slots: Vec<usize>,
+    calls: Vec<Call>,
+    input: Node,
+}
+
+struct Call {
+    slot: usize,
+    function: FunctionRef,
+    arguments: Vec<Operand>,
+    types: Vec<Type>,
+    filter: Option<Predicate>,
+    distinct: bool,
+    order: Vec<Operand>,
+    /// If there are more of these than of `order`, the arguments are the keys.
+    directions: Vec<Direction>,
+    /// Whether its state may grow with its rows.
+    collects: bool,
+}
+
+struct Aggregate {
+    code: Arc<Code>,
+    input: Box<dyn Operator>,
+    groups: Keys,
+    states: Vec<State>,
+    memory: Reservation,
+    row: Vec<Value>,
+    next: usize,
+}
+
+/// That of one call, in all groups.
+struct State {
+    accumulators: Vec<Box<dyn Accumulator>>,
+    /// The arguments and the group.
+    seen: Option<Keys>,
+    /// The values of `order`, the arguments and the group.
+    waiting: Option<Rows>,
+}
+
+pub(super) fn compile(
+    compiler: &mut Compiler<'_>,
+    input: &Plan,
+    groups: &[(Column, Expr)],
+    aggregates: &[(Column, AggregateCall)],
+) -> Result<Node> {
+    let code = Code {
+        keys: compiler.operands(groups.iter().map(|(_, expr)| expr))?,
+        key_slots: groups.iter().map(|(column, _)| compiler.slot(*column)).collect(),
+        calls: aggregates.iter().map(|(column, call)| Call::compile(compiler, *column, call)).collect::<Result<_>>()?,
+        input: compiler.plan(input, Demand::ALL)?,
+    };
+    Ok(Node::new(code, |code, budget| Aggregate {
+        input: code.input.instantiate(budget),
+        groups: Keys::new(code.keys.len(), budget),
+        states: code.calls.iter().map(|call| State::new(call, budget)).collect(),
+        memory: budget.reservation(),
+        row: Vec::new(),
+        next: 0,
+        code,
+    }))
+}
+
+impl Operator for Aggregate {
+    fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        self.next = 0;
+        self.groups.clear();
+        self.states.iter_mut().for_each(State::clear);
+        self.memory.resize(0);
+        let is_grouped = !self.code.keys.is_empty();
+        if !is_grouped {
+            self.group(frame)?;
+        }
+        self.input.open(frame)?;
+        while self.input.next(frame)? {
+            let group = if is_grouped { self.group(frame)? } else { 0 };
+            for (call, state) in self.code.calls.iter().zip(&mut self.states) {
+                state.add(call, group, &mut self.row, &mut self.memory, frame)?;
+            }
+        }
+        let mut calls = self.code.calls.iter().zip(&mut self.states);
+        calls.try_for_each(|(call, state)| state.add_waiting(call, &mut self.memory, frame))
+    }
+
+    fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
+        let group = self.next;
+        if !frame.replay(&self.code.key_slots, self.groups.rows(), &mut self.next)? {
+            return Ok(false);
+        }
+        for (call, state) in self.code.calls.iter().zip(&self.states) {
+            frame.slots[call.slot] = state.accumulators[group].finish()?;
+        }
+        Ok(true)
+    }
+}
+
+impl Aggregate {
+    /// The number of the current row's group.
+    #[inline]
+    fn group(&mut self, frame: &mut Frame<'_>) -> Result<usize> {
+        evaluate(&self.code.keys, frame, &mut self.row)?;
+        let (group, is_new) = self.groups.intern(&self.row)?;
+        if is_new {
+            for (call, state) in self.code.calls.iter().zip(&mut self.states) {
+                let accumulator = call.function.accumulator(&call.types)?;
+                self.memory.grow(size_of_val(&accumulator) + accumulator.heap_size())?;
+                state.accumulators.push(accumulator);
+            }
+        }
+        Ok(group)
+    }
+}
+
+impl Call {
+    fn compile(compiler: &mut Compiler<'_>, column: Column, call: &AggregateCall) -> Result<Call> {
+        let collects = matches!(column.ty.category(), Category::Array | Category::String | Category::User);
+        let mut directions: Vec<Direction> = call.order_by.iter().map(|(_, direction)| *direction).collect();
+        if call.distinct && collects && directions.is_empty() {
+            // PostgreSQL finds distinct values by sorting, and people count on a sorted `array_agg(DISTINCT x)`.
+            directions = vec![ASCENDING; call.arguments.len()];
+        }
+        Ok(Call {
+            slot: compiler.slot(column),
+            function: call.function.clone(),
+            arguments: compiler.operands(&call.arguments)?,
+            types: call.arguments.iter().map(Expr::ty).collect(),
+            filter: call.filter.as_ref().map(|filter| compiler.predicate(filter)).transpose()?,
+            distinct: call.distinct,
+            order: compiler.operands(call.order_by.iter().map(|(key, _)| key))?,
+            directions,
+            collects,
+        })
+    }
+
+    #[inline]
+    fn feed(&self, accumulator: &mut dyn Accumulator, arguments: &[Value], memory: &mut Reservation) -> Result<()> {
+        if !self.collects {
+            return accumulator.add(arguments, 1);
+        }
+        let before = accumulator.heap_size();
+        accumulator.add(arguments, 1)?;
+        let after = accumulator.heap_size();
+        if after < before {
+            memory.shrink(before - after);
+        }
+        memory.grow(after.saturating_sub(before))
+    }
+}
+
+impl State {
+    fn new(call: &Call, budget: &Budget) -> State {
+        let width = call.arguments.len() + 1;
+        State {
+            accumulators: Vec::new(),
+            seen: call.distinct.then(|| Keys::new(width, budget)),
+            waiting: (!call.directions.is_empty()).then(|| Rows::new(call.order.len() + width, budget)),
+        }
+    }
+
+    fn clear(&mut self) {
+        self.accumulators.clear();
+        self.seen.iter_mut().for_each(Keys::clear);
+        self.waiting.iter_mut().for_each(Rows::clear);
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        call: &Call,
+        group: usize,
+        row: &mut Vec<Value>,
+        memory: &mut Reservation,
+        frame: &mut Frame<'_>,
+    ) -> Result<()> {
+        if let Some(filter) = &call.filter
+            && !filter.holds(frame)?
+        {
+            return Ok(());
+        }
+        if self.seen.is_none() && self.waiting.is_none() {
+            let accumulator = &mut *self.accumulators[group];
+            if let [argument] = &call.arguments[..]
+                && let Some(value) = argument.peek(frame)
+            {
+                return call.feed(accumulator, std::slice::from_ref(value), memory);
+            }
+            evaluate(&call.arguments, frame, row)?;
+            return call.feed(accumulator, row, memory);
+        }
+        evaluate(call.order.iter().chain(&call.arguments), frame, row)?;
+        row.push(Value::Int(group as i64));
+        if let Some(seen) = &mut self.seen
+            && !seen.intern(&row[call.order.len()..])?.1
+        {
+            return Ok(());
+        }
+        match &mut self.waiting {
+            Some(waiting) => waiting.push(row.drain(..)).and_then(|()| waiting.charge(sorter::BYTES_PER_ROW)),
+            None => call.feed(&mut *self.accumulators[group], &row[..call.arguments.len()], memory),
+        }
+    }
+
+    fn add_waiting(&mut self, call: &Call, memory: &mut Reservation, frame: &mut Frame<'_>) -> Result<()> {
+        let Some(waiting) = &mut self.waiting else { return Ok(()) };
+        for number in sorter::sort(waiting, &call.directions, frame.context().interrupt())? {
+            frame.tick()?;
+            if let [arguments @ .., Value::Int(group)] = &waiting.get(number)[call.order.len()..] {
+                call.feed(&mut *self.accumulators[*group as usize], arguments, memory)?;
+            }
+        }
+        waiting.clear();
+        Ok(())
+    }
+}

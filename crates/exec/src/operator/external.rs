@@ -1,0 +1,146 @@
+//! A subtree that another engine runs, with the row executor's own version to fall back on.
+
+use std::sync::Arc;
+
+use weir_plan::{CteId, Plan, TableKind};
+use weir_types::arrow::ColumnReader;
+use weir_types::{Budget, Error, Result};
+
+use super::{Node, Operator};
+use crate::access::{for_each_subplan, suits_another_engine};
+use crate::compiler::{Compiler, Demand};
+use crate::frame::Frame;
+use crate::{Batches, External, Fetched, Offer};
+
+struct Code {
+    external: Arc<dyn External>,
+    /// For each column that is read, its place in a batch and its slot.
+    columns: Vec<(usize, usize)>,
+    fallback: Node,
+}
+
+struct Delegate {
+    code: Arc<Code>,
+    budget: Budget,
+    runner: Runner,
+    batch: Vec<ColumnReader>,
+    rows: std::ops::Range<usize>,
+    has_output: bool,
+}
+
+enum Runner {
+    None,
+    Engine(Box<dyn Batches>),
+    Fallback(Box<dyn Operator>),
+}
+
+/// What a subtree reads.
+#[derive(Default)]
+struct Survey {
+    defined: Vec<CteId>,
+    has_table: bool,
+    has_other: bool,
+}
+
+/// The engine's name and its form of `plan`, if it should and will take it.
+pub(crate) fn offer(
+    compiler: &Compiler<'_>,
+    plan: &Plan,
+    demand: &Demand<'_>,
+) -> Option<(&'static str, Arc<dyn External>)> {
+    let Offer { engine, forced } = compiler.offer.filter(|_| demand.path.is_none() && !compiler.repeated)?;
+    let mut survey = Survey::default();
+    survey.add(plan);
+    let is_closed = survey.has_table && !survey.has_other && plan.free_columns().is_empty();
+    if !is_closed || !(forced || suits_another_engine(plan, demand.share)) {
+        return None;
+    }
+    Some((engine.name(), engine.accept(plan, compiler.names, forced)?))
+}
+
+pub(crate) fn external<'p>(
+    compiler: &mut Compiler<'_>,
+    plan: &'p Plan,
+    name: &'static str,
+    external: Arc<dyn External>,
+    demand: Demand<'p>,
+) -> Result<Node> {
+    let output = plan.output().into_iter().enumerate().filter(|(_, column)| compiler.is_read(*column));
+    let columns = output.map(|(place, column)| (place, column.id.0 as usize)).collect();
+    let offer = compiler.offer.take();
+    let fallback = compiler.plan(plan, demand)?;
+    compiler.offer = offer;
+    compiler.outliner.hand_over(name, plan);
+    Ok(Node::new(Code { external, columns, fallback }, |code, budget| Delegate {
+        code,
+        budget: budget.clone(),
+        runner: Runner::None,
+        batch: Vec::new(),
+        rows: 0..0,
+        has_output: false,
+    }))
+}
+
+impl Survey {
+    fn add(&mut self, plan: &Plan) {
+        match plan {
+            Plan::Scan(scan) if scan.events || scan.row_id.is_some() || scan.table.kind == TableKind::System => {
+                self.has_other = true;
+            }
+            Plan::Scan(_) => self.has_table = true,
+            Plan::Insert { .. } | Plan::Modify(_) => self.has_other = true,
+            Plan::With { id, .. } | Plan::Recursive { id, .. } => self.defined.push(*id),
+            Plan::CteScan(scan) => self.has_other |= !self.defined.contains(&scan.id),
+            _ => {}
+        }
+        if !self.has_other {
+            plan.for_each_expr(&mut |expr| for_each_subplan(expr, &mut |subplan| self.add(subplan)));
+            plan.for_each_input(&mut |input| self.add(input));
+        }
+    }
+}
+
+impl Operator for Delegate {
+    fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        (self.runner, self.rows, self.has_output) = (Runner::None, 0..0, false);
+        match self.code.external.open(&frame.inputs()?)? {
+            Some(batches) => self.runner = Runner::Engine(batches),
+            None => self.fall_back(frame)?,
+        }
+        Ok(())
+    }
+
+    fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
+        loop {
+            if let Some(row) = self.rows.next() {
+                frame.tick()?;
+                self.code.columns.iter().for_each(|(place, slot)| frame.slots[*slot] = self.batch[*place].get(row));
+                self.has_output = true;
+                return Ok(true);
+            }
+            let batches = match &mut self.runner {
+                Runner::None => return Ok(false),
+                Runner::Fallback(fallback) => return fallback.next(frame),
+                Runner::Engine(batches) => batches,
+            };
+            frame.context().interrupt().check()?;
+            match batches.next()? {
+                Fetched::Batch { rows, columns } => (self.rows, self.batch) = (0..rows, columns),
+                Fetched::End => (self.runner, self.batch) = (Runner::None, Vec::new()),
+                Fetched::GaveUp if self.has_output => return Err(Error::internal("an engine gave up after a row")),
+                Fetched::GaveUp => self.fall_back(frame)?,
+            }
+        }
+    }
+}
+
+impl Delegate {
+    fn fall_back(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        // The engine's memory goes back first.
+        self.runner = Runner::None;
+        let mut fallback = self.code.fallback.instantiate(&self.budget);
+        fallback.open(frame)?;
+        self.runner = Runner::Fallback(fallback);
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! `INSERT`. A row is passed on before it is stored, which no one can tell: a write runs to its end before its first row
+//! goes out.
+
+use std::sync::Arc;
+
+use weir_plan::{Branch, Table};
+use weir_storage::LockMode;
+use weir_types::Result;
+
+use super::{Node, Operator};
+use crate::Inserter;
+use crate::compiler::{Compiler, Positional};
+use crate::frame::Frame;
+
+struct Code {
+    table: Arc<Table>,
+    input: Positional,
+}
+
+struct Insert {
+    code: Arc<Code>,
+    input: Box<dyn Operator>,
+    inserter: Option<Inserter>,
+}
+
+pub(super) fn compile(compiler: &mut Compiler<'_>, table: &Arc<Table>, input: &Branch) -> Result<Node> {
+    compiler.needs.lock(table.id, LockMode::RowExclusive);
+    compiler.needs.writes = true;
+    let code = Code { table: table.clone(), input: compiler.branch(input, 1.0)? };
+    Ok(Node::new(code, |code, budget| Insert { input: code.input.node.instantiate(budget), code, inserter: None }))
+}
+
+impl Operator for Insert {
+    fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        let stored = frame.table(self.code.table.id)?.0.clone();
+        self.inserter = Some(Inserter::of_locked(self.code.table.clone(), stored, frame.host()?.budget()));
+        self.input.open(frame)
+    }
+
+    fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
+        let Some(inserter) = &mut self.inserter else { return Ok(false) };
+        let has_row = self.input.next(frame)?;
+        let (slots, host) = frame.slots_and_host()?;
+        if has_row {
+            inserter.add(self.code.input.slots.iter().map(|slot| &slots[*slot]), host)?;
+        } else {
+            inserter.flush(host)?;
+        }
+        Ok(has_row)
+    }
+}

@@ -1,0 +1,100 @@
+//! The operators, one to a file. Each has an unchanging *code*, made when the statement compiles, and a state for each
+//! run.
+
+mod aggregate;
+mod cte;
+mod distinct;
+mod external;
+mod extremes;
+mod filter;
+mod functions;
+mod hash_join;
+mod insert;
+mod limit;
+mod modify;
+mod nested_loop;
+mod project;
+mod recursive;
+mod scan;
+mod set_operation;
+mod sort;
+mod spool;
+mod values;
+
+use std::sync::Arc;
+
+use weir_plan::{Plan, SetOperator};
+use weir_types::{Budget, Result};
+
+pub(crate) use self::cte::{Definition, Source};
+pub(crate) use self::external::{external, offer};
+pub(crate) use self::spool::spool;
+use crate::access::{Method, extreme_paths};
+use crate::compiler::{Compiler, Demand};
+use crate::frame::Frame;
+
+pub(crate) trait Operator: Send {
+    /// Starts from the first row. It may be called again at any time, with other values in the enclosing row.
+    fn open(&mut self, frame: &mut Frame<'_>) -> Result<()>;
+
+    /// Puts the next row into its slots. After false, only `open` may be called.
+    fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool>;
+}
+
+/// A compiled subtree, which makes the operators of each run.
+pub(crate) struct Node(Box<Factory>);
+
+type Factory = dyn Fn(&Budget) -> Box<dyn Operator> + Send + Sync;
+
+impl Node {
+    pub fn new<C, O>(code: C, start: impl Fn(Arc<C>, &Budget) -> O + Send + Sync + 'static) -> Node
+    where
+        C: Send + Sync + 'static,
+        O: Operator + 'static,
+    {
+        let code = Arc::new(code);
+        Node(Box::new(move |budget| Box::new(start(code.clone(), budget))))
+    }
+
+    pub fn instantiate(&self, budget: &Budget) -> Box<dyn Operator> {
+        (self.0)(budget)
+    }
+}
+
+pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: Demand<'p>) -> Result<Node> {
+    match plan {
+        Plan::Scan(scan) => scan::compile(compiler, scan, demand),
+        Plan::Values { columns, rows } => values::compile(compiler, columns, rows),
+        Plan::Functions { calls, ordinality } => functions::compile(compiler, calls, *ordinality),
+        Plan::Filter { input, predicates } => filter::compile(compiler, input, predicates, demand),
+        Plan::Project { input, columns } => project::compile(compiler, input, columns, demand),
+        Plan::Join(join) => match Method::choose(join, demand.share, compiler.repeated) {
+            Method::Lateral => nested_loop::compile(compiler, join, None, false, demand.share),
+            Method::Lookup { path, swapped } => nested_loop::compile(compiler, join, Some(path), swapped, demand.share),
+            Method::Hash { swapped } => hash_join::compile(compiler, join, swapped, demand.share),
+        },
+        Plan::Aggregate { input, groups, aggregates } if aggregates.is_empty() && !groups.is_empty() => {
+            distinct::of_groups(compiler, input, groups)
+        }
+        Plan::Aggregate { input, groups, aggregates } => {
+            match groups.is_empty().then(|| extreme_paths(input, aggregates)).flatten() {
+                Some(paths) => extremes::compile(compiler, input, aggregates, paths),
+                None => aggregate::compile(compiler, input, groups, aggregates),
+            }
+        }
+        Plan::DistinctOn { input, keys } => distinct::on_columns(compiler, input, keys),
+        Plan::Sort { input, keys } => sort::compile(compiler, input, keys, demand),
+        Plan::Limit { input, limit, offset } => limit::compile(compiler, input, limit.as_ref(), offset.as_ref()),
+        Plan::SetOperation { op: SetOperator::UnionAll, inputs, columns } => {
+            set_operation::append(compiler, inputs, columns, demand.share)
+        }
+        Plan::SetOperation { op, inputs, columns } => set_operation::count(compiler, *op, inputs, columns),
+        Plan::With { id, definition, body } => cte::with(compiler, *id, definition, body, demand.share),
+        Plan::CteScan(scan) => cte::scan(compiler, scan),
+        Plan::Recursive { id, anchor, step, distinct, columns } => {
+            recursive::compile(compiler, *id, anchor, step, *distinct, columns)
+        }
+        Plan::Insert { table, input } => insert::compile(compiler, table, input),
+        Plan::Modify(modify) => modify::compile(compiler, modify, demand.share),
+    }
+}

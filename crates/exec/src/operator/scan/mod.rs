@@ -1,0 +1,199 @@
+//! Reads a table: whole, by the groups that may have a match, or through an index. Or reads rows that the host supplies.
+//!
+//! A column is decoded only when the first condition that reads it is reached, and the rest only for a row that passes.
+
+mod condition;
+mod seek;
+mod skip;
+
+use std::sync::Arc;
+
+use weir_plan::{Column, Scan, Table, TableKind};
+use weir_storage::{IndexScan, LockMode, Part, Row};
+use weir_types::{Result, Value};
+
+use self::seek::{Keys, Seek};
+use self::skip::Skip;
+use super::{Node, Operator};
+use crate::access::{Path, Restriction};
+use crate::compiler::{Compiler, Demand};
+use crate::expr::Predicate;
+use crate::frame::Frame;
+
+/// Positions in the table, with their slots.
+type Loads = Vec<(usize, usize)>;
+
+struct Code {
+    table: Arc<Table>,
+    events: bool,
+    /// Each condition, after the columns that it is the first to read.
+    tests: Vec<(Loads, Predicate)>,
+    rest: Loads,
+    row_id: Option<usize>,
+    seek: Option<Seek>,
+    skip: Option<Skip>,
+}
+
+struct TableScan {
+    code: Arc<Code>,
+    source: Source,
+    cursor: Cursor,
+    keys: Keys,
+}
+
+enum Source {
+    Unknown,
+    Stored,
+    /// With the number of the next.
+    Supplied(Vec<Row>, usize),
+}
+
+enum Cursor {
+    Closed,
+    /// With the parts that come after it.
+    Rows(weir_storage::Scan, std::vec::IntoIter<Part>),
+    Index(IndexScan),
+}
+
+pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: Demand<'p>) -> Result<Node> {
+    let restrictions = Restriction::of_scan(scan);
+    let path = demand.path.or_else(|| Path::cheapest(scan, &restrictions));
+    if let Some(path) = &path {
+        compiler.outliner.name_path(scan, path);
+    }
+    let seek = path.map(|path| Seek::compile(compiler, &path)).transpose()?;
+    let may_read_whole = seek.as_ref().is_none_or(Seek::may_decline);
+    let skip = if may_read_whole { Skip::compile(compiler, scan, &restrictions)? } else { None };
+    let load = |(position, column): (usize, Column)| (position, column.id.0 as usize);
+    let (mut unread, mut tests) = (scan.columns.clone(), Vec::new());
+    for term in &scan.filter {
+        let read = term.columns();
+        let loads = unread.extract_if(.., |(_, column)| read.contains(&column.id)).map(load).collect();
+        tests.push((loads, compiler.predicate(term)?));
+    }
+    if scan.table.kind != TableKind::System {
+        compiler.needs.lock(scan.table.id, LockMode::AccessShare);
+    }
+    let code = Code {
+        table: scan.table.clone(),
+        events: scan.events,
+        tests,
+        rest: unread.into_iter().filter(|(_, column)| compiler.is_read(*column)).map(load).collect(),
+        row_id: scan.row_id.map(|column| compiler.slot(column)),
+        seek,
+        skip,
+    };
+    Ok(Node::new(code, |code, _| TableScan {
+        code,
+        source: Source::Unknown,
+        cursor: Cursor::Closed,
+        keys: Keys::default(),
+    }))
+}
+
+impl Code {
+    /// Loads a row, unless it fails the filter.
+    #[inline]
+    fn admit(&self, frame: &mut Frame<'_>, get: impl Fn(usize) -> Value) -> Result<bool> {
+        frame.tick()?;
+        for (loads, predicate) in &self.tests {
+            loads.iter().for_each(|(position, slot)| frame.slots[*slot] = get(*position));
+            if !predicate.holds(frame)? {
+                return Ok(false);
+            }
+        }
+        self.rest.iter().for_each(|(position, slot)| frame.slots[*slot] = get(*position));
+        Ok(true)
+    }
+
+    fn source(&self, frame: &mut Frame<'_>) -> Result<Source> {
+        let supplied = match self.table.kind {
+            TableKind::System => Some(frame.host()?.system_rows(&self.table)?),
+            _ if self.events => frame.host()?.event_rows(&self.table)?,
+            _ => None,
+        };
+        if let Some(rows) = supplied {
+            return Ok(Source::Supplied(rows, 0));
+        }
+        let (table, snapshot) = frame.table(self.table.id)?;
+        table.wait(snapshot, frame.context().interrupt()).map(|()| Source::Stored)
+    }
+
+    fn whole(&self, frame: &mut Frame<'_>) -> Result<Cursor> {
+        let limits = self.skip.as_ref().map(|skip| skip.limits(frame));
+        let (table, snapshot) = frame.table(self.table.id)?;
+        let Some(limits) = limits else { return Ok(Cursor::Rows(table.scan(snapshot), Vec::new().into_iter())) };
+        let mut parts = Vec::new();
+        for part in table.parts(snapshot) {
+            frame.context().interrupt().check()?;
+            parts.extend(limits.allow(&part).then_some(part));
+        }
+        Ok(Cursor::of_parts(parts.into_iter()))
+    }
+}
+
+impl Cursor {
+    fn of_parts(mut parts: std::vec::IntoIter<Part>) -> Cursor {
+        parts.next().map_or(Cursor::Closed, |first| Cursor::Rows(first.scan(), parts))
+    }
+}
+
+impl Operator for TableScan {
+    fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        if matches!(self.source, Source::Unknown) {
+            self.source = self.code.source(frame)?;
+        }
+        if let Source::Supplied(_, next) = &mut self.source {
+            *next = 0;
+            return Ok(());
+        }
+        self.cursor = match &self.code.seek {
+            Some(seek) if seek.start(&mut self.keys, frame) => self.next_range(frame)?,
+            _ => self.code.whole(frame)?,
+        };
+        Ok(())
+    }
+
+    fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
+        if let Source::Supplied(rows, next) = &mut self.source {
+            while let Some(row) = rows.get(*next) {
+                *next += 1;
+                if self.code.admit(frame, |position| row[position].clone())? {
+                    return Ok(true);
+                }
+            }
+            return Ok(false);
+        }
+        loop {
+            let record = match &mut self.cursor {
+                Cursor::Closed => return Ok(false),
+                Cursor::Rows(rows, _) => rows.advance()?,
+                Cursor::Index(entries) => entries.advance()?,
+            };
+            let Some(record) = record else {
+                self.cursor = match std::mem::replace(&mut self.cursor, Cursor::Closed) {
+                    Cursor::Rows(_, parts) => Cursor::of_parts(parts),
+                    Cursor::Index(_) => self.next_range(frame)?,
+                    Cursor::Closed => Cursor::Closed,
+                };
+                continue;
+            };
+            if self.code.admit(frame, |position| record.get(position))? {
+                if let Some(slot) = self.code.row_id {
+                    frame.slots[slot] = Value::Int(record.id().0 as i64);
+                }
+                return Ok(true);
+            }
+        }
+    }
+}
+
+impl TableScan {
+    fn next_range(&mut self, frame: &mut Frame<'_>) -> Result<Cursor> {
+        let Some(seek) = &self.code.seek else { return Ok(Cursor::Closed) };
+        let Some(range) = self.keys.next_range(seek) else { return Ok(Cursor::Closed) };
+        frame.tick()?;
+        let (table, snapshot) = frame.table(self.code.table.id)?;
+        table.seek(snapshot, seek.index, range).map(Cursor::Index)
+    }
+}

@@ -1,0 +1,44 @@
+//! An expression that runs on its own, outside any statement.
+
+use weir_functions::Context;
+use weir_plan::Expr;
+use weir_types::{Error, Result, Value};
+
+use crate::compiler::Compiler;
+use crate::expr::Operand;
+use crate::frame::{Caller, Frame};
+
+/// Reads column `n` from slot `n` of the frame that it is given, where it also keeps the columns that it defines.
+pub struct Scalar {
+    operand: Operand,
+    slots: usize,
+}
+
+impl Scalar {
+    /// Refuses a subquery.
+    pub fn compile(expr: &Expr) -> Result<Scalar> {
+        if expr.has_subquery() {
+            return Err(Error::unsupported("a subquery in this place"));
+        }
+        let mut compiler = Compiler::for_scalar();
+        let operand = compiler.operand(expr)?;
+        Ok(Scalar { operand, slots: compiler.slot_count() })
+    }
+
+    /// The least length of a frame.
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    pub fn eval(&self, slots: &mut [Value], parameters: &[Value], context: &dyn Context) -> Result<Value> {
+        if slots.len() < self.slots {
+            return Err(Error::internal("the frame is too short for the expression"));
+        }
+        self.operand.value(&mut Frame { slots, parameters, ticks: 0, caller: Caller::Scalar(context) })
+    }
+
+    /// Whether the value is true, as `WHERE` asks.
+    pub fn holds(&self, slots: &mut [Value], parameters: &[Value], context: &dyn Context) -> Result<bool> {
+        Ok(self.eval(slots, parameters, context)?.as_bool() == Some(true))
+    }
+}

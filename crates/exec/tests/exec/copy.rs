@@ -1,0 +1,119 @@
+//! `COPY`'s formats: what is written reads back, in pieces of any size, and an error says where it is and what to do.
+
+use fastrand::Rng;
+use weir_exec::copy::{Direction, Writer};
+use weir_types::{Error, Locale, Type, Value};
+
+use crate::bench::{Bench, copy_options};
+
+const CSV: &str = "FORMAT csv";
+const TEXT: &str = "FORMAT text";
+
+fn bench() -> Bench {
+    let mut bench = Bench::new();
+    bench.create("t", &[("id!", Type::Int4), ("s", Type::Text)], &[(&[0], true)]);
+    bench
+}
+
+/// The same, whatever the size of the pieces.
+fn load(bench: &Bench, options: &str, data: &[u8]) -> Result<Vec<String>, Error> {
+    let [whole, bytewise, other] = [usize::MAX, 1, 5].map(|piece| {
+        let mut connection = bench.begin();
+        connection.copy("t", options, data, piece)?;
+        connection.run("SELECT id, s, s IS NULL FROM t")
+    });
+    assert_eq!(whole, bytewise);
+    assert_eq!(whole, other);
+    whole
+}
+
+#[test]
+fn what_is_written_reads_back() {
+    let (bench, mut rng) = (bench(), Rng::with_seed(3));
+    let pieces = [",", "\"", "'", "\\", "\n", "\r", "\r\n", "\t", "\\.", "\\N", "é", "NA", " ", ";", "x"];
+    for options in [
+        TEXT,
+        CSV,
+        "DELIMITER ';', NULL 'NULL', HEADER",
+        "FORMAT csv, HEADER, DELIMITER ';', QUOTE '''', ESCAPE '\\', NULL 'NA'",
+        "FORMAT csv, ENCODING 'WIN1252'",
+    ] {
+        let mut writer = Writer::new(copy_options(options, Direction::To), &["id", "s"]).unwrap();
+        let (mut data, mut expected) = (writer.header().unwrap().unwrap_or_default().to_vec(), Vec::new());
+        for id in 0..200 {
+            let text: String = (0..rng.usize(..4)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            let value = if id % 10 == 0 { Value::Null } else { text.into() };
+            expected.push(format!("{id}|{value}|{}", Value::Bool(value.is_null())));
+            data.extend(writer.row(&[id.into(), value], &Locale::default()).unwrap());
+        }
+        assert_eq!(load(&bench, options, &data).unwrap(), expected, "{options}");
+    }
+}
+
+#[test]
+fn files_load_as_they_are_saved() {
+    let bench = bench();
+    let cases: &[(&str, &[u8], &[&str])] = &[
+        (CSV, b"", &[]),
+        (CSV, b"1,a\r\n2,\"b\r\nc\"", &["1|a|f", "2|b\r\nc|f"]),
+        (CSV, b"1,a\r2,b\r", &["1|a|f", "2|b|f"]),
+        (CSV, b"\xEF\xBB\xBF1,\n2,\"\"\n", &["1|NULL|t", "2||f"]),
+        ("FORMAT csv, FORCE_NULL (s), FORCE_NOT_NULL (s)", b"1,\n2,\"\"\n", &["1||f", "2|NULL|t"]),
+        ("FORMAT csv, HEADER match", b"\xEF\xBB\xBF\"id\",s\n1,a\n", &["1|a|f"]),
+        ("FORMAT csv, ENCODING 'WIN1252'", b"1,\x80\xE9\n", &["1|€é|f"]),
+        (TEXT, b"1\t\\N\n2\t\\x41\\101\\t\n\\.\nignored", &["1|NULL|t", "2|AA\t|f"]),
+    ];
+    for (options, data, rows) in cases {
+        assert_eq!(load(&bench, options, data).unwrap(), *rows, "{}", data.escape_ascii());
+    }
+}
+
+#[test]
+fn an_error_gives_its_place_and_a_remedy() {
+    let bench = bench();
+    // The options, the data, the SQLSTATE, the place, and a part of the hint.
+    let cases: &[(&str, &[u8], &str, &str, &str)] = &[
+        (CSV, b"1,a\n2,\"b\nc\"\nthree,d\n", "22P02", "line 4, column id: \"three\"", ""),
+        (CSV, b"id,s\n1,a\n", "22P02", "line 1, column id: \"id\"", "HEADER"),
+        (CSV, b"NA,a\n", "22P02", "line 1, column id: \"NA\"", "NULL 'NA'"),
+        (CSV, b"\"1,000\",a\n", "22P02", "line 1, column id: \"1,000\"", "no separators"),
+        (CSV, b"1;a\n", "22P02", "line 1, column id: \"1;a\"", "DELIMITER ';'"),
+        (TEXT, b"1,a\n", "22P02", "line 1, column id: \"1,a\"", "FORMAT csv"),
+        (CSV, b"1,a\n2\n", "22P04", "line 2: \"2\"", "1 of 2 fields"),
+        (CSV, b"1,a\n\n", "22P04", "line 2: \"\"", "empty"),
+        (CSV, b"1,a,b\n", "22P04", "line 1: \"1,a,b\"", "in quotes"),
+        (CSV, b"1,a\n2,\"b\n3,c", "22P04", "line 2: \"2,\"b\n3,c\"", ""),
+        (CSV, b"1,a\n2,b\r\n", "22P04", "line 2", "carriage return"),
+        ("FORMAT csv, HEADER match", b"s,id\n", "22P04", "line 1: \"s,id\"", ""),
+        (CSV, b"1,\xE9t\xE9\n", "22021", "line 1", "WIN1252"),
+        (CSV, b"\xFF\xFE1\0,\0", "22021", "line 1", "UTF-16"),
+        (CSV, b"1,a\n,b\n", "23502", "line 2: \",b\"", ""),
+        (CSV, b"1,\"a\nb\"\n2,c\n1,d\n4,e\n", "23505", "line 4", ""),
+    ];
+    for (options, data, code, place, hint) in cases {
+        let error = load(&bench, options, data).unwrap_err();
+        let (found, context) = (error.code.to_string(), error.context.clone().unwrap_or_default());
+        assert_eq!((found.as_str(), context), (*code, format!("COPY t, {place}")), "{error:?}");
+        assert!(error.hint.as_deref().unwrap_or_default().contains(hint), "{error:?}");
+    }
+}
+
+#[test]
+fn a_bulk_load_finds_the_line_of_a_duplicate() {
+    let data: String = (1..=6000).map(|line| format!("{},x\n", if line == 5000 { 77 } else { line })).collect();
+    let error = bench().begin().copy("t", CSV, data.as_bytes(), 8192).unwrap_err();
+    assert_eq!(error.context.as_deref(), Some("COPY t, line 5000"));
+    assert_eq!(error.detail.as_deref(), Some("Key (id)=(77) already exists."));
+}
+
+#[test]
+fn damaged_data_is_an_error_at_worst() {
+    let (bench, mut rng) = (bench(), Rng::with_seed(5));
+    let bytes = b"12,\t\"\\.\n\rx7\xC3\xA9\0";
+    for round in 0..600 {
+        let data: Vec<u8> = (0..rng.usize(..12)).map(|_| bytes[rng.usize(..bytes.len())]).collect();
+        if let Err(error) = load(&bench, [CSV, TEXT][round % 2], &data) {
+            assert!(error.context.as_ref().is_some_and(|context| context.starts_with("COPY t, line ")), "{error:?}");
+        }
+    }
+}

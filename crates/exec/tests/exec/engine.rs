@@ -1,0 +1,102 @@
+//! Which subtrees another engine is offered, and what happens when it steps back.
+
+use std::sync::Arc;
+
+use weir_exec::{Batches, Engine, External, Fetched, Inputs, Offer};
+use weir_plan::{ObjectId, Plan};
+use weir_storage::Part;
+use weir_types::arrow::ColumnReader;
+use weir_types::{Result, Type};
+
+use crate::bench::Bench;
+
+/// Takes scans with no filter.
+#[derive(Clone, Copy, PartialEq)]
+enum Scanner {
+    Runs,
+    Declines,
+    GivesUp,
+}
+
+#[derive(Clone)]
+struct Accepted {
+    scanner: Scanner,
+    table: ObjectId,
+    columns: Vec<(usize, Type)>,
+    parts: Vec<Part>,
+}
+
+impl Engine for Scanner {
+    fn name(&self) -> &'static str {
+        "Scanner"
+    }
+
+    fn accept(&self, plan: &Plan, _: &[String], _: bool) -> Option<Arc<dyn External>> {
+        let Plan::Scan(scan) = plan else { return None };
+        let columns = scan.columns.iter().map(|(position, column)| (*position, column.ty)).collect();
+        let accepted = Accepted { scanner: *self, table: scan.table.id, columns, parts: Vec::new() };
+        scan.filter.is_empty().then(|| Arc::new(accepted) as _)
+    }
+}
+
+impl External for Accepted {
+    fn open(&self, inputs: &Inputs<'_>) -> Result<Option<Box<dyn Batches>>> {
+        let parts = inputs.table(self.table)?.parts(inputs.snapshot);
+        Ok((self.scanner != Scanner::Declines).then(|| Box::new(Accepted { parts, ..self.clone() }) as _))
+    }
+}
+
+impl Batches for Accepted {
+    fn next(&mut self) -> Result<Fetched> {
+        if self.scanner == Scanner::GivesUp {
+            return Ok(Fetched::GaveUp);
+        }
+        let Some(part) = self.parts.pop() else { return Ok(Fetched::End) };
+        let read = |(position, ty): &(usize, Type)| ColumnReader::new(&part.read(&[*position])?[0], *ty);
+        Ok(Fetched::Batch { rows: part.rows(), columns: self.columns.iter().map(read).collect::<Result<_>>()? })
+    }
+}
+
+fn bench(rows: usize) -> Bench {
+    let mut bench = Bench::new();
+    bench.create("t", &[("id", Type::Int4), ("n", Type::Int4)], &[(&[0], true)]);
+    bench.run(&format!("INSERT INTO t SELECT i, 2 FROM generate_series(1, {rows}) i"));
+    bench
+}
+
+#[test]
+fn the_answer_is_the_same_whoever_runs_the_scan() {
+    let bench = bench(10);
+    for (scanner, shown) in [
+        (Scanner::Runs, "Engine: Scanner"),
+        (Scanner::Declines, "Engine: Row (Scanner stepped back)"),
+        (Scanner::GivesUp, "Engine: Row (Scanner stepped back)"),
+    ] {
+        let mut connection = bench.begin();
+        connection.offer = Some(Offer { engine: &scanner, forced: true });
+        assert_eq!(connection.run("SELECT sum(id * n) FROM t").unwrap(), ["110"]);
+        let expected = format!(
+            "Aggregate (actual rows=1 loops=1)\n  Engine: Row\n  ->  Seq Scan on t (actual rows=10 loops=1)\n        {shown}"
+        );
+        assert_eq!(connection.explain("SELECT sum(n) FROM t", true), expected);
+    }
+}
+
+#[test]
+fn only_much_reading_is_offered() {
+    let (small, large) = (bench(10), bench(25_000));
+    for (bench, query, is_offered) in [
+        (&large, "SELECT sum(n) FROM t", true),
+        (&large, "INSERT INTO t SELECT -id, n FROM t", true),
+        (&small, "SELECT sum(n) FROM t", false),
+        (&large, "SELECT * FROM t LIMIT 5", false),
+        (&large, "SELECT * FROM t ORDER BY id DESC LIMIT 5", false),
+        (&large, "SELECT max(id) FROM t", false),
+        (&large, "SELECT * FROM t a JOIN t b ON b.id = a.n WHERE a.id = 7", false),
+        (&large, "UPDATE t SET n = 0", false),
+    ] {
+        let mut connection = bench.begin();
+        connection.offer = Some(Offer { engine: &Scanner::Runs, forced: false });
+        assert_eq!(connection.explain(query, false).contains("Scanner"), is_offered, "{query}");
+    }
+}
