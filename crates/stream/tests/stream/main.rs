@@ -1,1 +1,3 @@
-//! Tests of `weir-stream` through its public interface.
+//! Tests of `weir-stream` through its public interface. Live views need SQL, so their tests are with `weir-database`.
+
+mod watch;

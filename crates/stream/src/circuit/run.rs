@@ -1,0 +1,53 @@
+//! All that an operator can reach during a step, besides its own state.
+
+use weir_functions::FixedContext;
+use weir_storage::Stopper;
+use weir_types::{Budget, Reservation, Result, Value, error};
+
+use super::faults::Faults;
+
+/// Rows between two looks at whether the view should stop.
+const TICKS: u32 = 1024;
+
+pub struct Run {
+    pub slots: Vec<Value>,
+    /// All the view's state is charged here.
+    pub memory: Reservation,
+    pub faults: Faults,
+    pub context: FixedContext,
+    stopper: Stopper,
+    ticks: u32,
+}
+
+impl Run {
+    pub fn new(slots: usize, context: FixedContext, budget: &Budget, stopper: Stopper) -> Run {
+        let (slots, memory) = (vec![Value::Null; slots], budget.reservation());
+        Run { slots, memory, faults: Faults::default(), context, stopper, ticks: 0 }
+    }
+
+    /// Called in each round of every loop whose length depends on the data.
+    #[inline]
+    pub fn tick(&mut self) -> Result<()> {
+        self.ticks = self.ticks.wrapping_add(1);
+        if self.ticks.is_multiple_of(TICKS) && self.stopper.is_stopped() {
+            return Err(error!(QUERY_CANCELED, "the view has been stopped"));
+        }
+        Ok(())
+    }
+
+    /// Replaces the contents of `row` with the values in `slots`.
+    #[inline]
+    pub fn load(&self, slots: &[usize], row: &mut Vec<Value>) {
+        row.clear();
+        for slot in slots {
+            row.push(self.slots[*slot].clone());
+        }
+    }
+
+    #[inline]
+    pub fn store(&mut self, slots: &[usize], row: &[Value]) {
+        for (at, slot) in slots.iter().enumerate() {
+            self.slots[*slot] = row[at].clone();
+        }
+    }
+}

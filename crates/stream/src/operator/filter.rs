@@ -1,0 +1,37 @@
+//! `WHERE` and `HAVING`.
+
+use weir_plan::Expr;
+use weir_types::{Reservation, Result};
+
+use super::{Emit, Operator};
+use crate::circuit::{Compiler, Formula, Inputs, Node, Run};
+use crate::stored::{Reader, Writer};
+
+struct Filter {
+    input: Box<dyn Operator>,
+    predicates: Vec<Formula>,
+}
+
+pub fn filter(compiler: &mut Compiler<'_>, input: Node, predicates: &[Expr]) -> Result<Node> {
+    if predicates.is_empty() {
+        return Ok(input);
+    }
+    let predicates = compiler.formulas(predicates, input.flow)?;
+    Ok(Node::new(Filter { input: input.operator, predicates }, input.flow))
+}
+
+impl Operator for Filter {
+    fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
+        self.input.step(run, inputs, &mut |run, weight| {
+            if Formula::all_hold(&self.predicates, run, weight)? { emit(run, weight) } else { Ok(()) }
+        })
+    }
+
+    fn save(&self, out: &mut Writer) {
+        self.input.save(out);
+    }
+
+    fn restore(&mut self, input: &mut Reader<'_>, memory: &mut Reservation) -> Result<()> {
+        self.input.restore(input, memory)
+    }
+}

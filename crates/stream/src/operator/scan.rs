@@ -1,0 +1,73 @@
+//! The changes of a table, stream or live view, as weighted rows.
+
+use std::sync::Arc;
+
+use weir_plan::{ColumnSet, Table, TableKind};
+use weir_storage::Record;
+use weir_types::{Reservation, Result};
+
+use super::{Emit, Operator, filter};
+use crate::circuit::{Compiler, Flow, Inputs, Node, Run, refusal, with_columns};
+use crate::rejects::REJECTS;
+use crate::stored::{Reader, Writer};
+
+struct Scan {
+    table: Arc<Table>,
+    /// The position in the table and the slot of each column that is needed.
+    columns: Vec<(usize, usize)>,
+}
+
+pub fn scan(compiler: &mut Compiler<'_>, scan: &weir_plan::Scan, needed: ColumnSet) -> Result<Node> {
+    let table = scan.table.clone();
+    if scan.events {
+        return Err(refusal("a monitoring select"));
+    }
+    if table.kind == TableKind::System || table.id.0 == REJECTS.0 {
+        return Err(refusal(format_args!("system view {}.{}", table.schema, table.name)));
+    }
+    let needed = with_columns(needed, &scan.filter);
+    let columns = scan.columns.iter().filter(|(_, column)| needed.contains(&column.id));
+    let columns = columns.map(|(at, column)| (*at, compiler.define(*column, format!("{}.{at}", table.id.0)))).collect();
+    compiler.lay_out("scan", &[table.id.0.to_string()]);
+    let flow = Flow { events: table.is_stream(), retracts: !table.is_stream() };
+    filter(compiler, Node::new(Scan { table, columns }, flow), &scan.filter)
+}
+
+impl Scan {
+    fn differ(&self, old: &Record, new: &Record) -> bool {
+        self.columns.iter().any(|(column, _)| !old.get(*column).identical(&new.get(*column)))
+    }
+}
+
+impl Operator for Scan {
+    fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
+        let stream = self.table.is_stream().then_some(&self.table);
+        let mut send = |run: &mut Run, record: &Record, weight| {
+            for (column, slot) in &self.columns {
+                run.slots[*slot] = record.get(*column);
+            }
+            emit(run, weight)?;
+            if !run.faults.has_suspects() {
+                return Ok(());
+            }
+            run.faults.blame(stream.map(|stream| (stream, record)), &mut run.memory)
+        };
+        // Suspects that an earlier operator has left are not this input's doing.
+        run.faults.blame(None, &mut run.memory)?;
+        inputs.for_each_change(self.table.id, &mut |old, new| {
+            run.tick()?;
+            match (old, new) {
+                (Some(old), Some(new)) if self.differ(old, new) => send(run, old, -1).and_then(|()| send(run, new, 1)),
+                (Some(old), None) => send(run, old, -1),
+                (None, Some(new)) => send(run, new, 1),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    fn save(&self, _: &mut Writer) {}
+
+    fn restore(&mut self, _: &mut Reader<'_>, _: &mut Reservation) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! Constant rows, which all come in the first step.
+
+use weir_plan::{Column, Expr};
+use weir_types::{Reservation, Result};
+
+use super::{Emit, Operator};
+use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run};
+use crate::stored::{Reader, Writer};
+
+struct Values {
+    slots: Vec<usize>,
+    rows: Vec<Vec<Formula>>,
+}
+
+pub fn values(compiler: &mut Compiler<'_>, columns: &[Column], rows: &[Vec<Expr>]) -> Result<Node> {
+    let slots = columns.iter().map(|column| compiler.define(*column, column.ty.to_string())).collect();
+    let rows = rows.iter().map(|row| compiler.formulas(row, Flow::default())).collect::<Result<_>>()?;
+    Ok(Node::new(Values { slots, rows }, Flow::default()))
+}
+
+impl Operator for Values {
+    fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
+        if !inputs.is_first() {
+            return Ok(());
+        }
+        let mut row = Vec::new();
+        for formulas in &self.rows {
+            if Formula::row(formulas, run, 1, &mut row)? {
+                run.store(&self.slots, &row);
+                emit(run, 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn save(&self, _: &mut Writer) {}
+
+    fn restore(&mut self, _: &mut Reader<'_>, _: &mut Reservation) -> Result<()> {
+        Ok(())
+    }
+}

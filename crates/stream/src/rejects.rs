@@ -1,0 +1,158 @@
+//! `sys.rejects`, as live views write it.
+//!
+//! After a restart a view reads the log again from its checkpoint, and meets the same bad rows again. Users may have
+//! deleted their reports by then, so the table itself cannot tell what has been reported. Each report therefore commits
+//! together with a **mark**, in a table of its own: the last position whose rejects the view has written.
+
+use std::sync::Arc;
+
+use weir_plan::{ObjectId, Table, TableColumn, TableKind};
+use weir_storage::{Access, LockMode, Position, Row, RowId, Store, TableDefinition, TableId, WriteError};
+use weir_types::{Clock, Error, Interrupt, Locale, Result, SystemClock, Type, Value};
+
+use crate::circuit::Reject;
+
+pub const REJECTS: TableId = TableId(100);
+/// A row for each view that has rejects: its id, its mark, and how many it has had.
+const MARKS: TableId = TableId(101);
+
+/// Writes the rejects of one view.
+pub struct Rejects {
+    store: Store,
+    view: Arc<Table>,
+    locale: Locale,
+    closing: Interrupt,
+    mark: Mark,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    row: Option<RowId>,
+    position: Position,
+    count: u64,
+}
+
+/// `sys.rejects`, for the catalog. Its rows are stored as any table's are.
+pub fn rejects_table() -> Table {
+    let text = ["origin", "target", "place", "reason", "raw"].map(|name| TableColumn::new(name, Type::Text));
+    Table {
+        id: ObjectId(REJECTS.0),
+        schema: "sys".into(),
+        name: "rejects".into(),
+        kind: TableKind::Table { unlogged: false },
+        columns: std::iter::once(TableColumn::new("at", Type::TIMESTAMPTZ)).chain(text).collect(),
+        indexes: Vec::new(),
+    }
+}
+
+/// Creates both tables in a new store, and removes the marks of dropped views from an old one.
+pub fn prepare(store: &Store, interrupt: &Interrupt) -> Result<()> {
+    let mut transaction = store.begin(interrupt);
+    if store.table(REJECTS).is_none() {
+        let columns = rejects_table().columns.iter().map(|column| column.ty).collect();
+        transaction.create_table(REJECTS, TableDefinition::table(columns))?;
+        transaction.create_table(MARKS, TableDefinition::table(vec![Type::Int8; 3]))?;
+    }
+    let table = transaction.table(MARKS, LockMode::RowExclusive)?;
+    let snapshot = transaction.start_statement(Access::Write);
+    for (view, mark) in marks(&table, &snapshot)? {
+        if let Some(row) = mark.row.filter(|_| store.table(view).is_none()) {
+            transaction.lock_row(&table, &snapshot, row)?;
+            transaction.delete(&table, row)?;
+        }
+    }
+    store.wait_durable(transaction.commit()?)
+}
+
+impl Rejects {
+    pub fn new(store: Store, view: Arc<Table>, locale: Locale, closing: Interrupt) -> Rejects {
+        Rejects { store, view, locale, closing, mark: Mark::default() }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.mark.count
+    }
+
+    /// Finds the view's mark from before the restart.
+    pub fn recall(&mut self) -> Result<()> {
+        let mut transaction = self.store.begin(&self.closing);
+        let table = transaction.table(MARKS, LockMode::AccessShare)?;
+        let marks = marks(&table, &transaction.start_statement(Access::Write))?;
+        self.mark =
+            marks.into_iter().find(|(view, _)| view.0 == self.view.id.0).map(|found| found.1).unwrap_or_default();
+        Ok(())
+    }
+
+    /// Makes the rejects of the step from `after` to `position` durable. It comes before the step is published, so
+    /// whoever has read the view finds them, and no checkpoint gets ahead of them.
+    pub fn report(&mut self, mut rejects: Vec<Reject>, after: Position, position: Position) {
+        let cause = |reject: &Reject| reject.event.as_ref().map_or(after.0 + 1, |event| event.batch as u64);
+        rejects.retain(|reject| cause(reject) > self.mark.position.0);
+        if rejects.is_empty() {
+            return;
+        }
+        // A full disk or budget must not cost the view its history, which matters more than this report.
+        if let Err(error) = self.write(&rejects, position) {
+            let (count, view) = (rejects.len(), &self.view.name);
+            tracing::warn!("could not report {count} rows that live view \"{view}\" rejected: {error}");
+        }
+    }
+
+    fn write(&mut self, rejects: &[Reject], position: Position) -> Result<()> {
+        let mut transaction = self.store.begin(&self.closing);
+        let table = transaction.table(REJECTS, LockMode::RowExclusive)?;
+        let marks = transaction.table(MARKS, LockMode::RowExclusive)?;
+        let snapshot = transaction.start_statement(Access::Write);
+        let now = Value::TimestampTz(SystemClock.now());
+        for reject in rejects {
+            transaction.insert(&table, self.row(reject, &now)).map_err(unindexed)?;
+        }
+        let count = self.mark.count + rejects.len() as u64;
+        let values = [self.view.id.0.into(), position.0, count].map(|number| Value::Int(number as i64));
+        let row = match self.mark.row {
+            None => transaction.insert(&marks, values.into()).map_err(unindexed)?,
+            Some(row) => {
+                transaction.lock_row(&marks, &snapshot, row)?;
+                transaction.update(&marks, row, values.into()).map_err(unindexed).map(|()| row)?
+            }
+        };
+        let committed = transaction.commit()?;
+        self.mark = Mark { row: Some(row), position, count };
+        self.store.wait_durable(committed)
+    }
+
+    fn row(&self, reject: &Reject, now: &Value) -> Row {
+        let origin = reject.event.as_ref().map(|event| event.stream.name.as_str());
+        let place = reject.event.as_ref().map(|event| format!("offset {}", event.offset));
+        let (target, reason) = (self.view.name.as_str(), reject.error.message.as_str());
+        let raw = csv(&reject.values, &self.locale);
+        [now.clone(), origin.into(), target.into(), place.into(), reason.into(), raw.into()].into()
+    }
+}
+
+fn marks(table: &weir_storage::Table, snapshot: &weir_storage::Snapshot) -> Result<Vec<(TableId, Mark)>> {
+    let (mut scan, mut marks) = (table.scan(snapshot), Vec::new());
+    while let Some(record) = scan.advance()? {
+        let [view, position, count] = [0, 1, 2].map(|column| record.get(column).as_int().unwrap_or_default() as u64);
+        marks.push((TableId(view as u32), Mark { row: Some(record.id()), position: Position(position), count }));
+    }
+    Ok(marks)
+}
+
+/// A line that `COPY` reads back as the same row.
+fn csv(values: &[Value], locale: &Locale) -> String {
+    let field = |value: &Value| match (!value.is_null()).then(|| value.to_text(locale)) {
+        Some(text) if text.is_empty() || text.contains([',', '"', '\n', '\r']) => {
+            format!("\"{}\"", text.replace('"', "\"\""))
+        }
+        text => text.unwrap_or_default(),
+    };
+    values.iter().map(field).collect::<Vec<_>>().join(",")
+}
+
+fn unindexed(error: WriteError) -> Error {
+    match error {
+        WriteError::Failed(error) => error,
+        WriteError::Duplicate(_) => Error::internal("a table with no index has a duplicate key"),
+    }
+}

@@ -1,0 +1,41 @@
+//! A multiset of rows.
+
+use weir_storage::Row;
+use weir_types::{Reservation, Result, Value};
+
+use super::{RowMap, Weight, sum};
+use crate::stored::{Reader, Writer};
+
+/// Holds each distinct row once, with its weight, which is never zero.
+#[derive(Default)]
+pub struct Bag(RowMap<Weight, true>);
+
+impl Bag {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn rows(&self) -> &[(Row, Weight)] {
+        self.0.entries()
+    }
+
+    #[inline]
+    pub fn add(&mut self, row: &[Value], weight: Weight, memory: &mut Reservation) -> Result<()> {
+        let place = self.0.place(row, memory, || 0)?;
+        let (_, total) = self.0.entry(place);
+        *total = sum(*total, weight)?;
+        if *total == 0 {
+            self.0.remove(place, memory);
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, out: &mut Writer) {
+        out.count(self.0.len());
+        self.rows().iter().for_each(|(row, weight)| out.weighted(row, *weight));
+    }
+
+    pub fn restore(&mut self, input: &mut Reader<'_>, memory: &mut Reservation) -> Result<()> {
+        (0..input.count()?).try_for_each(|_| self.add(&input.row()?, input.weight()?, memory))
+    }
+}

@@ -1,0 +1,69 @@
+//! From a view's definition to the circuit that keeps it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use weir_plan::{Catalog, Environment, ObjectId, Table, TableKind, plan_view};
+use weir_storage::{TableId, Transaction};
+use weir_types::{Error, Locale, Result, TimeZone};
+
+use crate::circuit::Circuit;
+
+/// A live view that is ready to start.
+pub struct Upkeep {
+    pub(crate) view: Arc<Table>,
+    pub(crate) circuit: Circuit,
+    pub(crate) locale: Locale,
+    pub(crate) inputs: Vec<TableId>,
+    is_history: bool,
+    keeps_state: bool,
+}
+
+impl Upkeep {
+    /// Refuses, with 0A000 and the reason, a query that cannot be kept incrementally.
+    pub fn plan(view: Arc<Table>, environment: &Environment<'_>) -> Result<Upkeep> {
+        let TableKind::LiveView(definition) = &view.kind else {
+            return Err(Error::internal(format!("\"{}\" is not a live view", view.name)));
+        };
+        let sources = sources(&definition.inputs, environment.catalog);
+        let is_history = sources.iter().any(|source| source.is_stream());
+        let is_unlogged = |source: &Arc<Table>| {
+            matches!(source.kind, TableKind::Table { unlogged: true } | TableKind::Stream { unlogged: true })
+        };
+        // A restart empties what is unlogged, and saved state would still hold its rows.
+        let keeps_state = is_history && !sources.iter().any(is_unlogged);
+        let statement = plan_view(definition, &Environment { expand: &[], ..*environment })?;
+        if !statement.reusable {
+            let error = Error::unsupported("a literal such as 'now' or 'today' in a live view");
+            return Err(error.with_detail("Its meaning changes while the view's inputs do not."));
+        }
+        let circuit = Circuit::compile(&statement)?;
+        let locale = Locale { zone: TimeZone::parse(&definition.time_zone)?, ..Locale::default() };
+        let inputs = definition.inputs.iter().map(|input| TableId(input.0)).collect();
+        Ok(Upkeep { view, circuit, locale, inputs, is_history, keeps_state })
+    }
+
+    /// Creates the table for the view's rows. From the transaction's commit on, its readers wait for it to be started.
+    pub fn create(&self, transaction: &mut Transaction) -> Result<()> {
+        let columns = self.view.columns.iter().map(|column| column.ty).collect();
+        transaction.create_view(TableId(self.view.id.0), columns, &self.inputs, self.keeps_state).map(drop)
+    }
+
+    /// Whether a stream lies beneath the view, directly or under other views.
+    pub fn is_history(&self) -> bool {
+        self.is_history
+    }
+}
+
+/// Every relation beneath a view with these inputs.
+fn sources(inputs: &[ObjectId], catalog: &dyn Catalog) -> Vec<Arc<Table>> {
+    let (mut waiting, mut seen, mut found) = (inputs.to_vec(), BTreeSet::new(), Vec::new());
+    while let Some(id) = waiting.pop() {
+        let Some(table) = catalog.table_by_id(id).filter(|_| seen.insert(id)) else { continue };
+        if let TableKind::LiveView(definition) = &table.kind {
+            waiting.extend(&definition.inputs);
+        }
+        found.push(table);
+    }
+    found
+}

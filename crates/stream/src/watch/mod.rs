@@ -1,0 +1,109 @@
+//! What a monitoring select waits on: the rows of one relation that are new to one statement of one connection.
+//!
+//! A watch stands at a position, up to which it has considered every row. A run goes in rounds, each over the rows of
+//! the commits after that position. The watch moves on when a round turns out to give nothing, or when a run has sent
+//! its last row. A run that fails part way leaves it where it was, so no row is missed, and none is delivered by two
+//! runs that succeed.
+
+mod buffer;
+mod tap;
+
+use std::sync::Arc;
+
+use weir_plan::Table;
+use weir_storage::{Position, Row, TableId};
+use weir_types::{Error, Interrupt, Result, error};
+
+use self::buffer::Found;
+use self::tap::Reader;
+pub(crate) use self::tap::Taps;
+
+pub struct Watch {
+    taps: Arc<Taps>,
+    relation: TableId,
+    name: String,
+    /// `None` once the watch has lost its place.
+    reader: Option<Reader>,
+    /// Whether the relation as it stood has been considered.
+    has_begun: bool,
+    /// How far the round at hand reaches.
+    round: Option<Position>,
+}
+
+/// What one round considers.
+pub struct Events {
+    /// The round's snapshot must be at or after this.
+    pub position: Position,
+    /// Each row as a commit inserted or updated it, in commit order. `None` for the relation as it stands.
+    pub rows: Option<Vec<Row>>,
+}
+
+impl Watch {
+    pub(crate) fn new(taps: &Arc<Taps>, table: &Table) -> Result<Watch> {
+        if table.kind == weir_plan::TableKind::System {
+            return Err(Error::unsupported("a monitoring select on a system view"));
+        }
+        let (relation, name) = (TableId(table.id.0), table.name.clone());
+        let reader = Some(taps.reader(relation)?);
+        Ok(Watch { taps: taps.clone(), relation, name, reader, has_begun: false, round: None })
+    }
+
+    /// Starts a run. If the last one did not succeed, its last round comes again.
+    pub fn begin_run(&mut self) {
+        self.round = None;
+    }
+
+    /// Starts a round, which says that the one before gave nothing. Waits until there are new durable rows, and calls
+    /// `idle` now and then meanwhile.
+    pub fn next(&mut self, interrupt: &Interrupt, idle: &mut dyn FnMut() -> Result<()>) -> Result<Events> {
+        self.succeed();
+        let reader = match &mut self.reader {
+            Some(reader) => reader,
+            None => self.reader.insert(self.taps.reader(self.relation)?),
+        };
+        if !self.has_begun {
+            return Ok(Events { position: reader.catch_up(), rows: None });
+        }
+        let mut patience = std::time::Duration::ZERO;
+        let loss = loop {
+            interrupt.check()?;
+            let (found, is_in_error) = reader.wait(std::mem::replace(&mut patience, Interrupt::POLL));
+            // The tap may trail a commit that has ended the error, so the view itself has the last word.
+            if is_in_error {
+                self.taps.check_readable(self.relation, interrupt)?;
+            }
+            match found {
+                Found::Rows(position, rows) => {
+                    self.round = Some(position);
+                    return Ok(Events { position, rows: Some(rows) });
+                }
+                Found::Nothing => idle()?,
+                Found::Overrun => break self.overrun(),
+                Found::Ended(error) => break error,
+            }
+        };
+        (self.reader, self.has_begun) = (None, false);
+        Err(loss)
+    }
+
+    /// Tells the position of the round's snapshot, which is how far a round over the relation as it stands reaches.
+    pub fn reads_at(&mut self, snapshot: Position) {
+        if !self.has_begun {
+            self.round = Some(snapshot);
+        }
+    }
+
+    /// The run has sent its last row.
+    pub fn succeed(&mut self) {
+        if let Some((position, reader)) = self.round.take().zip(self.reader.as_mut()) {
+            reader.move_to(position);
+            self.has_begun = true;
+        }
+    }
+
+    fn overrun(&self) -> Error {
+        error!(PROGRAM_LIMIT_EXCEEDED, "the monitoring select has fallen too far behind \"{}\"", self.name)
+            .with_detail("More rows came since its last run than the server keeps for it.")
+            .with_hint("Run it again: it starts over, with the relation as it stands.")
+    }
+}

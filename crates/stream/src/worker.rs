@@ -1,0 +1,137 @@
+//! The loop of one view's thread: take the next step from the store, run the circuit, write the result.
+//!
+//! The store decides where steps begin and end, makes readers wait, and feeds the log again after a restart. The first
+//! step is at the view's creation, or at the checkpoint that the store opened from. It reads the inputs whole, unless
+//! that checkpoint holds the view's state.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use weir_functions::FixedContext;
+use weir_plan::ObjectId;
+use weir_storage::{Follower, Position, Row, RowId, Step, Stopper, Store, TableId};
+use weir_types::{Budget, Error, Interrupt, Result};
+
+use crate::Upkeep;
+use crate::circuit::{Inputs, Run, ViewRows, Visit};
+use crate::rejects::Rejects;
+
+pub struct Worker {
+    store: Store,
+    upkeep: Upkeep,
+    run: Run,
+    rejects: Rejects,
+    counters: Arc<Counters>,
+}
+
+#[derive(Default)]
+pub struct Counters {
+    pub memory_bytes: AtomicUsize,
+    pub rejects: AtomicU64,
+}
+
+impl Worker {
+    pub fn new(
+        upkeep: Upkeep,
+        store: &Store,
+        budget: &Budget,
+        closing: &Interrupt,
+        stopper: &Stopper,
+        counters: &Arc<Counters>,
+    ) -> Worker {
+        let context = FixedContext::new(upkeep.locale.clone(), closing.clone());
+        let run = Run::new(upkeep.circuit.slots(), context, budget, stopper.clone());
+        let rejects = Rejects::new(store.clone(), upkeep.view.clone(), upkeep.locale.clone(), closing.clone());
+        Worker { store: store.clone(), upkeep, run, rejects, counters: counters.clone() }
+    }
+
+    /// Returns when the view is dropped or has failed, or the store closes.
+    pub fn keep(mut self, mut follower: Follower) {
+        let outcome = self.follow(&mut follower);
+        let name = self.upkeep.view.name.clone();
+        self.counters.memory_bytes.store(0, Relaxed);
+        // Whoever hears of a failure for want of memory finds that memory free again.
+        drop(self);
+        if let Err(error) = outcome
+            && !follower.stopper().is_stopped()
+        {
+            tracing::warn!("live view \"{name}\" has failed: {error}");
+            follower.fail(failure(&name, error));
+        }
+    }
+
+    fn follow(&mut self, follower: &mut Follower) -> Result<()> {
+        if self.upkeep.is_history() {
+            self.rejects.recall()?;
+        }
+        let mut saved = follower.saved();
+        let mut reached = Position::default();
+        while let Some(mut step) = follower.next() {
+            let inherited = self.inherited_error(&step)?;
+            let circuit = &mut self.upkeep.circuit;
+            match saved.take() {
+                Some(state) => circuit.restore(&mut self.run, &state)?,
+                None => circuit.step(&mut self.run, &step)?,
+            }
+            circuit.write(&mut self.run, &mut step)?;
+            let rejects = self.run.faults.take_rejects(&mut self.run.memory)?;
+            self.rejects.report(rejects, reached, step.position());
+            if step.must_save() {
+                step.save(circuit.save(&self.run));
+            }
+            self.counters.memory_bytes.store(self.run.memory.bytes(), Relaxed);
+            self.counters.rejects.store(self.rejects.count(), Relaxed);
+            reached = step.position();
+            step.finish(inherited.or_else(|| self.run.faults.first()));
+        }
+        Ok(())
+    }
+
+    /// The error that stands in a view beneath. If that view has failed, so does this one: it would miss that view's
+    /// changes from here on, and state that it saved would not fit that view once it is rebuilt.
+    fn inherited_error(&self, step: &Step<'_>) -> Result<Option<Error>> {
+        let mut first = None;
+        for input in &self.upkeep.inputs {
+            let Some(error) = step.error(*input) else { continue };
+            if self.store.table(*input).and_then(|table| table.progress()).is_some_and(|progress| progress.has_failed) {
+                return Err(error);
+            }
+            first.get_or_insert(error);
+        }
+        Ok(first)
+    }
+}
+
+/// What the readers of a view get once `cause` has ended its upkeep.
+pub fn failure(view: &str, mut cause: Error) -> Error {
+    cause.message = format!("live view \"{view}\" has failed: {}", cause.message);
+    cause.with_hint("Drop the view and create it again.")
+}
+
+impl Inputs for Step<'_> {
+    fn is_first(&self) -> bool {
+        Step::is_first(self)
+    }
+
+    fn for_each_change(&self, input: ObjectId, visit: Visit<'_>) -> Result<()> {
+        let mut changes = self.changes(TableId(input.0));
+        while let Some(change) = changes.advance()? {
+            visit(change.old, change.new)?;
+        }
+        Ok(())
+    }
+}
+
+impl ViewRows for Step<'_> {
+    fn insert(&mut self, row: Row) -> Result<RowId> {
+        Step::insert(self, row)
+    }
+
+    fn update(&mut self, id: RowId, row: Row) -> Result<()> {
+        Step::update(self, id, row)
+    }
+
+    fn delete(&mut self, id: RowId) -> Result<()> {
+        Step::delete(self, id)
+    }
+}
