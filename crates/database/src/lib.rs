@@ -1,1 +1,27 @@
-//! Connections, DDL and system views.
+//! A whole database with no wire protocol: connections, transactions, the catalog, DDL and system views.
+//!
+//! A [`Database`] gives [`Connection`]s, which follow PostgreSQL's simple and extended query protocols and stream
+//! results to a [`Client`]. Inside, a statement takes one of two paths. A query, `INSERT`, `UPDATE` or `DELETE` is
+//! compiled once (`session::planning`), kept in the `cache`, and run by the row executor. Everything else is a
+//! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`.
+
+mod cache;
+mod catalog;
+mod client;
+mod command;
+mod connection;
+mod database;
+mod ddl;
+mod files;
+mod options;
+mod session;
+mod settings;
+mod stack;
+mod system;
+
+pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Severity, Status, Tag};
+pub use connection::Connection;
+pub use database::{Database, NAME, Options};
+pub use files::Files;
+pub use stack::STACK_BYTES;
+pub use weir_exec::Engine;

@@ -1,0 +1,75 @@
+//! The committed catalog that all connections share, and the binder's view of a snapshot.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use weir_plan::{ColumnStatistics, ObjectId, Statistics, Table};
+use weir_storage::{Position, Store, TableId};
+
+use super::{Catalog, Change};
+
+/// Each statement reads only the version, and takes the lock if that has moved.
+pub struct Published {
+    version: AtomicU64,
+    catalog: Mutex<Arc<Catalog>>,
+}
+
+/// A snapshot, with the sizes of its tables.
+pub struct Planning<'a> {
+    pub catalog: &'a Catalog,
+    pub store: &'a Store,
+}
+
+/// Stands in for the size of a system view, or of a table that is not committed yet.
+const UNKNOWN_ROWS: f64 = 1000.0;
+
+impl Published {
+    pub fn new(catalog: Catalog) -> Published {
+        Published { version: AtomicU64::new(catalog.version), catalog: Mutex::new(Arc::new(catalog)) }
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version.load(Ordering::Acquire)
+    }
+
+    pub fn load(&self) -> Arc<Catalog> {
+        self.catalog.lock().clone()
+    }
+
+    pub fn publish(&self, changes: &[Change], position: Position) {
+        let mut current = self.catalog.lock();
+        let catalog = Arc::make_mut(&mut current);
+        changes.iter().for_each(|change| catalog.apply(change));
+        catalog.position = catalog.position.max(position);
+        self.version.store(catalog.version, Ordering::Release);
+    }
+}
+
+impl weir_plan::Catalog for Planning<'_> {
+    fn has_schema(&self, schema: &str) -> bool {
+        self.catalog.schema(schema).is_some()
+    }
+
+    fn table(&self, schema: &str, name: &str) -> Option<Arc<Table>> {
+        Some(self.catalog.holder(schema, name)?.table.clone()).filter(|table| table.name == name)
+    }
+
+    fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>> {
+        Some(self.catalog.relation(id)?.table.clone())
+    }
+
+    fn statistics(&self, table: &Table) -> Statistics {
+        let Some(stored) = self.store.table(TableId(table.id.0)) else {
+            return Statistics { rows: UNKNOWN_ROWS, columns: Vec::new() };
+        };
+        let column = |position| match stored.column_statistics(position) {
+            Ok(column) => ColumnStatistics {
+                distinct: Some(column.distinct).filter(|distinct| *distinct >= 1.0),
+                range: column.min.zip(column.max),
+            },
+            Err(_) => ColumnStatistics::default(),
+        };
+        Statistics { rows: stored.rows() as f64, columns: (0..table.columns.len()).map(column).collect() }
+    }
+}

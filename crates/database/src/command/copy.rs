@@ -1,0 +1,134 @@
+//! `COPY`: moves bytes between a client or a file and the executor, which knows the formats.
+
+use std::fs::File;
+use std::io::{BufWriter, ErrorKind, Read, Write};
+
+use weir_exec::copy::{Direction, Loader, Options, Writer};
+use weir_parser::ast::{CopyFrom, CopySource, CopyTo, Ident, ObjectName, Statement};
+use weir_parser::quote_identifier;
+use weir_plan::{Parameters, Table, TableKind};
+use weir_storage::{Access, LockMode};
+use weir_types::{Error, Result, error};
+
+use crate::ddl::column_positions;
+use crate::files::io_error;
+use crate::session::{Session, Style};
+use crate::{Client, Format, Tag};
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub fn from(session: &mut Session, copy: &CopyFrom, client: &mut dyn Client) -> Result<Tag> {
+    let (mut loader, width) = loader(session, copy)?;
+    session.snapshot(Access::Write);
+    match &copy.file {
+        Some(name) => load_file(session, name, &mut loader)?,
+        None => {
+            client.copy_in_start(Format::Text, width)?;
+            while let Some(data) = client.copy_in_data()? {
+                session.context.interrupt.check()?;
+                loader.push(data, session)?;
+            }
+        }
+    }
+    Ok(Tag::counted("COPY", loader.finish(session)?))
+}
+
+pub fn to(session: &mut Session, copy: &CopyTo, client: &mut dyn Client) -> Result<Tag> {
+    let options = Options::parse(&copy.options, Direction::To)?;
+    let (query, style) = match &copy.source {
+        CopySource::Query(query) => (Statement::Query(query.clone()), Style::Plain),
+        CopySource::Table { name, columns } => (table_query(session, name, columns)?, Style::RowsOnly),
+    };
+    let (plan, tables) = session.lock_plan(|session, expand| {
+        session.compile(expand, style, |environment| weir_plan::plan_statement(&query, environment, Parameters::None))
+    })?;
+    plan.check_not_monitoring("COPY")?;
+    let names: Vec<_> = plan.columns.iter().flat_map(|columns| columns.iter()).map(|column| &*column.name).collect();
+    let mut writer = Writer::new(options, &names)?;
+    let mut cursor = session.open(&plan, tables, Vec::new())?;
+    let mut sink = match &copy.file {
+        Some(name) => Sink::File(BufWriter::with_capacity(BUFFER_BYTES, session.shared.files.create(name)?)),
+        None => client.copy_out_start(Format::Text, names.len()).map(|()| Sink::Client(client))?,
+    };
+    if let Some(header) = writer.header()? {
+        sink.write(header)?;
+    }
+    let mut count = 0;
+    while let Some(row) = cursor.next(session)? {
+        sink.write(writer.row(row, &session.context.locale)?)?;
+        count += 1;
+    }
+    sink.finish().map(|()| Tag::counted("COPY", count))
+}
+
+enum Sink<'a> {
+    Client(&'a mut dyn Client),
+    File(BufWriter<File>),
+}
+
+impl Sink<'_> {
+    fn write(&mut self, data: &[u8]) -> Result<()> {
+        match self {
+            Sink::Client(client) => client.copy_out_data(data),
+            Sink::File(file) => file.write_all(data).map_err(|cause| io_error("write to COPY file", &cause)),
+        }
+    }
+
+    fn finish(self) -> Result<()> {
+        match self {
+            Sink::Client(client) => client.copy_out_done(),
+            Sink::File(mut file) => file.flush().map_err(|cause| io_error("write to COPY file", &cause)),
+        }
+    }
+}
+
+/// Also gives the number of columns in the data.
+fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Loader, usize)> {
+    let table = session.require_relation(&copy.table, LockMode::RowExclusive)?.table;
+    session.check_writable("COPY FROM")?;
+    if !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }) {
+        return Err(error!(WRONG_OBJECT_TYPE, "cannot copy to {} \"{}\"", table.noun(), table.name));
+    }
+    let options = Options::parse(&copy.options, Direction::From)?;
+    let columns = chosen_columns(&table, &copy.columns)?;
+    if let Some(hidden) = columns.iter().map(|position| &table.columns[*position]).find(|column| column.hidden) {
+        return Err(error!(INVALID_COLUMN_REFERENCE, "cannot copy to hidden column \"{}\"", hidden.name));
+    }
+    let defaults = session.bind(&[], |environment| {
+        let omitted = table.columns.iter().enumerate();
+        let omitted = omitted.filter(|(position, column)| column.default.is_some() && !columns.contains(position));
+        omitted
+            .map(|(position, column)| Ok((position, weir_plan::plan_default(column, environment)?.expr)))
+            .collect::<Result<Vec<_>>>()
+    })?;
+    let width = columns.len();
+    Ok((Loader::new(table, columns, &defaults, options, session)?, width))
+}
+
+fn load_file(session: &mut Session, name: &str, loader: &mut Loader) -> Result<()> {
+    let mut file = session.shared.files.open(name)?;
+    let mut buffer = vec![0; BUFFER_BYTES];
+    loop {
+        session.context.interrupt.check()?;
+        match file.read(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(length) => loader.push(&buffer[..length], session)?,
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            Err(cause) => return Err(io_error("read from COPY file", &cause)),
+        }
+    }
+}
+
+/// No list means every column that is not hidden.
+fn chosen_columns(table: &Table, names: &[Ident]) -> Result<Vec<usize>> {
+    if names.is_empty() { Ok((0..table.width()).collect()) } else { column_positions(table, names) }
+}
+
+fn table_query(session: &mut Session, name: &ObjectName, columns: &[Ident]) -> Result<Statement> {
+    let table = session.require_relation(name, LockMode::AccessShare)?.table;
+    let columns = chosen_columns(&table, columns)?;
+    let list: Vec<_> = columns.iter().map(|position| quote_identifier(&table.columns[*position].name)).collect();
+    let (schema, name) = (quote_identifier(&table.schema), quote_identifier(&table.name));
+    let parsed = weir_parser::parse(&format!("SELECT {} FROM {schema}.{name}", list.join(", ")))?.pop();
+    parsed.map(|parsed| parsed.statement).ok_or_else(|| Error::internal("COPY has no query"))
+}

@@ -1,0 +1,80 @@
+//! `VACUUM`, `ANALYZE` and `CHECKPOINT`: they do now what storage otherwise does by itself.
+
+use std::sync::Arc;
+
+use weir_parser::ast::{Maintenance, NamedOption};
+use weir_plan::{Table, TableKind};
+use weir_storage::{LockMode, TableId};
+use weir_types::{Result, error};
+
+use crate::ddl::column_positions;
+use crate::options::OptionList;
+use crate::session::Session;
+use crate::{Severity, Tag};
+
+pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
+    let analyze = flags("VACUUM", &vacuum.options, &["analyze", "full", "freeze", "verbose"])?.flag("analyze")?;
+    if analyze != Some(true) && vacuum.tables.iter().any(|table| !table.columns.is_empty()) {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "ANALYZE option must be specified when a column list is provided"));
+    }
+    session.check_outside_block("VACUUM")?;
+    for table in targets(session, vacuum, "vacuum")? {
+        session.context.interrupt.check()?;
+        let id = TableId(table.id.0);
+        // With no lock on it, a table may be dropped before its turn.
+        let merged = session.shared.store.merge(id);
+        if session.shared.store.table(id).is_some() {
+            merged?;
+        }
+        if analyze == Some(true) {
+            gather_statistics(session, &table)?;
+        }
+    }
+    Ok(Tag::new("VACUUM"))
+}
+
+pub fn analyze(session: &mut Session, analyze: &Maintenance) -> Result<Tag> {
+    flags("ANALYZE", &analyze.options, &["verbose"])?;
+    targets(session, analyze, "analyze")?.iter().try_for_each(|table| gather_statistics(session, table))?;
+    Ok(Tag::new("ANALYZE"))
+}
+
+pub fn checkpoint(session: &mut Session) -> Result<Tag> {
+    session.shared.store.checkpoint(&session.context.interrupt).map(|()| Tag::new("CHECKPOINT"))
+}
+
+fn flags<'a>(command: &str, options: &'a [NamedOption], known: &[&str]) -> Result<OptionList<'a>> {
+    let options = OptionList::of_command(command, options, known)?;
+    known.iter().try_for_each(|name| options.flag(name).map(drop))?;
+    Ok(options)
+}
+
+fn targets(session: &mut Session, command: &Maintenance, verb: &str) -> Result<Vec<Arc<Table>>> {
+    let is_stored = |table: &Arc<Table>| table.kind != TableKind::System;
+    if command.tables.is_empty() {
+        let relations = session.context.catalog.relations();
+        return Ok(relations.iter().map(|relation| relation.table.clone()).filter(is_stored).collect());
+    }
+    let mut tables = Vec::new();
+    for target in &command.tables {
+        let table = session.require_relation(&target.name, LockMode::ShareUpdateExclusive)?.table;
+        column_positions(&table, &target.columns)?;
+        if is_stored(&table) {
+            tables.push(table);
+        } else {
+            let name = &table.name;
+            let warning = error!(WARNING, "skipping \"{name}\" --- cannot {verb} non-tables or special system tables");
+            session.report(Severity::Warning, warning);
+        }
+    }
+    Ok(tables)
+}
+
+/// Storage keeps what it computes here until the table has changed enough to matter.
+fn gather_statistics(session: &Session, table: &Table) -> Result<()> {
+    let Some(stored) = session.shared.store.table(TableId(table.id.0)) else { return Ok(()) };
+    (0..table.columns.len()).try_for_each(|column| {
+        session.context.interrupt.check()?;
+        stored.column_statistics(column).map(drop)
+    })
+}

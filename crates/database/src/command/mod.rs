@@ -1,0 +1,110 @@
+//! The statements that have no plan of their own: each runs straight from its syntax tree.
+
+mod control;
+mod copy;
+mod explain;
+mod maintenance;
+mod prepare;
+mod show;
+
+use std::sync::Arc;
+
+use weir_parser::ast::Statement;
+use weir_plan::Parameters;
+use weir_types::{Error, Result, Type};
+
+use crate::session::{Arguments, Running, Session};
+use crate::{Client, ResultColumn, Tag, ddl, stack};
+
+pub fn run(
+    session: &mut Session,
+    statement: &Statement,
+    arguments: Arguments<'_>,
+    client: &mut dyn Client,
+) -> Result<Running> {
+    if !ends_block(statement) {
+        session.check_not_failed()?;
+    }
+    let result = match statement {
+        Statement::Begin { modes, start } => control::begin(session, *modes, *start).map(Running::done),
+        Statement::Commit => control::commit(session).map(Running::done),
+        Statement::Rollback => control::rollback(session).map(Running::done),
+        Statement::Show(name) => show::run(session, name.as_ref()),
+        Statement::Execute(execute) => prepare::execute(session, execute, client),
+        Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
+        _ => stack::deep(|| perform(session, statement, arguments, client)).map(Running::done),
+    };
+    let sent = session.send_notices(client);
+    result.and_then(|running| sent.map(|()| running))
+}
+
+/// Whether a statement is compiled to a plan, and so is not a command.
+pub fn is_planned(statement: &Statement) -> bool {
+    matches!(statement, Statement::Query(_) | Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_))
+}
+
+/// Whether a failed block accepts the statement.
+pub fn ends_block(statement: &Statement) -> bool {
+    matches!(statement, Statement::Commit | Statement::Rollback)
+}
+
+/// The columns of the rows that a command shows.
+pub fn columns(session: &Session, statement: &Statement) -> Result<Option<Arc<[ResultColumn]>>> {
+    Ok(match statement {
+        Statement::Show(name) => Some(show::columns(session, name.as_ref())?),
+        Statement::Explain(_) => Some(explain::columns()),
+        Statement::Execute(execute) => session.statement(&execute.name.name)?.description.columns.clone(),
+        _ => None,
+    })
+}
+
+/// The parameters of the query in a command, for the commands whose query may have any.
+pub fn parameter_types(session: &Session, statement: &Statement, given: &[Type]) -> Result<Option<Vec<Type>>> {
+    let given_types = Parameters::Given(given);
+    let planned = match statement {
+        Statement::Explain(explain) => return parameter_types(session, &explain.statement, given),
+        Statement::CreateTableAs(create) => {
+            session.bind(&[], |env| weir_plan::plan_query(&create.query, env, given_types))
+        }
+        _ if is_planned(statement) => session.bind(&[], |env| weir_plan::plan_statement(statement, env, given_types)),
+        _ => return Ok(None),
+    };
+    Ok(Some(planned?.parameters))
+}
+
+/// Runs a command that shows no rows.
+fn perform(
+    session: &mut Session,
+    statement: &Statement,
+    arguments: Arguments<'_>,
+    client: &mut dyn Client,
+) -> Result<Tag> {
+    match statement {
+        Statement::SetTransaction(modes) => control::set_transaction(session, *modes),
+        Statement::SetSessionCharacteristics(modes) => control::set_characteristics(session, *modes),
+        Statement::Set(set) => control::set(session, set),
+        Statement::Reset(name) => control::reset(session, name.as_ref()),
+        Statement::DiscardAll => control::discard_all(session),
+        Statement::Prepare(statement) => prepare::prepare(session, statement),
+        Statement::Deallocate(name) => prepare::deallocate(session, name.as_ref()),
+        Statement::CopyFrom(copy) => copy::from(session, copy, client),
+        Statement::CopyTo(copy) => copy::to(session, copy, client),
+        Statement::Vacuum(vacuum) => maintenance::vacuum(session, vacuum),
+        Statement::Analyze(analyze) => maintenance::analyze(session, analyze),
+        Statement::Checkpoint => maintenance::checkpoint(session),
+        Statement::CreateSchema(create) => ddl::schema::create(session, create),
+        Statement::CreateTable(create) => ddl::table::create(session, create),
+        Statement::CreateTableAs(create) => ddl::table_as::create(session, create, arguments),
+        Statement::CreateIndex(create) => ddl::index::create(session, create),
+        Statement::CreateStream(create) => ddl::stream::create(session, create),
+        Statement::CreateLiveView(create) => ddl::live_view::create(session, create),
+        Statement::AlterTable(alter) => ddl::alter::run(session, alter),
+        Statement::Truncate(truncate) => ddl::table::truncate(session, truncate),
+        Statement::Drop(drop) => ddl::drop::run(session, drop),
+        _ => Err(Error::internal("the statement is not a command")),
+    }
+}
+
+fn text_columns(names: &[&str]) -> Arc<[ResultColumn]> {
+    names.iter().map(|name| ResultColumn { name: (*name).to_owned(), ty: Type::Text, origin: None }).collect()
+}

@@ -1,0 +1,56 @@
+//! `PREPARE`, `EXECUTE` and `DEALLOCATE`. They share their names with the extended protocol's statements.
+
+use std::sync::Arc;
+
+use weir_exec::Scalar;
+use weir_parser::ast::{Execute, Expr, Ident, Prepare};
+use weir_types::{Error, Result, Type, Value, error};
+
+use crate::session::{Body, Prepared, Running, Session};
+use crate::{Client, Tag};
+
+pub fn prepare(session: &mut Session, prepare: &Prepare) -> Result<Tag> {
+    let types = prepare.parameter_types.iter().map(weir_plan::resolve_type).collect::<Result<Vec<_>>>()?;
+    let types: Vec<_> = types.into_iter().map(Type::base).collect();
+    let prepared = session.prepare_parsed(&prepare.statement.text, prepare.statement.node.clone(), &types)?;
+    session.add_statement(&prepare.name.name, prepared).map(|()| Tag::new("PREPARE"))
+}
+
+pub fn execute(session: &mut Session, execute: &Execute, client: &mut dyn Client) -> Result<Running> {
+    let (prepared, values) = resolve(session, execute)?;
+    session.start_prepared(&prepared, values, client)
+}
+
+pub fn deallocate(session: &mut Session, name: Option<&Ident>) -> Result<Tag> {
+    let Some(Ident { name, .. }) = name else {
+        session.statements.retain(|name, _| name.is_empty());
+        return Ok(Tag::new("DEALLOCATE ALL"));
+    };
+    session.statement(name)?;
+    session.statements.remove(name);
+    Ok(Tag::new("DEALLOCATE"))
+}
+
+/// The statement that `EXECUTE` names, and the values of its arguments.
+pub fn resolve(session: &Session, execute: &Execute) -> Result<(Arc<Prepared>, Vec<Value>)> {
+    let name = &execute.name.name;
+    let prepared = session.statement(name)?;
+    if !matches!(prepared.body, Body::Plan(_)) {
+        return Err(Error::unsupported("EXECUTE of a statement other than SELECT, INSERT, UPDATE or DELETE"));
+    }
+    let (types, given) = (&prepared.description.parameters, execute.arguments.len());
+    if !types.is_empty() && given != types.len() {
+        return Err(error!(SYNTAX_ERROR, "wrong number of parameters for prepared statement \"{name}\"")
+            .with_detail(format!("Expected {} parameters but got {given}.", types.len())));
+    }
+    let values = execute.arguments.iter().zip(types.iter()).map(|(argument, ty)| evaluate(session, argument, *ty));
+    let values = values.collect::<Result<_>>()?;
+    Ok((prepared, values))
+}
+
+fn evaluate(session: &Session, argument: &Expr, ty: Type) -> Result<Value> {
+    session.bind(&[], |environment| {
+        let scalar = Scalar::compile(&weir_plan::plan_argument(argument, ty, environment)?.expr)?;
+        scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &session.context)
+    })
+}

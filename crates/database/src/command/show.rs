@@ -1,0 +1,29 @@
+//! `SHOW`.
+
+use std::sync::Arc;
+
+use weir_parser::ast::Ident;
+use weir_types::{Result, Value};
+
+use super::text_columns;
+use crate::session::{Running, Session};
+use crate::settings::{DEFINITIONS, Definition, unrecognized};
+use crate::{ResultColumn, Tag};
+
+pub fn columns(session: &Session, name: Option<&Ident>) -> Result<Arc<[ResultColumn]>> {
+    let Some(Ident { name, .. }) = name else { return Ok(text_columns(&["name", "setting", "description"])) };
+    let settings = session.context.settings.borrow();
+    let (name, _) = settings.get(name).ok_or_else(|| unrecognized(name))?;
+    Ok(text_columns(&[name]))
+}
+
+pub fn run(session: &Session, name: Option<&Ident>) -> Result<Running> {
+    let settings = session.context.settings.borrow();
+    let described =
+        |setting: &Definition| [setting.name, settings.value(setting.name), setting.description].map(Value::from);
+    let rows = match name {
+        Some(name) => settings.get(&name.name).iter().map(|(_, value)| vec![Value::from(*value)]).collect(),
+        None => DEFINITIONS.iter().map(|setting| described(setting).into()).collect(),
+    };
+    Ok(Running::showing(Tag::new("SHOW"), columns(session, name)?, rows))
+}

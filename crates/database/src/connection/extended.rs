@@ -1,0 +1,150 @@
+//! The extended query protocol: a statement is prepared, bound to values as a portal, and executed.
+//!
+//! Outside a block, everything up to [`Connection::sync`] is one transaction. The empty name is that of the unnamed
+//! statement or portal, which the next one replaces.
+
+use std::sync::Arc;
+
+use weir_types::{Error, Locale, Result, Type, Value, error};
+
+use super::Connection;
+use crate::session::{Body, Prepared, Running, Session};
+use crate::{Client, Description, Formats, Progress, ResultColumn};
+
+pub struct Portal {
+    prepared: Arc<Prepared>,
+    formats: Formats,
+    values: Vec<Value>,
+    running: Option<Running>,
+}
+
+impl Connection {
+    /// A parameter whose type is missing or [`Type::Unknown`] gets the type that its use implies.
+    pub fn prepare(&mut self, name: &str, sql: &str, types: &[Type]) -> Result<()> {
+        self.guard(|Connection { session, .. }| {
+            if name.is_empty() {
+                session.statements.remove(name);
+            }
+            session.begin_statement()?;
+            let prepared = session.prepare(sql, types)?;
+            session.add_statement(name, prepared)
+        })
+    }
+
+    pub fn describe_statement(&mut self, name: &str) -> Result<Description> {
+        self.guard(|Connection { session, .. }| {
+            let description = session.statement(name)?.description.clone();
+            if description.columns.is_some() {
+                session.check_not_failed()?;
+            }
+            Ok(description)
+        })
+    }
+
+    /// Makes a portal. `parameters` is given the statement's parameter types, and makes a value of each.
+    pub fn bind(
+        &mut self,
+        portal: &str,
+        statement: &str,
+        formats: Formats,
+        parameters: impl FnOnce(&[Type], &Locale) -> Result<Vec<Value>>,
+    ) -> Result<()> {
+        self.guard(|Connection { session, portals }| {
+            session.begin_statement()?;
+            let prepared = session.statement(statement)?;
+            if !prepared.ends_block() {
+                session.check_not_failed()?;
+            }
+            if !portal.is_empty() && portals.contains_key(portal) {
+                return Err(error!(DUPLICATE_CURSOR, "cursor \"{portal}\" already exists"));
+            }
+            let values = parameters(&prepared.description.parameters, &session.context.locale)?;
+            check_counts(statement, &prepared.description, values.len(), &formats)?;
+            portals.insert(portal.to_owned(), Portal { prepared, formats, values, running: None });
+            Ok(())
+        })
+    }
+
+    /// `None` if the portal returns no rows.
+    pub fn describe_portal(&mut self, portal: &str) -> Result<Option<(&[ResultColumn], &Formats)>> {
+        self.guard(|connection| connection.portals.get(portal).map(drop).ok_or_else(|| no_portal(portal)))?;
+        let portal = self.portals.get(portal);
+        Ok(portal.and_then(|portal| Some((portal.prepared.description.columns.as_deref()?, &portal.formats))))
+    }
+
+    /// Runs a portal until it has sent `max_rows` more rows; 0 is no limit.
+    pub fn execute(&mut self, portal: &str, max_rows: usize, client: &mut dyn Client) -> Result<Progress> {
+        let result = self.guard(|Connection { session, portals }| {
+            let Some(found) = portals.get_mut(portal) else { return Err(no_portal(portal)) };
+            if found.running.as_ref().is_some_and(|running| running.columns().is_none()) {
+                return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "portal \"{portal}\" cannot be run"));
+            }
+            found.run(session, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client)
+        });
+        result.map_err(|mut error| {
+            error.position = None;
+            error
+        })
+    }
+
+    pub fn close_statement(&mut self, name: &str) {
+        self.session.statements.remove(name);
+    }
+
+    pub fn close_portal(&mut self, name: &str) {
+        self.portals.remove(name);
+    }
+
+    /// Commits the transaction, unless it is a block, and waits until it is durable.
+    pub fn sync(&mut self) -> Result<()> {
+        self.guard(|connection| connection.session.commit_implicit())
+    }
+
+    /// Waits until all that the open transaction has seen is durable, for a caller that passes results on early.
+    pub fn flush(&mut self) -> Result<()> {
+        self.guard(|connection| connection.session.flush())
+    }
+}
+
+impl Portal {
+    fn run(&mut self, session: &mut Session, limit: u64, client: &mut dyn Client) -> Result<Progress> {
+        session.begin_statement()?;
+        if let Body::Empty = self.prepared.body {
+            return client.empty().map(|()| Progress::Complete);
+        }
+        let running = match &mut self.running {
+            Some(running) => running,
+            None => {
+                let running = session.start_prepared(&self.prepared, std::mem::take(&mut self.values), client)?;
+                self.running.insert(running)
+            }
+        };
+        match running.send(session, &self.formats, limit, client)? {
+            Some(tag) => client.complete(tag).map(|()| Progress::Complete),
+            None => Ok(Progress::Suspended),
+        }
+    }
+}
+
+fn check_counts(statement: &str, description: &Description, values: usize, formats: &Formats) -> Result<()> {
+    let wanted = description.parameters.len();
+    if values != wanted {
+        return Err(error!(
+            PROTOCOL_VIOLATION,
+            "bind message supplies {values} parameters, but prepared statement \"{statement}\" requires {wanted}"
+        ));
+    }
+    match (formats, &description.columns) {
+        (Formats::Each(formats), Some(columns)) if formats.len() != columns.len() => Err(error!(
+            PROTOCOL_VIOLATION,
+            "bind message has {} result formats but query has {} columns",
+            formats.len(),
+            columns.len()
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn no_portal(name: &str) -> Error {
+    error!(INVALID_CURSOR_NAME, "portal \"{name}\" does not exist")
+}

@@ -1,0 +1,68 @@
+//! The simple query protocol: a text of any number of statements.
+
+use weir_parser::Parsed;
+use weir_types::Result;
+
+use super::Connection;
+use crate::session::{Arguments, Running};
+use crate::{Client, Formats, command, stack};
+
+impl Connection {
+    /// Runs statements until one fails. Unless they say otherwise, they are one transaction. The position of an error
+    /// is a byte offset into `sql`.
+    pub fn run(&mut self, sql: &str, client: &mut dyn Client) -> Result<()> {
+        self.guard(|connection| {
+            connection.close_statement("");
+            connection.close_portal("");
+            let session = &mut connection.session;
+            session.begin_statement()?;
+            session.key.set_fingerprint(sql, 0);
+            match session.cached(&[]) {
+                Some(plan) => {
+                    let running = session.start_text(sql, Some(plan), None, client)?;
+                    connection.complete(running, true, client)
+                }
+                None => stack::deep(|| connection.run_parsed(sql, &weir_parser::parse(sql)?, client)),
+            }
+        })
+    }
+
+    fn run_parsed(&mut self, sql: &str, statements: &[Parsed], client: &mut dyn Client) -> Result<()> {
+        if statements.is_empty() {
+            self.session.commit_implicit()?;
+            return client.empty();
+        }
+        let in_batch = statements.len() > 1;
+        for (index, Parsed { statement, span }) in statements.iter().enumerate() {
+            let session = &mut self.session;
+            session.in_batch = in_batch;
+            if index > 0 {
+                session.begin_statement()?;
+            }
+            let running = if command::is_planned(statement) {
+                let text = if in_batch { &sql[span.clone()] } else { sql };
+                if in_batch {
+                    session.key.set_fingerprint(text, span.start);
+                }
+                session.start_text(text, None, Some(statement), client)?
+            } else {
+                command::run(session, statement, Arguments::default(), client)?
+            };
+            self.complete(running, index + 1 == statements.len(), client)?;
+        }
+        self.session.in_batch = false;
+        Ok(())
+    }
+
+    fn complete(&mut self, mut running: Running, is_last: bool, client: &mut dyn Client) -> Result<()> {
+        if let Some(columns) = running.columns() {
+            client.columns(columns)?;
+        }
+        let tag = running.send(&mut self.session, &Formats::TEXT, u64::MAX, client)?;
+        drop(running);
+        if is_last {
+            self.session.commit_implicit()?;
+        }
+        tag.map_or(Ok(()), |tag| client.complete(tag))
+    }
+}

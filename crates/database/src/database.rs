@@ -1,0 +1,225 @@
+//! Opening and closing a database, and what its connections share.
+//!
+//! Storage recovers rows and the catalog's stored objects. From those, opening rebuilds what storage does not keep: the
+//! catalog snapshot, every index, and the upkeep of every live view.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use weir_exec::Engine;
+use weir_functions::Registry;
+use weir_plan::{ObjectId, TableKind};
+use weir_storage::{FailureHandler, Folder, LockMode, Store, TableId};
+use weir_stream::{Upkeep, Views};
+use weir_types::{Budget, Error, Interrupt, Result, error};
+
+use crate::cache::PlanCache;
+use crate::catalog::{Catalog, Object, PUBLIC, Published, Role, SUPERUSER, Schema, stored};
+use crate::session::Session;
+use crate::settings::Settings;
+use crate::{Connection, Files, ddl, system};
+
+/// The name of the one database, and of its superuser.
+pub const NAME: &str = "weir";
+
+/// The key that is locked to change a role. Names are locked by their hashes, so none is likely to share it.
+const ROLES_LOCK: u64 = 0;
+
+/// An open database. Clones share it, and it closes when the last clone and the last connection are dropped.
+#[derive(Clone)]
+pub struct Database(Arc<Shared>);
+
+pub struct Options {
+    /// The data folder, created if it is missing. With `None`, everything is in memory.
+    pub dir: Option<PathBuf>,
+    pub budget: Budget,
+    pub files: Files,
+    /// The engine for the parts of a plan that read many rows. With `None`, the row executor runs everything.
+    pub engine: Option<Arc<dyn Engine>>,
+}
+
+pub(crate) struct Shared {
+    pub catalog: Published,
+    pub plans: PlanCache,
+    pub functions: Registry,
+    pub budget: Budget,
+    pub files: Files,
+    pub engine: Option<Arc<dyn Engine>>,
+    pub views: Views,
+    pub store: Arc<Store>,
+    on_failure: Arc<OnceLock<FailureHandler>>,
+    connections: Mutex<Connections>,
+}
+
+#[derive(Default)]
+struct Connections {
+    open: HashMap<i32, Interrupt>,
+    last_id: i32,
+    is_closed: bool,
+}
+
+impl Database {
+    /// Opens or creates a database. A folder that is already open, in any process, is refused.
+    pub fn open(Options { dir, budget, files, engine }: Options) -> Result<Database> {
+        let on_failure = Arc::new(OnceLock::new());
+        let store = Arc::new(open_store(dir, &budget, on_failure.clone())?);
+        let catalog = Published::new(recover_catalog(&store)?);
+        let database = Database(Arc::new(Shared {
+            catalog,
+            plans: PlanCache::default(),
+            functions: Registry::builtin(),
+            views: Views::open(&store, &budget)?,
+            budget,
+            files,
+            engine,
+            store,
+            on_failure,
+            connections: Mutex::default(),
+        }));
+        start_views(&database.session(&[])?);
+        Ok(database)
+    }
+
+    /// Connects with no password: checking one is the caller's job. `settings` are those of a startup message.
+    pub fn connect(&self, user: &str, database: &str, settings: &[(String, String)]) -> Result<Connection> {
+        self.0.catalog.load().role(user).ok_or_else(|| no_role(user))?;
+        if database != NAME {
+            return Err(error!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist")
+                .with_hint(format!("The only database is \"{NAME}\".")));
+        }
+        self.session(settings).map(Connection::new)
+    }
+
+    /// What the user's password is checked against, if there is such a user and it has one.
+    pub fn password_verifier(&self, user: &str) -> Option<String> {
+        self.0.catalog.load().role(user)?.verifier.clone()
+    }
+
+    pub fn set_password_verifier(&self, user: &str, verifier: &str) -> Result<()> {
+        let mut session = self.session(&[])?;
+        session.storage().lock_key(ROLES_LOCK, LockMode::AccessExclusive)?;
+        session.refresh_catalog();
+        let role = session.context.catalog.role(user).ok_or_else(|| no_role(user))?.clone();
+        session.put(Object::Role(Role { verifier: Some(verifier.to_owned()), ..role }))?;
+        session.commit()
+    }
+
+    /// Names what to call if the log cannot be written, after which no commit succeeds. Only the first call counts.
+    pub fn on_failure(&self, handler: impl Fn(&Error) + Send + Sync + 'static) {
+        self.0.on_failure.get_or_init(|| Arc::new(handler));
+    }
+
+    /// Ends every connection's work, writes a checkpoint and unlocks the folder. Unlike a drop, it reports a failure.
+    pub fn close(&self) -> Result<()> {
+        self.0.close()
+    }
+
+    fn session(&self, settings: &[(String, String)]) -> Result<Session> {
+        let (settings, interrupt) = (Settings::new(settings)?, Interrupt::default());
+        let process_id = self.0.connections.lock().add(interrupt.clone())?;
+        Ok(Session::new(self.0.clone(), settings, process_id, interrupt))
+    }
+}
+
+/// In memory, with no limits.
+impl Default for Options {
+    fn default() -> Options {
+        Options { dir: None, budget: Budget::unlimited(), files: Files::Anywhere, engine: None }
+    }
+}
+
+impl Shared {
+    pub fn forget_connection(&self, process_id: i32) {
+        self.connections.lock().open.remove(&process_id);
+    }
+
+    fn close(&self) -> Result<()> {
+        let mut connections = self.connections.lock();
+        if std::mem::replace(&mut connections.is_closed, true) {
+            return Ok(());
+        }
+        connections.open.values().for_each(Interrupt::terminate);
+        drop(connections);
+        // The views must still run while the last checkpoint asks them for their state.
+        let closed = self.store.close();
+        self.views.close();
+        closed
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Err(error) = self.close() {
+            tracing::warn!("could not close the database cleanly: {error}");
+        }
+    }
+}
+
+impl Connections {
+    fn add(&mut self, interrupt: Interrupt) -> Result<i32> {
+        if self.is_closed {
+            return Err(error!(ADMIN_SHUTDOWN, "the database is closed"));
+        }
+        loop {
+            self.last_id = self.last_id % i32::MAX + 1;
+            if !self.open.contains_key(&self.last_id) {
+                self.open.insert(self.last_id, interrupt);
+                return Ok(self.last_id);
+            }
+        }
+    }
+}
+
+fn open_store(dir: Option<PathBuf>, budget: &Budget, handler: Arc<OnceLock<FailureHandler>>) -> Result<Store> {
+    let on_failure: FailureHandler = Arc::new(move |error| {
+        tracing::error!("the log cannot be written, so nothing more can be committed: {error}");
+        handler.get().into_iter().for_each(|handler| handler(error));
+    });
+    let options = weir_storage::Options { budget: budget.clone(), on_failure: Some(on_failure), ..Default::default() };
+    match dir {
+        Some(dir) => Store::open(Folder::new(dir), options),
+        None => Store::in_memory(options),
+    }
+}
+
+fn recover_catalog(store: &Store) -> Result<Catalog> {
+    if store.objects().is_empty() {
+        create_first_objects(store)?;
+    }
+    let objects = store.objects().into_iter().map(|(id, bytes)| stored::decode(ObjectId(id), &bytes));
+    let objects = objects.collect::<Result<Vec<_>>>()?;
+    let catalog = Catalog::new(objects.into_iter().chain(system::objects()), store.committed());
+    for table in catalog.relations().into_iter().map(|relation| &relation.table) {
+        for index in &table.indexes {
+            store.restore_index(TableId(table.id.0), ddl::index::definition(index))?;
+        }
+    }
+    Ok(catalog)
+}
+
+fn create_first_objects(store: &Store) -> Result<()> {
+    let superuser = Object::Role(Role { id: SUPERUSER, name: NAME.to_owned(), verifier: None });
+    let public = Object::Schema(Schema { id: PUBLIC, name: "public".to_owned() });
+    let mut transaction = store.begin(&Interrupt::default());
+    for object in [superuser, public] {
+        transaction.put_object(object.id().0, &stored::encode(&object)?)?;
+    }
+    store.wait_durable(transaction.commit()?)
+}
+
+/// A view that can no longer be planned fails alone, and does not keep the database from opening.
+fn start_views(session: &Session) {
+    let tables = session.context.catalog.relations().into_iter().map(|relation| &relation.table);
+    for view in tables.filter(|table| matches!(table.kind, TableKind::LiveView(_))) {
+        match session.bind(&[], |environment| Upkeep::plan(view.clone(), environment)) {
+            Ok(upkeep) => session.shared.views.start(upkeep),
+            Err(error) => session.shared.views.fail(view.id, error),
+        }
+    }
+}
+
+fn no_role(name: &str) -> Error {
+    error!(INVALID_AUTHORIZATION_SPECIFICATION, "role \"{name}\" does not exist")
+}

@@ -1,0 +1,172 @@
+//! Looking names up and claiming them, under the locks that keep two transactions' DDL apart.
+//!
+//! | to | a transaction holds, until it ends |
+//! |---|---|
+//! | change a relation | a lock on it that conflicts with itself |
+//! | create a relation or an index | its schema's name, shared, and its own name |
+//! | create or drop a schema | the schema's name |
+//!
+//! Any lock may mean a wait, so each is followed by a fresh look at the catalog.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use weir_functions::Context;
+use weir_parser::ast::ObjectName;
+use weir_plan::{ObjectId, Table, TableKind};
+use weir_storage::{LockMode, TableId};
+use weir_types::{Error, Result, SqlState, error};
+
+use crate::NAME;
+use crate::catalog::{Relation, is_system_schema};
+use crate::session::Session;
+
+const NAME_BYTES: usize = 63;
+
+impl Session {
+    /// The relation that has this name, or an index of this name.
+    pub(super) fn find_holder(&self, name: &ObjectName) -> Result<Option<&Relation>> {
+        check_database(name)?;
+        let catalog = &self.context.catalog;
+        Ok(match &name.schema {
+            Some(schema) => catalog.holder(schema, &name.name),
+            None => self.context.search_path(true).iter().find_map(|schema| catalog.holder(schema, &name.name)),
+        })
+    }
+
+    /// As [`Session::find_holder`], with the relation locked.
+    pub(super) fn lock_holder(&mut self, name: &ObjectName, mode: LockMode) -> Result<Option<Relation>> {
+        loop {
+            let Some(id) = self.find_holder(name)?.map(|relation| relation.table.id) else { return Ok(None) };
+            let locked = self.lock_by_id(id, mode)?;
+            if self.find_holder(name)?.is_some_and(|relation| relation.table.id == id) {
+                return Ok(locked);
+            }
+        }
+    }
+
+    /// `None` if it was dropped before the lock was granted.
+    pub(super) fn lock_by_id(&mut self, id: ObjectId, mode: LockMode) -> Result<Option<Relation>> {
+        let is_stored = self.context.catalog.relation(id).is_some_and(|found| found.table.kind != TableKind::System);
+        let locked = if is_stored { self.storage().table(TableId(id.0), mode).map(drop) } else { Ok(()) };
+        self.refresh_catalog();
+        self.context.catalog.relation(id).map(|relation| locked.map(|()| relation.clone())).transpose()
+    }
+
+    pub fn require_relation(&mut self, name: &ObjectName, mode: LockMode) -> Result<Relation> {
+        match self.lock_holder(name, mode)? {
+            Some(relation) if relation.table.name == name.name => Ok(relation),
+            Some(_) => Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name).at(name.position)),
+            None => {
+                let error = error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist");
+                Err(self.missing_schema(name).unwrap_or(error).at(name.position))
+            }
+        }
+    }
+
+    pub(super) fn missing_schema(&self, name: &ObjectName) -> Option<Error> {
+        name.schema.as_deref().filter(|schema| self.context.catalog.schema(schema).is_none()).map(no_schema)
+    }
+
+    /// The schema that a new relation goes in, kept from being dropped.
+    pub(super) fn creation_schema(&mut self, name: &ObjectName) -> Result<String> {
+        check_database(name)?;
+        let schema = name.schema.clone().or_else(|| self.context.search_path(false).into_iter().next());
+        let unselected = || error!(INVALID_SCHEMA_NAME, "no schema has been selected to create in").at(name.position);
+        let schema = schema.ok_or_else(unselected)?;
+        if is_system_schema(&schema) {
+            return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied to create \"{schema}.{}\"", name.name)
+                .with_detail("System catalog modifications are currently disallowed."));
+        }
+        self.lock_schema(&schema, LockMode::AccessShare)?.ok_or_else(|| no_schema(&schema).at(name.position))?;
+        Ok(schema)
+    }
+
+    /// Locks the name, and gives the schema that has it.
+    pub(super) fn lock_schema(&mut self, name: &str, mode: LockMode) -> Result<Option<ObjectId>> {
+        self.lock_name(name, None, mode)?;
+        Ok(self.context.catalog.schema(name))
+    }
+
+    /// Takes a name for a new relation or index. False if it is in use and the statement is to do nothing.
+    pub(super) fn claim_name(&mut self, schema: &str, name: &str, if_not_exists: bool) -> Result<bool> {
+        if self.try_name(schema, name)? {
+            return Ok(true);
+        }
+        if !if_not_exists {
+            return Err(error!(DUPLICATE_TABLE, "relation \"{name}\" already exists"));
+        }
+        self.notice(SqlState::DUPLICATE_TABLE, format!("relation \"{name}\" already exists, skipping"));
+        Ok(false)
+    }
+
+    /// For `OR REPLACE`: locks the relation that has the name or, if none has, takes the name.
+    pub(super) fn lock_or_claim(&mut self, schema: &str, name: &ObjectName) -> Result<Option<Relation>> {
+        let name = ObjectName { schema: Some(schema.to_owned()), ..name.clone() };
+        while !self.try_name(schema, &name.name)? {
+            if self.lock_holder(&name, LockMode::AccessExclusive)?.is_some() {
+                return self.require_relation(&name, LockMode::AccessExclusive).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes the first free name of the form `table_columns_label`, with a number after the label if need be.
+    pub(super) fn invent_name(&mut self, table: &Table, columns: &str, label: &str) -> Result<String> {
+        let mut name = joined(&table.name, columns, label);
+        for number in 1.. {
+            if self.try_name(&table.schema, &name)? {
+                break;
+            }
+            name = joined(&table.name, columns, &format!("{label}{number}"));
+        }
+        Ok(name)
+    }
+
+    pub(super) fn new_id(&self) -> ObjectId {
+        ObjectId(self.shared.store.next_id())
+    }
+
+    /// Whether the name was free. If so, it is now this transaction's.
+    fn try_name(&mut self, schema: &str, name: &str) -> Result<bool> {
+        if self.context.catalog.holder(schema, name).is_none() {
+            self.lock_name(schema, Some(name), LockMode::AccessExclusive)?;
+        }
+        Ok(self.context.catalog.holder(schema, name).is_none())
+    }
+
+    fn lock_name(&mut self, schema: &str, name: Option<&str>, mode: LockMode) -> Result<()> {
+        let key = BuildHasherDefault::<DefaultHasher>::default().hash_one((schema, name));
+        self.storage().lock_key(key, mode)?;
+        self.refresh_catalog();
+        Ok(())
+    }
+}
+
+/// Refuses DDL on what Weir itself defines.
+pub fn check_not_system(table: &Table) -> Result<()> {
+    if is_system_schema(&table.schema) {
+        return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{}\" is a system catalog", table.name));
+    }
+    Ok(())
+}
+
+pub fn no_schema(name: &str) -> Error {
+    error!(INVALID_SCHEMA_NAME, "schema \"{name}\" does not exist")
+}
+
+fn check_database(name: &ObjectName) -> Result<()> {
+    if name.database.as_ref().is_some_and(|database| database != NAME) {
+        let error = error!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"");
+        return Err(error.at(name.position));
+    }
+    Ok(())
+}
+
+/// Shortens the longer of the first two parts until the whole is a valid name.
+fn joined(first: &str, second: &str, label: &str) -> String {
+    let room = NAME_BYTES - label.len() - 1 - usize::from(!second.is_empty());
+    let second_bytes = second.len().min((room / 2).max(room.saturating_sub(first.len())));
+    let cut = |text: &str, bytes: usize| text[..text.floor_char_boundary(bytes)].to_owned();
+    let parts = [cut(first, room - second_bytes), cut(second, second_bytes), label.to_owned()];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_")
+}

@@ -1,0 +1,52 @@
+//! `CREATE TABLE AS`, in two steps, between which `EXPLAIN ANALYZE` puts a plan of its own.
+
+use weir_exec::{Inserter, Tables};
+use weir_parser::ast::CreateTableAs;
+use weir_types::Result;
+
+use super::{columns, hints, table};
+use crate::Tag;
+use crate::session::{Arguments, Compiled, Session, Style};
+
+const COMMAND: &str = "CREATE TABLE AS";
+
+pub fn create(session: &mut Session, create: &CreateTableAs, arguments: Arguments<'_>) -> Result<Tag> {
+    let Some(schema) = claim(session, create)? else { return Ok(Tag::new(COMMAND)) };
+    let (plan, tables) = session.lock_plan(|session, expand| {
+        session.compile(expand, Style::Plain, |environment| {
+            weir_plan::plan_query(&create.query, environment, arguments.parameters())
+        })
+    })?;
+    fill(session, create, schema, &plan, tables, arguments)
+}
+
+/// Takes the new table's name, and gives its schema. `None` if there is nothing to do.
+pub fn claim(session: &mut Session, create: &CreateTableAs) -> Result<Option<String>> {
+    session.check_writable(COMMAND)?;
+    let schema = session.creation_schema(&create.name)?;
+    Ok(session.claim_name(&schema, &create.name.name, create.if_not_exists)?.then_some(schema))
+}
+
+/// Makes the table, and runs the plan into it.
+pub fn fill(
+    session: &mut Session,
+    create: &CreateTableAs,
+    schema: String,
+    plan: &Compiled,
+    tables: Tables,
+    arguments: Arguments<'_>,
+) -> Result<Tag> {
+    plan.check_not_monitoring(COMMAND)?;
+    let columns = columns::of_query(plan.columns.as_deref().unwrap_or_default(), &create.columns)?;
+    let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
+    let table = table::store(session, schema, &create.name.name, create.unlogged, columns, options)?.table;
+    if !create.with_data {
+        return Ok(Tag::new(COMMAND));
+    }
+    let mut cursor = session.open(plan, tables, arguments.values.to_vec())?;
+    let mut inserter = Inserter::new(table, session)?;
+    while let Some(row) = cursor.next(session)? {
+        inserter.push(row, session)?;
+    }
+    Ok(Tag::counted("SELECT", inserter.finish(session)?))
+}

@@ -1,0 +1,105 @@
+//! What a connection shows of itself to functions and to the binder.
+
+use std::cell::{Ref, RefCell};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use weir_functions::Context;
+use weir_types::{Clock, Interrupt, Locale, Result, SystemClock, Timestamp};
+
+use crate::NAME;
+use crate::catalog::Catalog;
+use crate::settings::{Effective, Settings};
+
+pub struct SessionContext {
+    /// The committed catalog with the transaction's own changes.
+    pub catalog: Arc<Catalog>,
+    /// `set_config` changes them in the middle of a statement.
+    pub settings: RefCell<Settings>,
+    pub locale: Locale,
+    pub interrupt: Interrupt,
+    pub process_id: i32,
+    pub statement_time: Timestamp,
+    random: RefCell<fastrand::Rng>,
+}
+
+impl SessionContext {
+    pub fn new(catalog: Arc<Catalog>, settings: Settings, process_id: i32, interrupt: Interrupt) -> SessionContext {
+        let now = SystemClock.now();
+        SessionContext {
+            catalog,
+            locale: Locale { zone: settings.effective().zone.clone(), now },
+            settings: RefCell::new(settings),
+            interrupt,
+            process_id,
+            statement_time: now,
+            random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
+        }
+    }
+
+    pub fn effective(&self) -> Ref<'_, Effective> {
+        Ref::map(self.settings.borrow(), Settings::effective)
+    }
+
+    /// The locale is lent out while a statement runs, so it takes up a new time zone only between statements.
+    pub fn follow_zone(&mut self) {
+        let zone = &self.settings.get_mut().effective().zone;
+        if self.locale.zone.name() != zone.name() {
+            self.locale.zone = zone.clone();
+        }
+    }
+}
+
+impl Context for SessionContext {
+    fn locale(&self) -> &Locale {
+        &self.locale
+    }
+
+    fn statement_time(&self) -> Timestamp {
+        self.statement_time
+    }
+
+    fn clock_time(&self) -> Timestamp {
+        SystemClock.now()
+    }
+
+    fn random(&self) -> f64 {
+        self.random.borrow_mut().f64()
+    }
+
+    fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+
+    fn setting(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.settings.borrow().get(name).map(|(_, value)| value.to_owned()))
+    }
+
+    fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String> {
+        self.settings.borrow_mut().set(name, value, local)?;
+        Ok(self.setting(name)?.unwrap_or_default())
+    }
+
+    fn user(&self) -> &str {
+        NAME
+    }
+
+    fn database(&self) -> &str {
+        NAME
+    }
+
+    fn process_id(&self) -> i32 {
+        self.process_id
+    }
+
+    fn search_path(&self, implicit: bool) -> Vec<String> {
+        let effective = self.effective();
+        let mut seen = hashbrown::HashSet::new();
+        let exists = |name: &&String| self.catalog.schema(name).is_some_and(|id| seen.insert(id));
+        let mut path: Vec<_> = effective.search_path.iter().filter(exists).cloned().collect();
+        if implicit && !path.iter().any(|name| name == "pg_catalog") {
+            path.insert(0, "pg_catalog".to_owned());
+        }
+        path
+    }
+}

@@ -1,0 +1,117 @@
+//! The state behind a connection, which statements work on: its transaction, settings and prepared statements.
+
+mod context;
+mod monitor;
+mod planning;
+mod prepared;
+mod running;
+mod transaction;
+
+use std::sync::Arc;
+
+use context::SessionContext;
+use hashbrown::HashMap;
+use monitor::Monitors;
+pub use planning::{Arguments, Compiled, Conditions, Style};
+pub use prepared::{Body, Prepared};
+pub use running::Running;
+pub use transaction::Block;
+use transaction::Work;
+use weir_exec::Host;
+use weir_functions::Context;
+use weir_plan::Table;
+use weir_storage::{Position, Transaction};
+use weir_types::{Budget, Error, Interrupt, Result, SqlState};
+
+use crate::cache::Key;
+use crate::database::Shared;
+use crate::settings::Settings;
+use crate::{Client, Severity, system};
+
+pub struct Session {
+    pub context: SessionContext,
+    pub statements: HashMap<String, Arc<Prepared>>,
+    pub monitors: Monitors,
+    /// That of the statement at hand.
+    pub key: Key,
+    pub block: Block,
+    /// Whether the statement at hand is one of several sent together, which makes an implicit block of them.
+    pub in_batch: bool,
+    /// Counts the transactions that have ended.
+    pub ended: u64,
+    work: Work,
+    /// The version of the committed catalog that `context.catalog` is derived from.
+    base_version: u64,
+    /// The last commit that this connection has seen or made. It never reads from before it.
+    seen: Position,
+    notices: Vec<(Severity, Error)>,
+    /// Last, so that the transaction is rolled back before the database may close.
+    pub shared: Arc<Shared>,
+}
+
+impl Session {
+    pub fn new(shared: Arc<Shared>, settings: Settings, process_id: i32, interrupt: Interrupt) -> Session {
+        let catalog = shared.catalog.load();
+        Session {
+            base_version: catalog.version,
+            context: SessionContext::new(catalog, settings, process_id, interrupt),
+            statements: HashMap::new(),
+            monitors: Monitors::default(),
+            key: Key::default(),
+            block: Block::None,
+            in_batch: false,
+            ended: 0,
+            work: Work::default(),
+            seen: Position(0),
+            notices: Vec::new(),
+            shared,
+        }
+    }
+
+    pub fn settings(&mut self) -> &mut Settings {
+        self.context.settings.get_mut()
+    }
+
+    pub fn notice(&mut self, code: SqlState, message: String) {
+        self.report(Severity::Notice, Error::new(code, message));
+    }
+
+    /// Queues a message, if the client wants those of its severity.
+    pub fn report(&mut self, severity: Severity, message: Error) {
+        if self.context.effective().least_severity.is_some_and(|least| severity >= least) {
+            self.notices.push((severity, message));
+        }
+    }
+
+    pub fn send_notices(&mut self, client: &mut dyn Client) -> Result<()> {
+        self.notices.drain(..).try_for_each(|(severity, notice)| client.notice(severity, &notice))
+    }
+}
+
+impl Host for Session {
+    fn context(&self) -> &dyn Context {
+        &self.context
+    }
+
+    fn transaction(&mut self) -> &mut Transaction {
+        self.storage()
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.shared.budget
+    }
+
+    fn system_rows(&mut self, table: &Table) -> Result<Vec<weir_storage::Row>> {
+        system::rows(self, table)
+    }
+
+    fn event_rows(&mut self, _: &Table) -> Result<Option<Vec<weir_storage::Row>>> {
+        Ok(self.monitors.events())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.shared.forget_connection(self.context.process_id);
+    }
+}

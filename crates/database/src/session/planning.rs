@@ -1,0 +1,271 @@
+//! From a statement to a compiled plan whose tables are locked.
+//!
+//! Planning takes no locks. The plan's tables are locked afterwards, which may mean waiting for DDL; so the plan is
+//! then checked against the catalog as it has become, and made again if one of its tables has changed.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use weir_exec::{Offer, Program, Tables};
+use weir_functions::Context;
+use weir_parser::ast;
+use weir_plan::{Command, Environment, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
+use weir_storage::{Access, TableId};
+use weir_types::{Error, Result, Type, Value};
+
+use super::Session;
+use crate::cache::Literals;
+use crate::catalog::{Planning, inputs};
+use crate::settings::EngineChoice;
+use crate::{ResultColumn, stack};
+
+/// A query, `INSERT`, `UPDATE` or `DELETE`, ready to run on any connection for which it holds.
+pub struct Compiled {
+    pub program: Program,
+    pub command: &'static str,
+    pub columns: Option<Arc<[ResultColumn]>>,
+    pub parameters: Arc<[Type]>,
+    pub literals: Literals,
+    pub monitored: Option<Arc<Table>>,
+    pub stack: usize,
+    pub catalog_version: u64,
+    /// How often the plan cache has handed it out.
+    pub hits: AtomicU64,
+    /// Each with the number of rows that it was planned for.
+    tables: Vec<(Arc<Table>, f64)>,
+    scope: Arc<str>,
+    expand: Vec<ObjectId>,
+    /// Set once it must not be used again.
+    retired: AtomicBool,
+}
+
+/// All that a plan depends on besides its text and the sizes of its tables.
+#[derive(Clone, Copy)]
+pub struct Conditions<'a> {
+    catalog_version: u64,
+    scope: &'a str,
+    expand: &'a [ObjectId],
+}
+
+/// The parameters of a command that holds a query, such as `EXPLAIN`.
+#[derive(Clone, Copy, Default)]
+pub struct Arguments<'a> {
+    pub types: &'a [Type],
+    pub values: &'a [Value],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    /// For `EXPLAIN`.
+    Instrumented,
+    /// On the row executor, which reads a table in stored order.
+    RowsOnly,
+}
+
+/// A plan is made again once a table has grown or shrunk by this factor.
+const RESIZE_FACTOR: f64 = 4.0;
+/// Added to both sizes, since all plans are equally good on a handful of rows.
+const RESIZE_SLACK: f64 = 32.0;
+
+impl Session {
+    /// Lends what the binder needs.
+    pub fn bind<T>(&self, expand: &[ObjectId], bind: impl FnOnce(&Environment<'_>) -> Result<T>) -> Result<T> {
+        let catalog = Planning { catalog: &self.context.catalog, store: &self.shared.store };
+        let search_path = self.context.search_path(true);
+        let (functions, context) = (&self.shared.functions, &self.context);
+        stack::deep(|| bind(&Environment { catalog: &catalog, functions, search_path: &search_path, context, expand }))
+    }
+
+    /// Compiles a statement for one use.
+    pub fn compile(
+        &self,
+        expand: &[ObjectId],
+        style: Style,
+        plan: impl FnOnce(&Environment<'_>) -> Result<Statement>,
+    ) -> Result<Arc<Compiled>> {
+        self.bind(expand, |environment| self.finish(&plan(environment)?, Literals::default(), expand, style))
+    }
+
+    /// The shared plan for `self.key`, if there is one.
+    pub fn cached(&self, expand: &[ObjectId]) -> Option<Arc<Compiled>> {
+        self.with_conditions(expand, |conditions| self.shared.plans.get(&self.key, conditions))
+    }
+
+    /// Compiles the statement that `self.key` stands for, and shares the plan.
+    pub fn compile_and_cache(
+        &self,
+        text: &str,
+        parsed: &ast::Statement,
+        parameters: Parameters<'_>,
+        expand: &[ObjectId],
+    ) -> Result<Arc<Compiled>> {
+        let plan = self.bind(expand, |environment| {
+            let statement = weir_plan::plan_statement(parsed, environment, parameters)?;
+            if let Some(literals) = Literals::new(&statement.literals, &self.key) {
+                return self.finish(&statement, literals, expand, Style::Plain);
+            }
+            let statement = weir_plan::plan_statement(parsed, environment, Parameters::None)?;
+            self.finish(&statement, Literals::new(&[], &self.key).unwrap_or_default(), expand, Style::Plain)
+        })?;
+        if self.work.changes.is_empty() && !plan.retired.load(Relaxed) {
+            self.shared.plans.insert(&self.key, text, plan.clone());
+        }
+        Ok(plan)
+    }
+
+    /// Gets a plan from `obtain`, which is told the live views to expand, and locks its tables.
+    pub fn lock_plan(
+        &mut self,
+        mut obtain: impl FnMut(&mut Session, &[ObjectId]) -> Result<Arc<Compiled>>,
+    ) -> Result<(Arc<Compiled>, Tables)> {
+        let mut resized = false;
+        loop {
+            let mut plan = obtain(self, &[])?;
+            let expand = self.views_to_expand(&plan);
+            if !expand.is_empty() {
+                plan = obtain(self, &expand)?;
+            }
+            let tables = plan.program.lock(self.storage());
+            if self.refresh_catalog() && !plan.tables.iter().all(|(table, _)| self.context.catalog.holds(table)) {
+                self.context.interrupt.check()?;
+                continue;
+            }
+            let tables = tables?;
+            if resized || !self.is_resized(&plan, &tables) {
+                return Ok((plan, tables));
+            }
+            plan.retired.store(true, Relaxed);
+            resized = true;
+        }
+    }
+
+    pub fn check_plan_allowed(&self, plan: &Compiled) -> Result<()> {
+        match plan.program.access() {
+            Access::Read => Ok(()),
+            Access::Write if plan.command == "SELECT" => self.check_writable("SELECT FOR UPDATE"),
+            Access::Write => self.check_writable(plan.command),
+        }
+    }
+
+    pub(super) fn with_conditions<T>(&self, expand: &[ObjectId], test: impl FnOnce(Conditions<'_>) -> T) -> T {
+        let catalog_version = self.context.catalog.version;
+        test(Conditions { catalog_version, scope: &self.context.effective().plan_scope, expand })
+    }
+
+    fn finish(
+        &self,
+        statement: &Statement,
+        literals: Literals,
+        expand: &[ObjectId],
+        style: Style,
+    ) -> Result<Arc<Compiled>> {
+        let effective = self.context.effective();
+        let engine = self.shared.engine.as_deref();
+        let engine = engine.filter(|_| effective.engine != EngineChoice::Row && style != Style::RowsOnly);
+        let offer = engine.map(|engine| Offer { engine, forced: effective.engine == EngineChoice::Columnar });
+        let compile = if style == Style::Instrumented { Program::instrumented } else { Program::compile };
+        Ok(Arc::new(Compiled {
+            program: compile(statement, offer)?,
+            command: match statement.command {
+                Command::Select => "SELECT",
+                Command::Insert => "INSERT",
+                Command::Update => "UPDATE",
+                Command::Delete => "DELETE",
+            },
+            columns: statement.output.as_ref().map(|output| output.iter().map(result_column).collect()),
+            parameters: statement.parameters[..].into(),
+            literals,
+            monitored: statement.monitored.clone(),
+            stack: stack::needed(&statement.plan),
+            catalog_version: self.context.catalog.version,
+            hits: AtomicU64::new(0),
+            tables: statement.tables.clone(),
+            scope: effective.plan_scope.clone(),
+            expand: expand.to_vec(),
+            retired: AtomicBool::new(!statement.reusable),
+        }))
+    }
+
+    /// The live views under a plan whose stored rows lack something that this transaction must see: those that it
+    /// has created, and those over tables that it has changed. A view over a stream covers committed rows only.
+    fn views_to_expand(&mut self, plan: &Compiled) -> Vec<ObjectId> {
+        let is_view = |table: &Table| matches!(table.kind, TableKind::LiveView(_));
+        if !self.work.has_written || !plan.tables.iter().any(|(table, _)| is_view(table)) {
+            return Vec::new();
+        }
+        let catalog = self.context.catalog.clone();
+        let table = |id: &ObjectId| catalog.relation(*id).map(|relation| &relation.table);
+        let (mut changed, mut views) = (BTreeSet::new(), Vec::new());
+        // A view's id is higher than those of its inputs.
+        for relation in catalog.with_inputs(plan.tables.iter().map(|(table, _)| table.id)).iter().filter_map(table) {
+            let reads = inputs(relation);
+            let is_changed = match relation.kind {
+                TableKind::Table { .. } => self.storage().wrote(TableId(relation.id.0)),
+                TableKind::LiveView(_) if self.work.new_views.contains(&relation.id) => true,
+                _ if reads.iter().filter_map(table).any(|input| input.is_stream()) => false,
+                _ => reads.iter().any(|input| changed.contains(input)),
+            };
+            if is_changed {
+                changed.insert(relation.id);
+                views.extend(is_view(relation).then_some(relation.id));
+            }
+        }
+        views
+    }
+
+    fn is_resized(&self, plan: &Compiled, tables: &Tables) -> bool {
+        plan.tables.iter().any(|(table, planned)| {
+            let differs = |stored: &weir_storage::Table| {
+                let ratio = (stored.rows() as f64 + RESIZE_SLACK) / (planned + RESIZE_SLACK);
+                !(1.0 / RESIZE_FACTOR..=RESIZE_FACTOR).contains(&ratio)
+            };
+            // The binder is given committed sizes, so a new plan helps only if the committed size differs too.
+            tables.get(table.id).is_some_and(differs)
+                && self.shared.store.table(TableId(table.id.0)).is_some_and(|committed| differs(&committed))
+        })
+    }
+}
+
+impl Compiled {
+    pub fn holds_for(&self, conditions: Conditions<'_>) -> bool {
+        !self.is_obsolete(conditions.catalog_version)
+            && self.catalog_version == conditions.catalog_version
+            && *self.scope == *conditions.scope
+            && self.expand == conditions.expand
+    }
+
+    /// Whether it can never be used again, now that the catalog has reached this version.
+    pub fn is_obsolete(&self, catalog_version: u64) -> bool {
+        self.catalog_version < catalog_version || self.retired.load(Relaxed)
+    }
+
+    /// The relations that the statement names.
+    pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.tables.iter().map(|(table, _)| table)
+    }
+
+    pub fn hits(&self) -> u64 {
+        self.hits.load(Relaxed)
+    }
+
+    /// Only a statement on its own can wait for events.
+    pub fn check_not_monitoring(&self, command: &str) -> Result<()> {
+        match self.monitored {
+            Some(_) => Err(Error::unsupported(format_args!("a monitoring select in {command}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<'a> Arguments<'a> {
+    pub fn parameters(self) -> Parameters<'a> {
+        if self.types.is_empty() { Parameters::None } else { Parameters::Given(self.types) }
+    }
+}
+
+fn result_column(output: &OutputColumn) -> ResultColumn {
+    let origin = output.origin.map(|(table, position)| (table.0, position as i16 + 1));
+    ResultColumn { name: output.name.clone(), ty: output.column.ty, origin }
+}

@@ -1,0 +1,132 @@
+//! Prepared statements, from the extended protocol or from `PREPARE`.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use weir_parser::ast;
+use weir_plan::{ObjectId, Parameters};
+use weir_types::{Error, Result, Type, error};
+
+use super::{Compiled, Session};
+use crate::{Description, ResultColumn, command, stack};
+
+pub struct Prepared {
+    pub text: Box<str>,
+    pub description: Description,
+    pub body: Body,
+}
+
+pub enum Body {
+    Empty,
+    Command(ast::Statement),
+    /// The last plan that reads live views as they are stored, and the last that expands some.
+    Plan(Mutex<[Arc<Compiled>; 2]>),
+}
+
+impl Session {
+    pub fn prepare(&mut self, text: &str, types: &[Type]) -> Result<Prepared> {
+        self.key.set_prepared(text, types);
+        if let Some(plan) = self.cached(&[]) {
+            self.check_not_failed()?;
+            return Ok(Prepared::planned(text, plan));
+        }
+        stack::deep(|| match parse_one(text)? {
+            None => {
+                let description = Description { parameters: settled(types), columns: None };
+                Ok(Prepared { text: text.into(), description, body: Body::Empty })
+            }
+            Some(parsed) => self.prepare_parsed(text, parsed, types),
+        })
+    }
+
+    /// `parsed` is the statement in `text`, though its positions may be those of a longer text.
+    pub fn prepare_parsed(&mut self, text: &str, parsed: ast::Statement, types: &[Type]) -> Result<Prepared> {
+        if !command::ends_block(&parsed) {
+            self.check_not_failed()?;
+        }
+        if command::is_planned(&parsed) {
+            self.key.set_prepared(text, types);
+            return Ok(Prepared::planned(text, self.compile_and_cache(text, &parsed, Parameters::Given(types), &[])?));
+        }
+        let parameters = command::parameter_types(self, &parsed, types)?.map_or_else(|| settled(types), Arc::from);
+        let description = Description { parameters, columns: command::columns(self, &parsed)? };
+        Ok(Prepared { text: text.into(), description, body: Body::Command(parsed) })
+    }
+
+    pub fn add_statement(&mut self, name: &str, prepared: Prepared) -> Result<()> {
+        if !name.is_empty() && self.statements.contains_key(name) {
+            return Err(error!(DUPLICATE_PREPARED_STATEMENT, "prepared statement \"{name}\" already exists"));
+        }
+        self.statements.insert(name.to_owned(), Arc::new(prepared));
+        Ok(())
+    }
+
+    pub fn statement(&self, name: &str) -> Result<Arc<Prepared>> {
+        self.statements.get(name).cloned().ok_or_else(|| match name {
+            "" => error!(INVALID_SQL_STATEMENT_NAME, "unnamed prepared statement does not exist"),
+            _ => error!(INVALID_SQL_STATEMENT_NAME, "prepared statement \"{name}\" does not exist"),
+        })
+    }
+
+    /// The statement's plan, made again if it no longer holds.
+    pub(super) fn prepared_plan(&mut self, prepared: &Prepared, expand: &[ObjectId]) -> Result<Arc<Compiled>> {
+        let Body::Plan(plans) = &prepared.body else { return Err(Error::internal("a command has no plan")) };
+        let plan = &mut plans.lock()[usize::from(!expand.is_empty())];
+        if !self.with_conditions(expand, |conditions| plan.holds_for(conditions)) {
+            *plan = self.replan(prepared, expand)?;
+        }
+        Ok(plan.clone())
+    }
+
+    fn replan(&mut self, prepared: &Prepared, expand: &[ObjectId]) -> Result<Arc<Compiled>> {
+        let types = &prepared.description.parameters;
+        self.key.set_prepared(&prepared.text, types);
+        let plan = match self.cached(expand) {
+            Some(plan) => plan,
+            None => prepared.with_syntax(|parsed| {
+                self.compile_and_cache(&prepared.text, parsed, Parameters::Given(types), expand)
+            })?,
+        };
+        if !shape(&plan.columns).eq(shape(&prepared.description.columns)) {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type"));
+        }
+        Ok(plan)
+    }
+}
+
+impl Prepared {
+    /// Parses the text again. An error loses its position, since the client is not looking at this text.
+    pub fn with_syntax<T>(&self, work: impl FnOnce(&ast::Statement) -> Result<T>) -> Result<T> {
+        let missing = || Error::internal("a prepared statement has no text");
+        stack::deep(|| work(&parse_one(&self.text)?.ok_or_else(missing)?)).map_err(|mut error| {
+            error.position = None;
+            error
+        })
+    }
+
+    pub fn ends_block(&self) -> bool {
+        matches!(&self.body, Body::Command(parsed) if command::ends_block(parsed))
+    }
+
+    fn planned(text: &str, plan: Arc<Compiled>) -> Prepared {
+        let description = Description { parameters: plan.parameters.clone(), columns: plan.columns.clone() };
+        Prepared { text: text.into(), description, body: Body::Plan(Mutex::new([plan.clone(), plan])) }
+    }
+}
+
+pub(super) fn parse_one(text: &str) -> Result<Option<ast::Statement>> {
+    let mut statements = weir_parser::parse(text)?;
+    if statements.len() > 1 {
+        return Err(error!(SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement"));
+    }
+    Ok(statements.pop().map(|parsed| parsed.statement))
+}
+
+/// The types of parameters that nothing reads.
+fn settled(types: &[Type]) -> Arc<[Type]> {
+    types.iter().map(|ty| if *ty == Type::Unknown { Type::Text } else { *ty }).collect()
+}
+
+fn shape(columns: &Option<Arc<[ResultColumn]>>) -> impl Iterator<Item = (&str, Type)> {
+    columns.iter().flat_map(|columns| columns.iter()).map(|column| (column.name.as_str(), column.ty))
+}

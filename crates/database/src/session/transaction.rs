@@ -1,0 +1,211 @@
+//! PostgreSQL's transaction states.
+//!
+//! Every statement runs in a transaction. Outside a block it is implicit, and the connection commits it after the
+//! last statement of a query, or at `Sync`. `BEGIN` makes a block of the transaction at hand, with what it has done so
+//! far. An error rolls back at once and frees the locks; a block then refuses all but `COMMIT` and `ROLLBACK`.
+//!
+//! However a transaction ends, the end waits until all that it saw or wrote is durable. That goes for a rollback too:
+//! a duplicate key error tells the client that the other row is there.
+
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+use weir_plan::ObjectId;
+use weir_storage::{Access, Position, Snapshot, Transaction};
+use weir_stream::Upkeep;
+use weir_types::{Clock, Result, SystemClock, error};
+
+use super::Session;
+use crate::catalog::{Change, Object, stored};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Block {
+    None,
+    Open,
+    Failed,
+}
+
+/// What the transaction at hand has done.
+#[derive(Default)]
+pub struct Work {
+    started: bool,
+    /// Begun when it is first needed.
+    storage: Option<Transaction>,
+    /// Whether a statement has run that may write or lock rows.
+    pub has_written: bool,
+    pub changes: Vec<Change>,
+    /// The live views that it has created, which have no rows until it commits.
+    pub new_views: HashSet<ObjectId>,
+    /// Their upkeep, in the order of their creation.
+    upkeep: Vec<Upkeep>,
+}
+
+impl Session {
+    /// Starts the statement's clock, and the transaction if this is its first.
+    pub fn begin_statement(&mut self) -> Result<()> {
+        let context = &mut self.context;
+        context.interrupt.arm(context.settings.get_mut().effective().statement_timeout);
+        context.statement_time = SystemClock.now();
+        context.follow_zone();
+        if !std::mem::replace(&mut self.work.started, true) {
+            context.locale.now = context.statement_time;
+        }
+        self.refresh_catalog();
+        self.context.interrupt.check()
+    }
+
+    pub fn storage(&mut self) -> &mut Transaction {
+        self.work.storage.get_or_insert_with(|| self.shared.store.begin(&self.context.interrupt))
+    }
+
+    /// Takes the statement's snapshot. Its tables must be locked by now.
+    pub fn snapshot(&mut self, access: Access) -> Snapshot {
+        self.settings().note_query();
+        self.work.has_written |= matches!(access, Access::Write);
+        let seen = self.seen.max(self.context.catalog.position);
+        let transaction = self.storage();
+        transaction.observe(seen);
+        transaction.start_statement(access)
+    }
+
+    /// Takes up what other transactions have committed to the catalog. Returns whether there was anything.
+    pub fn refresh_catalog(&mut self) -> bool {
+        if self.shared.catalog.version() == self.base_version {
+            return false;
+        }
+        self.reload_catalog();
+        true
+    }
+
+    pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
+        let object = object.into();
+        let bytes = stored::encode(&object)?;
+        self.storage().put_object(object.id().0, &bytes)?;
+        self.record(Change::Put(object));
+        Ok(())
+    }
+
+    pub fn delete(&mut self, id: ObjectId) -> Result<()> {
+        self.storage().delete_object(id.0)?;
+        self.record(Change::Delete(id));
+        Ok(())
+    }
+
+    pub fn start_at_commit(&mut self, view: ObjectId, upkeep: Upkeep) {
+        self.work.new_views.insert(view);
+        self.work.upkeep.push(upkeep);
+    }
+
+    /// For a change to rows that takes no snapshot.
+    pub fn note_write(&mut self) {
+        self.work.has_written = true;
+    }
+
+    pub fn check_not_failed(&self) -> Result<()> {
+        if self.block == Block::Failed {
+            let message = "current transaction is aborted, commands ignored until end of transaction block";
+            return Err(error!(IN_FAILED_SQL_TRANSACTION, "{message}"));
+        }
+        Ok(())
+    }
+
+    pub fn check_writable(&self, command: &str) -> Result<()> {
+        if self.context.effective().read_only {
+            return Err(error!(READ_ONLY_SQL_TRANSACTION, "cannot execute {command} in a read-only transaction"));
+        }
+        Ok(())
+    }
+
+    pub fn is_in_block(&self) -> bool {
+        self.block != Block::None || self.in_batch
+    }
+
+    pub fn check_outside_block(&self, command: &str) -> Result<()> {
+        if self.is_in_block() {
+            return Err(error!(ACTIVE_SQL_TRANSACTION, "{command} cannot run inside a transaction block"));
+        }
+        Ok(())
+    }
+
+    pub fn commit_implicit(&mut self) -> Result<()> {
+        if self.block == Block::None && self.work.started { self.commit() } else { Ok(()) }
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        self.block = Block::None;
+        let (catalog, changes) = (&self.shared.catalog, &self.work.changes);
+        let position = match self.work.storage.take() {
+            None => self.seen,
+            Some(transaction) if changes.is_empty() => transaction.commit()?,
+            Some(transaction) => transaction.commit_with(|position| catalog.publish(changes, position))?,
+        };
+        self.work.upkeep.drain(..).for_each(|upkeep| self.shared.views.start(upkeep));
+        self.end(position, true)
+    }
+
+    pub fn rollback(&mut self) -> Result<()> {
+        self.block = Block::None;
+        let seen = self.work.storage.take().map_or(self.seen, |transaction| transaction.seen());
+        self.end(seen, false)
+    }
+
+    /// Deals with an error.
+    pub fn abort(&mut self) {
+        let block = if self.block == Block::None { Block::None } else { Block::Failed };
+        // If the log has failed too, the next commit says so; the error at hand is the one to report.
+        let _ = self.rollback();
+        self.block = block;
+        self.in_batch = false;
+    }
+
+    /// Waits until what the transaction has seen so far is durable.
+    pub fn flush(&mut self) -> Result<()> {
+        match &self.work.storage {
+            Some(transaction) if self.context.effective().synchronous_commit => {
+                self.shared.store.wait_durable(transaction.seen())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Lets go of the locks and the snapshot of a transaction that has only read, so that it can wait unnoticed.
+    pub(super) fn release(&mut self) {
+        if let Some(transaction) = self.work.storage.take() {
+            self.seen = self.seen.max(transaction.seen());
+        }
+    }
+
+    pub(super) fn observe(&mut self, position: Position) {
+        self.seen = self.seen.max(position);
+    }
+
+    fn end(&mut self, position: Position, committed: bool) -> Result<()> {
+        let synchronous = self.context.effective().synchronous_commit;
+        self.settings().end_transaction(committed);
+        self.context.follow_zone();
+        self.ended += 1;
+        self.observe(position);
+        if !std::mem::take(&mut self.work).changes.is_empty() {
+            self.reload_catalog();
+        }
+        if synchronous {
+            return self.shared.store.wait_durable(position);
+        }
+        self.shared.store.acknowledge(position);
+        Ok(())
+    }
+
+    fn reload_catalog(&mut self) {
+        self.context.catalog = self.shared.catalog.load();
+        self.base_version = self.context.catalog.version;
+        for change in &self.work.changes {
+            Arc::make_mut(&mut self.context.catalog).apply(change);
+        }
+    }
+
+    fn record(&mut self, change: Change) {
+        Arc::make_mut(&mut self.context.catalog).apply(&change);
+        self.work.changes.push(change);
+        self.work.has_written = true;
+    }
+}

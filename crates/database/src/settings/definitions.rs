@@ -1,0 +1,117 @@
+//! The list of settings. A setting is here only with the values that Weir honours.
+
+use weir_functions::SERVER_VERSION;
+
+use super::syntax::Syntax;
+
+pub struct Definition {
+    pub name: &'static str,
+    pub default: &'static str,
+    pub syntax: Syntax,
+    /// The values that Weir honours, if PostgreSQL has others; they are refused with 0A000.
+    pub only: Option<&'static [&'static str]>,
+    /// Clients are told of each change.
+    pub reported: bool,
+    pub description: &'static str,
+}
+
+/// Settings of PostgreSQL that clients try and that have no counterpart here, besides the `enable_*` switches.
+pub const ABSENT: &[&str] = &[
+    "effective_cache_size",
+    "maintenance_work_mem",
+    "max_parallel_workers_per_gather",
+    "plan_cache_mode",
+    "random_page_cost",
+    "role",
+    "session_replication_role",
+    "temp_buffers",
+    "work_mem",
+];
+
+const ISOLATION: Syntax = Syntax::Choice(&["serializable", "repeatable read", "read committed", "read uncommitted"]);
+const COMMITTED: &[&str] = &["read committed", "read uncommitted"];
+const MESSAGES: Syntax =
+    Syntax::Choice(&["debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"]);
+const COMMIT: Syntax = Syntax::Choice(&["local", "remote_write", "remote_apply", "on", "off"]);
+const INTERVAL: Syntax = Syntax::Choice(&["postgres", "postgres_verbose", "sql_standard", "iso_8601"]);
+const ENGINE: Syntax = Syntax::Choice(&["auto", "row", "columnar"]);
+
+/// In the order of `SHOW ALL`.
+pub static DEFINITIONS: &[Definition] = &[
+    define("application_name", "", Syntax::Label, "The name that the client goes by.").reported(),
+    define("bytea_output", "hex", Syntax::Choice(&["escape", "hex"]), "The text form of bytea.").only(&["hex"]),
+    define("check_function_bodies", "on", Syntax::Boolean, "Whether function bodies are checked when created."),
+    define("client_encoding", "UTF8", Syntax::Encoding, "The encoding of the client's text.")
+        .only(&["UTF8", "SQL_ASCII"])
+        .reported(),
+    define("client_min_messages", "notice", MESSAGES, "The least severe message that the client is sent."),
+    define("DateStyle", "ISO, MDY", Syntax::DateStyle, "The text form of dates.").only(&["ISO, MDY"]).reported(),
+    define("default_table_access_method", "heap", Syntax::Text, "The access method of new tables.").only(&["heap"]),
+    define("default_tablespace", "", Syntax::Text, "The tablespace of new tables.").only(&["", "pg_default"]),
+    define("default_transaction_deferrable", "off", Syntax::Boolean, "Whether new transactions are deferrable."),
+    define("default_transaction_isolation", "read committed", ISOLATION, "The isolation level of new transactions.")
+        .only(COMMITTED),
+    define("default_transaction_read_only", "off", Syntax::Boolean, "Whether new transactions are read-only.")
+        .reported(),
+    define("escape_string_warning", "on", Syntax::Boolean, "Whether to warn of backslash escapes in plain strings."),
+    define("extra_float_digits", "1", Syntax::Integer(-15, 3), "Above 0, floats print in their shortest exact form.")
+        .only(&["1", "2", "3"]),
+    define("idle_in_transaction_session_timeout", "0", Syntax::Milliseconds, "How long a transaction may idle.")
+        .only(&["0"]),
+    define("idle_session_timeout", "0", Syntax::Milliseconds, "How long a connection may idle.").only(&["0"]),
+    define("in_hot_standby", "off", Syntax::Fixed, "Whether this server is a standby.").reported(),
+    define("integer_datetimes", "on", Syntax::Fixed, "Whether times are held as integers.").reported(),
+    define("IntervalStyle", "postgres", INTERVAL, "The text form of intervals.").only(&["postgres"]).reported(),
+    define("is_superuser", "on", Syntax::Fixed, "Whether the current user is a superuser.").reported(),
+    define("jit", "off", Syntax::Boolean, "Whether queries are compiled to machine code.").only(&["off"]),
+    define("lc_collate", "C", Syntax::Fixed, "The collation of text."),
+    define("lc_ctype", "C.UTF-8", Syntax::Fixed, "The classification of characters."),
+    define("lock_timeout", "0", Syntax::Milliseconds, "How long a statement may wait for a lock.").only(&["0"]),
+    define("max_identifier_length", "63", Syntax::Fixed, "The most bytes in a name."),
+    define("max_index_keys", "32", Syntax::Fixed, "The most columns in an index."),
+    define(
+        "password_encryption",
+        "scram-sha-256",
+        Syntax::Choice(&["md5", "scram-sha-256"]),
+        "How passwords are kept.",
+    )
+    .only(&["scram-sha-256"]),
+    define("row_security", "on", Syntax::Boolean, "Whether row security policies filter rows or raise an error."),
+    define("search_path", "\"$user\", public", Syntax::Names, "The schemas in which a plain name is looked up."),
+    define("server_encoding", "UTF8", Syntax::Fixed, "The encoding of stored text.").reported(),
+    define("server_version", SERVER_VERSION, Syntax::Fixed, "The version of the server.").reported(),
+    define("server_version_num", "150000", Syntax::Fixed, "The version of PostgreSQL's SQL, as a number."),
+    define("session_authorization", crate::NAME, Syntax::Text, "The user of this connection.")
+        .only(&[crate::NAME])
+        .reported(),
+    define("standard_conforming_strings", "on", Syntax::Boolean, "Whether a backslash in a string is plain.")
+        .only(&["on"])
+        .reported(),
+    define("statement_timeout", "0", Syntax::Milliseconds, "How long a statement may take; 0 for no limit."),
+    define("synchronous_commit", "on", COMMIT, "Whether a commit waits for the disk."),
+    define("TimeZone", "UTC", Syntax::Zone, "The time zone in which times are read and shown.").reported(),
+    define("transaction_deferrable", "off", Syntax::Boolean, "Whether this transaction is deferrable."),
+    define("transaction_isolation", "read committed", ISOLATION, "The isolation level of this transaction.")
+        .only(COMMITTED),
+    define("transaction_read_only", "off", Syntax::Boolean, "Whether this transaction is read-only."),
+    define("weir.engine", "auto", ENGINE, "The engine that runs queries."),
+    define("xmloption", "content", Syntax::Choice(&["content", "document"]), "How text is read as XML."),
+];
+
+pub fn find(name: &str) -> Option<&'static Definition> {
+    DEFINITIONS.iter().find(|definition| definition.name.eq_ignore_ascii_case(name))
+}
+
+const fn define(name: &'static str, default: &'static str, syntax: Syntax, description: &'static str) -> Definition {
+    Definition { name, default, syntax, only: None, reported: false, description }
+}
+
+impl Definition {
+    const fn only(self, values: &'static [&'static str]) -> Definition {
+        Definition { only: Some(values), ..self }
+    }
+
+    const fn reported(self) -> Definition {
+        Definition { reported: true, ..self }
+    }
+}

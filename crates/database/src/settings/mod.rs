@@ -1,0 +1,259 @@
+//! A connection's settings, which follow its transactions.
+//!
+//! Values are kept as text. The first change to a setting in a transaction records two more values: the one that a
+//! rollback brings back, and the one that a commit leaves, which `SET` moves and `SET LOCAL` does not. What statements
+//! need of the settings is parsed once for each change, into [`Effective`].
+
+mod definitions;
+mod startup;
+mod syntax;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use definitions::{DEFINITIONS, Definition};
+use hashbrown::HashMap;
+pub use syntax::{Syntax, milliseconds, switch};
+use weir_parser::quote_identifier;
+use weir_types::{Error, Result, TimeZone, error, nearest};
+
+use crate::Severity;
+
+#[derive(Default)]
+pub struct Settings {
+    /// What differs from the defaults, by [`Definition::name`] or by a user's own dotted name in lower case.
+    values: HashMap<String, String>,
+    /// What the client asked for when it connected, which is what `RESET` goes back to.
+    initial: HashMap<String, String>,
+    changes: HashMap<String, Change>,
+    effective: Effective,
+    /// Whether the transaction has run a query, after which its modes are settled.
+    queried: bool,
+    reported: HashMap<&'static str, String>,
+    is_reported: bool,
+}
+
+#[derive(Default)]
+pub struct Effective {
+    pub statement_timeout: Option<Duration>,
+    pub engine: EngineChoice,
+    pub zone: TimeZone,
+    /// With `$user` filled in. The schemas need not exist.
+    pub search_path: Vec<String>,
+    pub synchronous_commit: bool,
+    pub read_only: bool,
+    /// `None` if the client wants only errors.
+    pub least_severity: Option<Severity>,
+    /// The role and every setting that a plan depends on, as one string to compare.
+    pub plan_scope: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EngineChoice {
+    #[default]
+    Auto,
+    Row,
+    Columnar,
+}
+
+struct Change {
+    on_rollback: Option<String>,
+    on_commit: Option<String>,
+}
+
+/// The modes of one transaction, each with the setting that it starts from.
+const MODES: [(&str, &str); 3] = [
+    ("transaction_isolation", "default_transaction_isolation"),
+    ("transaction_read_only", "default_transaction_read_only"),
+    ("transaction_deferrable", "default_transaction_deferrable"),
+];
+
+/// Bounds the memory that a connection can hold in settings of its own naming.
+const MAX_VALUES: usize = 10_000;
+
+impl Settings {
+    pub fn new(given: &[(String, String)]) -> Result<Settings> {
+        let mut settings = Settings::default();
+        let (options, plain): (Vec<_>, Vec<_>) = given.iter().cloned().partition(|(name, _)| name == "options");
+        let switches = options.iter().map(|(_, text)| startup::switches(text)).collect::<Result<Vec<_>>>()?;
+        for (name, value) in switches.into_iter().flatten().chain(plain) {
+            settings.set(&name, Some(&value), false)?;
+        }
+        settings.end_transaction(true);
+        settings.initial = settings.values.clone();
+        settings.refresh();
+        Ok(settings)
+    }
+
+    pub fn effective(&self) -> &Effective {
+        &self.effective
+    }
+
+    /// The setting's own spelling of its name, and its value.
+    pub fn get(&self, name: &str) -> Option<(&str, &str)> {
+        match definitions::find(name) {
+            Some(definition) => Some((definition.name, self.value(definition.name))),
+            None => self.values.get_key_value(&name.to_lowercase()).map(|(name, value)| (&**name, &**value)),
+        }
+    }
+
+    /// The value of a setting in [`DEFINITIONS`].
+    pub fn value(&self, name: &str) -> &str {
+        if let Some(value) = self.values.get(name) {
+            return value;
+        }
+        match MODES.iter().find(|(mode, _)| *mode == name) {
+            Some((_, default)) => self.value(default),
+            None => definitions::find(name).map_or("", |definition| definition.default),
+        }
+    }
+
+    /// What `RESET` would give a setting.
+    pub fn initial(&self, definition: &Definition) -> &str {
+        self.initial.get(definition.name).map_or(definition.default, String::as_str)
+    }
+
+    /// Changes a setting; with no value, resets it.
+    pub fn set(&mut self, name: &str, value: Option<&str>, local: bool) -> Result<()> {
+        let Some(definition) = definitions::find(name) else { return self.set_custom(name, value, local) };
+        let value = definition.syntax.normalize(definition.name, value.unwrap_or(self.initial(definition)))?;
+        if let Some(only) = definition.only.filter(|only| !only.contains(&value.as_str())) {
+            let hint = format!("Supported values: \"{}\".", only.join("\", \""));
+            return Err(Error::unsupported(format_args!("{} = \"{value}\"", definition.name)).with_hint(hint));
+        }
+        let is_mode = MODES.iter().any(|(mode, _)| *mode == definition.name);
+        if is_mode {
+            self.check_mode(definition.name, &value)?;
+        }
+        // A new default is for later transactions.
+        if let Some((mode, _)) = MODES.iter().find(|(_, default)| *default == definition.name) {
+            self.store(mode, self.value(mode).to_owned(), true);
+        }
+        self.store(definition.name, value, local || is_mode);
+        self.refresh();
+        Ok(())
+    }
+
+    /// Changes a setting to the list that follows `SET name TO`.
+    pub fn set_list(&mut self, name: &str, values: &[String], local: bool) -> Result<()> {
+        let text = match (definitions::find(name).map(|definition| definition.syntax), values) {
+            (_, []) => return self.set(name, None, local),
+            (Some(Syntax::Names), _) => values.iter().map(|name| quote_identifier(name)).collect::<Vec<_>>().join(", "),
+            (Some(Syntax::DateStyle), _) | (_, [_]) => values.join(", "),
+            _ => return Err(error!(INVALID_PARAMETER_VALUE, "SET {name} takes only one argument")),
+        };
+        self.set(name, Some(&text), local)
+    }
+
+    pub fn reset_all(&mut self) -> Result<()> {
+        let names = self.values.keys().filter(|name| MODES.iter().all(|(mode, _)| mode != name));
+        names.cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.set(name, None, false))
+    }
+
+    pub fn note_query(&mut self) {
+        self.queried = true;
+    }
+
+    pub fn end_transaction(&mut self, committed: bool) {
+        self.queried = false;
+        if self.changes.is_empty() {
+            return;
+        }
+        for (name, change) in self.changes.drain() {
+            match if committed { change.on_commit } else { change.on_rollback } {
+                Some(value) => self.values.insert(name, value),
+                // As in PostgreSQL, a user's own setting stays known, as empty.
+                None if definitions::find(&name).is_none() => self.values.insert(name, String::new()),
+                None => self.values.remove(&name),
+            };
+        }
+        self.refresh();
+    }
+
+    /// The reported settings that differ from what the last call gave.
+    pub fn take_unreported(&mut self) -> Vec<(&'static str, String)> {
+        if std::mem::replace(&mut self.is_reported, true) {
+            return Vec::new();
+        }
+        let changed: Vec<_> = DEFINITIONS
+            .iter()
+            .filter(|definition| definition.reported)
+            .map(|definition| (definition.name, self.value(definition.name).to_owned()))
+            .filter(|(name, value)| self.reported.get(name) != Some(value))
+            .collect();
+        self.reported.extend(changed.iter().cloned());
+        changed
+    }
+
+    /// Any name with a dot is the user's to set, but for Weir's own prefix.
+    fn set_custom(&mut self, name: &str, value: Option<&str>, local: bool) -> Result<()> {
+        let name = name.to_lowercase();
+        if !name.contains('.') || name.starts_with("weir.") {
+            return Err(unrecognized(&name));
+        }
+        if self.values.len() >= MAX_VALUES && !self.values.contains_key(&name) {
+            return Err(error!(PROGRAM_LIMIT_EXCEEDED, "a connection can have at most {MAX_VALUES} settings"));
+        }
+        let value = value.or_else(|| self.initial.get(&name).map(String::as_str)).unwrap_or_default().to_owned();
+        self.store(&name, value, local);
+        Ok(())
+    }
+
+    fn check_mode(&self, mode: &str, value: &str) -> Result<()> {
+        let message = match mode {
+            _ if !self.queried => return Ok(()),
+            "transaction_deferrable" => "SET TRANSACTION [NOT] DEFERRABLE must be called before any query",
+            _ if self.value(mode) == value || value == "on" => return Ok(()),
+            "transaction_read_only" => "transaction read-write mode must be set before any query",
+            _ => "SET TRANSACTION ISOLATION LEVEL must be called before any query",
+        };
+        Err(error!(ACTIVE_SQL_TRANSACTION, "{message}"))
+    }
+
+    fn store(&mut self, name: &str, value: String, local: bool) {
+        let before = self.values.insert(name.to_owned(), value.clone());
+        let change =
+            self.changes.entry(name.to_owned()).or_insert(Change { on_rollback: before.clone(), on_commit: before });
+        if !local {
+            change.on_commit = Some(value);
+        }
+    }
+
+    fn refresh(&mut self) {
+        let (path, zone, engine) = (self.value("search_path"), self.value("TimeZone"), self.value("weir.engine"));
+        let user = self.value("session_authorization");
+        let schemas = syntax::names(path).unwrap_or_default().into_iter();
+        let timeout = milliseconds(self.value("statement_timeout")).filter(|timeout| *timeout > 0);
+        self.effective = Effective {
+            statement_timeout: timeout.map(|timeout| Duration::from_millis(timeout.unsigned_abs())),
+            engine: match engine {
+                "row" => EngineChoice::Row,
+                "columnar" => EngineChoice::Columnar,
+                _ => EngineChoice::Auto,
+            },
+            zone: TimeZone::parse(zone).unwrap_or_default(),
+            search_path: schemas.map(|name| if name == "$user" { user.to_owned() } else { name }).collect(),
+            synchronous_commit: self.value("synchronous_commit") != "off",
+            read_only: self.value("transaction_read_only") == "on",
+            least_severity: match self.value("client_min_messages") {
+                "error" => None,
+                "warning" => Some(Severity::Warning),
+                _ => Some(Severity::Notice),
+            },
+            plan_scope: format!("{user}\0{path}\0{zone}\0{engine}\0").into(),
+        };
+        self.is_reported = false;
+    }
+}
+
+/// The error for a name that is no setting.
+pub fn unrecognized(name: &str) -> Error {
+    if definitions::ABSENT.contains(&name) || name.starts_with("enable_") {
+        return Error::unsupported(format_args!("configuration parameter \"{name}\""));
+    }
+    let error = error!(UNDEFINED_OBJECT, "unrecognized configuration parameter \"{name}\"");
+    match nearest(name, DEFINITIONS.iter().map(|definition| definition.name)) {
+        Some(near) => error.with_hint(format!("Perhaps you meant \"{near}\".")),
+        None => error,
+    }
+}

@@ -1,0 +1,169 @@
+//! The kinds of value that settings take, each read into the one spelling that `SHOW` prints.
+
+use weir_types::{Error, Result, TimeZone, error, parse_bool};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// Cannot be changed.
+    Fixed,
+    Boolean,
+    Integer(i64, i64),
+    Milliseconds,
+    Choice(&'static [&'static str]),
+    Text,
+    /// Printable ASCII, no longer than a name.
+    Label,
+    /// Identifiers with commas between them.
+    Names,
+    Zone,
+    Encoding,
+    DateStyle,
+}
+
+const UNITS: [(&str, f64); 6] =
+    [("d", 86_400_000.0), ("h", 3_600_000.0), ("min", 60_000.0), ("s", 1000.0), ("ms", 1.0), ("us", 0.001)];
+
+impl Syntax {
+    pub fn normalize(self, name: &str, value: &str) -> Result<String> {
+        match self {
+            Syntax::Fixed => Err(error!(CANT_CHANGE_RUNTIME_PARAM, "parameter \"{name}\" cannot be changed")),
+            Syntax::Boolean => parse_bool(value)
+                .map(|on| switch(on).to_owned())
+                .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "parameter \"{name}\" requires a Boolean value")),
+            Syntax::Integer(min, max) => integer(name, value, min, max),
+            Syntax::Milliseconds => duration(name, value),
+            Syntax::Choice(choices) => choice(name, value, choices),
+            Syntax::Text => Ok(value.to_owned()),
+            Syntax::Label => {
+                let printable = |byte: u8| if (b' '..=b'~').contains(&byte) { char::from(byte) } else { '?' };
+                Ok(value.bytes().take(63).map(printable).collect())
+            }
+            Syntax::Names => names(value)
+                .map(|_| value.to_owned())
+                .ok_or_else(|| invalid(name, value).with_detail("List syntax is invalid.")),
+            Syntax::Zone => TimeZone::parse(value).map(|zone| zone.name().to_owned()).map_err(|_| invalid(name, value)),
+            Syntax::Encoding => Ok(encoding(value)),
+            Syntax::DateStyle => date_style(name, value),
+        }
+    }
+
+    /// As in `pg_settings.vartype`.
+    pub fn type_name(self) -> &'static str {
+        match self {
+            Syntax::Boolean => "bool",
+            Syntax::Integer(..) | Syntax::Milliseconds => "integer",
+            Syntax::Choice(_) => "enum",
+            _ => "string",
+        }
+    }
+}
+
+pub fn switch(on: bool) -> &'static str {
+    if on { "on" } else { "off" }
+}
+
+/// Reads a number with an optional unit of time.
+pub fn milliseconds(value: &str) -> Option<i64> {
+    let value = value.trim();
+    let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let factor = match &value[number.len()..] {
+        "" => 1.0,
+        unit => UNITS.iter().find(|(name, _)| *name == unit)?.1,
+    };
+    Some((number.trim().parse::<f64>().ok()? * factor).round_ties_even() as i64)
+}
+
+/// Splits a list such as `"$user", public`, folding the names that are not quoted.
+pub fn names(list: &str) -> Option<Vec<String>> {
+    let mut names = Vec::new();
+    let mut rest = list.trim();
+    while !rest.is_empty() {
+        let (name, after) = first_name(rest)?;
+        names.push(name);
+        rest = after.trim_start();
+        if !rest.is_empty() {
+            rest = Some(rest.strip_prefix(',')?.trim_start()).filter(|rest| !rest.is_empty())?;
+        }
+    }
+    Some(names)
+}
+
+fn first_name(text: &str) -> Option<(String, &str)> {
+    let Some(mut rest) = text.strip_prefix('"') else {
+        let end = text.find(|c: char| c == ',' || c.is_whitespace()).unwrap_or(text.len());
+        return (end > 0).then(|| (text[..end].to_ascii_lowercase(), &text[end..]));
+    };
+    let mut name = String::new();
+    loop {
+        let (part, after) = rest.split_once('"')?;
+        name.push_str(part);
+        let Some(after) = after.strip_prefix('"') else { return Some((name, after)) };
+        name.push('"');
+        rest = after;
+    }
+}
+
+fn integer(name: &str, value: &str, min: i64, max: i64) -> Result<String> {
+    let number: i64 = value.trim().parse().map_err(|_| invalid(name, value))?;
+    if !(min..=max).contains(&number) {
+        return Err(out_of_range(name, &number.to_string(), min, max));
+    }
+    Ok(number.to_string())
+}
+
+/// Prints in the largest unit that leaves a whole number.
+fn duration(name: &str, value: &str) -> Result<String> {
+    let hint = "Valid units for this parameter are \"us\", \"ms\", \"s\", \"min\", \"h\", and \"d\".";
+    let total = milliseconds(value).ok_or_else(|| invalid(name, value).with_hint(hint))?;
+    if total > i64::from(i32::MAX) {
+        return Err(invalid(name, value).with_hint("Value exceeds integer range."));
+    }
+    if total < 0 {
+        return Err(out_of_range(name, &format!("{total} ms"), 0, i32::MAX.into()));
+    }
+    let whole = UNITS.iter().find(|(_, size)| total > 0 && *size >= 1.0 && total % *size as i64 == 0);
+    Ok(whole.map_or_else(|| "0".to_owned(), |(unit, size)| format!("{}{unit}", total / *size as i64)))
+}
+
+fn choice(name: &str, value: &str, choices: &[&str]) -> Result<String> {
+    let named = |value: &str| choices.iter().find(|choice| choice.eq_ignore_ascii_case(value));
+    named(value)
+        .or_else(|| named(switch(parse_bool(value)?)))
+        .map(|choice| (*choice).to_owned())
+        .ok_or_else(|| invalid(name, value).with_hint(format!("Available values: {}.", choices.join(", "))))
+}
+
+fn encoding(value: &str) -> String {
+    let letters: String = value.chars().filter(char::is_ascii_alphanumeric).collect();
+    match letters.to_ascii_uppercase().as_str() {
+        "UTF8" | "UNICODE" => "UTF8".to_owned(),
+        "SQLASCII" => "SQL_ASCII".to_owned(),
+        _ => value.to_owned(),
+    }
+}
+
+fn date_style(name: &str, value: &str) -> Result<String> {
+    let (mut style, mut order) = ("ISO", "MDY");
+    for word in names(value).ok_or_else(|| invalid(name, value))? {
+        match word.to_ascii_lowercase().as_str() {
+            "iso" => style = "ISO",
+            "sql" => style = "SQL",
+            "postgres" => style = "Postgres",
+            "german" => style = "German",
+            "mdy" | "us" | "noneuro" | "noneuropean" => order = "MDY",
+            "dmy" | "euro" | "european" => order = "DMY",
+            "ymd" => order = "YMD",
+            "default" => {}
+            _ => return Err(invalid(name, value).with_detail(format!("Unrecognized key word: \"{word}\"."))),
+        }
+    }
+    Ok(format!("{style}, {order}"))
+}
+
+fn invalid(name: &str, value: &str) -> Error {
+    error!(INVALID_PARAMETER_VALUE, "invalid value for parameter \"{name}\": \"{value}\"")
+}
+
+fn out_of_range(name: &str, value: &str, min: i64, max: i64) -> Error {
+    error!(INVALID_PARAMETER_VALUE, "{value} is outside the valid range for parameter \"{name}\" ({min} .. {max})")
+}

@@ -1,0 +1,226 @@
+//! Schema `pg_catalog`: PostgreSQL's catalog tables, with those of their columns that have a meaning in Weir.
+//!
+//! A column of PostgreSQL's one-byte type `"char"` is text here, and an `int2vector` is a `smallint[]`.
+
+use weir_parser::quote_identifier;
+use weir_plan::{Index, IndexKind, Table, TableKind};
+use weir_storage::{Row, TableId};
+use weir_types::Type::{Array, Bool, Float4, Int2, Int4, Name, Oid, Text};
+use weir_types::{Category, Result, Type, Value};
+
+use super::{View, row};
+use crate::NAME;
+use crate::catalog::{PG_CATALOG, Relation, SUPERUSER};
+use crate::session::Session;
+use crate::settings::{DEFINITIONS, Syntax, milliseconds};
+
+const DATABASE_OID: u32 = 5;
+const UTF8: i32 = 6;
+
+#[rustfmt::skip]
+pub const VIEWS: &[View] = &[
+    View {
+        id: 1259, name: "pg_class", rows: classes,
+        columns: &[
+            ("oid", Oid), ("relname", Name), ("relnamespace", Oid), ("relowner", Oid), ("reltuples", Float4),
+            ("relhasindex", Bool), ("relpersistence", Text), ("relkind", Text), ("relnatts", Int2),
+            ("relispartition", Bool), ("reloptions", Array(&Text)),
+        ],
+    },
+    View {
+        id: 2615, name: "pg_namespace", rows: namespaces,
+        columns: &[("oid", Oid), ("nspname", Name), ("nspowner", Oid)],
+    },
+    View {
+        id: 1249, name: "pg_attribute", rows: attributes,
+        columns: &[
+            ("attrelid", Oid), ("attname", Name), ("atttypid", Oid), ("attlen", Int2), ("attnum", Int2),
+            ("atttypmod", Int4), ("attnotnull", Bool), ("atthasdef", Bool), ("attisdropped", Bool),
+        ],
+    },
+    View {
+        id: 1247, name: "pg_type", rows: types,
+        columns: &[
+            ("oid", Oid), ("typname", Name), ("typnamespace", Oid), ("typowner", Oid), ("typlen", Int2),
+            ("typtype", Text), ("typcategory", Text), ("typispreferred", Bool), ("typdelim", Text), ("typrelid", Oid),
+            ("typelem", Oid), ("typarray", Oid), ("typnotnull", Bool), ("typbasetype", Oid),
+        ],
+    },
+    View {
+        id: 2610, name: "pg_index", rows: indexes,
+        columns: &[
+            ("indexrelid", Oid), ("indrelid", Oid), ("indnatts", Int2), ("indisunique", Bool), ("indisprimary", Bool),
+            ("indisvalid", Bool), ("indkey", Array(&Int2)),
+        ],
+    },
+    View {
+        id: 1262, name: "pg_database", rows: databases,
+        columns: &[("oid", Oid), ("datname", Name), ("datdba", Oid), ("encoding", Int4), ("datistemplate", Bool)],
+    },
+    // No table is partitioned or inherits.
+    View {
+        id: 3350, name: "pg_partitioned_table", rows: |_| Ok(Vec::new()),
+        columns: &[("partrelid", Oid), ("partstrat", Text), ("partnatts", Int2), ("partdefid", Oid)],
+    },
+    View {
+        id: 2611, name: "pg_inherits", rows: |_| Ok(Vec::new()),
+        columns: &[("inhrelid", Oid), ("inhparent", Oid), ("inhseqno", Int4), ("inhdetachpending", Bool)],
+    },
+    View {
+        id: 12000, name: "pg_tables", rows: tables,
+        columns: &[("schemaname", Name), ("tablename", Name), ("tableowner", Name), ("hasindexes", Bool)],
+    },
+    View {
+        id: 12001, name: "pg_indexes", rows: index_definitions,
+        columns: &[("schemaname", Name), ("tablename", Name), ("indexname", Name), ("indexdef", Text)],
+    },
+    View {
+        id: 12002, name: "pg_settings", rows: settings,
+        columns: &[
+            ("name", Text), ("setting", Text), ("unit", Text), ("short_desc", Text), ("vartype", Text),
+            ("boot_val", Text), ("reset_val", Text),
+        ],
+    },
+    View {
+        id: 12003, name: "pg_prepared_statements", rows: prepared_statements,
+        columns: &[("name", Text), ("statement", Text), ("parameter_types", Array(&Text))],
+    },
+];
+
+fn classes(session: &mut Session) -> Result<Vec<Row>> {
+    let catalog = &session.context.catalog;
+    let mut rows = Vec::new();
+    for Relation { table, options } in catalog.relations() {
+        let (schema, owner) = (catalog.schema(&table.schema).map(|id| id.0), SUPERUSER.0);
+        let size = session.shared.store.table(TableId(table.id.0)).map_or(-1.0, |stored| stored.rows() as f32);
+        let (kind, persistence) = match table.kind {
+            TableKind::Table { unlogged } | TableKind::Stream { unlogged } => ("r", if unlogged { "u" } else { "p" }),
+            TableKind::LiveView(_) | TableKind::System => ("v", "p"),
+        };
+        let options: Vec<_> = options.iter().map(|(name, value)| Value::from(format!("{name}={value}"))).collect();
+        let (options, indexed) = (Some(options).filter(|options| !options.is_empty()), !table.indexes.is_empty());
+        let width = table.width() as i64;
+        rows.push(row![
+            table.id.0,
+            &*table.name,
+            schema,
+            owner,
+            size,
+            indexed,
+            persistence,
+            kind,
+            width,
+            false,
+            options
+        ]);
+        rows.extend(table.indexes.iter().map(|Index { id, name, columns, .. }| {
+            row![id.0, &**name, schema, owner, size, false, persistence, "i", columns.len() as i64, false, Value::Null]
+        }));
+    }
+    Ok(rows)
+}
+
+fn namespaces(session: &mut Session) -> Result<Vec<Row>> {
+    let schemas = session.context.catalog.schemas();
+    Ok(schemas.into_iter().map(|schema| row![schema.id.0, &*schema.name, SUPERUSER.0]).collect())
+}
+
+/// A stream's hidden columns have negative numbers, as PostgreSQL's system columns do.
+fn attributes(session: &mut Session) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for Relation { table, .. } in session.context.catalog.relations() {
+        let width = table.width() as i64;
+        rows.extend(table.columns.iter().zip(1..).map(|(column, number): (_, i64)| {
+            let (ty, number) = (column.ty, if column.hidden { width - number } else { number });
+            let (name, has_default) = (&*column.name, column.default.is_some());
+            row![table.id.0, name, ty.oid(), ty.wire_size(), number, ty.modifier(), column.not_null, has_default, false]
+        }));
+    }
+    Ok(rows)
+}
+
+fn types(_: &mut Session) -> Result<Vec<Row>> {
+    let row = |ty: Type| {
+        let (name, element, array) = match ty.element() {
+            Some(element) => (format!("_{}", ty.catalog_name()), element.oid(), 0),
+            None => (ty.catalog_name().to_owned(), 0, ty.array().oid()),
+        };
+        let (kind, category) = match ty.category() {
+            Category::Array => ("b", "A"),
+            Category::Boolean => ("b", "B"),
+            Category::DateTime => ("b", "D"),
+            Category::Number => ("b", "N"),
+            Category::String => ("b", "S"),
+            Category::Timespan => ("b", "T"),
+            Category::User => ("b", "U"),
+            Category::Pseudo => ("p", "P"),
+            Category::Unknown => ("p", "X"),
+        };
+        let (schema, owner, size) = (PG_CATALOG.0, SUPERUSER.0, ty.wire_size());
+        row![ty.oid(), name, schema, owner, size, kind, category, ty.is_preferred(), ",", 0, element, array, false, 0]
+    };
+    Ok(Type::all().flat_map(|ty| [ty, ty.array()]).filter(|ty| ty.oid() != 0).map(row).collect())
+}
+
+fn indexes(session: &mut Session) -> Result<Vec<Row>> {
+    Ok(each_index(session, |table, index| {
+        let key: Vec<_> = index.columns.iter().map(|position| Value::from(*position as i64 + 1)).collect();
+        row![
+            index.id.0,
+            table.id.0,
+            key.len() as i64,
+            index.is_unique(),
+            index.kind == IndexKind::PrimaryKey,
+            true,
+            key
+        ]
+    }))
+}
+
+fn index_definitions(session: &mut Session) -> Result<Vec<Row>> {
+    Ok(each_index(session, |table, index| {
+        let key: Vec<_> =
+            index.columns.iter().map(|position| quote_identifier(&table.columns[*position].name)).collect();
+        let [name, schema, relation] = [&index.name, &table.schema, &table.name].map(|name| quote_identifier(name));
+        let unique = if index.is_unique() { "UNIQUE " } else { "" };
+        let definition = format!("CREATE {unique}INDEX {name} ON {schema}.{relation} USING btree ({})", key.join(", "));
+        row![&*table.schema, &*table.name, &*index.name, definition]
+    }))
+}
+
+fn each_index(session: &Session, row: impl Fn(&Table, &Index) -> Row) -> Vec<Row> {
+    let tables = session.context.catalog.relations().into_iter().map(|relation| &relation.table);
+    tables.flat_map(|table| table.indexes.iter().map(|index| row(table, index))).collect()
+}
+
+fn databases(_: &mut Session) -> Result<Vec<Row>> {
+    Ok(vec![row![DATABASE_OID, NAME, SUPERUSER.0, UTF8, false]])
+}
+
+fn tables(session: &mut Session) -> Result<Vec<Row>> {
+    let tables = session.context.catalog.relations().into_iter().map(|relation| &relation.table);
+    let tables = tables.filter(|table| matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }));
+    Ok(tables.map(|table| row![&*table.schema, &*table.name, NAME, !table.indexes.is_empty()]).collect())
+}
+
+fn settings(session: &mut Session) -> Result<Vec<Row>> {
+    let settings = session.settings();
+    let rows = DEFINITIONS.iter().map(|definition| {
+        let unit = (definition.syntax == Syntax::Milliseconds).then_some("ms");
+        let in_unit =
+            |text: &str| unit.and_then(|_| milliseconds(text)).map_or(text.to_owned(), |count| count.to_string());
+        let [value, default, initial] =
+            [settings.value(definition.name), definition.default, settings.initial(definition)].map(in_unit);
+        row![definition.name, value, unit, definition.description, definition.syntax.type_name(), default, initial]
+    });
+    Ok(rows.collect())
+}
+
+fn prepared_statements(session: &mut Session) -> Result<Vec<Row>> {
+    let named = session.statements.iter().filter(|(name, _)| !name.is_empty());
+    let rows = named.map(|(name, prepared)| {
+        let types: Vec<_> = prepared.description.parameters.iter().map(|ty| Value::from(ty.to_string())).collect();
+        row![&**name, &*prepared.text, types]
+    });
+    Ok(rows.collect())
+}

@@ -1,0 +1,117 @@
+//! Schema `sys`: Weir's own objects, with their counters.
+
+use weir_functions::Kind;
+use weir_plan::TableKind;
+use weir_storage::{Row, TableId};
+use weir_types::Result;
+use weir_types::Type::{Bool, Int8, Text};
+
+use super::{View, row};
+use crate::catalog::{Relation, is_system_schema};
+use crate::session::Session;
+
+#[rustfmt::skip]
+pub const VIEWS: &[View] = &[
+    View {
+        id: 110, name: "tables", rows: tables,
+        columns: &[
+            ("schema", Text), ("name", Text), ("rows", Int8), ("delta_rows", Int8), ("memory_bytes", Int8),
+            ("index_bytes", Int8), ("disk_bytes", Int8),
+        ],
+    },
+    View {
+        id: 111, name: "streams", rows: streams,
+        columns: &[
+            ("schema", Text), ("name", Text), ("rows", Int8), ("last_offset", Int8), ("retain", Text),
+            ("logged", Bool), ("memory_bytes", Int8), ("index_bytes", Int8), ("disk_bytes", Int8),
+        ],
+    },
+    View {
+        id: 112, name: "live_views", rows: live_views,
+        columns: &[
+            ("schema", Text), ("name", Text), ("state", Text), ("rows", Int8), ("lag", Int8), ("steps", Int8),
+            ("rejects", Int8), ("memory_bytes", Int8), ("error", Text), ("definition", Text),
+        ],
+    },
+    View {
+        id: 113, name: "functions", rows: functions,
+        columns: &[
+            ("name", Text), ("kind", Text), ("signature", Text), ("description", Text), ("example", Text),
+            ("result", Text),
+        ],
+    },
+    View { id: 114, name: "plans", rows: plans, columns: &[("statement", Text), ("parameters", Int8), ("hits", Int8)] },
+];
+
+fn tables(session: &mut Session) -> Result<Vec<Row>> {
+    let row = |(Relation { table, .. }, stored): (&Relation, Option<weir_storage::Table>)| {
+        let sizes = stored.map(|stored| stored.statistics()).unwrap_or_default();
+        let [rows, delta, memory, index, disk] =
+            [sizes.rows, sizes.delta_rows, sizes.memory_bytes, sizes.index_bytes, sizes.disk_bytes].map(count);
+        row![&*table.schema, &*table.name, rows, delta, memory, index, disk]
+    };
+    Ok(stored(session, |kind| matches!(kind, TableKind::Table { .. })).map(row).collect())
+}
+
+fn streams(session: &mut Session) -> Result<Vec<Row>> {
+    let row = |(relation, stored): (&Relation, Option<weir_storage::Table>)| {
+        let (sizes, offset) = stored.map(|stored| (stored.statistics(), stored.last_offset())).unwrap_or_default();
+        let [rows, offset, memory, index, disk] =
+            [sizes.rows, offset, sizes.memory_bytes, sizes.index_bytes, sizes.disk_bytes].map(count);
+        let table = &relation.table;
+        let logged = table.kind == TableKind::Stream { unlogged: false };
+        row![&*table.schema, &*table.name, rows, offset, relation.option("retain"), logged, memory, index, disk]
+    };
+    Ok(stored(session, |kind| matches!(kind, TableKind::Stream { .. })).map(row).collect())
+}
+
+fn live_views(session: &mut Session) -> Result<Vec<Row>> {
+    let row = |(Relation { table, .. }, stored): (&Relation, Option<weir_storage::Table>)| {
+        let TableKind::LiveView(definition) = &table.kind else { return None };
+        let sizes = stored.map(|stored| stored.statistics()).unwrap_or_default();
+        // A view has no status until the transaction that creates it commits.
+        let status = session.shared.views.status(table.id);
+        let state = status.as_ref().map_or("building", |status| status.state);
+        let counters =
+            status.as_ref().map(|status| [status.lag, status.steps, status.rejects, status.memory_bytes as u64]);
+        let [lag, steps, rejects, operators] = counters.unwrap_or_default().map(count);
+        let (rows, memory) = (count(sizes.rows), operators + count(sizes.memory_bytes + sizes.index_bytes));
+        let error = status.and_then(|status| status.error).map(|error| error.to_string());
+        Some(row![&*table.schema, &*table.name, state, rows, lag, steps, rejects, memory, error, &*definition.sql])
+    };
+    Ok(stored(session, |kind| matches!(kind, TableKind::LiveView(_))).filter_map(row).collect())
+}
+
+fn functions(session: &mut Session) -> Result<Vec<Row>> {
+    let rows = session.shared.functions.iter().map(|function| {
+        let kind = match function.kind() {
+            Kind::Scalar if function.is_operator() => "operator",
+            Kind::Scalar => "scalar",
+            Kind::Aggregate => "aggregate",
+            Kind::Table => "table",
+        };
+        let example = format!("SELECT {}", function.example.sql);
+        row![function.name, kind, function.signature(), function.description, example, function.example.result]
+    });
+    Ok(rows.collect())
+}
+
+fn plans(session: &mut Session) -> Result<Vec<Row>> {
+    let plans = session.shared.plans.list(session.shared.catalog.version());
+    Ok(plans.into_iter().map(|(text, plan)| row![text, plan.parameters.len() as i64, count(plan.hits())]).collect())
+}
+
+/// The users' relations of a kind, each with its committed storage.
+fn stored(
+    session: &Session,
+    is_wanted: fn(&TableKind) -> bool,
+) -> impl Iterator<Item = (&Relation, Option<weir_storage::Table>)> {
+    let relations = session.context.catalog.relations().into_iter();
+    relations
+        .filter(move |relation| is_wanted(&relation.table.kind) && !is_system_schema(&relation.table.schema))
+        .map(|relation| (relation, session.shared.store.table(TableId(relation.table.id.0))))
+}
+
+fn count(number: u64) -> i64 {
+    i64::try_from(number).unwrap_or(i64::MAX)
+}

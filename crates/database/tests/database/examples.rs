@@ -1,0 +1,32 @@
+//! The system views, and the examples that one of them holds.
+
+use crate::driver::{Sql, alone};
+
+#[test]
+fn every_example_of_a_function_gives_its_stated_result() {
+    let mut db = alone();
+    let examples = db.rows("SELECT DISTINCT example || E'\\n=> ' || result FROM sys.functions");
+    assert!(examples.len() > 100);
+    let mut wrong = Vec::new();
+    for example in &examples {
+        let (sql, result) = example.split_once("\n=> ").unwrap();
+        match db.attempt(sql).map(|done| done.rows) {
+            Ok(rows) if rows == [result] => {}
+            other => wrong.push(format!("{sql}: {other:?}, not {result}")),
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert!(db.rows("SELECT signature FROM sys.functions WHERE description = ''").is_empty());
+}
+
+#[test]
+fn every_system_view_can_be_read_whole() {
+    let mut db = alone();
+    db.ok("CREATE TABLE t (a int PRIMARY KEY); CREATE STREAM s (a int); CREATE LIVE VIEW v AS TABLE s");
+    db.ok("PREPARE p AS SELECT 1");
+    let views =
+        "SELECT table_schema || '.' || table_name FROM information_schema.tables WHERE table_schema <> 'public'";
+    let empty: Vec<_> =
+        db.rows(views).into_iter().filter(|view| db.rows(&format!("TABLE {view}")).is_empty()).collect();
+    assert_eq!(empty, ["sys.rejects", "pg_catalog.pg_inherits", "pg_catalog.pg_partitioned_table"]);
+}
