@@ -1,1 +1,21 @@
-//! PostgreSQL's wire protocol.
+//! PostgreSQL's wire protocol, version 3.0: the [`Server`], and a small [`client`] for the shell.
+//!
+//! Each connection has a thread that blocks on its socket. Replies gather in one buffer, which is written when the
+//! client waits for them or when it is full, so a round trip costs one read and one write.
+
+pub mod client;
+mod extended;
+mod fields;
+mod login;
+mod replies;
+mod roster;
+mod scram;
+mod server;
+mod session;
+mod socket;
+mod tls;
+mod wire;
+
+pub use scram::{Verifier, generate_password};
+pub use server::{Server, ServerOptions};
+pub use tls::Tls;

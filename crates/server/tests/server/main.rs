@@ -1,1 +1,15 @@
-//! Tests of `weir-server` through its public interface.
+//! Tests of the protocol, with a real driver and with raw sockets, against servers that each test starts on loopback.
+
+mod cancel;
+mod capacity;
+mod certificate;
+mod copy;
+mod driver;
+mod extended;
+mod login;
+mod malformed;
+mod raw;
+mod remote;
+mod rig;
+mod simple;
+mod tls;

@@ -1,0 +1,144 @@
+//! The listening socket, and the life of each connection's thread.
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use weir_database::{Database, STACK_BYTES};
+use weir_types::{Error, Result, SqlState, error};
+
+use crate::login::Login;
+use crate::roster::{Roster, Seat, shutting_down};
+use crate::session::Session;
+use crate::socket::Socket;
+use crate::wire::{LOGIN_LIMIT, Wire};
+use crate::{Tls, replies};
+
+/// A running server. Dropping it ends every connection with 57P01, rolling back open transactions, and waits for them.
+pub struct Server {
+    address: SocketAddr,
+    roster: Arc<Roster>,
+    acceptor: Option<JoinHandle<()>>,
+}
+
+#[derive(Clone)]
+pub struct ServerOptions {
+    /// Offered to the clients that ask for it.
+    pub tls: Option<Tls>,
+    pub max_connections: usize,
+    /// How long a client has from connecting to proving its password.
+    pub login_timeout: Duration,
+}
+
+/// What all connections share.
+pub(crate) struct Service {
+    pub(crate) database: Database,
+    pub(crate) roster: Arc<Roster>,
+    pub(crate) tls: Option<Tls>,
+}
+
+impl ServerOptions {
+    /// How many sockets beyond `max_connections` may be open, so that a full server still takes cancel requests.
+    pub const SPARE_SOCKETS: usize = 64;
+}
+
+impl Default for ServerOptions {
+    fn default() -> ServerOptions {
+        ServerOptions { tls: None, max_connections: 1000, login_timeout: Duration::from_secs(60) }
+    }
+}
+
+impl Server {
+    pub fn start(database: Database, address: impl ToSocketAddrs, options: ServerOptions) -> Result<Server> {
+        let failed = |cause: io::Error| error!(IO_ERROR, "could not listen: {cause}");
+        let listener = TcpListener::bind(address).map_err(failed)?;
+        let roster = Roster::new(options.max_connections, options.login_timeout);
+        let mut server = Server { address: listener.local_addr().map_err(failed)?, roster, acceptor: None };
+        let service = Arc::new(Service { database, roster: server.roster.clone(), tls: options.tls });
+        let roster = server.roster.clone();
+        thread::Builder::new().name("weir-patrol".into()).spawn(move || roster.patrol()).map_err(failed)?;
+        let acceptor = thread::Builder::new().name("weir-accept".into()).spawn(move || service.accept(&listener));
+        server.acceptor = Some(acceptor.map_err(failed)?);
+        Ok(server)
+    }
+
+    /// Where it listens, with the port that the system chose if it was given 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.roster.stop();
+        // Only a connection wakes a thread from `accept`.
+        let mut own = self.address;
+        if own.ip().is_unspecified() {
+            own.set_ip(if own.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        if let Some(acceptor) = self.acceptor.take()
+            && TcpStream::connect_timeout(&own, Duration::from_secs(1)).is_ok()
+        {
+            let _ = acceptor.join();
+        }
+    }
+}
+
+impl Service {
+    fn accept(self: Arc<Self>, listener: &TcpListener) {
+        loop {
+            let arrival = listener.accept();
+            if self.roster.is_stopping() {
+                return;
+            }
+            match arrival {
+                Ok((stream, peer)) => self.admit(Socket::new(stream), peer),
+                Err(cause) => {
+                    // Most likely the process is out of file descriptors, and trying again at once would spin.
+                    tracing::warn!("could not accept a connection: {cause}");
+                    thread::sleep(Duration::from_millis(100));
+                }
+            }
+        }
+    }
+
+    fn admit(self: &Arc<Self>, socket: Socket, peer: SocketAddr) {
+        let started = self.roster.arrive(socket.clone()).and_then(|seat| {
+            let (service, socket) = (self.clone(), socket.clone());
+            let builder = thread::Builder::new().name("weir-connection".into()).stack_size(STACK_BYTES);
+            let thread = builder.spawn(move || service.attend(socket, peer, seat));
+            thread.map_err(|cause| error!(TOO_MANY_CONNECTIONS, "could not start a thread for the connection: {cause}"))
+        });
+        if let Err(error) = started {
+            refuse(&mut Wire::new(socket, LOGIN_LIMIT), &error, peer);
+        }
+    }
+
+    fn attend(self: Arc<Self>, mut socket: Socket, peer: SocketAddr, seat: Seat) {
+        let mut wire = Wire::new(socket.clone(), LOGIN_LIMIT);
+        let login = Login::new(&self, &socket, &seat, &mut wire).run();
+        let outcome = login.and_then(|found| found.map_or(Ok(()), |found| Session::new(&mut wire, found).run()));
+        let outcome = outcome.map_err(|error| if self.roster.is_stopping() { shutting_down() } else { error });
+        // Once the last seat is free the server counts as stopped, so the database must be let go before that.
+        drop(self);
+        if let Err(error) = outcome {
+            refuse(&mut wire, &error, peer);
+            socket.linger();
+        }
+        drop(seat);
+    }
+}
+
+/// Sends the error that ends a connection, unless that error is the client's having left.
+fn refuse(wire: &mut Wire, error: &Error, peer: SocketAddr) {
+    if error.code == SqlState::CONNECTION_FAILURE {
+        return;
+    }
+    if error.code != SqlState::ADMIN_SHUTDOWN {
+        tracing::warn!("connection from {peer} ended: {}", error.to_string().escape_debug());
+    }
+    replies::error(wire, "FATAL", error, "");
+    let _ = wire.flush();
+}

@@ -1,0 +1,121 @@
+//! The message loop of a connection that has logged in.
+//!
+//! An error in a well-framed message fails the statement, and the connection goes on. In the extended protocol, the
+//! messages after it are dropped until the next Sync, so a client can send a batch without waiting for replies. Only
+//! lost framing, a lost socket or shutdown end the connection.
+
+use weir_database::{Connection, Status};
+use weir_types::{Error, Result, SqlState, error};
+
+use crate::extended;
+use crate::fields::Fields;
+use crate::replies::{self, Replies};
+use crate::wire::{Wire, recycle};
+
+/// The kinds of message that a client may send after login.
+const KINDS: &[u8] = b"BESQPDCHXFdcf";
+
+pub(crate) struct Session<'a> {
+    wire: &'a mut Wire,
+    connection: Connection,
+    skipping: bool,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(wire: &'a mut Wire, connection: Connection) -> Session<'a> {
+        Session { wire, connection, skipping: false }
+    }
+
+    /// Returns when the client says goodbye, or with the error that ends the connection.
+    pub(crate) fn run(mut self) -> Result<()> {
+        self.ready()?;
+        let mut body = Vec::new();
+        loop {
+            recycle(&mut body);
+            // After a byte that is no kind, the next four are no length either, and waiting for them would hang.
+            let kind = self.wire.read_byte()?;
+            if !KINDS.contains(&kind) {
+                return Err(error!(PROTOCOL_VIOLATION, "invalid frontend message type {kind}"));
+            }
+            self.wire.read_body(&mut body)?;
+            let fields = Fields(&body);
+            match kind {
+                b'X' => return Ok(()),
+                b'S' => self.sync(fields)?,
+                _ if self.skipping => {}
+                // What a client had sent of a COPY before it heard that the COPY failed.
+                b'd' | b'c' | b'f' => {}
+                b'Q' => self.query(fields)?,
+                b'F' => self.finish(Err(Error::unsupported("the function call message")), "")?,
+                _ => self.step(kind, fields)?,
+            }
+        }
+    }
+
+    fn query(&mut self, mut fields: Fields<'_>) -> Result<()> {
+        match fields.string().and_then(|sql| fields.end().map(|()| sql)) {
+            Ok(sql) => {
+                let outcome = self.connection.run(sql, &mut Replies::new(self.wire));
+                self.finish(outcome, sql)
+            }
+            Err(error) => self.finish(Err(error), ""),
+        }
+    }
+
+    /// One message of the extended protocol.
+    fn step(&mut self, kind: u8, fields: Fields<'_>) -> Result<()> {
+        let (connection, wire, mut sql) = (&mut self.connection, &mut *self.wire, "");
+        let outcome = match kind {
+            b'P' => extended::parse(connection, wire, fields, &mut sql),
+            b'B' => extended::bind(connection, wire, fields),
+            b'D' => extended::describe(connection, wire, fields),
+            b'E' => extended::execute(connection, wire, fields),
+            b'C' => extended::close(connection, wire, fields),
+            _ => fields.end().and_then(|()| connection.flush()).and_then(|()| wire.flush()),
+        };
+        let Err(error) = outcome else { return self.wire.flush_if_full() };
+        self.skipping = true;
+        self.fail(error, sql)?;
+        // The client may be waiting on a Flush that will now be dropped.
+        self.wire.flush()
+    }
+
+    fn sync(&mut self, fields: Fields<'_>) -> Result<()> {
+        self.skipping = false;
+        let outcome = fields.end().and_then(|()| self.connection.sync());
+        self.finish(outcome, "")
+    }
+
+    fn finish(&mut self, outcome: Result<()>, sql: &str) -> Result<()> {
+        if let Err(error) = outcome {
+            self.fail(error, sql)?;
+            self.connection.sync()?;
+        }
+        self.ready()
+    }
+
+    /// Reports an error to the client, or returns it if it ends the connection.
+    fn fail(&mut self, error: Error, sql: &str) -> Result<()> {
+        if self.wire.is_broken() || error.code == SqlState::ADMIN_SHUTDOWN {
+            return Err(error);
+        }
+        if error.code == SqlState::INTERNAL_ERROR {
+            tracing::error!("connection {}: {error}", self.connection.process_id());
+        }
+        self.connection.fail();
+        replies::error(self.wire, "ERROR", &error, sql);
+        Ok(())
+    }
+
+    fn ready(&mut self) -> Result<()> {
+        for (name, value) in self.connection.changed_settings() {
+            self.wire.message(b'S').string(name).string(&value);
+        }
+        self.wire.message(b'Z').byte(match self.connection.status() {
+            Status::Idle => b'I',
+            Status::InTransaction => b'T',
+            Status::Failed => b'E',
+        });
+        self.wire.flush()
+    }
+}

@@ -1,0 +1,53 @@
+//! The server's certificate and key.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use weir_types::{Error, Result, error};
+
+use crate::socket::Socket;
+use crate::wire::Transport;
+
+/// A certificate chain and its key, for TLS 1.2 and 1.3.
+#[derive(Clone)]
+pub struct Tls(Arc<ServerConfig>);
+
+impl Tls {
+    /// Reads two PEM files: the certificate, followed by any that lead to its root, and the unencrypted key.
+    pub fn load(certificate: &Path, key: &Path) -> Result<Tls> {
+        let chain = read_certificates(certificate)?;
+        let key = PrivateKeyDer::from_pem_slice(&read(key)?)
+            .map_err(|_| error!(CONFIG_FILE_ERROR, "{} holds no unencrypted private key in PEM form", key.display()))?;
+        let config = ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|cause| error!(CONFIG_FILE_ERROR, "the key and {} do not fit: {cause}", certificate.display()))?;
+        Ok(Tls(Arc::new(config)))
+    }
+
+    /// The handshake takes place within the first read.
+    pub(crate) fn wrap(&self, socket: Socket) -> Result<impl Transport + 'static> {
+        let connection = ServerConnection::new(self.0.clone()).map_err(|cause| Error::internal(cause.to_string()))?;
+        Ok(StreamOwned::new(connection, socket))
+    }
+}
+
+/// Named outright, since rustls picks none by itself in a program that also links its other provider.
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the provider that SCRAM already needs")]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(path)?).collect();
+    let found = found.ok().filter(|certificates| !certificates.is_empty());
+    found.ok_or_else(|| error!(CONFIG_FILE_ERROR, "{} holds no certificate in PEM form", path.display()))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|cause| error!(CONFIG_FILE_ERROR, "could not read {}: {cause}", path.display()))
+}

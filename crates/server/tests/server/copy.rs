@@ -1,0 +1,103 @@
+//! `COPY` in both directions, and each way in which one can break off.
+
+use std::io::{Read, Write};
+use std::net::Shutdown;
+
+use crate::raw::{Raw, frame};
+use crate::rig::Rig;
+
+/// A connection in the middle of a `COPY` that has been sent one row.
+fn copying() -> (Rig, Raw) {
+    let rig = Rig::start();
+    let mut raw = rig.raw();
+    raw.query("CREATE TABLE t (id int PRIMARY KEY, name text)");
+    assert_eq!(raw.start_query("COPY t FROM STDIN").reply().unwrap(), "G 2 columns");
+    raw.send(b'd', b"1\tone\n");
+    (rig, raw)
+}
+
+/// Takes the key of the row that was sent, which waits for the `COPY` and fails unless that was undone.
+#[track_caller]
+fn assert_undone(rig: &Rig) {
+    assert_eq!(rig.lines("INSERT INTO t VALUES (1, 'new'); SELECT * FROM t"), ["1|new"]);
+}
+
+#[test]
+fn a_driver_copies_in_and_out() {
+    let rig = Rig::start();
+    let mut client = rig.driver();
+    client.batch_execute("CREATE TABLE t (id int, name text)").unwrap();
+    let data: String = (0..5000).map(|id| format!("{id},\"name, \"\"{id}\"\"\nof two lines\"\n")).collect();
+    let mut writer = client.copy_in("COPY t FROM STDIN (FORMAT csv)").unwrap();
+    writer.write_all(data.as_bytes()).unwrap();
+    assert_eq!(writer.finish().unwrap(), 5000);
+    let mut back = String::new();
+    let mut reader = client.copy_out("COPY (SELECT * FROM t ORDER BY id) TO STDOUT (FORMAT csv)").unwrap();
+    reader.read_to_string(&mut back).unwrap();
+    assert!(back == data);
+}
+
+#[test]
+fn data_may_be_cut_anywhere() {
+    let (rig, mut raw) = copying();
+    for byte in "2\tz\u{e9}ro\n3\t\\N".bytes() {
+        raw.send(b'd', &[byte]).send(b'd', b"");
+    }
+    assert_eq!(raw.send(b'H', b"").send(b'S', b"").send(b'c', b"").until_ready(), ["C COPY 3", "Z I"]);
+    assert_eq!(rig.lines("SELECT * FROM t ORDER BY id"), ["1|one", "2|z\u{e9}ro", "3|NULL"]);
+}
+
+#[test]
+fn output_is_a_message_for_each_row() {
+    let (_rig, mut raw) = copying();
+    raw.send(b'c', b"").until_ready();
+    let replies = raw.query("COPY t TO STDOUT (FORMAT csv, HEADER)");
+    assert_eq!(replies, ["H 2 columns", "d id,name", "d 1,one", "c", "C COPY 1", "Z I"]);
+    assert!(raw.query("COPY (SELECT 1 / (id - 1) FROM t) TO STDOUT").ends_with(&["E 22012".into(), "Z I".into()]));
+}
+
+#[test]
+fn a_broken_line_is_named_and_the_rest_is_dropped() {
+    let (rig, mut raw) = copying();
+    raw.send(b'd', b"two\ttwo\n").send(b'd', b"3\tthree\n").send(b'c', b"");
+    assert_eq!(raw.reply().unwrap(), "E 22P02");
+    assert!(raw.field(b'W').unwrap().contains("line 2"));
+    assert_eq!(raw.until_ready(), ["Z I"]);
+    assert_eq!(raw.query(""), ["I", "Z I"]);
+    assert_undone(&rig);
+}
+
+#[test]
+fn a_client_may_give_up() {
+    let (rig, mut raw) = copying();
+    assert_eq!(raw.send(b'f', b"disk on fire\0").reply().unwrap(), "E 57014");
+    assert_eq!(raw.field(b'M').unwrap(), "COPY from stdin failed: disk on fire");
+    assert_eq!(raw.until_ready(), ["Z I"]);
+    assert_undone(&rig);
+}
+
+#[test]
+fn a_dropped_connection_loads_nothing() {
+    for sent in [0, 1, 3, 7] {
+        let (rig, mut raw) = copying();
+        raw.bytes(&frame(b'd', b"2\ttwo\n")[..sent]).stream.shutdown(Shutdown::Write).unwrap();
+        assert_eq!(raw.until_closed(), [""; 0]);
+        assert_undone(&rig);
+    }
+}
+
+#[test]
+fn a_message_that_has_no_place_in_a_copy_ends_the_connection() {
+    let (rig, mut raw) = copying();
+    assert_eq!(raw.query("COMMIT"), ["E FATAL 08P01"]);
+    assert_undone(&rig);
+}
+
+#[test]
+fn a_failed_copy_in_the_extended_protocol_waits_for_sync() {
+    let (rig, mut raw) = copying();
+    raw.send(b'f', b"\0").until_ready();
+    assert_eq!(raw.enqueue("COPY t FROM STDIN").send(b'S', b"").replies(3), ["1", "2", "G 2 columns"]);
+    assert_eq!(raw.send(b'd', b"1\tone\n1\tagain\n").send(b'c', b"").sync(), ["E 23505", "Z I"]);
+    assert_undone(&rig);
+}
