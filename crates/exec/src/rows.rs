@@ -1,6 +1,7 @@
 //! Rows that an operator holds on to, charged to the memory budget.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::num::NonZeroUsize;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -23,6 +24,15 @@ pub(crate) struct Keys {
     /// Each row's hash and number.
     table: HashTable<(u64, usize)>,
     hasher: RandomState,
+}
+
+/// For each key, the numbers that were added with it, in order.
+pub(crate) struct Chains {
+    keys: Keys,
+    /// By key, its first and last number.
+    ends: Vec<(usize, usize)>,
+    /// By number, the next with its key.
+    links: Vec<Option<NonZeroUsize>>,
 }
 
 impl Rows {
@@ -125,5 +135,46 @@ impl Keys {
         let mut hasher = self.hasher.build_hasher();
         key.iter().for_each(|value| value.hash(&mut hasher));
         hasher.finish()
+    }
+}
+
+impl Chains {
+    pub fn new(width: usize, budget: &Budget) -> Chains {
+        Chains { keys: Keys::new(width, budget), ends: Vec::new(), links: Vec::new() }
+    }
+
+    /// Takes the next number, and charges for the `bytes` that its owner keeps with it. With no key, it is never found.
+    pub fn add(&mut self, key: Option<&[Value]>, bytes: usize) -> Result<()> {
+        let number = self.links.len();
+        self.keys.charge(size_of::<usize>() + bytes)?;
+        self.links.push(None);
+        match key.map(|key| self.keys.intern(key)).transpose()? {
+            Some((_, true)) => {
+                self.ends.push((number, number));
+                self.keys.charge(size_of::<(usize, usize)>())?;
+            }
+            Some((key, false)) => {
+                let last = std::mem::replace(&mut self.ends[key].1, number);
+                self.links[last] = NonZeroUsize::new(number);
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn first(&self, key: &[Value]) -> Option<usize> {
+        self.keys.find(key).map(|key| self.ends[key].0)
+    }
+
+    #[inline]
+    pub fn after(&self, number: usize) -> Option<usize> {
+        self.links[number].map(NonZeroUsize::get)
+    }
+
+    pub fn clear(&mut self) {
+        self.keys.clear();
+        self.ends.clear();
+        self.links.clear();
     }
 }

@@ -13,9 +13,7 @@ use super::{Node, Operator};
 use crate::compiler::{Compiler, Demand};
 use crate::expr::{Operand, Predicate, evaluate};
 use crate::frame::{Dependencies, Frame};
-use crate::rows::{Keys, Rows};
-
-const END: usize = usize::MAX;
+use crate::rows::{Chains, Rows};
 
 struct Code {
     pairs: Pairs,
@@ -53,12 +51,8 @@ struct HashJoin {
 
 struct Table {
     is_built: bool,
-    keys: Keys,
-    /// By key, the first and last of its rows.
-    chains: Vec<(usize, usize)>,
+    chains: Chains,
     rows: Rows,
-    /// By row, the next with its key.
-    links: Vec<usize>,
     /// By row. Empty if the join has no use for it.
     matched: Vec<bool>,
 }
@@ -67,7 +61,7 @@ struct Table {
 enum Stage {
     Fetching,
     /// The next candidate for the probe row at hand, and whether that row has had a match.
-    Matching(usize, bool),
+    Matching(Option<usize>, bool),
     /// The next build row that may have had no match.
     Sweeping(usize),
 }
@@ -109,10 +103,9 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, join: &Join, swapped: bool, s
         dependencies: code.dependencies.clone(),
         table: Table {
             is_built: false,
-            keys: Keys::new(code.build.keys.len(), budget),
-            chains: Vec::new(),
+            chains: Chains::new(code.build.keys.len(), budget),
             rows: Rows::new(code.build.slots.len(), budget),
-            links: Vec::new(),
+
             matched: Vec::new(),
         },
         stage: Stage::Fetching,
@@ -151,22 +144,25 @@ impl HashJoin {
             self.build(frame)?;
         }
         if !has_row || (self.table.rows.len() == 0 && !self.code.lone_probe_rows) {
-            self.stage = Stage::Sweeping(if self.code.lone_build_rows { 0 } else { END });
+            self.stage = Stage::Sweeping(if self.code.lone_build_rows { 0 } else { self.table.matched.len() });
             return Ok(());
         }
         evaluate(&self.code.probe.keys, frame, &mut self.key)?;
-        let first = self.table.keys.find(&self.key).map_or(END, |key| self.table.chains[key].0);
-        self.stage = Stage::Matching(first, false);
+        self.stage = Stage::Matching(self.table.chains.first(&self.key), false);
         Ok(())
     }
 
-    fn next_match(&mut self, mut candidate: usize, mut has_matched: bool, frame: &mut Frame<'_>) -> Result<bool> {
+    fn next_match(
+        &mut self,
+        mut candidate: Option<usize>,
+        mut has_matched: bool,
+        frame: &mut Frame<'_>,
+    ) -> Result<bool> {
         let (code, table) = (&*self.code, &mut self.table);
         self.stage = Stage::Fetching;
-        while candidate != END {
+        while let Some(row) = candidate {
             frame.tick()?;
-            let row = candidate;
-            candidate = table.links[row];
+            candidate = table.chains.after(row);
             if matches!(code.pairs, Pairs::FirstOfBuild(_)) && table.matched[row] {
                 // With only keys to match, a chain is matched all at once.
                 if code.predicates.is_empty() {
@@ -186,7 +182,7 @@ impl HashJoin {
                 Pairs::FirstOfProbe(is_output) => return Ok(is_output),
                 Pairs::FirstOfBuild(false) => {}
                 Pairs::All | Pairs::FirstOfBuild(true) => {
-                    if candidate != END {
+                    if candidate.is_some() {
                         self.stage = Stage::Matching(candidate, true);
                     }
                     return Ok(true);
@@ -213,44 +209,24 @@ impl HashJoin {
 
     fn build(&mut self, frame: &mut Frame<'_>) -> Result<()> {
         let (code, table) = (&*self.code, &mut self.table);
-        table.keys.clear();
+
         table.chains.clear();
         table.rows.clear();
-        table.links.clear();
+
         table.matched.clear();
         self.build.open(frame)?;
         while self.build.next(frame)? {
             evaluate(&code.build.keys, frame, &mut self.key)?;
             let can_match = !self.key.iter().any(Value::is_null);
             if can_match || code.lone_build_rows {
-                table.add(can_match.then_some(&self.key), frame.values(&code.build.slots))?;
+                table.chains.add(can_match.then_some(&self.key), size_of::<bool>())?;
+                table.rows.push(frame.values(&code.build.slots))?;
             }
         }
         if code.lone_build_rows || matches!(code.pairs, Pairs::FirstOfBuild(_)) {
             table.matched.resize(table.rows.len(), false);
         }
         table.is_built = true;
-        Ok(())
-    }
-}
-
-impl Table {
-    fn add(&mut self, key: Option<&[Value]>, row: impl Iterator<Item = Value>) -> Result<()> {
-        let number = self.rows.len();
-        self.rows.push(row)?;
-        self.rows.charge(size_of::<usize>() + size_of::<bool>())?;
-        self.links.push(END);
-        let Some(key) = key else { return Ok(()) };
-        match self.keys.intern(key)? {
-            (_, true) => {
-                self.keys.charge(size_of::<(usize, usize)>())?;
-                self.chains.push((number, number));
-            }
-            (key, false) => {
-                let last = std::mem::replace(&mut self.chains[key].1, number);
-                self.links[last] = number;
-            }
-        }
         Ok(())
     }
 }

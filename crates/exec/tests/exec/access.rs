@@ -1,7 +1,7 @@
 //! Indexes, skipped groups and join methods change no answer, and are chosen where they should be.
 
 use fastrand::Rng;
-use weir_types::{Type, Value};
+use weir_types::{Budget, Type, Value};
 
 use crate::bench::Bench;
 
@@ -137,5 +137,18 @@ fn the_top_rows_are_those_of_a_full_sort() {
     for order in ["a DESC, id", "b NULLS FIRST, s DESC, id", "s || repeat('x', 20) || a, id DESC"] {
         let all = bench.run(&format!("SELECT id FROM plain ORDER BY {order}"));
         assert_eq!(bench.run(&format!("SELECT id FROM plain ORDER BY {order} LIMIT 40 OFFSET 3")), all[3..43]);
+    }
+}
+
+#[test]
+fn a_correlated_scan_with_no_index_finds_the_same_rows_with_any_memory() {
+    let bench = twins();
+    bench.run("INSERT INTO few SELECT i, i % 7 FROM generate_series(1, 30) i");
+    let query = "SELECT (SELECT string_agg(s, ',' ORDER BY id) FROM @ WHERE id % 2 = y % 2 AND a = x AND b = y),
+        (SELECT s FROM @ WHERE id = x ORDER BY 1 LIMIT 1) FROM few";
+    for budget in [Budget::unlimited(), Budget::new(0)] {
+        let mut connection = bench.begin();
+        connection.budget = budget;
+        assert_eq!(connection.run(&query.replace('@', "plain")).unwrap(), bench.run(&query.replace('@', "keyed")));
     }
 }

@@ -3,6 +3,7 @@
 //! A column is decoded only when the first condition that reads it is reached, and the rest only for a row that passes.
 
 mod condition;
+mod hashed;
 mod seek;
 mod skip;
 
@@ -12,6 +13,7 @@ use weir_plan::{Column, Scan, Table, TableKind};
 use weir_storage::{IndexScan, LockMode, Part, Row};
 use weir_types::{Result, Value};
 
+use self::hashed::{Hashed, Probe};
 use self::seek::{Keys, Seek};
 use self::skip::Skip;
 use super::{Node, Operator};
@@ -32,6 +34,7 @@ struct Code {
     row_id: Option<usize>,
     seek: Option<Seek>,
     skip: Option<Skip>,
+    probe: Option<Probe>,
 }
 
 struct TableScan {
@@ -39,6 +42,7 @@ struct TableScan {
     source: Source,
     cursor: Cursor,
     keys: Keys,
+    hashed: Hashed,
 }
 
 enum Source {
@@ -53,6 +57,7 @@ enum Cursor {
     /// With the parts that come after it.
     Rows(weir_storage::Scan, std::vec::IntoIter<Part>),
     Index(IndexScan),
+    Hashed,
 }
 
 pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: Demand<'p>) -> Result<Node> {
@@ -64,6 +69,7 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
     let seek = path.map(|path| Seek::compile(compiler, &path)).transpose()?;
     let may_read_whole = seek.as_ref().is_none_or(Seek::may_decline);
     let skip = if may_read_whole { Skip::compile(compiler, scan, &restrictions)? } else { None };
+    let probe = if may_read_whole { Probe::compile(compiler, &restrictions)? } else { None };
     let load = |(position, column): (usize, Column)| (position, column.id.0 as usize);
     let (mut unread, mut tests) = (scan.columns.clone(), Vec::new());
     for term in &scan.filter {
@@ -82,12 +88,14 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
         row_id: scan.row_id.map(|column| compiler.slot(column)),
         seek,
         skip,
+        probe,
     };
     Ok(Node::new(code, |code, _| TableScan {
         code,
         source: Source::Unknown,
         cursor: Cursor::Closed,
         keys: Keys::default(),
+        hashed: Hashed::default(),
     }))
 }
 
@@ -149,7 +157,7 @@ impl Operator for TableScan {
         }
         self.cursor = match &self.code.seek {
             Some(seek) if seek.start(&mut self.keys, frame) => self.next_range(frame)?,
-            _ => self.code.whole(frame)?,
+            _ => self.without_index(frame)?,
         };
         Ok(())
     }
@@ -169,12 +177,13 @@ impl Operator for TableScan {
                 Cursor::Closed => return Ok(false),
                 Cursor::Rows(rows, _) => rows.advance()?,
                 Cursor::Index(entries) => entries.advance()?,
+                Cursor::Hashed => self.hashed.advance(),
             };
             let Some(record) = record else {
                 self.cursor = match std::mem::replace(&mut self.cursor, Cursor::Closed) {
                     Cursor::Rows(_, parts) => Cursor::of_parts(parts),
                     Cursor::Index(_) => self.next_range(frame)?,
-                    Cursor::Closed => Cursor::Closed,
+                    Cursor::Closed | Cursor::Hashed => Cursor::Closed,
                 };
                 continue;
             };
@@ -189,6 +198,19 @@ impl Operator for TableScan {
 }
 
 impl TableScan {
+    fn without_index(&mut self, frame: &mut Frame<'_>) -> Result<Cursor> {
+        if let Some(probe) = &self.code.probe {
+            if self.hashed.is_due() {
+                let (table, snapshot) = frame.table(self.code.table.id)?;
+                self.hashed.build(probe, table.scan(snapshot), frame)?;
+            }
+            if self.hashed.start(probe, frame) {
+                return Ok(Cursor::Hashed);
+            }
+        }
+        self.code.whole(frame)
+    }
+
     fn next_range(&mut self, frame: &mut Frame<'_>) -> Result<Cursor> {
         let Some(seek) = &self.code.seek else { return Ok(Cursor::Closed) };
         let Some(range) = self.keys.next_range(seek) else { return Ok(Cursor::Closed) };
