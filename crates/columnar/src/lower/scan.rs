@@ -1,0 +1,128 @@
+//! The leaves of a plan: tables and `VALUES`.
+//!
+//! Storage gives a table as parts, each a group as the statement's snapshot sees it, own writes included. A part whose
+//! bounds rule out the filter is skipped. The others are shared out in runs, one for each thread, and their arrays are
+//! passed on as they are stored.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use weir_plan::{Column, ColumnId, Comparison, Expr, Scan};
+use weir_storage::{Bounds, Part};
+use weir_types::{Result, Value};
+
+use super::{Demand, Lowering, Relation};
+use crate::batch::Batch;
+use crate::kernel::{Origin, Vector, array_of};
+use crate::operator::{self, Node};
+use crate::shape::{Shape, Span};
+
+/// Fewer rows are not worth a task of their own.
+const FEWEST_SHARED_ROWS: usize = 1024;
+
+impl Lowering<'_> {
+    pub(super) fn scan(&self, scan: &Scan, demand: &Demand) -> Result<Relation> {
+        let table = self.inputs.table(scan.table.id)?;
+        let mut parts = table.parts(self.inputs.snapshot);
+        let wanted = demand.clone().reading(&scan.filter).columns;
+        let (stored, ids): (Vec<usize>, Vec<ColumnId>) = scan
+            .columns
+            .iter()
+            .map(|(stored, column)| (*stored, column.id))
+            .filter(|(_, id)| wanted.contains(id))
+            .unzip();
+        let mut shapes = Vec::new();
+        for column in &stored {
+            self.inputs.context.interrupt().check()?;
+            let ty = table.types()[*column];
+            // Bounds are found when first asked for, and those of text are dear.
+            shapes.push(if Shape::of(ty).is_stored_as_integer() {
+                Shape::of_bounds(ty, &parts.iter().map(|part| part.bounds(*column)).collect::<Vec<_>>())
+            } else {
+                Shape { nullable: !scan.table.columns[*column].not_null, ..Shape::of(ty) }
+            });
+        }
+        let scope = ids.iter().zip(0..).map(|(id, position)| (*id, Vector::column(position, shapes[position])));
+        let mut terms = self.compiler_in(scope.collect()).vectors(&scan.filter)?;
+        // The rows of a part must not be spared an error that they would raise.
+        for term in terms.iter().take_while(|term| !term.fallible) {
+            parts.retain(|part| may_hold(term, &shapes, |position| part.bounds(stored[position])));
+        }
+        for (id, sieve) in &demand.sieves {
+            let position = ids.iter().position(|own| own == id);
+            terms.extend(position.map(|position| sieve.clone().test(Vector::column(position, shapes[position]))));
+        }
+        let rows = parts.iter().map(Part::rows).sum::<usize>();
+        let node = read_parts(share(parts, rows, self.run.pool.threads()), stored, &shapes);
+        let mut relation = Relation::new(node, shapes, rows as i64).named(&ids);
+        terms.into_iter().for_each(|term| relation.pending.push(term));
+        Ok(relation)
+    }
+
+    pub(super) fn values(&self, columns: &[Column], rows: &[Vec<Expr>]) -> Result<Relation> {
+        let (mut shapes, mut arrays) = (Vec::new(), Vec::new());
+        for (position, column) in columns.iter().enumerate() {
+            let values = rows.iter().map(|row| self.value(&row[position])).collect::<Result<Vec<Value>>>()?;
+            let present = values.iter().filter(|value| !value.is_null());
+            let each: Vec<Shape> = present.map(|value| Shape::of_value(value, column.ty)).collect();
+            let shape = Shape { nullable: each.len() < values.len(), ..Shape::union(&each, column.ty) };
+            arrays.push(array_of(&values, shape));
+            shapes.push(shape);
+        }
+        let batch = Batch { columns: arrays, rows: rows.len() };
+        let start = move |_: &[Node], _| stream::iter(batch.clone().split().map(Ok)).boxed();
+        let ids: Vec<ColumnId> = columns.iter().map(|column| column.id).collect();
+        Ok(Relation::new(operator::node("Values", &shapes, 1, Vec::new(), start), shapes, rows.len() as i64)
+            .named(&ids))
+    }
+}
+
+/// Cuts the parts into runs of about as many rows. There is always at least one.
+fn share(parts: Vec<Part>, rows: usize, threads: usize) -> Vec<Arc<[Part]>> {
+    let runs = threads.min(rows / FEWEST_SHARED_ROWS).max(1);
+    let (mut shares, mut before) = (vec![Vec::new(); runs], 0);
+    for part in parts {
+        let middle = before + part.rows() / 2;
+        before += part.rows();
+        shares[(middle * runs / rows.max(1)).min(runs - 1)].push(part);
+    }
+    if rows > 0 {
+        shares.retain(|share| !share.is_empty());
+    }
+    shares.into_iter().map(Arc::from).collect()
+}
+
+fn read_parts(shares: Vec<Arc<[Part]>>, columns: Vec<usize>, shapes: &[Shape]) -> Node {
+    let columns: Arc<[usize]> = columns.into();
+    operator::node("Scan", shapes, shares.len(), Vec::new(), move |_, partition| {
+        let (parts, columns) = (shares[partition].clone(), columns.clone());
+        let whole = (0..parts.len())
+            .map(move |index| parts[index].read(&columns).map(|columns| Batch { columns, rows: parts[index].rows() }));
+        stream::iter(whole).map_ok(|part| stream::iter(part.split().map(Ok))).try_flatten().boxed()
+    })
+}
+
+/// Whether `term` may be true of a row of a part, whose column at each position has these `bounds`.
+fn may_hold(term: &Vector, shapes: &[Shape], bounds: impl Fn(usize) -> Bounds) -> bool {
+    let overlaps = |position: usize, span: Span| {
+        let Bounds { min: Some(min), max: Some(max), .. } = bounds(position) else { return false };
+        let ends = shapes[position].stored_integer(&min).zip(shapes[position].stored_integer(&max));
+        ends.is_none_or(|(min, max)| !Span::new(min, max).intersection(span).is_empty())
+    };
+    match &term.origin {
+        Origin::Constant(value) => value.as_bool() == Some(true),
+        Origin::Within(vector, span) => vector.as_column().is_none_or(|position| overlaps(position, *span)),
+        Origin::Among(position, span) => overlaps(*position, *span),
+        Origin::Compared(position, op, value) => {
+            let Bounds { min: Some(min), max: Some(max), .. } = bounds(*position) else { return false };
+            may_compare(*op, min.cmp(value), max.cmp(value))
+        }
+        _ => true,
+    }
+}
+
+/// Whether `op` may hold of a value between two that compare so.
+fn may_compare(op: Comparison, least: Ordering, greatest: Ordering) -> bool {
+    op.holds(least) || op.holds(greatest) || (least.is_lt() && greatest.is_gt())
+}

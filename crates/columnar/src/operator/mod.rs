@@ -1,0 +1,142 @@
+//! Our own operators, as nodes of DataFusion's physical plans.
+//!
+//! A node's rows come in partitions that run in parallel. Partition 0 has the first rows, partition 1 the next, and
+//! whatever brings partitions together does so in that order. So rows arrive as they do on the row executor, whichever
+//! thread is quicker, and ties, `LIMIT` and `string_agg` come out the same.
+
+mod gather;
+mod map;
+mod predicate;
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion_common::DataFusionError;
+use datafusion_common::tree_node::TreeNodeRecursion;
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_expr::expressions::Column;
+use datafusion_physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
+use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use weir_types::Result;
+
+pub use gather::{collect, gather, in_order};
+pub use map::{Selection, map};
+pub use predicate::Predicate;
+
+use crate::batch::Batch;
+use crate::error::{unwrap, wrap};
+use crate::run::Run;
+use crate::shape::{Shape, schema};
+
+pub type Node = Arc<dyn ExecutionPlan>;
+pub type Rows = BoxStream<'static, Result<Batch>>;
+
+/// A task lets the others run after this many batches, which is well under a millisecond of simple work.
+const BATCHES_PER_TURN: usize = 16;
+
+/// An operator whose partitions `start` gives, from its inputs and the partition's number. It must do no work until
+/// the rows are asked for.
+pub fn node(
+    name: &'static str,
+    shapes: &[Shape],
+    partitions: usize,
+    inputs: Vec<Node>,
+    start: impl Fn(&[Node], usize) -> Rows + Send + Sync + 'static,
+) -> Node {
+    let properties = PlanProperties::new(
+        EquivalenceProperties::new(schema(shapes)),
+        Partitioning::UnknownPartitioning(partitions),
+        EmissionType::Both,
+        Boundedness::Bounded,
+    );
+    Arc::new(Operator { name, properties: Arc::new(properties), inputs, start: Arc::new(start) })
+}
+
+pub fn partitions(node: &Node) -> usize {
+    node.properties().partitioning.partition_count()
+}
+
+/// The rows of one partition, in batches that are not empty. They must be read on the pool.
+pub fn rows(node: &Node, partition: usize, run: &Arc<Run>) -> Rows {
+    let (node, context, run) = (node.clone(), run.task_context.clone(), run.clone());
+    let batches = stream::once(async move { node.execute(partition, context) }).try_flatten();
+    let taking_turns = batches.enumerate().then(|(count, batch)| async move {
+        if (count + 1).is_multiple_of(BATCHES_PER_TURN) {
+            tokio::task::yield_now().await;
+        }
+        batch
+    });
+    let checked = taking_turns.map(move |batch| run.check().and(batch.map(Batch::from).map_err(unwrap)));
+    checked.try_filter(|batch| std::future::ready(batch.rows > 0)).boxed()
+}
+
+/// The rows of the batches that `work` gives once it is done.
+pub fn eventually<B>(work: impl Future<Output = Result<B>> + Send + 'static) -> Rows
+where
+    B: IntoIterator<Item = Batch, IntoIter: Send> + 'static,
+{
+    stream::once(work).map_ok(|batches| stream::iter(batches.into_iter().map(Ok))).try_flatten().boxed()
+}
+
+/// The column of a node's batches at `position`, for DataFusion's own operators.
+pub fn column_at(position: usize) -> Arc<dyn PhysicalExpr> {
+    Arc::new(Column::new(&format!("c{position}"), position))
+}
+
+type Start = dyn Fn(&[Node], usize) -> Rows + Send + Sync;
+
+#[derive(Clone)]
+struct Operator {
+    name: &'static str,
+    properties: Arc<PlanProperties>,
+    inputs: Vec<Node>,
+    start: Arc<Start>,
+}
+
+impl ExecutionPlan for Operator {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Node> {
+        self.inputs.iter().collect()
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion, DataFusionError>,
+    ) -> Result<TreeNodeRecursion, DataFusionError> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn with_new_children(self: Arc<Self>, inputs: Vec<Node>) -> Result<Node, DataFusionError> {
+        Ok(Arc::new(Operator { inputs, ..Operator::clone(&self) }))
+    }
+
+    fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream, DataFusionError> {
+        let schema = self.schema();
+        let batches = (self.start)(&self.inputs, partition)
+            .map(move |batch| batch.and_then(|batch| batch.into_record_batch(&schema)).map_err(wrap));
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+    }
+}
+
+impl DisplayAs for Operator {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Debug for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple(self.name).field(&self.inputs).finish()
+    }
+}
