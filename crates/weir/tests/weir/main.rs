@@ -1,1 +1,14 @@
-//! Tests of `weir` through its public interface.
+//! Tests of `weir` through its public interface: the library, the commands, the SQL tests and the docs' examples.
+
+#[path = "../../../server/tests/server/certificate.rs"]
+mod certificate;
+mod columnar;
+mod demo;
+mod docs;
+mod library;
+mod process;
+mod serve;
+mod settings;
+mod shell;
+mod slt;
+mod sql;

@@ -1,0 +1,80 @@
+//! The `weir` command.
+
+mod demo;
+mod serve;
+mod sql;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::mpsc::{self, Receiver};
+
+use clap::{Parser, Subcommand};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Tables, streams and live views behind PostgreSQL's protocol and SQL
+#[derive(Parser)]
+#[command(name = "weir", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch generated calls stream into a live view and raise alerts, with no set-up
+    Demo(demo::Flags),
+    /// Run the server
+    Serve(serve::Flags),
+    /// Run SQL: a shell, a command or a file, on a server, a folder or in memory
+    Sql(sql::Flags),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Demo(flags) => demo::run(&flags).map(|()| ExitCode::SUCCESS),
+        Command::Serve(flags) => serve::run(flags).map(|()| ExitCode::SUCCESS),
+        Command::Sql(flags) => sql::run(flags),
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` that has seen enough is not worth a message.
+        if error.downcast_ref::<io::Error>().is_none_or(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
+            let _ = writeln!(io::stderr(), "error: {}", explain(&error));
+        }
+        ExitCode::FAILURE
+    })
+}
+
+/// The chain of causes on one line, then the detail and the hint if the database gave them.
+fn explain(error: &anyhow::Error) -> String {
+    let mut text = format!("{error:#}");
+    if let Some(error) = error.downcast_ref::<weir::Error>() {
+        for line in [&error.detail, &error.hint].into_iter().flatten() {
+            text = format!("{text}\n{line}");
+        }
+    }
+    text
+}
+
+/// Turns the first SIGINT or SIGTERM into a message. A second one ends the process at once, which loses no commit.
+fn stop_requests() -> io::Result<Receiver<()>> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().name("weir-signals".into()).spawn(move || {
+        for (earlier, signal) in signals.forever().enumerate() {
+            if earlier > 0 {
+                std::process::exit(128 + signal);
+            }
+            let _ = sender.send(());
+        }
+    })?;
+    Ok(receiver)
+}
+
+fn log_to_stderr(level: tracing::Level) {
+    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false).init();
+}

@@ -1,0 +1,41 @@
+//! `weir serve`: opens the folder, listens, and stops cleanly on a signal.
+
+mod config;
+mod descriptors;
+mod password;
+mod settings;
+
+use anyhow::{Context, Result};
+pub use settings::Flags;
+use settings::Settings;
+use weir::Database;
+
+pub fn run(flags: Flags) -> Result<()> {
+    let Settings { data, listen, database, mut server } = Settings::gather(flags)?;
+    crate::log_to_stderr(tracing::Level::INFO);
+    let stop = crate::stop_requests()?;
+    server.max_connections = descriptors::make_room(server.max_connections);
+    let (memory, threads) = (database.memory >> 20, database.threads);
+    let (connections, encrypts) = (server.max_connections, server.tls.is_some());
+
+    let database = Database::open_with(database).with_context(|| format!("could not open {}", data.display()))?;
+    // After a failed flush, only a restart can tell what the disk holds. The database has logged the cause.
+    database.on_failure(|_| std::process::exit(1));
+    password::settle(&database, &data)?;
+    let server = database.serve(listen.as_str(), server).context(listen)?;
+    tracing::info!(
+        "data in {}, {memory} MB of memory, {threads} threads, up to {connections} connections",
+        data.display()
+    );
+    if !encrypts && !server.address().ip().is_loopback() {
+        tracing::warn!("queries and results cross the network unencrypted; set --tls-cert and --tls-key");
+    }
+    tracing::info!("ready: psql postgresql://weir@{}/weir", server.address());
+
+    stop.recv()?;
+    tracing::info!("stopping");
+    drop(server);
+    database.close().context("could not close the database")?;
+    tracing::info!("stopped");
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! Opening a database with its engines, and serving it.
+
+use std::net::ToSocketAddrs;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use weir_columnar::Columnar;
+use weir_database::{Files, NAME};
+use weir_server::{Server, ServerOptions, Verifier};
+use weir_types::{Budget, Error, Result};
+
+use crate::{Connection, machine};
+
+/// An open database. Clones share it, and it closes when the last clone and the last connection are dropped.
+#[derive(Clone)]
+pub struct Database(weir_database::Database);
+
+pub struct Options {
+    /// The data folder, created if it is missing. With `None`, everything is in memory.
+    pub dir: Option<PathBuf>,
+    /// The limit in bytes. The default is 80% of what the machine or its cgroup allows.
+    pub memory: usize,
+    /// The threads of the columnar engine. The default is one for each core.
+    pub threads: NonZeroUsize,
+    /// Where `COPY` may read and write files. The default is anywhere.
+    pub files: Files,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            dir: None,
+            memory: machine::memory().map_or(usize::MAX, |bytes| bytes / 5 * 4),
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            files: Files::Anywhere,
+        }
+    }
+}
+
+impl Database {
+    /// Opens or creates the database in a folder. A folder that is already open, in any process, is refused.
+    pub fn open(dir: impl Into<PathBuf>) -> Result<Database> {
+        Database::open_with(Options { dir: Some(dir.into()), ..Options::default() })
+    }
+
+    pub fn in_memory() -> Result<Database> {
+        Database::open_with(Options::default())
+    }
+
+    pub fn open_with(options: Options) -> Result<Database> {
+        let Options { dir, memory, threads, files } = options;
+        let engine = Some(Arc::new(Columnar::new(threads)) as _);
+        weir_database::Database::open(weir_database::Options { dir, budget: Budget::new(memory), files, engine })
+            .map(Database)
+    }
+
+    /// Connects as the superuser, with no password.
+    pub fn connect(&self) -> Result<Connection> {
+        self.0.connect(NAME, NAME, &[]).map(Connection::new)
+    }
+
+    /// Serves PostgreSQL's protocol until the [`Server`] is dropped. Nobody can log in until there is a password.
+    pub fn serve(&self, address: impl ToSocketAddrs, options: ServerOptions) -> Result<Server> {
+        Server::start(self.0.clone(), address, options)
+    }
+
+    pub fn has_password(&self) -> bool {
+        self.0.password_verifier(NAME).is_some()
+    }
+
+    /// Sets the password of the superuser `weir`, and tells whether it changed. Only a salted hash is stored.
+    pub fn set_password(&self, password: &str) -> Result<bool> {
+        let current = self.0.password_verifier(NAME).and_then(|text| Verifier::parse(&text));
+        if current.is_some_and(|verifier| verifier.matches(password)) {
+            return Ok(false);
+        }
+        self.0.set_password_verifier(NAME, &Verifier::new(password)?.to_string())?;
+        Ok(true)
+    }
+
+    /// Names what to call if the log cannot be written, after which no commit succeeds. Only the first call counts.
+    pub fn on_failure(&self, handler: impl Fn(&Error) + Send + Sync + 'static) {
+        self.0.on_failure(handler);
+    }
+
+    /// Ends every connection's work, writes a checkpoint and unlocks the folder. Unlike a drop, it reports a failure.
+    pub fn close(&self) -> Result<()> {
+        self.0.close()
+    }
+}
