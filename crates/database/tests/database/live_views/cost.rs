@@ -1,0 +1,86 @@
+//! The memory that views take, and what happens at its limit.
+
+use weir_database::{Connection, Database, Options};
+use weir_types::Budget;
+
+use crate::driver::{Sql, connect, in_folder};
+
+fn limited(bytes: usize) -> (Connection, Budget) {
+    let budget = Budget::new(bytes);
+    (connect(&Database::open(Options { budget: budget.clone(), ..Options::default() }).unwrap()), budget)
+}
+
+/// The memory of the view `v`, once it is up to date.
+fn memory(db: &mut Connection) -> usize {
+    db.ok("SELECT count(*) FROM v");
+    db.rows("SELECT memory_bytes FROM sys.live_views WHERE name = 'v'")[0].parse().unwrap()
+}
+
+#[test]
+fn a_view_that_runs_out_of_memory_fails_alone() {
+    let (mut db, budget) = limited(8 << 20);
+    db.ok("CREATE TABLE t (n int); INSERT INTO t SELECT generate_series(1, 1000)");
+    db.ok("CREATE LIVE VIEW total AS SELECT sum(n) FROM t");
+    db.ok("SELECT * FROM total");
+    db.ok("CREATE LIVE VIEW pairs AS SELECT l.n, r.n AS m FROM t l, t r");
+    assert!(db.fails("SELECT count(*) FROM pairs", "53200").message.contains("\"pairs\" has failed"));
+    assert!(budget.used() < 2 << 20, "{} bytes are in use", budget.used());
+    db.ok("CREATE LIVE VIEW above AS SELECT count(*) FROM pairs");
+    db.fails("SELECT * FROM above", "53200");
+    db.ok("DELETE FROM t WHERE n > 3");
+    assert_eq!(db.rows("SELECT * FROM total"), ["6"]);
+    assert_eq!(db.rows("SELECT name FROM sys.live_views WHERE state = 'running'"), ["total"]);
+    db.ok("CREATE OR REPLACE LIVE VIEW pairs AS SELECT l.n, r.n AS m FROM t l, t r");
+    assert_eq!(db.rows("SELECT * FROM above"), ["9"]);
+}
+
+#[test]
+fn a_history_that_has_failed_is_not_passed_off_as_whole_after_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = Options { dir: Some(folder.path().into()), budget: Budget::new(8 << 20), ..Options::default() };
+    let database = Database::open(options).unwrap();
+    let mut db = connect(&database);
+    db.ok("CREATE STREAM s (n int); CREATE LIVE VIEW pairs AS SELECT l.n, r.n AS m FROM s l, s r");
+    db.ok("INSERT INTO s SELECT generate_series(1, 1000)");
+    db.fails("SELECT count(*) FROM pairs", "53200");
+    db.ok("TRUNCATE s");
+    database.close().unwrap();
+    connect(&in_folder(folder.path())).fails("SELECT count(*) FROM pairs", "55000");
+}
+
+#[test]
+fn state_is_given_back_when_its_rows_go() {
+    let (mut db, _) = limited(1 << 30);
+    db.ok("CREATE TABLE t (n int, s text)");
+    db.ok("CREATE LIVE VIEW v AS SELECT count(*) FROM (
+        SELECT l.n / 10, max(r.s), count(DISTINCT l.s) AS kinds FROM t l JOIN t r USING (n) GROUP BY 1) g
+        WHERE max > '' AND kinds > 0");
+    let empty = memory(&mut db);
+    db.ok("INSERT INTO t SELECT i, repeat('x', 20) || i FROM generate_series(1, 3000) i");
+    assert!(memory(&mut db) > empty + 3000 * 100);
+    db.ok("DELETE FROM t");
+    assert!(memory(&mut db) < empty + 10_000);
+}
+
+#[test]
+fn totals_over_a_stream_take_no_more_memory_as_it_grows() {
+    let (mut db, _) = limited(1 << 30);
+    db.ok("CREATE STREAM s (n int); CREATE LIVE VIEW v AS SELECT count(*), avg(n), min(n), max(n) FROM s");
+    db.ok("INSERT INTO s VALUES (0)");
+    let small = memory(&mut db);
+    db.ok("INSERT INTO s SELECT generate_series(1, 10000)");
+    assert!(memory(&mut db) < small + 10_000);
+    assert_eq!(db.rows("SELECT count, min, max FROM v"), ["10001|0|10000"]);
+}
+
+#[test]
+fn dropping_a_view_ends_a_step_that_would_never_finish() {
+    let (mut db, _) = limited(1 << 30);
+    db.ok("CREATE TABLE t (n int); INSERT INTO t SELECT generate_series(1, 1000)");
+    db.ok("CREATE LIVE VIEW v AS SELECT sum(a.n + b.n + c.n + d.n) FROM t a, t b, t c, t d WHERE a.n + b.n + c.n + d.n < 0");
+    db.ok("SET statement_timeout = 50");
+    db.fails("SELECT * FROM v", "57014");
+    db.ok("RESET statement_timeout");
+    db.ok("DROP LIVE VIEW v");
+    assert_eq!(db.rows("SELECT count(*) FROM sys.live_views"), ["0"]);
+}
