@@ -7,7 +7,7 @@ use weir_plan::{Expr, Table};
 use weir_storage::{LockMode, TableId, WriteError};
 use weir_types::{Error, Reservation, Result, Value, error};
 
-use super::advice::Suspect;
+use super::advice::{Suspect, about_header};
 use super::fields::{Fields, Splitter};
 use super::lines::{Line, Lines};
 use super::options::{Header, Options};
@@ -17,6 +17,8 @@ use crate::{Host, Scalar};
 
 /// The most that an error shows of a line or a field.
 const SHOWN_BYTES: usize = 100;
+/// Fields of a header past this many are not looked at: no table has as many columns.
+const LONGEST_HEADER: usize = 2048;
 /// Rows between two looks at the interrupt.
 const TICKS: u64 = 256;
 
@@ -39,6 +41,8 @@ struct Target {
     omitted: Vec<(usize, Option<Scalar>)>,
     slots: Vec<Value>,
     awaits_header: bool,
+    /// Set if the header does not agree with the columns.
+    header_advice: Option<String>,
     batch: Batch,
     /// The line of each row of the batch.
     numbers: Vec<u64>,
@@ -75,6 +79,7 @@ impl Loader {
             omitted,
             slots: vec![Value::Null; slots],
             awaits_header: options.header != Header::Absent,
+            header_advice: None,
             batch: Batch::new(&table, host.budget()),
             numbers: Vec::new(),
             count: 0,
@@ -93,6 +98,12 @@ impl Loader {
         Ok(())
     }
 
+    /// Set if the header has the columns' names in other places. Such data may well load, into the wrong columns.
+    pub fn warning(&self) -> Option<Error> {
+        let message = format!("the header does not match the columns of \"{}\"", self.target.table.name);
+        Some(error!(WARNING, "{message}").with_hint(self.target.header_advice.as_ref()?))
+    }
+
     /// Ends the data, and gives the number of rows.
     pub fn finish(mut self, host: &mut dyn Host) -> Result<u64> {
         self.load(true, host)?;
@@ -107,12 +118,15 @@ impl Loader {
             let Some(Line { bytes, plain, number }) = line else { return Ok(()) };
             let text = target.options.encoding.decode(bytes, decoded).map_err(|error| target.on_line(error, number))?;
             let is_header = std::mem::take(&mut target.awaits_header);
-            if is_header && target.options.header != Header::Match {
-                continue;
-            }
-            let most = if is_header { usize::MAX } else { target.copied.len() + 1 };
+            let most = if is_header { LONGEST_HEADER } else { target.copied.len() + 1 };
             // A quote that is never closed is on the row's first line, however far the row then runs.
             let fields = splitter.split(text, plain, most, &target.options);
+            if is_header {
+                target.header_advice = fields.as_ref().ok().and_then(|fields| target.advise(*fields));
+                if target.options.header != Header::Match {
+                    continue;
+                }
+            }
             let fields = fields.map_err(|error| target.in_line(error, first, text))?;
             if is_header {
                 target.match_header(fields).map_err(|error| target.in_row(error, None, fields, number, text))?;
@@ -204,6 +218,12 @@ impl Target {
         Err(self.on_line(error, number.copied().unwrap_or(1)))
     }
 
+    fn advise(&self, header: Fields<'_>) -> Option<String> {
+        let columns: Vec<_> =
+            self.copied.iter().map(|copied| self.table.columns[copied.position].name.as_str()).collect();
+        about_header(&header.iter().map(Option::unwrap_or_default).collect::<Vec<_>>(), &columns)
+    }
+
     fn match_header(&self, fields: Fields<'_>) -> Result<()> {
         let (got, expected) = (fields.len(), self.copied.len());
         if got != expected {
@@ -259,10 +279,16 @@ impl Target {
         number: u64,
         line: &str,
     ) -> Error {
-        let suspect =
-            Suspect { text: line, number, fields: all.len(), columns: self.copied.len(), options: &self.options };
+        let suspect = Suspect {
+            text: line,
+            number,
+            fields: all.len(),
+            columns: self.copied.len(),
+            options: &self.options,
+            header: self.header_advice.as_deref(),
+        };
         let Some((position, text)) = field else {
-            error.hint = suspect.about_shape();
+            error.hint = suspect.about_shape().or_else(|| self.header_advice.clone());
             return self.in_line(error, number, line);
         };
         let (table, column) = (&self.table.name, &self.table.columns[position]);

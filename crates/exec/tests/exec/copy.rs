@@ -1,7 +1,8 @@
 //! `COPY`'s formats: what is written reads back, in pieces of any size, and an error says where it is and what to do.
 
 use fastrand::Rng;
-use weir_exec::copy::{Direction, Writer};
+use weir_exec::copy::{Direction, Loader, Writer};
+use weir_plan::Catalog;
 use weir_types::{Error, Locale, Type, Value};
 
 use crate::bench::{Bench, copy_options};
@@ -77,6 +78,12 @@ fn an_error_gives_its_place_and_a_remedy() {
         (CSV, b"id,s\n1,a\n", "22P02", "line 1, column id: \"id\"", "HEADER"),
         (CSV, b"NA,a\n", "22P02", "line 1, column id: \"NA\"", "NULL 'NA'"),
         (CSV, b"\"1,000\",a\n", "22P02", "line 1, column id: \"1,000\"", "no separators"),
+        (CSV, b"1.0,a\n", "22P02", "line 1, column id: \"1.0\"", "no decimal point"),
+        (CSV, b"1,a\nTotal,\n", "22P02", "line 2, column id: \"Total\"", "totals"),
+        (CSV, b"#DIV/0!,a\n", "22P02", "line 1, column id: \"#DIV/0!\"", "spreadsheet"),
+        (TEXT, b"\t\n", "22P02", "line 1, column id: \"\"", "only delimiters"),
+        ("FORMAT csv, HEADER", b"S,Id\na,1\n", "22P02", "line 2, column id: \"a\"", "write (s, id) after"),
+        ("FORMAT csv, HEADER", b"id,s,note\n1,a,b\n", "22P04", "line 2: \"1,a,b\"", "has \"note\""),
         (CSV, b"1;a\n", "22P02", "line 1, column id: \"1;a\"", "DELIMITER ';'"),
         (TEXT, b"1,a\n", "22P02", "line 1, column id: \"1,a\"", "FORMAT csv"),
         (CSV, b"1,a\n2\n", "22P04", "line 2: \"2\"", "1 of 2 fields"),
@@ -115,5 +122,30 @@ fn damaged_data_is_an_error_at_worst() {
         if let Err(error) = load(&bench, [CSV, TEXT][round % 2], &data) {
             assert!(error.context.as_ref().is_some_and(|context| context.starts_with("COPY t, line ")), "{error:?}");
         }
+    }
+}
+
+#[test]
+fn a_date_in_another_form_is_named() {
+    let mut bench = Bench::new();
+    bench.create("t", &[("day", Type::Date)], &[]);
+    for (date, hint) in [("15/03/2024", "day seems to come first"), ("15.03.2024", "first"), ("45293", "day number")] {
+        let error = bench.begin().copy("t", CSV, date.as_bytes(), 64).unwrap_err();
+        assert!(error.hint.as_ref().is_some_and(|given| given.contains(hint)), "{error:?}");
+    }
+}
+
+#[test]
+fn a_header_in_another_order_gives_a_warning() {
+    let bench = bench();
+    for (header, warns) in
+        [("s,id", true), ("id,s", false), ("ID, S", false), ("number,word", false), ("\"id\",x", false)]
+    {
+        let (mut connection, options) = (bench.begin(), copy_options("FORMAT csv, HEADER", Direction::From));
+        let mut loader =
+            Loader::new(bench.table("public", "t").unwrap(), vec![0, 1], &[], options, &mut connection).unwrap();
+        loader.push(format!("{header}\n1,2\n").as_bytes(), &mut connection).unwrap();
+        assert_eq!(loader.warning().is_some(), warns, "{header}");
+        assert_eq!(loader.finish(&mut connection).unwrap(), 1);
     }
 }
