@@ -72,7 +72,7 @@ pub fn run(options: &Options, script: Script) -> Result<()> {
 impl<'a> Bank<'a> {
     fn open(server: &'a Server, pgbench: &'a Path, scale: f64) -> Result<Bank<'a>> {
         eprintln!("loading {}", server.name);
-        output(server.client(pgbench).args(["-i", "-q", "-s", &scale.to_string()]))?;
+        output(server.client(pgbench).args(["-i", "-I", "dtGvp", "-s", &scale.to_string()]))?;
         let mut bank = Bank { server, pgbench, client: server.connect()?, transfers: 0 };
         bank.transfers = bank.pgbench(&SEEDED_TRANSFERS)?.0;
         bank.check_lookups()?;
