@@ -50,6 +50,8 @@ fn a_mistake_in_the_file_is_placed_and_never_quoted() {
         let failure = finish(&mut home.server(&["--config", "weir.toml"]), b"");
         assert!(!failure.fails_with(&format!("weir.toml, line 2: {wanted}")).stderr.contains("secret"));
     }
+    home.write("weir.toml", "threads = 2\ndata =\u{a0}'a'");
+    finish(&mut home.server(&["--config", "weir.toml"]), b"").fails_with("There is a no-break space here");
     finish(&mut home.server(&["--config", "absent.toml"]), b"").fails_with("could not read absent.toml");
     assert!(!home.path("weir-data").exists());
 }

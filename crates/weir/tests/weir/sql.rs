@@ -131,14 +131,27 @@ fn a_script_is_read_as_editors_save_it() {
     let home = Home::new();
     let text = "\u{feff}CREATE TABLE t (a text);\r\nCOPY t FROM STDIN;\r\né\r\n\\.\r\nSELECT a, length(a) FROM t";
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for contents in [text.as_bytes(), &utf16] {
+    for contents in [text.as_bytes(), &utf16, text.replace('\n', "").as_bytes()] {
         home.write("s.sql", contents);
         assert_eq!(home.run(&["sql", "--format", "csv", "-f", "s.sql"]).output(), "a,length\né,1\n");
     }
-    home.write("s.sql", b"SELECT 1;\nSELECT '\xe9';");
-    home.run(&["sql", "-f", "s.sql"]).fails_with("s.sql:2: the text is not UTF-8");
-    home.write("s.sql", "SELECT 1;\nSELECT 'open;\n");
-    home.run(&["sql", "-f", "s.sql"]).fails_with("s.sql:2: ERROR 42601: unterminated quoted string");
+}
+
+#[test]
+fn what_is_wrong_with_a_script_is_named() {
+    let home = Home::new();
+    for (contents, wanted) in [
+        (&b"SELECT 1;\nSELECT '\xe9';"[..], "s.sql:2: the text is not UTF-8"),
+        (b"SELECT 1;\nSELECT 'a\0';", "s.sql:2: the line holds a zero byte"),
+        (b"SELECT 1;\nSELECT 'open;\n", "s.sql:2: ERROR 42601: unterminated quoted string"),
+        (b"SELECT 1;\r\nSELECT\r\n1,\rnope\r;", "s.sql:4: ERROR 42703: column \"nope\" does not exist\nLINE 4: nope\n"),
+        (b"\x1b[32mSELECT 1", "at or near \"\u{fffd}\""),
+        ("SELECT\u{a0}1".as_bytes(), "HINT: There is a no-break space here (U+00A0)"),
+        ("SELECT \u{2018}a\u{2019}".as_bytes(), "HINT: There is a curly quote here (U+2018)"),
+    ] {
+        home.write("s.sql", contents);
+        home.run(&["sql", "-f", "s.sql"]).fails_with(wanted);
+    }
     home.run(&["sql", "-f", "absent.sql"]).fails_with("could not read absent.sql");
 }
 

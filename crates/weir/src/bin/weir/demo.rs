@@ -44,7 +44,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     let (mut reader, producer, watcher) = (database.connect()?, database.connect()?, database.connect()?);
     reader.execute(&set_up.join(";"))?;
 
-    let mut screen = Screen::new(&format!("postgresql://weir:{password}@{}/weir", server.address()));
+    let mut screen = Screen::new(&format!("postgresql://weir:{password}@{}", server.address()));
     let limit = flags.seconds.map(|seconds| Duration::from_secs(seconds.into()));
     let interrupts = [producer.interrupt(), watcher.interrupt()];
     let (sender, alerts) = mpsc::channel();
@@ -103,8 +103,9 @@ struct Screen {
 impl Screen {
     fn new(url: &str) -> Screen {
         let heading = format!(
-            "Calls stream in, a live view keeps each region's waits, and a monitoring select raises alerts.\n\
-             Join in from another terminal, and try SELECT * FROM waits. Ctrl-C ends the demo.\n\n  psql {url}\n"
+            "Calls stream in, a live view keeps each region's waits, and a monitoring\n\
+             select raises alerts. Ctrl-C ends the demo. To join in, run this in another\n\
+             terminal, and try SELECT * FROM waits; or INSERT INTO calls VALUES (12, 900);\n\n  psql {url}\n"
         );
         let redraws = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb");
         Screen { redraws, heading, recent: VecDeque::new() }

@@ -16,17 +16,19 @@ pub fn read(path: &Path) -> Result<HashMap<&'static str, Vec<Given>>> {
     let mut bytes = Vec::new();
     let loaded = crate::text::open(path).and_then(|mut file| file.read_to_end(&mut bytes));
     loaded.with_context(|| format!("could not read {}", path.display()))?;
-    let place = |offset: usize| {
-        let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
-        format!("{}, line {line}", path.display())
-    };
+    let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+    let place = |offset: usize| format!("{}, line {}", path.display(), line_at(offset));
     let text = match str::from_utf8(&bytes) {
         Ok(text) => text,
         Err(cause) => bail!("{}: the text is not UTF-8; save the file as UTF-8", place(cause.valid_up_to())),
     };
     let table = match DeTable::parse(text) {
         Ok(table) => table.into_inner(),
-        Err(cause) => bail!("{}: not valid TOML: {}", place(cause.span().map_or(0, |at| at.start)), cause.message()),
+        Err(cause) => {
+            let at = cause.span().map_or(0, |span| span.start);
+            let advice = text.lines().nth(line_at(at) - 1).and_then(crate::text::lookalike).unwrap_or_default();
+            bail!("{}", format!("{}: not valid TOML: {}\n{advice}", place(at), cause.message()).trim_end());
+        }
     };
     let mut settings = HashMap::new();
     for (key, value) in &table {

@@ -3,6 +3,8 @@
 use unicode_width::UnicodeWidthStr;
 use weir_server::client::Diagnostic;
 
+use crate::text::{count_line_ends, lookalike};
+
 /// How many characters of a long line are shown on each side of the place.
 const REACH: usize = 60;
 
@@ -17,7 +19,9 @@ pub fn render(diagnostic: &Diagnostic, sql: &str, origin: Option<Origin<'_>>) ->
     let Diagnostic { severity, code, message, detail, hint, context, position } = diagnostic;
     let place = position.map(|characters| sql.char_indices().nth(characters).map_or(sql.len(), |(offset, _)| offset));
     let (before, after) = sql.split_at(place.unwrap_or(0));
-    let line = origin.map_or(1, |origin| origin.line) + before.matches('\n').count();
+    let line = origin.map_or(1, |origin| origin.line) + count_line_ends(before);
+    let word = after.split_ascii_whitespace().next().filter(|word| place.is_some() && !word.starts_with('\''));
+    let hint = &word.and_then(lookalike).or_else(|| hint.clone());
 
     let mut text = origin.map(|origin| format!("{}:{line}: ", origin.file)).unwrap_or_default();
     text += &match severity.as_str() {
@@ -32,7 +36,8 @@ pub fn render(diagnostic: &Diagnostic, sql: &str, origin: Option<Origin<'_>>) ->
             text += &format!("{label}: {field}\n");
         }
     }
-    text
+    // A message may quote the input, which must not command the terminal.
+    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }
 
 /// Whether a text must stay out of the history and out of error messages.
@@ -52,8 +57,8 @@ pub fn may_hold_secret(sql: &str) -> bool {
 
 fn excerpt(before: &str, after: &str, line: usize) -> String {
     let blank = |character: char| if character.is_control() { ' ' } else { character };
-    let before = before.rsplit('\n').next().unwrap_or_default();
-    let after = after.lines().next().unwrap_or_default();
+    let before = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+    let after = after.split(['\n', '\r']).next().unwrap_or_default();
     let lead = match before.char_indices().rev().nth(REACH) {
         Some((cut, _)) => format!("LINE {line}: ...{}", &before[cut..]),
         None => format!("LINE {line}: {before}"),

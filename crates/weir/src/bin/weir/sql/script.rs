@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::link::CopySource;
 use super::report::Origin;
 use super::runner::{Runner, Step};
+use crate::text::{count_line_ends, read_line};
 
 const PIECE_BYTES: usize = 64 << 10;
 
@@ -33,7 +34,13 @@ pub fn run(source: Box<dyn BufRead>, file: &str, runner: &mut Runner) -> Result<
     loop {
         bytes.clear();
         let ended = lines.read(&mut bytes).with_context(|| format!("could not read {file}"))? == 0;
-        let Ok(line) = weir_types::utf8(&bytes) else {
+        if bytes.contains(&0) {
+            bail!(
+                "{file}:{}: the line holds a zero byte; remove it or, if the file is UTF-16, save it as UTF-8",
+                lines.number
+            );
+        }
+        let Ok(line) = str::from_utf8(&bytes) else {
             bail!("{file}:{}: the text is not UTF-8; save the file as UTF-8", lines.number);
         };
         if pending.is_command(line) {
@@ -112,7 +119,7 @@ impl Pending {
 
         let mut counted = 0;
         let mut line_at = |offset: usize| {
-            self.first_line += self.text[std::mem::replace(&mut counted, offset)..offset].matches('\n').count();
+            self.first_line += count_line_ends(&self.text[std::mem::replace(&mut counted, offset)..offset]);
             self.first_line
         };
         let statement =
@@ -135,7 +142,7 @@ struct Lines {
 impl Lines {
     fn read(&mut self, bytes: &mut Vec<u8>) -> io::Result<usize> {
         self.number += 1;
-        self.source.read_until(b'\n', bytes)
+        read_line(&mut self.source, bytes)
     }
 }
 
