@@ -29,6 +29,8 @@ pub(crate) struct Path<'p> {
     /// Set if the scan is to see how much of this span its edges cover, each time that it starts, and to read the
     /// whole table if that is much. Plans are shared between values of their literals, so often only then can it tell.
     pub unless_most_of: Option<Span>,
+    /// How many the index is expected to give.
+    pub rows: f64,
     pub cost: f64,
 }
 
@@ -78,6 +80,7 @@ impl<'p> Path<'p> {
             upper: None,
             reverse: false,
             unless_most_of: None,
+            rows: 0.0,
             cost: 0.0,
         };
         let (mut seeks, mut share) = (1.0, 1.0);
@@ -102,7 +105,7 @@ impl<'p> Path<'p> {
         let is_whole_key = path.prefix.len() == index.columns.len();
         let is_one_row = is_whole_key && index.is_unique() && !path.prefix.iter().any(|is| matches!(is, Wanted::Null));
         let rows = if is_one_row { 1.0 } else { (table_rows(scan) * share).max(1.5) };
-        path.cost = seeks * (SEEK + rows * FETCH);
+        (path.rows, path.cost) = (seeks * rows, seeks * (SEEK + rows * FETCH));
         path
     }
 
@@ -156,6 +159,10 @@ pub(crate) fn extreme_paths<'p>(
     aggregates: &[(Column, AggregateCall)],
 ) -> Option<Vec<(Column, Path<'p>)>> {
     scan_under(input).filter(|_| !aggregates.is_empty() && input.volatility() != Volatility::Volatile)?;
+    // The input is compiled once for each aggregate, which would multiply at each level of subqueries.
+    if aggregates.len() > 1 && has_subquery(input) {
+        return None;
+    }
     let path = |(_, call): &(Column, AggregateCall)| {
         let ("min" | "max", [argument], None) = (call.function.name, &call.arguments[..], &call.filter) else {
             return None;
@@ -172,6 +179,13 @@ pub(super) fn cost_of_scan(scan: &Scan) -> f64 {
         return table_rows(scan);
     }
     Path::cheapest(scan, &Restriction::of_scan(scan)).map_or(table_rows(scan), |path| path.cost)
+}
+
+fn has_subquery(plan: &Plan) -> bool {
+    let mut found = false;
+    plan.for_each_expr(&mut |expr| found |= expr.has_subquery());
+    plan.for_each_input(&mut |input| found |= has_subquery(input));
+    found
 }
 
 fn table_rows(scan: &Scan) -> f64 {

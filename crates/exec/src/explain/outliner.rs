@@ -67,7 +67,7 @@ impl<'a> Outliner<'a> {
         let names = self.names;
         self.edit(|step| {
             let (label, condition) = wording::path(scan, path, names);
-            step.label = label;
+            (step.label, step.rows) = (label, step.rows.min(path.rows));
             step.details.splice(..0, condition);
         });
     }

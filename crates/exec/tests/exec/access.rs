@@ -152,3 +152,30 @@ fn a_correlated_scan_with_no_index_finds_the_same_rows_with_any_memory() {
         assert_eq!(connection.run(&query.replace('@', "plain")).unwrap(), bench.run(&query.replace('@', "keyed")));
     }
 }
+
+#[test]
+fn nested_extremes_compile_once_each() {
+    let nest = |inner: String, _| format!("SELECT max(id) - min(id) FROM keyed WHERE id > ({inner}) / 10000");
+    assert_eq!(twins().run(&(0..30).fold("SELECT 0".to_owned(), nest)), ["1199"]);
+}
+
+#[test]
+fn explain_shows_each_choice_and_its_counts() {
+    let query =
+        "SELECT s, (SELECT max(id) FROM keyed) FROM few JOIN keyed k ON id = x WHERE y < 3 ORDER BY s DESC LIMIT 1";
+    let expected = "\
+Limit (actual rows=1 loops=1)
+  Engine: Row
+  ->  Top-N Sort (actual rows=1 loops=1)
+        Sort Key: k.s DESC
+        ->  Nested Loop (actual rows=2 loops=1)
+              Join Cond: (k.id = few.x)
+              ->  Seq Scan on few (actual rows=3 loops=1)
+                    Filter: (few.y < 3)
+              ->  Index Scan using keyed_0 on keyed k (actual rows=1 loops=3)
+                    Index Cond: (id = few.x)
+  InitPlan
+    ->  Aggregate (actual rows=1 loops=1)
+          ->  Index Scan Backward using keyed_0 on keyed (actual rows=1 loops=1)";
+    assert_eq!(twins().begin().explain(query, true), expected);
+}
