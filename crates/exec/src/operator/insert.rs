@@ -1,5 +1,5 @@
-//! `INSERT`. A row is passed on before it is stored, which no one can tell: a write runs to its end before its first row
-//! goes out.
+//! `INSERT`. A row is passed on before it is stored, which no one can tell: a write runs to its end before its first
+//! row goes out.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Reads a table: whole, by the groups that may have a match, or through an index. Or reads rows that the host supplies.
+//! Reads a table: whole, by the groups that may have a match, or through an index. Or reads the host's rows.
 //!
 //! A column is decoded only when the first condition that reads it is reached, and the rest only for a row that passes.
 
