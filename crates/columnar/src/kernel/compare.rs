@@ -49,7 +49,7 @@ pub fn within(vector: Vector, span: Span) -> Vector {
         let (min, max) = (C::from_integer(span.min), C::from_integer(span.max));
         Ok(lanes::test(&lanes::read::<T>(array)?, active, |value| {
             let value = C::from_integer(value.into());
-            value.is_ge(min) & value.is_le(max)
+            (value >= min) & (value <= max)
         }))
     }
     if let Origin::Scaled(source, factor) = &vector.origin {
@@ -141,12 +141,12 @@ fn pairwise<T: Lane>(op: Comparison, left: Vector, right: Vector) -> Vector {
         let (left, right) = (left.evaluate(frame, active)?, right.evaluate(frame, active)?);
         let (a, b) = (lanes::read::<T>(&left)?, lanes::read::<T>(&right)?);
         let truths = match op {
-            Comparison::Equal | Comparison::Same => lanes::test_pairs(&a, &b, T::is_eq),
-            Comparison::NotEqual => lanes::test_pairs(&a, &b, T::is_ne),
-            Comparison::Less => lanes::test_pairs(&a, &b, T::is_lt),
-            Comparison::LessOrEqual => lanes::test_pairs(&a, &b, T::is_le),
-            Comparison::Greater => lanes::test_pairs(&b, &a, T::is_lt),
-            Comparison::GreaterOrEqual => lanes::test_pairs(&b, &a, T::is_le),
+            Comparison::Equal | Comparison::Same => lanes::test_pairs(&a, &b, |a, b| a == b),
+            Comparison::NotEqual => lanes::test_pairs(&a, &b, |a, b| a != b),
+            Comparison::Less => lanes::test_pairs(&a, &b, |a, b| a < b),
+            Comparison::LessOrEqual => lanes::test_pairs(&a, &b, |a, b| a <= b),
+            Comparison::Greater => lanes::test_pairs(&b, &a, |a, b| a < b),
+            Comparison::GreaterOrEqual => lanes::test_pairs(&b, &a, |a, b| a <= b),
         };
         Ok(Arc::new(BooleanArray::new(truths, NullBuffer::union(left.nulls(), right.nulls()))))
     })

@@ -68,7 +68,7 @@ impl Lowering<'_> {
         if projection.is_empty() {
             projection.push(0);
         }
-        let shapes = projection.iter().map(|position| shapes[*position]).collect();
+        let shapes: Vec<Shape> = projection.iter().map(|position| shapes[*position]).collect();
         let filter = self.join_filter(&join.predicates, &built, &probing)?;
         let on = keys.iter().map(|(build, probe)| (column_at(*build), column_at(*probe))).collect();
         let node = HashJoinExecBuilder::new(built.node, probing.node, on, join_type(&build, &probe))
@@ -78,7 +78,7 @@ impl Lowering<'_> {
             .build_exec()
             .map_err(unwrap)?;
         let most_rows = built.most_rows.saturating_add(1).saturating_mul(probing.most_rows.saturating_add(1));
-        Ok(Relation::new(node, shapes, most_rows).named(&ids))
+        Ok(Relation::new(operator::adopt(node, &shapes, self.run), shapes, most_rows).named(&ids))
     }
 
     /// Both sides with the columns that are read and with their keys, and the positions of each pair of keys.

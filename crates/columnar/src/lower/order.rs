@@ -43,7 +43,7 @@ impl Lowering<'_> {
         let first = demand.first.filter(|first| (1..=MOST_HEAP_ROWS).contains(first));
         let sorted = SortExec::new(order.clone(), relation.node).with_preserve_partitioning(true).with_fetch(first);
         let node = Arc::new(SortPreservingMergeExec::new(order, Arc::new(sorted)).with_fetch(first));
-        Ok(Relation { node, ..relation })
+        Ok(Relation { node: operator::adopt(node, &relation.shapes, self.run), ..relation })
     }
 
     pub(super) fn limit(
@@ -58,7 +58,8 @@ impl Lowering<'_> {
         let relation = self.lower(input, Demand { first, ..Demand::columns(demand.columns.iter().copied()) })?;
         let ids = relation.among(&demand.columns);
         let relation = self.keep(relation, &ids)?.gathered(self.run);
-        Ok(Relation { node: Arc::new(GlobalLimitExec::new(relation.node, offset, limit)), ..relation })
+        let node = Arc::new(GlobalLimitExec::new(relation.node, offset, limit));
+        Ok(Relation { node: operator::adopt(node, &relation.shapes, self.run), ..relation })
     }
 
     /// The row executor words the error for a negative count.

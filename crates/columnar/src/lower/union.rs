@@ -7,6 +7,7 @@ use weir_types::Result;
 use super::{Demand, Lowering, Relation};
 use crate::error::unwrap;
 use crate::kernel::convert;
+use crate::operator::adopt;
 use crate::shape::Shape;
 
 impl Lowering<'_> {
@@ -30,6 +31,6 @@ impl Lowering<'_> {
         });
         let node = UnionExec::try_new(nodes.collect()).map_err(unwrap)?;
         let ids: Vec<ColumnId> = columns.iter().map(|column| column.id).collect();
-        Ok(Relation::new(node, shapes, most_rows).named(&ids))
+        Ok(Relation::new(adopt(node, &shapes, self.run), shapes, most_rows).named(&ids))
     }
 }

@@ -56,6 +56,15 @@ pub fn node(
     Arc::new(Operator { name, properties: Arc::new(properties), inputs, start: Arc::new(start) })
 }
 
+/// One of DataFusion's own operators as one of ours: it can be stopped between two batches, and its columns go by their
+/// positions, where a join would keep the names that they had in its inputs.
+pub fn adopt(operator: Node, shapes: &[Shape], run: &Arc<Run>) -> Node {
+    let run = run.clone();
+    node("Adopt", shapes, partitions(&operator), vec![operator], move |inputs, partition| {
+        rows(&inputs[0], partition, &run)
+    })
+}
+
 pub fn partitions(node: &Node) -> usize {
     node.properties().partitioning.partition_count()
 }

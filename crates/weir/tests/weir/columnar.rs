@@ -194,6 +194,55 @@ fn joins() {
 }
 
 #[test]
+fn operators_stack_in_any_order() {
+    /// Has the columns `a`, `b` and `c`, and rows that depend on no order that SQL leaves open.
+    fn relation(rng: &mut Rng, depth: u8) -> String {
+        if depth == 0 {
+            return match rng.u8(..3) {
+                0 => "SELECT kind AS a, kind + 1 AS b, note AS c FROM kinds".to_owned(),
+                _ => format!("SELECT id AS a, kind AS b, note AS c FROM sales WHERE {}", pick(rng, CONDITIONS)),
+            };
+        }
+        let (x, y) = (relation(rng, depth - 1), relation(rng, depth - 1));
+        match pick(rng, &["JOIN", "JOIN", "LEFT JOIN", "FULL JOIN", "IN", "UNION", "LIMIT", "GROUP"]) {
+            "IN" => format!("SELECT * FROM ({x}) x WHERE b IN (SELECT a FROM ({y}) y)"),
+            "UNION" => format!("({x}) UNION ALL ({y})"),
+            "LIMIT" => format!("SELECT * FROM ({x}) x ORDER BY b DESC, a, c LIMIT 2000"),
+            "GROUP" => format!("SELECT a, count(b) AS b, max(c) AS c FROM ({x}) x GROUP BY a"),
+            join => format!("SELECT x.a, y.b, {} FROM ({x}) x {join} ({y}) y ON x.a = y.a", pick(rng, &["x.c", "y.c"])),
+        }
+    }
+    compare_random(30, |rng| {
+        format!("SELECT c, count(*), sum(a), sum(b) FROM ({}) AS r GROUP BY c ORDER BY c", relation(rng, 3))
+    });
+}
+
+#[test]
+fn a_join_can_probe_with_the_very_columns_of_another() {
+    let (_database, mut connection) = sales();
+    compare(
+        &mut connection,
+        "SELECT count(a.note) FROM kinds a RIGHT JOIN sales s ON s.id = a.kind LEFT JOIN kinds b ON s.big = b.kind",
+    );
+}
+
+#[test]
+fn a_plan_of_any_depth_gets_its_answer() {
+    let (_database, mut connection) = sales();
+    for depth in [20, 48, 95, 150] {
+        let nested =
+            |start: &str, wrap: fn(String) -> String| (0..depth).fold(start.to_owned(), |inner, _| wrap(inner));
+        for sql in [
+            format!("SELECT sum({}) FROM kinds", nested("kind", |inner| format!("coalesce({inner}, kind)"))),
+            nested("SELECT kind FROM kinds", |inner| format!("SELECT kind FROM ({inner}) AS k ORDER BY 1 LIMIT 5")),
+            nested("SELECT 1", |inner| format!("SELECT max(kind) FROM kinds WHERE kind >= ({inner})")),
+        ] {
+            assert_eq!(answer(&mut connection, "columnar", &sql), answer(&mut connection, "row", &sql), "{sql}");
+        }
+    }
+}
+
+#[test]
 fn unions_and_distinct_rows() {
     compare_random(30, |rng| {
         let (first, second, key) = (pick(rng, NUMBERS), pick(rng, NUMBERS), pick(rng, KEYS));
