@@ -20,6 +20,10 @@ pub trait Context {
     fn process_id(&self) -> i32;
     /// The schemas of the search path that exist; with `implicit`, also those that are searched unasked.
     fn search_path(&self, implicit: bool) -> Vec<String>;
+    /// The oid of the relation or index with this name, written as in SQL.
+    fn relation_oid(&self, _name: &str) -> Result<u32> {
+        Err(Error::unsupported("looking a relation up outside a connection"))
+    }
 }
 
 /// A context with no connection behind it, for callers that evaluate only immutable and zoned functions.

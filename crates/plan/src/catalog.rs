@@ -12,6 +12,10 @@ pub struct ObjectId(pub u32);
 pub trait Catalog {
     fn has_schema(&self, schema: &str) -> bool;
     fn table(&self, schema: &str, name: &str) -> Option<Arc<Table>>;
+    /// Asked only to word an error.
+    fn has_index(&self, _schema: &str, _name: &str) -> bool {
+        false
+    }
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>>;
     /// Called once per scan when a statement is planned, so it must be quick.
     fn statistics(&self, table: &Table) -> Statistics;

@@ -5,11 +5,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use weir_functions::Context;
-use weir_types::{Clock, Interrupt, Locale, Result, SystemClock, Timestamp};
+use weir_types::{Clock, Interrupt, Locale, Result, SystemClock, Timestamp, error};
 
 use crate::NAME;
 use crate::catalog::Catalog;
-use crate::settings::{Effective, Settings};
+use crate::settings::{Effective, Settings, split_names};
 
 pub struct SessionContext {
     /// The committed catalog with the transaction's own changes.
@@ -90,6 +90,20 @@ impl Context for SessionContext {
 
     fn process_id(&self) -> i32 {
         self.process_id
+    }
+
+    fn relation_oid(&self, text: &str) -> Result<u32> {
+        let parts = split_names(text, '.').unwrap_or_default();
+        let (schemas, name) = match &parts[..] {
+            [name] => (self.search_path(true), name),
+            [schema, name] => (vec![schema.clone()], name),
+            [database, schema, name] if database == NAME => (vec![schema.clone()], name),
+            _ => return Err(error!(INVALID_NAME, "invalid name syntax")),
+        };
+        let holder = schemas.iter().find_map(|schema| self.catalog.holder(schema, name));
+        let missing = || error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parts.join("."));
+        let table = &holder.ok_or_else(missing)?.table;
+        Ok(table.indexes.iter().find(|index| index.name == *name).map_or(table.id, |index| index.id).0)
     }
 
     fn search_path(&self, implicit: bool) -> Vec<String> {

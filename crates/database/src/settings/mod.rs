@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use definitions::{DEFINITIONS, Definition};
 use hashbrown::HashMap;
-pub use syntax::{Syntax, milliseconds, switch};
+pub use syntax::{Syntax, milliseconds, split_names, switch};
 use weir_parser::quote_identifier;
 use weir_types::{Error, Result, TimeZone, error, nearest};
 

@@ -75,22 +75,26 @@ pub fn milliseconds(value: &str) -> Option<i64> {
 
 /// Splits a list such as `"$user", public`, folding the names that are not quoted.
 pub fn names(list: &str) -> Option<Vec<String>> {
+    split_names(list, ',')
+}
+
+pub fn split_names(list: &str, separator: char) -> Option<Vec<String>> {
     let mut names = Vec::new();
     let mut rest = list.trim();
     while !rest.is_empty() {
-        let (name, after) = first_name(rest)?;
+        let (name, after) = first_name(rest, separator)?;
         names.push(name);
         rest = after.trim_start();
         if !rest.is_empty() {
-            rest = Some(rest.strip_prefix(',')?.trim_start()).filter(|rest| !rest.is_empty())?;
+            rest = Some(rest.strip_prefix(separator)?.trim_start()).filter(|rest| !rest.is_empty())?;
         }
     }
     Some(names)
 }
 
-fn first_name(text: &str) -> Option<(String, &str)> {
+fn first_name(text: &str, separator: char) -> Option<(String, &str)> {
     let Some(mut rest) = text.strip_prefix('"') else {
-        let end = text.find(|c: char| c == ',' || c.is_whitespace()).unwrap_or(text.len());
+        let end = text.find(|c: char| c == separator || c.is_whitespace()).unwrap_or(text.len());
         return (end > 0).then(|| (text[..end].to_ascii_lowercase(), &text[end..]));
     };
     let mut name = String::new();

@@ -53,6 +53,10 @@ pub const FUNCTIONS: &[Definition] = &[
         .sees_nulls()
         .about("The name of a value's type.")
         .example("pg_typeof(1 + 0.5)", "numeric"),
+    scalar("relation_oid(name text) -> oid", |a, call| Ok(call.context.relation_oid(a.text(0)?)?.into()))
+        .stable()
+        .about("The object id of a relation or index, which is what name::regclass compares as.")
+        .example("relation_oid('pg_catalog.pg_class')", "1259"),
     scalar("format_type(type oid, modifier int4) -> text", format_type)
         .sees_nulls()
         .about("The SQL name of the type with this object id and modifier.")

@@ -23,7 +23,8 @@ impl<'a> Binder<'a> {
         if let (true, ExprKind::Subquery(query)) = (is_row(left), &right.kind) {
             return self.compare_with_subquery(left, symbol, query, position);
         }
-        let (left, right) = (self.expr(left)?, self.expr(right)?);
+        let bind = if comparison(symbol).is_some() { Self::expr_or_oid } else { Self::expr };
+        let (left, right) = (bind(self, left)?, bind(self, right)?);
         self.operate(symbol, left, right, position)
     }
 

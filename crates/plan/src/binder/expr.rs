@@ -130,7 +130,7 @@ impl<'a> Binder<'a> {
             let items = self.exprs(items)?.into_iter().map(|item| self.cast(single(item)?, element, position));
             return Ok(Expr::Array(items.collect::<Result<_>>()?, ty));
         }
-        let operand = self.expr(operand)?;
+        let operand = if ty == Type::Oid { self.expr_or_oid(operand)? } else { self.expr(operand)? };
         self.cast(operand, ty, position)
     }
 

@@ -28,6 +28,7 @@ mod modify;
 mod naming;
 mod order;
 mod query;
+mod regclass;
 mod scope;
 mod select;
 mod set_operation;

@@ -70,9 +70,13 @@ impl Binder<'_> {
         self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
         let schemas = name.schema.as_ref().map_or(self.env.search_path, std::slice::from_ref);
         let mut candidates = schemas.iter().filter_map(|schema| self.env.catalog.table(schema, &name.name));
-        let table = candidates
-            .find(|table| self.view_inputs.is_none_or(|inputs| inputs.contains(&table.id)))
-            .ok_or_else(|| error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.position))?;
+        let Some(table) = candidates.find(|table| self.view_inputs.is_none_or(|inputs| inputs.contains(&table.id)))
+        else {
+            if schemas.iter().any(|schema| self.env.catalog.has_index(schema, &name.name)) {
+                return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name).at(name.position));
+            }
+            return Err(error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.position));
+        };
         self.statistics(&table);
         Ok(table)
     }
