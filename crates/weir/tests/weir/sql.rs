@@ -83,9 +83,9 @@ fn an_open_transaction_is_rolled_back_with_a_warning() {
 #[test]
 fn backslash_commands_list_what_there_is() {
     both_ways(|_, sql| {
-        let script =
-            "CREATE TABLE t (id int PRIMARY KEY, n int DEFAULT 7);\n\\format csv\n\\d\n\\d T\n\\q\nSELECT nope";
-        let wanted = "CREATE TABLE\nschema,name,kind\npublic,t,base table\n\
+        let script = "CREATE TABLE t (id int PRIMARY KEY, n int DEFAULT 7);\n\\format csv\n\
+            CREATE STREAM s (a int); CREATE LIVE VIEW v AS SELECT count(*) FROM s;\n\\d\n\\d T\n\\q\nSELECT nope";
+        let wanted = "CREATE TABLE\nschema,name,kind\npublic,s,stream\npublic,t,table\npublic,v,live view\n\
             name,type,nullable,default\nid,integer,NO,\nn,integer,YES,7\n";
         assert_eq!(finish(&mut sql(&[]), script.as_bytes()).output(), wanted);
         finish(&mut sql(&["-c", r"\d nope"]), b"").fails_with("no table, stream or view named nope");

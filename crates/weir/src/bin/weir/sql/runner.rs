@@ -26,8 +26,12 @@ const HELP: &str = r"End a statement with a semicolon. Tab completes, Ctrl-C can
   \?                       show this help
   \q                       leave";
 
-const RELATIONS: &str = "SELECT table_schema AS schema, table_name AS name, lower(table_type) AS kind \
-    FROM information_schema.tables WHERE table_schema NOT IN ('pg_catalog', 'information_schema', 'sys') ORDER BY 1, 2";
+const RELATIONS: &str = "SELECT table_schema AS schema, table_name AS name,
+        CASE WHEN (table_schema, table_name) IN (SELECT schema, name FROM sys.streams) THEN 'stream'
+             WHEN (table_schema, table_name) IN (SELECT schema, name FROM sys.live_views) THEN 'live view'
+             ELSE lower(replace(table_type, 'BASE ', '')) END AS kind
+    FROM information_schema.tables
+    WHERE table_schema NOT IN ('pg_catalog', 'information_schema', 'sys') ORDER BY 1, 2";
 
 pub struct Runner {
     pub link: Link,
