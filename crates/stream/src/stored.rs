@@ -11,8 +11,8 @@
 //! Counts and weights are varints, and a row is its length and its values, all as in [`weir_types::stored`]. The
 //! layout is compared before anything is read, so state is never poured into operators that would misread it.
 //!
-//! For a view that has failed, a checkpoint holds no bytes at all. It stays failed, since the rows that its stream still
-//! has are not its history.
+//! For a view that has failed, a checkpoint holds no bytes at all. It stays failed, since the rows that its stream
+//! still has are not its history.
 
 use weir_types::{Error, Result, SqlState, Value, error, stored};
 

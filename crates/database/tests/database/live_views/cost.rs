@@ -77,7 +77,7 @@ fn totals_over_a_stream_take_no_more_memory_as_it_grows() {
 fn dropping_a_view_ends_a_step_that_would_never_finish() {
     let (mut db, _) = limited(1 << 30);
     db.ok("CREATE TABLE t (n int); INSERT INTO t SELECT generate_series(1, 1000)");
-    db.ok("CREATE LIVE VIEW v AS SELECT sum(a.n + b.n + c.n + d.n) FROM t a, t b, t c, t d WHERE a.n + b.n + c.n + d.n < 0");
+    db.ok("CREATE LIVE VIEW v AS SELECT count(*) FROM t a, t b, t c, t d WHERE a.n + b.n + c.n + d.n < 0");
     db.ok("SET statement_timeout = 50");
     db.fails("SELECT * FROM v", "57014");
     db.ok("RESET statement_timeout");
