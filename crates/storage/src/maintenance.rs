@@ -122,12 +122,12 @@ pub(crate) fn expire(shared: &Arc<Shared>, stream: &Table) -> Result<Option<Time
     if cutoff(shared, stream).is_none() {
         return Ok(None);
     }
+    let _expiring = shared.expiring.lock();
     loop {
         let interrupt = Interrupt::default();
         interrupt.arm(Some(LOCK_PATIENCE));
         let mut transaction = Transaction::new(shared.clone(), interrupt);
-        // This mode lets writers through, and keeps a second expiry out.
-        let stream = match transaction.table(stream.id(), LockMode::ShareUpdateExclusive) {
+        let stream = match transaction.table(stream.id(), LockMode::RowExclusive) {
             Err(error) if [SqlState::QUERY_CANCELED, SqlState::UNDEFINED_TABLE].contains(&error.code) => {
                 return Ok(None);
             }

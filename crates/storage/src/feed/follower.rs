@@ -68,7 +68,7 @@ impl Follower {
     }
 
     /// Takes the state that a checkpoint saved at the position of the first step. The view's table starts empty
-    /// either way.
+    /// either way. An empty state says that the view had failed by then, so that what it knew is lost.
     pub fn saved(&mut self) -> Option<Vec<u8>> {
         self.feed.state.lock().restored.take()
     }
@@ -100,7 +100,7 @@ impl Follower {
         Stopper(self.feed.clone())
     }
 
-    /// Gives up. Reading the view raises `error` until a restart builds it anew, and it holds nothing back.
+    /// Gives up. Reading the view raises `error` until the store is opened again, and it holds nothing back.
     pub fn fail(self, error: Error) {
         self.feed.end(Ending::Failed(error));
     }

@@ -71,7 +71,7 @@ pub(crate) struct Feed {
 #[derive(Clone)]
 pub(crate) enum Ending {
     Dropped(Error),
-    /// Its state is lost, and a restart builds it anew.
+    /// Its state is lost.
     Failed(Error),
     /// Its follower has gone, and the last checkpoint must stay so that a restart can bring its state back.
     Stopped(Error),
@@ -200,7 +200,7 @@ impl Feed {
         }
     }
 
-    /// `None` if the view is to be built anew after a restart.
+    /// `None` if the view is to be built anew after a restart, and empty if it has failed and lost its state.
     pub fn wait_for_save(&self, position: Position, interrupt: &Interrupt) -> Result<Option<Vec<u8>>> {
         if !self.keeps_state() {
             return Ok(None);
@@ -211,6 +211,7 @@ impl Feed {
             (_, Some(Ending::Stopped(_))) => {
                 Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "a live view has stopped, so its state cannot be saved"))
             }
+            (_, Some(Ending::Failed(_))) => Ok(Some(Vec::new())),
             _ => Ok(None),
         }
     }

@@ -45,7 +45,7 @@ impl Index {
         }
         gathered.sort();
         if let Some(holder) = gathered.first_duplicate().and_then(|id| rows.newest(id)) {
-            return Err(WriteError::Duplicate(definition.duplicate(&holder, width)));
+            return Err(WriteError::Duplicate(definition.duplicate(&holder, holder.id(), width)));
         }
         let Gathered { bytes, items, .. } = &mut gathered;
         items.dedup_by(|a, b| a.head == b.head && a.entry(bytes) == b.entry(bytes));

@@ -56,6 +56,7 @@ pub enum WriteError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Duplicate {
     pub index: IndexId,
+    /// As the row being written has it: `1.00` where the holder may have `1.0`.
     pub key: Vec<Value>,
     /// The row that has it.
     pub row: RowId,
@@ -140,7 +141,7 @@ impl Index {
             return Ok(None);
         }
         let mut entries = self.entries.write();
-        if let Some(obstacle) = self.obstacle(&entries.tree, rows, &key, record.id(), me) {
+        if let Some(obstacle) = self.obstacle(&entries.tree, rows, &key, record, me) {
             return Ok(Some(obstacle));
         }
         entries.tree.insert(&entry(key.bytes, record.id()));
@@ -175,17 +176,18 @@ impl Index {
         index
     }
 
-    fn obstacle(&self, tree: &Tree, rows: &Rows, key: &Key, own: RowId, me: u64) -> Option<Obstacle> {
-        if !self.definition.unique || key.has_null {
+    fn obstacle(&self, tree: &Tree, rows: &Rows, key: &Key, own: &Record, me: u64) -> Option<Obstacle> {
+        if !self.definition.unique || key.has_null || tree.is_past_end(&key.bytes) {
             return None;
         }
         let mut found = None;
         tree.ascend(&key.bytes, |entry| {
             let (entry_key, id) = split(entry);
             let matches = entry_key == &key.bytes[..];
-            if matches && id != own {
-                found =
-                    rows.with_group(id.group(), |group| self.claim(&group.state.read(), id, entry_key, me)).flatten();
+            if matches && id != own.id() {
+                found = rows
+                    .with_group(id.group(), |group| self.claim(&group.state.read(), id, entry_key, own, me))
+                    .flatten();
             }
             matches && found.is_none()
         });
@@ -193,15 +195,15 @@ impl Index {
     }
 
     /// Whether a row has `key`, or has it in one of the states that an open transaction may leave it in.
-    fn claim(&self, group: &GroupState, id: RowId, key: &[u8], me: u64) -> Option<Obstacle> {
+    fn claim(&self, group: &GroupState, id: RowId, key: &[u8], wanting: &Record, me: u64) -> Option<Obstacle> {
         let mut open = None;
         for (stamp, record) in group.history(id.slot()) {
             let writer = stamp.map(|stamp| &stamp.writer).filter(|writer| writer.blocks(me));
             open = open.or(writer);
-            if let Some(record) = record.filter(|record| self.has_key(record, key)) {
+            if record.is_some_and(|record| self.has_key(&record, key)) {
                 return Some(match open {
                     Some(writer) => Obstacle::Undecided(writer.clone()),
-                    None => Obstacle::Taken(self.definition.duplicate(&record, self.width)),
+                    None => Obstacle::Taken(self.definition.duplicate(wanting, id, self.width)),
                 });
             }
             writer?;
@@ -229,11 +231,11 @@ impl IndexDefinition {
         Ok(is_indexed.then_some(key))
     }
 
-    fn duplicate(&self, holder: &Record, width: usize) -> Box<Duplicate> {
+    fn duplicate(&self, wanting: &Record, holder: RowId, width: usize) -> Box<Duplicate> {
         let mut key = Vec::new();
-        // The holder's key has been computed before, so this cannot fail.
-        let _ = self.each_key_value(holder, width, |value| key.push(value));
-        Box::new(Duplicate { index: self.id, key, row: holder.id(), ordinal: 0 })
+        // This key has been computed before, so this cannot fail.
+        let _ = self.each_key_value(wanting, width, |value| key.push(value));
+        Box::new(Duplicate { index: self.id, key, row: holder, ordinal: 0 })
     }
 
     /// Returns whether the row belongs in the index.

@@ -46,11 +46,19 @@ impl Tree {
         self.bytes
     }
 
+    /// Whether `bytes` sort after every entry. Keys that arrive in order so need no search.
+    pub fn is_past_end(&self, bytes: &[u8]) -> bool {
+        self.leaves.last_key_value().is_some_and(|(_, leaf)| leaf.len() > 0 && leaf.entry(leaf.len() - 1) < bytes)
+    }
+
     pub fn insert(&mut self, entry: &[u8]) {
-        let Some((_, leaf)) = self.leaves.range_mut::<[u8], _>((Unbounded, Included(entry))).next_back() else {
-            return;
+        let place = if self.is_past_end(entry) {
+            self.leaves.values_mut().next_back().map(|leaf| (Err(leaf.len()), leaf))
+        } else {
+            let found = self.leaves.range_mut::<[u8], _>((Unbounded, Included(entry))).next_back();
+            found.map(|(_, leaf)| (leaf.find(entry), leaf))
         };
-        let Err(at) = leaf.find(entry) else { return };
+        let Some((Err(at), leaf)) = place else { return };
         self.bytes -= leaf.memory();
         let was_full = leaf.is_full();
         leaf.insert(at, entry);

@@ -184,6 +184,7 @@ impl Log {
         while let Some((end, _)) = queue.flushing {
             sleep(&mut queue, end);
         }
+        queue.sleepers.drain(..).for_each(|(_, thread)| thread.unpark());
         flushed
     }
 

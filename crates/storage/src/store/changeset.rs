@@ -34,6 +34,13 @@ pub(crate) enum Ddl {
     DropIndex(IndexId),
 }
 
+impl Touched {
+    /// Whether followers are to hear of it. Only retention deletes from a stream, and that is no change to them.
+    pub fn is_news(&self) -> bool {
+        if self.table.stored().shape.is_stream() { self.inserted > 0 } else { !self.writes.is_empty() }
+    }
+}
+
 impl Changeset {
     pub fn new(id: u64) -> Changeset {
         Changeset { writer: Writer::new(id), touched: SmallVec::new(), ddl: HashMap::new(), objects: Vec::new() }

@@ -34,6 +34,8 @@ pub(crate) struct Shared {
     /// Its lock is the commit lock.
     pub ledger: Mutex<Ledger>,
     pub waits: Waits,
+    /// Held while rows are being expired, which so needs no row locks.
+    pub expiring: Mutex<()>,
     pub next_id: AtomicU32,
     pub next_transaction: AtomicU64,
     /// `None` in memory, and during recovery.
@@ -62,6 +64,7 @@ impl Shared {
             tables: RwLock::default(),
             ledger: Mutex::default(),
             waits: Waits::default(),
+            expiring: Mutex::new(()),
             next_id: AtomicU32::new(FIRST_ID),
             next_transaction: AtomicU64::new(1),
             files: None,
@@ -123,8 +126,7 @@ impl Shared {
             }
             table.stored().count_commit(touched.inserted as i64 - touched.deleted as i64, touched.writes.len());
             if table.stored().shape.is_stream() {
-                // Only retention deletes from a stream, and followers are not to hear of it.
-                if touched.inserted == 0 {
+                if !touched.is_news() {
                     continue;
                 }
                 first_offsets.push((id, table.take_offsets(touched.inserted)));

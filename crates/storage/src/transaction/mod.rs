@@ -135,7 +135,7 @@ impl Transaction {
             published(self.seen);
             return Ok(self.seen);
         };
-        for touched in &work.changes.touched {
+        for touched in work.changes.touched.iter().filter(|touched| touched.is_news()) {
             touched.table.audience().wait_for_room(&self.interrupt)?;
         }
         self.shared.commit(&work.changes, &work.redo, published)

@@ -1,1 +1,16 @@
 //! Storage, through its public interface.
+
+mod checkpoints;
+mod columns;
+mod concurrency;
+mod crashes;
+mod damage;
+mod ddl;
+mod fixture;
+mod format;
+mod locks;
+mod model;
+mod simulated_disk;
+mod streams;
+mod summing_view;
+mod views;

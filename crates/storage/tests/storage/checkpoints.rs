@@ -1,0 +1,102 @@
+//! Checkpoints: exact beside writers, no larger than the changes, and what they let go.
+
+use fastrand::Rng;
+use weir_storage::{Options, Store};
+use weir_types::Interrupt;
+
+use crate::concurrency::{open_accounts, transfers};
+use crate::fixture::*;
+use crate::simulated_disk::SimulatedDisk;
+
+fn checkpoint(store: &Store) {
+    store.checkpoint(&Interrupt::default()).unwrap();
+}
+
+#[test]
+fn a_checkpoint_beside_writers_is_a_snapshot() {
+    let (disk, mut rng) = (SimulatedDisk::default(), Rng::with_seed(1));
+    let store = open(&disk);
+    open_accounts(&store);
+    let expected = transfers(&store, 300, || {
+        store.merge(T).unwrap();
+        checkpoint(&store);
+        let durable = store.durable();
+        let recovered = open(&disk.crash(&mut rng));
+        assert!(recovered.committed() >= durable);
+        assert_eq!(read(&recovered, T).values().sum::<i64>(), 0);
+    });
+    assert_eq!(read(&open(&disk.crash(&mut rng)), T), expected);
+}
+
+#[test]
+fn only_changed_groups_are_written_and_sparse_files_go() {
+    let disk = SimulatedDisk::default();
+    let mut store = open(&disk);
+    create(&store, T);
+    commit(&store, |transaction| {
+        (0..3).for_each(|group| load(transaction, T, group * 4100..(group + 1) * 4100).unwrap())
+    });
+    checkpoint(&store);
+    let sizes = || disk.names("data").iter().map(|name| disk.read(name).len() as u64).collect::<Vec<_>>();
+    let whole = sizes()[0];
+    assert_eq!(store.table(T).unwrap().statistics().disk_bytes, whole - 24);
+    drop(store);
+    store = open(&disk);
+
+    commit(&store, |transaction| assert_eq!(delete(transaction, T, 5), Ok(true)));
+    store.merge(T).unwrap();
+    checkpoint(&store);
+    assert!(matches!(sizes()[..], [old, new] if old == whole && new < whole / 2), "{:?}", sizes());
+    commit(&store, |transaction| assert_eq!(add(transaction, T, 5000, 1), Ok(true)));
+    checkpoint(&store);
+    assert_eq!(disk.names("data"), ["data-0000000002", "data-0000000003"]);
+    assert_eq!(read(&open(&disk.copy()), T), read(&store, T));
+
+    commit(&store, |transaction| transaction.drop_table(T).unwrap());
+    checkpoint(&store);
+    assert!(sizes().is_empty());
+}
+
+#[test]
+fn the_log_is_kept_for_a_large_transaction_that_is_still_open() {
+    let disk = SimulatedDisk::default();
+    let store = open(&disk);
+    create(&store, T);
+    let mut large = begin(&store);
+    load(&mut large, T, 0..9000).unwrap();
+    commit(&store, |transaction| {
+        insert(transaction, T, -1, 0).unwrap();
+        transaction.put_object(1, &vec![1; 300_000]).unwrap();
+    });
+    checkpoint(&store);
+    assert_eq!(disk.names("log").len(), 2);
+    store.wait_durable(large.commit().unwrap()).unwrap();
+    assert_eq!(open(&disk.copy()).table(T).unwrap().rows(), 9001);
+    checkpoint(&store);
+    assert_eq!(disk.names("log"), ["log-0000000002"]);
+}
+
+#[test]
+fn a_long_log_starts_a_checkpoint() {
+    let disk = SimulatedDisk::default();
+    let store = Store::open(disk.clone(), Options { checkpoint_bytes: 100_000, ..Options::default() }).unwrap();
+    commit(&store, |transaction| transaction.put_object(1, &vec![1; 300_000]).unwrap());
+    eventually(|| !disk.names("log").contains(&"log-0000000001".to_owned()));
+    assert_eq!(open(&disk.copy()).objects(), store.objects());
+}
+
+#[test]
+fn restarts_leave_no_trail_of_small_groups() {
+    let disk = SimulatedDisk::default();
+    create(&open(&disk), T);
+    for key in 0..6 {
+        let store = open(&disk);
+        commit(&store, |transaction| insert(transaction, T, key, 0).unwrap());
+        if key % 2 == 0 {
+            store.close().unwrap();
+        }
+    }
+    let store = open(&disk);
+    let parts = store.table(T).unwrap().parts(&begin(&store).start_statement(weir_storage::Access::Read));
+    assert_eq!(parts.iter().map(|part| part.rows()).collect::<Vec<_>>(), [6]);
+}
