@@ -1,5 +1,6 @@
 //! The committed catalog that all connections share, and the binder's view of a snapshot.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -19,6 +20,8 @@ pub struct Published {
 pub struct Planning<'a> {
     pub catalog: &'a Catalog,
     pub store: &'a Store,
+    /// Gathers the relations that the binder finds by name.
+    pub found: &'a RefCell<Vec<Arc<Table>>>,
 }
 
 /// Stands in for the size of a system view, or of a table that is not committed yet.
@@ -52,7 +55,13 @@ impl weir_plan::Catalog for Planning<'_> {
     }
 
     fn table(&self, schema: &str, name: &str) -> Option<Arc<Table>> {
-        Some(self.catalog.holder(schema, name)?.table.clone()).filter(|table| table.name == name)
+        let table = Some(&self.catalog.holder(schema, name)?.table).filter(|table| table.name == name)?;
+        self.found.borrow_mut().push(table.clone());
+        Some(table.clone())
+    }
+
+    fn has_index(&self, schema: &str, name: &str) -> bool {
+        self.catalog.holder(schema, name).is_some_and(|relation| relation.table.name != name)
     }
 
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>> {

@@ -13,7 +13,7 @@ use weir_types::{Error, Result, error};
 use crate::ddl::column_positions;
 use crate::files::io_error;
 use crate::session::{Session, Style};
-use crate::{Client, Format, Tag};
+use crate::{Client, Format, Severity, Tag};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -29,6 +29,9 @@ pub fn from(session: &mut Session, copy: &CopyFrom, client: &mut dyn Client) -> 
                 loader.push(data, session)?;
             }
         }
+    }
+    if let Some(warning) = loader.warning() {
+        session.report(Severity::Warning, warning);
     }
     Ok(Tag::counted("COPY", loader.finish(session)?))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weir_parser::ast::{Maintenance, NamedOption};
 use weir_plan::{Table, TableKind};
-use weir_storage::{LockMode, TableId};
+use weir_storage::{Access, LockMode, TableId};
 use weir_types::{Result, error};
 
 use crate::ddl::column_positions;
@@ -18,7 +18,9 @@ pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
         return Err(error!(FEATURE_NOT_SUPPORTED, "ANALYZE option must be specified when a column list is provided"));
     }
     session.check_outside_block("VACUUM")?;
-    for table in targets(session, vacuum, "vacuum")? {
+    let tables = targets(session, vacuum, "vacuum")?;
+    wait_for_views(session)?;
+    for table in tables {
         session.context.interrupt.check()?;
         let id = TableId(table.id.0);
         // With no lock on it, a table may be dropped before its turn.
@@ -41,6 +43,17 @@ pub fn analyze(session: &mut Session, analyze: &Maintenance) -> Result<Tag> {
 
 pub fn checkpoint(session: &mut Session) -> Result<Tag> {
     session.shared.store.checkpoint(&session.context.interrupt).map(|()| Tag::new("CHECKPOINT"))
+}
+
+/// A live view that is behind holds back every merge.
+fn wait_for_views(session: &mut Session) -> Result<()> {
+    let snapshot = session.snapshot(Access::Read);
+    let relations = session.context.catalog.relations().into_iter();
+    for stored in relations.filter_map(|relation| session.shared.store.table(TableId(relation.table.id.0))) {
+        // A view's own error is for its readers.
+        stored.wait(&snapshot, &session.context.interrupt).or_else(|_| session.context.interrupt.check())?;
+    }
+    Ok(())
 }
 
 fn flags<'a>(command: &str, options: &'a [NamedOption], known: &[&str]) -> Result<OptionList<'a>> {

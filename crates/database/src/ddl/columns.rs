@@ -78,6 +78,14 @@ pub fn forbid_nulls(session: &mut Session, table: &mut Table, positions: &[usize
     if positions.is_empty() {
         return Ok(());
     }
+    // A scan of a stream does not see them.
+    if table.is_stream() && session.storage().wrote(TableId(table.id.0)) {
+        return Err(error!(
+            OBJECT_IN_USE,
+            "cannot check stream \"{}\" for nulls while it has uncommitted rows", table.name
+        )
+        .with_hint("Commit them first."));
+    }
     let stored = session.storage().table(TableId(table.id.0), LockMode::AccessExclusive)?;
     let (mut scan, mut count) = (stored.scan(&session.snapshot(Access::Write)), 0);
     while let Some(record) = scan.advance()? {

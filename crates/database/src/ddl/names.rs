@@ -45,7 +45,7 @@ impl Session {
     }
 
     /// `None` if it was dropped before the lock was granted.
-    pub(super) fn lock_by_id(&mut self, id: ObjectId, mode: LockMode) -> Result<Option<Relation>> {
+    pub fn lock_by_id(&mut self, id: ObjectId, mode: LockMode) -> Result<Option<Relation>> {
         let is_stored = self.context.catalog.relation(id).is_some_and(|found| found.table.kind != TableKind::System);
         let locked = if is_stored { self.storage().table(TableId(id.0), mode).map(drop) } else { Ok(()) };
         self.refresh_catalog();

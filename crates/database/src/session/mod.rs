@@ -7,6 +7,7 @@ mod prepared;
 mod running;
 mod transaction;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use context::SessionContext;
@@ -44,6 +45,8 @@ pub struct Session {
     base_version: u64,
     /// The last commit that this connection has seen or made. It never reads from before it.
     seen: Position,
+    /// The relations that the last binding found, if it failed.
+    found: RefCell<Vec<Arc<Table>>>,
     notices: Vec<(Severity, Error)>,
     /// Last, so that the transaction is rolled back before the database may close.
     pub shared: Arc<Shared>,
@@ -63,6 +66,7 @@ impl Session {
             ended: 0,
             work: Work::default(),
             seen: Position(0),
+            found: RefCell::default(),
             notices: Vec::new(),
             shared,
         }

@@ -1,7 +1,8 @@
 //! From a statement to a compiled plan whose tables are locked.
 //!
 //! Planning takes no locks. The plan's tables are locked afterwards, which may mean waiting for DDL; so the plan is
-//! then checked against the catalog as it has become, and made again if one of its tables has changed.
+//! then checked against the catalog as it has become, and made again if one of its tables has changed. A statement
+//! that fails to bind gets the same second chance, since it may have been written for the DDL that it would wait for.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use weir_exec::{Offer, Program, Tables};
 use weir_functions::Context;
 use weir_parser::ast;
 use weir_plan::{Command, Environment, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
-use weir_storage::{Access, TableId};
+use weir_storage::{Access, LockMode, TableId};
 use weir_types::{Error, Result, Type, Value};
 
 use super::Session;
@@ -72,10 +73,12 @@ const RESIZE_SLACK: f64 = 32.0;
 impl Session {
     /// Lends what the binder needs.
     pub fn bind<T>(&self, expand: &[ObjectId], bind: impl FnOnce(&Environment<'_>) -> Result<T>) -> Result<T> {
-        let catalog = Planning { catalog: &self.context.catalog, store: &self.shared.store };
+        let catalog = Planning { catalog: &self.context.catalog, store: &self.shared.store, found: &self.found };
         let search_path = self.context.search_path(true);
         let (functions, context) = (&self.shared.functions, &self.context);
-        stack::deep(|| bind(&Environment { catalog: &catalog, functions, search_path: &search_path, context, expand }))
+        let environment = Environment { catalog: &catalog, functions, search_path: &search_path, context, expand };
+        self.found.take();
+        stack::deep(|| bind(&environment)).inspect(|_| self.found.borrow_mut().clear())
     }
 
     /// Compiles a statement for one use.
@@ -122,7 +125,10 @@ impl Session {
     ) -> Result<(Arc<Compiled>, Tables)> {
         let mut resized = false;
         loop {
-            let mut plan = obtain(self, &[])?;
+            let mut plan = match obtain(self, &[]) {
+                Err(_) if self.wait_for_ddl()? => continue,
+                obtained => obtained?,
+            };
             let expand = self.views_to_expand(&plan);
             if !expand.is_empty() {
                 plan = obtain(self, &expand)?;
@@ -152,6 +158,16 @@ impl Session {
     pub(super) fn with_conditions<T>(&self, expand: &[ObjectId], test: impl FnOnce(Conditions<'_>) -> T) -> T {
         let catalog_version = self.context.catalog.version;
         test(Conditions { catalog_version, scope: &self.context.effective().plan_scope, expand })
+    }
+
+    /// Locks the relations that a failed binding found. Returns whether any of them has changed meanwhile.
+    fn wait_for_ddl(&mut self) -> Result<bool> {
+        for table in self.found.take() {
+            if !self.lock_by_id(table.id, LockMode::AccessShare)?.is_some_and(|now| Arc::ptr_eq(&now.table, &table)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn finish(

@@ -28,6 +28,9 @@ impl Session {
         self.key.set_prepared(text, types);
         if let Some(plan) = self.cached(&[]) {
             self.check_not_failed()?;
+            let mut found = Some(plan);
+            let (plan, _) = self
+                .lock_plan(|session, expand| found.take().map_or_else(|| session.plan_text(text, types, expand), Ok))?;
             return Ok(Prepared::planned(text, plan));
         }
         stack::deep(|| match parse_one(text)? {
@@ -46,7 +49,11 @@ impl Session {
         }
         if command::is_planned(&parsed) {
             self.key.set_prepared(text, types);
-            return Ok(Prepared::planned(text, self.compile_and_cache(text, &parsed, Parameters::Given(types), &[])?));
+            // The locks keep the description true until the transaction ends.
+            let (plan, _) = self.lock_plan(|session, expand| {
+                session.compile_and_cache(text, &parsed, Parameters::Given(types), expand)
+            })?;
+            return Ok(Prepared::planned(text, plan));
         }
         let parameters = command::parameter_types(self, &parsed, types)?.map_or_else(|| settled(types), Arc::from);
         let description = Description { parameters, columns: command::columns(self, &parsed)? };
@@ -78,15 +85,14 @@ impl Session {
         Ok(plan.clone())
     }
 
+    fn plan_text(&mut self, text: &str, types: &[Type], expand: &[ObjectId]) -> Result<Arc<Compiled>> {
+        self.key.set_prepared(text, types);
+        let compile = |parsed: &ast::Statement| self.compile_and_cache(text, parsed, Parameters::Given(types), expand);
+        self.cached(expand).map_or_else(|| with_syntax(text, compile), Ok)
+    }
+
     fn replan(&mut self, prepared: &Prepared, expand: &[ObjectId]) -> Result<Arc<Compiled>> {
-        let types = &prepared.description.parameters;
-        self.key.set_prepared(&prepared.text, types);
-        let plan = match self.cached(expand) {
-            Some(plan) => plan,
-            None => prepared.with_syntax(|parsed| {
-                self.compile_and_cache(&prepared.text, parsed, Parameters::Given(types), expand)
-            })?,
-        };
+        let plan = self.plan_text(&prepared.text, &prepared.description.parameters, expand)?;
         if !shape(&plan.columns).eq(shape(&prepared.description.columns)) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type"));
         }
@@ -95,13 +101,8 @@ impl Session {
 }
 
 impl Prepared {
-    /// Parses the text again. An error loses its position, since the client is not looking at this text.
     pub fn with_syntax<T>(&self, work: impl FnOnce(&ast::Statement) -> Result<T>) -> Result<T> {
-        let missing = || Error::internal("a prepared statement has no text");
-        stack::deep(|| work(&parse_one(&self.text)?.ok_or_else(missing)?)).map_err(|mut error| {
-            error.position = None;
-            error
-        })
+        with_syntax(&self.text, work)
     }
 
     pub fn ends_block(&self) -> bool {
@@ -112,6 +113,15 @@ impl Prepared {
         let description = Description { parameters: plan.parameters.clone(), columns: plan.columns.clone() };
         Prepared { text: text.into(), description, body: Body::Plan(Mutex::new([plan.clone(), plan])) }
     }
+}
+
+/// Parses a text again. An error loses its position, since the client is not looking at this text.
+fn with_syntax<T>(text: &str, work: impl FnOnce(&ast::Statement) -> Result<T>) -> Result<T> {
+    let missing = || Error::internal("a prepared statement has no text");
+    stack::deep(|| work(&parse_one(text)?.ok_or_else(missing)?)).map_err(|mut error| {
+        error.position = None;
+        error
+    })
 }
 
 pub(super) fn parse_one(text: &str) -> Result<Option<ast::Statement>> {

@@ -1,6 +1,7 @@
 //! Transactions and DDL between connections.
 
 use std::thread;
+use std::time::Duration;
 
 use weir_database::{Connection, Database};
 
@@ -75,6 +76,19 @@ fn a_statement_that_waited_for_ddl_is_planned_again() {
     let insert = blocked(connect(&database), "INSERT INTO t VALUES (NULL)");
     db.ok("COMMIT");
     assert_eq!(code(insert.join().unwrap()), "23502");
+}
+
+#[test]
+fn a_statement_is_described_as_it_will_run() {
+    let (database, mut db) = accounts();
+    let mut other = connect(&database);
+    other.prepare("", "TABLE t", &[]).and_then(|()| other.sync()).unwrap();
+    db.ok("BEGIN; DROP TABLE t; CREATE TABLE t (word text)");
+    let describing =
+        thread::spawn(move || other.prepare("", "TABLE t", &[]).and_then(|()| other.describe_statement("")));
+    thread::sleep(Duration::from_millis(100));
+    db.ok("COMMIT");
+    assert_eq!(describing.join().unwrap().unwrap().columns.unwrap()[0].name, "word");
 }
 
 #[test]

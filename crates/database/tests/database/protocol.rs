@@ -142,6 +142,15 @@ fn copy_takes_data_cut_anywhere_and_gives_it_back() {
 }
 
 #[test]
+fn copy_warns_of_a_header_in_another_order() {
+    let mut db = alone();
+    db.ok("CREATE TABLE t (a text, b text)");
+    let mut recorder = Recorder { input: vec!["b,a\n1,2\n"].into_iter(), ..Recorder::default() };
+    db.run("COPY t FROM STDIN (FORMAT csv, HEADER)", &mut recorder).unwrap();
+    assert_eq!(recorder.notices, ["WARNING: the header does not match the columns of \"t\""]);
+}
+
+#[test]
 fn notices_respect_client_min_messages() {
     let mut db = alone();
     let sql = "DROP TABLE IF EXISTS t; COMMIT";
