@@ -181,7 +181,7 @@ impl DataFile<'_> {
                 None => {
                     let Some(base) = part.fold()? else { continue };
                     bytes.clear();
-                    columns::put_base(&base, base.width(), &mut bytes);
+                    columns::put_base(&base, manifest.tables[entry].table.types().len(), &mut bytes);
                     self.append(&bytes)?
                 }
             };

@@ -108,7 +108,7 @@ pub(crate) fn merge_due(shared: &Shared, wanted: impl Fn(Urgency) -> bool) -> Re
         let rows = table.stored();
         // The build of an index holds this for long, and other tables should not wait for it.
         for group in rows.groups().iter().filter(|_| !rows.upkeep.is_locked() || table.feed().is_some()) {
-            if group.due().is_some_and(&wanted) {
+            if group.due(&rows.shape).is_some_and(&wanted) {
                 rows.merge(group, &shared.timeline)?;
             }
         }

@@ -202,6 +202,9 @@ impl Replay<'_> {
             Edit::Drop => changes.edit(table.id(), Ddl::Drop),
             Edit::Truncate => changes.edit(table.id(), Ddl::Put(table.emptied())),
             Edit::Retain(retain) => changes.edit(table.id(), Ddl::Put(table.retaining(retain))),
+            Edit::AddColumn(ty, fill) => drop(changes.add_column(table, ty, fill)),
+            Edit::DropColumn(column) => changes.edit(table.id(), Ddl::Put(table.without_column(column)?)),
+            Edit::Redefine(definition) => changes.edit(table.id(), Ddl::Put(table.redefined(definition))),
             Edit::Insert(id, row) => {
                 rows.shape.check_width(row.len())?;
                 let touched = changes.touch(table);

@@ -65,7 +65,7 @@ impl Changes {
             return Changes::appended(deliveries);
         }
         let original = first.replaced.as_ref().unwrap_or(&first.rows);
-        if !Arc::ptr_eq(original, rows) {
+        if !original.is(rows) {
             return Changes::of([Source::Removed(scan(original, before)), Source::Added(scan(rows, last))]);
         }
         let (mut ids, mut loaded) = (Vec::new(), Vec::new());
@@ -73,6 +73,7 @@ impl Changes {
             match write {
                 Write::Version(id) => ids.push((*id, last)),
                 Write::Load(group) => loaded.push(*group),
+                Write::Widen(_) => {}
             }
         }
         loaded.sort_unstable();
@@ -89,6 +90,7 @@ impl Changes {
         for Delivery { position, rows, writes, .. } in deliveries {
             for write in writes.iter() {
                 match (write, sources.last_mut()) {
+                    (Write::Widen(_), _) => {}
                     (Write::Load(group), _) => sources.push(Source::Loaded(rows.clone(), *group, *position)),
                     (Write::Version(id), Some(Source::Listed { rows: listed, ids, .. }))
                         if Arc::ptr_eq(listed, rows) =>

@@ -14,7 +14,7 @@ use weir_types::{Result, Type};
 
 use super::{get_byte, get_list, get_number, malformed};
 use crate::GROUP_ROWS;
-use crate::rows::{Base, Shape};
+use crate::rows::{Base, Column, Shape};
 
 /// LZ4 cannot do better than this, so a block that claims to is damaged.
 const GREATEST_RATIO: usize = 256;
@@ -49,8 +49,12 @@ pub fn get_base(shape: &Arc<Shape>, width: usize, input: &mut &[u8]) -> Result<B
     if !(1..=GROUP_ROWS).contains(&len) || ![0, len].contains(&slots.len()) {
         return Err(malformed());
     }
-    let arrays = shape.types[..width].iter().map(|ty| get_array(*ty, len, &mut &get_block(input)?[..]));
-    Base::of_arrays(shape, len, (!slots.is_empty()).then_some(slots), arrays.collect::<Result<_>>()?)
+    let column = |(at, ty): (usize, &Type)| match input.is_empty() && at < shape.declared {
+        true => Ok(shape.filled(at, len)),
+        false => Column::new(*ty, get_array(*ty, len, &mut &get_block(input)?[..])?, &shape.budget),
+    };
+    let columns = shape.types[..width].iter().enumerate().map(column).collect::<Result<_>>()?;
+    Ok(Base::new(shape, len, (!slots.is_empty()).then_some(slots), columns))
 }
 
 pub fn put_block(plain: &[u8], out: &mut Vec<u8>) {

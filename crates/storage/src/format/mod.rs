@@ -9,8 +9,8 @@ pub mod redo;
 
 use std::time::Duration;
 
-use weir_types::stored::{get_signed, get_varint, put_signed, put_varint};
-use weir_types::{Error, Result, Type, error};
+use weir_types::stored::{self, get_signed, get_varint, put_signed, put_varint};
+use weir_types::{Error, Result, Type, Value, error};
 
 use crate::feed::Feed;
 use crate::store::Shared;
@@ -23,6 +23,10 @@ pub(crate) const HEADER_BYTES: usize = 24;
 const TABLE: u8 = 0;
 const STREAM: u8 = 1;
 const VIEW: u8 = 2;
+
+/// The flags in a description.
+const LOGGED: u8 = 1;
+const HAS_FILLS: u8 = 2;
 
 #[derive(Clone, Copy)]
 pub(crate) enum FileKind {
@@ -38,6 +42,7 @@ pub(crate) struct Description {
     definition: TableDefinition,
     inputs: Vec<TableId>,
     keeps_state: bool,
+    fills: Vec<Option<Value>>,
 }
 
 impl FileKind {
@@ -92,11 +97,14 @@ impl Description {
     pub fn put(table: &Table, out: &mut Vec<u8>) {
         let TableDefinition { kind, logged, columns } = table.definition();
         put_varint(table.id().0.into(), out);
-        out.push(u8::from(*logged));
+        let fills = &table.stored().shape.fills;
+        let has_fills = fills.iter().any(|fill| !matches!(fill, Some(Value::Null)));
+        out.push(u8::from(*logged) * LOGGED + u8::from(has_fills) * HAS_FILLS);
         put_varint(columns.len() as u64, out);
-        for ty in columns {
-            put_varint(ty.oid().into(), out);
-            put_signed(ty.modifier().into(), out);
+        columns.iter().for_each(|ty| put_type(*ty, out));
+        for fill in fills.iter().filter(|_| has_fills) {
+            out.push(u8::from(fill.is_some()));
+            fill.iter().for_each(|fill| stored::encode(fill, out));
         }
         match (kind, table.feed()) {
             (_, Some(feed)) => {
@@ -113,24 +121,26 @@ impl Description {
     }
 
     pub fn get(input: &mut &[u8]) -> Result<Description> {
-        let (id, logged) = (TableId(get_number(input)?), get_byte(input)? != 0);
-        let columns = get_list(input, |input| {
-            let (oid, modifier) = (get_number(input)?, get_signed(input)? as i32);
-            Type::from_oid(oid, modifier).ok_or_else(malformed)
-        })?;
+        let (id, flags) = (TableId(get_number(input)?), get_byte(input)?);
+        let (logged, columns): (_, Vec<Type>) = (flags & LOGGED != 0, get_list(input, get_type)?);
+        let get_fill = |_| match flags & HAS_FILLS {
+            0 => Ok(Some(Value::Null)),
+            _ => (get_byte(input)? != 0).then(|| stored::decode(input)).transpose(),
+        };
+        let fills = columns.iter().map(get_fill).collect::<Result<_>>()?;
         let (kind, keeps_state, inputs) = match get_byte(input)? {
             TABLE => (TableKind::Table, false, Vec::new()),
             STREAM => (TableKind::Stream { retain: get_retention(input)? }, false, Vec::new()),
             VIEW => (TableKind::View, get_byte(input)? != 0, get_list(input, |input| get_number(input).map(TableId))?),
             _ => return Err(malformed()),
         };
-        Ok(Description { id, definition: TableDefinition { kind, logged, columns }, inputs, keeps_state })
+        Ok(Description { id, definition: TableDefinition { kind, logged, columns }, inputs, keeps_state, fills })
     }
 
     /// `find` gives a view's inputs.
     pub fn create(self, shared: &Shared, find: impl Fn(TableId) -> Option<Table>) -> Table {
         if self.definition.kind != TableKind::View {
-            return Table::new(self.id, self.definition, None, &shared.options.budget);
+            return Table::new(self.id, self.definition, None, &shared.options.budget).with_fills(self.fills);
         }
         let inputs: Vec<Table> = self.inputs.into_iter().filter_map(find).collect();
         Feed::view(self.id, self.definition.columns, &inputs, self.keeps_state, shared)
@@ -143,6 +153,16 @@ pub(crate) fn damaged(name: &str, reason: impl std::fmt::Display) -> Error {
 
 pub(crate) fn malformed() -> Error {
     error!(DATA_CORRUPTED, "a record is malformed")
+}
+
+fn put_type(ty: Type, out: &mut Vec<u8>) {
+    put_varint(ty.oid().into(), out);
+    put_signed(ty.modifier().into(), out);
+}
+
+fn get_type(input: &mut &[u8]) -> Result<Type> {
+    let (oid, modifier) = (get_number(input)?, get_signed(input)? as i32);
+    Type::from_oid(oid, modifier).ok_or_else(malformed)
 }
 
 /// Microseconds plus one, or 0 for ever.

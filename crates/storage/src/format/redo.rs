@@ -6,12 +6,12 @@
 use std::time::Duration;
 
 use weir_types::stored::{self, get_bytes, get_varint, put_bytes, put_varint};
-use weir_types::{Error, Result, Timestamp, Value};
+use weir_types::{Error, Result, Timestamp, Type, Value};
 
 use super::{Description, columns, get_byte, get_list, get_number, get_retention, malformed};
 use crate::log::Log;
 use crate::rows::Base;
-use crate::{Position, Row, RowId, Table, TableId};
+use crate::{Position, Row, RowId, Table, TableDefinition, TableId};
 
 /// Checksumming this much holds the log's latch for a few microseconds.
 pub const PART_BYTES: usize = 64 << 10;
@@ -26,6 +26,9 @@ const DELETE: u8 = 7;
 const LOAD: u8 = 8;
 const PUT_OBJECT: u8 = 9;
 const DELETE_OBJECT: u8 = 10;
+const ADD_COLUMN: u8 = 20;
+const DROP_COLUMN: u8 = 21;
+const REDEFINE: u8 = 23;
 
 pub struct Redo {
     transaction: u64,
@@ -59,6 +62,9 @@ pub enum Edit {
     Replace(RowId, Option<Row>),
     /// The group's base follows, and only its table can read it.
     Load(u32),
+    AddColumn(Type, Value),
+    DropColumn(usize),
+    Redefine(TableDefinition),
 }
 
 impl Redo {
@@ -126,6 +132,9 @@ impl<'a> Operation<'a> {
             UPDATE => Edit::Replace(RowId(get_varint(input)?), Some(get_list(input, stored::decode)?)),
             DELETE => Edit::Replace(RowId(get_varint(input)?), None),
             LOAD => Edit::Load(get_number(input)?),
+            ADD_COLUMN => Edit::AddColumn(super::get_type(input)?, stored::decode(input)?),
+            DROP_COLUMN => Edit::DropColumn(get_number(input)?),
+            REDEFINE => Edit::Redefine(Description::get(input)?.definition),
             _ => return Err(malformed()),
         };
         Ok(Operation::Edit(TableId(id), edit))
@@ -147,6 +156,19 @@ pub fn put_truncate(table: TableId, out: &mut Vec<u8>) {
 
 pub fn put_retention(table: TableId, retain: Option<Duration>, out: &mut Vec<u8>) {
     super::put_retention(retain, start(RETAIN, table.0, out));
+}
+
+pub fn put_add_column(table: TableId, ty: Type, fill: &Value, out: &mut Vec<u8>) {
+    super::put_type(ty, start(ADD_COLUMN, table.0, out));
+    stored::encode(fill, out);
+}
+
+pub fn put_drop_column(table: TableId, column: usize, out: &mut Vec<u8>) {
+    put_varint(column as u64, start(DROP_COLUMN, table.0, out));
+}
+
+pub fn put_redefine(table: &Table, out: &mut Vec<u8>) {
+    Description::put(table, start(REDEFINE, table.id().0, out));
 }
 
 pub fn put_insert(table: TableId, id: RowId, row: &[Value], out: &mut Vec<u8>) {

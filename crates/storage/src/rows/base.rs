@@ -6,7 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use weir_types::{Error, Result};
+use weir_types::{Error, Result, Value};
 
 use super::{Column, Shape, Stamp};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS};
@@ -48,6 +48,21 @@ impl Base {
         Base { load: Some(Load { stamp, ordinal, hidden: OnceLock::new() }), ..self }
     }
 
+    /// The same rows with other columns. Not for a stream.
+    pub fn with_columns(&self, shape: &Arc<Shape>, columns: Vec<Arc<Column>>) -> Base {
+        let load = self.stamp().map(|stamp| Load { stamp: stamp.clone(), ordinal: 0, hidden: OnceLock::new() });
+        Base { shape: shape.clone(), len: self.len, slots: self.slots.clone(), columns, load }
+    }
+
+    pub fn shape(&self) -> &Arc<Shape> {
+        &self.shape
+    }
+
+    /// Without the hidden columns of a load that nobody has read yet.
+    pub fn columns(&self) -> impl Iterator<Item = &Arc<Column>> {
+        self.columns.iter().chain(self.load.iter().filter_map(|load| load.hidden.get()).flatten())
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -85,9 +100,18 @@ impl Base {
         }
     }
 
+    /// Null in a column that it does not have.
+    #[inline]
+    pub fn get(&self, column: usize, row: usize) -> Value {
+        match self.columns.get(column) {
+            Some(held) => held.get(row),
+            None if column < self.width() => self.column(column).get(row),
+            None => Value::Null,
+        }
+    }
+
     pub fn bytes(&self) -> usize {
-        let hidden = self.load.iter().filter_map(|load| load.hidden.get()).flatten();
-        self.columns.iter().chain(hidden).map(|column| column.bytes()).sum()
+        self.columns().map(|column| column.bytes()).sum()
     }
 
     fn hidden<'a>(&self, load: &'a Load) -> &'a [Arc<Column>; 4] {

@@ -65,6 +65,22 @@ impl Column {
         Column::new(ty, builder.finish(), budget).expect("a type's reader takes what its builder makes")
     }
 
+    pub fn repeating(ty: Type, value: &Value, len: usize, budget: &Budget) -> Arc<Column> {
+        Column::of_values(ty, std::iter::repeat_n(value.clone(), len), budget)
+    }
+
+    pub fn is_all_null(&self) -> bool {
+        self.array.null_count() == self.array.len()
+    }
+
+    pub fn plain_bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn encoding(&self) -> &'static str {
+        "plain"
+    }
+
     #[inline]
     pub fn get(&self, row: usize) -> Value {
         self.reader.get(row)

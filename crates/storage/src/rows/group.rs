@@ -161,6 +161,10 @@ impl GroupState {
         removed
     }
 
+    pub fn base(&self) -> Option<&Arc<Base>> {
+        self.base.as_ref()
+    }
+
     pub fn delta_rows(&self) -> usize {
         self.delta.len()
     }

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use weir_types::Result;
 
 use super::group::Removed;
-use super::{Group, GroupState, Record, Rows};
+use super::{Group, GroupState, Record, Rows, Shape};
 use crate::timeline::{Sight, Timeline};
 use crate::{Position, RowId};
 
@@ -39,9 +39,9 @@ pub(super) struct Pace {
 
 impl Group {
     /// Counts one round of maintenance, and says whether a merge is due.
-    pub fn due(&self) -> Option<Urgency> {
+    pub fn due(&self, committed: &Shape) -> Option<Urgency> {
         let state = self.state.read();
-        if state.delta.len() == 0 {
+        if state.is_merged(committed) {
             return None;
         }
         let quiet = state.quiet.fetch_add(1, Relaxed);
@@ -70,13 +70,15 @@ impl Rows {
         let before = {
             let state = group.state.read();
             let is_loading = state.base.is_some() && state.visible_base(Sight::at(horizon)).is_none();
-            if is_loading || (state.delta.len() == 0 && !state.is_spent()) {
+            if is_loading || (state.is_merged(&self.shape) && !state.is_spent()) {
                 return Ok(());
             }
             state.delta.len()
         };
         let part = group.part(Sight::at(horizon));
         let base = if part.patches.is_empty() { part.base.clone() } else { part.fold()?.map(Arc::new) };
+        let base = base.map(|base| base.without_dropped_values(&self.shape));
+        self.merges.fetch_add(1, Relaxed);
 
         let mut state = group.state.write();
         let folded = state.drain_through(horizon);
@@ -101,6 +103,10 @@ impl Rows {
 }
 
 impl GroupState {
+    fn is_merged(&self, committed: &Shape) -> bool {
+        self.delta.len() == 0 && !self.base.as_ref().is_some_and(|base| base.has_dropped_values(committed))
+    }
+
     /// Takes the versions up to `horizon` out of the delta, to be freed outside the latch. For each slot that had any,
     /// gives those that are gone for good, and the one that lives on in the base.
     fn drain_through(&mut self, horizon: Position) -> Vec<(u16, Removed, Option<Record>)> {

@@ -10,9 +10,11 @@ mod group;
 mod merge;
 mod part;
 mod record;
+mod reshape;
 mod scan;
 mod stamp;
 
+use std::ops::Deref;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -37,6 +39,12 @@ use crate::{GROUP_ROWS, HIDDEN_COLUMNS, RowId, TableId};
 /// `TRUNCATE` gives a table new `Rows`, and leaves the old ones to whoever still reads them.
 pub(crate) struct Rows {
     pub shape: Arc<Shape>,
+    /// Adding or dropping a column gives a table new `Rows` with the same contents.
+    contents: Arc<Contents>,
+}
+
+#[derive(Default)]
+pub(crate) struct Contents {
     /// Ascending by number. Copied on change, under `tail`.
     groups: ArcSwap<Vec<Arc<Group>>>,
     tail: Mutex<Tail>,
@@ -46,14 +54,20 @@ pub(crate) struct Rows {
     pub upkeep: Mutex<()>,
     count: AtomicI64,
     changes: AtomicU64,
+    pub merges: AtomicU64,
+    /// By compaction.
+    pub moved_rows: AtomicU64,
 }
 
+#[derive(Clone)]
 pub(crate) struct Shape {
     pub id: TableId,
     /// With a stream's hidden columns.
     pub types: Vec<Type>,
     /// How many of them a writer gives.
     pub declared: usize,
+    /// For each declared column, what the rows from before it was added read. `None` once it has been dropped.
+    pub fills: Vec<Option<Value>>,
     pub budget: Budget,
 }
 
@@ -62,6 +76,8 @@ pub(crate) struct Shape {
 pub(crate) enum Write {
     Version(RowId),
     Load(u32),
+    /// A column has been added to so many.
+    Widen(u32),
 }
 
 #[derive(Default)]
@@ -115,17 +131,23 @@ impl Shape {
     }
 }
 
+impl Deref for Rows {
+    type Target = Contents;
+
+    #[inline]
+    fn deref(&self) -> &Contents {
+        &self.contents
+    }
+}
+
 impl Rows {
     pub fn new(shape: Arc<Shape>) -> Arc<Rows> {
-        Arc::new(Rows {
-            shape,
-            groups: ArcSwap::default(),
-            tail: Mutex::default(),
-            indexes: ArcSwap::default(),
-            upkeep: Mutex::new(()),
-            count: AtomicI64::new(0),
-            changes: AtomicU64::new(0),
-        })
+        Arc::new(Rows { shape, contents: Arc::default() })
+    }
+
+    /// Whether they are the same rows, whatever columns each has.
+    pub fn is(&self, other: &Rows) -> bool {
+        Arc::ptr_eq(&self.contents, &other.contents)
     }
 
     /// The committed rows.
@@ -233,6 +255,7 @@ impl Rows {
                     self.sweep(&removed.unwrap_or_default(), None);
                 }
                 Write::Load(number) => self.unload(number),
+                Write::Widen(width) => self.narrow(width as usize),
             }
         }
     }

@@ -28,13 +28,12 @@ impl Record {
         self.id
     }
 
-    /// # Panics
-    /// If the table has no such column.
+    /// Null if the table has no such column, as after the rollback of one that an index was made on.
     #[inline]
     pub fn get(&self, column: usize) -> Value {
         match &self.source {
-            Source::Base(base, row) => base.column(column).get(*row),
-            Source::Version(row) => row[column].clone(),
+            Source::Base(base, row) => base.get(column, *row),
+            Source::Version(row) => row.get(column).cloned().unwrap_or_default(),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-use weir_types::{Budget, Error, Interrupt, Result, Type};
+use weir_types::{Budget, Error, Interrupt, Result, Type, Value};
 
 pub use self::statistics::{ColumnStatistics, Statistics};
 use crate::feed::{Audience, Ending, Feed};
@@ -61,6 +61,14 @@ impl TableDefinition {
     /// A logged table.
     pub fn table(columns: Vec<Type>) -> TableDefinition {
         TableDefinition { kind: TableKind::Table, logged: true, columns }
+    }
+
+    fn shape(&self, id: TableId, budget: &Budget) -> Shape {
+        let (mut types, declared) = (self.columns.clone(), self.columns.len());
+        if matches!(self.kind, TableKind::Stream { .. }) {
+            types.extend(HIDDEN_COLUMNS.map(|(_, ty)| ty));
+        }
+        Shape { id, types, declared, fills: vec![Some(Value::Null); declared], budget: budget.clone() }
     }
 }
 
@@ -122,11 +130,7 @@ impl Table {
     }
 
     pub(crate) fn new(id: TableId, definition: TableDefinition, feed: Option<Arc<Feed>>, budget: &Budget) -> Table {
-        let mut types = definition.columns.clone();
-        if matches!(definition.kind, TableKind::Stream { .. }) {
-            types.extend(HIDDEN_COLUMNS.map(|(_, ty)| ty));
-        }
-        let rows = Rows::new(Arc::new(Shape { id, types, declared: definition.columns.len(), budget: budget.clone() }));
+        let rows = Rows::new(Arc::new(definition.shape(id, budget)));
         let (last_offset, lock, audience, estimates) = Default::default();
         Table(Arc::new(Contents {
             definition,
@@ -144,6 +148,36 @@ impl Table {
         let rows = Rows::new(self.0.rows.shape.clone());
         let indexes = self.0.indexes.iter().map(|index| index.emptied(&rows)).collect();
         Table(Arc::new(Contents { rows, indexes, estimates: Arc::default(), ..Contents::clone(&self.0) }))
+    }
+
+    pub(crate) fn redefined(&self, definition: TableDefinition) -> Table {
+        let rows = Rows::new(Arc::new(definition.shape(self.id(), &self.0.rows.shape.budget)));
+        let (indexes, estimates) = Default::default();
+        Table(Arc::new(Contents { definition, rows, indexes, estimates, ..Contents::clone(&self.0) }))
+    }
+
+    /// Its rows have yet to be widened.
+    pub(crate) fn with_column(&self, ty: Type, fill: Value) -> Table {
+        let mut contents = Contents::clone(&self.0);
+        contents.definition.columns.push(ty);
+        contents.rows = contents.rows.seen_as(contents.rows.shape.with_column(ty, fill));
+        contents.estimates = Arc::default();
+        Table(Arc::new(contents))
+    }
+
+    pub(crate) fn without_column(&self, column: usize) -> Result<Table> {
+        let rows = &self.0.rows;
+        if column >= rows.shape.declared {
+            return Err(Error::internal(format!("table {} has no column {column}", self.id().0)));
+        }
+        let rows = rows.seen_as(rows.shape.without_column(column));
+        Ok(Table(Arc::new(Contents { rows, ..Contents::clone(&self.0) })))
+    }
+
+    /// `fills` has one entry for each declared column.
+    pub(crate) fn with_fills(&self, fills: Vec<Option<Value>>) -> Table {
+        let rows = self.0.rows.seen_as(Shape { fills, ..Shape::clone(&self.0.rows.shape) });
+        Table(Arc::new(Contents { rows, ..Contents::clone(&self.0) }))
     }
 
     pub(crate) fn retaining(&self, retain: Option<Duration>) -> Table {
@@ -169,7 +203,7 @@ impl Table {
     }
 
     pub(crate) fn shares_rows(&self, other: &Table) -> bool {
-        Arc::ptr_eq(&self.0.rows, &other.0.rows)
+        self.0.rows.is(&other.0.rows)
     }
 
     pub(crate) fn lock(&self) -> &Arc<Lock> {

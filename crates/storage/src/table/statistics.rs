@@ -1,6 +1,8 @@
 //! Sizes for the system views, and estimates for the planner.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::quality::FixedState;
 use hashbrown::HashMap;
@@ -23,6 +25,14 @@ pub struct Statistics {
     pub index_bytes: u64,
     /// In the last checkpoint.
     pub disk_bytes: u64,
+    pub groups: u64,
+    /// What the bases take, and what they would take as plain Arrow arrays.
+    pub compressed_bytes: u64,
+    pub uncompressed_bytes: u64,
+    /// Of one group each, since the store was opened or the table was truncated.
+    pub merges: u64,
+    /// By compaction, since then.
+    pub moved_rows: u64,
 }
 
 /// Estimates, renewed when a tenth of the table has changed. To skip rows, use [`Part::bounds`].
@@ -47,8 +57,24 @@ impl Table {
             let state = group.state.read();
             statistics.delta_rows += state.delta_rows() as u64;
             statistics.memory_bytes += state.bytes() as u64;
+            statistics.groups += 1;
+            for column in state.base().into_iter().flat_map(|base| base.columns()) {
+                statistics.compressed_bytes += column.bytes() as u64;
+                statistics.uncompressed_bytes += column.plain_bytes() as u64;
+            }
         }
-        statistics
+        let rows = self.stored();
+        Statistics { merges: rows.merges.load(Relaxed), moved_rows: rows.moved_rows.load(Relaxed), ..statistics }
+    }
+
+    /// The names of the encodings that its bases use, in alphabetical order and with commas between them.
+    pub fn encodings(&self) -> String {
+        let mut names = BTreeSet::new();
+        for group in self.stored().groups().iter() {
+            let state = group.state.read();
+            names.extend(state.base().into_iter().flat_map(|base| base.columns()).map(|column| column.encoding()));
+        }
+        Vec::from_iter(names).join(", ")
     }
 
     pub fn column_statistics(&self, column: usize) -> Result<ColumnStatistics> {

@@ -15,6 +15,7 @@
 //! }
 //! ```
 
+mod alter;
 mod ddl;
 mod lock;
 mod waits;

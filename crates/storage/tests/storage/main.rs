@@ -1,5 +1,6 @@
 //! Storage, through its public interface.
 
+mod altered_columns;
 mod checkpoints;
 mod columns;
 mod concurrency;
