@@ -137,6 +137,7 @@ fn action(head: &str, body: &[&str]) -> Result<Action> {
 
 fn statement(body: &[&str]) -> Result<Request> {
     Ok(match divide(body)? {
+        (sql, None) if sql.starts_with("COPY") && sql.contains("TO STDOUT") => Request::CopyOut { sql },
         (sql, None) => Request::Sql { sql, describe: false },
         (sql, Some(data)) => {
             let lines = data.iter().flat_map(|line| [if *line == EMPTY_LINE { "" } else { line }, "\n"]);

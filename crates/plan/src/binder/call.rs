@@ -2,7 +2,7 @@
 
 use weir_functions::{Kind, Resolved};
 use weir_parser::ast;
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Error, Result, Type, Value, error};
 
 use super::order::direction;
 use super::scope::Clause;
@@ -19,13 +19,26 @@ impl<'a> Binder<'a> {
             Some(Kind::Aggregate) => self.aggregate(call, position),
             Some(Kind::Table) => self.set_in_expression(call, position),
             kind => {
-                let mut operands = self.arguments(call)?;
-                let target = Type::from_catalog_name(&call.name.name).filter(|ty| *ty != Type::Unknown);
+                let name = call.name.name.as_str();
+                let takes_precision = matches!(name, "current_timestamp" | "localtimestamp" | "localtime");
+                let mut operands = self.pinning(takes_precision, |binder| binder.arguments(call))?;
+                let target = Type::from_catalog_name(name).filter(|ty| *ty != Type::Unknown);
                 if let (None, Some(ty), 1) = (kind, target, operands.len()) {
                     return self.cast(operands.remove(0), ty, position);
                 }
                 let resolved = self.resolve(call, &operands, position)?;
-                self.scalar_call(resolved, operands)
+                match &operands[..] {
+                    // Passing the literal would settle its type.
+                    [only] if name == "pg_typeof" && only.ty() == Type::Unknown => {
+                        Ok(Expr::constant("unknown".into(), Type::Text))
+                    }
+                    [digits] if takes_precision && let Some(&Value::Int(digits)) = digits.expr.as_constant() => {
+                        let time = self.scalar_call(resolved, operands)?;
+                        let ty = Type::from_oid(time.ty().oid(), digits.clamp(0, 6) as i32).unwrap_or(time.ty());
+                        self.cast(Operand::new(time, position), ty, position)
+                    }
+                    _ => self.scalar_call(resolved, operands),
+                }
             }
         }
     }
@@ -119,7 +132,7 @@ impl<'a> Binder<'a> {
 
     fn set_in_expression(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
         let clause = self.level().clause;
-        if !matches!(clause, Clause::Select | Clause::GroupBy) {
+        if !matches!(clause, Clause::Select | Clause::GroupBy | Clause::InsertedRow) {
             let error = error!(FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in {}", clause.name());
             return Err(error.at(position));
         }
@@ -146,6 +159,9 @@ impl<'a> Binder<'a> {
         let depth = depth.unwrap_or(self.levels.len() - 1);
 
         let level = &mut self.levels[depth];
+        if bound.filter.iter().flat_map(Expr::columns).any(|id| level.is_aggregate(id)) {
+            return Err(error!(GROUPING_ERROR, "aggregate functions are not allowed in FILTER").at(position));
+        }
         if read.iter().any(|id| level.is_aggregate(*id)) {
             return Err(error!(GROUPING_ERROR, "aggregate function calls cannot be nested").at(position));
         }

@@ -215,10 +215,13 @@ impl<'a> Binder<'a> {
                 error!(DATATYPE_MISMATCH, "collations are not supported by type {}", expr.ty().base()).at(position)
             );
         }
-        if !matches!(collation.name.as_str(), "C" | "POSIX" | "ucs_basic" | "default") {
-            return Err(Error::unsupported(format_args!("collation \"{collation}\"")).at(position));
-        }
-        Ok(expr)
+        let error = match collation.name.as_str() {
+            "C" | "POSIX" | "ucs_basic" | "default" => return Ok(expr),
+            // A locale's name, such as `en_US`, `de-x-icu` or `C.utf8`.
+            name if name.contains(['_', '-', '.']) => Error::unsupported(format_args!("collation \"{collation}\"")),
+            _ => error!(UNDEFINED_OBJECT, "collation \"{collation}\" for encoding \"UTF8\" does not exist"),
+        };
+        Err(error.at(position))
     }
 }
 

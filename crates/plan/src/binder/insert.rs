@@ -55,11 +55,7 @@ impl<'a> Binder<'a> {
             None => (Plan::unit(), Vec::new()),
             Some(query) if let Some(rows) = bare_values(query) => {
                 check_arity(insert, targets.len(), rows[0].iter().map(|value| value.position))?;
-                let rows =
-                    self.rows(rows, |binder, at, value| binder.stored_value(value, &table.columns[targets[at]]))?;
-                let columns = targets[..rows[0].len()].iter().map(|position| &table.columns[*position]);
-                let columns: Vec<_> = columns.map(|column| self.fresh(&column.name, column.ty)).collect();
-                (Plan::Values { columns: columns.clone(), rows }, columns.into_iter().map(Expr::Column).collect())
+                self.listed_rows(rows, table, &targets)?
             }
             Some(query) => {
                 let source = self.query(query, false)?;
@@ -74,6 +70,25 @@ impl<'a> Binder<'a> {
         let complete = |(value, column): (Option<Expr>, _)| value.map_or_else(|| self.default_of(column), Ok);
         let values = values.into_iter().zip(&table.columns).map(complete).collect::<Result<_>>()?;
         Ok(self.branch(plan, values))
+    }
+
+    /// The rows of `VALUES`, and the value of each target in them.
+    fn listed_rows(
+        &mut self,
+        rows: &'a [Vec<ast::Expr>],
+        table: &Table,
+        targets: &[usize],
+    ) -> Result<(Plan, Vec<Expr>)> {
+        let clause = if rows.len() == 1 { Clause::InsertedRow } else { Clause::Values };
+        let mut rows =
+            self.rows(rows, clause, |binder, at, value| binder.stored_value(value, &table.columns[targets[at]]))?;
+        let sets = std::mem::take(&mut self.level().sets);
+        if !sets.is_empty() {
+            return Ok((self.expand_sets(Plan::unit(), sets), rows.remove(0)));
+        }
+        let columns = targets[..rows[0].len()].iter().map(|position| &table.columns[*position]);
+        let columns: Vec<_> = columns.map(|column| self.fresh(&column.name, column.ty)).collect();
+        Ok((Plan::Values { columns: columns.clone(), rows }, columns.into_iter().map(Expr::Column).collect()))
     }
 }
 

@@ -39,10 +39,13 @@ impl<'a> Binder<'a> {
             let error = error!(PROGRAM_LIMIT_EXCEEDED, "joins can have at most {MOST_COLUMNS} columns");
             return Err(error.at(join.right.position));
         }
-        let relations = &mut self.level().relations;
-        let mut inner = relations.split_off(first);
-        inner.retain(|relation| relation.name.is_some() && !aliased);
-        relations.extend(inner.into_iter().map(|relation| Relation { unqualified: false, ..relation }));
+        let level = self.level();
+        let inner = level.relations.split_off(first).into_iter().filter(|relation| relation.name.is_some());
+        if aliased {
+            level.hidden_names.extend(inner.filter_map(|relation| relation.name));
+        } else {
+            level.relations.extend(inner.map(|relation| Relation { unqualified: false, ..relation }));
+        }
 
         let plan = match join.kind {
             ast::JoinKind::Inner => {

@@ -88,13 +88,14 @@ impl<'a> Binder<'a> {
     pub(super) fn rows<T>(
         &mut self,
         rows: &'a [Vec<ast::Expr>],
+        clause: Clause,
         mut bind: impl FnMut(&mut Self, usize, &'a ast::Expr) -> Result<T>,
     ) -> Result<Vec<Vec<T>>> {
         if let Some(row) = rows.iter().find(|row| row.len() != rows[0].len()) {
             return Err(error!(SYNTAX_ERROR, "VALUES lists must all be the same length").at(row[0].position));
         }
         check_width(rows[0].len(), rows[0][0].position)?;
-        self.in_clause(Clause::Values, |binder| {
+        self.in_clause(clause, |binder| {
             let mut bind_row = |row: &'a Vec<ast::Expr>| {
                 binder.env.context.interrupt().check()?;
                 row.iter().enumerate().map(|(index, value)| bind(binder, index, value)).collect()
@@ -151,7 +152,7 @@ impl<'a> Binder<'a> {
 
     fn values(&mut self, rows: &'a [Vec<ast::Expr>]) -> Result<(Plan, Vec<(String, Column)>)> {
         let mut by_column: Vec<Vec<Operand>> = rows[0].iter().map(|_| Vec::new()).collect();
-        for row in self.rows(rows, |binder, _, value| binder.expr(value))? {
+        for row in self.rows(rows, Clause::Values, |binder, _, value| binder.expr(value))? {
             by_column.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
         }
         let (mut outputs, mut rows) = (Vec::new(), vec![Vec::new(); rows.len()]);

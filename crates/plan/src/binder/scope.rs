@@ -15,6 +15,8 @@ pub(super) struct Level<'a> {
     pub relations: Vec<Relation>,
     /// The relations before this index are out of reach: `ON` sees only its own join, and a subquery in `FROM` none.
     pub visible_from: usize,
+    /// The names of the relations that a join's alias has hidden, to word an error.
+    pub hidden_names: Vec<String>,
     /// The columns of the relations.
     pub inputs: ColumnSet,
     pub clause: Clause,
@@ -61,6 +63,8 @@ pub(super) enum Clause {
     Limit,
     Offset,
     Values,
+    /// The only row of an `INSERT`'s `VALUES`, which may call functions that return sets.
+    InsertedRow,
     Set,
     Returning,
     Default,
@@ -140,7 +144,10 @@ impl<'a> Binder<'a> {
                 let depth = self.levels.len() - 1;
                 (depth, self.levels[depth].visible().filter(|relation| relation.unqualified).collect())
             }
-            _ => self.find_relation(qualifier).map(|(depth, one)| (depth, vec![one])).map_err(|e| e.at(position))?,
+            _ => {
+                let (depth, relation) = self.find_relation(qualifier, "*").map_err(|error| error.at(position))?;
+                (depth, vec![relation])
+            }
         };
         if relations.is_empty() {
             return Err(error!(SYNTAX_ERROR, "SELECT * with no tables specified is not valid").at(position));
@@ -154,7 +161,7 @@ impl<'a> Binder<'a> {
     fn find_column(&self, parts: &[String]) -> Result<(usize, &Field)> {
         let (name, qualifier) = parts.split_last().ok_or_else(|| Error::internal("a column has no name"))?;
         if !qualifier.is_empty() {
-            let (depth, relation) = self.find_relation(qualifier)?;
+            let (depth, relation) = self.find_relation(qualifier, name)?;
             let missing = || {
                 let error = error!(UNDEFINED_COLUMN, "column {}.{name} does not exist", qualifier[qualifier.len() - 1]);
                 suggest(error, name, std::iter::once(relation))
@@ -184,18 +191,17 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn find_relation(&self, qualifier: &[String]) -> Result<(usize, &Relation)> {
+    /// `last` is what follows the qualifier.
+    fn find_relation(&self, qualifier: &[String], last: &str) -> Result<(usize, &Relation)> {
+        let whole = || format!("{}.{last}", qualifier.join("."));
         let (schema, name) = match qualifier {
             [name] => (None, name),
             [schema, name] => (Some(schema), name),
             [database, schema, name] => {
-                self.check_database(Some(database), &qualifier.join("."))?;
+                self.check_database(Some(database), &whole())?;
                 (Some(schema), name)
             }
-            _ => {
-                let name = qualifier.join(".");
-                return Err(error!(SYNTAX_ERROR, "improper qualified name (too many dotted names): {name}"));
-            }
+            _ => return Err(error!(SYNTAX_ERROR, "improper qualified name (too many dotted names): {}", whole())),
         };
         let is_meant = |relation: &&Relation| {
             let table = relation.table.as_ref();
@@ -213,7 +219,8 @@ impl<'a> Binder<'a> {
         }
         let mut all = self.levels.iter().flat_map(|level| &level.relations);
         let invalid = error!(UNDEFINED_TABLE, "invalid reference to FROM-clause entry for table \"{name}\"");
-        if all.clone().any(|relation| relation.name.as_ref() == Some(name)) {
+        let is_hidden = self.levels.iter().any(|level| level.hidden_names.contains(name));
+        if is_hidden || all.clone().any(|relation| relation.name.as_ref() == Some(name)) {
             return Err(invalid.with_hint(format!("There is an entry for table \"{name}\", {BARRED}")));
         }
         let is_aliased = |relation: &&Relation| relation.table.as_ref().is_some_and(|table| table.name == *name);
@@ -313,7 +320,7 @@ impl Clause {
             Clause::Select => "SELECT",
             Clause::Limit => "LIMIT",
             Clause::Offset => "OFFSET",
-            Clause::Values => "VALUES",
+            Clause::Values | Clause::InsertedRow => "VALUES",
             Clause::Set => "UPDATE",
             Clause::Returning => "RETURNING",
             Clause::Default => "DEFAULT expressions",

@@ -55,7 +55,7 @@ impl Fault {
             Fault::Syntax => error!(INVALID_DATETIME_FORMAT, "invalid input syntax for type {type_name}: \"{text}\""),
             Fault::Field => error!(DATETIME_FIELD_OVERFLOW, "date/time field value out of range: \"{text}\""),
             Fault::MonthOrDay => {
-                Fault::Field.explain(type_name, text).with_hint("Perhaps you need a different \"datestyle\" setting.")
+                Fault::Field.explain(type_name, text).with_hint("The month is read before the day, as in 2024-03-15.")
             }
             Fault::IntervalField => error!(INTERVAL_FIELD_OVERFLOW, "interval field value out of range: \"{text}\""),
             Fault::Offset => {
