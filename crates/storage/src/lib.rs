@@ -8,12 +8,14 @@
 //! | `rows` | groups of slots, each an immutable base under a delta of row versions, and their merge |
 //! | `table`, `index` | the handles through which rows are read |
 //! | `timeline`, `transaction` | positions and snapshots; locks, writes, DDL and the commit |
+//! | `serializable` | what a transaction has read, tested at its commit against what others have written |
 //! | `feed` | the commits as live views see them, and the rows of those views |
 //! | `disk`, `format`, `log`, `checkpoint`, `recovery` | files; see `docs/storage-format.md` |
 //! | `store`, `maintenance` | opening and closing; background merges, retention and checkpoints |
 //!
 //! Where two latches are held at once, they are taken in this order: a table's upkeep, an index, the list of groups,
-//! a group, the timeline. The commit lock comes before the log, the map of tables, a feed and the timeline.
+//! a group, the timeline. The commit lock comes before all of those but upkeep, and before the log, the map of
+//! tables and a feed.
 
 mod checkpoint;
 mod disk;
@@ -25,6 +27,7 @@ mod log;
 mod maintenance;
 mod recovery;
 mod rows;
+mod serializable;
 mod store;
 mod table;
 mod timeline;
@@ -34,8 +37,9 @@ pub use disk::{Disk, DiskFile, Folder};
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{Duplicate, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyRange, WriteError};
-pub use rows::{Bounds, Part, Record, Row, Scan};
+pub use rows::{Bounds, Part, Record, Row, RowLock, Scan};
+pub use serializable::Filter;
 pub use store::{FailureHandler, Options, Store};
 pub use table::{ColumnStatistics, HIDDEN_COLUMNS, Statistics, Table, TableDefinition, TableKind};
 pub use timeline::Snapshot;
-pub use transaction::{Access, LockMode, Locked, Transaction};
+pub use transaction::{Access, Isolation, LockMode, Locked, Savepoint, Suspect, Transaction, Wait};

@@ -19,6 +19,7 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use crate::Position;
+use crate::serializable::Reads;
 
 /// What one statement sees: the commits up to a position, and its transaction's earlier statements.
 ///
@@ -27,6 +28,8 @@ use crate::Position;
 #[derive(Clone)]
 pub struct Snapshot {
     pub(crate) sight: Sight,
+    /// Where a serializable transaction records what is read through it.
+    pub(crate) reads: Option<Arc<Reads>>,
     pin: Arc<Pin>,
 }
 
@@ -166,7 +169,7 @@ impl Timeline {
             Err(at) => register.pins.insert(at, (position, 1)),
         }
         drop(register);
-        Snapshot { sight, pin: Arc::new(Pin { timeline: self.clone(), position }) }
+        Snapshot { sight, reads: None, pin: Arc::new(Pin { timeline: self.clone(), position }) }
     }
 }
 

@@ -7,7 +7,9 @@
 use std::sync::Arc;
 
 use weir_plan::{ObjectId, Table, TableColumn, TableKind};
-use weir_storage::{Access, LockMode, Position, Row, RowId, Store, TableDefinition, TableId, WriteError};
+use weir_storage::{
+    Access, LockMode, Position, Row, RowId, RowLock, Store, TableDefinition, TableId, Wait, WriteError,
+};
 use weir_types::{Clock, Error, Interrupt, Locale, Result, SystemClock, Type, Value};
 
 use crate::circuit::Reject;
@@ -57,7 +59,7 @@ pub fn prepare(store: &Store, interrupt: &Interrupt) -> Result<()> {
     let snapshot = transaction.start_statement(Access::Write);
     for (view, mark) in marks(&table, &snapshot)? {
         if let Some(row) = mark.row.filter(|_| store.table(view).is_none()) {
-            transaction.lock_row(&table, &snapshot, row)?;
+            transaction.lock_row(&table, &snapshot, row, RowLock::Update, Wait::Block)?;
             transaction.delete(&table, row)?;
         }
     }
@@ -112,7 +114,7 @@ impl Rejects {
         let row = match self.mark.row {
             None => transaction.insert(&marks, values.into()).map_err(unindexed)?,
             Some(row) => {
-                transaction.lock_row(&marks, &snapshot, row)?;
+                transaction.lock_row(&marks, &snapshot, row, RowLock::Update, Wait::Block)?;
                 transaction.update(&marks, row, values.into()).map_err(unindexed).map(|()| row)?
             }
         };

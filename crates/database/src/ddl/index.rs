@@ -49,7 +49,7 @@ pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
 /// The index as storage knows it.
 pub fn definition(index: &Index) -> IndexDefinition {
     let key = weir_storage::IndexKey::Columns(index.columns.clone());
-    IndexDefinition { id: IndexId(index.id.0), unique: index.is_unique(), key }
+    IndexDefinition { id: IndexId(index.id.0), unique: index.is_unique(), deferrable: false, key }
 }
 
 pub(super) fn add_keys(session: &mut Session, relation: &mut Relation, keys: &[KeyConstraint]) -> Result<()> {

@@ -42,7 +42,9 @@ impl Bench {
         transaction.create_table(TableId(id), TableDefinition::table(types)).unwrap();
         let index = |(number, &(columns, unique)): (usize, &(&[usize], bool))| {
             let (index, key) = (self.store.next_id(), IndexKey::Columns(columns.to_vec()));
-            transaction.create_index(TableId(id), IndexDefinition { id: IndexId(index), unique, key }).unwrap();
+            transaction
+                .create_index(TableId(id), IndexDefinition { id: IndexId(index), unique, deferrable: false, key })
+                .unwrap();
             let kind = if unique { IndexKind::Unique } else { IndexKind::Plain };
             Index { id: ObjectId(index), name: format!("{name}_{number}"), columns: columns.to_vec(), kind }
         };

@@ -56,6 +56,8 @@ pub(crate) struct Feed {
     inputs: Vec<Input>,
     /// The audiences of all the tables and streams beneath, however deep.
     sources: Vec<Arc<Audience>>,
+    /// Those of them that are tables.
+    tables: Vec<TableId>,
     /// All the views beneath, however deep.
     upstream: Vec<Arc<Feed>>,
     limit: usize,
@@ -154,6 +156,11 @@ impl Feed {
         self.inputs.iter().map(|input| input.id)
     }
 
+    /// The tables beneath, however deep, without the streams.
+    pub fn tables(&self) -> &[TableId] {
+        &self.tables
+    }
+
     /// Greater than that of each of its inputs.
     pub fn depth(&self) -> usize {
         self.upstream.len() + 1
@@ -239,7 +246,10 @@ impl Feed {
 
     fn new(role: Role, tables: &[Table], shared: &Shared) -> Arc<Feed> {
         let (mut inputs, mut sources, mut upstream) = (Vec::new(), Vec::new(), Vec::new());
+        let mut beneath = Vec::new();
         for table in tables {
+            beneath.extend(table.feed().into_iter().flat_map(|feed| feed.tables()));
+            beneath.extend((table.kind() == TableKind::Table).then(|| table.id()));
             let view = table.feed().map(|feed| (feed.clone(), table.audience().clone()));
             match table.feed() {
                 Some(feed) => {
@@ -250,6 +260,8 @@ impl Feed {
             }
             inputs.push(Input { id: table.id(), view });
         }
+        beneath.sort_unstable();
+        beneath.dedup();
         inputs.sort_by_key(|input| input.id);
         inputs.dedup_by_key(|input| input.id);
         let state = State { deliveries: vec![VecDeque::new(); inputs.len()], ..State::default() };
@@ -257,6 +269,7 @@ impl Feed {
             role,
             inputs,
             sources: distinct(sources),
+            tables: beneath,
             upstream: distinct(upstream),
             limit: shared.options.backlog,
             timeline: shared.timeline.clone(),

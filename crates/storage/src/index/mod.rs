@@ -20,7 +20,7 @@ use weir_types::{Error, Reservation, Result, Value, error, key};
 
 pub use self::scan::{IndexScan, KeyRange};
 use self::tree::Tree;
-use crate::rows::{GroupState, Rows, Writer};
+use crate::rows::{Blocker, GroupState, Rows};
 use crate::{IndexId, Record, RowId};
 
 /// A group number and a slot, big-endian.
@@ -31,6 +31,8 @@ pub struct IndexDefinition {
     pub id: IndexId,
     /// Keys with a null in them never conflict.
     pub unique: bool,
+    /// Whether a write that meets a rival for its key goes through, as a [`Suspect`](crate::Suspect).
+    pub deferrable: bool,
     pub key: IndexKey,
 }
 
@@ -74,7 +76,7 @@ pub(crate) struct Index {
 /// What stands between a writer and a key.
 pub(crate) enum Obstacle {
     Taken(Box<Duplicate>),
-    Undecided(Arc<Writer>),
+    Undecided(Blocker),
 }
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,19 +136,39 @@ impl Index {
     }
 
     /// Adds the entry for the version that the writer `me` has just put after `previous`, unless something stands in
-    /// the way.
+    /// the way. A deferrable index adds it even then.
     pub fn add(&self, rows: &Rows, record: &Record, previous: Option<&Record>, me: u64) -> Result<Option<Obstacle>> {
         let Some(key) = self.key(record)? else { return Ok(None) };
         if previous.is_some_and(|previous| self.has_key(previous, &key.bytes)) {
             return Ok(None);
         }
         let mut entries = self.entries.write();
-        if let Some(obstacle) = self.obstacle(&entries.tree, rows, &key, record, me) {
-            return Ok(Some(obstacle));
+        let obstacle = self.obstacle(&entries.tree, rows, &key, record, me);
+        if obstacle.is_none() || self.is_deferrable() {
+            entries.tree.insert(&entry(key.bytes, record.id()));
+            entries.charge();
         }
-        entries.tree.insert(&entry(key.bytes, record.id()));
-        entries.charge();
-        Ok(None)
+        Ok(obstacle)
+    }
+
+    pub fn is_deferrable(&self) -> bool {
+        self.definition.deferrable
+    }
+
+    /// What stands between `record` and its key now.
+    pub fn conflict(&self, rows: &Rows, record: &Record, me: u64) -> Result<Option<Obstacle>> {
+        Ok(self.key(record)?.and_then(|key| self.obstacle(&self.entries.read().tree, rows, &key, record, me)))
+    }
+
+    /// `None` if the index leaves the row out.
+    pub fn with_key<T>(&self, record: &Record, look: impl FnOnce(&[u8]) -> T) -> Result<Option<T>> {
+        Ok(self.key(record)?.map(|key| look(&key.bytes)))
+    }
+
+    /// Whether a foreign key could refer to this index, and two versions differ in its columns.
+    pub fn changes_key(&self, old: &Record, new: &Record) -> bool {
+        let IndexKey::Columns(columns) = &self.definition.key else { return false };
+        self.definition.unique && columns.iter().any(|column| !old.get(*column).identical(&new.get(*column)))
     }
 
     /// See [`Rows::sweep`].
@@ -202,7 +224,7 @@ impl Index {
             open = open.or(writer);
             if record.is_some_and(|record| self.has_key(&record, key)) {
                 return Some(match open {
-                    Some(writer) => Obstacle::Undecided(writer.clone()),
+                    Some(writer) => Obstacle::Undecided(Blocker::of(writer)),
                     None => Obstacle::Taken(self.definition.duplicate(wanting, id, self.width)),
                 });
             }

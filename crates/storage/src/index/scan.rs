@@ -11,7 +11,7 @@ use weir_types::{Result, Value, key};
 
 use super::{Index, KeyBytes, split};
 use crate::rows::Rows;
-use crate::{Record, Snapshot};
+use crate::{Record, Snapshot, Table};
 
 /// Batches start small for lookups and `LIMIT`, and double up to a size that still holds the latch only briefly.
 const FIRST_BATCH: usize = 4;
@@ -68,7 +68,7 @@ impl IndexScan {
         Ok(None)
     }
 
-    pub(crate) fn new(rows: Arc<Rows>, index: Arc<Index>, snapshot: Snapshot, range: KeyRange<'_>) -> IndexScan {
+    pub(crate) fn new(table: &Table, index: Arc<Index>, snapshot: Snapshot, range: KeyRange<'_>) -> IndexScan {
         let mut prefix = KeyBytes::new();
         range.prefix.iter().for_each(|value| key::encode(value, &mut prefix));
         let with = |value: &Value| {
@@ -87,6 +87,8 @@ impl IndexScan {
             (Bound::Unbounded, Bound::Unbounded) => after_all_with(prefix),
             _ => Some(with(&Value::Null)),
         };
+        start.iter().for_each(|start| snapshot.note_range(table, &index, start, end.as_deref()));
+        let rows = table.stored().clone();
         IndexScan { rows, index, snapshot, start, end, reverse: range.reverse, batch: Batch::default(), current: None }
     }
 

@@ -3,11 +3,9 @@
 //! Slots are kept in pages of 64, each a bitmap and the occupied slots only. A lookup is two steps, a walk is in slot
 //! order, and scattered changes cost memory in proportion to their number.
 
-use std::sync::Arc;
-
 use weir_types::Value;
 
-use super::{Row, Stamp, Writer};
+use super::{Locks, Row, Stamp};
 use crate::timeline::{Horizon, Sight};
 
 /// A chain shorter than this is left to the merge, which spares most writes a look at the timeline.
@@ -21,8 +19,7 @@ pub(crate) struct Delta {
 
 #[derive(Default)]
 pub(crate) struct Slot {
-    /// Who locked the row without writing it. Writing a version locks the row too.
-    pub locker: Option<Arc<Writer>>,
+    pub locks: Locks,
     /// Oldest first, so their positions ascend. Only the newest writer can be uncommitted.
     pub versions: Vec<Version>,
 }
@@ -118,12 +115,6 @@ impl Slot {
             return older.iter().rev().find(|version| version.stamp.is_seen(sight));
         }
         older[..older.partition_point(|version| version.stamp.position() <= sight.position)].last()
-    }
-
-    /// The writer whom `me` must wait for before locking or writing this row.
-    pub fn blocker(&self, me: u64) -> Option<&Arc<Writer>> {
-        let writer = self.versions.last().map(|version| &version.stamp.writer);
-        writer.into_iter().chain(&self.locker).find(|writer| writer.blocks(me))
     }
 
     /// A chain is pruned when it fills its vector, which then keeps room for as many again: constant work per write.

@@ -12,7 +12,7 @@ use weir_types::{Reservation, Result};
 
 use super::delta::{Delta, Slot};
 use super::merge::Pace;
-use super::{Base, Record, Shape, Stamp, Version, Writer};
+use super::{Base, Record, Shape, Stamp, Version};
 use crate::checkpoint::Saved;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, Position, RowId};
@@ -119,14 +119,6 @@ impl GroupState {
             }
         }
         Ok(())
-    }
-
-    pub fn blocker(&self, slot: u16, me: u64) -> Option<Arc<Writer>> {
-        self.delta.get(slot)?.blocker(me).cloned()
-    }
-
-    pub fn lock(&mut self, slot: u16, writer: &Arc<Writer>) {
-        self.delta.entry(slot).locker = Some(writer.clone());
     }
 
     /// Adds a version to a slot that no other writer holds, and prunes the chain if it has grown.

@@ -121,8 +121,8 @@ impl GroupState {
                 folded.push((slot, records.by_ref().flatten().collect(), kept));
             }
             drop(records);
-            entry.locker.take_if(|locker| !locker.blocks(0));
-            !entry.versions.is_empty() || entry.locker.is_some()
+            entry.locks.prune();
+            !entry.versions.is_empty() || !entry.locks.is_empty()
         });
         self.memory.shrink(freed);
         folded

@@ -7,6 +7,7 @@ mod base;
 mod column;
 mod delta;
 mod group;
+mod locks;
 mod merge;
 mod part;
 mod record;
@@ -28,10 +29,11 @@ pub(crate) use self::{
     column::Column,
     delta::Version,
     group::{Charge, Group, GroupState},
+    locks::Locks,
     merge::Urgency,
-    stamp::{BatchHeader, Stamp, Writer},
+    stamp::{BatchHeader, Blocker, Stamp, Writer},
 };
-pub use self::{column::Bounds, part::Part, record::Record, record::Row, scan::Scan};
+pub use self::{column::Bounds, locks::RowLock, part::Part, record::Record, record::Row, scan::Scan};
 use crate::index::Index;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS, RowId, TableId};
@@ -208,8 +210,8 @@ impl Rows {
         let charge = if version.row.is_some() { charge } else { Charge::Forced };
         let pushed = self.with_group(id.group(), |group| {
             let mut state = group.state.write();
-            let previous =
-                state.newest(id.slot()).filter(|_| state.blocker(id.slot(), version.stamp.writer.id).is_none())?;
+            let is_free = state.blockers(id.slot(), version.stamp.writer.id, RowLock::NoKeyUpdate).is_empty();
+            let previous = state.newest(id.slot()).filter(|_| is_free)?;
             Some(state.push(id.slot(), version, charge, timeline).map(|pruned| (previous, pruned)))
         });
         let unlocked = || Error::internal(format!("row {} of table {} is gone or not locked", id.0, self.shape.id.0));

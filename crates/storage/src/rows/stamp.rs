@@ -1,11 +1,12 @@
 //! Who wrote a version. Versions point at their writer, so one store commits them all and one more unlocks them all.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
-use weir_types::{Interrupt, Result, Timestamp, Value};
+use weir_types::{Interrupt, Timestamp, Value};
 
 use crate::timeline::Sight;
 use crate::{Position, TableId};
@@ -23,8 +24,18 @@ pub(crate) struct Writer {
     position: AtomicU64,
     active: AtomicBool,
     header: OnceLock<Box<BatchHeader>>,
-    latch: Mutex<()>,
-    ended: Condvar,
+    /// Rises whenever it takes something back while it is open, for those who wait for it to look again.
+    epoch: AtomicU64,
+    /// The commands that rollbacks to savepoints have undone, ascending.
+    undone: Mutex<Vec<Range<u32>>>,
+    changed: Condvar,
+}
+
+/// A writer as it was found in somebody's way.
+#[derive(Clone)]
+pub(crate) struct Blocker {
+    writer: Arc<Writer>,
+    epoch: u64,
 }
 
 /// All that a commit stamps on the batches that it adds to streams. Their hidden columns derive from it.
@@ -44,6 +55,46 @@ impl Stamp {
         self.position() <= sight.position
             || sight.own.is_some_and(|(id, command)| id == self.writer.id && self.command < command)
     }
+
+    /// Whether the writer is open and has not undone the command, and so holds the locks that the command took.
+    pub fn stands(&self) -> bool {
+        let is_undone = || {
+            let undone = self.writer.undone.lock();
+            let range = undone.get(undone.partition_point(|range| range.end <= self.command));
+            range.is_some_and(|range| range.contains(&self.command))
+        };
+        self.writer.active.load(SeqCst) && (self.writer.epoch.load(SeqCst) == 0 || !is_undone())
+    }
+
+    /// `None` unless the stamp stands. The epoch is read first, so that a rollback in between is not slept through.
+    pub fn blocker(&self) -> Option<Blocker> {
+        let epoch = self.writer.epoch.load(SeqCst);
+        self.stands().then(|| Blocker { writer: self.writer.clone(), epoch })
+    }
+}
+
+impl Blocker {
+    /// The caller holds the latch under which it has found the writer's version.
+    pub fn of(writer: &Arc<Writer>) -> Blocker {
+        Blocker { writer: writer.clone(), epoch: writer.epoch.load(SeqCst) }
+    }
+
+    pub fn id(&self) -> u64 {
+        self.writer.id
+    }
+
+    /// Whether it is surely still in the way.
+    pub fn stands(&self) -> bool {
+        self.writer.active.load(SeqCst) && self.writer.epoch.load(SeqCst) == self.epoch
+    }
+
+    /// Sleeps while it stands, but no longer than a wait may go without a look at its interrupt.
+    pub fn sleep(&self) {
+        let mut latch = self.writer.undone.lock();
+        if self.stands() {
+            self.writer.changed.wait_for(&mut latch, Interrupt::POLL);
+        }
+    }
 }
 
 impl Writer {
@@ -53,8 +104,9 @@ impl Writer {
             position: AtomicU64::new(Position::PENDING.0),
             active: AtomicBool::new(true),
             header: OnceLock::new(),
-            latch: Mutex::new(()),
-            ended: Condvar::new(),
+            epoch: AtomicU64::new(0),
+            undone: Mutex::default(),
+            changed: Condvar::new(),
         })
     }
 
@@ -86,17 +138,23 @@ impl Writer {
     /// Releases every row lock. A writer that rolls back has removed its versions by now.
     pub fn end(&self) {
         self.active.store(false, SeqCst);
-        drop(self.latch.lock());
-        self.ended.notify_all();
+        self.wake();
     }
 
-    pub fn wait(&self, interrupt: &Interrupt) -> Result<()> {
-        let mut latch = self.latch.lock();
-        while self.active.load(SeqCst) {
-            interrupt.check()?;
-            self.ended.wait_for(&mut latch, Interrupt::POLL);
-        }
-        Ok(())
+    /// Releases the row locks of its latest commands, whose versions it has removed.
+    pub fn undo_commands(&self, commands: Range<u32>) {
+        let mut undone = self.undone.lock();
+        let kept = undone.partition_point(|range| range.start < commands.start);
+        undone.truncate(kept);
+        undone.push(commands);
+        drop(undone);
+        self.took_back();
+    }
+
+    /// Says that it has removed a version, which somebody may be waiting on.
+    pub fn took_back(&self) {
+        self.epoch.fetch_add(1, SeqCst);
+        self.wake();
     }
 
     /// `_batch`, `_offset`, `_time` and `_late` of the row at `ordinal` in this writer's batch. Null until it commits.
@@ -107,5 +165,10 @@ impl Writer {
             Some([Value::Int(batch), Value::Int(offset), Value::TimestampTz(header.time), Value::Bool(false)])
         });
         values.unwrap_or_default()
+    }
+
+    fn wake(&self) {
+        drop(self.undone.lock());
+        self.changed.notify_all();
     }
 }

@@ -13,6 +13,8 @@ pub(crate) struct Changeset {
     pub writer: Arc<Writer>,
     pub touched: SmallVec<[Touched; 4]>,
     pub ddl: HashMap<TableId, Vec<Ddl>>,
+    /// The table of each edit in `ddl`, in the order that they were made.
+    edited: Vec<TableId>,
     /// `None` deletes the object.
     pub objects: Vec<(u32, Option<Arc<[u8]>>)>,
 }
@@ -26,12 +28,28 @@ pub(crate) struct Touched {
     pub deleted: u64,
 }
 
+/// How far a changeset had got. The default is its start.
+#[derive(Default)]
+pub(crate) struct ChangesetMark {
+    /// For each of `touched`: its writes, and the rows inserted and deleted.
+    touched: SmallVec<[(usize, u64, u64); 4]>,
+    edits: usize,
+    objects: usize,
+}
+
 /// Kept as edits and not as their result, since two transactions may add indexes to one table at once.
 pub(crate) enum Ddl {
     Put(Table),
     Drop,
     AddIndex(Arc<Index>),
     DropIndex(IndexId),
+}
+
+impl Ddl {
+    /// Whether earlier edits no longer matter.
+    fn replaces(&self) -> bool {
+        matches!(self, Ddl::Put(_) | Ddl::Drop)
+    }
 }
 
 impl Touched {
@@ -43,7 +61,13 @@ impl Touched {
 
 impl Changeset {
     pub fn new(id: u64) -> Changeset {
-        Changeset { writer: Writer::new(id), touched: SmallVec::new(), ddl: HashMap::new(), objects: Vec::new() }
+        Changeset {
+            writer: Writer::new(id),
+            touched: SmallVec::new(),
+            ddl: HashMap::new(),
+            edited: Vec::new(),
+            objects: Vec::new(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -64,16 +88,19 @@ impl Changeset {
     }
 
     pub fn edit(&mut self, id: TableId, ddl: Ddl) {
-        let edits = self.ddl.entry(id).or_default();
-        if matches!(ddl, Ddl::Put(_) | Ddl::Drop) {
-            edits.clear();
-        }
-        edits.push(ddl);
+        self.ddl.entry(id).or_default().push(ddl);
+        self.edited.push(id);
+    }
+
+    /// Whether it has done more to the table's definition than add or drop indexes.
+    pub fn replaces(&self, id: TableId) -> bool {
+        self.ddl.get(&id).is_some_and(|edits| edits.iter().rev().any(Ddl::replaces))
     }
 
     /// The table as this transaction has left it.
     pub fn edited(&self, id: TableId, committed: Option<Table>) -> Option<Table> {
-        self.ddl.get(&id).into_iter().flatten().fold(committed, |table, ddl| match ddl {
+        let Some(edits) = self.ddl.get(&id) else { return committed };
+        edits[edits.iter().rposition(Ddl::replaces).unwrap_or(0)..].iter().fold(committed, |table, ddl| match ddl {
             Ddl::Put(table) => Some(table.clone()),
             Ddl::Drop => None,
             Ddl::AddIndex(index) => Some(table?.with_index(index.clone())),
@@ -81,9 +108,25 @@ impl Changeset {
         })
     }
 
-    pub fn undo(&mut self) {
-        for touched in &mut self.touched {
-            touched.table.stored().undo(&mut touched.writes);
+    pub fn mark(&self) -> ChangesetMark {
+        let touched = self.touched.iter().map(|touched| (touched.writes.len(), touched.inserted, touched.deleted));
+        ChangesetMark { touched: touched.collect(), edits: self.edited.len(), objects: self.objects.len() }
+    }
+
+    /// Takes back all that came after `mark`.
+    pub fn rewind(&mut self, mark: &ChangesetMark) {
+        for (at, touched) in self.touched.iter_mut().enumerate().rev() {
+            let kept;
+            (kept, touched.inserted, touched.deleted) = mark.touched.get(at).copied().unwrap_or_default();
+            touched.table.stored().undo(&mut touched.writes[kept..]);
+            touched.writes.truncate(kept);
         }
+        self.touched.truncate(mark.touched.len());
+        for id in self.edited.drain(mark.edits..) {
+            if self.ddl.get_mut(&id).is_some_and(|edits| edits.pop().is_some() && edits.is_empty()) {
+                self.ddl.remove(&id);
+            }
+        }
+        self.objects.truncate(mark.objects);
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use parking_lot::Mutex;
 use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock};
 
-pub(crate) use self::changeset::{Changeset, Ddl};
+pub(crate) use self::changeset::{Changeset, ChangesetMark, Ddl};
 pub(crate) use self::sequencer::{Ledger, Shared, closed, missing};
 use crate::feed::{Ending, Feed};
 use crate::index::Index;

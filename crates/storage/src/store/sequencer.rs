@@ -19,6 +19,7 @@ use crate::feed::{Delivery, Ending};
 use crate::format::redo::Redo;
 use crate::log::Log;
 use crate::rows::BatchHeader;
+use crate::serializable::History;
 use crate::timeline::Timeline;
 use crate::transaction::Waits;
 use crate::{Position, Table, TableId};
@@ -34,6 +35,7 @@ pub(crate) struct Shared {
     /// Its lock is the commit lock.
     pub ledger: Mutex<Ledger>,
     pub waits: Waits,
+    pub history: History,
     /// Held while rows are being expired, which so needs no row locks.
     pub expiring: Mutex<()>,
     pub next_id: AtomicU32,
@@ -64,6 +66,7 @@ impl Shared {
             tables: RwLock::default(),
             ledger: Mutex::default(),
             waits: Waits::default(),
+            history: History::default(),
             expiring: Mutex::new(()),
             next_id: AtomicU32::new(FIRST_ID),
             next_transaction: AtomicU64::new(1),
@@ -97,9 +100,21 @@ impl Shared {
 
     /// If this fails, nothing has been sequenced.
     pub fn commit(&self, changes: &Changeset, redo: &Redo, published: impl FnOnce(Position)) -> Result<Position> {
+        self.commit_if(|| Ok(()), changes, redo, published)
+    }
+
+    /// Runs `validate` first, under the commit lock.
+    pub fn commit_if(
+        &self,
+        validate: impl FnOnce() -> Result<()>,
+        changes: &Changeset,
+        redo: &Redo,
+        published: impl FnOnce(Position),
+    ) -> Result<Position> {
         let now = self.options.clock.now();
         let mut ledger = self.ledger.lock();
         ledger.check_open()?;
+        validate()?;
         let (position, time) = (self.timeline.committed().next(), now.max(ledger.time));
         if let Some(log) = self.log() {
             redo.commit(log, position, time, self.next_id.load(SeqCst))?;
@@ -111,6 +126,7 @@ impl Shared {
 
     pub fn publish(&self, ledger: &mut Ledger, changes: &Changeset, position: Position, time: Timestamp) {
         ledger.time = time;
+        self.history.record(changes, position);
         for (id, object) in &changes.objects {
             match object {
                 Some(bytes) => ledger.objects.insert(*id, bytes.clone()),

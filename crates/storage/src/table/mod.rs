@@ -112,6 +112,7 @@ impl Table {
     }
 
     pub fn scan(&self, snapshot: &Snapshot) -> Scan {
+        snapshot.note_table(self);
         Scan::new(&self.0.rows, snapshot.sight, Some(snapshot.clone()))
     }
 
@@ -121,12 +122,13 @@ impl Table {
 
     /// The visible rows, one part for each group that has any.
     pub fn parts(&self, snapshot: &Snapshot) -> Vec<Part> {
+        snapshot.note_table(self);
         self.0.rows.parts(snapshot.sight)
     }
 
     /// The visible rows whose key in `index` lies in `range`, in key order.
     pub fn seek(&self, snapshot: &Snapshot, index: IndexId, range: KeyRange<'_>) -> Result<IndexScan> {
-        Ok(IndexScan::new(self.0.rows.clone(), self.index(index)?.clone(), snapshot.clone(), range))
+        Ok(IndexScan::new(self, self.index(index)?.clone(), snapshot.clone(), range))
     }
 
     pub(crate) fn new(id: TableId, definition: TableDefinition, feed: Option<Arc<Feed>>, budget: &Budget) -> Table {

@@ -3,7 +3,7 @@
 use parking_lot::{Condvar, Mutex};
 use weir_types::{Interrupt, Result};
 
-use super::waits::{Blockers, Waits};
+use super::waits::{Blockers, Patience, Waits};
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,7 +32,7 @@ struct State {
 }
 
 impl LockMode {
-    pub(super) fn bit(self) -> u8 {
+    fn bit(self) -> u8 {
         1 << self as u8
     }
 
@@ -52,31 +52,47 @@ impl LockMode {
 }
 
 impl Lock {
-    pub(super) fn acquire(&self, me: u64, mode: LockMode, waits: &Waits, interrupt: &Interrupt) -> Result<()> {
+    pub(super) fn acquire(&self, me: u64, mode: LockMode, waits: &Waits, mut patience: Patience<'_>) -> Result<()> {
         let mut state = self.state.lock();
         if !state.blockers(me, mode).is_empty() {
             state.queue.push((me, mode.bit()));
             let outcome = loop {
-                match waits.must_wait(me, state.blockers(me, mode)).and_then(|must| interrupt.check().map(|()| must)) {
-                    Ok(true) => self.changed.wait_for(&mut state, Interrupt::POLL),
-                    outcome => break outcome,
-                };
+                match waits.must_wait(me, state.blockers(me, mode)) {
+                    Ok(true) => {}
+                    outcome => break outcome.map(drop),
+                }
+                if let Err(error) = patience.check() {
+                    break Err(error);
+                }
+                self.changed.wait_for(&mut state, Interrupt::POLL);
             };
             waits.stop_waiting(me);
             state.queue.retain(|(id, _)| *id != me);
             self.changed.notify_all();
             outcome?;
         }
-        match state.holders.iter_mut().find(|(id, _)| *id == me) {
-            Some((_, modes)) => *modes |= mode.bit(),
-            None => state.holders.push((me, mode.bit())),
-        }
+        state.grant(me, mode);
         Ok(())
     }
 
-    pub(super) fn release(&self, me: u64) {
+    /// Takes the lock if that needs no wait.
+    pub(super) fn try_acquire(&self, me: u64, mode: LockMode) -> bool {
         let mut state = self.state.lock();
-        state.holders.retain(|(id, _)| *id != me);
+        let is_free = state.blockers(me, mode).is_empty();
+        if is_free {
+            state.grant(me, mode);
+        }
+        is_free
+    }
+
+    pub(super) fn release(&self, me: u64, mode: LockMode) {
+        let mut state = self.state.lock();
+        if let Some(at) = state.holders.iter().position(|(id, _)| *id == me) {
+            state.holders[at].1 &= !mode.bit();
+            if state.holders[at].1 == 0 {
+                state.holders.swap_remove(at);
+            }
+        }
         if !state.queue.is_empty() {
             self.changed.notify_all();
         }
@@ -84,11 +100,19 @@ impl Lock {
 }
 
 impl State {
+    fn grant(&mut self, me: u64, mode: LockMode) {
+        match self.holders.iter_mut().find(|(id, _)| *id == me) {
+            Some((_, modes)) => *modes |= mode.bit(),
+            None => self.holders.push((me, mode.bit())),
+        }
+    }
+
     fn blockers(&self, me: u64, mode: LockMode) -> Blockers {
         let conflicting = |(id, modes): &(u64, u8)| (*id != me && modes & mode.conflicts() != 0).then_some(*id);
         Blockers {
             holders: self.holders.iter().filter_map(conflicting).collect(),
             ahead: self.queue.iter().take_while(|(id, _)| *id != me).filter_map(conflicting).collect(),
+            ..Blockers::default()
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Transactions at `READ COMMITTED`: a snapshot for each statement, and locks that last to the end.
+//! Transactions: snapshots by the isolation level, and locks that last to the end.
 //!
 //! Writes go straight into the tables, as versions that nobody else sees until the commit stamps their writer. A
 //! rollback takes them out again. A statement that changes rows works like this:
@@ -7,31 +7,53 @@
 //! let table = transaction.table(id, RowExclusive)?;     // lock first, so the snapshot sees what a wait was for
 //! let snapshot = transaction.start_statement(Write);
 //! for each row of table.scan(&snapshot) that passes the filter {
-//!     match transaction.lock_row(&table, &snapshot, row.id())? {
-//!         Unchanged => update it,
+//!     match transaction.lock_row(&table, &snapshot, row.id(), NoKeyUpdate, Block)? {
+//!         Unchanged(row) => update it,
 //!         Changed(newest) => test the filter on `newest`, and update that,
-//!         Gone => skip it,
+//!         Gone | Written => skip it,
 //!     }
 //! }
 //! ```
+//!
+//! Above `READ COMMITTED` all statements share the first one's position, and `Changed` and `Gone` become 40001.
 
-mod alter;
 mod ddl;
+mod held;
 mod lock;
+mod row_lock;
+mod savepoint;
+mod unique;
 mod waits;
 mod write;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use smallvec::SmallVec;
-use weir_types::{Interrupt, Result};
+use weir_types::{Interrupt, Reservation, Result};
 
+use self::held::{Held, Target};
+pub use self::row_lock::{Locked, Wait};
+use self::waits::Patience;
 pub(crate) use self::{lock::Lock, waits::Waits};
-pub use self::{lock::LockMode, write::Locked};
+pub use self::{lock::LockMode, savepoint::Savepoint, unique::Suspect};
 use crate::format::redo::Redo;
-use crate::store::{Changeset, Ddl, Shared, missing};
+use crate::rows::Blocker;
+use crate::serializable::Validator;
+use crate::store::{Changeset, ChangesetMark, Shared, missing};
 use crate::{Position, Snapshot, Table, TableId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Isolation {
+    /// A snapshot for each statement.
+    #[default]
+    ReadCommitted,
+    /// One snapshot, and no writing of rows that have changed since.
+    RepeatableRead,
+    /// Besides, no commit of any write if something that was read has changed since.
+    Serializable,
+}
 
 /// What a statement will do, which decides where its snapshot stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +72,12 @@ pub struct Transaction {
     /// The statement at hand.
     command: u32,
     seen: Position,
-    locks: SmallVec<[Held; 4]>,
+    isolation: Isolation,
+    /// Above `READ COMMITTED`, the first statement's.
+    snapshot: Option<Snapshot>,
+    validator: Option<Validator>,
+    lock_timeout: Option<Duration>,
+    locks: Held,
     /// Made by the first write or row lock.
     work: Option<Box<Work>>,
 }
@@ -58,34 +85,54 @@ pub struct Transaction {
 struct Work {
     changes: Changeset,
     redo: Redo,
-}
-
-struct Held {
-    target: Target,
-    lock: Arc<Lock>,
-    modes: u8,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
-    Table(TableId),
-    Key(u64),
+    suspects: Vec<Suspect>,
+    /// How many row locks have taken room of their own, and the charge for them.
+    row_locks: usize,
+    lock_memory: Option<Reservation>,
 }
 
 impl Transaction {
+    /// It has no effect once the transaction has a snapshot of its own.
+    pub fn set_isolation(&mut self, isolation: Isolation) {
+        if self.snapshot.is_none() {
+            self.isolation = isolation;
+        }
+    }
+
+    pub fn isolation(&self) -> Isolation {
+        self.isolation
+    }
+
+    /// A wait for a lock that lasts this long fails with 55P03.
+    pub fn set_lock_timeout(&mut self, timeout: Option<Duration>) {
+        self.lock_timeout = timeout;
+    }
+
     /// Locks a table until the transaction ends, and gives it as this transaction's own DDL has left it. Fails with
     /// 42P01 if it is gone, perhaps after the wait.
     pub fn table(&mut self, id: TableId, mode: LockMode) -> Result<Table> {
-        if !self.holds(Target::Table(id), mode) {
+        if !self.locks.contains(Target::Table(id), mode) {
             let lock = self.find(id)?.lock().clone();
             self.acquire(Target::Table(id), lock, mode)?;
         }
         self.find(id)
     }
 
+    /// Like [`Transaction::table`], but gives `None` where that would wait.
+    pub fn try_table(&mut self, id: TableId, mode: LockMode) -> Result<Option<Table>> {
+        if !self.locks.contains(Target::Table(id), mode) {
+            let lock = self.find(id)?.lock().clone();
+            if !lock.try_acquire(self.id, mode) {
+                return Ok(None);
+            }
+            self.locks.push(Target::Table(id), mode, lock);
+        }
+        self.find(id).map(Some)
+    }
+
     /// Locks a number that means something to the caller, such as the hash of a name, until the transaction ends.
     pub fn lock_key(&mut self, key: u64, mode: LockMode) -> Result<()> {
-        if self.holds(Target::Key(key), mode) {
+        if self.locks.contains(Target::Key(key), mode) {
             return Ok(());
         }
         let acquired = self.acquire(Target::Key(key), self.shared.waits.key_lock(key), mode);
@@ -107,18 +154,26 @@ impl Transaction {
     pub fn wrote(&self, id: TableId) -> bool {
         self.work.as_ref().is_some_and(|work| {
             work.changes.touched.iter().any(|touched| touched.table.id() == id && !touched.writes.is_empty())
-                || matches!(work.changes.ddl.get(&id).and_then(|edits| edits.first()), Some(Ddl::Put(_)))
+                || work.changes.replaces(id)
         })
     }
 
     /// The snapshot sees this transaction's writes so far, and none that come after it.
     pub fn start_statement(&mut self, access: Access) -> Snapshot {
-        self.command = self.command.saturating_add(1);
-        // Its own versions lie on top of the last commit, so a writer cannot read from before that.
-        let wanted = if access == Access::Write || self.work.is_some() { Position::PENDING } else { self.seen };
-        let snapshot = self.shared.timeline.snapshot(wanted, Some((self.id, self.command)));
-        self.observe(snapshot.position());
+        if self.isolation == Isolation::ReadCommitted {
+            // Its own versions lie on top of the last commit, so a writer cannot read from before that.
+            let is_writer = access == Access::Write || self.work.is_some();
+            return self.snapshot_near(if is_writer { Position::PENDING } else { self.seen });
+        }
+        let mut snapshot = self.snapshot.clone().unwrap_or_else(|| self.fix_snapshot());
+        snapshot.sight.own = Some((self.id, self.next_command()));
         snapshot
+    }
+
+    /// Like [`Transaction::start_statement`], but sees all that has committed whatever the isolation level, as a check
+    /// of a constraint must. What is read through it is not validated.
+    pub fn latest(&mut self) -> Snapshot {
+        self.snapshot_near(Position::PENDING)
     }
 
     /// Commits and frees the locks, without waiting for the disk: follow it with [`Store::wait_durable`] or
@@ -139,12 +194,52 @@ impl Transaction {
         for touched in work.changes.touched.iter().filter(|touched| touched.is_news()) {
             touched.table.audience().wait_for_room(&self.interrupt)?;
         }
-        self.shared.commit(&work.changes, &work.redo, published)
+        let (shared, interrupt) = (&*self.shared, &self.interrupt);
+        let Some(validator) = &self.validator else { return shared.commit(&work.changes, &work.redo, published) };
+        let tested = validator.catch_up(shared, interrupt)?;
+        shared.commit_if(|| validator.finish(shared, tested, interrupt), &work.changes, &work.redo, published)
     }
 
     pub(crate) fn new(shared: Arc<Shared>, interrupt: Interrupt) -> Transaction {
         let id = shared.next_transaction.fetch_add(1, Relaxed);
-        Transaction { shared, interrupt, id, command: 0, seen: Position::default(), locks: SmallVec::new(), work: None }
+        Transaction {
+            shared,
+            interrupt,
+            id,
+            command: 0,
+            seen: Position::default(),
+            isolation: Isolation::default(),
+            snapshot: None,
+            validator: None,
+            lock_timeout: None,
+            locks: Held::default(),
+            work: None,
+        }
+    }
+
+    fn next_command(&mut self) -> u32 {
+        self.command = self.command.saturating_add(1);
+        self.command
+    }
+
+    fn snapshot_near(&mut self, wanted: Position) -> Snapshot {
+        let own = Some((self.id, self.next_command()));
+        let snapshot = self.shared.timeline.snapshot(wanted, own);
+        self.observe(snapshot.position());
+        snapshot
+    }
+
+    /// At the last commit, durable or not: from any earlier, a write to a busy row would be sure to fail.
+    fn fix_snapshot(&mut self) -> Snapshot {
+        let snapshot = if self.isolation == Isolation::Serializable {
+            let (validator, mut snapshot) = Validator::begin(&self.shared);
+            snapshot.reads = Some(self.validator.insert(validator).reads.clone());
+            snapshot
+        } else {
+            self.shared.timeline.latest()
+        };
+        self.observe(snapshot.position());
+        self.snapshot.insert(snapshot).clone()
     }
 
     fn find(&self, id: TableId) -> Result<Table> {
@@ -156,22 +251,24 @@ impl Transaction {
         found.ok_or_else(|| missing(id))
     }
 
-    fn holds(&self, target: Target, mode: LockMode) -> bool {
-        self.locks.iter().any(|held| held.target == target && held.modes & mode.bit() != 0)
+    fn acquire(&mut self, target: Target, lock: Arc<Lock>, mode: LockMode) -> Result<()> {
+        lock.acquire(self.id, mode, &self.shared.waits, Patience::new(&self.interrupt, self.lock_timeout))?;
+        self.locks.push(target, mode, lock);
+        Ok(())
     }
 
-    fn acquire(&mut self, target: Target, lock: Arc<Lock>, mode: LockMode) -> Result<()> {
-        lock.acquire(self.id, mode, &self.shared.waits, &self.interrupt)?;
-        match self.locks.iter_mut().find(|held| held.target == target) {
-            Some(held) => held.modes |= mode.bit(),
-            None => self.locks.push(Held { target, lock, modes: mode.bit() }),
-        }
+    fn wait_for(&mut self, writers: SmallVec<[Blocker; 1]>) -> Result<()> {
+        self.shared.waits.wait_for(self.id, writers, &mut Patience::new(&self.interrupt, self.lock_timeout))?;
+        self.observe(self.shared.timeline.committed());
         Ok(())
     }
 
     fn work(&mut self) -> &mut Work {
         let id = self.id;
-        self.work.get_or_insert_with(|| Box::new(Work { changes: Changeset::new(id), redo: Redo::new(id) }))
+        self.work.get_or_insert_with(|| {
+            let (changes, redo) = (Changeset::new(id), Redo::new(id));
+            Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, lock_memory: None })
+        })
     }
 
     /// Adds to the log record. If that fails, the record is spoilt and the transaction cannot commit.
@@ -188,17 +285,14 @@ impl Drop for Transaction {
     fn drop(&mut self) {
         if let Some(work) = &mut self.work {
             if work.changes.writer.position() == Position::PENDING {
-                work.changes.undo();
+                work.changes.rewind(&ChangesetMark::default());
                 self.shared.log().into_iter().for_each(|log| work.redo.abandon(log));
             }
             work.changes.writer.end();
         }
-        for Held { target, lock, .. } in self.locks.drain(..) {
-            lock.release(self.id);
-            drop(lock);
-            if let Target::Key(key) = target {
-                self.shared.waits.forget_key(key);
-            }
+        self.locks.release_from(0, self.id, &self.shared.waits);
+        if let Some(validator) = &self.validator {
+            validator.end(&self.shared);
         }
     }
 }

@@ -1,12 +1,14 @@
 //! The one graph of who waits for whom, over row, table and key locks alike.
 //!
-//! A transaction looks for a cycle as it starts to wait, so a deadlock is found at once, by the one who closes it. An
-//! edge to a holder stays true until that holder ends, and an ended transaction has no edges: no deadlock is imagined.
+//! A transaction looks for a cycle as it starts to wait, so a deadlock is found at once, by the one who closes it. No
+//! deadlock is imagined: a transaction that has ended has no edges of its own, and one that rolls back to a savepoint
+//! voids the edges that lead to it, which its waiters then draw again.
 //!
 //! A cycle that needs an edge to a mere waiter, further up the same queue, is no deadlock. Whoever waits only for such
 //! a one goes first.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -14,7 +16,7 @@ use smallvec::{SmallVec, smallvec};
 use weir_types::{Interrupt, Result, error};
 
 use super::Lock;
-use crate::rows::Writer;
+use crate::rows::Blocker;
 
 #[derive(Default)]
 pub(crate) struct Waits {
@@ -23,22 +25,51 @@ pub(crate) struct Waits {
     keys: Mutex<HashMap<u64, Arc<Lock>>>,
 }
 
+#[derive(Default)]
 pub(super) struct Blockers {
+    /// Of a table or key lock.
     pub holders: SmallVec<[u64; 2]>,
+    /// In its queue.
     pub ahead: SmallVec<[u64; 2]>,
+    /// Of a row, or of a unique key.
+    pub writers: SmallVec<[Blocker; 1]>,
+}
+
+/// What ends one wait before its lock is free.
+pub(super) struct Patience<'a> {
+    interrupt: &'a Interrupt,
+    timeout: Option<Duration>,
+    since: Option<Instant>,
+}
+
+impl<'a> Patience<'a> {
+    pub fn new(interrupt: &'a Interrupt, timeout: Option<Duration>) -> Patience<'a> {
+        Patience { interrupt, timeout, since: None }
+    }
+
+    /// The first call starts the clock.
+    pub fn check(&mut self) -> Result<()> {
+        if self.timeout.is_some_and(|timeout| self.since.get_or_insert_with(Instant::now).elapsed() >= timeout) {
+            return Err(error!(LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout"));
+        }
+        self.interrupt.check()
+    }
 }
 
 impl Blockers {
     pub fn is_empty(&self) -> bool {
-        self.holders.is_empty() && self.ahead.is_empty()
+        self.holders.is_empty() && self.ahead.is_empty() && self.writers.is_empty()
     }
 }
 
 impl Waits {
-    /// Waits until `writer` has committed or rolled back.
-    pub(super) fn wait_for(&self, me: u64, writer: &Writer, interrupt: &Interrupt) -> Result<()> {
-        let blockers = Blockers { holders: smallvec![writer.id], ahead: SmallVec::new() };
-        let outcome = self.must_wait(me, blockers).and_then(|_| writer.wait(interrupt));
+    /// Waits until one of `writers` has ended or taken something back, after which the caller looks again.
+    pub(super) fn wait_for(&self, me: u64, writers: SmallVec<[Blocker; 1]>, patience: &mut Patience<'_>) -> Result<()> {
+        self.must_wait(me, Blockers { writers: writers.clone(), ..Blockers::default() })?;
+        let mut outcome = Ok(());
+        while let Some(first) = writers.first().filter(|_| outcome.is_ok() && writers.iter().all(Blocker::stands)) {
+            outcome = patience.check().map(|()| first.sleep());
+        }
         self.stop_waiting(me);
         outcome
     }
@@ -48,7 +79,7 @@ impl Waits {
         if blockers.is_empty() {
             return Ok(false);
         }
-        let is_held = !blockers.holders.is_empty();
+        let is_held = !blockers.holders.is_empty() || !blockers.writers.is_empty();
         let mut graph = self.graph.lock();
         graph.insert(me, blockers);
         if is_held && is_in_cycle(&graph, me, false) {
@@ -62,6 +93,11 @@ impl Waits {
 
     pub(super) fn stop_waiting(&self, me: u64) {
         self.graph.lock().remove(&me);
+    }
+
+    /// For one who has freed table or key locks, and goes on.
+    pub(super) fn forget_holder(&self, holder: u64) {
+        self.graph.lock().values_mut().for_each(|blockers| blockers.holders.retain(|id| *id != holder));
     }
 
     pub(super) fn key_lock(&self, key: u64) -> Arc<Lock> {
@@ -80,13 +116,14 @@ impl Waits {
 fn is_in_cycle(graph: &HashMap<u64, Blockers>, me: u64, counts_queues: bool) -> bool {
     let (mut open, mut visited): (SmallVec<[u64; 8]>, _) = (smallvec![me], HashSet::new());
     while let Some(waiter) = open.pop() {
-        let Blockers { holders, ahead } = &graph[&waiter];
-        for next in holders.iter().chain(ahead.iter().filter(|_| counts_queues)) {
-            if *next == me {
+        let Blockers { holders, ahead, writers } = &graph[&waiter];
+        let writers = writers.iter().filter(|writer| writer.stands()).map(Blocker::id);
+        for next in holders.iter().chain(ahead.iter().filter(|_| counts_queues)).copied().chain(writers) {
+            if next == me {
                 return true;
             }
-            if graph.contains_key(next) && visited.insert(*next) {
-                open.push(*next);
+            if graph.contains_key(&next) && visited.insert(next) {
+                open.push(next);
             }
         }
     }

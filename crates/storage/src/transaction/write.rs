@@ -1,4 +1,4 @@
-//! Locking and writing rows. Each write adds a version, then its index entries, then its part of the log record.
+//! Writing rows. Each write adds a version, then its index entries, then its part of the log record.
 
 use std::sync::Arc;
 
@@ -8,22 +8,11 @@ use weir_types::{Error, Result, error};
 
 use super::Transaction;
 use crate::format::redo;
-use crate::index::{Index, Obstacle};
-use crate::rows::{Base, Charge, Stamp, Version, Write, Writer};
-use crate::{GROUP_ROWS, Record, Row, RowId, Snapshot, Table, TableKind, WriteError};
+use crate::rows::{Base, Charge, Stamp, Version, Write};
+use crate::{GROUP_ROWS, Record, Row, RowId, Table, TableKind, WriteError};
 
 /// Fewer rows than this are not worth a group of their own, which scans pay for as long as it lasts.
 const FEWEST_LOADED: usize = 4096;
-
-/// What became of a row between a statement's snapshot and its lock.
-#[derive(Clone, Debug)]
-pub enum Locked {
-    Unchanged,
-    /// Another transaction has committed this version since. The row is locked all the same.
-    Changed(Record),
-    /// It has been deleted, or this statement has already written it.
-    Gone,
-}
 
 impl Transaction {
     /// Adds a row, which has the declared columns. The table must be locked, as for all writes.
@@ -61,49 +50,21 @@ impl Transaction {
         Ok(())
     }
 
-    /// Locks a row that `snapshot` sees, waiting for whoever has it.
-    pub fn lock_row(&mut self, table: &Table, snapshot: &Snapshot, id: RowId) -> Result<Locked> {
-        let (me, writer) = (self.id, self.work().changes.writer.clone());
-        loop {
-            let attempt = table.stored().with_group(id.group(), |group| {
-                let mut state = group.state.write();
-                if let Some(holder) = state.blocker(id.slot(), me) {
-                    return Err(holder);
-                }
-                let locked = match state.newest_stamp(id.slot()).filter(|stamp| !stamp.is_seen(snapshot.sight)) {
-                    None if state.is_live(id.slot()) => Locked::Unchanged,
-                    Some(stamp) if stamp.writer.id != me => {
-                        state.newest(id.slot()).map_or(Locked::Gone, Locked::Changed)
-                    }
-                    _ => Locked::Gone,
-                };
-                if !matches!(locked, Locked::Gone) {
-                    state.lock(id.slot(), &writer);
-                }
-                Ok(locked)
-            });
-            match attempt.unwrap_or(Ok(Locked::Gone)) {
-                Ok(Locked::Unchanged) => return Ok(Locked::Unchanged),
-                Ok(locked) => {
-                    self.observe(self.shared.timeline.committed());
-                    return Ok(locked);
-                }
-                Err(holder) => self.wait_for(&holder)?,
-            }
-        }
-    }
-
-    /// Replaces a row that [`Transaction::lock_row`] has locked.
+    /// Replaces a row that [`Transaction::lock_row`] has locked. If a unique key changes, it waits for the row's
+    /// key-share locks too.
     pub fn update(&mut self, table: &Table, id: RowId, row: Row) -> Result<(), WriteError> {
         check_writable(table, row.len())?;
         check_not_stream(table)?;
         let previous = self.replace(table, id, Some(row.clone()))?;
         let record = Record::of_row(id, row.clone());
-        let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)));
+        let locked = if table.changes_key(&previous, &record) { self.lock_keys(table, id) } else { Ok(()) };
+        let indexed = locked.map_err(WriteError::Failed).and_then(|()| {
+            table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)))
+        });
         self.conclude(table, Write::Version(id), indexed, |out| redo::put_update(table.id(), id, &row, out))
     }
 
-    /// Deletes a row that [`Transaction::lock_row`] has locked. This works at the memory limit too.
+    /// Deletes a row that [`Transaction::lock_row`] has locked in the strongest way. This works at the memory limit too.
     pub fn delete(&mut self, table: &Table, id: RowId) -> Result<()> {
         check_writable(table, table.definition().columns.len())?;
         check_not_stream(table)?;
@@ -118,7 +79,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn stamp(&mut self) -> Stamp {
+    pub(super) fn stamp(&mut self) -> Stamp {
         Stamp { command: self.command, writer: self.work().changes.writer.clone() }
     }
 
@@ -157,19 +118,6 @@ impl Transaction {
         Ok(())
     }
 
-    fn index(&mut self, table: &Table, index: &Index, record: &Record, old: Option<&Record>) -> Result<(), WriteError> {
-        loop {
-            match index.add(table.stored(), record, old, self.id)? {
-                None => return Ok(()),
-                Some(Obstacle::Undecided(writer)) => self.wait_for(&writer)?,
-                Some(Obstacle::Taken(duplicate)) => {
-                    self.observe(self.shared.timeline.committed());
-                    return Err(WriteError::Duplicate(duplicate));
-                }
-            }
-        }
-    }
-
     /// Logs and keeps a write whose index entries are in, and takes any other back.
     fn conclude(
         &mut self,
@@ -181,15 +129,12 @@ impl Transaction {
         let logged = indexed.and_then(|()| if table.definition().logged { Ok(self.log(encode)?) } else { Ok(()) });
         match logged {
             Ok(()) => self.work().changes.touch(table).writes.push(write),
-            Err(_) => table.stored().undo(&mut [write]),
+            Err(_) => {
+                table.stored().undo(&mut [write]);
+                self.work().changes.writer.took_back();
+            }
         }
         logged
-    }
-
-    fn wait_for(&mut self, writer: &Writer) -> Result<()> {
-        self.shared.waits.wait_for(self.id, writer, &self.interrupt)?;
-        self.observe(self.shared.timeline.committed());
-        Ok(())
     }
 }
 

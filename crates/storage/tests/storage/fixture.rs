@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use arrow_array::{ArrayRef, Int64Array};
 use weir_storage::{
-    Access, IndexDefinition, IndexId, IndexKey, KeyRange, LockMode, Locked, Options, Position, Record, Row, Snapshot,
-    Store, Table, TableDefinition, TableId, TableKind, Transaction, WriteError,
+    Access, IndexDefinition, IndexId, IndexKey, KeyRange, LockMode, Locked, Options, Position, Record, Row, RowLock,
+    Snapshot, Store, Table, TableDefinition, TableId, TableKind, Transaction, Wait, WriteError,
 };
 use weir_types::{Error, Interrupt, Result, Type, Value};
 
@@ -51,7 +51,7 @@ pub fn pair_stream(retain: Option<Duration>) -> TableDefinition {
 }
 
 pub fn key_index() -> IndexDefinition {
-    IndexDefinition { id: KEY, unique: true, key: IndexKey::Columns(vec![0]) }
+    IndexDefinition { id: KEY, unique: true, deferrable: false, key: IndexKey::Columns(vec![0]) }
 }
 
 pub fn create(store: &Store, id: TableId) {
@@ -130,10 +130,10 @@ pub fn change(
     let table = transaction.table(id, LockMode::RowExclusive)?;
     let snapshot = transaction.start_statement(Access::Write);
     let Some(found) = find(&table, &snapshot, key) else { return Ok(false) };
-    let current = match transaction.lock_row(&table, &snapshot, found.id())? {
-        Locked::Unchanged => found,
+    let current = match transaction.lock_row(&table, &snapshot, found.id(), RowLock::NoKeyUpdate, Wait::Block)? {
+        Locked::Unchanged(found) => found,
         Locked::Changed(newest) if int(&newest, 0) == key => newest,
-        Locked::Changed(_) | Locked::Gone => return Ok(false),
+        _ => return Ok(false),
     };
     match change(int(&current, 1)) {
         Some((key, value)) => transaction.update(&table, current.id(), row(key, value))?,

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use weir_storage::{Access, LockMode, Locked, Store};
+use weir_storage::{Access, LockMode, Locked, RowLock, Store, Wait};
 
 use crate::fixture::*;
 
@@ -23,17 +23,24 @@ fn a_row_lock_reports_what_has_happened_since_the_snapshot() {
     add(&mut committing, T, 1, 5).unwrap();
     delete(&mut committing, T, 2).unwrap();
     add(&mut failing, T, 3, 5).unwrap();
-    (1..=3).for_each(|key| assert_eq!(code(late.lock_row(&table, &snapshot, id(key))), "57014"));
+    (1..=3).for_each(|key| {
+        assert_eq!(code(late.lock_row(&table, &snapshot, id(key), RowLock::Update, Wait::Block)), "57014")
+    });
     let position = committing.commit().unwrap();
     drop(failing);
     store.merge(T).unwrap();
 
-    assert!(matches!(late.lock_row(&table, &snapshot, id(1)), Ok(Locked::Changed(newest)) if pair(&newest) == (1, 5)));
+    assert!(
+        matches!(late.lock_row(&table, &snapshot, id(1), RowLock::Update, Wait::Block), Ok(Locked::Changed(newest)) if pair(&newest) == (1, 5))
+    );
     assert_eq!(late.seen(), position);
-    assert!(matches!(late.lock_row(&table, &snapshot, id(2)), Ok(Locked::Gone)));
-    assert!(matches!(late.lock_row(&table, &snapshot, id(3)), Ok(Locked::Unchanged)));
+    assert!(matches!(late.lock_row(&table, &snapshot, id(2), RowLock::Update, Wait::Block), Ok(Locked::Gone)));
+    assert!(matches!(late.lock_row(&table, &snapshot, id(3), RowLock::Update, Wait::Block), Ok(Locked::Unchanged(_))));
     late.update(&table, id(3), row(3, 1)).unwrap();
-    assert!(matches!(late.lock_row(&table, &snapshot, id(3)), Ok(Locked::Gone)), "a statement writes a row once");
+    assert!(
+        matches!(late.lock_row(&table, &snapshot, id(3), RowLock::Update, Wait::Block), Ok(Locked::Written)),
+        "a statement writes a row once"
+    );
 }
 
 #[test]
@@ -42,7 +49,7 @@ fn a_lock_without_a_write_lasts_through_a_merge() {
     let mut holder = begin(&store);
     let table = holder.table(T, LockMode::RowShare).unwrap();
     let snapshot = holder.start_statement(Access::Write);
-    holder.lock_row(&table, &snapshot, find(&table, &snapshot, 1).unwrap().id()).unwrap();
+    holder.lock_row(&table, &snapshot, find(&table, &snapshot, 1).unwrap().id(), RowLock::Update, Wait::Block).unwrap();
     store.merge(T).unwrap();
     assert_eq!(code(add(&mut impatient(&store), T, 1, 1)), "57014");
     assert_eq!(holder.commit(), Ok(store.committed()), "it takes no position");

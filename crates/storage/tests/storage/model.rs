@@ -163,7 +163,12 @@ fn a_computed_index_leaves_rows_out_and_lets_nulls_repeat() {
     let key = |row: &[Value]| {
         Ok(row[1].as_int().filter(|value| *value >= 0).map(|value| vec![(value > 0).then_some(value / 10).into()]))
     };
-    let index = IndexDefinition { id: IndexId(2), unique: true, key: IndexKey::Computed(std::sync::Arc::new(key)) };
+    let index = IndexDefinition {
+        id: IndexId(2),
+        unique: true,
+        deferrable: false,
+        key: IndexKey::Computed(std::sync::Arc::new(key)),
+    };
     commit(&store, |transaction| transaction.create_index(T, index).unwrap());
     let mut transaction = begin(&store);
     assert_eq!(code(insert(&mut transaction, T, 5, 19)), "23505");
