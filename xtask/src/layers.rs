@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 /// By folder, lowest first. A crate may use only those in earlier rows, in its tests too.
 const LAYERS: &[&[&str]] = &[
-    &["types", "slt"],
+    &["types", "disk", "slt"],
     &["parser", "storage"],
     &["functions"],
     &["plan"],

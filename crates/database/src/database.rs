@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use weir_exec::Engine;
 use weir_functions::Registry;
 use weir_plan::{ObjectId, TableKind};
-use weir_storage::{FailureHandler, Folder, LockMode, Store, TableId};
+use weir_storage::{Disk, FailureHandler, Folder, LockMode, Store, TableId};
 use weir_stream::{Upkeep, Views};
 use weir_types::{Budget, Error, Interrupt, Result, error};
 
@@ -62,9 +62,21 @@ struct Connections {
 
 impl Database {
     /// Opens or creates a database. A folder that is already open, in any process, is refused.
-    pub fn open(Options { dir, budget, files, engine }: Options) -> Result<Database> {
+    pub fn open(options: Options) -> Result<Database> {
+        Database::open_on(options.dir.clone().map(Folder::new), weir_storage::Options::default(), options)
+    }
+
+    /// Opens a database on any disk in place of [`Options::dir`]. The budget and failure handler of `storage` are
+    /// replaced by the database's own.
+    pub fn open_on(
+        disk: Option<impl Disk + 'static>,
+        storage: weir_storage::Options,
+        options: Options,
+    ) -> Result<Database> {
+        let Options { budget, files, engine, .. } = options;
         let on_failure = Arc::new(OnceLock::new());
-        let store = Arc::new(open_store(dir, &budget, on_failure.clone())?);
+        let storage = weir_storage::Options { budget: budget.clone(), ..storage };
+        let store = Arc::new(open_store(disk, storage, on_failure.clone())?);
         let catalog = Published::new(recover_catalog(&store)?);
         let database = Database(Arc::new(Shared {
             catalog,
@@ -172,14 +184,18 @@ impl Connections {
     }
 }
 
-fn open_store(dir: Option<PathBuf>, budget: &Budget, handler: Arc<OnceLock<FailureHandler>>) -> Result<Store> {
+fn open_store(
+    disk: Option<impl Disk + 'static>,
+    options: weir_storage::Options,
+    handler: Arc<OnceLock<FailureHandler>>,
+) -> Result<Store> {
     let on_failure: FailureHandler = Arc::new(move |error| {
         tracing::error!("the log cannot be written, so nothing more can be committed: {error}");
         handler.get().into_iter().for_each(|handler| handler(error));
     });
-    let options = weir_storage::Options { budget: budget.clone(), on_failure: Some(on_failure), ..Default::default() };
-    match dir {
-        Some(dir) => Store::open(Folder::new(dir), options),
+    let options = weir_storage::Options { on_failure: Some(on_failure), ..options };
+    match disk {
+        Some(disk) => Store::open(disk, options),
         None => Store::in_memory(options),
     }
 }
@@ -191,11 +207,13 @@ fn recover_catalog(store: &Store) -> Result<Catalog> {
     let objects = store.objects().into_iter().map(|(id, bytes)| stored::decode(ObjectId(id), &bytes));
     let objects = objects.collect::<Result<Vec<_>>>()?;
     let catalog = Catalog::new(objects.into_iter().chain(system::objects()), store.committed());
+    let mut indexes = Vec::new();
     for table in catalog.relations().into_iter().map(|relation| &relation.table) {
         for index in &table.indexes {
-            store.restore_index(TableId(table.id.0), ddl::index::definition(index))?;
+            indexes.push((TableId(table.id.0), ddl::index::definition(index)));
         }
     }
+    store.restore_indexes(indexes)?;
     Ok(catalog)
 }
 

@@ -132,6 +132,7 @@ pub(crate) fn outline(shared: &Shared, ledger: &Ledger, number: u32, log: &crate
         log_start: log.needed,
         log_durable: log.end,
         objects: ledger.objects.clone(),
+        sequences: shared.counters.saved(),
         tables: tables.into_iter().map(entry).collect(),
     }
 }

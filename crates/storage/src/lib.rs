@@ -8,6 +8,7 @@
 //! | `rows` | groups of slots, each an immutable base under a delta of row versions, and their merge |
 //! | `table`, `index` | the handles through which rows are read |
 //! | `timeline`, `transaction` | positions and snapshots; locks, writes, DDL and the commit |
+//! | `sequence` | counters that log a ceiling ahead |
 //! | `feed` | the commits as live views see them, and the rows of those views |
 //! | `disk`, `format`, `log`, `checkpoint`, `recovery` | files; see `docs/storage-format.md` |
 //! | `store`, `maintenance` | opening and closing; background merges, retention and checkpoints |
@@ -25,17 +26,19 @@ mod log;
 mod maintenance;
 mod recovery;
 mod rows;
+mod sequence;
 mod store;
 mod table;
 mod timeline;
 mod transaction;
 
-pub use disk::{Disk, DiskFile, Folder};
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{Duplicate, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyRange, WriteError};
 pub use rows::{Bounds, Part, Record, Row, Scan};
+pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use store::{FailureHandler, Options, Store};
 pub use table::{ColumnStatistics, HIDDEN_COLUMNS, Statistics, Table, TableDefinition, TableKind};
 pub use timeline::Snapshot;
 pub use transaction::{Access, LockMode, Locked, Transaction};
+pub use weir_disk::{Disk, DiskFile, Folder};

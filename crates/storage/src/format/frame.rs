@@ -62,7 +62,12 @@ impl<'a> Frame<'a> {
 
     /// The valid frame at `at` in its segment's bytes, if there is one.
     pub fn get(segment: &'a [u8], at: Address) -> Option<Frame<'a>> {
-        let (sum, covered) = segment.get(at.offset as usize..)?.split_first_chunk()?;
+        Frame::starting(segment.get(at.offset as usize..)?, at)
+    }
+
+    /// The valid frame that starts `bytes`, which were read at `at`.
+    pub fn starting(bytes: &'a [u8], at: Address) -> Option<Frame<'a>> {
+        let (sum, covered) = bytes.split_first_chunk()?;
         let (len, rest) = covered.split_first_chunk()?;
         let (kind, rest) = rest.split_first()?;
         let kind = *[Kind::Commit, Kind::Part, Kind::Mark, Kind::End].get(usize::from(*kind).checked_sub(1)?)?;

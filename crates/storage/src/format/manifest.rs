@@ -8,6 +8,7 @@ use weir_types::{Result, Timestamp};
 
 use super::frame::Address;
 use super::{Description, FileKind, HEADER_BYTES, damaged, get_byte, get_list, get_number};
+use crate::sequence::SavedSequence;
 use crate::{Position, Table};
 
 /// `T` is a [`Table`] for writing, and a [`Description`] after reading.
@@ -22,6 +23,7 @@ pub struct Manifest<T> {
     /// The log was durable up to here.
     pub log_durable: Address,
     pub objects: BTreeMap<u32, Arc<[u8]>>,
+    pub sequences: Vec<SavedSequence>,
     /// A view comes after its inputs.
     pub tables: Vec<Entry<T>>,
 }
@@ -64,6 +66,8 @@ impl Manifest<Table> {
             put_varint((*id).into(), out);
             put_bytes(object, out);
         }
+        put_varint(self.sequences.len() as u64, out);
+        self.sequences.iter().for_each(|sequence| sequence.put(out));
         put_varint(self.tables.len() as u64, out);
         for entry in &self.tables {
             Description::put(&entry.table, out);
@@ -100,6 +104,7 @@ impl Manifest<Description> {
             log_start: Address::of_number(get_varint(input)?),
             log_durable: Address::of_number(get_varint(input)?),
             objects: get_list(input, |input| Ok((get_number(input)?, get_bytes(input)?.into())))?,
+            sequences: get_list(input, SavedSequence::get)?,
             tables: get_list(input, |input| {
                 Ok(Entry {
                     table: Description::get(input)?,

@@ -6,6 +6,7 @@ pub mod columns;
 pub mod frame;
 pub mod manifest;
 pub mod redo;
+mod sequence;
 
 use std::time::Duration;
 

@@ -2,19 +2,27 @@
 //!
 //! Once the record outgrows a part, it goes to the log in pieces, cut anywhere. So a transaction of any size needs
 //! little memory here, and its commit frame, which is queued under the commit lock, is small.
+//!
+//! Each piece says where in the record it goes. Rolling back to a savepoint therefore logs nothing: the next piece
+//! starts at the savepoint, and replaces whatever lay beyond it.
 
 use std::time::Duration;
 
+use smallvec::SmallVec;
 use weir_types::stored::{self, get_bytes, get_varint, put_bytes, put_varint};
-use weir_types::{Error, Result, Timestamp, Type, Value};
+use weir_types::{Result, Timestamp, Type, Value};
 
 use super::{Description, columns, get_byte, get_list, get_number, get_retention, malformed};
 use crate::log::Log;
 use crate::rows::Base;
-use crate::{Position, Row, RowId, Table, TableDefinition, TableId};
+use crate::sequence::SavedSequence;
+use crate::{Position, Record, Row, RowId, SequenceId, Table, TableDefinition, TableId};
 
 /// Checksumming this much holds the log's latch for a few microseconds.
 pub const PART_BYTES: usize = 64 << 10;
+
+/// An update of a shorter row logs all of it. Finding what has changed would cost more than the bytes that it saves.
+const SHORTEST_PATCHED: usize = 64;
 
 const CREATE: u8 = 1;
 const DROP: u8 = 2;
@@ -26,6 +34,10 @@ const DELETE: u8 = 7;
 const LOAD: u8 = 8;
 const PUT_OBJECT: u8 = 9;
 const DELETE_OBJECT: u8 = 10;
+const PATCH: u8 = 11;
+const PUT_SEQUENCE: u8 = 12;
+const DROP_SEQUENCE: u8 = 13;
+const CEILING: u8 = 14;
 const ADD_COLUMN: u8 = 20;
 const DROP_COLUMN: u8 = 21;
 const REDEFINE: u8 = 23;
@@ -34,9 +46,20 @@ pub struct Redo {
     transaction: u64,
     /// What has not gone to the log yet.
     bytes: Vec<u8>,
+    /// The length of the record before that.
+    logged: u64,
     has_parts: bool,
-    /// Why a part could not be logged.
-    spoilt: Option<Error>,
+}
+
+/// A length of the record, between two operations.
+#[derive(Clone, Copy, Default)]
+pub struct RedoMark(u64);
+
+/// What starts a part frame's payload.
+pub struct PartHeader {
+    /// Where in the record the part goes.
+    pub offset: u64,
+    pub starts_operation: bool,
 }
 
 /// What starts a commit frame's payload.
@@ -45,12 +68,17 @@ pub struct CommitHeader {
     pub next_id: u32,
     /// The transaction whose parts come before the rest of the payload, or 0.
     pub parts_of: u64,
+    /// How much of the record is in those parts.
+    pub parts_len: u64,
 }
 
 pub enum Operation<'a> {
     Create(Description),
     Object(u32, Option<&'a [u8]>),
     Edit(TableId, Edit),
+    PutSequence(SavedSequence),
+    DropSequence(SequenceId),
+    Ceiling(SavedSequence),
 }
 
 pub enum Edit {
@@ -60,6 +88,8 @@ pub enum Edit {
     Insert(RowId, Row),
     /// `None` deletes the row.
     Replace(RowId, Option<Row>),
+    /// New values for some columns of a row.
+    Patch(RowId, Vec<(usize, Value)>),
     /// The group's base follows, and only its table can read it.
     Load(u32),
     AddColumn(Type, Value),
@@ -69,25 +99,45 @@ pub enum Edit {
 
 impl Redo {
     pub fn new(transaction: u64) -> Redo {
-        Redo { transaction, bytes: Vec::with_capacity(256), has_parts: false, spoilt: None }
+        Redo { transaction, bytes: Vec::with_capacity(256), logged: 0, has_parts: false }
     }
 
+    /// Adds whole operations. If that fails, the record is as it was.
     pub fn add(&mut self, log: &Log, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        self.check_whole()?;
+        let before = self.mark();
         encode(&mut self.bytes);
-        if self.bytes.len() >= PART_BYTES {
-            self.has_parts = true;
-            let logged = self.bytes.chunks(PART_BYTES).try_for_each(|part| log.append_part(self.transaction, part));
-            self.bytes.clear();
-            self.spoilt = logged.err();
+        if self.bytes.len() < PART_BYTES {
+            return Ok(());
         }
-        self.check_whole()
+        self.has_parts = true;
+        let logged = self.bytes.chunks(PART_BYTES).enumerate().try_for_each(|(number, part)| {
+            let offset = self.logged + (number * PART_BYTES) as u64;
+            log.append_part(self.transaction, &[&offset.to_le_bytes(), &[u8::from(number == 0)], part])
+        });
+        logged.inspect_err(|_| self.rewind(before))?;
+        self.logged += self.bytes.len() as u64;
+        self.bytes.clear();
+        Ok(())
+    }
+
+    pub fn mark(&self) -> RedoMark {
+        RedoMark(self.logged + self.bytes.len() as u64)
+    }
+
+    /// Takes back all that was added since `mark`.
+    pub fn rewind(&mut self, mark: RedoMark) {
+        self.logged = self.logged.min(mark.0);
+        self.bytes.truncate((mark.0 - self.logged) as usize);
     }
 
     pub fn commit(&self, log: &Log, position: Position, time: Timestamp, next_id: u32) -> Result<()> {
-        self.check_whole()?;
+        if !self.has_parts && self.bytes.is_empty() {
+            return log.skip(position);
+        }
         let parts_of = if self.has_parts { self.transaction } else { 0 };
-        let pieces = [&time.0.to_le_bytes()[..], &next_id.to_le_bytes(), &parts_of.to_le_bytes(), &self.bytes];
+        let (transaction, len) = (parts_of.to_le_bytes(), self.logged.to_le_bytes());
+        let parts: [&[u8]; 3] = if self.has_parts { [&[1], &transaction, &len] } else { [&[0], &[], &[]] };
+        let pieces = [&time.0.to_le_bytes()[..], &next_id.to_le_bytes(), parts[0], parts[1], parts[2], &self.bytes];
         log.append_commit(position, parts_of, &pieces)
     }
 
@@ -96,22 +146,22 @@ impl Redo {
             log.abandon_parts(self.transaction);
         }
     }
+}
 
-    fn check_whole(&self) -> Result<()> {
-        self.spoilt.clone().map_or(Ok(()), Err)
+impl PartHeader {
+    pub fn get(input: &mut &[u8]) -> Result<PartHeader> {
+        Ok(PartHeader { offset: u64::from_le_bytes(chunk(input)?), starts_operation: get_byte(input)? != 0 })
     }
 }
 
 impl CommitHeader {
     pub fn get(input: &mut &[u8]) -> Result<CommitHeader> {
-        fn chunk<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
-            input.split_off(..N).and_then(|bytes| bytes.try_into().ok()).ok_or_else(malformed)
-        }
-        Ok(CommitHeader {
-            time: Timestamp(i64::from_le_bytes(chunk(input)?)),
-            next_id: u32::from_le_bytes(chunk(input)?),
-            parts_of: u64::from_le_bytes(chunk(input)?),
-        })
+        let (time, next_id) = (Timestamp(i64::from_le_bytes(chunk(input)?)), u32::from_le_bytes(chunk(input)?));
+        let (parts_of, parts_len) = match get_byte(input)? {
+            0 => (0, 0),
+            _ => (u64::from_le_bytes(chunk(input)?), u64::from_le_bytes(chunk(input)?)),
+        };
+        Ok(CommitHeader { time, next_id, parts_of, parts_len })
     }
 }
 
@@ -121,15 +171,27 @@ impl<'a> Operation<'a> {
         if tag == CREATE {
             return Description::get(input).map(Operation::Create);
         }
+        if tag == PUT_SEQUENCE || tag == CEILING {
+            return SavedSequence::get(input).map(if tag == CEILING {
+                Operation::Ceiling
+            } else {
+                Operation::PutSequence
+            });
+        }
         let id = get_number(input)?;
         let edit = match tag {
             PUT_OBJECT => return Ok(Operation::Object(id, Some(get_bytes(input)?))),
             DELETE_OBJECT => return Ok(Operation::Object(id, None)),
+            DROP_SEQUENCE => return Ok(Operation::DropSequence(SequenceId(id))),
             DROP => Edit::Drop,
             TRUNCATE => Edit::Truncate,
             RETAIN => Edit::Retain(get_retention(input)?),
             INSERT => Edit::Insert(RowId(get_varint(input)?), get_list(input, stored::decode)?),
             UPDATE => Edit::Replace(RowId(get_varint(input)?), Some(get_list(input, stored::decode)?)),
+            PATCH => Edit::Patch(
+                RowId(get_varint(input)?),
+                get_list(input, |input| Ok((get_number(input)?, stored::decode(input)?)))?,
+            ),
             DELETE => Edit::Replace(RowId(get_varint(input)?), None),
             LOAD => Edit::Load(get_number(input)?),
             ADD_COLUMN => Edit::AddColumn(super::get_type(input)?, stored::decode(input)?),
@@ -175,8 +237,22 @@ pub fn put_insert(table: TableId, id: RowId, row: &[Value], out: &mut Vec<u8>) {
     put_row(id, row, start(INSERT, table.0, out));
 }
 
-pub fn put_update(table: TableId, id: RowId, row: &[Value], out: &mut Vec<u8>) {
-    put_row(id, row, start(UPDATE, table.0, out));
+pub fn put_update(table: TableId, previous: &Record, row: &[Value], out: &mut Vec<u8>) {
+    let before = out.len();
+    put_row(previous.id(), row, start(UPDATE, table.0, out));
+    if out.len() - before < SHORTEST_PATCHED {
+        return;
+    }
+    let changed: SmallVec<[usize; 8]> = (0..row.len()).filter(|at| !previous.get(*at).identical(&row[*at])).collect();
+    if changed.len() < row.len() {
+        out.truncate(before);
+        put_varint(previous.id().0, start(PATCH, table.0, out));
+        put_varint(changed.len() as u64, out);
+        for column in changed {
+            put_varint(column as u64, out);
+            stored::encode(&row[column], out);
+        }
+    }
 }
 
 pub fn put_delete(table: TableId, id: RowId, out: &mut Vec<u8>) {
@@ -191,6 +267,24 @@ pub fn put_load(table: &Table, group: u32, base: &Base, out: &mut Vec<u8>) {
 pub fn put_object(id: u32, bytes: Option<&[u8]>, out: &mut Vec<u8>) {
     start(if bytes.is_some() { PUT_OBJECT } else { DELETE_OBJECT }, id, out);
     bytes.into_iter().for_each(|bytes| put_bytes(bytes, out));
+}
+
+pub fn put_sequence(sequence: &SavedSequence, out: &mut Vec<u8>) {
+    out.push(PUT_SEQUENCE);
+    sequence.put(out);
+}
+
+pub fn put_drop_sequence(id: SequenceId, out: &mut Vec<u8>) {
+    start(DROP_SEQUENCE, id.0, out);
+}
+
+pub fn put_ceiling(sequence: &SavedSequence, out: &mut Vec<u8>) {
+    out.push(CEILING);
+    sequence.put(out);
+}
+
+fn chunk<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
+    input.split_off(..N).and_then(|bytes| bytes.try_into().ok()).ok_or_else(malformed)
 }
 
 fn start(tag: u8, id: u32, out: &mut Vec<u8>) -> &mut Vec<u8> {

@@ -19,7 +19,7 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use weir_types::{Error, Result};
 
-pub(crate) use self::reader::{holds_frames, read};
+pub(crate) use self::reader::{Rereader, holds_frames, read};
 pub(crate) use self::segment::Segment;
 use crate::disk::failed;
 use crate::format::FileKind;
@@ -116,11 +116,24 @@ impl Log {
         Ok(())
     }
 
-    pub fn append_part(&self, transaction: u64, part: &[u8]) -> Result<()> {
-        let mut queue = self.room_for(part.len())?;
+    /// Takes a commit that has nothing to log. It is durable as soon as all before it is.
+    pub fn skip(&self, position: Position) -> Result<()> {
+        let queue = &mut *self.queue.lock();
+        queue.check_open()?;
+        queue.position = position;
+        match &mut queue.flushing {
+            Some((end, last)) if *end == queue.end => *last = position,
+            None if queue.durable == queue.end => self.timeline.make_durable(position),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn append_part(&self, transaction: u64, pieces: &[&[u8]]) -> Result<()> {
+        let mut queue = self.room_for(pieces.iter().map(|piece| piece.len()).sum())?;
         let at = queue.end;
         queue.open_parts.entry(transaction).or_insert(at);
-        queue.push(Kind::Part, transaction, &[part]);
+        queue.push(Kind::Part, transaction, pieces);
         let (is_full, end) = (queue.bytes - queue.taken_bytes >= MOST_QUEUED, queue.end);
         if is_full { self.flush_to(queue, end) } else { Ok(()) }
     }
@@ -246,7 +259,7 @@ impl Log {
         match &written {
             Ok(()) => {
                 queue.durable = end;
-                self.timeline.make_durable(position);
+                self.timeline.make_durable(queue.flushing.map_or(position, |(_, last)| last));
             }
             Err(error) => queue.refusal = Some(error.clone().with_hint("Restart to recover what is durable.")),
         }

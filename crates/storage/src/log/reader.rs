@@ -15,14 +15,38 @@
 
 use std::sync::Arc;
 
-use weir_types::{Error, Result};
+use weir_types::{Error, Result, SqlState};
 
 use super::Segment;
 use super::segment::{FIRST_SIZE, LARGEST_SIZE, ZEROS};
-use crate::Disk;
 use crate::disk::{failed, read_all};
 use crate::format::frame::{Address, FRAME_HEADER_BYTES, Frame, Kind};
 use crate::format::{FileKind, damaged};
+use crate::{Disk, DiskFile};
+
+/// Reads again single frames that [`read`] has found.
+pub(crate) struct Rereader<'a> {
+    disk: &'a dyn Disk,
+    open: Option<(u32, Box<dyn DiskFile>)>,
+    bytes: Vec<u8>,
+}
+
+impl Rereader<'_> {
+    pub fn new(disk: &dyn Disk) -> Rereader<'_> {
+        Rereader { disk, open: None, bytes: Vec::new() }
+    }
+
+    pub fn frame(&mut self, at: Address, size: usize) -> Result<Frame<'_>> {
+        let name = FileKind::Log.name(at.segment);
+        let (_, file) = match self.open.take().filter(|(number, _)| *number == at.segment) {
+            Some(open) => self.open.insert(open),
+            None => self.open.insert((at.segment, self.disk.open(&name).map_err(failed("open", &name))?)),
+        };
+        self.bytes.resize(size, 0);
+        file.read_at(at.offset.into(), &mut self.bytes).map_err(failed("read", &name))?;
+        Frame::starting(&self.bytes, at).ok_or_else(|| damage_at(at, "a record has changed since it was read"))
+    }
+}
 
 /// Gives `visit` each frame from `start` on. Returns the segment and the offset at which the log goes on, with all
 /// before it durable. `segments` are the numbers of those that exist.
@@ -31,7 +55,7 @@ pub(crate) fn read(
     segments: &[u32],
     start: Address,
     durable: Address,
-    mut visit: impl FnMut(&Frame<'_>) -> Result<()>,
+    mut visit: impl FnMut(Address, &Frame<'_>) -> Result<()>,
 ) -> Result<(Arc<Segment>, u32)> {
     let mut at = start;
     loop {
@@ -48,7 +72,10 @@ pub(crate) fn read(
         // A process that was killed may have left writes that only the operating system has.
         segment.file.sync().map_err(failed("flush", &name))?;
         while let Some(frame) = Frame::get(&bytes, at).filter(|frame| frame.kind != Kind::End) {
-            visit(&frame).map_err(|error| damage_at(at, &error.message))?;
+            visit(at, &frame).map_err(|error| match error.code {
+                SqlState::IO_ERROR => error,
+                _ => damage_at(at, &error.message),
+            })?;
             at.offset += frame.size() as u32;
         }
         if Frame::get(&bytes, at).is_none() {

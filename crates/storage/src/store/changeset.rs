@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::index::Index;
 use crate::rows::{Write, Writer};
+use crate::sequence::SequenceEdit;
 use crate::{IndexId, Table, TableId};
 
 pub(crate) struct Changeset {
@@ -15,6 +16,7 @@ pub(crate) struct Changeset {
     pub ddl: HashMap<TableId, Vec<Ddl>>,
     /// `None` deletes the object.
     pub objects: Vec<(u32, Option<Arc<[u8]>>)>,
+    pub sequences: Vec<SequenceEdit>,
 }
 
 /// The writes to one set of rows. After `TRUNCATE` a table has another.
@@ -43,7 +45,13 @@ impl Touched {
 
 impl Changeset {
     pub fn new(id: u64) -> Changeset {
-        Changeset { writer: Writer::new(id), touched: SmallVec::new(), ddl: HashMap::new(), objects: Vec::new() }
+        Changeset {
+            writer: Writer::new(id),
+            touched: SmallVec::new(),
+            ddl: HashMap::new(),
+            objects: Vec::new(),
+            sequences: Vec::new(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -51,7 +59,7 @@ impl Changeset {
     }
 
     pub fn changes_catalog(&self) -> bool {
-        !self.ddl.is_empty() || !self.objects.is_empty()
+        !self.ddl.is_empty() || !self.objects.is_empty() || !self.sequences.is_empty()
     }
 
     pub fn touch(&mut self, table: &Table) -> &mut Touched {

@@ -15,7 +15,7 @@ use crate::feed::{Ending, Feed};
 use crate::index::Index;
 use crate::maintenance::{self, Background};
 use crate::rows::Charge;
-use crate::{Disk, Follower, IndexDefinition, Position, Table, TableId, Transaction, checkpoint, recovery};
+use crate::{Disk, Follower, IndexDefinition, Position, Sequences, Table, TableId, Transaction, checkpoint, recovery};
 
 /// Called once if the log cannot be flushed. Nothing can commit after that, and a server should stop.
 pub type FailureHandler = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -89,6 +89,17 @@ impl Store {
             *table = table.with_index(index);
         }
         Ok(())
+    }
+
+    /// Builds several indexes again, as many at a time as there are cores, those of the largest tables first.
+    pub fn restore_indexes(&self, mut indexes: Vec<(TableId, IndexDefinition)>) -> Result<()> {
+        indexes.sort_by_cached_key(|(id, _)| std::cmp::Reverse(self.table(*id).map(|table| table.rows())));
+        recovery::in_parallel(&indexes, |(id, definition)| self.restore_index(*id, definition.clone())).map(drop)
+    }
+
+    /// The committed sequences.
+    pub fn sequences(&self) -> Sequences {
+        Sequences::new(self.shared.clone(), 0)
     }
 
     /// An id for a catalog object. Ids rise, and one that was taken before a commit is never given again.
@@ -174,6 +185,8 @@ impl Opening {
         let Some((background, _guard)) = running.take() else { return Ok(()) };
         drop(background);
         let shared = &self.shared;
+        // If the log refuses this, the ceilings stand.
+        let _ = shared.counters.settle(shared);
         let can_save = || shared.all_tables().iter().filter_map(Table::feed).all(|feed| feed.can_save());
         let saved = if saves && can_save() { checkpoint::write(shared, &Interrupt::default()) } else { Ok(()) };
         shared.ledger.lock().is_closed = true;

@@ -19,6 +19,7 @@ use crate::feed::{Delivery, Ending};
 use crate::format::redo::Redo;
 use crate::log::Log;
 use crate::rows::BatchHeader;
+use crate::sequence::Counters;
 use crate::timeline::Timeline;
 use crate::transaction::Waits;
 use crate::{Position, Table, TableId};
@@ -36,6 +37,7 @@ pub(crate) struct Shared {
     pub waits: Waits,
     /// Held while rows are being expired, which so needs no row locks.
     pub expiring: Mutex<()>,
+    pub counters: Counters,
     pub next_id: AtomicU32,
     pub next_transaction: AtomicU64,
     /// `None` in memory, and during recovery.
@@ -65,6 +67,7 @@ impl Shared {
             ledger: Mutex::default(),
             waits: Waits::default(),
             expiring: Mutex::new(()),
+            counters: Counters::default(),
             next_id: AtomicU32::new(FIRST_ID),
             next_transaction: AtomicU64::new(1),
             files: None,
@@ -117,6 +120,7 @@ impl Shared {
                 None => ledger.objects.remove(id),
             };
         }
+        self.counters.publish(&changes.sequences);
         let created = self.apply_ddl(changes, position);
         let mut first_offsets = SmallVec::new();
         for touched in changes.touched.iter().filter(|touched| !touched.writes.is_empty()) {

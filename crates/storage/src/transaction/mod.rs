@@ -18,6 +18,7 @@
 mod alter;
 mod ddl;
 mod lock;
+mod sequence;
 mod waits;
 mod write;
 
@@ -131,7 +132,8 @@ impl Transaction {
     }
 
     /// Calls `published` once the commit is visible, before any later commit and before the locks are freed.
-    pub fn commit_with(self, published: impl FnOnce(Position)) -> Result<Position> {
+    pub fn commit_with(mut self, published: impl FnOnce(Position)) -> Result<Position> {
+        self.log_sequences()?;
         let Some(work) = self.work.as_ref().filter(|work| !work.changes.is_empty()) else {
             published(self.seen);
             return Ok(self.seen);
@@ -174,7 +176,7 @@ impl Transaction {
         self.work.get_or_insert_with(|| Box::new(Work { changes: Changeset::new(id), redo: Redo::new(id) }))
     }
 
-    /// Adds to the log record. If that fails, the record is spoilt and the transaction cannot commit.
+    /// Adds to the log record. If that fails, the record is as it was.
     fn log(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         self.work();
         match (self.shared.log(), &mut self.work) {

@@ -100,7 +100,7 @@ impl Transaction {
         let previous = self.replace(table, id, Some(row.clone()))?;
         let record = Record::of_row(id, row.clone());
         let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)));
-        self.conclude(table, Write::Version(id), indexed, |out| redo::put_update(table.id(), id, &row, out))
+        self.conclude(table, Write::Version(id), indexed, |out| redo::put_update(table.id(), &previous, &row, out))
     }
 
     /// Deletes a row that [`Transaction::lock_row`] has locked. This works at the memory limit too.

@@ -108,10 +108,11 @@ fn a_full_disk_refuses_commits_and_breaks_nothing() {
     let mut large = begin(&store);
     assert_eq!(code(load(&mut large, T, 100..20_000)), "53100");
     disk.set_full(false);
-    assert_eq!(code(insert(&mut large, T, -1, 0)), "53100", "its record has a hole");
+    insert(&mut large, T, -1, 0).unwrap();
+    large.commit().unwrap();
     write(refused).unwrap();
     store.checkpoint(&Interrupt::default()).unwrap();
-    assert_eq!(read(&open(&disk.crash(&mut Rng::with_seed(0))), T).len() as i64, refused + 1);
+    assert_eq!(read(&open(&disk.crash(&mut Rng::with_seed(0))), T).len() as i64, refused + 2);
 }
 
 #[test]

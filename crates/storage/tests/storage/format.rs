@@ -1,33 +1,84 @@
 //! A folder in format version 1, assembled from `docs/storage-format.md` and not by the code under test. If this
 //! fails, the format has changed and needs a new version.
 
-use weir_storage::Disk;
+use weir_storage::{Disk, SequenceId, SequenceState};
 
 use crate::fixture::*;
 use crate::simulated_disk::SimulatedDisk;
 
-/// At position 5: the object 7, and the table `T` with one group.
-const MANIFEST: &str = "\
-    574549522d4d414e010000000000000000000000eae5deb90105d00f80800198808080109880808010010705736576656e01010102140114\
-    010000010001182eb9ebf6fd0500d82e89b3";
-/// (1, 10) in slot 0, and (3, 30) in slot 2.
-const DATA: &str = "\
-    574549522d44415401000000010000000000000087cee144020200011113f00200010000000000000003000000000000001113f002000a00\
-    0000000000001e00000000000000";
-/// A part and its commit, which inserts (4, -40), updates slot 2 to (3, 31) and deletes slot 0.
-const LOG: &str = "\
-    574549522d4c4f470100000001000000000004001b47543cb042f87c0500000002090000000000000018000000010000000501030284c3cf\
-    37701f0000000106000000000000001800000001000000d007000000000000064000000900000000000000034f06010202839f070100";
+/// A group with (1, 10) in slot 0, and (3, 30) in slot 2.
+const GROUP: &str =
+    "02 020001  11 13 f002 00 0100000000000000 0300000000000000  11 13 f002 00 0a00000000000000 1e00000000000000";
+/// The address of the log's first frame, as a varint.
+const START: &str = "9880808010";
+
+fn hex(text: &str) -> Vec<u8> {
+    let digits = text.replace(' ', "");
+    (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap()).collect()
+}
+
+fn varint(number: u64) -> Vec<u8> {
+    if number < 128 { vec![number as u8] } else { [vec![number as u8 | 128], varint(number >> 7)].concat() }
+}
+
+fn with_checksum(bytes: Vec<u8>) -> Vec<u8> {
+    [&bytes[..], &crc32c::crc32c(&bytes).to_le_bytes()].concat()
+}
+
+fn header(magic: &str, number: u32, size: u32) -> Vec<u8> {
+    with_checksum([magic.as_bytes(), &1u32.to_le_bytes(), &number.to_le_bytes(), &size.to_le_bytes()].concat())
+}
+
+/// Appends `bytes` to the first data file, and gives their extent.
+fn extent(data: &mut Vec<u8>, bytes: &[u8]) -> Vec<u8> {
+    data.extend(bytes);
+    [1, (data.len() - bytes.len()) as u64, bytes.len() as u64, crc32c::crc32c(bytes).into()].map(varint).concat()
+}
+
+fn frame(log: &mut Vec<u8>, kind: u8, subject: u64, payload: &str) {
+    let (payload, address) = (hex(payload), |offset: usize| (1 << 32 | offset as u64).to_le_bytes());
+    let rest =
+        [&(payload.len() as u32).to_le_bytes()[..], &[kind], &subject.to_le_bytes(), &address(24), &payload].concat();
+    log.extend(crc32c::crc32c(&[&address(log.len()), &rest[..]].concat()).to_le_bytes());
+    log.extend(rest);
+}
 
 #[test]
 fn version_1_can_be_read() {
+    let mut data = header("WEIR-DAT", 1, 0);
+    let manifest = [
+        header("WEIR-MAN", 0, 0),
+        // Checkpoint 1, at position 5.
+        hex(&format!("01 05 d00f 808001 {START} {START}")),
+        // The object 7, and the sequence 8 at 20.
+        hex("01 07 05 736576656e  01 08 09 28 01"),
+        // The table `T`, with its group 0.
+        hex("01  01 01 02 1401 1401 00  00  01 00"),
+        extent(&mut data, &hex(GROUP)),
+        hex("00"),
+    ];
+    let mut log = header("WEIR-LOG", 1, 256 << 10);
+    // Inserts (4, -40) in slot 3, and deletes slot 2, which the commit takes back.
+    frame(&mut log, 2, 9, "0000000000000000 01  05 01 03 02 84 034f  07 01 02");
+    // Sets the second column of slot 2 to 31, and deletes slot 0.
+    frame(
+        &mut log,
+        1,
+        6,
+        "d007000000000000 06400000 01 0900000000000000 0700000000000000  0b 01 02 01 01 9f  07 01 00",
+    );
+    // Raises the sequence's ceiling to 53.
+    frame(&mut log, 1, 8, "d007000000000000 06400000 00  0e 08 09 6a 01");
+
     let disk = SimulatedDisk::default();
-    for (name, hex) in [("manifest", MANIFEST), ("data-0000000001", DATA), ("log-0000000001", LOG)] {
-        let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
-        disk.create(name).unwrap().write_at(0, &(0..hex.len()).step_by(2).map(byte).collect::<Vec<_>>()).unwrap();
+    for (name, bytes) in
+        [("manifest", with_checksum(manifest.concat())), ("data-0000000001", data), ("log-0000000001", log)]
+    {
+        disk.create(name).unwrap().write_at(0, &bytes).unwrap();
     }
     let store = open(&disk);
     assert_eq!(read(&store, T), [(3, 31), (4, -40)].into());
     assert_eq!(store.objects(), [(7, b"seven"[..].into())]);
-    assert_eq!((store.committed().0, store.next_id()), (6, 16390));
+    assert_eq!(store.sequences().state(SequenceId(8)), Ok(SequenceState { last: 53, is_called: true }));
+    assert_eq!((store.committed().0, store.next_id()), (8, 16390));
 }

@@ -1,0 +1,77 @@
+//! Doing again each operation of a logged transaction, as the transaction did it.
+
+use std::sync::Arc;
+
+use weir_types::Result;
+
+use crate::Table;
+use crate::format::redo::{Edit, Operation};
+use crate::format::{columns, malformed};
+use crate::rows::{Charge, Stamp, Version, Write};
+use crate::store::{Changeset, Ddl, Shared};
+
+/// Applies the operation that starts `input`.
+pub(super) fn operation(shared: &Shared, changes: &mut Changeset, input: &mut &[u8]) -> Result<()> {
+    let find = |id| changes.edited(id, shared.table(id));
+    match Operation::get(input)? {
+        Operation::Create(description) => {
+            let table = description.create(shared, find);
+            changes.edit(table.id(), Ddl::Put(table));
+        }
+        Operation::Object(id, bytes) => changes.objects.push((id, bytes.map(Arc::from))),
+        Operation::PutSequence(saved) => changes.sequences.push(shared.counters.put(0, saved)),
+        Operation::DropSequence(id) => changes.sequences.push(shared.counters.remove(id)),
+        Operation::Ceiling(saved) => shared.counters.replay(saved),
+        Operation::Edit(id, edit) => {
+            let table = find(id).ok_or_else(malformed)?;
+            apply_edit(shared, changes, &table, edit, input)?;
+        }
+    }
+    Ok(())
+}
+
+fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edit, input: &mut &[u8]) -> Result<()> {
+    let (rows, timeline) = (table.stored(), &shared.timeline);
+    let stamp = Stamp { writer: changes.writer.clone(), command: 0 };
+    match edit {
+        Edit::Drop => changes.edit(table.id(), Ddl::Drop),
+        Edit::Truncate => changes.edit(table.id(), Ddl::Put(table.emptied())),
+        Edit::Retain(retain) => changes.edit(table.id(), Ddl::Put(table.retaining(retain))),
+        Edit::AddColumn(ty, fill) => drop(changes.add_column(table, ty, fill)),
+        Edit::DropColumn(column) => changes.edit(table.id(), Ddl::Put(table.without_column(column)?)),
+        Edit::Redefine(definition) => changes.edit(table.id(), Ddl::Put(table.redefined(definition))),
+        Edit::Insert(id, row) => {
+            rows.shape.check_width(row.len())?;
+            let touched = changes.touch(table);
+            rows.restore_insert(
+                id,
+                Version { stamp, row: Some(rows.shape.unsettled(row, touched.inserted)) },
+                timeline,
+            )?;
+            touched.writes.push(Write::Version(id));
+            touched.inserted += 1;
+        }
+        Edit::Replace(id, row) => {
+            row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
+            let touched = changes.touch(table);
+            touched.deleted += u64::from(row.is_none());
+            rows.replace(id, Version { stamp, row }, Charge::Forced, timeline)?;
+            touched.writes.push(Write::Version(id));
+        }
+        Edit::Patch(id, values) => {
+            let mut row = rows.newest(id).ok_or_else(malformed)?.values();
+            for (column, value) in values {
+                *row.get_mut(column).ok_or_else(malformed)? = value;
+            }
+            apply_edit(shared, changes, table, Edit::Replace(id, Some(row.into())), input)?;
+        }
+        Edit::Load(group) => {
+            let touched = changes.touch(table);
+            let base = columns::get_base(&rows.shape, rows.shape.declared, input)?.loaded_by(stamp, touched.inserted);
+            touched.inserted += base.len() as u64;
+            rows.load(Some(group), Arc::new(base));
+            touched.writes.push(Write::Load(group));
+        }
+    }
+    Ok(())
+}
