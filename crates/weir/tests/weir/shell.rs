@@ -4,8 +4,11 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::process::Child;
 use std::sync::mpsc::{self, Receiver};
+use std::time::Instant;
 
 use nix::pty::{Winsize, openpty};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use crate::process::{Home, PATIENCE};
 
@@ -32,13 +35,14 @@ impl Terminal {
     #[track_caller]
     fn press(&mut self, keys: &str, wanted: &[&str]) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
-        let mut shown = Vec::new();
+        let (mut shown, started) = (Vec::new(), Instant::now());
         for text in wanted {
             while !shown.ends_with(text.as_bytes()) {
                 let Ok(byte) = self.screen.recv_timeout(PATIENCE) else {
                     panic!("no {text:?} in {}", shown.escape_ascii())
                 };
                 shown.push(byte);
+                assert!(started.elapsed() < PATIENCE, "no {text:?} in endless output");
             }
         }
     }
@@ -68,4 +72,16 @@ fn it_prompts_completes_times_and_remembers() {
     let history = fs::read_to_string(home.path(".weir_history")).unwrap();
     assert!(history.contains("SELECT apricots+ 1 AS more FROM orchards;") && !history.contains("secret"), "{history}");
     Terminal::open(&home).press("\x1b[A\r", &["Time: ", "weir=*> "]);
+}
+
+#[test]
+fn an_interrupt_cancels_the_statement_and_spares_the_shell() {
+    let home = Home::new();
+    let mut terminal = Terminal::open(&home);
+    for _ in 0..2 {
+        terminal.press("COPY (SELECT generate_series(1, 1000000000000)) TO STDOUT;\r", &["\n777"]);
+        // The terminal is not the shell's controlling one, so Ctrl-C on it would raise no signal.
+        kill(Pid::from_raw(terminal.shell.id().cast_signed()), Signal::SIGINT).unwrap();
+        terminal.press("", &["ERROR 57014", "weir=> "]);
+    }
 }

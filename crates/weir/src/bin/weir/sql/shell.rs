@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Write};
+use std::mem::take;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::Hinter;
-use rustyline::history::FileHistory;
+use rustyline::history::{FileHistory, History};
 use rustyline::validate::Validator;
 use rustyline::{Behavior, ColorMode, CompletionType, Config};
 use weir::Status;
@@ -26,11 +27,12 @@ type Editor<H> = rustyline::Editor<H, FileHistory>;
 
 pub fn run(runner: &mut Runner) -> Result<Step> {
     let config = Config::builder().completion_type(CompletionType::List).max_history_size(HISTORY_ENTRIES)?.build();
-    let history = std::env::home_dir().map(|home| home.join(".weir_history"));
-    let mut shell = Shell { editor: Editor::with_config(config)?, history, names_are_stale: true };
-    if let Some(path) = &shell.history {
+    let history_file = std::env::home_dir().map(|home| home.join(".weir_history"));
+    let history = FileHistory::with_config(&config);
+    let mut shell = Shell { config, history, history_file, names: Names::default(), names_are_stale: true };
+    if let Some(path) = &shell.history_file {
         // There is no file before the first entry.
-        let _ = shell.editor.load_history(path);
+        let _ = shell.history.load(path);
     }
     runner.timing = true;
     writeln!(io::stdout(), r"Weir {}. End a statement with ; or type \? for help.", env!("CARGO_PKG_VERSION"))?;
@@ -49,8 +51,10 @@ pub fn ask_password(user: &str) -> Result<String> {
 }
 
 struct Shell {
-    editor: Editor<Names>,
-    history: Option<PathBuf>,
+    config: Config,
+    history: FileHistory,
+    history_file: Option<PathBuf>,
+    names: Names,
     names_are_stale: bool,
 }
 
@@ -60,7 +64,7 @@ impl Shell {
         self.refresh_names(runner);
         let (mut pending, mut entry) = (Pending::default(), String::new());
         loop {
-            let line = match self.editor.readline(&prompt(runner.link.status(), &pending)) {
+            let line = match self.read_line(&prompt(runner.link.status(), &pending)) {
                 Ok(line) => line + "\n",
                 Err(ReadlineError::Interrupted) => return Ok(Step::Done),
                 Err(ReadlineError::Eof) => return Ok(Step::Quit),
@@ -91,19 +95,29 @@ impl Shell {
         }
     }
 
+    /// An editor takes over SIGINT for as long as it exists, so none may while a statement runs.
+    fn read_line(&mut self, prompt: &str) -> rustyline::Result<String> {
+        let mut editor = Editor::with_history(self.config.clone(), take(&mut self.history))?;
+        editor.set_helper(Some(take(&mut self.names)));
+        let line = editor.readline(prompt);
+        self.history = take(editor.history_mut());
+        self.names = editor.helper_mut().map(take).unwrap_or_default();
+        line
+    }
+
     /// Waits for the end of a transaction, which a query of the shell's own must not disturb.
     fn refresh_names(&mut self, runner: &mut Runner) {
         if self.names_are_stale && runner.link.status() == Status::Idle {
-            self.editor.set_helper(Some(Names::load(&mut runner.link).unwrap_or_default()));
+            self.names = Names::load(&mut runner.link).unwrap_or_default();
             self.names_are_stale = false;
         }
     }
 
     fn remember(&mut self, entry: &str) {
-        let added = !may_hold_secret(entry) && self.editor.add_history_entry(entry.trim()).is_ok_and(|added| added);
-        if let Some(path) = self.history.as_ref().filter(|_| added) {
+        let added = !may_hold_secret(entry) && self.history.add(entry.trim()).is_ok_and(|added| added);
+        if let Some(path) = self.history_file.as_ref().filter(|_| added) {
             // A home folder that cannot be written costs only the history.
-            let _ = self.editor.append_history(path);
+            let _ = self.history.append(path);
         }
     }
 }
