@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::index::Index;
 use crate::rows::{Write, Writer};
+use crate::sequence::SequenceEdit;
 use crate::{IndexId, Table, TableId};
 
 pub(crate) struct Changeset {
@@ -17,6 +18,7 @@ pub(crate) struct Changeset {
     edited: Vec<TableId>,
     /// `None` deletes the object.
     pub objects: Vec<(u32, Option<Arc<[u8]>>)>,
+    pub sequences: Vec<SequenceEdit>,
 }
 
 /// The writes to one set of rows. After `TRUNCATE` a table has another.
@@ -35,6 +37,7 @@ pub(crate) struct ChangesetMark {
     touched: SmallVec<[(usize, u64, u64); 4]>,
     edits: usize,
     objects: usize,
+    sequences: usize,
 }
 
 /// Kept as edits and not as their result, since two transactions may add indexes to one table at once.
@@ -67,6 +70,7 @@ impl Changeset {
             ddl: HashMap::new(),
             edited: Vec::new(),
             objects: Vec::new(),
+            sequences: Vec::new(),
         }
     }
 
@@ -75,7 +79,7 @@ impl Changeset {
     }
 
     pub fn changes_catalog(&self) -> bool {
-        !self.ddl.is_empty() || !self.objects.is_empty()
+        !self.ddl.is_empty() || !self.objects.is_empty() || !self.sequences.is_empty()
     }
 
     pub fn touch(&mut self, table: &Table) -> &mut Touched {
@@ -110,7 +114,12 @@ impl Changeset {
 
     pub fn mark(&self) -> ChangesetMark {
         let touched = self.touched.iter().map(|touched| (touched.writes.len(), touched.inserted, touched.deleted));
-        ChangesetMark { touched: touched.collect(), edits: self.edited.len(), objects: self.objects.len() }
+        ChangesetMark {
+            touched: touched.collect(),
+            edits: self.edited.len(),
+            objects: self.objects.len(),
+            sequences: self.sequences.len(),
+        }
     }
 
     /// Takes back all that came after `mark`.
@@ -128,5 +137,6 @@ impl Changeset {
             }
         }
         self.objects.truncate(mark.objects);
+        self.sequences.truncate(mark.sequences);
     }
 }

@@ -19,6 +19,7 @@ use crate::feed::{Delivery, Ending};
 use crate::format::redo::Redo;
 use crate::log::Log;
 use crate::rows::BatchHeader;
+use crate::sequence::Counters;
 use crate::serializable::History;
 use crate::timeline::Timeline;
 use crate::transaction::Waits;
@@ -38,6 +39,7 @@ pub(crate) struct Shared {
     pub history: History,
     /// Held while rows are being expired, which so needs no row locks.
     pub expiring: Mutex<()>,
+    pub counters: Counters,
     pub next_id: AtomicU32,
     pub next_transaction: AtomicU64,
     /// `None` in memory, and during recovery.
@@ -68,6 +70,7 @@ impl Shared {
             waits: Waits::default(),
             history: History::default(),
             expiring: Mutex::new(()),
+            counters: Counters::default(),
             next_id: AtomicU32::new(FIRST_ID),
             next_transaction: AtomicU64::new(1),
             files: None,
@@ -133,6 +136,7 @@ impl Shared {
                 None => ledger.objects.remove(id),
             };
         }
+        self.counters.publish(&changes.sequences);
         let created = self.apply_ddl(changes, position);
         let mut first_offsets = SmallVec::new();
         for touched in changes.touched.iter().filter(|touched| !touched.writes.is_empty()) {

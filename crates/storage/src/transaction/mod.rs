@@ -17,11 +17,13 @@
 //!
 //! Above `READ COMMITTED` all statements share the first one's position, and `Changed` and `Gone` become 40001.
 
+mod alter;
 mod ddl;
 mod held;
 mod lock;
 mod row_lock;
 mod savepoint;
+mod sequence;
 mod unique;
 mod waits;
 mod write;
@@ -186,7 +188,8 @@ impl Transaction {
     }
 
     /// Calls `published` once the commit is visible, before any later commit and before the locks are freed.
-    pub fn commit_with(self, published: impl FnOnce(Position)) -> Result<Position> {
+    pub fn commit_with(mut self, published: impl FnOnce(Position)) -> Result<Position> {
+        self.log_sequences()?;
         let Some(work) = self.work.as_ref().filter(|work| !work.changes.is_empty()) else {
             published(self.seen);
             return Ok(self.seen);
@@ -271,7 +274,7 @@ impl Transaction {
         })
     }
 
-    /// Adds to the log record. If that fails, the record is spoilt and the transaction cannot commit.
+    /// Adds to the log record. If that fails, the record is as it was.
     fn log(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         self.work();
         match (self.shared.log(), &mut self.work) {

@@ -61,10 +61,10 @@ impl Transaction {
         let indexed = locked.map_err(WriteError::Failed).and_then(|()| {
             table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)))
         });
-        self.conclude(table, Write::Version(id), indexed, |out| redo::put_update(table.id(), id, &row, out))
+        self.conclude(table, Write::Version(id), indexed, |out| redo::put_update(table.id(), &previous, &row, out))
     }
 
-    /// Deletes a row that [`Transaction::lock_row`] has locked in the strongest way. This works at the memory limit too.
+    /// Deletes a row that [`Transaction::lock_row`] has locked in the strongest way. It works at the memory limit too.
     pub fn delete(&mut self, table: &Table, id: RowId) -> Result<()> {
         check_writable(table, table.definition().columns.len())?;
         check_not_stream(table)?;
