@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use weir_plan::{Action, Table};
-use weir_storage::{LockMode, Locked, Record, RowId};
+use weir_storage::{LockMode, Locked, Record, RowId, RowLock, Wait};
 use weir_types::{Error, Result, Value};
 
 use super::{Node, Operator};
@@ -89,9 +89,9 @@ impl Code {
         let Value::Int(id) = frame.slots[self.row_id] else { return Ok(matches!(self.change, Change::None)) };
         let id = RowId(id as u64);
         let (transaction, table, snapshot) = frame.target(self.table.id)?;
-        let newest = match transaction.lock_row(table, snapshot, id)? {
-            Locked::Gone => return Ok(false),
-            Locked::Unchanged => None,
+        let newest = match transaction.lock_row(table, snapshot, id, RowLock::Update, Wait::Block)? {
+            Locked::Gone | Locked::Written | Locked::Busy => return Ok(false),
+            Locked::Unchanged(_) => None,
             Locked::Changed(record) => {
                 self.old.iter().for_each(|(position, slot)| frame.slots[*slot] = record.get(*position));
                 if !Predicate::all_hold(&self.recheck, frame)? {
