@@ -9,6 +9,7 @@ mod damage;
 mod ddl;
 mod fixture;
 mod format;
+mod index_builds;
 mod locks;
 mod model;
 mod simulated_disk;

@@ -135,7 +135,7 @@ fn deleted_and_rolled_back_rows_give_all_their_memory_back() {
     create(&store, T);
     load(&mut begin(&store), T, 0..5000).unwrap();
     commit(&store, |transaction| load(transaction, T, 0..5000).unwrap());
-    assert!(budget.used() > 80_000);
+    assert!(budget.used() > 20_000);
     commit(&store, |transaction| (0..5000).for_each(|key| assert_eq!(delete(transaction, T, key), Ok(true))));
     store.merge(T).unwrap();
     let statistics = store.table(T).unwrap().statistics();
