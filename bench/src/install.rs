@@ -4,6 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 
@@ -23,13 +24,18 @@ pub fn weir(options: &Options) -> Result<PathBuf> {
     if let Some(binary) = &options.weir {
         return existing(binary, "");
     }
+    static BUILT: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(binary) = BUILT.get() {
+        return Ok(binary.clone());
+    }
     if cfg!(debug_assertions) {
         eprintln!("This is an unoptimised build, so its figures mean little. Use `cargo run --release`.");
     }
     let mut build = Command::new(env::var_os("CARGO").unwrap_or_else(|| OsString::from("cargo")));
     build.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/..")).args(["build", "--workspace", "--bin", "weir"]);
     run(build.args((!cfg!(debug_assertions)).then_some("--release")), "name a weir binary with --weir")?;
-    Ok(env::current_exe()?.with_file_name("weir"))
+    let binary = env::current_exe()?.with_file_name("weir");
+    Ok(BUILT.get_or_init(|| binary).clone())
 }
 
 /// The folder that holds PostgreSQL's `bin`.

@@ -5,6 +5,7 @@
 
 mod answer;
 mod install;
+mod latencies;
 mod options;
 mod process;
 mod rounds;
@@ -21,6 +22,10 @@ fn main() -> Result<()> {
     match options.workload {
         Workload::SelectOnly => workload::pgbench::run(&options, Script::SelectOnly),
         Workload::Tpcb => workload::pgbench::run(&options, Script::Tpcb),
+        Workload::Stalls => workload::stalls::run(&options),
+        Workload::Footprint => workload::footprint::run(&options),
+        Workload::Soak => workload::soak::run(&options),
+        Workload::Scaling => workload::scaling::run(&options),
         Workload::Tpch => workload::tpch::run(&options),
         Workload::LiveView => workload::live_view::run(&options),
     }

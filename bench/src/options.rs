@@ -10,12 +10,21 @@ use clap::{Parser, ValueEnum, value_parser};
 #[derive(Parser)]
 pub struct Options {
     pub workload: Workload,
-    /// The size of the data [default: 10 for select-only and tpcb, 1 for tpch and live-view]
+    /// The size of the data [default: 10 for select-only, tpcb and stalls, else 1]
     #[arg(long, value_parser = positive)]
     pub scale: Option<f64>,
-    /// How long each side runs in a round, but for tpch, which runs each query three times
-    #[arg(long, default_value_t = 10, value_parser = value_parser!(u64).range(1..=86_400))]
-    pub seconds: u64,
+    /// How long each side runs in a round [default: 10], or the whole of soak [default: 600]
+    #[arg(long, value_parser = value_parser!(u64).range(1..=86_400))]
+    pub seconds: Option<u64>,
+    /// Connections of select-only, tpcb and stalls; each number of a list, such as 1,8,64, is measured in turn
+    #[arg(long, default_value = "8", value_delimiter = ',', value_parser = value_parser!(u32).range(1..=90))]
+    pub clients: Vec<u32>,
+    /// Whether soak holds a snapshot open; `both` runs two servers at once
+    #[arg(long, default_value = "both")]
+    pub snapshot: Snapshot,
+    /// Makes scaling load its keys out of order
+    #[arg(long)]
+    pub shuffled: bool,
     /// How often each side is measured
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(3..))]
     pub rounds: u32,
@@ -39,10 +48,31 @@ pub enum Workload {
     SelectOnly,
     /// pgbench's TPC-B transactions, against PostgreSQL
     Tpcb,
+    /// TPC-B's latency during checkpoints and merges, against the time between them and against PostgreSQL
+    Stalls,
+    /// The memory and disk that TPC-H's lineitem takes, against DuckDB's file
+    Footprint,
+    /// Memory, disk and speed under long updates of a fixed set of rows, late in the run against early
+    Soak,
+    /// Load time, restart time and memory, against the same on a table a tenth as large
+    Scaling,
     /// TPC-H queries, against DuckDB
     Tpch,
     /// A one-row change and a read of a live view, against the same on a table a tenth as large
     LiveView,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Snapshot {
+    Without,
+    With,
+    Both,
+}
+
+impl Options {
+    pub fn round_seconds(&self) -> u64 {
+        self.seconds.unwrap_or(10)
+    }
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {

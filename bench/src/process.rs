@@ -10,13 +10,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
-const STOP_TIMEOUT: Duration = Duration::from_secs(20);
-const POLL: Duration = Duration::from_millis(20);
+const STOP_TIMEOUT: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(1);
 
 /// A server in the background, which writes to a log.
 pub struct Daemon {
     child: Child,
     log: PathBuf,
+    is_stopped: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    Clean,
+    Kill,
 }
 
 /// A command with no inherited variables, so that no `PG*` or `WEIR_*` setting can change what is measured.
@@ -41,7 +48,7 @@ impl Daemon {
         let file = File::create(log)?;
         let child = command.stdout(file.try_clone()?).stderr(file).spawn();
         let child = child.with_context(|| format!("could not start {}", command.get_program().display()))?;
-        Ok(Daemon { child, log: log.to_owned() })
+        Ok(Daemon { child, log: log.to_owned(), is_stopped: false })
     }
 
     /// Waits until a line of the log holds `marker`, and gives the rest of that line.
@@ -57,21 +64,42 @@ impl Daemon {
             thread::sleep(POLL);
         }
     }
+
+    pub fn resident_bytes(&self) -> Result<u64> {
+        let kibibytes = match fs::read_to_string(format!("/proc/{}/status", self.child.id())) {
+            Ok(status) => status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or_default().to_owned(),
+            Err(_) => output(Command::new("ps").args(["-o", "rss=", "-p", &self.child.id().to_string()]))?,
+        };
+        Ok(kibibytes.trim_end_matches("kB").trim().parse::<u64>().context("the server has no resident size")? * 1024)
+    }
+
+    /// The server has ended when this returns. It fails if a clean stop was asked for and did not happen.
+    pub fn stop(&mut self, how: Stop) -> Result<()> {
+        self.is_stopped = true;
+        if how == Stop::Clean {
+            // An interrupt lets PostgreSQL free its shared memory. The standard library can only kill.
+            let _ = output(Command::new("sh").arg("-c").arg(format!("kill -INT {}", self.child.id())));
+            let start = Instant::now();
+            while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < STOP_TIMEOUT {
+                thread::sleep(POLL);
+            }
+        }
+        let status = self.child.kill().and_then(|()| self.child.wait())?;
+        ensure!(how == Stop::Kill || status.success(), "the server did not stop cleanly: {status}");
+        Ok(())
+    }
 }
 
 impl Drop for Daemon {
     fn drop(&mut self) {
+        if self.is_stopped {
+            return;
+        }
         // The log goes with its folder, so this is the last chance to tell why a server ended by itself.
         if let Ok(Some(status)) = self.child.try_wait() {
             eprintln!("a server ended with {status}:\n{}", fs::read_to_string(&self.log).unwrap_or_default());
             return;
         }
-        // An interrupt lets PostgreSQL free its shared memory. The standard library can only kill.
-        let _ = output(Command::new("sh").arg("-c").arg(format!("kill -INT {}", self.child.id())));
-        let start = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < STOP_TIMEOUT {
-            thread::sleep(POLL);
-        }
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        let _ = self.stop(Stop::Clean);
     }
 }

@@ -8,35 +8,45 @@ use anyhow::{Context, Result};
 pub enum Unit {
     TransactionsPerSecond,
     Milliseconds,
+    Megabytes,
 }
 
 pub struct Contest<'a> {
     pub title: &'a str,
-    /// The ratio is the first side's speed over the second's.
+    /// The ratio is the first side's speed or size over the second's.
     pub sides: [&'a str; 2],
     pub unit: Unit,
     pub rounds: u32,
+}
+
+/// The round, from 1, and the index of the side whose turn it is.
+pub fn turns(rounds: u32) -> impl Iterator<Item = (u32, usize)> {
+    (1..=rounds).flat_map(|round| if round % 2 == 1 { [0, 1] } else { [1, 0] }.map(|side| (round, side)))
 }
 
 impl Contest<'_> {
     /// Calls `measure` with the index of each side in each round, and gives the line that reports the outcome.
     pub fn run(&self, mut measure: impl FnMut(usize) -> Result<f64>) -> Result<String> {
         let mut figures = [Vec::new(), Vec::new()];
-        for round in 1..=self.rounds {
-            for side in if round % 2 == 1 { [0, 1] } else { [1, 0] } {
-                let label = format!("{}, round {round}, {}", self.title, self.sides[side]);
-                let figure = measure(side).with_context(|| label.clone())?;
-                eprintln!("{label}: {} {}", rounded(figure), self.unit.name());
-                figures[side].push(figure);
-            }
+        for (round, side) in turns(self.rounds) {
+            let label = format!("{}, round {round}, {}", self.title, self.sides[side]);
+            let figure = measure(side).with_context(|| label.clone())?;
+            eprintln!("{label}: {} {}", rounded(figure), self.unit.name());
+            figures[side].push(figure);
         }
+        Ok(self.report(figures))
+    }
+
+    /// The line for each side's figures, one from each round.
+    pub fn report(&self, mut figures: [Vec<f64>; 2]) -> String {
         figures.iter_mut().for_each(|figures| figures.sort_by(f64::total_cmp));
         let [first, second] = [0, 1].map(|side| self.summary(self.sides[side], &figures[side]));
-        let ratio = match self.unit {
-            Unit::TransactionsPerSecond => median(&figures[0]) / median(&figures[1]),
-            Unit::Milliseconds => median(&figures[1]) / median(&figures[0]),
+        let (quality, ratio) = match self.unit {
+            Unit::TransactionsPerSecond => ("speed", median(&figures[0]) / median(&figures[1])),
+            Unit::Milliseconds => ("speed", median(&figures[1]) / median(&figures[0])),
+            Unit::Megabytes => ("size", median(&figures[0]) / median(&figures[1])),
         };
-        Ok(format!("{}: {first}, {second}, speed ratio {ratio:.2}", self.title))
+        format!("{}: {first}, {second}, {quality} ratio {ratio:.2}", self.title)
     }
 
     fn summary(&self, side: &str, sorted: &[f64]) -> String {
@@ -50,16 +60,22 @@ impl Unit {
         match self {
             Unit::TransactionsPerSecond => "tx/s",
             Unit::Milliseconds => "ms",
+            Unit::Megabytes => "MB",
         }
     }
 }
 
 /// To three significant digits, but with every digit before the point and at most three after it.
-fn rounded(figure: f64) -> String {
+pub fn rounded(figure: f64) -> String {
     format!("{figure:.0$}", (2.0 - figure.log10().floor()).clamp(0.0, 3.0) as usize)
 }
 
-fn median(sorted: &[f64]) -> f64 {
+/// Of a million bytes.
+pub fn megabytes(bytes: u64) -> f64 {
+    bytes as f64 / 1e6
+}
+
+pub fn median(sorted: &[f64]) -> f64 {
     (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
 }
 

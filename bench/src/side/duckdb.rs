@@ -1,7 +1,7 @@
-//! DuckDB in memory, inside a Python process that runs `duckdb_driver.py`.
+//! DuckDB, in memory unless told otherwise, inside a Python process that runs `duckdb_driver.py`.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::time::Duration;
 
@@ -15,8 +15,8 @@ pub struct DuckDb {
     child: Child,
     statements: ChildStdin,
     replies: Lines<BufReader<ChildStdout>>,
-    /// Where it would spill.
-    _folder: TempDir,
+    /// Where it runs, and would spill.
+    folder: TempDir,
 }
 
 impl DuckDb {
@@ -27,7 +27,18 @@ impl DuckDb {
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.with_context(|| format!("could not start {}", python.display()))?;
         let (statements, replies) = child.stdin.take().zip(child.stdout.take()).context("Python has no pipes")?;
-        Ok(DuckDb { child, statements, replies: BufReader::new(replies).lines(), _folder: folder })
+        Ok(DuckDb { child, statements, replies: BufReader::new(replies).lines(), folder })
+    }
+
+    /// Puts the tables that are created from now on in a file, and gives that.
+    pub fn use_file(&mut self) -> Result<PathBuf> {
+        self.run("ATTACH 'stored.duckdb' AS stored")?;
+        self.run("USE stored")?;
+        Ok(self.folder.path().join("stored.duckdb"))
+    }
+
+    pub fn name(&mut self) -> Result<String> {
+        Ok(self.run("SELECT 'DuckDB ' || ltrim(version(), 'v')")?.1.concat().concat())
     }
 
     /// The rows of a statement, and how long DuckDB took to give them.

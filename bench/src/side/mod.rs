@@ -6,4 +6,4 @@ mod server;
 mod weir;
 
 pub use duckdb::DuckDb;
-pub use server::Server;
+pub use server::{Server, copy_in};

@@ -57,7 +57,7 @@ impl Server {
         let version = daemon.wait_for("starting PostgreSQL ")?;
         daemon.wait_for("ready to accept connections")?;
         let name = format!("PostgreSQL {}", version.split(' ').next().unwrap_or_default());
-        Ok(Server { name, port, database: "postgres", password, _running: (daemon, folder) })
+        Ok(Server { name, port, database: "postgres", password, daemon, folder })
     }
 }
 

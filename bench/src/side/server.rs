@@ -1,7 +1,8 @@
 //! A server that speaks PostgreSQL's protocol on loopback, with a temporary folder and a password of its own.
 
-use std::fs::File;
-use std::io::Read;
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -20,8 +21,10 @@ pub struct Server {
     pub(super) port: u16,
     pub(super) database: &'static str,
     pub(super) password: String,
-    /// In this order, so that the server ends before its folder goes.
-    pub(super) _running: (Daemon, TempDir),
+    /// Before the folder, so that the server ends before that goes.
+    pub(super) daemon: Daemon,
+    /// Holds `data` and `log`.
+    pub(super) folder: TempDir,
 }
 
 impl Server {
@@ -43,6 +46,25 @@ impl Server {
         command.env("PGSSLMODE", "disable").env("PGGSSENCMODE", "disable");
         command
     }
+
+    /// Of its first process, which for Weir is the only one.
+    pub fn resident_bytes(&self) -> Result<u64> {
+        self.daemon.resident_bytes()
+    }
+
+    /// What the disk has given to the files at the top of its data folder, which for Weir are all.
+    pub fn disk_bytes(&self) -> Result<u64> {
+        // A file may go between the listing and the look at it.
+        let files = fs::read_dir(self.folder.path().join("data"))?.filter_map(|file| file.ok()?.metadata().ok());
+        Ok(files.map(|file| file.blocks() * 512).sum())
+    }
+}
+
+/// Sends a file to a `COPY ... FROM STDIN`, and gives the number of rows.
+pub fn copy_in(client: &mut Client, statement: &str, file: &Path) -> Result<u64> {
+    let mut copy = client.copy_in(statement)?;
+    io::copy(&mut BufReader::with_capacity(1 << 16, File::open(file)?), &mut copy)?;
+    Ok(copy.finish()?)
 }
 
 pub(super) fn new_password() -> Result<String> {

@@ -1,23 +1,38 @@
 //! Starts `weir serve`, with its default settings.
 
+use std::path::Path;
+use std::time::Instant;
+
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::server::{HOST, Server, new_password};
 use crate::install;
 use crate::options::Options;
-use crate::process::{Daemon, isolated};
+use crate::process::{Daemon, Stop, isolated};
 
 impl Server {
     pub fn weir(options: &Options) -> Result<Server> {
-        let mut serve = isolated(install::weir(options)?);
         let (folder, password) = (TempDir::with_prefix("weir-bench-")?, new_password()?);
-        serve.env("WEIR_PASSWORD", &password).arg("serve").arg("--data").arg(folder.path().join("data"));
-        serve.args(["--listen", &format!("{HOST}:0"), "--http", "off", "--threads", &options.threads.to_string()]);
-        let mut daemon = Daemon::start(&mut serve, &folder.path().join("log"))?;
-        let address = daemon.wait_for(&format!("@{HOST}:"))?;
-        let port = address.split('/').next().and_then(|port| port.parse().ok());
-        let port = port.with_context(|| format!("Weir's log names no port in \"{address}\""))?;
-        Ok(Server { name: "Weir".into(), port, database: "weir", password, _running: (daemon, folder) })
+        let (daemon, port) = serve(&install::weir(options)?, options, folder.path(), &password)?;
+        Ok(Server { name: "Weir".into(), port, database: "weir", password, daemon, folder })
     }
+
+    /// Stops Weir and starts it again on the same data. Gives the moment at which the new process was started.
+    pub fn restart_weir(&mut self, options: &Options, how: Stop) -> Result<Instant> {
+        self.daemon.stop(how)?;
+        let (binary, start) = (install::weir(options)?, Instant::now());
+        (self.daemon, self.port) = serve(&binary, options, self.folder.path(), &self.password)?;
+        Ok(start)
+    }
+}
+
+fn serve(binary: &Path, options: &Options, folder: &Path, password: &str) -> Result<(Daemon, u16)> {
+    let mut serve = isolated(binary);
+    serve.env("WEIR_PASSWORD", password).arg("serve").arg("--data").arg(folder.join("data"));
+    serve.args(["--listen", &format!("{HOST}:0"), "--http", "off", "--threads", &options.threads.to_string()]);
+    let mut daemon = Daemon::start(&mut serve, &folder.join("log"))?;
+    let address = daemon.wait_for(&format!("@{HOST}:"))?;
+    let port = address.split('/').next().and_then(|port| port.parse().ok());
+    Ok((daemon, port.with_context(|| format!("Weir's log names no port in \"{address}\""))?))
 }

@@ -46,7 +46,7 @@ pub fn run(options: &Options) -> Result<()> {
     let sides = shops.each_ref().map(|shop| format!("{} rows", shop.rows));
     let sides = sides.each_ref().map(String::as_str);
     let contest = Contest { title: "live-view", sides, unit: Unit::Milliseconds, rounds: options.rounds };
-    println!("{}", contest.run(|side| shops[side].measure(Duration::from_secs(options.seconds)))?);
+    println!("{}", contest.run(|side| shops[side].measure(Duration::from_secs(options.round_seconds())))?);
     Ok(())
 }
 

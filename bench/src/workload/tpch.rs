@@ -1,7 +1,5 @@
 //! TPC-H queries, on Weir and on DuckDB. To add a query, add a line to `QUERIES`.
 
-use std::fs::File;
-use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -12,7 +10,7 @@ use tpchgen::q_and_a::queries::{Q1, Q3, Q6};
 use super::tpch_data::{TABLES, Table};
 use crate::options::Options;
 use crate::rounds::{Contest, Unit};
-use crate::side::{DuckDb, Server};
+use crate::side::{DuckDb, Server, copy_in};
 use crate::{answer, install};
 
 struct Query {
@@ -39,7 +37,7 @@ pub fn run(options: &Options) -> Result<()> {
     let server = Server::weir(options)?;
     let (mut weir, mut duckdb) = (server.connect()?, DuckDb::start(&python)?);
     duckdb.run(&format!("SET threads = {}", options.threads))?;
-    let peer = duckdb.run("SELECT 'DuckDB ' || ltrim(version(), 'v')")?.1.concat().concat();
+    let peer = duckdb.name()?;
     for (table, file) in &files {
         load(table, file, &mut weir, &mut duckdb).with_context(|| format!("loading {}", table.name))?;
     }
@@ -87,13 +85,11 @@ impl Query {
     }
 }
 
-fn load(table: &Table, file: &Path, weir: &mut Client, duckdb: &mut DuckDb) -> Result<()> {
+pub(super) fn load(table: &Table, file: &Path, weir: &mut Client, duckdb: &mut DuckDb) -> Result<()> {
     let (name, options) = (table.name, "(FORMAT csv, DELIMITER '|', HEADER false)");
     weir.batch_execute(&table.create_statement())?;
     let start = Instant::now();
-    let mut copy = weir.copy_in(&format!("COPY {name} FROM STDIN {options}"))?;
-    io::copy(&mut io::BufReader::with_capacity(1 << 16, File::open(file)?), &mut copy)?;
-    let (rows, ours) = (copy.finish()?, start.elapsed());
+    let (rows, ours) = (copy_in(weir, &format!("COPY {name} FROM STDIN {options}"), file)?, start.elapsed());
     weir.batch_execute(&format!("VACUUM ANALYZE {name}"))?;
 
     duckdb.run(&table.create_statement())?;
