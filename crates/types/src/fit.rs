@@ -60,7 +60,7 @@ impl Type {
 }
 
 /// Adds blanks up to `length` characters.
-pub(crate) fn pad(mut text: Text, length: usize) -> Text {
+pub fn pad(mut text: Text, length: usize) -> Text {
     const BLANKS: &str = "                                                                ";
     let mut missing = length.saturating_sub(text.chars().count());
     while missing > 0 {

@@ -13,6 +13,7 @@ use arrow_schema::{DataType, TimeUnit};
 pub use builder::ColumnBuilder;
 pub use reader::ColumnReader;
 
+pub use crate::fit::pad;
 use crate::{Digits, Type};
 
 pub fn data_type(ty: Type) -> DataType {
