@@ -165,6 +165,20 @@ impl Encoded {
         }
     }
 
+    /// The least and the greatest value in SQL's order, unless all are null.
+    pub fn extremes(&self) -> Option<(Value, Value)> {
+        let rows = (0..self.len).filter(|row| !self.is_null(*row));
+        match &self.values {
+            _ if self.is_all_null() => None,
+            Values::Numbers(numbers) if !matches!(self.ty, Type::Float4 | Type::Float8) => {
+                let (least, greatest) = numbers.extremes(self.len);
+                Some((fixed::value(least, self.ty), fixed::value(greatest, self.ty)))
+            }
+            Values::Dictionary(dictionary) => extremes(dictionary.values()),
+            _ => extremes(rows.map(|row| self.get(row))),
+        }
+    }
+
     /// The selected rows as an Arrow array. No others are expanded.
     pub fn select(&self, selection: &Selection<'_>) -> Result<ArrayRef> {
         let Selection { rows, picks } = selection;
@@ -310,6 +324,15 @@ impl Nulls {
             _ => Nulls::Some(validity.collect()),
         }
     }
+}
+
+fn extremes(mut values: impl Iterator<Item = Value>) -> Option<(Value, Value)> {
+    let first = values.next()?;
+    Some(values.fold((first.clone(), first), |(least, greatest), value| match () {
+        () if value < least => (value, greatest),
+        () if value > greatest => (least, value),
+        () => (least, greatest),
+    }))
 }
 
 fn is_wide(ty: Type) -> bool {

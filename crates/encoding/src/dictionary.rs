@@ -66,6 +66,11 @@ impl Dictionary {
         &self.entries
     }
 
+    /// The entries as values.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        (0..self.entries.len()).map(|code| self.reader.get(code))
+    }
+
     pub fn name(&self) -> &'static str {
         if self.entries.len() == 1 { "constant" } else { "dictionary" }
     }

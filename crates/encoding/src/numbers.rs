@@ -135,6 +135,15 @@ impl Numbers {
         }
     }
 
+    /// The least and the greatest of its `len` rows.
+    pub fn extremes(&self, len: usize) -> (i64, i64) {
+        match self {
+            Numbers::Packed { base, offsets } if offsets.width() == 0 => (*base, *base),
+            Numbers::Dictionary { entries, .. } => extremes(entries.iter().copied()),
+            _ => extremes(self.unpack(0..len, |value| value).into_iter()),
+        }
+    }
+
     #[inline]
     pub fn select<T: Copy>(&self, selection: &Selection<'_>, cast: impl Fn(i64) -> T) -> Vec<T> {
         let Selection { rows, picks } = selection;

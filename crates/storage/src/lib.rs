@@ -35,7 +35,7 @@ mod transaction;
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{Duplicate, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyRange, WriteError};
-pub use rows::{Bounds, Part, Record, Row, Scan};
+pub use rows::{Bounds, Part, Record, Row, Scan, Slice};
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use store::{FailureHandler, Options, Store};
 pub use table::{ColumnStatistics, HIDDEN_COLUMNS, Statistics, Table, TableDefinition, TableKind};

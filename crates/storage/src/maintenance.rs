@@ -19,6 +19,8 @@ const RETENTION_EVERY: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 /// Retention gives way to DDL rather than keep merges waiting.
 const LOCK_PATIENCE: Duration = Duration::from_millis(100);
+/// Groups that are written evenly come due together, and their merges are spread over rounds by this much each.
+const RIPE_WORK: Duration = Duration::from_millis(8);
 /// How long each round may spend on groups with few changes.
 const QUIET_WORK: Duration = Duration::from_millis(5);
 /// The most rows that one transaction expires.
@@ -46,7 +48,12 @@ impl Background {
             }
             let start = Instant::now();
             merge_due(shared, |urgency| {
-                interrupt.check().is_ok() && (urgency == Urgency::Full || start.elapsed() < QUIET_WORK)
+                let allowance = match urgency {
+                    Urgency::Full => Duration::MAX,
+                    Urgency::Ripe => RIPE_WORK,
+                    Urgency::Quiet => QUIET_WORK,
+                };
+                interrupt.check().is_ok() && start.elapsed() < allowance
             })
         })?;
         if shared.files.is_none() {
@@ -104,10 +111,12 @@ impl Drop for Background {
 
 /// Counts one round for every group, and merges those that are due and `wanted`.
 pub(crate) fn merge_due(shared: &Shared, wanted: impl Fn(Urgency) -> bool) -> Result<()> {
+    let horizon = shared.timeline.horizon();
     for table in shared.all_tables() {
         let rows = table.stored();
         // The build of an index holds this for long, and other tables should not wait for it.
         for group in rows.groups().iter().filter(|_| !rows.upkeep.is_locked() || table.feed().is_some()) {
+            rows.forget_pasts(group, &horizon);
             if group.due(&rows.shape).is_some_and(&wanted) {
                 rows.merge(group, &shared.timeline)?;
             }

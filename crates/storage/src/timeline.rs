@@ -181,6 +181,11 @@ impl Horizon {
         self.pins.first().copied().unwrap_or(self.floor)
     }
 
+    /// The registered positions below the floor, ascending.
+    pub fn pins(&self) -> &[Position] {
+        &self.pins
+    }
+
     /// Whether anyone may read at `from`, or after it and before `until`.
     pub fn reads_within(&self, from: Position, until: Position) -> bool {
         until > self.floor

@@ -29,6 +29,8 @@ fn check(rng: &mut Rng, encoded: &Encoded, values: &[Value]) {
     assert_eq!(encoded.rows(), values.len());
     assert_eq!(encoded.null_count(), values.iter().filter(|value| value.is_null()).count());
     assert!(values.iter().enumerate().all(|(row, value)| encoded.get(row).identical(value)), "{what}");
+    let present = || values.iter().filter(|value| !value.is_null()).cloned();
+    assert_eq!(encoded.extremes(), present().min().zip(present().max()), "{what}");
     for share in [1.0, 0.5, 0.02] {
         let rows = some_rows(rng, values.len());
         let picks: Vec<u32> = (0..rows.len() as u32).filter(|_| rng.f64() < share).collect();

@@ -1,4 +1,4 @@
-//! A group's base: immutable columns, holding only live rows, in slot order.
+//! A group's base: immutable, compressed columns, holding only live rows, in slot order.
 //!
 //! A merge leaves deleted rows out and lists the slots that remain. So rows keep their ids, deleted rows cost nothing
 //! once merged, and a scan needs no mask.
@@ -6,7 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use weir_types::{Error, Result, Value};
+use weir_types::{Error, Reservation, Result, Value};
 
 use super::{Column, Shape, Stamp};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS};
@@ -18,6 +18,8 @@ pub(crate) struct Base {
     slots: Option<Arc<[u16]>>,
     columns: Vec<Arc<Column>>,
     load: Option<Load>,
+    /// For the slots. Columns are shared, and pay for themselves.
+    memory: Reservation,
 }
 
 /// How a base came from a bulk load. Any other base is visible to every snapshot that can reach it.
@@ -32,7 +34,9 @@ struct Load {
 impl Base {
     pub fn new(shape: &Arc<Shape>, len: usize, slots: Option<Arc<[u16]>>, columns: Vec<Arc<Column>>) -> Base {
         let slots = slots.filter(|slots| slots.last().is_some_and(|last| usize::from(*last) + 1 != len));
-        Base { shape: shape.clone(), len, slots, columns, load: None }
+        let mut memory = shape.budget.reservation();
+        memory.resize(slots.as_deref().map_or(0, size_of_val));
+        Base { shape: shape.clone(), len, slots, columns, load: None, memory }
     }
 
     /// `arrays` are the leading columns of `shape`.
@@ -51,7 +55,7 @@ impl Base {
     /// The same rows with other columns. Not for a stream.
     pub fn with_columns(&self, shape: &Arc<Shape>, columns: Vec<Arc<Column>>) -> Base {
         let load = self.stamp().map(|stamp| Load { stamp: stamp.clone(), ordinal: 0, hidden: OnceLock::new() });
-        Base { shape: shape.clone(), len: self.len, slots: self.slots.clone(), columns, load }
+        Base { load, ..Base::new(shape, self.len, self.slots.clone(), columns) }
     }
 
     pub fn shape(&self) -> &Arc<Shape> {
@@ -92,6 +96,11 @@ impl Base {
         }
     }
 
+    /// How many rows lie in earlier slots.
+    pub fn rows_before(&self, slot: u16) -> usize {
+        self.slots.as_ref().map_or(self.len.min(slot.into()), |slots| slots.partition_point(|held| *held < slot))
+    }
+
     #[inline]
     pub fn column(&self, column: usize) -> &Arc<Column> {
         match &self.load {
@@ -111,7 +120,7 @@ impl Base {
     }
 
     pub fn bytes(&self) -> usize {
-        self.columns().map(|column| column.bytes()).sum()
+        self.memory.bytes() + self.columns().map(|column| column.bytes()).sum::<usize>()
     }
 
     fn hidden<'a>(&self, load: &'a Load) -> &'a [Arc<Column>; 4] {

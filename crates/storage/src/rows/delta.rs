@@ -70,9 +70,24 @@ impl Delta {
         self.pages.iter().enumerate().flat_map(|(number, page)| occupied(number, page.occupied).zip(&page.slots))
     }
 
-    pub fn retain(&mut self, mut keep: impl FnMut(u16, &mut Slot) -> bool) {
-        for (number, page) in self.pages.iter_mut().enumerate() {
-            let mut numbers = occupied(number, page.occupied);
+    pub fn retain(&mut self, keep: impl FnMut(u16, &mut Slot) -> bool) {
+        self.retain_from(0, usize::MAX, keep);
+    }
+
+    /// Starts at the page `first`, and stops after the page that brings it to `most` slots. Gives the page to go on
+    /// at, unless it has reached the end.
+    pub fn retain_from(
+        &mut self,
+        first: usize,
+        most: usize,
+        mut keep: impl FnMut(u16, &mut Slot) -> bool,
+    ) -> Option<usize> {
+        let mut visited = 0;
+        for (number, page) in self.pages.iter_mut().enumerate().skip(first) {
+            if visited >= most {
+                return Some(number);
+            }
+            let (mut numbers, before) = (occupied(number, page.occupied), page.slots.len());
             page.slots.retain_mut(|entry| {
                 let slot = numbers.next().unwrap_or_default();
                 let kept = keep(slot, entry);
@@ -80,11 +95,13 @@ impl Delta {
                 kept
             });
             page.slots.shrink_to(2 * page.slots.len());
+            visited += before;
+            self.len -= before - page.slots.len();
         }
-        self.len = self.pages.iter().map(|page| page.slots.len()).sum();
         if self.len == 0 {
             self.pages = Vec::new();
         }
+        None
     }
 }
 

@@ -12,6 +12,7 @@ use weir_types::{Reservation, Result};
 
 use super::delta::{Delta, Slot};
 use super::merge::Pace;
+use super::past::Past;
 use super::{Base, Record, Shape, Stamp, Version, Writer};
 use crate::checkpoint::Saved;
 use crate::timeline::{Sight, Timeline};
@@ -37,6 +38,8 @@ pub(crate) struct GroupState {
     pub(super) next_slot: usize,
     /// The newest commit that a merge has folded into the base.
     pub(super) folded: Position,
+    /// For the snapshots from before that, ascending.
+    pub(super) pasts: Vec<Past>,
     /// Rounds of maintenance since the last write.
     pub(super) quiet: AtomicU32,
     pub(super) memory: Reservation,
@@ -58,6 +61,7 @@ impl Group {
             delta: Delta::default(),
             next_slot,
             folded: Position::default(),
+            pasts: Vec::new(),
             quiet: AtomicU32::new(0),
             memory: shape.budget.reservation(),
         };
@@ -70,7 +74,9 @@ impl GroupState {
         let sight = self.shape.restrict(sight);
         match self.delta.get(slot).and_then(|entry| entry.visible(sight)) {
             Some(version) => Some(Record::of_row(self.id(slot), self.shape.settled(version)?)),
-            None => self.visible_base(sight).and_then(|_| self.in_base(slot)),
+            None => {
+                self.visible_base(sight).and_then(|base| Some(Record::of_base(self.number, base, base.find(slot)?)))
+            }
         }
     }
 
@@ -90,20 +96,24 @@ impl GroupState {
         }
     }
 
-    /// `None` if a merge has folded the last write, which every snapshot therefore sees.
+    /// `None` if every snapshot sees the last write. If a merge has folded it, its stamp is a stand-in that is seen by
+    /// the same snapshots.
     pub fn newest_stamp(&self, slot: u16) -> Option<&Stamp> {
-        self.versions(slot).last().map(|version| &version.stamp).or_else(|| self.base.as_ref()?.stamp())
+        let folded = || self.pasts.iter().rfind(|past| past.is_written(slot)).map(|past| &past.later);
+        self.versions(slot).last().map(|version| &version.stamp).or_else(folded).or_else(|| self.base.as_ref()?.stamp())
     }
 
     /// Every version of the row that is still kept, newest first, each with its stamp. `None` is a deletion.
     pub fn history(&self, slot: u16) -> impl Iterator<Item = (Option<&Stamp>, Option<Record>)> {
         let versions = self.versions(slot).iter().rev();
-        let base = self.base.iter().map(move |base| (base.stamp(), self.in_base(slot)));
-        versions.map(move |version| (Some(&version.stamp), self.record(slot, version))).chain(base)
+        let base = std::iter::once_with(move || (self.base.as_ref().and_then(|base| base.stamp()), self.in_base(slot)));
+        let pasts = self.pasts.iter().rev().map(move |past| (None, past.record(self.number, slot)));
+        versions.map(move |version| (Some(&version.stamp), self.record(slot, version))).chain(base).chain(pasts)
     }
 
     /// Visits every kept version of every row, saying whether it is the row's newest.
     pub fn each_version(&self, mut visit: impl FnMut(&Record, bool) -> Result<()>) -> Result<()> {
+        self.pasts.iter().flat_map(|past| past.outdated(self.number)).try_for_each(|record| visit(&record, false))?;
         if let Some(base) = &self.base {
             let mut record = None;
             for row in 0..base.len() {
@@ -170,15 +180,26 @@ impl GroupState {
     }
 
     pub fn bytes(&self) -> usize {
-        self.memory.bytes() + self.base.as_ref().map_or(0, |base| base.bytes())
+        let pasts: usize = self.pasts.iter().map(|past| past.bytes(self.base.as_ref())).sum();
+        self.memory.bytes() + pasts + self.base.as_ref().map_or(0, |base| base.bytes())
     }
 
+    /// What stands in for the base, if a merge has gone past `sight`.
+    #[inline]
+    pub(super) fn past(&self, sight: Sight) -> Option<&Past> {
+        self.pasts.iter().find(|past| sight.position <= past.position)
+    }
+
+    #[inline]
     pub(super) fn visible_base(&self, sight: Sight) -> Option<&Arc<Base>> {
-        self.base.as_ref().filter(|base| base.stamp().is_none_or(|stamp| stamp.is_seen(sight)))
+        self.past(sight)
+            .map_or(&self.base, |past| &past.base)
+            .as_ref()
+            .filter(|base| base.stamp().is_none_or(|stamp| stamp.is_seen(sight)))
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        self.next_slot == GROUP_ROWS && self.base.is_none() && self.delta.len() == 0
+        self.next_slot == GROUP_ROWS && self.base.is_none() && self.delta.len() == 0 && self.pasts.is_empty()
     }
 
     pub(super) fn id(&self, slot: u16) -> RowId {

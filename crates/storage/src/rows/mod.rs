@@ -9,9 +9,11 @@ mod delta;
 mod group;
 mod merge;
 mod part;
+mod past;
 mod record;
 mod reshape;
 mod scan;
+mod slice;
 mod stamp;
 
 use std::ops::Deref;
@@ -31,7 +33,7 @@ pub(crate) use self::{
     merge::Urgency,
     stamp::{BatchHeader, Stamp, Writer},
 };
-pub use self::{column::Bounds, part::Part, record::Record, record::Row, scan::Scan};
+pub use self::{column::Bounds, part::Part, record::Record, record::Row, scan::Scan, slice::Slice};
 use crate::index::Index;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS, RowId, TableId};

@@ -2,13 +2,10 @@
 //!
 //! Scans, merges and checkpoints all read groups this way. A column that no patch changes is handed on as it is.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
-use arrow_select::interleave::interleave;
-use weir_types::arrow::ColumnBuilder;
-use weir_types::{Error, Result, Value};
+use weir_types::{Result, Value};
 
 use super::{Base, Bounds, Column, Group, Row, Scan, Shape};
 use crate::Position;
@@ -18,7 +15,7 @@ use crate::timeline::Sight;
 /// parallel, and need no snapshot to stay alive.
 #[derive(Clone)]
 pub struct Part {
-    shape: Arc<Shape>,
+    pub(super) shape: Arc<Shape>,
     pub(super) group: u32,
     pub(super) base: Option<Arc<Base>>,
     /// Ascending by slot.
@@ -45,12 +42,9 @@ pub(super) enum Place {
 /// A walk over the visible rows of a part, in slot order.
 #[derive(Default)]
 pub(super) struct Walk {
-    row: usize,
-    patch: usize,
+    pub row: usize,
+    pub patch: usize,
 }
-
-/// For each visible row, its array (0 for the base, 1 for the patches) and its row there. Shared by all columns.
-type Weave = OnceCell<Vec<(usize, usize)>>;
 
 impl Group {
     pub fn part(&self, sight: Sight) -> Part {
@@ -58,7 +52,7 @@ impl Group {
         let sight = state.shape.restrict(sight);
         let base = state.visible_base(sight).cloned();
         let loaded = base.as_ref().and_then(|base| base.stamp()).map(|stamp| stamp.position());
-        let mut changed = state.folded.max(loaded.unwrap_or_default());
+        let mut changed = state.past(sight).map_or(state.folded, |past| past.changed).max(loaded.unwrap_or_default());
         let mut rows = base.as_ref().map_or(0, |base| base.len());
         let mut patches = Vec::new();
         for (slot, version) in state.delta.iter().filter_map(|(slot, entry)| Some((slot, entry.visible(sight)?))) {
@@ -85,14 +79,18 @@ impl Part {
         bounds
     }
 
-    /// The visible rows of each of `columns`, in the forms of [`weir_types::arrow`]. Only a changed column is copied.
+    /// The visible rows of each of `columns`, in the forms of [`weir_types::arrow`]. A scan does better with
+    /// [`Part::slices`].
     pub fn read(&self, columns: &[usize]) -> Result<Vec<ArrayRef>> {
-        let weave = Weave::new();
-        let read = |column: &usize| match self.unchanged(*column) {
-            Some(column) => Ok(column.array()),
-            None => self.patched(*column, &weave),
-        };
-        columns.iter().map(read).collect()
+        let whole = self.whole();
+        columns.iter().map(|column| whole.read(*column, None)).collect()
+    }
+
+    /// The distinct strings of a column of the base, if it holds them by dictionary. See [`Slice::among`].
+    ///
+    /// [`Slice::among`]: super::Slice::among
+    pub fn dictionary(&self, column: usize) -> Option<&ArrayRef> {
+        self.base.as_ref()?.column(column).encoded().dictionary()
     }
 
     pub fn scan(&self) -> Scan {
@@ -108,10 +106,18 @@ impl Part {
         if self.rows == 0 {
             return Ok(None);
         }
-        let weave = Weave::new();
-        let fold = |(column, ty): (usize, &_)| match self.unchanged(column) {
-            Some(column) => Ok(column.clone()),
-            None => Column::new(*ty, self.patched(column, &weave)?, &self.shape.budget),
+        let (whole, budget) = (self.whole(), &self.shape.budget);
+        let is_append = self.is_append();
+        let fold = |(column, ty): (usize, &_)| {
+            if let Some(held) = self.base.as_ref().map(|base| base.column(column)) {
+                if whole.unchanged(column).is_some() {
+                    return Ok(held.clone());
+                }
+                if is_append && let Some(longer) = held.encoded().appended(&whole.added(column))? {
+                    return Ok(Column::of(longer, budget));
+                }
+            }
+            Column::new(*ty, whole.patched(column, None)?, budget)
         };
         let columns = self.shape.types.iter().enumerate().map(fold).collect::<Result<_>>()?;
         let slots = match &self.base {
@@ -119,6 +125,11 @@ impl Part {
             _ => Some(self.places().map(|(slot, _)| slot).collect()),
         };
         Ok(Some(Base::new(&self.shape, self.rows, slots, columns)))
+    }
+
+    /// Like [`Part::fold`], but the very same base if nothing has changed.
+    pub(super) fn merged(&self) -> Result<Option<Arc<Base>>> {
+        if self.patches.is_empty() { Ok(self.base.clone()) } else { Ok(self.fold()?.map(Arc::new)) }
     }
 
     /// The value in `column` of some row, picked by a number below [`Part::rows`]. For estimates: it may be deleted.
@@ -129,31 +140,9 @@ impl Part {
         }
     }
 
-    fn unchanged(&self, column: usize) -> Option<&Arc<Column>> {
-        let held = self.base.as_ref()?.column(column);
-        let keeps = |patch: &Patch| match (patch.replaces, &patch.row) {
-            (Some(old), Some(row)) => held.get(old).identical(&row[column]),
-            _ => false,
-        };
-        self.patches.iter().all(keeps).then_some(held)
-    }
-
-    fn patched(&self, column: usize, weave: &Weave) -> Result<ArrayRef> {
-        let mut builder = ColumnBuilder::new(self.shape.types[column], self.patches.len());
-        self.patch_rows().for_each(|row| builder.push(&row[column]));
-        let patches = builder.finish();
-        let Some(base) = &self.base else { return Ok(patches) };
-        let woven = interleave(&[&base.column(column).array(), &patches], weave.get_or_init(|| self.weave()));
-        woven.map_err(|cause| Error::internal(format!("could not patch a column: {cause}")))
-    }
-
-    fn weave(&self) -> Vec<(usize, usize)> {
-        let (mut weave, mut patched) = (Vec::with_capacity(self.rows), 0..);
-        weave.extend(self.places().map(|(_, place)| match place {
-            Place::Base(row) => (0, row),
-            Place::Patch(_) => (1, patched.next().unwrap_or_default()),
-        }));
-        weave
+    /// Whether all its patches are new rows that come after the base's.
+    fn is_append(&self) -> bool {
+        self.base.as_ref().zip(self.patches.first()).is_some_and(|(base, first)| first.slot > base.slot(base.len() - 1))
     }
 
     fn places(&self) -> impl Iterator<Item = (u16, Place)> {

@@ -70,7 +70,7 @@ impl Rows {
 impl GroupState {
     fn reshape(&mut self, shape: &Arc<Shape>) {
         self.shape = shape.clone();
-        for base in self.base.iter_mut() {
+        for base in self.base.iter_mut().chain(self.pasts.iter_mut().flat_map(|past| &mut past.base)) {
             let column = |at| if at < base.width() { base.column(at).clone() } else { shape.filled(at, base.len()) };
             *base = Arc::new(base.with_columns(shape, (0..shape.declared).map(column).collect()));
         }
@@ -93,7 +93,7 @@ impl GroupState {
 impl Base {
     /// Whether it still has values in a column that `committed` has dropped.
     pub(super) fn has_dropped_values(&self, committed: &Shape) -> bool {
-        (0..committed.declared).any(|at| committed.is_dropped(at) && !self.column(at).is_all_null())
+        (0..committed.declared).any(|at| committed.is_dropped(at) && !self.column(at).encoded().is_all_null())
     }
 
     pub(super) fn without_dropped_values(self: Arc<Base>, committed: &Shape) -> Arc<Base> {

@@ -60,7 +60,7 @@ impl Table {
             statistics.groups += 1;
             for column in state.base().into_iter().flat_map(|base| base.columns()) {
                 statistics.compressed_bytes += column.bytes() as u64;
-                statistics.uncompressed_bytes += column.plain_bytes() as u64;
+                statistics.uncompressed_bytes += column.encoded().plain_bytes() as u64;
             }
         }
         let rows = self.stored();
@@ -72,7 +72,9 @@ impl Table {
         let mut names = BTreeSet::new();
         for group in self.stored().groups().iter() {
             let state = group.state.read();
-            names.extend(state.base().into_iter().flat_map(|base| base.columns()).map(|column| column.encoding()));
+            names.extend(
+                state.base().into_iter().flat_map(|base| base.columns()).map(|column| column.encoded().encoding()),
+            );
         }
         Vec::from_iter(names).join(", ")
     }

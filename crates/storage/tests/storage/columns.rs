@@ -1,36 +1,39 @@
 //! Bulk loads, scans as Arrow arrays, and every type through the log and a checkpoint.
 
-use arrow_array::ArrayRef;
-use weir_storage::{Access, GROUP_ROWS, LockMode, Store, TableDefinition, WriteError};
+use std::sync::Arc;
+
+use arrow_array::Int64Array;
+use weir_storage::{Access, GROUP_ROWS, LockMode, Options, Store, TableDefinition, WriteError};
 use weir_types::arrow::ColumnBuilder;
-use weir_types::{Date, Digits, Interrupt, Interval, Numeric, Time, Timestamp, Type, Value};
+use weir_types::{Budget, Date, Digits, Interrupt, Interval, Numeric, Time, Timestamp, Type, Value};
 
 use crate::fixture::*;
 use crate::simulated_disk::SimulatedDisk;
 
 type Generator = fn(i64) -> Value;
 
-fn address(array: &ArrayRef) -> *const u8 {
-    array.to_data().buffers()[0].as_ptr()
-}
-
 #[test]
-fn scans_and_merges_copy_only_the_columns_that_have_changed() {
-    let store = keyed_store(&[]);
-    commit(&store, |transaction| load(transaction, T, 0..5000).unwrap());
-    let table = store.table(T).unwrap();
-    let arrays = || table.parts(&begin(&store).start_statement(Access::Read))[0].read(&[0, 1]).unwrap();
-    let loaded = arrays();
-    assert_eq!(table.statistics().delta_rows, 0);
-    assert_eq!(address(&arrays()[1]), address(&loaded[1]));
-    commit(&store, |transaction| assert_eq!(add(transaction, T, 7, 1), Ok(true)));
-    for _ in 0..2 {
-        let patched = arrays();
-        assert_eq!(address(&patched[0]), address(&loaded[0]));
-        assert_ne!(&patched[1], &loaded[1]);
-        store.merge(T).unwrap();
-    }
-    assert_eq!(table.statistics().delta_rows, 0);
+fn a_merge_encodes_only_the_columns_that_have_changed() {
+    let budget = Budget::unlimited();
+    let store = Store::in_memory(Options { budget: budget.clone(), ..manual() }).unwrap();
+    commit(&store, |transaction| {
+        let table = transaction.create_table(T, pair_table()).unwrap();
+        let [keys, zeros] = [scrambled, |_| 0].map(|value| Int64Array::from_iter_values((0..5000).map(value)));
+        transaction.append(&table, vec![Arc::new(keys), Arc::new(zeros)]).unwrap();
+    });
+    let (table, loaded) = (store.table(T).unwrap(), budget.used());
+    let old = table.parts(&begin(&store).start_statement(Access::Read));
+    commit(&store, |transaction| {
+        transaction.create_index(T, key_index()).unwrap();
+        assert_eq!(add(transaction, T, scrambled(7), 1), Ok(true));
+        transaction.drop_index(T, KEY).unwrap();
+    });
+    store.merge(T).unwrap();
+    assert!(loaded > 20_000 && budget.used() < loaded + 2000, "the old part and the new base share their keys");
+    assert_eq!((old[0].bounds(1).max, read(&store, T)[&scrambled(7)]), (Some(0.into()), 1));
+    let statistics = table.statistics();
+    assert_eq!((statistics.delta_rows, statistics.merges, statistics.uncompressed_bytes), (0, 1, 80_000));
+    assert!(statistics.compressed_bytes < 32_000);
 }
 
 #[test]

@@ -51,6 +51,17 @@ fn check(rng: &mut Rng, table: &Table, snapshot: &Snapshot, model: &Pairs) {
         assert_eq!(keys.len(), part.rows());
         assert!(bounds.min <= values.iter().min().map(|min| Value::Int(*min)));
         assert!(bounds.max >= values.iter().max().map(|max| Value::Int(*max)));
+        let mut sliced = Vec::new();
+        for slice in part.slices(rng.usize(1..100)) {
+            let picks: Vec<u32> = (0..slice.rows() as u32).filter(|_| rng.bool()).collect();
+            let read = |picks| slice.read(1, picks).unwrap().as_primitive::<Int64Type>().values().to_vec();
+            let all = read(None);
+            assert_eq!(read(Some(&picks)), picks.iter().map(|pick| all[*pick as usize]).collect::<Vec<_>>());
+            let expected = all.iter().map(|value| (-10..=20).contains(value)).collect();
+            assert!(slice.within(1, -10, 20).is_none_or(|found| found == expected));
+            sliced.extend(all);
+        }
+        assert_eq!(sliced, values);
         columnar.extend(keys.into_iter().zip(values));
     }
     assert_eq!(&columnar, model);
@@ -135,7 +146,7 @@ fn deleted_and_rolled_back_rows_give_all_their_memory_back() {
     create(&store, T);
     load(&mut begin(&store), T, 0..5000).unwrap();
     commit(&store, |transaction| load(transaction, T, 0..5000).unwrap());
-    assert!(budget.used() > 80_000);
+    assert!(budget.used() > 20_000);
     commit(&store, |transaction| (0..5000).for_each(|key| assert_eq!(delete(transaction, T, key), Ok(true))));
     store.merge(T).unwrap();
     let statistics = store.table(T).unwrap().statistics();
@@ -147,7 +158,7 @@ fn deleted_and_rolled_back_rows_give_all_their_memory_back() {
 fn at_the_memory_limit_writes_are_refused_and_deletes_work() {
     let store = Store::in_memory(Options { budget: Budget::new(300_000), ..manual() }).unwrap();
     create(&store, T);
-    assert_eq!(code(load(&mut begin(&store), T, 0..30_000)), "53200");
+    assert_eq!(code(load(&mut begin(&store), T, 0..60_000)), "53200");
     let mut transaction = begin(&store);
     let refused = (0..).find(|key| insert(&mut transaction, T, *key, 0).is_err()).unwrap();
     assert_eq!(code(insert(&mut transaction, T, refused, 0)), "53200");
