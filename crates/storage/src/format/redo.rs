@@ -40,6 +40,7 @@ const DROP_SEQUENCE: u8 = 13;
 const CEILING: u8 = 14;
 const ADD_COLUMN: u8 = 20;
 const DROP_COLUMN: u8 = 21;
+const MOVE: u8 = 22;
 const REDEFINE: u8 = 23;
 
 pub struct Redo {
@@ -95,6 +96,8 @@ pub enum Edit {
     AddColumn(Type, Value),
     DropColumn(usize),
     Redefine(TableDefinition),
+    /// The rows of some groups go into a new one.
+    Move(Vec<u32>, u32),
 }
 
 impl Redo {
@@ -196,6 +199,7 @@ impl<'a> Operation<'a> {
             LOAD => Edit::Load(get_number(input)?),
             ADD_COLUMN => Edit::AddColumn(super::get_type(input)?, stored::decode(input)?),
             DROP_COLUMN => Edit::DropColumn(get_number(input)?),
+            MOVE => Edit::Move(get_list(input, get_number)?, get_number(input)?),
             REDEFINE => Edit::Redefine(Description::get(input)?.definition),
             _ => return Err(malformed()),
         };
@@ -227,6 +231,11 @@ pub fn put_add_column(table: TableId, ty: Type, fill: &Value, out: &mut Vec<u8>)
 
 pub fn put_drop_column(table: TableId, column: usize, out: &mut Vec<u8>) {
     put_varint(column as u64, start(DROP_COLUMN, table.0, out));
+}
+
+pub fn put_move(table: TableId, sources: impl ExactSizeIterator<Item = u32>, target: u32, out: &mut Vec<u8>) {
+    put_varint(sources.len() as u64, start(MOVE, table.0, out));
+    sources.chain([target]).for_each(|group| put_varint(group.into(), out));
 }
 
 pub fn put_redefine(table: &Table, out: &mut Vec<u8>) {

@@ -68,6 +68,11 @@ impl Group {
 }
 
 impl Part {
+    pub(super) fn of_base(group: u32, base: &Arc<Base>) -> Part {
+        let (shape, rows, changed) = (base.shape().clone(), base.len(), Position::default());
+        Part { shape, group, base: Some(base.clone()), patches: Arc::default(), rows, changed }
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

@@ -14,4 +14,5 @@ mod model;
 mod simulated_disk;
 mod streams;
 mod summing_view;
+mod upkeep;
 mod views;
