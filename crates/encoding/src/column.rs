@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_schema::DataType;
-use weir_types::arrow::{ColumnBuilder, data_type};
+use weir_types::arrow::{ColumnBuilder, data_type, is_opaque};
 use weir_types::stored::{get_varint, put_varint};
 use weir_types::{Error, Result, Type, Value, error};
 
@@ -16,8 +16,8 @@ use crate::{fixed, get_byte, get_slice, malformed, require};
 
 /// A length of 8 bytes and a checksum of 4.
 const HEADER_BYTES: usize = 12;
-/// Strings are checked so many at a time, which keeps them in the cache.
-const CHECKED_AT_ONCE: usize = 4096;
+/// A pass over all strings expands so many at a time, which keeps them in the cache.
+const BATCH_ROWS: usize = 4096;
 
 /// From 1 to `u32::MAX` values of one type. It never changes.
 #[derive(Clone)]
@@ -175,6 +175,17 @@ impl Encoded {
                 Some((fixed::value(least, self.ty), fixed::value(greatest, self.ty)))
             }
             Values::Dictionary(dictionary) => extremes(dictionary.values()),
+            // Where the order of the bytes is SQL's, only two strings of each batch need become values.
+            Values::Strings(_) if !is_opaque(self.ty) && self.ty != Type::CHAR => {
+                let batches = self.batches().flat_map(|rows| {
+                    let array =
+                        self.select(&Selection::all(rows.clone())).ok().and_then(|array| strings::as_binary(&array));
+                    let array = array.expect("strings are checked when they are read");
+                    let found = extremes(array.iter().zip(rows).filter_map(|(string, row)| Some((string?, row))));
+                    found.into_iter().flat_map(|(least, greatest)| [least.1, greatest.1]).collect::<Vec<_>>()
+                });
+                extremes(batches.map(|row| self.get(row)))
+            }
             _ => extremes(rows.map(|row| self.get(row))),
         }
     }
@@ -290,9 +301,11 @@ impl Encoded {
         if !matches!(self.values, Values::Strings(_)) {
             return self.dictionary().map_or(Ok(()), |entries| strings::check_values(entries, self.ty));
         }
-        (0..self.len).step_by(CHECKED_AT_ONCE).try_for_each(|start| {
-            strings::check_values(&self.select(&Selection::all(start..self.len.min(start + CHECKED_AT_ONCE)))?, self.ty)
-        })
+        self.batches().try_for_each(|rows| strings::check_values(&self.select(&Selection::all(rows))?, self.ty))
+    }
+
+    fn batches(&self) -> impl Iterator<Item = Range<usize>> {
+        (0..self.len).step_by(BATCH_ROWS).map(|start| start..self.len.min(start + BATCH_ROWS))
     }
 
     #[inline]
@@ -326,7 +339,7 @@ impl Nulls {
     }
 }
 
-fn extremes(mut values: impl Iterator<Item = Value>) -> Option<(Value, Value)> {
+fn extremes<T: Ord + Clone>(mut values: impl Iterator<Item = T>) -> Option<(T, T)> {
     let first = values.next()?;
     Some(values.fold((first.clone(), first), |(least, greatest), value| match () {
         () if value < least => (value, greatest),

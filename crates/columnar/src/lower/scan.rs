@@ -1,21 +1,20 @@
 //! The leaves of a plan: tables and `VALUES`.
 //!
 //! Storage gives a table as parts, each a group as the statement's snapshot sees it, own writes included. A part whose
-//! bounds rule out the filter is skipped. The others are shared out in runs, one for each thread, and their arrays are
-//! passed on as they are stored.
+//! bounds rule out the filter is skipped. The others are shared out in runs, one for each thread.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use weir_plan::{Column, ColumnId, Comparison, Expr, Scan};
 use weir_storage::{Bounds, Part};
 use weir_types::{Result, Value};
 
 use super::{Demand, Lowering, Relation};
 use crate::batch::Batch;
-use crate::kernel::{Origin, Vector, array_of};
-use crate::operator::{self, Node};
+use crate::kernel::{Origin, Predicates, Vector, array_of};
+use crate::operator::{self, Node, Reader, Test};
 use crate::shape::{Shape, Span};
 
 /// Fewer rows are not worth a task of their own.
@@ -26,12 +25,15 @@ impl Lowering<'_> {
         let table = self.inputs.table(scan.table.id)?;
         let mut parts = table.parts(self.inputs.snapshot);
         let wanted = demand.clone().reading(&scan.filter).columns;
-        let (stored, ids): (Vec<usize>, Vec<ColumnId>) = scan
+        let mut columns: Vec<(usize, ColumnId)> = scan
             .columns
             .iter()
             .map(|(stored, column)| (*stored, column.id))
             .filter(|(_, id)| wanted.contains(id))
-            .unzip();
+            .collect();
+        // Those that only the filter reads come last, and may never be expanded.
+        columns.sort_by_key(|(_, id)| !demand.columns.contains(id));
+        let (stored, ids): (Vec<usize>, Vec<ColumnId>) = columns.into_iter().unzip();
         let mut shapes = Vec::new();
         for column in &stored {
             self.inputs.context.interrupt().check()?;
@@ -43,21 +45,38 @@ impl Lowering<'_> {
                 Shape { nullable: !scan.table.columns[*column].not_null, ..Shape::of(ty) }
             });
         }
-        let scope = ids.iter().zip(0..).map(|(id, position)| (*id, Vector::column(position, shapes[position])));
-        let mut terms = self.compiler_in(scope.collect()).vectors(&scan.filter)?;
-        // The rows of a part must not be spared an error that they would raise.
-        for term in terms.iter().take_while(|term| !term.fallible) {
+        let mut tests = self.tests(scan, demand, &ids, &shapes)?;
+        // No row must be spared an error that it would raise, so the first condition that can fail stays in its place.
+        let later = tests.split_off(tests.iter().take_while(|test| !test.term.fallible).count());
+        for Test { term, .. } in &tests {
             parts.retain(|part| may_hold(term, &shapes, |position| part.bounds(stored[position])));
         }
-        for (id, sieve) in &demand.sieves {
-            let position = ids.iter().position(|own| own == id);
-            terms.extend(position.map(|position| sieve.clone().test(Vector::column(position, shapes[position]))));
-        }
+        let outputs = ids.iter().filter(|id| !later.is_empty() || demand.columns.contains(id)).count();
+        let mark = (!tests.is_empty()).then(|| Vector::column(outputs, Shape::boolean(false)));
         let rows = parts.iter().map(Part::rows).sum::<usize>();
-        let node = read_parts(share(parts, rows, self.run.pool.threads()), stored, &shapes);
-        let mut relation = Relation::new(node, shapes, rows as i64).named(&ids);
-        terms.into_iter().for_each(|term| relation.pending.push(term));
+        let reader = Reader { stored, shapes, tests, outputs, run: self.run.clone() };
+        let shapes = reader.output_shapes();
+        let node = reader.over(share(parts, rows, self.run.pool.threads()));
+        let mut relation = Relation::new(node, shapes, rows as i64).named(&ids[..outputs]);
+        mark.into_iter().chain(later.into_iter().map(|test| test.term)).for_each(|term| relation.pending.push(term));
         Ok(relation)
+    }
+
+    /// The scan's conditions and then its sieves, over the columns `ids`.
+    fn tests(&self, scan: &Scan, demand: &Demand, ids: &[ColumnId], shapes: &[Shape]) -> Result<Vec<Test>> {
+        let column = |position: usize| Vector::column(position, shapes[position]);
+        let (mut terms, mut reads) = (Predicates::default(), Vec::new());
+        for expr in &scan.filter {
+            let mut compiler = self.compiler_in(ids.iter().copied().zip((0..ids.len()).map(column)).collect());
+            terms.push(compiler.vector(expr)?);
+            // A term that has merged with the one before reads the same column.
+            reads.resize(terms.terms().len(), compiler.read());
+        }
+        let sieves = demand.sieves.iter().filter_map(|(id, sieve)| {
+            let position = ids.iter().position(|own| own == id)?;
+            Some((sieve.clone().test(column(position)), vec![position]))
+        });
+        Ok(terms.terms().iter().cloned().zip(reads).chain(sieves).map(|(term, reads)| Test { term, reads }).collect())
     }
 
     pub(super) fn values(&self, columns: &[Column], rows: &[Vec<Expr>]) -> Result<Relation> {
@@ -91,16 +110,6 @@ fn share(parts: Vec<Part>, rows: usize, threads: usize) -> Vec<Arc<[Part]>> {
         shares.retain(|share| !share.is_empty());
     }
     shares.into_iter().map(Arc::from).collect()
-}
-
-fn read_parts(shares: Vec<Arc<[Part]>>, columns: Vec<usize>, shapes: &[Shape]) -> Node {
-    let columns: Arc<[usize]> = columns.into();
-    operator::node("Scan", shapes, shares.len(), Vec::new(), move |_, partition| {
-        let (parts, columns) = (shares[partition].clone(), columns.clone());
-        let whole = (0..parts.len())
-            .map(move |index| parts[index].read(&columns).map(|columns| Batch { columns, rows: parts[index].rows() }));
-        stream::iter(whole).map_ok(|part| stream::iter(part.split().map(Ok))).try_flatten().boxed()
-    })
 }
 
 /// Whether `term` may be true of a row of a part, whose column at each position has these `bounds`.

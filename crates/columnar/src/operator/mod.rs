@@ -7,6 +7,7 @@
 mod gather;
 mod map;
 mod predicate;
+mod scan;
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use weir_types::Result;
 pub use gather::{collect, gather, in_order};
 pub use map::{Selection, map};
 pub use predicate::Predicate;
+pub use scan::{Reader, Test};
 
 use crate::batch::Batch;
 use crate::error::{unwrap, wrap};

@@ -88,14 +88,6 @@ impl GroupState {
         }
     }
 
-    /// Whether [`GroupState::newest`] has a row.
-    pub fn is_live(&self, slot: u16) -> bool {
-        match self.versions(slot).last() {
-            Some(version) => version.row.is_some(),
-            None => self.base.as_ref().is_some_and(|base| base.find(slot).is_some()),
-        }
-    }
-
     /// `None` if every snapshot sees the last write. If a merge has folded it, its stamp is a stand-in that is seen by
     /// the same snapshots.
     pub fn newest_stamp(&self, slot: u16) -> Option<&Stamp> {

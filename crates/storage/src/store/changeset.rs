@@ -46,6 +46,8 @@ pub(crate) enum Ddl {
     Drop,
     AddIndex(Arc<Index>),
     DropIndex(IndexId),
+    /// Rows have been moved, which changes nothing that a reader can tell.
+    Compact,
 }
 
 impl Ddl {
@@ -107,6 +109,7 @@ impl Changeset {
         edits[edits.iter().rposition(Ddl::replaces).unwrap_or(0)..].iter().fold(committed, |table, ddl| match ddl {
             Ddl::Put(table) => Some(table.clone()),
             Ddl::Drop => None,
+            Ddl::Compact => table,
             Ddl::AddIndex(index) => Some(table?.with_index(index.clone())),
             Ddl::DropIndex(index) => Some(table?.without_index(*index)),
         })

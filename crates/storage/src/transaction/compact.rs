@@ -44,8 +44,7 @@ impl Transaction {
         if table.definition().logged {
             transaction.log(|out| redo::put_move(table.id(), ready.sources(), ready.target(), out))?;
         }
-        // It changes nothing, but makes a commit of this, which no checkpoint can start in the middle of.
-        transaction.work().changes.edit(table.id(), Ddl::Put(table.clone()));
+        transaction.work().changes.edit(table.id(), Ddl::Compact);
         transaction.commit_with(|_| ready.publish())?;
         Ok(Compaction::Done)
     }
@@ -58,7 +57,7 @@ impl Changeset {
         let (rows, stamp) = (table.stored(), Stamp { writer: self.writer.clone(), command: 0 });
         let part = |number: &u32| rows.with_group(*number, |group| group.part(Sight::LATEST));
         let parts: Vec<_> = sources.iter().filter_map(part).collect();
-        if parts.is_empty() && part(&target).is_some() {
+        if parts.is_empty() {
             // The checkpoint has looked at the table only after the move.
             return Ok(());
         }

@@ -63,7 +63,7 @@ fn the_log_is_kept_for_a_large_transaction_that_is_still_open() {
     let store = open(&disk);
     create(&store, T);
     let mut large = begin(&store);
-    load(&mut large, T, 0..9000).unwrap();
+    load(&mut large, T, 0..20_000).unwrap();
     commit(&store, |transaction| {
         insert(transaction, T, -1, 0).unwrap();
         transaction.put_object(1, &vec![1; 300_000]).unwrap();
@@ -71,7 +71,7 @@ fn the_log_is_kept_for_a_large_transaction_that_is_still_open() {
     checkpoint(&store);
     assert_eq!(disk.names("log").len(), 2);
     store.wait_durable(large.commit().unwrap()).unwrap();
-    assert_eq!(open(&disk.copy()).table(T).unwrap().rows(), 9001);
+    assert_eq!(open(&disk.copy()).table(T).unwrap().rows(), 20_001);
     checkpoint(&store);
     assert_eq!(disk.names("log"), ["log-0000000002"]);
 }
