@@ -1,9 +1,13 @@
 //! The one place that touches files. Tests put a disk here that loses, tears and reorders unflushed writes.
 
+mod direct;
+
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::PathBuf;
+
+use crate::direct::DirectFile;
 
 /// A flat folder of files. Creating, renaming or removing one is durable only after [`Disk::sync_folder`].
 pub trait Disk: Send + Sync {
@@ -16,6 +20,11 @@ pub trait Disk: Send + Sync {
     /// Creates an empty file, in place of any of that name.
     fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>>;
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>>;
+    /// Opens a file for writes that mostly start where the last one ended, and are flushed at once. A write may put
+    /// zeros after its end, up to the next multiple of 4 KiB.
+    fn open_to_append(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
+        self.open(name)
+    }
     /// Replaces `to` atomically. Open handles follow the file.
     fn rename(&self, from: &str, to: &str) -> io::Result<()>;
     fn remove(&self, name: &str) -> io::Result<()>;
@@ -38,6 +47,14 @@ pub struct Folder(PathBuf);
 impl Folder {
     pub fn new(path: impl Into<PathBuf>) -> Folder {
         Folder(path.into())
+    }
+
+    /// Fails where the system or the file system has no direct I/O.
+    fn direct_file(&self, name: &str) -> io::Result<File> {
+        cfg_select! {
+            target_os = "linux" => OpenOptions::new().write(true).custom_flags(libc::O_DIRECT).open(self.0.join(name)),
+            _ => Err(io::Error::new(io::ErrorKind::Unsupported, name)),
+        }
     }
 
     fn file(&self, name: &str, create: bool) -> io::Result<File> {
@@ -73,6 +90,14 @@ impl Disk for Folder {
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
         Ok(Box::new(self.file(name, false)?))
+    }
+
+    fn open_to_append(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
+        let cached = self.file(name, false)?;
+        match self.direct_file(name) {
+            Ok(direct) => Ok(Box::new(DirectFile::new(cached, direct))),
+            Err(_) => Ok(Box::new(cached)),
+        }
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {

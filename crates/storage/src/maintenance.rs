@@ -61,10 +61,7 @@ impl Background {
             let _ = if earlier == last { log.mark() } else { Ok(()) }.and(log.prepare());
             Ok(())
         })?;
-        background.spawn("weir-checkpoint", shared, |shared, interrupt| {
-            let logged = shared.files.as_ref().map_or(0, |files| files.bytes_since_checkpoint());
-            if logged >= shared.options.checkpoint_bytes { checkpoint::write(shared, interrupt) } else { Ok(()) }
-        })?;
+        background.spawn("weir-checkpoint", shared, |shared, interrupt| checkpoint::write_if_due(shared, interrupt))?;
         Ok(background)
     }
 

@@ -23,6 +23,11 @@ const _: () = assert!(cfg!(target_endian = "little"), "numbers are stored as Arr
 
 /// Writes the first `width` columns.
 pub fn put_base(base: &Base, width: usize, out: &mut Vec<u8>) {
+    put_slots(base, out);
+    (0..width).for_each(|column| put_column(base.column(column), out));
+}
+
+pub fn put_slots(base: &Base, out: &mut Vec<u8>) {
     put_varint(base.len() as u64, out);
     let slots = base.slots().map_or(&[][..], |slots| slots);
     put_varint(slots.len() as u64, out);
@@ -31,15 +36,19 @@ pub fn put_base(base: &Base, width: usize, out: &mut Vec<u8>) {
         put_varint(slot - next, out);
         next = slot + 1;
     }
-    let mut plain = Vec::new();
-    for column in 0..width {
-        plain.clear();
-        put_array(&base.column(column).array(), &mut plain);
-        put_block(&plain, out);
-    }
 }
 
-pub fn get_base(shape: &Arc<Shape>, width: usize, input: &mut &[u8]) -> Result<Base> {
+pub fn put_column(column: &Column, out: &mut Vec<u8>) {
+    let mut plain = Vec::new();
+    put_array(&column.array(), &mut plain);
+    put_block(&plain, out);
+}
+
+pub fn get_column(ty: Type, len: usize, budget: &weir_types::Budget, input: &mut &[u8]) -> Result<Arc<Column>> {
+    Column::new(ty, get_array(ty, len, &mut &get_block(input)?[..])?, budget)
+}
+
+pub fn get_slots(input: &mut &[u8]) -> Result<(usize, Option<Arc<[u16]>>)> {
     let (len, mut next): (usize, u32) = (get_number(input)?, 0);
     let slots: Arc<[u16]> = get_list(input, |input| {
         let slot = u16::try_from(next + u32::from(get_number::<u16>(input)?)).map_err(|_| malformed())?;
@@ -49,12 +58,17 @@ pub fn get_base(shape: &Arc<Shape>, width: usize, input: &mut &[u8]) -> Result<B
     if !(1..=GROUP_ROWS).contains(&len) || ![0, len].contains(&slots.len()) {
         return Err(malformed());
     }
+    Ok((len, (!slots.is_empty()).then_some(slots)))
+}
+
+pub fn get_base(shape: &Arc<Shape>, width: usize, input: &mut &[u8]) -> Result<Base> {
+    let (len, slots) = get_slots(input)?;
     let column = |(at, ty): (usize, &Type)| match input.is_empty() && at < shape.declared {
         true => Ok(shape.filled(at, len)),
         false => Column::new(*ty, get_array(*ty, len, &mut &get_block(input)?[..])?, &shape.budget),
     };
     let columns = shape.types[..width].iter().enumerate().map(column).collect::<Result<_>>()?;
-    Ok(Base::new(shape, len, (!slots.is_empty()).then_some(slots), columns))
+    Ok(Base::new(shape, len, slots, columns))
 }
 
 pub fn put_block(plain: &[u8], out: &mut Vec<u8>) {

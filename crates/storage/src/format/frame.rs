@@ -1,6 +1,7 @@
 //! The frames of the log. A frame's checksum covers its address too, so it is valid only where it was written.
 
 use crate::format::HEADER_BYTES;
+use crate::format::redo::PART_BYTES;
 
 /// Checksum, length, kind, subject and durable address.
 pub const FRAME_HEADER_BYTES: usize = 25;
@@ -75,8 +76,20 @@ impl<'a> Frame<'a> {
         let (durable, rest) = rest.split_first_chunk()?;
         let (subject, durable) = (u64::from_le_bytes(*subject), Address::of_number(u64::from_le_bytes(*durable)));
         let frame = Frame { kind, subject, durable, payload: rest.get(..u32::from_le_bytes(*len) as usize)? };
-        let is_plausible = durable <= at && durable.segment > 0;
+        let is_plausible = durable <= at && durable.segment > 0 && frame.payload.len() <= 2 * PART_BYTES;
         (is_plausible && checksum(at, &covered[..frame.size() - 4]) == u32::from_le_bytes(*sum)).then_some(frame)
+    }
+
+    /// The valid frames from `from` on, wherever they start, that were made when the log was durable into the segment
+    /// `into`. Looking for that number is what makes it quick among zeros and the frames of a recycled segment.
+    pub fn search(segment: &'a [u8], from: Address, into: u32) -> impl Iterator<Item = Frame<'a>> {
+        let number = into.to_le_bytes();
+        let (finder, mut start) = (memchr::memmem::Finder::new(&number).into_owned(), from.offset as usize);
+        let starts = std::iter::from_fn(move || {
+            start += finder.find(segment.get(start + FRAME_HEADER_BYTES - number.len()..)?)? + 1;
+            Some(start as u32 - 1)
+        });
+        starts.filter_map(move |offset| Frame::get(segment, Address { offset, ..from }))
     }
 
     pub fn size(&self) -> usize {

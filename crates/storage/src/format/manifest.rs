@@ -31,9 +31,16 @@ pub struct Manifest<T> {
 pub struct Entry<T> {
     pub table: T,
     pub last_offset: u64,
-    pub groups: Vec<(u32, Extent)>,
+    pub groups: Vec<(u32, GroupExtents)>,
     /// What a live view's follower has saved.
     pub state: Option<Extent>,
+}
+
+#[derive(Clone)]
+pub struct GroupExtents {
+    pub slots: Extent,
+    /// `None` for a dropped column. Columns that were added since the group was written are left out.
+    pub columns: Vec<Option<Extent>>,
 }
 
 /// Some bytes of a data file.
@@ -47,7 +54,7 @@ pub struct Extent {
 
 impl<T> Manifest<T> {
     pub fn extents(&self) -> impl Iterator<Item = &Extent> {
-        self.tables.iter().flat_map(|entry| entry.groups.iter().map(|(_, extent)| extent).chain(&entry.state))
+        self.tables.iter().flat_map(|entry| entry.groups.iter().flat_map(|(_, group)| group.iter()).chain(&entry.state))
     }
 }
 
@@ -73,12 +80,13 @@ impl Manifest<Table> {
             Description::put(&entry.table, out);
             put_varint(entry.last_offset, out);
             put_varint(entry.groups.len() as u64, out);
-            for (number, extent) in &entry.groups {
+            for (number, group) in &entry.groups {
                 put_varint((*number).into(), out);
-                extent.put(out);
+                group.slots.put(out);
+                put_varint(group.columns.len() as u64, out);
+                group.columns.iter().for_each(|column| Extent::put_optional(*column, out));
             }
-            out.push(u8::from(entry.state.is_some()));
-            entry.state.iter().for_each(|extent| extent.put(out));
+            Extent::put_optional(entry.state, out);
         }
         bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
         bytes
@@ -91,7 +99,8 @@ impl Manifest<Description> {
         let name = FileKind::Manifest.name(0);
         let whole = bytes.split_last_chunk().filter(|(body, sum)| crc32c::crc32c(body) == u32::from_le_bytes(**sum));
         let body = whole.and_then(|(body, _)| body.get(HEADER_BYTES..));
-        let mut body = body.ok_or_else(|| damaged(&name, "its checksum is wrong"))?;
+        let mut body =
+            body.ok_or_else(|| damaged(&name, format_args!("the checksum of its {} bytes is wrong", bytes.len())))?;
         Manifest::get(&mut body).map_err(|error| damaged(&name, &error.message))
     }
 
@@ -109,15 +118,38 @@ impl Manifest<Description> {
                 Ok(Entry {
                     table: Description::get(input)?,
                     last_offset: get_varint(input)?,
-                    groups: get_list(input, |input| Ok((get_number(input)?, Extent::get(input)?)))?,
-                    state: if get_byte(input)? == 0 { None } else { Some(Extent::get(input)?) },
+                    groups: get_list(input, |input| Ok((get_number(input)?, GroupExtents::get(input)?)))?,
+                    state: Extent::get_optional(input)?,
                 })
             })?,
         })
     }
 }
 
+impl GroupExtents {
+    pub fn iter(&self) -> impl Iterator<Item = &Extent> {
+        self.columns.iter().flatten().chain([&self.slots])
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Extent> {
+        self.columns.iter_mut().flatten().chain([&mut self.slots])
+    }
+
+    fn get(input: &mut &[u8]) -> Result<GroupExtents> {
+        Ok(GroupExtents { slots: Extent::get(input)?, columns: get_list(input, Extent::get_optional)? })
+    }
+}
+
 impl Extent {
+    fn put_optional(extent: Option<Extent>, out: &mut Vec<u8>) {
+        out.push(u8::from(extent.is_some()));
+        extent.iter().for_each(|extent| extent.put(out));
+    }
+
+    fn get_optional(input: &mut &[u8]) -> Result<Option<Extent>> {
+        (get_byte(input)? != 0).then(|| Extent::get(input)).transpose()
+    }
+
     fn put(&self, out: &mut Vec<u8>) {
         [self.file.into(), self.offset, self.len, self.checksum.into()]
             .into_iter()

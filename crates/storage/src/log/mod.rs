@@ -10,6 +10,7 @@
 
 mod reader;
 mod segment;
+mod supply;
 
 use std::sync::Arc;
 use std::thread::{self, Thread};
@@ -21,6 +22,7 @@ use weir_types::{Error, Result};
 
 pub(crate) use self::reader::{Rereader, holds_frames, read};
 pub(crate) use self::segment::Segment;
+use self::supply::Supply;
 use crate::disk::failed;
 use crate::format::FileKind;
 use crate::format::frame::{Address, FRAME_HEADER_BYTES, Frame, Kind};
@@ -37,7 +39,7 @@ pub(crate) struct Log {
     on_failure: Option<FailureHandler>,
     queue: Mutex<Queue>,
     /// Held while the next segment is being made. It comes before `queue`.
-    preparing: Mutex<()>,
+    supply: Mutex<Supply>,
 }
 
 /// The log at one moment, for a checkpoint.
@@ -52,6 +54,8 @@ pub(crate) struct Extent {
 struct Queue {
     segment: Arc<Segment>,
     next: Option<Arc<Segment>>,
+    /// The last segment whose next has been asked for ahead of need.
+    prepared: u32,
     end: Address,
     durable: Address,
     /// The last commit queued.
@@ -88,6 +92,7 @@ impl Log {
         let queue = Queue {
             segment,
             next: None,
+            prepared: 0,
             end,
             durable: end,
             position: shared.timeline.committed(),
@@ -102,7 +107,8 @@ impl Log {
             refusal: None,
         };
         let (timeline, on_failure) = (shared.timeline.clone(), shared.options.on_failure.clone());
-        Log { disk, timeline, on_failure, queue: Mutex::new(queue), preparing: Mutex::new(()) }
+        let supply = Mutex::new(Supply::new(shared.options.checkpoint_bytes));
+        Log { disk, timeline, on_failure, queue: Mutex::new(queue), supply }
     }
 
     /// The caller holds the commit lock.
@@ -169,12 +175,21 @@ impl Log {
         self.flush()
     }
 
-    /// Makes the next segment ahead of need, once this one is half full.
+    /// Makes the next segment ahead of need, once a quarter of this one is used. It tries once: if the disk is full,
+    /// the commit that needs the room tries again.
     pub fn prepare(&self) -> Result<()> {
-        let queue = self.queue.lock();
-        let (is_due, number) = (queue.end.offset > queue.segment.size / 2, queue.segment.number);
+        let mut queue = self.queue.lock();
+        let number = queue.segment.number;
+        let is_due =
+            queue.end.offset > queue.segment.size / 4 && std::mem::replace(&mut queue.prepared, number) != number;
         drop(queue);
         if is_due { self.prepare_after(number) } else { Ok(()) }
+    }
+
+    /// Frees the segments before `first_needed`, to be used again if `recycles`. A durable manifest says so.
+    pub fn retire(&self, first_needed: u32, recycles: bool) -> Result<()> {
+        let needless = self.supply.lock().retire(&*self.disk, first_needed, recycles)?;
+        needless.iter().try_for_each(|name| self.disk.remove(name).map_err(failed("remove", name)))
     }
 
     pub fn extent(&self) -> Extent {
@@ -191,13 +206,17 @@ impl Log {
         let flushed = self.flush();
         // A full disk may have no room for the mark, which loses nothing.
         let _ = self.mark();
-        let _preparing = self.preparing.lock();
+        let _supply = self.supply.lock();
         let mut queue = self.queue.lock();
         queue.refusal.get_or_insert_with(closed);
         while let Some((end, _)) = queue.flushing {
             sleep(&mut queue, end);
         }
         queue.sleepers.drain(..).for_each(|(_, thread)| thread.unpark());
+        if let Some(unused) = queue.next.take() {
+            // If it stays, the next start removes it.
+            let _ = self.disk.remove(&FileKind::Log.name(unused.number));
+        }
         flushed
     }
 
@@ -221,13 +240,13 @@ impl Log {
     }
 
     fn prepare_after(&self, number: u32) -> Result<()> {
-        let _preparing = self.preparing.lock();
+        let mut supply = self.supply.lock();
         let queue = self.queue.lock();
         queue.check_open()?;
         if queue.next.is_none() && queue.segment.number == number {
             let current = queue.segment.clone();
             drop(queue);
-            let next = current.create_next(&*self.disk)?;
+            let next = supply.after(&*self.disk, &current)?;
             self.queue.lock().next = Some(next);
         }
         Ok(())

@@ -12,15 +12,18 @@
 //!
 //! On damage nothing is changed. A torn tail is overwritten with zeros, since new frames could otherwise end just where
 //! one of its valid ones starts, and bring that back.
+//!
+//! What has been read may be in the operating system's cache alone: the process was killed before its flush, or the
+//! flush failed and the system now takes the pages for clean. So all that is not known to be durable is written again.
 
 use std::sync::Arc;
 
 use weir_types::{Error, Result, SqlState};
 
 use super::Segment;
-use super::segment::{FIRST_SIZE, LARGEST_SIZE, ZEROS};
+use super::segment::{FIRST_SIZE, LARGEST_SIZE, ZEROS, clear};
 use crate::disk::{failed, read_all};
-use crate::format::frame::{Address, FRAME_HEADER_BYTES, Frame, Kind};
+use crate::format::frame::{Address, Frame, Kind};
 use crate::format::{FileKind, damaged};
 use crate::{Disk, DiskFile};
 
@@ -65,71 +68,71 @@ pub(crate) fn read(
         }
         let file = disk.open(&name).map_err(failed("open", &name))?;
         let bytes = read_all(&*file).map_err(failed("read", &name))?;
-        let segment = Segment { number: at.segment, size: FileKind::Log.check_header(at.segment, &bytes)?, file };
-        if !(FIRST_SIZE..=LARGEST_SIZE).contains(&segment.size) {
+        let size = FileKind::Log.check_header(at.segment, &bytes)?;
+        if !(FIRST_SIZE..=LARGEST_SIZE).contains(&size) || bytes.len() > size as usize {
             return Err(damaged(&name, "its size is impossible"));
         }
-        // A process that was killed may have left writes that only the operating system has.
-        segment.file.sync().map_err(failed("flush", &name))?;
-        while let Some(frame) = Frame::get(&bytes, at).filter(|frame| frame.kind != Kind::End) {
+        let (mut flushed, mut goes_on) = (at.max(durable), false);
+        while let Some(frame) = Frame::get(&bytes, at).filter(|_| !goes_on) {
             visit(at, &frame).map_err(|error| match error.code {
                 SqlState::IO_ERROR => error,
                 _ => damage_at(at, &error.message),
             })?;
+            (flushed, goes_on) = (flushed.max(frame.durable), frame.kind == Kind::End);
             at.offset += frame.size() as u32;
         }
-        if Frame::get(&bytes, at).is_none() {
-            if at < durable || later_frames(&bytes, at).any(|frame| frame.durable > at) {
-                return Err(damage_at(at, "a record that was durable is not valid"));
+        if !goes_on {
+            check_end(disk, segments, &bytes, at, durable)?;
+        }
+        let settle = || {
+            if flushed < at {
+                file.write_at(flushed.offset.into(), &bytes[flushed.offset as usize..at.offset as usize])?;
             }
-            cut(disk, segments, &segment, &bytes, at)?;
-            return Ok((Arc::new(segment), at.offset));
+            if !goes_on && (bytes.len() < size as usize || !is_blank(&bytes[at.offset as usize..])) {
+                clear(&*file, at.offset as usize, size as usize)?;
+            }
+            file.sync()
+        };
+        settle().map_err(failed("flush", &name))?;
+        if !goes_on {
+            let later = segments.iter().filter(|number| **number > at.segment);
+            for name in later.map(|number| FileKind::Log.name(*number)) {
+                disk.remove(&name).map_err(failed("remove", &name))?;
+            }
+            return Ok((Segment::open(disk, at.segment, size)?, at.offset));
         }
         at = Address::start_of(at.segment + 1);
     }
 }
 
-pub(crate) fn holds_frames(disk: &dyn Disk, segment: u32) -> Result<bool> {
+/// Whether anything has been logged in `segment`, given that the log had been durable into segment `since`.
+pub(crate) fn holds_frames(disk: &dyn Disk, segment: u32, since: u32) -> Result<bool> {
     let name = FileKind::Log.name(segment);
     let bytes = disk.open(&name).and_then(|file| read_all(&*file)).map_err(failed("read", &name))?;
-    Ok(later_frames(&bytes, Address::start_of(segment)).next().is_some())
+    let start = Address::start_of(segment);
+    let mut flushed_into = since.max(segment.saturating_sub(1))..=segment;
+    Ok(Frame::get(&bytes, start).is_some()
+        || flushed_into.any(|into| Frame::search(&bytes, start, into).next().is_some()))
 }
 
-/// Ends the log at `end`.
-fn cut(disk: &dyn Disk, segments: &[u32], segment: &Segment, bytes: &[u8], end: Address) -> Result<()> {
-    let later = || segments.iter().copied().filter(|number| *number > end.segment);
-    for number in later() {
-        if holds_frames(disk, number)? {
+/// Fails unless the log can end at `end`, in the segment that `bytes` are.
+fn check_end(disk: &dyn Disk, segments: &[u32], bytes: &[u8], end: Address, durable: Address) -> Result<()> {
+    if bytes.len() < end.offset as usize {
+        return Err(damage_at(Address { offset: bytes.len() as u32, ..end }, "it has been cut short"));
+    }
+    if end < durable || Frame::search(bytes, end, end.segment).any(|frame| frame.durable > end) {
+        return Err(damage_at(end, "a record that was durable is not valid"));
+    }
+    for number in segments.iter().filter(|number| **number > end.segment) {
+        if holds_frames(disk, *number, end.segment)? {
             return Err(damage_at(end, "a record is not valid, and the log goes on in a later file"));
         }
     }
-    let name = FileKind::Log.name(end.segment);
-    let is_torn = used(bytes) > end.offset as usize;
-    if is_torn {
-        tracing::info!("cut off an unfinished write at byte {} of \"{name}\"", end.offset);
-    }
-    if is_torn || bytes.len() < segment.size as usize {
-        segment.clear_from(end.offset).and_then(|()| segment.file.sync()).map_err(failed("write", &name))?;
-    }
-    later()
-        .map(|number| FileKind::Log.name(number))
-        .try_for_each(|name| disk.remove(&name).map_err(failed("remove", &name)))
+    Ok(())
 }
 
-/// Every valid frame from `from` on, wherever it starts.
-fn later_frames(bytes: &[u8], from: Address) -> impl Iterator<Item = Frame<'_>> {
-    let last = used(bytes).min(bytes.len().saturating_sub(FRAME_HEADER_BYTES)) as u32;
-    (from.offset..=last).filter_map(move |offset| Frame::get(bytes, Address { offset, ..from }))
-}
-
-/// The length without the zeros at the end.
-fn used(mut bytes: &[u8]) -> usize {
-    for step in [ZEROS.len(), 256, 1] {
-        while let Some(rest) = bytes.strip_suffix(&ZEROS[..step]) {
-            bytes = rest;
-        }
-    }
-    bytes.len()
+fn is_blank(bytes: &[u8]) -> bool {
+    bytes.chunks(ZEROS.len()).all(|chunk| *chunk == ZEROS[..chunk.len()])
 }
 
 fn damage_at(at: Address, reason: &str) -> Error {

@@ -1,17 +1,20 @@
-//! One file of the log. It is filled with zeros before it gets its name, so that a flush has no metadata to write and
-//! a full disk shows before any commit depends on it.
+//! One file of the log. All of it has been written once before it gets its name, so that a flush has no metadata to
+//! write and a full disk shows before any commit depends on it.
+//!
+//! A new file is filled with zeros. An old segment only gets a new header: its frames are not valid at their new
+//! addresses.
 
 use std::io;
 use std::sync::Arc;
 
 use weir_types::Result;
 
-use crate::disk::failed;
+use crate::disk::{FLUSH_EVERY, failed};
 use crate::format::redo::PART_BYTES;
 use crate::format::{FileKind, HEADER_BYTES};
 use crate::{Disk, DiskFile};
 
-/// Segments double from the first size to the largest, so that a small store is quick to make.
+/// Segments double from the first size on, so that a small store is quick to make.
 pub(super) const FIRST_SIZE: u32 = 256 << 10;
 pub(super) const LARGEST_SIZE: u32 = 16 << 20;
 const UNNAMED: &str = "log.new";
@@ -31,28 +34,47 @@ impl Segment {
         Segment::create(disk, 1, FIRST_SIZE)
     }
 
-    pub(super) fn create_next(&self, disk: &dyn Disk) -> Result<Arc<Segment>> {
-        Segment::create(disk, self.number + 1, (2 * self.size).min(LARGEST_SIZE))
-    }
-
-    /// Overwrites all from `offset` on with zeros.
-    pub(super) fn clear_from(&self, offset: u32) -> io::Result<()> {
-        let size = self.size as usize;
-        let mut starts = (offset as usize..size).step_by(ZEROS.len());
-        starts.try_for_each(|start| self.file.write_at(start as u64, &ZEROS[..ZEROS.len().min(size - start)]))
-    }
-
-    fn create(disk: &dyn Disk, number: u32, size: u32) -> Result<Arc<Segment>> {
+    pub(super) fn open(disk: &dyn Disk, number: u32, size: u32) -> Result<Arc<Segment>> {
         let name = FileKind::Log.name(number);
-        let fill = || {
-            let segment = Segment { number, size, file: disk.create(UNNAMED)? };
-            segment.file.write_at(0, &FileKind::Log.header(number, size))?;
-            segment.clear_from(HEADER_BYTES as u32)?;
-            segment.file.sync()?;
-            disk.rename(UNNAMED, &name)?;
-            disk.sync_folder()?;
-            Ok(Arc::new(segment))
-        };
-        fill().map_err(failed("create", &name)).inspect_err(|_| drop(disk.remove(UNNAMED)))
+        Ok(Arc::new(Segment { number, size, file: disk.open_to_append(&name).map_err(failed("open", &name))? }))
     }
+
+    pub(super) fn create(disk: &dyn Disk, number: u32, size: u32) -> Result<Arc<Segment>> {
+        let fill = || {
+            disk.create(UNNAMED)?;
+            let file = disk.open_to_append(UNNAMED)?;
+            file.write_at(0, &FileKind::Log.header(number, size))?;
+            clear(&*file, HEADER_BYTES, size as usize)?;
+            Segment { number, size, file }.christen(disk, UNNAMED)
+        };
+        fill().map_err(failed("create", &FileKind::Log.name(number))).inspect_err(|_| drop(disk.remove(UNNAMED)))
+    }
+
+    /// Makes a segment of the older one `spare`, which no recovery can need and which has the same size.
+    pub(super) fn recycle(disk: &dyn Disk, spare: u32, number: u32, size: u32) -> io::Result<Arc<Segment>> {
+        let name = FileKind::Log.name(spare);
+        let file = disk.open_to_append(&name)?;
+        file.write_at(0, &FileKind::Log.header(number, size))?;
+        Segment { number, size, file }.christen(disk, &name)
+    }
+
+    fn christen(self, disk: &dyn Disk, old_name: &str) -> io::Result<Arc<Segment>> {
+        self.file.sync()?;
+        disk.rename(old_name, &FileKind::Log.name(self.number))?;
+        disk.sync_folder()?;
+        Ok(Arc::new(self))
+    }
+}
+
+/// Overwrites a range with zeros. The caller flushes the last of them.
+pub(super) fn clear(file: &dyn DiskFile, mut start: usize, end: usize) -> io::Result<()> {
+    while start < end {
+        let len = (ZEROS.len() - start % ZEROS.len()).min(end - start);
+        file.write_at(start as u64, &ZEROS[..len])?;
+        start += len;
+        if start < end && start.is_multiple_of(FLUSH_EVERY) {
+            file.sync()?;
+        }
+    }
+    Ok(())
 }

@@ -7,20 +7,20 @@ mod apply;
 mod parallel;
 mod parts;
 mod replay;
+mod restore;
 
 use std::io::ErrorKind;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use weir_types::{Result, error};
 
 pub(crate) use self::parallel::in_parallel;
 use self::replay::Replay;
-use crate::checkpoint::{self, Files, Saved};
+use crate::checkpoint::{self, Files};
 use crate::disk::{failed, read_all};
 use crate::format::frame::Address;
-use crate::format::manifest::{Entry, Extent, Manifest};
-use crate::format::{Description, FileKind, HEADER_BYTES, columns, damaged};
+use crate::format::manifest::Manifest;
+use crate::format::{FileKind, damaged};
 use crate::log::{self, Log, Segment};
 use crate::store::Shared;
 use crate::{Disk, Options, Position};
@@ -52,7 +52,7 @@ fn create(disk: Arc<dyn Disk>, names: &[String], options: Options) -> Result<Sha
         // An empty first segment is what a crash leaves of an earlier try.
         if FileKind::Data.number(name).is_some()
             || segment > Some(1)
-            || (segment.is_some() && log::holds_frames(&*disk, 1)?)
+            || (segment.is_some() && log::holds_frames(&*disk, 1, 1)?)
         {
             return Err(damaged(&FileKind::Manifest.name(0), "it is missing"));
         }
@@ -60,7 +60,8 @@ fn create(disk: Arc<dyn Disk>, names: &[String], options: Options) -> Result<Sha
     let mut shared = Shared::new(options, Position::FIRST);
     let log = Log::new(disk.clone(), &shared, Segment::create_first(&*disk)?, Address::start_of(1).offset, 0);
     let manifest = checkpoint::outline(&shared, &shared.ledger.lock(), 0, &log.extent());
-    checkpoint::install(&*disk, &manifest)?;
+    checkpoint::stage(&*disk, &manifest)?;
+    checkpoint::install(&*disk)?;
     shared.files = Some(Files::new(disk, log, &manifest));
     Ok(shared)
 }
@@ -69,12 +70,7 @@ fn reopen(disk: Arc<dyn Disk>, names: &[String], options: Options) -> Result<Sha
     let name = FileKind::Manifest.name(0);
     let manifest =
         Manifest::decode(&disk.open(&name).and_then(|file| read_all(&*file)).map_err(failed("read", &name))?)?;
-    let mut shared = Shared::new(options, manifest.position);
-    shared.next_id.store(manifest.next_id, SeqCst);
-    let ledger = shared.ledger.get_mut();
-    (ledger.time, ledger.objects) = (manifest.time, manifest.objects.clone());
-    manifest.sequences.iter().for_each(|saved| shared.counters.publish(&[shared.counters.put(0, *saved)]));
-    manifest.tables.iter().try_for_each(|entry| restore(&*disk, &shared, entry))?;
+    let mut shared = restore::restore(&*disk, &manifest, options)?;
 
     let segments: Vec<u32> = names.iter().filter_map(|name| FileKind::Log.number(name)).collect();
     let mut replay = Replay::new(&shared, &*disk);
@@ -83,45 +79,7 @@ fn reopen(disk: Arc<dyn Disk>, names: &[String], options: Options) -> Result<Sha
     let log = Log::new(disk.clone(), &shared, segment, offset, replay.bytes());
     shared.all_tables().iter().for_each(|table| table.stored().reopen());
     checkpoint::remove_unused(&*disk, &manifest)?;
+    log.retire(manifest.log_start.segment, false)?;
     shared.files = Some(Files::new(disk, log, &manifest));
     Ok(shared)
-}
-
-fn restore(disk: &dyn Disk, shared: &Shared, entry: &Entry<Description>) -> Result<()> {
-    let table = entry.table.clone().create(shared, |input| shared.table(input));
-    let rows = table.stored();
-    table.take_offsets(entry.last_offset);
-    for (number, extent) in &entry.groups {
-        let base = read_extent(disk, extent, |bytes| columns::get_base(&rows.shape, table.types().len(), bytes))?;
-        rows.count_commit(base.len() as i64, 0);
-        let group = rows.load(Some(*number), Arc::new(base));
-        *group.saved.lock() = Some(Saved { extent: *extent, changed: Position::default() });
-    }
-    if let Some(feed) = table.feed() {
-        let state = entry.state.map(|extent| read_extent(disk, &extent, columns::get_block)).transpose()?;
-        feed.start(shared.timeline.committed(), shared, state);
-    }
-    shared.tables.write().insert(table.id(), table);
-    Ok(())
-}
-
-fn read_extent<T>(disk: &dyn Disk, extent: &Extent, decode: impl FnOnce(&mut &[u8]) -> Result<T>) -> Result<T> {
-    let name = FileKind::Data.name(extent.file);
-    let file = disk.open(&name).map_err(|cause| match cause.kind() {
-        ErrorKind::NotFound => damaged(&name, "it is missing"),
-        _ => failed("open", &name)(cause),
-    })?;
-    if file.size().map_err(failed("read", &name))? < extent.offset.saturating_add(extent.len) {
-        return Err(damaged(&name, "it has been cut short"));
-    }
-    let (mut header, mut bytes) = ([0; HEADER_BYTES], vec![0; extent.len as usize]);
-    file.read_at(0, &mut header)
-        .and_then(|()| file.read_at(extent.offset, &mut bytes))
-        .map_err(failed("read", &name))?;
-    FileKind::Data.check_header(extent.file, &header)?;
-    let damage = |reason: &str| damaged(&name, format_args!("at byte {}, {reason}", extent.offset));
-    if crc32c::crc32c(&bytes) != extent.checksum {
-        return Err(damage("a checksum is wrong"));
-    }
-    decode(&mut &bytes[..]).map_err(|error| damage(&error.message))
 }

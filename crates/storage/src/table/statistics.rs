@@ -53,7 +53,7 @@ impl Table {
         let index_bytes = self.indexes().iter().map(|index| index.bytes() as u64).sum();
         let mut statistics = Statistics { rows: self.rows(), index_bytes, ..Statistics::default() };
         for group in self.stored().groups().iter() {
-            statistics.disk_bytes += group.saved.lock().map_or(0, |saved| saved.extent.len);
+            statistics.disk_bytes += group.saved.lock().as_ref().map_or(0, |saved| saved.bytes());
             let state = group.state.read();
             statistics.delta_rows += state.delta_rows() as u64;
             statistics.memory_bytes += state.bytes() as u64;

@@ -1,10 +1,10 @@
 //! Adding and dropping columns, under rollback, merges, checkpoints, recovery and live views.
 
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, LockMode, Store, TableDefinition, TableId, Transaction};
 use weir_types::{Interrupt, Type, Value};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 use crate::summing_view::{SummingView, sums};
 
 /// 5000 rows in a base and one in the delta.

@@ -1,12 +1,12 @@
 //! Checkpoints: exact beside writers, no larger than the changes, and what they let go.
 
 use fastrand::Rng;
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Options, Store};
 use weir_types::Interrupt;
 
 use crate::concurrency::{open_accounts, transfers};
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 fn checkpoint(store: &Store) {
     store.checkpoint(&Interrupt::default()).unwrap();
@@ -29,7 +29,7 @@ fn a_checkpoint_beside_writers_is_a_snapshot() {
 }
 
 #[test]
-fn only_changed_groups_are_written_and_sparse_files_go() {
+fn only_changed_columns_are_written_and_sparse_files_go() {
     let disk = SimulatedDisk::default();
     let mut store = open(&disk);
     create(&store, T);
@@ -47,14 +47,54 @@ fn only_changed_groups_are_written_and_sparse_files_go() {
     store.merge(T).unwrap();
     checkpoint(&store);
     assert!(matches!(sizes()[..], [old, new] if old == whole && new < whole / 2), "{:?}", sizes());
-    commit(&store, |transaction| assert_eq!(add(transaction, T, 5000, 1), Ok(true)));
+    commit(&store, |transaction| assert_eq!(change(transaction, T, 5000, |value| Some((-1, value))), Ok(true)));
     checkpoint(&store);
-    assert_eq!(disk.names("data"), ["data-0000000002", "data-0000000003"]);
+    assert!(sizes()[sizes().len() - 1] < whole / 6 + 100, "only the smaller of two columns has changed: {:?}", sizes());
+    commit(&store, |transaction| assert_eq!(delete(transaction, T, 5001), Ok(true)));
+    checkpoint(&store);
+    assert_eq!(disk.names("data"), ["data-0000000002", "data-0000000004"]);
     assert_eq!(read(&open(&disk.copy()), T), read(&store, T));
 
     commit(&store, |transaction| transaction.drop_table(T).unwrap());
     checkpoint(&store);
     assert!(sizes().is_empty());
+}
+
+#[test]
+fn endless_updates_beside_a_long_snapshot_leave_the_disk_level() {
+    let (disk, mut rng) = (SimulatedDisk::default(), Rng::with_seed(2));
+    let store = open(&disk);
+    create(&store, T);
+    commit(&store, |transaction| {
+        (0..4).for_each(|group| load(transaction, T, group * 4100..(group + 1) * 4100).unwrap())
+    });
+    checkpoint(&store);
+    let (data, _long) = (
+        || disk.names("data").iter().map(|name| disk.read(name).len()).sum::<usize>(),
+        begin(&store).start_statement(weir_storage::Access::Read),
+    );
+    let whole = data();
+    for _ in 0..30 {
+        commit(&store, |transaction| assert_eq!(add(transaction, T, rng.i64(0..16_400), 1), Ok(true)));
+        checkpoint(&store);
+        assert!(data() < 2 * whole + 1000 && disk.names("log").len() == 1, "{:?}", disk.names(""));
+    }
+    assert_eq!(read(&open(&disk.copy()), T), read(&store, T));
+}
+
+#[test]
+fn a_data_file_that_is_damaged_while_open_is_written_again() {
+    let disk = SimulatedDisk::default();
+    let store = open(&disk);
+    [T, U].into_iter().for_each(|id| create(&store, id));
+    commit(&store, |transaction| load(transaction, T, 0..4100).and_then(|()| load(transaction, U, 0..9000)).unwrap());
+    checkpoint(&store);
+    weir_storage::Disk::open(&disk, "data-0000000001").unwrap().write_at(200, b"rot").unwrap();
+    commit(&store, |transaction| transaction.drop_table(U).unwrap());
+    let error = store.checkpoint(&Interrupt::default()).unwrap_err();
+    assert!(error.message.contains("\"data-0000000001\" is damaged: at byte"), "{error}");
+    checkpoint(&store);
+    assert_eq!(read(&open(&disk.copy()), T), read(&store, T));
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Bulk loads, scans as Arrow arrays, and every type through the log and a checkpoint.
 
 use arrow_array::ArrayRef;
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, GROUP_ROWS, LockMode, Store, TableDefinition, WriteError};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Date, Digits, Interrupt, Interval, Numeric, Time, Timestamp, Type, Value};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 type Generator = fn(i64) -> Value;
 

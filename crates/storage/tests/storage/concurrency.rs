@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
 use fastrand::Rng;
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, Store};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 pub const ACCOUNTS: i64 = 6;
 

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use fastrand::Rng;
 use parking_lot::Mutex;
+use weir_simulation::{Action, SimulatedDisk, seeds};
 use weir_storage::{Folder, Options, Store};
 use weir_types::Interrupt;
 
 use crate::fixture::*;
 use crate::model::random_statement;
-use crate::simulated_disk::SimulatedDisk;
 
 /// Runs `work`, which adds to `states` just before each commit and says when that is durable. Checks that a crash at
 /// any moment leaves one of the states from the last durable one on, and gives the disk as one such crash left it.
@@ -21,7 +21,7 @@ fn crash_throughout(
 ) -> SimulatedDisk {
     let (durable, images) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(Vec::new())));
     let (observed, taken, mut chance) = (durable.clone(), images.clone(), rng.fork());
-    disk.observe(move |contents| taken.lock().push((observed.load(SeqCst), contents.crash(&mut chance))));
+    disk.observe(move |_, contents| taken.lock().push((observed.load(SeqCst), contents.crash(&mut chance))));
     let mut states = Vec::new();
     work(rng, &mut states, &durable);
     let images = std::mem::take(&mut *images.lock());
@@ -36,7 +36,7 @@ fn crash_throughout(
 
 #[test]
 fn a_crash_at_any_moment_keeps_every_durable_commit() {
-    for seed in 0..3 {
+    for seed in seeds(3) {
         let (mut rng, mut disk) = (Rng::with_seed(seed), SimulatedDisk::default());
         for _ in 0..4 {
             disk = crash_throughout(&mut rng, &disk, |rng, states, durable| {
@@ -95,7 +95,7 @@ fn a_full_disk_refuses_commits_and_breaks_nothing() {
     let disk = SimulatedDisk::default();
     let store = open(&disk);
     create(&store, T);
-    disk.set_full(true);
+    disk.leave_room(Some(0));
     let write = |key| {
         let mut transaction = begin(&store);
         insert(&mut transaction, T, key, 0)?;
@@ -107,7 +107,7 @@ fn a_full_disk_refuses_commits_and_breaks_nothing() {
     assert_eq!(code(store.checkpoint(&Interrupt::default())), "53100");
     let mut large = begin(&store);
     assert_eq!(code(load(&mut large, T, 100..20_000)), "53100");
-    disk.set_full(false);
+    disk.leave_room(None);
     insert(&mut large, T, -1, 0).unwrap();
     large.commit().unwrap();
     write(refused).unwrap();
@@ -130,9 +130,9 @@ fn a_failed_flush_is_reported_once_and_never_tried_again() {
         transaction.commit()
     };
     let lost = write(1).unwrap();
-    disk.fail_flushes(true);
+    disk.fail(|call| call.action == Action::Flush);
     assert_eq!(code(store.wait_durable(lost)), "58030");
-    disk.fail_flushes(false);
+    disk.fail(|_| false);
     assert_eq!([code(store.wait_durable(lost)), code(write(2)), code(store.close())], ["58030"; 3]);
     assert_eq!((failures.load(SeqCst), read(&store, T).len()), (1, 0));
     assert_eq!(read(&open(&disk.crash(&mut Rng::with_seed(0))), T).len(), 0);

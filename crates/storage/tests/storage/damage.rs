@@ -1,10 +1,10 @@
 //! Files that have been cut, changed or lost: a torn tail is dropped, and anything else stops the start.
 
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Disk, Store};
 use weir_types::{Error, Interrupt};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 const LOG: &str = "log-0000000001";
 const FILE_HEADER: usize = 24;

@@ -1,10 +1,10 @@
 //! DDL is private until its commit, and leaves nothing if it is rolled back.
 
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, IndexDefinition, IndexId, IndexKey, KeyRange, LockMode, TableDefinition, WriteError};
 use weir_types::{Interrupt, Numeric, Type};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 fn value_index(id: u32, unique: bool) -> IndexDefinition {
     IndexDefinition { id: IndexId(id), unique, key: IndexKey::Columns(vec![1]) }

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow_array::{ArrayRef, Int64Array};
+use weir_simulation::SimulatedDisk;
 use weir_storage::{
     Access, IndexDefinition, IndexId, IndexKey, KeyRange, LockMode, Locked, Options, Position, Record, Row, Snapshot,
     Store, Table, TableDefinition, TableId, TableKind, Transaction, WriteError,
 };
 use weir_types::{Error, Interrupt, Result, Type, Value};
-
-use crate::simulated_disk::SimulatedDisk;
 
 pub const T: TableId = TableId(1);
 pub const U: TableId = TableId(2);

@@ -1,14 +1,15 @@
 //! A folder in format version 1, assembled from `docs/storage-format.md` and not by the code under test. If this
 //! fails, the format has changed and needs a new version.
 
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Disk, SequenceId, SequenceState};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 /// A group with (1, 10) in slot 0, and (3, 30) in slot 2.
-const GROUP: &str =
-    "02 020001  11 13 f002 00 0100000000000000 0300000000000000  11 13 f002 00 0a00000000000000 1e00000000000000";
+const SLOTS: &str = "02 020001";
+const COLUMNS: [&str; 2] =
+    ["11 13 f002 00 0100000000000000 0300000000000000", "11 13 f002 00 0a00000000000000 1e00000000000000"];
 /// The address of the log's first frame, as a varint.
 const START: &str = "9880808010";
 
@@ -54,7 +55,9 @@ fn version_1_can_be_read() {
         hex("01 07 05 736576656e  01 08 09 28 01"),
         // The table `T`, with its group 0.
         hex("01  01 01 02 1401 1401 00  00  01 00"),
-        extent(&mut data, &hex(GROUP)),
+        extent(&mut data, &hex(SLOTS)),
+        hex("02"),
+        COLUMNS.map(|column| [hex("01"), extent(&mut data, &hex(column))].concat()).concat(),
         hex("00"),
     ];
     let mut log = header("WEIR-LOG", 1, 256 << 10);

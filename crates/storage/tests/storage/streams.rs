@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::time::Duration;
 
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, LockMode, Options, Store, TableKind};
 use weir_types::{Clock, Interrupt, MICROS_PER_SECOND, Timestamp};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 /// In seconds.
 #[derive(Default)]

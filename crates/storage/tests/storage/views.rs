@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use fastrand::Rng;
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, Follower, IndexDefinition, Options, Snapshot, Store, TableId};
 use weir_types::{Interrupt, Result, error};
 
 use crate::concurrency::{open_accounts, transfers};
 use crate::fixture::*;
 use crate::model::random_statement;
-use crate::simulated_disk::SimulatedDisk;
 use crate::streams::SetClock;
 use crate::summing_view::{POISON, SummingView, sums};
 

@@ -1,0 +1,53 @@
+//! Loading a checkpoint. Its groups are read, checked and decoded on all cores.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use weir_types::Result;
+
+use super::in_parallel;
+use crate::checkpoint::{DataReader, Saved};
+use crate::format::manifest::{GroupExtents, Manifest};
+use crate::format::{Description, columns};
+use crate::rows::{Base, Shape};
+use crate::store::Shared;
+use crate::{Disk, Options};
+
+pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options: Options) -> Result<Shared> {
+    let mut shared = Shared::new(options, manifest.position);
+    shared.next_id.store(manifest.next_id, SeqCst);
+    let ledger = shared.ledger.get_mut();
+    (ledger.time, ledger.objects) = (manifest.time, manifest.objects.clone());
+    manifest.sequences.iter().for_each(|saved| shared.counters.publish(&[shared.counters.put(0, *saved)]));
+
+    let mut groups = Vec::new();
+    for entry in &manifest.tables {
+        let table = entry.table.clone().create(&shared, |input| shared.table(input));
+        table.take_offsets(entry.last_offset);
+        groups.extend(entry.groups.iter().map(|(number, extents)| (table.stored().clone(), *number, extents)));
+        if let Some(feed) = table.feed() {
+            let state =
+                entry.state.map(|extent| DataReader::new(disk).read(&extent, columns::get_block)).transpose()?;
+            feed.start(manifest.position, &shared, state);
+        }
+        shared.tables.write().insert(table.id(), table);
+    }
+    let bases = in_parallel(&groups, |(rows, _, extents)| read_base(disk, &rows.shape, extents))?;
+    for ((rows, number, extents), base) in groups.into_iter().zip(bases) {
+        rows.count_commit(base.len() as i64, 0);
+        let saved = Saved::restored(extents.clone(), &base);
+        *rows.load(Some(number), Arc::new(base)).saved.lock() = Some(saved);
+    }
+    Ok(shared)
+}
+
+/// A column that has no extent was added after the group was saved, or has been dropped.
+fn read_base(disk: &dyn Disk, shape: &Arc<Shape>, extents: &GroupExtents) -> Result<Base> {
+    let mut reader = DataReader::new(disk);
+    let (len, slots) = reader.read(&extents.slots, columns::get_slots)?;
+    let column = |(at, ty): (usize, &_)| match extents.columns.get(at) {
+        Some(Some(extent)) => reader.read(extent, |bytes| columns::get_column(*ty, len, &shape.budget, bytes)),
+        _ => Ok(shape.filled(at, len)),
+    };
+    Ok(Base::new(shape, len, slots, shape.types.iter().enumerate().map(column).collect::<Result<_>>()?))
+}
