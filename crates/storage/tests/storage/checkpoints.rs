@@ -120,8 +120,9 @@ fn the_log_is_kept_for_a_large_transaction_that_is_still_open() {
 fn a_long_log_starts_a_checkpoint() {
     let disk = SimulatedDisk::default();
     let store = Store::open(disk.clone(), Options { checkpoint_bytes: 100_000, ..Options::default() }).unwrap();
+    let first = disk.read("manifest");
     commit(&store, |transaction| transaction.put_object(1, &vec![1; 300_000]).unwrap());
-    eventually(|| !disk.names("log").contains(&"log-0000000001".to_owned()));
+    eventually(|| disk.read("manifest").len() > first.len() + 300_000);
     assert_eq!(open(&disk.copy()).objects(), store.objects());
 }
 
