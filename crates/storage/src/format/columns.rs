@@ -21,11 +21,8 @@ pub fn put_base(base: &Base, width: usize, out: &mut Vec<u8>) {
 
 pub fn get_base(shape: &Arc<Shape>, width: usize, input: &mut &[u8]) -> Result<Base> {
     let (len, slots) = get_slots(input)?;
-    let column = |(at, ty): (usize, &Type)| match input.is_empty() && at < shape.declared {
-        true => Ok(shape.filled(at, len)),
-        false => get_column(*ty, len, &shape.budget, input),
-    };
-    let columns = shape.types[..width].iter().enumerate().map(column).collect::<Result<_>>()?;
+    let column = |ty: &Type| get_column(*ty, len, &shape.budget, input);
+    let columns = shape.types[..width].iter().map(column).collect::<Result<_>>()?;
     Ok(Base::new(shape, len, slots, columns))
 }
 

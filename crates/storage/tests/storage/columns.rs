@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use arrow_array::Int64Array;
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, GROUP_ROWS, LockMode, Options, Store, TableDefinition, WriteError};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Budget, Date, Digits, Interrupt, Interval, Numeric, Time, Timestamp, Type, Value};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 type Generator = fn(i64) -> Value;
 

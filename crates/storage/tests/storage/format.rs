@@ -1,13 +1,14 @@
 //! A folder in format version 1, assembled from `docs/storage-format.md` and not by the code under test. If this
 //! fails, the format has changed and needs a new version.
 
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Disk, SequenceId, SequenceState};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
-/// A group's two rows are in slots 0 and 2.
+/// A group with (1, 10) in slot 0, and (3, 30) in slot 2.
 const SLOTS: &str = "02 020001";
+const COLUMNS: [(u8, u8); 2] = [(1, 3), (10, 30)];
 /// The address of the log's first frame, as a varint.
 const START: &str = "9880808010";
 
@@ -59,7 +60,9 @@ fn version_1_can_be_read() {
         hex("01 07 05 736576656e  01 08 09 28 01"),
         // The table `T`, with its group 0.
         hex("01  01 01 02 1401 1401 00  00  01 00"),
-        extent(&mut data, &[hex(SLOTS), column(1, 3), column(10, 30)].concat()),
+        extent(&mut data, &hex(SLOTS)),
+        hex("02"),
+        COLUMNS.map(|(first, second)| [hex("01"), extent(&mut data, &column(first, second))].concat()).concat(),
         hex("00"),
     ];
     let mut log = header("WEIR-LOG", 1, 256 << 10);

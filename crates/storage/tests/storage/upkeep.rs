@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
 use fastrand::Rng;
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Access, Isolation, KeyRange, LockMode, Options, Snapshot, Statistics, Store, TableId, Transaction};
 use weir_types::{Budget, Interrupt};
 
 use crate::fixture::*;
 use crate::model::random_statement;
-use crate::simulated_disk::SimulatedDisk;
 use crate::summing_view::{SummingView, sums};
 
 const V: TableId = TableId(10);
