@@ -38,7 +38,7 @@ mod transaction;
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{Duplicate, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyRange, WriteError};
-pub use rows::{Bounds, Part, Record, Row, RowLock, Scan};
+pub use rows::{Bounds, Part, Record, Row, RowLock, Scan, Slice};
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use serializable::Filter;
 pub use store::{FailureHandler, Options, Store};

@@ -5,14 +5,17 @@
 
 mod base;
 mod column;
+mod compact;
 mod delta;
 mod group;
 mod locks;
 mod merge;
 mod part;
+mod past;
 mod record;
 mod reshape;
 mod scan;
+mod slice;
 mod stamp;
 
 use std::ops::Deref;
@@ -27,13 +30,14 @@ use weir_types::{Budget, Error, Result, Type, Value};
 pub(crate) use self::{
     base::Base,
     column::Column,
+    compact::Move,
     delta::Version,
     group::{Charge, Group, GroupState},
     locks::Locks,
     merge::Urgency,
     stamp::{BatchHeader, Blocker, Stamp, Writer},
 };
-pub use self::{column::Bounds, locks::RowLock, part::Part, record::Record, record::Row, scan::Scan};
+pub use self::{column::Bounds, locks::RowLock, part::Part, record::Record, record::Row, scan::Scan, slice::Slice};
 use crate::index::Index;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS, RowId, TableId};

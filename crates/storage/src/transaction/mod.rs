@@ -18,6 +18,7 @@
 //! Above `READ COMMITTED` all statements share the first one's position, and `Changed` and `Gone` become 40001.
 
 mod alter;
+mod compact;
 mod ddl;
 mod held;
 mod lock;
@@ -38,7 +39,7 @@ use weir_types::{Interrupt, Reservation, Result};
 use self::held::{Held, Target};
 pub use self::row_lock::{Locked, Wait};
 use self::waits::Patience;
-pub(crate) use self::{lock::Lock, waits::Waits};
+pub(crate) use self::{compact::Compaction, lock::Lock, waits::Waits};
 pub use self::{lock::LockMode, savepoint::Savepoint, unique::Suspect};
 use crate::format::redo::Redo;
 use crate::rows::Blocker;

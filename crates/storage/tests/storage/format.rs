@@ -1,14 +1,14 @@
 //! A folder in format version 1, assembled from `docs/storage-format.md` and not by the code under test. If this
 //! fails, the format has changed and needs a new version.
 
+use weir_simulation::SimulatedDisk;
 use weir_storage::{Disk, SequenceId, SequenceState};
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 /// A group with (1, 10) in slot 0, and (3, 30) in slot 2.
-const GROUP: &str =
-    "02 020001  11 13 f002 00 0100000000000000 0300000000000000  11 13 f002 00 0a00000000000000 1e00000000000000";
+const SLOTS: &str = "02 020001";
+const COLUMNS: [(u8, u8); 2] = [(1, 3), (10, 30)];
 /// The address of the log's first frame, as a varint.
 const START: &str = "9880808010";
 
@@ -35,6 +35,12 @@ fn extent(data: &mut Vec<u8>, bytes: &[u8]) -> Vec<u8> {
     [1, (data.len() - bytes.len()) as u64, bytes.len() as u64, crc32c::crc32c(bytes).into()].map(varint).concat()
 }
 
+/// Two small integers, packed five bits wide. Each is in the first word of a lane of its own.
+fn column(first: u8, second: u8) -> Vec<u8> {
+    let body = [&[16, 0, 0, 2 * first, 5][..], &[0; 4], &[second - first, 0, 0, 0], &[0; 14 * 4]].concat();
+    [&(body.len() as u64).to_le_bytes()[..], &crc32c::crc32c(&body).to_le_bytes(), &body].concat()
+}
+
 fn frame(log: &mut Vec<u8>, kind: u8, subject: u64, payload: &str) {
     let (payload, address) = (hex(payload), |offset: usize| (1 << 32 | offset as u64).to_le_bytes());
     let rest =
@@ -54,7 +60,9 @@ fn version_1_can_be_read() {
         hex("01 07 05 736576656e  01 08 09 28 01"),
         // The table `T`, with its group 0.
         hex("01  01 01 02 1401 1401 00  00  01 00"),
-        extent(&mut data, &hex(GROUP)),
+        extent(&mut data, &hex(SLOTS)),
+        hex("02"),
+        COLUMNS.map(|(first, second)| [hex("01"), extent(&mut data, &column(first, second))].concat()).concat(),
         hex("00"),
     ];
     let mut log = header("WEIR-LOG", 1, 256 << 10);
