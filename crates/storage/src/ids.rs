@@ -12,7 +12,8 @@ pub struct TableId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct IndexId(pub u32);
 
-/// A row's group and slot. An update keeps it, and while the store is open no other row of a table gets it.
+/// A row's group and slot. An update keeps it and compaction does not, and
+/// while the store is open no other row of a table gets it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RowId(pub u64);
 

@@ -1,7 +1,8 @@
 //! A group: up to 65,536 slots, as a base and a delta behind one latch.
 //!
-//! A slot's row is the newest version in the delta that the reader sees, or else the base's. The latch is held only to
-//! look at or change the two together, never while waiting for a transaction or building columns.
+//! A slot's row is the newest version in the delta that the reader sees, or else the base's, which for an old snapshot
+//! is that of its past. The latch is held only to look at or change the two together, never while waiting for a
+//! transaction or building columns.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};

@@ -1,7 +1,8 @@
 //! The rows of one table: a list of groups, each an immutable base under a delta of row versions.
 //!
 //! Inserts fill the slots of one open group, in its delta. A bulk load adds whole groups with ready bases. Updates and
-//! deletes add versions to a row's own slot, and a merge later folds them into a new base.
+//! deletes add versions to a row's own slot, and a merge later folds them into a new base. Only compaction gives a
+//! row another id.
 
 mod base;
 mod column;

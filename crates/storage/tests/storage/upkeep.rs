@@ -100,6 +100,29 @@ fn the_background_merges_past_a_long_snapshot() {
 }
 
 #[test]
+fn the_background_compacts_what_a_queue_leaves_behind() {
+    let store = Store::in_memory(Options::default()).unwrap();
+    create(&store, T);
+    (0..4).for_each(|group| add_sparse_group(&store, group..group + 1));
+    eventually(|| statistics(&store).groups == 1);
+    assert!(statistics(&store).memory_bytes < 1000);
+    assert_eq!(read(&store, T), (0..4).map(|key| (key, scrambled(key))).collect());
+}
+
+#[test]
+fn a_serializable_transaction_does_not_conflict_with_a_move() {
+    let store = keyed_store(&[]);
+    (0..4).for_each(|group| add_sparse_group(&store, group..group + 1));
+    let mut transaction = begin(&store);
+    transaction.set_isolation(Isolation::Serializable);
+    drop(transaction.start_statement(Access::Read));
+    store.merge(T).unwrap();
+    assert_eq!((statistics(&store).moved_rows, read_in(&mut transaction, T).unwrap().len()), (4, 4));
+    assert_eq!(add(&mut transaction, T, 2, 1), Ok(true));
+    transaction.commit().unwrap();
+}
+
+#[test]
 fn a_move_is_no_change_to_snapshots_writers_views_or_taps() {
     let store = keyed_store(&[]);
     (0..4).for_each(|group| add_sparse_group(&store, group * 10..group * 10 + 5));
