@@ -50,6 +50,11 @@ impl GroupState {
         rivals.filter_map(|(stamp, _)| stamp.blocker()).collect()
     }
 
+    /// Whether `me` has a lock on the row, or has had one that nobody has cleared away yet.
+    pub fn is_holder(&self, slot: u16, me: u64) -> bool {
+        self.delta.get(slot).is_some_and(|entry| entry.holders().any(|(stamp, _)| stamp.writer.id == me))
+    }
+
     /// Takes a lock that has no blockers. Says whether the delta has grown for it.
     pub fn lock(&mut self, slot: u16, stamp: Stamp, wanted: RowLock) -> bool {
         let entry = self.delta.entry(slot);

@@ -21,6 +21,7 @@ mod alter;
 mod compact;
 mod ddl;
 mod held;
+mod line;
 mod lock;
 mod row_lock;
 mod savepoint;

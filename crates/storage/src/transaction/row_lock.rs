@@ -2,6 +2,7 @@
 
 use weir_types::{Error, Result, error};
 
+use super::line::Place;
 use super::{Isolation, Transaction};
 use crate::rows::{GroupState, Stamp};
 use crate::timeline::Sight;
@@ -98,22 +99,30 @@ impl Transaction {
         wait: Wait,
         examine: impl Fn(&GroupState) -> (Locked, bool),
     ) -> Result<Option<Locked>> {
+        let mut place: Option<Place> = None;
         loop {
             let stamp = self.stamp();
             let attempt = table.stored().with_group(id.group(), |group| {
                 let mut state = group.state.write();
                 let blockers = state.blockers(id.slot(), self.id, lock);
                 if !blockers.is_empty() {
-                    return Err(blockers);
+                    return Err((blockers, lock >= RowLock::NoKeyUpdate && !state.is_holder(id.slot(), self.id)));
                 }
                 let (locked, takes) = examine(&state);
+                place.iter_mut().for_each(|place| place.has_row = takes);
                 Ok((locked, takes && state.lock(id.slot(), stamp, lock)))
             });
             match attempt.unwrap_or(Ok((Locked::Gone, false))) {
                 Ok((locked, false)) => return Ok(Some(locked)),
                 Ok((locked, true)) => return self.charge_lock(lock).map(|()| Some(locked)),
-                Err(blockers) if wait == Wait::Block => self.wait_for(blockers)?,
-                Err(_) => return Ok(None),
+                Err(_) if wait != Wait::Block => return Ok(None),
+                Err((blockers, true)) if place.is_none() => {
+                    let writer = self.stamp().writer;
+                    let (joined, ahead) = self.shared.waits.lines.join((table.id(), id, lock), writer);
+                    place = Some(joined);
+                    self.wait_for(ahead.map_or(blockers, |ahead| [ahead].into()))?;
+                }
+                Err((blockers, _)) => self.wait_for(blockers)?,
             }
         }
     }

@@ -16,6 +16,7 @@ use smallvec::{SmallVec, smallvec};
 use weir_types::{Interrupt, Result, error};
 
 use super::Lock;
+use super::line::Lines;
 use crate::rows::Blocker;
 
 #[derive(Default)]
@@ -23,6 +24,7 @@ pub(crate) struct Waits {
     graph: Mutex<HashMap<u64, Blockers>>,
     /// The key locks that somebody holds or wants.
     keys: Mutex<HashMap<u64, Arc<Lock>>>,
+    pub(super) lines: Lines,
 }
 
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Storage, through its public interface.
 
 mod altered_columns;
+mod busy_rows;
 mod checkpoints;
 mod columns;
 mod concurrency;
