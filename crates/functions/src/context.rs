@@ -20,10 +20,34 @@ pub trait Context {
     fn process_id(&self) -> i32;
     /// The schemas of the search path that exist; with `implicit`, also those that are searched unasked.
     fn search_path(&self, implicit: bool) -> Vec<String>;
-    /// The oid of the relation or index with this name, written as in SQL.
+    /// The oid of the relation, index or sequence with this name, written as in SQL.
     fn relation_oid(&self, _name: &str) -> Result<u32> {
         Err(Error::unsupported("looking a relation up outside a connection"))
     }
+    /// Advances the sequence with this oid.
+    fn next_value(&self, _sequence: u32) -> Result<i64> {
+        Err(no_sequences())
+    }
+    /// The value that this connection last drew from the sequence, or set it to.
+    fn current_value(&self, _sequence: u32) -> Result<i64> {
+        Err(no_sequences())
+    }
+    /// The current value of the sequence that this connection last drew from.
+    fn last_value(&self) -> Result<i64> {
+        Err(no_sequences())
+    }
+    /// Unless `is_called`, the value is also the next that the sequence gives.
+    fn set_value(&self, _sequence: u32, _value: i64, _is_called: bool) -> Result<()> {
+        Err(no_sequences())
+    }
+    /// The qualified name of the sequence that a column owns. The table's name is written as in SQL.
+    fn serial_sequence(&self, _table: &str, _column: &str) -> Result<Option<String>> {
+        Err(no_sequences())
+    }
+}
+
+fn no_sequences() -> Error {
+    Error::unsupported("using a sequence outside a connection")
 }
 
 /// A context with no connection behind it, for callers that evaluate only immutable and zoned functions.

@@ -10,10 +10,12 @@ mod grammar;
 mod keyword;
 mod lexer;
 mod quote;
+mod respell;
 mod split;
 
 pub use fingerprint::{LiteralToken, fingerprint};
 pub use grammar::{MAX_DEPTH, Parsed, parse, parse_expression};
 pub use keyword::{KeywordClass, keywords};
 pub use quote::{quote_identifier, quote_literal};
+pub use respell::respell;
 pub use split::{Split, split};

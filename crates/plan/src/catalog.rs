@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use weir_parser::ast::{ReferentialAction, Timing};
 use weir_types::{Type, Value};
+
+use crate::{Direction, StoredExpr};
 
 /// An object's stable id, which is also its `oid`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +20,10 @@ pub trait Catalog {
         false
     }
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>>;
+    fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId>;
+    /// The tables that have a foreign key to this one, which may be among them, in any order. Called when a write is
+    /// planned, so it must be quick.
+    fn children(&self, parent: ObjectId) -> Vec<Arc<Table>>;
     /// Called once per scan when a statement is planned, so it must be quick.
     fn statistics(&self, table: &Table) -> Statistics;
 }
@@ -31,6 +38,8 @@ pub struct Table {
     /// In stored order. Hidden columns come last.
     pub columns: Vec<TableColumn>,
     pub indexes: Vec<Index>,
+    pub checks: Vec<Check>,
+    pub foreign_keys: Vec<ForeignKey>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +62,25 @@ pub struct ViewDefinition {
     pub search_path: Vec<String>,
     pub time_zone: String,
     /// The relations that the query names. Its names resolve among these alone.
-    pub inputs: Vec<ObjectId>,
+    pub inputs: Vec<ViewInput>,
+}
+
+/// A relation under the names that it had when a view was made, so that renaming it or its columns, or adding one,
+/// leaves the view's meaning alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ViewInput {
+    pub id: ObjectId,
+    pub schema: String,
+    pub name: String,
+    pub columns: Vec<ViewInputColumn>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ViewInputColumn {
+    pub name: String,
+    pub hidden: bool,
+    /// `None` if the query does not read it, so that it may be dropped or change type.
+    pub position: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,19 +88,80 @@ pub struct TableColumn {
     pub name: String,
     pub ty: Type,
     pub not_null: bool,
-    /// SQL text.
-    pub default: Option<String>,
+    pub default: Option<StoredExpr>,
+    /// Never together with a default.
+    pub identity: Option<Identity>,
     /// Not part of `*`, and never written by a statement.
     pub hidden: bool,
+    /// A dropped column keeps its place, so that no position ever changes. No name means it, and it is written as null.
+    pub dropped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    /// `GENERATED ALWAYS`, not `BY DEFAULT`.
+    pub always: bool,
+    pub sequence: ObjectId,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Index {
     pub id: ObjectId,
     pub name: String,
-    /// Positions in the table's columns.
-    pub columns: Vec<usize>,
+    pub keys: Vec<IndexKey>,
+    /// The positions of the `INCLUDE` columns, which play no part in order or uniqueness.
+    pub include: Vec<usize>,
+    /// A partial index holds only the rows for which this is true.
+    pub predicate: Option<StoredExpr>,
     pub kind: IndexKind,
+    pub nulls_not_distinct: bool,
+    /// Only a constraint's index can be deferrable.
+    pub timing: Timing,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct IndexKey {
+    pub value: KeyValue,
+    pub direction: Direction,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum KeyValue {
+    /// A position in the table's columns.
+    Column(usize),
+    Expr(StoredExpr),
+}
+
+/// A row passes unless the expression is false.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    pub id: ObjectId,
+    pub name: String,
+    pub expr: StoredExpr,
+    /// False while older rows may break it, after `NOT VALID`. New rows are checked either way.
+    pub validated: bool,
+}
+
+/// Held by the child, the table that refers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ForeignKey {
+    pub id: ObjectId,
+    pub name: String,
+    /// Positions in the child.
+    pub columns: Vec<usize>,
+    pub parent: ObjectId,
+    /// Positions in the parent, one for each of `columns`.
+    pub parent_columns: Vec<usize>,
+    /// The parent's unique index on just those columns, which it may have in another order.
+    pub parent_index: ObjectId,
+    pub match_full: bool,
+    pub on_update: ReferentialAction,
+    pub on_delete: ReferentialAction,
+    /// The positions in the child that `ON DELETE SET NULL` or `SET DEFAULT` sets. Empty for all of `columns`.
+    pub delete_sets: Vec<usize>,
+    pub timing: Timing,
+    /// As for a [`Check`].
+    pub validated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,22 +188,27 @@ pub struct ColumnStatistics {
 }
 
 impl Table {
-    pub fn column_position(&self, name: &str) -> Option<usize> {
-        self.columns.iter().position(|column| column.name == name)
+    /// With no indexes and no constraints.
+    pub fn new(id: ObjectId, schema: String, name: String, kind: TableKind, columns: Vec<TableColumn>) -> Table {
+        Table { id, schema, name, kind, columns, indexes: Vec::new(), checks: Vec::new(), foreign_keys: Vec::new() }
     }
 
-    /// The number of columns that are not hidden.
+    pub fn column_position(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name && !column.dropped)
+    }
+
+    /// The columns of `*`, with their positions.
+    pub fn visible_columns(&self) -> impl Iterator<Item = (usize, &TableColumn)> + Clone {
+        self.columns.iter().enumerate().filter(|(_, column)| !column.hidden && !column.dropped)
+    }
+
+    /// The number of columns that are not hidden, the dropped ones among them.
     pub fn width(&self) -> usize {
         self.columns.iter().take_while(|column| !column.hidden).count()
     }
 
     pub fn is_stream(&self) -> bool {
         matches!(self.kind, TableKind::Stream { .. })
-    }
-
-    /// Whether an index starts with the column at this position.
-    pub fn is_indexed(&self, position: usize) -> bool {
-        self.indexes.iter().any(|index| index.columns.first() == Some(&position))
     }
 
     /// What users call this kind of object.
@@ -131,11 +224,46 @@ impl Table {
 
 impl TableColumn {
     pub fn new(name: impl Into<String>, ty: Type) -> TableColumn {
-        TableColumn { name: name.into(), ty, not_null: false, default: None, hidden: false }
+        TableColumn {
+            name: name.into(),
+            ty,
+            not_null: false,
+            default: None,
+            identity: None,
+            hidden: false,
+            dropped: false,
+        }
+    }
+}
+
+impl IndexKey {
+    /// Ascending, with nulls last.
+    pub fn of_column(position: usize) -> IndexKey {
+        IndexKey { value: KeyValue::Column(position), direction: Direction { descending: false, nulls_first: false } }
+    }
+
+    pub fn column(&self) -> Option<usize> {
+        if let KeyValue::Column(position) = self.value { Some(position) } else { None }
     }
 }
 
 impl Index {
+    /// The keys' positions in the table, if all are plain columns.
+    pub fn columns(&self) -> Option<Vec<usize>> {
+        self.keys.iter().map(IndexKey::column).collect()
+    }
+
+    /// Whether a key, an included column or the predicate reads the column at this position.
+    pub fn reads(&self, position: usize) -> bool {
+        let in_key = |key: &IndexKey| match &key.value {
+            KeyValue::Column(column) => *column == position,
+            KeyValue::Expr(expr) => expr.columns.contains(&position),
+        };
+        self.keys.iter().any(in_key)
+            || self.include.contains(&position)
+            || self.predicate.as_ref().is_some_and(|predicate| predicate.columns.contains(&position))
+    }
+
     pub fn is_unique(&self) -> bool {
         self.kind != IndexKind::Plain
     }

@@ -134,7 +134,11 @@ impl Estimator {
             let range = range.and_then(|(least, greatest)| number(least).zip(number(greatest)));
             let whole = range.filter(|_| column.ty.is_integer() || column.ty == Type::Date);
             let most = whole.map_or(rows, |(least, greatest)| rows.min(greatest - least + 1.0));
-            let unique = scan.table.indexes.iter().any(|index| index.is_unique() && index.columns == [*position]);
+            let unique = scan.table.indexes.iter().any(|index| {
+                index.is_unique()
+                    && index.predicate.is_none()
+                    && matches!(&index.keys[..], [key] if key.column() == Some(*position))
+            });
             let distinct = match known.and_then(|known| known.distinct) {
                 _ if unique => Some(rows),
                 Some(distinct) => Some(distinct.min(most)),

@@ -152,8 +152,11 @@ impl Plan {
             Plan::SetOperation { inputs, columns, .. } => {
                 inputs.iter_mut().flat_map(|input| &mut input.columns).chain(columns).collect()
             }
-            Plan::With { definition: branch, .. } | Plan::Insert { input: branch, .. } => {
-                branch.columns.iter_mut().collect()
+            Plan::With { definition, .. } => definition.columns.iter_mut().collect(),
+            Plan::Insert { input, on_conflict, .. } => {
+                let update = on_conflict.iter_mut().flat_map(|conflict| &mut conflict.update);
+                let own = update.flat_map(|update| update.existing.iter_mut().chain(&mut update.stored));
+                input.columns.iter_mut().chain(own).collect()
             }
             Plan::CteScan(scan) => scan.columns.iter_mut().collect(),
             Plan::Recursive { anchor, step, columns, .. } => {

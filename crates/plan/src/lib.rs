@@ -10,20 +10,28 @@ mod display;
 mod estimate;
 mod expr;
 mod ids;
+mod implication;
+mod matching;
 mod plan;
 mod planner;
 mod rewrite;
+mod rules;
 mod statement;
+mod stored;
 mod walk;
 
 pub use binder::resolve_type;
 pub use catalog::{
-    Catalog, ColumnStatistics, Index, IndexKind, ObjectId, Statistics, Table, TableColumn, TableKind, ViewDefinition,
+    Catalog, Check, ColumnStatistics, ForeignKey, Identity, Index, IndexKey, IndexKind, KeyValue, ObjectId, Statistics,
+    Table, TableColumn, TableKind, ViewDefinition, ViewInput, ViewInputColumn,
 };
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use plan::{
-    Action, AggregateCall, Branch, CteId, CteScan, Direction, Join, JoinKind, Modify, Plan, Scan, SetOperator, SortKey,
-    TableCall,
+    Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,
+    Scan, SetOperator, SortKey, TableCall,
 };
-pub use planner::{plan_argument, plan_default, plan_query, plan_statement, plan_view};
+pub use planner::{plan_argument, plan_default, plan_query, plan_statement, plan_view, view_inputs};
+pub use rules::{BoundIndex, Rules, plan_check, plan_conversion, plan_index, plan_rules};
 pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameters, Standalone, Statement};
+pub use stored::{Purpose, StoredExpr, define_default, define_expr, define_key};
+pub use weir_parser::ast::{LockStrength, LockWait, ReferentialAction, Timing};

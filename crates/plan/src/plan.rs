@@ -9,8 +9,9 @@
 use std::sync::Arc;
 
 use weir_functions::FunctionRef;
+use weir_parser::ast::{LockStrength, LockWait};
 
-use crate::{Column, ColumnSet, Expr, Statistics, Table};
+use crate::{BoundIndex, Column, ColumnSet, Expr, ObjectId, Statistics, Table};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Plan {
@@ -79,10 +80,12 @@ pub enum Plan {
         columns: Vec<Column>,
     },
     /// `input` gives each of the table's columns that is not hidden, in order, already of the column's type.
-    /// Outputs them again, for `RETURNING`.
+    /// Outputs them again, for `RETURNING`, but for the rows that `on_conflict` skips. With `DO UPDATE`, outputs its
+    /// `stored` columns instead.
     Insert {
         table: Arc<Table>,
         input: Branch,
+        on_conflict: Option<Box<OnConflict>>,
     },
     /// Locks, and perhaps changes, the target's row behind each input row.
     Modify(Box<Modify>),
@@ -101,6 +104,30 @@ pub struct Scan {
     /// The marked relation of a monitoring select: the host supplies the rows that are new.
     pub events: bool,
     pub statistics: Arc<Statistics>,
+    /// One for each of the table's indexes. [`Scan::is_key`] and [`Scan::can_use`] match them to this scan.
+    pub indexes: Arc<[BoundIndex]>,
+}
+
+/// What an `INSERT` does with a row whose key is taken.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OnConflict {
+    /// The unique indexes whose conflicts it handles, none of them deferrable. A conflict in another is an error.
+    pub arbiters: Vec<ObjectId>,
+    /// `None` is `DO NOTHING`.
+    pub update: Option<ConflictUpdate>,
+}
+
+/// `DO UPDATE`. Its expressions read `existing` and, as `excluded`, the columns of the insert's input.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConflictUpdate {
+    /// Each column of the row that holds the key, at its newest version.
+    pub existing: Vec<Column>,
+    /// Unless every term is true, the row is locked but neither changed nor output.
+    pub filter: Vec<Expr>,
+    /// Positions with their new values, already of the column's type.
+    pub changes: Vec<(usize, Expr)>,
+    /// Each column of the row that was inserted or updated.
+    pub stored: Vec<Column>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -208,7 +235,7 @@ pub enum Action {
     /// column's type. The other columns keep their value.
     Update(Vec<(usize, Column, Expr)>),
     Delete,
-    Lock,
+    Lock(LockStrength, LockWait),
 }
 
 impl Plan {
@@ -252,10 +279,6 @@ impl Scan {
     pub fn position_of(&self, expr: &Expr) -> Option<usize> {
         let id = expr.as_column()?.id;
         self.columns.iter().find(|(_, column)| column.id == id).map(|(position, _)| *position)
-    }
-
-    pub(crate) fn has_index_on(&self, expr: &Expr) -> bool {
-        !self.events && self.position_of(expr).is_some_and(|position| self.table.is_indexed(position))
     }
 }
 

@@ -1,12 +1,16 @@
 //! The entry points: bind, then rewrite.
 
+use std::collections::BTreeSet;
+
 use weir_functions::Context;
 use weir_parser::ast;
 use weir_types::{Error, Result, Type};
 
 use crate::binder::{Binder, Findings, Root, Tuning};
+use crate::matching::deciding_parameters;
 use crate::{
-    Comparison, Environment, Expr, Parameters, Plan, Standalone, Statement, TableColumn, ViewDefinition, rewrite,
+    Comparison, Environment, Expr, Parameters, Plan, Standalone, Statement, Table, TableColumn, ViewDefinition,
+    ViewInput, ViewInputColumn, rewrite,
 };
 
 /// Reading this many rows takes far longer than planning does.
@@ -14,8 +18,7 @@ const LONG_SCAN: f64 = 20_000.0;
 
 /// Plans a query, `INSERT`, `UPDATE` or `DELETE`.
 pub fn plan_statement(statement: &ast::Statement, env: &Environment, parameters: Parameters) -> Result<Statement> {
-    with_best_parameters(parameters, |parameters| {
-        let mut findings = Findings::new(parameters, Tuning::ToData);
+    with_best_parameters(parameters, |mut findings| {
         let mut binder = Binder::new(*env, &mut findings);
         let root = match statement {
             ast::Statement::Query(query) => binder.root_query(query),
@@ -29,8 +32,7 @@ pub fn plan_statement(statement: &ast::Statement, env: &Environment, parameters:
 }
 
 pub fn plan_query(query: &ast::Query, env: &Environment, parameters: Parameters) -> Result<Statement> {
-    with_best_parameters(parameters, |parameters| {
-        let mut findings = Findings::new(parameters, Tuning::ToData);
+    with_best_parameters(parameters, |mut findings| {
         let root = Binder::new(*env, &mut findings).root_query(query)?;
         finish(root, findings, env.context)
     })
@@ -38,9 +40,27 @@ pub fn plan_query(query: &ast::Query, env: &Environment, parameters: Parameters)
 
 /// Plans a view's query for its upkeep. Statistics and indexes play no part, so one definition always gives one plan.
 pub fn plan_view(definition: &ViewDefinition, env: &Environment) -> Result<Statement> {
-    let mut findings = Findings::new(Parameters::None, Tuning::None);
+    let mut findings = Findings::standalone();
     let (root, context) = Binder::new(*env, &mut findings).view_query(definition)?;
     finish(root, findings, &context)
+}
+
+/// The relations that a view with this query would read, under their present names.
+pub fn view_inputs(query: &ast::Query, env: &Environment) -> Result<Vec<ViewInput>> {
+    let mut findings = Findings::standalone();
+    findings.referenced = Some(BTreeSet::new());
+    Binder::new(Environment { expand: &[], ..*env }, &mut findings).root_query(query)?;
+    let referenced = findings.referenced.unwrap_or_default();
+    let input = |table: &Table| {
+        let columns = table.columns.iter().enumerate().filter(|(_, column)| !column.dropped);
+        let columns = columns.map(|(at, column)| ViewInputColumn {
+            name: column.name.clone(),
+            hidden: column.hidden,
+            position: referenced.contains(&(table.id, at)).then_some(at),
+        });
+        ViewInput { id: table.id, schema: table.schema.clone(), name: table.name.clone(), columns: columns.collect() }
+    };
+    Ok(findings.tables.iter().map(|(table, _)| input(table)).collect())
 }
 
 /// The value that a column takes when none is given, already of its type.
@@ -53,18 +73,27 @@ pub fn plan_argument(argument: &ast::Expr, ty: Type, env: &Environment) -> Resul
     standalone(env, |findings| Binder::new(*env, findings).execute_argument(argument, ty))
 }
 
-fn standalone(env: &Environment, bind: impl FnOnce(&mut Findings) -> Result<Expr>) -> Result<Standalone> {
-    let mut findings = Findings::new(Parameters::None, Tuning::None);
+pub(crate) fn standalone(env: &Environment, bind: impl FnOnce(&mut Findings) -> Result<Expr>) -> Result<Standalone> {
+    let mut findings = Findings::standalone();
     let mut expr = bind(&mut findings)?;
     rewrite::fold_expr(&mut expr, env.context);
     Ok(Standalone { expr, slots: findings.ids.count() })
 }
 
 /// Lifting saves planning, but hides the literals from the estimates. That is a loss if the statement reads many rows.
-fn with_best_parameters(parameters: Parameters, plan: impl Fn(Parameters) -> Result<Statement>) -> Result<Statement> {
-    let mut statement = plan(parameters)?;
+fn with_best_parameters(parameters: Parameters, plan: impl Fn(Findings) -> Result<Statement>) -> Result<Statement> {
+    let mut statement = plan(Findings::new(parameters, Tuning::ToData))?;
+    if statement.literals.is_empty() {
+        return Ok(statement);
+    }
+    let deciding = deciding_parameters(&mut statement.plan);
+    if !deciding.is_empty() {
+        let mut findings = Findings::new(parameters, Tuning::ToData);
+        findings.kept_literals = deciding.into_iter().map(|index| statement.literals[index].position).collect();
+        statement = plan(findings)?;
+    }
     if !statement.literals.is_empty() && has_long_scan(&mut statement.plan) {
-        return plan(Parameters::None);
+        return plan(Findings::new(Parameters::None, Tuning::ToData));
     }
     Ok(statement)
 }

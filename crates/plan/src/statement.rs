@@ -52,7 +52,7 @@ pub struct Statement {
     pub monitored: Option<Arc<Table>>,
 }
 
-/// An expression outside any query: a column's default, or an argument of `EXECUTE`.
+/// An expression outside any query: a column's default, a check, or an argument of `EXECUTE`.
 #[derive(Clone, Debug)]
 pub struct Standalone {
     pub expr: Expr,

@@ -4,7 +4,7 @@ use weir_functions::Volatility;
 
 use crate::ids::Usage;
 use crate::plan::passes_through;
-use crate::{Action, Column, ColumnSet, Expr, JoinKind, Plan, Subquery};
+use crate::{Action, Column, ColumnSet, ConflictUpdate, Expr, JoinKind, Plan, Subquery};
 
 impl Plan {
     /// The columns of this node's rows.
@@ -23,7 +23,7 @@ impl Plan {
                 }
                 columns
             }
-            Plan::Insert { input, .. } => input.columns.clone(),
+            Plan::Insert { input, .. } => self.conflict_update().map_or(&input.columns, |it| &it.stored).clone(),
             Plan::Modify(modify) => modify.input.output().into_iter().chain(self.defined()).collect(),
             _ => self.defined(),
         }
@@ -48,16 +48,23 @@ impl Plan {
             }
             Plan::Modify(modify) => match &modify.action {
                 Action::Update(changes) => changes.iter().map(|(_, column, _)| *column).collect(),
-                Action::Delete | Action::Lock => Vec::new(),
+                Action::Delete | Action::Lock(..) => Vec::new(),
             },
+            Plan::Insert { .. } => {
+                self.conflict_update().iter().flat_map(|it| it.existing.iter().chain(&it.stored)).copied().collect()
+            }
             Plan::Filter { .. }
             | Plan::Join(_)
             | Plan::DistinctOn { .. }
             | Plan::Sort { .. }
             | Plan::Limit { .. }
-            | Plan::With { .. }
-            | Plan::Insert { .. } => Vec::new(),
+            | Plan::With { .. } => Vec::new(),
         }
+    }
+
+    fn conflict_update(&self) -> Option<&ConflictUpdate> {
+        let Plan::Insert { on_conflict, .. } = self else { return None };
+        on_conflict.as_ref()?.update.as_ref()
     }
 
     /// The columns of enclosing rows that the plan reads.
@@ -85,7 +92,7 @@ impl Plan {
     pub fn writes(&self) -> bool {
         self.contains(&|plan| match plan {
             Plan::Insert { .. } => true,
-            Plan::Modify(modify) => modify.action != Action::Lock,
+            Plan::Modify(modify) => !matches!(modify.action, Action::Lock(..)),
             _ => false,
         })
     }
@@ -184,6 +191,12 @@ macro_rules! walks {
                     (&$($mutable)? modify.recheck).into_iter().for_each(&mut *visit);
                     if let Action::Update(changes) = &$($mutable)? modify.action {
                         changes.into_iter().for_each(|(_, _, expr)| visit(expr));
+                    }
+                }
+                Plan::Insert { on_conflict: Some(conflict), .. } => {
+                    if let Some(update) = &$($mutable)? conflict.update {
+                        (&$($mutable)? update.filter).into_iter().for_each(&mut *visit);
+                        (&$($mutable)? update.changes).into_iter().for_each(|(_, expr)| visit(expr));
                     }
                 }
                 Plan::DistinctOn { .. }

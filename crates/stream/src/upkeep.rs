@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use weir_plan::{Catalog, Environment, ObjectId, Table, TableKind, plan_view};
+use weir_plan::{Catalog, Environment, Table, TableKind, ViewInput, plan_view};
 use weir_storage::{TableId, Transaction};
 use weir_types::{Error, Locale, Result, TimeZone};
 
@@ -39,7 +39,7 @@ impl Upkeep {
         }
         let circuit = Circuit::compile(&statement)?;
         let locale = Locale { zone: TimeZone::parse(&definition.time_zone)?, ..Locale::default() };
-        let inputs = definition.inputs.iter().map(|input| TableId(input.0)).collect();
+        let inputs = definition.inputs.iter().map(|input| TableId(input.id.0)).collect();
         Ok(Upkeep { view, circuit, locale, inputs, is_history, keeps_state })
     }
 
@@ -56,12 +56,13 @@ impl Upkeep {
 }
 
 /// Every relation beneath a view with these inputs.
-fn sources(inputs: &[ObjectId], catalog: &dyn Catalog) -> Vec<Arc<Table>> {
-    let (mut waiting, mut seen, mut found) = (inputs.to_vec(), BTreeSet::new(), Vec::new());
+fn sources(inputs: &[ViewInput], catalog: &dyn Catalog) -> Vec<Arc<Table>> {
+    let mut waiting: Vec<_> = inputs.iter().map(|input| input.id).collect();
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
     while let Some(id) = waiting.pop() {
         let Some(table) = catalog.table_by_id(id).filter(|_| seen.insert(id)) else { continue };
         if let TableKind::LiveView(definition) = &table.kind {
-            waiting.extend(&definition.inputs);
+            waiting.extend(definition.inputs.iter().map(|input| input.id));
         }
         found.push(table);
     }

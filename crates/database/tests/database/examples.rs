@@ -5,6 +5,7 @@ use crate::driver::{Sql, alone};
 #[test]
 fn every_example_of_a_function_gives_its_stated_result() {
     let mut db = alone();
+    db.ok("CREATE TABLE orders (id serial)");
     let examples = db.rows("SELECT DISTINCT example || E'\\n=> ' || result FROM sys.functions");
     assert!(examples.len() > 100);
     let mut wrong = Vec::new();

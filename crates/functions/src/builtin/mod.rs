@@ -4,6 +4,7 @@ mod aggregate;
 mod array;
 mod conditional;
 mod number;
+mod sequence;
 mod series;
 mod string;
 mod system;
@@ -28,6 +29,7 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     number::numeric::FUNCTIONS,
     number::to_char::FUNCTIONS,
     number::trigonometry::FUNCTIONS,
+    sequence::FUNCTIONS,
     series::FUNCTIONS,
     string::binary::FUNCTIONS,
     string::edit::FUNCTIONS,

@@ -1,6 +1,6 @@
 //! Statements that create, change and drop objects.
 
-use super::{Expr, Ident, NamedOption, ObjectName, Query, Sourced, TypeName};
+use super::{Constraints, Expr, Ident, IdentityDefinition, NamedOption, ObjectName, Query, Sourced, TypeName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CreateTable {
@@ -8,8 +8,8 @@ pub struct CreateTable {
     pub unlogged: bool,
     pub if_not_exists: bool,
     pub columns: Vec<ColumnDefinition>,
-    /// Those of the columns and those of the table, in the order written.
-    pub keys: Vec<KeyConstraint>,
+    /// Those of the columns and those of the table.
+    pub constraints: Constraints,
     pub options: Vec<NamedOption>,
     pub tablespace: Option<Ident>,
 }
@@ -31,20 +31,11 @@ pub struct ColumnDefinition {
     pub name: Ident,
     pub ty: TypeName,
     pub collation: Option<ObjectName>,
-    /// Written `NOT NULL`; a primary key does not set it.
+    /// Written `NOT NULL`; a primary key, an identity or a serial type does not set it.
     pub not_null: bool,
     pub default: Option<Sourced<Expr>>,
-}
-
-/// `[CONSTRAINT name] PRIMARY KEY | UNIQUE (columns) [WITH (options)] [USING INDEX TABLESPACE name]`
-#[derive(Clone, Debug, PartialEq)]
-pub struct KeyConstraint {
-    pub name: Option<Ident>,
-    pub primary: bool,
-    pub columns: Vec<Ident>,
-    pub options: Vec<NamedOption>,
-    pub tablespace: Option<Ident>,
-    pub position: usize,
+    /// Never together with a default.
+    pub identity: Option<IdentityDefinition>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +47,10 @@ pub struct CreateIndex {
     /// `USING method`
     pub method: Option<Ident>,
     pub keys: Vec<IndexKey>,
+    pub include: Vec<Ident>,
+    pub nulls_not_distinct: bool,
+    /// `WHERE`
+    pub predicate: Option<Sourced<Expr>>,
     pub options: Vec<NamedOption>,
     pub tablespace: Option<Ident>,
 }
@@ -76,7 +71,7 @@ pub struct CreateStream {
     pub or_replace: bool,
     pub if_not_exists: bool,
     pub columns: Vec<ColumnDefinition>,
-    pub keys: Vec<KeyConstraint>,
+    pub constraints: Constraints,
     pub options: Vec<NamedOption>,
 }
 
@@ -112,27 +107,12 @@ pub enum ObjectKind {
     Stream,
     LiveView,
     Schema,
+    Sequence,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Truncate {
     pub tables: Vec<ObjectName>,
+    pub restart_identity: bool,
     pub cascade: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct AlterTable {
-    pub table: ObjectName,
-    pub if_exists: bool,
-    pub actions: Vec<AlterAction>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum AlterAction {
-    AddKey(KeyConstraint),
-    DropConstraint { name: Ident, if_exists: bool, cascade: bool },
-    SetNotNull { column: Ident },
-    DropNotNull { column: Ident },
-    SetDefault { column: Ident, default: Sourced<Expr> },
-    DropDefault { column: Ident },
 }

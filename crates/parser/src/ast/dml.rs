@@ -12,7 +12,37 @@ pub struct Insert {
     pub columns: Vec<Ident>,
     /// `None` is `DEFAULT VALUES`.
     pub source: Option<Query>,
+    pub overriding: Option<Overriding>,
+    pub on_conflict: Option<OnConflict>,
     pub returning: Vec<SelectItem>,
+}
+
+/// `OVERRIDING SYSTEM VALUE` or `OVERRIDING USER VALUE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overriding {
+    System,
+    User,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OnConflict {
+    pub target: ConflictTarget,
+    /// Empty for `DO NOTHING`.
+    pub assignments: Vec<Assignment>,
+    pub filter: Option<Expr>,
+    pub position: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ConflictTarget {
+    /// None is written, which only `DO NOTHING` allows.
+    Any,
+    /// `(keys) [WHERE predicate]`
+    Keys {
+        keys: Vec<Expr>,
+        predicate: Option<Expr>,
+    },
+    Constraint(Ident),
 }
 
 #[derive(Clone, Debug, PartialEq)]

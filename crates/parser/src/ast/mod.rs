@@ -3,16 +3,22 @@
 //! Every `position` is a byte offset into the whole text given to the parser. Names are already folded to lower case
 //! (unless quoted) and cut to 63 bytes. No tree is deeper than [`MAX_DEPTH`](crate::MAX_DEPTH).
 
+mod alter;
+mod constraint;
 mod ddl;
 mod dml;
 mod expr;
 mod name;
 mod query;
+mod sequence;
 mod statement;
 
+pub use alter::*;
+pub use constraint::*;
 pub use ddl::*;
 pub use dml::*;
 pub use expr::*;
 pub use name::*;
 pub use query::*;
+pub use sequence::*;
 pub use statement::*;

@@ -11,7 +11,7 @@ pub struct Query {
     /// `LIMIT ALL` is a `NULL` literal, and `FETCH FIRST ROW ONLY` the number 1.
     pub limit: Option<Expr>,
     pub offset: Option<Expr>,
-    pub for_update: Option<ForUpdate>,
+    pub locking: Vec<LockingClause>,
     pub position: usize,
 }
 
@@ -81,11 +81,41 @@ pub struct OrderItem {
     pub nulls_first: bool,
 }
 
-/// `FOR UPDATE [OF t, ...]`
+/// `FOR strength [OF t, ...] [NOWAIT | SKIP LOCKED]`
 #[derive(Clone, Debug, PartialEq)]
-pub struct ForUpdate {
+pub struct LockingClause {
+    pub strength: LockStrength,
     pub of: Vec<Ident>,
+    pub wait: LockWait,
     pub position: usize,
+}
+
+/// From the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LockStrength {
+    KeyShare,
+    Share,
+    NoKeyUpdate,
+    Update,
+}
+
+/// Where several clauses name one table, the greatest holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LockWait {
+    Wait,
+    SkipLocked,
+    NoWait,
+}
+
+impl LockStrength {
+    pub fn clause(self) -> &'static str {
+        match self {
+            LockStrength::KeyShare => "FOR KEY SHARE",
+            LockStrength::Share => "FOR SHARE",
+            LockStrength::NoKeyUpdate => "FOR NO KEY UPDATE",
+            LockStrength::Update => "FOR UPDATE",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

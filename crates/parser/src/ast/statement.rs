@@ -1,8 +1,9 @@
 //! Whole statements, and those that steer a connection.
 
 use super::{
-    AlterTable, CopyFrom, CopyTo, CreateIndex, CreateLiveView, CreateSchema, CreateStream, CreateTable, CreateTableAs,
-    Delete, DropObjects, Expr, Ident, Insert, NamedOption, ObjectName, Query, Sourced, Truncate, TypeName, Update,
+    AlterSequence, AlterTable, CopyFrom, CopyTo, CreateIndex, CreateLiveView, CreateSchema, CreateSequence,
+    CreateStream, CreateTable, CreateTableAs, Delete, DropObjects, Expr, Ident, Insert, NamedOption, ObjectName, Query,
+    Rename, Sourced, Truncate, TypeName, Update,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,13 +23,30 @@ pub enum Statement {
     Drop(DropObjects),
     Truncate(Truncate),
     AlterTable(Box<AlterTable>),
+    CreateSequence(Box<CreateSequence>),
+    AlterSequence(Box<AlterSequence>),
+    Rename(Box<Rename>),
     /// `start` tells `START TRANSACTION` from `BEGIN`: their command tags differ.
     Begin {
         modes: TransactionModes,
         start: bool,
     },
-    Commit,
-    Rollback,
+    /// `chain` is `AND CHAIN`.
+    Commit {
+        chain: bool,
+    },
+    Rollback {
+        chain: bool,
+    },
+    Savepoint(Ident),
+    Release(Ident),
+    RollbackTo(Ident),
+    Lock(LockTables),
+    /// No names is `ALL`.
+    SetConstraints {
+        names: Vec<ObjectName>,
+        deferred: bool,
+    },
     SetTransaction(TransactionModes),
     /// `SET SESSION CHARACTERISTICS AS TRANSACTION`
     SetSessionCharacteristics(TransactionModes),
@@ -43,6 +61,7 @@ pub enum Statement {
     /// `None` is `DEALLOCATE ALL`.
     Deallocate(Option<Ident>),
     DiscardAll,
+    DiscardSequences,
     Explain(Box<Explain>),
     Vacuum(Maintenance),
     Analyze(Maintenance),
@@ -62,6 +81,26 @@ pub enum Isolation {
     ReadCommitted,
     RepeatableRead,
     Serializable,
+}
+
+/// `LOCK TABLE`
+#[derive(Clone, Debug, PartialEq)]
+pub struct LockTables {
+    pub tables: Vec<ObjectName>,
+    pub mode: TableLockMode,
+    pub nowait: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableLockMode {
+    AccessShare,
+    RowShare,
+    RowExclusive,
+    ShareUpdateExclusive,
+    Share,
+    ShareRowExclusive,
+    Exclusive,
+    AccessExclusive,
 }
 
 /// `SET TIME ZONE`, `SET SCHEMA` and `SET NAMES` set `timezone`, `search_path` and `client_encoding`.

@@ -124,6 +124,11 @@ impl<'a> Parser<'a> {
         texts.iter().try_for_each(|text| self.expect(text))
     }
 
+    /// Takes one of two words, and tells whether it is the first.
+    pub fn either(&mut self, first: &str, second: &str) -> Result<bool> {
+        if self.eat(first) { Ok(true) } else { self.expect(second).map(|()| false) }
+    }
+
     /// Reads a part if `text` introduces it.
     pub fn after<T>(&mut self, text: &str, part: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
         if self.eat(text) { part(self).map(Some) } else { Ok(None) }

@@ -33,11 +33,12 @@ impl Parser<'_> {
         let plain = !or_replace && !unlogged;
         match self.peek(0) {
             "table" if !or_replace => self.create_table(unlogged),
+            "sequence" if !or_replace => self.create_sequence(unlogged),
             "stream" => self.create_stream(or_replace, unlogged),
             "live" if !unlogged => self.create_live_view(or_replace),
             "index" | "unique" if plain => self.create_index(),
             "schema" if plain => self.create_schema(),
-            "index" | "schema" | "live" => Err(self.unexpected()),
+            "index" | "schema" | "live" | "sequence" => Err(self.unexpected()),
             _ => Err(self.other_kind("CREATE", position)),
         }
     }
@@ -49,6 +50,7 @@ impl Parser<'_> {
             "index" => ObjectKind::Index,
             "stream" => ObjectKind::Stream,
             "schema" => ObjectKind::Schema,
+            "sequence" => ObjectKind::Sequence,
             "live" => ObjectKind::LiveView,
             _ => return Err(self.other_kind("DROP", position)),
         };
@@ -73,9 +75,9 @@ impl Parser<'_> {
         self.advance();
         self.eat("table");
         let tables = self.list(Self::relation)?;
-        // No column owns a sequence, so the two mean the same.
-        let _ = self.eat_phrase("restart", &["identity"])? || self.eat_phrase("continue", &["identity"])?;
-        Ok(Statement::Truncate(Truncate { tables, cascade: self.cascade() }))
+        let restart_identity =
+            !self.eat_phrase("continue", &["identity"])? && self.eat_phrase("restart", &["identity"])?;
+        Ok(Statement::Truncate(Truncate { tables, restart_identity, cascade: self.cascade() }))
     }
 
     pub(super) fn cascade(&mut self) -> bool {
@@ -97,10 +99,9 @@ impl Parser<'_> {
         self.refuse(&[(&["of"], "a typed table (OF)"), (&["partition", "of"], "PARTITION OF")])?;
         // The columns of CREATE TABLE AS have no types.
         if self.at("(") && !(self.is_name(1) && matches!(self.peek(2), "," | ")")) {
-            let elements = self.elements(&name)?;
-            let (columns, keys) = (elements.columns, elements.keys);
+            let (columns, constraints) = self.elements(&name)?;
             let (options, tablespace) = self.table_storage()?;
-            let table = CreateTable { name, unlogged, if_not_exists, columns, keys, options, tablespace };
+            let table = CreateTable { name, unlogged, if_not_exists, columns, constraints, options, tablespace };
             return Ok(Statement::CreateTable(Box::new(table)));
         }
         let columns = self.optional_list(Self::name)?;
@@ -132,9 +133,8 @@ impl Parser<'_> {
         self.advance();
         let if_not_exists = self.unless_replacing(or_replace)?;
         let name = self.object_name()?;
-        let elements = self.elements(&name)?;
-        let (columns, keys, options) = (elements.columns, elements.keys, self.with_options()?);
-        let stream = CreateStream { name, unlogged, or_replace, if_not_exists, columns, keys, options };
+        let ((columns, constraints), options) = (self.elements(&name)?, self.with_options()?);
+        let stream = CreateStream { name, unlogged, or_replace, if_not_exists, columns, constraints, options };
         Ok(Statement::CreateStream(Box::new(stream)))
     }
 
@@ -182,31 +182,43 @@ impl Parser<'_> {
         let table = self.relation()?;
         let method = self.after("using", Self::name)?;
         let keys = self.parenthesized_list(Self::index_key)?;
-        self.refuse(&[(&["include"], "INCLUDE")])?;
-        self.nulls_distinct()?;
+        let (include, nulls_not_distinct) = (self.included_columns()?, self.nulls_not_distinct()?);
         let options = self.with_options()?;
         let tablespace = self.after("tablespace", Self::name)?;
-        self.refuse(&[(&["where"], "a partial index (WHERE)")])?;
-        let index = CreateIndex { name, table, unique, if_not_exists, method, keys, options, tablespace };
+        let predicate = self.after("where", |parser| parser.sourced(Self::expr))?;
+        let index = CreateIndex {
+            name,
+            table,
+            unique,
+            if_not_exists,
+            method,
+            keys,
+            include,
+            nulls_not_distinct,
+            predicate,
+            options,
+            tablespace,
+        };
         Ok(Statement::CreateIndex(Box::new(index)))
     }
 
     fn index_key(&mut self) -> Result<IndexKey> {
         let expr = self.sourced(Self::index_expr)?;
-        self.refuse(&[(&["collate"], "COLLATE in an index")])?;
-        if self.is_name(0) && !self.at("nulls") {
-            return Err(self.unsupported("an operator class"));
-        }
         let (descending, nulls_first) = self.direction();
         Ok(IndexKey { expr, descending, nulls_first })
     }
 
     /// A column, a call, or any expression in parentheses.
-    fn index_expr(&mut self) -> Result<Expr> {
-        match (self.peek(0), self.peek(1)) {
+    pub(super) fn index_expr(&mut self) -> Result<Expr> {
+        let expr = match (self.peek(0), self.peek(1)) {
             ("(", _) => self.parenthesized(Self::expr),
             (_, "(" | ".") if self.class(0).is_some() => self.nested(Self::primary),
             _ => self.name().map(|name| Expr { kind: ExprKind::Column(vec![name.name]), position: name.position }),
+        }?;
+        self.refuse(&[(&["collate"], "COLLATE in an index")])?;
+        if self.is_name(0) && !self.at("nulls") {
+            return Err(self.unsupported("an operator class"));
         }
+        Ok(expr)
     }
 }

@@ -3,7 +3,10 @@
 use weir_types::{Error, Result, error};
 
 use super::Parser;
-use crate::ast::{Assignment, Delete, Expr, ExprKind, Ident, Insert, Query, SelectItem, Statement, Update, With};
+use crate::ast::{
+    Assignment, ConflictTarget, Delete, Expr, ExprKind, Ident, Insert, OnConflict, Overriding, Query, SelectItem,
+    Statement, Update, With,
+};
 
 impl Parser<'_> {
     /// A query, `INSERT`, `UPDATE` or `DELETE`, with its `WITH` clause.
@@ -29,10 +32,52 @@ impl Parser<'_> {
         let table = self.object_name()?;
         let alias = self.after("as", Self::name)?;
         let columns = if self.at_parenthesized_query() { Vec::new() } else { self.optional_list(Self::target_column)? };
-        self.refuse(&[(&["overriding"], "OVERRIDING")])?;
-        let source = self.insert_source(columns.is_empty())?;
-        self.refuse(&[(&["on", "conflict"], "ON CONFLICT")])?;
-        Ok(Box::new(Insert { with, table, alias, into_stream, columns, source, returning: self.returning()? }))
+        let overriding = self.after("overriding", |parser| {
+            let whose = if parser.either("system", "user")? { Overriding::System } else { Overriding::User };
+            parser.expect("value").map(|()| whose)
+        })?;
+        let source = self.insert_source(columns.is_empty() && overriding.is_none())?;
+        let on_conflict = self.at("on").then(|| self.on_conflict()).transpose()?;
+        let returning = self.returning()?;
+        Ok(Box::new(Insert { with, table, alias, into_stream, columns, source, overriding, on_conflict, returning }))
+    }
+
+    fn on_conflict(&mut self) -> Result<OnConflict> {
+        let position = self.advance().start;
+        self.expect("conflict")?;
+        let target = self.conflict_target()?;
+        self.expect("do")?;
+        if self.eat("nothing") {
+            return Ok(OnConflict { target, assignments: Vec::new(), filter: None, position });
+        }
+        self.expect_all(&["update", "set"])?;
+        let assignments = self.list(Self::assignments)?.into_iter().flatten().collect();
+        if target == ConflictTarget::Any {
+            let message = "ON CONFLICT DO UPDATE requires inference specification or constraint name";
+            return Err(error!(SYNTAX_ERROR, "{message}")
+                .with_hint("For example, ON CONFLICT (column_name).")
+                .at(position));
+        }
+        Ok(OnConflict { target, assignments, filter: self.after("where", Self::expr)?, position })
+    }
+
+    fn conflict_target(&mut self) -> Result<ConflictTarget> {
+        if self.eat_phrase("on", &["constraint"])? {
+            return self.name().map(ConflictTarget::Constraint);
+        }
+        if !self.at("(") {
+            return Ok(ConflictTarget::Any);
+        }
+        let keys = self.parenthesized_list(|parser| {
+            let key = parser.index_expr()?;
+            let clause = match parser.peek(0) {
+                "asc" | "desc" => "ASC/DESC",
+                "nulls" => "NULLS FIRST/LAST",
+                _ => return Ok(key),
+            };
+            Err(error!(INVALID_COLUMN_REFERENCE, "{clause} is not allowed in ON CONFLICT clause").at(key.position))
+        })?;
+        Ok(ConflictTarget::Keys { keys, predicate: self.after("where", Self::expr)? })
     }
 
     /// Tells `(SELECT ...)` from a list of columns or options.

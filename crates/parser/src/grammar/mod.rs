@@ -4,7 +4,9 @@
 //! `((SELECT 1) UNION SELECT 2)` a query. The parser reads the inner part first, and lets the token after it decide
 //! how to go on, so no text is read twice.
 
+mod alter;
 mod call;
+mod constraint;
 mod copy;
 mod cursor;
 mod ddl;
@@ -15,9 +17,11 @@ mod name;
 mod option;
 mod primary;
 mod query;
+mod sequence;
 mod session;
 mod statement;
 mod table;
+mod transaction;
 mod type_name;
 
 use std::ops::Range;

@@ -5,8 +5,8 @@ use weir_types::{Error, Result, error};
 use super::Parser;
 use super::call::number;
 use crate::ast::{
-    CommonTable, Distinct, Expr, ExprKind, ForUpdate, FromItem, FromKind, Literal, OrderItem, Query, QueryBody, Select,
-    SelectItem, SetOperator, With,
+    CommonTable, Distinct, Expr, ExprKind, FromItem, FromKind, Literal, LockStrength, LockWait, LockingClause,
+    OrderItem, Query, QueryBody, Select, SelectItem, SetOperator, With,
 };
 use crate::keyword::needs_as;
 use crate::lexer::Kind;
@@ -295,34 +295,43 @@ impl Parser<'_> {
         Ok(count)
     }
 
-    /// Tells whether there is a locking clause. Several of them lock the tables of all.
+    /// Tells whether there is a locking clause.
     fn locking(&mut self, query: &mut Query) -> Result<bool> {
         let found = self.at("for");
         if self.eat_all(&["for", "read", "only"]) {
             return Ok(true);
         }
         while self.at("for") {
-            self.refuse(&[
-                (&["for", "share"], "FOR SHARE"),
-                (&["for", "no"], "FOR NO KEY UPDATE"),
-                (&["for", "key"], "FOR KEY SHARE"),
-            ])?;
             let position = self.advance().start;
-            self.expect("update")?;
+            let strength = if self.eat_phrase("no", &["key", "update"])? {
+                LockStrength::NoKeyUpdate
+            } else if self.eat_phrase("key", &["share"])? {
+                LockStrength::KeyShare
+            } else if self.either("share", "update")? {
+                LockStrength::Share
+            } else {
+                LockStrength::Update
+            };
             let of = self.after("of", |parser| parser.list(Self::name))?.unwrap_or_default();
-            self.refuse(&[(&["nowait"], "NOWAIT"), (&["skip", "locked"], "SKIP LOCKED")])?;
-            match &mut query.for_update {
-                Some(earlier) if earlier.of.is_empty() || of.is_empty() => earlier.of.clear(),
-                Some(earlier) => earlier.of.extend(of),
-                None => query.for_update = Some(ForUpdate { of, position }),
+            if self.at(".") {
+                let error = error!(SYNTAX_ERROR, "{} must specify unqualified relation names", strength.clause());
+                return Err(error.at(of.last().map_or(position, |name| name.position)));
             }
+            let wait = if self.eat("nowait") {
+                LockWait::NoWait
+            } else if self.eat_phrase("skip", &["locked"])? {
+                LockWait::SkipLocked
+            } else {
+                LockWait::Wait
+            };
+            query.locking.push(LockingClause { strength, of, wait, position });
         }
         Ok(found)
     }
 }
 
 fn bare_query(body: QueryBody, position: usize) -> Query {
-    Query { with: None, body, order_by: Vec::new(), limit: None, offset: None, for_update: None, position }
+    Query { with: None, body, order_by: Vec::new(), limit: None, offset: None, locking: Vec::new(), position }
 }
 
 fn is_bare(query: &Query) -> bool {
@@ -330,7 +339,7 @@ fn is_bare(query: &Query) -> bool {
         && query.order_by.is_empty()
         && query.limit.is_none()
         && query.offset.is_none()
-        && query.for_update.is_none()
+        && query.locking.is_empty()
 }
 
 /// Gives a clause to a query, which may have come out of its parentheses with one.

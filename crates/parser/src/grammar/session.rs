@@ -1,32 +1,11 @@
-//! Statements about the connection: its transaction and its settings.
+//! `SET`, `SHOW` and `RESET`.
 
 use weir_types::Result;
 
 use super::Parser;
-use crate::ast::{Ident, Isolation, Set, Statement, TransactionModes};
+use crate::ast::{Ident, Set, Statement};
 
 impl Parser<'_> {
-    pub(super) fn begin(&mut self) -> Result<Statement> {
-        let start = self.eat_phrase("start", &["transaction"])?;
-        if !start {
-            self.transaction_verb();
-        }
-        let modes = if self.at_statement_end() { TransactionModes::default() } else { self.transaction_modes()? };
-        Ok(Statement::Begin { modes, start })
-    }
-
-    /// `COMMIT`, `END`, `ROLLBACK` or `ABORT`.
-    pub(super) fn finish(&mut self, statement: Statement) -> Result<Statement> {
-        self.refuse(&[(&["commit", "prepared"], "COMMIT PREPARED"), (&["rollback", "prepared"], "ROLLBACK PREPARED")])?;
-        self.transaction_verb();
-        if statement == Statement::Rollback {
-            self.refuse(&[(&["to"], "ROLLBACK TO SAVEPOINT")])?;
-        }
-        self.refuse(&[(&["and", "chain"], "AND CHAIN")])?;
-        self.eat_phrase("and", &["no", "chain"])?;
-        Ok(statement)
-    }
-
     pub(super) fn set(&mut self) -> Result<Statement> {
         self.advance();
         let scoped = !matches!(self.peek(1), "=" | "to" | "." | "characteristics" | "authorization");
@@ -65,13 +44,16 @@ impl Parser<'_> {
     fn set_phrase(&mut self, local: bool) -> Result<Option<Statement>> {
         self.refuse(&[
             (&["role"], "SET ROLE"),
-            (&["constraints"], "SET CONSTRAINTS"),
             (&["catalog"], "SET CATALOG"),
             (&["xml", "option"], "SET XML OPTION"),
             (&["session", "authorization"], "SET SESSION AUTHORIZATION"),
             (&["transaction", "snapshot"], "SET TRANSACTION SNAPSHOT"),
             (&["time", "zone", "interval"], "SET TIME ZONE INTERVAL"),
         ])?;
+        if self.eat("constraints") {
+            let names = if self.eat("all") { Vec::new() } else { self.list(Self::object_name)? };
+            return Ok(Some(Statement::SetConstraints { names, deferred: self.either("deferred", "immediate")? }));
+        }
         if self.eat("transaction") {
             return Ok(Some(Statement::SetTransaction(self.transaction_modes()?)));
         }
@@ -96,45 +78,5 @@ impl Parser<'_> {
     fn setting_name(&mut self) -> Result<Ident> {
         let first = self.name()?;
         self.dotted(first)
-    }
-
-    /// Takes a verb and the `WORK` or `TRANSACTION` that may follow it.
-    fn transaction_verb(&mut self) {
-        self.advance();
-        let _ = self.eat("work") || self.eat("transaction");
-    }
-
-    /// One mode or more, with or without commas. A later one overrides an earlier.
-    fn transaction_modes(&mut self) -> Result<TransactionModes> {
-        let mut modes = TransactionModes::default();
-        loop {
-            if self.eat_phrase("isolation", &["level"])? {
-                modes.isolation = Some(self.isolation()?);
-            } else if self.eat("read") {
-                modes.read_only = Some(self.either("only", "write")?);
-            } else {
-                modes.deferrable = Some(!self.eat("not"));
-                self.expect("deferrable")?;
-            }
-            if !self.eat(",") && self.at_statement_end() {
-                return Ok(modes);
-            }
-        }
-    }
-
-    fn isolation(&mut self) -> Result<Isolation> {
-        if self.eat("serializable") {
-            return Ok(Isolation::Serializable);
-        }
-        if self.eat_phrase("repeatable", &["read"])? {
-            return Ok(Isolation::RepeatableRead);
-        }
-        self.expect("read")?;
-        Ok(if self.either("committed", "uncommitted")? { Isolation::ReadCommitted } else { Isolation::ReadUncommitted })
-    }
-
-    /// Takes one of two words, and tells whether it is the first.
-    fn either(&mut self, first: &str, second: &str) -> Result<bool> {
-        if self.eat(first) { Ok(true) } else { self.expect(second).map(|()| false) }
     }
 }

@@ -9,8 +9,8 @@ use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statem
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
     "age", "call", "close", "cluster", "comment", "declare", "disaggregate", "do", "fetch", "grant", "import",
-    "listen", "load", "lock", "move", "notify", "publish", "reassign", "refresh", "reindex", "release", "revoke",
-    "run", "savepoint", "security", "subscribe", "sync", "unlisten",
+    "listen", "load", "move", "notify", "publish", "reassign", "refresh", "reindex", "revoke",
+    "run", "security", "subscribe", "sync", "unlisten",
 ];
 
 impl Parser<'_> {
@@ -20,14 +20,12 @@ impl Parser<'_> {
             "create" => self.create(),
             "drop" => self.drop_objects(),
             "truncate" => self.truncate(),
-            "alter" if self.peek(1) == "table" => self.alter_table(),
-            "alter" => {
-                let position = self.advance().start;
-                Err(self.other_kind("ALTER", position))
-            }
+            "alter" => self.alter(),
             "begin" | "start" => self.begin(),
-            "commit" | "end" => self.finish(Statement::Commit),
-            "rollback" | "abort" => self.finish(Statement::Rollback),
+            "commit" | "end" | "rollback" | "abort" => self.finish(),
+            "savepoint" => self.expect("savepoint").and_then(|()| self.name()).map(Statement::Savepoint),
+            "release" => self.expect("release").and_then(|()| self.savepoint_name()).map(Statement::Release),
+            "lock" => self.lock(),
             "set" => self.set(),
             "reset" => self.shown_setting().map(Statement::Reset),
             "show" => self.shown_setting().map(Statement::Show),
@@ -70,7 +68,10 @@ impl Parser<'_> {
     }
 
     fn discard(&mut self) -> Result<Statement> {
-        if let word @ ("plans" | "sequences" | "temp" | "temporary") = self.peek(1) {
+        if self.eat_all(&["discard", "sequences"]) {
+            return Ok(Statement::DiscardSequences);
+        }
+        if let word @ ("plans" | "temp" | "temporary") = self.peek(1) {
             return Err(self.unsupported(&format!("DISCARD {}", word.to_uppercase())));
         }
         self.expect_all(&["discard", "all"]).map(|()| Statement::DiscardAll)

@@ -98,7 +98,12 @@ impl<'a> Binder<'a> {
             let error = error!(TOO_MANY_ARGUMENTS, "cannot pass more than {MOST_ARGUMENTS} arguments to a function");
             return Err(error.at(call.name.position));
         }
-        call.arguments.iter().map(|argument| self.expr(&argument.value)).collect()
+        let takes_sequence = matches!(call.name.name.as_str(), "nextval" | "currval" | "setval");
+        let bind = |(at, argument): (usize, &'a ast::Argument)| {
+            let is_first = argument.name.as_ref().map_or(at == 0, |name| name.name == "sequence");
+            if takes_sequence && is_first { self.sequence(&argument.value) } else { self.expr(&argument.value) }
+        };
+        call.arguments.iter().enumerate().map(bind).collect()
     }
 
     fn resolve(&self, call: &ast::Call, operands: &[Operand], position: usize) -> Result<Resolved> {

@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
     }
 
     fn plain(&mut self, table: &'a ast::CommonTable) -> Result<Query> {
-        self.query(&table.query, false)
+        self.query(&table.query, None)
     }
 
     /// A table under `WITH RECURSIVE`, which need not in fact read itself.
@@ -151,7 +151,7 @@ impl<'a> Binder<'a> {
         let Cte { table, id, .. } = self.ctes[index];
         let (query, name) = (&table.query, &table.name.name);
         let (last, earlier) = terms.split_last().ok_or_else(|| Error::internal("a union has no operands"))?;
-        let mut operands = earlier.iter().map(|term| self.query(term, false)).collect::<Result<Vec<_>>>()?;
+        let mut operands = earlier.iter().map(|term| self.query(term, None)).collect::<Result<Vec<_>>>()?;
         let anchor = match operands.len() {
             1 => operands.remove(0),
             _ => {
@@ -167,7 +167,7 @@ impl<'a> Binder<'a> {
         let depends_on = columns.iter().take(1).map(|column| column.id).collect();
         self.ctes[index].state =
             State::Stepping(Shape { id, columns: named(table, shown.clone())?, depends_on, depth: 0 });
-        let mut step = self.query(last, false)?;
+        let mut step = self.query(last, None)?;
         self.ctes[index].state = State::Binding;
 
         if scans_of(id, &mut step.plan) == 0 {
@@ -249,7 +249,7 @@ fn check_recursion(id: CteId, step: &mut Plan, table: &ast::CommonTable, width: 
     let clauses = [
         ("ORDER BY", !query.order_by.is_empty()),
         ("LIMIT or OFFSET", query.limit.is_some() || query.offset.is_some()),
-        ("FOR UPDATE", query.for_update.is_some()),
+        ("FOR UPDATE/SHARE", !query.locking.is_empty()),
         ("an empty select list", width == 0),
     ];
     if let Some((clause, _)) = clauses.iter().find(|(_, present)| *present) {

@@ -32,9 +32,13 @@ impl<'a> Binder<'a> {
             FromKind::Table { name, event } => self.named_relation(name, alias, *event),
             FromKind::Subquery { query, lateral } => self.derived_table(query, alias, *lateral),
             FromKind::Function { call, ordinality } => {
+                self.check_not_locked(alias.unwrap_or(&call.name.name), "a function")?;
                 self.in_clause(Clause::FromFunction, |binder| binder.function_table(call, alias, *ordinality))
             }
-            FromKind::Join(join) => self.deeper(1, item.position, |binder| binder.join(join, alias.is_some())),
+            FromKind::Join(join) => {
+                alias.into_iter().try_for_each(|alias| self.check_not_locked(alias, "a join"))?;
+                self.deeper(1, item.position, |binder| binder.join(join, alias.is_some()))
+            }
         }?;
         self.add_relation(relation, item.alias.as_ref(), item.position)?;
         Ok(plan)

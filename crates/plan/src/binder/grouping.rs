@@ -137,9 +137,14 @@ impl Grouping<'_, '_> {
     }
 
     fn is_keyed(&self, relation: &Relation) -> bool {
-        let is_key = |position: &usize| self.groups.iter().any(|(_, key)| *key == relation.fields[*position].expr);
+        let is_key = |key: &crate::IndexKey| {
+            let field = key.column().and_then(|position| relation.field_of(position));
+            field.is_some_and(|at| self.groups.iter().any(|(_, group)| *group == relation.fields[at].expr))
+        };
         let mut indexes = relation.table.iter().flat_map(|table| &table.indexes);
-        indexes.any(|index| index.kind == IndexKind::PrimaryKey && index.columns.iter().all(is_key))
+        indexes.any(|index| {
+            index.kind == IndexKind::PrimaryKey && !index.timing.is_deferrable() && index.keys.iter().all(is_key)
+        })
     }
 }
 

@@ -1,11 +1,11 @@
-//! `INSERT`, and columns' defaults.
+//! `INSERT`.
 
 use weir_functions::Coercion;
-use weir_parser::ast::{self, ExprKind, QueryBody};
+use weir_parser::ast::{self, ExprKind, Overriding, QueryBody};
 use weir_types::{Result, Type, error, nearest};
 
 use super::scope::Clause;
-use super::table::{relation_of, without_position};
+use super::table::relation_of;
 use super::{Binder, Root};
 use crate::{Branch, Command, Expr, Plan, Table, TableColumn};
 
@@ -17,19 +17,16 @@ impl<'a> Binder<'a> {
                 return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", table.name).at(insert.table.position));
             }
             let input = binder.inserted_rows(insert, &table)?;
-            let mut relation = relation_of(&table, input.columns.iter().copied());
-            relation.name = insert.alias.as_ref().map(|alias| alias.name.clone()).or(relation.name);
+            let name = insert.alias.as_ref().map_or(&table.name, |alias| &alias.name);
+            let on_conflict =
+                insert.on_conflict.as_ref().map(|it| binder.on_conflict(it, &table, name, &input.columns));
+            let on_conflict = on_conflict.transpose()?.map(Box::new);
+            let update = on_conflict.as_ref().and_then(|conflict| conflict.update.as_ref());
+            let mut relation = relation_of(&table, update.map_or(&input.columns, |it| &it.stored).iter().copied());
+            relation.name = Some(name.clone());
             binder.add_relation(relation, None, insert.table.position)?;
-            Ok(Plan::Insert { table, input })
+            Ok(Plan::Insert { table, input, on_conflict })
         })
-    }
-
-    pub fn default_of(&mut self, column: &TableColumn) -> Result<Expr> {
-        let Some(text) = &column.default else { return Ok(Expr::null(column.ty)) };
-        let parsed = weir_parser::parse_expression(text).map_err(without_position)?;
-        let mut binder = Binder { pinned: true, ..Binder::new(self.env, self.found) };
-        let value = binder.in_level(|binder| binder.in_clause(Clause::Default, |binder| binder.expr(&parsed)));
-        value.and_then(|value| binder.assign(value, column, "default expression")).map_err(without_position)
     }
 
     pub fn execute_argument(&mut self, argument: &'a ast::Expr, ty: Type) -> Result<Expr> {
@@ -55,18 +52,25 @@ impl<'a> Binder<'a> {
             None => (Plan::unit(), Vec::new()),
             Some(query) if let Some(rows) = bare_values(query) => {
                 check_arity(insert, targets.len(), rows[0].iter().map(|value| value.position))?;
-                self.listed_rows(rows, table, &targets)?
+                self.listed_rows(rows, table, &targets, insert.overriding)?
             }
             Some(query) => {
-                let source = self.query(query, false)?;
+                let source = self.query(query, None)?;
                 check_arity(insert, targets.len(), source.outputs.iter().map(|output| output.value.position))?;
                 let pairs = source.outputs.into_iter().zip(&targets);
-                let values = pairs.map(|(output, at)| self.assign(output.value, &table.columns[*at], "expression"));
+                let values = pairs.map(|(output, at)| {
+                    check_may_give(&table.columns[*at], insert.overriding, output.value.position)?;
+                    self.assign(output.value, &table.columns[*at], "expression")
+                });
                 (source.plan, values.collect::<Result<_>>()?)
             }
         };
         let mut values = vec![None; table.width()];
-        targets.into_iter().zip(given).for_each(|(position, value)| values[position] = Some(value));
+        targets
+            .into_iter()
+            .zip(given)
+            .filter(|(at, _)| !is_overridden(&table.columns[*at], insert.overriding))
+            .for_each(|(position, value)| values[position] = Some(value));
         let complete = |(value, column): (Option<Expr>, _)| value.map_or_else(|| self.default_of(column), Ok);
         let values = values.into_iter().zip(&table.columns).map(complete).collect::<Result<_>>()?;
         Ok(self.branch(plan, values))
@@ -78,10 +82,19 @@ impl<'a> Binder<'a> {
         rows: &'a [Vec<ast::Expr>],
         table: &Table,
         targets: &[usize],
+        overriding: Option<Overriding>,
     ) -> Result<(Plan, Vec<Expr>)> {
         let clause = if rows.len() == 1 { Clause::InsertedRow } else { Clause::Values };
-        let mut rows =
-            self.rows(rows, clause, |binder, at, value| binder.stored_value(value, &table.columns[targets[at]]))?;
+        let mut rows = self.rows(rows, clause, |binder, at, value| {
+            let column = &table.columns[targets[at]];
+            match value.kind {
+                // The default is drawn later, and must be drawn only once.
+                ExprKind::Default if is_overridden(column, overriding) => return Ok(Expr::null(column.ty)),
+                ExprKind::Default => {}
+                _ => check_may_give(column, overriding, value.position)?,
+            }
+            binder.stored_value(value, column)
+        })?;
         let sets = std::mem::take(&mut self.level().sets);
         if !sets.is_empty() {
             return Ok((self.expand_sets(Plan::unit(), sets), rows.remove(0)));
@@ -99,7 +112,7 @@ pub(super) fn target_position(table: &Table, ast::Ident { name, position }: &ast
         Some(_) => Err(error!(FEATURE_NOT_SUPPORTED, "cannot assign to hidden column \"{name}\"").at(*position)),
         None => {
             let error = error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{}\" does not exist", table.name);
-            Err(match nearest(name, table.columns.iter().map(|column| column.name.as_str())) {
+            Err(match nearest(name, table.visible_columns().map(|(_, column)| column.name.as_str())) {
                 Some(near) => error.with_hint(format!("Perhaps you meant the column \"{near}\".")),
                 None => error,
             }
@@ -108,9 +121,28 @@ pub(super) fn target_position(table: &Table, ast::Ident { name, position }: &ast
     }
 }
 
+pub(super) fn generated_always(column: &TableColumn) -> String {
+    format!("Column \"{}\" is an identity column defined as GENERATED ALWAYS.", column.name)
+}
+
+/// Whether the column takes its default whatever it is given.
+fn is_overridden(column: &TableColumn, overriding: Option<Overriding>) -> bool {
+    column.identity.is_some() && overriding == Some(Overriding::User)
+}
+
+fn check_may_give(column: &TableColumn, overriding: Option<Overriding>, position: usize) -> Result<()> {
+    if overriding.is_none() && column.identity.is_some_and(|identity| identity.always) {
+        return Err(error!(GENERATED_ALWAYS, "cannot insert a non-DEFAULT value into column \"{}\"", column.name)
+            .with_detail(generated_always(column))
+            .with_hint("Use OVERRIDING SYSTEM VALUE to override.")
+            .at(position));
+    }
+    Ok(())
+}
+
 fn target_positions(table: &Table, names: &[ast::Ident]) -> Result<Vec<usize>> {
     if names.is_empty() {
-        return Ok((0..table.width()).collect());
+        return Ok(table.visible_columns().map(|(position, _)| position).collect());
     }
     let mut positions = Vec::new();
     for name in names {
@@ -125,12 +157,10 @@ fn target_positions(table: &Table, names: &[ast::Ident]) -> Result<Vec<usize>> {
 
 /// Rows whose values each take their column's type, not one common to the rows.
 fn bare_values(query: &ast::Query) -> Option<&[Vec<ast::Expr>]> {
-    let ast::Query { with: None, body: QueryBody::Values(rows), limit: None, offset: None, for_update: None, .. } =
-        query
-    else {
+    let ast::Query { with: None, body: QueryBody::Values(rows), limit: None, offset: None, .. } = query else {
         return None;
     };
-    query.order_by.is_empty().then_some(rows)
+    (query.order_by.is_empty() && query.locking.is_empty()).then_some(rows)
 }
 
 /// With no list of columns, the last ones may be left out. `values` are the places of the expressions.

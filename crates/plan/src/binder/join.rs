@@ -62,8 +62,8 @@ impl<'a> Binder<'a> {
     fn side(&mut self, item: &'a ast::FromItem, nullable: bool) -> Result<Plan> {
         let locks = self.lock_count();
         let plan = self.item_of_from(item)?;
-        if nullable && self.lock_count() > locks {
-            let message = "FOR UPDATE cannot be applied to the nullable side of an outer join";
+        if let (true, Some(strength)) = (nullable, self.lock_taken(locks)) {
+            let message = format!("{} cannot be applied to the nullable side of an outer join", strength.clause());
             return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(item.position));
         }
         Ok(plan)
@@ -88,6 +88,7 @@ impl<'a> Binder<'a> {
             }
             let left = take_field(&mut sides[0], name, "left").map_err(|error| error.at(*position))?;
             let right = take_field(&mut sides[1], name, "right").map_err(|error| error.at(*position))?;
+            [&left, &right].into_iter().for_each(|field| self.found.note_reference(field));
             let operands = [&left, &right].map(|field| Operand::new(field.expr.clone(), *position));
             let (mut values, ty) = self.unify(operands.to_vec(), "JOIN/USING")?;
             let [first, second] = operands;

@@ -97,7 +97,8 @@ impl Binder<'_> {
 
     fn typed_literal(&mut self, literal: LiftedLiteral, text: &str) -> Result<Expr> {
         let value = literal.value(text, self.env.context.locale()).map_err(|error| error.at(literal.position))?;
-        if let (ParameterList::Lifted(lifted), false) = (&mut self.found.parameters, self.pinned) {
+        let is_kept = self.pinned || self.found.kept_literals.contains(&literal.position);
+        if let (ParameterList::Lifted(lifted), false) = (&mut self.found.parameters, is_kept) {
             lifted.push(literal);
             return Ok(Expr::Parameter(lifted.len() - 1, literal.ty));
         }

@@ -11,11 +11,13 @@
 //! | `expr`, `compare`, `call`, `subquery` | expressions |
 //! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
 //! | `from`, `join`, `table` | what a query reads |
-//! | `insert`, `modify` | writes |
+//! | `insert`, `conflict`, `modify` | writes |
+//! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
 
 mod call;
 mod coerce;
 mod compare;
+mod conflict;
 mod cte;
 mod expr;
 mod from;
@@ -29,6 +31,7 @@ mod naming;
 mod order;
 mod query;
 mod regclass;
+mod row;
 mod scope;
 mod select;
 mod set_operation;
@@ -36,6 +39,7 @@ mod subquery;
 mod table;
 mod types;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use weir_types::{Result, Type, error};
@@ -46,7 +50,8 @@ use self::scope::Level;
 pub use self::types::resolve_type;
 use crate::ids::Ids;
 use crate::{
-    Column, ColumnId, Command, Environment, Expr, ObjectId, OutputColumn, Parameters, Plan, Statistics, Table,
+    BoundIndex, Column, ColumnId, Command, Environment, Expr, ObjectId, OutputColumn, Parameters, Plan, Statistics,
+    Table, ViewInput,
 };
 
 /// How deep a plan may get. Beyond what the parser counts, each further item of `FROM` or `WITH` adds a level, and a
@@ -63,7 +68,9 @@ pub struct Binder<'a> {
     /// The common tables whose queries enclose the text at hand.
     defining: Vec<usize>,
     /// Inside a view's query: the relations that its names may mean.
-    view_inputs: Option<&'a [ObjectId]>,
+    view_inputs: Option<&'a [ViewInput]>,
+    /// Inside a stored expression: the sequences that its strings mean.
+    sequences: &'a [(String, ObjectId)],
     /// Whether literals stay constants here, because their values may shape the plan.
     pinned: bool,
 }
@@ -76,6 +83,13 @@ pub struct Findings {
     pub tables: Vec<(Arc<Table>, Arc<Statistics>)>,
     pub monitored: Option<Arc<Table>>,
     pub tuning: Tuning,
+    /// The positions of literals that are not to be lifted.
+    pub kept_literals: BTreeSet<usize>,
+    /// Each string that named a sequence.
+    pub sequences: Vec<(String, ObjectId)>,
+    /// The tables' columns that the text refers to, if the caller wants to know.
+    pub referenced: Option<BTreeSet<(ObjectId, usize)>>,
+    indexes: Vec<(ObjectId, Arc<[BoundIndex]>)>,
     /// Each scan's name, first column and number of columns.
     scans: Vec<(String, ColumnId, usize)>,
     cte_count: u32,
@@ -113,6 +127,7 @@ impl<'a> Binder<'a> {
             ctes: Vec::new(),
             defining: Vec::new(),
             view_inputs: None,
+            sequences: &[],
             pinned: false,
         }
     }
@@ -158,10 +173,25 @@ impl Findings {
             tables: Vec::new(),
             monitored: None,
             tuning,
+            kept_literals: BTreeSet::new(),
+            sequences: Vec::new(),
+            referenced: None,
+            indexes: Vec::new(),
             scans: Vec::new(),
             cte_count: 0,
             depth: 0,
             deepest: 0,
+        }
+    }
+
+    /// For text that has no parameters, and must bind alike whatever the data.
+    pub fn standalone() -> Findings {
+        Findings::new(Parameters::None, Tuning::None)
+    }
+
+    fn note_reference(&mut self, field: &scope::Field) {
+        if let Some(referenced) = &mut self.referenced {
+            referenced.extend(field.origin);
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use weir_parser::ast;
 use weir_types::{Error, Result, error};
 
-use super::insert::target_position;
+use super::insert::{generated_always, target_position};
 use super::query::Query;
 use super::scope::Clause;
 use super::{Binder, Root};
@@ -25,11 +25,16 @@ impl<'a> Binder<'a> {
             let table = binder.writable(&update.table, Command::Update)?;
             let (plan, target, recheck) =
                 binder.target_rows(table, update.alias.as_ref(), &update.from, update.filter.as_ref())?;
-            let changes = binder.in_clause(Clause::Set, |binder| binder.changes(&update.assignments, &target.table))?;
+            let changes = binder.changes(&update.assignments, &target.table)?.into_iter();
+            let changes: Vec<_> = changes
+                .map(|(at, value)| (at, binder.fresh(&target.table.columns[at].name, value.ty()), value))
+                .collect();
             // `RETURNING` sees the new row.
             let level = binder.level();
             for (position, column, _) in &changes {
-                level.relations[0].fields[*position].expr = (*column).into();
+                if let Some(at) = level.relations[0].field_of(*position) {
+                    level.relations[0].fields[at].expr = (*column).into();
+                }
                 level.inputs.insert(column.id);
             }
             Ok(target.modify(plan, recheck, Action::Update(changes)))
@@ -73,6 +78,9 @@ impl<'a> Binder<'a> {
             (TableKind::Table { .. }, _) | (TableKind::Stream { .. }, Command::Insert) => return Ok(table),
             (TableKind::Stream { .. }, _) => "A stream is append-only.",
             (TableKind::LiveView(_), _) => "A live view changes when the relations that it reads do.",
+            (TableKind::System, _) if self.env.catalog.sequence(&table.schema, &table.name).is_some() => {
+                return Err(error!(WRONG_OBJECT_TYPE, "cannot change sequence \"{}\"", table.name).at(name.position));
+            }
             (TableKind::System, _) => "A system view is read-only.",
         };
         let verb = match command {
@@ -104,7 +112,7 @@ impl<'a> Binder<'a> {
         filter: Option<&'a ast::Expr>,
     ) -> Result<(Plan, Target, Vec<Expr>)> {
         let alias = alias.map(|alias| alias.name.as_str());
-        let (scan, mut relation, target) = self.target_scan(table, alias);
+        let (scan, mut relation, target) = self.target_scan(table, alias)?;
         relation.name = alias.map(str::to_owned).or(relation.name);
         relation.lateral = false;
         self.add_relation(relation, None, 0)?;
@@ -115,16 +123,21 @@ impl<'a> Binder<'a> {
         Ok((plan.filter(terms), target, recheck))
     }
 
-    fn changes(&mut self, assignments: &'a [ast::Assignment], table: &Table) -> Result<Vec<(usize, Column, Expr)>> {
-        let mut changes: Vec<(usize, Column, Expr)> = Vec::new();
+    /// The positions that `SET` names, with their new values.
+    pub(super) fn changes(&mut self, assignments: &'a [ast::Assignment], table: &Table) -> Result<Vec<(usize, Expr)>> {
+        let mut changes: Vec<(usize, Expr)> = Vec::new();
         for ast::Assignment { column: name, value } in assignments {
             let position = target_position(table, name)?;
             if changes.iter().any(|(known, ..)| *known == position) {
                 let error = error!(SYNTAX_ERROR, "multiple assignments to same column \"{}\"", name.name);
                 return Err(error.at(name.position));
             }
-            let value = self.stored_value(value, &table.columns[position])?;
-            changes.push((position, self.fresh(&name.name, value.ty()), value));
+            let column = &table.columns[position];
+            if column.identity.is_some_and(|identity| identity.always) && value.kind != ast::ExprKind::Default {
+                let error = error!(GENERATED_ALWAYS, "column \"{}\" can only be updated to DEFAULT", column.name);
+                return Err(error.with_detail(generated_always(column)).at(name.position));
+            }
+            changes.push((position, self.in_clause(Clause::Set, |binder| binder.stored_value(value, column))?));
         }
         Ok(changes)
     }

@@ -3,6 +3,7 @@
 use weir_parser::ast::{self, QueryBody};
 use weir_types::{Error, Result, Type, error};
 
+use super::locking::RowLock;
 use super::scope::{Clause, Field, Relation};
 use super::{Binder, Operand, Root};
 use crate::{Branch, Column, Command, Expr, ObjectId, OutputColumn, Plan};
@@ -24,7 +25,7 @@ pub(super) struct Output {
 
 impl<'a> Binder<'a> {
     pub fn root_query(&mut self, query: &'a ast::Query) -> Result<Root> {
-        let (plan, output) = self.typed_query(query, false)?;
+        let (plan, output) = self.typed_query(query, None)?;
         if self.found.monitored.is_some() && plan.contains(&limits_events) {
             let position = query.limit.iter().chain(&query.offset).next().map_or(query.position, |at| at.position);
             return Err(Error::unsupported("a monitoring select with LIMIT or OFFSET")
@@ -34,8 +35,8 @@ impl<'a> Binder<'a> {
         Ok(Root { command: Command::Select, plan, output: Some(output) })
     }
 
-    /// With `locked`, the query locks its rows as if it ended in `FOR UPDATE`.
-    pub(super) fn query(&mut self, query: &'a ast::Query, locked: bool) -> Result<Query> {
+    /// With `locked`, the query locks its rows as if it ended in that clause.
+    pub(super) fn query(&mut self, query: &'a ast::Query, locked: Option<RowLock>) -> Result<Query> {
         self.env.context.interrupt().check()?;
         self.deeper(1, query.position, |binder| {
             let (plan, outputs) = binder.with(query.with.as_ref(), |binder| {
@@ -47,7 +48,11 @@ impl<'a> Binder<'a> {
     }
 
     /// A query whose outputs of unknown type are text.
-    pub(super) fn typed_query(&mut self, query: &'a ast::Query, locked: bool) -> Result<(Plan, Vec<OutputColumn>)> {
+    pub(super) fn typed_query(
+        &mut self,
+        query: &'a ast::Query,
+        locked: Option<RowLock>,
+    ) -> Result<(Plan, Vec<OutputColumn>)> {
         let bound = self.query(query, locked)?;
         self.typed(bound)
     }
@@ -104,7 +109,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn body(&mut self, query: &'a ast::Query, locked: bool) -> Result<Query> {
+    fn body(&mut self, query: &'a ast::Query, locked: Option<RowLock>) -> Result<Query> {
         let (plan, outputs, what) = match &query.body {
             QueryBody::Select(select) => return self.select(query, select, locked),
             QueryBody::Values(rows) => {
@@ -112,13 +117,15 @@ impl<'a> Binder<'a> {
                 (plan, outputs, "VALUES")
             }
             QueryBody::SetOperation { operator, all, operands } => {
-                let operands = operands.iter().map(|operand| self.query(operand, false)).collect::<Result<_>>()?;
+                let operands = operands.iter().map(|operand| self.query(operand, None)).collect::<Result<_>>()?;
                 let (plan, outputs) = self.set_operation(*operator, *all, operands, query.position)?;
                 (plan, outputs, "UNION/INTERSECT/EXCEPT")
             }
         };
-        if query.for_update.is_some() || (locked && what != "VALUES") {
-            return Err(error!(FEATURE_NOT_SUPPORTED, "FOR UPDATE is not allowed with {what}").at(query.position));
+        let inherited = locked.filter(|_| what != "VALUES").map(|(strength, _)| strength);
+        if let Some(clause) = query.locking.first().map(|clause| clause.strength).or(inherited).map(|it| it.clause()) {
+            let fault = if what == "VALUES" { "cannot be applied to" } else { "is not allowed with" };
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{clause} {fault} {what}").at(query.position));
         }
         self.ordered(plan, outputs, query)
     }

@@ -69,6 +69,11 @@ pub(super) enum Clause {
     Returning,
     Default,
     Argument,
+    Check,
+    IndexKey,
+    IndexPredicate,
+    /// The `USING` of a change of type.
+    Conversion,
 }
 
 impl<'a> Binder<'a> {
@@ -134,6 +139,7 @@ impl<'a> Binder<'a> {
         let (depth, field) = self.find_column(parts).map_err(|error| error.at(position))?;
         let field = field.clone();
         self.levels[depth].refer_to(&field, position);
+        self.found.note_reference(&field);
         Ok(field)
     }
 
@@ -155,6 +161,7 @@ impl<'a> Binder<'a> {
         let fields = relations.into_iter().flat_map(|relation| &relation.fields).filter(|field| !field.hidden);
         let fields: Vec<Field> = fields.cloned().collect();
         fields.iter().for_each(|field| self.levels[depth].refer_to(field, position));
+        fields.iter().for_each(|field| self.found.note_reference(field));
         Ok(fields)
     }
 
@@ -279,6 +286,11 @@ impl Relation {
         Relation { name: name.map(str::to_owned), fields, unqualified: true, lateral: true, table: None }
     }
 
+    /// Where the column at this position of the relation's table is among the fields.
+    pub fn field_of(&self, position: usize) -> Option<usize> {
+        self.fields.iter().position(|field| field.origin.is_some_and(|(_, known)| known == position))
+    }
+
     fn has(&self, name: &str) -> bool {
         self.fields.iter().any(|field| field.name == name)
     }
@@ -325,6 +337,10 @@ impl Clause {
             Clause::Returning => "RETURNING",
             Clause::Default => "DEFAULT expressions",
             Clause::Argument => "EXECUTE parameters",
+            Clause::Check => "check constraints",
+            Clause::IndexKey => "index expressions",
+            Clause::IndexPredicate => "index predicates",
+            Clause::Conversion => "transform expressions",
         }
     }
 }

@@ -6,6 +6,7 @@
 use weir_parser::ast::{self, Distinct, ExprKind};
 use weir_types::{Result, Type};
 
+use super::locking::RowLock;
 use super::naming::{ANONYMOUS, output_name};
 use super::order::{Key, sort};
 use super::query::{Output, Query, check_width};
@@ -24,7 +25,12 @@ pub(super) struct Clauses {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn select(&mut self, query: &'a ast::Query, select: &'a ast::Select, locked: bool) -> Result<Query> {
+    pub(super) fn select(
+        &mut self,
+        query: &'a ast::Query,
+        select: &'a ast::Select,
+        locked: Option<RowLock>,
+    ) -> Result<Query> {
         self.expect_locks(query, locked);
         let plan = self.from(&select.from, None)?;
         // `GROUP BY` and `DISTINCT` match expressions with each other, literals included.

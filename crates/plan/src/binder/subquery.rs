@@ -87,8 +87,12 @@ impl<'a> Binder<'a> {
         let place = match self.level().clause {
             Clause::Default => "DEFAULT expression",
             Clause::Argument => "EXECUTE parameter",
+            Clause::Check => "check constraint",
+            Clause::IndexKey => "index expression",
+            Clause::IndexPredicate => "index predicate",
+            Clause::Conversion => "transform expression",
             _ => {
-                let (plan, outputs) = self.typed_query(query, false)?;
+                let (plan, outputs) = self.typed_query(query, None)?;
                 return Ok((plan, outputs.iter().map(|output| output.column).collect()));
             }
         };

@@ -9,7 +9,10 @@ use weir_types::{Error, Locale, Result, TimeZone, Type, error};
 use super::modify::Target;
 use super::scope::{Field, Relation};
 use super::{Binder, Root, Tuning};
-use crate::{Column, Environment, Expr, Plan, Scan, Statistics, Table, TableKind, ViewDefinition};
+use crate::{
+    BoundIndex, Column, Environment, Expr, Plan, Scan, Statistics, Table, TableKind, ViewDefinition, ViewInput,
+    plan_index,
+};
 
 /// The size of every relation where statistics must play no part.
 const NOMINAL_ROWS: f64 = 1000.0;
@@ -40,19 +43,38 @@ impl Binder<'_> {
             && let Some(scan) = self.cte_scan(&name.name, name.position)?
         {
             let error = || error!(WRONG_OBJECT_TYPE, "cannot monitor WITH query \"{name}\"").at(name.position);
+            self.check_not_locked(alias.unwrap_or(&name.name), "a WITH query")?;
             return if events { Err(error()) } else { Ok(scan) };
         }
         let table = self.table(name)?;
+        let input = self.view_inputs.and_then(|inputs| inputs.iter().find(|input| input.id == table.id));
+        let (plan, relation) = self.read(table, name, alias, events)?;
+        Ok((
+            plan,
+            match input {
+                Some(input) => as_first_seen(relation, input),
+                None => relation,
+            },
+        ))
+    }
+
+    fn read(
+        &mut self,
+        table: Arc<Table>,
+        name: &ast::ObjectName,
+        alias: Option<&str>,
+        events: bool,
+    ) -> Result<(Plan, Relation)> {
         if events {
             self.monitor(&table).map_err(|error| error.at(name.position))?;
         }
-        if self.locks(alias.unwrap_or(&table.name)) {
+        if let Some(lock) = self.locks(alias.unwrap_or(&table.name)) {
             if events || !matches!(table.kind, TableKind::Table { .. }) {
                 let error = error!(WRONG_OBJECT_TYPE, "cannot lock rows in {} \"{}\"", table.noun(), table.name);
                 return Err(error.at(name.position));
             }
-            let (plan, relation, target) = self.target_scan(table, alias);
-            self.level().locks.iter_mut().for_each(|locks| locks.targets.push(target.clone()));
+            let (plan, relation, target) = self.target_scan(table, alias)?;
+            self.level().locks.iter_mut().for_each(|locks| locks.targets.push((target.clone(), lock)));
             return Ok((plan, relation));
         }
         if let (TableKind::LiveView(view), false) = (&table.kind, events)
@@ -60,7 +82,7 @@ impl Binder<'_> {
         {
             return self.expanded(&table, view).map_err(|error| error.at(name.position));
         }
-        let scan = Scan { events, ..self.scan(table.clone(), alias) };
+        let scan = Scan { events, ..self.scan(table.clone(), alias)? };
         let relation = relation_of(&table, scan.columns.iter().map(|(_, column)| *column));
         Ok((Plan::Scan(scan), relation))
     }
@@ -69,9 +91,14 @@ impl Binder<'_> {
     pub(super) fn table(&mut self, name: &ast::ObjectName) -> Result<Arc<Table>> {
         self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
         let schemas = name.schema.as_ref().map_or(self.env.search_path, std::slice::from_ref);
-        let mut candidates = schemas.iter().filter_map(|schema| self.env.catalog.table(schema, &name.name));
-        let Some(table) = candidates.find(|table| self.view_inputs.is_none_or(|inputs| inputs.contains(&table.id)))
-        else {
+        let find = |schema: &String| match self.view_inputs {
+            Some(inputs) => {
+                let input = inputs.iter().find(|input| input.schema == *schema && input.name == name.name)?;
+                self.env.catalog.table_by_id(input.id)
+            }
+            None => self.env.catalog.table(schema, &name.name),
+        };
+        let Some(table) = schemas.iter().find_map(find) else {
             if schemas.iter().any(|schema| self.env.catalog.has_index(schema, &name.name)) {
                 return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name).at(name.position));
             }
@@ -82,21 +109,32 @@ impl Binder<'_> {
     }
 
     /// A scan whose rows can be locked and changed.
-    pub(super) fn target_scan(&mut self, table: Arc<Table>, alias: Option<&str>) -> (Plan, Relation, Target) {
-        let scan = self.scan(table.clone(), alias);
+    pub(super) fn target_scan(&mut self, table: Arc<Table>, alias: Option<&str>) -> Result<(Plan, Relation, Target)> {
+        let scan = self.scan(table.clone(), alias)?;
         let relation = relation_of(&table, scan.columns.iter().map(|(_, column)| *column));
         let target = Target { table, row_id: self.fresh("row_id", Type::Int8), old: scan.columns.clone() };
-        (Plan::Scan(Scan { row_id: Some(target.row_id), ..scan }), relation, target)
+        Ok((Plan::Scan(Scan { row_id: Some(target.row_id), ..scan }), relation, target))
     }
 
-    fn scan(&mut self, table: Arc<Table>, alias: Option<&str>) -> Scan {
+    fn scan(&mut self, table: Arc<Table>, alias: Option<&str>) -> Result<Scan> {
         let columns: Vec<_> =
             table.columns.iter().map(|column| self.fresh(&column.name, column.ty)).enumerate().collect();
         if let Some((_, first)) = columns.first() {
             self.found.scans.push((alias.unwrap_or(&table.name).to_owned(), first.id, columns.len()));
         }
         let (statistics, alias) = (self.statistics(&table), alias.map(str::to_owned));
-        Scan { table, alias, columns, row_id: None, filter: Vec::new(), events: false, statistics }
+        let indexes = self.indexes(&table)?;
+        Ok(Scan { table, alias, columns, row_id: None, filter: Vec::new(), events: false, statistics, indexes })
+    }
+
+    pub(super) fn indexes(&mut self, table: &Table) -> Result<Arc<[BoundIndex]>> {
+        if let Some((_, known)) = self.found.indexes.iter().find(|(id, _)| *id == table.id) {
+            return Ok(known.clone());
+        }
+        let bound = table.indexes.iter().map(|index| plan_index(table, index, &self.env));
+        let bound: Arc<[BoundIndex]> = bound.collect::<Result<_>>()?;
+        self.found.indexes.push((table.id, bound.clone()));
+        Ok(bound)
     }
 
     fn statistics(&mut self, table: &Arc<Table>) -> Arc<Statistics> {
@@ -145,8 +183,26 @@ pub(super) fn relation_of(table: &Arc<Table>, columns: impl Iterator<Item = Colu
     };
     Relation {
         table: Some(table.clone()),
-        ..Relation::new(Some(&table.name), columns.enumerate().map(field).collect())
+        ..Relation::new(
+            Some(&table.name),
+            columns.enumerate().filter(|(at, _)| !table.columns[*at].dropped).map(field).collect(),
+        )
     }
+}
+
+/// The relation as a view knows it: with the names and the columns that it had when the view was made.
+fn as_first_seen(relation: Relation, input: &ViewInput) -> Relation {
+    let fields = input.columns.iter().map(|column| match column.position.and_then(|at| relation.field_of(at)) {
+        Some(at) => Field { name: column.name.clone(), ..relation.fields[at].clone() },
+        // Nothing reads it, but it still counts in a list of aliases.
+        None => Field { hidden: column.hidden, ..Field::new(&column.name, Expr::null(Type::Text)) },
+    });
+    let fields = fields.collect();
+    let renamed = |table: Arc<Table>| match table.name == input.name {
+        true => table,
+        false => Arc::new(Table { name: input.name.clone(), ..Table::clone(&table) }),
+    };
+    Relation { table: relation.table.map(renamed), ..Relation::new(Some(&input.name), fields) }
 }
 
 /// For an error in text from the catalog, whose positions mean nothing in the statement.

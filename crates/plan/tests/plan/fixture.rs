@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use weir_functions::{FixedContext, Registry};
 use weir_plan::{
-    Catalog, Environment, Expr, Index, IndexKind, ObjectId, Parameters, Plan, Statement, Statistics, Table,
-    TableColumn, TableKind, plan_statement,
+    Catalog, Environment, Expr, Index, IndexKey, IndexKind, ObjectId, Parameters, Plan, Statement, Statistics, Table,
+    TableColumn, TableKind, Timing, plan_statement,
 };
 use weir_types::{Result, Type};
 
@@ -27,14 +27,27 @@ impl Catalog for Tables {
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>> {
         let columns =
             [("id", Type::Int4), ("parent", Type::Int4), ("n", Type::Int8), ("day", Type::Date), ("label", Type::Text)];
-        Some(Arc::new(Table {
+        let (name, kind) = (TABLES.get(id.0 as usize)?.0.to_owned(), TableKind::Table { unlogged: false });
+        let columns = columns.map(|(name, ty)| TableColumn::new(name, ty)).into();
+        let key = Index {
             id,
-            schema: "public".to_owned(),
-            name: TABLES.get(id.0 as usize)?.0.to_owned(),
-            kind: TableKind::Table { unlogged: false },
-            columns: columns.map(|(name, ty)| TableColumn::new(name, ty)).into(),
-            indexes: vec![Index { id, name: "key".to_owned(), columns: vec![0], kind: IndexKind::PrimaryKey }],
-        }))
+            name: "key".to_owned(),
+            keys: vec![IndexKey::of_column(0)],
+            include: Vec::new(),
+            predicate: None,
+            kind: IndexKind::PrimaryKey,
+            nulls_not_distinct: false,
+            timing: Timing::NotDeferrable,
+        };
+        Some(Arc::new(Table { indexes: vec![key], ..Table::new(id, "public".to_owned(), name, kind, columns) }))
+    }
+
+    fn sequence(&self, _: &str, _: &str) -> Option<ObjectId> {
+        None
+    }
+
+    fn children(&self, _: ObjectId) -> Vec<Arc<Table>> {
+        Vec::new()
     }
 
     fn statistics(&self, table: &Table) -> Statistics {

@@ -1,6 +1,6 @@
 //! What each rule does to a plan, and where it must hold back.
 
-use weir_plan::{ObjectId, Parameters, Plan, ViewDefinition, plan_view};
+use weir_plan::{Parameters, Plan, ViewDefinition, plan_view, view_inputs};
 
 use crate::fixture::{outline, plan, with_environment};
 
@@ -114,11 +114,13 @@ fn a_scan_keeps_only_the_columns_that_are_read() {
 
 #[test]
 fn a_view_is_planned_without_regard_to_sizes() {
+    let sql = "SELECT 1 FROM small s JOIN large l ON l.parent = s.id";
+    let weir_parser::ast::Statement::Query(query) = &weir_parser::parse(sql).unwrap()[0].statement else { panic!() };
     let view = ViewDefinition {
-        sql: "SELECT 1 FROM small s JOIN large l ON l.parent = s.id".to_owned(),
+        sql: sql.to_owned(),
         search_path: vec!["public".to_owned()],
         time_zone: "UTC".to_owned(),
-        inputs: vec![ObjectId(0), ObjectId(2)],
+        inputs: with_environment(|env| view_inputs(query, env)).unwrap(),
     };
     let statement = with_environment(|env| plan_view(&view, env)).unwrap();
     assert_eq!(outline(&statement.plan, &statement.column_names), "Inner[s.id = l.parent](s, l)");

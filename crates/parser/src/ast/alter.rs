@@ -1,0 +1,94 @@
+//! `ALTER TABLE`, and renaming.
+
+use super::{
+    CheckConstraint, ColumnDefinition, Constraints, Expr, ForeignKeyConstraint, Ident, IdentityDefinition,
+    KeyConstraint, ObjectKind, ObjectName, SequenceOptions, Sourced, Timing, TypeName,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AlterTable {
+    pub table: ObjectName,
+    pub if_exists: bool,
+    pub actions: Vec<AlterAction>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AlterAction {
+    AddColumn {
+        column: Box<ColumnDefinition>,
+        constraints: Constraints,
+        if_not_exists: bool,
+    },
+    DropColumn {
+        column: Ident,
+        if_exists: bool,
+        cascade: bool,
+    },
+    AddKey(KeyConstraint),
+    AddCheck(CheckConstraint),
+    AddForeignKey(ForeignKeyConstraint),
+    DropConstraint {
+        name: Ident,
+        if_exists: bool,
+        cascade: bool,
+    },
+    ValidateConstraint {
+        name: Ident,
+    },
+    AlterConstraint {
+        name: Ident,
+        timing: Timing,
+    },
+    SetNotNull {
+        column: Ident,
+    },
+    DropNotNull {
+        column: Ident,
+    },
+    SetDefault {
+        column: Ident,
+        default: Sourced<Expr>,
+    },
+    DropDefault {
+        column: Ident,
+    },
+    SetType {
+        column: Ident,
+        ty: TypeName,
+        collation: Option<ObjectName>,
+        using: Option<Expr>,
+    },
+    AddIdentity {
+        column: Ident,
+        identity: Box<IdentityDefinition>,
+    },
+    /// Any run of `SET GENERATED ...`, `SET option` and `RESTART`.
+    SetIdentity {
+        column: Ident,
+        always: Option<bool>,
+        options: Box<SequenceOptions>,
+    },
+    DropIdentity {
+        column: Ident,
+        if_exists: bool,
+    },
+    SetLogged(bool),
+}
+
+/// `ALTER kind [IF EXISTS] name RENAME ... TO to`, for any kind but a schema.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rename {
+    pub kind: ObjectKind,
+    pub name: ObjectName,
+    pub if_exists: bool,
+    pub part: RenamedPart,
+    pub to: Ident,
+}
+
+/// An index or a sequence is only renamed whole.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RenamedPart {
+    Whole,
+    Column(Ident),
+    Constraint(Ident),
+}

@@ -1,0 +1,169 @@
+//! `ALTER TABLE`, `ALTER SEQUENCE`, and renaming.
+
+use weir_types::{Error, Result, error};
+
+use super::Parser;
+use super::constraint::Constraint;
+use crate::ast::{
+    AlterAction, AlterSequence, AlterTable, Constraints, Ident, ObjectKind, ObjectName, Rename, RenamedPart,
+    SequenceOptions, Statement,
+};
+
+impl Parser<'_> {
+    pub(super) fn alter(&mut self) -> Result<Statement> {
+        let position = self.advance().start;
+        let (kind, noun) = match (self.peek(0), self.peek(1)) {
+            ("table", _) => (ObjectKind::Table, "TABLE"),
+            ("index", _) => (ObjectKind::Index, "INDEX"),
+            ("sequence", _) => (ObjectKind::Sequence, "SEQUENCE"),
+            ("stream", _) => (ObjectKind::Stream, "STREAM"),
+            ("live", "view") => (ObjectKind::LiveView, "LIVE VIEW"),
+            _ => return Err(self.other_kind("ALTER", position)),
+        };
+        self.skip(noun.split(' ').count());
+        self.refuse(&[(&["all"], &format!("ALTER {noun} ALL IN TABLESPACE"))])?;
+        let if_exists = self.if_exists();
+        let name = if kind == ObjectKind::Table { self.relation()? } else { self.object_name()? };
+        if self.eat("rename") {
+            let part = self.renamed_part(kind)?;
+            self.expect("to")?;
+            return Ok(Statement::Rename(Box::new(Rename { kind, name, if_exists, part, to: self.name()? })));
+        }
+        match kind {
+            ObjectKind::Table => {
+                let actions = self.list(|parser| parser.alter_action(&name))?;
+                Ok(Statement::AlterTable(Box::new(AlterTable { table: name, if_exists, actions })))
+            }
+            ObjectKind::Sequence => self.alter_sequence(name, if_exists),
+            _ if self.class(0).is_none() => Err(self.unexpected()),
+            _ => Err(Error::unsupported(format!("ALTER {noun} {}", self.peek(0).to_uppercase())).at(position)),
+        }
+    }
+
+    fn renamed_part(&mut self, kind: ObjectKind) -> Result<RenamedPart> {
+        if self.at("to") || matches!(kind, ObjectKind::Index | ObjectKind::Sequence) {
+            return Ok(RenamedPart::Whole);
+        }
+        if self.eat("constraint") {
+            return self.name().map(RenamedPart::Constraint);
+        }
+        self.eat("column");
+        self.name().map(RenamedPart::Column)
+    }
+
+    fn alter_sequence(&mut self, name: ObjectName, if_exists: bool) -> Result<Statement> {
+        self.refuse(&[(&["set", "schema"], "ALTER SEQUENCE SET SCHEMA"), (&["owner"], "ALTER SEQUENCE OWNER")])?;
+        let logged = self.after("set", |parser| parser.either("logged", "unlogged"))?;
+        let options = if logged.is_some() { SequenceOptions::default() } else { self.sequence_options(false)? };
+        if logged.is_none() && options == SequenceOptions::default() {
+            return Err(self.unexpected());
+        }
+        Ok(Statement::AlterSequence(Box::new(AlterSequence { name, if_exists, logged, options })))
+    }
+
+    fn alter_action(&mut self, table: &ObjectName) -> Result<AlterAction> {
+        if self.eat("add") {
+            return self.addition(table);
+        }
+        if self.eat_all(&["drop", "constraint"]) {
+            let (if_exists, name) = (self.if_exists(), self.name()?);
+            return Ok(AlterAction::DropConstraint { name, if_exists, cascade: self.cascade() });
+        }
+        if self.eat("drop") {
+            self.eat("column");
+            let (if_exists, column) = (self.if_exists(), self.name()?);
+            return Ok(AlterAction::DropColumn { column, if_exists, cascade: self.cascade() });
+        }
+        if self.eat_phrase("validate", &["constraint"])? {
+            return Ok(AlterAction::ValidateConstraint { name: self.name()? });
+        }
+        if self.eat_all(&["alter", "constraint"]) {
+            return Ok(AlterAction::AlterConstraint { name: self.name()?, timing: self.attributes(false)?.0 });
+        }
+        let what = match (self.peek(0), self.peek(1)) {
+            ("alter", _) => return self.alter_column(),
+            ("set", "logged" | "unlogged") => {
+                self.advance();
+                return self.either("logged", "unlogged").map(AlterAction::SetLogged);
+            }
+            ("set", what @ ("schema" | "tablespace" | "access" | "without")) => format!("set {what}"),
+            (
+                word @ ("set" | "reset" | "owner" | "enable" | "disable" | "cluster" | "inherit" | "no" | "of" | "not"
+                | "replica" | "force" | "attach" | "detach" | "options"),
+                _,
+            ) => word.to_owned(),
+            _ => return Err(self.unexpected()),
+        };
+        Err(self.unsupported(&format!("ALTER TABLE {}", what.to_uppercase())))
+    }
+
+    fn addition(&mut self, table: &ObjectName) -> Result<AlterAction> {
+        if self.at_table_constraint() {
+            return Ok(match self.table_constraint(true)? {
+                Constraint::Key(key) => AlterAction::AddKey(key),
+                Constraint::Check(check) => AlterAction::AddCheck(check),
+                Constraint::ForeignKey(key) => AlterAction::AddForeignKey(key),
+            });
+        }
+        self.eat("column");
+        let (if_not_exists, mut constraints) = (self.if_not_exists()?, Constraints::default());
+        let column = Box::new(self.column(table, &mut constraints)?);
+        Ok(AlterAction::AddColumn { column, constraints, if_not_exists })
+    }
+
+    fn alter_column(&mut self) -> Result<AlterAction> {
+        self.advance();
+        self.eat("column");
+        let column = self.name()?;
+        if self.eat_all(&["set", "not"]) {
+            return self.expect("null").map(|()| AlterAction::SetNotNull { column });
+        }
+        if self.eat_all(&["drop", "not"]) {
+            return self.expect("null").map(|()| AlterAction::DropNotNull { column });
+        }
+        if self.eat_all(&["set", "default"]) {
+            return Ok(AlterAction::SetDefault { column, default: self.sourced(Self::expr)? });
+        }
+        if self.eat_all(&["drop", "default"]) {
+            return Ok(AlterAction::DropDefault { column });
+        }
+        if self.eat_all(&["drop", "identity"]) {
+            return Ok(AlterAction::DropIdentity { column, if_exists: self.if_exists() });
+        }
+        if self.eat("add") {
+            return Ok(AlterAction::AddIdentity { column, identity: Box::new(self.identity()?) });
+        }
+        if self.eat("type") || self.eat_all(&["set", "data", "type"]) {
+            let (ty, collation) = (self.type_name()?, self.after("collate", Self::object_name)?);
+            return Ok(AlterAction::SetType { column, ty, collation, using: self.after("using", Self::expr)? });
+        }
+        let what = match (self.peek(0), self.peek(1)) {
+            (word @ ("reset" | "options"), _) | (word @ "set", "(") => word.to_owned(),
+            (first @ "set", second @ ("statistics" | "storage" | "compression"))
+            | (first @ "drop", second @ "expression") => format!("{first} {second}"),
+            ("set" | "restart", _) => return self.identity_changes(column),
+            _ => return Err(self.unexpected()),
+        };
+        Err(self.unsupported(&format!("ALTER COLUMN {}", what.to_uppercase())))
+    }
+
+    fn identity_changes(&mut self, column: Ident) -> Result<AlterAction> {
+        let (mut always, mut options) = (None, SequenceOptions::default());
+        while self.at("restart") || self.at("set") {
+            let (set, position) = (self.eat("set"), self.position());
+            let word = self.peek(0);
+            if set && matches!(word, "as" | "restart" | "owned") {
+                let option = if word == "owned" { "owned_by" } else { word };
+                return Err(error!(SYNTAX_ERROR, "sequence option \"{option}\" not supported here").at(position));
+            }
+            if self.at("generated") {
+                if always.replace(self.generated()?).is_some() {
+                    return Err(error!(SYNTAX_ERROR, "conflicting or redundant options").at(position));
+                }
+            } else if !self.sequence_option(&mut options, false)? {
+                return Err(self.unexpected());
+            }
+        }
+        Ok(AlterAction::SetIdentity { column, always, options: Box::new(options) })
+    }
+}

@@ -1,0 +1,147 @@
+//! Expressions that belong to a table: defaults, checks, the parts of indexes, and a column's change of type.
+//!
+//! All but defaults are over one row, whose columns have their positions as ids.
+
+use weir_functions::{Coercion, FixedContext, Volatility, cast_volatility};
+use weir_parser::{ast, quote_identifier};
+use weir_types::{Category, Locale, Result, TimeZone, Type, error};
+
+use super::scope::{Clause, Field, Relation};
+use super::table::without_position;
+use super::{Binder, Findings, Operand};
+use crate::{Column, ColumnId, Environment, Expr, Purpose, StoredExpr, Table, TableColumn};
+
+impl<'a> Binder<'a> {
+    /// The value that a column takes when none is given.
+    pub fn default_of(&mut self, column: &TableColumn) -> Result<Expr> {
+        if let Some(identity) = column.identity {
+            let next = Operand::new(self.next_value(identity.sequence)?, 0);
+            return self.assign(next, column, "default expression").map_err(without_position);
+        }
+        match &column.default {
+            Some(stored) => self.stored(stored, |binder, expr| binder.written_default(expr, column)),
+            None => Ok(Expr::null(column.ty)),
+        }
+    }
+
+    pub fn written_default(&mut self, expr: &'a ast::Expr, column: &TableColumn) -> Result<Expr> {
+        let value = self.in_level(|binder| binder.in_clause(Clause::Default, |binder| binder.expr(expr)))?;
+        self.assign(value, column, "default expression")
+    }
+
+    pub fn stored_rule(&mut self, stored: &StoredExpr, purpose: Purpose, table: &Table) -> Result<Expr> {
+        self.stored(stored, |binder, expr| binder.written_rule(expr, purpose, table))
+    }
+
+    pub fn written_rule(&mut self, expr: &'a ast::Expr, purpose: Purpose, table: &Table) -> Result<Expr> {
+        let bound = self.over_row(expr, purpose, table, &table.name)?;
+        let place = match purpose {
+            Purpose::IndexKey if bound.contains(&is_mutable) => "index expression",
+            Purpose::IndexPredicate if bound.contains(&is_mutable) => "index predicate",
+            _ => return Ok(bound),
+        };
+        Err(error!(INVALID_OBJECT_DEFINITION, "functions in {place} must be marked IMMUTABLE").at(expr.position))
+    }
+
+    pub fn conversion(&mut self, table: &Table, at: usize, ty: Type, using: Option<&'a ast::Expr>) -> Result<Expr> {
+        let column = &table.columns[at];
+        let value = self.in_row(table, &table.name, Clause::Conversion, |binder| match using {
+            Some(expr) => binder.expr(expr),
+            None => Ok(Operand::new(Column { id: ColumnId(at as u32), ty: column.ty }, 0)),
+        })?;
+        let (name, base) = (&column.name, ty.base());
+        let mismatch = |_| match using {
+            Some(_) => error!(
+                DATATYPE_MISMATCH,
+                "result of USING clause for column \"{name}\" cannot be cast automatically to type {base}"
+            )
+            .with_hint("You might need to add an explicit cast."),
+            None => error!(DATATYPE_MISMATCH, "column \"{name}\" cannot be cast automatically to type {base}")
+                .with_hint(format!("You might need to specify \"USING {}::{ty}\".", quote_identifier(name))),
+        };
+        let converted = self.coerce(value, ty, Coercion::Assignment, mismatch);
+        if using.is_some() { converted } else { converted.map_err(without_position) }
+    }
+
+    /// `name` is what the expression may call the table.
+    pub(super) fn over_row(
+        &mut self,
+        expr: &'a ast::Expr,
+        purpose: Purpose,
+        table: &Table,
+        name: &str,
+    ) -> Result<Expr> {
+        match purpose {
+            Purpose::Check => self.in_row(table, name, Clause::Check, |binder| binder.condition(expr, "CHECK")),
+            Purpose::IndexPredicate => {
+                self.in_row(table, name, Clause::IndexPredicate, |binder| binder.condition(expr, "WHERE"))
+            }
+            Purpose::IndexKey => self.in_row(table, name, Clause::IndexKey, |binder| {
+                let key = binder.expr(expr)?;
+                binder.known(key)
+            }),
+        }
+    }
+
+    fn in_row<T>(
+        &mut self,
+        table: &Table,
+        name: &str,
+        clause: Clause,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.found.reserve_row(table);
+        let columns = table.columns.iter().enumerate().filter(|(_, column)| !column.dropped);
+        let fields =
+            columns.map(|(at, column)| Field::new(&column.name, Column { id: ColumnId(at as u32), ty: column.ty }));
+        // Only its name matters, for `schema.table.column`.
+        let named = Table::new(table.id, table.schema.clone(), table.name.clone(), table.kind.clone(), Vec::new());
+        let relation = Relation { table: Some(named.into()), ..Relation::new(Some(name), fields.collect()) };
+        self.in_level(|binder| {
+            binder.add_relation(relation, None, 0)?;
+            binder.in_clause(clause, bind)
+        })
+    }
+
+    /// Binds the text as it was bound when it was written.
+    fn stored(
+        &mut self,
+        stored: &StoredExpr,
+        bind: impl for<'b> FnOnce(&mut Binder<'b>, &'b ast::Expr) -> Result<Expr>,
+    ) -> Result<Expr> {
+        let parsed = weir_parser::parse_expression(&stored.sql).map_err(without_position)?;
+        let current = &self.env.context.locale().zone;
+        let zone =
+            if current.name() == stored.time_zone { current.clone() } else { TimeZone::parse(&stored.time_zone)? };
+        let context = FixedContext::new(Locale { zone, now: stored.created }, self.env.context.interrupt().clone());
+        let reusable = self.found.reusable;
+        let binder = Binder::new(Environment { context: &context, ..self.env }, self.found);
+        let mut binder = Binder { pinned: true, view_inputs: Some(&[]), sequences: &stored.sequences, ..binder };
+        let bound = bind(&mut binder, &parsed);
+        self.found.reusable = reusable;
+        bound.map_err(without_position)
+    }
+}
+
+impl Findings {
+    /// Sets the first ids aside for the columns of a row.
+    pub fn reserve_row(&mut self, table: &Table) {
+        for column in table.columns.iter().skip(self.ids.count()) {
+            self.ids.fresh(&column.name, column.ty);
+        }
+    }
+}
+
+/// Whether this node may give two results for one row.
+fn is_mutable(expr: &Expr) -> bool {
+    let is_time = |ty: Type| ty.element().unwrap_or(ty).category() == Category::DateTime;
+    match expr {
+        // Of the values that it turns into text, only a time depends on the zone.
+        Expr::Call { function, arguments, .. } if function.name == "||" => {
+            function.volatility != Volatility::Immutable && arguments.iter().map(Expr::ty).any(is_time)
+        }
+        Expr::Call { function, .. } => function.volatility != Volatility::Immutable,
+        Expr::Cast { input, ty, .. } => cast_volatility(input.ty(), *ty) != Volatility::Immutable,
+        _ => false,
+    }
+}

@@ -1,0 +1,127 @@
+//! What a write must check, and what it sets off in other tables.
+//!
+//! The expressions here stand outside any plan. They are over one row of one table: the column at position `n` has
+//! the id `n`, and ids from there up to `slots` are those that the expressions themselves define.
+
+use std::sync::Arc;
+
+use weir_parser::ast::{self, ReferentialAction};
+use weir_types::{Error, Result, Type};
+
+use crate::binder::{Binder, Findings};
+use crate::planner::standalone;
+use crate::rewrite::fold_expr;
+use crate::{Check, Column, ColumnId, Environment, Expr, Index, KeyValue, Purpose, Standalone, StoredExpr, Table};
+
+/// All that it takes to write to one table.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub table: Arc<Table>,
+    /// Places in the table's `checks`, each with its condition, by name: the order in which they are tested.
+    pub checks: Vec<(usize, Expr)>,
+    /// The defaults that the table's own foreign keys may `SET DEFAULT`, by position.
+    pub defaults: Vec<(usize, Expr)>,
+    pub slots: usize,
+    /// The parent of each of the table's `foreign_keys`.
+    pub parents: Vec<Arc<Table>>,
+    /// The foreign keys that refer to the table, oldest first: each a child, and a place in its `foreign_keys`.
+    pub children: Vec<(Arc<Table>, usize)>,
+}
+
+/// An index's expressions, over one row of its table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BoundIndex {
+    /// A plain column is an `Expr::Column`.
+    pub keys: Vec<Expr>,
+    /// The terms that must all be true of a row in the index. Empty unless it is partial.
+    pub predicate: Vec<Expr>,
+    pub slots: usize,
+}
+
+pub fn plan_rules(table: &Arc<Table>, env: &Environment) -> Result<Rules> {
+    let mut row = RowBinder::new(table, env);
+    let mut order: Vec<usize> = (0..table.checks.len()).collect();
+    order.sort_by_key(|at| &table.checks[*at].name);
+    let checks = order.into_iter().map(|at| Ok((at, row.bind(&table.checks[at].expr, Purpose::Check)?)));
+    let checks = checks.collect::<Result<_>>()?;
+
+    let resets =
+        table.foreign_keys.iter().filter(|key| [key.on_update, key.on_delete].contains(&ReferentialAction::SetDefault));
+    let mut positions: Vec<usize> = resets.flat_map(|key| key.columns.iter().copied()).collect();
+    positions.sort_unstable();
+    positions.dedup();
+    let defaults = positions.into_iter().map(|at| Ok((at, row.default(at)?))).collect::<Result<_>>()?;
+
+    let parents = table.foreign_keys.iter().map(|key| {
+        let parent = if key.parent == table.id { Some(table.clone()) } else { env.catalog.table_by_id(key.parent) };
+        parent.ok_or_else(|| Error::internal(format!("foreign key \"{}\" has no parent", key.name)))
+    });
+    let parents = parents.collect::<Result<_>>()?;
+    let mut children = Vec::new();
+    for child in env.catalog.children(table.id) {
+        let places = (0..child.foreign_keys.len()).filter(|at| child.foreign_keys[*at].parent == table.id);
+        children.extend(places.map(|at| (child.clone(), at)));
+    }
+    children.sort_by_key(|(child, at)| child.foreign_keys[*at].id);
+    children.dedup_by_key(|(child, at)| child.foreign_keys[*at].id);
+    Ok(Rules { table: table.clone(), checks, defaults, slots: row.slots(), parents, children })
+}
+
+/// Of the environment, this uses only the functions and the interrupt.
+pub fn plan_index(table: &Table, index: &Index, env: &Environment) -> Result<BoundIndex> {
+    let mut row = RowBinder::new(table, env);
+    let keys = index.keys.iter().map(|key| match &key.value {
+        KeyValue::Column(at) => Ok(Column { id: ColumnId(*at as u32), ty: table.columns[*at].ty }.into()),
+        KeyValue::Expr(expr) => row.bind(expr, Purpose::IndexKey),
+    });
+    let (keys, mut predicate) = (keys.collect::<Result<_>>()?, Vec::new());
+    if let Some(stored) = &index.predicate {
+        row.bind(stored, Purpose::IndexPredicate)?.split_into(&mut predicate);
+    }
+    Ok(BoundIndex { keys, predicate, slots: row.slots() })
+}
+
+pub fn plan_check(table: &Table, check: &Check, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| Binder::new(*env, findings).stored_rule(&check.expr, Purpose::Check, table))
+}
+
+/// A column's value under a new type, from the row as it was.
+pub fn plan_conversion(
+    table: &Table,
+    position: usize,
+    ty: Type,
+    using: Option<&ast::Expr>,
+    env: &Environment,
+) -> Result<Standalone> {
+    standalone(env, |findings| Binder::new(*env, findings).conversion(table, position, ty, using))
+}
+
+/// Binds and folds several expressions over one row.
+struct RowBinder<'a> {
+    table: &'a Table,
+    env: &'a Environment<'a>,
+    findings: Findings,
+}
+
+impl<'a> RowBinder<'a> {
+    fn new(table: &'a Table, env: &'a Environment<'a>) -> RowBinder<'a> {
+        RowBinder { table, env, findings: Findings::standalone() }
+    }
+
+    fn bind(&mut self, stored: &StoredExpr, purpose: Purpose) -> Result<Expr> {
+        let mut expr = Binder::new(*self.env, &mut self.findings).stored_rule(stored, purpose, self.table)?;
+        fold_expr(&mut expr, self.env.context);
+        Ok(expr)
+    }
+
+    fn default(&mut self, position: usize) -> Result<Expr> {
+        self.findings.reserve_row(self.table);
+        let mut expr = Binder::new(*self.env, &mut self.findings).default_of(&self.table.columns[position])?;
+        fold_expr(&mut expr, self.env.context);
+        Ok(expr)
+    }
+
+    fn slots(&self) -> usize {
+        self.findings.ids.count().max(self.table.columns.len())
+    }
+}
