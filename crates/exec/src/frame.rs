@@ -10,6 +10,7 @@ use weir_plan::ObjectId;
 use weir_storage::{Snapshot, Table, Transaction};
 use weir_types::{Budget, Error, Result, Value};
 
+use crate::constraint::Queue;
 use crate::rows::Rows;
 use crate::{Host, Inputs, Tables};
 
@@ -34,6 +35,7 @@ pub(crate) struct Run {
     pub snapshot: Snapshot,
     pub tables: Tables,
     pub cells: Vec<Option<Box<dyn Any + Send>>>,
+    pub queue: Queue,
 }
 
 /// Names state that lasts for a run but belongs to no one operator: that of a subquery, a CTE or a hashed list.
@@ -111,10 +113,21 @@ impl Frame<'_> {
         Ok(Inputs { parameters: self.parameters, context, budget, snapshot: &run.snapshot, tables: &run.tables })
     }
 
-    /// What it takes to lock and write rows of a table.
+    /// What it takes to lock rows of a table.
     pub fn target(&mut self, id: ObjectId) -> Result<(&mut Transaction, &Table, &Snapshot)> {
         let (host, run) = self.statement()?;
         Ok((host.transaction(), run.tables.require(id)?, &run.snapshot))
+    }
+
+    /// What it takes to write them.
+    pub fn writing(&mut self, id: ObjectId) -> Result<(&mut dyn Host, &Table, &mut Queue)> {
+        let (host, run) = self.statement()?;
+        Ok((host, run.tables.require(id)?, &mut run.queue))
+    }
+
+    /// Takes the events that the statement's writes have left.
+    pub fn take_queue(&mut self) -> Result<Queue> {
+        Ok(std::mem::take(&mut self.statement()?.1.queue))
     }
 
     /// Lends a cell's state to `work`, creating it on first use. The state is out of its cell meanwhile, so `work` may

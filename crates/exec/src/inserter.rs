@@ -9,7 +9,8 @@ use weir_storage::{GROUP_ROWS, LockMode, Row, TableId, WriteError};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Budget, Reservation, Result, Value};
 
-use crate::{Host, constraint};
+use crate::Host;
+use crate::constraint::{Guard, Queue, drop_satisfied, enforce, wording};
 
 /// A statement with more rows than this is a bulk load.
 const FEW_ROWS: usize = 1024;
@@ -18,10 +19,17 @@ const GROUP_BYTES: usize = 64 << 20;
 /// The most that an Arrow column takes for a value, not counting long text.
 const CELL_BYTES: usize = 16;
 
-/// Checks the table's constraints. A duplicate key may be reported by a later call than the one that brought it.
+/// Checks the table's constraints. A duplicate key may be reported by a later call than the one that brought it, and
+/// foreign keys are checked at the end.
 pub struct Inserter {
     table: Arc<Table>,
     stored: weir_storage::Table,
+    width: usize,
+    /// `None` if rows are taken as they come.
+    guard: Option<Guard>,
+    queue: Queue,
+    /// The events before this one have had their early look.
+    looked_at: usize,
     few: SmallVec<[Row; 1]>,
     few_memory: Reservation,
     many: Option<Batch>,
@@ -39,31 +47,42 @@ impl Inserter {
     /// Locks the table.
     pub fn new(table: Arc<Table>, host: &mut dyn Host) -> Result<Inserter> {
         let stored = host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?;
-        Ok(Inserter::of_locked(table, stored, host.budget()))
+        Inserter::of_locked(table, stored, host)
+    }
+
+    /// For rows that are known to be sound, as when a table is rewritten. Only its unique indexes look at them.
+    pub fn unchecked(table: Arc<Table>, host: &mut dyn Host) -> Result<Inserter> {
+        let stored = host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?;
+        Ok(Inserter::guarded(table, stored, None, host.budget()))
     }
 
     /// `row` has a value for each column that is not hidden, already of the column's type.
     pub fn push(&mut self, row: &[Value], host: &mut dyn Host) -> Result<()> {
-        self.add(row.iter(), host)
+        self.add(|position| &row[position], host)
     }
 
     /// Gives the number of rows.
     pub fn finish(mut self, host: &mut dyn Host) -> Result<u64> {
-        self.flush(host).map(|()| self.count)
+        enforce(self.end(host)?, host).map(|()| self.count)
     }
 
-    pub(crate) fn of_locked(table: Arc<Table>, stored: weir_storage::Table, budget: &Budget) -> Inserter {
-        Inserter { table, stored, few: SmallVec::new(), few_memory: budget.reservation(), many: None, count: 0 }
+    pub(crate) fn of_locked(table: Arc<Table>, stored: weir_storage::Table, host: &mut dyn Host) -> Result<Inserter> {
+        let guard = Guard::new(&table, Guard::concerns_insert(&table), host)?;
+        Ok(Inserter::guarded(table, stored, Some(guard), host.budget()))
     }
 
-    pub(crate) fn add<'v>(&mut self, row: impl Iterator<Item = &'v Value> + Clone, host: &mut dyn Host) -> Result<()> {
-        if let Err(error) = constraint::check_not_null(&self.table, row.clone(), host.context().locale()) {
-            // A fault in an earlier row comes first.
-            return self.flush(host).and(Err(error));
+    pub(crate) fn add<'v>(&mut self, get: impl Fn(usize) -> &'v Value + Copy, host: &mut dyn Host) -> Result<()> {
+        if let Some(guard) = &mut self.guard {
+            if let Err(error) = guard.check(&self.table, get, host.context()) {
+                // A fault in an earlier row comes first.
+                return self.flush(host).and(Err(error));
+            }
+            guard.note_insert(get, &mut self.queue, host.budget())?;
         }
+        let row = (0..self.width).map(get);
         self.count += 1;
         // Columns cannot tell how many rows a table with none has.
-        if self.few.len() == FEW_ROWS && self.table.width() > 0 {
+        if self.few.len() == FEW_ROWS && self.width > 0 {
             let batch = self.many.insert(Batch::new(&self.table, host.budget()));
             self.few_memory.resize(0);
             self.few.drain(..).try_for_each(|earlier| batch.push(earlier.iter()))?;
@@ -76,16 +95,42 @@ impl Inserter {
                 self.few.len() > FEW_ROWS || self.few_memory.bytes() > GROUP_BYTES
             }
         };
-        if is_full { self.flush(host) } else { Ok(()) }
+        if is_full {
+            self.flush(host)?;
+            drop_satisfied(&mut self.queue, self.looked_at, host)?;
+            self.looked_at = self.queue.len();
+        }
+        Ok(())
     }
 
-    pub(crate) fn flush(&mut self, host: &mut dyn Host) -> Result<()> {
+    /// Writes the last rows, and gives the events that are left to handle.
+    pub(crate) fn end(&mut self, host: &mut dyn Host) -> Result<Queue> {
+        self.looked_at = 0;
+        self.flush(host).map(|()| std::mem::take(&mut self.queue))
+    }
+
+    fn guarded(table: Arc<Table>, stored: weir_storage::Table, guard: Option<Guard>, budget: &Budget) -> Inserter {
+        Inserter {
+            width: table.width(),
+            table,
+            stored,
+            guard,
+            queue: Queue::default(),
+            looked_at: 0,
+            few: SmallVec::new(),
+            few_memory: budget.reservation(),
+            many: None,
+            count: 0,
+        }
+    }
+
+    fn flush(&mut self, host: &mut dyn Host) -> Result<()> {
         self.few_memory.resize(0);
         let written = match &mut self.many {
             Some(batch) => batch.write(&self.stored, host),
             None => self.few.drain(..).try_for_each(|row| host.transaction().insert(&self.stored, row).map(drop)),
         };
-        written.map_err(|error| constraint::word(error, &self.table, host.context().locale()))
+        written.map_err(|error| wording::failed_write(error, &self.table, host.context().locale()))
     }
 }
 

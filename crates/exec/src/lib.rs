@@ -8,7 +8,8 @@
 //! - `compiler` walks the plan, `access` chooses indexes and join methods, and `engine` lets another engine take over.
 //! - `expr` compiles expressions and subqueries; `operator` has one file for each operator.
 //! - `rows` and `sorter` hold and order what an operator buffers, and charge the memory budget for it.
-//! - `inserter` and `constraint` are the way into a table; `copy` has the formats; `explain` outlines a program.
+//! - `inserter` is the way into a table, and `constraint` guards it; `copy` has the formats;
+//!   `explain` outlines a program.
 
 pub mod copy;
 
@@ -27,7 +28,7 @@ mod rows;
 mod scalar;
 mod sorter;
 
-pub use constraint::describe_key;
+pub use constraint::{Deferred, DeferredMark, Rules, describe_key, run_deferred, validate_check, validate_foreign_key};
 pub use engine::{Batches, Engine, External, Fetched, Inputs, Offer};
 pub use explain::Explain;
 pub use host::Host;

@@ -1,6 +1,9 @@
 //! A compiled statement, and one run of it.
+//!
+//! A short statement spends much of its time on setting up. So a run that has ended leaves its operators and its frame
+//! with the program, for the next run to take.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 use weir_plan::{ObjectId, Statement, TableKind};
@@ -8,13 +11,18 @@ use weir_storage::{Access, LockMode, Snapshot, Table, TableId, Transaction};
 use weir_types::{Error, Result, Value};
 
 use crate::compiler::{Compiler, Demand, Needs};
+use crate::constraint::{Queue, enforce};
 use crate::explain::Outline;
 use crate::frame::{Caller, Frame, Run};
 use crate::operator::{Node, Operator};
 use crate::rows::Rows;
 use crate::{Explain, Host, Offer};
 
-/// Holds nothing of any run, so it can be cached and shared.
+/// The most workspaces that a program keeps, and the most slots that one of them may have.
+const IDLE_WORKSPACES: usize = 64;
+const IDLE_SLOTS: usize = 256;
+
+/// Holds no value of any run, so it can be cached and shared.
 pub struct Program(Arc<Code>);
 
 /// The locked tables of one run.
@@ -24,10 +32,17 @@ pub struct Tables(SmallVec<[(ObjectId, Table); 2]>);
 pub struct Cursor {
     code: Arc<Code>,
     stage: Stage,
-    slots: Vec<Value>,
+    space: Workspace,
     parameters: Vec<Value>,
     run: Run,
     ticks: u32,
+}
+
+#[derive(Default)]
+struct Workspace {
+    /// Made by the first run.
+    root: Option<Box<dyn Operator>>,
+    slots: Vec<Value>,
     row: Vec<Value>,
 }
 
@@ -37,13 +52,16 @@ struct Code {
     slots: usize,
     needs: Needs,
     outline: Option<Outline>,
+    idle: Mutex<Vec<Workspace>>,
 }
 
 enum Stage {
     New,
-    Streaming(Box<dyn Operator>),
+    Streaming,
     /// The rows of a finished write, and the number of the next.
     Replaying(Rows, usize),
+    /// The number of rows still to come from a finished write that has no output.
+    Counting(u64),
     Done,
 }
 
@@ -70,15 +88,10 @@ impl Program {
 
     pub fn open(&self, tables: Tables, snapshot: Snapshot, parameters: Vec<Value>) -> Cursor {
         let cells = std::iter::repeat_with(|| None).take(self.0.needs.cells).collect();
-        Cursor {
-            code: self.0.clone(),
-            stage: Stage::New,
-            slots: vec![Value::Null; self.0.slots],
-            parameters,
-            run: Run { snapshot, tables, cells },
-            ticks: 0,
-            row: Vec::new(),
-        }
+        let mut space = self.0.idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
+        space.slots.resize(self.0.slots, Value::Null);
+        let run = Run { snapshot, tables, cells, queue: Queue::default() };
+        Cursor { code: self.0.clone(), stage: Stage::New, space, parameters, run, ticks: 0 }
     }
 
     /// The lines of `EXPLAIN`; none unless the program is [`Program::instrumented`].
@@ -94,7 +107,7 @@ impl Program {
             compiler.needs.lock(table.id, LockMode::AccessShare);
         }
         let (slots, outline) = (compiler.slot_count(), compiler.outliner.finish());
-        Ok(Program(Arc::new(Code { root, output, slots, needs: compiler.needs, outline })))
+        Ok(Program(Arc::new(Code { root, output, slots, needs: compiler.needs, outline, idle: Mutex::default() })))
     }
 }
 
@@ -114,28 +127,54 @@ impl Cursor {
     /// A statement that writes runs to its end in the first call, so that it is never left half done. After an error
     /// there are no more rows.
     pub fn next(&mut self, host: &mut dyn Host) -> Result<Option<&[Value]>> {
+        if matches!(self.stage, Stage::Done) {
+            return Ok(None);
+        }
+        let Workspace { root, slots, row } = &mut self.space;
+        let root = root.get_or_insert_with(|| self.code.root.instantiate(host.budget()));
         let caller = Caller::Statement(host, &mut self.run);
-        let mut frame = Frame { slots: &mut self.slots, parameters: &self.parameters, ticks: self.ticks, caller };
-        self.row.clear();
-        let found = self.stage.advance(&self.code, &mut frame, &mut self.row);
+        let mut frame = Frame { slots, parameters: &self.parameters, ticks: self.ticks, caller };
+        row.clear();
+        let found = self.stage.advance(&self.code, &mut **root, &mut frame, row);
         self.ticks = frame.ticks;
         if !matches!(found, Ok(true)) {
-            self.stage = Stage::Done;
-            self.run.cells.clear();
+            self.end();
         }
-        Ok(found?.then_some(&self.row))
+        Ok(found?.then_some(&self.space.row))
+    }
+
+    fn end(&mut self) {
+        (self.stage, self.run.queue) = (Stage::Done, Queue::default());
+        self.run.cells.clear();
+        let mut space = std::mem::take(&mut self.space);
+        space.root.take_if(|root| !root.release());
+        space.slots.clear();
+        space.row.clear();
+        if self.code.slots <= IDLE_SLOTS
+            && let Ok(mut idle) = self.code.idle.lock()
+            && idle.len() < IDLE_WORKSPACES
+        {
+            idle.push(space);
+        }
     }
 }
 
 impl Stage {
-    fn advance(&mut self, code: &Code, frame: &mut Frame<'_>, row: &mut Vec<Value>) -> Result<bool> {
+    fn advance(
+        &mut self,
+        code: &Code,
+        root: &mut dyn Operator,
+        frame: &mut Frame<'_>,
+        row: &mut Vec<Value>,
+    ) -> Result<bool> {
         frame.tick()?;
         match self {
             Stage::New => {
-                *self = Stage::start(code, frame)?;
-                return self.advance(code, frame, row);
+                root.open(frame)?;
+                *self = if code.needs.writes { Stage::write(code, root, frame)? } else { Stage::Streaming };
+                return self.advance(code, root, frame, row);
             }
-            Stage::Streaming(root) => {
+            Stage::Streaming => {
                 if !root.next(frame)? {
                     return Ok(false);
                 }
@@ -145,25 +184,28 @@ impl Stage {
                 row.extend_from_slice(rows.get(*next));
                 *next += 1;
             }
-            Stage::Replaying(..) | Stage::Done => return Ok(false),
+            Stage::Counting(left) if *left > 0 => *left -= 1,
+            Stage::Replaying(..) | Stage::Counting(_) | Stage::Done => return Ok(false),
         }
         Ok(true)
     }
 
-    fn start(code: &Code, frame: &mut Frame<'_>) -> Result<Stage> {
-        let mut root = code.root.instantiate(frame.host()?.budget());
-        root.open(frame)?;
-        if !code.needs.writes {
-            return Ok(Stage::Streaming(root));
-        }
-        let mut rows = Rows::new(code.output.len(), frame.host()?.budget());
+    fn write(code: &Code, root: &mut dyn Operator, frame: &mut Frame<'_>) -> Result<Stage> {
+        let mut stage = match code.output.len() {
+            0 => Stage::Counting(0),
+            width => Stage::Replaying(Rows::new(width, frame.host()?.budget()), 0),
+        };
         while root.next(frame)? {
-            rows.push(frame.values(&code.output))?;
+            match &mut stage {
+                Stage::Replaying(rows, _) => rows.push(frame.values(&code.output))?,
+                Stage::Counting(count) => *count += 1,
+                Stage::New | Stage::Streaming | Stage::Done => {}
+            }
         }
         // As in PostgreSQL, the writes that nothing has read come after the main statement, last first.
         for definition in code.needs.writing_ctes.iter().rev() {
             definition.complete(frame)?;
         }
-        Ok(Stage::Replaying(rows, 0))
+        enforce(frame.take_queue()?, frame.host()?).map(|()| stage)
     }
 }

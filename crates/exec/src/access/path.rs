@@ -4,7 +4,7 @@ use weir_functions::Volatility;
 use weir_plan::{AggregateCall, Column, Direction, Index, Plan, Scan, SortKey};
 use weir_types::Value;
 
-use super::restriction::{position_under, scan_under};
+use super::restriction::{key_positions, position_under, scan_under};
 use super::{Edge, FETCH, Restriction, SEEK, SORT, Test, Wanted};
 use crate::expr::uncast;
 
@@ -16,11 +16,15 @@ const FEWEST_ROWS: f64 = 1000.0;
 const EQUAL_SHARE: f64 = 0.005;
 const BETWEEN_SHARE: f64 = 0.005;
 const ONE_SIDED_SHARE: f64 = 1.0 / 3.0;
+/// Likewise, that which a partial index holds. One is made to leave most rows out.
+const PARTIAL_SHARE: f64 = 0.1;
 
 /// The keys that start with `prefix`, and whose next column lies between the edges.
 #[derive(Clone)]
 pub(crate) struct Path<'p> {
     pub index: &'p Index,
+    /// That of each of its keys, as a [`Restriction`] has it.
+    positions: Vec<usize>,
     /// At most one of these has several values.
     pub prefix: Vec<Wanted<'p>>,
     pub lower: Option<Edge<'p>>,
@@ -29,6 +33,8 @@ pub(crate) struct Path<'p> {
     /// Set if the scan is to see how much of this span its edges cover, each time that it starts, and to read the
     /// whole table if that is much. Plans are shared between values of their literals, so often only then can it tell.
     pub unless_most_of: Option<Span>,
+    /// Whether the rows must come in the index's order.
+    pub is_ordered: bool,
     /// How many the index is expected to give.
     pub rows: f64,
     pub cost: f64,
@@ -42,11 +48,10 @@ impl<'p> Path<'p> {
     /// The best index, if one beats reading the whole table.
     pub fn cheapest(scan: &'p Scan, restrictions: &[Restriction<'p>]) -> Option<Path<'p>> {
         let whole = table_rows(scan);
-        let paths = scan.table.indexes.iter().map(|index| {
-            let mut path = Path::through(index, scan, restrictions);
+        let paths = Path::all(scan, restrictions).map(|mut path| {
             let edges = || path.lower.iter().chain(&path.upper);
             if path.prefix.is_empty() && edges().any(|edge| edge.value.as_constant().is_none()) {
-                path.unless_most_of = Span::of(scan, index.columns[0]);
+                path.unless_most_of = Span::of(scan, path.positions[0]);
             }
             if path.unless_most_of.is_some() {
                 path.cost = path.cost.min(whole - 1.0);
@@ -59,32 +64,40 @@ impl<'p> Path<'p> {
     /// A path that gives the rows of `input` in the order of `keys`, if reading `share` of it beats sorting.
     pub fn ordered(input: &'p Plan, keys: &[SortKey], share: f64) -> Option<Path<'p>> {
         let scan = scan_under(input).filter(|scan| !scan.table.indexes.is_empty())?;
-        let order = keys.iter().map(|key| Some((position_under(input, key.column.id)?, key.direction)));
+        let order = keys.iter().map(|key| Some((position_under(input, &key.column.into())?, key.direction)));
         let order = order.collect::<Option<Vec<_>>>()?;
         let restrictions = Restriction::of_scan(scan);
         let sorting = cost_of_scan(scan) + input.estimated_rows() * SORT * share.max(0.1);
-        let paths = scan.table.indexes.iter().filter_map(|index| {
-            let mut path = Path::through(index, scan, &restrictions);
-            path.reverse = path.direction_for(scan, &order)?;
+        let paths = Path::all(scan, &restrictions).filter_map(|mut path| {
+            (path.reverse, path.is_ordered) = (path.direction_for(scan, &restrictions, &order)?, true);
             path.cost = SEEK + (path.cost - SEEK) * share;
             Some(path)
         });
         paths.filter(|path| path.cost <= sorting).min_by(|a, b| a.cost.total_cmp(&b.cost))
     }
 
-    fn through(index: &'p Index, scan: &Scan, restrictions: &[Restriction<'p>]) -> Path<'p> {
+    /// One for each index that has all the rows which can pass the scan's filter.
+    fn all(scan: &'p Scan, restrictions: &[Restriction<'p>]) -> impl Iterator<Item = Path<'p>> {
+        let usable = (0..scan.indexes.len()).filter(|number| scan.can_use(*number));
+        usable.map(move |number| Path::through(number, scan, restrictions))
+    }
+
+    fn through(number: usize, scan: &'p Scan, restrictions: &[Restriction<'p>]) -> Path<'p> {
+        let (index, positions) = (&scan.table.indexes[number], key_positions(scan, number));
         let mut path = Path {
             index,
+            positions: Vec::new(),
             prefix: Vec::new(),
             lower: None,
             upper: None,
             reverse: false,
             unless_most_of: None,
+            is_ordered: false,
             rows: 0.0,
             cost: 0.0,
         };
-        let (mut seeks, mut share) = (1.0, 1.0);
-        for &position in &index.columns {
+        let (mut seeks, mut share) = (1.0, if index.predicate.is_some() { PARTIAL_SHARE } else { 1.0 });
+        for &position in &positions {
             let tests = || restrictions.iter().filter(|known| known.position == position).map(|known| &known.test);
             let may_list = path.prefix.iter().all(Wanted::is_single);
             let wanted = tests().filter_map(|test| match test {
@@ -93,7 +106,11 @@ impl<'p> Path<'p> {
             });
             if let Some(wanted) = wanted.min_by(|a, b| a.count().total_cmp(&b.count())) {
                 seeks *= wanted.count().max(1.0);
-                share *= if matches!(wanted, Wanted::Null) { EQUAL_SHARE } else { equal_share(scan, position) };
+                share *= match wanted {
+                    Wanted::Null => EQUAL_SHARE,
+                    Wanted::Truth(_) => 0.5,
+                    _ => equal_share(scan, position),
+                };
                 path.prefix.push(wanted.clone());
                 continue;
             }
@@ -102,11 +119,11 @@ impl<'p> Path<'p> {
             share *= path.range_share(Span::of(scan, position));
             break;
         }
-        let is_whole_key = path.prefix.len() == index.columns.len();
+        let is_whole_key = path.prefix.len() == positions.len();
         let is_one_row = is_whole_key && index.is_unique() && !path.prefix.iter().any(|is| matches!(is, Wanted::Null));
         let rows = if is_one_row { 1.0 } else { (table_rows(scan) * share).max(1.5) };
         (path.rows, path.cost) = (seeks * rows, seeks * (SEEK + rows * FETCH));
-        path
+        Path { positions, ..path }
     }
 
     fn range_share(&self, span: Option<Span>) -> f64 {
@@ -121,16 +138,24 @@ impl<'p> Path<'p> {
     }
 
     /// Whether the index must be read backwards to give this order. `None` if it cannot give it.
-    fn direction_for(&self, scan: &Scan, order: &[(usize, Direction)]) -> Option<bool> {
-        let is_fixed = |position: usize| {
-            self.index.columns.iter().zip(&self.prefix).any(|(known, wanted)| *known == position && wanted.is_single())
+    fn direction_for(&self, scan: &Scan, known: &[Restriction<'_>], order: &[(usize, Direction)]) -> Option<bool> {
+        let tests = |position: usize| known.iter().filter(move |it| it.position == position).map(|it| &it.test);
+        let is_fixed = |position| tests(position).any(|test| matches!(test, Test::Is(wanted) if wanted.is_single()));
+        let is_present = |position: usize| {
+            scan.table.columns.get(position).is_some_and(|column| column.not_null)
+                || tests(position).any(|test| !matches!(test, Test::Is(Wanted::Null)))
         };
-        let mut columns = self.index.columns.iter().filter(|position| !is_fixed(**position));
+        // No two rows tie on the whole of such a key, so what follows it in the order does not matter.
+        let is_decisive = self.index.is_unique()
+            && !self.index.timing.is_deferrable()
+            && self.positions.iter().all(|position| is_present(*position));
+        let mut keys = self.positions.iter().zip(&self.index.keys).filter(|(position, _)| !is_fixed(**position));
         let mut reverse = None;
-        for (position, direction) in order.iter().filter(|(position, _)| !is_fixed(*position)) {
-            let nulls_fit = direction.descending == direction.nulls_first || scan.table.columns[*position].not_null;
-            let agrees = *reverse.get_or_insert(direction.descending) == direction.descending;
-            if columns.next() != Some(position) || !nulls_fit || !agrees {
+        for (position, wanted) in order.iter().filter(|(position, _)| !is_fixed(*position)) {
+            let Some((next, key)) = keys.next() else { return is_decisive.then(|| reverse.unwrap_or(false)) };
+            let opposes = wanted.descending != key.direction.descending;
+            let nulls_fit = (wanted.nulls_first != key.direction.nulls_first) == opposes || is_present(*position);
+            if next != position || !nulls_fit || *reverse.get_or_insert(opposes) != opposes {
                 return None;
             }
         }
@@ -168,8 +193,9 @@ pub(crate) fn extreme_paths<'p>(
             return None;
         };
         let (column, descending) = (uncast(argument).as_column()?, call.function.name == "max");
-        let key = SortKey { column, direction: Direction { descending, nulls_first: descending } };
-        Some((column, Path::ordered(input, &[key], 1.0 / input.estimated_rows().max(1.0))?))
+        let share = 1.0 / input.estimated_rows().max(1.0);
+        let key = |nulls_first| SortKey { column, direction: Direction { descending, nulls_first } };
+        Some((column, [false, true].into_iter().find_map(|nulls| Path::ordered(input, &[key(nulls)], share))?))
     };
     aggregates.iter().map(path).collect()
 }

@@ -1,12 +1,16 @@
 //! The conditions that tell where in a table to look: those that compare a column with something known beforehand.
+//!
+//! An expression that some index has for a key counts as one more column, with a position after the table's own.
 
-use weir_plan::{ColumnId, ColumnSet, Comparison, Expr, Plan, Scan, TableKind};
+use weir_plan::{ColumnSet, Comparison, Expr, Plan, Scan, TableKind};
+use weir_types::Type;
 
+use super::pattern::fixed_prefix;
 use crate::expr::{equality_with_element, uncast};
 
 #[derive(Clone)]
 pub(crate) struct Restriction<'p> {
-    /// That of the column in its table.
+    /// That of the column in its table, or of the expression after them.
     pub position: usize,
     pub test: Test<'p>,
 }
@@ -21,6 +25,7 @@ pub(crate) enum Test<'p> {
 #[derive(Clone)]
 pub(crate) enum Wanted<'p> {
     Null,
+    Truth(bool),
     One(&'p Expr),
     List(Vec<&'p Expr>),
     /// The elements of an array.
@@ -31,11 +36,13 @@ pub(crate) enum Wanted<'p> {
 pub(crate) struct Edge<'p> {
     pub value: &'p Expr,
     pub inclusive: bool,
+    /// The value is a `LIKE` pattern, and the edge is that of the strings which start as it does.
+    pub is_pattern: bool,
 }
 
 /// Tells the columns of one table from all else.
 struct Reader<'r> {
-    position: &'r dyn Fn(ColumnId) -> Option<usize>,
+    position: &'r dyn Fn(&Expr) -> Option<usize>,
     /// The columns that have no value until a row has been read.
     unknown: ColumnSet,
 }
@@ -43,28 +50,32 @@ struct Reader<'r> {
 impl<'p> Restriction<'p> {
     pub fn of_scan(scan: &'p Scan) -> Vec<Restriction<'p>> {
         let unknown = scan.columns.iter().map(|(_, column)| column).chain(&scan.row_id).map(|column| column.id);
-        let reader = Reader { position: &|id| position_in_scan(scan, id), unknown: unknown.collect() };
-        scan.filter.iter().filter_map(|term| reader.term(term)).collect()
+        let reader = Reader { position: &|expr| position_in_scan(scan, expr), unknown: unknown.collect() };
+        scan.filter.iter().flat_map(|term| reader.restrictions(term)).collect()
     }
 
     /// What a join's conditions say of the table under `inner`, given a row of the other side.
     pub fn of_join(inner: &Plan, keys: &'p [(Expr, Expr)], predicates: &'p [Expr]) -> Vec<Restriction<'p>> {
         let unknown = inner.output().iter().map(|column| column.id).collect();
-        let reader = Reader { position: &|id| position_under(inner, id), unknown };
+        let reader = Reader { position: &|expr| position_under(inner, expr), unknown };
         let keys = keys.iter().filter_map(|(left, right)| reader.comparison(Comparison::Equal, left, right));
-        keys.chain(predicates.iter().filter_map(|term| reader.term(term))).collect()
+        keys.chain(predicates.iter().flat_map(|term| reader.restrictions(term))).collect()
+    }
+
+    pub fn is_of_column(&self, scan: &Scan) -> bool {
+        self.position < scan.table.columns.len()
     }
 }
 
 impl Wanted<'_> {
     pub fn is_single(&self) -> bool {
-        matches!(self, Wanted::Null | Wanted::One(_))
+        matches!(self, Wanted::Null | Wanted::Truth(_) | Wanted::One(_))
     }
 
     /// The likely number of values.
     pub fn count(&self) -> f64 {
         match self {
-            Wanted::Null | Wanted::One(_) => 1.0,
+            Wanted::Null | Wanted::Truth(_) | Wanted::One(_) => 1.0,
             Wanted::List(list) => list.len() as f64,
             Wanted::Elements(Expr::Array(list, _)) => list.len() as f64,
             Wanted::Elements(array) => {
@@ -83,24 +94,60 @@ pub(super) fn scan_under(plan: &Plan) -> Option<&Scan> {
     }
 }
 
-/// Which column of the table of [`scan_under`] an output of `plan` is.
-pub(super) fn position_under(plan: &Plan, id: ColumnId) -> Option<usize> {
+/// Which column of the table of [`scan_under`] an expression over the output of `plan` is.
+pub(super) fn position_under(plan: &Plan, expr: &Expr) -> Option<usize> {
     match plan {
-        Plan::Scan(scan) => position_in_scan(scan, id),
-        Plan::Filter { input, .. } => position_under(input, id),
-        Plan::Project { input, columns } => {
-            let (_, source) = columns.iter().find(|(column, _)| column.id == id)?;
-            position_under(input, uncast(source).as_column()?.id)
-        }
+        Plan::Scan(scan) => position_in_scan(scan, expr),
+        Plan::Filter { input, .. } => position_under(input, expr),
+        Plan::Project { input, columns } => match uncast(expr).as_column() {
+            Some(wanted) => position_under(input, &columns.iter().find(|(column, _)| column.id == wanted.id)?.1),
+            None => position_under(input, expr),
+        },
         _ => None,
     }
 }
 
-fn position_in_scan(scan: &Scan, id: ColumnId) -> Option<usize> {
-    scan.columns.iter().find(|(_, column)| column.id == id).map(|(position, _)| *position)
+/// The position of each key of the scan's index with this number.
+pub(super) fn key_positions(scan: &Scan, index: usize) -> Vec<usize> {
+    let position = |key: &Expr| match uncast(key).as_column() {
+        Some(column) => column.id.0 as usize,
+        None => {
+            let earlier = scan.indexes.iter().flat_map(|index| &index.keys).take_while(|other| *other != key);
+            scan.table.columns.len() + earlier.count()
+        }
+    };
+    scan.indexes[index].keys.iter().map(position).collect()
+}
+
+fn position_in_scan(scan: &Scan, expr: &Expr) -> Option<usize> {
+    if uncast(expr).as_column().is_some() {
+        return scan.position_of(uncast(expr));
+    }
+    let mut keys = scan.indexes.iter().enumerate().flat_map(|(number, index)| {
+        let computed = index.keys.iter().enumerate().filter(|(_, key)| key.as_column().is_none());
+        computed.map(move |(place, _)| (number, place))
+    });
+    let is_key = |(index, key): &(usize, usize)| [expr, uncast(expr)].iter().any(|it| scan.is_key(*index, *key, it));
+    keys.find(is_key).map(|(index, key)| key_positions(scan, index)[key])
 }
 
 impl Reader<'_> {
+    fn restrictions<'p>(&self, term: &'p Expr) -> impl Iterator<Item = Restriction<'p>> + use<'p> {
+        self.term(term).into_iter().chain(self.pattern(term).into_iter().flatten())
+    }
+
+    /// `name LIKE 'ab%'` lies from `ab` up to `ac`.
+    fn pattern<'p>(&self, term: &'p Expr) -> Option<[Restriction<'p>; 2]> {
+        let Expr::Call { function, arguments, .. } = term else { return None };
+        let ("~~", [input, value]) = (function.name, &arguments[..]) else { return None };
+        let starts_open = value.as_constant().and_then(|it| it.as_str()).is_some_and(|it| fixed_prefix(it).is_empty());
+        if !matches!(input.ty(), Type::Text | Type::Varchar(_) | Type::Name) || starts_open || !self.is_known(value) {
+            return None;
+        }
+        let (position, edge) = (self.column(input)?, |inclusive| Edge { value, inclusive, is_pattern: true });
+        Some([Test::Above(edge(true)), Test::Below(edge(false))].map(|test| Restriction { position, test }))
+    }
+
     fn term<'p>(&self, term: &'p Expr) -> Option<Restriction<'p>> {
         let (position, wanted) = match term {
             Expr::Compare { op, left, right } => return self.comparison(*op, left, right),
@@ -113,7 +160,8 @@ impl Reader<'_> {
                 (self.column(equality_with_element(*element, test)?)?, Wanted::Elements(array))
             }
             Expr::Or(terms) => self.alternatives(terms)?,
-            _ => return None,
+            Expr::Not(input) => (self.column(input)?, Wanted::Truth(false)),
+            _ => (self.column(term)?, Wanted::Truth(true)),
         };
         Some(Restriction { position, test: Test::Is(wanted) })
     }
@@ -123,7 +171,8 @@ impl Reader<'_> {
             Some(position) => (position, op, right),
             None => (self.column(right)?, op.flipped(), left),
         };
-        let edge = Edge { value, inclusive: matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual) };
+        let inclusive = matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual);
+        let edge = Edge { value, inclusive, is_pattern: false };
         let test = match op {
             Comparison::Equal => Test::Is(Wanted::One(value)),
             Comparison::Greater | Comparison::GreaterOrEqual => Test::Above(edge),
@@ -149,7 +198,7 @@ impl Reader<'_> {
     }
 
     fn column(&self, expr: &Expr) -> Option<usize> {
-        (self.position)(uncast(expr).as_column()?.id)
+        (self.position)(expr)
     }
 
     fn is_known(&self, expr: &Expr) -> bool {

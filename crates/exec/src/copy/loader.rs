@@ -11,7 +11,8 @@ use super::advice::{Suspect, about_header};
 use super::fields::{Fields, Splitter};
 use super::lines::{Line, Lines};
 use super::options::{Header, Options};
-use crate::constraint::{self, clipped};
+use crate::constraint::wording::{self, clipped};
+use crate::constraint::{Guard, Queue, drop_satisfied, enforce};
 use crate::inserter::Batch;
 use crate::{Host, Scalar};
 
@@ -40,6 +41,12 @@ struct Target {
     /// The other columns, by position, with their defaults.
     omitted: Vec<(usize, Option<Scalar>)>,
     slots: Vec<Value>,
+    guard: Guard,
+    /// Of the row at hand, the omitted columns and those that the guard reads.
+    row: Vec<Value>,
+    queue: Queue,
+    /// The events before this one have had their early look.
+    looked_at: usize,
     awaits_header: bool,
     /// Set if the header does not agree with the columns.
     header_advice: Option<String>,
@@ -54,6 +61,7 @@ struct Copied {
     position: usize,
     force_not_null: bool,
     force_null: bool,
+    is_guarded: bool,
 }
 
 impl Loader {
@@ -78,6 +86,10 @@ impl Loader {
             copied: Copied::all(&table, &columns, &options)?,
             omitted,
             slots: vec![Value::Null; slots],
+            guard: Guard::new(&table, Guard::concerns_insert(&table), host)?,
+            row: vec![Value::Null; table.width()],
+            queue: Queue::default(),
+            looked_at: 0,
             awaits_header: options.header != Header::Absent,
             header_advice: None,
             batch: Batch::new(&table, host.budget()),
@@ -107,7 +119,8 @@ impl Loader {
     /// Ends the data, and gives the number of rows.
     pub fn finish(mut self, host: &mut dyn Host) -> Result<u64> {
         self.load(true, host)?;
-        self.target.write(host).map(|()| self.target.count)
+        self.target.write(host)?;
+        enforce(self.target.queue, host).map(|()| self.target.count)
     }
 
     fn load(&mut self, complete: bool, host: &mut dyn Host) -> Result<()> {
@@ -132,9 +145,11 @@ impl Loader {
                 target.match_header(fields).map_err(|error| target.in_row(error, None, fields, number, text))?;
                 continue;
             }
-            target.add(fields, number, text, host.context())?;
+            target.add(fields, number, text, host)?;
             if target.batch.is_full() {
                 target.write(host)?;
+                drop_satisfied(&mut target.queue, target.looked_at, host)?;
+                target.looked_at = target.queue.len();
             }
         }
     }
@@ -149,7 +164,12 @@ impl Copied {
         };
         let not_null = options.force_not_null.resolve(&names, |name| missing("FORCE_NOT_NULL", name))?;
         let null = options.force_null.resolve(&names, |name| missing("FORCE_NULL", name))?;
-        let copied = |(index, &position)| Copied { position, force_not_null: not_null[index], force_null: null[index] };
+        let copied = |(index, &position)| Copied {
+            position,
+            force_not_null: not_null[index],
+            force_null: null[index],
+            is_guarded: Guard::reads(table, position),
+        };
         Ok(columns.iter().enumerate().map(copied).collect())
     }
 
@@ -164,7 +184,8 @@ impl Copied {
 }
 
 impl Target {
-    fn add(&mut self, fields: Fields<'_>, number: u64, line: &str, context: &dyn Context) -> Result<()> {
+    fn add(&mut self, fields: Fields<'_>, number: u64, line: &str, host: &dyn Host) -> Result<()> {
+        let context = host.context();
         if fields.len() > self.copied.len() && !line.is_empty() {
             let error = error!(BAD_COPY_FILE_FORMAT, "extra data after last expected column");
             return Err(self.in_row(error, None, fields, number, line));
@@ -174,10 +195,17 @@ impl Target {
             let column = &mut self.batch.columns[copied.position];
             let Some(text) = copied.text(field, &self.options.null) else {
                 column.push(&Value::Null);
+                self.row[copied.position] = Value::Null;
                 lacks_value |= self.table.columns[copied.position].not_null;
                 continue;
             };
-            if let Err(error) = column.push_text(text, locale) {
+            let pushed = if copied.is_guarded {
+                let parsed = Value::parse(text, self.table.columns[copied.position].ty, locale);
+                parsed.inspect(|value| column.push(value)).map(|value| self.row[copied.position] = value)
+            } else {
+                column.push_text(text, locale)
+            };
+            if let Err(error) = pushed {
                 return Err(self.in_row(error, Some((copied.position, text)), fields, number, line));
             }
         }
@@ -193,10 +221,14 @@ impl Target {
             lacks_value |= value.is_null() && self.table.columns[*position].not_null;
             bytes += value.heap_size();
             self.batch.columns[*position].push(&value);
+            self.row[*position] = value;
         }
-        if lacks_value {
-            return Err(self.in_row(self.null_violation(fields, context), None, fields, number, line));
+        if lacks_value || !self.guard.passes_checks(&self.row, context) {
+            let error = self.violation(fields, context);
+            return Err(self.in_row(error, None, fields, number, line));
         }
+        let noted = self.guard.note_insert(|position| &self.row[position], &mut self.queue, host.budget());
+        noted.map_err(|error| self.on_line(error, number))?;
         self.numbers.push(number);
         self.count += 1;
         if self.count.is_multiple_of(TICKS) {
@@ -214,7 +246,7 @@ impl Target {
             WriteError::Duplicate(duplicate) => self.numbers.get(duplicate.ordinal),
             WriteError::Failed(_) => self.numbers.last(),
         };
-        let error = constraint::word(failure, &self.table, host.context().locale());
+        let error = wording::failed_write(failure, &self.table, host.context().locale());
         Err(self.on_line(error, number.copied().unwrap_or(1)))
     }
 
@@ -245,18 +277,13 @@ impl Target {
 
     /// The row has gone into the columns, so its values are made again to be shown.
     #[cold]
-    fn null_violation(&self, fields: Fields<'_>, context: &dyn Context) -> Error {
-        let (mut row, mut slots) = (vec![Value::Null; self.table.width()], self.slots.clone());
+    fn violation(&mut self, fields: Fields<'_>, context: &dyn Context) -> Error {
         for (copied, field) in self.copied.iter().zip(fields.iter()) {
             let parse = |text| Value::parse(text, self.table.columns[copied.position].ty, context.locale()).ok();
-            row[copied.position] = copied.text(field, &self.options.null).and_then(parse).unwrap_or_default();
+            self.row[copied.position] = copied.text(field, &self.options.null).and_then(parse).unwrap_or_default();
         }
-        for (position, default) in &self.omitted {
-            let value = default.as_ref().and_then(|default| default.eval(&mut slots, &[], context).ok());
-            row[*position] = value.unwrap_or_default();
-        }
-        let violation = constraint::check_not_null(&self.table, row.iter(), context.locale()).err();
-        violation.unwrap_or_else(|| error!(NOT_NULL_VIOLATION, "a default of \"{}\" is null", self.table.name))
+        let violation = self.guard.check(&self.table, |position| &self.row[position], context).err();
+        violation.unwrap_or_else(|| error!(CHECK_VIOLATION, "a check of \"{}\" fails by chance", self.table.name))
     }
 
     #[cold]

@@ -4,6 +4,7 @@ use weir_parser::quote_identifier;
 use weir_plan::{Action, Expr, JoinKind, Plan, Scan, SetOperator, SortKey};
 
 use crate::access::{Edge, Path, Wanted};
+use crate::constraint::wording::key_name;
 
 /// A longer list in an index condition is shown by its length.
 const LONGEST_LIST: usize = 10;
@@ -41,7 +42,7 @@ pub(super) fn label(plan: &Plan) -> String {
             let verb = match modify.action {
                 Action::Update(_) => "Update",
                 Action::Delete => "Delete",
-                Action::Lock => "LockRows",
+                Action::Lock(..) => "LockRows",
             };
             return format!("{verb} on {}", quote_identifier(&modify.table.name));
         }
@@ -63,6 +64,14 @@ pub(super) fn details(plan: &Plan, names: &[String]) -> Vec<String> {
         Plan::Aggregate { groups, .. } => vec![("Group Key", list(groups, ", ", |(_, key)| key.display(names)))],
         Plan::DistinctOn { keys, .. } => vec![("Key", list(keys, ", ", |key| Expr::Column(*key).display(names)))],
         Plan::Sort { keys, .. } => vec![("Sort Key", list(keys, ", ", |key| sort_key(key, names)))],
+        Plan::Insert { table, on_conflict: Some(conflict), .. } => {
+            let arbiters: Vec<_> = table.indexes.iter().filter(|index| conflict.arbiters.contains(&index.id)).collect();
+            vec![
+                ("Conflict Resolution", if conflict.update.is_some() { "UPDATE" } else { "NOTHING" }.to_owned()),
+                ("Conflict Arbiter Indexes", list(&arbiters, ", ", |index| quote_identifier(&index.name).into())),
+                ("Conflict Filter", conflict.update.as_ref().map(|update| all(&update.filter)).unwrap_or_default()),
+            ]
+        }
         _ => Vec::new(),
     };
     details.into_iter().filter(|(_, text)| !text.is_empty()).map(|(title, text)| format!("{title}: {text}")).collect()
@@ -85,15 +94,17 @@ pub(super) fn join(method: &str, kind: JoinKind, swapped: bool) -> String {
 
 /// The label of an index scan, and its condition if it has one.
 pub(super) fn path(scan: &Scan, path: &Path<'_>, names: &[String]) -> (String, Option<String>) {
-    let mut columns = path.index.columns.iter().map(|position| quote_identifier(&scan.table.columns[*position].name));
+    let mut columns = path.index.keys.iter().map(|key| key_name(&scan.table, key));
     let equal = |(wanted, column)| format!("({column} {})", choice(wanted, names));
     let mut terms: Vec<String> = path.prefix.iter().zip(&mut columns).map(equal).collect();
     let column = columns.next().unwrap_or_default();
     for (edge, sign) in [(path.lower, ">"), (path.upper, "<")] {
-        terms.extend(edge.map(|Edge { value, inclusive }| {
-            format!("({column} {sign}{} {})", if inclusive { "=" } else { "" }, value.display(names))
+        terms.extend(edge.map(|Edge { value, inclusive, is_pattern }| match is_pattern {
+            true => format!("({column} starts as {})", value.display(names)),
+            false => format!("({column} {sign}{} {})", if inclusive { "=" } else { "" }, value.display(names)),
         }));
     }
+    terms.dedup();
     let (backward, index) = (if path.reverse { " Backward" } else { "" }, quote_identifier(&path.index.name));
     let proviso = if path.unless_most_of.is_some() { ", unless the range is wide" } else { "" };
     let condition = (!terms.is_empty()).then(|| format!("Index Cond: {}{proviso}", terms.join(" AND ")));
@@ -103,6 +114,7 @@ pub(super) fn path(scan: &Scan, path: &Path<'_>, names: &[String]) -> (String, O
 fn choice(wanted: &Wanted<'_>, names: &[String]) -> String {
     match wanted {
         Wanted::Null => "IS NULL".to_owned(),
+        Wanted::Truth(truth) => format!("= {truth}"),
         Wanted::One(value) => format!("= {}", value.display(names)),
         Wanted::List(values) if values.len() > LONGEST_LIST => format!("IN {} values", values.len()),
         Wanted::List(values) => format!("IN ({})", list(values, ", ", |value| value.display(names))),

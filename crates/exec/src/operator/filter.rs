@@ -44,4 +44,8 @@ impl Operator for Filter {
         }
         Ok(false)
     }
+
+    fn release(&mut self) -> bool {
+        self.input.release()
+    }
 }

@@ -33,19 +33,23 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, table: &Arc<Table>, input: &B
 impl Operator for Insert {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
         let stored = frame.table(self.code.table.id)?.0.clone();
-        self.inserter = Some(Inserter::of_locked(self.code.table.clone(), stored, frame.host()?.budget()));
+        self.inserter = Some(Inserter::of_locked(self.code.table.clone(), stored, frame.host()?)?);
         self.input.open(frame)
     }
 
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
         let Some(inserter) = &mut self.inserter else { return Ok(false) };
-        let has_row = self.input.next(frame)?;
-        let (slots, host) = frame.slots_and_host()?;
-        if has_row {
-            inserter.add(self.code.input.slots.iter().map(|slot| &slots[*slot]), host)?;
-        } else {
-            inserter.flush(host)?;
+        if self.input.next(frame)? {
+            let (slots, host) = frame.slots_and_host()?;
+            return inserter.add(|position| &slots[self.code.input.slots[position]], host).map(|()| true);
         }
-        Ok(has_row)
+        let (host, _, queue) = frame.writing(self.code.table.id)?;
+        queue.append(inserter.end(host)?, host.budget());
+        Ok(false)
+    }
+
+    fn release(&mut self) -> bool {
+        self.inserter = None;
+        self.input.release()
     }
 }

@@ -67,6 +67,10 @@ impl Operator for Limit {
         }
         Ok(false)
     }
+
+    fn release(&mut self) -> bool {
+        self.input.release()
+    }
 }
 
 fn count(operand: Option<&Operand>, frame: &mut Frame<'_>) -> Result<Option<i64>> {

@@ -19,6 +19,7 @@ mod scan;
 mod set_operation;
 mod sort;
 mod spool;
+mod upsert;
 mod values;
 
 use std::sync::Arc;
@@ -39,6 +40,12 @@ pub(crate) trait Operator: Send {
 
     /// Puts the next row into its slots. After false, only `open` may be called.
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool>;
+
+    /// Lets go of all that it has of this run, if it can, so as to serve another. Only the operators that short
+    /// statements are made of bother.
+    fn release(&mut self) -> bool {
+        false
+    }
 }
 
 /// A compiled subtree, which makes the operators of each run.
@@ -94,7 +101,8 @@ pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: D
         Plan::Recursive { id, anchor, step, distinct, columns } => {
             recursive::compile(compiler, *id, anchor, step, *distinct, columns)
         }
-        Plan::Insert { table, input } => insert::compile(compiler, table, input),
+        Plan::Insert { table, input, on_conflict: None } => insert::compile(compiler, table, input),
+        Plan::Insert { table, input, on_conflict: Some(conflict) } => upsert::compile(compiler, table, input, conflict),
         Plan::Modify(modify) => modify::compile(compiler, modify, demand.share),
     }
 }

@@ -56,4 +56,8 @@ impl Operator for Project {
         }
         Ok(true)
     }
+
+    fn release(&mut self) -> bool {
+        self.input.release()
+    }
 }

@@ -46,4 +46,8 @@ impl Operator for Values {
         self.next += 1;
         Ok(true)
     }
+
+    fn release(&mut self) -> bool {
+        true
+    }
 }

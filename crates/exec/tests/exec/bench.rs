@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use weir_exec::copy::{self, Direction, Loader};
-use weir_exec::{Cursor, Explain, Host, Offer, Program};
+use weir_exec::{Cursor, Deferred, Explain, Host, Offer, Program, Rules};
 use weir_functions::{Context, FixedContext, Registry};
 use weir_parser::ast;
 use weir_plan::{
     Catalog, ColumnStatistics, Environment, Index, IndexKind, ObjectId, Parameters, Statement, Statistics, Table,
-    TableColumn, TableKind,
+    TableColumn, TableKind, Timing,
 };
 use weir_storage::{IndexDefinition, IndexId, IndexKey, Options, Row, Store, TableDefinition, TableId, Transaction};
 use weir_types::{Budget, Error, Interrupt, Result, Type, Value};
@@ -22,6 +22,7 @@ pub struct Bench {
 pub struct Connection<'a> {
     bench: &'a Bench,
     transaction: Transaction,
+    deferred: Deferred,
     pub context: FixedContext,
     /// For queries alone.
     pub budget: Budget,
@@ -42,11 +43,18 @@ impl Bench {
         transaction.create_table(TableId(id), TableDefinition::table(types)).unwrap();
         let index = |(number, &(columns, unique)): (usize, &(&[usize], bool))| {
             let (index, key) = (self.store.next_id(), IndexKey::Columns(columns.to_vec()));
-            transaction
-                .create_index(TableId(id), IndexDefinition { id: IndexId(index), unique, deferrable: false, key })
-                .unwrap();
-            let kind = if unique { IndexKind::Unique } else { IndexKind::Plain };
-            Index { id: ObjectId(index), name: format!("{name}_{number}"), columns: columns.to_vec(), kind }
+            let definition = IndexDefinition { id: IndexId(index), unique, deferrable: false, key };
+            transaction.create_index(TableId(id), definition).unwrap();
+            Index {
+                id: ObjectId(index),
+                name: format!("{name}_{number}"),
+                keys: columns.iter().copied().map(weir_plan::IndexKey::of_column).collect(),
+                include: Vec::new(),
+                predicate: None,
+                kind: if unique { IndexKind::Unique } else { IndexKind::Plain },
+                nulls_not_distinct: false,
+                timing: Timing::NotDeferrable,
+            }
         };
         let indexes = indexes.iter().enumerate().map(index).collect();
         self.store.wait_durable(transaction.commit().unwrap()).unwrap();
@@ -54,20 +62,22 @@ impl Bench {
             not_null: name.ends_with('!'),
             ..TableColumn::new(name.trim_end_matches('!'), *ty)
         };
-        self.tables.push(Arc::new(Table {
-            id: ObjectId(id),
-            schema: "public".to_owned(),
-            name: name.to_owned(),
-            kind: TableKind::Table { unlogged: false },
-            columns: columns.iter().map(column).collect(),
-            indexes,
-        }));
+        let (kind, columns) = (TableKind::Table { unlogged: false }, columns.iter().map(column).collect());
+        let table = Table::new(ObjectId(id), "public".to_owned(), name.to_owned(), kind, columns);
+        self.tables.push(Arc::new(Table { indexes, ..table }));
     }
 
     pub fn begin(&self) -> Connection<'_> {
         let context = FixedContext::default();
         let transaction = self.store.begin(context.interrupt());
-        Connection { bench: self, transaction, context, budget: Budget::unlimited(), offer: None }
+        Connection {
+            bench: self,
+            transaction,
+            deferred: Deferred::default(),
+            context,
+            budget: Budget::unlimited(),
+            offer: None,
+        }
     }
 
     /// Runs a statement in a transaction of its own.
@@ -127,14 +137,18 @@ impl Connection<'_> {
     }
 
     fn plan(&self, sql: &str) -> Result<Statement> {
-        let environment = Environment {
+        let parsed = weir_parser::parse(sql)?;
+        self.bind(|environment| weir_plan::plan_statement(&parsed[0].statement, environment, Parameters::Given(&[])))
+    }
+
+    fn bind<T>(&self, bind: impl FnOnce(&Environment<'_>) -> T) -> T {
+        bind(&Environment {
             catalog: self.bench,
             functions: &self.bench.functions,
             search_path: &["pg_catalog".to_owned(), "public".to_owned()],
             context: &self.context,
             expand: &[],
-        };
-        weir_plan::plan_statement(&weir_parser::parse(sql)?[0].statement, &environment, Parameters::Given(&[]))
+        })
     }
 
     fn start(&mut self, program: &Program, parameters: Vec<Value>) -> Result<Cursor> {
@@ -162,6 +176,14 @@ impl Catalog for Bench {
         self.tables.iter().find(|table| table.id == id).cloned()
     }
 
+    fn sequence(&self, _: &str, _: &str) -> Option<ObjectId> {
+        None
+    }
+
+    fn children(&self, _: ObjectId) -> Vec<Arc<Table>> {
+        Vec::new()
+    }
+
     fn statistics(&self, table: &Table) -> Statistics {
         let stored = self.store.table(TableId(table.id.0)).unwrap();
         let column = |position| {
@@ -183,6 +205,14 @@ impl Host for Connection<'_> {
 
     fn budget(&self) -> &Budget {
         &self.budget
+    }
+
+    fn deferred(&mut self) -> &mut Deferred {
+        &mut self.deferred
+    }
+
+    fn rules(&mut self, table: ObjectId) -> Result<Option<Arc<Rules>>> {
+        Ok(self.bind(|environment| Rules::compile(table, environment))?.map(Arc::new))
     }
 
     fn system_rows(&mut self, _: &Table) -> Result<Vec<Row>> {

@@ -1,5 +1,7 @@
 //! The feeds that hear of a relation's changes, and what they are told.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Weak};
 
 use arc_swap::ArcSwap;
@@ -10,7 +12,10 @@ use crate::Position;
 use crate::rows::{Rows, Write};
 
 #[derive(Default)]
-pub(crate) struct Audience(ArcSwap<Vec<Weak<Feed>>>);
+pub(crate) struct Audience {
+    feeds: ArcSwap<Vec<Weak<Feed>>>,
+    last_told: AtomicU64,
+}
 
 /// Says where one commit, or one step of a view, has written. The values stay in the rows' versions.
 #[derive(Clone)]
@@ -40,16 +45,21 @@ impl Delivery {
 impl Audience {
     /// Tells of a commit, under the commit lock and before it is published.
     pub fn tell(&self, position: Position, delivery: impl FnOnce() -> Delivery) {
-        let feeds = self.0.load();
+        self.last_told.store(position.0, Release);
+        let feeds = self.feeds.load();
         if !feeds.is_empty() {
             let delivery = delivery();
             feeds.iter().filter_map(Weak::upgrade).for_each(|feed| feed.announce(position, &delivery));
         }
     }
 
+    pub fn last_told(&self) -> Position {
+        Position(self.last_told.load(Acquire))
+    }
+
     /// Passes on a view's step. Its audience has already heard of the commits behind it.
     pub fn pass_on(&self, delivery: impl FnOnce() -> Delivery) {
-        let feeds = self.0.load();
+        let feeds = self.feeds.load();
         if !feeds.is_empty() {
             let delivery = delivery();
             feeds.iter().filter_map(Weak::upgrade).for_each(|feed| feed.deliver(&mut feed.state.lock(), &delivery));
@@ -58,11 +68,11 @@ impl Audience {
 
     /// Waits while a view's backlog is full.
     pub fn wait_for_room(&self, interrupt: &Interrupt) -> Result<()> {
-        self.0.load().iter().filter_map(Weak::upgrade).try_for_each(|feed| feed.wait_for_room(interrupt))
+        self.feeds.load().iter().filter_map(Weak::upgrade).try_for_each(|feed| feed.wait_for_room(interrupt))
     }
 
     pub fn end_taps(&self, ending: &Ending) {
-        self.0
+        self.feeds
             .load()
             .iter()
             .filter_map(Weak::upgrade)
@@ -71,11 +81,11 @@ impl Audience {
     }
 
     pub(super) fn add(&self, feed: &Arc<Feed>) {
-        self.0.rcu(|feeds| feeds.iter().cloned().chain([Arc::downgrade(feed)]).collect::<Vec<_>>());
+        self.feeds.rcu(|feeds| feeds.iter().cloned().chain([Arc::downgrade(feed)]).collect::<Vec<_>>());
     }
 
     pub(super) fn remove(&self, feed: &Feed) {
-        self.0
+        self.feeds
             .rcu(|feeds| feeds.iter().filter(|other| !std::ptr::eq(other.as_ptr(), feed)).cloned().collect::<Vec<_>>());
     }
 }

@@ -95,6 +95,11 @@ impl Table {
         self.0.rows.count()
     }
 
+    /// The last commit that has changed its rows, if any has since the store was opened.
+    pub fn last_commit(&self) -> crate::Position {
+        self.audience().last_told()
+    }
+
     /// The `_offset` of the last row ever committed to a stream, or 0.
     pub fn last_offset(&self) -> u64 {
         self.0.last_offset.load(SeqCst)

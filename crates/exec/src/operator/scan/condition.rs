@@ -7,7 +7,7 @@ use std::ops::Bound;
 
 use weir_types::{Result, Value};
 
-use crate::access::{Edge, Wanted};
+use crate::access::{Edge, Wanted, after_prefix, fixed_prefix};
 use crate::compiler::Compiler;
 use crate::expr::Operand;
 use crate::frame::Frame;
@@ -21,12 +21,17 @@ pub(super) enum Choices {
 }
 
 /// One end of a range.
-pub(super) struct End(Bound<Operand>);
+pub(super) struct End {
+    bound: Bound<Operand>,
+    /// See [`Edge::is_pattern`]. The lower end is the one that is included.
+    is_pattern: bool,
+}
 
 impl Choices {
     pub fn compile(compiler: &mut Compiler<'_>, wanted: &Wanted<'_>) -> Result<Choices> {
         compiler.without_caching(|compiler| match wanted {
             Wanted::Null => Ok(Choices::Null),
+            Wanted::Truth(truth) => Ok(Choices::One(Operand::Constant(Value::Bool(*truth)))),
             Wanted::One(value) => compiler.operand(value).map(Choices::One),
             Wanted::List(values) => compiler.operands(values.iter().copied()).map(Choices::List),
             Wanted::Elements(array) => compiler.operand(array).map(Choices::Elements),
@@ -50,18 +55,31 @@ impl Choices {
 
 impl End {
     pub fn compile(compiler: &mut Compiler<'_>, edge: Option<Edge<'_>>) -> Result<End> {
-        let Some(Edge { value, inclusive }) = edge else { return Ok(End(Bound::Unbounded)) };
+        let Some(Edge { value, inclusive, is_pattern }) = edge else {
+            return Ok(End { bound: Bound::Unbounded, is_pattern: false });
+        };
         let value = compiler.without_caching(|compiler| compiler.operand(value))?;
-        Ok(End(if inclusive { Bound::Included(value) } else { Bound::Excluded(value) }))
+        Ok(End { bound: if inclusive { Bound::Included(value) } else { Bound::Excluded(value) }, is_pattern })
     }
 
     #[inline]
     pub fn value(&self, frame: &mut Frame<'_>) -> Result<Bound<Value>> {
-        Ok(match &self.0 {
+        let bound = match &self.bound {
             Bound::Included(value) => Bound::Included(value.value(frame)?),
             Bound::Excluded(value) => Bound::Excluded(value.value(frame)?),
             Bound::Unbounded => Bound::Unbounded,
-        })
+        };
+        Ok(if self.is_pattern { of_pattern(bound) } else { bound })
+    }
+}
+
+fn of_pattern(pattern: Bound<Value>) -> Bound<Value> {
+    match pattern {
+        Bound::Included(Value::Text(pattern)) => Bound::Included(fixed_prefix(&pattern).into()),
+        Bound::Excluded(Value::Text(pattern)) => {
+            after_prefix(fixed_prefix(&pattern)).map_or(Bound::Unbounded, |after| Bound::Excluded(after.into()))
+        }
+        null => null,
     }
 }
 

@@ -6,9 +6,11 @@ mod condition;
 mod hashed;
 mod seek;
 mod skip;
+mod watch;
 
 use std::sync::Arc;
 
+use weir_functions::Volatility;
 use weir_plan::{Column, Scan, Table, TableKind};
 use weir_storage::{IndexScan, LockMode, Part, Row};
 use weir_types::{Result, Value};
@@ -30,6 +32,8 @@ struct Code {
     events: bool,
     /// Each condition, after the columns that it is the first to read.
     tests: Vec<(Loads, Predicate)>,
+    /// For each condition, whether `watch` may test it again at the commit.
+    lasting: Vec<bool>,
     rest: Loads,
     row_id: Option<usize>,
     seek: Option<Seek>,
@@ -67,6 +71,7 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
         compiler.outliner.name_path(scan, path);
     }
     let seek = path.map(|path| Seek::compile(compiler, &path)).transpose()?;
+    let restrictions: Vec<_> = restrictions.into_iter().filter(|known| known.is_of_column(scan)).collect();
     let may_read_whole = seek.as_ref().is_none_or(Seek::may_decline);
     let skip = if may_read_whole { Skip::compile(compiler, scan, &restrictions)? } else { None };
     let probe = if may_read_whole { Probe::compile(compiler, &restrictions)? } else { None };
@@ -84,6 +89,8 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
         table: scan.table.clone(),
         events: scan.events,
         tests,
+        // A scan that runs for each enclosing row would leave a filter each time.
+        lasting: scan.filter.iter().map(|term| !compiler.repeated && term.volatility() < Volatility::Stable).collect(),
         rest: unread.into_iter().filter(|(_, column)| compiler.is_read(*column)).map(load).collect(),
         row_id: scan.row_id.map(|column| compiler.slot(column)),
         seek,
@@ -127,9 +134,11 @@ impl Code {
         table.wait(snapshot, frame.context().interrupt()).map(|()| Source::Stored)
     }
 
-    fn whole(&self, frame: &mut Frame<'_>) -> Result<Cursor> {
+    fn whole(self: &Arc<Code>, frame: &mut Frame<'_>) -> Result<Cursor> {
         let limits = self.skip.as_ref().map(|skip| skip.limits(frame));
+        let narrowed = watch::narrowed(self, frame)?;
         let (table, snapshot) = frame.table(self.table.id)?;
+        let snapshot = narrowed.as_ref().unwrap_or(snapshot);
         let Some(limits) = limits else { return Ok(Cursor::Rows(table.scan(snapshot), Vec::new().into_iter())) };
         let mut parts = Vec::new();
         for part in table.parts(snapshot) {
@@ -194,6 +203,12 @@ impl Operator for TableScan {
                 return Ok(true);
             }
         }
+    }
+
+    fn release(&mut self) -> bool {
+        (self.source, self.cursor) = (Source::Unknown, Cursor::Closed);
+        (self.keys, self.hashed) = Default::default();
+        true
     }
 }
 

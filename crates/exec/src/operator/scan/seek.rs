@@ -7,7 +7,7 @@ use weir_storage::{IndexId, KeyRange};
 use weir_types::{Result, Value};
 
 use super::condition::{Choices, End, value_of};
-use crate::access::{Path, Span, WIDEST_RANGE};
+use crate::access::{Edge, Path, Span, WIDEST_RANGE};
 use crate::compiler::Compiler;
 use crate::frame::Frame;
 
@@ -17,7 +17,11 @@ pub(super) struct Seek {
     lower: End,
     upper: End,
     reverse: bool,
+    /// Whether the values of the list come greatest first.
+    list_descends: bool,
     unless_most_of: Option<Span>,
+    /// Set if all that narrows it is a pattern, which may turn out to start with a wildcard.
+    rests_on_pattern: bool,
 }
 
 /// The values of a [`Seek`] for one pass.
@@ -32,18 +36,22 @@ pub(super) struct Keys {
 
 impl Seek {
     pub fn compile(compiler: &mut Compiler<'_>, path: &Path<'_>) -> Result<Seek> {
+        let list = path.prefix.iter().zip(&path.index.keys).find(|(wanted, _)| !wanted.is_single());
+        let is_open = |edge: Edge<'_>| edge.is_pattern && edge.value.as_constant().is_none();
         Ok(Seek {
             index: IndexId(path.index.id.0),
             prefix: path.prefix.iter().map(|wanted| Choices::compile(compiler, wanted)).collect::<Result<_>>()?,
             lower: End::compile(compiler, path.lower)?,
             upper: End::compile(compiler, path.upper)?,
             reverse: path.reverse,
+            list_descends: list.is_some_and(|(_, key)| key.direction.descending != path.reverse),
             unless_most_of: path.unless_most_of,
+            rests_on_pattern: !path.is_ordered && path.prefix.is_empty() && path.upper.is_some_and(is_open),
         })
     }
 
     pub fn may_decline(&self) -> bool {
-        self.unless_most_of.is_some()
+        self.unless_most_of.is_some() || self.rests_on_pattern
     }
 
     /// Sets `keys`. False means that it is quicker to read the whole table.
@@ -52,7 +60,8 @@ impl Seek {
             *keys = Keys::default();
         }
         let is_wide = |span: Span| span.share(value_of(&keys.lower), value_of(&keys.upper)) > WIDEST_RANGE;
-        keys.is_done || !self.unless_most_of.is_some_and(is_wide)
+        let is_open = self.rests_on_pattern && keys.upper == Bound::Unbounded;
+        keys.is_done || !(is_open || self.unless_most_of.is_some_and(is_wide))
     }
 
     fn evaluate(&self, keys: &mut Keys, frame: &mut Frame<'_>) -> Result<()> {
@@ -69,7 +78,7 @@ impl Seek {
                 }
                 Choices::List(_) | Choices::Elements(_) => {
                     let mut values = choices.values(frame)?;
-                    if !self.reverse {
+                    if !self.list_descends {
                         values.reverse();
                     }
                     keys.list = Some((keys.prefix.len(), values));

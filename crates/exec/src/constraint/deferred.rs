@@ -1,0 +1,154 @@
+//! The checks that wait for the end of a transaction, and what `SET CONSTRAINTS` has said.
+
+use weir_plan::{ObjectId, Timing};
+use weir_storage::Suspect;
+use weir_types::{Budget, Reservation, Result};
+
+use super::enforcer::{Enforcer, recheck};
+use super::queue::{Event, Queue};
+use crate::Host;
+
+/// One for each transaction.
+#[derive(Default)]
+pub struct Deferred {
+    entries: Vec<Entry>,
+    /// All before this one have been made.
+    first_open: usize,
+    /// Counts the times that checks have been made early.
+    passes: u32,
+    modes: Modes,
+    memory: Option<Reservation>,
+}
+
+/// The state at a savepoint.
+#[derive(Clone, Default)]
+pub struct DeferredMark {
+    entries: usize,
+    first_open: usize,
+    passes: u32,
+    modes: Modes,
+}
+
+pub(super) enum Check {
+    Reference(Event),
+    Unique(Suspect, Timing),
+}
+
+/// It stays after its check has been made, since a rollback to a savepoint may undo what made that pass.
+struct Entry {
+    check: Check,
+    made_in_pass: Option<u32>,
+}
+
+/// True is `DEFERRED`.
+#[derive(Clone, Default)]
+struct Modes {
+    all: Option<bool>,
+    named: Vec<(ObjectId, bool)>,
+}
+
+/// Makes the checks that are no longer deferred or, before a commit, `everything`.
+pub fn run_deferred(host: &mut dyn Host, everything: bool) -> Result<()> {
+    if host.deferred().is_empty() {
+        return Ok(());
+    }
+    let mut deferred = std::mem::take(host.deferred());
+    let outcome = deferred.run(host, everything);
+    *host.deferred() = deferred;
+    outcome
+}
+
+impl Deferred {
+    /// Whether no check is waiting.
+    pub fn is_empty(&self) -> bool {
+        self.first_open == self.entries.len()
+    }
+
+    /// Whether a write to this table has a check waiting.
+    pub fn has_pending(&self, table: ObjectId) -> bool {
+        self.entries[self.first_open..].iter().any(|entry| entry.made_in_pass.is_none() && entry.check.table() == table)
+    }
+
+    /// `None` is `ALL`. Follow it with [`run_deferred`].
+    pub fn set_mode(&mut self, constraints: Option<&[ObjectId]>, deferred: bool) {
+        let Some(constraints) = constraints else {
+            return self.modes = Modes { all: Some(deferred), named: Vec::new() };
+        };
+        self.modes.named.retain(|(known, _)| !constraints.contains(known));
+        self.modes.named.extend(constraints.iter().map(|constraint| (*constraint, deferred)));
+    }
+
+    pub fn mark(&self) -> DeferredMark {
+        let (entries, modes) = (self.entries.len(), self.modes.clone());
+        DeferredMark { entries, first_open: self.first_open, passes: self.passes, modes }
+    }
+
+    pub fn rewind(&mut self, mark: &DeferredMark) {
+        let bytes = self.entries.drain(mark.entries.min(self.entries.len())..).map(|entry| entry.check.bytes()).sum();
+        self.memory.iter_mut().for_each(|memory| memory.shrink(bytes));
+        self.first_open = mark.first_open.min(self.entries.len());
+        if self.passes != mark.passes {
+            for entry in &mut self.entries[self.first_open..] {
+                entry.made_in_pass.take_if(|pass| *pass > mark.passes);
+            }
+        }
+        (self.passes, self.modes) = (mark.passes, mark.modes.clone());
+    }
+
+    pub(super) fn defers(&self, constraint: ObjectId, timing: Timing) -> bool {
+        self.modes.defers(constraint, timing)
+    }
+
+    /// Never refused: the statement's queue has been charged for it already.
+    pub(super) fn push(&mut self, check: Check, budget: &Budget) {
+        let memory = self.memory.get_or_insert_with(|| budget.reservation());
+        memory.resize(memory.bytes() + check.bytes());
+        self.entries.push(Entry { check, made_in_pass: None });
+    }
+
+    fn run(&mut self, host: &mut dyn Host, everything: bool) -> Result<()> {
+        self.passes += 1;
+        let mut enforcer = Enforcer::default();
+        for entry in &mut self.entries[self.first_open..] {
+            let (constraint, timing) = entry.check.constraint();
+            if entry.made_in_pass.is_some() || (!everything && self.modes.defers(constraint, timing)) {
+                continue;
+            }
+            match &entry.check {
+                // Only checks are deferred, and they write nothing.
+                Check::Reference(event) => enforcer.handle(event, &mut Queue::default(), host)?,
+                Check::Unique(suspect, _) => recheck(*suspect, host)?,
+            }
+            entry.made_in_pass = Some(self.passes);
+        }
+        self.first_open += self.entries[self.first_open..].iter().take_while(|it| it.made_in_pass.is_some()).count();
+        Ok(())
+    }
+}
+
+impl Check {
+    fn constraint(&self) -> (ObjectId, Timing) {
+        match self {
+            Check::Reference(event) => (event.constraint, event.timing),
+            Check::Unique(suspect, timing) => (ObjectId(suspect.index.0), *timing),
+        }
+    }
+
+    fn table(&self) -> ObjectId {
+        match self {
+            Check::Reference(event) => event.table(),
+            Check::Unique(suspect, _) => ObjectId(suspect.table.0),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        if let Check::Reference(event) = self { event.bytes() } else { size_of::<Entry>() }
+    }
+}
+
+impl Modes {
+    fn defers(&self, constraint: ObjectId, timing: Timing) -> bool {
+        let named = || self.named.iter().find(|(known, _)| *known == constraint).map(|(_, deferred)| *deferred);
+        timing.is_deferrable() && named().or(self.all).unwrap_or(timing == Timing::Deferred)
+    }
+}

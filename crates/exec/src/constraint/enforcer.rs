@@ -1,0 +1,233 @@
+//! Handles events: checks that keys have their parents, and does to children what their foreign key says.
+//!
+//! A parent is looked for in the transaction's own view, so `REPEATABLE READ` cannot refer to a row that it does not see.
+//! Children are looked for among the newest rows at every level, since one that was missed would be left an orphan.
+
+use smallvec::SmallVec;
+use weir_plan::{ObjectId, ReferentialAction, Timing};
+use weir_storage::{Access, LockMode, Locked, Record, Row, RowLock, Snapshot, Suspect, Wait};
+use weir_types::{Result, Value};
+
+use super::deferred::Check;
+use super::link::{Link, Modes};
+use super::queue::{Event, Kind};
+use super::{Guard, Queue, wording};
+use crate::Host;
+
+/// Events or rows between two looks at the interrupt.
+const TICKS: u32 = 64;
+
+#[derive(Default)]
+pub(super) struct Enforcer {
+    links: SmallVec<[Link; 1]>,
+    /// Each is kept until the next write, or the next round of events.
+    own: Option<Snapshot>,
+    latest: Option<Snapshot>,
+    ticks: u32,
+}
+
+/// Ends a statement that has written, and left these events.
+#[inline]
+pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
+    settle_suspects(host)?;
+    if queue.events.is_empty() {
+        return Ok(());
+    }
+    let mut enforcer = Enforcer::default();
+    while !queue.events.is_empty() {
+        let mut round = std::mem::take(&mut queue);
+        for event in round.events.drain(..) {
+            if host.deferred().defers(event.constraint, event.timing) {
+                let budget = host.budget().clone();
+                host.deferred().push(Check::Reference(event), &budget);
+            } else {
+                enforcer.handle(&event, &mut queue, host)?;
+            }
+        }
+        settle_suspects(host)?;
+        enforcer.end_round();
+    }
+    Ok(())
+}
+
+/// Among the events from the one numbered `start` on, drops those whose parent is there, having locked it. This keeps
+/// the queue of a bulk load short.
+pub(crate) fn drop_satisfied(queue: &mut Queue, start: usize, host: &mut dyn Host) -> Result<()> {
+    let mut enforcer = Enforcer::default();
+    for event in queue.split_off(start) {
+        enforcer.tick(host)?;
+        if event.kind == Kind::Refers
+            && !host.deferred().defers(event.constraint, event.timing)
+            && let Some(link) = enforcer.link(&event, host)?
+            && enforcer.has_parent(link, &event.values, host)?
+        {
+            continue;
+        }
+        queue.force(event, host.budget());
+    }
+    Ok(())
+}
+
+/// Decides whether a row that met a rival in a deferrable index still has one.
+pub(super) fn recheck(suspect: Suspect, host: &mut dyn Host) -> Result<()> {
+    host.context().interrupt().check()?;
+    let Err(failure) = host.transaction().recheck(suspect) else { return Ok(()) };
+    Err(match host.rules(ObjectId(suspect.table.0))? {
+        Some(rules) => wording::failed_write(failure, &rules.table, host.context().locale()),
+        None => failure.into(),
+    })
+}
+
+#[inline]
+fn settle_suspects(host: &mut dyn Host) -> Result<()> {
+    for suspect in host.transaction().take_suspects() {
+        let (rules, id) = (host.rules(ObjectId(suspect.table.0))?, ObjectId(suspect.index.0));
+        let index = rules.iter().flat_map(|rules| &rules.table.indexes).find(|index| index.id == id);
+        let timing = index.map_or(Timing::NotDeferrable, |index| index.timing);
+        if host.deferred().defers(id, timing) {
+            let budget = host.budget().clone();
+            host.deferred().push(Check::Unique(suspect, timing), &budget);
+        } else {
+            recheck(suspect, host)?;
+        }
+    }
+    Ok(())
+}
+
+impl Enforcer {
+    /// The events of what it writes go to `queue`.
+    pub fn handle(&mut self, event: &Event, queue: &mut Queue, host: &mut dyn Host) -> Result<()> {
+        self.tick(host)?;
+        let Some(link) = self.link(event, host)? else { return Ok(()) };
+        if event.kind == Kind::Refers {
+            return self.check_reference(link, &event.values, host);
+        }
+        let (old, new) = event.values.split_at(self.links[link].key().columns.len());
+        if event.writes() {
+            self.act(link, event, (old, new), queue, host)?;
+        }
+        match event.action {
+            // Another row may have taken the key over, and the default may be the very key that has gone.
+            ReferentialAction::NoAction | ReferentialAction::SetDefault => {
+                let snapshot = self.latest(host);
+                match self.links[link].lock_parent(old, &snapshot, host)? {
+                    true => Ok(()),
+                    false => self.check_unreferenced(link, old, host),
+                }
+            }
+            ReferentialAction::Restrict => self.check_unreferenced(link, old, host),
+            ReferentialAction::Cascade | ReferentialAction::SetNull => Ok(()),
+        }
+    }
+
+    fn check_reference(&mut self, link: usize, values: &[Value], host: &mut dyn Host) -> Result<()> {
+        if self.has_parent(link, values, host)? {
+            return Ok(());
+        }
+        let (snapshot, link) = (self.latest(host), &mut self.links[link]);
+        if link.find_children(values, &snapshot, host)?.is_empty() {
+            return Ok(());
+        }
+        Err(wording::no_parent(link, values, host.context().locale()))
+    }
+
+    fn has_parent(&mut self, link: usize, values: &[Value], host: &mut dyn Host) -> Result<bool> {
+        let link = &self.links[link];
+        let Some(key) = link.as_parent_key(values, host.context().locale()) else { return Ok(false) };
+        let snapshot = self.own.get_or_insert_with(|| host.transaction().start_statement(Access::Write));
+        link.lock_parent(&key, snapshot, host)
+    }
+
+    fn check_unreferenced(&mut self, link: usize, old: &[Value], host: &mut dyn Host) -> Result<()> {
+        let (snapshot, link) = (self.latest(host), &mut self.links[link]);
+        let Some(key) = link.as_child_key(old, host.context().locale()) else { return Ok(()) };
+        for child in link.find_children(&key, &snapshot, host)? {
+            // The lock waits for a transaction that is deleting the child.
+            if lock_child(link, child, &key, RowLock::KeyShare, &snapshot, host)?.is_some() {
+                return Err(wording::still_referenced(link, old, host.context().locale()));
+            }
+        }
+        Ok(())
+    }
+
+    fn act(
+        &mut self,
+        number: usize,
+        event: &Event,
+        (old, new): (&[Value], &[Value]),
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let (snapshot, link) = (self.latest(host), &mut self.links[number]);
+        let Some(key) = link.as_child_key(old, host.context().locale()) else { return Ok(()) };
+        let children = link.find_children(&key, &snapshot, host)?;
+        if children.is_empty() {
+            return Ok(());
+        }
+        (self.own, self.latest) = (None, None);
+        let deletes = event.kind == Kind::Deleted && event.action == ReferentialAction::Cascade;
+        let mut guard = Guard::new(&link.child.table, true, host)?;
+        for child in children {
+            self.tick(host)?;
+            let (link, strength) = (&self.links[number], if deletes { RowLock::Update } else { RowLock::NoKeyUpdate });
+            host.transaction().check_visible(&link.child_rows, child.id())?;
+            let Some(child) = lock_child(link, child, &key, strength, &snapshot, host)? else { continue };
+            if deletes {
+                guard.delete(&link.child_rows, &child, queue, host)?;
+                continue;
+            }
+            let row = link.changed_child(&child, event, new, host.context())?;
+            guard.update((&link.child.table, &link.child_rows), &child, Row::clone(&row), queue, host)?;
+            for link in self.links.iter_mut().filter(|link| link.child.table.id == event.child) {
+                link.note_update(&child, &row);
+            }
+        }
+        Ok(())
+    }
+
+    /// The parents of the next round have only just been locked, and may have gained children until then.
+    fn end_round(&mut self) {
+        (self.own, self.latest) = (None, None);
+        self.links.iter_mut().for_each(Link::forget_if_stale);
+    }
+
+    /// `None` if the foreign key has been dropped.
+    fn link(&mut self, event: &Event, host: &mut dyn Host) -> Result<Option<usize>> {
+        let mode = |is_written| if is_written { LockMode::RowExclusive } else { LockMode::RowShare };
+        let refers = event.kind == Kind::Refers;
+        let modes = Modes { child: mode(refers || event.writes()), parent: mode(!refers) };
+        if let Some(known) = self.links.iter().position(|it| it.key().id == event.constraint && it.modes == modes) {
+            return Ok(Some(known));
+        }
+        let Some(link) = Link::open(event.constraint, event.child, event.parent, modes, host)? else { return Ok(None) };
+        // Its locks may have meant a wait.
+        (self.own, self.latest) = (None, None);
+        self.links.push(link);
+        Ok(Some(self.links.len() - 1))
+    }
+
+    fn latest(&mut self, host: &mut dyn Host) -> Snapshot {
+        self.latest.get_or_insert_with(|| host.transaction().latest()).clone()
+    }
+
+    fn tick(&mut self, host: &mut dyn Host) -> Result<()> {
+        self.ticks = self.ticks.wrapping_add(1);
+        if self.ticks.is_multiple_of(TICKS) { host.context().interrupt().check() } else { Ok(()) }
+    }
+}
+
+/// The version that is locked, if that still has the key.
+fn lock_child(
+    link: &Link,
+    child: Record,
+    key: &[Value],
+    strength: RowLock,
+    snapshot: &Snapshot,
+    host: &mut dyn Host,
+) -> Result<Option<Record>> {
+    Ok(match host.transaction().lock_row(&link.child_rows, snapshot, child.id(), strength, Wait::Block)? {
+        Locked::Unchanged(_) => Some(child),
+        Locked::Changed(newest) => Some(newest).filter(|newest| super::link::has(newest, &link.key().columns, key)),
+        Locked::Gone | Locked::Written | Locked::Busy => None,
+    })
+}

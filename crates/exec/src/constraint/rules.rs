@@ -1,0 +1,74 @@
+//! A table's constraints, compiled.
+
+use std::sync::Arc;
+
+use weir_functions::Context;
+use weir_plan::{Check, Environment, Expr, ForeignKey, ObjectId, Table};
+use weir_types::{Result, Value};
+
+use crate::Scalar;
+
+/// They hold for as long as the catalog that they were compiled from.
+pub struct Rules {
+    pub(super) table: Arc<Table>,
+    /// Places in the table's `checks`, in the order of testing.
+    checks: Vec<(usize, Scalar)>,
+    /// The positions that the checks read.
+    checked: Vec<usize>,
+    /// By position, for `SET DEFAULT`.
+    defaults: Vec<(usize, Scalar)>,
+    slots: usize,
+    /// Each a table and a place in its `foreign_keys`.
+    children: Vec<(Arc<Table>, usize)>,
+}
+
+impl Rules {
+    /// `None` if there is no such table.
+    pub fn compile(table: ObjectId, environment: &Environment<'_>) -> Result<Option<Rules>> {
+        let Some(table) = environment.catalog.table_by_id(table) else { return Ok(None) };
+        let planned = weir_plan::plan_rules(&table, environment)?;
+        let compile = |exprs: &[(usize, Expr)]| -> Result<Vec<_>> {
+            exprs.iter().map(|(place, expr)| Ok((*place, Scalar::compile(expr)?))).collect()
+        };
+        let mut checked: Vec<usize> = table.checks.iter().flat_map(|check| &check.expr.columns).copied().collect();
+        checked.sort_unstable();
+        checked.dedup();
+        let (checks, defaults) = (compile(&planned.checks)?, compile(&planned.defaults)?);
+        let slots = planned.slots.max(table.columns.len());
+        Ok(Some(Rules { table, checks, checked, defaults, slots, children: planned.children }))
+    }
+
+    /// The foreign keys that refer to the table, each with its child.
+    pub(super) fn references(&self) -> impl Iterator<Item = (ObjectId, &ForeignKey)> {
+        self.children.iter().map(|(child, place)| (child.id, &child.foreign_keys[*place]))
+    }
+
+    /// The first check, among those that are `wanted`, that a row fails. `slots` is scratch space.
+    pub(super) fn broken_check(
+        &self,
+        wanted: impl Fn(&Check) -> bool,
+        get: impl Fn(usize) -> Value,
+        slots: &mut Vec<Value>,
+        context: &dyn Context,
+    ) -> Result<Option<&Check>> {
+        if self.checks.is_empty() {
+            return Ok(None);
+        }
+        slots.resize(self.slots, Value::Null);
+        self.checked.iter().for_each(|position| slots[*position] = get(*position));
+        for (place, condition) in &self.checks {
+            let check = &self.table.checks[*place];
+            if wanted(check) && condition.eval(slots, &[], context)?.as_bool() == Some(false) {
+                return Ok(Some(check));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn default(&self, position: usize, context: &dyn Context) -> Result<Value> {
+        match self.defaults.iter().find(|(known, _)| *known == position) {
+            Some((_, default)) => default.eval(&mut vec![Value::Null; default.slots()], &[], context),
+            None => Ok(Value::Null),
+        }
+    }
+}

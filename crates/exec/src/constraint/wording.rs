@@ -1,0 +1,115 @@
+//! The errors for broken constraints, in PostgreSQL's words.
+
+use weir_parser::quote_identifier;
+use weir_plan::{Check, Index, IndexKey, KeyValue, Table};
+use weir_storage::WriteError;
+use weir_types::{Error, Locale, Value, error};
+
+use super::link::Link;
+
+/// The most that an error shows of one value of a row.
+const SHOWN_BYTES: usize = 64;
+
+/// As in `(a, b)=(1, 2)`.
+pub fn describe_key(table: &Table, index: &Index, key: &[Value], locale: &Locale) -> String {
+    pair(index.keys.iter().map(|key| key_name(table, key)), key, locale)
+}
+
+/// A column's name, or an expression as `CREATE INDEX` takes it.
+pub(crate) fn key_name(table: &Table, key: &IndexKey) -> String {
+    match &key.value {
+        KeyValue::Column(position) => quote_identifier(&table.columns[*position].name).into(),
+        KeyValue::Expr(expr) if is_enclosed(&expr.sql) => expr.sql.clone(),
+        KeyValue::Expr(expr) => format!("({})", expr.sql),
+    }
+}
+
+#[cold]
+pub(crate) fn failed_write(failure: WriteError, table: &Table, locale: &Locale) -> Error {
+    let WriteError::Duplicate(duplicate) = &failure else { return failure.into() };
+    let Some(index) = table.indexes.iter().find(|index| index.id.0 == duplicate.index.0) else { return failure.into() };
+    let error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{}\"", index.name)
+        .with_detail(format!("Key {} already exists.", describe_key(table, index, &duplicate.key, locale)));
+    naming(error, table, &index.name)
+}
+
+/// At most `bytes` of the text, with dots for the rest.
+pub(crate) fn clipped(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(bytes)]) }
+}
+
+#[cold]
+pub(super) fn null(table: &Table, column: &str, row: &[&Value], locale: &Locale) -> Error {
+    let message = format!("null value in column \"{column}\" of relation \"{}\"", table.name);
+    let mut error = error!(NOT_NULL_VIOLATION, "{message} violates not-null constraint");
+    (error.table, error.column) = (Some(table.name.clone()), Some(column.to_owned()));
+    error.with_detail(failing_row(table, row, locale))
+}
+
+#[cold]
+pub(super) fn failed_check(table: &Table, check: &Check, row: &[&Value], locale: &Locale) -> Error {
+    let message = format!("new row for relation \"{}\" violates check constraint \"{}\"", table.name, check.name);
+    naming(error!(CHECK_VIOLATION, "{message}"), table, &check.name).with_detail(failing_row(table, row, locale))
+}
+
+#[cold]
+pub(super) fn violated_check(table: &Table, check: &Check) -> Error {
+    let message = format!("check constraint \"{}\" of relation \"{}\" is violated by some row", check.name, table.name);
+    naming(error!(CHECK_VIOLATION, "{message}"), table, &check.name)
+}
+
+#[cold]
+pub(super) fn no_parent(link: &Link, values: &[Value], locale: &Locale) -> Error {
+    let (key, child, parent) = (link.key(), &link.child.table, &link.parent.table);
+    let detail = if values.iter().any(Value::is_null) {
+        "MATCH FULL does not allow mixing of null and nonnull key values.".to_owned()
+    } else {
+        format!("Key {} is not present in table \"{}\".", columns(child, &key.columns, values, locale), parent.name)
+    };
+    let message = format!("insert or update on table \"{}\" violates foreign key constraint", child.name);
+    naming(error!(FOREIGN_KEY_VIOLATION, "{message} \"{}\"", key.name), child, &key.name).with_detail(detail)
+}
+
+#[cold]
+pub(super) fn still_referenced(link: &Link, values: &[Value], locale: &Locale) -> Error {
+    let (key, child, parent) = (link.key(), &link.child.table, &link.parent.table);
+    let shown = columns(parent, &key.parent_columns, values, locale);
+    let message = format!("update or delete on table \"{}\" violates foreign key constraint", parent.name);
+    naming(error!(FOREIGN_KEY_VIOLATION, "{message} \"{}\" on table \"{}\"", key.name, child.name), child, &key.name)
+        .with_detail(format!("Key {shown} is still referenced from table \"{}\".", child.name))
+}
+
+fn naming(mut error: Error, table: &Table, constraint: &str) -> Error {
+    (error.table, error.constraint) = (Some(table.name.clone()), Some(constraint.to_owned()));
+    error
+}
+
+fn failing_row(table: &Table, row: &[&Value], locale: &Locale) -> String {
+    let shown = row.iter().zip(&table.columns).filter(|(_, column)| !column.dropped);
+    let values: Vec<_> = shown.map(|(value, _)| clipped(&text(value, locale), SHOWN_BYTES)).collect();
+    format!("Failing row contains ({}).", values.join(", "))
+}
+
+fn columns(table: &Table, positions: &[usize], values: &[Value], locale: &Locale) -> String {
+    pair(positions.iter().map(|position| table.columns[*position].name.clone()), values, locale)
+}
+
+fn pair(names: impl Iterator<Item = String>, values: &[Value], locale: &Locale) -> String {
+    let values: Vec<_> = values.iter().map(|value| text(value, locale)).collect();
+    format!("({})=({})", names.collect::<Vec<_>>().join(", "), values.join(", "))
+}
+
+fn text(value: &Value, locale: &Locale) -> String {
+    if value.is_null() { "null".to_owned() } else { value.to_text(locale) }
+}
+
+/// Whether the text is one call, or is all in parentheses.
+fn is_enclosed(sql: &str) -> bool {
+    let rest = sql.trim_start_matches(|c: char| c.is_alphanumeric() || matches!(c, '_' | '.'));
+    let mut depth = 0;
+    let end = rest.find(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0
+    });
+    rest.starts_with('(') && end == Some(rest.len() - 1)
+}

@@ -1,0 +1,159 @@
+//! `INSERT ... ON CONFLICT`.
+//!
+//! Who holds a key is decided on the newest rows, not at the statement's snapshot, and may change between looking and
+//! writing. So each row tries until either its insert goes through, or it has locked a row that holds its key.
+
+use std::sync::Arc;
+
+use weir_plan::{Branch, ConflictUpdate, OnConflict, Table};
+use weir_storage::{IndexId, LockMode, Locked, Record, Row, RowId, RowLock, Wait, WriteError};
+use weir_types::{Error, Result, Value, error};
+
+use super::{Node, Operator};
+use crate::compiler::{Compiler, Positional};
+use crate::constraint::{Guard, wording};
+use crate::expr::{Operand, Predicate};
+use crate::frame::Frame;
+
+struct Code {
+    table: Arc<Table>,
+    arbiters: Vec<IndexId>,
+    has_rules: bool,
+    /// `None` is `DO NOTHING`.
+    update: Option<Update>,
+    input: Positional,
+}
+
+struct Update {
+    strength: RowLock,
+    /// Positions in the table, with their slots.
+    existing: Vec<(usize, usize)>,
+    filter: Vec<Predicate>,
+    /// By position, the new value of a column that changes.
+    changes: Vec<Option<Operand>>,
+    stored: Vec<usize>,
+}
+
+struct Upsert {
+    code: Arc<Code>,
+    input: Box<dyn Operator>,
+    guard: Option<Guard>,
+}
+
+pub(super) fn compile(
+    compiler: &mut Compiler<'_>,
+    table: &Arc<Table>,
+    input: &Branch,
+    conflict: &OnConflict,
+) -> Result<Node> {
+    compiler.needs.lock(table.id, LockMode::RowExclusive);
+    compiler.needs.writes = true;
+    let changed = conflict.update.iter().flat_map(|update| &update.changes).map(|(position, _)| *position);
+    let code = Code {
+        table: table.clone(),
+        arbiters: conflict.arbiters.iter().map(|index| IndexId(index.0)).collect(),
+        has_rules: Guard::concerns_insert(table) || Guard::concerns_update(table, changed),
+        update: conflict.update.as_ref().map(|update| Update::compile(compiler, table, update)).transpose()?,
+        input: compiler.branch(input, 1.0)?,
+    };
+    Ok(Node::new(code, |code, budget| Upsert { input: code.input.node.instantiate(budget), code, guard: None }))
+}
+
+impl Operator for Upsert {
+    fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        self.guard = Some(Guard::new(&self.code.table, self.code.has_rules, frame.host()?)?);
+        self.input.open(frame)
+    }
+
+    fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
+        let Some(guard) = &mut self.guard else { return Ok(false) };
+        while self.input.next(frame)? {
+            let row: Row = frame.values(&self.code.input.slots).collect();
+            guard.check(&self.code.table, |position| &row[position], frame.context())?;
+            let Some(stored) = self.code.write(row, guard, frame)? else { continue };
+            self.code.update.iter().for_each(|update| frame.store(&update.stored, &stored));
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn release(&mut self) -> bool {
+        self.guard = None;
+        self.input.release()
+    }
+}
+
+impl Code {
+    /// The row that was inserted or updated, if either.
+    fn write(&self, row: Row, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<Option<Row>> {
+        loop {
+            frame.tick()?;
+            let Some(holder) = self.holder(&row, frame)? else {
+                let (host, stored, queue) = frame.writing(self.table.id)?;
+                match host.transaction().insert(stored, row.clone()) {
+                    Ok(_) => guard.note_insert(|position| &row[position], queue, host.budget())?,
+                    Err(WriteError::Duplicate(duplicate)) if self.arbiters.contains(&duplicate.index) => continue,
+                    Err(failure) => return Err(wording::failed_write(failure, &self.table, host.context().locale())),
+                }
+                return Ok(Some(row));
+            };
+            let Some(update) = &self.update else { return Ok(None) };
+            let (transaction, stored, snapshot) = frame.target(self.table.id)?;
+            let old = match transaction.lock_row(stored, snapshot, holder, update.strength, Wait::Block)? {
+                Locked::Unchanged(record) => record,
+                // Now that it is locked, it either has the key or will never get it.
+                Locked::Changed(record) if self.holder(&row, frame)? == Some(holder) => record,
+                Locked::Changed(_) | Locked::Gone | Locked::Busy => continue,
+                Locked::Written => return Err(second_time()),
+            };
+            let Some(new) = update.row(&self.table, &old, frame)? else { return Ok(None) };
+            let (host, stored, queue) = frame.writing(self.table.id)?;
+            return guard.update((&self.table, stored), &old, new.clone(), queue, host).map(|()| Some(new));
+        }
+    }
+
+    fn holder(&self, row: &Row, frame: &mut Frame<'_>) -> Result<Option<RowId>> {
+        let (transaction, stored, _) = frame.target(self.table.id)?;
+        transaction.find_conflict(stored, row, &self.arbiters)
+    }
+}
+
+impl Update {
+    fn compile(compiler: &mut Compiler<'_>, table: &Table, update: &ConflictUpdate) -> Result<Update> {
+        let filter = compiler.predicates(&update.filter)?;
+        let mut changes: Vec<Option<Operand>> = (0..table.width()).map(|_| None).collect();
+        for (position, value) in &update.changes {
+            changes[*position] = Some(compiler.operand(value)?);
+        }
+        let sets_key = update.changes.iter().any(|(position, _)| Guard::is_key(table, *position));
+        let read = update.existing.iter().enumerate().filter(|(_, column)| compiler.is_read(**column));
+        Ok(Update {
+            strength: if sets_key { RowLock::Update } else { RowLock::NoKeyUpdate },
+            existing: read.map(|(position, column)| (position, column.id.0 as usize)).collect(),
+            filter,
+            changes,
+            stored: compiler.slots(&update.stored),
+        })
+    }
+
+    /// What `old` becomes, if it passes the filter.
+    fn row(&self, table: &Table, old: &Record, frame: &mut Frame<'_>) -> Result<Option<Row>> {
+        self.existing.iter().for_each(|(position, slot)| frame.slots[*slot] = old.get(*position));
+        if !Predicate::all_hold(&self.filter, frame)? {
+            return Ok(None);
+        }
+        let value = |(position, change): (usize, &Option<Operand>)| match change {
+            Some(change) => change.value(frame),
+            None if table.columns[position].dropped => Ok(Value::Null),
+            None => Ok(old.get(position)),
+        };
+        self.changes.iter().enumerate().map(value).collect::<Result<_>>().map(Some)
+    }
+}
+
+#[cold]
+fn second_time() -> Error {
+    error!(CARDINALITY_VIOLATION, "ON CONFLICT DO UPDATE command cannot affect row a second time").with_hint(
+        "Ensure that no rows proposed for insertion within the same command have duplicate constrained values.",
+    )
+}
