@@ -43,7 +43,8 @@ impl Bench {
         transaction.create_table(TableId(id), TableDefinition::table(types)).unwrap();
         let index = |(number, &(columns, unique)): (usize, &(&[usize], bool))| {
             let (index, key) = (self.store.next_id(), IndexKey::Columns(columns.to_vec()));
-            let definition = IndexDefinition { id: IndexId(index), unique, deferrable: false, key };
+            let definition =
+                IndexDefinition { id: IndexId(index), unique, deferrable: false, style: Default::default(), key };
             transaction.create_index(TableId(id), definition).unwrap();
             Index {
                 id: ObjectId(index),

@@ -10,15 +10,17 @@
 
 mod build;
 mod scan;
+mod style;
 mod tree;
 
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 use smallvec::SmallVec;
-use weir_types::{Error, Reservation, Result, Value, error, key};
+use weir_types::{Error, Reservation, Result, Value, error};
 
 pub use self::scan::{IndexScan, KeyRange};
+pub use self::style::{KeyOrder, KeyStyle};
 use self::tree::Tree;
 use crate::rows::{Blocker, GroupState, Rows};
 use crate::{IndexId, Record, RowId};
@@ -29,11 +31,11 @@ const ROW_ID_BYTES: usize = 6;
 #[derive(Clone)]
 pub struct IndexDefinition {
     pub id: IndexId,
-    /// Keys with a null in them never conflict.
     pub unique: bool,
     /// Whether a write that meets a rival for its key goes through, as a [`Suspect`](crate::Suspect).
     pub deferrable: bool,
     pub key: IndexKey,
+    pub style: KeyStyle,
 }
 
 #[derive(Clone)]
@@ -82,6 +84,7 @@ pub(crate) enum Obstacle {
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
     bytes: KeyBytes,
+    /// It has a null that keeps it from conflicting.
     has_null: bool,
 }
 
@@ -245,10 +248,11 @@ impl Index {
 
 impl IndexDefinition {
     fn key(&self, record: &Record, width: usize) -> Result<Option<Key>> {
-        let mut key = Key::default();
+        let (mut key, mut place) = (Key::default(), 0);
         let is_indexed = self.each_key_value(record, width, |value| {
-            key.has_null |= value.is_null();
-            key::encode(&value, &mut key.bytes);
+            key.has_null |= value.is_null() && !self.style.nulls_not_distinct;
+            self.style.order(place).encode(&value, &mut key.bytes);
+            place += 1;
         })?;
         Ok(is_indexed.then_some(key))
     }

@@ -7,8 +7,9 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use weir_types::{Result, Value, key};
+use weir_types::{Result, Value};
 
+use super::style::{KeyStyle, NULL_FIRST, NULL_LAST};
 use super::{Index, KeyBytes, split};
 use crate::rows::Rows;
 use crate::{Record, Snapshot, Table};
@@ -23,9 +24,10 @@ const LARGEST_BATCH: usize = 256;
 pub struct KeyRange<'a> {
     /// A null here finds the rows that have a null.
     pub prefix: &'a [Value],
-    /// With either bound set, nulls are left out. With neither, they sort last.
+    /// The bounds go by value, whichever way the key sorts. With either of them set, nulls are left out.
     pub lower: Bound<&'a Value>,
     pub upper: Bound<&'a Value>,
+    /// Against the index's own order.
     pub reverse: bool,
 }
 
@@ -53,6 +55,39 @@ impl<'a> KeyRange<'a> {
     pub fn equal(prefix: &'a [Value]) -> KeyRange<'a> {
         KeyRange { prefix, lower: Bound::Unbounded, upper: Bound::Unbounded, reverse: false }
     }
+
+    /// The first entry that it may have, or `None` if it is empty, and the first past it, if there is one.
+    fn ends(&self, style: &KeyStyle) -> (Option<KeyBytes>, Option<KeyBytes>) {
+        let mut prefix = KeyBytes::new();
+        self.prefix.iter().enumerate().for_each(|(place, value)| style.order(place).encode(value, &mut prefix));
+        let (lower, upper) = match (self.lower, self.upper) {
+            (Bound::Unbounded, Bound::Unbounded) => {
+                return (Some(KeyBytes::from_slice(&prefix)), after_all_with(prefix));
+            }
+            (Bound::Included(Value::Null) | Bound::Excluded(Value::Null), _) => return (None, None),
+            (lower, Bound::Included(Value::Null) | Bound::Excluded(Value::Null)) => (lower, Bound::Unbounded),
+            bounds => bounds,
+        };
+        let order = style.order(self.prefix.len());
+        let (first, last) = if order.descending { (upper, lower) } else { (lower, upper) };
+        let with = |value: &Value| {
+            let mut bytes = KeyBytes::from_slice(&prefix);
+            order.encode(value, &mut bytes);
+            bytes
+        };
+        let with_byte = |byte| Some(prefix.iter().copied().chain([byte]).collect());
+        let start = match first {
+            Bound::Included(value) => Some(with(value)),
+            Bound::Excluded(value) => after_all_with(with(value)),
+            Bound::Unbounded => with_byte(NULL_FIRST + 1),
+        };
+        let end = match last {
+            Bound::Included(value) => after_all_with(with(value)),
+            Bound::Excluded(value) => Some(with(value)),
+            Bound::Unbounded => with_byte(NULL_LAST),
+        };
+        (start, end)
+    }
 }
 
 impl IndexScan {
@@ -69,24 +104,7 @@ impl IndexScan {
     }
 
     pub(crate) fn new(table: &Table, index: Arc<Index>, snapshot: Snapshot, range: KeyRange<'_>) -> IndexScan {
-        let mut prefix = KeyBytes::new();
-        range.prefix.iter().for_each(|value| key::encode(value, &mut prefix));
-        let with = |value: &Value| {
-            let mut bytes = KeyBytes::from_slice(&prefix);
-            key::encode(value, &mut bytes);
-            bytes
-        };
-        let start = match range.lower {
-            Bound::Included(value) => Some(with(value)),
-            Bound::Excluded(value) => after_all_with(with(value)),
-            Bound::Unbounded => Some(KeyBytes::from_slice(&prefix)),
-        };
-        let end = match (range.lower, range.upper) {
-            (_, Bound::Included(value)) if !value.is_null() => after_all_with(with(value)),
-            (_, Bound::Excluded(value)) => Some(with(value)),
-            (Bound::Unbounded, Bound::Unbounded) => after_all_with(prefix),
-            _ => Some(with(&Value::Null)),
-        };
+        let (start, end) = range.ends(&index.definition.style);
         start.iter().for_each(|start| snapshot.note_range(table, &index, start, end.as_deref()));
         let rows = table.stored().clone();
         IndexScan { rows, index, snapshot, start, end, reverse: range.reverse, batch: Batch::default(), current: None }

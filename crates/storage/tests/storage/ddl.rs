@@ -7,7 +7,13 @@ use crate::fixture::*;
 use crate::simulated_disk::SimulatedDisk;
 
 fn value_index(id: u32, unique: bool) -> IndexDefinition {
-    IndexDefinition { id: IndexId(id), unique, deferrable: false, key: IndexKey::Columns(vec![1]) }
+    IndexDefinition {
+        id: IndexId(id),
+        unique,
+        deferrable: false,
+        style: Default::default(),
+        key: IndexKey::Columns(vec![1]),
+    }
 }
 
 #[test]

@@ -51,7 +51,13 @@ pub fn pair_stream(retain: Option<Duration>) -> TableDefinition {
 }
 
 pub fn key_index() -> IndexDefinition {
-    IndexDefinition { id: KEY, unique: true, deferrable: false, key: IndexKey::Columns(vec![0]) }
+    IndexDefinition {
+        id: KEY,
+        unique: true,
+        deferrable: false,
+        style: Default::default(),
+        key: IndexKey::Columns(vec![0]),
+    }
 }
 
 pub fn create(store: &Store, id: TableId) {

@@ -167,6 +167,7 @@ fn a_computed_index_leaves_rows_out_and_lets_nulls_repeat() {
         id: IndexId(2),
         unique: true,
         deferrable: false,
+        style: Default::default(),
         key: IndexKey::Computed(std::sync::Arc::new(key)),
     };
     commit(&store, |transaction| transaction.create_index(T, index).unwrap());
