@@ -3,23 +3,24 @@
 //! Storage recovers rows and the catalog's stored objects. From those, opening rebuilds what storage does not keep: the
 //! catalog snapshot, every index, and the upkeep of every live view.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use weir_exec::Engine;
-use weir_functions::Registry;
-use weir_plan::{ObjectId, TableKind};
+use weir_functions::{FixedContext, Registry};
+use weir_plan::{Environment, ObjectId, TableKind};
 use weir_storage::{Disk, FailureHandler, Folder, LockMode, Store, TableId};
 use weir_stream::{Upkeep, Views};
 use weir_types::{Budget, Error, Interrupt, Result, error};
 
 use crate::cache::PlanCache;
-use crate::catalog::{Catalog, Object, PUBLIC, Published, Role, SUPERUSER, Schema, stored};
+use crate::catalog::{Catalog, Object, PUBLIC, Planning, Published, Role, SUPERUSER, Schema, stored};
 use crate::session::Session;
 use crate::settings::Settings;
-use crate::{Connection, Files, ddl, system};
+use crate::{Connection, Files, ddl, stack, system};
 
 /// The name of the one database, and of its superuser.
 pub const NAME: &str = "weir";
@@ -77,11 +78,12 @@ impl Database {
         let on_failure = Arc::new(OnceLock::new());
         let storage = weir_storage::Options { budget: budget.clone(), ..storage };
         let store = Arc::new(open_store(disk, storage, on_failure.clone())?);
-        let catalog = Published::new(recover_catalog(&store)?);
+        let (catalog, functions) = (recover_catalog(&store)?, Registry::builtin());
+        stack::deep(|| restore_indexes(&store, &catalog, &functions))?;
         let database = Database(Arc::new(Shared {
-            catalog,
+            catalog: Published::new(catalog),
             plans: PlanCache::default(),
-            functions: Registry::builtin(),
+            functions,
             views: Views::open(&store, &budget)?,
             budget,
             files,
@@ -206,15 +208,22 @@ fn recover_catalog(store: &Store) -> Result<Catalog> {
     }
     let objects = store.objects().into_iter().map(|(id, bytes)| stored::decode(ObjectId(id), &bytes));
     let objects = objects.collect::<Result<Vec<_>>>()?;
-    let catalog = Catalog::new(objects.into_iter().chain(system::objects()), store.committed());
+    Ok(Catalog::new(objects.into_iter().chain(system::objects()), store.committed()))
+}
+
+/// An index's expressions are immutable, so they need no connection.
+fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Result<()> {
+    let (planning, context) = (Planning { catalog, store, found: &RefCell::default() }, FixedContext::default());
+    let search_path = ["pg_catalog".to_owned()];
+    let environment =
+        Environment { catalog: &planning, functions, search_path: &search_path, context: &context, expand: &[] };
     let mut indexes = Vec::new();
     for table in catalog.relations().into_iter().map(|relation| &relation.table) {
         for index in &table.indexes {
-            indexes.push((TableId(table.id.0), ddl::index::definition(index)));
+            indexes.push((TableId(table.id.0), ddl::index::definition(table, index, &environment)?));
         }
     }
-    store.restore_indexes(indexes)?;
-    Ok(catalog)
+    store.restore_indexes(indexes)
 }
 
 fn create_first_objects(store: &Store) -> Result<()> {

@@ -25,6 +25,11 @@ pub fn needed(plan: &Plan) -> usize {
     (BASE + plan_depth(plan) * PER_LEVEL).min(DEEPEST)
 }
 
+/// The stack that it takes to evaluate an expression on its own.
+pub fn needed_by(expr: &Expr) -> usize {
+    (expr_depth(expr) * PER_LEVEL).min(DEEPEST)
+}
+
 fn plan_depth(plan: &Plan) -> usize {
     let (mut inputs, mut expressions) = (0, 0);
     // One input may run from inside another, as a common table does from the scan that reads it.

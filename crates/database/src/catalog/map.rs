@@ -1,5 +1,6 @@
 //! A hash map whose copies share storage, so that a change to the catalog does not copy all of it.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ impl<K: Clone + Eq + Hash, V: Clone> SharedMap<K, V> {
     }
 
     /// The part of the map that holds `key`, unshared.
-    pub fn part_mut(&mut self, key: &K) -> &mut HashMap<K, V> {
+    fn part_mut(&mut self, key: &K) -> &mut HashMap<K, V> {
         Arc::make_mut(&mut self.0[shard(key)])
     }
 
@@ -31,6 +32,23 @@ impl<K: Clone + Eq + Hash, V: Clone> SharedMap<K, V> {
 
     pub fn values(&self) -> impl Iterator<Item = &V> {
         self.0.iter().flat_map(|shard| shard.values())
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Copy + Ord> SharedMap<K, BTreeSet<V>> {
+    pub fn members(&self, key: &K) -> impl Iterator<Item = V> + use<'_, K, V> {
+        self.get(key).into_iter().flatten().copied()
+    }
+
+    pub fn join(&mut self, key: K, member: V) {
+        self.part_mut(&key).entry(key).or_default().insert(member);
+    }
+
+    pub fn leave(&mut self, key: &K, member: V) {
+        let part = self.part_mut(key);
+        if part.get_mut(key).is_some_and(|members| members.remove(&member) && members.is_empty()) {
+            part.remove(key);
+        }
     }
 }
 

@@ -16,11 +16,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use map::SharedMap;
 pub use object::{
-    INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Role, SUPERUSER, SYS, Schema, inputs, is_system_schema,
+    INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Role, SUPERUSER, SYS, Schema, Sequence, constraints,
+    inputs, is_constraint, is_system_schema,
 };
 pub use published::{Planning, Published};
-use weir_plan::{ObjectId, Table};
+use weir_parser::quote_identifier;
+use weir_plan::{ObjectId, Table, Timing};
 use weir_storage::Position;
+use weir_types::{Result, error};
 
 #[derive(Clone)]
 pub struct Catalog {
@@ -32,6 +35,8 @@ pub struct Catalog {
     schemas: SharedMap<String, ObjectId>,
     /// By schema and name. Indexes share these names, and each leads to its relation.
     relations: SharedMap<(String, String), ObjectId>,
+    /// By schema and name, the tables that have such a constraint.
+    constraints: SharedMap<(String, String), BTreeSet<ObjectId>>,
     dependants: SharedMap<ObjectId, BTreeSet<ObjectId>>,
 }
 
@@ -42,11 +47,10 @@ pub enum Change {
 }
 
 impl Catalog {
-    pub fn new(objects: impl IntoIterator<Item = Object>, position: Position) -> Catalog {
-        let (schemas, relations, dependants) = Default::default();
-        let mut catalog =
-            Catalog { version: 0, position, objects: SharedMap::default(), schemas, relations, dependants };
-        objects.into_iter().for_each(|object| catalog.apply(&Change::Put(object)));
+    pub fn new(contents: impl IntoIterator<Item = Object>, position: Position) -> Catalog {
+        let (objects, schemas, relations, constraints, dependants) = Default::default();
+        let mut catalog = Catalog { version: 0, position, objects, schemas, relations, constraints, dependants };
+        contents.into_iter().for_each(|object| catalog.apply(&Change::Put(object)));
         catalog
     }
 
@@ -107,9 +111,50 @@ impl Catalog {
         relations
     }
 
-    /// The live views that name this relation.
-    pub fn dependants(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> {
-        self.dependants.get(&id).into_iter().flatten().copied()
+    pub fn sequence(&self, id: ObjectId) -> Option<&Sequence> {
+        self.relation(id)?.sequence.as_ref()
+    }
+
+    /// In order of id: the live views that name this relation, the tables whose foreign keys, defaults or checks do,
+    /// and the sequences that it owns.
+    pub fn dependants(&self, id: ObjectId) -> impl Iterator<Item = &Relation> {
+        self.dependants.members(&id).filter_map(|id| self.relation(id))
+    }
+
+    /// The tables that have a foreign key to this one.
+    pub fn children(&self, parent: ObjectId) -> impl Iterator<Item = &Arc<Table>> {
+        let tables = self.dependants(parent).map(|relation| &relation.table);
+        tables.filter(move |table| table.foreign_keys.iter().any(|key| key.parent == parent))
+    }
+
+    /// The sequences that a table owns, each with the position of its column.
+    pub fn owned_sequences(&self, table: ObjectId) -> impl Iterator<Item = (&Relation, usize)> {
+        self.dependants(table).filter_map(|relation| Some((relation, relation.sequence?.owner?.1)))
+    }
+
+    /// The table and the position of the identity column that a sequence fills.
+    pub fn identity_column(&self, sequence: ObjectId) -> Option<(&Table, usize)> {
+        let (owner, position) = self.sequence(sequence)?.owner?;
+        let table = &*self.relation(owner)?.table;
+        (table.columns.get(position)?.identity?.sequence == sequence).then_some((table, position))
+    }
+
+    /// The qualified name of the sequence that a column owns.
+    pub fn serial_sequence(&self, table: ObjectId, column: &str) -> Result<Option<String>> {
+        let Some(Relation { table, .. }) = self.relation(table) else { return Ok(None) };
+        let missing = || error!(UNDEFINED_COLUMN, "column \"{column}\" of relation \"{}\" does not exist", table.name);
+        let position = table.column_position(column).ok_or_else(missing)?;
+        let owned = self.owned_sequences(table.id).find(|(_, owner)| *owner == position);
+        Ok(owned.map(|(Relation { table, .. }, _)| {
+            format!("{}.{}", quote_identifier(&table.schema), quote_identifier(&table.name))
+        }))
+    }
+
+    /// Constraints of different tables may share a name.
+    pub fn constraints_named(&self, schema: &str, name: &str) -> Vec<(ObjectId, Timing)> {
+        let tables = self.constraints.members(&(schema.to_owned(), name.to_owned())).filter_map(|id| self.relation(id));
+        let all = tables.flat_map(|relation| constraints(&relation.table));
+        all.filter(|(found, ..)| *found == name).map(|(_, id, timing)| (id, timing)).collect()
     }
 
     /// These relations and all that they read, however indirectly.
@@ -133,11 +178,10 @@ impl Catalog {
         match &object {
             Object::Role(_) => {}
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
-            Object::Relation(Relation { table, .. }) => {
+            Object::Relation(relation @ Relation { table, .. }) => {
                 names(table).for_each(|name| self.relations.insert(name, table.id));
-                for input in inputs(table) {
-                    self.dependants.part_mut(input).entry(*input).or_default().insert(table.id);
-                }
+                constraint_names(table).for_each(|name| self.constraints.join(name, table.id));
+                relation.references().for_each(|other| self.dependants.join(other, table.id));
             }
         }
         self.objects.insert(object.id(), object);
@@ -147,14 +191,10 @@ impl Catalog {
         match self.objects.remove(&id) {
             None | Some(Object::Role(_)) => {}
             Some(Object::Schema(schema)) => _ = self.schemas.remove(&schema.name),
-            Some(Object::Relation(Relation { table, .. })) => {
-                names(&table).for_each(|name| _ = self.relations.remove(&name));
-                for input in inputs(&table) {
-                    let part = self.dependants.part_mut(input);
-                    if part.get_mut(input).is_some_and(|views| views.remove(&id) && views.is_empty()) {
-                        part.remove(input);
-                    }
-                }
+            Some(Object::Relation(relation)) => {
+                names(&relation.table).for_each(|name| _ = self.relations.remove(&name));
+                constraint_names(&relation.table).for_each(|name| self.constraints.leave(&name, id));
+                relation.references().for_each(|other| self.dependants.leave(&other, id));
             }
         }
     }
@@ -163,4 +203,8 @@ impl Catalog {
 fn names(table: &Table) -> impl Iterator<Item = (String, String)> {
     let indexes = table.indexes.iter().map(|index| &index.name);
     indexes.chain([&table.name]).map(|name| (table.schema.clone(), name.clone()))
+}
+
+fn constraint_names(table: &Table) -> impl Iterator<Item = (String, String)> {
+    constraints(table).map(|(name, ..)| (table.schema.clone(), name.to_owned()))
 }

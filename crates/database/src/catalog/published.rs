@@ -68,6 +68,15 @@ impl weir_plan::Catalog for Planning<'_> {
         Some(self.catalog.relation(id)?.table.clone())
     }
 
+    fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId> {
+        let relation = self.catalog.holder(schema, name)?;
+        relation.sequence.map(|_| relation.table.id)
+    }
+
+    fn children(&self, parent: ObjectId) -> Vec<Arc<Table>> {
+        self.catalog.children(parent).cloned().collect()
+    }
+
     fn statistics(&self, table: &Table) -> Statistics {
         let Some(stored) = self.store.table(TableId(table.id.0)) else {
             return Statistics { rows: UNKNOWN_ROWS, columns: Vec::new() };

@@ -1,16 +1,18 @@
 //! The columns of a new relation, and the checks on a column that changes.
 
 use hashbrown::HashSet;
-use weir_parser::ast::{ColumnDefinition, Expr, Ident, ObjectName, Sourced};
-use weir_plan::{Table, TableColumn};
-use weir_storage::{Access, LockMode, TableId};
+use weir_parser::ast::{ColumnDefinition, Expr, Ident, ObjectName, Sourced, TypeName};
+use weir_plan::{Environment, StoredExpr, Table, TableColumn};
+use weir_storage::{LockMode, TableId};
 use weir_types::{Category, Error, Result, Type, error, nearest};
 
+use super::identity;
 use crate::ResultColumn;
 use crate::session::Session;
 
 const MAX_COLUMNS: usize = 1600;
-const ROWS_PER_CHECK: usize = 4096;
+/// A loop over rows looks this often for a reason to stop.
+pub const ROWS_PER_CHECK: usize = 4096;
 
 /// The positions of the named columns, none of which may be named twice.
 pub fn column_positions(table: &Table, names: &[Ident]) -> Result<Vec<usize>> {
@@ -28,27 +30,41 @@ pub fn column_positions(table: &Table, names: &[Ident]) -> Result<Vec<usize>> {
 pub fn column_position(table: &Table, Ident { name, position }: &Ident) -> Result<usize> {
     table.column_position(name).ok_or_else(|| {
         let error = error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{}\" does not exist", table.name);
-        match nearest(name, table.columns.iter().map(|column| column.name.as_str())) {
+        match nearest(name, table.visible_columns().map(|(_, column)| column.name.as_str())) {
             Some(near) => error.with_hint(format!("Perhaps you meant \"{near}\".")).at(*position),
             None => error.at(*position),
         }
     })
 }
 
-pub fn declared(session: &Session, definitions: &[ColumnDefinition]) -> Result<Vec<TableColumn>> {
+/// For the clauses whose error does not name the table.
+pub fn plain_position(table: &Table, Ident { name, position }: &Ident, clause: &str) -> Result<usize> {
+    let missing = || error!(UNDEFINED_COLUMN, "column \"{name}\" {clause}does not exist").at(*position);
+    table.column_position(name).ok_or_else(missing)
+}
+
+/// Serial and identity columns have yet to be given their sequences.
+pub fn declared(session: &mut Session, definitions: &[ColumnDefinition]) -> Result<Vec<TableColumn>> {
     check_count(definitions.len())?;
     let column = |definition: &ColumnDefinition| {
-        let ty = &definition.ty;
-        if matches!(&*ty.name, "serial" | "serial2" | "serial4" | "serial8" | "smallserial" | "bigserial") {
-            return Err(Error::unsupported(format_args!("a column of type {}", ty.name)).at(ty.position));
-        }
-        let mut column = TableColumn::new(&definition.name.name, weir_plan::resolve_type(ty)?);
-        column.not_null = definition.not_null;
+        let ty = match identity::serial_type(&definition.ty)? {
+            Some(integer) => integer,
+            None => weir_plan::resolve_type(&definition.ty)?,
+        };
+        let mut column = TableColumn::new(&definition.name.name, ty);
+        column.not_null = definition.not_null || identity::is_generated(definition);
         definition.collation.iter().try_for_each(|collation| check_collation(collation, column.ty))?;
         definition.default.iter().try_for_each(|default| set_default(session, &mut column, default))?;
         Ok(column)
     };
     checked(definitions.iter().map(column).collect::<Result<_>>()?)
+}
+
+/// The type that an existing column is to have.
+pub fn new_type(column: &str, ty: &TypeName, collation: Option<&ObjectName>) -> Result<Type> {
+    let ty = weir_plan::resolve_type(ty)?;
+    collation.into_iter().try_for_each(|collation| check_collation(collation, ty))?;
+    check_storable(column, ty).map(|()| ty)
 }
 
 /// The columns of a relation that holds a query's result. The first ones may be given new names.
@@ -63,13 +79,22 @@ pub fn of_query(result: &[ResultColumn], names: &[Ident]) -> Result<Vec<TableCol
     checked(result.iter().enumerate().map(column).collect())
 }
 
-/// The default is kept as text, and bound again by each statement that needs it.
-pub fn set_default(session: &Session, column: &mut TableColumn, default: &Sourced<Expr>) -> Result<()> {
-    column.default = Some(default.text.clone());
-    session.bind(&[], |environment| weir_plan::plan_default(column, environment)).map(drop).map_err(|mut error| {
-        error.position = Some(default.node.position);
-        error
-    })
+pub fn set_default(session: &mut Session, column: &mut TableColumn, default: &Sourced<Expr>) -> Result<()> {
+    column.default = Some(define(session, |env| weir_plan::define_default(default, column, env))?);
+    Ok(())
+}
+
+/// Makes a stored expression, and keeps the sequences that it names from being dropped.
+pub fn define(session: &mut Session, make: impl Fn(&Environment<'_>) -> Result<StoredExpr>) -> Result<StoredExpr> {
+    'bind: loop {
+        let expr = session.bind(&[], &make)?;
+        for (_, sequence) in &expr.sequences {
+            if session.lock_by_id(*sequence, LockMode::AccessShare)?.is_none() {
+                continue 'bind;
+            }
+        }
+        return Ok(expr);
+    }
 }
 
 /// Marks columns `NOT NULL`, if the rows allow it.
@@ -78,16 +103,9 @@ pub fn forbid_nulls(session: &mut Session, table: &mut Table, positions: &[usize
     if positions.is_empty() {
         return Ok(());
     }
-    // A scan of a stream does not see them.
-    if table.is_stream() && session.storage().wrote(TableId(table.id.0)) {
-        return Err(error!(
-            OBJECT_IN_USE,
-            "cannot check stream \"{}\" for nulls while it has uncommitted rows", table.name
-        )
-        .with_hint("Commit them first."));
-    }
+    check_scannable(session, table)?;
     let stored = session.storage().table(TableId(table.id.0), LockMode::AccessExclusive)?;
-    let (mut scan, mut count) = (stored.scan(&session.snapshot(Access::Write)), 0);
+    let (mut scan, mut count) = (stored.scan(&session.storage().latest()), 0);
     while let Some(record) = scan.advance()? {
         count += 1;
         if count % ROWS_PER_CHECK == 0 {
@@ -105,11 +123,29 @@ pub fn forbid_nulls(session: &mut Session, table: &mut Table, positions: &[usize
     Ok(())
 }
 
+/// A scan of a stream does not see the transaction's own rows, so it cannot vouch for them.
+pub fn check_scannable(session: &mut Session, table: &Table) -> Result<()> {
+    if table.is_stream() && session.storage().wrote(TableId(table.id.0)) {
+        let error = error!(OBJECT_IN_USE, "cannot check stream \"{}\" while it has uncommitted rows", table.name);
+        return Err(error.with_hint("Commit them first."));
+    }
+    Ok(())
+}
+
+pub fn name_in_use(table: &Table, name: &Ident) -> Error {
+    error!(DUPLICATE_COLUMN, "column \"{}\" of relation \"{}\" already exists", name.name, table.name).at(name.position)
+}
+
+/// The names of these columns, as part of an invented name.
+pub fn joined_names(table: &Table, positions: &[usize]) -> String {
+    positions.iter().map(|position| table.columns[*position].name.as_str()).collect::<Vec<_>>().join("_")
+}
+
 pub fn types(columns: &[TableColumn]) -> Vec<Type> {
     columns.iter().filter(|column| !column.hidden).map(|column| column.ty).collect()
 }
 
-fn check_count(count: usize) -> Result<()> {
+pub fn check_count(count: usize) -> Result<()> {
     if count > MAX_COLUMNS {
         return Err(error!(TOO_MANY_COLUMNS, "tables can have at most {MAX_COLUMNS} columns"));
     }
@@ -122,11 +158,16 @@ fn checked(columns: Vec<TableColumn>) -> Result<Vec<TableColumn>> {
         if !names.insert(name.clone()) {
             return Err(repeated(name));
         }
-        if matches!(ty.element().unwrap_or(*ty), Type::Unknown | Type::Void) {
-            return Err(error!(INVALID_TABLE_DEFINITION, "column \"{name}\" has pseudo-type {ty}"));
-        }
+        check_storable(name, *ty)?;
     }
     Ok(columns)
+}
+
+fn check_storable(name: &str, ty: Type) -> Result<()> {
+    if matches!(ty.element().unwrap_or(ty), Type::Unknown | Type::Void) {
+        return Err(error!(INVALID_TABLE_DEFINITION, "column \"{name}\" has pseudo-type {ty}"));
+    }
+    Ok(())
 }
 
 /// Text has one order, that of its bytes, which PostgreSQL knows by several names.

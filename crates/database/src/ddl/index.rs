@@ -1,128 +1,160 @@
-//! `CREATE INDEX`, and the indexes behind primary keys and unique constraints.
+//! `CREATE INDEX`, and an index's form in storage.
 
 use std::sync::Arc;
 
-use weir_parser::ast::{CreateIndex, ExprKind, Ident, IndexKey, KeyConstraint};
-use weir_plan::{Index, IndexKind, ObjectId, Table, TableKind};
-use weir_storage::{IndexDefinition, IndexId, LockMode, TableId, WriteError};
-use weir_types::{Error, Result, error};
+use weir_exec::Scalar;
+use weir_functions::FixedContext;
+use weir_parser::ast::{self, CreateIndex, Ident};
+use weir_plan::{BoundIndex, Direction, Environment, Index, IndexKind, ObjectId, Purpose, Table, TableKind, Timing};
+use weir_storage::{
+    IndexDefinition, IndexId, IndexKey, KeyFunction, KeyOrder, KeyStyle, LockMode, TableId, WriteError,
+};
+use weir_types::{Error, Result, Value, error};
 
-use super::names::check_not_system;
-use super::{columns, hints};
-use crate::Tag;
-use crate::catalog::Relation;
+use super::names::{Named, check_not_system};
+use super::{columns, constraint, hints};
 use crate::session::Session;
+use crate::{Tag, stack};
 
-const MAX_KEY_COLUMNS: usize = 32;
-
-/// A primary key or unique constraint, with its columns found.
-struct Key<'a> {
-    name: Option<&'a Ident>,
-    kind: IndexKind,
-    columns: Vec<usize>,
-}
+const MAX_COLUMNS: usize = 32;
 
 pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
     const COMMAND: &str = "CREATE INDEX";
     session.check_writable(COMMAND)?;
-    let mut relation = session.require_relation(&create.table, LockMode::ShareRowExclusive)?;
-    let table = relation.table.clone();
+    let relation = session.require_relation(&create.table, LockMode::ShareRowExclusive)?;
+    let mut table = Table::clone(&relation.table);
     check_not_system(&table)?;
+    if relation.sequence.is_some() {
+        return Err(error!(WRONG_OBJECT_TYPE, "cannot create index on relation \"{}\"", table.name)
+            .with_detail("This operation is not supported for sequences."));
+    }
+    constraint::check_none_pending(session, &table, COMMAND)?;
     create.method.iter().try_for_each(check_method)?;
     hints::check_for_index(&create.options, create.tablespace.as_ref())?;
     if create.unique && matches!(table.kind, TableKind::LiveView(_)) {
         let error = Error::unsupported("a unique index on a live view");
         return Err(error.with_detail("A live view never refuses a change to the relations that it reads."));
     }
-    let columns = create.keys.iter().map(|key| key_column(&table, key)).collect::<Result<Vec<_>>>()?;
-    check_key(&table, &columns)?;
+    let mut index = session.bind(&[], |env| {
+        let predicate = create.predicate.as_ref();
+        Ok(Index {
+            id: session.new_id(),
+            name: String::new(),
+            predicate: predicate
+                .map(|expr| weir_plan::define_expr(expr, Purpose::IndexPredicate, &table, env))
+                .transpose()?,
+            keys: create.keys.iter().map(|key| weir_plan::define_key(key, &table, env)).collect::<Result<_>>()?,
+            include: create
+                .include
+                .iter()
+                .map(|name| columns::plain_position(&table, name, ""))
+                .collect::<Result<_>>()?,
+            kind: if create.unique { IndexKind::Unique } else { IndexKind::Plain },
+            nulls_not_distinct: create.nulls_not_distinct,
+            timing: Timing::NotDeferrable,
+        })
+    })?;
+    check_columns(&table, &index)?;
     session.lock_schema(&table.schema, LockMode::AccessShare)?;
-    let name = match &create.name {
+    index.name = match &create.name {
         Some(name) if session.claim_name(&table.schema, &name.name, create.if_not_exists)? => name.name.clone(),
         Some(_) => return Ok(Tag::new(COMMAND)),
-        None => session.invent_name(&table, &column_names(&table, &columns), "idx")?,
+        None => {
+            let included = create.include.iter().map(|column| &*column.name);
+            let names = distinct_names(create.keys.iter().map(key_name).chain(included));
+            session.invent_name(&table, &names, "idx", Named::Relation)?
+        }
     };
-    add(session, &mut relation, name, columns, if create.unique { IndexKind::Unique } else { IndexKind::Plain })?;
+    add(session, &mut table, index)?;
+    session.put_table(table)?;
     Ok(Tag::new(COMMAND))
 }
 
 /// The index as storage knows it.
-pub fn definition(index: &Index) -> IndexDefinition {
-    let key = weir_storage::IndexKey::Columns(index.columns.clone());
-    IndexDefinition { id: IndexId(index.id.0), unique: index.is_unique(), deferrable: false, key }
-}
-
-pub(super) fn add_keys(session: &mut Session, relation: &mut Relation, keys: &[KeyConstraint]) -> Result<()> {
-    resolve_keys(&relation.table, keys)?.into_iter().try_for_each(|key| add_key(session, relation, key))
-}
-
-/// The primary key comes first. Constraints on the same columns become one, as in PostgreSQL.
-fn resolve_keys<'a>(table: &Table, constraints: &'a [KeyConstraint]) -> Result<Vec<Key<'a>>> {
-    let (primary, unique): (Vec<_>, Vec<_>) = constraints.iter().partition(|constraint| constraint.primary);
-    if let Some(second) = primary.get(1) {
-        return Err(second_primary_key(table).at(second.position));
-    }
-    let mut keys: Vec<Key<'_>> = Vec::new();
-    for constraint in primary.into_iter().chain(unique) {
-        hints::check_for_index(&constraint.options, constraint.tablespace.as_ref())?;
-        let (name, columns) = (constraint.name.as_ref(), constraint_columns(table, constraint)?);
-        let kind = if constraint.primary { IndexKind::PrimaryKey } else { IndexKind::UniqueConstraint };
-        match keys.iter_mut().find(|earlier| earlier.columns == columns) {
-            Some(earlier) => earlier.name = earlier.name.or(name),
-            None => keys.push(Key { name, kind, columns }),
-        }
-    }
-    Ok(keys)
-}
-
-fn add_key(session: &mut Session, relation: &mut Relation, key: Key<'_>) -> Result<()> {
-    let table = relation.table.clone();
-    let is_primary = key.kind == IndexKind::PrimaryKey;
-    if is_primary && table.indexes.iter().any(|index| index.kind == IndexKind::PrimaryKey) {
-        return Err(second_primary_key(&table));
-    }
-    let name = match key.name {
-        Some(name) => session.claim_name(&table.schema, &name.name, false).map(|_| name.name.clone())?,
-        None if is_primary => session.invent_name(&table, "", "pkey")?,
-        None => session.invent_name(&table, &column_names(&table, &key.columns), "key")?,
+pub fn definition(table: &Table, index: &Index, environment: &Environment<'_>) -> Result<IndexDefinition> {
+    let key = match index.columns().filter(|_| index.predicate.is_none()) {
+        Some(columns) => IndexKey::Columns(columns),
+        None => IndexKey::Computed(key_function(&weir_plan::plan_index(table, index, environment)?)?),
     };
-    if is_primary {
-        columns::forbid_nulls(session, Arc::make_mut(&mut relation.table), &key.columns)?;
-    }
-    add(session, relation, name, key.columns, key.kind)
+    let order = |Direction { descending, nulls_first }| KeyOrder { descending, nulls_first };
+    let orders = index.keys.iter().map(|key| order(key.direction)).collect();
+    Ok(IndexDefinition {
+        id: IndexId(index.id.0),
+        unique: index.is_unique(),
+        deferrable: index.timing.is_deferrable(),
+        key,
+        style: KeyStyle { orders, nulls_not_distinct: index.nulls_not_distinct },
+    })
 }
 
 /// Builds an index under a name that has been claimed.
-pub(super) fn add(
-    session: &mut Session,
-    relation: &mut Relation,
-    name: String,
-    columns: Vec<usize>,
-    kind: IndexKind,
-) -> Result<()> {
-    let index = Index { id: session.new_id(), name, columns, kind };
-    match session.storage().create_index(TableId(relation.table.id.0), definition(&index)) {
-        Ok(()) => {}
-        Err(WriteError::Failed(error)) => return Err(error),
-        Err(WriteError::Duplicate(duplicate)) => {
-            let key = weir_exec::describe_key(&relation.table, &index, &duplicate.key, &session.context.locale);
+pub(super) fn add(session: &mut Session, table: &mut Table, index: Index) -> Result<()> {
+    build(session, table, &index)?;
+    table.indexes.push(index);
+    Ok(())
+}
+
+pub(super) fn build(session: &mut Session, table: &Table, index: &Index) -> Result<()> {
+    let definition = session.bind(&[], |environment| definition(table, index, environment))?;
+    session.storage().create_index(TableId(table.id.0), definition).map_err(|failure| match failure {
+        WriteError::Failed(error) => error,
+        WriteError::Duplicate(duplicate) => {
+            let key = weir_exec::describe_key(table, index, &duplicate.key, &session.context.locale);
             let mut error = error!(UNIQUE_VIOLATION, "could not create unique index \"{}\"", index.name);
-            (error.table, error.constraint) = (Some(relation.table.name.clone()), Some(index.name));
-            return Err(error.with_detail(format!("Key {key} is duplicated.")));
+            (error.table, error.constraint) = (Some(table.name.clone()), Some(index.name.clone()));
+            error.with_detail(format!("Key {key} is duplicated."))
         }
+    })
+}
+
+pub(super) fn remove(session: &mut Session, table: &mut Table, id: ObjectId) -> Result<()> {
+    table.indexes.retain(|index| index.id != id);
+    session.storage().drop_index(TableId(table.id.0), IndexId(id.0))
+}
+
+pub(super) fn check_columns(table: &Table, index: &Index) -> Result<()> {
+    if index.keys.len() + index.include.len() > MAX_COLUMNS {
+        return Err(error!(TOO_MANY_COLUMNS, "cannot use more than {MAX_COLUMNS} columns in an index"));
     }
-    Arc::make_mut(&mut relation.table).indexes.push(index);
-    session.put(relation.clone())
+    match (table.width()..table.columns.len()).find(|position| index.reads(*position)) {
+        Some(hidden) => {
+            Err(Error::unsupported(format_args!("an index on hidden column \"{}\"", table.columns[hidden].name)))
+        }
+        None => Ok(()),
+    }
 }
 
-pub(super) fn remove(session: &mut Session, relation: &mut Relation, id: ObjectId) -> Result<()> {
-    session.storage().drop_index(TableId(relation.table.id.0), IndexId(id.0))?;
-    Arc::make_mut(&mut relation.table).indexes.retain(|index| index.id != id);
-    session.put(relation.clone())
+/// Joins the names of an index's columns, numbering those that repeat.
+pub(super) fn distinct_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let mut chosen: Vec<String> = Vec::new();
+    for name in names {
+        let mut candidates = std::iter::once(name.to_owned()).chain((1..).map(|number| format!("{name}{number}")));
+        chosen.extend(candidates.find(|candidate| !chosen.contains(candidate)));
+    }
+    chosen.join("_")
 }
 
-pub(super) fn is_constraint(index: &Index) -> bool {
-    matches!(index.kind, IndexKind::PrimaryKey | IndexKind::UniqueConstraint)
+fn key_name(key: &ast::IndexKey) -> &str {
+    weir_plan::output_name(&key.expr.node).filter(|name| *name != weir_plan::ANONYMOUS).unwrap_or("expr")
+}
+
+fn key_function(bound: &BoundIndex) -> Result<Arc<KeyFunction>> {
+    let compile = |exprs: &[weir_plan::Expr]| exprs.iter().map(Scalar::compile).collect::<Result<Vec<_>>>();
+    let (keys, predicate, context) = (compile(&bound.keys)?, compile(&bound.predicate)?, FixedContext::default());
+    let slots = keys.iter().chain(&predicate).map(Scalar::slots).fold(bound.slots, usize::max);
+    // Storage calls it on threads of its own, whose stacks are small.
+    let stack = bound.keys.iter().chain(&bound.predicate).map(stack::needed_by).max().unwrap_or_default();
+    Ok(Arc::new(move |row: &[Value]| {
+        let mut frame: Vec<_> = row.iter().cloned().chain(std::iter::repeat(Value::Null)).take(slots).collect();
+        stack::with(stack, || {
+            for term in &predicate {
+                if !term.holds(&mut frame, &[], &context)? {
+                    return Ok(None);
+                }
+            }
+            keys.iter().map(|key| key.eval(&mut frame, &[], &context)).collect::<Result<_>>().map(Some)
+        })
+    }))
 }
 
 fn check_method(Ident { name, position }: &Ident) -> Result<()> {
@@ -133,47 +165,4 @@ fn check_method(Ident { name, position }: &Ident) -> Result<()> {
         }
         _ => Err(error!(UNDEFINED_OBJECT, "access method \"{name}\" does not exist").at(*position)),
     }
-}
-
-fn key_column(table: &Table, key: &IndexKey) -> Result<usize> {
-    let expr = &key.expr.node;
-    let name = match &expr.kind {
-        ExprKind::Column(parts) if parts.len() == 1 => &parts[0],
-        _ => return Err(Error::unsupported("an index on an expression").at(expr.position)),
-    };
-    table
-        .column_position(name)
-        .ok_or_else(|| error!(UNDEFINED_COLUMN, "column \"{name}\" does not exist").at(expr.position))
-}
-
-fn constraint_columns(table: &Table, constraint: &KeyConstraint) -> Result<Vec<usize>> {
-    let mut columns = Vec::new();
-    for Ident { name, position } in &constraint.columns {
-        let missing = || error!(UNDEFINED_COLUMN, "column \"{name}\" named in key does not exist").at(*position);
-        let column = table.column_position(name).ok_or_else(missing)?;
-        if columns.contains(&column) {
-            let kind = if constraint.primary { "primary key" } else { "unique" };
-            return Err(error!(DUPLICATE_COLUMN, "column \"{name}\" appears twice in {kind} constraint").at(*position));
-        }
-        columns.push(column);
-    }
-    check_key(table, &columns).map(|()| columns)
-}
-
-fn check_key(table: &Table, columns: &[usize]) -> Result<()> {
-    if columns.len() > MAX_KEY_COLUMNS {
-        return Err(error!(TOO_MANY_COLUMNS, "cannot use more than {MAX_KEY_COLUMNS} columns in an index"));
-    }
-    match columns.iter().map(|position| &table.columns[*position]).find(|column| column.hidden) {
-        Some(hidden) => Err(Error::unsupported(format_args!("an index on hidden column \"{}\"", hidden.name))),
-        None => Ok(()),
-    }
-}
-
-fn column_names(table: &Table, columns: &[usize]) -> String {
-    columns.iter().map(|position| table.columns[*position].name.as_str()).collect::<Vec<_>>().join("_")
-}
-
-fn second_primary_key(table: &Table) -> Error {
-    error!(INVALID_TABLE_DEFINITION, "multiple primary keys for {} \"{}\" are not allowed", table.noun(), table.name)
 }

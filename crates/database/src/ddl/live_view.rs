@@ -12,10 +12,10 @@ use weir_plan::{Index, ObjectId, Parameters, Table, TableColumn, TableKind, View
 use weir_stream::Upkeep;
 use weir_types::{Error, Result, error};
 
-use super::drop::{self, Doomed};
+use super::dependency::{Item, Removal};
 use super::{columns, index};
 use crate::Tag;
-use crate::catalog::{Relation, is_system_schema};
+use crate::catalog::{Relation, inputs, is_system_schema};
 use crate::options::OptionList;
 use crate::session::{Session, Style};
 
@@ -31,9 +31,9 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
     OptionList::parameters(&create.options, &["retain"])?.refuse(&["retain"], "a live view")?;
     let (definition, columns) = define(session, create)?;
     let kind = TableKind::LiveView(definition);
-    let view = Table { id: session.new_id(), schema, name, kind, columns, indexes: Vec::new() };
+    let view = Table::new(session.new_id(), schema, name, kind, columns);
     match existing {
-        Some(old) => replace(session, old, view),
+        Some(old) => replace(session, old.table, view),
         None => store(session, view, &[]),
     }
     // The upkeep is planned from the query's own text, so its positions are not those of the statement.
@@ -52,51 +52,55 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
         })
     })?;
     plan.check_not_monitoring("a live view")?;
-    if let Some(table) = plan.tables().find(|table| is_system_schema(&table.schema)) {
+    if let Some(table) = plan.tables().find(|table| is_system_schema(&table.schema) || table.kind == TableKind::System)
+    {
         return Err(Error::unsupported(format_args!("a live view over {}.{}", table.schema, table.name)));
     }
     let definition = ViewDefinition {
         sql: create.query.text.clone(),
         search_path: session.context.search_path(true),
         time_zone: session.context.locale.zone.name().to_owned(),
-        inputs: plan.tables().map(|table| table.id).collect(),
+        inputs: session.bind(&[], |environment| weir_plan::view_inputs(&create.query.node, environment))?,
     };
     Ok((definition, columns::of_query(plan.columns.as_deref().unwrap_or_default(), &create.columns)?))
 }
 
 /// Makes a view, with indexes like these.
-fn store(session: &mut Session, view: Table, indexes: &[Index]) -> Result<()> {
-    let mut relation = Relation::new(view, Vec::new());
+fn store(session: &mut Session, mut view: Table, indexes: &[Index]) -> Result<()> {
+    let relation = Relation::new(view.clone(), Vec::new());
     let upkeep = session.bind(&[], |environment| Upkeep::plan(relation.table.clone(), environment))?;
     upkeep.create(session.storage())?;
-    session.put(relation.clone())?;
-    session.start_at_commit(relation.table.id, upkeep);
-    indexes
-        .iter()
-        .try_for_each(|like| index::add(session, &mut relation, like.name.clone(), like.columns.clone(), like.kind))
+    session.start_at_commit(view.id, upkeep);
+    for like in indexes {
+        let index = Index { id: session.new_id(), ..like.clone() };
+        index::add(session, &mut view, index)?;
+    }
+    session.put(Relation::new(view, Vec::new()))
 }
 
-fn replace(session: &mut Session, old: Relation, view: Table) -> Result<()> {
-    let replaced = old.table.clone();
+fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) -> Result<()> {
     if !matches!(replaced.kind, TableKind::LiveView(_)) {
         return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a live view", replaced.name));
     }
     if (&replaced.kind, &replaced.columns) == (&view.kind, &view.columns) && !has_failed(session, replaced.id) {
         return Ok(());
     }
-    let mut doomed = Doomed::from([(replaced.id, (old, None))]);
-    drop::add_dependants(session, &mut doomed)?;
+    let mut removal = Removal::default();
+    removal.add(session, replaced.id, Item::Whole)?;
+    let doomed = removal.relations().map(|id| session.edit_table(id)).collect::<Result<Vec<_>>>()?;
     check_replaceable(session, &doomed, &replaced, &view)?;
-    drop::remove(session, &doomed)?;
+    removal.remove(session)?;
     let mut renumbered = HashMap::<_, _>::from([(replaced.id, view.id)]);
     store(session, view, &replaced.indexes)?;
-    for (dependant, _) in doomed.values().skip(1) {
-        let mut again = Table { id: session.new_id(), indexes: Vec::new(), ..Table::clone(&dependant.table) };
+    for dependant in &doomed[1..] {
+        let mut again = Table { id: session.new_id(), indexes: Vec::new(), ..dependant.clone() };
         if let TableKind::LiveView(definition) = &mut again.kind {
-            definition.inputs.iter_mut().for_each(|input| *input = renumbered.get(input).copied().unwrap_or(*input));
+            for input in &mut definition.inputs {
+                input.id = renumbered.get(&input.id).copied().unwrap_or(input.id);
+            }
         }
-        renumbered.insert(dependant.table.id, again.id);
-        store(session, again, &dependant.table.indexes)?;
+        renumbered.insert(dependant.id, again.id);
+        store(session, again, &dependant.indexes)?;
     }
     Ok(())
 }
@@ -105,12 +109,12 @@ fn has_failed(session: &Session, view: ObjectId) -> bool {
     session.shared.views.status(view).is_some_and(|status| status.state == "failed")
 }
 
-fn check_replaceable(session: &Session, doomed: &Doomed, old: &Arc<Table>, new: &Table) -> Result<()> {
+fn check_replaceable(session: &Session, doomed: &[Table], old: &Table, new: &Table) -> Result<()> {
     let catalog = &session.context.catalog;
-    if crate::catalog::inputs(new).iter().any(|input| doomed.contains_key(input)) {
+    if inputs(new).any(|input| doomed.iter().any(|view| view.id == input)) {
         return Err(error!(INVALID_OBJECT_DEFINITION, "live view \"{}\" would depend on itself", old.name));
     }
-    let beneath = catalog.with_inputs(doomed.keys().copied());
+    let beneath = catalog.with_inputs(doomed.iter().map(|view| view.id));
     if let Some(stream) = beneath.iter().filter_map(|id| catalog.relation(*id)).find(|found| found.table.is_stream()) {
         return Err(error!(
             OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -121,10 +125,6 @@ fn check_replaceable(session: &Session, doomed: &Doomed, old: &Arc<Table>, new: 
     }
     if new.columns.len() < old.columns.len() {
         return Err(error!(INVALID_TABLE_DEFINITION, "cannot drop columns from view"));
-    }
-    // A dependant's query is bound again, and a new column could change what its names or its `*` mean.
-    if new.columns.len() > old.columns.len() && doomed.len() > 1 {
-        return Err(Error::unsupported("adding columns to a live view that other views read"));
     }
     for (old, new) in old.columns.iter().zip(&new.columns) {
         let (what, from, to) = match () {

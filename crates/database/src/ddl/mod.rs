@@ -1,18 +1,52 @@
 //! The statements that change the catalog, one file for each kind of object or verb.
 //!
 //! Each locks what it touches (`names`), changes storage, and records the new definitions in its transaction. None has
-//! an effect that a rollback must undo by hand.
+//! an effect that a rollback must undo by hand. Rows that are tested or converted are read at the newest commit, at
+//! every isolation level.
 
-pub mod alter;
+mod alter;
 mod columns;
-pub mod drop;
+mod constraint;
+mod dependency;
+mod drop;
+mod foreign_key;
 mod hints;
+mod identity;
 pub mod index;
-pub mod live_view;
+mod key;
+mod live_view;
 mod names;
-pub mod schema;
-pub mod stream;
-pub mod table;
+mod rename;
+mod schema;
+mod sequence;
+mod stream;
+mod table;
 pub mod table_as;
+mod truncate;
 
 pub use columns::column_positions;
+pub use names::no_schema;
+pub use names::no_schema;
+use weir_parser::ast::Statement;
+use weir_types::{Error, Result};
+
+use crate::Tag;
+use crate::session::{Arguments, Session};
+
+pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_>) -> Result<Tag> {
+    match statement {
+        Statement::CreateSchema(create) => schema::create(session, create),
+        Statement::CreateTable(create) => table::create(session, create),
+        Statement::CreateTableAs(create) => table_as::create(session, create, arguments),
+        Statement::CreateIndex(create) => index::create(session, create),
+        Statement::CreateSequence(create) => sequence::create(session, create),
+        Statement::CreateStream(create) => stream::create(session, create),
+        Statement::CreateLiveView(create) => live_view::create(session, create),
+        Statement::AlterTable(alter) => alter::run(session, alter),
+        Statement::AlterSequence(alter) => sequence::alter(session, alter),
+        Statement::Rename(rename) => rename::run(session, rename),
+        Statement::Truncate(truncate) => truncate::run(session, truncate),
+        Statement::Drop(drop) => drop::run(session, drop),
+        _ => Err(Error::internal("the statement is not a command")),
+    }
+}

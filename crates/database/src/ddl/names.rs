@@ -3,28 +3,40 @@
 //! | to | a transaction holds, until it ends |
 //! |---|---|
 //! | change a relation | a lock on it that conflicts with itself |
-//! | create a relation or an index | its schema's name, shared, and its own name |
+//! | make something depend on a relation | any lock on it, which keeps it from being dropped |
+//! | create or rename a relation or an index | its schema's name, shared, and its own name |
 //! | create or drop a schema | the schema's name |
 //!
 //! Any lock may mean a wait, so each is followed by a fresh look at the catalog.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
 
 use weir_functions::Context;
 use weir_parser::ast::ObjectName;
+use weir_parser::quote_identifier;
 use weir_plan::{ObjectId, Table, TableKind};
 use weir_storage::{LockMode, TableId};
 use weir_types::{Error, Result, SqlState, error};
 
 use crate::NAME;
-use crate::catalog::{Relation, is_system_schema};
+use crate::catalog::{Relation, constraints, is_system_schema};
 use crate::session::Session;
 
 const NAME_BYTES: usize = 63;
 
+/// What an invented name is for, which decides the names that it must differ from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Named {
+    Relation,
+    Constraint,
+    /// A primary key or unique constraint, which is an index too.
+    Key,
+}
+
 impl Session {
     /// The relation that has this name, or an index of this name.
-    pub(super) fn find_holder(&self, name: &ObjectName) -> Result<Option<&Relation>> {
+    pub fn find_holder(&self, name: &ObjectName) -> Result<Option<&Relation>> {
         check_database(name)?;
         let catalog = &self.context.catalog;
         Ok(match &name.schema {
@@ -46,8 +58,11 @@ impl Session {
 
     /// `None` if it was dropped before the lock was granted.
     pub fn lock_by_id(&mut self, id: ObjectId, mode: LockMode) -> Result<Option<Relation>> {
-        let is_stored = self.context.catalog.relation(id).is_some_and(|found| found.table.kind != TableKind::System);
-        let locked = if is_stored { self.storage().table(TableId(id.0), mode).map(drop) } else { Ok(()) };
+        let locked = match self.context.catalog.relation(id) {
+            Some(Relation { sequence: Some(_), .. }) => self.storage().lock_key(key_of(id), mode),
+            Some(found) if found.table.kind != TableKind::System => self.storage().table(TableId(id.0), mode).map(drop),
+            _ => Ok(()),
+        };
         self.refresh_catalog();
         self.context.catalog.relation(id).map(|relation| locked.map(|()| relation.clone())).transpose()
     }
@@ -61,6 +76,27 @@ impl Session {
                 Err(self.missing_schema(name).unwrap_or(error).at(name.position))
             }
         }
+    }
+
+    /// For `ALTER ... IF EXISTS`: whether there is nothing of this name, which the client is then told.
+    pub(super) fn skip_missing(&mut self, name: &ObjectName, if_exists: bool, mode: LockMode) -> Result<bool> {
+        let skip = if_exists && self.lock_holder(name, mode)?.is_none();
+        if skip {
+            self.notice(
+                SqlState::SUCCESSFUL_COMPLETION,
+                format!("relation \"{}\" does not exist, skipping", name.name),
+            );
+        }
+        Ok(skip)
+    }
+
+    /// Raises an error or, under `IF EXISTS`, makes a notice of it.
+    pub(super) fn skip_or_fail(&mut self, if_exists: bool, missing: Error) -> Result<()> {
+        if !if_exists {
+            return Err(missing);
+        }
+        self.notice(SqlState::SUCCESSFUL_COMPLETION, format!("{}, skipping", missing.message));
+        Ok(())
     }
 
     pub(super) fn missing_schema(&self, name: &ObjectName) -> Option<Error> {
@@ -93,7 +129,7 @@ impl Session {
             return Ok(true);
         }
         if !if_not_exists {
-            return Err(error!(DUPLICATE_TABLE, "relation \"{name}\" already exists"));
+            return Err(name_in_use(name));
         }
         self.notice(SqlState::DUPLICATE_TABLE, format!("relation \"{name}\" already exists, skipping"));
         Ok(false)
@@ -110,16 +146,56 @@ impl Session {
         Ok(None)
     }
 
+    /// As [`Session::claim_name`], for an index of a table whose latest definition the catalog may not have yet.
+    pub(super) fn claim_index_name(&mut self, table: &Table, name: &str) -> Result<()> {
+        if table.indexes.iter().any(|index| index.name == name) {
+            return Err(name_in_use(name));
+        }
+        self.claim_name(&table.schema, name, false).map(drop)
+    }
+
     /// Takes the first free name of the form `table_columns_label`, with a number after the label if need be.
-    pub(super) fn invent_name(&mut self, table: &Table, columns: &str, label: &str) -> Result<String> {
+    pub(super) fn invent_name(&mut self, table: &Table, columns: &str, label: &str, named: Named) -> Result<String> {
         let mut name = joined(&table.name, columns, label);
         for number in 1.. {
-            if self.try_name(&table.schema, &name)? {
+            let has_constraint = || {
+                constraints(table).any(|(taken, ..)| taken == name)
+                    || !self.context.catalog.constraints_named(&table.schema, &name).is_empty()
+            };
+            let has_index = table.indexes.iter().any(|index| index.name == name);
+            if (named == Named::Relation || !has_constraint())
+                && (named == Named::Constraint || (!has_index && self.try_name(&table.schema, &name)?))
+            {
                 break;
             }
             name = joined(&table.name, columns, &format!("{label}{number}"));
         }
         Ok(name)
+    }
+
+    /// A copy of a locked table's definition, to change and give to [`Session::put_table`].
+    pub(super) fn edit_table(&self, id: ObjectId) -> Result<Table> {
+        self.locked(id).map(|relation| Table::clone(&relation.table))
+    }
+
+    /// Plans that were made for the earlier definition are made again, even if this one is equal to it.
+    pub(super) fn put_table(&mut self, table: Table) -> Result<()> {
+        let old = self.locked(table.id)?.clone();
+        self.put(Relation { table: Arc::new(table), ..old })
+    }
+
+    /// A relation that this transaction holds a lock on.
+    pub(super) fn locked(&self, id: ObjectId) -> Result<&Relation> {
+        self.context.catalog.relation(id).ok_or_else(|| Error::internal(format!("locked relation {} is gone", id.0)))
+    }
+
+    /// A name as SQL writes it, without the schema if that is on the search path.
+    pub fn sql_name(&self, schema: &str, name: &str) -> String {
+        let name = quote_identifier(name);
+        if self.context.search_path(true).iter().any(|searched| searched == schema) {
+            return name.into_owned();
+        }
+        format!("{}.{name}", quote_identifier(schema))
     }
 
     pub(super) fn new_id(&self) -> ObjectId {
@@ -135,8 +211,7 @@ impl Session {
     }
 
     fn lock_name(&mut self, schema: &str, name: Option<&str>, mode: LockMode) -> Result<()> {
-        let key = BuildHasherDefault::<DefaultHasher>::default().hash_one((schema, name));
-        self.storage().lock_key(key, mode)?;
+        self.storage().lock_key(key_of((schema, name)), mode)?;
         self.refresh_catalog();
         Ok(())
     }
@@ -152,6 +227,14 @@ pub fn check_not_system(table: &Table) -> Result<()> {
 
 pub fn no_schema(name: &str) -> Error {
     error!(INVALID_SCHEMA_NAME, "schema \"{name}\" does not exist")
+}
+
+fn name_in_use(name: &str) -> Error {
+    error!(DUPLICATE_TABLE, "relation \"{name}\" already exists")
+}
+
+fn key_of(locked: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(locked)
 }
 
 fn check_database(name: &ObjectName) -> Result<()> {

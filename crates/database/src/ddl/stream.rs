@@ -1,16 +1,17 @@
 //! `CREATE STREAM`. Replacing a stream keeps its rows and offsets, so it may change anything but its columns.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use weir_parser::ast::CreateStream;
-use weir_plan::{IndexKind, Table, TableColumn, TableKind};
+use weir_plan::{Table, TableColumn, TableKind};
 use weir_storage::{HIDDEN_COLUMNS, TableDefinition, TableId};
 use weir_types::{MICROS_PER_DAY, Result, Type, Value, error};
 
-use super::{columns, drop, index};
+use super::constraint::{self, Rows};
+use super::dependency::{Item, Removal};
+use super::{columns, identity, index};
 use crate::Tag;
-use crate::catalog::Relation;
+use crate::catalog::{Relation, is_constraint};
 use crate::options::OptionList;
 use crate::session::Session;
 
@@ -30,28 +31,31 @@ pub fn create(session: &mut Session, create: &CreateStream) -> Result<Tag> {
     let (text, retain) = retention(session, create)?;
     let options = vec![("retain".to_owned(), text)];
     if let Some(existing) = existing {
-        replace(session, create, Relation { options, ..existing }, columns, retain)?;
+        replace(session, create, &existing.table, columns, retain)?;
+        session.put(Relation { options, ..session.locked(existing.table.id)?.clone() })?;
         return Ok(Tag::new(COMMAND));
     }
     let (id, unlogged) = (session.new_id(), create.unlogged);
     let kind = weir_storage::TableKind::Stream { retain: Some(retain) };
     let definition = TableDefinition { kind, logged: !unlogged, columns: columns::types(&columns) };
     session.storage().create_table(TableId(id.0), definition)?;
-    let table = Table { id, schema, name, kind: TableKind::Stream { unlogged }, columns, indexes: Vec::new() };
-    let mut relation = Relation::new(table, options);
-    session.put(relation.clone())?;
-    index::add_keys(session, &mut relation, &create.keys)?;
+    let mut table = Table::new(id, schema, name, TableKind::Stream { unlogged }, columns);
+    session.put(Relation::new(table.clone(), options))?;
+    for (position, definition) in create.columns.iter().enumerate() {
+        identity::generate(session, &mut table, position, definition)?;
+    }
+    constraint::add_all(session, &mut table, &create.constraints, &mut Rows::None)?;
+    session.put_table(table)?;
     Ok(Tag::new(COMMAND))
 }
 
 fn replace(
     session: &mut Session,
     create: &CreateStream,
-    mut relation: Relation,
+    old: &Table,
     columns: Vec<TableColumn>,
     retain: Duration,
 ) -> Result<()> {
-    let old = relation.table.clone();
     if !old.is_stream() {
         return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", old.name).at(create.name.position));
     }
@@ -62,18 +66,27 @@ fn replace(
             .with_detail("The names and types of its columns, and whether it is logged, cannot change.")
             .with_hint("Drop the stream first."));
     }
-    let table = Arc::make_mut(&mut relation.table);
+    let mut table = old.clone();
     let required: Vec<_> = (0..columns.len()).filter(|position| columns[*position].not_null).collect();
-    columns::forbid_nulls(session, table, &required)?;
-    table.columns = columns;
-    for constraint in old.indexes.iter().filter(|found| index::is_constraint(found)) {
-        index::remove(session, &mut relation, constraint.id)?;
+    columns::forbid_nulls(session, &mut table, &required)?;
+    (table.columns, table.checks) = (columns, Vec::new());
+    for key in old.indexes.iter().filter(|found| is_constraint(found)) {
+        index::remove(session, &mut table, key.id)?;
     }
-    index::add_keys(session, &mut relation, &create.keys)?;
+    session.put_table(table.clone())?;
+    let mut removal = Removal::default();
+    for (position, definition) in create.columns.iter().enumerate() {
+        if let Some(unused) = identity::regenerate(session, &mut table, position, definition)? {
+            removal.add(session, unused, Item::Whole)?;
+        }
+    }
+    let mut rows = Rows::Untested(Vec::new());
+    constraint::add_all(session, &mut table, &create.constraints, &mut rows)?;
     session.storage().set_retention(TableId(old.id.0), Some(retain))?;
-    session.put(relation)?;
-    let key = old.indexes.iter().find(|index| index.kind == IndexKind::PrimaryKey);
-    key.map_or(Ok(()), |key| drop::views_that_needed_key(session, &old, &key.name, false))
+    session.put_table(table)?;
+    rows.test(session)?;
+    removal.add_views_without_key(session, old)?;
+    removal.carry_out(session, false)
 }
 
 fn with_hidden(mut columns: Vec<TableColumn>) -> Result<Vec<TableColumn>> {

@@ -1,12 +1,12 @@
-//! `CREATE TABLE` and `TRUNCATE`.
+//! `CREATE TABLE`.
 
-use weir_parser::ast::{CreateTable, Truncate};
+use weir_parser::ast::CreateTable;
 use weir_plan::{Table, TableColumn, TableKind};
-use weir_storage::{LockMode, TableDefinition, TableId};
-use weir_types::{Result, error};
+use weir_storage::{TableDefinition, TableId};
+use weir_types::Result;
 
-use super::names::check_not_system;
-use super::{columns, hints, index};
+use super::constraint::{self, Rows};
+use super::{columns, hints, identity};
 use crate::Tag;
 use crate::catalog::Relation;
 use crate::session::Session;
@@ -18,24 +18,15 @@ pub fn create(session: &mut Session, create: &CreateTable) -> Result<Tag> {
     if session.claim_name(&schema, &create.name.name, create.if_not_exists)? {
         let columns = columns::declared(session, &create.columns)?;
         let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
-        let mut relation = store(session, schema, &create.name.name, create.unlogged, columns, options)?;
-        index::add_keys(session, &mut relation, &create.keys)?;
-    }
-    Ok(Tag::new(COMMAND))
-}
-
-/// No table refers to another yet, so `CASCADE` finds nothing more to empty.
-pub fn truncate(session: &mut Session, truncate: &Truncate) -> Result<Tag> {
-    const COMMAND: &str = "TRUNCATE TABLE";
-    session.check_writable(COMMAND)?;
-    for name in &truncate.tables {
-        let table = session.require_relation(name, LockMode::AccessExclusive)?.table;
-        check_not_system(&table)?;
-        if let TableKind::LiveView(_) = table.kind {
-            return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a table", table.name).at(name.position));
+        let created = store(session, schema, &create.name.name, create.unlogged, columns, options)?;
+        let mut table = Table::clone(&created.table);
+        for (position, definition) in create.columns.iter().enumerate() {
+            identity::generate(session, &mut table, position, definition)?;
         }
-        session.storage().truncate(TableId(table.id.0))?;
-        session.note_write();
+        constraint::add_all(session, &mut table, &create.constraints, &mut Rows::None)?;
+        if table != *created.table {
+            session.put_table(table)?;
+        }
     }
     Ok(Tag::new(COMMAND))
 }
@@ -53,8 +44,7 @@ pub(super) fn store(
     let definition = TableDefinition { logged: !unlogged, ..TableDefinition::table(columns::types(&columns)) };
     session.storage().create_table(TableId(id.0), definition)?;
     let kind = TableKind::Table { unlogged };
-    let relation =
-        Relation::new(Table { id, schema, name: name.to_owned(), kind, columns, indexes: Vec::new() }, options);
+    let relation = Relation::new(Table::new(id, schema, name.to_owned(), kind, columns), options);
     session.put(relation.clone())?;
     Ok(relation)
 }

@@ -1,11 +1,11 @@
 //! Schema `information_schema`, the standard's view of the catalog. A stream shows as a table, a live view as a view.
 
-use weir_plan::TableKind;
+use weir_plan::{Identity, TableKind};
 use weir_storage::Row;
 use weir_types::Type::{Int4, Name, Text};
 use weir_types::{Result, Type};
 
-use super::{View, row};
+use super::{View, expression_text, row};
 use crate::NAME;
 use crate::catalog::Relation;
 use crate::session::Session;
@@ -26,9 +26,16 @@ pub const VIEWS: &[View] = &[
             ("table_catalog", Name), ("table_schema", Name), ("table_name", Name), ("column_name", Name),
             ("ordinal_position", Int4), ("column_default", Text), ("is_nullable", Text), ("data_type", Text),
             ("character_maximum_length", Int4), ("numeric_precision", Int4), ("numeric_scale", Int4),
+            ("is_identity", Text), ("identity_generation", Text), ("identity_start", Text),
+            ("identity_increment", Text), ("identity_maximum", Text), ("identity_minimum", Text),
+            ("identity_cycle", Text),
         ],
     },
 ];
+
+pub fn yes_or_no(truth: bool) -> &'static str {
+    if truth { "YES" } else { "NO" }
+}
 
 fn schemata(session: &mut Session) -> Result<Vec<Row>> {
     Ok(session.context.catalog.schemas().into_iter().map(|schema| row![NAME, &*schema.name, NAME]).collect())
@@ -39,22 +46,38 @@ fn tables(session: &mut Session) -> Result<Vec<Row>> {
         let is_view = matches!(table.kind, TableKind::LiveView(_) | TableKind::System);
         row![NAME, &*table.schema, &*table.name, if is_view { "VIEW" } else { "BASE TABLE" }]
     };
-    Ok(session.context.catalog.relations().into_iter().map(row).collect())
+    Ok(tables_and_views(session).map(row).collect())
 }
 
 fn columns(session: &mut Session) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    for Relation { table, .. } in session.context.catalog.relations() {
-        rows.extend(table.columns[..table.width()].iter().zip(1..).map(|(column, number): (_, i32)| {
+    for Relation { table, .. } in tables_and_views(session) {
+        for (position, column) in table.visible_columns() {
             let ty = if column.ty.element().is_some() { "ARRAY".to_owned() } else { column.ty.base().to_string() };
             let length = if let Type::Varchar(length) | Type::Char(length) = column.ty { length } else { None };
             let (precision, scale) = digits(column.ty);
-            let (default, nullable) = (column.default.as_deref(), if column.not_null { "NO" } else { "YES" });
+            let default = column.default.as_ref().map(|default| expression_text(session, default)).transpose()?;
             let (schema, table, name) = (&*table.schema, &*table.name, &*column.name);
-            row![NAME, schema, table, name, number, default, nullable, ty, length, precision, scale]
-        }));
+            let (number, nullable) = (position as i64 + 1, yes_or_no(!column.not_null));
+            let plain = row![NAME, schema, table, name, number, default, nullable, ty, length, precision, scale];
+            rows.push([plain, identity(session, column.identity)].concat().into());
+        }
     }
     Ok(rows)
+}
+
+/// The last part of a column's row.
+fn identity(session: &Session, identity: Option<Identity>) -> Row {
+    let sequence = identity.and_then(|identity| session.context.catalog.sequence(identity.sequence));
+    let numbers = sequence.map(|found| [found.start, found.steps.increment, found.steps.max, found.steps.min]);
+    let [start, increment, max, min] = std::array::from_fn(|place| numbers.map(|numbers| numbers[place].to_string()));
+    let generation = identity.map(|identity| if identity.always { "ALWAYS" } else { "BY DEFAULT" });
+    let cycles = yes_or_no(sequence.is_some_and(|found| found.steps.cycles));
+    row![yes_or_no(identity.is_some()), generation, start, increment, max, min, cycles]
+}
+
+fn tables_and_views(session: &Session) -> impl Iterator<Item = &Relation> {
+    session.context.catalog.relations().into_iter().filter(|relation| relation.sequence.is_none())
 }
 
 /// In bits, but for `numeric`.

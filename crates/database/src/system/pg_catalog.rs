@@ -1,14 +1,14 @@
 //! Schema `pg_catalog`: PostgreSQL's catalog tables, with those of their columns that have a meaning in Weir.
 //!
-//! A column of PostgreSQL's one-byte type `"char"` is text here, and an `int2vector` is a `smallint[]`.
+//! A column of PostgreSQL's one-byte type `"char"` is text here, an `int2vector` is a `smallint[]`, and an expression
+//! tree is its SQL.
 
-use weir_parser::quote_identifier;
-use weir_plan::{Index, IndexKind, Table, TableKind};
+use weir_plan::{Index, TableKind};
 use weir_storage::{Row, TableId};
 use weir_types::Type::{Array, Bool, Float4, Int2, Int4, Name, Oid, Text};
 use weir_types::{Category, Result, Type, Value};
 
-use super::{View, row};
+use super::{View, expression_text, row};
 use crate::NAME;
 use crate::catalog::{PG_CATALOG, Relation, SUPERUSER};
 use crate::session::Session;
@@ -24,7 +24,7 @@ pub const VIEWS: &[View] = &[
         columns: &[
             ("oid", Oid), ("relname", Name), ("relnamespace", Oid), ("relowner", Oid), ("reltuples", Float4),
             ("relhasindex", Bool), ("relpersistence", Text), ("relkind", Text), ("relnatts", Int2),
-            ("relispartition", Bool), ("reloptions", Array(&Text)),
+            ("relchecks", Int2), ("relispartition", Bool), ("reloptions", Array(&Text)),
         ],
     },
     View {
@@ -35,7 +35,8 @@ pub const VIEWS: &[View] = &[
         id: 1249, name: "pg_attribute", rows: attributes,
         columns: &[
             ("attrelid", Oid), ("attname", Name), ("atttypid", Oid), ("attlen", Int2), ("attnum", Int2),
-            ("atttypmod", Int4), ("attnotnull", Bool), ("atthasdef", Bool), ("attisdropped", Bool),
+            ("atttypmod", Int4), ("attnotnull", Bool), ("atthasdef", Bool), ("attidentity", Text),
+            ("attgenerated", Text), ("attisdropped", Bool),
         ],
     },
     View {
@@ -47,11 +48,8 @@ pub const VIEWS: &[View] = &[
         ],
     },
     View {
-        id: 2610, name: "pg_index", rows: indexes,
-        columns: &[
-            ("indexrelid", Oid), ("indrelid", Oid), ("indnatts", Int2), ("indisunique", Bool), ("indisprimary", Bool),
-            ("indisvalid", Bool), ("indkey", Array(&Int2)),
-        ],
+        id: 2604, name: "pg_attrdef", rows: defaults,
+        columns: &[("adrelid", Oid), ("adnum", Int2), ("adbin", Text)],
     },
     View {
         id: 1262, name: "pg_database", rows: databases,
@@ -71,10 +69,6 @@ pub const VIEWS: &[View] = &[
         columns: &[("schemaname", Name), ("tablename", Name), ("tableowner", Name), ("hasindexes", Bool)],
     },
     View {
-        id: 12001, name: "pg_indexes", rows: index_definitions,
-        columns: &[("schemaname", Name), ("tablename", Name), ("indexname", Name), ("indexdef", Text)],
-    },
-    View {
         id: 12002, name: "pg_settings", rows: settings,
         columns: &[
             ("name", Text), ("setting", Text), ("unit", Text), ("short_desc", Text), ("vartype", Text),
@@ -90,31 +84,22 @@ pub const VIEWS: &[View] = &[
 fn classes(session: &mut Session) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
     let mut rows = Vec::new();
-    for Relation { table, options } in catalog.relations() {
+    for Relation { table, options, sequence } in catalog.relations() {
         let (schema, owner) = (catalog.schema(&table.schema).map(|id| id.0), SUPERUSER.0);
         let size = session.shared.store.table(TableId(table.id.0)).map_or(-1.0, |stored| stored.rows() as f32);
-        let (kind, persistence) = match table.kind {
-            TableKind::Table { unlogged } | TableKind::Stream { unlogged } => ("r", if unlogged { "u" } else { "p" }),
-            TableKind::LiveView(_) | TableKind::System => ("v", "p"),
+        let (kind, unlogged) = match (&table.kind, sequence) {
+            (_, Some(sequence)) => ("S", sequence.unlogged),
+            (TableKind::Table { unlogged } | TableKind::Stream { unlogged }, _) => ("r", *unlogged),
+            (TableKind::LiveView(_) | TableKind::System, _) => ("v", false),
         };
         let options: Vec<_> = options.iter().map(|(name, value)| Value::from(format!("{name}={value}"))).collect();
         let (options, indexed) = (Some(options).filter(|options| !options.is_empty()), !table.indexes.is_empty());
-        let width = table.width() as i64;
-        rows.push(row![
-            table.id.0,
-            &*table.name,
-            schema,
-            owner,
-            size,
-            indexed,
-            persistence,
-            kind,
-            width,
-            false,
-            options
-        ]);
-        rows.extend(table.indexes.iter().map(|Index { id, name, columns, .. }| {
-            row![id.0, &**name, schema, owner, size, false, persistence, "i", columns.len() as i64, false, Value::Null]
+        let (id, name, persistence) = (table.id.0, &*table.name, if unlogged { "u" } else { "p" });
+        let (width, checks) = (table.width() as i64, table.checks.len() as i64);
+        rows.push(row![id, name, schema, owner, size, indexed, persistence, kind, width, checks, false, options]);
+        rows.extend(table.indexes.iter().map(|Index { id, name, keys, include, .. }| {
+            let width = (keys.len() + include.len()) as i64;
+            row![id.0, &**name, schema, owner, size, false, persistence, "i", width, 0, false, Value::Null]
         }));
     }
     Ok(rows)
@@ -132,9 +117,23 @@ fn attributes(session: &mut Session) -> Result<Vec<Row>> {
         let width = table.width() as i64;
         rows.extend(table.columns.iter().zip(1..).map(|(column, number): (_, i64)| {
             let (ty, number) = (column.ty, if column.hidden { width - number } else { number });
-            let (name, has_default) = (&*column.name, column.default.is_some());
-            row![table.id.0, name, ty.oid(), ty.wire_size(), number, ty.modifier(), column.not_null, has_default, false]
+            let (name, has_default, dropped) = (&*column.name, column.default.is_some(), column.dropped);
+            let identity = column.identity.map_or("", |identity| if identity.always { "a" } else { "d" });
+            let (oid, size, modifier) = (if dropped { 0 } else { ty.oid() }, ty.wire_size(), ty.modifier());
+            row![table.id.0, name, oid, size, number, modifier, column.not_null, has_default, identity, "", dropped]
         }));
+    }
+    Ok(rows)
+}
+
+fn defaults(session: &mut Session) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for Relation { table, .. } in session.context.catalog.relations() {
+        for (position, column) in table.visible_columns() {
+            if let Some(default) = &column.default {
+                rows.push(row![table.id.0, position as i64 + 1, expression_text(session, default)?]);
+            }
+        }
     }
     Ok(rows)
 }
@@ -160,37 +159,6 @@ fn types(_: &mut Session) -> Result<Vec<Row>> {
         row![ty.oid(), name, schema, owner, size, kind, category, ty.is_preferred(), ",", 0, element, array, false, 0]
     };
     Ok(Type::all().flat_map(|ty| [ty, ty.array()]).filter(|ty| ty.oid() != 0).map(row).collect())
-}
-
-fn indexes(session: &mut Session) -> Result<Vec<Row>> {
-    Ok(each_index(session, |table, index| {
-        let key: Vec<_> = index.columns.iter().map(|position| Value::from(*position as i64 + 1)).collect();
-        row![
-            index.id.0,
-            table.id.0,
-            key.len() as i64,
-            index.is_unique(),
-            index.kind == IndexKind::PrimaryKey,
-            true,
-            key
-        ]
-    }))
-}
-
-fn index_definitions(session: &mut Session) -> Result<Vec<Row>> {
-    Ok(each_index(session, |table, index| {
-        let key: Vec<_> =
-            index.columns.iter().map(|position| quote_identifier(&table.columns[*position].name)).collect();
-        let [name, schema, relation] = [&index.name, &table.schema, &table.name].map(|name| quote_identifier(name));
-        let unique = if index.is_unique() { "UNIQUE " } else { "" };
-        let definition = format!("CREATE {unique}INDEX {name} ON {schema}.{relation} USING btree ({})", key.join(", "));
-        row![&*table.schema, &*table.name, &*index.name, definition]
-    }))
-}
-
-fn each_index(session: &Session, row: impl Fn(&Table, &Index) -> Row) -> Vec<Row> {
-    let tables = session.context.catalog.relations().into_iter().map(|relation| &relation.table);
-    tables.flat_map(|table| table.indexes.iter().map(|index| row(table, index))).collect()
 }
 
 fn databases(_: &mut Session) -> Result<Vec<Row>> {

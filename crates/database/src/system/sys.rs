@@ -16,7 +16,8 @@ pub const VIEWS: &[View] = &[
         id: 110, name: "tables", rows: tables,
         columns: &[
             ("schema", Text), ("name", Text), ("rows", Int8), ("delta_rows", Int8), ("memory_bytes", Int8),
-            ("index_bytes", Int8), ("disk_bytes", Int8),
+            ("index_bytes", Int8), ("disk_bytes", Int8), ("logged", Bool), ("groups", Int8), ("compressed_bytes", Int8),
+            ("uncompressed_bytes", Int8), ("encodings", Text), ("merges", Int8), ("moved_rows", Int8),
         ],
     },
     View {
@@ -41,14 +42,26 @@ pub const VIEWS: &[View] = &[
         ],
     },
     View { id: 114, name: "plans", rows: plans, columns: &[("statement", Text), ("parameters", Int8), ("hits", Int8)] },
+    View {
+        id: 115, name: "memory", rows: memory,
+        columns: &[
+            ("limit_bytes", Int8), ("used_bytes", Int8), ("table_bytes", Int8), ("index_bytes", Int8),
+            ("stream_bytes", Int8), ("live_view_bytes", Int8), ("other_bytes", Int8),
+        ],
+    },
 ];
 
 fn tables(session: &mut Session) -> Result<Vec<Row>> {
     let row = |(Relation { table, .. }, stored): (&Relation, Option<weir_storage::Table>)| {
-        let sizes = stored.map(|stored| stored.statistics()).unwrap_or_default();
+        let (sizes, encodings) = stored.map(|stored| (stored.statistics(), stored.encodings())).unwrap_or_default();
         let [rows, delta, memory, index, disk] =
             [sizes.rows, sizes.delta_rows, sizes.memory_bytes, sizes.index_bytes, sizes.disk_bytes].map(count);
-        row![&*table.schema, &*table.name, rows, delta, memory, index, disk]
+        let [groups, compressed, plain, merges, moved] =
+            [sizes.groups, sizes.compressed_bytes, sizes.uncompressed_bytes, sizes.merges, sizes.moved_rows].map(count);
+        let (schema, name, logged) = (&*table.schema, &*table.name, table.kind == TableKind::Table { unlogged: false });
+        row![
+            schema, name, rows, delta, memory, index, disk, logged, groups, compressed, plain, encodings, merges, moved
+        ]
     };
     Ok(stored(session, |kind| matches!(kind, TableKind::Table { .. })).map(row).collect())
 }
@@ -99,6 +112,30 @@ fn functions(session: &mut Session) -> Result<Vec<Row>> {
 fn plans(session: &mut Session) -> Result<Vec<Row>> {
     let plans = session.shared.plans.list(session.shared.catalog.version());
     Ok(plans.into_iter().map(|(text, plan)| row![text, plan.parameters.len() as i64, count(plan.hits())]).collect())
+}
+
+/// The rest is what running statements, and transactions that are not yet committed, have taken.
+fn memory(session: &mut Session) -> Result<Vec<Row>> {
+    let [mut tables, mut indexes, mut streams, mut views] = [0; 4];
+    for Relation { table, .. } in session.context.catalog.relations() {
+        let Some(sizes) = session.shared.store.table(TableId(table.id.0)).map(|stored| stored.statistics()) else {
+            continue;
+        };
+        indexes += sizes.index_bytes;
+        match table.kind {
+            TableKind::Stream { .. } => streams += sizes.memory_bytes,
+            TableKind::LiveView(_) => {
+                let operators = session.shared.views.status(table.id).map_or(0, |status| status.memory_bytes as u64);
+                views += sizes.memory_bytes + operators;
+            }
+            TableKind::Table { .. } | TableKind::System => tables += sizes.memory_bytes,
+        }
+    }
+    let budget = &session.shared.budget;
+    let (limit, used) = (i64::try_from(budget.limit()).ok(), budget.used() as u64);
+    let other = used.saturating_sub(tables + indexes + streams + views);
+    let [used, tables, indexes, streams, views, other] = [used, tables, indexes, streams, views, other].map(count);
+    Ok(vec![row![limit, used, tables, indexes, streams, views, other]])
 }
 
 /// The users' relations of a kind, each with its committed storage.

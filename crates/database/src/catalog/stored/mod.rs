@@ -1,0 +1,94 @@
+//! The form in which catalog objects are logged and checkpointed: a version byte, then JSON.
+//!
+//! The structs here are that format, and nothing else uses them, so the in-memory objects are free to change. A new
+//! field needs a default; any other change needs a new version. A type is stored as its oid and modifier.
+
+mod constraint;
+mod relation;
+
+use serde::{Deserialize, Serialize};
+use weir_plan::ObjectId;
+use weir_storage::SequenceSteps;
+use weir_types::{Error, Result, Type, error};
+
+use self::relation::StoredRelation;
+use super::{Object, Relation, Role, Schema, Sequence};
+
+const VERSION: u8 = 1;
+
+pub fn encode(object: &Object) -> Result<Vec<u8>> {
+    let stored = match object.clone() {
+        Object::Role(Role { name, verifier, .. }) => StoredObject::Role { name, verifier },
+        Object::Schema(Schema { name, .. }) => StoredObject::Schema { name },
+        Object::Relation(relation) => match relation.sequence {
+            Some(sequence) => StoredObject::Sequence(StoredSequence::new(&relation, sequence)),
+            None => StoredObject::Relation(StoredRelation::new(relation)?),
+        },
+    };
+    let mut bytes = vec![VERSION];
+    serde_json::to_writer(&mut bytes, &stored).map_err(|cause| Error::internal(cause.to_string()))?;
+    Ok(bytes)
+}
+
+pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
+    let Some((&VERSION, json)) = bytes.split_first() else {
+        return Err(damaged(id, "its format is unknown").with_hint("A newer version of Weir may have written it."));
+    };
+    let relation = match serde_json::from_slice(json).map_err(|cause| damaged(id, &cause.to_string()))? {
+        StoredObject::Role { name, verifier } => return Ok(Object::Role(Role { id, name, verifier })),
+        StoredObject::Schema { name } => return Ok(Object::Schema(Schema { id, name })),
+        StoredObject::Relation(relation) => relation.load(id),
+        StoredObject::Sequence(sequence) => sequence.load(id),
+    };
+    relation.map(Object::Relation).ok_or_else(|| damaged(id, "one of its types is unknown"))
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "object", rename_all = "snake_case")]
+enum StoredObject {
+    Role { name: String, verifier: Option<String> },
+    Schema { name: String },
+    Relation(StoredRelation),
+    Sequence(StoredSequence),
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSequence {
+    schema: String,
+    name: String,
+    type_oid: u32,
+    start: i64,
+    increment: i64,
+    min: i64,
+    max: i64,
+    cycles: bool,
+    cache: i64,
+    unlogged: bool,
+    owner: Option<(u32, usize)>,
+}
+
+impl StoredSequence {
+    fn new(relation: &Relation, Sequence { ty, start, steps, cache, unlogged, owner }: Sequence) -> StoredSequence {
+        let SequenceSteps { increment, min, max, cycles } = steps;
+        let (schema, name) = (relation.table.schema.clone(), relation.table.name.clone());
+        let (type_oid, owner) = (ty.oid(), owner.map(|(table, position)| (table.0, position)));
+        StoredSequence { schema, name, type_oid, start, increment, min, max, cycles, cache, unlogged, owner }
+    }
+
+    fn load(self, id: ObjectId) -> Option<Relation> {
+        let StoredSequence { schema, name, type_oid, start, increment, min, max, cycles, cache, unlogged, owner } =
+            self;
+        let (ty, steps) = (Type::from_oid(type_oid, -1)?, SequenceSteps { increment, min, max, cycles });
+        let owner = owner.map(|(table, position)| (ObjectId(table), position));
+        Some(Relation::of_sequence(id, schema, name, Sequence { ty, start, steps, cache, unlogged, owner }))
+    }
+}
+
+fn damaged(id: ObjectId, reason: &str) -> Error {
+    error!(DATA_CORRUPTED, "catalog object {} cannot be read: {reason}", id.0)
+}
+
+/// Converts each of a list.
+fn each<A, B: From<A>>(list: Vec<A>) -> Vec<B> {
+    list.into_iter().map(B::from).collect()
+}

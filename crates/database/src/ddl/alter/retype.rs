@@ -1,0 +1,143 @@
+//! `ALTER COLUMN TYPE`. All of a statement's conversions read the row as it was before the statement, in one rewrite.
+
+use weir_exec::Scalar;
+use weir_parser::ast::{AlterAction, ExprKind, Ident, Literal, SequenceOptions};
+use weir_plan::{ForeignKey, Table, TableColumn, TableKind};
+use weir_storage::LockMode;
+use weir_types::{Result, SqlState, Type, error};
+
+use super::column;
+use super::rewrite::{self, Source};
+use crate::catalog::Relation;
+use crate::ddl::constraint::{self, Rows};
+use crate::ddl::dependency::{self, Item};
+use crate::ddl::{columns, foreign_key, identity, sequence};
+use crate::session::Session;
+
+pub struct Retyping<'a> {
+    types: Vec<(&'a Ident, usize, Type)>,
+    /// None for a column that keeps its type and its values.
+    conversions: Vec<(usize, Scalar)>,
+    source: Source,
+}
+
+impl<'a> Retyping<'a> {
+    /// `None` if no action changes a type.
+    pub fn plan(session: &mut Session, table: &Table, actions: &'a [AlterAction]) -> Result<Option<Retyping<'a>>> {
+        let (mut types, mut conversions) = (Vec::new(), Vec::new());
+        for action in actions {
+            let AlterAction::SetType { column: name, ty, collation, using } = action else { continue };
+            column::check_reshapable(table, "changing the type of a column of")?;
+            let (position, ty) = (column::find(table, name)?, columns::new_type(&name.name, ty, collation.as_ref())?);
+            if types.iter().any(|(_, earlier, _)| *earlier == position) {
+                return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of column \"{}\" twice", name.name)
+                    .at(name.position));
+            }
+            types.push((name, position, ty));
+            if using.is_some() || ty != table.columns[position].ty {
+                let planned =
+                    session.bind(&[], |env| weir_plan::plan_conversion(table, position, ty, using.as_ref(), env))?;
+                conversions.push((position, Scalar::compile(&planned.expr)?));
+            }
+        }
+        if types.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Retyping { types, conversions, source: Source::of(session, table)? }))
+    }
+
+    pub fn apply(self, session: &mut Session, table: &mut Table, rows: &mut Rows) -> Result<()> {
+        for (name, position, ty) in self.types {
+            // The same statement may have dropped it.
+            column::find(table, name)?;
+            check_no_view(session, table, position).map_err(|error| error.at(name.position))?;
+            set_type(session, &mut table.columns[position], ty).map_err(|error| error.at(name.position))?;
+        }
+        let changed: Vec<_> = self.conversions.iter().map(|(position, _)| *position).collect();
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let touches = |positions: &[usize]| positions.iter().any(|position| changed.contains(position));
+        for index in &table.indexes {
+            session.bind(&[], |environment| weir_plan::plan_index(table, index, environment))?;
+        }
+        for check in table.checks.iter().filter(|check| touches(&check.expr.columns)) {
+            session.bind(&[], |environment| weir_plan::plan_check(table, check, environment))?;
+            rows.admit(table.id, check.id, !check.validated);
+        }
+        recheck_foreign_keys(session, table, touches, rows)?;
+        rewrite::run(session, table, self.source, &self.conversions)?;
+        let required: Vec<_> =
+            changed.into_iter().filter(|position| std::mem::take(&mut table.columns[*position].not_null)).collect();
+        columns::forbid_nulls(session, table, &required)
+    }
+}
+
+fn check_no_view(session: &Session, table: &Table, position: usize) -> Result<()> {
+    let reads = |other: &&Relation| {
+        matches!(other.table.kind, TableKind::LiveView(_))
+            && !dependency::dependent_parts(other, table.id, Item::Column(position)).is_empty()
+    };
+    let Some(view) = session.context.catalog.dependants(table.id).find(reads) else { return Ok(()) };
+    let view = dependency::describe(session, view.table.id, Item::Whole)?;
+    Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used by a view or rule")
+        .with_detail(format!("{view} depends on column \"{}\"", table.columns[position].name)))
+}
+
+fn set_type(session: &mut Session, column: &mut TableColumn, ty: Type) -> Result<()> {
+    let old = std::mem::replace(&mut column.ty, ty);
+    if let Some(identity) = column.identity {
+        identity::check_type(ty)?;
+        return sequence::change(session, identity.sequence, Some(ty), &SequenceOptions::default());
+    }
+    let Some(default) = &mut column.default else { return Ok(()) };
+    // A bare string took its type from the column, and keeps it.
+    if old.base() != ty.base()
+        && matches!(weir_parser::parse_expression(&default.sql)?.kind, ExprKind::Literal(Literal::String(_)))
+    {
+        let brackets = if old.element().is_some() { "[]" } else { "" };
+        default.sql = format!("{}::{}{brackets}", default.sql, old.catalog_name());
+    }
+    match session.bind(&[], |environment| weir_plan::plan_default(column, environment)) {
+        Err(error) if error.code == SqlState::DATATYPE_MISMATCH => Err(error!(
+            DATATYPE_MISMATCH,
+            "default for column \"{}\" cannot be cast automatically to type {}",
+            column.name,
+            ty.base()
+        )),
+        planned => planned.map(drop),
+    }
+}
+
+/// Those of the table and those that refer to it. The table at the other end is locked, and its plans are renewed.
+fn recheck_foreign_keys(
+    session: &mut Session,
+    table: &Table,
+    touches: impl Fn(&[usize]) -> bool,
+    rows: &mut Rows,
+) -> Result<()> {
+    let refers = |key: &ForeignKey| key.parent == table.id && touches(&key.parent_columns);
+    let children = session.context.catalog.children(table.id).filter(|child| child.id != table.id);
+    let children: Vec<_> =
+        children.filter(|child| child.foreign_keys.iter().any(refers)).map(|child| child.id).collect();
+    for child in children {
+        let Some(Relation { table: child, .. }) = session.lock_by_id(child, LockMode::AccessExclusive)? else {
+            continue;
+        };
+        constraint::check_none_pending(session, &child, "ALTER TABLE")?;
+        for key in child.foreign_keys.iter().filter(|key| refers(key)) {
+            foreign_key::check_types(&child, table, key)?;
+            rows.admit(child.id, key.id, !key.validated);
+        }
+        session.put_table(Table::clone(&child))?;
+    }
+    for key in table.foreign_keys.iter().filter(|key| touches(&key.columns) || refers(key)) {
+        if key.parent != table.id {
+            foreign_key::renew_parent(session, key.parent, LockMode::AccessExclusive)?;
+        }
+        let parent = if key.parent == table.id { table } else { &session.locked(key.parent)?.table };
+        foreign_key::check_types(table, parent, key)?;
+        rows.admit(table.id, key.id, !key.validated);
+    }
+    Ok(())
+}

@@ -1,0 +1,286 @@
+//! What has to go when something is dropped, by PostgreSQL's rules.
+//!
+//! | dropping | takes along | and needs `CASCADE` for |
+//! |---|---|---|
+//! | a relation | its own parts, the sequences that it owns | live views over it, foreign keys to it |
+//! | a column | its default and sequences; the indexes and constraints that read it | live views and foreign keys that read it |
+//! | a unique index | | foreign keys to it; for a primary key, live views that group by it |
+//! | a sequence | | the defaults and checks that name it |
+//!
+//! A thing is locked before its dependants are looked for. Whoever adds a dependant holds a lock on it too, so none
+//! can appear later.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use weir_parser::quote_identifier;
+use weir_plan::{ForeignKey, IndexKind, ObjectId, StoredExpr, Table, TableColumn, TableKind};
+use weir_storage::{LockMode, SequenceId, TableId};
+use weir_types::{Result, SqlState, error};
+
+use super::{constraint, foreign_key, index};
+use crate::Severity;
+use crate::catalog::{Change, Relation, constraints};
+use crate::session::Session;
+
+/// A message names this many dependants, and counts the rest.
+const LISTED: usize = 100;
+
+/// A relation or a part of it, in the order in which parts are removed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Item {
+    Whole,
+    /// A check or a foreign key. A key is removed as its index.
+    Constraint(ObjectId),
+    Index(ObjectId),
+    Default(usize),
+    Column(usize),
+}
+
+/// All that one statement drops, locked.
+#[derive(Default)]
+pub struct Removal {
+    /// Descriptions of what the statement names.
+    named: Vec<String>,
+    /// Each with a description of what it depends on, if it goes only by `CASCADE`.
+    doomed: BTreeMap<(ObjectId, Item), Option<String>>,
+}
+
+impl Removal {
+    /// Adds something that the statement names, with its dependants.
+    pub fn add(&mut self, session: &mut Session, id: ObjectId, item: Item) -> Result<()> {
+        let Some(Relation { table, .. }) = session.lock_by_id(id, LockMode::AccessExclusive)? else { return Ok(()) };
+        let shown = match item {
+            Item::Index(id) if constraints(&table).any(|(_, key, _)| key == id) => Item::Constraint(id),
+            other => other,
+        };
+        self.named.push(describe(session, id, shown)?);
+        self.follow(session, id, item, None)
+    }
+
+    /// Adds what is in a locked schema.
+    pub fn add_schema(&mut self, session: &mut Session, name: &str) -> Result<()> {
+        let (catalog, schema) = (session.context.catalog.clone(), format!("schema {}", quote_identifier(name)));
+        for member in catalog.relations().into_iter().filter(|relation| relation.table.schema == name) {
+            if session.lock_by_id(member.table.id, LockMode::AccessExclusive)?.is_some() {
+                self.follow(session, member.table.id, Item::Whole, Some(schema.clone()))?;
+            }
+        }
+        self.named.push(schema);
+        Ok(())
+    }
+
+    /// Adds the live views that needed a primary key which `old` had, and the catalog's definition no longer has.
+    pub fn add_views_without_key(&mut self, session: &mut Session, old: &Table) -> Result<()> {
+        let Some(key) = old.indexes.iter().find(|index| index.kind == IndexKind::PrimaryKey) else { return Ok(()) };
+        let cause =
+            format!("constraint {} on {}", quote_identifier(&key.name), describe(session, old.id, Item::Whole)?);
+        for view in ungrouped_views(session, old.id) {
+            if session.lock_by_id(view, LockMode::AccessExclusive)?.is_some() {
+                self.follow(session, view, Item::Whole, Some(cause.clone()))?;
+                self.named = vec![cause.clone()];
+            }
+        }
+        Ok(())
+    }
+
+    /// Those that go whole, in order of id.
+    pub fn relations(&self) -> impl DoubleEndedIterator<Item = ObjectId> {
+        self.doomed.keys().filter(|(_, item)| *item == Item::Whole).map(|(id, _)| *id)
+    }
+
+    /// Removes everything, if `CASCADE` allows it or is not needed.
+    pub fn carry_out(self, session: &mut Session, cascade: bool) -> Result<()> {
+        let mut lines = Vec::new();
+        for ((id, item), cause) in &self.doomed {
+            if let Some(cause) = cause.as_ref().filter(|_| *item == Item::Whole || !self.goes_whole(*id)) {
+                let dependant = describe(session, *id, *item)?;
+                lines.push(if cascade {
+                    format!("drop cascades to {dependant}")
+                } else {
+                    format!("{dependant} depends on {cause}")
+                });
+            }
+        }
+        let count = lines.len();
+        if count > LISTED {
+            lines.splice(LISTED.., [format!("and {} other objects", count - LISTED)]);
+        }
+        let lines = lines.join("\n");
+        if count > 0 && !cascade {
+            let (what, pronoun) =
+                if let [only] = &self.named[..] { (only.as_str(), "it") } else { ("desired object(s)", "them") };
+            return Err(error!(
+                DEPENDENT_OBJECTS_STILL_EXIST,
+                "cannot drop {what} because other objects depend on {pronoun}"
+            )
+            .with_detail(lines)
+            .with_hint("Use DROP ... CASCADE to drop the dependent objects too."));
+        }
+        match count {
+            0 => {}
+            1 => session.notice(SqlState::SUCCESSFUL_COMPLETION, lines),
+            _ => {
+                let notice = error!(SUCCESSFUL_COMPLETION, "drop cascades to {count} other objects").with_detail(lines);
+                session.report(Severity::Notice, notice);
+            }
+        }
+        self.remove(session)
+    }
+
+    pub fn remove(self, session: &mut Session) -> Result<()> {
+        let (mut parents, items) = (Vec::new(), Vec::from_iter(self.doomed.keys().copied()));
+        // A view's id is higher than those of its inputs, so it goes before them.
+        for items in items.chunk_by(|a, b| a.0 == b.0).rev() {
+            let (id, whole) = (items[0].0, items[0].1 == Item::Whole);
+            let mut table = session.edit_table(id)?;
+            constraint::check_none_pending(session, &table, if whole { "DROP TABLE" } else { "ALTER TABLE" })?;
+            let goes = |key: &&ForeignKey| whole || items.contains(&(id, Item::Constraint(key.id)));
+            parents.extend(table.foreign_keys.iter().filter(goes).map(|key| key.parent));
+            if whole {
+                remove_relation(session, id)?;
+                continue;
+            }
+            items.iter().try_for_each(|(_, item)| remove_part(session, &mut table, *item))?;
+            session.put_table(table)?;
+        }
+        parents.sort_unstable();
+        parents.dedup();
+        parents.into_iter().try_for_each(|parent| foreign_key::renew_parent(session, parent, LockMode::AccessExclusive))
+    }
+
+    fn goes_whole(&self, id: ObjectId) -> bool {
+        self.doomed.contains_key(&(id, Item::Whole))
+    }
+
+    /// Adds a part of a locked relation, and all that depends on it however indirectly.
+    fn follow(&mut self, session: &mut Session, id: ObjectId, item: Item, cause: Option<String>) -> Result<()> {
+        let mut waiting = vec![(id, item, cause)];
+        while let Some((id, item, cause)) = waiting.pop() {
+            if let Some(known) = self.doomed.get_mut(&(id, item)) {
+                known.take_if(|_| cause.is_none());
+                continue;
+            }
+            self.doomed.insert((id, item), cause);
+            let (table, description) = (session.locked(id)?.table.clone(), describe(session, id, item)?);
+            waiting.extend(own_dependants(&table, item).into_iter().map(|part| (id, part, None)));
+            let affected = |other: &&Relation| !dependent_parts(other, id, item).is_empty();
+            let others: Vec<_> =
+                session.context.catalog.dependants(id).filter(affected).map(|other| other.table.id).collect();
+            for other in others {
+                let Some(locked) = session.lock_by_id(other, LockMode::AccessExclusive)? else { continue };
+                let cause = locked.sequence.is_none().then(|| description.clone());
+                waiting.extend(dependent_parts(&locked, id, item).into_iter().map(|part| (other, part, cause.clone())));
+            }
+            for view in views_needing(session, &table, item)? {
+                if let (Item::Index(key), Some(_)) = (item, session.lock_by_id(view, LockMode::AccessExclusive)?) {
+                    waiting.push((view, Item::Whole, Some(describe(session, id, Item::Constraint(key))?)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// As in `column a of table s.t`.
+pub fn describe(session: &Session, id: ObjectId, item: Item) -> Result<String> {
+    let relation = session.locked(id)?;
+    let table = &relation.table;
+    let whole = format!("{} {}", relation.noun(), session.sql_name(&table.schema, &table.name));
+    Ok(match item {
+        Item::Whole => whole,
+        Item::Constraint(id) => {
+            let name = constraints(table).find(|(_, found, _)| *found == id).map_or("", |(name, ..)| name);
+            format!("constraint {name} on {whole}")
+        }
+        Item::Index(id) => {
+            let name = table.indexes.iter().find(|index| index.id == id).map_or("", |index| &index.name);
+            format!("index {}", session.sql_name(&table.schema, name))
+        }
+        Item::Default(position) => format!("default value for column {} of {whole}", table.columns[position].name),
+        Item::Column(position) => format!("column {} of {whole}", table.columns[position].name),
+    })
+}
+
+/// The parts of `other` that depend on an item of the relation `id`.
+pub fn dependent_parts(other: &Relation, id: ObjectId, item: Item) -> Vec<Item> {
+    let covers = |position: usize| item == Item::Whole || item == Item::Column(position);
+    if let Some(sequence) = other.sequence {
+        return Vec::from_iter(
+            sequence.owner.filter(|(owner, column)| *owner == id && covers(*column)).map(|_| Item::Whole),
+        );
+    }
+    let table = &other.table;
+    if let TableKind::LiveView(view) = &table.kind {
+        let inputs = view.inputs.iter().filter(|input| input.id == id);
+        let mut read = inputs.flat_map(|input| &input.columns).filter_map(|column| column.position);
+        return Vec::from_iter((item == Item::Whole || read.any(covers)).then_some(Item::Whole));
+    }
+    let refers = |key: &&ForeignKey| {
+        key.parent == id && (item == Item::Index(key.parent_index) || key.parent_columns.iter().copied().any(covers))
+    };
+    let names_it = |expr: &StoredExpr| item == Item::Whole && expr.sequences.iter().any(|(_, named)| *named == id);
+    let defaults =
+        (0..table.columns.len()).filter(|position| table.columns[*position].default.as_ref().is_some_and(names_it));
+    let checks = table.checks.iter().filter(|check| names_it(&check.expr)).map(|check| check.id);
+    let constraints = table.foreign_keys.iter().filter(refers).map(|key| key.id).chain(checks);
+    constraints.map(Item::Constraint).chain(defaults.map(Item::Default)).collect()
+}
+
+/// The parts of a table that go with one of its columns.
+fn own_dependants(table: &Table, item: Item) -> Vec<Item> {
+    let Item::Column(position) = item else { return Vec::new() };
+    let checks = table.checks.iter().filter(|check| check.expr.columns.contains(&position)).map(|check| check.id);
+    let keys = table.foreign_keys.iter().filter(|key| key.columns.contains(&position)).map(|key| key.id);
+    let indexes = table.indexes.iter().filter(|index| index.reads(position)).map(|index| Item::Index(index.id));
+    checks.chain(keys).map(Item::Constraint).chain(indexes).chain([Item::Default(position)]).collect()
+}
+
+/// If the item is the primary key, the live views that could not be bound without it.
+fn views_needing(session: &mut Session, table: &Table, item: Item) -> Result<Vec<ObjectId>> {
+    let is_key = |index: &weir_plan::Index| index.kind == IndexKind::PrimaryKey && item == Item::Index(index.id);
+    let Some(place) = table.indexes.iter().position(is_key) else { return Ok(Vec::new()) };
+    let (actual, mut without) = (session.context.catalog.clone(), session.locked(table.id)?.clone());
+    Arc::make_mut(&mut without.table).indexes.remove(place);
+    Arc::make_mut(&mut session.context.catalog).apply(&Change::Put(without.into()));
+    let views = ungrouped_views(session, table.id);
+    session.context.catalog = actual;
+    Ok(views)
+}
+
+/// A view that groups by a table's primary key may read its other columns, for as long as it has that key.
+fn ungrouped_views(session: &Session, table: ObjectId) -> Vec<ObjectId> {
+    let is_ungrouped = |view: &&Relation| {
+        let TableKind::LiveView(definition) = &view.table.kind else { return false };
+        let planned = session.bind(&[], |environment| weir_plan::plan_view(definition, environment).map(drop));
+        planned.is_err_and(|error| error.code == SqlState::GROUPING_ERROR)
+    };
+    session.context.catalog.dependants(table).filter(is_ungrouped).map(|view| view.table.id).collect()
+}
+
+fn remove_relation(session: &mut Session, id: ObjectId) -> Result<()> {
+    match session.context.catalog.sequence(id) {
+        Some(_) => session.storage().drop_sequence(SequenceId(id.0)),
+        None => session.storage().drop_table(TableId(id.0))?,
+    }
+    session.delete(id)
+}
+
+fn remove_part(session: &mut Session, table: &mut Table, item: Item) -> Result<()> {
+    match item {
+        Item::Whole => {}
+        Item::Constraint(id) => {
+            table.checks.retain(|check| check.id != id);
+            table.foreign_keys.retain(|key| key.id != id);
+        }
+        Item::Index(id) => index::remove(session, table, id)?,
+        Item::Default(position) => table.columns[position].default = None,
+        Item::Column(position) => {
+            session.storage().drop_column(TableId(table.id.0), position)?;
+            let name = format!("........pg.dropped.{}........", position + 1);
+            table.columns[position] =
+                TableColumn { dropped: true, ..TableColumn::new(name, table.columns[position].ty) };
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! The views of indexes in `pg_catalog`.
+
+use weir_parser::ast::ExprKind;
+use weir_parser::quote_identifier;
+use weir_plan::{Direction, Index, IndexKey, IndexKind, KeyValue, StoredExpr, Table};
+use weir_storage::Row;
+use weir_types::Type::{Array, Bool, Int2, Name, Oid, Text};
+use weir_types::{Result, Value};
+
+use super::{View, row};
+use crate::session::Session;
+use crate::stack;
+
+#[rustfmt::skip]
+pub const OF_PG_CATALOG: &[View] = &[
+    View {
+        id: 2610, name: "pg_index", rows: |session| each_index(session, pg_index),
+        columns: &[
+            ("indexrelid", Oid), ("indrelid", Oid), ("indnatts", Int2), ("indnkeyatts", Int2), ("indisunique", Bool),
+            ("indnullsnotdistinct", Bool), ("indisprimary", Bool), ("indimmediate", Bool), ("indisvalid", Bool),
+            ("indkey", Array(&Int2)), ("indoption", Array(&Int2)), ("indexprs", Text), ("indpred", Text),
+        ],
+    },
+    View {
+        id: 12001, name: "pg_indexes", rows: |session| stack::deep(|| each_index(session, pg_indexes)),
+        columns: &[("schemaname", Name), ("tablename", Name), ("indexname", Name), ("indexdef", Text)],
+    },
+];
+
+fn each_index(session: &Session, row: fn(&Table, &Index) -> Row) -> Result<Vec<Row>> {
+    let tables = session.context.catalog.relations().into_iter().map(|relation| &relation.table);
+    Ok(tables.flat_map(|table| table.indexes.iter().map(|index| row(table, index))).collect())
+}
+
+fn pg_index(table: &Table, index: &Index) -> Row {
+    let columns = index.keys.iter().map(IndexKey::column).chain(index.include.iter().copied().map(Some));
+    let numbers: Vec<_> = columns.map(|column| Value::from(column.map_or(0, |position| position as i64 + 1))).collect();
+    let flags = |key: &IndexKey| i64::from(key.direction.descending) + 2 * i64::from(key.direction.nulls_first);
+    let options: Vec<_> = index.keys.iter().map(flags).map(Value::from).collect();
+    let texts =
+        index.keys.iter().filter_map(|key| if let KeyValue::Expr(expr) = &key.value { Some(&*expr.sql) } else { None });
+    let expressions = Some(texts.collect::<Vec<_>>().join(", ")).filter(|joined| !joined.is_empty());
+    let (width, keys, predicate) =
+        (numbers.len() as i64, options.len() as i64, index.predicate.as_ref().map(|expr| &*expr.sql));
+    let (primary, immediate) = (index.kind == IndexKind::PrimaryKey, !index.timing.is_deferrable());
+    row![
+        index.id.0,
+        table.id.0,
+        width,
+        keys,
+        index.is_unique(),
+        index.nulls_not_distinct,
+        primary,
+        immediate,
+        true,
+        numbers,
+        options,
+        expressions,
+        predicate
+    ]
+}
+
+fn pg_indexes(table: &Table, index: &Index) -> Row {
+    let column = |position: &usize| quote_identifier(&table.columns[*position].name);
+    let key = |key: &IndexKey| match &key.value {
+        KeyValue::Column(position) => format!("{}{}", column(position), order(key.direction)),
+        KeyValue::Expr(expr) if is_bare(expr) => format!("{}{}", expr.sql, order(key.direction)),
+        KeyValue::Expr(expr) => format!("(({})){}", expr.sql, order(key.direction)),
+    };
+    let [name, schema, relation] = [&index.name, &table.schema, &table.name].map(|name| quote_identifier(name));
+    let (unique, keys) = (if index.is_unique() { "UNIQUE " } else { "" }, Vec::from_iter(index.keys.iter().map(key)));
+    let mut text = format!("CREATE {unique}INDEX {name} ON {schema}.{relation} USING btree ({})", keys.join(", "));
+    if !index.include.is_empty() {
+        text += &format!(" INCLUDE ({})", Vec::from_iter(index.include.iter().map(column)).join(", "));
+    }
+    if index.nulls_not_distinct {
+        text += " NULLS NOT DISTINCT";
+    }
+    match &index.predicate {
+        Some(predicate) if is_bare(predicate) => text += &format!(" WHERE {}", predicate.sql),
+        Some(predicate) => text += &format!(" WHERE ({})", predicate.sql),
+        None => {}
+    }
+    row![&*table.schema, &*table.name, &*index.name, text]
+}
+
+/// Whether it is a column or a call by name, which need no parentheses.
+fn is_bare(expr: &StoredExpr) -> bool {
+    weir_parser::parse_expression(&expr.sql).is_ok_and(|parsed| match parsed.kind {
+        ExprKind::Column(_) => true,
+        ExprKind::Call(_) | ExprKind::Coalesce(_) => parsed.position == 0,
+        _ => false,
+    })
+}
+
+fn order(Direction { descending, nulls_first }: Direction) -> &'static str {
+    match (descending, nulls_first) {
+        (false, false) => "",
+        (false, true) => " NULLS FIRST",
+        (true, true) => " DESC",
+        (true, false) => " DESC NULLS LAST",
+    }
+}
