@@ -119,7 +119,8 @@ impl Service {
     fn attend(self: Arc<Self>, mut socket: Socket, peer: SocketAddr, seat: Seat) {
         let mut wire = Wire::new(socket.clone(), LOGIN_LIMIT);
         let login = Login::new(&self, &socket, &seat, &mut wire).run();
-        let outcome = login.and_then(|found| found.map_or(Ok(()), |found| Session::new(&mut wire, found).run()));
+        let outcome =
+            login.and_then(|found| found.map_or(Ok(()), |found| Session::new(&mut wire, &socket, found).run()));
         let outcome = outcome.map_err(|error| if self.roster.is_stopping() { shutting_down() } else { error });
         // Once the last seat is free the server counts as stopped, so the database must be let go before that.
         drop(self);

@@ -2,7 +2,7 @@
 //!
 //! An error in a well-framed message fails the statement, and the connection goes on. In the extended protocol, the
 //! messages after it are dropped until the next Sync, so a client can send a batch without waiting for replies. Only
-//! lost framing, a lost socket or shutdown end the connection.
+//! lost framing, a lost socket, an idle timeout or shutdown end the connection.
 
 use weir_database::{Connection, Status};
 use weir_types::{Error, Result, SqlState, error};
@@ -10,6 +10,7 @@ use weir_types::{Error, Result, SqlState, error};
 use crate::extended;
 use crate::fields::Fields;
 use crate::replies::{self, Replies};
+use crate::socket::Socket;
 use crate::wire::{Wire, recycle};
 
 /// The kinds of message that a client may send after login.
@@ -17,13 +18,14 @@ const KINDS: &[u8] = b"BESQPDCHXFdcf";
 
 pub(crate) struct Session<'a> {
     wire: &'a mut Wire,
+    socket: &'a Socket,
     connection: Connection,
     skipping: bool,
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(wire: &'a mut Wire, connection: Connection) -> Session<'a> {
-        Session { wire, connection, skipping: false }
+    pub(crate) fn new(wire: &'a mut Wire, socket: &'a Socket, connection: Connection) -> Session<'a> {
+        Session { wire, socket, connection, skipping: false }
     }
 
     /// Returns when the client says goodbye, or with the error that ends the connection.
@@ -107,6 +109,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Says that the next query may come and, if there is a limit to how long that may take, waits for it.
     fn ready(&mut self) -> Result<()> {
         for (name, value) in self.connection.changed_settings() {
             self.wire.message(b'S').string(name).string(&value);
@@ -116,6 +119,11 @@ impl<'a> Session<'a> {
             Status::InTransaction => b'T',
             Status::Failed => b'E',
         });
-        self.wire.flush()
+        self.wire.flush()?;
+        let Some(limit) = self.connection.idle_limit() else { return Ok(()) };
+        self.socket.limit_reads(Some(limit));
+        let has_spoken = self.wire.await_input();
+        self.socket.limit_reads(None);
+        if has_spoken? { Ok(()) } else { Err(self.connection.idle_error()) }
     }
 }

@@ -55,6 +55,12 @@ impl Socket {
         stream.set_nonblocking(false).is_err() || ended
     }
 
+    /// A read that waits this long fails.
+    pub(crate) fn limit_reads(&self, limit: Option<Duration>) {
+        // As in `new`, the next read reports a dead socket.
+        let _ = self.0.stream.set_read_timeout(limit);
+    }
+
     /// Wakes the connection's thread from a read or, with `Both`, from a write too.
     pub(crate) fn shut(&self, how: Shutdown) {
         let _ = self.0.stream.shutdown(how);

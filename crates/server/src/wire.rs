@@ -60,6 +60,20 @@ impl Wire {
         !self.input.buffer().is_empty()
     }
 
+    /// Waits until there is something to read, or the end of the stream. False if the socket's time limit comes first.
+    pub(crate) fn await_input(&mut self) -> Result<bool> {
+        loop {
+            match self.input.fill_buf() {
+                Ok(_) => return Ok(true),
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) if matches!(cause.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => {
+                    return Ok(false);
+                }
+                Err(cause) => return Err(self.lost(&cause)),
+            }
+        }
+    }
+
     /// Reads a message into `body`, and gives its kind.
     pub(crate) fn read(&mut self, body: &mut Vec<u8>) -> Result<u8> {
         let kind = self.read_byte()?;

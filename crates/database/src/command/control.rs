@@ -1,8 +1,12 @@
-//! The commands that steer a connection: transaction blocks, `SET`, `RESET` and `DISCARD`.
+//! The commands that steer a connection: transaction blocks, savepoints, `SET`, `RESET` and `DISCARD`.
 
-use weir_parser::ast::{Ident, Isolation, Set, TransactionModes};
+use weir_exec::{Host, run_deferred};
+use weir_functions::Context;
+use weir_parser::ast::{Ident, Isolation, ObjectName, Set, TransactionModes};
+use weir_plan::{ObjectId, Timing};
 use weir_types::{Result, error};
 
+use crate::ddl::no_schema;
 use crate::session::{Block, Session};
 use crate::settings::switch;
 use crate::{Severity, Tag};
@@ -16,17 +20,47 @@ pub fn begin(session: &mut Session, modes: TransactionModes, start: bool) -> Res
     Ok(Tag::new(if start { "START TRANSACTION" } else { "BEGIN" }))
 }
 
-pub fn commit(session: &mut Session) -> Result<Tag> {
+pub fn commit(session: &mut Session, chain: bool) -> Result<Tag> {
     if session.block == Block::Failed {
-        return rollback(session);
+        return rollback(session, chain);
     }
-    warn_if_no_block(session);
-    session.commit().map(|()| Tag::new("COMMIT"))
+    end(session, "COMMIT", chain, Session::commit)
 }
 
-pub fn rollback(session: &mut Session) -> Result<Tag> {
-    warn_if_no_block(session);
-    session.rollback().map(|()| Tag::new("ROLLBACK"))
+pub fn rollback(session: &mut Session, chain: bool) -> Result<Tag> {
+    end(session, "ROLLBACK", chain, Session::rollback)
+}
+
+pub fn savepoint(session: &mut Session, name: &Ident) -> Result<Tag> {
+    require_block(session, "SAVEPOINT")?;
+    session.savepoint(&name.name).map(|()| Tag::new("SAVEPOINT"))
+}
+
+pub fn release(session: &mut Session, name: &Ident) -> Result<Tag> {
+    require_block(session, "RELEASE SAVEPOINT")?;
+    session.release_savepoint(&name.name).map(|()| Tag::new("RELEASE"))
+}
+
+pub fn rollback_to(session: &mut Session, name: &Ident) -> Result<Tag> {
+    require_block(session, "ROLLBACK TO SAVEPOINT")?;
+    session.rollback_to(&name.name).map(|()| Tag::new("ROLLBACK"))
+}
+
+/// No names is `ALL`.
+pub fn set_constraints(session: &mut Session, names: &[ObjectName], deferred: bool) -> Result<Tag> {
+    warn_if_alone(session, "SET CONSTRAINTS");
+    let mut ids = Vec::new();
+    for name in names {
+        for (id, timing) in constraints_named(session, name)? {
+            if timing.is_deferrable() {
+                ids.push(id);
+            } else if deferred {
+                return Err(error!(WRONG_OBJECT_TYPE, "constraint \"{}\" is not deferrable", name.name));
+            }
+        }
+    }
+    session.deferred().set_mode((!names.is_empty()).then_some(&ids), deferred);
+    run_deferred(session, false).map(|()| Tag::new("SET CONSTRAINTS"))
 }
 
 pub fn set_transaction(session: &mut Session, modes: TransactionModes) -> Result<Tag> {
@@ -58,7 +92,13 @@ pub fn discard_all(session: &mut Session) -> Result<Tag> {
     session.settings().reset_all()?;
     session.statements.clear();
     session.monitors.clear();
+    session.context.draws.forget();
     Ok(Tag::new("DISCARD ALL"))
+}
+
+pub fn discard_sequences(session: &mut Session) -> Tag {
+    session.context.draws.forget();
+    Tag::new("DISCARD SEQUENCES")
 }
 
 fn set_modes(session: &mut Session, modes: TransactionModes, prefix: &str) -> Result<()> {
@@ -77,10 +117,42 @@ fn set_modes(session: &mut Session, modes: TransactionModes, prefix: &str) -> Re
     Ok(())
 }
 
-fn warn_if_no_block(session: &mut Session) {
-    if session.block == Block::None {
-        session.report(Severity::Warning, error!(NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress"));
+/// With `chain`, a block with the same modes starts at once.
+fn end(session: &mut Session, command: &'static str, chain: bool, end: fn(&mut Session) -> Result<()>) -> Result<Tag> {
+    if !chain {
+        if session.block == Block::None {
+            session.report(Severity::Warning, error!(NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress"));
+        }
+        return end(session).map(|()| Tag::new(command));
     }
+    require_block(session, &format!("{command} AND CHAIN"))?;
+    let modes = session.settings().modes();
+    end(session)?;
+    session.block = Block::Open;
+    session.begin_statement()?;
+    modes.iter().try_for_each(|(mode, value)| session.settings().set(mode, Some(value), false))?;
+    Ok(Tag::new(command))
+}
+
+/// All of that name in the first schema that has any, since several tables may share it.
+fn constraints_named(session: &Session, name: &ObjectName) -> Result<Vec<(ObjectId, Timing)>> {
+    let catalog = &session.context.catalog;
+    let schemas = match &name.schema {
+        Some(schema) if catalog.schema(schema).is_none() => return Err(no_schema(schema)),
+        Some(schema) => vec![schema.clone()],
+        None => session.context.search_path(true),
+    };
+    let mut found = schemas.iter().map(|schema| catalog.constraints_named(schema, &name.name));
+    let missing = || error!(UNDEFINED_OBJECT, "constraint \"{}\" does not exist", name.name);
+    found.find(|found| !found.is_empty()).ok_or_else(missing)
+}
+
+/// Several statements sent together are not enough.
+fn require_block(session: &Session, command: &str) -> Result<()> {
+    if session.block == Block::None {
+        return Err(error!(NO_ACTIVE_SQL_TRANSACTION, "{command} can only be used in transaction blocks"));
+    }
+    Ok(())
 }
 
 fn warn_if_alone(session: &mut Session, command: &str) {

@@ -3,6 +3,7 @@
 mod control;
 mod copy;
 mod explain;
+mod lock;
 mod maintenance;
 mod prepare;
 mod show;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use weir_parser::ast::Statement;
 use weir_plan::Parameters;
-use weir_types::{Error, Result, Type};
+use weir_types::{Result, Type};
 
 use crate::session::{Arguments, Running, Session};
 use crate::{Client, ResultColumn, Tag, ddl, stack};
@@ -22,13 +23,16 @@ pub fn run(
     arguments: Arguments<'_>,
     client: &mut dyn Client,
 ) -> Result<Running> {
-    if !ends_block(statement) {
+    if !ends_failure(statement) {
         session.check_not_failed()?;
     }
     let result = match statement {
         Statement::Begin { modes, start } => control::begin(session, *modes, *start).map(Running::done),
-        Statement::Commit => control::commit(session).map(Running::done),
-        Statement::Rollback => control::rollback(session).map(Running::done),
+        Statement::Commit { chain } => control::commit(session, *chain).map(Running::done),
+        Statement::Rollback { chain } => control::rollback(session, *chain).map(Running::done),
+        Statement::Savepoint(name) => control::savepoint(session, name).map(Running::done),
+        Statement::Release(name) => control::release(session, name).map(Running::done),
+        Statement::RollbackTo(name) => control::rollback_to(session, name).map(Running::done),
         Statement::Show(name) => show::run(session, name.as_ref()),
         Statement::Execute(execute) => prepare::execute(session, execute, client),
         Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
@@ -44,8 +48,8 @@ pub fn is_planned(statement: &Statement) -> bool {
 }
 
 /// Whether a failed block accepts the statement.
-pub fn ends_block(statement: &Statement) -> bool {
-    matches!(statement, Statement::Commit | Statement::Rollback)
+pub fn ends_failure(statement: &Statement) -> bool {
+    matches!(statement, Statement::Commit { .. } | Statement::Rollback { .. } | Statement::RollbackTo(_))
 }
 
 /// The columns of the rows that a command shows.
@@ -85,6 +89,9 @@ fn perform(
         Statement::Set(set) => control::set(session, set),
         Statement::Reset(name) => control::reset(session, name.as_ref()),
         Statement::DiscardAll => control::discard_all(session),
+        Statement::DiscardSequences => Ok(control::discard_sequences(session)),
+        Statement::SetConstraints { names, deferred } => control::set_constraints(session, names, *deferred),
+        Statement::Lock(tables) => lock::run(session, tables),
         Statement::Prepare(statement) => prepare::prepare(session, statement),
         Statement::Deallocate(name) => prepare::deallocate(session, name.as_ref()),
         Statement::CopyFrom(copy) => copy::from(session, copy, client),
@@ -92,16 +99,10 @@ fn perform(
         Statement::Vacuum(vacuum) => maintenance::vacuum(session, vacuum),
         Statement::Analyze(analyze) => maintenance::analyze(session, analyze),
         Statement::Checkpoint => maintenance::checkpoint(session),
-        Statement::CreateSchema(create) => ddl::schema::create(session, create),
-        Statement::CreateTable(create) => ddl::table::create(session, create),
-        Statement::CreateTableAs(create) => ddl::table_as::create(session, create, arguments),
-        Statement::CreateIndex(create) => ddl::index::create(session, create),
-        Statement::CreateStream(create) => ddl::stream::create(session, create),
-        Statement::CreateLiveView(create) => ddl::live_view::create(session, create),
-        Statement::AlterTable(alter) => ddl::alter::run(session, alter),
-        Statement::Truncate(truncate) => ddl::table::truncate(session, truncate),
-        Statement::Drop(drop) => ddl::drop::run(session, drop),
-        _ => Err(Error::internal("the statement is not a command")),
+        _ => {
+            session.adopt_sequences();
+            ddl::run(session, statement, arguments)
+        }
     }
 }
 

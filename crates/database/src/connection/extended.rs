@@ -16,6 +16,8 @@ pub struct Portal {
     formats: Formats,
     values: Vec<Value>,
     running: Option<Running>,
+    /// The session's era when it was bound, and then when it started. A rollback to before that closes it.
+    pub era: u64,
 }
 
 impl Connection {
@@ -52,7 +54,7 @@ impl Connection {
         self.guard(|Connection { session, portals }| {
             session.begin_statement()?;
             let prepared = session.statement(statement)?;
-            if !prepared.ends_block() {
+            if !prepared.ends_failure() {
                 session.check_not_failed()?;
             }
             if !portal.is_empty() && portals.contains_key(portal) {
@@ -60,7 +62,7 @@ impl Connection {
             }
             let values = parameters(&prepared.description.parameters, &session.context.locale)?;
             check_counts(statement, &prepared.description, values.len(), &formats)?;
-            portals.insert(portal.to_owned(), Portal { prepared, formats, values, running: None });
+            portals.insert(portal.to_owned(), Portal { prepared, formats, values, running: None, era: session.era });
             Ok(())
         })
     }
@@ -79,7 +81,11 @@ impl Connection {
             if found.running.as_ref().is_some_and(|running| running.columns().is_none()) {
                 return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "portal \"{portal}\" cannot be run"));
             }
-            found.run(session, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client)
+            if !found.prepared.ends_failure() {
+                session.check_not_failed()?;
+            }
+            let progress = found.run(session, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client);
+            progress.inspect_err(|_| drop(portals.remove(portal)))
         });
         result.map_err(|mut error| {
             error.position = None;
@@ -97,7 +103,11 @@ impl Connection {
 
     /// Commits the transaction, unless it is a block, and waits until it is durable.
     pub fn sync(&mut self) -> Result<()> {
-        self.guard(|connection| connection.session.commit_implicit())
+        self.guard(|Connection { session, .. }| {
+            // The client may have paused since its last statement, and that time is not the commit's.
+            session.context.interrupt.arm(session.context.effective().statement_timeout);
+            session.commit_implicit()
+        })
     }
 
     /// Waits until all that the open transaction has seen is durable, for a caller that passes results on early.
@@ -115,6 +125,7 @@ impl Portal {
         let running = match &mut self.running {
             Some(running) => running,
             None => {
+                self.era = session.era;
                 let running = session.start_prepared(&self.prepared, std::mem::take(&mut self.values), client)?;
                 self.running.insert(running)
             }

@@ -5,20 +5,22 @@ mod simple;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use extended::Portal;
 use hashbrown::HashMap;
-use weir_types::{Error, Interrupt, Locale, Result};
+use weir_types::{Error, Interrupt, Locale, Result, error};
 
 use crate::Status;
 use crate::session::{Block, Session};
 
 /// One client's session. Dropping it rolls back its transaction.
 ///
-/// A method that returns an error has already dealt with it as PostgreSQL does: the transaction is rolled back, and a
-/// block stays failed until `ROLLBACK`. A panic in a statement is such an error, XX000.
+/// A method that returns an error has already dealt with it as PostgreSQL does: the transaction is rolled back, to
+/// its last savepoint if it has one, and a block stays failed until `ROLLBACK`. A panic in a statement is such an
+/// error, XX000.
 pub struct Connection {
-    /// They last until the transaction ends.
+    /// They last until the transaction ends, or goes back to a savepoint from before them.
     portals: HashMap<String, Portal>,
     session: Session,
 }
@@ -55,21 +57,43 @@ impl Connection {
         self.session.settings().take_unreported()
     }
 
+    /// How long a server may wait for this client's next query.
+    pub fn idle_limit(&self) -> Option<Duration> {
+        let effective = self.session.context.effective();
+        if self.session.block == Block::None { effective.idle_timeout } else { effective.idle_in_transaction_timeout }
+    }
+
+    /// What a server ends the connection with once that time has passed.
+    pub fn idle_error(&self) -> Error {
+        match self.session.block {
+            Block::None => error!(IDLE_SESSION_TIMEOUT, "terminating connection due to idle-session timeout"),
+            _ => {
+                error!(IDLE_IN_TRANSACTION_SESSION_TIMEOUT, "terminating connection due to idle-in-transaction timeout")
+            }
+        }
+    }
+
     /// Fails the transaction, for an error of the caller's own.
     pub fn fail(&mut self) {
-        self.portals.clear();
         self.session.abort();
+        self.close_undone_portals();
     }
 
     fn guard<T>(&mut self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        let transaction = self.session.ended;
         let result = catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| Err(panic_error(&*panic)));
         if result.is_err() {
             self.fail();
-        } else if self.session.ended != transaction {
-            self.portals.clear();
         }
+        self.close_undone_portals();
         result
+    }
+
+    fn close_undone_portals(&mut self) {
+        match self.session.undone.take() {
+            Some(0) => self.portals.clear(),
+            Some(era) => self.portals.retain(|_, portal| portal.era < era),
+            None => {}
+        }
     }
 }
 

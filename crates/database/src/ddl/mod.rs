@@ -26,7 +26,6 @@ mod truncate;
 
 pub use columns::column_positions;
 pub use names::no_schema;
-pub use names::no_schema;
 use weir_parser::ast::Statement;
 use weir_types::{Error, Result};
 

@@ -5,8 +5,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use weir_functions::Context;
+use weir_plan::ObjectId;
+use weir_storage::Sequences;
 use weir_types::{Clock, Interrupt, Locale, Result, SystemClock, Timestamp, error};
 
+use super::sequences::Draws;
 use crate::NAME;
 use crate::catalog::Catalog;
 use crate::settings::{Effective, Settings, split_names};
@@ -20,11 +23,18 @@ pub struct SessionContext {
     pub interrupt: Interrupt,
     pub process_id: i32,
     pub statement_time: Timestamp,
+    pub draws: Draws,
     random: RefCell<fastrand::Rng>,
 }
 
 impl SessionContext {
-    pub fn new(catalog: Arc<Catalog>, settings: Settings, process_id: i32, interrupt: Interrupt) -> SessionContext {
+    pub fn new(
+        catalog: Arc<Catalog>,
+        counters: Sequences,
+        settings: Settings,
+        process_id: i32,
+        interrupt: Interrupt,
+    ) -> SessionContext {
         let now = SystemClock.now();
         SessionContext {
             catalog,
@@ -33,12 +43,20 @@ impl SessionContext {
             interrupt,
             process_id,
             statement_time: now,
+            draws: Draws::new(counters),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
         }
     }
 
     pub fn effective(&self) -> Ref<'_, Effective> {
         Ref::map(self.settings.borrow(), Settings::effective)
+    }
+
+    pub fn check_writable(&self, command: &str) -> Result<()> {
+        if self.effective().read_only {
+            return Err(error!(READ_ONLY_SQL_TRANSACTION, "cannot execute {command} in a read-only transaction"));
+        }
+        Ok(())
     }
 
     /// The locale is lent out while a statement runs, so it takes up a new time zone only between statements.
@@ -104,6 +122,26 @@ impl Context for SessionContext {
         let missing = || error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parts.join("."));
         let table = &holder.ok_or_else(missing)?.table;
         Ok(table.indexes.iter().find(|index| index.name == *name).map_or(table.id, |index| index.id).0)
+    }
+
+    fn next_value(&self, sequence: u32) -> Result<i64> {
+        self.draw(sequence)
+    }
+
+    fn current_value(&self, sequence: u32) -> Result<i64> {
+        self.drawn(sequence)
+    }
+
+    fn last_value(&self) -> Result<i64> {
+        self.last_drawn()
+    }
+
+    fn set_value(&self, sequence: u32, value: i64, is_called: bool) -> Result<()> {
+        self.set_counter(sequence, value, is_called)
+    }
+
+    fn serial_sequence(&self, table: &str, column: &str) -> Result<Option<String>> {
+        self.catalog.serial_sequence(ObjectId(self.relation_oid(table)?), column)
     }
 
     fn search_path(&self, implicit: bool) -> Vec<String> {

@@ -5,6 +5,8 @@ mod monitor;
 mod planning;
 mod prepared;
 mod running;
+mod savepoint;
+mod sequences;
 mod transaction;
 
 use std::cell::RefCell;
@@ -18,9 +20,9 @@ pub use prepared::{Body, Prepared};
 pub use running::Running;
 pub use transaction::Block;
 use transaction::Work;
-use weir_exec::Host;
+use weir_exec::{Deferred, Host, Rules};
 use weir_functions::Context;
-use weir_plan::Table;
+use weir_plan::{ObjectId, Table};
 use weir_storage::{Position, Transaction};
 use weir_types::{Budget, Error, Interrupt, Result, SqlState};
 
@@ -38,8 +40,10 @@ pub struct Session {
     pub block: Block,
     /// Whether the statement at hand is one of several sent together, which makes an implicit block of them.
     pub in_batch: bool,
-    /// Counts the transactions that have ended.
-    pub ended: u64,
+    /// Counts savepoints, and so tells what came before one from what came after.
+    pub era: u64,
+    /// Set when a transaction ends or goes back to a savepoint: portals from this era on are to be closed.
+    pub undone: Option<u64>,
     work: Work,
     /// The version of the committed catalog that `context.catalog` is derived from.
     base_version: u64,
@@ -47,6 +51,8 @@ pub struct Session {
     seen: Position,
     /// The relations that the last binding found, if it failed.
     found: RefCell<Vec<Arc<Table>>>,
+    /// The compiled constraints of the tables that it has written, for as long as `context.catalog` stays as it is.
+    rules: HashMap<ObjectId, Arc<Rules>>,
     notices: Vec<(Severity, Error)>,
     /// Last, so that the transaction is rolled back before the database may close.
     pub shared: Arc<Shared>,
@@ -57,16 +63,18 @@ impl Session {
         let catalog = shared.catalog.load();
         Session {
             base_version: catalog.version,
-            context: SessionContext::new(catalog, settings, process_id, interrupt),
+            context: SessionContext::new(catalog, shared.store.sequences(), settings, process_id, interrupt),
             statements: HashMap::new(),
             monitors: Monitors::default(),
             key: Key::default(),
             block: Block::None,
             in_batch: false,
-            ended: 0,
+            era: 0,
+            undone: None,
             work: Work::default(),
             seen: Position(0),
             found: RefCell::default(),
+            rules: HashMap::new(),
             notices: Vec::new(),
             shared,
         }
@@ -103,6 +111,20 @@ impl Host for Session {
 
     fn budget(&self) -> &Budget {
         &self.shared.budget
+    }
+
+    fn deferred(&mut self) -> &mut Deferred {
+        &mut self.work.deferred
+    }
+
+    fn rules(&mut self, table: ObjectId) -> Result<Option<Arc<Rules>>> {
+        self.refresh_catalog();
+        if let Some(rules) = self.rules.get(&table) {
+            return Ok(Some(rules.clone()));
+        }
+        let rules = self.bind(&[], |environment| Rules::compile(table, environment))?.map(Arc::new);
+        self.rules.extend(rules.clone().map(|rules| (table, rules)));
+        Ok(rules)
     }
 
     fn system_rows(&mut self, table: &Table) -> Result<Vec<weir_storage::Row>> {

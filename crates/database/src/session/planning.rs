@@ -216,12 +216,11 @@ impl Session {
         let (mut changed, mut views) = (BTreeSet::new(), Vec::new());
         // A view's id is higher than those of its inputs.
         for relation in catalog.with_inputs(plan.tables.iter().map(|(table, _)| table.id)).iter().filter_map(table) {
-            let reads = inputs(relation);
             let is_changed = match relation.kind {
                 TableKind::Table { .. } => self.storage().wrote(TableId(relation.id.0)),
                 TableKind::LiveView(_) if self.work.new_views.contains(&relation.id) => true,
-                _ if reads.iter().filter_map(table).any(|input| input.is_stream()) => false,
-                _ => reads.iter().any(|input| changed.contains(input)),
+                _ if inputs(relation).filter_map(|id| table(&id)).any(|input| input.is_stream()) => false,
+                _ => inputs(relation).any(|input| changed.contains(&input)),
             };
             if is_changed {
                 changed.insert(relation.id);

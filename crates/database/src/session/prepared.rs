@@ -44,7 +44,7 @@ impl Session {
 
     /// `parsed` is the statement in `text`, though its positions may be those of a longer text.
     pub fn prepare_parsed(&mut self, text: &str, parsed: ast::Statement, types: &[Type]) -> Result<Prepared> {
-        if !command::ends_block(&parsed) {
+        if !command::ends_failure(&parsed) {
             self.check_not_failed()?;
         }
         if command::is_planned(&parsed) {
@@ -105,8 +105,8 @@ impl Prepared {
         with_syntax(&self.text, work)
     }
 
-    pub fn ends_block(&self) -> bool {
-        matches!(&self.body, Body::Command(parsed) if command::ends_block(parsed))
+    pub fn ends_failure(&self) -> bool {
+        matches!(&self.body, Body::Command(parsed) if command::ends_failure(parsed))
     }
 
     fn planned(text: &str, plan: Arc<Compiled>) -> Prepared {

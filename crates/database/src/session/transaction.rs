@@ -2,7 +2,8 @@
 //!
 //! Every statement runs in a transaction. Outside a block it is implicit, and the connection commits it after the
 //! last statement of a query, or at `Sync`. `BEGIN` makes a block of the transaction at hand, with what it has done so
-//! far. An error rolls back at once and frees the locks; a block then refuses all but `COMMIT` and `ROLLBACK`.
+//! far. An error rolls back at once, to the last savepoint if there is one, and frees the locks; a block then refuses
+//! all but `COMMIT`, `ROLLBACK` and `ROLLBACK TO`.
 //!
 //! However a transaction ends, the end waits until all that it saw or wrote is durable. That goes for a rollback too:
 //! a duplicate key error tells the client that the other row is there.
@@ -10,12 +11,14 @@
 use std::sync::Arc;
 
 use hashbrown::HashSet;
+use weir_exec::{Deferred, run_deferred};
 use weir_plan::ObjectId;
-use weir_storage::{Access, Position, Snapshot, Transaction};
+use weir_storage::{Access, Isolation, Position, Snapshot, Transaction};
 use weir_stream::Upkeep;
 use weir_types::{Clock, Result, SystemClock, error};
 
 use super::Session;
+use super::savepoint::Savepoint;
 use crate::catalog::{Change, Object, stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,21 +33,26 @@ pub enum Block {
 pub struct Work {
     started: bool,
     /// Begun when it is first needed.
-    storage: Option<Transaction>,
+    pub storage: Option<Transaction>,
     /// Whether a statement has run that may write or lock rows.
     pub has_written: bool,
     pub changes: Vec<Change>,
     /// The live views that it has created, which have no rows until it commits.
     pub new_views: HashSet<ObjectId>,
     /// Their upkeep, in the order of their creation.
-    upkeep: Vec<Upkeep>,
+    pub upkeep: Vec<(ObjectId, Upkeep)>,
+    pub deferred: Deferred,
+    /// Oldest first.
+    pub savepoints: Vec<Savepoint>,
 }
 
 impl Session {
     /// Starts the statement's clock, and the transaction if this is its first.
     pub fn begin_statement(&mut self) -> Result<()> {
         let context = &mut self.context;
-        context.interrupt.arm(context.settings.get_mut().effective().statement_timeout);
+        let effective = context.settings.get_mut().effective();
+        context.interrupt.arm(effective.statement_timeout);
+        self.work.storage.iter_mut().for_each(|transaction| transaction.set_lock_timeout(effective.lock_timeout));
         context.statement_time = SystemClock.now();
         context.follow_zone();
         if !std::mem::replace(&mut self.work.started, true) {
@@ -55,7 +63,11 @@ impl Session {
     }
 
     pub fn storage(&mut self) -> &mut Transaction {
-        self.work.storage.get_or_insert_with(|| self.shared.store.begin(&self.context.interrupt))
+        self.work.storage.get_or_insert_with(|| {
+            let mut transaction = self.shared.store.begin(&self.context.interrupt);
+            transaction.set_lock_timeout(self.context.effective().lock_timeout);
+            transaction
+        })
     }
 
     /// Takes the statement's snapshot. Its tables must be locked by now.
@@ -63,9 +75,23 @@ impl Session {
         self.settings().note_query();
         self.work.has_written |= matches!(access, Access::Write);
         let seen = self.seen.max(self.context.catalog.position);
+        let effective = self.context.settings.get_mut().effective();
+        // A transaction that can never write is serializable at its snapshot, and need not record what it reads.
+        let isolation = match effective.isolation {
+            Isolation::Serializable if effective.read_only && self.work.savepoints.is_empty() => {
+                Isolation::RepeatableRead
+            }
+            isolation => isolation,
+        };
         let transaction = self.storage();
+        transaction.set_isolation(isolation);
         transaction.observe(seen);
         transaction.start_statement(access)
+    }
+
+    /// Comes before DDL, so that the transaction draws from the sequences that it creates or restarts.
+    pub fn adopt_sequences(&mut self) {
+        self.context.draws.counters = self.storage().sequences();
     }
 
     /// Takes up what other transactions have committed to the catalog. Returns whether there was anything.
@@ -93,7 +119,7 @@ impl Session {
 
     pub fn start_at_commit(&mut self, view: ObjectId, upkeep: Upkeep) {
         self.work.new_views.insert(view);
-        self.work.upkeep.push(upkeep);
+        self.work.upkeep.push((view, upkeep));
     }
 
     /// For a change to rows that takes no snapshot.
@@ -110,10 +136,7 @@ impl Session {
     }
 
     pub fn check_writable(&self, command: &str) -> Result<()> {
-        if self.context.effective().read_only {
-            return Err(error!(READ_ONLY_SQL_TRANSACTION, "cannot execute {command} in a read-only transaction"));
-        }
-        Ok(())
+        self.context.check_writable(command)
     }
 
     pub fn is_in_block(&self) -> bool {
@@ -133,13 +156,17 @@ impl Session {
 
     pub fn commit(&mut self) -> Result<()> {
         self.block = Block::None;
+        self.work.savepoints.clear();
+        run_deferred(self, true)?;
+        // A failure to serialize tells of the commits that were seen, as any error does.
+        self.observe(self.work.storage.as_ref().map_or(self.seen, Transaction::seen));
         let (catalog, changes) = (&self.shared.catalog, &self.work.changes);
         let position = match self.work.storage.take() {
             None => self.seen,
             Some(transaction) if changes.is_empty() => transaction.commit()?,
             Some(transaction) => transaction.commit_with(|position| catalog.publish(changes, position))?,
         };
-        self.work.upkeep.drain(..).for_each(|upkeep| self.shared.views.start(upkeep));
+        self.work.upkeep.drain(..).for_each(|(_, upkeep)| self.shared.views.start(upkeep));
         self.end(position, true)
     }
 
@@ -152,8 +179,10 @@ impl Session {
     /// Deals with an error.
     pub fn abort(&mut self) {
         let block = if self.block == Block::None { Block::None } else { Block::Failed };
-        // If the log has failed too, the next commit says so; the error at hand is the one to report.
-        let _ = self.rollback();
+        if !self.rewind() {
+            // If the log has failed too, the next commit says so; the error at hand is the one to report.
+            let _ = self.rollback();
+        }
         self.block = block;
         self.in_batch = false;
     }
@@ -162,7 +191,7 @@ impl Session {
     pub fn flush(&mut self) -> Result<()> {
         match &self.work.storage {
             Some(transaction) if self.context.effective().synchronous_commit => {
-                self.shared.store.wait_durable(transaction.seen())
+                self.shared.store.wait_durable(transaction.seen().max(self.context.draws.position()))
             }
             _ => Ok(()),
         }
@@ -183,7 +212,8 @@ impl Session {
         let synchronous = self.context.effective().synchronous_commit;
         self.settings().end_transaction(committed);
         self.context.follow_zone();
-        self.ended += 1;
+        self.undone = Some(0);
+        let position = position.max(self.context.draws.position());
         self.observe(position);
         if !std::mem::take(&mut self.work).changes.is_empty() {
             self.reload_catalog();
@@ -195,7 +225,8 @@ impl Session {
         Ok(())
     }
 
-    fn reload_catalog(&mut self) {
+    pub(super) fn reload_catalog(&mut self) {
+        self.rules.clear();
         self.context.catalog = self.shared.catalog.load();
         self.base_version = self.context.catalog.version;
         for change in &self.work.changes {
@@ -204,6 +235,7 @@ impl Session {
     }
 
     fn record(&mut self, change: Change) {
+        self.rules.clear();
         Arc::make_mut(&mut self.context.catalog).apply(&change);
         self.work.changes.push(change);
         self.work.has_written = true;

@@ -29,7 +29,6 @@ pub const ABSENT: &[&str] = &[
 ];
 
 const ISOLATION: Syntax = Syntax::Choice(&["serializable", "repeatable read", "read committed", "read uncommitted"]);
-const COMMITTED: &[&str] = &["read committed", "read uncommitted"];
 const MESSAGES: Syntax =
     Syntax::Choice(&["debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"]);
 const COMMIT: Syntax = Syntax::Choice(&["local", "remote_write", "remote_apply", "on", "off"]);
@@ -49,16 +48,14 @@ pub static DEFINITIONS: &[Definition] = &[
     define("default_table_access_method", "heap", Syntax::Text, "The access method of new tables.").only(&["heap"]),
     define("default_tablespace", "", Syntax::Text, "The tablespace of new tables.").only(&["", "pg_default"]),
     define("default_transaction_deferrable", "off", Syntax::Boolean, "Whether new transactions are deferrable."),
-    define("default_transaction_isolation", "read committed", ISOLATION, "The isolation level of new transactions.")
-        .only(COMMITTED),
+    define("default_transaction_isolation", "read committed", ISOLATION, "The isolation level of new transactions."),
     define("default_transaction_read_only", "off", Syntax::Boolean, "Whether new transactions are read-only.")
         .reported(),
     define("escape_string_warning", "on", Syntax::Boolean, "Whether to warn of backslash escapes in plain strings."),
     define("extra_float_digits", "1", Syntax::Integer(-15, 3), "Above 0, floats print in their shortest exact form.")
         .only(&["1", "2", "3"]),
-    define("idle_in_transaction_session_timeout", "0", Syntax::Milliseconds, "How long a transaction may idle.")
-        .only(&["0"]),
-    define("idle_session_timeout", "0", Syntax::Milliseconds, "How long a connection may idle.").only(&["0"]),
+    define("idle_in_transaction_session_timeout", "0", Syntax::Milliseconds, "How long a transaction may idle."),
+    define("idle_session_timeout", "0", Syntax::Milliseconds, "How long a connection may idle."),
     define("in_hot_standby", "off", Syntax::Fixed, "Whether this server is a standby.").reported(),
     define("integer_datetimes", "on", Syntax::Fixed, "Whether times are held as integers.").reported(),
     define("IntervalStyle", "postgres", INTERVAL, "The text form of intervals.").only(&["postgres"]).reported(),
@@ -66,7 +63,7 @@ pub static DEFINITIONS: &[Definition] = &[
     define("jit", "off", Syntax::Boolean, "Whether queries are compiled to machine code.").only(&["off"]),
     define("lc_collate", "C", Syntax::Fixed, "The collation of text."),
     define("lc_ctype", "C.UTF-8", Syntax::Fixed, "The classification of characters."),
-    define("lock_timeout", "0", Syntax::Milliseconds, "How long a statement may wait for a lock.").only(&["0"]),
+    define("lock_timeout", "0", Syntax::Milliseconds, "How long a statement may wait for a lock."),
     define("max_identifier_length", "63", Syntax::Fixed, "The most bytes in a name."),
     define("max_index_keys", "32", Syntax::Fixed, "The most columns in an index."),
     define(
@@ -91,8 +88,7 @@ pub static DEFINITIONS: &[Definition] = &[
     define("synchronous_commit", "on", COMMIT, "Whether a commit waits for the disk."),
     define("TimeZone", "UTC", Syntax::Zone, "The time zone in which times are read and shown.").reported(),
     define("transaction_deferrable", "off", Syntax::Boolean, "Whether this transaction is deferrable."),
-    define("transaction_isolation", "read committed", ISOLATION, "The isolation level of this transaction.")
-        .only(COMMITTED),
+    define("transaction_isolation", "read committed", ISOLATION, "The isolation level of this transaction."),
     define("transaction_read_only", "off", Syntax::Boolean, "Whether this transaction is read-only."),
     define("weir.engine", "auto", ENGINE, "The engine that runs queries."),
     define("xmloption", "content", Syntax::Choice(&["content", "document"]), "How text is read as XML."),

@@ -1,12 +1,11 @@
 //! A connection's settings, which follow its transactions.
 //!
-//! Values are kept as text. The first change to a setting in a transaction records two more values: the one that a
-//! rollback brings back, and the one that a commit leaves, which `SET` moves and `SET LOCAL` does not. What statements
-//! need of the settings is parsed once for each change, into [`Effective`].
+//! Values are kept as text. What statements need of them is parsed once for each change, into [`Effective`].
 
 mod definitions;
 mod startup;
 mod syntax;
+mod undo;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +13,10 @@ use std::time::Duration;
 pub use definitions::{DEFINITIONS, Definition};
 use hashbrown::HashMap;
 pub use syntax::{Syntax, milliseconds, split_names, switch};
+use undo::Change;
+pub use undo::SettingsMark;
 use weir_parser::quote_identifier;
+use weir_storage::Isolation;
 use weir_types::{Error, Result, TimeZone, error, nearest};
 
 use crate::Severity;
@@ -29,6 +31,8 @@ pub struct Settings {
     effective: Effective,
     /// Whether the transaction has run a query, after which its modes are settled.
     queried: bool,
+    /// Whether it has a savepoint.
+    is_nested: bool,
     reported: HashMap<&'static str, String>,
     is_reported: bool,
 }
@@ -36,6 +40,10 @@ pub struct Settings {
 #[derive(Default)]
 pub struct Effective {
     pub statement_timeout: Option<Duration>,
+    pub lock_timeout: Option<Duration>,
+    pub idle_in_transaction_timeout: Option<Duration>,
+    pub idle_timeout: Option<Duration>,
+    pub isolation: Isolation,
     pub engine: EngineChoice,
     pub zone: TimeZone,
     /// With `$user` filled in. The schemas need not exist.
@@ -54,11 +62,6 @@ pub enum EngineChoice {
     Auto,
     Row,
     Columnar,
-}
-
-struct Change {
-    on_rollback: Option<String>,
-    on_commit: Option<String>,
 }
 
 /// The modes of one transaction, each with the setting that it starts from.
@@ -154,20 +157,9 @@ impl Settings {
         self.queried = true;
     }
 
-    pub fn end_transaction(&mut self, committed: bool) {
-        self.queried = false;
-        if self.changes.is_empty() {
-            return;
-        }
-        for (name, change) in self.changes.drain() {
-            match if committed { change.on_commit } else { change.on_rollback } {
-                Some(value) => self.values.insert(name, value),
-                // As in PostgreSQL, a user's own setting stays known, as empty.
-                None if definitions::find(&name).is_none() => self.values.insert(name, String::new()),
-                None => self.values.remove(&name),
-            };
-        }
-        self.refresh();
+    /// The modes of the transaction at hand, for the next one of a chain.
+    pub fn modes(&self) -> [(&'static str, String); 3] {
+        MODES.map(|(mode, _)| (mode, self.value(mode).to_owned()))
     }
 
     /// The reported settings that differ from what the last call gave.
@@ -200,32 +192,44 @@ impl Settings {
     }
 
     fn check_mode(&self, mode: &str, value: &str) -> Result<()> {
+        let is_same = self.value(mode) == value;
         let message = match mode {
-            _ if !self.queried => return Ok(()),
-            "transaction_deferrable" => "SET TRANSACTION [NOT] DEFERRABLE must be called before any query",
-            _ if self.value(mode) == value || value == "on" => return Ok(()),
+            "transaction_deferrable" if self.is_nested => {
+                "SET TRANSACTION [NOT] DEFERRABLE cannot be called within a subtransaction"
+            }
+            "transaction_deferrable" if self.queried => {
+                "SET TRANSACTION [NOT] DEFERRABLE must be called before any query"
+            }
+            _ if is_same || value == "on" || !(self.queried || self.is_nested) => return Ok(()),
+            "transaction_read_only" if self.is_nested => {
+                "cannot set transaction read-write mode inside a read-only transaction"
+            }
             "transaction_read_only" => "transaction read-write mode must be set before any query",
-            _ => "SET TRANSACTION ISOLATION LEVEL must be called before any query",
+            _ if self.queried => "SET TRANSACTION ISOLATION LEVEL must be called before any query",
+            _ => "SET TRANSACTION ISOLATION LEVEL must not be called in a subtransaction",
         };
         Err(error!(ACTIVE_SQL_TRANSACTION, "{message}"))
     }
 
-    fn store(&mut self, name: &str, value: String, local: bool) {
-        let before = self.values.insert(name.to_owned(), value.clone());
-        let change =
-            self.changes.entry(name.to_owned()).or_insert(Change { on_rollback: before.clone(), on_commit: before });
-        if !local {
-            change.on_commit = Some(value);
-        }
+    fn timeout(&self, name: &str) -> Option<Duration> {
+        let timeout = milliseconds(self.values.get(name)?).filter(|timeout| *timeout > 0);
+        timeout.map(|timeout| Duration::from_millis(timeout.unsigned_abs()))
     }
 
     fn refresh(&mut self) {
         let (path, zone, engine) = (self.value("search_path"), self.value("TimeZone"), self.value("weir.engine"));
         let user = self.value("session_authorization");
         let schemas = syntax::names(path).unwrap_or_default().into_iter();
-        let timeout = milliseconds(self.value("statement_timeout")).filter(|timeout| *timeout > 0);
         self.effective = Effective {
-            statement_timeout: timeout.map(|timeout| Duration::from_millis(timeout.unsigned_abs())),
+            statement_timeout: self.timeout("statement_timeout"),
+            lock_timeout: self.timeout("lock_timeout"),
+            idle_in_transaction_timeout: self.timeout("idle_in_transaction_session_timeout"),
+            idle_timeout: self.timeout("idle_session_timeout"),
+            isolation: match self.value("transaction_isolation") {
+                "serializable" => Isolation::Serializable,
+                "repeatable read" => Isolation::RepeatableRead,
+                _ => Isolation::ReadCommitted,
+            },
             engine: match engine {
                 "row" => EngineChoice::Row,
                 "columnar" => EngineChoice::Columnar,

@@ -82,14 +82,6 @@ impl GroupState {
         }
     }
 
-    /// Whether [`GroupState::newest`] has a row.
-    pub fn is_live(&self, slot: u16) -> bool {
-        match self.versions(slot).last() {
-            Some(version) => version.row.is_some(),
-            None => self.base.as_ref().is_some_and(|base| base.find(slot).is_some()),
-        }
-    }
-
     /// `None` if a merge has folded the last write, which every snapshot therefore sees.
     pub fn newest_stamp(&self, slot: u16) -> Option<&Stamp> {
         self.versions(slot).last().map(|version| &version.stamp).or_else(|| self.base.as_ref()?.stamp())

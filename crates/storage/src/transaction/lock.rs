@@ -52,9 +52,11 @@ impl LockMode {
 }
 
 impl Lock {
-    pub(super) fn acquire(&self, me: u64, mode: LockMode, waits: &Waits, mut patience: Patience<'_>) -> Result<()> {
+    /// Says whether it had to wait.
+    pub(super) fn acquire(&self, me: u64, mode: LockMode, waits: &Waits, mut patience: Patience<'_>) -> Result<bool> {
         let mut state = self.state.lock();
-        if !state.blockers(me, mode).is_empty() {
+        let must_wait = !state.blockers(me, mode).is_empty();
+        if must_wait {
             state.queue.push((me, mode.bit()));
             let outcome = loop {
                 match waits.must_wait(me, state.blockers(me, mode)) {
@@ -72,7 +74,7 @@ impl Lock {
             outcome?;
         }
         state.grant(me, mode);
-        Ok(())
+        Ok(must_wait)
     }
 
     /// Takes the lock if that needs no wait.

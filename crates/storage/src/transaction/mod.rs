@@ -127,7 +127,7 @@ impl Transaction {
             if !lock.try_acquire(self.id, mode) {
                 return Ok(None);
             }
-            self.locks.push(Target::Table(id), mode, lock);
+            self.keep(Target::Table(id), lock, mode, false);
         }
         self.find(id).map(Some)
     }
@@ -255,9 +255,18 @@ impl Transaction {
     }
 
     fn acquire(&mut self, target: Target, lock: Arc<Lock>, mode: LockMode) -> Result<()> {
-        lock.acquire(self.id, mode, &self.shared.waits, Patience::new(&self.interrupt, self.lock_timeout))?;
-        self.locks.push(target, mode, lock);
+        let patience = Patience::new(&self.interrupt, self.lock_timeout);
+        let has_waited = lock.acquire(self.id, mode, &self.shared.waits, patience)?;
+        self.keep(target, lock, mode, has_waited);
         Ok(())
+    }
+
+    /// The last holder may have let go before its commit was durable, and what is read under the lock must include it.
+    fn keep(&mut self, target: Target, lock: Arc<Lock>, mode: LockMode, has_waited: bool) {
+        self.locks.push(target, mode, lock);
+        if has_waited || mode > LockMode::AccessShare {
+            self.observe(self.shared.timeline.committed());
+        }
     }
 
     fn wait_for(&mut self, writers: SmallVec<[Blocker; 1]>) -> Result<()> {

@@ -1,0 +1,92 @@
+//! How settings follow transactions and savepoints.
+//!
+//! The first change to a setting in a transaction records two more values: the one that a rollback brings back, and the
+//! one that a commit leaves, which `SET` moves and `SET LOCAL` does not. A savepoint copies the changed settings.
+
+use hashbrown::HashMap;
+
+use super::{Settings, definitions, switch};
+
+pub(super) struct Change {
+    on_rollback: Option<String>,
+    on_commit: Option<String>,
+}
+
+/// The settings at a savepoint.
+pub struct SettingsMark {
+    /// Each one's value, and what a commit would leave.
+    changed: HashMap<String, (String, Option<String>)>,
+    was_nested: bool,
+    was_read_only: bool,
+}
+
+impl Settings {
+    pub fn end_transaction(&mut self, committed: bool) {
+        (self.queried, self.is_nested) = (false, false);
+        if self.changes.is_empty() {
+            return;
+        }
+        for (name, change) in self.changes.drain() {
+            restore(&mut self.values, name, if committed { change.on_commit } else { change.on_rollback });
+        }
+        self.refresh();
+    }
+
+    /// Starts a savepoint.
+    pub fn mark(&mut self) -> SettingsMark {
+        let state = |(name, change): (&String, &Change)| {
+            Some((name.clone(), (self.values.get(name)?.clone(), change.on_commit.clone())))
+        };
+        SettingsMark {
+            changed: self.changes.iter().filter_map(state).collect(),
+            was_read_only: self.effective.read_only,
+            was_nested: std::mem::replace(&mut self.is_nested, true),
+        }
+    }
+
+    pub fn rewind(&mut self, mark: &SettingsMark) {
+        if self.changes.is_empty() {
+            return;
+        }
+        self.changes.retain(|name, change| {
+            let marked = mark.changed.get(name);
+            let value = marked.map(|(value, _)| value.clone()).or_else(|| change.on_rollback.take());
+            restore(&mut self.values, name.clone(), value);
+            marked.map(|(_, on_commit)| change.on_commit.clone_from(on_commit)).is_some()
+        });
+        self.refresh();
+    }
+
+    /// Changes outlast their savepoint, but for `READ ONLY`.
+    pub fn release(&mut self, mark: &SettingsMark) {
+        self.is_nested = mark.was_nested;
+        if self.effective.read_only != mark.was_read_only {
+            self.store("transaction_read_only", switch(mark.was_read_only).to_owned(), true);
+            self.refresh();
+        }
+    }
+
+    pub(super) fn store(&mut self, name: &str, value: String, local: bool) {
+        let before = self.values.insert(name.to_owned(), value.clone());
+        let change =
+            self.changes.entry(name.to_owned()).or_insert(Change { on_rollback: before.clone(), on_commit: before });
+        if !local {
+            change.on_commit = Some(value);
+        }
+    }
+}
+
+impl SettingsMark {
+    pub fn bytes(&self) -> usize {
+        self.changed.iter().map(|(name, (value, _))| 3 * size_of::<String>() + name.len() + 2 * value.len()).sum()
+    }
+}
+
+fn restore(values: &mut HashMap<String, String>, name: String, value: Option<String>) {
+    match value {
+        Some(value) => values.insert(name, value),
+        // As in PostgreSQL, a user's own setting stays known, as empty.
+        None if definitions::find(&name).is_none() => values.insert(name, String::new()),
+        None => values.remove(&name),
+    };
+}
