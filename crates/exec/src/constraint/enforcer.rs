@@ -4,7 +4,7 @@
 //! Children are looked for among the newest rows at every level, since one that was missed would be left an orphan.
 
 use smallvec::SmallVec;
-use weir_plan::{ObjectId, ReferentialAction, Timing};
+use weir_plan::{IndexKind, ObjectId, ReferentialAction, Timing};
 use weir_storage::{Access, LockMode, Locked, Record, Row, RowLock, Snapshot, Suspect, Wait};
 use weir_types::{Result, Value};
 
@@ -27,27 +27,25 @@ pub(super) struct Enforcer {
 }
 
 /// Ends a statement that has written, and left these events.
-#[inline]
 pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
-    settle_suspects(host)?;
-    if queue.events.is_empty() {
-        return Ok(());
-    }
     let mut enforcer = Enforcer::default();
-    while !queue.events.is_empty() {
-        let mut round = std::mem::take(&mut queue);
+    loop {
+        let (mut round, suspects) = (std::mem::take(&mut queue), host.transaction().take_suspects());
+        if round.events.is_empty() && suspects.is_empty() {
+            return Ok(());
+        }
+        // PostgreSQL finds a row's faults in this order.
+        settle(&suspects, IndexKind::PrimaryKey, host)?;
         for event in round.events.drain(..) {
             if host.deferred().defers(event.constraint, event.timing) {
-                let budget = host.budget().clone();
-                host.deferred().push(Check::Reference(event), &budget);
+                defer(Check::Reference(event), host);
             } else {
                 enforcer.handle(&event, &mut queue, host)?;
             }
         }
-        settle_suspects(host)?;
+        settle(&suspects, IndexKind::UniqueConstraint, host)?;
         enforcer.end_round();
     }
-    Ok(())
 }
 
 /// Among the events from the one numbered `start` on, drops those whose parent is there, having locked it. This keeps
@@ -78,20 +76,26 @@ pub(super) fn recheck(suspect: Suspect, host: &mut dyn Host) -> Result<()> {
     })
 }
 
-#[inline]
-fn settle_suspects(host: &mut dyn Host) -> Result<()> {
-    for suspect in host.transaction().take_suspects() {
+/// Checks or defers the suspects in indexes of one kind.
+fn settle(suspects: &[Suspect], kind: IndexKind, host: &mut dyn Host) -> Result<()> {
+    for suspect in suspects {
         let (rules, id) = (host.rules(ObjectId(suspect.table.0))?, ObjectId(suspect.index.0));
-        let index = rules.iter().flat_map(|rules| &rules.table.indexes).find(|index| index.id == id);
-        let timing = index.map_or(Timing::NotDeferrable, |index| index.timing);
-        if host.deferred().defers(id, timing) {
-            let budget = host.budget().clone();
-            host.deferred().push(Check::Unique(suspect, timing), &budget);
-        } else {
-            recheck(suspect, host)?;
+        let mut indexes = rules.iter().flat_map(|rules| &rules.table.indexes);
+        let index = indexes.find(|index| index.id == id);
+        // A table that is being rewritten may not have its index in the catalog yet.
+        let (found, timing) = index.map_or((kind, Timing::NotDeferrable), |index| (index.kind, index.timing));
+        match found == kind {
+            true if host.deferred().defers(id, timing) => defer(Check::Unique(*suspect, timing), host),
+            true => recheck(*suspect, host)?,
+            false => {}
         }
     }
     Ok(())
+}
+
+fn defer(check: Check, host: &mut dyn Host) {
+    let budget = host.budget().clone();
+    host.deferred().push(check, &budget);
 }
 
 impl Enforcer {
@@ -134,7 +138,7 @@ impl Enforcer {
     fn has_parent(&mut self, link: usize, values: &[Value], host: &mut dyn Host) -> Result<bool> {
         let link = &self.links[link];
         let Some(key) = link.as_parent_key(values, host.context().locale()) else { return Ok(false) };
-        let snapshot = self.own.get_or_insert_with(|| host.transaction().start_statement(Access::Write));
+        let snapshot = self.own.get_or_insert_with(|| host.transaction().start_statement(Access::Write).unrecorded());
         link.lock_parent(&key, snapshot, host)
     }
 
