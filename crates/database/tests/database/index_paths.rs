@@ -109,6 +109,16 @@ fn each_kind_of_index_is_chosen_where_it_fits() {
 }
 
 #[test]
+fn a_batch_of_jobs_is_taken_without_reading_the_queue() {
+    let mut db = twins();
+    let take =
+        "DELETE FROM keyed WHERE id IN (SELECT id / 2 FROM keyed ORDER BY keyed.id LIMIT 5 FOR UPDATE SKIP LOCKED)";
+    let plan = db.rows(&format!("EXPLAIN {take}")).join("\n");
+    assert!(!plan.contains("Seq Scan"), "{plan}");
+    assert_eq!(db.rows(&format!("{take} RETURNING id")), ["1", "2"]);
+}
+
+#[test]
 fn a_prepared_pattern_may_be_anything() {
     let mut db = twins();
     for table in ["keyed", "plain"] {

@@ -5,13 +5,13 @@
 
 use std::mem::take;
 
-use weir_functions::cast_is_noop;
+use weir_functions::{Volatility, cast_is_noop};
 use weir_types::Value;
 
 use super::Rewriter;
 use super::pushdown::set_conditions;
 use crate::binder::Tuning;
-use crate::{ColumnSet, Comparison, Expr, Join, JoinKind, Plan, SubqueryKind};
+use crate::{ColumnSet, Comparison, Expr, Join, JoinKind, Plan, Subquery, SubqueryKind};
 
 /// Looking a row up in an index costs about as much as scanning this many.
 const ROWS_PER_LOOKUP: f64 = 20.0;
@@ -23,6 +23,7 @@ impl Rewriter<'_> {
         plan = plan.filter(plain);
         if self.tuning == Tuning::ToData {
             plan = self.look_up_by_subquery(plan, &mut nested);
+            plan = self.look_up_by_volatile_rows(plan, &mut nested);
         }
         nested.retain_mut(|term| !self.unnest(&mut plan, term));
         plan.filter(nested)
@@ -107,6 +108,28 @@ impl Rewriter<'_> {
         let key = Plan::Values { columns: vec![column], rows: vec![vec![std::mem::replace(right, column.into())]] };
         scan.filter.insert(0, term);
         key.join(JoinKind::Inner, plan, Vec::new())
+    }
+
+    /// Likewise for `indexed_column IN (SELECT ... FOR UPDATE SKIP LOCKED)`, which takes a batch of jobs off a queue.
+    /// It is volatile, so it is not unnested; but it runs once, so its distinct keys can come first.
+    fn look_up_by_volatile_rows(&mut self, mut plan: Plan, terms: &mut Vec<Expr>) -> Plan {
+        let Plan::Scan(scan) = &mut plan else { return plan };
+        for (at, term) in terms.iter_mut().enumerate() {
+            let Expr::Subquery(subquery) = term else { continue };
+            let Subquery { plan: rows, kind: SubqueryKind::Any(test) } = &mut **subquery else { continue };
+            let Expr::Compare { op: Comparison::Equal, left, right } = test else { continue };
+            let is_closed = || rows.free_columns().is_empty() && right.columns().is_subset(&rows.output_ids());
+            if rows.volatility() != Volatility::Volatile || !scan.has_index_on(left) || !is_closed() {
+                continue;
+            }
+            let column = self.ids.fresh_for(right, "key");
+            let groups = vec![(column, std::mem::replace(&mut **right, column.into()))];
+            let input = Box::new(self.push(rows.take(), Vec::new()));
+            scan.filter.insert(0, test.take());
+            terms.remove(at);
+            return Plan::Aggregate { input, groups, aggregates: Vec::new() }.join(JoinKind::Inner, plan, Vec::new());
+        }
+        plan
     }
 }
 
