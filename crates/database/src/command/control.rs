@@ -119,6 +119,7 @@ fn set_modes(session: &mut Session, modes: TransactionModes, prefix: &str) -> Re
 
 /// With `chain`, a block with the same modes starts at once.
 fn end(session: &mut Session, command: &'static str, chain: bool, end: fn(&mut Session) -> Result<()>) -> Result<Tag> {
+    let inherited = session.inherited_modes.take();
     if !chain {
         if session.block == Block::None {
             session.report(Severity::Warning, error!(NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress"));
@@ -126,11 +127,14 @@ fn end(session: &mut Session, command: &'static str, chain: bool, end: fn(&mut S
         return end(session).map(|()| Tag::new(command));
     }
     require_block(session, &format!("{command} AND CHAIN"))?;
-    let modes = session.settings().modes();
+    // As in PostgreSQL, an error has undone the modes that the block set, and left those that it inherited.
+    let is_undone = session.block == Block::Failed && !session.has_savepoint();
+    let modes = inherited.filter(|_| is_undone).unwrap_or_else(|| Box::new(session.settings().modes()));
     end(session)?;
     session.block = Block::Open;
     session.begin_statement()?;
     modes.iter().try_for_each(|(mode, value)| session.settings().set(mode, Some(value), false))?;
+    session.inherited_modes = Some(modes);
     Ok(Tag::new(command))
 }
 

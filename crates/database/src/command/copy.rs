@@ -99,7 +99,9 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Loader, usize)> {
     }
     let defaults = session.bind(&[], |environment| {
         let omitted = table.columns.iter().enumerate();
-        let omitted = omitted.filter(|(position, column)| column.default.is_some() && !columns.contains(position));
+        let omitted = omitted.filter(|(position, column)| {
+            (column.default.is_some() || column.identity.is_some()) && !columns.contains(position)
+        });
         omitted
             .map(|(position, column)| Ok((position, weir_plan::plan_default(column, environment)?.expr)))
             .collect::<Result<Vec<_>>>()
@@ -122,9 +124,13 @@ fn load_file(session: &mut Session, name: &str, loader: &mut Loader) -> Result<(
     }
 }
 
-/// No list means every column that is not hidden.
+/// No list means the columns of `*`.
 fn chosen_columns(table: &Table, names: &[Ident]) -> Result<Vec<usize>> {
-    if names.is_empty() { Ok((0..table.width()).collect()) } else { column_positions(table, names) }
+    if names.is_empty() {
+        Ok(table.visible_columns().map(|(position, _)| position).collect())
+    } else {
+        column_positions(table, names)
+    }
 }
 
 fn table_query(session: &mut Session, name: &ObjectName, columns: &[Ident]) -> Result<Statement> {

@@ -28,7 +28,7 @@ use weir_types::{Budget, Error, Interrupt, Result, SqlState};
 
 use crate::cache::Key;
 use crate::database::Shared;
-use crate::settings::Settings;
+use crate::settings::{Modes, Settings};
 use crate::{Client, Severity, system};
 
 pub struct Session {
@@ -40,6 +40,8 @@ pub struct Session {
     pub block: Block,
     /// Whether the statement at hand is one of several sent together, which makes an implicit block of them.
     pub in_batch: bool,
+    /// The modes that `AND CHAIN` has started the block with.
+    pub inherited_modes: Option<Box<Modes>>,
     /// Counts savepoints, and so tells what came before one from what came after.
     pub era: u64,
     /// Set when a transaction ends or goes back to a savepoint: portals from this era on are to be closed.
@@ -69,6 +71,7 @@ impl Session {
             key: Key::default(),
             block: Block::None,
             in_batch: false,
+            inherited_modes: None,
             era: 0,
             undone: None,
             work: Work::default(),

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use weir_exec::{Offer, Program, Tables};
 use weir_functions::Context;
 use weir_parser::ast;
-use weir_plan::{Command, Environment, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
+use weir_plan::{Command, Environment, LockStrength, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
 use weir_storage::{Access, LockMode, TableId};
 use weir_types::{Error, Result, Type, Value};
 
@@ -25,6 +25,8 @@ use crate::{ResultColumn, stack};
 pub struct Compiled {
     pub program: Program,
     pub command: &'static str,
+    /// For a query that locks rows, its strongest clause.
+    locking: Option<LockStrength>,
     pub columns: Option<Arc<[ResultColumn]>>,
     pub parameters: Arc<[Type]>,
     pub literals: Literals,
@@ -148,10 +150,11 @@ impl Session {
     }
 
     pub fn check_plan_allowed(&self, plan: &Compiled) -> Result<()> {
-        match plan.program.access() {
-            Access::Read => Ok(()),
-            Access::Write if plan.command == "SELECT" => self.check_writable("SELECT FOR UPDATE"),
-            Access::Write => self.check_writable(plan.command),
+        match (plan.program.access(), plan.locking) {
+            (Access::Write, _) if !self.context.effective().read_only => Ok(()),
+            (Access::Write, Some(strength)) => self.check_writable(&format!("SELECT {}", strength.clause())),
+            (Access::Write, None) => self.check_writable(plan.command),
+            (Access::Read, _) => Ok(()),
         }
     }
 
@@ -190,6 +193,7 @@ impl Session {
                 Command::Update => "UPDATE",
                 Command::Delete => "DELETE",
             },
+            locking: statement.locking.filter(|_| statement.command == Command::Select),
             columns: statement.output.as_ref().map(|output| output.iter().map(result_column).collect()),
             parameters: statement.parameters[..].into(),
             literals,

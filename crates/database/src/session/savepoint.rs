@@ -43,6 +43,10 @@ impl Session {
         Ok(())
     }
 
+    pub fn has_savepoint(&self) -> bool {
+        !self.work.savepoints.is_empty()
+    }
+
     /// Forgets the last savepoint of this name and those after it, and keeps their work.
     pub fn release_savepoint(&mut self, name: &str) -> Result<()> {
         let at = self.find_savepoint(name)?;

@@ -64,6 +64,9 @@ pub enum EngineChoice {
     Columnar,
 }
 
+/// The names and values of a transaction's modes.
+pub type Modes = [(&'static str, String); MODES.len()];
+
 /// The modes of one transaction, each with the setting that it starts from.
 const MODES: [(&str, &str); 3] = [
     ("transaction_isolation", "default_transaction_isolation"),
@@ -158,7 +161,7 @@ impl Settings {
     }
 
     /// The modes of the transaction at hand, for the next one of a chain.
-    pub fn modes(&self) -> [(&'static str, String); 3] {
+    pub fn modes(&self) -> Modes {
         MODES.map(|(mode, _)| (mode, self.value(mode).to_owned()))
     }
 

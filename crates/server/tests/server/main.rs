@@ -6,6 +6,7 @@ mod certificate;
 mod copy;
 mod driver;
 mod extended;
+mod idle;
 mod login;
 mod malformed;
 mod raw;

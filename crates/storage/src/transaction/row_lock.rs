@@ -67,7 +67,7 @@ impl Transaction {
         self.observe(self.shared.timeline.committed());
         match locked {
             Locked::Changed(_) if is_strict => Err(concurrent("update")),
-            Locked::Gone if is_strict => Err(concurrent("delete")),
+            Locked::Gone if is_strict => Err(concurrent(if lock > RowLock::Share { "delete" } else { "update" })),
             _ => Ok(locked),
         }
     }
