@@ -154,10 +154,12 @@ impl Transaction {
 
     /// Whether it has changed the table's rows, or created or truncated it.
     pub fn wrote(&self, id: TableId) -> bool {
-        self.work.as_ref().is_some_and(|work| {
-            work.changes.touched.iter().any(|touched| touched.table.id() == id && !touched.writes.is_empty())
-                || work.changes.replaces(id)
-        })
+        self.wrote_rows(id) || self.work.as_ref().is_some_and(|work| work.changes.replaces(id))
+    }
+
+    pub fn wrote_rows(&self, id: TableId) -> bool {
+        let mut touched = self.work.iter().flat_map(|work| &work.changes.touched);
+        touched.any(|touched| touched.table.id() == id && !touched.writes.is_empty())
     }
 
     /// The snapshot sees this transaction's writes so far, and none that come after it.
