@@ -40,6 +40,7 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
         Edit::AddColumn(ty, fill) => drop(changes.add_column(table, ty, fill)),
         Edit::DropColumn(column) => changes.edit(table.id(), Ddl::Put(table.without_column(column)?)),
         Edit::Redefine(definition) => changes.edit(table.id(), Ddl::Put(table.redefined(definition))),
+        Edit::Move(sources, target) => changes.replay_move(table, &sources, target, timeline)?,
         Edit::Insert(id, row) => {
             rows.shape.check_width(row.len())?;
             let touched = changes.touch(table);

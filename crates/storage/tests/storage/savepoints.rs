@@ -3,10 +3,10 @@
 use std::thread;
 
 use fastrand::Rng;
+use weir_simulation::SimulatedDisk;
 use weir_storage::LockMode;
 
 use crate::fixture::*;
-use crate::simulated_disk::SimulatedDisk;
 
 #[test]
 fn random_nests_of_savepoints_match_a_stack_of_maps_also_after_a_restart() {
