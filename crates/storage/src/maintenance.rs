@@ -1,4 +1,4 @@
-//! The work that happens by itself: merges and retention, the upkeep of the log, and checkpoints.
+//! The work that happens by itself: merges, compaction and retention, the upkeep of the log, and checkpoints.
 //!
 //! Each has its own thread, so that a long checkpoint neither lets deltas grow nor leaves a commit unflushed.
 
@@ -11,6 +11,7 @@ use weir_types::{Error, Interrupt, Result, SqlState, Timestamp, Value};
 
 use crate::rows::Urgency;
 use crate::store::Shared;
+use crate::transaction::Compaction;
 use crate::{Access, GROUP_ROWS, LockMode, Part, Table, TableId, TableKind, Transaction, checkpoint};
 
 /// Also the longest that a commit nobody waits for goes unflushed.
@@ -19,8 +20,12 @@ const RETENTION_EVERY: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 /// Retention gives way to DDL rather than keep merges waiting.
 const LOCK_PATIENCE: Duration = Duration::from_millis(100);
+/// Groups that are written evenly come due together, and their merges are spread over rounds by this much each.
+const RIPE_WORK: Duration = Duration::from_millis(8);
 /// How long each round may spend on groups with few changes.
 const QUIET_WORK: Duration = Duration::from_millis(5);
+/// After a compaction that has been thwarted, the next waits twice as long, up to this many times [`RETENTION_EVERY`].
+const LONGEST_RESPITE: u32 = 64;
 /// The most rows that one transaction expires.
 const EXPIRED_AT_ONCE: i64 = 2 * GROUP_ROWS as i64;
 
@@ -36,17 +41,23 @@ impl Background {
         if !shared.options.background {
             return Ok(background);
         }
-        let (mut checked, mut oldest) = (Instant::now(), HashMap::new());
+        let (mut checked, mut oldest, mut respites) = (Instant::now(), HashMap::new(), HashMap::new());
         background.spawn("weir-merge", shared, move |shared, interrupt| {
             if checked.elapsed() >= RETENTION_EVERY {
                 checked = Instant::now();
                 // A full disk stops retention, and must not stop merges.
                 expire_due(shared, &mut oldest)
                     .unwrap_or_else(|error| tracing::warn!("could not expire rows: {error}"));
+                compact_due(shared, &mut respites);
             }
             let start = Instant::now();
             merge_due(shared, |urgency| {
-                interrupt.check().is_ok() && (urgency == Urgency::Full || start.elapsed() < QUIET_WORK)
+                let allowance = match urgency {
+                    Urgency::Full => Duration::MAX,
+                    Urgency::Ripe => RIPE_WORK,
+                    Urgency::Quiet => QUIET_WORK,
+                };
+                interrupt.check().is_ok() && start.elapsed() < allowance
             })
         })?;
         if shared.files.is_none() {
@@ -61,10 +72,7 @@ impl Background {
             let _ = if earlier == last { log.mark() } else { Ok(()) }.and(log.prepare());
             Ok(())
         })?;
-        background.spawn("weir-checkpoint", shared, |shared, interrupt| {
-            let logged = shared.files.as_ref().map_or(0, |files| files.bytes_since_checkpoint());
-            if logged >= shared.options.checkpoint_bytes { checkpoint::write(shared, interrupt) } else { Ok(()) }
-        })?;
+        background.spawn("weir-checkpoint", shared, |shared, interrupt| checkpoint::write_if_due(shared, interrupt))?;
         Ok(background)
     }
 
@@ -104,16 +112,44 @@ impl Drop for Background {
 
 /// Counts one round for every group, and merges those that are due and `wanted`.
 pub(crate) fn merge_due(shared: &Shared, wanted: impl Fn(Urgency) -> bool) -> Result<()> {
+    let horizon = shared.timeline.horizon();
     for table in shared.all_tables() {
         let rows = table.stored();
         // The build of an index holds this for long, and other tables should not wait for it.
         for group in rows.groups().iter().filter(|_| !rows.upkeep.is_locked() || table.feed().is_some()) {
+            rows.forget_pasts(group, &horizon);
             if group.due(&rows.shape).is_some_and(&wanted) {
                 rows.merge(group, &shared.timeline)?;
             }
         }
     }
     Ok(())
+}
+
+/// Goes on until no small groups are left, or the table is in use.
+pub(crate) fn compact(shared: &Arc<Shared>, table: &Table) -> Result<()> {
+    while Transaction::compact(shared, table)? == Compaction::Done {}
+    Ok(())
+}
+
+/// One move for each table that needs one. `respites` has, for some, the length of their pause and what is left of it.
+fn compact_due(shared: &Arc<Shared>, respites: &mut HashMap<TableId, (u32, u32)>) {
+    let known = std::mem::take(respites);
+    for table in shared.all_tables() {
+        let (pause, left) = known.get(&table.id()).copied().unwrap_or_default();
+        if left > 0 {
+            respites.insert(table.id(), (pause, left - 1));
+            continue;
+        }
+        let outcome = Transaction::compact(shared, &table);
+        if let Err(error) = &outcome {
+            tracing::warn!("could not compact table {}: {error}", table.id().0);
+        }
+        if outcome.unwrap_or(Compaction::Thwarted) == Compaction::Thwarted {
+            let pause = (2 * pause).clamp(1, LONGEST_RESPITE);
+            respites.insert(table.id(), (pause, pause));
+        }
+    }
 }
 
 /// Deletes the rows of a stream that have outlived its retention, oldest first. Gives the time of the oldest that is

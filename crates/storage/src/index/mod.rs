@@ -154,6 +154,16 @@ impl Index {
         Ok(obstacle)
     }
 
+    /// Adds the entry for a row's new place, while the old one still has the key.
+    pub fn add_moved(&self, record: &Record) -> Result<()> {
+        if let Some(key) = self.key(record)? {
+            let mut entries = self.entries.write();
+            entries.tree.insert(&entry(key.bytes, record.id()));
+            entries.charge();
+        }
+        Ok(())
+    }
+
     pub fn is_deferrable(&self) -> bool {
         self.definition.deferrable
     }

@@ -1,18 +1,22 @@
 //! The rows of one table: a list of groups, each an immutable base under a delta of row versions.
 //!
 //! Inserts fill the slots of one open group, in its delta. A bulk load adds whole groups with ready bases. Updates and
-//! deletes add versions to a row's own slot, and a merge later folds them into a new base.
+//! deletes add versions to a row's own slot, and a merge later folds them into a new base. Only compaction gives a
+//! row another id.
 
 mod base;
 mod column;
+mod compact;
 mod delta;
 mod group;
 mod locks;
 mod merge;
 mod part;
+mod past;
 mod record;
 mod reshape;
 mod scan;
+mod slice;
 mod stamp;
 
 use std::ops::Deref;
@@ -27,13 +31,14 @@ use weir_types::{Budget, Error, Result, Type, Value};
 pub(crate) use self::{
     base::Base,
     column::Column,
+    compact::Move,
     delta::Version,
     group::{Charge, Group, GroupState},
     locks::Locks,
     merge::Urgency,
     stamp::{BatchHeader, Blocker, Stamp, Writer},
 };
-pub use self::{column::Bounds, locks::RowLock, part::Part, record::Record, record::Row, scan::Scan};
+pub use self::{column::Bounds, locks::RowLock, part::Part, record::Record, record::Row, scan::Scan, slice::Slice};
 use crate::index::Index;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS, RowId, TableId};

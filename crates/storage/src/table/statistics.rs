@@ -53,14 +53,14 @@ impl Table {
         let index_bytes = self.indexes().iter().map(|index| index.bytes() as u64).sum();
         let mut statistics = Statistics { rows: self.rows(), index_bytes, ..Statistics::default() };
         for group in self.stored().groups().iter() {
-            statistics.disk_bytes += group.saved.lock().map_or(0, |saved| saved.extent.len);
+            statistics.disk_bytes += group.saved.lock().as_ref().map_or(0, |saved| saved.bytes());
             let state = group.state.read();
             statistics.delta_rows += state.delta_rows() as u64;
             statistics.memory_bytes += state.bytes() as u64;
             statistics.groups += 1;
             for column in state.base().into_iter().flat_map(|base| base.columns()) {
                 statistics.compressed_bytes += column.bytes() as u64;
-                statistics.uncompressed_bytes += column.plain_bytes() as u64;
+                statistics.uncompressed_bytes += column.encoded().plain_bytes() as u64;
             }
         }
         let rows = self.stored();
@@ -72,7 +72,9 @@ impl Table {
         let mut names = BTreeSet::new();
         for group in self.stored().groups().iter() {
             let state = group.state.read();
-            names.extend(state.base().into_iter().flat_map(|base| base.columns()).map(|column| column.encoding()));
+            names.extend(
+                state.base().into_iter().flat_map(|base| base.columns()).map(|column| column.encoded().encoding()),
+            );
         }
         Vec::from_iter(names).join(", ")
     }
