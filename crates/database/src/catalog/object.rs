@@ -35,6 +35,8 @@ pub struct Relation {
     pub options: Vec<(String, String)>,
     /// To a query, a sequence is a system view with one row.
     pub sequence: Option<Sequence>,
+    /// How often a column has been added, dropped or given another type since the database was opened.
+    pub reshaped: u64,
 }
 
 /// How a sequence counts. Storage has the counter.
@@ -68,7 +70,7 @@ impl Object {
 
 impl Relation {
     pub fn new(table: Table, options: Vec<(String, String)>) -> Relation {
-        Relation { table: Arc::new(table), options, sequence: None }
+        Relation { table: Arc::new(table), options, sequence: None, reshaped: 0 }
     }
 
     pub fn of_sequence(id: ObjectId, schema: String, name: String, sequence: Sequence) -> Relation {

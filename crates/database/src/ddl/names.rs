@@ -12,10 +12,11 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
+use hashbrown::HashSet;
 use weir_functions::Context;
 use weir_parser::ast::ObjectName;
 use weir_parser::quote_identifier;
-use weir_plan::{ObjectId, Table, TableKind};
+use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{LockMode, TableId};
 use weir_types::{Error, Result, SqlState, error};
 
@@ -156,15 +157,14 @@ impl Session {
 
     /// Takes the first free name of the form `table_columns_label`, with a number after the label if need be.
     pub(super) fn invent_name(&mut self, table: &Table, columns: &str, label: &str, named: Named) -> Result<String> {
+        let own: HashSet<_> = constraints(table).map(|(name, ..)| name).collect();
+        let indexes: HashSet<_> = table.indexes.iter().map(|index| &*index.name).collect();
         let mut name = joined(&table.name, columns, label);
         for number in 1.. {
-            let has_constraint = || {
-                constraints(table).any(|(taken, ..)| taken == name)
-                    || !self.context.catalog.constraints_named(&table.schema, &name).is_empty()
-            };
-            let has_index = table.indexes.iter().any(|index| index.name == name);
+            let has_constraint =
+                || own.contains(&*name) || !self.context.catalog.constraints_named(&table.schema, &name).is_empty();
             if (named == Named::Relation || !has_constraint())
-                && (named == Named::Constraint || (!has_index && self.try_name(&table.schema, &name)?))
+                && (named == Named::Constraint || (!indexes.contains(&*name) && self.try_name(&table.schema, &name)?))
             {
                 break;
             }
@@ -181,7 +181,10 @@ impl Session {
     /// Plans that were made for the earlier definition are made again, even if this one is equal to it.
     pub(super) fn put_table(&mut self, table: Table) -> Result<()> {
         let old = self.locked(table.id)?.clone();
-        self.put(Relation { table: Arc::new(table), ..old })
+        let shape = |column: &TableColumn| (column.ty, column.dropped);
+        let reshaped =
+            old.reshaped + u64::from(old.table.columns.iter().map(shape).ne(table.columns.iter().map(shape)));
+        self.put(Relation { table: Arc::new(table), reshaped, ..old })
     }
 
     /// A relation that this transaction holds a lock on.

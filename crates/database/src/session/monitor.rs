@@ -20,7 +20,8 @@ const MAX_WATCHES: usize = 1000;
 
 #[derive(Default)]
 pub struct Monitors {
-    watches: HashMap<Subject, Watch>,
+    /// Each with how often its relation had been reshaped when it began.
+    watches: HashMap<Subject, (Watch, Option<u64>)>,
     /// What the running plan reads as its marked relation; `None` for the relation as it stands.
     events: Option<Vec<Row>>,
 }
@@ -66,6 +67,7 @@ impl Session {
             if plan.monitored.as_ref().map(|table| table.id) != Some(relation.id) {
                 return Err(error!(UNDEFINED_TABLE, "{} \"{}\" was dropped", relation.noun(), relation.name));
             }
+            self.check_shape(&subject, relation, rows.is_some())?;
             if plan.program.access() != Access::Read {
                 return Err(Error::unsupported("a monitoring select that changes or locks rows"));
             }
@@ -94,9 +96,27 @@ impl Session {
                 )
                 .with_hint("DISCARD ALL forgets where each of them stands."));
             }
-            watches.insert(subject.clone(), self.shared.views.watch(relation)?);
+            let reshaped = self.context.catalog.relation(relation.id).map(|found| found.reshaped);
+            watches.insert(subject.clone(), (self.shared.views.watch(relation)?, reshaped));
         }
         self.monitors.watch(subject).map(Watch::begin_run)
+    }
+
+    /// Rows that were gathered before a table's columns changed do not fit a plan that was made after.
+    fn check_shape(&mut self, subject: &Subject, relation: &Table, has_gathered: bool) -> Result<()> {
+        let now = self.context.catalog.relation(relation.id).map(|found| found.reshaped);
+        if let Some((_, then)) =
+            self.monitors.watches.get_mut(subject).filter(|(_, then)| *then == now || !has_gathered)
+        {
+            *then = now;
+            return Ok(());
+        }
+        self.monitors.watches.remove(subject);
+        Err(error!(
+            OBJECT_NOT_IN_PREREQUISITE_STATE,
+            "the columns of monitored table \"{}\" have changed", relation.name
+        )
+        .with_hint("Run the select again: it starts over, with the table as it stands."))
     }
 }
 
@@ -108,7 +128,7 @@ impl Monitors {
     /// The run has sent its last row, so the next one starts after it.
     pub fn delivered(&mut self, delivery: &Delivery) {
         self.events = None;
-        if let Some(watch) = self.watches.get_mut(&delivery.subject) {
+        if let Some((watch, _)) = self.watches.get_mut(&delivery.subject) {
             watch.succeed();
         }
     }
@@ -118,6 +138,7 @@ impl Monitors {
     }
 
     fn watch(&mut self, subject: &Subject) -> Result<&mut Watch> {
-        self.watches.get_mut(subject).ok_or_else(|| Error::internal("a monitoring select has lost its watch"))
+        let found = self.watches.get_mut(subject).map(|(watch, _)| watch);
+        found.ok_or_else(|| Error::internal("a monitoring select has lost its watch"))
     }
 }

@@ -84,7 +84,7 @@ pub const VIEWS: &[View] = &[
 fn classes(session: &mut Session) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
     let mut rows = Vec::new();
-    for Relation { table, options, sequence } in catalog.relations() {
+    for Relation { table, options, sequence, .. } in catalog.relations() {
         let (schema, owner) = (catalog.schema(&table.schema).map(|id| id.0), SUPERUSER.0);
         let size = session.shared.store.table(TableId(table.id.0)).map_or(-1.0, |stored| stored.rows() as f32);
         let (kind, unlogged) = match (&table.kind, sequence) {

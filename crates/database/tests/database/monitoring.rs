@@ -89,3 +89,16 @@ fn it_runs_only_on_its_own() {
         db.fails(sql, "0A000");
     }
 }
+
+#[test]
+fn it_starts_over_once_the_columns_have_changed_but_not_for_a_rename() {
+    let (_database, mut db) = table();
+    db.ok("UPDATE t SET n = 11");
+    assert_eq!(db.rows(WATCH), ["1|11"]);
+    db.ok("INSERT INTO t VALUES (2, 12); ALTER TABLE t ADD CHECK (id > 0); ALTER INDEX t_pkey RENAME TO key");
+    assert_eq!(db.rows(WATCH), ["2|12"]);
+    db.ok("ALTER TABLE t ALTER n TYPE text");
+    db.ok("ALTER TABLE t ALTER n TYPE int USING n::int");
+    db.fails(WATCH, "55000");
+    assert_eq!(db.rows(WATCH), ["1|11", "2|12"]);
+}
