@@ -1,7 +1,7 @@
 //! The views of indexes in `pg_catalog`.
 
 use weir_parser::ast::ExprKind;
-use weir_parser::quote_identifier;
+use weir_parser::{parse_expression, quote_identifier};
 use weir_plan::{Direction, Index, IndexKey, IndexKind, KeyValue, StoredExpr, Table};
 use weir_storage::Row;
 use weir_types::Type::{Array, Bool, Int2, Name, Oid, Text};
@@ -64,8 +64,10 @@ fn pg_indexes(table: &Table, index: &Index) -> Row {
     let column = |position: &usize| quote_identifier(&table.columns[*position].name);
     let key = |key: &IndexKey| match &key.value {
         KeyValue::Column(position) => format!("{}{}", column(position), order(key.direction)),
-        KeyValue::Expr(expr) if is_bare(expr) => format!("{}{}", expr.sql, order(key.direction)),
-        KeyValue::Expr(expr) => format!("(({})){}", expr.sql, order(key.direction)),
+        KeyValue::Expr(expr) => match enclosed(expr) {
+            (text, true) => format!("{text}{}", order(key.direction)),
+            (text, false) => format!("({text}){}", order(key.direction)),
+        },
     };
     let [name, schema, relation] = [&index.name, &table.schema, &table.name].map(|name| quote_identifier(name));
     let (unique, keys) = (if index.is_unique() { "UNIQUE " } else { "" }, Vec::from_iter(index.keys.iter().map(key)));
@@ -76,21 +78,22 @@ fn pg_indexes(table: &Table, index: &Index) -> Row {
     if index.nulls_not_distinct {
         text += " NULLS NOT DISTINCT";
     }
-    match &index.predicate {
-        Some(predicate) if is_bare(predicate) => text += &format!(" WHERE {}", predicate.sql),
-        Some(predicate) => text += &format!(" WHERE ({})", predicate.sql),
-        None => {}
+    if let Some(predicate) = &index.predicate {
+        text += &format!(" WHERE {}", enclosed(predicate).0);
     }
     row![&*table.schema, &*table.name, &*index.name, text]
 }
 
-/// Whether it is a column or a call by name, which need no parentheses.
-fn is_bare(expr: &StoredExpr) -> bool {
-    weir_parser::parse_expression(&expr.sql).is_ok_and(|parsed| match parsed.kind {
+/// In one pair of parentheses, unless it is a column or a call by name. Also says whether it is.
+fn enclosed(expr: &StoredExpr) -> (String, bool) {
+    let inner = expr.sql.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let text = inner.filter(|inner| parse_expression(inner).is_ok()).unwrap_or(&expr.sql);
+    let is_bare = parse_expression(text).is_ok_and(|parsed| match parsed.kind {
         ExprKind::Column(_) => true,
         ExprKind::Call(_) | ExprKind::Coalesce(_) => parsed.position == 0,
         _ => false,
-    })
+    });
+    (if is_bare { text.to_owned() } else { format!("({text})") }, is_bare)
 }
 
 fn order(Direction { descending, nulls_first }: Direction) -> &'static str {

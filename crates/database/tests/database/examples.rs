@@ -24,7 +24,7 @@ fn every_example_of_a_function_gives_its_stated_result() {
 fn every_system_view_can_be_read_whole() {
     let mut db = alone();
     db.ok("CREATE TABLE t (a int PRIMARY KEY); CREATE STREAM s (a int); CREATE LIVE VIEW v AS TABLE s");
-    db.ok("PREPARE p AS SELECT 1");
+    db.ok("CREATE TABLE u (a serial REFERENCES t CHECK (a > 0)); PREPARE p AS SELECT 1");
     let views =
         "SELECT table_schema || '.' || table_name FROM information_schema.tables WHERE table_schema <> 'public'";
     let empty: Vec<_> =

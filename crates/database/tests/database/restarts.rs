@@ -93,3 +93,26 @@ fn a_folder_has_one_user_at_a_time_and_keeps_the_password() {
     database.close().unwrap();
     assert_eq!(in_folder(folder.path()).password_verifier(NAME).as_deref(), Some("verifier"));
 }
+
+#[test]
+fn a_migration_comes_back_wherever_the_checkpoint_falls() {
+    let steps = [
+        "CREATE TABLE p (id serial PRIMARY KEY, old text, name text); INSERT INTO p (name) VALUES ('Ann'), ('Bob');
+            CREATE TABLE c (p int REFERENCES p ON DELETE CASCADE, n int CHECK (n > 0)); INSERT INTO c VALUES (1, 1), (2, 2);
+            CREATE LIVE VIEW v AS SELECT * FROM c; CREATE UNIQUE INDEX ON p (lower(name)) WHERE id > 0",
+        "ALTER TABLE p DROP old, ADD born int NOT NULL DEFAULT 1990; ALTER TABLE p RENAME name TO label",
+        "ALTER TABLE p ALTER id TYPE bigint; ALTER TABLE c ADD k int GENERATED ALWAYS AS IDENTITY, SET UNLOGGED",
+        "BEGIN; ALTER TABLE c SET LOGGED; SAVEPOINT s; DROP TABLE p CASCADE; ROLLBACK TO s;
+            ALTER TABLE c RENAME n TO m; ALTER SEQUENCE p_id_seq RESTART 10; COMMIT",
+        "BEGIN; ALTER TABLE p DROP born, ALTER label TYPE text USING id; TRUNCATE p RESTART IDENTITY CASCADE",
+    ];
+    for checkpoint in 1..steps.len() {
+        after_restarts(&[&steps[..checkpoint], &["CHECKPOINT"], &steps[checkpoint..]].concat(), |db| {
+            assert_eq!(db.rows("INSERT INTO p (label) VALUES ('Cy') RETURNING *"), ["10|Cy|1990"]);
+            db.fails("INSERT INTO p (label) VALUES ('ANN')", "23505");
+            db.fails("INSERT INTO c VALUES (1, 0)", "23514");
+            db.fails("INSERT INTO c VALUES (3, 1)", "23503");
+            assert_eq!(db.rows("DELETE FROM p WHERE id = 1; TABLE c; TABLE v"), ["2|2|2", "2|2"]);
+        });
+    }
+}
