@@ -20,7 +20,7 @@ mod statement;
 mod stored;
 mod walk;
 
-pub use binder::resolve_type;
+pub use binder::{ANONYMOUS, output_name, resolve_type};
 pub use catalog::{
     Catalog, Check, ColumnStatistics, ForeignKey, Identity, Index, IndexKey, IndexKind, KeyValue, ObjectId, Statistics,
     Table, TableColumn, TableKind, ViewDefinition, ViewInput, ViewInputColumn,

@@ -68,9 +68,9 @@ pub fn plan_default(column: &TableColumn, env: &Environment) -> Result<Standalon
     standalone(env, |findings| Binder::new(*env, findings).default_of(column))
 }
 
-/// An argument of `EXECUTE`, as a value of type `ty`.
-pub fn plan_argument(argument: &ast::Expr, ty: Type, env: &Environment) -> Result<Standalone> {
-    standalone(env, |findings| Binder::new(*env, findings).execute_argument(argument, ty))
+/// The argument of `EXECUTE` at this index, as a value of type `ty`.
+pub fn plan_argument(argument: &ast::Expr, index: usize, ty: Type, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| Binder::new(*env, findings).execute_argument(argument, index, ty))
 }
 
 pub(crate) fn standalone(env: &Environment, bind: impl FnOnce(&mut Findings) -> Result<Expr>) -> Result<Standalone> {
@@ -126,6 +126,7 @@ fn finish(root: Root, mut findings: Findings, context: &dyn Context) -> Result<S
         reusable: findings.reusable,
         column_names: findings.ids.into_names(),
         tables: findings.tables.into_iter().map(|(table, statistics)| (table, statistics.rows)).collect(),
+        locking: findings.locking,
         monitored: findings.monitored,
     })
 }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use weir_functions::Volatility;
 use weir_parser::ast::{self, ReferentialAction};
 use weir_types::{Error, Result, Type};
 
@@ -109,16 +110,22 @@ impl<'a> RowBinder<'a> {
     }
 
     fn bind(&mut self, stored: &StoredExpr, purpose: Purpose) -> Result<Expr> {
-        let mut expr = Binder::new(*self.env, &mut self.findings).stored_rule(stored, purpose, self.table)?;
-        fold_expr(&mut expr, self.env.context);
-        Ok(expr)
+        let expr = Binder::new(*self.env, &mut self.findings).stored_rule(stored, purpose, self.table)?;
+        Ok(self.folded(expr, purpose != Purpose::Check))
     }
 
     fn default(&mut self, position: usize) -> Result<Expr> {
         self.findings.reserve_row(self.table);
-        let mut expr = Binder::new(*self.env, &mut self.findings).default_of(&self.table.columns[position])?;
-        fold_expr(&mut expr, self.env.context);
-        Ok(expr)
+        let expr = Binder::new(*self.env, &mut self.findings).default_of(&self.table.columns[position])?;
+        Ok(self.folded(expr, false))
+    }
+
+    /// Folding fixes the time zone, and rules are kept across a change of it. No index depends on the zone.
+    fn folded(&self, mut expr: Expr, of_index: bool) -> Expr {
+        if of_index || expr.volatility() == Volatility::Immutable {
+            fold_expr(&mut expr, self.env.context);
+        }
+        expr
     }
 
     fn slots(&self) -> usize {

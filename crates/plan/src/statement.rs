@@ -5,7 +5,7 @@ use std::sync::Arc;
 use weir_functions::{Context, Registry};
 use weir_types::{Locale, Result, Type, Value};
 
-use crate::{Catalog, Column, Expr, ObjectId, Plan, Table};
+use crate::{Catalog, Column, Expr, LockStrength, ObjectId, Plan, Table};
 
 /// Everything besides its text that a statement's plan depends on.
 #[derive(Clone, Copy)]
@@ -48,6 +48,8 @@ pub struct Statement {
     pub column_names: Vec<String>,
     /// Each relation that the statement names, once, with the number of rows that it was planned for.
     pub tables: Vec<(Arc<Table>, f64)>,
+    /// The strongest locking clause that applies to a table.
+    pub locking: Option<LockStrength>,
     /// The marked relation, if this is a monitoring select.
     pub monitored: Option<Arc<Table>>,
 }

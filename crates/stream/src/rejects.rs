@@ -44,6 +44,8 @@ pub fn rejects_table() -> Table {
         kind: TableKind::Table { unlogged: false },
         columns: std::iter::once(TableColumn::new("at", Type::TIMESTAMPTZ)).chain(text).collect(),
         indexes: Vec::new(),
+        checks: Vec::new(),
+        foreign_keys: Vec::new(),
     }
 }
 

@@ -43,14 +43,15 @@ pub fn resolve(session: &Session, execute: &Execute) -> Result<(Arc<Prepared>, V
         return Err(error!(SYNTAX_ERROR, "wrong number of parameters for prepared statement \"{name}\"")
             .with_detail(format!("Expected {} parameters but got {given}.", types.len())));
     }
-    let values = execute.arguments.iter().zip(types.iter()).map(|(argument, ty)| evaluate(session, argument, *ty));
-    let values = values.collect::<Result<_>>()?;
+    let values = execute.arguments.iter().zip(types.iter()).enumerate();
+    let values =
+        values.map(|(index, (argument, ty))| evaluate(session, argument, index, *ty)).collect::<Result<_>>()?;
     Ok((prepared, values))
 }
 
-fn evaluate(session: &Session, argument: &Expr, ty: Type) -> Result<Value> {
+fn evaluate(session: &Session, argument: &Expr, index: usize, ty: Type) -> Result<Value> {
     session.bind(&[], |environment| {
-        let scalar = Scalar::compile(&weir_plan::plan_argument(argument, ty, environment)?.expr)?;
+        let scalar = Scalar::compile(&weir_plan::plan_argument(argument, index, ty, environment)?.expr)?;
         scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &session.context)
     })
 }

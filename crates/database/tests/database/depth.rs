@@ -76,3 +76,18 @@ fn a_table_has_at_most_1600_columns() {
     assert_eq!(db.rows("SELECT c1, c1600 FROM wide"), ["|1"]);
     db.fails(&format!("CREATE TABLE wider ({})", columns(1601)), "54011");
 }
+
+#[test]
+fn a_deep_check_is_safe_under_a_short_statement_on_a_small_stack() {
+    let deep = format!("{}a{}", "abs(".repeat(900), ")".repeat(900));
+    let work = move || {
+        let mut db = alone();
+        db.ok("CREATE TABLE p (a int PRIMARY KEY); INSERT INTO p VALUES (1)");
+        db.ok(&format!("CREATE TABLE c (a int CHECK ({deep} < 9) REFERENCES p ON UPDATE CASCADE)"));
+        for sql in ["INSERT INTO c VALUES (1)", "UPDATE p SET a = a + 1", "UPDATE p SET a = a + 1"] {
+            db.ok(sql);
+        }
+        db.fails("UPDATE p SET a = a + 9", "23514");
+    };
+    std::thread::Builder::new().stack_size(640 << 10).spawn(work).unwrap().join().unwrap();
+}

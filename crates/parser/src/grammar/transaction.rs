@@ -5,18 +5,6 @@ use weir_types::Result;
 use super::Parser;
 use crate::ast::{Ident, Isolation, LockTables, Statement, TableLockMode, TransactionModes};
 
-/// Longer phrases come before their prefixes.
-const LOCK_MODES: [(&[&str], TableLockMode); 8] = [
-    (&["access", "share"], TableLockMode::AccessShare),
-    (&["access", "exclusive"], TableLockMode::AccessExclusive),
-    (&["row", "share"], TableLockMode::RowShare),
-    (&["row", "exclusive"], TableLockMode::RowExclusive),
-    (&["share", "update", "exclusive"], TableLockMode::ShareUpdateExclusive),
-    (&["share", "row", "exclusive"], TableLockMode::ShareRowExclusive),
-    (&["share"], TableLockMode::Share),
-    (&["exclusive"], TableLockMode::Exclusive),
-];
-
 impl Parser<'_> {
     pub(super) fn begin(&mut self) -> Result<Statement> {
         let start = self.eat_phrase("start", &["transaction"])?;
@@ -56,12 +44,27 @@ impl Parser<'_> {
         self.eat("table");
         let tables = self.list(Self::relation)?;
         let mode = self.after("in", |parser| {
-            let found = LOCK_MODES.into_iter().find(|(phrase, _)| parser.eat_all(phrase));
-            let (_, mode) = found.ok_or_else(|| parser.unexpected())?;
+            let mode = parser.lock_mode()?;
             parser.expect("mode").map(|()| mode)
         })?;
         let mode = mode.unwrap_or(TableLockMode::AccessExclusive);
         Ok(Statement::Lock(LockTables { tables, mode, nowait: self.eat("nowait") }))
+    }
+
+    fn lock_mode(&mut self) -> Result<TableLockMode> {
+        Ok(if self.eat("access") {
+            if self.either("share", "exclusive")? { TableLockMode::AccessShare } else { TableLockMode::AccessExclusive }
+        } else if self.eat("row") {
+            if self.either("share", "exclusive")? { TableLockMode::RowShare } else { TableLockMode::RowExclusive }
+        } else if self.either("exclusive", "share")? {
+            TableLockMode::Exclusive
+        } else if self.eat_phrase("update", &["exclusive"])? {
+            TableLockMode::ShareUpdateExclusive
+        } else if self.eat_phrase("row", &["exclusive"])? {
+            TableLockMode::ShareRowExclusive
+        } else {
+            TableLockMode::Share
+        })
     }
 
     /// Takes a verb and the `WORK` or `TRANSACTION` that may follow it.

@@ -1,6 +1,6 @@
 //! The trees of whole statements.
 
-use weir_parser::ast::{FromKind, Isolation, QueryBody, Statement, TransactionModes};
+use weir_parser::ast::{Expr, ExprKind, FromKind, Isolation, QueryBody, Statement, TransactionModes};
 
 use crate::trees::{assert_same, shape, statement};
 
@@ -10,7 +10,7 @@ fn queries_have_one_tree_for_their_spellings() {
         ("TABLE t", "SELECT ALL * FROM ONLY t"),
         ("(SELECT a FROM t ORDER BY a) LIMIT 1", "SELECT a FROM t ORDER BY a ASC NULLS LAST FETCH FIRST ROW ONLY"),
         ("TABLE t ORDER BY a DESC OFFSET 2 ROWS LIMIT ALL", "TABLE t ORDER BY a DESC NULLS FIRST LIMIT NULL OFFSET 2"),
-        ("TABLE t FOR UPDATE OF a FOR UPDATE OF b LIMIT 1", "TABLE t LIMIT 1 FOR UPDATE OF a, b"),
+        ("TABLE t FOR SHARE OF a, b NOWAIT LIMIT 1", "TABLE t LIMIT 1 FOR SHARE OF a, b NOWAIT"),
         ("WITH a AS (TABLE b) (TABLE a)", "(WITH a AS (TABLE b) TABLE a)"),
         ("TABLE a UNION TABLE b INTERSECT TABLE c", "TABLE a UNION DISTINCT (TABLE b INTERSECT TABLE c)"),
         ("TABLE a EXCEPT TABLE b UNION TABLE c LIMIT 1", "((TABLE a EXCEPT TABLE b) UNION TABLE c) LIMIT 1"),
@@ -77,6 +77,14 @@ fn commands_have_one_tree_for_their_spellings() {
         ("CREATE TABLE t (a int CONSTRAINT k PRIMARY KEY)", "CREATE TABLE t (a int, CONSTRAINT k PRIMARY KEY (a))"),
         ("CREATE TABLE t (a) AS TABLE u WITH DATA", "CREATE TABLE t (a) AS TABLE u"),
         ("TRUNCATE TABLE a, b RESTRICT", "TRUNCATE a, b"),
+        ("CREATE TABLE t (a int REFERENCES u)", "CREATE TABLE t (a int, FOREIGN KEY (a) REFERENCES u MATCH SIMPLE)"),
+        (
+            "ALTER TABLE t ADD UNIQUE (a) INITIALLY DEFERRED",
+            "ALTER TABLE t ADD UNIQUE (a) DEFERRABLE INITIALLY DEFERRED",
+        ),
+        ("CREATE SEQUENCE s START -1 INCREMENT +2", "CREATE SEQUENCE s INCREMENT BY 2 START WITH -1"),
+        ("LOCK t", "LOCK TABLE t IN ACCESS EXCLUSIVE MODE"),
+        ("ROLLBACK TO savepoint", "ROLLBACK WORK TO SAVEPOINT savepoint"),
         ("END WORK", "COMMIT AND NO CHAIN"),
         ("ABORT", "ROLLBACK TRANSACTION"),
         ("SET SESSION TIME ZONE 'UTC'", "SET timezone = \"UTC\""),
@@ -114,4 +122,12 @@ fn what_the_catalog_stores_keeps_its_text() {
     let sql = "CREATE OR REPLACE LIVE VIEW v (a) AS SELECT 1 FROM t WITH (retain = '1 day') -- end";
     let Statement::CreateLiveView(view) = statement(sql) else { panic!() };
     assert_eq!((view.query.text.as_str(), view.or_replace, view.options.len()), ("SELECT 1 FROM t", true, 1));
+}
+
+#[test]
+fn respelling_changes_only_the_chosen_names() {
+    let sql = r#"t . a > 0 AND"a"IN (b, a(a)) /* a */ OR 'a' LIKE a ESCAPE A"#;
+    let is_chosen = |expr: &Expr| matches!(&expr.kind, ExprKind::Column(parts) if parts.last().unwrap() == "a");
+    let respelt = weir_parser::respell(sql, |expr| is_chosen(expr).then(|| "z".to_owned())).unwrap();
+    assert_eq!(respelt, "z > 0 AND z IN (b, a(z)) /* a */ OR 'a' LIKE z ESCAPE z");
 }

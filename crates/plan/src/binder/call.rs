@@ -70,6 +70,9 @@ impl<'a> Binder<'a> {
     /// A call of a set-returning function. A column with no name of its own is called `name`.
     pub(super) fn table_call(&mut self, call: &'a ast::Call, name: &str, position: usize) -> Result<TableCall> {
         let operands = self.arguments(call)?;
+        if call.name.name == "unnest" && operands.len() > 1 && self.level().clause == Clause::FromFunction {
+            return Err(Error::unsupported("unnest of several arrays").at(position));
+        }
         let resolved = self.resolve(call, &operands, position)?;
         let arguments = self.passed(&resolved, operands)?;
         let columns = resolved.returns.iter().map(|(own, ty)| self.fresh(own.unwrap_or(name), *ty)).collect();

@@ -12,7 +12,7 @@ use super::query::{Output, check_width};
 use super::scope::{Clause, Level, Relation};
 use super::select::Clauses;
 use crate::ids::Ids;
-use crate::{Column, ColumnId, ColumnSet, Expr, IndexKind, Plan, TableCall};
+use crate::{Column, ColumnId, ColumnSet, Expr, IndexKey, IndexKind, Plan, TableCall};
 
 impl<'a> Binder<'a> {
     pub(super) fn group_by(&mut self, items: &'a [ast::Expr], outputs: &mut [Output]) -> Result<Vec<Expr>> {
@@ -137,7 +137,7 @@ impl Grouping<'_, '_> {
     }
 
     fn is_keyed(&self, relation: &Relation) -> bool {
-        let is_key = |key: &crate::IndexKey| {
+        let is_key = |key: &IndexKey| {
             let field = key.column().and_then(|position| relation.field_of(position));
             field.is_some_and(|at| self.groups.iter().any(|(_, group)| *group == relation.fields[at].expr))
         };

@@ -29,11 +29,15 @@ impl<'a> Binder<'a> {
         })
     }
 
-    pub fn execute_argument(&mut self, argument: &'a ast::Expr, ty: Type) -> Result<Expr> {
+    pub fn execute_argument(&mut self, argument: &'a ast::Expr, index: usize, ty: Type) -> Result<Expr> {
         let value = self.in_level(|binder| binder.in_clause(Clause::Argument, |binder| binder.expr(argument)))?;
         self.coerce(value, ty, Coercion::Assignment, |from| {
-            error!(DATATYPE_MISMATCH, "parameter of type {from} cannot be coerced to the expected type {ty}")
-                .with_hint("You will need to rewrite or cast the expression.")
+            error!(
+                DATATYPE_MISMATCH,
+                "parameter ${} of type {from} cannot be coerced to the expected type {ty}",
+                index + 1
+            )
+            .with_hint("You will need to rewrite or cast the expression.")
         })
     }
 

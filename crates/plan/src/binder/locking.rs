@@ -93,6 +93,7 @@ impl<'a> Binder<'a> {
     pub(super) fn lock(&mut self, mut plan: Plan) -> Result<Plan> {
         let Some(Locks { targets, conditions, .. }) = self.level().locks.take() else { return Ok(plan) };
         for (target, (strength, wait)) in targets {
+            self.found.locking = self.found.locking.max(Some(strength));
             let recheck = self.recheck(&target, &conditions)?;
             plan = target.modify(plan, recheck, Action::Lock(strength, wait));
         }

@@ -50,9 +50,10 @@ use self::scope::Level;
 pub use self::types::resolve_type;
 use crate::ids::Ids;
 use crate::{
-    BoundIndex, Column, ColumnId, Command, Environment, Expr, ObjectId, OutputColumn, Parameters, Plan, Statistics,
-    Table, ViewInput,
+    BoundIndex, Column, ColumnId, Command, Environment, Expr, LockStrength, ObjectId, OutputColumn, Parameters, Plan,
+    Statistics, Table, ViewInput,
 };
+pub use naming::{ANONYMOUS, output_name};
 
 /// How deep a plan may get. Beyond what the parser counts, each further item of `FROM` or `WITH` adds a level, and a
 /// common table or a view adds its own depth where it is read.
@@ -82,6 +83,7 @@ pub struct Findings {
     pub reusable: bool,
     pub tables: Vec<(Arc<Table>, Arc<Statistics>)>,
     pub monitored: Option<Arc<Table>>,
+    pub locking: Option<LockStrength>,
     pub tuning: Tuning,
     /// The positions of literals that are not to be lifted.
     pub kept_literals: BTreeSet<usize>,
@@ -172,6 +174,7 @@ impl Findings {
             reusable: true,
             tables: Vec::new(),
             monitored: None,
+            locking: None,
             tuning,
             kept_literals: BTreeSet::new(),
             sequences: Vec::new(),

@@ -2,10 +2,10 @@
 
 use weir_parser::ast::{self, ExprKind, QueryBody};
 
-pub(super) const ANONYMOUS: &str = "?column?";
+pub const ANONYMOUS: &str = "?column?";
 
 /// `None` where only binding can tell: for a subquery that selects `*`.
-pub(super) fn output_name(expr: &ast::Expr) -> Option<&str> {
+pub fn output_name(expr: &ast::Expr) -> Option<&str> {
     match suggestion(expr) {
         Suggestion::Strong(name) | Suggestion::Weak(name) => Some(name),
         Suggestion::None => Some(ANONYMOUS),

@@ -22,7 +22,11 @@ impl<'a> Binder<'a> {
     /// The oid of a sequence. A name that is a plain string is looked up now, and any other at each call.
     pub(super) fn sequence(&mut self, expr: &'a ast::Expr) -> Result<Operand> {
         let position = expr.position;
-        let ExprKind::Literal(Literal::String(name)) = &under_regclass(expr).unwrap_or(expr).kind else {
+        // A view's query is bound with no connection to ask.
+        let can_look_up = self.view_inputs.is_none() || !self.sequences.is_empty();
+        let (ExprKind::Literal(Literal::String(name)), true) =
+            (&under_regclass(expr).unwrap_or(expr).kind, can_look_up)
+        else {
             let operand = self.expr_or_oid(expr)?;
             return Ok(if is_name(&operand) { Operand::new(self.looked_up(operand)?, position) } else { operand });
         };

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use weir_functions::{FixedContext, Registry};
 use weir_plan::{
-    Catalog, Environment, Expr, Index, IndexKey, IndexKind, ObjectId, Parameters, Plan, Statement, Statistics, Table,
-    TableColumn, TableKind, Timing, plan_statement,
+    Catalog, Environment, Expr, Index, IndexKey, IndexKind, KeyValue, ObjectId, Parameters, Plan, Statement,
+    Statistics, StoredExpr, Table, TableColumn, TableKind, Timing, plan_statement,
 };
-use weir_types::{Result, Type};
+use weir_types::{Result, Timestamp, Type};
 
 /// Each table's name and number of rows. All have the columns `id` (the key), `parent`, `n`, `day` and `label`.
 const TABLES: [(&str, f64); 3] = [("small", 10.0), ("medium", 1000.0), ("large", 1_000_000.0)];
@@ -39,7 +39,22 @@ impl Catalog for Tables {
             nulls_not_distinct: false,
             timing: Timing::NotDeferrable,
         };
-        Some(Arc::new(Table { indexes: vec![key], ..Table::new(id, "public".to_owned(), name, kind, columns) }))
+        let stored = |sql: &str, columns| StoredExpr {
+            sql: sql.to_owned(),
+            columns,
+            sequences: Vec::new(),
+            time_zone: "UTC".to_owned(),
+            created: Timestamp(0),
+        };
+        let mut indexes = vec![key.clone()];
+        if name == "medium" {
+            let plain = Index { kind: IndexKind::Plain, ..key };
+            let predicate = Some(stored("n > 10 AND label IS NOT NULL", vec![2, 4]));
+            indexes.push(Index { keys: vec![IndexKey::of_column(3)], predicate, ..plain.clone() });
+            let value = KeyValue::Expr(stored("substr(label, 1, 2)", vec![4]));
+            indexes.push(Index { keys: vec![IndexKey { value, ..IndexKey::of_column(4) }], ..plain });
+        }
+        Some(Arc::new(Table { indexes, ..Table::new(id, "public".to_owned(), name, kind, columns) }))
     }
 
     fn sequence(&self, _: &str, _: &str) -> Option<ObjectId> {
