@@ -32,7 +32,8 @@ pub struct Tables(SmallVec<[(ObjectId, Table); 2]>);
 pub struct Cursor {
     code: Arc<Code>,
     stage: Stage,
-    space: Workspace,
+    /// `None` once the run has ended.
+    space: Option<Box<Workspace>>,
     parameters: Vec<Value>,
     run: Run,
     ticks: u32,
@@ -52,17 +53,18 @@ struct Code {
     slots: usize,
     needs: Needs,
     outline: Option<Outline>,
-    idle: Mutex<Vec<Workspace>>,
+    idle: Mutex<Idle>,
 }
+
+type Idle = SmallVec<[Box<Workspace>; 2]>;
 
 enum Stage {
     New,
     Streaming,
     /// The rows of a finished write, and the number of the next.
-    Replaying(Rows, usize),
+    Replaying(Box<Rows>, usize),
     /// The number of rows still to come from a finished write that has no output.
     Counting(u64),
-    Done,
 }
 
 impl Program {
@@ -91,7 +93,7 @@ impl Program {
         let mut space = self.0.idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
         space.slots.resize(self.0.slots, Value::Null);
         let run = Run { snapshot, tables, cells, queue: Queue::default() };
-        Cursor { code: self.0.clone(), stage: Stage::New, space, parameters, run, ticks: 0 }
+        Cursor { code: self.0.clone(), stage: Stage::New, space: Some(space), parameters, run, ticks: 0 }
     }
 
     /// The lines of `EXPLAIN`; none unless the program is [`Program::instrumented`].
@@ -127,10 +129,7 @@ impl Cursor {
     /// A statement that writes runs to its end in the first call, so that it is never left half done. After an error
     /// there are no more rows.
     pub fn next(&mut self, host: &mut dyn Host) -> Result<Option<&[Value]>> {
-        if matches!(self.stage, Stage::Done) {
-            return Ok(None);
-        }
-        let Workspace { root, slots, row } = &mut self.space;
+        let Some(Workspace { root, slots, row }) = self.space.as_deref_mut() else { return Ok(None) };
         let root = root.get_or_insert_with(|| self.code.root.instantiate(host.budget()));
         let caller = Caller::Statement(host, &mut self.run);
         let mut frame = Frame { slots, parameters: &self.parameters, ticks: self.ticks, caller };
@@ -140,13 +139,13 @@ impl Cursor {
         if !matches!(found, Ok(true)) {
             self.end();
         }
-        Ok(found?.then_some(&self.space.row))
+        found.map(|_| self.space.as_ref().map(|space| &space.row[..]))
     }
 
     fn end(&mut self) {
-        (self.stage, self.run.queue) = (Stage::Done, Queue::default());
+        (self.stage, self.run.queue) = (Stage::Counting(0), Queue::default());
         self.run.cells.clear();
-        let mut space = std::mem::take(&mut self.space);
+        let Some(mut space) = self.space.take() else { return };
         space.root.take_if(|root| !root.release());
         space.slots.clear();
         space.row.clear();
@@ -185,7 +184,7 @@ impl Stage {
                 *next += 1;
             }
             Stage::Counting(left) if *left > 0 => *left -= 1,
-            Stage::Replaying(..) | Stage::Counting(_) | Stage::Done => return Ok(false),
+            Stage::Replaying(..) | Stage::Counting(_) => return Ok(false),
         }
         Ok(true)
     }
@@ -193,13 +192,13 @@ impl Stage {
     fn write(code: &Code, root: &mut dyn Operator, frame: &mut Frame<'_>) -> Result<Stage> {
         let mut stage = match code.output.len() {
             0 => Stage::Counting(0),
-            width => Stage::Replaying(Rows::new(width, frame.host()?.budget()), 0),
+            width => Stage::Replaying(Box::new(Rows::new(width, frame.host()?.budget())), 0),
         };
         while root.next(frame)? {
             match &mut stage {
                 Stage::Replaying(rows, _) => rows.push(frame.values(&code.output))?,
                 Stage::Counting(count) => *count += 1,
-                Stage::New | Stage::Streaming | Stage::Done => {}
+                Stage::New | Stage::Streaming => {}
             }
         }
         // As in PostgreSQL, the writes that nothing has read come after the main statement, last first.

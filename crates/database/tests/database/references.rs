@@ -1,4 +1,4 @@
-//! Foreign keys and `ON CONFLICT` in bulk, along long chains, and under races.
+//! Foreign keys in bulk and along long chains; they and other writes under races.
 
 use std::thread;
 
@@ -61,6 +61,17 @@ fn a_child_that_commits_during_a_cascade_goes_too() {
     db.ok("COMMIT");
     assert_eq!(code(delete.join().unwrap()), "success");
     assert_eq!(db.rows("SELECT id FROM chain"), ["1"]);
+}
+
+#[test]
+fn text_that_refers_to_a_padded_key_may_end_in_blanks() {
+    let mut db = alone();
+    db.ok("CREATE TABLE p (code char(3) PRIMARY KEY); INSERT INTO p VALUES ('a');
+           CREATE TABLE c (code text REFERENCES p ON UPDATE CASCADE); CREATE INDEX ON c (code);
+           INSERT INTO c VALUES ('a'), ('a ')");
+    db.fails("INSERT INTO c VALUES ('b ')", "23503");
+    db.ok("UPDATE p SET code = 'b'");
+    assert_eq!(db.rows("SELECT code FROM c"), ["b", "b"]);
 }
 
 #[test]
@@ -133,6 +144,17 @@ fn racing_upserts_and_deletes_lose_no_increment() {
     let drained: u32 =
         thread::scope(|scope| [(); 4].map(|()| scope.spawn(work)).map(|it| it.join().unwrap()).iter().sum());
     assert_eq!(drained + drain(&mut db, "true"), 600);
+}
+
+#[test]
+fn a_row_that_changed_in_other_columns_does_not_run_a_subquery_again() {
+    let database = in_memory();
+    let mut db = connect(&database);
+    db.ok("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0); CREATE SEQUENCE s");
+    db.ok("BEGIN; UPDATE t SET n = 5");
+    let update = blocked(connect(&database), "UPDATE t SET n = n + 1 WHERE id = (SELECT nextval('s')) RETURNING *");
+    db.ok("COMMIT");
+    assert_eq!(update.join().unwrap().unwrap().rows, ["1|6"]);
 }
 
 #[test]

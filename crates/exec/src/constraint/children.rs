@@ -5,11 +5,11 @@
 //! are hashed. An entry of the hash is only a hint, which is checked on the row that the snapshot sees.
 
 use smallvec::SmallVec;
-use weir_plan::{Index, Table};
+use weir_plan::{ForeignKey, Index, Table};
 use weir_storage::{IndexId, KeyRange, Position, Record, RowId, Snapshot};
-use weir_types::{Result, SqlState, Value};
+use weir_types::{Result, SqlState, Type, Value};
 
-use super::link::has;
+use super::queue::Key;
 use crate::Host;
 use crate::rows::Chains;
 
@@ -27,6 +27,10 @@ pub(super) struct Children {
     hashed: Option<Box<Hashed>>,
 }
 
+/// The positions of a foreign key's columns in the child, each with whether blanks at its end count for nothing. They
+/// do not where text refers to a `character(n)`.
+pub(super) struct Columns(SmallVec<[(usize, bool); 2]>);
+
 struct Hashed {
     chains: Chains,
     ids: Vec<RowId>,
@@ -38,7 +42,7 @@ impl Children {
     pub fn find(
         &mut self,
         (table, stored): (&Table, &weir_storage::Table),
-        columns: &[usize],
+        columns: &Columns,
         key: &[Value],
         snapshot: &Snapshot,
         host: &dyn Host,
@@ -52,12 +56,12 @@ impl Children {
         }
         if let Some(hashed) = &self.hashed {
             let records = hashed.ids_of(key).into_iter().filter_map(|id| stored.fetch(snapshot, id));
-            return Ok(records.filter(|record| has(record, columns, key)).collect());
+            return Ok(records.filter(|record| columns.match_with(record, key)).collect());
         }
         let (mut found, mut read) = (Vec::new(), 0);
         let mut visit = |record: &Record| {
             read += 1;
-            found.extend(has(record, columns, key).then(|| record.clone()));
+            found.extend(columns.match_with(record, key).then(|| record.clone()));
             if read % TICKS == 0 { host.context().interrupt().check() } else { Ok(()) }
         };
         let prefixes = table.indexes.iter().map(|index| (index, prefix(index, columns, key)));
@@ -77,10 +81,10 @@ impl Children {
         Ok(found)
     }
 
-    pub fn note_update(&mut self, columns: &[usize], old: &Record, new: &[Value]) {
+    pub fn note_update(&mut self, columns: &Columns, old: &Record, new: &[Value]) {
         let Some(hashed) = &mut self.hashed else { return };
-        let key: Vec<Value> = columns.iter().map(|position| new[*position].clone()).collect();
-        if !has(old, columns, &key) && hashed.add(&key, old.id()).is_err() {
+        let key = columns.key(|position| new[position].clone());
+        if !columns.match_with(old, &key) && hashed.add(&key, old.id()).is_err() {
             self.hashed = None;
         }
     }
@@ -91,15 +95,38 @@ impl Children {
     }
 }
 
+impl Columns {
+    pub fn new(key: &ForeignKey, child: &Table, parent: &Table) -> Columns {
+        let is_padded = |table: &Table, position: usize| matches!(table.columns[position].ty, Type::Char(_));
+        let pairs = key.columns.iter().zip(&key.parent_columns);
+        Columns(pairs.map(|(own, other)| (*own, is_padded(parent, *other) && !is_padded(child, *own))).collect())
+    }
+
+    /// The values of these columns, in the form in which they are compared.
+    pub fn comparable(&self, values: impl Iterator<Item = Value>) -> impl Iterator<Item = Value> {
+        values.zip(&self.0).map(|(value, (_, is_trimmed))| match value {
+            Value::Text(text) if *is_trimmed => text.trim_end_matches(' ').into(),
+            value => value,
+        })
+    }
+
+    pub fn match_with(&self, record: &Record, key: &[Value]) -> bool {
+        let values = self.0.iter().map(|(position, _)| record.get(*position));
+        self.comparable(values).zip(key).all(|(own, wanted)| own == *wanted)
+    }
+
+    fn key(&self, get: impl Fn(usize) -> Value) -> Key {
+        self.comparable(self.0.iter().map(|(position, _)| get(*position))).collect()
+    }
+}
+
 impl Hashed {
-    fn build(stored: &weir_storage::Table, columns: &[usize], snapshot: &Snapshot, host: &dyn Host) -> Result<Hashed> {
-        let chains = Chains::new(columns.len(), host.budget());
+    fn build(stored: &weir_storage::Table, columns: &Columns, snapshot: &Snapshot, host: &dyn Host) -> Result<Hashed> {
+        let chains = Chains::new(columns.0.len(), host.budget());
         let mut hashed = Hashed { chains, ids: Vec::new(), position: snapshot.position() };
-        let (mut rows, mut key) = (stored.scan(snapshot), Vec::new());
+        let mut rows = stored.scan(snapshot);
         while let Some(record) = rows.advance()? {
-            key.clear();
-            key.extend(columns.iter().map(|position| record.get(*position)));
-            hashed.add(&key, record.id())?;
+            hashed.add(&columns.key(|position| record.get(position)), record.id())?;
             if (hashed.ids.len() as u64).is_multiple_of(TICKS) {
                 host.context().interrupt().check()?;
             }
@@ -123,7 +150,7 @@ impl Hashed {
 }
 
 /// The values that `key` gives to the first columns of an index of all rows.
-fn prefix(index: &Index, columns: &[usize], key: &[Value]) -> SmallVec<[Value; 2]> {
-    let value = |position: usize| Some(key[columns.iter().position(|known| *known == position)?].clone());
+fn prefix(index: &Index, columns: &Columns, key: &[Value]) -> SmallVec<[Value; 2]> {
+    let value = |position: usize| Some(key[columns.0.iter().position(|known| *known == (position, false))?].clone());
     index.keys.iter().take_while(|_| index.predicate.is_none()).map_while(|part| value(part.column()?)).collect()
 }

@@ -231,7 +231,7 @@ fn lock_child(
 ) -> Result<Option<Record>> {
     Ok(match host.transaction().lock_row(&link.child_rows, snapshot, child.id(), strength, Wait::Block)? {
         Locked::Unchanged(_) => Some(child),
-        Locked::Changed(newest) => Some(newest).filter(|newest| super::link::has(newest, &link.key().columns, key)),
+        Locked::Changed(newest) => Some(newest).filter(|newest| link.columns.match_with(newest, key)),
         Locked::Gone | Locked::Written | Locked::Busy => None,
     })
 }

@@ -9,7 +9,7 @@ use weir_storage::{IndexId, KeyRange, LockMode, Locked, Record, Row, RowLock, Sn
 use weir_types::{Error, Locale, Result, SqlState, Type, Value};
 
 use super::Rules;
-use super::children::Children;
+use super::children::{Children, Columns};
 use super::queue::{Event, Key, Kind};
 use crate::Host;
 
@@ -18,6 +18,7 @@ pub(super) struct Link {
     pub parent: Arc<Rules>,
     pub child_rows: weir_storage::Table,
     pub modes: Modes,
+    pub columns: Columns,
     parent_rows: weir_storage::Table,
     /// That of the key among the child's.
     place: usize,
@@ -30,11 +31,6 @@ pub(super) struct Link {
 pub(super) struct Modes {
     pub child: LockMode,
     pub parent: LockMode,
-}
-
-/// Whether a row has `key` in the columns at these positions.
-pub(super) fn has(record: &Record, positions: &[usize], key: &[Value]) -> bool {
-    positions.iter().zip(key).all(|(position, value)| record.get(*position) == *value)
 }
 
 impl Link {
@@ -55,7 +51,8 @@ impl Link {
         let place_of = |position: Option<usize>| key.parent_columns.iter().position(|known| Some(*known) == position);
         let order = index.and_then(|index| index.keys.iter().map(|key| place_of(key.column())).collect());
         let order = order.ok_or_else(|| Error::internal(format!("foreign key \"{}\" has no index", key.name)))?;
-        Ok(Some(Link { child, parent, child_rows, modes, parent_rows, place, order, children: Children::default() }))
+        let (columns, children) = (Columns::new(key, &child.table, &parent.table), Children::default());
+        Ok(Some(Link { child, parent, child_rows, modes, columns, parent_rows, place, order, children }))
     }
 
     pub fn key(&self) -> &ForeignKey {
@@ -64,7 +61,8 @@ impl Link {
 
     /// A child's key in the parent's types. `None` if no parent can have it.
     pub fn as_parent_key(&self, values: &[Value], locale: &Locale) -> Option<Key> {
-        values.iter().zip(self.types()).map(|(value, (child, parent))| convert(value, child, parent, locale)).collect()
+        let values = self.columns.comparable(values.iter().cloned());
+        values.zip(self.types()).map(|(value, (child, parent))| convert(&value, child, parent, locale)).collect()
     }
 
     /// Likewise, the other way.
@@ -91,7 +89,9 @@ impl Link {
                 Wait::Block,
             )? {
                 Locked::Unchanged(_) => true,
-                Locked::Changed(newest) => has(&newest, &self.key().parent_columns, key),
+                Locked::Changed(newest) => {
+                    self.key().parent_columns.iter().zip(key).all(|(at, value)| newest.get(*at) == *value)
+                }
                 Locked::Gone | Locked::Written | Locked::Busy => false,
             },
         )
@@ -99,8 +99,8 @@ impl Link {
 
     /// A null in `key` finds the children that have a null.
     pub fn find_children(&mut self, key: &[Value], snapshot: &Snapshot, host: &dyn Host) -> Result<Vec<Record>> {
-        let table = &self.child.table;
-        self.children.find((table, &self.child_rows), &table.foreign_keys[self.place].columns, key, snapshot, host)
+        let key: Key = self.columns.comparable(key.iter().cloned()).collect();
+        self.children.find((&self.child.table, &self.child_rows), &self.columns, &key, snapshot, host)
     }
 
     /// What the event's action makes of a child. `new` is the parent's new key, if it has one.
@@ -123,7 +123,7 @@ impl Link {
 
     /// To be told of each update of a child that a cascade makes.
     pub fn note_update(&mut self, old: &Record, new: &[Value]) {
-        self.children.note_update(&self.child.table.foreign_keys[self.place].columns, old, new);
+        self.children.note_update(&self.columns, old, new);
     }
 
     pub fn forget_if_stale(&mut self) {

@@ -7,6 +7,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use weir_plan::{Action, LockStrength, LockWait, Table};
 use weir_storage::{LockMode, Locked, Record, Row, RowId, RowLock, Wait};
 use weir_types::{Result, Value, error};
@@ -25,7 +26,8 @@ struct Code {
     has_rules: bool,
     /// Positions in the table, with their slots.
     old: Vec<(usize, usize)>,
-    recheck: Vec<Predicate>,
+    /// Each condition, with the slots that it reads.
+    recheck: Vec<(Vec<usize>, Predicate)>,
     change: Change,
     input: Node,
 }
@@ -71,6 +73,7 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, modify: &weir_plan::Modify, s
     compiler.needs.lock(table.id, if writes { LockMode::RowExclusive } else { LockMode::RowShare });
     compiler.needs.locks_rows = true;
     compiler.needs.writes |= writes;
+    let reads = modify.recheck.iter().map(|term| term.columns().into_iter().map(|id| id.0 as usize).collect());
     let code = Code {
         table: table.clone(),
         row_id: compiler.read(modify.row_id),
@@ -78,7 +81,7 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, modify: &weir_plan::Modify, s
         wait,
         has_rules,
         old: modify.old.iter().map(|(position, column)| (*position, compiler.slot(*column))).collect(),
-        recheck: compiler.unlisted(|compiler| compiler.predicates(&modify.recheck))?,
+        recheck: reads.zip(compiler.unlisted(|compiler| compiler.predicates(&modify.recheck))?).collect(),
         change,
         input: compiler.plan(&modify.input, Demand::share(share))?,
     };
@@ -115,15 +118,28 @@ impl Code {
         let (transaction, table, snapshot) = frame.target(self.table.id)?;
         match transaction.lock_row(table, snapshot, id, self.strength, self.wait)? {
             Locked::Unchanged(record) => Ok(Some(record)),
-            Locked::Changed(record) => {
-                self.old.iter().for_each(|(position, slot)| frame.slots[*slot] = record.get(*position));
-                Ok(Predicate::all_hold(&self.recheck, frame)?.then_some(record))
-            }
+            Locked::Changed(record) => Ok(self.still_matches(&record, frame)?.then_some(record)),
             Locked::Busy if self.wait == Wait::Refuse => {
                 Err(error!(LOCK_NOT_AVAILABLE, "could not obtain lock on row in relation \"{}\"", self.table.name))
             }
             Locked::Gone | Locked::Written | Locked::Busy => Ok(None),
         }
+    }
+
+    /// Puts the newest version in the place of the one that was found. A condition whose columns are as they were is not
+    /// tested again: its subquery may take a job off a queue, and a second run would take another.
+    fn still_matches(&self, newest: &Record, frame: &mut Frame<'_>) -> Result<bool> {
+        let mut changed = SmallVec::<[usize; 8]>::new();
+        for (position, slot) in &self.old {
+            let found = std::mem::replace(&mut frame.slots[*slot], newest.get(*position));
+            changed.extend((!found.identical(&frame.slots[*slot])).then_some(*slot));
+        }
+        for (reads, condition) in &self.recheck {
+            if reads.iter().any(|slot| changed.contains(slot)) && !condition.holds(frame)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn apply(&self, old: &Record, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<()> {
