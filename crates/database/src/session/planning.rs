@@ -12,7 +12,7 @@ use weir_exec::{Offer, Program, Tables};
 use weir_functions::Context;
 use weir_parser::ast;
 use weir_plan::{Command, Environment, LockStrength, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
-use weir_storage::{Access, LockMode, TableId};
+use weir_storage::{Access, Isolation, LockMode, TableId};
 use weir_types::{Error, Result, Type, Value};
 
 use super::Session;
@@ -209,10 +209,13 @@ impl Session {
     }
 
     /// The live views under a plan whose stored rows lack something that this transaction must see: those that it
-    /// has created, and those over tables that it has changed. A view over a stream covers committed rows only.
+    /// has created, those that are newer than its snapshot, and those over tables that it has changed. A view over a
+    /// stream covers committed rows only.
     fn views_to_expand(&mut self, plan: &Compiled) -> Vec<ObjectId> {
         let is_view = |table: &Table| matches!(table.kind, TableKind::LiveView(_));
-        if !self.work.has_written || !plan.tables.iter().any(|(table, _)| is_view(table)) {
+        let keeps_snapshot =
+            self.work.storage.as_ref().is_some_and(|storage| storage.isolation() != Isolation::ReadCommitted);
+        if !(self.work.has_written || keeps_snapshot) || !plan.tables.iter().any(|(table, _)| is_view(table)) {
             return Vec::new();
         }
         let catalog = self.context.catalog.clone();
@@ -223,6 +226,7 @@ impl Session {
             let is_changed = match relation.kind {
                 TableKind::Table { .. } => self.storage().wrote(TableId(relation.id.0)),
                 TableKind::LiveView(_) if self.work.new_views.contains(&relation.id) => true,
+                TableKind::LiveView(_) if self.storage().predates(TableId(relation.id.0)) => true,
                 _ if inputs(relation).filter_map(|id| table(&id)).any(|input| input.is_stream()) => false,
                 _ => inputs(relation).any(|input| changed.contains(&input)),
             };

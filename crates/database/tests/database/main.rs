@@ -3,6 +3,7 @@
 mod concurrency;
 mod depth;
 mod driver;
+mod durability;
 mod examples;
 mod files;
 mod index_paths;

@@ -24,7 +24,7 @@ mod changes;
 mod follower;
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use weir_types::{Error, Interrupt, Result, Type, error};
@@ -60,6 +60,8 @@ pub(crate) struct Feed {
     tables: Vec<TableId>,
     /// All the views beneath, however deep.
     upstream: Vec<Arc<Feed>>,
+    /// The first position at which a view has rows.
+    since: OnceLock<Position>,
     limit: usize,
     timeline: Arc<Timeline>,
     state: Mutex<State>,
@@ -143,6 +145,7 @@ impl Feed {
 
     /// Queues the first step, at the commit that is being published or at the checkpoint that has been read.
     pub fn start(self: &Arc<Self>, position: Position, shared: &Shared, restored: Option<Vec<u8>>) {
+        self.since.get_or_init(|| position);
         let contents = self.inputs().filter_map(|id| Some(shared.table(id)?.stored().clone())).collect();
         let mut state = self.state.lock();
         state.start = Some((self.timeline.pin(position), contents));
@@ -154,6 +157,10 @@ impl Feed {
 
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = TableId> {
         self.inputs.iter().map(|input| input.id)
+    }
+
+    pub fn starts_after(&self, position: Position) -> bool {
+        self.since.get().is_some_and(|since| *since > position)
     }
 
     /// The tables beneath, however deep, without the streams.
@@ -271,6 +278,7 @@ impl Feed {
             sources: distinct(sources),
             tables: beneath,
             upstream: distinct(upstream),
+            since: OnceLock::new(),
             limit: shared.options.backlog,
             timeline: shared.timeline.clone(),
             state: Mutex::new(state),

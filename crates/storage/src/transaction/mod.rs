@@ -163,6 +163,14 @@ impl Transaction {
         touched.any(|touched| touched.table.id() == id && !touched.writes.is_empty())
     }
 
+    /// Whether it has one snapshot, from before this live view was created. The view has no rows there.
+    pub fn predates(&self, view: TableId) -> bool {
+        let Some(snapshot) = &self.snapshot else { return false };
+        self.shared
+            .table(view)
+            .is_some_and(|view| view.feed().is_some_and(|feed| feed.starts_after(snapshot.position())))
+    }
+
     /// The snapshot sees this transaction's writes so far, and none that come after it.
     pub fn start_statement(&mut self, access: Access) -> Snapshot {
         if self.isolation == Isolation::ReadCommitted {
