@@ -17,6 +17,7 @@ use crate::session::Session;
 const MAX_COLUMNS: usize = 32;
 
 pub fn add(session: &mut Session, table: &mut Table, written: &ForeignKeyConstraint, rows: &mut Rows) -> Result<()> {
+    written.name.iter().try_for_each(|name| constraint::check_name(table, name))?;
     let found = session.require_relation(&written.parent, LockMode::ShareRowExclusive)?.table;
     let parent = if found.id == table.id { &*table } else { &*found };
     check_kinds(table, parent).map_err(|error| error.at(written.position))?;
@@ -33,7 +34,7 @@ pub fn add(session: &mut Session, table: &mut Table, written: &ForeignKeyConstra
         return Err(error.at(written.position));
     }
     let name = match &written.name {
-        Some(name) => constraint::check_name(table, name).map(|()| name.name.clone())?,
+        Some(name) => name.name.clone(),
         None => session.invent_name(table, &columns::joined_names(table, &columns), "fkey", Named::Constraint)?,
     };
     let id = session.new_id();
