@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use weir_exec::{Offer, Program, Tables};
 use weir_functions::Context;
 use weir_parser::ast;
-use weir_plan::{Command, Environment, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
-use weir_storage::{Access, LockMode, TableId};
+use weir_plan::{Command, Environment, LockStrength, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
+use weir_storage::{Access, Isolation, LockMode, TableId};
 use weir_types::{Error, Result, Type, Value};
 
 use super::Session;
@@ -25,6 +25,8 @@ use crate::{ResultColumn, stack};
 pub struct Compiled {
     pub program: Program,
     pub command: &'static str,
+    /// For a query that locks rows, its strongest clause.
+    locking: Option<LockStrength>,
     pub columns: Option<Arc<[ResultColumn]>>,
     pub parameters: Arc<[Type]>,
     pub literals: Literals,
@@ -148,10 +150,11 @@ impl Session {
     }
 
     pub fn check_plan_allowed(&self, plan: &Compiled) -> Result<()> {
-        match plan.program.access() {
-            Access::Read => Ok(()),
-            Access::Write if plan.command == "SELECT" => self.check_writable("SELECT FOR UPDATE"),
-            Access::Write => self.check_writable(plan.command),
+        match (plan.program.access(), plan.locking) {
+            (Access::Write, _) if !self.context.effective().read_only => Ok(()),
+            (Access::Write, Some(strength)) => self.check_writable(&format!("SELECT {}", strength.clause())),
+            (Access::Write, None) => self.check_writable(plan.command),
+            (Access::Read, _) => Ok(()),
         }
     }
 
@@ -190,6 +193,7 @@ impl Session {
                 Command::Update => "UPDATE",
                 Command::Delete => "DELETE",
             },
+            locking: statement.locking.filter(|_| statement.command == Command::Select),
             columns: statement.output.as_ref().map(|output| output.iter().map(result_column).collect()),
             parameters: statement.parameters[..].into(),
             literals,
@@ -205,10 +209,13 @@ impl Session {
     }
 
     /// The live views under a plan whose stored rows lack something that this transaction must see: those that it
-    /// has created, and those over tables that it has changed. A view over a stream covers committed rows only.
+    /// has created, those that are newer than its snapshot, and those over tables that it has changed. A view over a
+    /// stream covers committed rows only.
     fn views_to_expand(&mut self, plan: &Compiled) -> Vec<ObjectId> {
         let is_view = |table: &Table| matches!(table.kind, TableKind::LiveView(_));
-        if !self.work.has_written || !plan.tables.iter().any(|(table, _)| is_view(table)) {
+        let keeps_snapshot =
+            self.work.storage.as_ref().is_some_and(|storage| storage.isolation() != Isolation::ReadCommitted);
+        if !(self.work.has_written || keeps_snapshot) || !plan.tables.iter().any(|(table, _)| is_view(table)) {
             return Vec::new();
         }
         let catalog = self.context.catalog.clone();
@@ -216,12 +223,12 @@ impl Session {
         let (mut changed, mut views) = (BTreeSet::new(), Vec::new());
         // A view's id is higher than those of its inputs.
         for relation in catalog.with_inputs(plan.tables.iter().map(|(table, _)| table.id)).iter().filter_map(table) {
-            let reads = inputs(relation);
             let is_changed = match relation.kind {
                 TableKind::Table { .. } => self.storage().wrote(TableId(relation.id.0)),
                 TableKind::LiveView(_) if self.work.new_views.contains(&relation.id) => true,
-                _ if reads.iter().filter_map(table).any(|input| input.is_stream()) => false,
-                _ => reads.iter().any(|input| changed.contains(input)),
+                TableKind::LiveView(_) if self.storage().predates(TableId(relation.id.0)) => true,
+                _ if inputs(relation).filter_map(|id| table(&id)).any(|input| input.is_stream()) => false,
+                _ => inputs(relation).any(|input| changed.contains(&input)),
             };
             if is_changed {
                 changed.insert(relation.id);

@@ -3,11 +3,16 @@
 mod concurrency;
 mod depth;
 mod driver;
+mod durability;
 mod examples;
 mod files;
+mod index_paths;
 mod interruption;
 mod live_views;
 mod monitoring;
 mod plan_cache;
 mod protocol;
+mod references;
 mod restarts;
+mod savepoints;
+mod schema_changes;

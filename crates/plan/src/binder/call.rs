@@ -70,6 +70,9 @@ impl<'a> Binder<'a> {
     /// A call of a set-returning function. A column with no name of its own is called `name`.
     pub(super) fn table_call(&mut self, call: &'a ast::Call, name: &str, position: usize) -> Result<TableCall> {
         let operands = self.arguments(call)?;
+        if call.name.name == "unnest" && operands.len() > 1 && self.level().clause == Clause::FromFunction {
+            return Err(Error::unsupported("unnest of several arrays").at(position));
+        }
         let resolved = self.resolve(call, &operands, position)?;
         let arguments = self.passed(&resolved, operands)?;
         let columns = resolved.returns.iter().map(|(own, ty)| self.fresh(own.unwrap_or(name), *ty)).collect();
@@ -98,7 +101,12 @@ impl<'a> Binder<'a> {
             let error = error!(TOO_MANY_ARGUMENTS, "cannot pass more than {MOST_ARGUMENTS} arguments to a function");
             return Err(error.at(call.name.position));
         }
-        call.arguments.iter().map(|argument| self.expr(&argument.value)).collect()
+        let takes_sequence = matches!(call.name.name.as_str(), "nextval" | "currval" | "setval");
+        let bind = |(at, argument): (usize, &'a ast::Argument)| {
+            let is_first = argument.name.as_ref().map_or(at == 0, |name| name.name == "sequence");
+            if takes_sequence && is_first { self.sequence(&argument.value) } else { self.expr(&argument.value) }
+        };
+        call.arguments.iter().enumerate().map(bind).collect()
     }
 
     fn resolve(&self, call: &ast::Call, operands: &[Operand], position: usize) -> Result<Resolved> {

@@ -12,7 +12,7 @@ use super::query::{Output, check_width};
 use super::scope::{Clause, Level, Relation};
 use super::select::Clauses;
 use crate::ids::Ids;
-use crate::{Column, ColumnId, ColumnSet, Expr, IndexKind, Plan, TableCall};
+use crate::{Column, ColumnId, ColumnSet, Expr, IndexKey, IndexKind, Plan, TableCall};
 
 impl<'a> Binder<'a> {
     pub(super) fn group_by(&mut self, items: &'a [ast::Expr], outputs: &mut [Output]) -> Result<Vec<Expr>> {
@@ -137,9 +137,14 @@ impl Grouping<'_, '_> {
     }
 
     fn is_keyed(&self, relation: &Relation) -> bool {
-        let is_key = |position: &usize| self.groups.iter().any(|(_, key)| *key == relation.fields[*position].expr);
+        let is_key = |key: &IndexKey| {
+            let field = key.column().and_then(|position| relation.field_of(position));
+            field.is_some_and(|at| self.groups.iter().any(|(_, group)| *group == relation.fields[at].expr))
+        };
         let mut indexes = relation.table.iter().flat_map(|table| &table.indexes);
-        indexes.any(|index| index.kind == IndexKind::PrimaryKey && index.columns.iter().all(is_key))
+        indexes.any(|index| {
+            index.kind == IndexKind::PrimaryKey && !index.timing.is_deferrable() && index.keys.iter().all(is_key)
+        })
     }
 }
 

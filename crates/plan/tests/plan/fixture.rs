@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use weir_functions::{FixedContext, Registry};
 use weir_plan::{
-    Catalog, Environment, Expr, Index, IndexKind, ObjectId, Parameters, Plan, Statement, Statistics, Table,
-    TableColumn, TableKind, plan_statement,
+    Catalog, Environment, Expr, Index, IndexKey, IndexKind, KeyValue, ObjectId, Parameters, Plan, Statement,
+    Statistics, StoredExpr, Table, TableColumn, TableKind, Timing, plan_statement,
 };
-use weir_types::{Result, Type};
+use weir_types::{Result, Timestamp, Type};
 
 /// Each table's name and number of rows. All have the columns `id` (the key), `parent`, `n`, `day` and `label`.
 const TABLES: [(&str, f64); 3] = [("small", 10.0), ("medium", 1000.0), ("large", 1_000_000.0)];
@@ -27,14 +27,42 @@ impl Catalog for Tables {
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>> {
         let columns =
             [("id", Type::Int4), ("parent", Type::Int4), ("n", Type::Int8), ("day", Type::Date), ("label", Type::Text)];
-        Some(Arc::new(Table {
+        let (name, kind) = (TABLES.get(id.0 as usize)?.0.to_owned(), TableKind::Table { unlogged: false });
+        let columns = columns.map(|(name, ty)| TableColumn::new(name, ty)).into();
+        let key = Index {
             id,
-            schema: "public".to_owned(),
-            name: TABLES.get(id.0 as usize)?.0.to_owned(),
-            kind: TableKind::Table { unlogged: false },
-            columns: columns.map(|(name, ty)| TableColumn::new(name, ty)).into(),
-            indexes: vec![Index { id, name: "key".to_owned(), columns: vec![0], kind: IndexKind::PrimaryKey }],
-        }))
+            name: "key".to_owned(),
+            keys: vec![IndexKey::of_column(0)],
+            include: Vec::new(),
+            predicate: None,
+            kind: IndexKind::PrimaryKey,
+            nulls_not_distinct: false,
+            timing: Timing::NotDeferrable,
+        };
+        let stored = |sql: &str, columns| StoredExpr {
+            sql: sql.to_owned(),
+            columns,
+            sequences: Vec::new(),
+            time_zone: "UTC".to_owned(),
+            created: Timestamp(0),
+        };
+        let mut indexes = vec![key.clone()];
+        if name == "medium" {
+            let plain = Index { kind: IndexKind::Plain, ..key };
+            let predicate = Some(stored("n > 10 AND label IS NOT NULL", vec![2, 4]));
+            indexes.push(Index { keys: vec![IndexKey::of_column(3)], predicate, ..plain.clone() });
+            let value = KeyValue::Expr(stored("substr(label, 1, 2)", vec![4]));
+            indexes.push(Index { keys: vec![IndexKey { value, ..IndexKey::of_column(4) }], ..plain });
+        }
+        Some(Arc::new(Table { indexes, ..Table::new(id, "public".to_owned(), name, kind, columns) }))
+    }
+
+    fn sequence(&self, _: &str, _: &str) -> Option<ObjectId> {
+        None
+    }
+
+    fn children(&self, _: ObjectId) -> Vec<Arc<Table>> {
+        Vec::new()
     }
 
     fn statistics(&self, table: &Table) -> Statistics {

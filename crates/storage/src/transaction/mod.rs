@@ -129,7 +129,7 @@ impl Transaction {
             if !lock.try_acquire(self.id, mode) {
                 return Ok(None);
             }
-            self.locks.push(Target::Table(id), mode, lock);
+            self.keep(Target::Table(id), lock, mode, false);
         }
         self.find(id).map(Some)
     }
@@ -156,10 +156,20 @@ impl Transaction {
 
     /// Whether it has changed the table's rows, or created or truncated it.
     pub fn wrote(&self, id: TableId) -> bool {
-        self.work.as_ref().is_some_and(|work| {
-            work.changes.touched.iter().any(|touched| touched.table.id() == id && !touched.writes.is_empty())
-                || work.changes.replaces(id)
-        })
+        self.wrote_rows(id) || self.work.as_ref().is_some_and(|work| work.changes.replaces(id))
+    }
+
+    pub fn wrote_rows(&self, id: TableId) -> bool {
+        let mut touched = self.work.iter().flat_map(|work| &work.changes.touched);
+        touched.any(|touched| touched.table.id() == id && !touched.writes.is_empty())
+    }
+
+    /// Whether it has one snapshot, from before this live view was created. The view has no rows there.
+    pub fn predates(&self, view: TableId) -> bool {
+        let Some(snapshot) = &self.snapshot else { return false };
+        self.shared
+            .table(view)
+            .is_some_and(|view| view.feed().is_some_and(|feed| feed.starts_after(snapshot.position())))
     }
 
     /// The snapshot sees this transaction's writes so far, and none that come after it.
@@ -257,9 +267,18 @@ impl Transaction {
     }
 
     fn acquire(&mut self, target: Target, lock: Arc<Lock>, mode: LockMode) -> Result<()> {
-        lock.acquire(self.id, mode, &self.shared.waits, Patience::new(&self.interrupt, self.lock_timeout))?;
-        self.locks.push(target, mode, lock);
+        let patience = Patience::new(&self.interrupt, self.lock_timeout);
+        let has_waited = lock.acquire(self.id, mode, &self.shared.waits, patience)?;
+        self.keep(target, lock, mode, has_waited);
         Ok(())
+    }
+
+    /// The last holder may have let go before its commit was durable, and what is read under the lock must include it.
+    fn keep(&mut self, target: Target, lock: Arc<Lock>, mode: LockMode, has_waited: bool) {
+        self.locks.push(target, mode, lock);
+        if has_waited || mode > LockMode::AccessShare {
+            self.observe(self.shared.timeline.committed());
+        }
     }
 
     fn wait_for(&mut self, writers: SmallVec<[Blocker; 1]>) -> Result<()> {
