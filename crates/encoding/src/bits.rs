@@ -4,7 +4,6 @@
 //! by side. The 16 rows of a *line* so lie at the same shift in neighbouring words, and a plain loop over them compiles
 //! to vector instructions for any width. A width over 32 takes a second plane for the upper bits.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use arrow_buffer::{BooleanBuffer, Buffer};
@@ -13,6 +12,8 @@ use weir_types::Result;
 use crate::{get_byte, get_slice, require};
 
 pub const LANES: usize = 16;
+/// Multiplying by it brings the lowest bits of eight bytes together in the top byte.
+const GATHER: u64 = 0x0102_0408_1020_4080;
 
 #[derive(Clone)]
 pub struct Bits {
@@ -30,6 +31,16 @@ struct Plane {
 /// The bits that it takes to hold `greatest`.
 pub fn width_of(greatest: u64) -> usize {
     (u64::BITS - greatest.leading_zeros()) as usize
+}
+
+/// A line from a function of each lane. Unlike `array::from_fn`, it is always inlined, and so can be vectorised.
+#[inline(always)]
+pub fn each_lane<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; LANES] {
+    let mut line = [T::default(); LANES];
+    for (lane, slot) in line.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    line
 }
 
 impl Bits {
@@ -69,11 +80,11 @@ impl Bits {
         let lines = rows.start / LANES..rows.end.div_ceil(LANES);
         let narrow = |line| {
             let low = self.low.line(line);
-            finish(line * LANES, from_fn(|lane| low[lane].into()))
+            finish(line * LANES, each_lane(|lane| low[lane].into()))
         };
         let wide = |line| {
             let (low, high) = (self.low.line(line), self.high.line(line));
-            finish(line * LANES, from_fn(|lane| i64::from(low[lane]) | i64::from(high[lane]) << 32))
+            finish(line * LANES, each_lane(|lane| i64::from(low[lane]) | i64::from(high[lane]) << 32))
         };
         let lines: Vec<_> = if self.high.width == 0 { lines.map(narrow).collect() } else { lines.map(wide).collect() };
         let mut values = lines.into_flattened();
@@ -96,12 +107,18 @@ impl Bits {
         if span == self.low.mask() {
             return Some(BooleanBuffer::new_set(rows.len()));
         }
-        let test = |line| {
-            let values = self.low.line(line);
-            let bits: [u32; LANES] = from_fn(|lane| u32::from(values[lane].wrapping_sub(least) <= span) << lane);
-            (bits.iter().fold(0, |all, bit| all | bit) as u16).to_le()
-        };
-        let words: Vec<u16> = (rows.start / LANES..rows.end.div_ceil(LANES)).map(test).collect();
+        // Two passes, since each alone compiles to vector instructions: a byte for each row, then a bit for each byte.
+        let lines = rows.start / LANES..rows.end.div_ceil(LANES);
+        let (mut words, mut truths) = (Vec::with_capacity(lines.len() * 2), [[0; LANES]; 64]);
+        for first in lines.clone().step_by(truths.len()) {
+            let count = truths.len().min(lines.end - first);
+            for (line, truths) in (first..).zip(&mut truths[..count]) {
+                let values = self.low.line(line);
+                *truths = each_lane(|lane| u8::from(values[lane].wrapping_sub(least) <= span));
+            }
+            let eights = truths[..count].as_flattened().as_chunks::<8>().0;
+            words.extend(eights.iter().map(|eight| (u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56) as u8));
+        }
         Some(BooleanBuffer::new(Buffer::from_vec(words), rows.start % LANES, rows.len()))
     }
 
@@ -163,7 +180,7 @@ impl Plane {
         let ((word, shift), mask) = (self.place(line), self.mask());
         let first = self.words.get(word).unwrap_or(&[0; LANES]);
         let second = self.words.get(word + 1).unwrap_or(first);
-        from_fn(|lane| (first[lane] >> shift | second[lane] << 1 << (31 - shift)) & mask)
+        each_lane(|lane| (first[lane] >> shift | second[lane] << 1 << (31 - shift)) & mask)
     }
 
     #[inline]
@@ -177,14 +194,14 @@ impl Plane {
         let (head, rest) = values.split_at(values.len().min(len.next_multiple_of(LANES) - len));
         let (whole, tail) = rest.as_chunks::<LANES>();
         let partial = |values: &[i64], first: usize| -> [u32; LANES] {
-            from_fn(|lane| values.get(lane.wrapping_sub(first)).map_or(0, |value| bits(*value)))
+            each_lane(|lane| values.get(lane.wrapping_sub(first)).map_or(0, |value| bits(*value)))
         };
         let next = len.div_ceil(LANES);
         if !head.is_empty() {
             self.add_line(next - 1, partial(head, len % LANES));
         }
         for (line, values) in (next..).zip(whole) {
-            self.add_line(line, from_fn(|lane| bits(values[lane])));
+            self.add_line(line, each_lane(|lane| bits(values[lane])));
         }
         if !tail.is_empty() {
             self.add_line(next + whole.len(), partial(tail, 0));

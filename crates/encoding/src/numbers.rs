@@ -1,6 +1,5 @@
 //! A list of 64-bit integers, in the smallest of four encodings. All arithmetic wraps, so each can hold any values.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
@@ -9,7 +8,7 @@ use hashbrown::HashMap;
 use weir_types::Result;
 use weir_types::stored::{get_signed, put_signed, put_varint};
 
-use crate::bits::{Bits, LANES, width_of};
+use crate::bits::{Bits, LANES, each_lane, width_of};
 use crate::runs::Runs;
 use crate::{Selection, get_byte, get_count, malformed, require};
 
@@ -145,7 +144,7 @@ impl Numbers {
     }
 
     #[inline]
-    pub fn select<T: Copy>(&self, selection: &Selection<'_>, cast: impl Fn(i64) -> T) -> Vec<T> {
+    pub fn select<T: Copy + Default>(&self, selection: &Selection<'_>, cast: impl Fn(i64) -> T) -> Vec<T> {
         let Selection { rows, picks } = selection;
         match picks {
             None => self.unpack(rows.clone(), cast),
@@ -159,23 +158,24 @@ impl Numbers {
         }
     }
 
-    pub fn unpack<T: Copy>(&self, rows: Range<usize>, cast: impl Fn(i64) -> T) -> Vec<T> {
+    pub fn unpack<T: Copy + Default>(&self, rows: Range<usize>, cast: impl Fn(i64) -> T) -> Vec<T> {
         match self {
             Numbers::Packed { base, offsets } => {
-                offsets.unpack(rows, |_, line| from_fn(|lane| cast(base.wrapping_add(line[lane]))))
+                offsets.unpack(rows, |_, line| each_lane(|lane| cast(base.wrapping_add(line[lane]))))
             }
             Numbers::Delta { step, anchors, offsets } => {
-                let ramp: [i64; LANES] = from_fn(|lane| rise(*step, lane));
+                let ramp: [i64; LANES] = each_lane(|lane| rise(*step, lane));
                 offsets.unpack(rows, |row, line| {
                     let first = anchors[row / STRETCH].wrapping_add(rise(*step, row));
-                    from_fn(|lane| cast(first.wrapping_add(ramp[lane]).wrapping_add(line[lane])))
+                    each_lane(|lane| cast(first.wrapping_add(ramp[lane]).wrapping_add(line[lane])))
                 })
             }
             Numbers::Dictionary { entries, codes } => {
                 // A table of a fixed size spares each lookup its check.
                 let mut table = [cast(0); MOST_ENTRIES];
                 table.iter_mut().zip(entries).for_each(|(slot, entry)| *slot = cast(*entry));
-                codes.unpack(rows, |_, line| from_fn(|lane| table[line[lane] as usize % MOST_ENTRIES]))
+                let codes = codes.unpack(rows, |_, line| each_lane(|lane| line[lane] as u32));
+                codes.iter().map(|code| table[*code as usize % MOST_ENTRIES]).collect()
             }
             Numbers::Runs(runs) => {
                 let mut values = Vec::with_capacity(rows.len());

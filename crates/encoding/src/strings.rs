@@ -67,8 +67,13 @@ impl Strings {
         let (bytes, starts) = match picks {
             Some(picks) => self.expand(picks.iter().map(|pick| self.held(rows.start + *pick as usize))),
             None => {
-                let starts = self.starts.unpack(rows.start..rows.end + 1, |start| start as usize);
-                self.expand(starts.windows(2).map(|ends| &self.bytes[ends[0]..ends[1]]))
+                let first = self.starts.get(rows.start);
+                let mut starts = self.starts.unpack(rows.start..rows.end + 1, |start| start.wrapping_sub(first));
+                let held = &self.bytes[first as usize..][..starts[rows.len()] as usize];
+                match &self.symbols {
+                    Some(symbols) => (symbols.expand_all(held, &mut starts)?, starts),
+                    None => (held.to_vec(), starts),
+                }
             }
         };
         array(ty, bytes, starts, nulls)

@@ -7,7 +7,7 @@ use fsst::Compressor;
 use weir_types::Result;
 use weir_types::stored::{get_bytes, put_bytes};
 
-use crate::{get_byte, require};
+use crate::{get_byte, malformed, require};
 
 /// Says that the next byte stands for itself.
 const ESCAPE: u8 = 255;
@@ -70,6 +70,42 @@ impl Symbols {
             }
         }
         len
+    }
+
+    /// Expands strings that lie end to end, and turns `starts` from places in `codes` into places in the result. One
+    /// loop over all their codes spares each string a branch that cannot be predicted.
+    pub fn expand_all(&self, codes: &[u8], starts: &mut [i64]) -> Result<Vec<u8>> {
+        const BLOCK: usize = 1024;
+        const ESCAPED: u16 = u16::MAX;
+        let (mut bytes, mut block) = (Vec::with_capacity(3 * codes.len()), [0; (BLOCK + 1) * LONGEST]);
+        let (mut rest, mut done) = (starts, 0);
+        while done < codes.len() {
+            let (ahead, mut places) = (&codes[done..], [ESCAPED; BLOCK + 1]);
+            let (end, mut at, mut len) = (ahead.len().min(BLOCK), 0, 0);
+            while at < end {
+                let code = usize::from(ahead[at]);
+                places[at] = len as u16;
+                // The remainder changes nothing, but shows that the symbol fits.
+                let out = &mut block[len % (BLOCK * LONGEST)..][..LONGEST];
+                if code != usize::from(ESCAPE) {
+                    out.copy_from_slice(&self.bytes[code]);
+                    (at, len) = (at + 1, len + usize::from(self.lens[code]));
+                } else {
+                    out[0] = *ahead.get(at + 1).ok_or_else(malformed)?;
+                    (at, len) = (at + 2, len + 1);
+                }
+            }
+            let count = rest.iter().take_while(|start| (**start as usize) < done + at).count();
+            for start in rest.split_off_mut(..count).unwrap_or_default() {
+                let place = places[*start as usize - done];
+                require(place != ESCAPED)?;
+                *start = (bytes.len() + usize::from(place)) as i64;
+            }
+            bytes.extend_from_slice(&block[..len]);
+            done += at;
+        }
+        rest.fill(bytes.len() as i64);
+        Ok(bytes)
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
