@@ -1,10 +1,13 @@
 //! Chores of the project: `cargo xtask --help`.
 
 mod layers;
+mod mutants;
 mod postgres;
+mod simulate;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::Parser;
 
@@ -23,6 +26,22 @@ enum Chore {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Run the crash and isolation simulations with seed after seed
+    Simulate {
+        /// Start no new seeds after this long
+        #[arg(long, default_value_t = 30)]
+        minutes: u32,
+        #[arg(long, default_value_t = 0)]
+        first_seed: u32,
+    },
+    /// Take each flush and conflict check out of a copy of the source, and expect a test to fail
+    Mutants {
+        /// Only those whose names contain this
+        filter: Option<String>,
+        /// Only check that each still fits the source
+        #[arg(long)]
+        check: bool,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -30,5 +49,10 @@ fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Layers { crates } => layers::check(&crates.unwrap_or_else(|| root.join("crates"))),
         Chore::Postgres { arguments } => postgres::run_sql_tests(&root, &arguments),
+        Chore::Simulate { minutes, first_seed } => {
+            simulate::run(&root, first_seed.into(), Duration::from_mins(minutes.into()))
+        }
+        Chore::Mutants { check: true, .. } => mutants::check(&root),
+        Chore::Mutants { filter, .. } => mutants::run(&root, &filter.unwrap_or_default()),
     }
 }

@@ -1,4 +1,4 @@
-//! The layer check notices what it should.
+//! The layer check notices what it should, and the mutants keep up with the source.
 
 use std::fs;
 use std::process::Command;
@@ -37,4 +37,10 @@ fn each_kind_of_breach_is_named() {
     ] {
         assert_eq!(faults(name, manifest), [fault]);
     }
+}
+
+#[test]
+fn every_mutant_fits_the_source() {
+    let output = Command::new(env!("CARGO_BIN_EXE_xtask")).args(["mutants", "--check"]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

@@ -11,3 +11,4 @@ mod monitoring;
 mod plan_cache;
 mod protocol;
 mod restarts;
+mod simulation;

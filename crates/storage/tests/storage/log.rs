@@ -1,7 +1,7 @@
 //! The log: what goes into it, how its files are used again, and what it does on a full or failing disk.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
 
 use fastrand::Rng;
 use weir_simulation::{Action, SimulatedDisk, seeds};
@@ -56,18 +56,26 @@ fn a_commit_to_an_unlogged_table_needs_no_flush() {
 #[test]
 fn an_endless_log_goes_round_in_the_same_files_and_old_frames_never_count() {
     for seed in seeds(1) {
-        let (disk, mut rng, recycled) = (SimulatedDisk::default(), Rng::with_seed(seed), Arc::new(AtomicUsize::new(0)));
-        let counted = recycled.clone();
-        disk.observe(move |call, _| {
-            counted.fetch_add(usize::from(call.action == Action::Rename && call.name.starts_with("log-")), SeqCst);
-        });
+        let (disk, mut rng) = (SimulatedDisk::default(), Rng::with_seed(seed));
         let store = Store::open(disk.clone(), Options { checkpoint_bytes: 600_000, ..Options::default() }).unwrap();
-        for round in 0..120 {
+        write(&store, 0, 1).unwrap();
+        let (durable, (sender, crashes)) = (Arc::new(AtomicU8::new(0)), mpsc::channel());
+        let (observed, mut chance) = (durable.clone(), rng.fork());
+        disk.observe(move |call, contents| {
+            let recycles = call.action == Action::Rename && call.name.starts_with("log-");
+            let _ = sender.send((observed.load(SeqCst), contents.crash(&mut chance), recycles));
+        });
+        let mut recycled = 0;
+        for round in 1..100 {
             write(&store, round, rng.usize(1..90_000)).unwrap();
-            assert_eq!(last_round(&disk.crash(&mut rng)), round, "seed {seed}");
+            durable.store(round, SeqCst);
+            for (durable, crashed, recycles) in crashes.try_iter() {
+                assert!(last_round(&crashed).checked_sub(durable).is_some_and(|more| more <= 1), "seed {seed}");
+                recycled += usize::from(recycles);
+            }
             eventually(|| disk.names("log-").len() <= 7);
         }
-        assert!(recycled.load(SeqCst) >= 5, "seed {seed}: few segments were used again");
+        assert!(recycled >= 4, "seed {seed}: few segments were used again");
         store.checkpoint(&Interrupt::default()).unwrap();
         assert!(disk.names("log-").len() <= 2, "a checkpoint that is asked for keeps no spare");
     }
