@@ -11,7 +11,7 @@ mod pace;
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use hashbrown::HashSet;
 use parking_lot::Mutex;
@@ -24,7 +24,7 @@ use self::pace::Pace;
 use crate::disk::failed;
 use crate::format::manifest::{Entry, Manifest};
 use crate::format::{FileKind, columns};
-use crate::log::Log;
+use crate::log::{Extent, Log};
 use crate::store::{Ledger, Shared};
 use crate::{Disk, Position, Table};
 
@@ -38,8 +38,6 @@ pub(crate) struct Files {
     last: Mutex<Last>,
     /// Whether somebody waits for the checkpoint that is under way.
     is_awaited: AtomicBool,
-    /// The log's count of bytes at the last checkpoint.
-    covered_bytes: AtomicU64,
 }
 
 struct Last {
@@ -47,6 +45,9 @@ struct Last {
     number: u32,
     position: Position,
     first_segment: u32,
+    /// The log's counts of bytes then.
+    needless_bytes: u64,
+    bytes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,15 +60,14 @@ enum Cause {
 
 impl Files {
     pub fn new<T>(disk: Arc<dyn Disk>, log: Log, manifest: &Manifest<T>) -> Files {
-        let last =
-            Last { number: manifest.number, position: manifest.position, first_segment: manifest.log_start.segment };
-        Files {
-            log,
-            disk,
-            last: Mutex::new(last),
-            is_awaited: AtomicBool::new(false),
-            covered_bytes: AtomicU64::new(0),
-        }
+        let last = Last {
+            number: manifest.number,
+            position: manifest.position,
+            first_segment: manifest.log_start.segment,
+            needless_bytes: 0,
+            bytes: 0,
+        };
+        Files { log, disk, last: Mutex::new(last), is_awaited: AtomicBool::new(false) }
     }
 
     /// Waits for a checkpoint that is under way.
@@ -75,10 +75,12 @@ impl Files {
         let _last = self.last.lock();
         self.log.close()
     }
+}
 
-    fn bytes_since_checkpoint(&self) -> u64 {
-        let covered = self.covered_bytes.load(SeqCst);
-        self.log.extent().bytes - covered
+impl Last {
+    /// Whether another checkpoint would cover `limit` bytes of log, or free as many that a large transaction had kept.
+    fn is_outgrown(&self, log: &Extent, limit: u64) -> bool {
+        log.bytes - self.bytes >= limit || log.needless_bytes - self.needless_bytes >= limit
     }
 }
 
@@ -88,12 +90,15 @@ pub(crate) fn write(shared: &Shared, interrupt: &Interrupt) -> Result<()> {
 
 /// Writes a checkpoint if enough has been logged since the last.
 pub(crate) fn write_if_due(shared: &Shared, interrupt: &Interrupt) -> Result<()> {
-    let due = shared.files.as_ref().filter(|files| files.bytes_since_checkpoint() >= shared.options.checkpoint_bytes);
+    let limit = shared.options.checkpoint_bytes;
+    let is_due =
+        |files: &&Files| files.last.try_lock().is_some_and(|last| last.is_outgrown(&files.log.extent(), limit));
+    let due = shared.files.as_ref().filter(is_due);
     due.map_or(Ok(()), |files| run(shared, files, Cause::LongLog, interrupt))
 }
 
 /// A manifest of the last commit, as yet without rows or state.
-pub(crate) fn outline(shared: &Shared, ledger: &Ledger, number: u32, log: &crate::log::Extent) -> Manifest<Table> {
+pub(crate) fn outline(shared: &Shared, ledger: &Ledger, number: u32, log: &Extent) -> Manifest<Table> {
     let mut tables = shared.all_tables();
     tables.sort_by_key(|table| (table.feed().map_or(0, |feed| feed.depth()), table.id()));
     let entry = |table: Table| {
@@ -150,7 +155,7 @@ fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> R
     let ledger = shared.ledger.lock();
     ledger.check_open()?;
     let (snapshot, log, limit) = (shared.timeline.latest(), files.log.extent(), shared.options.checkpoint_bytes);
-    if snapshot.position() == last.position && files.bytes_since_checkpoint() < limit {
+    if snapshot.position() == last.position && !last.is_outgrown(&log, limit) {
         drop(ledger);
         return files.log.retire(last.first_segment, cause == Cause::LongLog);
     }
@@ -182,7 +187,7 @@ fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> R
     install(disk)?;
     written.into_iter().for_each(groups::Written::remember);
     (last.position, last.first_segment) = (manifest.position, manifest.log_start.segment);
-    files.covered_bytes.store(log.bytes, SeqCst);
+    (last.needless_bytes, last.bytes) = (log.needless_bytes, log.bytes);
     files.log.retire(last.first_segment, cause == Cause::LongLog)?;
     remove_unused(disk, &manifest)
 }

@@ -48,6 +48,8 @@ pub(crate) struct Extent {
     /// No later commit needs anything before this.
     pub needed: Address,
     pub end: Address,
+    /// The count of bytes logged up to each of the two.
+    pub needless_bytes: u64,
     pub bytes: u64,
 }
 
@@ -70,8 +72,8 @@ struct Queue {
     sleepers: Vec<(Address, Thread)>,
     /// Whether the last frame is a mark, or there has been none.
     is_marked: bool,
-    /// The first part of each transaction that has logged some and is still open.
-    open_parts: HashMap<u64, Address>,
+    /// The first part of each transaction that has logged some and is still open, and `bytes` before it.
+    open_parts: HashMap<u64, (Address, u64)>,
     /// The bytes since the checkpoint that the store was opened from, and how many of them flushes have taken.
     bytes: u64,
     taken_bytes: u64,
@@ -137,7 +139,7 @@ impl Log {
 
     pub fn append_part(&self, transaction: u64, pieces: &[&[u8]]) -> Result<()> {
         let mut queue = self.room_for(pieces.iter().map(|piece| piece.len()).sum())?;
-        let at = queue.end;
+        let at = (queue.end, queue.bytes);
         queue.open_parts.entry(transaction).or_insert(at);
         queue.push(Kind::Part, transaction, pieces);
         let (is_full, end) = (queue.bytes - queue.taken_bytes >= MOST_QUEUED, queue.end);
@@ -194,11 +196,8 @@ impl Log {
 
     pub fn extent(&self) -> Extent {
         let queue = self.queue.lock();
-        Extent {
-            needed: queue.open_parts.values().copied().min().unwrap_or(queue.end),
-            end: queue.end,
-            bytes: queue.bytes,
-        }
+        let (needed, needless_bytes) = queue.open_parts.values().copied().min().unwrap_or((queue.end, queue.bytes));
+        Extent { needed, end: queue.end, needless_bytes, bytes: queue.bytes }
     }
 
     /// Once this returns, the log touches no file again.

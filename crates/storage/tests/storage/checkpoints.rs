@@ -127,6 +127,18 @@ fn a_long_log_starts_a_checkpoint() {
 }
 
 #[test]
+fn the_end_of_a_large_transaction_starts_a_checkpoint() {
+    let disk = SimulatedDisk::default();
+    let store = Store::open(disk.clone(), Options { checkpoint_bytes: 300_000, ..Options::default() }).unwrap();
+    let mut large = begin(&store);
+    large.put_object(1, &vec![1; 1_500_000]).unwrap();
+    checkpoint(&store);
+    assert!(disk.names("log").len() >= 6);
+    drop(large);
+    eventually(|| disk.names("log").len() <= 4);
+}
+
+#[test]
 fn restarts_leave_no_trail_of_small_groups() {
     let disk = SimulatedDisk::default();
     create(&open(&disk), T);
