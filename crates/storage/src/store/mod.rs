@@ -135,11 +135,13 @@ impl Store {
         self.shared.timeline.make_readable(position.min(self.committed()));
     }
 
-    /// Drops a stream's expired rows, and folds all of a table's delta that no reader needs into its bases.
+    /// Drops a stream's expired rows, folds a table's committed versions into its bases, and compacts its small
+    /// groups unless it is in use.
     pub fn merge(&self, id: TableId) -> Result<()> {
         let table = self.table(id).ok_or_else(|| missing(id))?;
         maintenance::expire(&self.shared, &table)?;
-        table.stored().merge_all(&self.shared.timeline)
+        table.stored().merge_all(&self.shared.timeline)?;
+        maintenance::compact(&self.shared, &table)
     }
 
     /// Saves everything committed so far, and drops the log that this makes needless.

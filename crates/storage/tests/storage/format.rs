@@ -8,8 +8,7 @@ use crate::fixture::*;
 
 /// A group with (1, 10) in slot 0, and (3, 30) in slot 2.
 const SLOTS: &str = "02 020001";
-const COLUMNS: [&str; 2] =
-    ["11 13 f002 00 0100000000000000 0300000000000000", "11 13 f002 00 0a00000000000000 1e00000000000000"];
+const COLUMNS: [(u8, u8); 2] = [(1, 3), (10, 30)];
 /// The address of the log's first frame, as a varint.
 const START: &str = "9880808010";
 
@@ -36,6 +35,12 @@ fn extent(data: &mut Vec<u8>, bytes: &[u8]) -> Vec<u8> {
     [1, (data.len() - bytes.len()) as u64, bytes.len() as u64, crc32c::crc32c(bytes).into()].map(varint).concat()
 }
 
+/// Two small integers, packed five bits wide. Each is in the first word of a lane of its own.
+fn column(first: u8, second: u8) -> Vec<u8> {
+    let body = [&[16, 0, 0, 2 * first, 5][..], &[0; 4], &[second - first, 0, 0, 0], &[0; 14 * 4]].concat();
+    [&(body.len() as u64).to_le_bytes()[..], &crc32c::crc32c(&body).to_le_bytes(), &body].concat()
+}
+
 fn frame(log: &mut Vec<u8>, kind: u8, subject: u64, payload: &str) {
     let (payload, address) = (hex(payload), |offset: usize| (1 << 32 | offset as u64).to_le_bytes());
     let rest =
@@ -57,7 +62,7 @@ fn version_1_can_be_read() {
         hex("01  01 01 02 1401 1401 00  00  01 00"),
         extent(&mut data, &hex(SLOTS)),
         hex("02"),
-        COLUMNS.map(|column| [hex("01"), extent(&mut data, &hex(column))].concat()).concat(),
+        COLUMNS.map(|(first, second)| [hex("01"), extent(&mut data, &column(first, second))].concat()).concat(),
         hex("00"),
     ];
     let mut log = header("WEIR-LOG", 1, 256 << 10);
