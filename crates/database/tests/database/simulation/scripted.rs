@@ -163,7 +163,7 @@ fn any_call_may_fail_and_nothing_acknowledged_is_lost() {
 fn a_start_that_meets_a_failing_call_says_so_and_the_next_one_succeeds() {
     let (disk, mut rng) = (SimulatedDisk::default(), Rng::with_seed(0));
     let all = crashes(&disk, &mut rng, |acknowledged| play(&disk, acknowledged));
-    let (crashed, acknowledged, _) = all.iter().find(|crash| crash.1 == 9).unwrap();
+    let (crashed, acknowledged, _) = all.iter().find(|crash| crash.1 >= 9).unwrap();
     for doomed in 0.. {
         let (disk, mut calls) = (crashed.copy(), 0..);
         disk.fail(move |_| calls.next() == Some(doomed));
