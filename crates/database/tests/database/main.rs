@@ -16,3 +16,4 @@ mod references;
 mod restarts;
 mod savepoints;
 mod schema_changes;
+mod simulation;
