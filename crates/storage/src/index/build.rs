@@ -17,6 +17,8 @@ use crate::{Record, RowId};
 
 /// About as many entries as a group has.
 const SLICE_LEAVES: usize = 256;
+/// Enough for an integer key.
+const USUAL_ENTRY_BYTES: usize = 12;
 
 struct Builder<'a> {
     definition: &'a IndexDefinition,
@@ -65,16 +67,33 @@ impl Index {
 impl Builder<'_> {
     fn run_of(&self, group: &Group) -> Result<Option<Run>> {
         self.interrupt.check()?;
-        let (mut entries, mut memory) = (Unpacked::default(), self.budget().reservation());
-        group.state.read().each_version(|record, is_newest| {
-            match self.definition.key(record, self.rows.shape.declared) {
-                Ok(Some(key)) => entries.push(&[&key.bytes, &record.id().0.to_be_bytes()[8 - ROW_ID_BYTES..]]),
+        let (state, definition) = (group.state.read(), self.definition);
+        let expected = state.base().map_or(0, |base| base.len()) + state.delta_rows();
+        let mut entries = Unpacked::with_capacity(expected, expected * USUAL_ENTRY_BYTES);
+        let (mut memory, mut charged) = (self.budget().reservation(), 0);
+        state.each_version(|record, is_newest| {
+            let mut place = 0;
+            // A key that fails, or leaves the row out, has had none of its values visited.
+            let is_indexed = definition.each_key_value(record, self.rows.shape.declared, |value| {
+                definition.style.order(place).encode(&value, entries.key_space());
+                place += 1;
+            });
+            match is_indexed {
+                Ok(true) => {
+                    let [_, _, row @ ..] = record.id().0.to_be_bytes();
+                    entries.end_with(row);
+                }
                 Err(error) if is_newest => return Err(error),
                 // A row that has been changed or deleted must not stop the build.
-                Ok(None) | Err(_) => {}
+                Ok(false) | Err(_) => {}
             }
-            self.reserve(&mut memory, entries.heap_bytes())
+            if entries.heap_bytes() > charged {
+                charged = entries.heap_bytes();
+                self.reserve(&mut memory, charged)?;
+            }
+            Ok(())
         })?;
+        drop(state);
         self.packed(&entries)
     }
 
@@ -150,10 +169,8 @@ impl Builder<'_> {
         &self.rows.shape.budget
     }
 
-    #[inline]
     fn reserve(&self, memory: &mut Reservation, bytes: usize) -> Result<()> {
         match self.charge {
-            _ if bytes == memory.bytes() => {}
             Charge::Refusable => memory.grow(bytes - memory.bytes())?,
             Charge::Forced => memory.resize(bytes),
         }
@@ -186,7 +203,8 @@ fn entry_of(leaf: &Leaf, at: usize) -> KeyBytes {
 
 /// Whether a key repeats, if the entries ascend as they are.
 fn order_of(entries: &Unpacked) -> Option<bool> {
-    entries.iter().zip(entries.iter().skip(1)).try_fold(false, |has_repeats, (a, b)| {
+    (1..entries.len()).try_fold(false, |has_repeats, at| {
+        let (a, b) = (entries.get(at - 1), entries.get(at));
         let shared = shared_len(a, b);
         (a.get(shared) < b.get(shared)).then_some(has_repeats || shared >= a.len() - ROW_ID_BYTES)
     })

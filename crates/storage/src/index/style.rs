@@ -1,8 +1,8 @@
 //! How each value of a key sorts. The bytes of a descending one are inverted, and a null is the least or greatest byte.
 
-use weir_types::{Value, key};
+use std::ops::DerefMut;
 
-use super::KeyBytes;
+use weir_types::{Value, key};
 
 /// The bytes of a value that is not null, inverted or not, start above the first of these and below the second.
 pub(super) const NULL_FIRST: u8 = 0;
@@ -31,9 +31,9 @@ impl KeyStyle {
 
 impl KeyOrder {
     #[inline]
-    pub(super) fn encode(self, value: &Value, out: &mut KeyBytes) {
+    pub(super) fn encode(self, value: &Value, out: &mut (impl Extend<u8> + DerefMut<Target = [u8]>)) {
         if value.is_null() {
-            return out.push(if self.nulls_first { NULL_FIRST } else { NULL_LAST });
+            return out.extend([if self.nulls_first { NULL_FIRST } else { NULL_LAST }]);
         }
         let start = out.len();
         key::encode(value, out);

@@ -72,8 +72,9 @@ impl Leaf {
     }
 
     pub fn entry(&self, at: usize) -> Entry {
-        let mut entry = Entry::new();
-        self.pieces(at).iter().for_each(|piece| entry.extend_from_slice(piece));
+        let (mut entry, (key, row)) = (Entry::from_slice(self.prefix()), self.cell(at));
+        entry.extend_from_slice(key);
+        entry.extend_from_slice(&self.whole_row(row));
         entry
     }
 
@@ -211,8 +212,8 @@ impl Leaf {
         let mut ends = Vec::with_capacity(if is_uniform { 0 } else { entries.len() });
         bytes.extend_from_slice(&first[..prefix_len]);
         for entry in entries {
-            bytes.extend_from_slice(&entry[prefix_len..entry.len() - ROW_ID_BYTES]);
-            bytes.extend_from_slice(&entry[entry.len() - row_len..]);
+            append(&mut bytes, &entry[prefix_len..entry.len() - ROW_ID_BYTES]);
+            append(&mut bytes, &entry[entry.len() - row_len..]);
             if !is_uniform {
                 ends.push(bytes.len() as u32);
             }
@@ -247,15 +248,9 @@ impl Leaf {
 
     #[inline]
     fn whole_row(&self, rest: &[u8]) -> [u8; ROW_ID_BYTES] {
-        let mut row = self.row;
-        row[ROW_ID_BYTES - rest.len()..].copy_from_slice(rest);
+        let shared = number(self.row) >> (8 * rest.len());
+        let [_, _, row @ ..] = rest.iter().fold(shared, |row, byte| row << 8 | u64::from(*byte)).to_be_bytes();
         row
-    }
-
-    #[inline]
-    fn pieces(&self, at: usize) -> [&[u8]; 4] {
-        let (key, row) = self.cell(at);
-        [self.prefix(), key, &self.row[..ROW_ID_BYTES - row.len()], row]
     }
 
     /// `other` is what follows the shared start of the keys.
@@ -267,22 +262,34 @@ impl Leaf {
 }
 
 impl Unpacked {
+    pub fn with_capacity(entries: usize, bytes: usize) -> Unpacked {
+        Unpacked { bytes: Vec::with_capacity(bytes), ends: Vec::with_capacity(entries) }
+    }
+
     fn of(leaf: &Leaf) -> Unpacked {
-        let (bytes, ends) = (Vec::with_capacity(leaf.whole_bytes()), Vec::with_capacity(leaf.len()));
-        let mut unpacked = Unpacked { bytes, ends };
+        let mut unpacked = Unpacked::with_capacity(leaf.len(), leaf.whole_bytes());
         unpacked.extend(leaf, 0..leaf.len());
         unpacked
     }
 
     pub fn extend(&mut self, leaf: &Leaf, places: std::ops::Range<usize>) {
         for at in places {
-            self.push(&leaf.pieces(at));
+            let (key, row) = leaf.cell(at);
+            append(&mut self.bytes, leaf.prefix());
+            append(&mut self.bytes, key);
+            self.end_with(leaf.whole_row(row));
         }
     }
 
+    /// Where the next entry's key is to be appended.
     #[inline]
-    pub fn push(&mut self, pieces: &[&[u8]]) {
-        pieces.iter().for_each(|piece| self.bytes.extend_from_slice(piece));
+    pub fn key_space(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+
+    #[inline]
+    pub fn end_with(&mut self, row: [u8; ROW_ID_BYTES]) {
+        self.bytes.extend_from_slice(&row);
         self.ends.push(self.bytes.len());
     }
 
@@ -290,6 +297,7 @@ impl Unpacked {
         self.ends.len()
     }
 
+    #[inline]
     pub fn heap_bytes(&self) -> usize {
         self.bytes.capacity() + size_of::<usize>() * self.ends.capacity()
     }
@@ -299,12 +307,13 @@ impl Unpacked {
         &self.bytes[at.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[at]]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &[u8]> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         (0..self.len()).map(|at| self.get(at))
     }
 }
 
 /// How many bytes two strings start with alike.
+#[inline]
 pub(in crate::index) fn shared_len(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
@@ -331,6 +340,18 @@ fn row_of(entry: &[u8]) -> [u8; ROW_ID_BYTES] {
 #[inline]
 fn number([a, b, c, d, e, f]: [u8; ROW_ID_BYTES]) -> u64 {
     u64::from_be_bytes([0, 0, a, b, c, d, e, f])
+}
+
+/// Most pieces of an entry are shorter than a call to copy them is worth.
+#[inline]
+fn append(bytes: &mut Vec<u8>, piece: &[u8]) {
+    match *piece {
+        [] => {}
+        [a] => bytes.push(a),
+        [a, b] => bytes.extend_from_slice(&[a, b]),
+        [a, b, c] => bytes.extend_from_slice(&[a, b, c]),
+        _ => bytes.extend_from_slice(piece),
+    }
 }
 
 /// Grows by a quarter, where a vector would double.
