@@ -22,8 +22,7 @@ impl Fixture {
         transaction.create_table(TableId(id), TableDefinition::table(vec![Type::Int8])).unwrap();
         store.wait_durable(transaction.commit().unwrap()).unwrap();
         let (columns, kind) = (vec![TableColumn::new("n", Type::Int8)], TableKind::Table { unlogged: false });
-        let table =
-            Table { id: ObjectId(id), schema: "public".into(), name: "t".into(), kind, columns, indexes: vec![] };
+        let table = Table::new(ObjectId(id), "public".into(), "t".into(), kind, columns);
         Fixture { views: Views::open(&store, &budget).unwrap(), store, table, budget }
     }
 
