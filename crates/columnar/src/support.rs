@@ -7,7 +7,7 @@ use weir_types::Type;
 use crate::kernel::equated_with;
 
 /// Of operators and expressions together. Lowering and running both recurse this far.
-const MOST_DEPTH: usize = 100;
+const MOST_DEPTH: usize = weir_exec::MOST_OFFERED_DEPTH;
 
 pub fn can_run(plan: &Plan) -> bool {
     runs(plan, MOST_DEPTH)

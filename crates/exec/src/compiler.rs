@@ -8,7 +8,7 @@ use std::sync::Arc;
 use weir_functions::Volatility;
 use weir_plan::{Branch, Column, ColumnId, CteId, ObjectId, Plan};
 use weir_storage::LockMode;
-use weir_types::Result;
+use weir_types::{Interrupt, Result};
 
 use crate::Offer;
 use crate::access::Path;
@@ -31,6 +31,7 @@ pub(crate) struct Compiler<'a> {
     pub rounds: Vec<(ColumnId, usize)>,
     pub needs: Needs,
     pub outliner: Outliner<'a>,
+    pub interrupt: Option<&'a Interrupt>,
 }
 
 /// What a run must provide.
@@ -72,6 +73,7 @@ impl<'a> Compiler<'a> {
             rounds: Vec::new(),
             needs: Needs::default(),
             outliner: Outliner::new(names, explained),
+            interrupt: None,
         }
     }
 
@@ -80,6 +82,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn plan<'p>(&mut self, plan: &'p Plan, demand: Demand<'p>) -> Result<Node> {
+        self.interrupt.map_or(Ok(()), Interrupt::check)?;
         self.outliner.enter(plan);
         let node = if self.repeated && demand.path.is_none() && is_worth_keeping(plan) {
             operator::spool(self, plan)

@@ -13,6 +13,9 @@ use weir_types::{Budget, Result, Value};
 
 use crate::Tables;
 
+/// A deeper subtree is not offered. Weighing one takes more than linear time, and each level of a plan is weighed.
+pub const MOST_OFFERED_DEPTH: usize = 100;
+
 pub trait Engine: Send + Sync {
     /// As `EXPLAIN` shows it, with a capital.
     fn name(&self) -> &'static str;

@@ -29,7 +29,7 @@ mod scalar;
 mod sorter;
 
 pub use constraint::{Deferred, DeferredMark, Rules, describe_key, run_deferred, validate_check, validate_foreign_key};
-pub use engine::{Batches, Engine, External, Fetched, Inputs, Offer};
+pub use engine::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
 pub use explain::Explain;
 pub use host::Host;
 pub use inserter::Inserter;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use smallvec::SmallVec;
 use weir_plan::{ObjectId, Statement, TableKind};
 use weir_storage::{Access, LockMode, Snapshot, Table, TableId, Transaction};
-use weir_types::{Error, Result, Value};
+use weir_types::{Error, Interrupt, Result, Value};
 
 use crate::compiler::{Compiler, Demand, Needs};
 use crate::constraint::{Queue, enforce};
@@ -68,13 +68,13 @@ enum Stage {
 }
 
 impl Program {
-    pub fn compile(statement: &Statement, offer: Option<Offer<'_>>) -> Result<Program> {
-        Program::build(statement, offer, false)
+    pub fn compile(statement: &Statement, offer: Option<Offer<'_>>, interrupt: &Interrupt) -> Result<Program> {
+        Program::build(statement, offer, interrupt, false)
     }
 
     /// Compiles for [`Program::explain`]. Each operator counts its rows and its time.
-    pub fn instrumented(statement: &Statement, offer: Option<Offer<'_>>) -> Result<Program> {
-        Program::build(statement, offer, true)
+    pub fn instrumented(statement: &Statement, offer: Option<Offer<'_>>, interrupt: &Interrupt) -> Result<Program> {
+        Program::build(statement, offer, interrupt, true)
     }
 
     /// The kind of snapshot that a run needs.
@@ -101,8 +101,14 @@ impl Program {
         self.0.outline.as_ref().map(|outline| outline.lines(options)).unwrap_or_default()
     }
 
-    fn build(statement: &Statement, offer: Option<Offer<'_>>, explained: bool) -> Result<Program> {
+    fn build(
+        statement: &Statement,
+        offer: Option<Offer<'_>>,
+        interrupt: &Interrupt,
+        explained: bool,
+    ) -> Result<Program> {
         let mut compiler = Compiler::new(&statement.column_names, offer, explained);
+        compiler.interrupt = Some(interrupt);
         let output = statement.output.iter().flatten().map(|output| compiler.read(output.column)).collect();
         let root = compiler.plan(&statement.plan, Demand::ALL)?;
         for (table, _) in statement.tables.iter().filter(|(table, _)| table.kind != TableKind::System) {

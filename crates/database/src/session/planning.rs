@@ -186,7 +186,7 @@ impl Session {
         let offer = engine.map(|engine| Offer { engine, forced: effective.engine == EngineChoice::Columnar });
         let compile = if style == Style::Instrumented { Program::instrumented } else { Program::compile };
         Ok(Arc::new(Compiled {
-            program: compile(statement, offer)?,
+            program: compile(statement, offer, &self.context.interrupt)?,
             command: match statement.command {
                 Command::Select => "SELECT",
                 Command::Insert => "INSERT",

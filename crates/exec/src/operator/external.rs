@@ -10,7 +10,7 @@ use super::{Node, Operator};
 use crate::access::{for_each_subplan, suits_another_engine};
 use crate::compiler::{Compiler, Demand};
 use crate::frame::Frame;
-use crate::{Batches, External, Fetched, Offer};
+use crate::{Batches, External, Fetched, MOST_OFFERED_DEPTH, Offer};
 
 struct Code {
     external: Arc<dyn External>,
@@ -50,7 +50,7 @@ pub(crate) fn offer(
 ) -> Option<(&'static str, Arc<dyn External>)> {
     let Offer { engine, forced } = compiler.offer.filter(|_| demand.path.is_none() && !compiler.repeated)?;
     let mut survey = Survey::default();
-    survey.add(plan);
+    survey.add(plan, MOST_OFFERED_DEPTH);
     let is_closed = survey.has_table && !survey.has_other && plan.free_columns().is_empty();
     if !is_closed || !(forced || suits_another_engine(plan, demand.share)) {
         return None;
@@ -82,8 +82,9 @@ pub(crate) fn external<'p>(
 }
 
 impl Survey {
-    fn add(&mut self, plan: &Plan) {
+    fn add(&mut self, plan: &Plan, depth: usize) {
         match plan {
+            _ if depth == 0 || self.has_other => self.has_other = true,
             Plan::Scan(scan) if scan.events || scan.row_id.is_some() || scan.table.kind == TableKind::System => {
                 self.has_other = true;
             }
@@ -94,8 +95,8 @@ impl Survey {
             _ => {}
         }
         if !self.has_other {
-            plan.for_each_expr(&mut |expr| for_each_subplan(expr, &mut |subplan| self.add(subplan)));
-            plan.for_each_input(&mut |input| self.add(input));
+            plan.for_each_expr(&mut |expr| for_each_subplan(expr, &mut |subplan| self.add(subplan, depth - 1)));
+            plan.for_each_input(&mut |input| self.add(input, depth - 1));
         }
     }
 }

@@ -104,7 +104,7 @@ impl Connection<'_> {
 
     /// Takes the snapshot, but does nothing more yet.
     pub fn open(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Cursor> {
-        self.start(&Program::compile(&self.plan(sql)?, self.offer)?, parameters)
+        self.start(&Program::compile(&self.plan(sql)?, self.offer, self.context.interrupt())?, parameters)
     }
 
     pub fn rows(&mut self, cursor: &mut Cursor) -> Result<Vec<String>> {
@@ -116,7 +116,7 @@ impl Connection<'_> {
     }
 
     pub fn explain(&mut self, sql: &str, analyze: bool) -> String {
-        let program = Program::instrumented(&self.plan(sql).unwrap(), self.offer).unwrap();
+        let program = Program::instrumented(&self.plan(sql).unwrap(), self.offer, self.context.interrupt()).unwrap();
         if analyze {
             let mut cursor = self.start(&program, Vec::new()).unwrap();
             self.rows(&mut cursor).unwrap();

@@ -1,12 +1,14 @@
 //! Which subtrees another engine is offered, and what happens when it steps back.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use weir_exec::{Batches, Engine, External, Fetched, Inputs, Offer};
+use weir_exec::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
+use weir_functions::Context;
 use weir_plan::{ObjectId, Plan};
 use weir_storage::Part;
 use weir_types::arrow::ColumnReader;
-use weir_types::{Result, Type};
+use weir_types::{Result, SqlState, Type};
 
 use crate::bench::Bench;
 
@@ -99,4 +101,41 @@ fn only_much_reading_is_offered() {
         connection.offer = Some(Offer { engine: &Scanner::Runs, forced: false });
         assert_eq!(connection.explain(query, false).contains("Scanner"), is_offered, "{query}");
     }
+}
+
+/// Takes nothing, and counts what it is offered.
+#[derive(Default)]
+struct Counter(AtomicUsize);
+
+impl Engine for Counter {
+    fn name(&self) -> &'static str {
+        "Counter"
+    }
+
+    fn accept(&self, _: &Plan, _: &[String], _: bool) -> Option<Arc<dyn External>> {
+        self.0.fetch_add(1, Relaxed);
+        None
+    }
+}
+
+#[test]
+fn the_top_of_a_deep_plan_is_not_offered() {
+    let deep = || {
+        let (bench, counter) = (bench(1), Counter::default());
+        let mut connection = bench.begin();
+        connection.offer = Some(Offer { engine: &counter, forced: true });
+        let query = (0..2 * MOST_OFFERED_DEPTH)
+            .fold("TABLE t".to_owned(), |inner, _| format!("SELECT * FROM ({inner}) t LIMIT 1"));
+        assert_eq!(connection.run(&query).unwrap(), ["1|2"]);
+        assert_eq!(counter.0.load(Relaxed), MOST_OFFERED_DEPTH);
+    };
+    std::thread::Builder::new().stack_size(256 << 20).spawn(deep).unwrap().join().unwrap();
+}
+
+#[test]
+fn compiling_heeds_a_cancel_request() {
+    let bench = bench(1);
+    let mut connection = bench.begin();
+    connection.context.interrupt().cancel();
+    assert_eq!(connection.open("SELECT 1", Vec::new()).err().unwrap().code, SqlState::QUERY_CANCELED);
 }
