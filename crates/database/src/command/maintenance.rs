@@ -1,5 +1,6 @@
 //! `VACUUM`, `ANALYZE` and `CHECKPOINT`: they do now what storage otherwise does by itself.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use weir_parser::ast::{Maintenance, NamedOption};
@@ -19,7 +20,7 @@ pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
     }
     session.check_outside_block("VACUUM")?;
     let tables = targets(session, vacuum, "vacuum")?;
-    wait_for_views(session)?;
+    wait_for_views(session, &tables)?;
     for table in tables {
         session.context.interrupt.check()?;
         let id = TableId(table.id.0);
@@ -45,11 +46,13 @@ pub fn checkpoint(session: &mut Session) -> Result<Tag> {
     session.shared.store.checkpoint(&session.context.interrupt).map(|()| Tag::new("CHECKPOINT"))
 }
 
-/// A live view that is behind holds back every merge.
-fn wait_for_views(session: &mut Session) -> Result<()> {
-    let snapshot = session.snapshot(Access::Read);
-    let relations = session.context.catalog.relations().into_iter();
-    for stored in relations.filter_map(|relation| session.shared.store.table(TableId(relation.table.id.0))) {
+/// A live view that is behind still needs the old versions of the tables beneath it.
+fn wait_for_views(session: &mut Session, tables: &[Arc<Table>]) -> Result<()> {
+    let (snapshot, catalog) = (session.snapshot(Access::Read), &session.context.catalog);
+    let targets: HashSet<_> = tables.iter().map(|table| table.id).collect();
+    let ids = catalog.relations().into_iter().map(|relation| relation.table.id);
+    let concerned = ids.filter(|id| catalog.with_inputs([*id]).iter().any(|input| targets.contains(input)));
+    for stored in concerned.filter_map(|id| session.shared.store.table(TableId(id.0))) {
         // A view's own error is for its readers.
         stored.wait(&snapshot, &session.context.interrupt).or_else(|_| session.context.interrupt.check())?;
     }

@@ -205,6 +205,11 @@ impl Feed {
         !self.keeps_state() || (answers(self) && self.upstream.iter().all(|view| answers(view)))
     }
 
+    /// Whether a checkpoint at `position` would not wait for this view, once `patience` has run out or before.
+    pub fn catches_up(&self, position: Position, patience: &Interrupt) -> bool {
+        !self.keeps_state() || self.wait_until(|state| state.has_reached(position), || patience.check()).is_ok()
+    }
+
     /// Asks for the follower's state at `snapshot`, which is at the last commit. The caller holds the commit lock.
     pub fn ask_to_save(&self, snapshot: &Snapshot) {
         let mut state = self.state.lock();

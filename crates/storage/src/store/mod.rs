@@ -5,6 +5,7 @@ mod sequencer;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock};
@@ -16,6 +17,9 @@ use crate::index::Index;
 use crate::maintenance::{self, Background};
 use crate::rows::Charge;
 use crate::{Disk, Follower, IndexDefinition, Position, Sequences, Table, TableId, Transaction, checkpoint, recovery};
+
+/// How long closing waits for the views whose state its checkpoint would hold.
+const VIEW_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Called once if the log cannot be flushed. Nothing can commit after that, and a server should stop.
 pub type FailureHandler = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -169,7 +173,8 @@ impl Store {
 
     /// Writes a checkpoint, ends every follower and unlocks the folder. Later commits fail with 57P01.
     ///
-    /// The checkpoint is left out if a view that keeps state has no follower to give it. The log then serves.
+    /// The checkpoint is left out if a view that keeps state has no follower to give it, or is busy for long.
+    /// The log then serves.
     pub fn close(&self) -> Result<()> {
         self.opening.close(true)
     }
@@ -189,7 +194,10 @@ impl Opening {
         let shared = &self.shared;
         // If the log refuses this, the ceilings stand.
         let _ = shared.counters.settle(shared);
-        let can_save = || shared.all_tables().iter().filter_map(Table::feed).all(|feed| feed.can_save());
+        let patience = Interrupt::default();
+        patience.arm(Some(VIEW_PATIENCE));
+        let is_ready = |feed: &Arc<Feed>| feed.can_save() && feed.catches_up(shared.timeline.committed(), &patience);
+        let can_save = || shared.all_tables().iter().filter_map(Table::feed).all(is_ready);
         let saved = if saves && can_save() { checkpoint::write(shared, &Interrupt::default()) } else { Ok(()) };
         shared.ledger.lock().is_closed = true;
         for table in shared.all_tables() {

@@ -84,3 +84,17 @@ fn dropping_a_view_ends_a_step_that_would_never_finish() {
     db.ok("DROP LIVE VIEW v");
     assert_eq!(db.rows("SELECT count(*) FROM sys.live_views"), ["0"]);
 }
+
+#[test]
+fn a_busy_history_holds_up_neither_the_vacuum_of_another_table_nor_closing() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = in_folder(folder.path());
+    let mut db = connect(&database);
+    db.ok("CREATE TABLE t (n int); CREATE STREAM s (n int)");
+    db.ok("CREATE LIVE VIEW v AS SELECT count(*) FROM s a, s b, s c, s d WHERE a.n + b.n + c.n + d.n < 0");
+    db.ok("INSERT INTO s SELECT generate_series(1, 1000); INSERT INTO t VALUES (1)");
+    db.ok("VACUUM t");
+    database.close().unwrap();
+    let mut db = connect(&in_folder(folder.path()));
+    assert_eq!(db.rows("SELECT (SELECT count(*) FROM s), n FROM t"), ["1000|1"]);
+}
