@@ -1,5 +1,6 @@
 //! Functions that take a part of a text.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use weir_types::{Result, Type, Value, error};
@@ -31,20 +32,17 @@ pub const FUNCTIONS: &[Definition] = &[
         .about("One of the fields between delimiters. A negative number counts from the end.")
         .example("split_part('a,b,c', ',', 2)", "b"),
     scalar("btrim(string text, characters text = ' ') -> text", |a, _| {
-        let unwanted = a.text(1)?;
-        Ok(a.text(0)?.trim_matches(|c| unwanted.contains(c)).into())
+        Ok(a.text(0)?.trim_matches(among(a.text(1)?)).into())
     })
     .about("Drops the given characters from both ends.")
     .example("trim(BOTH 'xy' FROM 'yxTomx')", "Tom"),
     scalar("ltrim(string text, characters text = ' ') -> text", |a, _| {
-        let unwanted = a.text(1)?;
-        Ok(a.text(0)?.trim_start_matches(|c| unwanted.contains(c)).into())
+        Ok(a.text(0)?.trim_start_matches(among(a.text(1)?)).into())
     })
     .about("Drops the given characters from the start.")
     .example("ltrim('007', '0')", "7"),
     scalar("rtrim(string text, characters text = ' ') -> text", |a, _| {
-        let unwanted = a.text(1)?;
-        Ok(a.text(0)?.trim_end_matches(|c| unwanted.contains(c)).into())
+        Ok(a.text(0)?.trim_end_matches(among(a.text(1)?)).into())
     })
     .about("Drops the given characters from the end.")
     .example("rtrim('2.500', '0')", "2.5"),
@@ -55,6 +53,13 @@ pub const FUNCTIONS: &[Definition] = &[
         .about("Replaces a number of characters from a place on.")
         .example("overlay('Txas' PLACING 'hom' FROM 2 FOR 1)", "Thomas"),
 ];
+
+/// Tests for one of `characters`, in a time that does not grow with a long list of them.
+fn among(characters: &str) -> impl Fn(char) -> bool {
+    const LONGEST_SEARCHED: usize = 64;
+    let set = (characters.len() > LONGEST_SEARCHED).then(|| characters.chars().collect::<HashSet<char>>());
+    move |c| set.as_ref().map_or_else(|| characters.contains(c), |set| set.contains(&c))
+}
 
 /// The offset in bytes that follows the first `count` characters.
 pub(super) fn after_first(string: &str, count: i64) -> usize {
