@@ -7,7 +7,7 @@ use weir_types::Result;
 use super::pace::Pace;
 use crate::disk::{FLUSH_EVERY, failed};
 use crate::format::manifest::Extent;
-use crate::format::{FileKind, HEADER_BYTES, damaged};
+use crate::format::{FileKind, HEADER_BYTES, Header, cut_short, damaged};
 use crate::{Disk, DiskFile};
 
 /// Its file is created with its first extent.
@@ -41,7 +41,7 @@ impl<'a> DataWriter<'a> {
 
     pub fn append(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<Extent> {
         if self.written == 0 && self.buffer.is_empty() {
-            self.buffer = FileKind::Data.header(self.number, 0);
+            self.buffer = FileKind::Data.header(Header { number: self.number, ..Header::default() });
         }
         let start = self.buffer.len();
         encode(&mut self.buffer);
@@ -87,7 +87,7 @@ impl DataReader<'_> {
         let damage = |reason: &str| damaged(&name, format_args!("at byte {}, {reason}", extent.offset));
         let open = OpenFile::get(&mut self.open, self.disk, extent.file)?;
         if open.size < extent.offset.saturating_add(extent.len) {
-            return Err(damaged(&name, format_args!("it has been cut short at byte {}", open.size)));
+            return Err(cut_short(&name, open.size));
         }
         self.bytes.resize(extent.len as usize, 0);
         open.file.read_at(extent.offset, &mut self.bytes).map_err(failed("read", &name))?;

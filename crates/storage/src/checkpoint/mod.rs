@@ -106,6 +106,7 @@ pub(crate) fn outline(shared: &Shared, ledger: &Ledger, number: u32, log: &Exten
         Entry { table, last_offset, groups: Vec::new(), state: None }
     };
     Manifest {
+        origin: log.origin,
         number,
         position: shared.timeline.committed(),
         time: ledger.time,

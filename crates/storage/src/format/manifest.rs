@@ -7,12 +7,14 @@ use weir_types::stored::{get_bytes, get_signed, get_varint, put_bytes, put_signe
 use weir_types::{Result, Timestamp};
 
 use super::frame::Address;
-use super::{Description, FileKind, HEADER_BYTES, damaged, get_byte, get_list, get_number};
+use super::{Description, FileKind, HEADER_BYTES, Header, damaged, get_byte, get_list, get_number};
 use crate::sequence::SavedSequence;
 use crate::{Position, Table};
 
 /// `T` is a [`Table`] for writing, and a [`Description`] after reading.
 pub struct Manifest<T> {
+    /// See [`Header::origin`].
+    pub origin: Timestamp,
     /// Counts checkpoints, and names this one's data file.
     pub number: u32,
     pub position: Position,
@@ -60,7 +62,7 @@ impl<T> Manifest<T> {
 
 impl Manifest<Table> {
     pub fn encode(&self) -> Vec<u8> {
-        let mut bytes = FileKind::Manifest.header(0, 0);
+        let mut bytes = FileKind::Manifest.header(Header { origin: self.origin, ..Header::default() });
         let out = &mut bytes;
         put_varint(self.number.into(), out);
         put_varint(self.position.0, out);
@@ -95,17 +97,20 @@ impl Manifest<Table> {
 
 impl Manifest<Description> {
     pub fn decode(bytes: &[u8]) -> Result<Manifest<Description>> {
-        FileKind::Manifest.check_header(0, bytes)?;
+        let Header { origin, .. } = FileKind::Manifest.check_header(0, bytes)?;
         let name = FileKind::Manifest.name(0);
         let whole = bytes.split_last_chunk().filter(|(body, sum)| crc32c::crc32c(body) == u32::from_le_bytes(**sum));
         let body = whole.and_then(|(body, _)| body.get(HEADER_BYTES..));
-        let mut body =
-            body.ok_or_else(|| damaged(&name, format_args!("the checksum of its {} bytes is wrong", bytes.len())))?;
-        Manifest::get(&mut body).map_err(|error| damaged(&name, &error.message))
+        let damage = |reason: &str| {
+            damaged(&name, format_args!("between byte {HEADER_BYTES} and byte {}, {reason}", bytes.len()))
+        };
+        let mut body = body.ok_or_else(|| damage("the checksum is wrong"))?;
+        Manifest::get(origin, &mut body).map_err(|error| damage(&error.message))
     }
 
-    fn get(input: &mut &[u8]) -> Result<Manifest<Description>> {
+    fn get(origin: Timestamp, input: &mut &[u8]) -> Result<Manifest<Description>> {
         Ok(Manifest {
+            origin,
             number: get_number(input)?,
             position: Position(get_varint(input)?),
             time: Timestamp(get_signed(input)?),

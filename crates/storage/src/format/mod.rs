@@ -11,7 +11,7 @@ mod sequence;
 use std::time::Duration;
 
 use weir_types::stored::{self, get_signed, get_varint, put_signed, put_varint};
-use weir_types::{Error, Result, Type, Value, error};
+use weir_types::{Error, Result, Timestamp, Type, Value, error};
 
 use crate::feed::Feed;
 use crate::store::Shared;
@@ -19,7 +19,7 @@ use crate::{Table, TableDefinition, TableId, TableKind};
 
 /// One number for all kinds of file. Any change to a layout raises it.
 const VERSION: u32 = 1;
-pub(crate) const HEADER_BYTES: usize = 24;
+pub(crate) const HEADER_BYTES: usize = 32;
 
 const TABLE: u8 = 0;
 const STREAM: u8 = 1;
@@ -34,6 +34,17 @@ pub(crate) enum FileKind {
     Manifest,
     Data,
     Log,
+}
+
+/// What starts each file. A field that does not apply to its kind is 0.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Header {
+    /// The one in its name.
+    pub number: u32,
+    /// Of a log segment.
+    pub size: u32,
+    /// When the store was created, which tells its log from another's. Data files are known by their checksums.
+    pub origin: Timestamp,
 }
 
 /// What it takes to make a table again, empty.
@@ -60,29 +71,39 @@ impl FileKind {
         name.rsplit_once('-')?.1.parse().ok().filter(|number| self.name(*number) == name)
     }
 
-    /// `size` is that of a log segment, and 0 for other files.
-    pub fn header(self, number: u32, size: u32) -> Vec<u8> {
+    pub fn header(self, Header { number, size, origin }: Header) -> Vec<u8> {
         let mut header = self.magic().to_vec();
         [VERSION, number, size].iter().for_each(|field| header.extend(field.to_le_bytes()));
+        header.extend(origin.0.to_le_bytes());
         header.extend(crc32c::crc32c(&header).to_le_bytes());
         header
     }
 
-    /// Gives the size that the header records.
-    pub fn check_header(self, number: u32, bytes: &[u8]) -> Result<u32> {
+    /// Reads the header that starts `bytes`, in the file that has this number in its name.
+    pub fn check_header(self, number: u32, bytes: &[u8]) -> Result<Header> {
         let name = self.name(number);
-        let header = bytes.get(..HEADER_BYTES).filter(|header| header.starts_with(self.magic()));
-        let header = header.ok_or_else(|| damaged(&name, "it does not start as a file of its kind does"))?;
-        let field = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| header[at + byte]));
-        if field(8) != VERSION {
+        let damage = |reason: &str| damaged(&name, format_args!("at byte 0, {reason}"));
+        let bytes = bytes.get(..HEADER_BYTES).ok_or_else(|| cut_short(&name, bytes.len() as u64))?;
+        if !bytes.starts_with(self.magic()) {
+            return Err(damage("it does not start as a file of its kind does"));
+        }
+        let field = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| bytes[at + byte]));
+        let origin = Timestamp(i64::from_le_bytes(std::array::from_fn(|byte| bytes[20 + byte])));
+        let header = Header { number: field(12), size: field(16), origin };
+        let sound = self.header(header);
+        // With the checksum that this version would have, it is the version's number that is damaged.
+        if field(8) != VERSION && bytes[12..] != sound[12..] {
             let message =
                 format!("file \"{name}\" has format version {}, and this Weir reads version {VERSION}", field(8));
             return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint("Use the version of Weir that wrote it."));
         }
-        if header != self.header(number, field(16)) {
-            return Err(damaged(&name, "its header is wrong"));
+        if bytes != sound {
+            return Err(damage("the checksum of its header is wrong"));
         }
-        Ok(field(16))
+        if header.number != number {
+            return Err(damage(&format!("its header is that of \"{}\"", self.name(header.number))));
+        }
+        Ok(header)
     }
 
     fn magic(self) -> &'static [u8; 8] {
@@ -150,6 +171,10 @@ impl Description {
 
 pub(crate) fn damaged(name: &str, reason: impl std::fmt::Display) -> Error {
     error!(DATA_CORRUPTED, "file \"{name}\" is damaged: {reason}").with_hint("Restore the data folder from a backup.")
+}
+
+pub(crate) fn cut_short(name: &str, len: u64) -> Error {
+    damaged(name, format_args!("at byte {len}, it has been cut short"))
 }
 
 pub(crate) fn malformed() -> Error {

@@ -18,7 +18,7 @@ use std::thread::{self, Thread};
 use hashbrown::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
-use weir_types::{Error, Result};
+use weir_types::{Error, Result, Timestamp};
 
 pub(crate) use self::reader::{Rereader, holds_frames, read};
 pub(crate) use self::segment::Segment;
@@ -45,6 +45,7 @@ pub(crate) struct Log {
 /// The log at one moment, for a checkpoint.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent {
+    pub origin: Timestamp,
     /// No later commit needs anything before this.
     pub needed: Address,
     pub end: Address,
@@ -197,7 +198,7 @@ impl Log {
     pub fn extent(&self) -> Extent {
         let queue = self.queue.lock();
         let (needed, needless_bytes) = queue.open_parts.values().copied().min().unwrap_or((queue.end, queue.bytes));
-        Extent { needed, end: queue.end, needless_bytes, bytes: queue.bytes }
+        Extent { origin: queue.segment.origin, needed, end: queue.end, needless_bytes, bytes: queue.bytes }
     }
 
     /// Once this returns, the log touches no file again.

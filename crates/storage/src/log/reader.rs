@@ -7,7 +7,7 @@
 //! | the manifest says that the log was durable past the place | damage |
 //! | a later frame of the segment says so | damage |
 //! | a later segment has any frame, so this one had been flushed whole | damage |
-//! | a segment is missing, or its header is wrong | damage |
+//! | a segment is missing, has another size than it was made with, or has a wrong header or another store's | damage |
 //! | none of these | a torn tail, or just the end |
 //!
 //! On damage nothing is changed. A torn tail is overwritten with zeros, since new frames could otherwise end just where
@@ -16,15 +16,17 @@
 //! What has been read may be in the operating system's cache alone: the process was killed before its flush, or the
 //! flush failed and the system now takes the pages for clean. So all that is not known to be durable is written again.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
-use weir_types::{Error, Result, SqlState};
+use weir_types::{Error, Result, SqlState, Timestamp};
 
 use super::Segment;
 use super::segment::{FIRST_SIZE, LARGEST_SIZE, ZEROS, clear};
 use crate::disk::{failed, read_all};
 use crate::format::frame::{Address, Frame, Kind};
-use crate::format::{FileKind, damaged};
+use crate::format::manifest::Manifest;
+use crate::format::{FileKind, Header, cut_short, damaged};
 use crate::{Disk, DiskFile};
 
 /// Reads again single frames that [`read`] has found.
@@ -51,16 +53,15 @@ impl Rereader<'_> {
     }
 }
 
-/// Gives `visit` each frame from `start` on. Returns the segment and the offset at which the log goes on, with all
-/// before it durable. `segments` are the numbers of those that exist.
-pub(crate) fn read(
+/// Gives `visit` each frame that `manifest` needs. Returns the segment and the offset at which the log goes on, with
+/// all before it durable. `segments` are the numbers of those that exist.
+pub(crate) fn read<T>(
     disk: &dyn Disk,
     segments: &[u32],
-    start: Address,
-    durable: Address,
+    manifest: &Manifest<T>,
     mut visit: impl FnMut(Address, &Frame<'_>) -> Result<()>,
 ) -> Result<(Arc<Segment>, u32)> {
-    let mut at = start;
+    let (mut at, durable) = (manifest.log_start, manifest.log_durable);
     loop {
         let name = FileKind::Log.name(at.segment);
         if !segments.contains(&at.segment) {
@@ -68,10 +69,7 @@ pub(crate) fn read(
         }
         let file = disk.open(&name).map_err(failed("open", &name))?;
         let bytes = read_all(&*file).map_err(failed("read", &name))?;
-        let size = FileKind::Log.check_header(at.segment, &bytes)?;
-        if !(FIRST_SIZE..=LARGEST_SIZE).contains(&size) || bytes.len() > size as usize {
-            return Err(damaged(&name, "its size is impossible"));
-        }
+        let header = check_segment(at.segment, &bytes, manifest.origin)?;
         let (mut flushed, mut goes_on) = (at.max(durable), false);
         while let Some(frame) = Frame::get(&bytes, at).filter(|_| !goes_on) {
             visit(at, &frame).map_err(|error| match error.code {
@@ -88,8 +86,8 @@ pub(crate) fn read(
             if flushed < at {
                 file.write_at(flushed.offset.into(), &bytes[flushed.offset as usize..at.offset as usize])?;
             }
-            if !goes_on && (bytes.len() < size as usize || !is_blank(&bytes[at.offset as usize..])) {
-                clear(&*file, at.offset as usize, size as usize)?;
+            if !goes_on && !is_blank(&bytes[at.offset as usize..]) {
+                clear(&*file, at.offset as usize, bytes.len())?;
             }
             file.sync()
         };
@@ -99,7 +97,7 @@ pub(crate) fn read(
             for name in later.map(|number| FileKind::Log.name(*number)) {
                 disk.remove(&name).map_err(failed("remove", &name))?;
             }
-            return Ok((Segment::open(disk, at.segment, size)?, at.offset));
+            return Ok((Segment::open(disk, header)?, at.offset));
         }
         at = Address::start_of(at.segment + 1);
     }
@@ -115,10 +113,27 @@ pub(crate) fn holds_frames(disk: &dyn Disk, segment: u32, since: u32) -> Result<
         || flushed_into.any(|into| Frame::search(&bytes, start, into).next().is_some()))
 }
 
+/// A segment is whole before it gets its name, so no crash leaves a short one, and what is missing may have been commits.
+fn check_segment(segment: u32, bytes: &[u8], origin: Timestamp) -> Result<Header> {
+    let header = FileKind::Log.check_header(segment, bytes)?;
+    let damage = |offset, reason| Err(damage_at(Address { segment, offset }, reason));
+    if header.origin != origin {
+        return damage(0, "its header and the manifest's are of different databases");
+    }
+    if !(FIRST_SIZE..=LARGEST_SIZE).contains(&header.size) {
+        return damage(0, "its size is impossible");
+    }
+    match bytes.len().cmp(&(header.size as usize)) {
+        Ordering::Less => Err(cut_short(&FileKind::Log.name(segment), bytes.len() as u64)),
+        Ordering::Equal => Ok(header),
+        Ordering::Greater => damage(header.size, "it goes on past its end"),
+    }
+}
+
 /// Fails unless the log can end at `end`, in the segment that `bytes` are.
 fn check_end(disk: &dyn Disk, segments: &[u32], bytes: &[u8], end: Address, durable: Address) -> Result<()> {
     if bytes.len() < end.offset as usize {
-        return Err(damage_at(Address { offset: bytes.len() as u32, ..end }, "it has been cut short"));
+        return Err(cut_short(&FileKind::Log.name(end.segment), bytes.len() as u64));
     }
     if end < durable || Frame::search(bytes, end, end.segment).any(|frame| frame.durable > end) {
         return Err(damage_at(end, "a record that was durable is not valid"));

@@ -7,11 +7,11 @@
 use std::io;
 use std::sync::Arc;
 
-use weir_types::Result;
+use weir_types::{Result, Timestamp};
 
 use crate::disk::{FLUSH_EVERY, failed};
 use crate::format::redo::PART_BYTES;
-use crate::format::{FileKind, HEADER_BYTES};
+use crate::format::{FileKind, HEADER_BYTES, Header};
 use crate::{Disk, DiskFile};
 
 /// Segments double from the first size on, so that a small store is quick to make.
@@ -26,43 +26,48 @@ const _: () = assert!(FIRST_SIZE as usize > 2 * PART_BYTES, "any frame fits an e
 pub(crate) struct Segment {
     pub number: u32,
     pub size: u32,
+    pub origin: Timestamp,
     pub file: Box<dyn DiskFile>,
 }
 
 impl Segment {
-    pub fn create_first(disk: &dyn Disk) -> Result<Arc<Segment>> {
-        Segment::create(disk, 1, FIRST_SIZE)
+    pub fn create_first(disk: &dyn Disk, origin: Timestamp) -> Result<Arc<Segment>> {
+        Segment::create(disk, Header { number: 1, size: FIRST_SIZE, origin })
     }
 
-    pub(super) fn open(disk: &dyn Disk, number: u32, size: u32) -> Result<Arc<Segment>> {
-        let name = FileKind::Log.name(number);
-        Ok(Arc::new(Segment { number, size, file: disk.open_to_append(&name).map_err(failed("open", &name))? }))
+    pub(super) fn open(disk: &dyn Disk, header: Header) -> Result<Arc<Segment>> {
+        let name = FileKind::Log.name(header.number);
+        Ok(Segment::new(header, disk.open_to_append(&name).map_err(failed("open", &name))?))
     }
 
-    pub(super) fn create(disk: &dyn Disk, number: u32, size: u32) -> Result<Arc<Segment>> {
+    pub(super) fn create(disk: &dyn Disk, header: Header) -> Result<Arc<Segment>> {
         let fill = || {
             disk.create(UNNAMED)?;
             let file = disk.open_to_append(UNNAMED)?;
-            file.write_at(0, &FileKind::Log.header(number, size))?;
-            clear(&*file, HEADER_BYTES, size as usize)?;
-            Segment { number, size, file }.christen(disk, UNNAMED)
+            file.write_at(0, &FileKind::Log.header(header))?;
+            clear(&*file, HEADER_BYTES, header.size as usize)?;
+            Segment::new(header, file).christen(disk, UNNAMED)
         };
-        fill().map_err(failed("create", &FileKind::Log.name(number))).inspect_err(|_| drop(disk.remove(UNNAMED)))
+        fill().map_err(failed("create", &FileKind::Log.name(header.number))).inspect_err(|_| drop(disk.remove(UNNAMED)))
     }
 
     /// Makes a segment of the older one `spare`, which no recovery can need and which has the same size.
-    pub(super) fn recycle(disk: &dyn Disk, spare: u32, number: u32, size: u32) -> io::Result<Arc<Segment>> {
+    pub(super) fn recycle(disk: &dyn Disk, spare: u32, header: Header) -> io::Result<Arc<Segment>> {
         let name = FileKind::Log.name(spare);
         let file = disk.open_to_append(&name)?;
-        file.write_at(0, &FileKind::Log.header(number, size))?;
-        Segment { number, size, file }.christen(disk, &name)
+        file.write_at(0, &FileKind::Log.header(header))?;
+        Segment::new(header, file).christen(disk, &name)
     }
 
-    fn christen(self, disk: &dyn Disk, old_name: &str) -> io::Result<Arc<Segment>> {
+    fn new(Header { number, size, origin }: Header, file: Box<dyn DiskFile>) -> Arc<Segment> {
+        Arc::new(Segment { number, size, origin, file })
+    }
+
+    fn christen(self: Arc<Self>, disk: &dyn Disk, old_name: &str) -> io::Result<Arc<Segment>> {
         self.file.sync()?;
         disk.rename(old_name, &FileKind::Log.name(self.number))?;
         disk.sync_folder()?;
-        Ok(Arc::new(self))
+        Ok(self)
     }
 }
 

@@ -10,7 +10,7 @@ use super::Segment;
 use super::segment::{FIRST_SIZE, LARGEST_SIZE};
 use crate::Disk;
 use crate::disk::failed;
-use crate::format::FileKind;
+use crate::format::{FileKind, Header};
 
 /// The log between two checkpoints fills about this many segments, unless they would be larger than the largest.
 const SEGMENTS_PER_CHECKPOINT: u64 = 8;
@@ -30,12 +30,13 @@ impl Supply {
     }
 
     pub fn after(&mut self, disk: &dyn Disk, current: &Segment) -> Result<Arc<Segment>> {
-        let (number, size) = (current.number + 1, (2 * current.size).min(self.full_size));
+        let next = |size| Header { number: current.number + 1, size, origin: current.origin };
+        let size = (2 * current.size).min(self.full_size);
         // A spare that cannot be used is left for the next checkpoint to find.
-        let recycled = self.spares.pop().and_then(|spare| Segment::recycle(disk, spare, number, self.full_size).ok());
-        match recycled.map_or_else(|| Segment::create(disk, number, size), Ok) {
+        let recycled = self.spares.pop().and_then(|spare| Segment::recycle(disk, spare, next(self.full_size)).ok());
+        match recycled.map_or_else(|| Segment::create(disk, next(size)), Ok) {
             Err(error) if error.code == SqlState::DISK_FULL && size > FIRST_SIZE => {
-                Segment::create(disk, number, FIRST_SIZE)
+                Segment::create(disk, next(FIRST_SIZE))
             }
             made => made,
         }

@@ -57,8 +57,9 @@ fn create(disk: Arc<dyn Disk>, names: &[String], options: Options) -> Result<Sha
             return Err(damaged(&FileKind::Manifest.name(0), "it is missing"));
         }
     }
+    let segment = Segment::create_first(&*disk, options.clock.now())?;
     let mut shared = Shared::new(options, Position::FIRST);
-    let log = Log::new(disk.clone(), &shared, Segment::create_first(&*disk)?, Address::start_of(1).offset, 0);
+    let log = Log::new(disk.clone(), &shared, segment, Address::start_of(1).offset, 0);
     let manifest = checkpoint::outline(&shared, &shared.ledger.lock(), 0, &log.extent());
     checkpoint::stage(&*disk, &manifest)?;
     checkpoint::install(&*disk)?;
@@ -74,8 +75,7 @@ fn reopen(disk: Arc<dyn Disk>, names: &[String], options: Options) -> Result<Sha
 
     let segments: Vec<u32> = names.iter().filter_map(|name| FileKind::Log.number(name)).collect();
     let mut replay = Replay::new(&shared, &*disk);
-    let (segment, offset) =
-        log::read(&*disk, &segments, manifest.log_start, manifest.log_durable, |at, frame| replay.frame(at, frame))?;
+    let (segment, offset) = log::read(&*disk, &segments, &manifest, |at, frame| replay.frame(at, frame))?;
     let log = Log::new(disk.clone(), &shared, segment, offset, replay.bytes());
     shared.all_tables().iter().for_each(|table| table.stored().reopen());
     checkpoint::remove_unused(&*disk, &manifest)?;

@@ -39,7 +39,7 @@ fn only_changed_columns_are_written_and_sparse_files_go() {
     checkpoint(&store);
     let sizes = || disk.names("data").iter().map(|name| disk.read(name).len() as u64).collect::<Vec<_>>();
     let whole = sizes()[0];
-    assert_eq!(store.table(T).unwrap().statistics().disk_bytes, whole - 24);
+    assert_eq!(store.table(T).unwrap().statistics().disk_bytes, whole - 32);
     drop(store);
     store = open(&disk);
 

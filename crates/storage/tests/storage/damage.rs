@@ -7,7 +7,7 @@ use weir_types::{Error, Interrupt};
 use crate::fixture::*;
 
 const LOG: &str = "log-0000000001";
-const FILE_HEADER: usize = 24;
+const FILE_HEADER: usize = 32;
 
 /// The length of a log segment without the zeros at its end.
 fn used(disk: &SimulatedDisk, name: &str) -> usize {
@@ -42,15 +42,21 @@ fn refusal(disk: &SimulatedDisk) -> Error {
     error
 }
 
+#[track_caller]
+fn is_named(disk: &SimulatedDisk, name: &str) {
+    let error = refusal(disk);
+    assert_eq!(error.code.to_string(), "XX001", "{name}: {error}");
+    assert!(error.message.contains(name) && error.message.contains(" byte "), "{name}: {error}");
+}
+
 #[test]
-fn a_log_cut_at_any_byte_keeps_the_whole_commits_and_goes_on() {
+fn a_log_torn_at_any_byte_keeps_the_whole_commits_and_goes_on() {
     let (disk, _store, ends) = short_log();
     for cut in ends[0]..=ends[3] {
         let whole = ends[1..].iter().filter(|end| **end <= cut).count();
         let disk = disk.with(LOG, |bytes| {
-            let len = bytes.len();
-            bytes.truncate(cut);
-            bytes.extend_from_slice(&vec![0; (len - cut) * (cut % 2)]);
+            // What the flush has not reached is zeros, or in a segment that is used again, anything.
+            bytes[cut..ends[3]].iter_mut().for_each(|byte| *byte = if cut % 2 == 0 { 0 } else { !*byte });
         });
         let store = open(&disk);
         assert_eq!(read(&store, T).len(), whole, "cut at {cut}");
@@ -63,11 +69,7 @@ fn a_log_cut_at_any_byte_keeps_the_whole_commits_and_goes_on() {
 fn a_changed_byte_is_damage_unless_it_is_in_the_last_flush() {
     let (disk, store, ends) = short_log();
     let flipped = |at: usize| disk.with(LOG, |bytes| bytes[at] ^= 0x10);
-    for at in FILE_HEADER..ends[2] {
-        let error = refusal(&flipped(at));
-        assert_eq!(error.code.to_string(), "XX001", "byte {at}");
-        assert!(error.message.contains(LOG));
-    }
+    (FILE_HEADER..ends[2]).for_each(|at| is_named(&flipped(at), LOG));
     assert!(refusal(&flipped(ends[1] + 30)).message.contains(&format!("at byte {}", ends[1])));
     (ends[2]..ends[3]).for_each(|at| assert_eq!(read(&open(&flipped(at)), T).len(), 2, "byte {at}"));
     drop(store);
@@ -100,13 +102,31 @@ fn a_missing_or_cut_file_is_damage() {
     for name in &names {
         let lacking = disk.copy();
         lacking.remove(name).unwrap();
-        let mut broken = vec![lacking, disk.with(name, Vec::clear)];
-        if name != "log-0000000003" {
-            broken.push(disk.with(name, |bytes| bytes.truncate(bytes.len() / 2)));
+        assert_eq!(refusal(&lacking).message, format!("file \"{name}\" is damaged: it is missing"));
+        let len = disk.read(name).len();
+        [0, 10, len / 2, len - 1]
+            .into_iter()
+            .for_each(|len| is_named(&disk.with(name, |bytes| bytes.truncate(len)), name));
+    }
+}
+
+#[test]
+fn a_file_in_the_place_of_another_is_damage() {
+    let [disk, twin] = [0, 1].map(|key| {
+        let (disk, store, _) = short_log();
+        commit(&store, |transaction| insert(transaction, T, 7 + key, 1).unwrap());
+        store.checkpoint(&Interrupt::default()).unwrap();
+        commit(&store, |transaction| transaction.put_object(1, &vec![key as u8; 300_000]).unwrap());
+        disk.copy()
+    });
+    let names = disk.names("");
+    for name in &names {
+        for other in names.iter().filter(|other| *other != name) {
+            is_named(&disk.with(name, |bytes| *bytes = disk.read(other)), name);
         }
-        for error in broken.iter().map(refusal) {
-            assert!(error.code.to_string() == "XX001" && error.message.contains(name), "{name}: {error}");
-        }
+        // Another database's manifest is sound by itself, and shows in the first file that it needs.
+        let blamed = if name == "manifest" { &names[0] } else { name };
+        is_named(&disk.with(name, |bytes| *bytes = twin.read(name)), blamed);
     }
 }
 
@@ -116,10 +136,13 @@ fn any_changed_byte_of_a_checkpoint_or_a_header_is_noticed() {
     store.close().unwrap();
     for name in disk.names("") {
         for at in 0..if name == LOG { FILE_HEADER } else { disk.read(&name).len() } {
-            let error = refusal(&disk.with(&name, |bytes| bytes[at] ^= 2));
-            let is_version = (8..12).contains(&at);
-            assert_eq!(error.code.to_string(), if is_version { "0A000" } else { "XX001" }, "{name}, byte {at}");
-            assert!(error.message.contains(&name) && error.message.contains("format version") == is_version, "{error}");
+            is_named(&disk.with(&name, |bytes| bytes[at] ^= 2), &name);
         }
+        let error = refusal(&disk.with(&name, |bytes| {
+            bytes[8] = 2;
+            let checksum = crc32c::crc32c(&bytes[..FILE_HEADER - 4]);
+            bytes[FILE_HEADER - 4..FILE_HEADER].copy_from_slice(&checksum.to_le_bytes());
+        }));
+        assert!(error.code.to_string() == "0A000" && error.message.contains("format version 2"), "{name}: {error}");
     }
 }

@@ -10,7 +10,7 @@ use crate::fixture::*;
 const SLOTS: &str = "02 020001";
 const COLUMNS: [(u8, u8); 2] = [(1, 3), (10, 30)];
 /// The address of the log's first frame, as a varint.
-const START: &str = "9880808010";
+const START: &str = "a080808010";
 
 fn hex(text: &str) -> Vec<u8> {
     let digits = text.replace(' ', "");
@@ -26,7 +26,8 @@ fn with_checksum(bytes: Vec<u8>) -> Vec<u8> {
 }
 
 fn header(magic: &str, number: u32, size: u32) -> Vec<u8> {
-    with_checksum([magic.as_bytes(), &1u32.to_le_bytes(), &number.to_le_bytes(), &size.to_le_bytes()].concat())
+    let origin = if magic == "WEIR-DAT" { 0 } else { 900i64 }.to_le_bytes();
+    with_checksum([magic.as_bytes(), &1u32.to_le_bytes(), &number.to_le_bytes(), &size.to_le_bytes(), &origin].concat())
 }
 
 /// Appends `bytes` to the first data file, and gives their extent.
@@ -44,7 +45,7 @@ fn column(first: u8, second: u8) -> Vec<u8> {
 fn frame(log: &mut Vec<u8>, kind: u8, subject: u64, payload: &str) {
     let (payload, address) = (hex(payload), |offset: usize| (1 << 32 | offset as u64).to_le_bytes());
     let rest =
-        [&(payload.len() as u32).to_le_bytes()[..], &[kind], &subject.to_le_bytes(), &address(24), &payload].concat();
+        [&(payload.len() as u32).to_le_bytes()[..], &[kind], &subject.to_le_bytes(), &address(32), &payload].concat();
     log.extend(crc32c::crc32c(&[&address(log.len()), &rest[..]].concat()).to_le_bytes());
     log.extend(rest);
 }
@@ -77,6 +78,7 @@ fn version_1_can_be_read() {
     );
     // Raises the sequence's ceiling to 53.
     frame(&mut log, 1, 8, "d007000000000000 06400000 00  0e 08 09 6a 01");
+    log.resize(256 << 10, 0);
 
     let disk = SimulatedDisk::default();
     for (name, bytes) in

@@ -98,6 +98,19 @@ fn a_nearly_full_disk_is_used_up_and_a_start_needs_no_room() {
 }
 
 #[test]
+fn a_name_that_a_killed_process_has_not_flushed_is_made_durable_before_it_is_relied_on() {
+    let (disk, (sender, kills)) = (SimulatedDisk::default(), mpsc::channel());
+    disk.observe(move |call, contents| {
+        drop((call.action == Action::FlushFolder).then(|| sender.send(contents.kill())))
+    });
+    drop(open(&disk));
+    for killed in kills.try_iter() {
+        write(&open(&killed), 1, 1).unwrap();
+        (0..8).for_each(|seed| assert_eq!(last_round(&killed.crash(&mut Rng::with_seed(seed))), 1));
+    }
+}
+
+#[test]
 fn what_a_start_reads_from_the_cache_after_a_failed_flush_is_made_durable() {
     let disk = SimulatedDisk::default();
     let store = open(&disk);
