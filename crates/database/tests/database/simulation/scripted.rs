@@ -23,7 +23,7 @@ const SCRIPT: &[&str] = &[
     "INSERT INTO sales VALUES (1, 5), (2, 7); UPDATE items SET stock = stock - 1 WHERE id <= 2",
     "CHECKPOINT",
     "INSERT INTO notes VALUES (1, repeat('a', 150000), 0), (2, repeat('b', 200), 0)",
-    "BEGIN; UPDATE notes SET n = 1; SAVEPOINT s; INSERT INTO notes VALUES (3, repeat('c', 140000), 0); DROP TABLE notes;
+    "BEGIN ISOLATION LEVEL REPEATABLE READ; UPDATE notes SET n = 1; SAVEPOINT s; INSERT INTO notes VALUES (3, repeat('c', 140000), 0); DROP TABLE notes;
      ROLLBACK TO s; INSERT INTO notes VALUES (4, 'kept', 0); COMMIT",
     "BEGIN; DELETE FROM items; INSERT INTO items (name) VALUES (repeat('d', 500)); ROLLBACK",
     "CREATE TABLE bulk AS SELECT g AS id, g % 7 AS kind FROM generate_series(1, 4200) g",
@@ -34,7 +34,12 @@ const SCRIPT: &[&str] = &[
     "CHECKPOINT",
     "ALTER TABLE notes DROP n; ALTER TABLE items RENAME stock TO level; CREATE INDEX ON items (level)",
     "INSERT INTO items (name) VALUES ('item 2'), ('new') ON CONFLICT (name) DO UPDATE SET price = 9",
-    "TRUNCATE bulk; INSERT INTO bulk VALUES (1, 1)",
+    "CREATE UNLOGGED TABLE scratch AS SELECT 1 AS n; CREATE UNIQUE INDEX ON items (upper(name)) WHERE level >= 0;
+     CREATE TABLE orders (id int GENERATED ALWAYS AS IDENTITY, amount int CHECK (amount > 0),
+         item text REFERENCES items (name) ON UPDATE CASCADE DEFERRABLE INITIALLY DEFERRED)",
+    "BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO orders (amount, item) SELECT count(*), 'late' FROM items;
+     ALTER SEQUENCE items_id_seq RESTART 1000; INSERT INTO items (name) VALUES ('late'); COMMIT",
+    "TRUNCATE bulk; INSERT INTO bulk VALUES (1, 1); UPDATE items SET name = 'later' WHERE name = 'late'",
     "CHECKPOINT",
     "DROP TABLE bulk; INSERT INTO sales VALUES (3, 3)",
 ];
@@ -45,6 +50,11 @@ const PROBES: &[&str] = &[
     "SELECT count(*), sum(kind) FROM bulk",
     "SELECT _offset, item, amount FROM sales",
     "SELECT * FROM sold",
+    "SELECT * FROM orders",
+    // Each of these breaks a constraint, once that is there.
+    "INSERT INTO notes (item) VALUES (-1)",
+    "INSERT INTO orders OVERRIDING SYSTEM VALUE VALUES (0, -1)",
+    "INSERT INTO items (id, name) SELECT -1, upper(name) FROM items WHERE name = 'late'",
 ];
 
 /// Each probe's rows, or its SQLSTATE.
@@ -107,6 +117,9 @@ fn recover(disk: &SimulatedDisk, acknowledged: usize) -> Result<usize, String> {
     let found = state(&mut db);
     let steps = (acknowledged..STATES.len()).take(2).find(|steps| STATES[*steps] == found);
     let steps = steps.ok_or_else(|| format!("it holds neither {acknowledged} steps nor one more"))?;
+    if db.attempt("TABLE scratch").is_ok_and(|answer| !answer.rows.is_empty()) {
+        return Err("an unlogged table has rows".to_owned());
+    }
     let unused = "BEGIN; INSERT INTO items (name) VALUES ('unused'); ROLLBACK";
     match db.attempt(unused) {
         Err(error) if steps > 0 => Err(format!("a new row is refused: {error}")),
