@@ -21,6 +21,8 @@ pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
     session.check_outside_block("VACUUM")?;
     let tables = targets(session, vacuum, "vacuum")?;
     wait_for_views(session, &tables)?;
+    // Its own lock would thwart compaction.
+    session.release();
     for table in tables {
         session.context.interrupt.check()?;
         let id = TableId(table.id.0);

@@ -197,9 +197,9 @@ impl Session {
         }
     }
 
-    /// Lets go of the locks and the snapshot of a transaction that has only read, so that it can wait unnoticed.
-    pub(super) fn release(&mut self) {
-        if let Some(transaction) = self.work.storage.take() {
+    /// Lets go of the locks and the snapshot if the transaction has only read, so that it is in nobody's way.
+    pub fn release(&mut self) {
+        if let Some(transaction) = self.work.storage.take_if(|_| !self.work.has_written) {
             self.seen = self.seen.max(transaction.seen());
         }
     }
