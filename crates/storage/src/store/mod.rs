@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock};
+use weir_types::{Budget, Clock, Error, Interrupt, Result, SqlState, SystemClock};
 
 pub(crate) use self::changeset::{Changeset, ChangesetMark, Ddl};
 pub(crate) use self::sequencer::{Ledger, Shared, closed, missing};
@@ -173,8 +173,8 @@ impl Store {
 
     /// Writes a checkpoint, ends every follower and unlocks the folder. Later commits fail with 57P01.
     ///
-    /// The checkpoint is left out if a view that keeps state has no follower to give it, or is busy for long.
-    /// The log then serves.
+    /// The checkpoint is left out if a view that keeps state has no follower to give it, or is busy for long, or if the
+    /// disk is full. The log then serves.
     pub fn close(&self) -> Result<()> {
         self.opening.close(true)
     }
@@ -204,7 +204,14 @@ impl Opening {
             table.end_feeds(&Ending::Stopped(closed()));
         }
         let flushed = shared.files.as_ref().map_or(Ok(()), |files| files.close());
-        flushed.and(saved)
+        flushed?;
+        match saved {
+            Err(error) if error.code == SqlState::DISK_FULL => {
+                tracing::warn!("the next start will replay the log, since there is no room for a checkpoint: {error}");
+                Ok(())
+            }
+            saved => saved,
+        }
     }
 }
 

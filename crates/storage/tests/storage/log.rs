@@ -82,14 +82,14 @@ fn an_endless_log_goes_round_in_the_same_files_and_old_frames_never_count() {
 }
 
 #[test]
-fn a_nearly_full_disk_is_used_up_and_a_start_needs_no_room() {
+fn a_nearly_full_disk_is_used_up_and_neither_a_stop_nor_a_start_needs_room() {
     let disk = SimulatedDisk::default();
     let store = open(&disk);
     disk.leave_room(Some(300 << 10));
     let refused = (0..).find(|round| write(&store, *round, 50_000).is_err()).unwrap();
     assert_eq!((refused, code(write(&store, 99, 50_000))), (10, "53100".to_owned()));
-    drop(store);
     disk.leave_room(Some(0));
+    store.close().unwrap();
     let store = open(&disk);
     assert_eq!((store.objects()[0].1[0], code(write(&store, 99, 50_000))), (9, "53100".to_owned()));
     disk.leave_room(None);
