@@ -92,8 +92,18 @@ impl GroupState {
     /// `None` if every snapshot sees the last write. If a merge has folded it, its stamp is a stand-in that is seen by
     /// the same snapshots.
     pub fn newest_stamp(&self, slot: u16) -> Option<&Stamp> {
-        let folded = || self.pasts.iter().rfind(|past| past.is_written(slot)).map(|past| &past.later);
-        self.versions(slot).last().map(|version| &version.stamp).or_else(folded).or_else(|| self.base.as_ref()?.stamp())
+        self.versions(slot).last().map(|version| &version.stamp).or_else(|| self.base_stamp(slot))
+    }
+
+    /// Likewise, passing over the versions of an open transaction.
+    pub fn committed_stamp(&self, slot: u16) -> Option<&Stamp> {
+        let mut stamps = self.versions(slot).iter().map(|version| &version.stamp);
+        stamps.rfind(|stamp| stamp.is_seen(Sight::LATEST)).or_else(|| self.base_stamp(slot))
+    }
+
+    fn base_stamp(&self, slot: u16) -> Option<&Stamp> {
+        let folded = self.pasts.iter().rfind(|past| past.is_written(slot)).map(|past| &past.later);
+        folded.or_else(|| self.base.as_ref()?.stamp())
     }
 
     /// Every version of the row that is still kept, newest first, each with its stamp. `None` is a deletion.

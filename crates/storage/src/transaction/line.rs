@@ -5,8 +5,8 @@
 //! thread, and nobody is overtaken by a later waiter. Whoever leaves the line without the row says that it has taken
 //! something back, which wakes the next.
 //!
-//! All in one line want the same lock, which only one can have, and none holds a lock on that row. So whoever keeps the
-//! first waiting keeps them all waiting, and a cycle through a line is a real deadlock.
+//! All in one line want a lock that only one of them can have, and none holds a lock on that row. So whoever keeps the
+//! first waiting keeps them all waiting, and a cycle through a line is a deadlock, as it is in PostgreSQL.
 
 use std::sync::Arc;
 
@@ -14,9 +14,9 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use crate::rows::{Blocker, Writer};
-use crate::{RowId, RowLock, TableId};
+use crate::{RowId, TableId};
 
-type Wanted = (TableId, RowId, RowLock);
+type Wanted = (TableId, RowId);
 
 /// The last of each line.
 #[derive(Clone, Default)]

@@ -61,7 +61,12 @@ impl Transaction {
                 (locked, is_there)
             }
         };
-        let locked = match self.take_lock(table, id, lock, wait, examine)? {
+        // Whatever the row's holder does next, a commit that the snapshot has missed is a failure.
+        let is_lost = |state: &GroupState| {
+            let is_missed = |stamp: &Stamp| stamp.is_seen(Sight::LATEST) && !stamp.is_seen(snapshot.sight);
+            is_strict && lock != RowLock::KeyShare && state.committed_stamp(id.slot()).is_some_and(is_missed)
+        };
+        let locked = match self.take_lock(table, id, (lock, wait), is_lost, examine)? {
             Some(Locked::Unchanged(record)) => return Ok(Locked::Unchanged(record)),
             locked => locked.unwrap_or(Locked::Busy),
         };
@@ -87,16 +92,17 @@ impl Transaction {
 
     /// Makes the lock on a row that this transaction has just written the strongest.
     pub(super) fn lock_keys(&mut self, table: &Table, id: RowId) -> Result<()> {
-        self.take_lock(table, id, RowLock::Update, Wait::Block, |_| (Locked::Written, true)).map(drop)
+        self.take_lock(table, id, (RowLock::Update, Wait::Block), |_| false, |_| (Locked::Written, true)).map(drop)
     }
 
-    /// Once nobody is in the way, `examine` says what the row has become and whether to lock it. `None` if it is busy.
+    /// Once nobody is in the way, or the row `is_lost`, `examine` says what it has become and whether to lock it. `None`
+    /// if it is busy.
     fn take_lock(
         &mut self,
         table: &Table,
         id: RowId,
-        lock: RowLock,
-        wait: Wait,
+        (lock, wait): (RowLock, Wait),
+        is_lost: impl Fn(&GroupState) -> bool,
         examine: impl Fn(&GroupState) -> (Locked, bool),
     ) -> Result<Option<Locked>> {
         let mut place: Option<Place> = None;
@@ -105,7 +111,7 @@ impl Transaction {
             let attempt = table.stored().with_group(id.group(), |group| {
                 let mut state = group.state.write();
                 let blockers = state.blockers(id.slot(), self.id, lock);
-                if !blockers.is_empty() {
+                if !blockers.is_empty() && !is_lost(&state) {
                     return Err((blockers, lock >= RowLock::NoKeyUpdate && !state.is_holder(id.slot(), self.id)));
                 }
                 let (locked, takes) = examine(&state);
@@ -116,9 +122,10 @@ impl Transaction {
                 Ok((locked, false)) => return Ok(Some(locked)),
                 Ok((locked, true)) => return self.charge_lock(lock).map(|()| Some(locked)),
                 Err(_) if wait != Wait::Block => return Ok(None),
-                Err((blockers, true)) if place.is_none() => {
+                // With one snapshot, it is the holder's commit that decides, so there is no waiting behind others.
+                Err((blockers, true)) if place.is_none() && self.snapshot.is_none() => {
                     let writer = self.stamp().writer;
-                    let (joined, ahead) = self.shared.waits.lines.join((table.id(), id, lock), writer);
+                    let (joined, ahead) = self.shared.waits.lines.join((table.id(), id), writer);
                     place = Some(joined);
                     self.wait_for(ahead.map_or(blockers, |ahead| [ahead].into()))?;
                 }
