@@ -170,10 +170,12 @@ impl Enforcer {
         }
         (self.own, self.latest) = (None, None);
         let deletes = event.kind == Kind::Deleted && event.action == ReferentialAction::Cascade;
+        let sets_key = link.key().columns.iter().any(|position| Guard::is_key(&link.child.table, *position));
+        let strength = if deletes || sets_key { RowLock::Update } else { RowLock::NoKeyUpdate };
         let mut guard = Guard::new(&link.child.table, true, host)?;
         for child in children {
             self.tick(host)?;
-            let (link, strength) = (&self.links[number], if deletes { RowLock::Update } else { RowLock::NoKeyUpdate });
+            let link = &self.links[number];
             host.transaction().check_visible(&link.child_rows, child.id())?;
             let Some(child) = lock_child(link, child, &key, strength, &snapshot, host)? else { continue };
             if deletes {

@@ -42,7 +42,7 @@ pub(super) fn label(plan: &Plan) -> String {
             let verb = match modify.action {
                 Action::Update(_) => "Update",
                 Action::Delete => "Delete",
-                Action::Lock(..) => "LockRows",
+                Action::Lock(..) => return "LockRows".to_owned(),
             };
             return format!("{verb} on {}", quote_identifier(&modify.table.name));
         }

@@ -7,8 +7,7 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-use weir_plan::{Action, LockStrength, LockWait, Table};
+use weir_plan::{Action, LockStrength, LockWait, Plan, Table};
 use weir_storage::{LockMode, Locked, Record, Row, RowId, RowLock, Wait};
 use weir_types::{Result, Value, error};
 
@@ -19,24 +18,39 @@ use crate::expr::{Operand, Predicate};
 use crate::frame::Frame;
 
 struct Code {
-    table: Arc<Table>,
-    row_id: usize,
-    strength: RowLock,
-    wait: Wait,
+    target: Target,
+    /// The other tables of a query that locks several. No condition is tested again until the rows of all are locked,
+    /// since one transaction may have changed both sides of a join.
+    earlier: Vec<Target>,
     has_rules: bool,
-    /// Positions in the table, with their slots.
-    old: Vec<(usize, usize)>,
     /// Each condition, with the slots that it reads.
     recheck: Vec<(Vec<usize>, Predicate)>,
     change: Change,
     input: Node,
 }
 
+struct Target {
+    table: Arc<Table>,
+    row_id: usize,
+    strength: RowLock,
+    wait: Wait,
+    /// Positions in the table, with their slots.
+    old: Vec<(usize, usize)>,
+}
+
 enum Change {
-    /// The slot and value of each changed column, and where each column of the table comes from.
-    Update(Vec<(usize, Operand)>, Vec<Source>),
+    Update(Update),
     Delete,
     None,
+}
+
+struct Update {
+    /// The slot and value of each changed column.
+    values: Vec<(usize, Operand)>,
+    /// Where each column of the table comes from.
+    sources: Vec<Source>,
+    /// The changed columns that are part of a unique key: positions in the table, with their slots.
+    keys: Vec<(usize, usize)>,
 }
 
 enum Source {
@@ -49,120 +63,203 @@ struct Modify {
     code: Arc<Code>,
     input: Box<dyn Operator>,
     guard: Option<Guard>,
+    displaced: Displaced,
 }
+
+/// The slots that newer versions have changed, each with what the input put there. The input gets those values back,
+/// since a join may pair the same row with another.
+type Displaced = Vec<(usize, Value)>;
 
 pub(super) fn compile(compiler: &mut Compiler<'_>, modify: &weir_plan::Modify, share: f64) -> Result<Node> {
     let table = &modify.table;
-    let (change, strength, wait, has_rules) = match &modify.action {
+    let (change, has_rules) = match &modify.action {
         Action::Update(changes) => {
             let kept = |position: usize| if table.columns[position].dropped { Source::Dropped } else { Source::Old };
-            let (mut values, mut sources) = (Vec::new(), (0..table.width()).map(kept).collect::<Vec<_>>());
+            let sources = (0..table.width()).map(kept).collect();
+            let mut update = Update { values: Vec::new(), sources, keys: Vec::new() };
             for (position, column, value) in changes {
                 let slot = compiler.slot(*column);
-                values.push((slot, compiler.operand(value)?));
-                sources[*position] = Source::Slot(slot);
+                update.values.push((slot, compiler.operand(value)?));
+                update.sources[*position] = Source::Slot(slot);
+                update.keys.extend(Guard::is_key(table, *position).then_some((*position, slot)));
             }
-            let has_rules = Guard::concerns_update(table, changes.iter().map(|(position, ..)| *position));
-            // Storage takes the stronger lock itself, if a key turns out to change.
-            (Change::Update(values, sources), RowLock::NoKeyUpdate, Wait::Block, has_rules)
+            (Change::Update(update), Guard::concerns_update(table, changes.iter().map(|(position, ..)| *position)))
         }
-        Action::Delete => (Change::Delete, RowLock::Update, Wait::Block, Guard::concerns_delete(table)),
-        Action::Lock(strength, wait) => (Change::None, row_lock(*strength), patience(*wait), false),
+        Action::Delete => (Change::Delete, Guard::concerns_delete(table)),
+        Action::Lock(..) => (Change::None, false),
     };
-    let writes = !matches!(change, Change::None);
-    compiler.needs.lock(table.id, if writes { LockMode::RowExclusive } else { LockMode::RowShare });
-    compiler.needs.locks_rows = true;
-    compiler.needs.writes |= writes;
+    let (mut earlier, mut recheck, mut input) = (Vec::new(), conditions(compiler, modify)?, &modify.input);
+    while let (Change::None, Plan::Modify(below)) = (&change, input)
+        && matches!(below.action, Action::Lock(..))
+    {
+        earlier.insert(0, Target::compile(compiler, below));
+        recheck.extend(conditions(compiler, below)?);
+        input = &below.input;
+    }
+    let target = Target::compile(compiler, modify);
+    let code = Code { target, earlier, has_rules, recheck, change, input: compiler.plan(input, Demand::share(share))? };
+    Ok(Node::new(code, |code, budget| Modify {
+        input: code.input.instantiate(budget),
+        code,
+        guard: None,
+        displaced: Vec::new(),
+    }))
+}
+
+fn conditions(compiler: &mut Compiler<'_>, modify: &weir_plan::Modify) -> Result<Vec<(Vec<usize>, Predicate)>> {
     let reads = modify.recheck.iter().map(|term| term.columns().into_iter().map(|id| id.0 as usize).collect());
-    let code = Code {
-        table: table.clone(),
-        row_id: compiler.read(modify.row_id),
-        strength,
-        wait,
-        has_rules,
-        old: modify.old.iter().map(|(position, column)| (*position, compiler.slot(*column))).collect(),
-        recheck: reads.zip(compiler.unlisted(|compiler| compiler.predicates(&modify.recheck))?).collect(),
-        change,
-        input: compiler.plan(&modify.input, Demand::share(share))?,
-    };
-    Ok(Node::new(code, |code, budget| Modify { input: code.input.instantiate(budget), code, guard: None }))
+    Ok(reads.zip(compiler.unlisted(|compiler| compiler.predicates(&modify.recheck))?).collect())
 }
 
 impl Operator for Modify {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
-        self.guard = Some(Guard::new(&self.code.table, self.code.has_rules, frame.host()?)?);
+        self.guard = Some(Guard::new(&self.code.target.table, self.code.has_rules, frame.host()?)?);
+        self.displaced.clear();
         self.input.open(frame)
     }
 
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
         let Some(guard) = &mut self.guard else { return Ok(false) };
-        while self.input.next(frame)? {
-            // The null side of an outer join has no row to lock.
-            let Value::Int(id) = frame.slots[self.code.row_id] else { return Ok(true) };
-            if let Some(old) = self.code.lock(RowId(id as u64), frame)? {
-                return self.code.apply(&old, guard, frame).map(|()| true);
+        loop {
+            while let Some((slot, found)) = self.displaced.pop() {
+                frame.slots[slot] = found;
+            }
+            if !self.input.next(frame)? {
+                return Ok(false);
+            }
+            if self.code.handle(&mut self.displaced, guard, frame)? {
+                return Ok(true);
             }
         }
-        Ok(false)
     }
 
     fn release(&mut self) -> bool {
         self.guard = None;
+        self.displaced.clear();
         self.input.release()
     }
 }
 
 impl Code {
-    /// The version that is locked, unless the row is to be passed over.
-    fn lock(&self, id: RowId, frame: &mut Frame<'_>) -> Result<Option<Record>> {
+    /// Locks and changes the row at hand. False if it is to be passed over.
+    fn handle(&self, displaced: &mut Displaced, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<bool> {
+        for target in &self.earlier {
+            if let Some(id) = target.row(frame)
+                && target.lock(id, target.strength, displaced, frame)?.is_none()
+            {
+                return Ok(false);
+            }
+        }
+        let target = &self.target;
+        let Some(id) = target.row(frame) else { return self.still_matches(displaced, frame) };
+        let strength = match &self.change {
+            Change::Update(update) if !update.keys.is_empty() => update.strength(&target.table, id, frame)?,
+            _ => target.strength,
+        };
+        let Some(old) = target.lock(id, strength, displaced, frame)? else { return Ok(false) };
+        if !self.still_matches(displaced, frame)? {
+            return Ok(false);
+        }
+        match &self.change {
+            Change::Update(update) => {
+                if update.keys.is_empty() || !displaced.is_empty() {
+                    update.compute(frame)?;
+                }
+                let row = update.row(&old, frame);
+                let (host, stored, queue) = frame.writing(target.table.id)?;
+                guard.update((&target.table, stored), &old, row, queue, host)?;
+            }
+            Change::Delete => {
+                let (host, stored, queue) = frame.writing(target.table.id)?;
+                guard.delete(stored, &old, queue, host)?;
+            }
+            Change::None => {}
+        }
+        Ok(true)
+    }
+
+    /// A condition whose columns are as they were is not tested again: its subquery may take a job off a queue, and a
+    /// second run would take another.
+    fn still_matches(&self, displaced: &[(usize, Value)], frame: &mut Frame<'_>) -> Result<bool> {
+        for (reads, condition) in &self.recheck {
+            if displaced.iter().any(|(slot, _)| reads.contains(slot)) && !condition.holds(frame)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Target {
+    fn compile(compiler: &mut Compiler<'_>, modify: &weir_plan::Modify) -> Target {
+        let (strength, wait) = match modify.action {
+            Action::Update(_) => (RowLock::NoKeyUpdate, Wait::Block),
+            Action::Delete => (RowLock::Update, Wait::Block),
+            Action::Lock(strength, wait) => (row_lock(strength), patience(wait)),
+        };
+        let writes = !matches!(modify.action, Action::Lock(..));
+        compiler.needs.lock(modify.table.id, if writes { LockMode::RowExclusive } else { LockMode::RowShare });
+        compiler.needs.locks_rows = true;
+        compiler.needs.writes |= writes;
+        let old = modify.old.iter().map(|(position, column)| (*position, compiler.slot(*column))).collect();
+        Target { table: modify.table.clone(), row_id: compiler.read(modify.row_id), strength, wait, old }
+    }
+
+    /// The null side of an outer join has no row.
+    fn row(&self, frame: &Frame<'_>) -> Option<RowId> {
+        if let Value::Int(id) = frame.slots[self.row_id] { Some(RowId(id as u64)) } else { None }
+    }
+
+    /// Gives the version that is locked, and puts it in the place of the one that was found.
+    fn lock(
+        &self,
+        id: RowId,
+        strength: RowLock,
+        displaced: &mut Displaced,
+        frame: &mut Frame<'_>,
+    ) -> Result<Option<Record>> {
         let (transaction, table, snapshot) = frame.target(self.table.id)?;
-        match transaction.lock_row(table, snapshot, id, self.strength, self.wait)? {
+        match transaction.lock_row(table, snapshot, id, strength, self.wait)? {
             Locked::Unchanged(record) => Ok(Some(record)),
-            Locked::Changed(record) => Ok(self.still_matches(&record, frame)?.then_some(record)),
+            Locked::Changed(newest) => {
+                for (position, slot) in &self.old {
+                    let found = std::mem::replace(&mut frame.slots[*slot], newest.get(*position));
+                    displaced.extend((!found.identical(&frame.slots[*slot])).then_some((*slot, found)));
+                }
+                Ok(Some(newest))
+            }
             Locked::Busy if self.wait == Wait::Refuse => {
                 Err(error!(LOCK_NOT_AVAILABLE, "could not obtain lock on row in relation \"{}\"", self.table.name))
             }
             Locked::Gone | Locked::Written | Locked::Busy => Ok(None),
         }
     }
+}
 
-    /// Puts the newest version in the place of the one that was found. A condition whose columns are as they were is not
-    /// tested again: its subquery may take a job off a queue, and a second run would take another.
-    fn still_matches(&self, newest: &Record, frame: &mut Frame<'_>) -> Result<bool> {
-        let mut changed = SmallVec::<[usize; 8]>::new();
-        for (position, slot) in &self.old {
-            let found = std::mem::replace(&mut frame.slots[*slot], newest.get(*position));
-            changed.extend((!found.identical(&frame.slots[*slot])).then_some(*slot));
-        }
-        for (reads, condition) in &self.recheck {
-            if reads.iter().any(|slot| changed.contains(slot)) && !condition.holds(frame)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+impl Update {
+    /// Computes the new values from the version that was found, to learn whether a key changes. Storage would take the
+    /// stronger lock by itself, but only on top of the weaker: a deadlock with a key-share holder who updates the row.
+    fn strength(&self, table: &Table, id: RowId, frame: &mut Frame<'_>) -> Result<RowLock> {
+        self.compute(frame)?;
+        let (stored, snapshot) = frame.table(table.id)?;
+        let differs = |found: Record| self.keys.iter().any(|(at, slot)| !found.get(*at).identical(&frame.slots[*slot]));
+        Ok(if stored.fetch(snapshot, id).is_some_and(differs) { RowLock::Update } else { RowLock::NoKeyUpdate })
     }
 
-    fn apply(&self, old: &Record, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<()> {
-        match &self.change {
-            Change::Update(values, sources) => {
-                for (slot, value) in values {
-                    frame.slots[*slot] = value.value(frame)?;
-                }
-                let value = |(position, source): (usize, &Source)| match source {
-                    Source::Old => old.get(position),
-                    Source::Slot(slot) => frame.slots[*slot].clone(),
-                    Source::Dropped => Value::Null,
-                };
-                let row: Row = sources.iter().enumerate().map(value).collect();
-                let (host, stored, queue) = frame.writing(self.table.id)?;
-                guard.update((&self.table, stored), old, row, queue, host)
-            }
-            Change::Delete => {
-                let (host, stored, queue) = frame.writing(self.table.id)?;
-                guard.delete(stored, old, queue, host)
-            }
-            Change::None => Ok(()),
+    fn compute(&self, frame: &mut Frame<'_>) -> Result<()> {
+        for (slot, value) in &self.values {
+            frame.slots[*slot] = value.value(frame)?;
         }
+        Ok(())
+    }
+
+    fn row(&self, old: &Record, frame: &Frame<'_>) -> Row {
+        let value = |(position, source): (usize, &Source)| match source {
+            Source::Old => old.get(position),
+            Source::Slot(slot) => frame.slots[*slot].clone(),
+            Source::Dropped => Value::Null,
+        };
+        self.sources.iter().enumerate().map(value).collect()
     }
 }
 

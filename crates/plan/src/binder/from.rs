@@ -48,6 +48,8 @@ impl<'a> Binder<'a> {
         let locked = self.locks(alias.unwrap_or_default());
         let first = if lateral { 0 } else { self.level().relations.len() };
         let (plan, outputs) = self.seeing_from(first, |binder| binder.typed_query(query, locked))?;
+        let is_plain = query.locking.is_empty() && query.order_by.is_empty();
+        let plan = if locked.is_some() && is_plain { self.take_over_locks(plan) } else { plan };
         let field =
             |output: crate::OutputColumn| Field { origin: output.origin, ..Field::new(output.name, output.column) };
         Ok((plan, Relation::new(alias, outputs.into_iter().map(field).collect())))

@@ -5,7 +5,7 @@ use weir_types::{Result, error};
 
 use super::Binder;
 use super::modify::Target;
-use crate::{Action, Expr, Plan};
+use crate::{Action, Expr, Modify, Plan};
 
 pub(super) type RowLock = (LockStrength, LockWait);
 
@@ -61,6 +61,23 @@ impl<'a> Binder<'a> {
     pub(super) fn recheck_after_locking(&mut self, terms: &[Expr]) {
         if let Some(locks) = &mut self.level().locks {
             locks.conditions.extend_from_slice(terms);
+        }
+    }
+
+    /// Moves the locks at the top of a subquery's plan to this query, which takes them only on the rows that it gives.
+    pub(super) fn take_over_locks(&mut self, mut plan: Plan) -> Plan {
+        let Some(locks) = &mut self.level().locks else { return plan };
+        let first = locks.targets.len();
+        loop {
+            match plan {
+                Plan::Modify(modify) if let Action::Lock(strength, wait) = modify.action => {
+                    let Modify { input, table, row_id, old, recheck, .. } = *modify;
+                    locks.targets.insert(first, (Target { table, row_id, old }, (strength, wait)));
+                    locks.conditions.extend(recheck);
+                    plan = input;
+                }
+                _ => return plan,
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use weir_functions::Volatility;
 
 use super::Rewriter;
 use crate::plan::passes_through;
-use crate::{Branch, Column, ColumnId, ColumnSet, Comparison, Expr, Join, JoinKind, Plan, Scan};
+use crate::{Action, Branch, Column, ColumnId, ColumnSet, Comparison, Expr, Join, JoinKind, Plan, Scan};
 
 impl Rewriter<'_> {
     /// Rewrites a plan, then the subqueries that are left in it.
@@ -33,6 +33,12 @@ impl Rewriter<'_> {
                 self.through_definitions(input, groups, terms, &results)
             }
             Plan::Sort { input, .. } => self.push_into(input, terms),
+            // Rows that fail are not to be locked. The terms also stay above, for a row that has changed meanwhile.
+            Plan::Modify(modify) if matches!(modify.action, Action::Lock(..)) => {
+                let copies = terms.iter().filter(|term| !term.has_subquery()).map(|term| self.ids.copy(term)).collect();
+                self.push_into(&mut modify.input, copies);
+                terms
+            }
             Plan::With { definition, body, .. } => {
                 self.push_into(&mut definition.plan, Vec::new());
                 self.push_into(body, terms)
