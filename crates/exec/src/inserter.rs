@@ -103,6 +103,11 @@ impl Inserter {
         Ok(())
     }
 
+    /// Writes the rows that it holds, unless they have turned out to be a bulk load.
+    pub(crate) fn write_few(&mut self, host: &mut dyn Host) -> Result<()> {
+        if self.count <= FEW_ROWS as u64 { self.flush(host) } else { Ok(()) }
+    }
+
     /// Writes the last rows, and gives the events that are left to handle.
     pub(crate) fn end(&mut self, host: &mut dyn Host) -> Result<Queue> {
         self.looked_at = 0;

@@ -126,6 +126,7 @@ fn finish(root: Root, mut findings: Findings, context: &dyn Context) -> Result<S
         reusable: findings.reusable,
         column_names: findings.ids.into_names(),
         tables: findings.tables.into_iter().map(|(table, statistics)| (table, statistics.rows)).collect(),
+        sequences: findings.used_sequences.into_iter().collect(),
         locking: findings.locking,
         monitored: findings.monitored,
     })

@@ -48,6 +48,8 @@ pub struct Statement {
     pub column_names: Vec<String>,
     /// Each relation that the statement names, once, with the number of rows that it was planned for.
     pub tables: Vec<(Arc<Table>, f64)>,
+    /// Those that it names to a sequence's function, itself or through a default.
+    pub sequences: Vec<ObjectId>,
     /// The strongest locking clause that applies to a table.
     pub locking: Option<LockStrength>,
     /// The marked relation, if this is a monitoring select.

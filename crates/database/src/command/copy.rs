@@ -97,11 +97,17 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Loader, usize)> {
     if let Some(hidden) = columns.iter().map(|position| &table.columns[*position]).find(|column| column.hidden) {
         return Err(error!(INVALID_COLUMN_REFERENCE, "cannot copy to hidden column \"{}\"", hidden.name));
     }
+    let omitted = table.columns.iter().enumerate().filter(|(position, column)| {
+        (column.default.is_some() || column.identity.is_some()) && !columns.contains(position)
+    });
+    for (_, column) in omitted.clone() {
+        let named = column.default.iter().flat_map(|default| &default.sequences).map(|(_, id)| *id);
+        for id in named.chain(column.identity.map(|identity| identity.sequence)) {
+            session.share_sequence(id)?;
+        }
+    }
+    session.refresh_catalog();
     let defaults = session.bind(&[], |environment| {
-        let omitted = table.columns.iter().enumerate();
-        let omitted = omitted.filter(|(position, column)| {
-            (column.default.is_some() || column.identity.is_some()) && !columns.contains(position)
-        });
         omitted
             .map(|(position, column)| Ok((position, weir_plan::plan_default(column, environment)?.expr)))
             .collect::<Result<Vec<_>>>()

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | change a relation | a lock on it that conflicts with itself |
 //! | make something depend on a relation | any lock on it, which keeps it from being dropped |
+//! | draw from a sequence | the same |
 //! | create or rename a relation or an index | its schema's name, shared, and its own name |
 //! | create or drop a schema | the schema's name |
 //!
@@ -66,6 +67,11 @@ impl Session {
         };
         self.refresh_catalog();
         self.context.catalog.relation(id).map(|relation| locked.map(|()| relation.clone())).transpose()
+    }
+
+    /// Keeps a sequence from being changed or dropped. The caller then takes a fresh look at the catalog.
+    pub fn share_sequence(&mut self, id: ObjectId) -> Result<()> {
+        self.storage().lock_key(key_of(id), LockMode::AccessShare)
     }
 
     pub fn require_relation(&mut self, name: &ObjectName, mode: LockMode) -> Result<Relation> {

@@ -10,8 +10,8 @@ use crate::Tag;
 use crate::catalog::{Relation, Sequence};
 use crate::session::Session;
 
-/// What it takes to change a sequence.
-pub const LOCK: LockMode = LockMode::ShareRowExclusive;
+/// What it takes to change a sequence. It shuts out those who draw from it, whose values a restart would give again.
+pub const LOCK: LockMode = LockMode::AccessExclusive;
 
 pub fn create(session: &mut Session, create: &CreateSequence) -> Result<Tag> {
     const COMMAND: &str = "CREATE SEQUENCE";

@@ -19,7 +19,7 @@ use super::Session;
 use crate::cache::Literals;
 use crate::catalog::{Planning, inputs};
 use crate::settings::EngineChoice;
-use crate::{ResultColumn, stack};
+use crate::{ResultColumn, footprint, stack};
 
 /// A query, `INSERT`, `UPDATE` or `DELETE`, ready to run on any connection for which it holds.
 pub struct Compiled {
@@ -32,11 +32,14 @@ pub struct Compiled {
     pub literals: Literals,
     pub monitored: Option<Arc<Table>>,
     pub stack: usize,
+    /// What whoever keeps it is charged.
+    pub bytes: usize,
     pub catalog_version: u64,
     /// How often the plan cache has handed it out.
     pub hits: AtomicU64,
     /// Each with the number of rows that it was planned for.
     tables: Vec<(Arc<Table>, f64)>,
+    sequences: Vec<ObjectId>,
     scope: Arc<str>,
     expand: Vec<ObjectId>,
     /// Set once it must not be used again.
@@ -135,8 +138,11 @@ impl Session {
             if !expand.is_empty() {
                 plan = obtain(self, &expand)?;
             }
-            let tables = plan.program.lock(self.storage());
-            if self.refresh_catalog() && !plan.tables.iter().all(|(table, _)| self.context.catalog.holds(table)) {
+            let tables = plan
+                .program
+                .lock(self.storage())
+                .and_then(|tables| plan.sequences.iter().try_for_each(|id| self.share_sequence(*id)).map(|()| tables));
+            if self.refresh_catalog() && !self.is_current(&plan) {
                 self.context.interrupt.check()?;
                 continue;
             }
@@ -161,6 +167,12 @@ impl Session {
     pub(super) fn with_conditions<T>(&self, expand: &[ObjectId], test: impl FnOnce(Conditions<'_>) -> T) -> T {
         let catalog_version = self.context.catalog.version;
         test(Conditions { catalog_version, scope: &self.context.effective().plan_scope, expand })
+    }
+
+    fn is_current(&self, plan: &Compiled) -> bool {
+        let catalog = &self.context.catalog;
+        plan.tables.iter().all(|(table, _)| catalog.holds(table))
+            && plan.sequences.iter().all(|id| catalog.relation(*id).is_some())
     }
 
     /// Locks the relations that a failed binding found. Returns whether any of them has changed meanwhile.
@@ -199,9 +211,11 @@ impl Session {
             literals,
             monitored: statement.monitored.clone(),
             stack: stack::needed(&statement.plan),
+            bytes: footprint::of_compiled(statement),
             catalog_version: self.context.catalog.version,
             hits: AtomicU64::new(0),
             tables: statement.tables.clone(),
+            sequences: statement.sequences.clone(),
             scope: effective.plan_scope.clone(),
             expand: expand.to_vec(),
             retired: AtomicBool::new(!statement.reusable),

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use weir_functions::Volatility;
 use weir_plan::{Branch, Table};
 use weir_storage::LockMode;
 use weir_types::Result;
@@ -12,8 +13,13 @@ use crate::Inserter;
 use crate::compiler::{Compiler, Positional};
 use crate::frame::Frame;
 
+/// Below the estimate for a function whose number of rows is unknown.
+const SHORT_INPUT: f64 = 500.0;
+
 struct Code {
     table: Arc<Table>,
+    /// Each row is stored before the next is computed, so that nothing is drawn from a sequence past a duplicate key.
+    is_eager: bool,
     input: Positional,
 }
 
@@ -26,7 +32,8 @@ struct Insert {
 pub(super) fn compile(compiler: &mut Compiler<'_>, table: &Arc<Table>, input: &Branch) -> Result<Node> {
     compiler.needs.lock(table.id, LockMode::RowExclusive);
     compiler.needs.writes = true;
-    let code = Code { table: table.clone(), input: compiler.branch(input, 1.0)? };
+    let is_eager = input.plan.volatility() == Volatility::Volatile && input.plan.estimated_rows() <= SHORT_INPUT;
+    let code = Code { table: table.clone(), is_eager, input: compiler.branch(input, 1.0)? };
     Ok(Node::new(code, |code, budget| Insert { input: code.input.node.instantiate(budget), code, inserter: None }))
 }
 
@@ -41,7 +48,11 @@ impl Operator for Insert {
         let Some(inserter) = &mut self.inserter else { return Ok(false) };
         if self.input.next(frame)? {
             let (slots, host) = frame.slots_and_host()?;
-            return inserter.add(|position| &slots[self.code.input.slots[position]], host).map(|()| true);
+            inserter.add(|position| &slots[self.code.input.slots[position]], host)?;
+            if self.code.is_eager {
+                inserter.write_few(host)?;
+            }
+            return Ok(true);
         }
         let (host, _, queue) = frame.writing(self.code.table.id)?;
         queue.append(inserter.end(host)?, host.budget());

@@ -89,6 +89,8 @@ pub struct Findings {
     pub kept_literals: BTreeSet<usize>,
     /// Each string that named a sequence.
     pub sequences: Vec<(String, ObjectId)>,
+    /// Those, and the sequences of the identity columns that take their default.
+    pub used_sequences: BTreeSet<ObjectId>,
     /// The tables' columns that the text refers to, if the caller wants to know.
     pub referenced: Option<BTreeSet<(ObjectId, usize)>>,
     indexes: Vec<(ObjectId, Arc<[BoundIndex]>)>,
@@ -178,6 +180,7 @@ impl Findings {
             tuning,
             kept_literals: BTreeSet::new(),
             sequences: Vec::new(),
+            used_sequences: BTreeSet::new(),
             referenced: None,
             indexes: Vec::new(),
             scans: Vec::new(),

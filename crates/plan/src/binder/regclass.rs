@@ -36,10 +36,12 @@ impl<'a> Binder<'a> {
             (None, Err(_)) => ObjectId(self.env.context.relation_oid(name).map_err(|error| error.at(position))?),
         };
         self.found.sequences.push((name.clone(), id));
+        self.found.used_sequences.insert(id);
         Ok(Operand::new(oid_of(id), position))
     }
 
     pub(super) fn next_value(&mut self, sequence: ObjectId) -> Result<Expr> {
+        self.found.used_sequences.insert(sequence);
         let resolved = self.env.functions.resolve("nextval", &[(None, Type::Oid)])?;
         self.scalar_call(resolved, vec![Operand::new(oid_of(sequence), 0)])
     }
