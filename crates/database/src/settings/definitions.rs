@@ -45,6 +45,7 @@ pub static DEFINITIONS: &[Definition] = &[
         .reported(),
     define("client_min_messages", "notice", MESSAGES, "The least severe message that the client is sent."),
     define("DateStyle", "ISO, MDY", Syntax::DateStyle, "The text form of dates.").only(&["ISO, MDY"]).reported(),
+    define("deadlock_timeout", "1s", Syntax::Milliseconds, "The longest that a deadlock may go unnoticed."),
     define("default_table_access_method", "heap", Syntax::Text, "The access method of new tables.").only(&["heap"]),
     define("default_tablespace", "", Syntax::Text, "The tablespace of new tables.").only(&["", "pg_default"]),
     define("default_transaction_deferrable", "off", Syntax::Boolean, "Whether new transactions are deferrable."),

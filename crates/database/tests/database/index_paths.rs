@@ -100,11 +100,25 @@ fn each_kind_of_index_is_chosen_where_it_fits() {
         ("WHERE NOT f ORDER BY a NULLS FIRST LIMIT 3", "Scan using flagged"),
         ("WHERE f ORDER BY n LIMIT 1 FOR UPDATE SKIP LOCKED", "Scan using open"),
         ("WHERE a > 22 AND n = 1", "Scan using large"),
+        ("WHERE (a, b) IN ((4, 2), (11, 5))", "Index Cond: (a IN (4, 11))"),
+        ("WHERE (a = 4 AND b = 2) OR (id = 7 AND s = 'k')", "Seq Scan"),
         ("WHERE a > 2 AND n = 1", "Seq Scan"),
         ("WHERE s LIKE '%1'", "Seq Scan"),
     ] {
         let plan = db.rows(&format!("EXPLAIN SELECT id FROM keyed {tail}")).join("\n");
         assert!(plan.contains(step) && !plan.contains("Sort"), "{tail}\n{plan}");
+    }
+}
+
+#[test]
+fn alternatives_of_several_conditions_lose_no_row() {
+    let (mut db, mut rng) = (twins(), Rng::with_seed(7));
+    for _ in 0..100 {
+        let mut pair = || format!("(a = {} AND {})", rng.i32(0..30), condition(&mut rng));
+        let filter = format!("{} OR {} OR {}", pair(), pair(), condition(&mut rng));
+        let [keyed, plain] =
+            ["keyed", "plain"].map(|table| format!("SELECT id FROM {table} WHERE {filter} ORDER BY id"));
+        assert_eq!(db.rows(&keyed), db.rows(&plain), "{filter}");
     }
 }
 

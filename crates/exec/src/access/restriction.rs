@@ -133,7 +133,8 @@ fn position_in_scan(scan: &Scan, expr: &Expr) -> Option<usize> {
 
 impl Reader<'_> {
     fn restrictions<'p>(&self, term: &'p Expr) -> impl Iterator<Item = Restriction<'p>> + use<'p> {
-        self.term(term).into_iter().chain(self.pattern(term).into_iter().flatten())
+        let lists = if let Expr::Or(terms) = term { self.alternatives(terms) } else { Vec::new() };
+        self.term(term).into_iter().chain(self.pattern(term).into_iter().flatten()).chain(lists)
     }
 
     /// `name LIKE 'ab%'` lies from `ab` up to `ac`.
@@ -159,7 +160,6 @@ impl Reader<'_> {
             Expr::AnyElement { element, array, test } if self.is_known(array) => {
                 (self.column(equality_with_element(*element, test)?)?, Wanted::Elements(array))
             }
-            Expr::Or(terms) => self.alternatives(terms)?,
             Expr::Not(input) => (self.column(input)?, Wanted::Truth(false)),
             _ => (self.column(term)?, Wanted::Truth(true)),
         };
@@ -182,19 +182,35 @@ impl Reader<'_> {
         self.is_known(value).then_some(Restriction { position, test })
     }
 
-    /// `a = 1 OR a IN (2, 3)` is a list.
-    fn alternatives<'p>(&self, terms: &'p [Expr]) -> Option<(usize, Wanted<'p>)> {
-        let (mut shared, mut all) = (None, Vec::new());
-        for term in terms {
-            let Restriction { position, test } = self.term(term)?;
+    /// `a = 1 OR a IN (2, 3)` is a list, and `(a = 1 AND b = 2) OR (a = 3 AND b = 4)` implies two.
+    fn alternatives<'p>(&self, terms: &'p [Expr]) -> Vec<Restriction<'p>> {
+        let mut alternatives = terms.iter().map(|term| self.lists(term));
+        let mut shared = alternatives.next().unwrap_or_default();
+        while !shared.is_empty()
+            && let Some(lists) = alternatives.next()
+        {
+            shared.retain_mut(|(position, all)| {
+                let same = lists.iter().find(|(other, _)| other == position);
+                same.map(|(_, values)| all.extend(values)).is_some()
+            });
+        }
+        let restriction = |(position, all)| Restriction { position, test: Test::Is(Wanted::List(all)) };
+        shared.into_iter().map(restriction).collect()
+    }
+
+    /// The positions that an alternative holds to some values, with those values.
+    fn lists<'p>(&self, alternative: &'p Expr) -> Vec<(usize, Vec<&'p Expr>)> {
+        let terms = if let Expr::And(terms) = alternative { &terms[..] } else { std::slice::from_ref(alternative) };
+        let mut lists = Vec::new();
+        for Restriction { position, test } in terms.iter().flat_map(|term| self.restrictions(term)) {
             match test {
-                _ if *shared.get_or_insert(position) != position => return None,
-                Test::Is(Wanted::One(value)) => all.push(value),
-                Test::Is(Wanted::List(values)) => all.extend(values),
-                _ => return None,
+                _ if lists.iter().any(|(known, _)| *known == position) => {}
+                Test::Is(Wanted::One(value)) => lists.push((position, vec![value])),
+                Test::Is(Wanted::List(values)) => lists.push((position, values)),
+                _ => {}
             }
         }
-        Some((shared?, Wanted::List(all)))
+        lists
     }
 
     fn column(&self, expr: &Expr) -> Option<usize> {
