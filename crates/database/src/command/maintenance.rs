@@ -2,16 +2,20 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use weir_parser::ast::{Maintenance, NamedOption};
 use weir_plan::{Table, TableKind};
 use weir_storage::{Access, LockMode, TableId};
-use weir_types::{Result, error};
+use weir_types::{Interrupt, Result, error};
 
 use crate::ddl::column_positions;
 use crate::options::OptionList;
 use crate::session::Session;
 use crate::{Severity, Tag};
+
+/// How long `VACUUM` waits for views over other tables.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
     let analyze = flags("VACUUM", &vacuum.options, &["analyze", "full", "freeze", "verbose"])?.flag("analyze")?;
@@ -48,15 +52,17 @@ pub fn checkpoint(session: &mut Session) -> Result<Tag> {
     session.shared.store.checkpoint(&session.context.interrupt).map(|()| Tag::new("CHECKPOINT"))
 }
 
-/// A live view that is behind still needs the old versions of the tables beneath it.
+/// A live view that is behind holds back every merge. Only one over these tables is worth a long wait.
 fn wait_for_views(session: &mut Session, tables: &[Arc<Table>]) -> Result<()> {
     let (snapshot, catalog) = (session.snapshot(Access::Read), &session.context.catalog);
     let targets: HashSet<_> = tables.iter().map(|table| table.id).collect();
-    let ids = catalog.relations().into_iter().map(|relation| relation.table.id);
-    let concerned = ids.filter(|id| catalog.with_inputs([*id]).iter().any(|input| targets.contains(input)));
-    for stored in concerned.filter_map(|id| session.shared.store.table(TableId(id.0))) {
+    let (interrupt, patience) = (&session.context.interrupt, Interrupt::default());
+    patience.arm(Some(PATIENCE));
+    for id in catalog.relations().into_iter().map(|relation| relation.table.id) {
+        let Some(stored) = session.shared.store.table(TableId(id.0)) else { continue };
+        let is_concerned = catalog.with_inputs([id]).iter().any(|input| targets.contains(input));
         // A view's own error is for its readers.
-        stored.wait(&snapshot, &session.context.interrupt).or_else(|_| session.context.interrupt.check())?;
+        stored.wait(&snapshot, if is_concerned { interrupt } else { &patience }).or_else(|_| interrupt.check())?;
     }
     Ok(())
 }
