@@ -38,7 +38,7 @@ impl Run {
             .map_err(internal)?;
         let config = SessionConfig::new().with_batch_size(BATCH_ROWS);
         let task_context = Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime));
-        let context = FixedContext::new(locale, Interrupt::default());
+        let context = FixedContext::new(locale, Interrupt::default()).with_budget(Some(budget));
         Ok(Arc::new(Run { context, budget: budget.clone(), task_context, pool }))
     }
 
@@ -50,15 +50,6 @@ impl Run {
     pub fn check(&self) -> Result<()> {
         self.context.interrupt().check()
     }
-}
-
-/// Brings a reservation to `bytes`, or fails with 53200.
-pub fn reserve(reservation: &mut Reservation, bytes: usize) -> Result<()> {
-    match bytes.checked_sub(reservation.bytes()) {
-        Some(more) => reservation.grow(more)?,
-        None => reservation.resize(bytes),
-    }
-    Ok(())
 }
 
 #[derive(Debug)]

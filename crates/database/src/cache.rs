@@ -16,22 +16,21 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use parking_lot::RwLock;
 use weir_parser::LiteralToken;
 use weir_plan::LiftedLiteral;
-use weir_types::{Locale, Result, Type, Value};
+use weir_types::{Budget, Locale, Reservation, Result, Type, Value};
 
 use crate::session::{Compiled, Conditions};
 
 const SHARDS: usize = 16;
-/// A plan's size follows that of its text, so the cache is bounded by text: 2 MiB in all.
-const SHARD_BYTES: usize = 128 << 10;
-/// What a plan costs however short its text is. It caps the cache at 4,096 plans.
-const ENTRY_BYTES: usize = 512;
+/// The cache's size, unless that is more than this share of the memory budget.
+const MOST_BYTES: usize = 32 << 20;
+const BUDGET_SHARE: usize = 32;
 /// A longer statement is nearly always a list of values that will not come again.
 const LONGEST_TEXT: usize = 16 << 10;
 /// Plans for one key that differ in their pinned literals or conditions. The oldest makes room.
 const VARIANTS: usize = 16;
 
-#[derive(Default)]
 pub struct PlanCache {
+    shard_bytes: usize,
     hasher: DefaultHashBuilder,
     shards: [RwLock<Shard>; SHARDS],
 }
@@ -51,10 +50,9 @@ pub struct Literals {
     pinned: Vec<(usize, String)>,
 }
 
-#[derive(Default)]
 struct Shard {
     buckets: HashMap<u64, Vec<Entry>>,
-    bytes: usize,
+    memory: Reservation,
 }
 
 struct Entry {
@@ -66,6 +64,12 @@ struct Entry {
 }
 
 impl PlanCache {
+    pub fn new(budget: &Budget) -> PlanCache {
+        let shard = |_| RwLock::new(Shard { buckets: HashMap::new(), memory: budget.reservation() });
+        let shard_bytes = (MOST_BYTES.min(budget.limit() / BUDGET_SHARE) / SHARDS).max(Budget::STEP);
+        PlanCache { shard_bytes, hasher: DefaultHashBuilder::default(), shards: std::array::from_fn(shard) }
+    }
+
     pub fn get(&self, key: &Key, conditions: Conditions<'_>) -> Option<Arc<Compiled>> {
         let (hash, shard) = self.locate(key)?;
         let shard = shard.read();
@@ -80,17 +84,20 @@ impl PlanCache {
         let Some((hash, shard)) = self.locate(key) else { return };
         let (version, entry) =
             (plan.catalog_version, Entry { key: key.bytes[..].into(), text: text.into(), plan, hits_before: 0 });
-        let mut shard = shard.write();
-        if shard.bytes + entry.bytes() > SHARD_BYTES {
-            shard.make_room(version);
+        if entry.bytes() > self.shard_bytes {
+            return;
         }
-        let Shard { buckets, bytes } = &mut *shard;
+        let mut shard = shard.write();
+        if shard.memory.bytes() + entry.bytes() > self.shard_bytes {
+            shard.make_room(version, (self.shard_bytes / 4 * 3).min(self.shard_bytes - entry.bytes()));
+        }
+        let Shard { buckets, memory } = &mut *shard;
         let bucket = buckets.entry(hash).or_default();
-        *bytes -= bucket.iter().map(Entry::bytes).sum::<usize>();
+        let others = memory.bytes() - bucket.iter().map(Entry::bytes).sum::<usize>();
         bucket.retain(|old| !old.plan.is_obsolete(version));
         bucket.truncate(VARIANTS - 1);
         bucket.insert(0, entry);
-        *bytes += bucket.iter().map(Entry::bytes).sum::<usize>();
+        memory.resize(others + bucket.iter().map(Entry::bytes).sum::<usize>());
     }
 
     /// The plans that hold for this version of the catalog, each with the text that it was made from.
@@ -171,25 +178,25 @@ impl Literals {
 }
 
 impl Shard {
-    /// Keeps the plans that have been used since the last time, as far as they fill three quarters of the shard.
-    fn make_room(&mut self, version: u64) {
+    /// Keeps the plans that have been used since the last time, as far as they fit in `kept_bytes`.
+    fn make_room(&mut self, version: u64, kept_bytes: usize) {
         let mut bytes = 0;
         self.buckets.retain(|_, bucket| {
             bucket.retain_mut(|entry| {
                 let hits = entry.plan.hits.load(Relaxed);
                 let used = std::mem::replace(&mut entry.hits_before, hits) < hits;
-                let keep = used && !entry.plan.is_obsolete(version) && bytes + entry.bytes() <= SHARD_BYTES / 4 * 3;
+                let keep = used && !entry.plan.is_obsolete(version) && bytes + entry.bytes() <= kept_bytes;
                 bytes += if keep { entry.bytes() } else { 0 };
                 keep
             });
             !bucket.is_empty()
         });
-        self.bytes = bytes;
+        self.memory.resize(bytes);
     }
 }
 
 impl Entry {
     fn bytes(&self) -> usize {
-        self.text.len().max(ENTRY_BYTES)
+        self.key.len() + self.text.len() + self.plan.bytes
     }
 }

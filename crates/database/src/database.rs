@@ -82,7 +82,7 @@ impl Database {
         stack::deep(|| restore_indexes(&store, &catalog, &functions))?;
         let database = Database(Arc::new(Shared {
             catalog: Published::new(catalog),
-            plans: PlanCache::default(),
+            plans: PlanCache::new(&budget),
             functions,
             views: Views::open(&store, &budget)?,
             budget,

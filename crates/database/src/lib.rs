@@ -13,6 +13,7 @@ mod connection;
 mod database;
 mod ddl;
 mod files;
+mod footprint;
 mod options;
 mod session;
 mod settings;
@@ -23,5 +24,6 @@ pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, R
 pub use connection::Connection;
 pub use database::{Database, NAME, Options};
 pub use files::Files;
+pub use footprint::sending_bytes;
 pub use stack::STACK_BYTES;
 pub use weir_exec::Engine;

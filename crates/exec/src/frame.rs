@@ -11,6 +11,7 @@ use weir_storage::{Snapshot, Table, Transaction};
 use weir_types::{Budget, Error, Result, Value};
 
 use crate::constraint::Queue;
+use crate::held::Held;
 use crate::rows::Rows;
 use crate::{Host, Inputs, Tables};
 
@@ -21,6 +22,7 @@ pub(crate) struct Frame<'a> {
     pub slots: &'a mut [Value],
     pub parameters: &'a [Value],
     pub ticks: u32,
+    pub held: Option<Held>,
     pub caller: Caller<'a>,
 }
 

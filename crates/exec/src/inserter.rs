@@ -16,6 +16,8 @@ use crate::constraint::{Guard, Queue, drop_satisfied, enforce, wording};
 const FEW_ROWS: usize = 1024;
 /// Wide rows end a group early, so that a load holds no more than this outside its table.
 const GROUP_BYTES: usize = 64 << 20;
+/// Nor more than this share of the budget, since compressing and logging a group take as much again, uncharged.
+const BUDGET_SHARE: usize = 8;
 /// The most that an Arrow column takes for a value, not counting long text.
 const CELL_BYTES: usize = 16;
 
@@ -40,6 +42,7 @@ pub struct Inserter {
 pub(crate) struct Batch {
     pub columns: Vec<ColumnBuilder>,
     rows: usize,
+    most_bytes: usize,
     memory: Reservation,
 }
 
@@ -92,7 +95,7 @@ impl Inserter {
             None => {
                 self.few_memory.grow(row.clone().map(|value| size_of::<Value>() + value.heap_size()).sum())?;
                 self.few.push(row.cloned().collect());
-                self.few.len() > FEW_ROWS || self.few_memory.bytes() > GROUP_BYTES
+                self.few.len() > FEW_ROWS || self.few_memory.bytes() > group_bytes(host.budget())
             }
         };
         if is_full {
@@ -142,7 +145,7 @@ impl Inserter {
 impl Batch {
     pub fn new(table: &Table, budget: &Budget) -> Batch {
         let columns = table.columns[..table.width()].iter().map(|column| ColumnBuilder::new(column.ty, 0)).collect();
-        Batch { columns, rows: 0, memory: budget.reservation() }
+        Batch { columns, rows: 0, most_bytes: group_bytes(budget), memory: budget.reservation() }
     }
 
     /// Counts a row that has been added to each column, and whose text takes `bytes`.
@@ -153,7 +156,7 @@ impl Batch {
     }
 
     pub fn is_full(&self) -> bool {
-        self.rows == GROUP_ROWS || self.memory.bytes() > GROUP_BYTES
+        self.rows == GROUP_ROWS || self.memory.bytes() > self.most_bytes
     }
 
     /// Leaves the batch empty.
@@ -175,4 +178,8 @@ impl Batch {
         }
         self.end_row(bytes)
     }
+}
+
+fn group_bytes(budget: &Budget) -> usize {
+    (budget.limit() / BUDGET_SHARE).clamp(1 << 20, GROUP_BYTES)
 }

@@ -7,7 +7,8 @@
 //!
 //! - `compiler` walks the plan, `access` chooses indexes and join methods, and `engine` lets another engine take over.
 //! - `expr` compiles expressions and subqueries; `operator` has one file for each operator.
-//! - `rows` and `sorter` hold and order what an operator buffers, and charge the memory budget for it.
+//! - `rows` and `sorter` hold and order what an operator buffers, and charge the memory budget for it. `held` charges
+//!   for long values.
 //! - `inserter` is the way into a table, and `constraint` guards it; `copy` has the formats;
 //!   `explain` outlines a program.
 
@@ -20,6 +21,7 @@ mod engine;
 mod explain;
 mod expr;
 mod frame;
+mod held;
 mod host;
 mod inserter;
 mod operator;

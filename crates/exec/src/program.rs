@@ -138,7 +138,7 @@ impl Cursor {
         let Some(Workspace { root, slots, row }) = self.space.as_deref_mut() else { return Ok(None) };
         let root = root.get_or_insert_with(|| self.code.root.instantiate(host.budget()));
         let caller = Caller::Statement(host, &mut self.run);
-        let mut frame = Frame { slots, parameters: &self.parameters, ticks: self.ticks, caller };
+        let mut frame = Frame { slots, parameters: &self.parameters, ticks: self.ticks, held: None, caller };
         row.clear();
         let found = self.stage.advance(&self.code, &mut **root, &mut frame, row);
         self.ticks = frame.ticks;

@@ -34,7 +34,7 @@ impl Scalar {
         if slots.len() < self.slots {
             return Err(Error::internal("the frame is too short for the expression"));
         }
-        self.operand.value(&mut Frame { slots, parameters, ticks: 0, caller: Caller::Scalar(context) })
+        self.operand.value(&mut Frame { slots, parameters, ticks: 0, held: None, caller: Caller::Scalar(context) })
     }
 
     /// Whether the value is true, as `WHERE` asks.

@@ -1,6 +1,6 @@
 //! What a function may know of the connection that calls it.
 
-use weir_types::{Error, Interrupt, Locale, Result, Timestamp};
+use weir_types::{Budget, Error, Interrupt, Locale, Result, Timestamp};
 
 /// The caller's side of a function call. An immutable function uses only the interrupt, and a zoned one the zone too.
 pub trait Context {
@@ -11,6 +11,8 @@ pub trait Context {
     /// Uniform in `[0, 1)`.
     fn random(&self) -> f64;
     fn interrupt(&self) -> &Interrupt;
+    /// What large values are charged to. With `None`, they are never refused.
+    fn budget(&self) -> Option<&Budget>;
     /// `None` if there is no such setting.
     fn setting(&self, name: &str) -> Result<Option<String>>;
     /// Returns the new value as `SHOW` prints it. An absent value resets the setting.
@@ -57,11 +59,16 @@ fn no_sequences() -> Error {
 pub struct FixedContext {
     locale: Locale,
     interrupt: Interrupt,
+    budget: Option<Budget>,
 }
 
 impl FixedContext {
     pub fn new(locale: Locale, interrupt: Interrupt) -> FixedContext {
-        FixedContext { locale, interrupt }
+        FixedContext { locale, interrupt, budget: None }
+    }
+
+    pub fn with_budget(self, budget: Option<&Budget>) -> FixedContext {
+        FixedContext { budget: budget.cloned(), ..self }
     }
 }
 
@@ -84,6 +91,10 @@ impl Context for FixedContext {
 
     fn interrupt(&self) -> &Interrupt {
         &self.interrupt
+    }
+
+    fn budget(&self) -> Option<&Budget> {
+        self.budget.as_ref()
     }
 
     fn setting(&self, _: &str) -> Result<Option<String>> {

@@ -1,11 +1,13 @@
 //! One overload of a function or operator, and the three ways to run it.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use weir_types::{Error, Result, Type, Value};
+use weir_types::{Budget, Error, Reservation, Result, Type, Value};
 
+use crate::arguments::check_size;
 use crate::{Accumulator, Context, Parameter, Pattern};
 
 #[derive(Clone)]
@@ -73,6 +75,7 @@ pub struct Call<'a> {
     pub types: &'a [Type],
     /// The type of the result, or of its first column.
     pub ty: Type,
+    memory: Cell<Option<Box<Reservation>>>,
 }
 
 /// The rows of a table function, made as they are asked for. The caller checks for interrupts.
@@ -89,7 +92,7 @@ impl Function {
         if self.strict && arguments.iter().any(Value::is_null) {
             return Ok(Value::Null);
         }
-        let call = Call { context, types, ty };
+        let call = Call { context, types, ty, memory: Cell::new(None) };
         if self.omitted == 0 { body(arguments, &call) } else { body(&self.with_defaults(arguments), &call) }
     }
 
@@ -105,7 +108,7 @@ impl Function {
         if self.strict && arguments.iter().any(Value::is_null) {
             return Ok(Box::new(std::iter::empty()));
         }
-        body(&self.with_defaults(arguments), &Call { context, types, ty })
+        body(&self.with_defaults(arguments), &Call { context, types, ty, memory: Cell::new(None) })
     }
 
     /// The state of an aggregate over an empty group. It takes positive weights only.
@@ -158,6 +161,24 @@ impl Function {
     #[cold]
     fn misused(&self) -> Error {
         Error::internal(format!("{} is called as the wrong kind of function", self.name))
+    }
+}
+
+impl Call<'_> {
+    /// Makes room for a result of `bytes` in all, before it is allocated and until the call returns. Every body whose
+    /// result may be many times the size of its arguments asks.
+    #[inline]
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<usize> {
+        if bytes < Budget::STEP {
+            return Ok(bytes);
+        }
+        check_size(bytes)?;
+        if let Some(budget) = self.context.budget() {
+            let mut memory = self.memory.take().unwrap_or_else(|| Box::new(budget.reservation()));
+            memory.fit(bytes)?;
+            self.memory.set(Some(memory));
+        }
+        Ok(bytes)
     }
 }
 

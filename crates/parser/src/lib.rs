@@ -5,6 +5,7 @@
 //! most [`MAX_DEPTH`] deep; the deepest needs a stack of 64 MiB in an unoptimised build.
 
 pub mod ast;
+mod extent;
 mod fingerprint;
 mod grammar;
 mod keyword;
@@ -13,6 +14,7 @@ mod quote;
 mod respell;
 mod split;
 
+pub use extent::{Extent, extent};
 pub use fingerprint::{LiteralToken, fingerprint};
 pub use grammar::{MAX_DEPTH, Parsed, parse, parse_expression};
 pub use keyword::{KeywordClass, keywords};

@@ -10,7 +10,7 @@ use crate::roster::{CancelKey, Seat};
 use crate::scram::{Challenge, MECHANISM, Verifier, random};
 use crate::server::Service;
 use crate::socket::Socket;
-use crate::wire::{CANCEL_REQUEST, GSS_REQUEST, LOGIN_LIMIT, MESSAGE_LIMIT, PROTOCOL_3_0, TLS_REQUEST, Wire};
+use crate::wire::{Body, CANCEL_REQUEST, GSS_REQUEST, LOGIN_LIMIT, MESSAGE_LIMIT, PROTOCOL_3_0, TLS_REQUEST, Wire};
 
 /// The codes of the server's authentication messages.
 pub(crate) const ACCEPTED: i32 = 0;
@@ -23,7 +23,7 @@ pub(crate) struct Login<'a> {
     socket: &'a Socket,
     seat: &'a Seat,
     wire: &'a mut Wire,
-    body: Vec<u8>,
+    body: Body,
 }
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ struct Startup {
 
 impl<'a> Login<'a> {
     pub(crate) fn new(service: &'a Service, socket: &'a Socket, seat: &'a Seat, wire: &'a mut Wire) -> Login<'a> {
-        Login { service, socket, seat, wire, body: Vec::new() }
+        Login { service, socket, seat, wire, body: Body::default() }
     }
 
     /// Gives `None` after a cancel request, which has no reply. Every error ends the connection.
@@ -49,6 +49,7 @@ impl<'a> Login<'a> {
         self.seat.log_in(key, connection.interrupt().clone())?;
         self.wire.message(b'K').int32(key.process_id).int32(key.secret);
         self.wire.limit = MESSAGE_LIMIT;
+        self.wire.budget = Some(connection.budget().clone());
         Ok(Some(connection))
     }
 

@@ -1,16 +1,16 @@
 //! Encodes what a statement produces: rows, tags, notices and errors, and the data of `COPY` in both directions.
 
-use weir_database::{Client, Format, Formats, ResultColumn, Row, Severity, Tag};
+use weir_database::{Client, Format, Formats, ResultColumn, Row, Severity, Tag, sending_bytes};
 use weir_types::{Error, Result, error};
 
 use crate::fields::Fields;
-use crate::wire::Wire;
+use crate::wire::{Body, Wire};
 
 /// The client of one statement.
 pub(crate) struct Replies<'a> {
     wire: &'a mut Wire,
     /// The body of the last message of `COPY` data.
-    data: Vec<u8>,
+    data: Body,
 }
 
 /// Writes an error. `sql` is the text that its position points into.
@@ -36,7 +36,7 @@ pub(crate) fn row_description(wire: &mut Wire, columns: &[ResultColumn], formats
 
 impl<'a> Replies<'a> {
     pub(crate) fn new(wire: &'a mut Wire) -> Replies<'a> {
-        Replies { wire, data: Vec::new() }
+        Replies { wire, data: Body::default() }
     }
 
     fn copy_response(&mut self, kind: u8, format: Format, columns: usize) {
@@ -55,6 +55,7 @@ impl Client for Replies<'_> {
     }
 
     fn row(&mut self, row: Row<'_>) -> Result<()> {
+        let _memory = self.wire.reserve(sending_bytes(row.values))?;
         self.wire.stream(b'D', |message| {
             message.count(row.values.len());
             for (index, (value, column)) in row.values.iter().zip(row.columns).enumerate() {

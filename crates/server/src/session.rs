@@ -11,7 +11,7 @@ use crate::extended;
 use crate::fields::Fields;
 use crate::replies::{self, Replies};
 use crate::socket::Socket;
-use crate::wire::{Wire, recycle};
+use crate::wire::{Body, Wire};
 
 /// The kinds of message that a client may send after login.
 const KINDS: &[u8] = b"BESQPDCHXFdcf";
@@ -31,15 +31,18 @@ impl<'a> Session<'a> {
     /// Returns when the client says goodbye, or with the error that ends the connection.
     pub(crate) fn run(mut self) -> Result<()> {
         self.ready()?;
-        let mut body = Vec::new();
+        let mut body = Body::default();
         loop {
-            recycle(&mut body);
+            body.clear();
             // After a byte that is no kind, the next four are no length either, and waiting for them would hang.
             let kind = self.wire.read_byte()?;
             if !KINDS.contains(&kind) {
                 return Err(error!(PROTOCOL_VIOLATION, "invalid frontend message type {kind}"));
             }
-            self.wire.read_body(&mut body)?;
+            if let Err(error) = self.wire.read_body(&mut body) {
+                self.refuse(kind, error)?;
+                continue;
+            }
             let fields = Fields(&body);
             match kind {
                 b'X' => return Ok(()),
@@ -76,6 +79,22 @@ impl<'a> Session<'a> {
             _ => fields.end().and_then(|()| connection.flush()).and_then(|()| wire.flush()),
         };
         let Err(error) = outcome else { return self.wire.flush_if_full() };
+        self.fail_batch(error, sql)
+    }
+
+    /// Answers a message whose body has not been read, or for which there was no memory.
+    fn refuse(&mut self, kind: u8, error: Error) -> Result<()> {
+        self.skipping &= kind != b'S';
+        match kind {
+            _ if self.wire.is_broken() || kind == b'X' => Err(error),
+            _ if self.skipping => Ok(()),
+            b'd' | b'c' | b'f' => Ok(()),
+            b'Q' | b'F' | b'S' => self.finish(Err(error), ""),
+            _ => self.fail_batch(error, ""),
+        }
+    }
+
+    fn fail_batch(&mut self, error: Error, sql: &str) -> Result<()> {
         self.skipping = true;
         self.fail(error, sql)?;
         // The client may be waiting on a Flush that will now be dropped.

@@ -1,12 +1,13 @@
 //! Framing, for both ends of a connection. A message is a kind byte, a length that counts itself, and a body.
 //!
-//! A length is never trusted: it is checked against the limit before any of the body is read, and the buffer grows only
-//! as bytes arrive.
+//! A length is never trusted: it is checked against the limit before any of the body is read. A long body is charged to
+//! the memory budget first. If that is refused, the body is read past, so the connection goes on.
 
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::ops::Deref;
 
-use weir_types::{Error, Result, error};
+use weir_types::{Budget, Error, Reservation, Result, error};
 
 pub(crate) const PROTOCOL_3_0: i32 = 3 << 16;
 pub(crate) const CANCEL_REQUEST: i32 = 1234 << 16 | 5678;
@@ -30,7 +31,16 @@ pub(crate) struct Wire {
     input: BufReader<Box<dyn Transport>>,
     output: Vec<u8>,
     pub(crate) limit: usize,
+    /// A server has one from login on.
+    pub(crate) budget: Option<Budget>,
     broken: bool,
+}
+
+/// The body of the last message that was read.
+#[derive(Default)]
+pub(crate) struct Body {
+    bytes: Vec<u8>,
+    memory: Option<Reservation>,
 }
 
 /// A message that is being written. Its length is filled in when it is dropped.
@@ -42,7 +52,7 @@ pub(crate) struct Message<'a> {
 impl Wire {
     pub(crate) fn new(transport: impl Transport + 'static, limit: usize) -> Wire {
         let input = BufReader::with_capacity(BUFFER_BYTES, Box::new(transport) as Box<dyn Transport>);
-        Wire { input, output: Vec::new(), limit, broken: false }
+        Wire { input, output: Vec::new(), limit, budget: None, broken: false }
     }
 
     /// Whether the peer has gone, or the start of its next message is unknown.
@@ -75,7 +85,7 @@ impl Wire {
     }
 
     /// Reads a message into `body`, and gives its kind.
-    pub(crate) fn read(&mut self, body: &mut Vec<u8>) -> Result<u8> {
+    pub(crate) fn read(&mut self, body: &mut Body) -> Result<u8> {
         let kind = self.read_byte()?;
         self.read_body(body)?;
         Ok(kind)
@@ -86,7 +96,7 @@ impl Wire {
     }
 
     /// Reads a length and a body. The first messages of a connection are only that.
-    pub(crate) fn read_body(&mut self, body: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn read_body(&mut self, body: &mut Body) -> Result<()> {
         let length = i32::from_be_bytes(self.read_array()?);
         let Some(mut missing) = usize::try_from(length).ok().and_then(|length| length.checked_sub(4)) else {
             return Err(self.abandon(error!(PROTOCOL_VIOLATION, "invalid message length")));
@@ -96,13 +106,19 @@ impl Wire {
                 error!(PROGRAM_LIMIT_EXCEEDED, "a message of {length} bytes is over the limit of {}", self.limit);
             return Err(self.abandon(error));
         }
-        recycle(body);
+        body.clear();
+        let reserved = self.reserve(missing);
+        if matches!(reserved, Ok(Some(_))) {
+            body.bytes.reserve_exact(missing);
+        }
         while missing > 0 {
             match self.input.fill_buf() {
                 Ok([]) => return Err(self.lost(&io::ErrorKind::UnexpectedEof.into())),
                 Ok(bytes) => {
                     let taken = bytes.len().min(missing);
-                    body.extend_from_slice(&bytes[..taken]);
+                    if reserved.is_ok() {
+                        body.bytes.extend_from_slice(&bytes[..taken]);
+                    }
                     self.input.consume(taken);
                     missing -= taken;
                 }
@@ -110,7 +126,12 @@ impl Wire {
                 Err(cause) => return Err(self.lost(&cause)),
             }
         }
-        Ok(())
+        reserved.map(|memory| body.memory = memory)
+    }
+
+    #[inline]
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<Option<Reservation>> {
+        self.budget.as_ref().map_or(Ok(None), |budget| budget.reserve(bytes))
     }
 
     pub(crate) fn message(&mut self, kind: u8) -> Message<'_> {
@@ -163,6 +184,21 @@ impl Wire {
             io::ErrorKind::UnexpectedEof => error!(CONNECTION_FAILURE, "the other side closed the connection"),
             _ => error!(CONNECTION_FAILURE, "the connection is lost: {cause}"),
         })
+    }
+}
+
+impl Body {
+    pub(crate) fn clear(&mut self) {
+        recycle(&mut self.bytes);
+        self.memory = None;
+    }
+}
+
+impl Deref for Body {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
     }
 }
 
@@ -230,7 +266,7 @@ impl Drop for Message<'_> {
 }
 
 /// Empties a buffer for its next use, giving back the room that an unusually large message took.
-pub(crate) fn recycle(buffer: &mut Vec<u8>) {
+fn recycle(buffer: &mut Vec<u8>) {
     const KEPT_BYTES: usize = 8 * BUFFER_BYTES;
     buffer.clear();
     if buffer.capacity() > KEPT_BYTES {

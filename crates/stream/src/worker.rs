@@ -39,7 +39,7 @@ impl Worker {
         stopper: &Stopper,
         counters: &Arc<Counters>,
     ) -> Worker {
-        let context = FixedContext::new(upkeep.locale.clone(), closing.clone());
+        let context = FixedContext::new(upkeep.locale.clone(), closing.clone()).with_budget(Some(budget));
         let run = Run::new(upkeep.circuit.slots(), context, budget, stopper.clone());
         let rejects = Rejects::new(store.clone(), upkeep.view.clone(), upkeep.locale.clone(), closing.clone());
         Worker { store: store.clone(), upkeep, run, rejects, counters: counters.clone() }

@@ -18,7 +18,7 @@ mod text;
 mod ty;
 mod value;
 
-pub use budget::{Budget, Reservation};
+pub use budget::{Budget, Excuse, Purpose, Reservation};
 pub use clock::{Clock, Locale, SystemClock};
 pub use datetime::{
     Date, Interval, IntervalField, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, Time,

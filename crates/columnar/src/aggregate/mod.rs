@@ -25,7 +25,7 @@ use crate::batch::Batch;
 use crate::kernel::{Active, Frame, Vector, true_rows};
 use crate::lanes;
 use crate::operator::{self, Node, Rows, Selection};
-use crate::run::{Run, reserve};
+use crate::run::Run;
 use crate::shape::{Shape, Span};
 
 /// Outputs the keys, and then the folds of each input.
@@ -163,7 +163,7 @@ impl Partial {
             }
         }
         let result = Batch { columns, rows };
-        reserve(&mut self.memory, result.size())?;
+        self.memory.fit(result.size())?;
         Ok((result, self.memory))
     }
 
@@ -179,7 +179,7 @@ impl Partial {
             bytes +=
                 tally.seen.as_ref().map_or(0, Grouper::size) + tally.states.iter().map(States::size).sum::<usize>();
         }
-        reserve(&mut self.memory, bytes)
+        self.memory.fit(bytes)
     }
 }
 

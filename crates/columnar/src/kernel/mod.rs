@@ -28,7 +28,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 use weir_plan::Comparison;
 use weir_types::arrow::ColumnBuilder;
-use weir_types::{Result, Type, Value};
+use weir_types::{Reservation, Result, Type, Value};
 
 pub use cast::cast;
 pub use compiler::{Compiler, Environment, Subqueries, equated_with};
@@ -73,6 +73,8 @@ pub struct Frame<'a> {
     columns: &'a [ArrayRef],
     rows: usize,
     slots: Vec<Option<ArrayRef>>,
+    /// For the long values that functions have made of this batch.
+    memory: Option<Reservation>,
     run: &'a Run,
 }
 
@@ -143,7 +145,7 @@ impl Vector {
 
 impl<'a> Frame<'a> {
     pub fn new(columns: &'a [ArrayRef], rows: usize, run: &'a Run) -> Frame<'a> {
-        Frame { columns, rows, slots: Vec::new(), run }
+        Frame { columns, rows, slots: Vec::new(), memory: None, run }
     }
 
     fn slot(&mut self, index: usize) -> &mut Option<ArrayRef> {

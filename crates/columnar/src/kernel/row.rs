@@ -119,7 +119,7 @@ impl RowFunction {
         })
     }
 
-    fn call_rows(&self, arguments: &[Argument], shape: Shape, frame: &Frame, active: Active) -> Result<ArrayRef> {
+    fn call_rows(&self, arguments: &[Argument], shape: Shape, frame: &mut Frame, active: Active) -> Result<ArrayRef> {
         let mut readers = Vec::new();
         for (position, (array, vector)) in arguments.iter().zip(&self.arguments).enumerate() {
             if let Some(array) = array {
@@ -129,7 +129,7 @@ impl RowFunction {
         let constant = |vector: &Vector| vector.as_constant().cloned().unwrap_or_default();
         let mut values: Vec<Value> = self.arguments.iter().map(constant).collect();
         let mut results = ColumnBuilder::new(shape.ty, frame.rows);
-        let mut memory = frame.run.budget.reservation();
+        let memory = frame.memory.get_or_insert_with(|| frame.run.budget.reservation());
         for row in 0..frame.rows {
             if active.is_some_and(|active| !active.value(row)) {
                 results.push(&Value::Null);

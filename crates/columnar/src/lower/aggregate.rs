@@ -9,7 +9,6 @@ use crate::aggregate::{Aggregation, Fold, Grouper, Input};
 use crate::batch::Batch;
 use crate::kernel::{Compiler, RowFunction, Vector, cast, unless_zero};
 use crate::operator::{self, Selection};
-use crate::run::reserve;
 use crate::shape::{Shape, Span};
 
 /// The inputs of an aggregation, as they are found.
@@ -88,7 +87,7 @@ impl Lowering<'_> {
                 let batch = batch?;
                 let columns = positions.iter().map(|position| batch.columns[*position].clone()).collect();
                 let firsts = grouper.firsts(&Batch { columns, rows: batch.rows }, &batch, &run)?;
-                reserve(&mut memory, grouper.size()).map(|()| firsts)
+                memory.fit(grouper.size()).map(|()| firsts)
             };
             input.map(firsts).boxed()
         });

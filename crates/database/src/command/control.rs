@@ -76,6 +76,8 @@ pub fn set(session: &mut Session, set: &Set) -> Result<Tag> {
     if set.local {
         warn_if_alone(session, "SET LOCAL");
     }
+    let bytes = set.values.iter().map(String::len).sum();
+    session.context.settings.get_mut().make_room(bytes, &session.shared.budget)?;
     session.settings().set_list(&set.name.name, &set.values, set.local).map(|()| Tag::new("SET"))
 }
 

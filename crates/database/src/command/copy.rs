@@ -13,7 +13,7 @@ use weir_types::{Error, Result, error};
 use crate::ddl::column_positions;
 use crate::files::io_error;
 use crate::session::{Session, Style};
-use crate::{Client, Format, Severity, Tag};
+use crate::{Client, Format, Severity, Tag, sending_bytes};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -26,7 +26,7 @@ pub fn from(session: &mut Session, copy: &CopyFrom, client: &mut dyn Client) -> 
             client.copy_in_start(Format::Text, width)?;
             while let Some(data) = client.copy_in_data()? {
                 session.context.interrupt.check()?;
-                loader.push(data, session)?;
+                data.chunks(BUFFER_BYTES).try_for_each(|piece| loader.push(piece, session))?;
             }
         }
     }
@@ -58,6 +58,7 @@ pub fn to(session: &mut Session, copy: &CopyTo, client: &mut dyn Client) -> Resu
     }
     let mut count = 0;
     while let Some(row) = cursor.next(session)? {
+        let _memory = session.shared.budget.reserve(sending_bytes(row))?;
         sink.write(writer.row(row, &session.context.locale)?)?;
         count += 1;
     }

@@ -26,7 +26,9 @@ pub fn run(session: &mut Session, explain: &Explain, arguments: Arguments<'_>) -
         Statement::Execute(execute) => {
             let (prepared, values) = prepare::resolve(session, execute)?;
             let arguments = Arguments { types: &prepared.description.parameters, values: &values };
-            prepared.with_syntax(|statement| measure(session, statement, arguments, analyze))?
+            prepared.with_syntax(&session.shared.budget.clone(), |statement| {
+                measure(session, statement, arguments, analyze)
+            })?
         }
         statement => measure(session, statement, arguments, analyze)?,
     };

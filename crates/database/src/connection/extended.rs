@@ -5,11 +5,14 @@
 
 use std::sync::Arc;
 
-use weir_types::{Error, Locale, Result, Type, Value, error};
+use weir_types::{Budget, Error, Locale, Reservation, Result, Type, Value, error};
 
 use super::Connection;
 use crate::session::{Body, Prepared, Running, Session};
-use crate::{Client, Description, Formats, Progress, ResultColumn};
+use crate::{Client, Description, Formats, Progress, ResultColumn, footprint};
+
+/// Each portal beyond these is charged a step, for all that its statement holds and is not charged for.
+const FREE_PORTALS: usize = 16;
 
 pub struct Portal {
     prepared: Arc<Prepared>,
@@ -18,6 +21,7 @@ pub struct Portal {
     running: Option<Running>,
     /// The session's era when it was bound, and then when it started. A rollback to before that closes it.
     pub era: u64,
+    _memory: Option<Reservation>,
 }
 
 impl Connection {
@@ -62,7 +66,12 @@ impl Connection {
             }
             let values = parameters(&prepared.description.parameters, &session.context.locale)?;
             check_counts(statement, &prepared.description, values.len(), &formats)?;
-            portals.insert(portal.to_owned(), Portal { prepared, formats, values, running: None, era: session.era });
+            let upkeep = if portals.len() < FREE_PORTALS { 0 } else { Budget::STEP };
+            let _memory = session.shared.budget.reserve(upkeep + portal.len() + footprint::of_values(&values))?;
+            portals.insert(
+                portal.to_owned(),
+                Portal { prepared, formats, values, running: None, era: session.era, _memory },
+            );
             Ok(())
         })
     }

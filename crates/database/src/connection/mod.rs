@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use extended::Portal;
 use hashbrown::HashMap;
-use weir_types::{Error, Interrupt, Locale, Result, error};
+use weir_types::{Budget, Error, Interrupt, Locale, Result, error};
 
 use crate::Status;
 use crate::session::{Block, Session};
@@ -38,6 +38,11 @@ impl Connection {
     /// A clone of this cancels the running statement from another thread.
     pub fn interrupt(&self) -> &Interrupt {
         &self.session.context.interrupt
+    }
+
+    /// For a caller that holds messages or results on this connection's behalf.
+    pub fn budget(&self) -> &Budget {
+        &self.session.shared.budget
     }
 
     pub fn status(&self) -> Status {

@@ -5,7 +5,7 @@ use weir_types::Result;
 
 use super::Connection;
 use crate::session::{Arguments, Running};
-use crate::{Client, Formats, command, stack};
+use crate::{Client, Formats, command, footprint, stack};
 
 impl Connection {
     /// Runs statements until one fails. Unless they say otherwise, they are one transaction. The position of an error
@@ -22,7 +22,10 @@ impl Connection {
                     let running = session.start_text(sql, Some(plan), None, client)?;
                     connection.complete(running, true, client)
                 }
-                None => stack::deep(|| connection.run_parsed(sql, &weir_parser::parse(sql)?, client)),
+                None => {
+                    let _memory = footprint::reserve_for_text(sql, &session.shared.budget)?;
+                    stack::deep(|| connection.run_parsed(sql, &weir_parser::parse(sql)?, client))
+                }
             }
         })
     }

@@ -27,12 +27,16 @@ mod truncate;
 pub use columns::column_positions;
 pub use names::no_schema;
 use weir_parser::ast::Statement;
-use weir_types::{Error, Result};
+use weir_types::{Error, Purpose, Result};
 
 use crate::Tag;
 use crate::session::{Arguments, Session};
 
 pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_>) -> Result<Tag> {
+    // These are the ones that may make room: `ALTER TABLE` by dropping a column or a constraint.
+    if !matches!(statement, Statement::Truncate(_) | Statement::Drop(_) | Statement::AlterTable(_)) {
+        session.shared.budget.check(0, Purpose::Write)?;
+    }
     match statement {
         Statement::CreateSchema(create) => schema::create(session, create),
         Statement::CreateTable(create) => table::create(session, create),

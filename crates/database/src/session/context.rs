@@ -7,7 +7,7 @@ use std::sync::Arc;
 use weir_functions::Context;
 use weir_plan::ObjectId;
 use weir_storage::Sequences;
-use weir_types::{Clock, Interrupt, Locale, Result, SystemClock, Timestamp, error};
+use weir_types::{Budget, Clock, Interrupt, Locale, Result, SystemClock, Timestamp, error};
 
 use super::sequences::Draws;
 use crate::NAME;
@@ -24,6 +24,7 @@ pub struct SessionContext {
     pub process_id: i32,
     pub statement_time: Timestamp,
     pub draws: Draws,
+    budget: Budget,
     random: RefCell<fastrand::Rng>,
 }
 
@@ -34,6 +35,7 @@ impl SessionContext {
         settings: Settings,
         process_id: i32,
         interrupt: Interrupt,
+        budget: Budget,
     ) -> SessionContext {
         let now = SystemClock.now();
         SessionContext {
@@ -44,6 +46,7 @@ impl SessionContext {
             process_id,
             statement_time: now,
             draws: Draws::new(counters),
+            budget,
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
         }
     }
@@ -89,11 +92,16 @@ impl Context for SessionContext {
         &self.interrupt
     }
 
+    fn budget(&self) -> Option<&Budget> {
+        Some(&self.budget)
+    }
+
     fn setting(&self, name: &str) -> Result<Option<String>> {
         Ok(self.settings.borrow().get(name).map(|(_, value)| value.to_owned()))
     }
 
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String> {
+        self.settings.borrow_mut().make_room(name.len() + value.map_or(0, str::len), &self.budget)?;
         self.settings.borrow_mut().set(name, value, local)?;
         Ok(self.setting(name)?.unwrap_or_default())
     }

@@ -65,7 +65,14 @@ impl Session {
         let catalog = shared.catalog.load();
         Session {
             base_version: catalog.version,
-            context: SessionContext::new(catalog, shared.store.sequences(), settings, process_id, interrupt),
+            context: SessionContext::new(
+                catalog,
+                shared.store.sequences(),
+                settings,
+                process_id,
+                interrupt,
+                shared.budget.clone(),
+            ),
             statements: HashMap::new(),
             monitors: Monitors::default(),
             key: Key::default(),

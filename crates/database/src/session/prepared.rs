@@ -5,15 +5,20 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use weir_parser::ast;
 use weir_plan::{ObjectId, Parameters};
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Budget, Error, Purpose, Reservation, Result, Type, error};
 
 use super::{Compiled, Session};
-use crate::{Description, ResultColumn, command, stack};
+use crate::{Description, ResultColumn, command, footprint, stack};
+
+/// A connection may have this many short statements even at the memory limit, since some drivers prepare all that
+/// they run.
+const ALWAYS_ALLOWED: usize = 16;
 
 pub struct Prepared {
     pub text: Box<str>,
     pub description: Description,
     pub body: Body,
+    memory: Option<Reservation>,
 }
 
 pub enum Body {
@@ -33,10 +38,11 @@ impl Session {
                 .lock_plan(|session, expand| found.take().map_or_else(|| session.plan_text(text, types, expand), Ok))?;
             return Ok(Prepared::planned(text, plan));
         }
+        let _memory = footprint::reserve_for_text(text, &self.shared.budget)?;
         stack::deep(|| match parse_one(text)? {
             None => {
                 let description = Description { parameters: settled(types), columns: None };
-                Ok(Prepared { text: text.into(), description, body: Body::Empty })
+                Ok(Prepared { text: text.into(), description, body: Body::Empty, memory: None })
             }
             Some(parsed) => self.prepare_parsed(text, parsed, types),
         })
@@ -57,12 +63,17 @@ impl Session {
         }
         let parameters = command::parameter_types(self, &parsed, types)?.map_or_else(|| settled(types), Arc::from);
         let description = Description { parameters, columns: command::columns(self, &parsed)? };
-        Ok(Prepared { text: text.into(), description, body: Body::Command(parsed) })
+        Ok(Prepared { text: text.into(), description, body: Body::Command(parsed), memory: None })
     }
 
-    pub fn add_statement(&mut self, name: &str, prepared: Prepared) -> Result<()> {
+    pub fn add_statement(&mut self, name: &str, mut prepared: Prepared) -> Result<()> {
         if !name.is_empty() && self.statements.contains_key(name) {
             return Err(error!(DUPLICATE_PREPARED_STATEMENT, "prepared statement \"{name}\" already exists"));
+        }
+        let bytes = name.len() + prepared.bytes();
+        if bytes >= Budget::STEP || (!name.is_empty() && self.statements.len() >= ALWAYS_ALLOWED) {
+            let memory = prepared.memory.insert(self.shared.budget.lasting(Purpose::Statement));
+            memory.grow(bytes.next_multiple_of(Budget::FINE_STEP))?;
         }
         self.statements.insert(name.to_owned(), Arc::new(prepared));
         Ok(())
@@ -88,7 +99,7 @@ impl Session {
     fn plan_text(&mut self, text: &str, types: &[Type], expand: &[ObjectId]) -> Result<Arc<Compiled>> {
         self.key.set_prepared(text, types);
         let compile = |parsed: &ast::Statement| self.compile_and_cache(text, parsed, Parameters::Given(types), expand);
-        self.cached(expand).map_or_else(|| with_syntax(text, compile), Ok)
+        self.cached(expand).map_or_else(|| with_syntax(text, &self.shared.budget, compile), Ok)
     }
 
     fn replan(&mut self, prepared: &Prepared, expand: &[ObjectId]) -> Result<Arc<Compiled>> {
@@ -101,22 +112,33 @@ impl Session {
 }
 
 impl Prepared {
-    pub fn with_syntax<T>(&self, work: impl FnOnce(&ast::Statement) -> Result<T>) -> Result<T> {
-        with_syntax(&self.text, work)
+    pub fn with_syntax<T>(&self, budget: &Budget, work: impl FnOnce(&ast::Statement) -> Result<T>) -> Result<T> {
+        with_syntax(&self.text, budget, work)
     }
 
     pub fn ends_failure(&self) -> bool {
         matches!(&self.body, Body::Command(parsed) if command::ends_failure(parsed))
     }
 
+    /// A plan counts in full, since it outlives its place in the cache.
+    fn bytes(&self) -> usize {
+        let body = match &self.body {
+            Body::Empty => 0,
+            Body::Command(_) => footprint::of_tree(&self.text),
+            Body::Plan(plans) => plans.lock()[0].bytes,
+        };
+        size_of::<Prepared>() + self.text.len() + size_of_val(&*self.description.parameters) + body
+    }
+
     fn planned(text: &str, plan: Arc<Compiled>) -> Prepared {
         let description = Description { parameters: plan.parameters.clone(), columns: plan.columns.clone() };
-        Prepared { text: text.into(), description, body: Body::Plan(Mutex::new([plan.clone(), plan])) }
+        Prepared { text: text.into(), description, body: Body::Plan(Mutex::new([plan.clone(), plan])), memory: None }
     }
 }
 
 /// Parses a text again. An error loses its position, since the client is not looking at this text.
-fn with_syntax<T>(text: &str, work: impl FnOnce(&ast::Statement) -> Result<T>) -> Result<T> {
+fn with_syntax<T>(text: &str, budget: &Budget, work: impl FnOnce(&ast::Statement) -> Result<T>) -> Result<T> {
+    let _memory = footprint::reserve_for_text(text, budget)?;
     let missing = || Error::internal("a prepared statement has no text");
     stack::deep(|| work(&parse_one(text)?.ok_or_else(missing)?)).map_err(|mut error| {
         error.position = None;

@@ -17,7 +17,7 @@ use undo::Change;
 pub use undo::SettingsMark;
 use weir_parser::quote_identifier;
 use weir_storage::Isolation;
-use weir_types::{Error, Result, TimeZone, error, nearest};
+use weir_types::{Budget, Error, Reservation, Result, TimeZone, error, nearest};
 
 use crate::Severity;
 
@@ -35,6 +35,8 @@ pub struct Settings {
     is_nested: bool,
     reported: HashMap<&'static str, String>,
     is_reported: bool,
+    /// From the first long value on.
+    memory: Option<Reservation>,
 }
 
 #[derive(Default)]
@@ -76,6 +78,10 @@ const MODES: [(&str, &str); 3] = [
 
 /// Bounds the memory that a connection can hold in settings of its own naming.
 const MAX_VALUES: usize = 10_000;
+/// A shorter value is not worth counting the others for.
+const SHORTEST_CHARGED: usize = 256;
+/// A value is kept as it is, as a commit would leave it, and as a rollback would.
+const COPIES: usize = 3;
 
 impl Settings {
     pub fn new(given: &[(String, String)]) -> Result<Settings> {
@@ -151,6 +157,15 @@ impl Settings {
         self.set(name, Some(&text), local)
     }
 
+    /// Charges for a value of this length, which is about to be set.
+    pub fn make_room(&mut self, bytes: usize, budget: &Budget) -> Result<()> {
+        if bytes < SHORTEST_CHARGED {
+            return Ok(());
+        }
+        let bytes = COPIES * (self.bytes() + bytes);
+        self.memory.get_or_insert_with(|| budget.reservation()).fit(bytes)
+    }
+
     pub fn reset_all(&mut self) -> Result<()> {
         let names = self.values.keys().filter(|name| MODES.iter().all(|(mode, _)| mode != name));
         names.cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.set(name, None, false))
@@ -178,6 +193,10 @@ impl Settings {
             .collect();
         self.reported.extend(changed.iter().cloned());
         changed
+    }
+
+    fn bytes(&self) -> usize {
+        self.values.iter().map(|(name, value)| name.len() + value.len()).sum()
     }
 
     /// Any name with a dot is the user's to set, but for Weir's own prefix.

@@ -5,7 +5,7 @@
 
 use hashbrown::HashMap;
 
-use super::{Settings, definitions, switch};
+use super::{COPIES, Settings, definitions, switch};
 
 pub(super) struct Change {
     on_rollback: Option<String>,
@@ -28,6 +28,10 @@ impl Settings {
         }
         for (name, change) in self.changes.drain() {
             restore(&mut self.values, name, if committed { change.on_commit } else { change.on_rollback });
+        }
+        if let Some(mut memory) = self.memory.take() {
+            memory.resize(COPIES * self.bytes());
+            self.memory = Some(memory);
         }
         self.refresh();
     }

@@ -10,6 +10,7 @@ mod files;
 mod index_paths;
 mod interruption;
 mod live_views;
+mod memory;
 mod monitoring;
 mod plan_cache;
 mod protocol;

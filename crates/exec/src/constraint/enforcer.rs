@@ -108,7 +108,10 @@ impl Enforcer {
         }
         let (old, new) = event.values.split_at(self.links[link].key().columns.len());
         if event.writes() {
-            self.act(link, event, (old, new), queue, host)?;
+            host.transaction().set_making_room(event.kind == Kind::Deleted);
+            let acted = self.act(link, event, (old, new), queue, host);
+            host.transaction().set_making_room(false);
+            acted?;
         }
         match event.action {
             // Another row may have taken the key over, and the default may be the very key that has gone.

@@ -95,7 +95,7 @@ impl Queue {
     /// Works at the memory limit too, as a delete must.
     pub(super) fn force(&mut self, event: Event, budget: &Budget) {
         let memory = self.memory.get_or_insert_with(|| budget.reservation());
-        memory.resize(memory.bytes() + event.bytes());
+        memory.overdraw(event.bytes());
         self.events.push(event);
     }
 

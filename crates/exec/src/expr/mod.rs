@@ -17,6 +17,7 @@ pub(crate) use self::membership::equality_with_element;
 pub(crate) use self::predicate::Predicate;
 use crate::compiler::Compiler;
 use crate::frame::Frame;
+use crate::held::may_be_long;
 
 type Closure = Box<dyn Fn(&mut Frame<'_>) -> Result<Value> + Send + Sync>;
 
@@ -32,6 +33,11 @@ pub(crate) enum Operand {
 impl Operand {
     fn computed(closure: impl Fn(&mut Frame<'_>) -> Result<Value> + Send + Sync + 'static) -> Operand {
         Operand::Computed(Box::new(closure))
+    }
+
+    /// For a closure that makes a value. Only one that may make or use up a long value pays for looking.
+    fn made(is_long: bool, closure: impl Fn(&mut Frame<'_>) -> Result<Value> + Send + Sync + 'static) -> Operand {
+        if is_long { Operand::computed(move |frame| frame.holding(&closure)) } else { Operand::computed(closure) }
     }
 
     #[inline]
@@ -147,11 +153,14 @@ impl Compiler<'_> {
 
     fn call(&mut self, function: FunctionRef, arguments: &[Expr], ty: Type) -> Result<Operand> {
         let types: Vec<Type> = arguments.iter().map(Expr::ty).collect();
-        Ok(match <[Operand; 2]>::try_from(self.operands(arguments)?) {
-            Ok([left, right]) => Operand::computed(move |frame| {
+        let operands = self.operands(arguments)?;
+        let is_made = |(operand, ty): (&Operand, &Type)| matches!(operand, Operand::Computed(_)) && may_be_long(*ty);
+        let is_long = may_be_long(ty) || operands.iter().zip(&types).any(is_made);
+        Ok(match <[Operand; 2]>::try_from(operands) {
+            Ok([left, right]) => Operand::made(is_long, move |frame| {
                 function.call(&[left.value(frame)?, right.value(frame)?], &types, ty, frame.context())
             }),
-            Err(operands) => Operand::computed(move |frame| {
+            Err(operands) => Operand::made(is_long, move |frame| {
                 let mut values = SmallVec::<[Value; 4]>::new();
                 for operand in &operands {
                     values.push(operand.value(frame)?);
@@ -163,7 +172,7 @@ impl Compiler<'_> {
 
     fn cast(&mut self, input: &Expr, to: Type, explicit: bool) -> Result<Operand> {
         let (from, input) = (input.ty(), self.operand(input)?);
-        Ok(Operand::computed(move |frame| match input.value(frame)? {
+        Ok(Operand::made(may_be_long(to), move |frame| match input.value(frame)? {
             Value::Null => Ok(Value::Null),
             value => cast(value, from, to, explicit, frame.context().locale()),
         }))
@@ -198,7 +207,7 @@ impl Compiler<'_> {
 
     fn array(&mut self, elements: &[Expr]) -> Result<Operand> {
         let elements = self.operands(elements)?;
-        Ok(Operand::computed(move |frame| {
+        Ok(Operand::made(true, move |frame| {
             elements.iter().map(|element| element.value(frame)).collect::<Result<_>>().map(Value::Array)
         }))
     }

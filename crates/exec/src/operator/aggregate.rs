@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use weir_functions::{Accumulator, FunctionRef};
 use weir_plan::{AggregateCall, Column, Direction, Expr, Plan};
-use weir_types::{Budget, Category, Reservation, Result, Type, Value};
+use weir_types::{Budget, Reservation, Result, Type, Value};
 
 use super::{Node, Operator};
 use crate::compiler::{Compiler, Demand};
 use crate::expr::{Operand, Predicate, evaluate};
 use crate::frame::Frame;
+use crate::held::may_be_long;
 use crate::rows::{Keys, Rows};
 use crate::sorter;
 
@@ -133,7 +134,7 @@ impl Aggregate {
 
 impl Call {
     fn compile(compiler: &mut Compiler<'_>, column: Column, call: &AggregateCall) -> Result<Call> {
-        let collects = matches!(column.ty.category(), Category::Array | Category::String | Category::User);
+        let collects = may_be_long(column.ty);
         let mut directions: Vec<Direction> = call.order_by.iter().map(|(_, direction)| *direction).collect();
         if call.distinct && collects && directions.is_empty() {
             // PostgreSQL finds distinct values by sorting, and people count on a sorted `array_agg(DISTINCT x)`.

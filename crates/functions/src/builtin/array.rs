@@ -101,19 +101,19 @@ fn to_string(a: &[Value], call: &Call) -> Result<Value> {
     join(items.iter().map(|item| if item.is_null() { null } else { item }), delimiter, call)
 }
 
-fn from_string(a: &[Value], _: &Call) -> Result<Value> {
+fn from_string(a: &[Value], call: &Call) -> Result<Value> {
     let Some(string) = a.value(0)?.as_str() else { return Ok(Value::Null) };
     let null = a.value(2)?.as_str();
     match a.value(1)?.as_str() {
         _ if string.is_empty() => Ok(Vec::new().into()),
-        None => from_parts(string.split_inclusive(|_| true), null),
-        Some("") => from_parts(std::iter::once(string), null),
-        Some(delimiter) => from_parts(string.split(delimiter), null),
+        None => from_parts(string.split_inclusive(|_| true), null, call),
+        Some("") => from_parts(std::iter::once(string), null, call),
+        Some(delimiter) => from_parts(string.split(delimiter), null, call),
     }
 }
 
-fn from_parts<'a>(parts: impl Iterator<Item = &'a str> + Clone, null: Option<&str>) -> Result<Value> {
-    check_size(parts.clone().count() * size_of::<Value>())?;
+fn from_parts<'a>(parts: impl Iterator<Item = &'a str> + Clone, null: Option<&str>, call: &Call) -> Result<Value> {
+    call.reserve(parts.clone().count() * size_of::<Value>())?;
     Ok(Value::Array(parts.map(|part| Some(part).filter(|part| Some(*part) != null).into()).collect()))
 }
 

@@ -42,7 +42,7 @@ mod types;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use weir_types::{Result, Type, error};
+use weir_types::{Reservation, Result, Type, error};
 
 use self::cte::Cte;
 use self::literal::ParameterList;
@@ -59,6 +59,10 @@ pub use naming::{ANONYMOUS, output_name};
 /// common table or a view adds its own depth where it is read.
 const MAX_DEPTH: usize = weir_parser::MAX_DEPTH + 100;
 const MAX_COLUMN_IDS: usize = 4_000_000;
+/// What a column takes while it is planned. A `*` or a view brings many for a few bytes of text.
+const COLUMN_BYTES: usize = 384;
+/// So many are not charged, so that a statement on the widest table runs at the memory limit.
+const FREE_COLUMNS: usize = 4096;
 
 pub struct Binder<'a> {
     env: Environment<'a>,
@@ -99,6 +103,7 @@ pub struct Findings {
     cte_count: u32,
     depth: usize,
     deepest: usize,
+    memory: Option<Reservation>,
 }
 
 /// Whether statistics and indexes may shape the plan.
@@ -156,6 +161,11 @@ impl<'a> Binder<'a> {
             let hint = "Split it into several statements, with tables for the results in between.";
             return Err(error!(STATEMENT_TOO_COMPLEX, "statement is too complex").with_hint(hint).at(position));
         }
+        if let Some(columns) = self.found.ids.count().checked_sub(FREE_COLUMNS)
+            && let Some(budget) = self.env.context.budget()
+        {
+            self.found.memory.get_or_insert_with(|| budget.reservation()).fit(columns * COLUMN_BYTES)?;
+        }
         Ok(())
     }
 
@@ -187,6 +197,7 @@ impl Findings {
             cte_count: 0,
             depth: 0,
             deepest: 0,
+            memory: None,
         }
     }
 

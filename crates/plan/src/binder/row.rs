@@ -113,7 +113,8 @@ impl<'a> Binder<'a> {
         let current = &self.env.context.locale().zone;
         let zone =
             if current.name() == stored.time_zone { current.clone() } else { TimeZone::parse(&stored.time_zone)? };
-        let context = FixedContext::new(Locale { zone, now: stored.created }, self.env.context.interrupt().clone());
+        let context = FixedContext::new(Locale { zone, now: stored.created }, self.env.context.interrupt().clone())
+            .with_budget(self.env.context.budget());
         let reusable = self.found.reusable;
         let binder = Binder::new(Environment { context: &context, ..self.env }, self.found);
         let mut binder = Binder { pinned: true, view_inputs: Some(&[]), sequences: &stored.sequences, ..binder };

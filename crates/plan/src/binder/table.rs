@@ -21,7 +21,8 @@ impl Binder<'_> {
     /// Binds a view's query as it was bound when the view was made. Also gives the context to evaluate it in.
     pub fn view_query(&mut self, view: &ViewDefinition) -> Result<(Root, FixedContext)> {
         let locale = Locale { zone: TimeZone::parse(&view.time_zone)?, ..self.env.context.locale().clone() };
-        let context = FixedContext::new(locale, self.env.context.interrupt().clone());
+        let context =
+            FixedContext::new(locale, self.env.context.interrupt().clone()).with_budget(self.env.context.budget());
         let parsed = weir_parser::parse(&view.sql)?;
         let [weir_parser::Parsed { statement: ast::Statement::Query(query), .. }] = &parsed[..] else {
             return Err(Error::internal("a view's definition is not a query"));

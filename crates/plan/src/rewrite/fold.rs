@@ -12,21 +12,47 @@ use crate::{Comparison, Expr, Plan};
 
 /// A larger result is computed at each run, to keep cached plans small.
 const LARGEST_CONSTANT: usize = 64 << 10;
+/// So is one that is longer than its arguments, once those have made the plan this much larger.
+const MOST_GROWTH: usize = 4 << 20;
+/// Growth that the charge for the expression itself covers.
+const FREE_GROWTH: usize = 128;
+
+struct Folder<'a> {
+    context: &'a dyn Context,
+    growth_left: usize,
+}
 
 pub fn fold(plan: &mut Plan, context: &dyn Context) {
-    plan.for_each_input_mut(&mut |input| fold(input, context));
-    plan.for_each_expr_mut(&mut |expr| fold_expr(expr, context));
+    Folder { context, growth_left: MOST_GROWTH }.plan(plan);
 }
 
 pub fn fold_expr(expr: &mut Expr, context: &dyn Context) {
-    if let Expr::Subquery(subquery) = expr {
-        fold(&mut subquery.plan, context);
+    Folder { context, growth_left: MOST_GROWTH }.expr(expr);
+}
+
+impl Folder<'_> {
+    fn plan(&mut self, plan: &mut Plan) {
+        plan.for_each_input_mut(&mut |input| self.plan(input));
+        plan.for_each_expr_mut(&mut |expr| self.expr(expr));
     }
-    expr.for_each_child_mut(&mut |child| fold_expr(child, context));
-    if let Some(value) = evaluate(expr, context).filter(|value| value.heap_size() <= LARGEST_CONSTANT) {
-        *expr = Expr::constant(value, expr.ty());
-    } else if let Some(simpler) = simplify(expr) {
-        *expr = simpler;
+
+    fn expr(&mut self, expr: &mut Expr) {
+        if let Expr::Subquery(subquery) = expr {
+            self.plan(&mut subquery.plan);
+        }
+        expr.for_each_child_mut(&mut |child| self.expr(child));
+        if let Some(value) = evaluate(expr, self.context).filter(|value| self.has_room(value, expr)) {
+            *expr = Expr::constant(value, expr.ty());
+        } else if let Some(simpler) = simplify(expr) {
+            *expr = simpler;
+        }
+    }
+
+    fn has_room(&mut self, value: &Value, replaced: &Expr) -> bool {
+        let (bytes, mut freed) = (value.heap_size(), FREE_GROWTH);
+        replaced.for_each_child(&mut |child| freed += child.as_constant().map_or(0, Value::heap_size));
+        let left = self.growth_left.checked_sub(bytes.saturating_sub(freed)).filter(|_| bytes <= LARGEST_CONSTANT);
+        left.inspect(|left| self.growth_left = *left).is_some()
     }
 }
 

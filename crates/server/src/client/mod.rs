@@ -13,12 +13,12 @@ use crate::fields::Fields;
 use crate::login::{ACCEPTED, SASL_CONTINUE, SASL_FINAL, SASL_START};
 use crate::roster::CancelKey;
 use crate::scram::{Claim, MECHANISM};
-use crate::wire::{CANCEL_REQUEST, PROTOCOL_3_0, Wire};
+use crate::wire::{Body, CANCEL_REQUEST, PROTOCOL_3_0, Wire};
 
 /// A connection to a server. An `Err` from any method means that the connection is of no further use.
 pub struct Remote {
     wire: Wire,
-    body: Vec<u8>,
+    body: Body,
     canceller: Canceller,
 }
 
@@ -46,7 +46,7 @@ impl From<Error> for Refusal {
 impl Remote {
     pub fn connect(url: &Url) -> Result<Remote, Refusal> {
         let canceller = Canceller { url: url.clone(), key: CancelKey { process_id: 0, secret: 0 } };
-        let mut remote = Remote { wire: dial::dial(url)?, body: Vec::new(), canceller };
+        let mut remote = Remote { wire: dial::dial(url)?, body: Body::default(), canceller };
         remote.introduce(url);
         let (mut code, _) = remote.authentication()?;
         if code == SASL_START {

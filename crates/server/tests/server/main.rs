@@ -9,6 +9,7 @@ mod extended;
 mod idle;
 mod login;
 mod malformed;
+mod memory;
 mod raw;
 mod remote;
 mod rig;

@@ -21,7 +21,11 @@ impl Rig {
     }
 
     pub fn with(options: ServerOptions) -> Rig {
-        let database = Database::open(Options::default()).unwrap();
+        Rig::over(Options::default(), options)
+    }
+
+    pub fn over(database: Options, options: ServerOptions) -> Rig {
+        let database = Database::open(database).unwrap();
         let rig = Rig { server: Server::start(database.clone(), "127.0.0.1:0", options).unwrap(), database };
         rig.set_password(PASSWORD);
         rig

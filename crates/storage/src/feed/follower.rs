@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
-use weir_types::{Error, Result, error};
+use weir_types::{Error, Purpose, Result, error};
 
 use super::{Changes, Delivery, Ending, Feed, State};
 use crate::rows::{Charge, Rows, Stamp, Version, Write, Writer};
@@ -277,8 +277,8 @@ impl Step<'_> {
         // A follower takes no table lock, so this is what keeps it from the build of an index.
         let _upkeep = rows.upkeep.lock();
         let (id, previous) = match id {
-            Some(id) => (id, Some(rows.replace(id, version, Charge::Refusable, timeline)?)),
-            None => (rows.insert(version, Charge::Refusable, timeline)?, None),
+            Some(id) => (id, Some(rows.replace(id, version, Charge::Refusable(Purpose::View), timeline)?)),
+            None => (rows.insert(version, Charge::Refusable(Purpose::View), timeline)?, None),
         };
         self.writes.push(Write::Version(id));
         if let Some(record) = row.map(|row| Record::of_row(id, row)) {

@@ -171,7 +171,7 @@ impl Builder<'_> {
 
     fn reserve(&self, memory: &mut Reservation, bytes: usize) -> Result<()> {
         match self.charge {
-            Charge::Refusable => memory.grow(bytes - memory.bytes())?,
+            Charge::Refusable(purpose) => memory.grow_for(bytes - memory.bytes(), purpose)?,
             Charge::Forced => memory.resize(bytes),
         }
         Ok(())

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use smallvec::SmallVec;
-use weir_types::{Error, Reservation, Result, Value, error};
+use weir_types::{Error, Purpose, Reservation, Result, Value, error};
 
 pub use self::scan::{IndexScan, KeyRange};
 pub use self::style::{KeyOrder, KeyStyle};
@@ -204,7 +204,7 @@ impl Index {
     }
 
     fn attached(definition: IndexDefinition, rows: &Rows, tree: Tree) -> Arc<Index> {
-        let mut entries = Entries { tree, memory: rows.shape.budget.reservation() };
+        let mut entries = Entries { tree, memory: rows.shape.budget.lasting(Purpose::Write) };
         entries.charge();
         let index = Arc::new(Index { definition, width: rows.shape.declared, entries: RwLock::new(entries) });
         rows.attach(&index);

@@ -17,7 +17,10 @@ pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options
     let mut shared = Shared::new(options, manifest.position);
     shared.next_id.store(manifest.next_id, SeqCst);
     let ledger = shared.ledger.get_mut();
-    (ledger.time, ledger.objects) = (manifest.time, manifest.objects.clone());
+    ledger.time = manifest.time;
+    for (id, object) in &manifest.objects {
+        ledger.set_object(*id, Some(object.clone()), &shared.options.budget);
+    }
     manifest.sequences.iter().for_each(|saved| shared.counters.publish(&[shared.counters.put(0, *saved)]));
 
     let mut groups = Vec::new();

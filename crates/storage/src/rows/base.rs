@@ -6,7 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use weir_types::{Error, Reservation, Result, Value};
+use weir_types::{Error, Purpose, Reservation, Result, Value};
 
 use super::{Column, Shape, Stamp};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS};
@@ -34,7 +34,7 @@ struct Load {
 impl Base {
     pub fn new(shape: &Arc<Shape>, len: usize, slots: Option<Arc<[u16]>>, columns: Vec<Arc<Column>>) -> Base {
         let slots = slots.filter(|slots| slots.last().is_some_and(|last| usize::from(*last) + 1 != len));
-        let mut memory = shape.budget.reservation();
+        let mut memory = shape.budget.lasting(Purpose::Write);
         memory.resize(slots.as_deref().map_or(0, size_of_val));
         Base { shape: shape.clone(), len, slots, columns, load: None, memory }
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
-use weir_types::{Reservation, Result};
+use weir_types::{Purpose, Reservation, Result};
 
 use super::delta::{Delta, Slot};
 use super::merge::Pace;
@@ -49,7 +49,7 @@ pub(crate) struct GroupState {
 /// Whether the budget may refuse a write. It may not refuse a deletion, nor recovery.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Charge {
-    Refusable,
+    Refusable(Purpose),
     Forced,
 }
 
@@ -64,7 +64,7 @@ impl Group {
             folded: Position::default(),
             pasts: Vec::new(),
             quiet: AtomicU32::new(0),
-            memory: shape.budget.reservation(),
+            memory: shape.budget.lasting(Purpose::Write),
         };
         Arc::new(Group { number, state: RwLock::new(state), saved: Mutex::new(None), pace: Mutex::default() })
     }
@@ -137,8 +137,8 @@ impl GroupState {
     /// Adds a version to a slot that no other writer holds, and prunes the chain if it has grown.
     pub fn push(&mut self, slot: u16, version: Version, charge: Charge, timeline: &Timeline) -> Result<Removed> {
         match charge {
-            Charge::Refusable => self.memory.grow(version.bytes())?,
-            Charge::Forced => self.memory.resize(self.memory.bytes() + version.bytes()),
+            Charge::Refusable(purpose) => self.memory.grow_for(version.bytes(), purpose)?,
+            Charge::Forced => self.memory.overdraw(version.bytes()),
         }
         self.quiet.store(0, Relaxed);
         let (id, mut removed) = (self.id(slot), Removed::new());

@@ -103,6 +103,8 @@ impl Rows {
             return Ok(());
         }
         let before = state.delta.len();
+        // For a while the group's rows are there twice.
+        let _twice = self.shape.budget.excuse(state.bytes());
         drop(state);
 
         let part = group.part(Sight::at(position));

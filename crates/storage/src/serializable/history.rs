@@ -9,18 +9,20 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use weir_types::{Budget, Reservation};
 
 use crate::rows::Write;
 use crate::store::Changeset;
 use crate::{Position, Table, TableId};
 
-/// Counted in writes, of 16 bytes each.
+/// Counted in writes. It is less if that would be more than this share of the budget.
 const CAPACITY: usize = 1 << 20;
+const BUDGET_SHARE: usize = 32;
 /// What an entry takes besides its writes.
 const ENTRY_WEIGHT: usize = 4;
 
-#[derive(Default)]
 pub(crate) struct History {
+    capacity: usize,
     has_readers: AtomicBool,
     state: Mutex<State>,
 }
@@ -33,17 +35,24 @@ pub(super) struct Written {
     pub writes: Arc<[Write]>,
 }
 
-#[derive(Default)]
 struct State {
     /// The snapshots of the open serializable transactions, with counts.
     readers: BTreeMap<Position, usize>,
     /// Ascending.
     entries: VecDeque<Written>,
     weight: usize,
+    memory: Reservation,
     forgotten: HashMap<TableId, Position>,
 }
 
 impl History {
+    pub fn new(budget: &Budget) -> History {
+        let (readers, entries, forgotten) = Default::default();
+        let state = Mutex::new(State { readers, entries, weight: 0, memory: budget.reservation(), forgotten });
+        let capacity = CAPACITY.min(budget.limit() / BUDGET_SHARE / size_of::<Write>());
+        History { capacity, has_readers: AtomicBool::new(false), state }
+    }
+
     /// The caller holds the commit lock, and has yet to publish `position`.
     pub fn record(&self, changes: &Changeset, position: Position) {
         if !self.has_readers.load(SeqCst) {
@@ -55,7 +64,7 @@ impl History {
         }
         state.forgotten.extend(changes.ddl.keys().filter(|id| changes.replaces(**id)).map(|id| (*id, position)));
         for touched in &changes.touched {
-            if touched.writes.len() > CAPACITY / 2 {
+            if touched.writes.len() > self.capacity / 2 {
                 state.forgotten.insert(touched.table.id(), position);
             } else if !touched.writes.is_empty() && !touched.table.stored().shape.is_stream() {
                 state.weight += ENTRY_WEIGHT + touched.writes.len();
@@ -63,12 +72,13 @@ impl History {
                 state.entries.push_back(Written { position, table, writes });
             }
         }
-        while state.weight > CAPACITY
+        while state.weight > self.capacity
             && let Some(oldest) = state.pop()
         {
             let last = state.forgotten.entry(oldest.table.id()).or_default();
             *last = oldest.position.max(*last);
         }
+        state.charge();
     }
 
     /// The caller holds the commit lock, and `start` is the last commit.
@@ -92,6 +102,7 @@ impl History {
         }
         let kept = state.entries.len();
         state.entries.shrink_to(4 * kept.max(16));
+        state.charge();
     }
 
     /// The writes to the tables that are `wanted`, after one position and up to another. `None` if any are forgotten.
@@ -112,6 +123,10 @@ impl History {
 }
 
 impl State {
+    fn charge(&mut self) {
+        self.memory.resize(self.weight * size_of::<Write>());
+    }
+
     fn pop(&mut self) -> Option<Written> {
         self.entries.pop_front().inspect(|oldest| self.weight -= ENTRY_WEIGHT + oldest.writes.len())
     }

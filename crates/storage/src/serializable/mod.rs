@@ -51,7 +51,7 @@ impl Validator {
         let _no_commit = shared.ledger.lock();
         let snapshot = shared.timeline.latest();
         shared.history.enter(snapshot.position());
-        (Validator { reads: Arc::default(), start: snapshot.position() }, snapshot)
+        (Validator { reads: Arc::new(Reads::new(&shared.options.budget)), start: snapshot.position() }, snapshot)
     }
 
     pub fn end(&self, shared: &Shared) {

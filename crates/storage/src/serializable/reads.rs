@@ -1,7 +1,7 @@
 //! What a serializable transaction has read, as questions that can be asked of any row.
 //!
 //! Every read goes through a [`Snapshot`], which records it, so no engine can forget to. Where the questions about one
-//! table grow too many, they give way to "the whole table", which is always safe.
+//! table grow too many, or memory runs out, they give way to "the whole table", which is always safe.
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use parking_lot::{Mutex, MutexGuard};
+use weir_types::{Budget, Reservation};
 
 use crate::index::Index;
 use crate::{Record, RowId, Snapshot, Table, TableId, TableKind};
@@ -24,8 +25,10 @@ const MOST_FILTERS: usize = 64;
 /// so it must not use the store. If it cannot tell, it says yes.
 pub type Filter = Box<dyn FnMut(&Record) -> bool + Send>;
 
-#[derive(Default)]
-pub(crate) struct Reads(Mutex<HashMap<TableId, TableReads>>);
+pub(crate) struct Reads {
+    tables: Mutex<HashMap<TableId, TableReads>>,
+    budget: Budget,
+}
 
 #[derive(Default)]
 pub(super) struct TableReads {
@@ -36,6 +39,7 @@ pub(super) struct TableReads {
     filters: Vec<Filter>,
     rows: HashSet<RowId>,
     bytes: usize,
+    memory: Option<Reservation>,
 }
 
 /// Ranges of keys that do not touch, each from its start to just before its end, if it has one.
@@ -93,22 +97,26 @@ impl Snapshot {
 }
 
 impl Reads {
+    pub fn new(budget: &Budget) -> Reads {
+        Reads { tables: Mutex::default(), budget: budget.clone() }
+    }
+
     pub fn note_row(&self, table: &Table, row: RowId) {
         self.note(table.id(), 0, |reads| reads.bytes += ROW_BYTES * usize::from(reads.rows.insert(row)));
     }
 
     pub(super) fn tables(&self) -> MutexGuard<'_, HashMap<TableId, TableReads>> {
-        self.0.lock()
+        self.tables.lock()
     }
 
     fn note(&self, table: TableId, width: usize, add: impl FnOnce(&mut TableReads)) {
-        let mut tables = self.0.lock();
+        let mut tables = self.tables.lock();
         let reads = tables.entry(table).or_default();
         if !reads.is_whole {
             reads.width = reads.width.max(width);
             add(reads);
         }
-        if reads.bytes > MOST_BYTES || reads.filters.len() > MOST_FILTERS {
+        if reads.bytes > MOST_BYTES || reads.filters.len() > MOST_FILTERS || !reads.fits(&self.budget) {
             reads.widen();
         }
     }
@@ -129,6 +137,10 @@ impl TableReads {
             index.with_key(record, |key| ranges.contains(key)).map_or(true, |found| found == Some(true))
         };
         self.ranges.iter().any(is_in) || self.filters.iter_mut().any(|filter| filter(record))
+    }
+
+    fn fits(&mut self, budget: &Budget) -> bool {
+        self.bytes < Budget::STEP || self.memory.get_or_insert_with(|| budget.reservation()).fit(self.bytes).is_ok()
     }
 
     fn widen(&mut self) {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
-use weir_types::{Error, Result, Timestamp, error};
+use weir_types::{Budget, Error, Purpose, Reservation, Result, Timestamp, error};
 
 use super::{Changeset, Options};
 use crate::checkpoint::Files;
@@ -52,9 +52,26 @@ pub(crate) struct Ledger {
     pub time: Timestamp,
     pub objects: BTreeMap<u32, Arc<[u8]>>,
     pub is_closed: bool,
+    memory: Option<Reservation>,
 }
 
 impl Ledger {
+    /// What an object is charged: its stored form, and an estimate of all that is made from it.
+    pub fn object_bytes(stored: &[u8]) -> usize {
+        2048 + 8 * stored.len()
+    }
+
+    /// `None` deletes the object.
+    pub fn set_object(&mut self, id: u32, object: Option<Arc<[u8]>>, budget: &Budget) {
+        let added = object.as_deref().map_or(0, Ledger::object_bytes);
+        let old = match object {
+            Some(bytes) => self.objects.insert(id, bytes),
+            None => self.objects.remove(&id),
+        };
+        let memory = self.memory.get_or_insert_with(|| budget.lasting(Purpose::Write));
+        memory.resize(memory.bytes() + added - old.as_deref().map_or(0, Ledger::object_bytes));
+    }
+
     pub fn check_open(&self) -> Result<()> {
         if self.is_closed { Err(closed()) } else { Ok(()) }
     }
@@ -63,12 +80,12 @@ impl Ledger {
 impl Shared {
     pub fn new(options: Options, position: Position) -> Shared {
         Shared {
+            history: History::new(&options.budget),
             options,
             timeline: Arc::new(Timeline::new(position)),
             tables: RwLock::default(),
             ledger: Mutex::default(),
             waits: Waits::default(),
-            history: History::default(),
             expiring: Mutex::new(()),
             counters: Counters::default(),
             next_id: AtomicU32::new(FIRST_ID),
@@ -131,10 +148,7 @@ impl Shared {
         ledger.time = time;
         self.history.record(changes, position);
         for (id, object) in &changes.objects {
-            match object {
-                Some(bytes) => ledger.objects.insert(*id, bytes.clone()),
-                None => ledger.objects.remove(id),
-            };
+            ledger.set_object(*id, object.clone(), &self.options.budget);
         }
         self.counters.publish(&changes.sequences);
         let created = self.apply_ddl(changes, position);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Error, Purpose, Result, Type, error};
 
 use super::{LockMode, Transaction};
 use crate::feed::Feed;
@@ -10,6 +10,7 @@ use crate::format::redo;
 use crate::index::Index;
 use crate::rows::Charge;
 use crate::store::Ddl;
+use crate::store::Ledger;
 use crate::{IndexDefinition, IndexId, Table, TableDefinition, TableId, TableKind, WriteError};
 
 impl Transaction {
@@ -71,7 +72,7 @@ impl Transaction {
             return Err(Error::unsupported("a unique index on a live view").into());
         }
         self.observe(self.shared.timeline.committed());
-        let index = Index::build(definition, table.stored(), Charge::Refusable, &self.interrupt)?;
+        let index = Index::build(definition, table.stored(), Charge::Refusable(Purpose::Write), &self.interrupt)?;
         self.work().changes.edit(id, Ddl::AddIndex(index));
         Ok(())
     }
@@ -86,6 +87,9 @@ impl Transaction {
     pub fn put_object(&mut self, id: u32, bytes: &[u8]) -> Result<()> {
         self.log(|out| redo::put_object(id, Some(bytes), out))?;
         self.work().changes.objects.push((id, Some(bytes.into())));
+        // Dropping one object may change another, so only whoever creates can be refused.
+        let memory = self.memory();
+        memory.resize(memory.bytes() + Ledger::object_bytes(bytes));
         Ok(())
     }
 

@@ -81,6 +81,7 @@ pub struct Transaction {
     snapshot: Option<Snapshot>,
     validator: Option<Validator>,
     lock_timeout: Option<Duration>,
+    is_making_room: bool,
     locks: Held,
     /// Made by the first write or row lock.
     work: Option<Box<Work>>,
@@ -90,9 +91,10 @@ struct Work {
     changes: Changeset,
     redo: Redo,
     suspects: Vec<Suspect>,
-    /// How many row locks have taken room of their own, and the charge for them.
+    /// How many row locks have taken room of their own.
     row_locks: usize,
-    lock_memory: Option<Reservation>,
+    /// For those locks, and for the catalog objects that it has written.
+    memory: Option<Reservation>,
 }
 
 impl Transaction {
@@ -227,6 +229,7 @@ impl Transaction {
             snapshot: None,
             validator: None,
             lock_timeout: None,
+            is_making_room: false,
             locks: Held::default(),
             work: None,
         }
@@ -291,8 +294,13 @@ impl Transaction {
         let id = self.id;
         self.work.get_or_insert_with(|| {
             let (changes, redo) = (Changeset::new(id), Redo::new(id));
-            Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, lock_memory: None })
+            Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, memory: None })
         })
+    }
+
+    fn memory(&mut self) -> &mut Reservation {
+        let budget = self.shared.options.budget.clone();
+        self.work().memory.get_or_insert_with(|| budget.reservation())
     }
 
     /// Adds to the log record. If that fails, the record is as it was.

@@ -141,13 +141,12 @@ impl Transaction {
         if !work.row_locks.is_multiple_of(CHARGED_AT_ONCE) {
             return Ok(());
         }
-        let (bytes, budget) = (CHARGED_AT_ONCE * LOCK_BYTES, self.shared.options.budget.clone());
-        let memory = self.work().lock_memory.get_or_insert_with(|| budget.reservation());
-        if lock == RowLock::Update {
-            memory.resize(memory.bytes() + bytes);
+        let bytes = CHARGED_AT_ONCE * LOCK_BYTES;
+        if lock == RowLock::Update || self.is_making_room {
+            self.memory().overdraw(bytes);
             return Ok(());
         }
-        memory.grow(bytes)
+        self.memory().grow(bytes)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
 use weir_types::arrow::{ColumnReader, data_type};
-use weir_types::{Error, Result, error};
+use weir_types::{Error, Purpose, Result, error};
 
 use super::Transaction;
 use crate::format::redo;
@@ -20,7 +20,7 @@ impl Transaction {
         check_writable(table, row.len())?;
         let (rows, stamp) = (table.stored(), self.stamp());
         let held = rows.shape.unsettled(row.clone(), self.work().changes.touch(table).inserted);
-        let id = rows.insert(Version { stamp, row: Some(held) }, Charge::Refusable, &self.shared.timeline)?;
+        let id = rows.insert(Version { stamp, row: Some(held) }, self.charge(), &self.shared.timeline)?;
         let record = Record::of_row(id, row.clone());
         let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, None));
         self.conclude(table, Write::Version(id), indexed, |out| redo::put_insert(table.id(), id, &row, out))?;
@@ -79,13 +79,22 @@ impl Transaction {
         Ok(())
     }
 
+    /// While set, no write is refused for want of memory: for the updates that a deletion brings with it.
+    pub fn set_making_room(&mut self, is_making_room: bool) {
+        self.is_making_room = is_making_room;
+    }
+
+    pub(super) fn charge(&self) -> Charge {
+        if self.is_making_room { Charge::Forced } else { Charge::Refusable(Purpose::Write) }
+    }
+
     pub(super) fn stamp(&mut self) -> Stamp {
         Stamp { command: self.command, writer: self.work().changes.writer.clone() }
     }
 
     fn replace(&mut self, table: &Table, id: RowId, row: Option<Row>) -> Result<Record> {
         let version = Version { stamp: self.stamp(), row };
-        table.stored().replace(id, version, Charge::Refusable, &self.shared.timeline)
+        table.stored().replace(id, version, self.charge(), &self.shared.timeline)
     }
 
     fn insert_each(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
@@ -101,7 +110,7 @@ impl Transaction {
         let rows = table.stored();
         let base = Base::of_arrays(&rows.shape, count, None, arrays)?;
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
-        rows.shape.budget.charge(0)?;
+        rows.shape.budget.check(0, Purpose::Write)?;
         let ordinal = self.work().changes.touch(table).inserted;
         let base = Arc::new(base.loaded_by(self.stamp(), ordinal));
         let group = rows.load(None, base.clone()).number;

@@ -2,7 +2,7 @@
 
 use weir_functions::FixedContext;
 use weir_storage::Stopper;
-use weir_types::{Budget, Reservation, Result, Value, error};
+use weir_types::{Budget, Purpose, Reservation, Result, Value, error};
 
 use super::faults::Faults;
 
@@ -21,7 +21,7 @@ pub struct Run {
 
 impl Run {
     pub fn new(slots: usize, context: FixedContext, budget: &Budget, stopper: Stopper) -> Run {
-        let (slots, memory) = (vec![Value::Null; slots], budget.reservation());
+        let (slots, memory) = (vec![Value::Null; slots], budget.lasting(Purpose::View));
         Run { slots, memory, faults: Faults::default(), context, stopper, ticks: 0 }
     }
 

@@ -1,5 +1,6 @@
 //! Tests of `weir-types` through its public interface.
 
+mod budget;
 mod calendar;
 mod cases;
 mod forms;

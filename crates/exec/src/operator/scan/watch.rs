@@ -21,8 +21,13 @@ pub(super) fn narrowed(code: &Arc<Code>, frame: &Frame<'_>) -> Result<Option<Sna
     let (code, mut slots, parameters) = (code.clone(), frame.slots.to_vec(), frame.parameters.to_vec());
     let context = FixedContext::new(frame.context().locale().clone(), Interrupt::default());
     let passes = move |record: &Record| {
-        let mut frame =
-            Frame { slots: &mut slots, parameters: &parameters, ticks: 0, caller: Caller::Scalar(&context) };
+        let mut frame = Frame {
+            slots: &mut slots,
+            parameters: &parameters,
+            ticks: 0,
+            held: None,
+            caller: Caller::Scalar(&context),
+        };
         code.tests.iter().zip(&code.lasting).all(|((loads, predicate), lasts)| {
             loads.iter().for_each(|(position, slot)| frame.slots[*slot] = record.get(*position));
             !lasts || predicate.holds(&mut frame).unwrap_or(true)

@@ -36,27 +36,23 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("reverse(string text) -> text", |a, _| Ok(Value::Text(a.text(0)?.chars().rev().collect())))
         .about("The characters in reverse order.")
         .example("reverse('abc')", "cba"),
-    scalar("repeat(string text, count int4) -> text", |a, _| {
-        let (string, count) = (a.text(0)?, a.int(1)?.max(0) as usize);
-        check_size(string.len().saturating_mul(count))?;
-        Ok(string.repeat(count).into())
-    })
-    .about("A string several times over.")
-    .example("repeat('ab', 3)", "ababab"),
+    scalar("repeat(string text, count int4) -> text", repeat)
+        .about("A string several times over.")
+        .example("repeat('ab', 3)", "ababab"),
     scalar("replace(string text, from text, to text) -> text", replace)
         .about("Replaces every occurrence of a part.")
         .example("replace('banana', 'an', 'o')", "booa"),
     scalar("translate(string text, from text, to text) -> text", translate)
         .about("Replaces each character of one set by its match in another, or drops it if it has none.")
         .example("translate('12345', '143', 'ax')", "a2x5"),
-    scalar("lpad(string text, length int4, fill text = ' ') -> text", |a, _| {
-        let (string, padding) = padded(a)?;
+    scalar("lpad(string text, length int4, fill text = ' ') -> text", |a, call| {
+        let (string, padding) = padded(a, call)?;
         concatenate(&[&padding, string])
     })
     .about("Fills a string on the left, or cuts it, to a length.")
     .example("lpad('7', 3, '0')", "007"),
-    scalar("rpad(string text, length int4, fill text = ' ') -> text", |a, _| {
-        let (string, padding) = padded(a)?;
+    scalar("rpad(string text, length int4, fill text = ' ') -> text", |a, call| {
+        let (string, padding) = padded(a, call)?;
         concatenate(&[string, &padding])
     })
     .about("Fills a string on the right, or cuts it, to a length.")
@@ -98,13 +94,26 @@ fn initcap(a: &[Value], _: &Call) -> Result<Value> {
     Ok(Value::Text(a.text(0)?.chars().map(recase).collect()))
 }
 
-fn replace(a: &[Value], _: &Call) -> Result<Value> {
+fn repeat(a: &[Value], call: &Call) -> Result<Value> {
+    // Built from pieces of this size, a long result is never held twice.
+    const PIECE_BYTES: usize = 16 << 10;
+    let (string, count) = (a.text(0)?, a.int(1)?.max(0) as usize);
+    let bytes = call.reserve(string.len().saturating_mul(count))?;
+    let piece = string.repeat(count.min(PIECE_BYTES.div_ceil(string.len().max(1))));
+    let mut repeated = Text::with_capacity(bytes);
+    while repeated.len() < bytes {
+        repeated.push_str(&piece[..piece.len().min(bytes - repeated.len())]);
+    }
+    Ok(repeated.into())
+}
+
+fn replace(a: &[Value], call: &Call) -> Result<Value> {
     let (string, from, to) = (a.text(0)?, a.text(1)?, a.text(2)?);
     if from.is_empty() {
         return a.value(0).cloned();
     }
     if to.len() > from.len() {
-        check_size(string.matches(from).count().saturating_mul(to.len() - from.len()).saturating_add(string.len()))?;
+        call.reserve(string.matches(from).count().saturating_mul(to.len() - from.len()).saturating_add(string.len()))?;
     }
     Ok(string.replace(from, to).into())
 }
@@ -120,9 +129,10 @@ fn translate(a: &[Value], _: &Call) -> Result<Value> {
 }
 
 /// What is kept of the string, and the padding that brings it to the length.
-fn padded(a: &[Value]) -> Result<(&str, String)> {
+fn padded<'a>(a: &'a [Value], call: &Call) -> Result<(&'a str, String)> {
     let (string, length, fill) = (a.text(0)?, a.int(1)?, a.text(2)?);
     let kept = &string[..after_first(string, length)];
     let missing = check_size((length - characters(kept)).max(0) as usize)?;
+    call.reserve(missing.saturating_mul(fill.len()) / fill.chars().count().max(1))?;
     Ok((kept, fill.chars().cycle().take(missing).collect()))
 }

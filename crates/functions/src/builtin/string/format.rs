@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use weir_parser::{quote_identifier, quote_literal};
 use weir_types::{Error, Result, Value, error};
 
-use crate::arguments::check_size;
 use crate::{Arguments, Call, Definition, scalar};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -48,7 +47,7 @@ pub fn join<'a>(values: impl Iterator<Item = &'a Value>, separator: &str, call: 
     let mut joined = String::new();
     for (index, value) in values.filter(|value| !value.is_null()).enumerate() {
         let (separator, text) = (if index == 0 { "" } else { separator }, text_of(value, call));
-        check_size(joined.len() + separator.len() + text.len())?;
+        call.reserve(joined.len() + separator.len() + text.len())?;
         joined.extend([separator, &text]);
     }
     Ok(joined.into())
@@ -113,7 +112,7 @@ impl<'a> Template<'a> {
             (_, value) => text_of(value, call),
         };
         let missing = (width.unsigned_abs() as usize).saturating_sub(text.chars().count());
-        check_size(filled.len() + text.len() + missing)?;
+        call.reserve(filled.len() + text.len() + missing)?;
         let padding = " ".repeat(missing);
         filled.extend(if left_aligned || width < 0 { [&*text, &*padding] } else { [&*padding, &*text] });
         Ok(())

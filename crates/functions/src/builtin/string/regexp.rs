@@ -8,7 +8,6 @@ use weir_types::{Result, Value, error};
 
 use super::regexp_syntax::{Flags, compile};
 use super::slice::after_first;
-use crate::arguments::check_size;
 use crate::{Arguments, Call, Definition, RowSource, scalar, table};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -158,7 +157,7 @@ fn all_groups(a: &[Value], call: &Call) -> Result<Box<dyn RowSource>> {
     let (mut rows, mut bytes) = (Vec::new(), 0);
     for found in Matches::from(&regex, a.text(0)?, 1, call).take(if flags.global { usize::MAX } else { 1 }) {
         let row = groups(&found?);
-        bytes = check_size(bytes + size_of::<Value>() + row.heap_size())?;
+        bytes = call.reserve(bytes + size_of::<Value>() + row.heap_size())?;
         rows.push(row);
     }
     Ok(Box::new(rows.into_iter().map(Ok)))
@@ -172,13 +171,13 @@ fn replace(a: &[Value], call: &Call) -> Result<Value> {
         let found = found?;
         let whole = found.get_match();
         replaced.push_str(&string[copied..whole.start()]);
-        expand(a.text(2)?, &found, &mut replaced)?;
+        expand(a.text(2)?, &found, &mut replaced, call)?;
         copied = whole.end();
     }
     Ok((replaced + &string[copied..]).into())
 }
 
-fn expand(mut replacement: &str, found: &Captures, out: &mut String) -> Result<()> {
+fn expand(mut replacement: &str, found: &Captures, out: &mut String, call: &Call) -> Result<()> {
     let group = |index: u8| found.get(index.into()).map_or("", |group| group.as_str());
     while let Some((plain, rest)) = replacement.split_once('\\') {
         let (meant, skipped) = match rest.bytes().next() {
@@ -186,12 +185,12 @@ fn expand(mut replacement: &str, found: &Captures, out: &mut String) -> Result<(
             Some(b'&') => (group(0), 1),
             next => ("\\", usize::from(next == Some(b'\\'))),
         };
-        check_size(out.len() + meant.len())?;
+        call.reserve(out.len() + meant.len())?;
         out.extend([plain, meant]);
         replacement = &rest[skipped..];
     }
     out.push_str(replacement);
-    check_size(out.len()).map(drop)
+    call.reserve(out.len()).map(drop)
 }
 
 /// An empty match splits nothing off at either end, or right after another match.
@@ -201,7 +200,7 @@ fn split(a: &[Value], function: &str, call: &Call) -> Result<Vec<Value>> {
     for found in Matches::from(&regex, string, 1, call) {
         let whole = found?.get_match();
         if whole.start() < string.len() && whole.end() > start {
-            check_size(parts.len() * size_of::<Value>())?;
+            call.reserve(parts.len() * size_of::<Value>())?;
             parts.push(string[start..whole.start()].into());
             start = whole.end();
         }

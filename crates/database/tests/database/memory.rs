@@ -1,0 +1,182 @@
+//! The memory budget: what is charged, what still works at the limit, and that every charge comes back.
+
+use weir_database::{Connection, Database, Formats, Options};
+use weir_types::{Budget, Value};
+
+use crate::driver::{Recorder, Sql, code, connect};
+
+const MIB: usize = 1 << 20;
+
+fn limited(bytes: usize) -> (Database, Connection, Budget) {
+    let budget = Budget::new(bytes);
+    let database = Database::open(Options { budget: budget.clone(), ..Options::default() }).unwrap();
+    let db = connect(&database);
+    (database, db, budget)
+}
+
+fn list(count: usize, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(", ")
+}
+
+/// Repeats a step until it is refused for want of memory, which must be within `most` steps.
+#[track_caller]
+fn until_refused(most: usize, mut step: impl FnMut(usize) -> String) {
+    let outcome = (0..most).map(&mut step).find(|outcome| outcome != "success");
+    assert_eq!(outcome.as_deref(), Some("53200"));
+}
+
+#[test]
+fn long_values_are_charged_one_by_one_and_together() {
+    let (_database, mut db, budget) = limited(4 * MIB);
+    let idle = budget.used();
+    let long = |n: usize| format!("repeat('0123456789', {})", 100_000 + n);
+    for expression in [
+        "repeat('x', 200000000)".to_owned(),
+        "lpad('', 200000000, 'x')".to_owned(),
+        "format('%200000000s', 'x')".to_owned(),
+        "replace(repeat('x', 10000), 'x', repeat('y', 10000))".to_owned(),
+        "regexp_replace(repeat('x', 10000), 'x', repeat('y', 10000), 'g')".to_owned(),
+        "string_to_array(repeat('x', 200000), NULL)".to_owned(),
+        list(5, long),
+        format!("ARRAY[{}] IS NULL", list(5, long)),
+        format!("ARRAY[x, x, x, x, x]::text FROM (SELECT {} x OFFSET 0) t", long(0)),
+    ] {
+        db.fails(&format!("SELECT {expression}"), "53200");
+        assert_eq!(budget.used(), idle, "{expression}");
+    }
+    // Each value is free again once it has been used up, or its row has gone by.
+    db.ok(&format!("SELECT {}", list(10, |n| format!("octet_length({})", long(n)))));
+    let rows = "SELECT count(repeat('0123456789', 100000 + n)) FROM generate_series(1, 20) n";
+    assert_eq!(db.rows(rows), ["20"]);
+    db.fails(&format!("COPY (SELECT x, x, x FROM (SELECT {} x OFFSET 0) t) TO STDOUT", long(0)), "53200");
+}
+
+#[test]
+fn long_statements_and_wide_plans_are_charged() {
+    let (_database, mut db, budget) = limited(4 * MIB);
+    db.ok(&format!("CREATE TABLE wide ({})", list(1000, |n| format!("c{n} int"))));
+    let idle = budget.used();
+    let values = format!("SELECT 1 IN ({})", list(50_000, |n| n.to_string()));
+    db.fails(&values, "53200");
+    assert_eq!(code(db.prepare("", &values, &[])), "53200");
+    db.fails(&"SELECT 1;".repeat(20_000), "53200");
+    db.fails(&format!("SELECT 1 FROM {}", list(30, |n| format!("wide w{n}"))), "53200");
+    assert_eq!(budget.used(), idle);
+    assert_eq!(db.rows(&format!("SELECT 1 IN ({})", list(5000, |n| n.to_string()))), ["t"]);
+}
+
+#[test]
+fn folding_constants_does_not_blow_a_plan_up() {
+    let (_database, mut db, budget) = limited(64 * MIB);
+    let rows = list(1000, |n| format!("(repeat('0123456789', {}))", 5000 + n));
+    db.ok(&format!("PREPARE p AS SELECT count(x) FROM (VALUES {rows}) t (x)"));
+    assert!(budget.used() < 8 * MIB, "{} bytes are in use", budget.used());
+}
+
+#[test]
+fn what_a_connection_keeps_is_charged_until_it_ends() {
+    let (database, mut other, budget) = limited(4 * MIB);
+    let idle = budget.used();
+    let bind = |db: &mut Connection, portal: usize, text: &str| {
+        code(db.bind(&portal.to_string(), "s", Formats::TEXT, |_, _| Ok(vec![Value::from(text)])))
+    };
+    let long = "x".repeat(MIB);
+    let hoards: [(usize, &dyn Fn(&mut Connection, usize) -> String); 5] = [
+        (2000, &|db, n| code(db.prepare(&n.to_string(), "SELECT 1", &[]))),
+        (100, &|db, n| bind(db, n, "short")),
+        (5, &|db, n| bind(db, n, &long)),
+        (100, &|db, n| code(db.attempt(&format!("SELECT set_config('my.s{n}', repeat('x', 50000), false)")))),
+        (100, &|db, n| code(db.attempt(&format!("SET my.s{n} = '{}'", &long[..50_000])))),
+    ];
+    for (most, hoard) in hoards {
+        let mut db = connect(&database);
+        db.prepare("s", "SELECT $1::text", &[]).unwrap();
+        until_refused(most, |n| hoard(&mut db, n));
+        other.prepare("short", "SELECT 2", &[]).unwrap();
+        other.close_statement("short");
+        drop(db);
+        assert_eq!(budget.used(), idle);
+    }
+}
+
+#[test]
+fn the_plan_cache_is_charged_and_keeps_to_its_share() {
+    let (_database, mut db, budget) = limited(64 * MIB);
+    let idle = budget.used();
+    for n in 0..150 {
+        db.ok(&format!("SELECT ARRAY[{}] AS a{n} FROM generate_series(1, 1) x", list(1000, |_| "x".to_owned())));
+    }
+    assert!((idle + 1..=idle + 2 * MIB).contains(&budget.used()), "{} bytes are in use", budget.used());
+}
+
+#[test]
+fn definitions_are_charged() {
+    let (_database, mut db, budget) = limited(2 * MIB);
+    let columns = list(100, |n| format!("column_number_{n} int"));
+    until_refused(300, |n| code(db.attempt(&format!("CREATE TABLE t{n} ({columns})"))));
+    let full = budget.used();
+    db.ok("DROP TABLE t0, t1, t2");
+    assert!(budget.used() < full);
+    db.ok(&format!("CREATE TABLE t0 ({columns})"));
+}
+
+#[test]
+fn a_delete_at_the_limit_finds_its_rows_follows_its_keys_and_keeps_its_views() {
+    let (_database, mut db, budget) = limited(32 * MIB);
+    db.ok("CREATE TABLE parent (id int PRIMARY KEY);
+        CREATE TABLE child (id int, orphaned int REFERENCES parent ON DELETE SET NULL,
+            owner int REFERENCES parent ON DELETE CASCADE);
+        CREATE TABLE bulk AS SELECT n FROM generate_series(1, 60000) n;
+        INSERT INTO parent SELECT generate_series(1, 6000);
+        INSERT INTO child SELECT n, n, 3000 + n FROM generate_series(1, 3000) n");
+    db.ok("CREATE LIVE VIEW pairs AS SELECT id / 2 AS pair, count(*) AS n FROM parent GROUP BY 1");
+    db.ok("CREATE LIVE VIEW sizes AS SELECT n % 2000 AS class, count(*) AS n FROM bulk GROUP BY 1");
+    db.ok("SELECT count(*) FROM pairs, sizes WHERE pair = class");
+    db.ok("VACUUM");
+    let mut data = budget.reservation();
+    let mut fill = || data.resize(data.bytes() + (28 * MIB + Budget::STEP).saturating_sub(budget.used()));
+    fill();
+    db.fails("INSERT INTO parent SELECT generate_series(7001, 8000)", "53200");
+    for (statement, tag) in [
+        ("DELETE FROM parent WHERE id IN (SELECT orphaned FROM child WHERE id % 2 = 0)", "DELETE 1500"),
+        ("DELETE FROM parent WHERE id > 4000", "DELETE 2000"),
+        ("DELETE FROM bulk WHERE n > 2000", "DELETE 58000"),
+    ] {
+        fill();
+        assert_eq!(db.ok(statement).tags, [tag]);
+    }
+    assert_eq!(db.rows("SELECT count(*), count(orphaned) FROM child"), ["1000|500"]);
+    assert_eq!(db.rows("SELECT (SELECT sum(n) FROM pairs), (SELECT sum(n) FROM sizes)"), ["2500|2000"]);
+    db.ok("TRUNCATE parent CASCADE; DROP TABLE bulk CASCADE");
+}
+
+#[test]
+fn a_query_that_takes_all_it_can_leaves_room_for_views() {
+    let (database, mut db, budget) = limited(16 * MIB);
+    db.ok("CREATE TABLE t AS SELECT n FROM generate_series(1, 2000) n");
+    db.ok("CREATE LIVE VIEW v AS SELECT n / 2 AS pair, count(*) AS n FROM t GROUP BY 1");
+    db.ok("SELECT count(*) FROM v");
+    let mut query = budget.reservation();
+    while query.grow(Budget::STEP).is_ok() {}
+    db.ok("DELETE FROM t WHERE n % 2 = 0");
+    assert_eq!(connect(&database).rows("SELECT sum(n) FROM v"), ["1000"]);
+}
+
+#[test]
+fn a_serializable_transaction_is_charged_for_its_reads() {
+    let (database, mut db, budget) = limited(64 * MIB);
+    db.ok("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 10000)");
+    db.ok("VACUUM t");
+    let idle = budget.used();
+    db.ok("BEGIN ISOLATION LEVEL SERIALIZABLE");
+    db.prepare("s", "SELECT id FROM t WHERE id = $1", &[]).unwrap();
+    for id in 0..2000 {
+        db.bind("", "s", Formats::TEXT, |_, _| Ok(vec![Value::Int(2 * id)])).unwrap();
+        db.execute("", 0, &mut Recorder::default()).unwrap();
+    }
+    assert!(budget.used() > idle + Budget::STEP);
+    connect(&database).ok("DELETE FROM t");
+    db.ok("COMMIT");
+    db.ok("DROP TABLE t");
+    assert!(budget.used() <= idle);
+}
