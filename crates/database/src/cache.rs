@@ -24,6 +24,8 @@ const SHARDS: usize = 16;
 /// The cache's size, unless that is more than this share of the memory budget.
 const MOST_BYTES: usize = 32 << 20;
 const BUDGET_SHARE: usize = 32;
+/// What a plan costs however small it is, with the operators that wait for its next run. It caps the cache at 4,096.
+const ENTRY_BYTES: usize = 8 << 10;
 /// A longer statement is nearly always a list of values that will not come again.
 const LONGEST_TEXT: usize = 16 << 10;
 /// Plans for one key that differ in their pinned literals or conditions. The oldest makes room.
@@ -197,6 +199,6 @@ impl Shard {
 
 impl Entry {
     fn bytes(&self) -> usize {
-        self.key.len() + self.text.len() + self.plan.bytes
+        (self.key.len() + self.text.len() + self.plan.bytes).max(ENTRY_BYTES)
     }
 }

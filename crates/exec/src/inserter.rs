@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use weir_plan::Table;
-use weir_storage::{GROUP_ROWS, LockMode, Row, TableId, WriteError};
+use weir_storage::{GROUP_ROWS, LockMode, Row, TableId, WriteError, group_bytes};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Budget, Reservation, Result, Value};
 
@@ -14,10 +14,6 @@ use crate::constraint::{Guard, Queue, drop_satisfied, enforce, wording};
 
 /// A statement with more rows than this is a bulk load.
 const FEW_ROWS: usize = 1024;
-/// Wide rows end a group early, so that a load holds no more than this outside its table.
-const GROUP_BYTES: usize = 64 << 20;
-/// Nor more than this share of the budget, since compressing and logging a group take as much again, uncharged.
-const BUDGET_SHARE: usize = 8;
 /// The most that an Arrow column takes for a value, not counting long text.
 const CELL_BYTES: usize = 16;
 
@@ -178,8 +174,4 @@ impl Batch {
         }
         self.end_row(bytes)
     }
-}
-
-fn group_bytes(budget: &Budget) -> usize {
-    (budget.limit() / BUDGET_SHARE).clamp(1 << 20, GROUP_BYTES)
 }

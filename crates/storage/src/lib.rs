@@ -40,7 +40,7 @@ pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{
     Duplicate, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyOrder, KeyRange, KeyStyle, WriteError,
 };
-pub use rows::{Bounds, Part, Record, Row, RowLock, Scan, Slice};
+pub use rows::{Bounds, Part, Record, Row, RowLock, Scan, Slice, group_bytes};
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use serializable::Filter;
 pub use store::{FailureHandler, Options, Store};

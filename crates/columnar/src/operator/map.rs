@@ -6,7 +6,7 @@ use arrow::array::BooleanArray;
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::FilterBuilder;
 use futures::{StreamExt, stream};
-use weir_types::Result;
+use weir_types::{Result, SqlState};
 
 use super::{Node, node, partitions, rows};
 use crate::batch::Batch;
@@ -75,9 +75,10 @@ struct Map {
 
 impl Map {
     /// If a row fails, the rows before it still come first: a `LIMIT` or a cursor may want no more than those.
+    /// Want of memory is no row's fault, and the halves together would need as much.
     fn results(&self, batch: &Batch) -> Vec<Result<Batch>> {
         match self.apply(batch.clone()) {
-            Err(error) if batch.rows > 1 && may_be_avoidable(&error) => {
+            Err(error) if batch.rows > 1 && may_be_avoidable(&error) && error.code != SqlState::OUT_OF_MEMORY => {
                 let half = batch.rows / 2;
                 let mut results = self.results(&batch.slice(0, half));
                 if results.iter().all(Result::is_ok) {

@@ -180,3 +180,24 @@ fn a_serializable_transaction_is_charged_for_its_reads() {
     db.ok("DROP TABLE t");
     assert!(budget.used() <= idle);
 }
+
+#[test]
+fn wide_rows_make_short_groups_which_compaction_leaves_alone() {
+    let (_database, mut db, _) = limited(32 * MIB);
+    db.ok("CREATE TABLE t (body text)");
+    for _ in 0..100 {
+        db.ok("INSERT INTO t SELECT repeat(md5(random()::text), 1000) FROM generate_series(1, 4)");
+    }
+    db.ok("VACUUM t");
+    let sizes = "SELECT rows, uncompressed_bytes / groups < 2200000, moved_rows FROM sys.tables WHERE name = 't'";
+    assert_eq!(db.rows(sizes), ["400|t|0"]);
+}
+
+#[test]
+fn row_locks_are_refused_unless_they_are_for_deleting() {
+    let (_database, mut db, _) = limited(MIB);
+    db.ok("CREATE TABLE t AS SELECT n FROM generate_series(1, 20000) n");
+    db.fails("SELECT count(*) FROM (SELECT FROM t FOR SHARE) locked", "53200");
+    db.fails("SELECT count(*) FROM (SELECT FROM t FOR UPDATE) locked", "53200");
+    assert_eq!(db.ok("DELETE FROM t").tags, ["DELETE 20000"]);
+}

@@ -123,6 +123,11 @@ impl Base {
         self.memory.bytes() + self.columns().map(|column| column.bytes()).sum::<usize>()
     }
 
+    /// Its size uncompressed.
+    pub fn plain_bytes(&self) -> usize {
+        self.columns().map(|column| column.encoded().plain_bytes()).sum()
+    }
+
     fn hidden<'a>(&self, load: &'a Load) -> &'a [Arc<Column>; 4] {
         load.hidden.get_or_init(|| {
             std::array::from_fn(|column| {

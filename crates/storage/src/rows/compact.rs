@@ -15,7 +15,7 @@ use arrow_array::Array;
 use arrow_select::concat::concat;
 use weir_types::{Error, Result};
 
-use super::{Base, Group, GroupState, Part, Record, Rows};
+use super::{Base, Group, GroupState, Part, Record, Rows, group_bytes};
 use crate::index::Index;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, Position};
@@ -124,15 +124,19 @@ impl GroupState {
 }
 
 fn choose(rows: &Rows, oldest: Position) -> Vec<(Arc<Group>, Arc<Base>)> {
+    let most_bytes = group_bytes(&rows.shape.budget);
+    let is_small =
+        |base: &Base| base.len() <= GROUP_ROWS / FEWEST_SOURCES && base.plain_bytes() <= most_bytes / FEWEST_SOURCES;
     let small = |group: &Arc<Group>| {
-        let base = group.state.read().settled(oldest).filter(|base| base.len() <= GROUP_ROWS / FEWEST_SOURCES)?.clone();
+        let base = group.state.read().settled(oldest).filter(|base| is_small(base))?.clone();
         Some((group.clone(), base))
     };
     let mut sources: Vec<_> = rows.groups().iter().filter_map(small).collect();
     sources.sort_by_key(|(_, base)| base.len());
-    let (mut total, mut count) = (0, 0);
+    let (mut total, mut bytes, mut count) = (0, 0, 0);
     for (at, (_, base)) in sources.iter().enumerate() {
-        if total + base.len() <= GROUP_ROWS && base.len() <= total.max(ALWAYS_MOVED) {
+        bytes += base.plain_bytes();
+        if total + base.len() <= GROUP_ROWS && bytes <= most_bytes && base.len() <= total.max(ALWAYS_MOVED) {
             count = at + 1;
         }
         total += base.len();

@@ -43,6 +43,14 @@ use crate::index::Index;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS, RowId, TableId};
 
+/// The size at which a group takes no more rows, however few it has.
+///
+/// A merge, a checkpoint or a load holds several uncompressed copies of a group, which are not charged. So a group is
+/// kept to a small share of the budget.
+pub fn group_bytes(budget: &Budget) -> usize {
+    (budget.limit() / 16).clamp(1 << 20, 64 << 20)
+}
+
 /// `TRUNCATE` gives a table new `Rows`, and leaves the old ones to whoever still reads them.
 pub(crate) struct Rows {
     pub shape: Arc<Shape>,
@@ -90,6 +98,8 @@ pub(crate) enum Write {
 #[derive(Default)]
 struct Tail {
     open: Option<Arc<Group>>,
+    /// What has been inserted into it.
+    bytes: usize,
     next_number: u32,
 }
 
@@ -201,9 +211,13 @@ impl Rows {
         let mut tail = self.tail.lock();
         let group = tail.open.take().unwrap_or_else(|| self.add(&mut tail, None, None, 0));
         let mut state = group.state.write();
-        let slot = state.next_slot as u16;
+        let (slot, before) = (state.next_slot as u16, state.memory.bytes());
         let pushed = state.push(slot, version, charge, timeline);
         state.next_slot += usize::from(pushed.is_ok());
+        tail.bytes += state.memory.bytes() - before;
+        if state.next_slot == GROUP_ROWS || tail.bytes >= group_bytes(&self.shape.budget) {
+            (state.next_slot, tail.bytes) = (GROUP_ROWS, 0);
+        }
         let (id, has_room) = (state.id(slot), state.next_slot < GROUP_ROWS);
         drop(state);
         tail.open = has_room.then_some(group);
@@ -250,6 +264,8 @@ impl Rows {
         let used = in_base.max(state.delta.iter().last().map(|(slot, _)| slot));
         state.next_slot = used.map_or(0, |slot| usize::from(slot) + 1);
         tail.open = (state.next_slot < GROUP_ROWS).then(|| last.clone());
+        let bytes = state.memory.bytes() + state.base.as_ref().map_or(0, |base| base.plain_bytes());
+        tail.bytes = if tail.open.is_some() { bytes } else { 0 };
     }
 
     /// Takes back uncommitted writes, which are the newest of their slots. Sorts `writes`.

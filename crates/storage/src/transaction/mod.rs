@@ -93,6 +93,8 @@ struct Work {
     suspects: Vec<Suspect>,
     /// How many row locks have taken room of their own.
     row_locks: usize,
+    /// Whether it has deleted a row since locks were last charged.
+    is_deleting: bool,
     /// For those locks, and for the catalog objects that it has written.
     memory: Option<Reservation>,
 }
@@ -294,7 +296,7 @@ impl Transaction {
         let id = self.id;
         self.work.get_or_insert_with(|| {
             let (changes, redo) = (Changeset::new(id), Redo::new(id));
-            Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, memory: None })
+            Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, is_deleting: false, memory: None })
         })
     }
 

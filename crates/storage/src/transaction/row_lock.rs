@@ -120,7 +120,7 @@ impl Transaction {
             });
             match attempt.unwrap_or(Ok((Locked::Gone, false))) {
                 Ok((locked, false)) => return Ok(Some(locked)),
-                Ok((locked, true)) => return self.charge_lock(lock).map(|()| Some(locked)),
+                Ok((locked, true)) => return self.charge_lock().map(|()| Some(locked)),
                 Err(_) if wait != Wait::Block => return Ok(None),
                 // With one snapshot, it is the holder's commit that decides, so there is no waiting behind others.
                 Err((blockers, true)) if place.is_none() && self.snapshot.is_none() => {
@@ -135,14 +135,14 @@ impl Transaction {
     }
 
     /// A deletion's lock is never refused, since deleting is the way to make room.
-    fn charge_lock(&mut self, lock: RowLock) -> Result<()> {
+    fn charge_lock(&mut self) -> Result<()> {
         let work = self.work();
         work.row_locks += 1;
         if !work.row_locks.is_multiple_of(CHARGED_AT_ONCE) {
             return Ok(());
         }
         let bytes = CHARGED_AT_ONCE * LOCK_BYTES;
-        if lock == RowLock::Update || self.is_making_room {
+        if std::mem::take(&mut work.is_deleting) || self.is_making_room {
             self.memory().overdraw(bytes);
             return Ok(());
         }

@@ -76,6 +76,7 @@ impl Transaction {
         self.replace(table, id, None)?;
         self.conclude(table, Write::Version(id), Ok(()), |out| redo::put_delete(table.id(), id, out))?;
         self.work().changes.touch(table).deleted += 1;
+        self.work().is_deleting = true;
         Ok(())
     }
 

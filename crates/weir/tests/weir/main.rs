@@ -6,6 +6,8 @@ mod columnar;
 mod demo;
 mod docs;
 mod library;
+#[cfg(target_os = "linux")]
+mod memory;
 mod process;
 mod serve;
 mod settings;
