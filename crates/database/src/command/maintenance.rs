@@ -97,7 +97,8 @@ fn targets(session: &mut Session, command: &Maintenance, verb: &str) -> Result<V
 /// Storage keeps what it computes here until the table has changed enough to matter.
 fn gather_statistics(session: &Session, table: &Table) -> Result<()> {
     let Some(stored) = session.shared.store.table(TableId(table.id.0)) else { return Ok(()) };
-    (0..table.columns.len()).try_for_each(|column| {
+    // The committed table lacks the columns that this transaction has added.
+    (0..stored.types().len()).try_for_each(|column| {
         session.context.interrupt.check()?;
         stored.column_statistics(column).map(drop)
     })
