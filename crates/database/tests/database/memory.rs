@@ -7,7 +7,7 @@ use crate::driver::{Recorder, Sql, code, connect};
 
 const MIB: usize = 1 << 20;
 
-fn limited(bytes: usize) -> (Database, Connection, Budget) {
+pub fn limited(bytes: usize) -> (Database, Connection, Budget) {
     let budget = Budget::new(bytes);
     let database = Database::open(Options { budget: budget.clone(), ..Options::default() }).unwrap();
     let db = connect(&database);
@@ -81,7 +81,8 @@ fn what_a_connection_keeps_is_charged_until_it_ends() {
         code(db.bind(&portal.to_string(), "s", Formats::TEXT, |_, _| Ok(vec![Value::from(text)])))
     };
     let long = "x".repeat(MIB);
-    let hoards: [(usize, &dyn Fn(&mut Connection, usize) -> String); 5] = [
+    type Hoard<'a> = &'a dyn Fn(&mut Connection, usize) -> String;
+    let hoards: [(usize, Hoard); 5] = [
         (2000, &|db, n| code(db.prepare(&n.to_string(), "SELECT 1", &[]))),
         (100, &|db, n| bind(db, n, "short")),
         (5, &|db, n| bind(db, n, &long)),

@@ -1,6 +1,7 @@
 //! When a plan is used again, and when it must not be.
 
 use crate::driver::{Sql, alone, connect, in_memory};
+use crate::memory::limited;
 
 const PLANS_OF_T: &str = "SELECT statement, hits FROM sys.plans WHERE statement LIKE '% FROM t WHERE%' AND statement NOT LIKE '%sys%' ORDER BY 1";
 
@@ -98,7 +99,7 @@ fn a_plan_is_made_again_when_its_table_has_grown() {
 
 #[test]
 fn the_cache_is_bounded_and_keeps_the_plans_in_use() {
-    let mut db = alone();
+    let (_database, mut db, _) = limited(64 << 20);
     db.ok("CREATE TABLE t (a int)");
     let padding = " ".repeat(10_000);
     for number in 0..400 {

@@ -1,19 +1,22 @@
 //! The resident size of a real server that is pushed to its memory limit.
 
+use std::time::{Duration, Instant};
+
 use postgres::Client;
 
-use crate::process::{Home, Served};
+use crate::process::{Home, PATIENCE, Served};
 
 const LIMIT: usize = 32 << 20;
 
+fn status_bytes(server: &Served, name: &str) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.child.id())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    line.trim_end_matches("kB").trim().parse::<usize>().unwrap() << 10
+}
+
 /// The most that has ever been resident, but for the program's own pages.
 fn peak(server: &Served) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.child.id())).unwrap();
-    let bytes = |name: &str| {
-        let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-        line.trim_end_matches("kB").trim().parse::<usize>().unwrap() << 10
-    };
-    bytes("VmHWM:") - bytes("RssFile:")
+    status_bytes(server, "VmHWM:") - status_bytes(server, "RssFile:")
 }
 
 fn is_refused(client: &mut Client, sql: &str) -> bool {
@@ -68,4 +71,19 @@ fn a_full_server_starts_again_with_the_same_limit_and_can_be_emptied() {
     client.query_one("SELECT count(*) FROM v", &[]).unwrap();
     client.batch_execute("VACUUM t").unwrap();
     assert!(write(&mut client, written));
+}
+
+#[test]
+fn an_idle_server_gives_back_what_it_holds_above_the_limit() {
+    let home = Home::new();
+    let server = home.serve(&["--memory", "128MB"]);
+    let mut client = server.connect();
+    let query = "SELECT length(string_agg(repeat(md5(n::text), 1000), '')) FROM generate_series(1, 10000) n";
+    assert!(is_refused(&mut client, query));
+    assert!(peak(&server) > 128 << 20);
+    let start = Instant::now();
+    while status_bytes(&server, "RssAnon:") > 128 << 20 {
+        assert!(start.elapsed() < PATIENCE);
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }

@@ -3,6 +3,7 @@
 mod config;
 mod descriptors;
 mod password;
+mod resident;
 mod settings;
 
 use anyhow::{Context, Result};
@@ -15,6 +16,7 @@ pub fn run(flags: Flags) -> Result<()> {
     crate::log_to_stderr(tracing::Level::INFO);
     let stop = crate::stop_requests()?;
     server.max_connections = descriptors::make_room(server.max_connections);
+    resident::keep_within(database.memory).context("could not start a thread")?;
     let (memory, threads) = (database.memory >> 20, database.threads);
     let (connections, encrypts) = (server.max_connections, server.tls.is_some());
 
