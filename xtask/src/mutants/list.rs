@@ -79,7 +79,7 @@ pub const MUTANTS: &[Mutant] = &[
         file: "crates/storage/src/log/reader.rs",
         from: "file.sync()",
         to: "Ok(())",
-        tests: LOG,
+        tests: ("storage", "log::what_a_start"),
     },
     Mutant {
         name: "the flush of the names that a start has found",
@@ -149,7 +149,7 @@ pub const MUTANTS: &[Mutant] = &[
         file: "crates/storage/src/transaction/unique.rs",
         from: "index.is_deferrable()",
         to: "true",
-        tests: LISTS,
+        tests: ("storage", "concurrency::racing_writers"),
     },
     Mutant {
         name: "the lock on a foreign key's parent",

@@ -118,5 +118,5 @@ fn what_a_start_reads_from_the_cache_after_a_failed_flush_is_made_durable() {
     assert_eq!(code(write(&store, 1, 5000)), "58030");
     let disk = disk.copy();
     assert_eq!(last_round(&disk), 1);
-    assert_eq!(last_round(&disk.crash(&mut Rng::with_seed(0))), 1);
+    (0..8).for_each(|seed| assert_eq!(last_round(&disk.crash(&mut Rng::with_seed(seed))), 1));
 }

@@ -43,7 +43,7 @@ impl Workload for Bank {
                  payer int REFERENCES accounts, payee int REFERENCES accounts, amount int CHECK (amount > 0));
              CREATE LIVE VIEW totals AS SELECT sum(balance) AS total FROM accounts;
              CREATE TABLE holders (id int PRIMARY KEY); CREATE TABLE cards (holder int REFERENCES holders ON DELETE CASCADE);
-             CREATE SEQUENCE tickets"
+             INSERT INTO holders VALUES (0); CREATE SEQUENCE tickets"
         ));
     }
 
@@ -54,7 +54,7 @@ impl Workload for Bank {
                 client.transaction(self.level, audit);
             }
             1 => self.take_tickets(client),
-            2..4 => drop(client.transaction(self.level, change_cards)),
+            2..5 => drop(client.transaction(self.level, change_cards)),
             _ => {
                 let number = client.number();
                 match client.transaction(self.level, |client| self.transfer(client, number)) {
@@ -107,13 +107,11 @@ impl Bank {
     }
 }
 
-/// Adds a holder, deletes one, or gives a card to one who may be going.
+/// Replaces the holders, or gives cards to those who may be going. No id comes back, so a card without a holder stays so.
 fn change_cards(client: &mut Client) -> Result<()> {
-    let id = client.rng.u8(..2);
-    let sql = match client.rng.u8(..4) {
-        0 => format!("INSERT INTO holders VALUES ({id}) ON CONFLICT DO NOTHING"),
-        1 => format!("DELETE FROM holders WHERE id = {id}"),
-        _ => format!("INSERT INTO cards VALUES ({id})"),
+    let sql = match client.rng.bool() {
+        true => format!("DELETE FROM holders; INSERT INTO holders VALUES ({})", client.number()),
+        false => "INSERT INTO cards SELECT id FROM holders".to_owned(),
     };
     client.run("SAVEPOINT s")?;
     match client.run(&sql) {
