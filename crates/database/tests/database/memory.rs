@@ -202,3 +202,15 @@ fn row_locks_are_refused_unless_they_are_for_deleting() {
     db.fails("SELECT count(*) FROM (SELECT FROM t FOR UPDATE) locked", "53200");
     assert_eq!(db.ok("DELETE FROM t").tags, ["DELETE 20000"]);
 }
+
+#[test]
+fn a_large_delete_takes_a_few_bytes_for_each_row() {
+    let (_database, mut db, budget) = limited(64 * MIB);
+    db.ok("CREATE TABLE t AS SELECT n FROM generate_series(1, 100000) n");
+    let idle = budget.used();
+    db.ok("BEGIN; DELETE FROM t WHERE n % 10 > 0");
+    assert!(budget.used() < idle + 6 * 100_000, "{} bytes more", budget.used() - idle);
+    db.ok("ROLLBACK");
+    assert_eq!(db.rows("SELECT delta_rows < 1000 FROM sys.tables"), ["t"]);
+    assert!(budget.used() <= idle + Budget::STEP);
+}

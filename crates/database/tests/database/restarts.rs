@@ -116,3 +116,14 @@ fn a_migration_comes_back_wherever_the_checkpoint_falls() {
         });
     }
 }
+
+#[test]
+fn a_large_delete_is_replayed_from_the_log() {
+    let folder = tempfile::tempdir().unwrap();
+    // Without `close` there is no last checkpoint.
+    let open = || connect(&in_folder(folder.path()));
+    open().ok("CREATE TABLE t (n int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 5000)");
+    open().ok("DELETE FROM t WHERE n > 1000 OR n % 2 = 0");
+    open().ok("INSERT INTO t SELECT generate_series(4001, 5000)");
+    assert_eq!(open().rows("SELECT count(*), (SELECT count(*) FROM t WHERE n > 998) FROM t"), ["1500|1001"]);
+}

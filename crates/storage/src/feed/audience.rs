@@ -38,7 +38,7 @@ impl Delivery {
 
     /// What it counts for in a backlog.
     pub fn weight(&self) -> usize {
-        self.writes.len().max(1)
+        self.writes.iter().map(|write| write.rows().count().max(1)).sum::<usize>().max(1)
     }
 }
 

@@ -71,7 +71,7 @@ impl Changes {
         let (mut ids, mut loaded) = (Vec::new(), Vec::new());
         for write in deliveries.iter().flat_map(|delivery| delivery.writes.iter()) {
             match write {
-                Write::Version(id) => ids.push((*id, last)),
+                Write::Version(_) | Write::Versions(..) => ids.extend(write.rows().map(|id| (id, last))),
                 Write::Load(group) => loaded.push(*group),
                 Write::Widen(_) => {}
             }
@@ -89,21 +89,14 @@ impl Changes {
         let mut sources = Vec::new();
         for Delivery { position, rows, writes, .. } in deliveries {
             for write in writes.iter() {
+                let written = write.rows().map(|id| (id, *position));
                 match (write, sources.last_mut()) {
                     (Write::Widen(_), _) => {}
                     (Write::Load(group), _) => sources.push(Source::Loaded(rows.clone(), *group, *position)),
-                    (Write::Version(id), Some(Source::Listed { rows: listed, ids, .. }))
-                        if Arc::ptr_eq(listed, rows) =>
-                    {
-                        ids.push_back((*id, *position));
+                    (_, Some(Source::Listed { rows: listed, ids, .. })) if Arc::ptr_eq(listed, rows) => {
+                        ids.extend(written)
                     }
-                    (Write::Version(id), _) => {
-                        sources.push(Source::Listed {
-                            rows: rows.clone(),
-                            before: None,
-                            ids: [(*id, *position)].into(),
-                        });
-                    }
+                    _ => sources.push(Source::Listed { rows: rows.clone(), before: None, ids: written.collect() }),
                 }
             }
         }

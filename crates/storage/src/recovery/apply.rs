@@ -54,10 +54,12 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
         }
         Edit::Replace(id, row) => {
             row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
-            let touched = changes.touch(table);
-            touched.deleted += u64::from(row.is_none());
+            let (touched, is_deletion) = (changes.touch(table), row.is_none());
             rows.replace(id, Version { stamp, row }, Charge::Forced, timeline)?;
             touched.writes.push(Write::Version(id));
+            if is_deletion {
+                touched.count_deletion(id, 0);
+            }
         }
         Edit::Patch(id, values) => {
             let mut row = rows.newest(id).ok_or_else(malformed)?.values();

@@ -5,6 +5,7 @@
 
 use weir_types::Value;
 
+use super::deletions::Deletions;
 use super::{Locks, Row, Stamp};
 use crate::timeline::{Horizon, Sight};
 
@@ -15,6 +16,7 @@ const SHORTEST_PRUNED: usize = 4;
 pub(crate) struct Delta {
     pages: Vec<Page>,
     len: usize,
+    pub(super) deletions: Deletions,
 }
 
 #[derive(Default)]
@@ -38,16 +40,16 @@ struct Page {
 
 impl Delta {
     pub fn len(&self) -> usize {
-        self.len
+        self.len + self.deletions.len()
     }
 
     #[inline]
     pub fn get(&self, slot: u16) -> Option<&Slot> {
         let page = self.pages.get(usize::from(slot / 64))?;
-        page.find(slot).ok().map(|at| &page.slots[at])
+        page.find(slot).ok().map(|at| &page.slots[at]).or_else(|| self.deletions.get(slot))
     }
 
-    /// The slot, added if it is missing.
+    /// The slot, added if it is missing. It is not among the packed deletions.
     pub fn entry(&mut self, slot: u16) -> &mut Slot {
         let number = usize::from(slot / 64);
         if number >= self.pages.len() {
@@ -64,7 +66,23 @@ impl Delta {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u16, &Slot)> {
-        self.pages.iter().enumerate().flat_map(|(number, page)| occupied(number, page.occupied).zip(&page.slots))
+        self.pages.iter().enumerate().flat_map(move |(number, page)| {
+            let mut own = page.slots.iter();
+            occupied(number, page.occupied | self.deletions.of_page(number)).filter_map(move |slot| {
+                Some((slot, if page.occupied >> (slot % 64) & 1 == 1 { own.next() } else { self.deletions.get(slot) }?))
+            })
+        })
+    }
+
+    /// Passes over the packed deletions, as the methods below do.
+    pub fn remove_if(&mut self, slot: u16, test: impl FnOnce(&Slot) -> bool) -> Option<Slot> {
+        let page = self.pages.get_mut(usize::from(slot / 64))?;
+        let at = page.find(slot).ok().filter(|at| test(&page.slots[*at]))?;
+        page.occupied &= !(1 << (slot % 64));
+        self.len -= 1;
+        let removed = page.slots.remove(at);
+        page.slots.shrink_to(2 * page.slots.len());
+        Some(removed)
     }
 
     pub fn retain(&mut self, keep: impl FnMut(u16, &mut Slot) -> bool) {
@@ -95,7 +113,7 @@ impl Delta {
             visited += before;
             self.len -= before - page.slots.len();
         }
-        if self.len == 0 {
+        if self.len() == 0 {
             self.pages = Vec::new();
         }
         None
@@ -111,7 +129,7 @@ impl Page {
     }
 }
 
-fn occupied(page: usize, mut bits: u64) -> impl Iterator<Item = u16> {
+pub(super) fn occupied(page: usize, mut bits: u64) -> impl Iterator<Item = u16> {
     std::iter::from_fn(move || {
         let bit = (bits != 0).then(|| bits.trailing_zeros())?;
         bits &= bits - 1;

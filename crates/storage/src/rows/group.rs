@@ -142,6 +142,11 @@ impl GroupState {
         }
         self.quiet.store(0, Relaxed);
         let (id, mut removed) = (self.id(slot), Removed::new());
+        // Recovery meets a slot that was deleted, and used again after a restart.
+        if let Some(deletion) = self.unpack(slot) {
+            self.memory.overdraw(deletion.bytes());
+            self.delta.entry(slot).versions.push(deletion);
+        }
         let entry = self.delta.entry(slot);
         if entry.versions.is_empty() {
             entry.versions.reserve_exact(1);
@@ -158,6 +163,9 @@ impl GroupState {
     /// Takes back the last `count` versions of a slot.
     pub fn pop(&mut self, slot: u16, count: usize) -> Removed {
         let (id, mut removed) = (self.id(slot), Removed::new());
+        if self.unpack(slot).is_some() {
+            return removed;
+        }
         let versions = &mut self.delta.entry(slot).versions;
         for version in versions.drain(versions.len().saturating_sub(count)..) {
             self.memory.shrink(version.bytes());

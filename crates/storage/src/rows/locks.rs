@@ -36,6 +36,10 @@ impl Locks {
         self.0.is_empty()
     }
 
+    pub fn are_all_of(&self, command: &Stamp) -> bool {
+        self.0.iter().all(|(stamp, _)| stamp.is(command))
+    }
+
     /// Forgets the locks that have lapsed.
     pub fn prune(&mut self) {
         self.0.retain(|(stamp, _)| stamp.stands());
@@ -55,7 +59,7 @@ impl GroupState {
         self.delta.get(slot).is_some_and(|entry| entry.holders().any(|(stamp, _)| stamp.writer.id == me))
     }
 
-    /// Takes a lock that has no blockers. Says whether the delta has grown for it.
+    /// Takes a lock that has no blockers, on a row that is not deleted. Says whether the delta has grown for it.
     pub fn lock(&mut self, slot: u16, stamp: Stamp, wanted: RowLock) -> bool {
         let entry = self.delta.entry(slot);
         entry.locks.prune();

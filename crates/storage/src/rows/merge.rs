@@ -134,10 +134,14 @@ impl Rows {
     /// Frees the versions up to `position`, and the index entries of those and of the rows of `old` that they replaced.
     fn drain(&self, group: &Group, position: Position, old: Option<&Arc<Base>>) {
         let (is_indexed, mut folded, mut next) = (!self.indexes().is_empty(), Vec::new(), Some(0));
+        let in_old = |slot| old.and_then(|old| Some(Record::of_base(group.number, old, old.find(slot)?)));
+        for slots in (0..).map_while(|page| group.state.write().drain_deletions(position, page)) {
+            slots.into_iter().filter(|_| is_indexed).filter_map(in_old).for_each(|gone| self.sweep(&[gone], None));
+        }
         while let Some(page) = next {
             next = group.state.write().drain_through(position, page, &mut folded);
             for (slot, mut removed, kept) in folded.drain(..).filter(|_| is_indexed) {
-                removed.extend(old.and_then(|old| Some(Record::of_base(group.number, old, old.find(slot)?))));
+                removed.extend(in_old(slot));
                 self.sweep(&removed, kept.as_ref());
             }
         }

@@ -7,6 +7,7 @@
 mod base;
 mod column;
 mod compact;
+mod deletions;
 mod delta;
 mod group;
 mod locks;
@@ -90,6 +91,8 @@ pub(crate) struct Shape {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Write {
     Version(RowId),
+    /// A version each, for those of the 32 rows from this one on whose bit is set.
+    Versions(RowId, u32),
     Load(u32),
     /// A column has been added to so many.
     Widen(u32),
@@ -101,6 +104,29 @@ struct Tail {
     /// What has been inserted into it.
     bytes: usize,
     next_number: u32,
+}
+
+impl Write {
+    /// The rows that it has added a version to.
+    pub fn rows(self) -> impl Iterator<Item = RowId> {
+        let (first, bits) = self.span().unwrap_or((RowId(0), 0));
+        delta::occupied(0, bits.into()).map(move |distance| RowId(first.0 + u64::from(distance)))
+    }
+
+    /// The one entry that stands for this and for a version of `next`, if that lies a little after its rows.
+    pub fn and(self, next: RowId) -> Option<Write> {
+        let (first, bits) = self.span()?;
+        let bit = 1u32.checked_shl(next.0.checked_sub(first.0)?.try_into().ok()?)?;
+        (bit > bits).then_some(Write::Versions(first, bits | bit))
+    }
+
+    fn span(self) -> Option<(RowId, u32)> {
+        match self {
+            Write::Version(id) => Some((id, 1)),
+            Write::Versions(first, bits) => Some((first, bits)),
+            Write::Load(_) | Write::Widen(_) => None,
+        }
+    }
 }
 
 impl Shape {
@@ -273,9 +299,11 @@ impl Rows {
         writes.sort_unstable();
         for run in writes.chunk_by(|a, b| a == b) {
             match run[0] {
-                Write::Version(id) => {
-                    let removed = self.with_group(id.group(), |group| group.state.write().pop(id.slot(), run.len()));
-                    self.sweep(&removed.unwrap_or_default(), None);
+                Write::Version(_) | Write::Versions(..) => {
+                    for id in run[0].rows() {
+                        let pop = |group: &Arc<Group>| group.state.write().pop(id.slot(), run.len());
+                        self.sweep(&self.with_group(id.group(), pop).unwrap_or_default(), None);
+                    }
                 }
                 Write::Load(number) => self.unload(number),
                 Write::Widen(width) => self.narrow(width as usize),

@@ -50,6 +50,10 @@ impl Stamp {
         self.writer.position()
     }
 
+    pub fn is(&self, other: &Stamp) -> bool {
+        Arc::ptr_eq(&self.writer, &other.writer) && self.command == other.command
+    }
+
     #[inline]
     pub fn is_seen(&self, sight: Sight) -> bool {
         self.position() <= sight.position

@@ -108,13 +108,14 @@ impl Validator {
         }
         let rows = written.table.stored();
         for write in written.writes.iter() {
-            if let Write::Version(id) = write {
+            for id in write.rows() {
                 tick()?;
-                let mut versions = [Sight::at(self.start), now].into_iter().filter_map(|sight| rows.fetch(*id, sight));
-                if reads.has_row(*id) || versions.any(|record| reads.covers(&record)) {
+                let mut versions = [Sight::at(self.start), now].into_iter().filter_map(|sight| rows.fetch(id, sight));
+                if reads.has_row(id) || versions.any(|record| reads.covers(&record)) {
                     return Err(conflict());
                 }
-            } else if let Write::Load(group) = write
+            }
+            if let Write::Load(group) = write
                 && let Some(mut scan) = rows.with_group(*group, |group| group.part(now).scan())
             {
                 while let Some(record) = scan.advance()? {

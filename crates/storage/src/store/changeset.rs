@@ -8,7 +8,10 @@ use smallvec::SmallVec;
 use crate::index::Index;
 use crate::rows::{Write, Writer};
 use crate::sequence::SequenceEdit;
-use crate::{IndexId, Table, TableId};
+use crate::{IndexId, RowId, Table, TableId};
+
+/// So many deletions are not worth packing.
+const UNPACKED_DELETIONS: u64 = 256;
 
 pub(crate) struct Changeset {
     pub writer: Arc<Writer>,
@@ -28,6 +31,8 @@ pub(crate) struct Touched {
     pub writes: SmallVec<[Write; 2]>,
     pub inserted: u64,
     pub deleted: u64,
+    /// The command of the last deletion, and the length of `writes` after it.
+    last_deletion: (u32, usize),
 }
 
 /// How far a changeset had got. The default is its start.
@@ -58,6 +63,25 @@ impl Ddl {
 }
 
 impl Touched {
+    /// Counts the last write, a deletion. Past the first few it is packed, here and in the delta. Says whether that
+    /// has freed the row's lock.
+    pub fn count_deletion(&mut self, id: RowId, command: u32) -> bool {
+        self.deleted += 1;
+        if self.deleted <= UNPACKED_DELETIONS {
+            return false;
+        }
+        // No savepoint lies within a command.
+        let is_next = self.last_deletion == (command, self.writes.len() - 1);
+        if let [.., previous, _] = &mut self.writes[..]
+            && let Some(both) = previous.and(id).filter(|_| is_next)
+        {
+            *previous = both;
+            self.writes.pop();
+        }
+        self.last_deletion = (command, self.writes.len());
+        self.table.stored().with_group(id.group(), |group| group.state.write().pack(id.slot())) == Some(true)
+    }
+
     /// Whether followers are to hear of it. Only retention deletes from a stream, and that is no change to them.
     pub fn is_news(&self) -> bool {
         if self.table.stored().shape.is_stream() { self.inserted > 0 } else { !self.writes.is_empty() }
@@ -87,7 +111,13 @@ impl Changeset {
     pub fn touch(&mut self, table: &Table) -> &mut Touched {
         let known = self.touched.iter().rposition(|touched| touched.table.shares_rows(table));
         let at = known.unwrap_or_else(|| {
-            self.touched.push(Touched { table: table.clone(), writes: SmallVec::new(), inserted: 0, deleted: 0 });
+            self.touched.push(Touched {
+                table: table.clone(),
+                writes: SmallVec::new(),
+                inserted: 0,
+                deleted: 0,
+                last_deletion: (0, 0),
+            });
             self.touched.len() - 1
         });
         &mut self.touched[at]

@@ -91,7 +91,7 @@ struct Work {
     changes: Changeset,
     redo: Redo,
     suspects: Vec<Suspect>,
-    /// How many row locks have taken room of their own.
+    /// How many row locks have taken room of their own, and are yet to be charged.
     row_locks: usize,
     /// Whether it has deleted a row since locks were last charged.
     is_deleting: bool,

@@ -138,9 +138,10 @@ impl Transaction {
     fn charge_lock(&mut self) -> Result<()> {
         let work = self.work();
         work.row_locks += 1;
-        if !work.row_locks.is_multiple_of(CHARGED_AT_ONCE) {
+        if work.row_locks < CHARGED_AT_ONCE {
             return Ok(());
         }
+        work.row_locks = 0;
         let bytes = CHARGED_AT_ONCE * LOCK_BYTES;
         if std::mem::take(&mut work.is_deleting) || self.is_making_room {
             self.memory().overdraw(bytes);

@@ -75,8 +75,10 @@ impl Transaction {
     pub(crate) fn remove(&mut self, table: &Table, id: RowId) -> Result<()> {
         self.replace(table, id, None)?;
         self.conclude(table, Write::Version(id), Ok(()), |out| redo::put_delete(table.id(), id, out))?;
-        self.work().changes.touch(table).deleted += 1;
-        self.work().is_deleting = true;
+        let (command, work) = (self.command, self.work());
+        let is_packed = work.changes.touch(table).count_deletion(id, command);
+        work.row_locks = work.row_locks.saturating_sub(usize::from(is_packed));
+        work.is_deleting = true;
         Ok(())
     }
 
