@@ -1,25 +1,29 @@
 //! The write-ahead log, with group commit.
 //!
 //! Appending only queues a frame in memory. Whoever then needs it durable, and finds no flush under way, writes and
-//! flushes all that has queued; the others wait for that flush, or lead the next. There is no timer, and a lone commit
-//! costs no switch between threads.
+//! flushes all that has queued; the others wait for that flush, or lead the next. A lone commit costs no switch between
+//! threads and never waits for company; [`gather`] says when others do.
 //!
 //! A frame is queued only once there is room for it in a segment that exists, so a full disk refuses a commit and
 //! never breaks one. A flush that fails all the same is not tried again, since the operating system may have dropped
 //! what it could not write: the log stays failed until a restart reads what is really there.
 
+mod gather;
 mod reader;
 mod segment;
 mod supply;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use weir_types::{Error, Result, Timestamp};
 
+use self::gather::{Gathering, Turn};
 pub(crate) use self::reader::{Rereader, holds_frames, read};
 pub(crate) use self::segment::Segment;
 use self::supply::Supply;
@@ -71,6 +75,7 @@ struct Queue {
     flushing: Option<(Address, Position)>,
     /// Who waits meanwhile, and for how much of the log.
     sleepers: Vec<(Address, Thread)>,
+    gathering: Gathering,
     /// Whether the last frame is a mark, or there has been none.
     is_marked: bool,
     /// The first part of each transaction that has logged some and is still open, and `bytes` before it.
@@ -103,6 +108,7 @@ impl Log {
             spare: Vec::new(),
             flushing: None,
             sleepers: Vec::new(),
+            gathering: Gathering::new(thread::available_parallelism().map_or(1, usize::from)),
             is_marked: true,
             open_parts: HashMap::new(),
             bytes,
@@ -144,29 +150,29 @@ impl Log {
         queue.open_parts.entry(transaction).or_insert(at);
         queue.push(Kind::Part, transaction, pieces);
         let (is_full, end) = (queue.bytes - queue.taken_bytes >= MOST_QUEUED, queue.end);
-        if is_full { self.flush_to(queue, end) } else { Ok(()) }
+        if is_full { self.flush_to(queue, end, || 0) } else { Ok(()) }
     }
 
     pub fn abandon_parts(&self, transaction: u64) {
         self.queue.lock().open_parts.remove(&transaction);
     }
 
-    /// `position` has committed.
-    pub fn wait_durable(&self, position: Position) -> Result<()> {
+    /// `position` has committed. `writing` counts the open transactions that have written.
+    pub fn wait_durable(&self, position: Position, writing: &AtomicUsize) -> Result<()> {
         let queue = self.queue.lock();
         let end = match queue.flushing {
             _ if self.timeline.durable() >= position => return Ok(()),
             Some((end, last)) if last >= position => end,
             _ => queue.end,
         };
-        self.flush_to(queue, end)
+        self.flush_to(queue, end, || writing.load(Relaxed))
     }
 
     /// Makes all that has been queued so far durable.
     pub fn flush(&self) -> Result<()> {
         let queue = self.queue.lock();
         let end = queue.end;
-        self.flush_to(queue, end)
+        self.flush_to(queue, end, || 0)
     }
 
     /// Flushes, and records that. Without a later frame, damage to the last commits would pass for a torn tail.
@@ -210,7 +216,7 @@ impl Log {
         let mut queue = self.queue.lock();
         queue.refusal.get_or_insert_with(closed);
         while let Some((end, _)) = queue.flushing {
-            sleep(&mut queue, end);
+            sleep(&mut queue, end, None);
         }
         queue.sleepers.drain(..).for_each(|(_, thread)| thread.unpark());
         if let Some(unused) = queue.next.take() {
@@ -252,13 +258,18 @@ impl Log {
         Ok(())
     }
 
-    fn flush_to(&self, mut queue: MutexGuard<'_, Queue>, end: Address) -> Result<()> {
+    fn flush_to(&self, mut queue: MutexGuard<'_, Queue>, end: Address, writing: impl Fn() -> usize) -> Result<()> {
         while queue.durable < end {
             queue.check_open()?;
-            if queue.flushing.is_none() {
-                return self.lead_flush(queue);
+            let waiting = queue.sleepers.len() + 1;
+            let turn = match queue.flushing {
+                Some(_) => Turn::Sleep(None),
+                None => queue.gathering.turn(waiting, writing(), thread::current().id(), Instant::now),
+            };
+            match turn {
+                Turn::Flush => return self.lead_flush(queue),
+                Turn::Sleep(longest) => sleep(&mut queue, end, longest),
             }
-            sleep(&mut queue, end);
         }
         Ok(())
     }
@@ -267,6 +278,7 @@ impl Log {
     fn lead_flush(&self, mut queue: MutexGuard<'_, Queue>) -> Result<()> {
         let (mut runs, end, position) = (std::mem::take(&mut queue.runs), queue.end, queue.position);
         (queue.flushing, queue.taken_bytes) = (Some((end, position)), queue.bytes);
+        queue.gathering.start_flush();
         drop(queue);
         // In order, so that no frame is in a segment before the one ahead of it is whole.
         let written = runs.iter().try_for_each(Run::write);
@@ -325,10 +337,10 @@ impl Run {
 }
 
 /// Sleeps until the flush that is under way has reached `wanted`, or there is none. It may wake sooner.
-fn sleep(queue: &mut MutexGuard<'_, Queue>, wanted: Address) {
+fn sleep(queue: &mut MutexGuard<'_, Queue>, wanted: Address, longest: Option<Duration>) {
     let me = thread::current();
     let id = me.id();
     queue.sleepers.push((wanted, me));
-    MutexGuard::unlocked(queue, thread::park);
+    MutexGuard::unlocked(queue, || longest.map_or_else(thread::park, thread::park_timeout));
     queue.sleepers.retain(|(_, thread)| thread.id() != id);
 }

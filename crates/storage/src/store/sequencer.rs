@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
@@ -42,6 +42,8 @@ pub(crate) struct Shared {
     pub counters: Counters,
     pub next_id: AtomicU32,
     pub next_transaction: AtomicU64,
+    /// The open transactions that have written or locked a row.
+    pub writing: AtomicUsize,
     /// `None` in memory, and during recovery.
     pub files: Option<Files>,
 }
@@ -90,6 +92,7 @@ impl Shared {
             counters: Counters::default(),
             next_id: AtomicU32::new(FIRST_ID),
             next_transaction: AtomicU64::new(1),
+            writing: AtomicUsize::new(0),
             files: None,
         }
     }
@@ -109,7 +112,7 @@ impl Shared {
     pub fn wait_durable(&self, position: Position) -> Result<()> {
         let position = position.min(self.timeline.committed());
         match self.log() {
-            Some(log) if self.timeline.durable() < position => log.wait_durable(position),
+            Some(log) if self.timeline.durable() < position => log.wait_durable(position, &self.writing),
             Some(_) => Ok(()),
             None => {
                 self.timeline.make_durable(position);

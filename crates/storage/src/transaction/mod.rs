@@ -295,6 +295,7 @@ impl Transaction {
     fn work(&mut self) -> &mut Work {
         let id = self.id;
         self.work.get_or_insert_with(|| {
+            self.shared.writing.fetch_add(1, Relaxed);
             let (changes, redo) = (Changeset::new(id), Redo::new(id));
             Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, is_deleting: false, memory: None })
         })
@@ -323,6 +324,7 @@ impl Drop for Transaction {
                 self.shared.log().into_iter().for_each(|log| work.redo.abandon(log));
             }
             work.changes.writer.end();
+            self.shared.writing.fetch_sub(1, Relaxed);
         }
         self.locks.release_from(0, self.id, &self.shared.waits);
         if let Some(validator) = &self.validator {
