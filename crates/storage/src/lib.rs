@@ -12,7 +12,7 @@
 //! | `sequence` | counters that log a ceiling ahead |
 //! | `feed` | the commits as live views see them, and the rows of those views |
 //! | `disk`, `format`, `log`, `checkpoint`, `recovery` | files; see `docs/storage-format.md` |
-//! | `store`, `maintenance` | opening and closing; background merges, retention and checkpoints |
+//! | `store`, `maintenance`, `pace` | opening and closing; background merges, retention and checkpoints |
 //!
 //! Where two latches are held at once, they are taken in this order: a table's upkeep, an index, the list of groups,
 //! a group, the timeline. The commit lock comes before all of those but upkeep, and before the log, the map of
@@ -26,6 +26,7 @@ mod ids;
 mod index;
 mod log;
 mod maintenance;
+mod pace;
 mod recovery;
 mod rows;
 mod sequence;

@@ -31,7 +31,7 @@ pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
         session.context.interrupt.check()?;
         let id = TableId(table.id.0);
         // With no lock on it, a table may be dropped before its turn.
-        let merged = session.shared.store.merge(id);
+        let merged = session.shared.store.merge(id, &session.context.interrupt);
         if session.shared.store.table(id).is_some() {
             merged?;
         }

@@ -4,10 +4,10 @@ use std::io::ErrorKind;
 
 use weir_types::Result;
 
-use super::pace::Pace;
 use crate::disk::{FLUSH_EVERY, failed};
 use crate::format::manifest::Extent;
 use crate::format::{FileKind, HEADER_BYTES, Header, cut_short, damaged};
+use crate::pace::Pace;
 use crate::{Disk, DiskFile};
 
 /// Its file is created with its first extent.

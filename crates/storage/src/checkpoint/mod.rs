@@ -7,11 +7,9 @@
 
 mod data_file;
 mod groups;
-mod pace;
 
-use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 
 use hashbrown::HashSet;
 use parking_lot::Mutex;
@@ -20,11 +18,11 @@ use weir_types::{Interrupt, Result};
 pub(crate) use self::data_file::DataReader;
 use self::data_file::DataWriter;
 pub(crate) use self::groups::Saved;
-use self::pace::Pace;
 use crate::disk::failed;
 use crate::format::manifest::{Entry, Manifest};
 use crate::format::{FileKind, columns};
 use crate::log::{Extent, Log};
+use crate::pace::Pace;
 use crate::store::{Ledger, Shared};
 use crate::{Disk, Position, Table};
 
@@ -36,8 +34,6 @@ pub(crate) struct Files {
     disk: Arc<dyn Disk>,
     /// Held for a whole checkpoint. It comes before the commit lock.
     last: Mutex<Last>,
-    /// Whether somebody waits for the checkpoint that is under way.
-    is_awaited: AtomicBool,
 }
 
 struct Last {
@@ -52,9 +48,9 @@ struct Last {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cause {
-    /// It runs at full speed, and leaves the folder as small as it can be.
+    /// Unless others commit meanwhile, it leaves the folder as small as it can be.
     Request,
-    /// It makes way for commits, and keeps old segments for those to come.
+    /// It keeps old segments for those to come.
     LongLog,
 }
 
@@ -67,7 +63,7 @@ impl Files {
             needless_bytes: 0,
             bytes: 0,
         };
-        Files { log, disk, last: Mutex::new(last), is_awaited: AtomicBool::new(false) }
+        Files { log, disk, last: Mutex::new(last) }
     }
 
     /// Waits for a checkpoint that is under way.
@@ -148,11 +144,10 @@ fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> R
         interrupt.check()?;
         match files.last.try_lock_for(Interrupt::POLL) {
             Some(last) => break last,
-            None if cause == Cause::Request => files.is_awaited.store(true, SeqCst),
+            None if cause == Cause::Request => {}
             None => return Ok(()),
         }
     };
-    files.is_awaited.store(false, SeqCst);
     let ledger = shared.ledger.lock();
     ledger.check_open()?;
     let (snapshot, log, limit) = (shared.timeline.latest(), files.log.extent(), shared.options.checkpoint_bytes);
@@ -167,15 +162,10 @@ fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> R
     let pending = groups::take(&manifest.tables, &snapshot);
     drop(snapshot);
 
-    // It rests only while others commit, and only while it will still end well before the next is due.
-    let seen = Cell::new(manifest.position);
-    let may_rest = || {
-        let is_busy = seen.replace(shared.timeline.committed()) != seen.get();
-        let has_time = files.log.extent().bytes - log.bytes < limit / 2;
-        cause == Cause::LongLog && is_busy && has_time && !files.is_awaited.load(SeqCst)
-    };
+    // It rests only while it will still end well before the next is due.
+    let has_time = || files.log.extent().bytes - log.bytes < limit / 2;
     let disk = &*files.disk;
-    let mut data = DataWriter::new(disk, last.number, Pace::new(interrupt, &may_rest));
+    let mut data = DataWriter::new(disk, last.number, Pace::new(interrupt, &shared.timeline, &has_time));
     let prepare = || {
         let written = groups::write(&mut manifest.tables, pending, &mut data)?;
         write_views(&mut manifest, &mut data, interrupt)?;
@@ -189,7 +179,8 @@ fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> R
     written.into_iter().for_each(groups::Written::remember);
     (last.position, last.first_segment) = (manifest.position, manifest.log_start.segment);
     (last.needless_bytes, last.bytes) = (log.needless_bytes, log.bytes);
-    files.log.retire(last.first_segment, cause == Cause::LongLog)?;
+    let is_busy = shared.timeline.committed() > manifest.position;
+    files.log.retire(last.first_segment, cause == Cause::LongLog || is_busy)?;
     remove_unused(disk, &manifest)
 }
 

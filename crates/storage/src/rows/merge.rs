@@ -79,8 +79,9 @@ impl Group {
 
 impl Rows {
     /// Waits for no snapshot. Like every merge, it is for a table's committed rows only, whose shape says what is dropped.
-    pub fn merge_all(&self, timeline: &Timeline) -> Result<()> {
+    pub fn merge_all(&self, timeline: &Timeline, mut breathe: impl FnMut() -> Result<()>) -> Result<()> {
         self.groups().iter().try_for_each(|group| {
+            breathe()?;
             self.forget_pasts(group, &timeline.horizon());
             self.merge_past(group, timeline, Position::PENDING)
         })

@@ -15,6 +15,7 @@ pub(crate) use self::sequencer::{Ledger, Shared, closed, missing};
 use crate::feed::{Ending, Feed};
 use crate::index::Index;
 use crate::maintenance::{self, Background};
+use crate::pace::Pace;
 use crate::rows::Charge;
 use crate::{Disk, Follower, IndexDefinition, Position, Sequences, Table, TableId, Transaction, checkpoint, recovery};
 
@@ -141,10 +142,11 @@ impl Store {
 
     /// Drops a stream's expired rows, folds a table's committed versions into its bases, and compacts its small
     /// groups unless it is in use.
-    pub fn merge(&self, id: TableId) -> Result<()> {
+    pub fn merge(&self, id: TableId, interrupt: &Interrupt) -> Result<()> {
         let table = self.table(id).ok_or_else(|| missing(id))?;
         maintenance::expire(&self.shared, &table)?;
-        table.stored().merge_all(&self.shared.timeline)?;
+        let mut pace = Pace::new(interrupt, &self.shared.timeline, &|| true);
+        table.stored().merge_all(&self.shared.timeline, || pace.breathe())?;
         maintenance::compact(&self.shared, &table)
     }
 

@@ -61,7 +61,7 @@ fn a_column_that_is_rolled_back_leaves_nothing_in_merges_or_checkpoints() {
     transaction.add_column(T, Type::Text, "gone".into()).unwrap();
     transaction.drop_column(T, 1).unwrap();
     insert_wide(&mut transaction, 5001, "gone".into());
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     checkpoint(&store);
     drop(transaction);
     assert_eq!(rows(&store, [7, 5000]), [[], []]);
@@ -83,7 +83,7 @@ fn a_dropped_column_gives_its_memory_back() {
     let logged = disk.copy();
     checkpoint(&store);
     for store in [open(&logged), open(&disk.copy()), store] {
-        store.merge(T).unwrap();
+        store.merge(T, &Default::default()).unwrap();
         let (table, snapshot) = (store.table(T).unwrap(), begin(&store).start_statement(Access::Read));
         assert_eq!(find(&table, &snapshot, 7).unwrap().values(), [7.into(), Value::Null]);
         assert!(table.statistics().memory_bytes < before + 2000);

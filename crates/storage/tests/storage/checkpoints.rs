@@ -18,7 +18,7 @@ fn a_checkpoint_beside_writers_is_a_snapshot() {
     let store = open(&disk);
     open_accounts(&store);
     let expected = transfers(&store, 300, || {
-        store.merge(T).unwrap();
+        store.merge(T, &Default::default()).unwrap();
         checkpoint(&store);
         let durable = store.durable();
         let recovered = open(&disk.crash(&mut rng));
@@ -44,7 +44,7 @@ fn only_changed_columns_are_written_and_sparse_files_go() {
     store = open(&disk);
 
     commit(&store, |transaction| assert_eq!(delete(transaction, T, 5), Ok(true)));
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     checkpoint(&store);
     assert!(matches!(sizes()[..], [old, new] if old == whole && new < whole / 2), "{:?}", sizes());
     commit(&store, |transaction| assert_eq!(change(transaction, T, 5000, |value| Some((-1, value))), Ok(true)));

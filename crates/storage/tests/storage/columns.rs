@@ -28,7 +28,7 @@ fn a_merge_encodes_only_the_columns_that_have_changed() {
         assert_eq!(add(transaction, T, scrambled(7), 1), Ok(true));
         transaction.drop_index(T, KEY).unwrap();
     });
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert!(loaded > 20_000 && budget.used() < loaded + 2000, "the old part and the new base share their keys");
     assert_eq!((old[0].bounds(1).max, read(&store, T)[&scrambled(7)]), (Some(0.into()), 1));
     let statistics = table.statistics();
@@ -47,7 +47,7 @@ fn a_load_is_cut_into_groups_and_is_private_until_its_commit() {
     let before = begin(&store).start_statement(Access::Read);
     assert_eq!(sizes(transaction.start_statement(Access::Read)), [GROUP_ROWS, 10]);
     transaction.commit().unwrap();
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert!(sizes(before).is_empty());
     assert_eq!(sizes(begin(&store).start_statement(Access::Read)), [GROUP_ROWS, 10]);
     let keys = table.column_statistics(0).unwrap();

@@ -62,7 +62,7 @@ fn hot_rows_lose_no_update_and_every_snapshot_balances() {
     let store = open(&disk);
     open_accounts(&store);
     let expected = transfers(&store, 600, || {
-        store.merge(T).unwrap();
+        store.merge(T, &Default::default()).unwrap();
         let balances = read(&store, T);
         assert_eq!((balances.len() as i64, balances.values().sum::<i64>()), (ACCOUNTS, 0));
     });
@@ -84,7 +84,7 @@ fn racing_writers_never_share_a_key() {
             };
             match outcome {
                 Ok(rows) if rng.u8(..4) > 0 => net += transaction.commit().map(|_| rows).unwrap(),
-                Ok(_) => store.merge(T).unwrap(),
+                Ok(_) => store.merge(T, &Default::default()).unwrap(),
                 Err(error) => assert!(["23505", "40P01"].contains(&&*error.code.to_string()), "{error}"),
             }
             let (table, snapshot) = (store.table(T).unwrap(), begin(&store).start_statement(Access::Read));

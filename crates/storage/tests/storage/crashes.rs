@@ -56,7 +56,7 @@ fn a_crash_at_any_moment_keeps_every_durable_commit() {
                     transaction.put_object(1, &vec![7; if rng.u8(..5) == 0 { 90_000 } else { 10 }]).unwrap();
                     match rng.u8(..8) {
                         0 => store.checkpoint(&Interrupt::default()).unwrap(),
-                        1 => store.merge(T).unwrap(),
+                        1 => store.merge(T, &Default::default()).unwrap(),
                         2 => continue,
                         _ => {}
                     }

@@ -40,7 +40,7 @@ fn a_snapshot_lasts_through_merges_and_refuses_to_write_what_it_has_missed() {
         commit(&store, |transaction| assert!(add(transaction, T, 1, 1).unwrap()));
     }
     commit(&store, |transaction| assert!(delete(transaction, T, 2).unwrap()));
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!(read_in(&mut old, T).unwrap(), before);
     assert_eq!([code(add(&mut old, T, 1, 1)), code(add(&mut old, T, 2, 1))], ["40001", "40001"]);
     assert!(add(&mut old, T, 3, 1).unwrap());

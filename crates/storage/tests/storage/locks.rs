@@ -28,7 +28,7 @@ fn a_row_lock_reports_what_has_happened_since_the_snapshot() {
     });
     let position = committing.commit().unwrap();
     drop(failing);
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
 
     assert!(
         matches!(late.lock_row(&table, &snapshot, id(1), RowLock::Update, Wait::Block), Ok(Locked::Changed(newest)) if pair(&newest) == (1, 5))
@@ -50,7 +50,7 @@ fn a_lock_without_a_write_lasts_through_a_merge() {
     let table = holder.table(T, LockMode::RowShare).unwrap();
     let snapshot = holder.start_statement(Access::Write);
     holder.lock_row(&table, &snapshot, find(&table, &snapshot, 1).unwrap().id(), RowLock::Update, Wait::Block).unwrap();
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!(code(add(&mut impatient(&store), T, 1, 1)), "57014");
     assert_eq!(holder.commit(), Ok(store.committed()), "it takes no position");
     assert_eq!(add(&mut impatient(&store), T, 1, 1), Ok(true));

@@ -89,7 +89,7 @@ fn random_histories_match_a_map() {
                 random_statement(&mut rng, &mut transaction, &mut model, keys);
             }
             if rng.u8(..6) == 0 {
-                store.merge(T).unwrap();
+                store.merge(T, &Default::default()).unwrap();
             }
             let table = store.table(T).unwrap();
             if rng.u8(..5) == 0 {
@@ -148,7 +148,7 @@ fn deleted_and_rolled_back_rows_give_all_their_memory_back() {
     commit(&store, |transaction| load(transaction, T, 0..5000).unwrap());
     assert!(budget.used() > 20_000);
     commit(&store, |transaction| (0..5000).for_each(|key| assert_eq!(delete(transaction, T, key), Ok(true))));
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     let statistics = store.table(T).unwrap().statistics();
     assert_eq!((statistics.rows, statistics.delta_rows, statistics.memory_bytes, budget.used()), (0, 0, 0, 0));
     assert!(statistics.index_bytes < 1000);
@@ -164,7 +164,7 @@ fn at_the_memory_limit_writes_are_refused_and_deletes_work() {
     assert_eq!(code(insert(&mut transaction, T, refused, 0)), "53200");
     transaction.commit().unwrap();
     commit(&store, |transaction| (0..refused).for_each(|key| assert_eq!(delete(transaction, T, key), Ok(true))));
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     commit(&store, |transaction| insert(transaction, T, 1, 1).unwrap());
 }
 

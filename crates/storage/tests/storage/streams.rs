@@ -52,7 +52,7 @@ fn offsets_follow_the_commits_with_no_gaps() {
     let expected: Vec<_> = (1..=4200).map(|offset| [offset, offset, first + i64::from(offset > 1), 50]).collect();
     assert_eq!(events(&store), expected);
     assert_eq!(events(&open(&disk.copy())), expected);
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     store.checkpoint(&Interrupt::default()).unwrap();
     assert_eq!(events(&open(&disk.copy())), expected);
 }
@@ -71,7 +71,7 @@ fn retention_and_truncate_drop_rows_but_never_reuse_an_offset() {
     commit(&store, |transaction| transaction.set_retention(T, retain).unwrap());
     commit(&store, |vacuum| {
         vacuum.table(T, LockMode::ShareUpdateExclusive).unwrap();
-        store.merge(T).unwrap();
+        store.merge(T, &Default::default()).unwrap();
     });
     commit(&store, |transaction| insert(transaction, T, 1, 0).unwrap());
     let recovered = open(&disk.copy());

@@ -59,14 +59,14 @@ fn memory_stays_level_beside_a_long_snapshot() {
     for round in 0..10 {
         let keys = round * 500..(round + 1) * 500;
         commit(&store, |transaction| keys.for_each(|key| assert_eq!(add(transaction, T, key, 1), Ok(true))));
-        store.merge(T).unwrap();
+        store.merge(T, &Default::default()).unwrap();
         assert_eq!(statistics(&store).delta_rows, 0);
         sizes.push(budget.used());
     }
     assert!(sizes.iter().all(|size| *size == sizes[0]), "{sizes:?}");
     check(&store, &old, &model);
     drop(old);
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert!(budget.used() < sizes[0] - 20_000);
 }
 
@@ -80,7 +80,7 @@ fn a_snapshot_that_a_merge_has_passed_still_finds_its_conflicts_and_its_keys() {
         assert_eq!(change(transaction, T, 2, |value| Some((20, value))), Ok(true));
         assert_eq!(delete(transaction, T, 3), Ok(true));
     });
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!(statistics(&store).delta_rows, 0);
     check(&store, &old, &model);
     assert_eq!([1, 2, 3].map(|key| code(add(&mut first, T, key, 1))), ["40001"; 3]);
@@ -116,7 +116,7 @@ fn a_serializable_transaction_does_not_conflict_with_a_move() {
     let mut transaction = begin(&store);
     transaction.set_isolation(Isolation::Serializable);
     drop(transaction.start_statement(Access::Read));
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!((statistics(&store).moved_rows, read_in(&mut transaction, T).unwrap().len()), (4, 4));
     assert_eq!(add(&mut transaction, T, 2, 1), Ok(true));
     transaction.commit().unwrap();
@@ -133,10 +133,10 @@ fn a_move_is_no_change_to_snapshots_writers_views_or_taps() {
 
     let mut reader = begin(&store);
     reader.table(T, LockMode::AccessShare).unwrap();
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!(statistics(&store).groups, 4, "it gives way to whoever may hold a row's id");
     drop(reader);
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!((statistics(&store).groups, statistics(&store).moved_rows, statistics(&store).rows), (1, 20, 20));
     check(&store, &old, &model);
 
@@ -159,7 +159,7 @@ fn a_move_is_replayed_under_a_live_view() {
     while store.table(V).unwrap().progress().unwrap().lag > 0 {
         view.step();
     }
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!(statistics(&store).groups, 1);
     commit(&store, |transaction| {
         assert_eq!((add(transaction, T, 1, 7), delete(transaction, T, 32)), (Ok(true), Ok(true)))
@@ -191,7 +191,7 @@ fn random_histories_with_moves_match_a_map_at_old_snapshots_and_after_restarts()
             }
             commit(&store, |transaction| random_statement(&mut rng, transaction, &mut model, keys));
             match rng.u8(..12) {
-                0..4 => store.merge(T).unwrap(),
+                0..4 => store.merge(T, &Default::default()).unwrap(),
                 4 => readers.push((begin(&store).start_statement(Access::Read), model.clone())),
                 5 | 6 if !readers.is_empty() => drop(readers.swap_remove(rng.usize(..readers.len()))),
                 7 => store.checkpoint(&Interrupt::default()).unwrap(),
@@ -230,7 +230,7 @@ fn merges_moves_and_checkpoints_beside_transfers_keep_the_total() {
                 }
             });
         }
-        let upkeep = scope.spawn(|| (0..200).for_each(|_| store.merge(T).unwrap()));
+        let upkeep = scope.spawn(|| (0..200).for_each(|_| store.merge(T, &Default::default()).unwrap()));
         let audit = scope.spawn(|| {
             while !is_over.load(SeqCst) {
                 let (mut reader, snapshot) = repeatable(&store);
@@ -246,7 +246,7 @@ fn merges_moves_and_checkpoints_beside_transfers_keep_the_total() {
         is_over.store(true, SeqCst);
         outcome.and(audit.join()).unwrap();
     });
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!(total(&read(&store, T)), expected);
     assert!(statistics(&store).groups < 4);
 }

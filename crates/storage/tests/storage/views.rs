@@ -51,7 +51,7 @@ fn a_step_nets_out_many_commits_and_is_cut_at_each_snapshot() {
     (0..20).for_each(|_| bump(&store, 1, 1));
     commit(&store, |transaction| insert(transaction, T, 9, 9).unwrap());
     commit(&store, |transaction| assert_eq!(delete(transaction, T, 9), Ok(true)));
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
 
     let table = store.table(V).unwrap();
     assert_eq!(code(table.wait(&middle, &cancelled())), "57014");
@@ -62,7 +62,7 @@ fn a_step_nets_out_many_commits_and_is_cut_at_each_snapshot() {
 
     drop(middle);
     create(&store, U);
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     assert_eq!(store.table(T).unwrap().statistics().delta_rows, 0, "an idle view holds nothing back");
     assert_eq!(table.wait(&snapshot(&store), &cancelled()), Ok(()), "nor does it wait for other tables' commits");
 }
@@ -97,7 +97,7 @@ fn views_over_views_agree_with_random_histories_at_every_snapshot() {
             }
             if rng.u8(..8) == 0 {
                 readers.push((snapshot(&store), sums([&model])));
-                [T, V, W].into_iter().for_each(|id| store.merge(id).unwrap());
+                [T, V, W].into_iter().for_each(|id| store.merge(id, &Default::default()).unwrap());
             }
         }
         for (snapshot, expected) in readers {
@@ -179,7 +179,7 @@ fn a_stream_is_followed_in_offset_order_and_nothing_is_taken_back() {
     overtake(3);
     commit(&store, |transaction| load(transaction, T, 5..4200).unwrap());
     clock.0.store(10, SeqCst);
-    store.merge(T).unwrap();
+    store.merge(T, &Default::default()).unwrap();
     overtake(4200);
     assert_eq!(store.table(T).unwrap().rows(), 2);
     commit(&store, |transaction| transaction.truncate(T).unwrap());
