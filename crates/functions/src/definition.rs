@@ -6,7 +6,7 @@
 //!     .example("round(42.4382, 2)", "42.44")
 //! ```
 //!
-//! - Types have their `pg_type` names, or are `any`, `anynonarray`, `anyelement` or `anyarray`.
+//! - Types have their `pg_type` names, or are `any`, `anynonarray`, `anyelement`, `anyenum` or `anyarray`.
 //! - `int2|int4` makes an overload for each type, and `ceil|ceiling` one for each name. A later parameter of type
 //!   `same` follows the first.
 //! - `= text` gives a default, `= NULL` too; `...` after the last type makes it variadic.
@@ -38,6 +38,10 @@ pub const fn scalar(signature: &'static str, body: ScalarBody) -> Definition {
 
 pub const fn table(signature: &'static str, body: TableBody) -> Definition {
     Definition::new(signature, Body::Table(body))
+}
+
+pub(crate) const fn window(signature: &'static str, function: crate::Analytic) -> Definition {
+    Definition::new(signature, Body::Window(function)).sees_nulls()
 }
 
 /// An aggregate that live views can keep with `retractable`, if there is one.
@@ -91,7 +95,8 @@ impl Definition {
     fn expand(&self) -> Option<Vec<Function>> {
         let (names, rest) = self.signature.split_once('(')?;
         let (parameters, returns) = rest.split_once(") -> ")?;
-        let names = if names.starts_with('|') { vec![names] } else { names.split('|').collect() };
+        let names =
+            if names.starts_with('|') || names.ends_with('|') { vec![names] } else { names.split('|').collect() };
         let Definition { strict, volatility, description, example, body, .. } = *self;
         let mut functions = Vec::new();
         for parameters in overloads(parameters)? {

@@ -23,9 +23,12 @@ pub struct Function {
     pub description: &'static str,
     pub example: Example,
     pub body: Body,
-    /// A bit for each parameter that this call leaves to its default.
+    /// A bit for each parameter that this call leaves to its default, and [`SPREAD`].
     pub(crate) omitted: u32,
 }
+
+/// Marks a call with `VARIADIC`, whose last argument is an array of arguments.
+const SPREAD: u32 = 1 << 31;
 
 /// A shared [`Function`]. Two are equal if they are the same overload, called with the same parameters.
 #[derive(Clone)]
@@ -47,6 +50,7 @@ pub enum Kind {
     Scalar,
     Aggregate,
     Table,
+    Window,
 }
 
 /// `SELECT` followed by `sql` gives one value, whose text in UTC is `result`.
@@ -61,6 +65,8 @@ pub enum Body {
     Scalar(ScalarBody),
     Aggregate { plain: AggregateBody, retractable: Option<AggregateBody> },
     Table(TableBody),
+    Routine(crate::RoutineCall),
+    Window(crate::Analytic),
 }
 
 pub type ScalarBody = fn(&[Value], &Call) -> Result<Value>;
@@ -93,7 +99,11 @@ impl Function {
             return Ok(Value::Null);
         }
         let call = Call { context, types, ty, memory: Cell::new(None) };
-        if self.omitted == 0 { body(arguments, &call) } else { body(&self.with_defaults(arguments), &call) }
+        match self.omitted {
+            0 => body(arguments, &call),
+            SPREAD => self.call_spread(body, arguments, call),
+            _ => body(&self.with_defaults(arguments), &call),
+        }
     }
 
     /// Starts a table function.
@@ -113,8 +123,20 @@ impl Function {
 
     /// The state of an aggregate over an empty group. It takes positive weights only.
     pub fn accumulator(&self, types: &[Type]) -> Result<Box<dyn Accumulator>> {
+        if let Some(function) = self.analytic().filter(|function| function.is_hypothetical()) {
+            return Ok(Box::new(crate::analytic::Hypothetical::new(function)));
+        }
         let Body::Aggregate { plain, .. } = self.body else { return Err(self.misused()) };
         Ok(plain(types.first().copied().unwrap_or(Type::Void)))
+    }
+
+    /// The same, for any aggregate: also for one that is not immutable, which needs the context.
+    pub fn accumulator_in(&self, types: &[Type], context: &dyn Context) -> Result<Box<dyn Accumulator>> {
+        let mut accumulator = self.accumulator(types)?;
+        if self.volatility != Volatility::Immutable {
+            accumulator.begin(types, context.locale());
+        }
+        Ok(accumulator)
     }
 
     /// Like [`Function::accumulator`], but rows can be taken out again, and their order never shows in the result.
@@ -124,11 +146,19 @@ impl Function {
         Some(retractable?(types.first().copied().unwrap_or(Type::Void)))
     }
 
+    /// Which window function this is, if it is one.
+    pub fn analytic(&self) -> Option<crate::Analytic> {
+        if let Body::Window(function) = self.body { Some(function) } else { None }
+    }
+
     pub fn kind(&self) -> Kind {
         match self.body {
             Body::Scalar(_) => Kind::Scalar,
             Body::Aggregate { .. } => Kind::Aggregate,
+            Body::Window(_) => Kind::Window,
             Body::Table(_) => Kind::Table,
+            Body::Routine(call) if call.returns_set => Kind::Table,
+            Body::Routine(_) => Kind::Scalar,
         }
     }
 
@@ -146,6 +176,18 @@ impl Function {
         let columns = self.returns.iter().map(column).collect::<Vec<_>>().join(", ");
         let returns = if self.kind() == Kind::Table { format!("table({columns})") } else { columns };
         format!("{}({}) -> {returns}", self.name, parameters.join(", "))
+    }
+
+    #[cold]
+    fn call_spread(&self, body: ScalarBody, arguments: &[Value], call: Call) -> Result<Value> {
+        let (Some((array, fixed)), Some((ty, types))) = (arguments.split_last(), call.types.split_last()) else {
+            return Err(self.misused());
+        };
+        // A null array gives null, but `format` takes it for an empty one.
+        let Some(rest) = array.as_array().or((self.name == "format").then_some(&[])) else { return Ok(Value::Null) };
+        let mut types = types.to_vec();
+        types.resize(fixed.len() + rest.len(), ty.element().unwrap_or(*ty));
+        body(&[fixed, rest].concat(), &Call { types: &types, ..call })
     }
 
     fn with_defaults(&self, arguments: &[Value]) -> Vec<Value> {
@@ -183,6 +225,12 @@ impl Call<'_> {
 }
 
 impl FunctionRef {
+    /// This overload as called with `VARIADIC` before its last argument, if it can be.
+    pub fn spreading(&self, arguments: usize) -> Option<FunctionRef> {
+        let is_variadic = self.parameters.last().is_some_and(|last| last.variadic) && self.kind() == Kind::Scalar;
+        (is_variadic && self.parameters.len() == arguments).then(|| self.omitting(SPREAD))
+    }
+
     pub(crate) fn omitting(&self, omitted: u32) -> FunctionRef {
         if omitted == 0 { self.clone() } else { Function { omitted, ..Function::clone(self) }.into() }
     }
@@ -205,7 +253,10 @@ impl Deref for FunctionRef {
 impl PartialEq for FunctionRef {
     fn eq(&self, other: &FunctionRef) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-            || (self.name == other.name && self.omitted == other.omitted && self.parameters == other.parameters)
+            || (self.name == other.name
+                && self.routine() == other.routine()
+                && self.omitted == other.omitted
+                && self.parameters == other.parameters)
     }
 }
 

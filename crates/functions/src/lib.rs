@@ -5,22 +5,29 @@
 //! the table of its family under `builtin/`.
 
 mod accumulator;
+mod analytic;
 mod arguments;
 mod builtin;
 mod cast;
 mod context;
 mod definition;
 mod function;
+mod intrinsic;
 mod parameter;
 mod registry;
 mod resolve;
+mod routine;
 
 pub use accumulator::Accumulator;
+pub use analytic::Analytic;
 pub use arguments::Arguments;
-pub use builtin::SERVER_VERSION;
+pub use builtin::type_id;
+pub use builtin::{AdvisoryLock, Backend, SERVER_VERSION};
 pub use cast::{Coercion, can_cast, cast, cast_is_noop, cast_volatility};
 pub use context::{Context, FixedContext};
 pub use definition::{Definition, aggregate, scalar, table};
 pub use function::{Body, Call, Example, Function, FunctionRef, Kind, RowSource, Volatility};
+pub use intrinsic::Intrinsic;
 pub use parameter::{Parameter, Pattern};
 pub use registry::{Registry, Resolved};
+pub use routine::RoutineCall;

@@ -2,7 +2,7 @@
 
 use weir_types::Result;
 
-use crate::ast::{Expr, ExprKind};
+use crate::ast::{Expr, ExprKind, Step};
 use crate::lexer::Lexer;
 use crate::parse_expression;
 
@@ -52,8 +52,9 @@ fn push_children<'e>(kind: &'e ExprKind, waiting: &mut Vec<&'e Expr>) {
         ExprKind::Binary { left, right, .. }
         | ExprKind::IsDistinctFrom { left, right, .. }
         | ExprKind::QuantifiedArray { left, array: right, .. }
-        | ExprKind::NullIf(left, right)
-        | ExprKind::Subscript { array: left, index: right } => waiting.extend([&**left, right]),
+        | ExprKind::NullIf(left, right) => waiting.extend([&**left, right]),
+        ExprKind::Part { whole, step } => waiting.extend(step.exprs().chain([&**whole])),
+        ExprKind::Replace { path, value } => waiting.extend(path.iter().flat_map(Step::exprs).chain([&**value])),
         ExprKind::And(list)
         | ExprKind::Or(list)
         | ExprKind::Coalesce(list)
@@ -78,6 +79,7 @@ fn push_children<'e>(kind: &'e ExprKind, waiting: &mut Vec<&'e Expr>) {
         | ExprKind::Star(_)
         | ExprKind::Exists(_)
         | ExprKind::Subquery(_)
+        | ExprKind::SubqueryColumn { .. }
         | ExprKind::ArraySubquery(_) => {}
     }
 }

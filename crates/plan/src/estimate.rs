@@ -70,6 +70,16 @@ impl Estimator {
                 let rows = self.rows(input);
                 keys.iter().map(|key| self.distinct(&Expr::Column(*key))).product::<f64>().min(rows)
             }
+            Plan::GroupingSets { input, groups, sets, .. } => {
+                let rows = self.rows(input);
+                let of_set = |set: &Vec<usize>| set.iter().map(|at| self.distinct(&groups[*at].1)).product::<f64>();
+                sets.iter().map(|set| of_set(set).min(rows)).sum()
+            }
+            Plan::Window(window) => self.rows(&window.input),
+            Plan::Merge(merge) => self.rows(&merge.input),
+            Plan::LimitWithTies { input, limit, .. } => {
+                self.rows(input).min(limit.as_constant().and_then(number).unwrap_or(MOST_ROWS))
+            }
             Plan::Sort { input, .. } => self.rows(input),
             Plan::Limit { input, limit, .. } => {
                 let rows = self.rows(input);
@@ -244,6 +254,17 @@ impl Estimator {
 }
 
 impl JoinShare {
+    /// That of the terms of both.
+    #[must_use]
+    pub fn and(self, other: JoinShare) -> JoinShare {
+        JoinShare {
+            others: self.others * other.others,
+            product: self.product * other.product,
+            greatest: self.greatest.max(other.greatest),
+            smallest_source: self.smallest_source.min(other.smallest_source),
+        }
+    }
+
     /// The columns of a key together have no more values than their source has rows.
     pub fn total(self) -> f64 {
         self.others / self.product.min(self.smallest_source).max(self.greatest)

@@ -23,7 +23,7 @@ pub struct Usage {
 impl Ids {
     pub fn fresh(&mut self, name: impl Into<String>, ty: Type) -> Column {
         self.names.push(name.into());
-        Column { id: ColumnId(self.names.len() as u32 - 1), ty }
+        Column { id: ColumnId(self.names.len() as u32 - 1), ty: ty.plain() }
     }
 
     /// A new column for the value of `expr`, named after it if it is a column.
@@ -147,6 +147,26 @@ impl Plan {
             Plan::Aggregate { groups, aggregates, .. } => {
                 let results = aggregates.iter_mut().map(|(column, _)| column);
                 groups.iter_mut().map(|(column, _)| column).chain(results).collect()
+            }
+            Plan::GroupingSets { groups, aggregates, masks, .. } => {
+                let results = aggregates.iter_mut().map(|(column, _)| column);
+                let masks = masks.iter_mut().map(|(column, _)| column);
+                groups.iter_mut().map(|(column, _)| column).chain(results).chain(masks).collect()
+            }
+            Plan::Window(window) => {
+                let keys = window.partition.iter_mut().chain(window.order.iter_mut().map(|key| &mut key.column));
+                keys.chain(window.calls.iter_mut().map(|(column, _)| column)).collect()
+            }
+            Plan::LimitWithTies { keys, .. } => keys.iter_mut().collect(),
+            Plan::Merge(merge) => {
+                let mut columns = vec![&mut merge.row_id];
+                columns.extend(merge.old.iter_mut().map(|(_, column)| column));
+                for clause in &mut merge.clauses {
+                    if let crate::MergeAction::Insert(row) = &mut clause.action {
+                        columns.extend(&mut row.columns);
+                    }
+                }
+                columns
             }
             Plan::Sort { keys, .. } => keys.iter_mut().map(|key| &mut key.column).collect(),
             Plan::SetOperation { inputs, columns, .. } => {

@@ -15,23 +15,35 @@ mod matching;
 mod plan;
 mod planner;
 mod rewrite;
+mod routine;
 mod rules;
 mod statement;
 mod stored;
 mod walk;
 
-pub use binder::{ANONYMOUS, output_name, resolve_type};
+pub use binder::{ANONYMOUS, output_name, resolve_type, resolve_type_among};
 pub use catalog::{
-    Catalog, Check, ColumnStatistics, ForeignKey, Identity, Index, IndexKey, IndexKind, KeyValue, ObjectId, Statistics,
-    Table, TableColumn, TableKind, ViewDefinition, ViewInput, ViewInputColumn,
+    Catalog, Check, CheckOption, ColumnStatistics, Domain, ForeignKey, Identity, Index, IndexKey, IndexKind, KeyValue,
+    ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
+    is_temporary,
 };
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use plan::{
     Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,
     Scan, SetOperator, SortKey, TableCall,
 };
-pub use planner::{plan_argument, plan_default, plan_query, plan_statement, plan_view, view_inputs};
-pub use rules::{BoundIndex, Rules, plan_check, plan_conversion, plan_index, plan_rules};
+pub use plan::{Merge, MergeAction, MergeClause, Window, WindowCall};
+pub use planner::{
+    define_view, plan_argument, plan_clear, plan_default, plan_query, plan_refresh, plan_statement, plan_view,
+    why_read_only,
+};
+pub use routine::{Language, Routine, RoutineInput, define_input_default, define_routine, plan_routine};
+pub use rules::{
+    BoundIndex, Rules, plan_check, plan_conversion, plan_domain_check, plan_generation, plan_index, plan_rules,
+};
 pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameters, Standalone, Statement};
-pub use stored::{Purpose, StoredExpr, define_default, define_expr, define_key};
+pub use stored::{
+    Purpose, StoredExpr, define_default, define_domain_check, define_expr, define_generation, define_key,
+};
+pub use weir_parser::ast::{FrameBound, FrameExclusion, FrameUnit, WindowFrame};
 pub use weir_parser::ast::{LockStrength, LockWait, ReferentialAction, Timing};

@@ -42,6 +42,19 @@ pub enum Plan {
         groups: Vec<(Column, Expr)>,
         aggregates: Vec<(Column, AggregateCall)>,
     },
+    /// Aggregates its input once for each set of keys, in which the other keys are null. An empty set gives one row
+    /// even for no input.
+    GroupingSets {
+        input: Box<Plan>,
+        groups: Vec<(Column, Expr)>,
+        aggregates: Vec<(Column, AggregateCall)>,
+        /// Each lists places in `groups`.
+        sets: Vec<Vec<usize>>,
+        /// `GROUPING(...)`: a bit for each of these places that the set lacks, the first highest.
+        masks: Vec<(Column, Vec<usize>)>,
+    },
+    /// Adds a column for each call to its input's rows, and keeps their order.
+    Window(Box<Window>),
     /// Keeps the first row of each key, in the input's order.
     DistinctOn {
         input: Box<Plan>,
@@ -56,6 +69,13 @@ pub enum Plan {
         input: Box<Plan>,
         limit: Option<Expr>,
         offset: Option<Expr>,
+    },
+    /// As `Limit`, and then goes on while the keys are those of the last row.
+    LimitWithTies {
+        input: Box<Plan>,
+        limit: Expr,
+        offset: Option<Expr>,
+        keys: Vec<Column>,
     },
     /// Folds two or more inputs from the left.
     SetOperation {
@@ -89,6 +109,7 @@ pub enum Plan {
     },
     /// Locks, and perhaps changes, the target's row behind each input row.
     Modify(Box<Modify>),
+    Merge(Box<Merge>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -173,6 +194,24 @@ pub struct AggregateCall {
     pub order_by: Vec<(Expr, Direction)>,
 }
 
+/// The input comes sorted by `partition`, in any direction, and then by `order`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Window {
+    pub input: Plan,
+    pub partition: Vec<Column>,
+    pub order: Vec<SortKey>,
+    pub calls: Vec<(Column, WindowCall)>,
+}
+
+/// A window function or an aggregate. The frame's offsets read no column of the input.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WindowCall {
+    pub function: FunctionRef,
+    pub arguments: Vec<Expr>,
+    pub filter: Option<Expr>,
+    pub frame: weir_parser::ast::WindowFrame<Expr>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SortKey {
     pub column: Column,
@@ -236,6 +275,38 @@ pub enum Action {
     Update(Vec<(usize, Column, Expr)>),
     Delete,
     Lock(LockStrength, LockWait),
+}
+
+/// Takes the first clause that fits each input row, and outputs a row with no columns if that wrote.
+///
+/// The input joins the source with the target, whose `row_id` is null where nothing matched. A row that has changed by
+/// the time that it is locked is taken at its newest version, and is a match only if `recheck` still holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Merge {
+    pub input: Plan,
+    pub table: Arc<Table>,
+    pub row_id: Column,
+    /// As in [`Modify`].
+    pub old: Vec<(usize, Column)>,
+    pub recheck: Vec<Expr>,
+    pub clauses: Vec<MergeClause>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MergeClause {
+    pub matched: bool,
+    pub condition: Option<Expr>,
+    pub action: MergeAction,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MergeAction {
+    /// Positions with their new values, already of the column's type.
+    Update(Vec<(usize, Expr)>),
+    Delete,
+    /// As the input of `Insert`. It reads the source's row.
+    Insert(Branch),
+    Nothing,
 }
 
 impl Plan {

@@ -1,16 +1,14 @@
 //! The entry points: bind, then rewrite.
 
-use std::collections::BTreeSet;
-
 use weir_functions::Context;
 use weir_parser::ast;
-use weir_types::{Error, Result, Type};
+use weir_types::{Error, Result, Type, error};
 
 use crate::binder::{Binder, Findings, Root, Tuning};
 use crate::matching::deciding_parameters;
 use crate::{
-    Comparison, Environment, Expr, Parameters, Plan, Standalone, Statement, Table, TableColumn, ViewDefinition,
-    ViewInput, ViewInputColumn, rewrite,
+    Comparison, Environment, Expr, OutputColumn, Parameters, Plan, Standalone, Statement, Table, TableColumn,
+    ViewDefinition, ViewInput, ViewInputColumn, rewrite,
 };
 
 /// Reading this many rows takes far longer than planning does.
@@ -25,6 +23,7 @@ pub fn plan_statement(statement: &ast::Statement, env: &Environment, parameters:
             ast::Statement::Insert(insert) => binder.insert(insert),
             ast::Statement::Update(update) => binder.update(update),
             ast::Statement::Delete(delete) => binder.delete(delete),
+            ast::Statement::Merge(merge) => binder.merge_statement(merge),
             _ => Err(Error::internal("this kind of statement has no plan")),
         }?;
         finish(root, findings, env.context)
@@ -45,11 +44,21 @@ pub fn plan_view(definition: &ViewDefinition, env: &Environment) -> Result<State
     finish(root, findings, &context)
 }
 
-/// The relations that a view with this query would read, under their present names.
-pub fn view_inputs(query: &ast::Query, env: &Environment) -> Result<Vec<ViewInput>> {
-    let mut findings = Findings::standalone();
-    findings.referenced = Some(BTreeSet::new());
-    Binder::new(Environment { expand: &[], ..*env }, &mut findings).root_query(query)?;
+/// Binds the query of a new view. Also gives its columns.
+pub fn define_view(query: &ast::Sourced<ast::Query>, env: &Environment) -> Result<(ViewDefinition, Vec<OutputColumn>)> {
+    let mut findings = Findings::defining();
+    let root = Binder::new(Environment { expand: &[], ..*env }, &mut findings).root_query(&query.node)?;
+    if findings.monitored.is_some() {
+        return Err(Error::unsupported("a monitoring select in a view"));
+    }
+    if root.plan.writes() {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "views must not contain data-modifying statements in WITH"));
+    }
+    Ok((definition(query.text.clone(), findings, env), root.output.unwrap_or_default()))
+}
+
+/// A text that has been bound, with all that it names under their present names.
+pub(crate) fn definition(sql: String, findings: Findings, env: &Environment) -> ViewDefinition {
     let referenced = findings.referenced.unwrap_or_default();
     let input = |table: &Table| {
         let columns = table.columns.iter().enumerate().filter(|(_, column)| !column.dropped);
@@ -60,7 +69,34 @@ pub fn view_inputs(query: &ast::Query, env: &Environment) -> Result<Vec<ViewInpu
         });
         ViewInput { id: table.id, schema: table.schema.clone(), name: table.name.clone(), columns: columns.collect() }
     };
-    Ok(findings.tables.iter().map(|(table, _)| input(table)).collect())
+    let named = findings.tables.iter().filter(|(table, _)| findings.named.contains(&table.id));
+    ViewDefinition {
+        sql,
+        search_path: env.search_path.to_vec(),
+        time_zone: env.context.locale().conventions(),
+        inputs: named.map(|(table, _)| input(table)).collect(),
+        uses: findings.uses,
+        sequences: findings.sequences,
+    }
+}
+
+/// The query of a materialized view, to fill it with.
+pub fn plan_refresh(definition: &ViewDefinition, env: &Environment) -> Result<Statement> {
+    let mut findings = Findings::new(Parameters::None, Tuning::ToData);
+    let (root, _) = Binder::new(*env, &mut findings).view_query(definition)?;
+    finish(root, findings, env.context)
+}
+
+/// Deletes the rows of a materialized view one by one, so that readers need not wait.
+pub fn plan_clear(view: &std::sync::Arc<Table>, env: &Environment) -> Result<Statement> {
+    let mut findings = Findings::standalone();
+    let root = Binder::new(*env, &mut findings).clear(view)?;
+    finish(root, findings, env.context)
+}
+
+/// Why no statement can write through this view, if none can.
+pub fn why_read_only(view: &std::sync::Arc<Table>, env: &Environment) -> Result<Option<&'static str>> {
+    Ok(Binder::new(*env, &mut Findings::standalone()).passage(view)?.err().map(|(_, reason)| reason))
 }
 
 /// The value that a column takes when none is given, already of its type.
@@ -112,7 +148,7 @@ fn has_long_scan(plan: &mut Plan) -> bool {
     found
 }
 
-fn finish(root: Root, mut findings: Findings, context: &dyn Context) -> Result<Statement> {
+pub(crate) fn finish(root: Root, mut findings: Findings, context: &dyn Context) -> Result<Statement> {
     let parameters = findings.parameters.types()?;
     findings.qualify_names();
     let wanted = root.output.iter().flatten().map(|output| output.column.id).collect();

@@ -70,6 +70,7 @@ pub enum Command {
     Insert,
     Update,
     Delete,
+    Merge,
 }
 
 #[derive(Clone, Debug)]
@@ -89,10 +90,16 @@ pub struct LiftedLiteral {
 }
 
 impl Environment<'_> {
+    /// The schema that a name means: `pg_temp` is the connection's own.
+    pub fn schema<'s>(&'s self, name: &'s str) -> &'s str {
+        let own = || self.search_path.iter().find(|schema| crate::is_temporary(schema));
+        (name == weir_parser::ast::TEMP_SCHEMA).then(own).flatten().map_or(name, String::as_str)
+    }
+
     /// The relation in `schema`, or else in the first schema of the search path that has one of this name.
     pub fn find_table(&self, schema: Option<&str>, name: &str) -> Option<Arc<Table>> {
         match schema {
-            Some(schema) => self.catalog.table(schema, name),
+            Some(schema) => self.catalog.table(self.schema(schema), name),
             None => self.search_path.iter().find_map(|schema| self.catalog.table(schema, name)),
         }
     }

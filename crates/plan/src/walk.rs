@@ -5,6 +5,7 @@ use weir_functions::Volatility;
 use crate::ids::Usage;
 use crate::plan::passes_through;
 use crate::{Action, Column, ColumnSet, ConflictUpdate, Expr, JoinKind, Plan, Subquery};
+use crate::{FrameBound, MergeAction};
 
 impl Plan {
     /// The columns of this node's rows.
@@ -14,7 +15,9 @@ impl Plan {
             | Plan::DistinctOn { input, .. }
             | Plan::Sort { input, .. }
             | Plan::Limit { input, .. }
+            | Plan::LimitWithTies { input, .. }
             | Plan::With { body: input, .. } => input.output(),
+            Plan::Window(window) => window.input.output().into_iter().chain(self.defined()).collect(),
             Plan::Project { columns, .. } => columns.iter().map(|(column, _)| *column).collect(),
             Plan::Join(join) => {
                 let mut columns = join.left.output();
@@ -46,6 +49,12 @@ impl Plan {
             Plan::Aggregate { groups, aggregates, .. } => {
                 groups.iter().map(|(column, _)| *column).chain(aggregates.iter().map(|(column, _)| *column)).collect()
             }
+            Plan::GroupingSets { groups, aggregates, masks, .. } => {
+                let results =
+                    aggregates.iter().map(|(column, _)| *column).chain(masks.iter().map(|(column, _)| *column));
+                groups.iter().map(|(column, _)| *column).chain(results).collect()
+            }
+            Plan::Window(window) => window.calls.iter().map(|(column, _)| *column).collect(),
             Plan::Modify(modify) => match &modify.action {
                 Action::Update(changes) => changes.iter().map(|(_, column, _)| *column).collect(),
                 Action::Delete | Action::Lock(..) => Vec::new(),
@@ -58,6 +67,8 @@ impl Plan {
             | Plan::DistinctOn { .. }
             | Plan::Sort { .. }
             | Plan::Limit { .. }
+            | Plan::LimitWithTies { .. }
+            | Plan::Merge(_)
             | Plan::With { .. } => Vec::new(),
         }
     }
@@ -77,7 +88,7 @@ impl Plan {
     /// That of the least predictable part. Writing and locking are volatile.
     pub fn volatility(&self) -> Volatility {
         let mut most = match self {
-            Plan::Insert { .. } | Plan::Modify(_) => return Volatility::Volatile,
+            Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => return Volatility::Volatile,
             Plan::Functions { calls, .. } => calls.iter().map(|call| call.function.volatility).max(),
             Plan::Aggregate { aggregates, .. } => aggregates.iter().map(|(_, call)| call.function.volatility).max(),
             _ => None,
@@ -91,7 +102,7 @@ impl Plan {
     /// Whether the plan inserts, updates or deletes. Locking rows is not writing.
     pub fn writes(&self) -> bool {
         self.contains(&|plan| match plan {
-            Plan::Insert { .. } => true,
+            Plan::Insert { .. } | Plan::Merge(_) => true,
             Plan::Modify(modify) => !matches!(modify.action, Action::Lock(..)),
             _ => false,
         })
@@ -137,7 +148,19 @@ macro_rules! walks {
                 | Plan::Aggregate { input, .. }
                 | Plan::DistinctOn { input, .. }
                 | Plan::Sort { input, .. }
+                | Plan::GroupingSets { input, .. }
+                | Plan::LimitWithTies { input, .. }
                 | Plan::Limit { input, .. } => visit(input),
+                Plan::Window(window) => visit(&$($mutable)? window.input),
+                Plan::Merge(merge) => {
+                    let merge = &$($mutable)? **merge;
+                    visit(&$($mutable)? merge.input);
+                    for clause in &$($mutable)? merge.clauses {
+                        if let MergeAction::Insert(row) = &$($mutable)? clause.action {
+                            visit(&$($mutable)? row.plan);
+                        }
+                    }
+                }
                 Plan::Join(join) => {
                     visit(&$($mutable)? join.left);
                     visit(&$($mutable)? join.right);
@@ -177,7 +200,7 @@ macro_rules! walks {
                     }
                     (&$($mutable)? join.predicates).into_iter().for_each(visit);
                 }
-                Plan::Aggregate { groups, aggregates, .. } => {
+                Plan::Aggregate { groups, aggregates, .. } | Plan::GroupingSets { groups, aggregates, .. } => {
                     groups.into_iter().for_each(|(_, expr)| visit(expr));
                     for (_, call) in aggregates {
                         (&$($mutable)? call.arguments).into_iter().for_each(&mut *visit);
@@ -186,6 +209,28 @@ macro_rules! walks {
                     }
                 }
                 Plan::Limit { limit, offset, .. } => limit.into_iter().chain(offset).for_each(visit),
+                Plan::LimitWithTies { limit, offset, .. } => [limit].into_iter().chain(offset).for_each(visit),
+                Plan::Window(window) => {
+                    for (_, call) in &$($mutable)? window.calls {
+                        (&$($mutable)? call.arguments).into_iter().for_each(&mut *visit);
+                        (&$($mutable)? call.filter).into_iter().for_each(&mut *visit);
+                        for bound in [&$($mutable)? call.frame.start, &$($mutable)? call.frame.end] {
+                            if let FrameBound::Preceding(offset) | FrameBound::Following(offset) = bound {
+                                visit(offset);
+                            }
+                        }
+                    }
+                }
+                Plan::Merge(merge) => {
+                    let merge = &$($mutable)? **merge;
+                    (&$($mutable)? merge.recheck).into_iter().for_each(&mut *visit);
+                    for clause in &$($mutable)? merge.clauses {
+                        (&$($mutable)? clause.condition).into_iter().for_each(&mut *visit);
+                        if let MergeAction::Update(changes) = &$($mutable)? clause.action {
+                            changes.into_iter().for_each(|(_, expr)| visit(expr));
+                        }
+                    }
+                }
                 Plan::Modify(modify) => {
                     let modify = &$($mutable)? **modify;
                     (&$($mutable)? modify.recheck).into_iter().for_each(&mut *visit);

@@ -10,10 +10,12 @@ mod show;
 
 use std::sync::Arc;
 
+use weir_functions::Backend;
 use weir_parser::ast::Statement;
 use weir_plan::Parameters;
 use weir_types::{Result, Type};
 
+use crate::peers::Action;
 use crate::session::{Arguments, Running, Session};
 use crate::{Client, ResultColumn, Tag, ddl, stack};
 
@@ -34,6 +36,10 @@ pub fn run(
         Statement::Release(name) => control::release(session, name).map(Running::done),
         Statement::RollbackTo(name) => control::rollback_to(session, name).map(Running::done),
         Statement::Show(name) => show::run(session, name.as_ref()),
+        Statement::Fetch(fetch) => {
+            let columns = columns(session, statement)?;
+            session.start_walk(&fetch.cursor.name, fetch.motion).map(|walk| Running::Fetch { walk, columns })
+        }
         Statement::Execute(execute) => prepare::execute(session, execute, client),
         Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
         _ => stack::deep(|| perform(session, statement, arguments, client)).map(Running::done),
@@ -44,7 +50,10 @@ pub fn run(
 
 /// Whether a statement is compiled to a plan, and so is not a command.
 pub fn is_planned(statement: &Statement) -> bool {
-    matches!(statement, Statement::Query(_) | Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_))
+    matches!(
+        statement,
+        Statement::Query(_) | Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) | Statement::Merge(_)
+    )
 }
 
 /// Whether a failed block accepts the statement.
@@ -56,6 +65,9 @@ pub fn ends_failure(statement: &Statement) -> bool {
 pub fn columns(session: &Session, statement: &Statement) -> Result<Option<Arc<[ResultColumn]>>> {
     Ok(match statement {
         Statement::Show(name) => Some(show::columns(session, name.as_ref())?),
+        Statement::Fetch(fetch) if fetch.shows_rows => {
+            session.cursors.get(&fetch.cursor.name).map(|it| it.columns.clone())
+        }
         Statement::Explain(_) => Some(explain::columns()),
         Statement::Execute(execute) => session.statement(&execute.name.name)?.description.columns.clone(),
         _ => None,
@@ -70,6 +82,7 @@ pub fn parameter_types(session: &Session, statement: &Statement, given: &[Type])
         Statement::CreateTableAs(create) => {
             session.bind(&[], |env| weir_plan::plan_query(&create.query, env, given_types))
         }
+        Statement::Declare(declare) => session.bind(&[], |env| weir_plan::plan_query(&declare.query, env, given_types)),
         _ if is_planned(statement) => session.bind(&[], |env| weir_plan::plan_statement(statement, env, given_types)),
         _ => return Ok(None),
     };
@@ -91,6 +104,16 @@ fn perform(
         Statement::DiscardAll => control::discard_all(session),
         Statement::DiscardSequences => Ok(control::discard_sequences(session)),
         Statement::SetConstraints { names, deferred } => control::set_constraints(session, names, *deferred),
+        Statement::DiscardTemp => ddl::temporary::discard(session).map(|()| Tag::new("DISCARD TEMP")),
+        Statement::Declare(declare) => session.declare(declare, arguments).map(|()| Tag::new("DECLARE CURSOR")),
+        Statement::Close(name) => control::close(session, name.as_ref()),
+        Statement::Listen(channel) => control::post(session, Action::Listen(channel.name.clone()), "LISTEN"),
+        Statement::Unlisten(channel) => {
+            control::post(session, Action::Unlisten(channel.as_ref().map(|it| it.name.clone())), "UNLISTEN")
+        }
+        Statement::Notify { channel, payload } => {
+            session.context.notify(&channel.name, payload).map(|()| Tag::new("NOTIFY"))
+        }
         Statement::Lock(tables) => lock::run(session, tables),
         Statement::Prepare(statement) => prepare::prepare(session, statement),
         Statement::Deallocate(name) => prepare::deallocate(session, name.as_ref()),

@@ -11,13 +11,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use weir_exec::{Offer, Program, Tables};
 use weir_functions::Context;
 use weir_parser::ast;
-use weir_plan::{Command, Environment, LockStrength, ObjectId, OutputColumn, Parameters, Statement, Table, TableKind};
+use weir_plan::{
+    Command, Environment, LockStrength, ObjectId, OutputColumn, Parameters, Plan, Statement, Table, TableKind,
+};
 use weir_storage::{Access, Isolation, LockMode, TableId};
 use weir_types::{Error, Result, Type, Value};
 
 use super::Session;
 use crate::cache::Literals;
-use crate::catalog::{Planning, inputs};
+use crate::catalog::Planning;
 use crate::settings::EngineChoice;
 use crate::{ResultColumn, footprint, stack};
 
@@ -27,6 +29,8 @@ pub struct Compiled {
     pub command: &'static str,
     /// For a query that locks rows, its strongest clause.
     locking: Option<LockStrength>,
+    /// Whether all that it writes is temporary, which a read-only transaction allows.
+    writes_temporary: bool,
     pub columns: Option<Arc<[ResultColumn]>>,
     pub parameters: Arc<[Type]>,
     pub literals: Literals,
@@ -41,6 +45,7 @@ pub struct Compiled {
     tables: Vec<(Arc<Table>, f64)>,
     sequences: Vec<ObjectId>,
     scope: Arc<str>,
+    owner: Option<i32>,
     expand: Vec<ObjectId>,
     /// Set once it must not be used again.
     retired: AtomicBool,
@@ -51,6 +56,8 @@ pub struct Compiled {
 pub struct Conditions<'a> {
     catalog_version: u64,
     scope: &'a str,
+    /// The connection, if it has temporary objects, which come first in its search path.
+    owner: Option<i32>,
     expand: &'a [ObjectId],
 }
 
@@ -157,7 +164,7 @@ impl Session {
 
     pub fn check_plan_allowed(&self, plan: &Compiled) -> Result<()> {
         match (plan.program.access(), plan.locking) {
-            (Access::Write, _) if !self.context.effective().read_only => Ok(()),
+            (Access::Write, _) if !self.context.effective().read_only || plan.writes_temporary => Ok(()),
             (Access::Write, Some(strength)) => self.check_writable(&format!("SELECT {}", strength.clause())),
             (Access::Write, None) => self.check_writable(plan.command),
             (Access::Read, _) => Ok(()),
@@ -166,7 +173,16 @@ impl Session {
 
     pub(super) fn with_conditions<T>(&self, expand: &[ObjectId], test: impl FnOnce(Conditions<'_>) -> T) -> T {
         let catalog_version = self.context.catalog.version;
-        test(Conditions { catalog_version, scope: &self.context.effective().plan_scope, expand })
+        test(Conditions {
+            catalog_version,
+            owner: self.plan_owner(),
+            scope: &self.context.effective().plan_scope,
+            expand,
+        })
+    }
+
+    fn plan_owner(&self) -> Option<i32> {
+        self.context.temp_schema.as_ref().map(|_| self.context.process_id)
     }
 
     fn is_current(&self, plan: &Compiled) -> bool {
@@ -204,9 +220,13 @@ impl Session {
                 Command::Insert => "INSERT",
                 Command::Update => "UPDATE",
                 Command::Delete => "DELETE",
+                Command::Merge => "MERGE",
             },
             locking: statement.locking.filter(|_| statement.command == Command::Select),
             columns: statement.output.as_ref().map(|output| output.iter().map(result_column).collect()),
+            writes_temporary: self.plan_owner().is_some()
+                && statement.locking.is_none()
+                && !statement.plan.contains(&writes_lasting),
             parameters: statement.parameters[..].into(),
             literals,
             monitored: statement.monitored.clone(),
@@ -217,6 +237,7 @@ impl Session {
             tables: statement.tables.clone(),
             sequences: statement.sequences.clone(),
             scope: effective.plan_scope.clone(),
+            owner: self.plan_owner(),
             expand: expand.to_vec(),
             retired: AtomicBool::new(!statement.reusable),
         }))
@@ -235,14 +256,18 @@ impl Session {
         let catalog = self.context.catalog.clone();
         let table = |id: &ObjectId| catalog.relation(*id).map(|relation| &relation.table);
         let (mut changed, mut views) = (BTreeSet::new(), Vec::new());
-        // A view's id is higher than those of its inputs.
+        // A live view's id is higher than those of the relations whose rows it reads.
         for relation in catalog.with_inputs(plan.tables.iter().map(|(table, _)| table.id)).iter().filter_map(table) {
+            let inputs = || relation.definition().into_iter().flat_map(|it| it.stored_inputs(|id| table(&id).cloned()));
             let is_changed = match relation.kind {
-                TableKind::Table { .. } => self.storage().wrote(TableId(relation.id.0)),
+                TableKind::View { .. } => false,
+                TableKind::Table { .. } | TableKind::Materialized { .. } => {
+                    self.storage().wrote(TableId(relation.id.0))
+                }
                 TableKind::LiveView(_) if self.work.new_views.contains(&relation.id) => true,
                 TableKind::LiveView(_) if self.storage().predates(TableId(relation.id.0)) => true,
-                _ if inputs(relation).filter_map(|id| table(&id)).any(|input| input.is_stream()) => false,
-                _ => inputs(relation).any(|input| changed.contains(&input)),
+                _ if inputs().filter_map(|id| table(&id)).any(|input| input.is_stream()) => false,
+                _ => inputs().any(|input| changed.contains(&input)),
             };
             if is_changed {
                 changed.insert(relation.id);
@@ -270,6 +295,7 @@ impl Compiled {
         !self.is_obsolete(conditions.catalog_version)
             && self.catalog_version == conditions.catalog_version
             && *self.scope == *conditions.scope
+            && self.owner == conditions.owner
             && self.expand == conditions.expand
     }
 
@@ -300,6 +326,16 @@ impl<'a> Arguments<'a> {
     pub fn parameters(self) -> Parameters<'a> {
         if self.types.is_empty() { Parameters::None } else { Parameters::Given(self.types) }
     }
+}
+
+fn writes_lasting(plan: &Plan) -> bool {
+    let table = match plan {
+        Plan::Insert { table, .. } => table,
+        Plan::Modify(modify) => &modify.table,
+        Plan::Merge(merge) => &merge.table,
+        _ => return false,
+    };
+    !weir_plan::is_temporary(&table.schema)
 }
 
 fn result_column(output: &OutputColumn) -> ResultColumn {

@@ -101,6 +101,7 @@ fn functions(session: &mut Session) -> Result<Vec<Row>> {
             Kind::Scalar if function.is_operator() => "operator",
             Kind::Scalar => "scalar",
             Kind::Aggregate => "aggregate",
+            Kind::Window => "window",
             Kind::Table => "table",
         };
         let example = format!("SELECT {}", function.example.sql);
@@ -128,7 +129,7 @@ fn memory(session: &mut Session) -> Result<Vec<Row>> {
                 let operators = session.shared.views.status(table.id).map_or(0, |status| status.memory_bytes as u64);
                 views += sizes.memory_bytes + operators;
             }
-            TableKind::Table { .. } | TableKind::System => tables += sizes.memory_bytes,
+            _ => tables += sizes.memory_bytes,
         }
     }
     let budget = &session.shared.budget;

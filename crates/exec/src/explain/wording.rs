@@ -27,6 +27,10 @@ pub(super) fn label(plan: &Plan) -> String {
         Plan::DistinctOn { .. } => "Unique",
         Plan::Sort { .. } => "Sort",
         Plan::Limit { .. } => "Limit",
+        Plan::LimitWithTies { .. } => "Limit With Ties",
+        Plan::GroupingSets { .. } => "HashAggregate",
+        Plan::Window(_) => "WindowAgg",
+        Plan::Merge(merge) => return format!("Merge on {}", quote_identifier(&merge.table.name)),
         Plan::SetOperation { op, .. } => match op {
             SetOperator::UnionAll => "Append",
             SetOperator::Intersect { all: false } => "HashSetOp Intersect",
@@ -62,6 +66,14 @@ pub(super) fn details(plan: &Plan, names: &[String]) -> Vec<String> {
             vec![("Join Cond", list(&join.keys, " AND ", equality)), ("Join Filter", all(&join.predicates))]
         }
         Plan::Aggregate { groups, .. } => vec![("Group Key", list(groups, ", ", |(_, key)| key.display(names)))],
+        Plan::GroupingSets { groups, sets, .. } => {
+            let keys = |set: &Vec<usize>| format!("({})", list(set, ", ", |at| groups[*at].1.display(names)));
+            vec![("Grouping Sets", list(sets, ", ", keys))]
+        }
+        Plan::Window(window) => vec![
+            ("Partition Key", list(&window.partition, ", ", |key| Expr::Column(*key).display(names))),
+            ("Order Key", list(&window.order, ", ", |key| sort_key(key, names))),
+        ],
         Plan::DistinctOn { keys, .. } => vec![("Key", list(keys, ", ", |key| Expr::Column(*key).display(names)))],
         Plan::Sort { keys, .. } => vec![("Sort Key", list(keys, ", ", |key| sort_key(key, names)))],
         Plan::Insert { table, on_conflict: Some(conflict), .. } => {

@@ -26,7 +26,7 @@ struct Code {
     input: Node,
 }
 
-struct Call {
+pub(super) struct Call {
     slot: usize,
     function: FunctionRef,
     arguments: Vec<Operand>,
@@ -51,7 +51,7 @@ struct Aggregate {
 }
 
 /// That of one call, in all groups.
-struct State {
+pub(super) struct State {
     accumulators: Vec<Box<dyn Accumulator>>,
     /// The arguments and the group.
     seen: Option<Keys>,
@@ -109,7 +109,7 @@ impl Operator for Aggregate {
             return Ok(false);
         }
         for (call, state) in self.code.calls.iter().zip(&self.states) {
-            frame.slots[call.slot] = state.accumulators[group].finish()?;
+            state.finish(call, group, frame)?;
         }
         Ok(true)
     }
@@ -123,9 +123,7 @@ impl Aggregate {
         let (group, is_new) = self.groups.intern(&self.row)?;
         if is_new {
             for (call, state) in self.code.calls.iter().zip(&mut self.states) {
-                let accumulator = call.function.accumulator(&call.types)?;
-                self.memory.grow(size_of_val(&accumulator) + accumulator.heap_size())?;
-                state.accumulators.push(accumulator);
+                state.add_group(call, &mut self.memory, frame)?;
             }
         }
         Ok(group)
@@ -133,7 +131,7 @@ impl Aggregate {
 }
 
 impl Call {
-    fn compile(compiler: &mut Compiler<'_>, column: Column, call: &AggregateCall) -> Result<Call> {
+    pub fn compile(compiler: &mut Compiler<'_>, column: Column, call: &AggregateCall) -> Result<Call> {
         let collects = may_be_long(column.ty);
         let mut directions: Vec<Direction> = call.order_by.iter().map(|(_, direction)| *direction).collect();
         if call.distinct && collects && directions.is_empty() {
@@ -149,7 +147,7 @@ impl Call {
             distinct: call.distinct,
             order: compiler.operands(call.order_by.iter().map(|(key, _)| key))?,
             directions,
-            collects,
+            collects: collects || !call.order_by.is_empty(),
         })
     }
 
@@ -169,7 +167,7 @@ impl Call {
 }
 
 impl State {
-    fn new(call: &Call, budget: &Budget) -> State {
+    pub fn new(call: &Call, budget: &Budget) -> State {
         let width = call.arguments.len() + 1;
         State {
             accumulators: Vec::new(),
@@ -178,7 +176,44 @@ impl State {
         }
     }
 
-    fn clear(&mut self) {
+    #[inline]
+    pub fn add_group(&mut self, call: &Call, memory: &mut Reservation, frame: &Frame<'_>) -> Result<()> {
+        let accumulator = call.function.accumulator_in(&call.types, frame.context())?;
+        memory.grow(size_of_val(&accumulator) + accumulator.heap_size())?;
+        self.accumulators.push(accumulator);
+        Ok(())
+    }
+
+    /// Puts a group's result into the call's slot.
+    #[inline]
+    pub fn finish(&self, call: &Call, group: usize, frame: &mut Frame<'_>) -> Result<()> {
+        frame.slots[call.slot] = self.accumulators[group].finish()?;
+        Ok(())
+    }
+
+    /// Evaluates the call's arguments once, and adds them to each of the groups.
+    pub fn add_to_all(
+        &mut self,
+        call: &Call,
+        groups: &[usize],
+        row: &mut Vec<Value>,
+        memory: &mut Reservation,
+        frame: &mut Frame<'_>,
+    ) -> Result<()> {
+        if let Some(filter) = &call.filter
+            && !filter.holds(frame)?
+        {
+            return Ok(());
+        }
+        evaluate(call.order.iter().chain(&call.arguments), frame, row)?;
+        let width = row.len();
+        groups.iter().try_for_each(|group| {
+            row.truncate(width);
+            self.add_evaluated(call, *group, row, memory)
+        })
+    }
+
+    pub fn clear(&mut self) {
         self.accumulators.clear();
         self.seen.iter_mut().for_each(Keys::clear);
         self.waiting.iter_mut().for_each(Rows::clear);
@@ -209,6 +244,18 @@ impl State {
             return call.feed(accumulator, row, memory);
         }
         evaluate(call.order.iter().chain(&call.arguments), frame, row)?;
+        self.add_evaluated(call, group, row, memory)
+    }
+
+    /// `row` has the values of `order` and the arguments.
+    #[inline]
+    fn add_evaluated(
+        &mut self,
+        call: &Call,
+        group: usize,
+        row: &mut Vec<Value>,
+        memory: &mut Reservation,
+    ) -> Result<()> {
         row.push(Value::Int(group as i64));
         if let Some(seen) = &mut self.seen
             && !seen.intern(&row[call.order.len()..])?.1
@@ -216,12 +263,12 @@ impl State {
             return Ok(());
         }
         match &mut self.waiting {
-            Some(waiting) => waiting.push(row.drain(..)).and_then(|()| waiting.charge(sorter::BYTES_PER_ROW)),
+            Some(waiting) => waiting.push(row.iter().cloned()).and_then(|()| waiting.charge(sorter::BYTES_PER_ROW)),
             None => call.feed(&mut *self.accumulators[group], &row[..call.arguments.len()], memory),
         }
     }
 
-    fn add_waiting(&mut self, call: &Call, memory: &mut Reservation, frame: &mut Frame<'_>) -> Result<()> {
+    pub fn add_waiting(&mut self, call: &Call, memory: &mut Reservation, frame: &mut Frame<'_>) -> Result<()> {
         let Some(waiting) = &mut self.waiting else { return Ok(()) };
         for number in sorter::sort(waiting, &call.directions, frame.context().interrupt())? {
             frame.tick()?;

@@ -89,7 +89,7 @@ impl Survey {
                 self.has_other = true;
             }
             Plan::Scan(_) => self.has_table = true,
-            Plan::Insert { .. } | Plan::Modify(_) => self.has_other = true,
+            Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => self.has_other = true,
             Plan::With { id, .. } | Plan::Recursive { id, .. } => self.defined.push(*id),
             Plan::CteScan(scan) => self.has_other |= !self.defined.contains(&scan.id),
             _ => {}

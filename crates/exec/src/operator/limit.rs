@@ -1,8 +1,8 @@
-//! `LIMIT` and `OFFSET`.
+//! `LIMIT` and `OFFSET`, and `FETCH FIRST ... WITH TIES`.
 
 use std::sync::Arc;
 
-use weir_plan::{Expr, Plan};
+use weir_plan::{Column, Expr, Plan};
 use weir_types::{Result, Value, error};
 
 use super::{Node, Operator};
@@ -16,6 +16,8 @@ struct Code {
     offset: Option<Operand>,
     /// See [`Demand::bound`].
     bound: usize,
+    /// The slots in which a row past the limit must equal the last one within it. Empty without `WITH TIES`.
+    ties: Vec<usize>,
     input: Node,
 }
 
@@ -24,6 +26,8 @@ struct Limit {
     input: Box<dyn Operator>,
     to_skip: i64,
     to_give: i64,
+    /// The values of `ties` in the last row within the limit.
+    last: Vec<Value>,
 }
 
 pub(super) fn compile(
@@ -31,20 +35,33 @@ pub(super) fn compile(
     input: &Plan,
     limit: Option<&Expr>,
     offset: Option<&Expr>,
+    ties: &[Column],
 ) -> Result<Node> {
     let bound = compiler.spare_slot();
-    let demand = Demand { share: limit_share(input, limit, offset), path: None, bound: limit.map(|_| bound) };
+    let demand = Demand {
+        share: limit_share(input, limit, offset),
+        path: None,
+        bound: (limit.is_some() && ties.is_empty()).then_some(bound),
+    };
     let code = Code {
         limit: limit.map(|limit| compiler.operand(limit)).transpose()?,
         offset: offset.map(|offset| compiler.operand(offset)).transpose()?,
         bound,
+        ties: compiler.read_all(ties),
         input: compiler.plan(input, demand)?,
     };
-    Ok(Node::new(code, |code, budget| Limit { input: code.input.instantiate(budget), code, to_skip: 0, to_give: 0 }))
+    Ok(Node::new(code, |code, budget| Limit {
+        input: code.input.instantiate(budget),
+        code,
+        to_skip: 0,
+        to_give: 0,
+        last: Vec::new(),
+    }))
 }
 
 impl Operator for Limit {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        self.last.clear();
         self.to_skip = count(self.code.offset.as_ref(), frame)?.unwrap_or(0);
         if self.to_skip < 0 {
             return Err(error!(INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE, "OFFSET must not be negative"));
@@ -61,14 +78,21 @@ impl Operator for Limit {
         while self.to_give > 0 && self.input.next(frame)? {
             if self.to_skip == 0 {
                 self.to_give -= 1;
+                if self.to_give == 0 {
+                    self.last.extend(frame.values(&self.code.ties));
+                }
                 return Ok(true);
             }
             self.to_skip -= 1;
         }
-        Ok(false)
+        if self.last.is_empty() || !self.input.next(frame)? {
+            return Ok(false);
+        }
+        Ok(self.code.ties.iter().map(|slot| &frame.slots[*slot]).eq(&self.last))
     }
 
     fn release(&mut self) -> bool {
+        self.last.clear();
         self.input.release()
     }
 }

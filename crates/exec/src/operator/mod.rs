@@ -8,9 +8,11 @@ mod external;
 mod extremes;
 mod filter;
 mod functions;
+mod grouping_sets;
 mod hash_join;
 mod insert;
 mod limit;
+mod merge;
 mod modify;
 mod nested_loop;
 mod project;
@@ -21,6 +23,7 @@ mod sort;
 mod spool;
 mod upsert;
 mod values;
+mod window;
 
 use std::sync::Arc;
 
@@ -89,9 +92,17 @@ pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: D
                 None => aggregate::compile(compiler, input, groups, aggregates),
             }
         }
+        Plan::GroupingSets { input, groups, aggregates, sets, masks } => {
+            grouping_sets::compile(compiler, input, groups, aggregates, sets, masks)
+        }
+        Plan::Window(window) => window::compile(compiler, window),
+        Plan::Merge(merge) => merge::compile(compiler, merge),
+        Plan::LimitWithTies { input, limit, offset, keys } => {
+            limit::compile(compiler, input, Some(limit), offset.as_ref(), keys)
+        }
         Plan::DistinctOn { input, keys } => distinct::on_columns(compiler, input, keys),
         Plan::Sort { input, keys } => sort::compile(compiler, input, keys, demand),
-        Plan::Limit { input, limit, offset } => limit::compile(compiler, input, limit.as_ref(), offset.as_ref()),
+        Plan::Limit { input, limit, offset } => limit::compile(compiler, input, limit.as_ref(), offset.as_ref(), &[]),
         Plan::SetOperation { op: SetOperator::UnionAll, inputs, columns } => {
             set_operation::append(compiler, inputs, columns, demand.share)
         }

@@ -12,6 +12,8 @@ fn a_cancel_request_stops_any_loop() {
     let bench = Bench::new();
     for query in [
         "SELECT count(*) FROM @ a",
+        "SELECT count(*) OVER () FROM @ a",
+        "SELECT count(*) FROM @ a GROUP BY GROUPING SETS ((), ())",
         "SELECT * FROM @ a WHERE a < 0",
         "SELECT * FROM @ a OFFSET 999999999999",
         "SELECT 0 IN (SELECT a FROM @ a)",
@@ -31,6 +33,9 @@ fn buffers_fail_at_the_limit_and_give_their_memory_back() {
     for query in [
         "SELECT * FROM @ a ORDER BY a DESC",
         "SELECT a, count(*) FROM @ a GROUP BY a",
+        "SELECT count(*) FROM @ a GROUP BY ROLLUP (a)",
+        "SELECT count(*) OVER () FROM @ a",
+        "SELECT mode() WITHIN GROUP (ORDER BY a) FROM @ a",
         "SELECT count(DISTINCT a) FROM @ a",
         "SELECT array_agg(a) FROM @ a",
         "SELECT string_agg(a::text, ',' ORDER BY a) FROM @ a",

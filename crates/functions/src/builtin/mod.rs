@@ -3,16 +3,26 @@
 mod aggregate;
 mod array;
 mod conditional;
+mod connection;
+mod enumeration;
+mod json;
 mod number;
+mod object_id;
 mod sequence;
 mod series;
 mod string;
 mod system;
 mod time;
+mod uuid;
+mod window;
 
+pub use connection::{AdvisoryLock, Backend};
+pub use object_id::type_id;
 pub use system::SERVER_VERSION;
 
+pub(crate) use array::subscript;
 pub(crate) use number::float::narrow as narrow_float;
+pub(crate) use object_id::identify;
 
 use crate::Definition;
 
@@ -20,15 +30,32 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     aggregate::collect::FUNCTIONS,
     aggregate::count::FUNCTIONS,
     aggregate::extreme::FUNCTIONS,
+    aggregate::bits::FUNCTIONS,
+    aggregate::ordered::FUNCTIONS,
+    aggregate::regression::FUNCTIONS,
     aggregate::sum::FUNCTIONS,
     aggregate::variance::FUNCTIONS,
-    array::FUNCTIONS,
+    array::build::FUNCTIONS,
+    array::inspect::FUNCTIONS,
     conditional::FUNCTIONS,
+    connection::FUNCTIONS,
+    connection::LOCKS,
+    enumeration::FUNCTIONS,
+    json::aggregate::FUNCTIONS,
+    json::build::FUNCTIONS,
+    json::compare::FUNCTIONS,
+    json::edit::FUNCTIONS,
+    json::expand::FUNCTIONS,
+    json::extract::FUNCTIONS,
+    json::path::FUNCTIONS,
+    json::populate::FUNCTIONS,
+    number::degrees::FUNCTIONS,
     number::float::FUNCTIONS,
     number::integer::FUNCTIONS,
     number::numeric::FUNCTIONS,
     number::to_char::FUNCTIONS,
     number::trigonometry::FUNCTIONS,
+    object_id::FUNCTIONS,
     sequence::FUNCTIONS,
     series::FUNCTIONS,
     string::binary::FUNCTIONS,
@@ -37,6 +64,8 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     string::inspect::FUNCTIONS,
     string::like::FUNCTIONS,
     string::regexp::FUNCTIONS,
+    string::similar::FUNCTIONS,
+    string::unicode::FUNCTIONS,
     string::slice::FUNCTIONS,
     system::FUNCTIONS,
     time::arithmetic::FUNCTIONS,
@@ -44,6 +73,10 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     time::extract::FUNCTIONS,
     time::from_char::FUNCTIONS,
     time::make::FUNCTIONS,
+    time::overlaps::FUNCTIONS,
+    time::time_tz::FUNCTIONS,
     time::to_char::FUNCTIONS,
     time::truncate::FUNCTIONS,
+    uuid::FUNCTIONS,
+    window::FUNCTIONS,
 ];

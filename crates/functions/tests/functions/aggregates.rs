@@ -14,9 +14,9 @@ fn samples(ty: Type) -> Vec<Value> {
         Type::Int8 => &["-9223372036854775808", "9223372036854775807", "3"],
         Type::Float4 | Type::Float8 => &["0.5", "-2", "1024.25", "Infinity", "NaN"],
         Type::NUMERIC => &["1.5", "-2.25", "0.000001", "1e40", "7", "NaN", "-Infinity"],
-        Type::Interval => &["1 mon", "-3 days", "04:05:06.789"],
+        Type::INTERVAL => &["1 mon", "-3 days", "04:05:06.789"],
         Type::Date | Type::TIMESTAMP | Type::TIMESTAMPTZ => &["2024-02-29", "1999-12-31", "infinity"],
-        Type::TIME => &["00:00", "12:30"],
+        Type::TIME | Type::TIMETZ => &["00:00", "12:30"],
         Type::Array(_) => &["{1,2}", "{}", "{1,NULL}"],
         _ => &["", "a", "a longer text than fits inline"],
     };

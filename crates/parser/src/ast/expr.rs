@@ -81,6 +81,12 @@ pub enum ExprKind {
     },
     Exists(Box<Query>),
     Subquery(Box<Query>),
+    /// What `SET (a, b) = (query)` assigns to the column at `index`, of `count`.
+    SubqueryColumn {
+        query: std::sync::Arc<Query>,
+        index: usize,
+        count: usize,
+    },
     /// `CAST(x AS t)`, `x::t`, and `t 'text'`.
     Cast {
         operand: Box<Expr>,
@@ -99,9 +105,15 @@ pub enum ExprKind {
     Row(Vec<Expr>),
     Array(Vec<Expr>),
     ArraySubquery(Box<Query>),
-    Subscript {
-        array: Box<Expr>,
-        index: Box<Expr>,
+    /// `array[1][2]`, `(record).field` or `(record).*`.
+    Part {
+        whole: Box<Expr>,
+        step: Step,
+    },
+    /// The value of an assignment to a part of a column: `SET a[1].f = value` assigns this to `a`.
+    Replace {
+        path: Vec<Step>,
+        value: Box<Expr>,
     },
     Collate {
         operand: Box<Expr>,
@@ -158,12 +170,43 @@ pub struct Call {
     pub star: bool,
     pub distinct: bool,
     pub order_by: Vec<OrderItem>,
+    /// Whether `order_by` is written as `WITHIN GROUP (ORDER BY ...)`.
+    pub within_group: bool,
     pub filter: Option<Expr>,
+    pub over: Option<Box<super::Over>>,
 }
 
 /// `value` or `name => value`. No positional argument follows a named one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Argument {
+    /// `VARIADIC`: an array, whose elements are the last arguments.
+    pub variadic: bool,
     pub name: Option<Ident>,
     pub value: Expr,
+}
+
+/// From a value to a part of it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// One for each dimension.
+    Subscripts(Vec<Subscript>),
+    Field(Ident),
+    AllFields,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subscript {
+    Index(Expr),
+    Slice(Option<Expr>, Option<Expr>),
+}
+
+impl Step {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let subscripts = if let Step::Subscripts(subscripts) = self { &subscripts[..] } else { &[] };
+        let bounds = subscripts.iter().flat_map(|subscript| match subscript {
+            Subscript::Index(index) => [Some(index), None],
+            Subscript::Slice(lower, upper) => [lower.as_ref(), upper.as_ref()],
+        });
+        bounds.flatten()
+    }
 }

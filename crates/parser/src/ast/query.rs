@@ -10,6 +10,8 @@ pub struct Query {
     pub order_by: Vec<OrderItem>,
     /// `LIMIT ALL` is a `NULL` literal, and `FETCH FIRST ROW ONLY` the number 1.
     pub limit: Option<Expr>,
+    /// `FETCH FIRST ... WITH TIES`, which has an `order_by`.
+    pub with_ties: bool,
     pub offset: Option<Expr>,
     pub locking: Vec<LockingClause>,
     pub position: usize,
@@ -23,6 +25,8 @@ pub enum QueryBody {
     Values(Vec<Vec<Expr>>),
     /// Two operands or more, combined from the left: `a EXCEPT b EXCEPT c` is one node.
     SetOperation { operator: SetOperator, all: bool, operands: Vec<Query> },
+    /// An `INSERT`, `UPDATE` or `DELETE`, as the whole query of a common table.
+    Write(Box<super::Statement>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +49,37 @@ pub struct CommonTable {
     /// `MATERIALIZED` or `NOT MATERIALIZED`, if either is written.
     pub materialized: Option<bool>,
     pub query: Query,
+    pub search: Option<Box<Search>>,
+    pub cycle: Option<Box<Cycle>>,
+}
+
+/// `SEARCH DEPTH | BREADTH FIRST BY columns SET sequence`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
+    pub depth_first: bool,
+    pub columns: Vec<Ident>,
+    pub sequence: Ident,
+    pub position: usize,
+}
+
+/// `CYCLE columns SET mark [TO value DEFAULT value] USING path`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cycle {
+    pub columns: Vec<Ident>,
+    pub mark: Ident,
+    /// The mark of a row that closes a cycle, and that of any other.
+    pub values: [Expr; 2],
+    pub path: Ident,
+    pub position: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum GroupItem {
+    /// A key, or several as `(a, b)`, or none as `()`.
+    Keys(Vec<Expr>),
+    Rollup(Vec<Vec<Expr>>),
+    Cube(Vec<Vec<Expr>>),
+    Sets(Vec<GroupItem>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,8 +89,11 @@ pub struct Select {
     pub items: Vec<SelectItem>,
     pub from: Vec<FromItem>,
     pub filter: Option<Expr>,
-    pub group_by: Vec<Expr>,
+    pub group_by: Vec<GroupItem>,
+    /// `GROUP BY DISTINCT`, which drops repeated grouping sets.
+    pub group_distinct: bool,
     pub having: Option<Expr>,
+    pub windows: Vec<super::NamedWindow>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -138,11 +176,19 @@ pub enum FromKind {
         lateral: bool,
     },
     /// Functions see the items before them whether or not `LATERAL` is written.
+    /// `ROWS FROM` may list several.
     Function {
-        call: Box<Call>,
+        calls: Vec<FromCall>,
         ordinality: bool,
     },
     Join(Box<Join>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FromCall {
+    pub call: Box<Call>,
+    /// The column definition list of a function that returns `record`.
+    pub columns: Vec<(Ident, super::TypeName)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -173,5 +219,6 @@ pub enum JoinCondition {
     Cross,
     Natural,
     On(Expr),
-    Using(Vec<Ident>),
+    /// The alias names a relation of just these columns.
+    Using(Vec<Ident>, Option<Ident>),
 }

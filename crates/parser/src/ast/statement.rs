@@ -1,9 +1,10 @@
 //! Whole statements, and those that steer a connection.
 
 use super::{
-    AlterSequence, AlterTable, CopyFrom, CopyTo, CreateIndex, CreateLiveView, CreateSchema, CreateSequence,
-    CreateStream, CreateTable, CreateTableAs, Delete, DropObjects, Expr, Ident, Insert, NamedOption, ObjectName, Query,
-    Rename, Sourced, Truncate, TypeName, Update,
+    AlterFunction, AlterSequence, AlterTable, Comment, CopyFrom, CopyTo, CreateFunction, CreateIndex, CreateLiveView,
+    CreateMaterializedView, CreateSchema, CreateSequence, CreateStream, CreateTable, CreateTableAs, CreateView,
+    Declare, Delete, DropFunctions, DropObjects, Expr, Fetch, Ident, Insert, NamedOption, ObjectKind, ObjectName,
+    Query, Refresh, Rename, Sourced, Truncate, TypeName, Update,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +13,7 @@ pub enum Statement {
     Insert(Box<Insert>),
     Update(Box<Update>),
     Delete(Box<Delete>),
+    Merge(Box<super::Merge>),
     CopyFrom(Box<CopyFrom>),
     CopyTo(Box<CopyTo>),
     CreateTable(Box<CreateTable>),
@@ -21,11 +23,37 @@ pub enum Statement {
     CreateLiveView(Box<CreateLiveView>),
     CreateSchema(CreateSchema),
     Drop(DropObjects),
+    Type(Box<super::TypeStatement>),
     Truncate(Truncate),
     AlterTable(Box<AlterTable>),
     CreateSequence(Box<CreateSequence>),
     AlterSequence(Box<AlterSequence>),
     Rename(Box<Rename>),
+    RenameSchema {
+        name: Ident,
+        to: Ident,
+    },
+    CreateView(Box<CreateView>),
+    CreateMaterializedView(Box<CreateMaterializedView>),
+    Refresh(Box<Refresh>),
+    CreateFunction(Box<CreateFunction>),
+    AlterFunction(Box<AlterFunction>),
+    DropFunctions(DropFunctions),
+    Comment(Box<Comment>),
+    /// Of an index, a table or a schema.
+    Reindex(ObjectKind, Box<ObjectName>),
+    Declare(Box<Declare>),
+    Fetch(Fetch),
+    /// `None` is `CLOSE ALL`.
+    Close(Option<Ident>),
+    Listen(Ident),
+    /// `None` is `UNLISTEN *`.
+    Unlisten(Option<Ident>),
+    Notify {
+        channel: Ident,
+        payload: String,
+    },
+    DiscardTemp,
     /// `start` tells `START TRANSACTION` from `BEGIN`: their command tags differ.
     Begin {
         modes: TransactionModes,

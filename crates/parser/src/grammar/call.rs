@@ -21,13 +21,25 @@ impl Parser<'_> {
             call.order_by = self.order_by()?;
         }
         self.expect(")")?;
-        self.refuse(&[(&["within", "group"], "WITHIN GROUP")])?;
+        if self.at_all(&["within", "group"]) {
+            self.within_group(&mut call)?;
+        }
         if self.eat_phrase("filter", &["(", "where"])? {
             call.filter = Some(self.expr()?);
             self.expect(")")?;
         }
-        self.refuse(&[(&["over"], "a window function (OVER)")])?;
+        call.over = self.over()?;
         Ok(call)
+    }
+
+    fn within_group(&mut self, call: &mut Call) -> Result<()> {
+        if call.distinct || !call.order_by.is_empty() {
+            let what = if call.order_by.is_empty() { "DISTINCT" } else { "multiple ORDER BY clauses" };
+            return Err(error!(SYNTAX_ERROR, "cannot use {what} with WITHIN GROUP").at(self.position()));
+        }
+        self.expect_all(&["within", "group", "("])?;
+        (call.order_by, call.within_group) = (self.order_by()?, true);
+        if call.order_by.is_empty() { Err(self.unexpected()) } else { self.expect(")") }
     }
 
     /// The call that a keyword starts, if one does.
@@ -39,17 +51,18 @@ impl Parser<'_> {
                 |_| Ok(Vec::new())
             }
             "current_schema" if !called => |_| Ok(Vec::new()),
-            "current_timestamp" | "localtime" | "localtimestamp" => Self::precision,
+            "current_time" | "current_timestamp" | "localtime" | "localtimestamp" => Self::precision,
             "extract" if called => |parser| parser.parenthesized(Self::extract_arguments),
             "position" if called => |parser| parser.parenthesized(Self::position_arguments),
             "substring" if called => |parser| parser.parenthesized(Self::substring_arguments),
+            "normalize" if called => |parser| parser.parenthesized(Self::normalize_arguments),
             "overlay" if called => |parser| parser.parenthesized(Self::overlay_arguments),
+            "grouping" if called => |parser| parser.parenthesized_list(Self::expr).map(positional),
             "trim" if called => return self.trim().map(Some),
-            "current_time" => return Err(self.unsupported("CURRENT_TIME (time with time zone)")),
             "collation" if self.peek(1) == "for" => return Err(self.unsupported("COLLATION FOR")),
             "unique" if called => return Err(self.unsupported("the UNIQUE predicate")),
-            word @ ("grouping" | "treat" | "normalize" | "xmlconcat" | "xmlelement" | "xmlexists" | "xmlforest"
-            | "xmlparse" | "xmlpi" | "xmlroot" | "xmlserialize" | "xmltable")
+            word @ ("treat" | "xmlconcat" | "xmlelement" | "xmlexists" | "xmlforest" | "xmlparse" | "xmlpi"
+            | "xmlroot" | "xmlserialize" | "xmltable")
                 if called =>
             {
                 return Err(self.unsupported(&word.to_uppercase()));
@@ -77,13 +90,14 @@ impl Parser<'_> {
     }
 
     fn argument(&mut self) -> Result<Argument> {
-        let mut name = None;
+        let (variadic, mut name) = (!self.at_argument_name() && self.eat("variadic"), None);
         if self.at_argument_name() {
             name = Some(self.label()?);
             self.advance();
         }
-        self.refuse(&[(&["variadic"], "VARIADIC"), (&["table"], "a relation as an argument (TABLE)")])?;
-        Ok(Argument { name, value: self.expr()? })
+        self.refuse(&[(&["table"], "a relation as an argument (TABLE)")])?;
+        let value = self.expr()?;
+        if variadic && self.at(",") { Err(self.unexpected()) } else { Ok(Argument { variadic, name, value }) }
     }
 
     /// Any keyword may name an argument.
@@ -123,7 +137,12 @@ impl Parser<'_> {
         if arguments.len() > 1 {
             return Ok(arguments);
         }
-        self.refuse(&[(&["similar"], "SUBSTRING with SIMILAR")])?;
+        if self.eat("similar") {
+            let pattern = self.expr()?;
+            self.expect("escape")?;
+            arguments.extend(positional(vec![pattern, self.expr()?]));
+            return Ok(arguments);
+        }
         let position = self.position();
         let mut start = self.after("from", Self::expr)?;
         let count = self.after("for", Self::expr)?;
@@ -132,6 +151,19 @@ impl Parser<'_> {
         }
         arguments.extend(positional(start.into_iter().chain(count).collect()));
         Ok(arguments)
+    }
+
+    fn normalize_arguments(&mut self) -> Result<Vec<Argument>> {
+        let text = self.expr()?;
+        let form = self.after(",", |parser| parser.normal_form().ok_or_else(|| parser.unexpected()))?;
+        Ok(positional([text].into_iter().chain(form).collect()))
+    }
+
+    /// The keyword for one of Unicode's normal forms, as a string.
+    pub(super) fn normal_form(&mut self) -> Option<Expr> {
+        let position = self.position();
+        let form = ["nfc", "nfd", "nfkc", "nfkd"].into_iter().find(|form| self.eat(form))?;
+        Some(Expr { kind: ExprKind::Literal(Literal::String(form.to_uppercase())), position })
     }
 
     /// `text PLACING part FROM start [FOR count]`, or a plain list.
@@ -177,9 +209,18 @@ fn catalog_name(name: String, position: usize) -> ObjectName {
 }
 
 fn plain_call(name: ObjectName, arguments: Vec<Argument>) -> Box<Call> {
-    Box::new(Call { name, arguments, star: false, distinct: false, order_by: Vec::new(), filter: None })
+    Box::new(Call {
+        name,
+        arguments,
+        star: false,
+        distinct: false,
+        order_by: Vec::new(),
+        within_group: false,
+        filter: None,
+        over: None,
+    })
 }
 
 fn positional(values: Vec<Expr>) -> Vec<Argument> {
-    values.into_iter().map(|value| Argument { name: None, value }).collect()
+    values.into_iter().map(|value| Argument { variadic: false, name: None, value }).collect()
 }

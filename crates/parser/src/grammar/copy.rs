@@ -9,7 +9,7 @@ impl Parser<'_> {
     pub(super) fn copy(&mut self) -> Result<Statement> {
         self.advance();
         if self.at("(") {
-            let query = Box::new(self.parenthesized(Self::query)?);
+            let query = Box::new(self.parenthesized(Self::copied_query)?);
             return self.copy_to(CopySource::Query(query), Vec::new());
         }
         let mut options = Vec::from_iter(if self.at("binary") { self.old_copy_option()? } else { None });

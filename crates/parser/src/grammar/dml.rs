@@ -1,11 +1,11 @@
 //! `INSERT`, `UPDATE` and `DELETE`.
 
-use weir_types::{Error, Result, error};
+use weir_types::{Result, error};
 
 use super::Parser;
 use crate::ast::{
     Assignment, ConflictTarget, Delete, Expr, ExprKind, Ident, Insert, OnConflict, Overriding, Query, SelectItem,
-    Statement, Update, With,
+    Statement, Step, Update, With,
 };
 
 impl Parser<'_> {
@@ -18,7 +18,7 @@ impl Parser<'_> {
                 "insert" => Statement::Insert(parser.insert(with)?),
                 "update" => Statement::Update(parser.update(with)?),
                 "delete" => Statement::Delete(parser.delete(with)?),
-                "merge" => return Err(parser.unsupported("MERGE")),
+                "merge" => Statement::Merge(parser.merge(with)?),
                 _ => Statement::Query(Box::new(parser.query_under(with, position)?)),
             })
         })
@@ -32,6 +32,7 @@ impl Parser<'_> {
         let table = self.object_name()?;
         let alias = self.after("as", Self::name)?;
         let columns = if self.at_parenthesized_query() { Vec::new() } else { self.optional_list(Self::target_column)? };
+        let (columns, paths): (Vec<_>, _) = columns.into_iter().unzip();
         let overriding = self.after("overriding", |parser| {
             let whose = if parser.either("system", "user")? { Overriding::System } else { Overriding::User };
             parser.expect("value").map(|()| whose)
@@ -39,7 +40,18 @@ impl Parser<'_> {
         let source = self.insert_source(columns.is_empty() && overriding.is_none())?;
         let on_conflict = self.at("on").then(|| self.on_conflict()).transpose()?;
         let returning = self.returning()?;
-        Ok(Box::new(Insert { with, table, alias, into_stream, columns, source, overriding, on_conflict, returning }))
+        Ok(Box::new(Insert {
+            with,
+            table,
+            alias,
+            into_stream,
+            columns,
+            paths,
+            source,
+            overriding,
+            on_conflict,
+            returning,
+        }))
     }
 
     fn on_conflict(&mut self) -> Result<OnConflict> {
@@ -102,28 +114,36 @@ impl Parser<'_> {
     }
 
     /// `column = value` or `(column, ...) = (value, ...)`
-    fn assignments(&mut self) -> Result<Vec<Assignment>> {
+    pub(super) fn assignments(&mut self) -> Result<Vec<Assignment>> {
         if !self.at("(") {
             let column = self.target_column()?;
             self.expect("=")?;
-            return Ok(vec![Assignment { column, value: self.expr()? }]);
+            return Ok(vec![assignment(column, self.expr()?)]);
         }
         let columns = self.parenthesized_list(Self::target_column)?;
         self.expect("=")?;
-        let source = self.expr()?;
+        let mut source = self.expr()?;
+        // Only the binder can count the columns of a `*`.
+        if let ExprKind::Row(values) = &mut source.kind
+            && values.iter().any(|value| matches!(value.kind, ExprKind::Star(_)))
+        {
+            let items = values.drain(..).map(|expr| SelectItem { expr, alias: None }).collect();
+            let body = crate::ast::QueryBody::Select(Box::new(crate::ast::Select { items, ..Default::default() }));
+            source.kind = ExprKind::Subquery(Box::new(super::query::bare_query(body, source.position)));
+        }
         let fault = match source.kind {
-            ExprKind::Row(values) if values.iter().any(|value| matches!(value.kind, ExprKind::Star(_))) => {
-                Error::unsupported("assigning several columns from *")
-            }
             ExprKind::Row(values) if values.len() == columns.len() => {
-                return Ok(columns
-                    .into_iter()
-                    .zip(values)
-                    .map(|(column, value)| Assignment { column, value })
-                    .collect());
+                return Ok(columns.into_iter().zip(values).map(|(column, value)| assignment(column, value)).collect());
             }
             ExprKind::Row(_) => error!(SYNTAX_ERROR, "number of columns does not match number of values"),
-            ExprKind::Subquery(_) => Error::unsupported("assigning several columns from one subquery"),
+            ExprKind::Subquery(query) => {
+                let (query, count) = (std::sync::Arc::from(query), columns.len());
+                let part = |(index, column)| {
+                    let kind = ExprKind::SubqueryColumn { query: std::sync::Arc::clone(&query), index, count };
+                    assignment(column, Expr { kind, position: source.position })
+                };
+                return Ok(columns.into_iter().enumerate().map(part).collect());
+            }
             _ => error!(
                 FEATURE_NOT_SUPPORTED,
                 "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression"
@@ -141,19 +161,15 @@ impl Parser<'_> {
         Ok(Box::new(Delete { with, table, alias, using, filter, returning: self.returning()? }))
     }
 
-    fn target_alias(&mut self) -> Result<Option<Ident>> {
+    pub(super) fn target_alias(&mut self) -> Result<Option<Ident>> {
         if self.eat("as") || (self.is_name(0) && !self.at("set")) { self.name().map(Some) } else { Ok(None) }
     }
 
-    fn target_column(&mut self) -> Result<Ident> {
+    /// A column, and the way to a part of it.
+    pub(super) fn target_column(&mut self) -> Result<(Ident, Vec<Step>)> {
         let column = self.name()?;
-        if self.at(".") {
-            return Err(self
-                .unsupported("assigning to a field of a column")
-                .with_hint("A target column is written without its table's name."));
-        }
-        self.refuse(&[(&["["], "assigning to an element of an array")])?;
-        Ok(column)
+        let path = self.nested(|parser| std::iter::from_fn(|| parser.step().transpose()).collect())?;
+        Ok((column, path))
     }
 
     fn target_filter(&mut self) -> Result<Option<Expr>> {
@@ -164,4 +180,12 @@ impl Parser<'_> {
     fn returning(&mut self) -> Result<Vec<SelectItem>> {
         Ok(self.after("returning", |parser| parser.list(Self::select_item))?.unwrap_or_default())
     }
+}
+
+fn assignment((column, path): (Ident, Vec<Step>), value: Expr) -> Assignment {
+    if path.is_empty() {
+        return Assignment { column, value };
+    }
+    let value = Expr { position: column.position, kind: ExprKind::Replace { path, value: Box::new(value) } };
+    Assignment { column, value }
 }

@@ -3,7 +3,10 @@
 use weir_types::{Error, Result, error};
 
 use super::Parser;
-use crate::ast::{Alias, ExprKind, FromItem, FromKind, Join, JoinCondition, JoinKind, QueryBody};
+use crate::ast::{
+    Alias, Call, Expr, ExprKind, FromCall, FromItem, FromKind, Ident, Join, JoinCondition, JoinKind, QueryBody,
+    TypeName,
+};
 use crate::keyword::KeywordClass;
 use crate::lexer::Kind;
 
@@ -13,7 +16,7 @@ impl Parser<'_> {
         Ok(self.after(word, |parser| parser.list(Self::joined_table))?.unwrap_or_default())
     }
 
-    fn joined_table(&mut self) -> Result<FromItem> {
+    pub(super) fn joined_table(&mut self) -> Result<FromItem> {
         self.nested(|parser| {
             let first = parser.single_table()?;
             parser.joins_from(first)
@@ -46,8 +49,7 @@ impl Parser<'_> {
         let right = self.joined_table()?;
         let condition = if self.eat("using") {
             let columns = self.parenthesized_list(Self::name)?;
-            self.refuse(&[(&["as"], "an alias for the columns of USING")])?;
-            JoinCondition::Using(columns)
+            JoinCondition::Using(columns, self.after("as", Self::name)?)
         } else {
             self.expect("on")?;
             JoinCondition::On(self.expr()?)
@@ -84,7 +86,7 @@ impl Parser<'_> {
             _ => {}
         }
         self.refuse(&[(&["for", "system_time"], "FOR SYSTEM_TIME AS OF")])?;
-        let alias = self.alias(matches!(kind, FromKind::Function { .. }))?;
+        let alias = self.alias(&mut kind)?;
         self.refuse(&[(&["tablesample"], "TABLESAMPLE")])?;
         Ok(FromItem { kind, alias, position })
     }
@@ -92,7 +94,6 @@ impl Parser<'_> {
     fn table_kind(&mut self) -> Result<FromKind> {
         let lateral = self.eat("lateral");
         self.refuse(&[
-            (&["rows", "from"], "ROWS FROM"),
             (&["tumble", "("], "TUMBLE"),
             (&["hop", "("], "HOP"),
             (&["session", "("], "SESSION"),
@@ -102,6 +103,7 @@ impl Parser<'_> {
         match self.peek(0) {
             "(" if lateral => Ok(FromKind::Subquery { query: Box::new(self.parenthesized(Self::query)?), lateral }),
             "(" => self.parenthesized(Self::subquery_or_join),
+            "rows" if self.peek(1) == "from" => self.rows_from(),
             "only" if !lateral => Ok(FromKind::Table { name: self.relation()?, event: false }),
             "events" if self.peek(1) == "(" && self.is_name(2) => {
                 self.advance();
@@ -138,7 +140,29 @@ impl Parser<'_> {
             return Ok(FromKind::Table { name, event: false });
         }
         let call = self.call(name)?;
-        Ok(FromKind::Function { call, ordinality: self.eat_all(&["with", "ordinality"]) })
+        Ok(self.lone_function(call))
+    }
+
+    fn rows_from(&mut self) -> Result<FromKind> {
+        self.skip(2);
+        let calls = self.parenthesized_list(|parser| {
+            let Expr { kind, position } = parser.primary()?;
+            let ExprKind::Call(call) = kind else {
+                return Err(error!(SYNTAX_ERROR, "ROWS FROM takes only calls of functions").at(position));
+            };
+            let columns = parser.after("as", |parser| parser.parenthesized_list(Self::typed_column))?;
+            Ok(FromCall { call, columns: columns.unwrap_or_default() })
+        })?;
+        Ok(FromKind::Function { calls, ordinality: self.eat_all(&["with", "ordinality"]) })
+    }
+
+    fn lone_function(&mut self, call: Box<Call>) -> FromKind {
+        let calls = vec![FromCall { call, columns: Vec::new() }];
+        FromKind::Function { calls, ordinality: self.eat_all(&["with", "ordinality"]) }
+    }
+
+    pub(super) fn typed_column(&mut self) -> Result<(Ident, TypeName)> {
+        Ok((self.name()?, self.type_name()?))
     }
 
     /// A function that a keyword names, such as `current_date` or `left(...)`.
@@ -159,24 +183,37 @@ impl Parser<'_> {
                 return Err(self.unexpected());
             }
         };
-        Ok(FromKind::Function { call, ordinality: self.eat_all(&["with", "ordinality"]) })
+        Ok(self.lone_function(call))
     }
 
-    fn alias(&mut self, of_function: bool) -> Result<Option<Alias>> {
-        const DEFINITIONS: &str = "a column definition list";
+    /// A column definition list goes to the function that it follows.
+    fn alias(&mut self, kind: &mut FromKind) -> Result<Option<Alias>> {
         let asof = self.at_all(&["asof", "join"]) || self.at_all(&["asof", "left", "join"]);
         if !self.eat("as") && (!self.is_name(0) || asof || self.at_stream_clause()) {
             return Ok(None);
         }
-        if of_function && self.at("(") {
-            return Err(self.unsupported(DEFINITIONS));
+        let FromKind::Function { calls, ordinality } = kind else {
+            return Ok(Some(Alias { name: self.name()?, columns: self.optional_list(Self::name)? }));
+        };
+        let name = (!self.at("(")).then(|| self.name()).transpose()?;
+        if name.is_some() && (!self.at("(") || matches!(self.peek(2), "," | ")")) {
+            let columns = self.optional_list(Self::name)?;
+            return Ok(name.map(|name| Alias { name, columns }));
         }
-        let name = self.name()?;
-        let columns = self.optional_list(|parser| {
-            let column = parser.name()?;
-            if of_function && parser.at_unreserved_word() { Err(parser.unsupported(DEFINITIONS)) } else { Ok(column) }
-        })?;
-        Ok(Some(Alias { name, columns }))
+        let position = self.token(1).start;
+        let columns = self.parenthesized_list(Self::typed_column)?;
+        let fault = match &mut calls[..] {
+            [only] if !only.columns.is_empty() => {
+                "multiple column definition lists are not allowed for the same function"
+            }
+            [_] if *ordinality => "WITH ORDINALITY cannot be used with a column definition list",
+            [only] => {
+                only.columns = columns;
+                return Ok(name.map(|name| Alias { name, columns: Vec::new() }));
+            }
+            _ => "ROWS FROM() with multiple functions cannot have a column definition list",
+        };
+        Err(error!(SYNTAX_ERROR, "{fault}").at(position))
     }
 }
 

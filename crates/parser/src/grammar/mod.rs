@@ -6,13 +6,19 @@
 
 mod alter;
 mod call;
+mod comment;
+mod common_table;
 mod constraint;
 mod copy;
 mod cursor;
 mod ddl;
 mod dml;
 mod expr;
+mod fetch;
 mod from;
+mod function;
+mod grouping;
+mod merge;
 mod name;
 mod option;
 mod primary;
@@ -21,8 +27,12 @@ mod sequence;
 mod session;
 mod statement;
 mod table;
+mod temporary;
 mod transaction;
 mod type_name;
+mod user_type;
+mod view;
+mod window;
 
 use std::ops::Range;
 
@@ -52,6 +62,7 @@ pub fn parse(sql: &str) -> Result<Vec<Parsed>> {
         }
         let start = parser.position();
         let statement = parser.statement()?;
+        let statement = parser.selected_into(statement)?;
         statements.push(Parsed { statement, span: start..parser.consumed() });
         if !parser.at_end() {
             parser.expect(";")?;
@@ -59,9 +70,17 @@ pub fn parse(sql: &str) -> Result<Vec<Parsed>> {
     }
 }
 
+/// Parses a text that is the name of a type.
+pub fn parse_type_name(sql: &str) -> Result<crate::ast::TypeName> {
+    let mut parser = Parser::new(sql);
+    let name = parser.type_name()?;
+    if parser.at_end() { Ok(name) } else { Err(parser.unexpected()) }
+}
+
 /// Parses a text that is one expression, such as a stored default.
 pub fn parse_expression(sql: &str) -> Result<Expr> {
     let mut parser = Parser::new(sql);
     let expr = parser.expr()?;
+    parser.refuse_into()?;
     if parser.at_end() { Ok(expr) } else { Err(parser.unexpected()) }
 }

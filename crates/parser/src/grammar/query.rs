@@ -5,8 +5,8 @@ use weir_types::{Error, Result, error};
 use super::Parser;
 use super::call::number;
 use crate::ast::{
-    CommonTable, Distinct, Expr, ExprKind, FromItem, FromKind, Literal, LockStrength, LockWait, LockingClause,
-    OrderItem, Query, QueryBody, Select, SelectItem, SetOperator, With,
+    Distinct, Expr, ExprKind, FromItem, FromKind, Literal, LockStrength, LockWait, LockingClause, OrderItem, Query,
+    QueryBody, Select, SelectItem, SetOperator, With,
 };
 use crate::keyword::needs_as;
 use crate::lexer::Kind;
@@ -80,10 +80,26 @@ impl Parser<'_> {
         }
         self.list(|parser| {
             let expr = parser.expr()?;
-            parser.refuse(&[(&["using"], "ORDER BY with USING")])?;
+            if parser.eat("using") {
+                return parser.ordered_using(expr);
+            }
             let (descending, nulls_first) = parser.direction();
             Ok(OrderItem { expr, descending, nulls_first })
         })
+    }
+
+    /// What follows `ORDER BY expr USING`.
+    fn ordered_using(&mut self, expr: Expr) -> Result<OrderItem> {
+        let descending = match self.peek(0) {
+            "<" | ">" => self.advance().text == ">",
+            symbol if self.kind(0) == Kind::Operator || matches!(symbol, "<=" | ">=" | "=" | "<>") => {
+                let error = error!(WRONG_OBJECT_TYPE, "operator {symbol} is not a valid ordering operator");
+                return Err(error.with_hint("Only < and > are ordering operators.").at(self.position()));
+            }
+            _ => return Err(self.unexpected()),
+        };
+        let nulls_first = self.eat_all(&["nulls", "first"]) || (!self.eat_all(&["nulls", "last"]) && descending);
+        Ok(OrderItem { expr, descending, nulls_first })
     }
 
     /// `[ASC | DESC] [NULLS FIRST | NULLS LAST]`: whether it descends, and whether nulls come first.
@@ -103,17 +119,6 @@ impl Parser<'_> {
             return Ok(());
         }
         Err(self.unsupported(if self.at("keep") { "KEEP" } else { "EMIT ON WINDOW CLOSE" }))
-    }
-
-    fn common_table(&mut self) -> Result<CommonTable> {
-        let name = self.name()?;
-        let columns = self.optional_list(Self::name)?;
-        self.expect("as")?;
-        let inlined = self.eat_phrase("not", &["materialized"])?;
-        let materialized = (inlined || self.eat("materialized")).then_some(!inlined);
-        let query = self.parenthesized(Self::query)?;
-        self.refuse(&[(&["search"], "SEARCH in a recursive query"), (&["cycle"], "CYCLE in a recursive query")])?;
-        Ok(CommonTable { name, columns, materialized, query })
     }
 
     fn intersections(&mut self, mut query: Query) -> Result<Query> {
@@ -164,7 +169,10 @@ impl Parser<'_> {
         let body = match self.peek(0) {
             "(" => return self.parenthesized(Self::query),
             "select" => QueryBody::Select(self.select()?),
-            "table" => QueryBody::Select(self.whole_table()?),
+            "table" => {
+                self.advance();
+                whole_table(self.relation()?, position)
+            }
             "values" => {
                 self.advance();
                 QueryBody::Values(self.list(|parser| parser.parenthesized_list(Self::expr))?)
@@ -178,30 +186,21 @@ impl Parser<'_> {
         Ok(bare_query(body, position))
     }
 
-    fn whole_table(&mut self) -> Result<Box<Select>> {
-        let star = Expr { kind: ExprKind::Star(Vec::new()), position: self.advance().start };
-        let name = self.relation()?;
-        let table = FromItem { position: name.position, kind: FromKind::Table { name, event: false }, alias: None };
-        let items = vec![SelectItem { expr: star, alias: None }];
-        Ok(Box::new(Select { items, from: vec![table], ..Select::default() }))
-    }
-
     fn select(&mut self) -> Result<Box<Select>> {
         self.advance();
         let mut select = Box::new(Select { distinct: self.distinct()?, ..Select::default() });
         if select.distinct != Distinct::No || !self.at_end_of_items() {
             select.items = self.list(Self::select_item)?;
         }
-        self.refuse(&[(&["into"], "SELECT INTO")])?;
+        self.note_into(&select)?;
         select.from = self.tables_after("from")?;
         select.filter = self.after("where", Self::expr)?;
         if self.eat_phrase("group", &["by"])? {
-            // Without grouping sets, there are no duplicate sets for DISTINCT to drop.
-            let _ = self.eat("all") || self.eat("distinct");
-            select.group_by = self.list(Self::group_key)?;
+            select.group_distinct = !self.eat("all") && self.eat("distinct");
+            select.group_by = self.list(Self::group_item)?;
         }
         select.having = self.after("having", Self::expr)?;
-        self.refuse(&[(&["window"], "WINDOW")])?;
+        select.windows = self.named_windows()?;
         self.refuse_stream_clause()?;
         Ok(select)
     }
@@ -218,16 +217,6 @@ impl Parser<'_> {
         Ok(self.after("on", |parser| parser.parenthesized_list(Self::expr))?.map_or(Distinct::Rows, Distinct::On))
     }
 
-    fn group_key(&mut self) -> Result<Expr> {
-        self.refuse(&[
-            (&["rollup", "("], "ROLLUP"),
-            (&["cube", "("], "CUBE"),
-            (&["grouping", "sets"], "GROUPING SETS"),
-            (&["(", ")"], "an empty grouping set"),
-        ])?;
-        self.expr()
-    }
-
     /// `ORDER BY`, then the limits and the locking clause in either order.
     fn final_clauses(&mut self, query: &mut Query) -> Result<()> {
         let order_by = self.order_by()?;
@@ -239,7 +228,7 @@ impl Parser<'_> {
         }
         let locked_first = self.locking(query)?;
         let mut offset = self.offset()?;
-        let limit = self.limit()?;
+        let limit = self.limit(&mut query.with_ties)?;
         if offset.is_none() {
             offset = self.offset()?;
         }
@@ -247,6 +236,9 @@ impl Parser<'_> {
         fill("LIMIT", &mut query.limit, limit)?;
         if !locked_first {
             self.locking(query)?;
+        }
+        if let Some(limit) = query.limit.as_ref().filter(|_| query.with_ties) {
+            check_ties(query, limit).map_err(|error| error.at(limit.position))?;
         }
         self.refuse_stream_clause()
     }
@@ -259,10 +251,10 @@ impl Parser<'_> {
         })
     }
 
-    fn limit(&mut self) -> Result<Option<Expr>> {
+    fn limit(&mut self, with_ties: &mut bool) -> Result<Option<Expr>> {
         let position = self.position();
         if !self.eat("limit") {
-            return self.after("fetch", Self::fetch_count);
+            return self.after("fetch", |parser| parser.fetch_count(with_ties));
         }
         let limit = match self.peek(0) {
             "all" => Expr { kind: ExprKind::Literal(Literal::Null), position: self.advance().start },
@@ -276,8 +268,8 @@ impl Parser<'_> {
         Ok(Some(limit))
     }
 
-    /// `FIRST | NEXT [count] ROW | ROWS ONLY`
-    fn fetch_count(&mut self) -> Result<Expr> {
+    /// `FIRST | NEXT [count] ROW | ROWS`, then `ONLY` or `WITH TIES`.
+    fn fetch_count(&mut self, with_ties: &mut bool) -> Result<Expr> {
         let position = self.position();
         if !self.eat("first") {
             self.expect("next")?;
@@ -290,8 +282,10 @@ impl Parser<'_> {
         if !self.eat("row") {
             self.expect("rows")?;
         }
-        self.refuse(&[(&["with", "ties"], "FETCH FIRST WITH TIES")])?;
-        self.expect("only")?;
+        *with_ties = self.eat_phrase("with", &["ties"])?;
+        if !*with_ties {
+            self.expect("only")?;
+        }
         Ok(count)
     }
 
@@ -330,8 +324,38 @@ impl Parser<'_> {
     }
 }
 
-fn bare_query(body: QueryBody, position: usize) -> Query {
-    Query { with: None, body, order_by: Vec::new(), limit: None, offset: None, locking: Vec::new(), position }
+/// `SELECT * FROM name`
+pub(super) fn whole_table(name: crate::ast::ObjectName, position: usize) -> QueryBody {
+    let table = FromItem { position: name.position, kind: FromKind::Table { name, event: false }, alias: None };
+    let items = vec![SelectItem { expr: Expr { kind: ExprKind::Star(Vec::new()), position }, alias: None }];
+    QueryBody::Select(Box::new(Select { items, from: vec![table], ..Select::default() }))
+}
+
+fn check_ties(query: &Query, limit: &Expr) -> Result<()> {
+    if query.order_by.is_empty() {
+        return Err(error!(SYNTAX_ERROR, "WITH TIES cannot be specified without ORDER BY clause"));
+    }
+    if query.locking.iter().any(|clause| clause.wait == LockWait::SkipLocked) {
+        return Err(error!(SYNTAX_ERROR, "SKIP LOCKED and WITH TIES options cannot be used together"));
+    }
+    if limit.kind == ExprKind::Literal(Literal::Null) {
+        let message = "row count cannot be null in FETCH FIRST ... WITH TIES clause";
+        return Err(error!(INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, "{message}"));
+    }
+    Ok(())
+}
+
+pub(super) fn bare_query(body: QueryBody, position: usize) -> Query {
+    Query {
+        with: None,
+        body,
+        order_by: Vec::new(),
+        limit: None,
+        with_ties: false,
+        offset: None,
+        locking: Vec::new(),
+        position,
+    }
 }
 
 fn is_bare(query: &Query) -> bool {

@@ -70,22 +70,16 @@ fn other_faults_have_their_own_words() {
 #[test]
 fn unsupported_syntax_is_named() {
     let cases = [
-        ("SELECT rank() »OVER (ORDER BY a)", "a window function (OVER)"),
-        ("SELECT mode() »WITHIN GROUP (ORDER BY a)", "WITHIN GROUP"),
-        ("SELECT a FROM t GROUP BY a, »ROLLUP (b)", "ROLLUP"),
-        ("SELECT a NOT »SIMILAR TO b", "SIMILAR TO"),
         ("SELECT a[1»:2]", "an array slice"),
         ("SELECT (a)».b", "selecting a field of a row"),
         ("SELECT »B'01'", "a bit string"),
-        ("SELECT INTERVAL '1.5' »DAY", "cutting an interval to its fields"),
         ("SELECT a »INTO t", "SELECT INTO"),
-        ("TABLE t FETCH FIRST ROW »WITH TIES", "FETCH FIRST WITH TIES"),
         ("SELECT a FROM s »KEEP 1 HOUR", "KEEP"),
         ("SELECT a FROM s »EMIT ON WINDOW CLOSE", "EMIT ON WINDOW CLOSE"),
         ("SELECT a FROM s »ASOF JOIN t ON x", "ASOF JOIN"),
         ("SELECT a FROM s JOIN t »FOR SYSTEM_TIME AS OF PROCTIME() ON x", "FOR SYSTEM_TIME AS OF"),
         ("SELECT a FROM »TUMBLE(TABLE s, at, INTERVAL '1 minute')", "TUMBLE"),
-        ("WITH d AS (»DELETE FROM t RETURNING *) TABLE d", "DELETE within a query"),
+        ("SELECT 1 UNION »DELETE FROM t RETURNING *", "DELETE within a query"),
         ("COPY (»SUBSCRIBE v) TO STDOUT", "SUBSCRIBE"),
         ("COPY t FROM »PROGRAM 'x'", "COPY with PROGRAM"),
         ("CREATE STREAM s (a date, »WATERMARK FOR a AS a)", "WATERMARK"),
@@ -99,7 +93,6 @@ fn unsupported_syntax_is_named() {
         ("CREATE TABLE t (a int, »EXCLUDE (a WITH =))", "an EXCLUDE constraint"),
         ("ALTER TABLE t »SET SCHEMA s", "ALTER TABLE SET SCHEMA"),
         ("ALTER TABLE t ALTER a »SET STORAGE plain", "ALTER COLUMN SET STORAGE"),
-        ("»MERGE INTO t USING u ON x", "MERGE"),
     ];
     assert_errors(SqlState::FEATURE_NOT_SUPPORTED, " is not supported", &cases);
 }

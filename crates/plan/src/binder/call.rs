@@ -11,33 +11,56 @@ use crate::{AggregateCall, ColumnSet, Expr, TableCall};
 
 const MOST_ARGUMENTS: usize = 100;
 /// How many earlier calls a new one is compared with, to compute it once. More than a select list can hold.
-const MOST_MATCHED: usize = 2000;
+pub(super) const MOST_MATCHED: usize = 2000;
 
 impl<'a> Binder<'a> {
     pub(super) fn call(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
+        if let Some(over) = &call.over {
+            if self.level().defines_window {
+                return Err(super::window::window_not_allowed("window definitions").at(position));
+            }
+            return self.window_call(call, over, position);
+        }
         match self.kind_of(call)? {
+            _ if call.within_group => self.aggregate(call, position),
+            None if call.name.name == "grouping" && !call.arguments.is_empty() => self.grouping_call(call, position),
+            Some(Kind::Window) => {
+                let operands = self.arguments(call)?;
+                self.resolve(call, &operands, position)?;
+                Err(error!(WRONG_OBJECT_TYPE, "window function {} requires an OVER clause", call.name).at(position))
+            }
             Some(Kind::Aggregate) => self.aggregate(call, position),
             Some(Kind::Table) => self.set_in_expression(call, position),
             kind => {
                 let name = call.name.name.as_str();
-                let takes_precision = matches!(name, "current_timestamp" | "localtimestamp" | "localtime");
-                let mut operands = self.pinning(takes_precision, |binder| binder.arguments(call))?;
-                let target = Type::from_catalog_name(name).filter(|ty| *ty != Type::Unknown);
-                if let (None, Some(ty), 1) = (kind, target, operands.len()) {
-                    return self.cast(operands.remove(0), ty, position);
+                let takes_precision =
+                    matches!(name, "current_time" | "current_timestamp" | "localtimestamp" | "localtime");
+                let operands = self.pinning(takes_precision, |binder| binder.arguments(call))?;
+                if kind.is_none()
+                    && operands.len() == 1
+                    && let Some(value) = self.not_a_function(&call.name, &operands[0])?
+                {
+                    return Ok(value);
                 }
                 let resolved = self.resolve(call, &operands, position)?;
                 match &operands[..] {
                     // Passing the literal would settle its type.
-                    [only] if name == "pg_typeof" && only.ty() == Type::Unknown => {
-                        Ok(Expr::constant("unknown".into(), Type::Text))
+                    [only]
+                        if name == "pg_typeof"
+                            && let Some(ty) = self.declared_type(&call.arguments[0].value, only)? =>
+                    {
+                        Ok(ty)
                     }
                     [digits] if takes_precision && let Some(&Value::Int(digits)) = digits.expr.as_constant() => {
                         let time = self.scalar_call(resolved, operands)?;
                         let ty = Type::from_oid(time.ty().oid(), digits.clamp(0, 6) as i32).unwrap_or(time.ty());
                         self.cast(Operand::new(time, position), ty, position)
                     }
-                    _ => self.scalar_call(resolved, operands),
+                    _ => {
+                        let value = self.scalar_call(resolved, operands)?;
+                        let ty = value.ty();
+                        self.constrained_result(call, value, ty)
+                    }
                 }
             }
         }
@@ -51,6 +74,11 @@ impl<'a> Binder<'a> {
 
     pub(super) fn scalar_call(&mut self, resolved: Resolved, operands: Vec<Operand>) -> Result<Expr> {
         let arguments = self.passed(&resolved, operands)?;
+        if let Some(routine) = self.chosen_routine(&resolved)
+            && let Some(body) = self.inlined(&routine, &arguments, resolved.returns[0].1)?
+        {
+            return Ok(body);
+        }
         Ok(Expr::Call { function: resolved.function, arguments, ty: resolved.returns[0].1 })
     }
 
@@ -58,7 +86,10 @@ impl<'a> Binder<'a> {
     pub(super) fn kind_of(&self, call: &ast::Call) -> Result<Option<Kind>> {
         let name = &call.name;
         self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
-        match name.schema.as_deref() {
+        if let Some(kind) = self.routine_kind(call) {
+            return Ok(Some(kind));
+        }
+        match name.schema.as_deref().map(|schema| self.env.schema(schema)) {
             None | Some("pg_catalog") => Ok(self.env.functions.kind(&name.name)),
             Some(schema) if self.env.catalog.has_schema(schema) => {
                 Err(error!(UNDEFINED_FUNCTION, "function {name} does not exist").at(name.position))
@@ -70,11 +101,10 @@ impl<'a> Binder<'a> {
     /// A call of a set-returning function. A column with no name of its own is called `name`.
     pub(super) fn table_call(&mut self, call: &'a ast::Call, name: &str, position: usize) -> Result<TableCall> {
         let operands = self.arguments(call)?;
-        if call.name.name == "unnest" && operands.len() > 1 && self.level().clause == Clause::FromFunction {
-            return Err(Error::unsupported("unnest of several arrays").at(position));
-        }
         let resolved = self.resolve(call, &operands, position)?;
         let arguments = self.passed(&resolved, operands)?;
+        let routine = self.chosen_routine(&resolved);
+        let name = routine.as_ref().map(|it| &*it.outputs[0].0).filter(|own| !own.is_empty()).unwrap_or(name);
         let columns = resolved.returns.iter().map(|(own, ty)| self.fresh(own.unwrap_or(name), *ty)).collect();
         Ok(TableCall { function: resolved.function, arguments, columns })
     }
@@ -96,7 +126,7 @@ impl<'a> Binder<'a> {
         Ok(expr)
     }
 
-    fn arguments(&mut self, call: &'a ast::Call) -> Result<Vec<Operand>> {
+    pub(super) fn arguments(&mut self, call: &'a ast::Call) -> Result<Vec<Operand>> {
         if call.arguments.len() > MOST_ARGUMENTS {
             let error = error!(TOO_MANY_ARGUMENTS, "cannot pass more than {MOST_ARGUMENTS} arguments to a function");
             return Err(error.at(call.name.position));
@@ -109,16 +139,25 @@ impl<'a> Binder<'a> {
         call.arguments.iter().enumerate().map(bind).collect()
     }
 
-    fn resolve(&self, call: &ast::Call, operands: &[Operand], position: usize) -> Result<Resolved> {
+    pub(super) fn resolve(&self, call: &ast::Call, operands: &[Operand], position: usize) -> Result<Resolved> {
         let names = call.arguments.iter().map(|argument| argument.name.as_ref().map(|name| name.name.as_str()));
         let types: Vec<_> = names.zip(operands.iter().map(Operand::ty)).collect();
         let name = &call.name.name;
-        let resolved = self.env.functions.resolve(name, &types).map_err(|error| error.at(position))?;
+        let routine = self.resolve_routine(call, operands).transpose();
+        let resolved = routine
+            .unwrap_or_else(|| match call.arguments.last() {
+                Some(last) if last.variadic => self.env.functions.resolve_spread(name, &types),
+                _ => self.env.functions.resolve(name, &types),
+            })
+            .map_err(|error| error.at(position))?;
         let message = match resolved.function.kind() {
             Kind::Aggregate if operands.is_empty() && !call.star => {
                 format!("{name}(*) must be used to call a parameterless aggregate function")
             }
-            Kind::Aggregate => return Ok(resolved),
+            Kind::Aggregate if super::ordered_set::is_ordered_set(name) => {
+                format!("WITHIN GROUP is required for ordered-set aggregate {name}")
+            }
+            Kind::Aggregate | Kind::Window => return Ok(resolved),
             _ if call.star => format!("{name}(*) specified, but {name} is not an aggregate function"),
             _ if call.distinct => format!("DISTINCT specified, but {name} is not an aggregate function"),
             _ if !call.order_by.is_empty() => format!("ORDER BY specified, but {name} is not an aggregate function"),
@@ -129,7 +168,10 @@ impl<'a> Binder<'a> {
     }
 
     /// The operands in the function's order and types.
-    fn passed(&mut self, resolved: &Resolved, operands: Vec<Operand>) -> Result<Vec<Expr>> {
+    pub(super) fn passed(&mut self, resolved: &Resolved, operands: Vec<Operand>) -> Result<Vec<Expr>> {
+        if let Some(routine) = self.chosen_routine(resolved) {
+            return self.routine_arguments(&routine, resolved, operands);
+        }
         let mut operands: Vec<_> = operands.into_iter().map(Some).collect();
         let pass = |(given, ty): &(usize, Type)| {
             let operand = operands[*given].take().ok_or_else(|| Error::internal("an argument is passed twice"))?;
@@ -145,22 +187,27 @@ impl<'a> Binder<'a> {
             return Err(error.at(position));
         }
         let bound = self.table_call(call, &call.name.name, position)?;
-        let [column] = bound.columns[..] else {
-            return Err(Error::unsupported("a whole row as a value").with_hint(MOVE_TO_FROM).at(position));
-        };
         let sets = &mut self.level().sets;
         let is_same = |known: &&TableCall| known.function == bound.function && known.arguments == bound.arguments;
-        if let Some(known) = sets.iter().take(MOST_MATCHED).find(is_same) {
-            return Ok(known.columns[0].into());
+        let known = sets.iter().take(MOST_MATCHED).find(is_same).map(|known| known.columns.clone());
+        let columns = known.unwrap_or_else(|| {
+            let columns = bound.columns.clone();
+            sets.push(bound);
+            columns
+        });
+        match columns[..] {
+            [only] => self.constrained_result(call, only.into(), only.ty),
+            _ => super::record::record(columns.iter().map(|it| (self.found.ids.name(it.id).to_owned(), (*it).into()))),
         }
-        sets.push(bound);
-        Ok(column.into())
     }
 
     /// An aggregate belongs to the innermost query whose columns it reads, which need not be the one that it is in.
     fn aggregate(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
         let marks: Vec<usize> = self.levels.iter().map(|level| level.references.len()).collect();
-        let (bound, ty) = self.aggregate_call(call, position)?;
+        let (bound, ty, direct) = match call.within_group {
+            true => self.ordered_set(call, position)?,
+            false => self.aggregate_call(call, position).map(|(bound, ty)| (bound, ty, Vec::new()))?,
+        };
         let parts = bound.arguments.iter().chain(&bound.filter).chain(bound.order_by.iter().map(|(key, _)| key));
         let read: ColumnSet = parts.flat_map(Expr::columns).collect();
         let depth = self.levels.iter().rposition(|level| read.iter().any(|id| level.owns(*id)));
@@ -173,6 +220,13 @@ impl<'a> Binder<'a> {
         if read.iter().any(|id| level.is_aggregate(*id)) {
             return Err(error!(GROUPING_ERROR, "aggregate function calls cannot be nested").at(position));
         }
+        if bound.filter.iter().flat_map(Expr::columns).any(|id| level.is_window(id)) {
+            return Err(super::window::window_not_allowed("FILTER").at(position));
+        }
+        if read.iter().any(|id| level.is_window(*id)) {
+            let message = "aggregate function calls cannot contain window function calls";
+            return Err(error!(GROUPING_ERROR, "{message}").at(position));
+        }
         if read.iter().any(|id| level.is_set(*id)) {
             let message = "aggregate function calls cannot contain set-returning function calls";
             return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint(MOVE_TO_FROM).at(position));
@@ -181,6 +235,7 @@ impl<'a> Binder<'a> {
             return Err(aggregate_not_allowed(level.clause).at(position));
         }
         level.references.truncate(marks[depth]);
+        level.direct_arguments.extend(direct);
         if let Some((column, _)) = level.aggregates.iter().take(MOST_MATCHED).find(|(_, known)| is_same(known, &bound))
         {
             return Ok((*column).into());
@@ -199,6 +254,11 @@ impl<'a> Binder<'a> {
         if let Some(key) = keys.iter().find(|key| call.distinct && !is_argument(key)) {
             let message = "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list";
             return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(key.position));
+        }
+        for (key, sorted) in
+            keys.iter().map(|key| (key, true)).chain(operands.iter().filter(|_| call.distinct).map(|key| (key, false)))
+        {
+            super::order::check_key(key.ty(), sorted).map_err(|error| error.at(key.position))?;
         }
         let resolved = self.resolve(call, &operands, position)?;
         let arguments = self.passed(&resolved, operands)?;

@@ -1,7 +1,8 @@
 //! `WITH`: common tables, plain and recursive.
 //!
 //! Each is bound once, and read through a `CteScan`. When its scope ends, one that is never read is dropped, one that
-//! is read once takes the place of its scan, so that filters can move into it, and any other is computed once.
+//! is read once takes the place of its scan, so that filters can move into it, and any other is computed once. So is
+//! one that writes, whether or not it is read.
 
 use std::mem::take;
 
@@ -9,10 +10,12 @@ use weir_functions::Volatility;
 use weir_parser::ast::{self, QueryBody};
 use weir_types::{Error, Result, Type, error};
 
-use super::query::Query;
+use super::query::{Output, Query};
 use super::scope::{Field, Relation};
 use super::set_operation::merge_types;
-use super::{Binder, Operand};
+use super::traversal::check_no_traversal;
+use super::{Binder, Operand, Root};
+use crate::OutputColumn;
 use crate::{Branch, Column, ColumnSet, CteId, CteScan, Expr, JoinKind, Plan, SetOperator};
 
 pub(super) struct Cte<'a> {
@@ -36,6 +39,8 @@ enum State {
 struct Shape {
     id: CteId,
     columns: Vec<(String, Type)>,
+    /// How many of the last columns `*` leaves out: in the recursive term, those of `SEARCH` and `CYCLE`.
+    hidden: usize,
     depends_on: ColumnSet,
     depth: usize,
 }
@@ -56,6 +61,11 @@ impl<'a> Binder<'a> {
                 return Err(
                     error!(DUPLICATE_ALIAS, "WITH query name \"{name}\" specified more than once").at(*position)
                 );
+            }
+            if matches!(table.query.body, QueryBody::Write(_)) && !(self.levels.is_empty() && self.defining.is_empty())
+            {
+                let message = "WITH clause containing a data-modifying statement must be at the top level";
+                return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(*position));
             }
             let reach = (self.levels.len(), first + if with.recursive { count } else { index });
             let id = self.next_cte_id();
@@ -85,9 +95,17 @@ impl<'a> Binder<'a> {
             State::Stepping(shape) | State::Bound(shape, _) => shape.clone(),
             State::Waiting | State::Binding => return Err(misplaced_recursion(self.ctes[index].table).at(position)),
         };
+        if shape.columns.is_empty() && matches!(self.ctes[index].table.query.body, QueryBody::Write(_)) {
+            let error = error!(FEATURE_NOT_SUPPORTED, "WITH query \"{name}\" does not have a RETURNING clause");
+            return Err(error.at(position));
+        }
         self.reach(shape.depth, position)?;
         let columns: Vec<Column> = shape.columns.iter().map(|(name, ty)| self.fresh(name, *ty)).collect();
-        let fields = shape.columns.into_iter().zip(&columns).map(|((name, _), column)| Field::new(name, *column));
+        let field = |(at, ((name, _), column)): (usize, ((String, Type), &Column))| Field {
+            hidden: at + shape.hidden >= columns.len(),
+            ..Field::new(name, *column)
+        };
+        let fields = shape.columns.into_iter().zip(&columns).enumerate().map(field);
         let relation = Relation::new(Some(name), fields.collect());
         let scan = CteScan { id: shape.id, name: name.to_owned(), columns, depends_on: shape.depends_on };
         Ok(Some((Plan::CteScan(scan), relation)))
@@ -120,7 +138,7 @@ impl<'a> Binder<'a> {
 
         let (plan, outputs) = self.typed(bound?)?;
         let columns = named(table, outputs.iter().map(|output| (output.name.clone(), output.column.ty)).collect())?;
-        let shape = Shape { id: self.next_cte_id(), columns, depends_on: plan.free_columns(), depth };
+        let shape = Shape { id: self.next_cte_id(), columns, hidden: 0, depends_on: plan.free_columns(), depth };
         let definition = Branch { plan: Box::new(plan), columns: outputs.iter().map(|output| output.column).collect() };
         self.ctes[index].id = shape.id;
         self.ctes[index].state = State::Bound(shape, definition);
@@ -128,7 +146,16 @@ impl<'a> Binder<'a> {
     }
 
     fn plain(&mut self, table: &'a ast::CommonTable) -> Result<Query> {
-        self.query(&table.query, None)
+        check_no_traversal(table)?;
+        let QueryBody::Write(statement) = &table.query.body else { return self.query(&table.query, None) };
+        let Root { plan, output, .. } = self.deeper(1, table.query.position, |binder| match &**statement {
+            ast::Statement::Insert(insert) => binder.insert(insert),
+            ast::Statement::Update(update) => binder.update(update),
+            ast::Statement::Delete(delete) => binder.delete(delete),
+            _ => Err(Error::internal("this kind of statement cannot be a common table")),
+        })?;
+        let returned = |it: OutputColumn| Output::of(Field::new(it.name, it.column), table.query.position);
+        Ok(Query { plan, outputs: output.into_iter().flatten().map(returned).collect() })
     }
 
     /// A table under `WITH RECURSIVE`, which need not in fact read itself.
@@ -156,7 +183,7 @@ impl<'a> Binder<'a> {
             1 => operands.remove(0),
             _ => {
                 let (plan, columns) = self.set_operation(ast::SetOperator::Union, all, operands, query.position)?;
-                let output = |(name, column)| super::query::Output::of(Field::new(name, column), query.position);
+                let output = |(name, column)| Output::of(Field::new(name, column), query.position);
                 Query { plan, outputs: columns.into_iter().map(output).collect::<Vec<_>>() }
             }
         };
@@ -165,12 +192,16 @@ impl<'a> Binder<'a> {
             anchor.outputs.iter().map(|output| (output.name.clone(), known(output.value.ty()))).collect();
         let columns: Vec<Column> = shown.iter().map(|(name, ty)| self.fresh(name, *ty)).collect();
         let depends_on = columns.iter().take(1).map(|column| column.id).collect();
-        self.ctes[index].state =
-            State::Stepping(Shape { id, columns: named(table, shown.clone())?, depends_on, depth: 0 });
+        let mut own = named(table, shown.clone())?;
+        let traversal = self.traversal(table, &own)?;
+        let added = traversal.columns();
+        own.extend(added.iter().cloned());
+        self.ctes[index].state = State::Stepping(Shape { id, columns: own, hidden: added.len(), depends_on, depth: 0 });
         let mut step = self.query(last, None)?;
         self.ctes[index].state = State::Binding;
 
         if scans_of(id, &mut step.plan) == 0 {
+            check_no_traversal(table)?;
             return self.set_operation(ast::SetOperator::Union, all, vec![anchor, step], query.position);
         }
         check_recursion(id, &mut step.plan, table, columns.len())?;
@@ -185,7 +216,9 @@ impl<'a> Binder<'a> {
                 .at(anchor.outputs[at].value.position));
         }
         let (anchor, step) = (self.converted(anchor, &types, "UNION")?, self.converted(step, &types, "UNION")?);
-        let outputs = shown.into_iter().map(|(name, _)| name).zip(columns.iter().copied()).collect();
+        let (anchor, step) = self.traverse(&traversal, id, anchor, step)?;
+        let columns: Vec<_> = columns.into_iter().chain(added.iter().map(|(name, ty)| self.fresh(name, *ty))).collect();
+        let outputs = shown.into_iter().chain(added).map(|(name, _)| name).zip(columns.iter().copied()).collect();
         Ok((Plan::Recursive { id, anchor, step, distinct: !all, columns }, outputs))
     }
 }
@@ -203,7 +236,7 @@ fn named(table: &ast::CommonTable, mut columns: Vec<(String, Type)>) -> Result<V
 
 fn attach(id: CteId, definition: Branch, mut body: Plan, materialized: bool) -> Plan {
     match scans_of(id, &mut body) {
-        0 => {}
+        0 if !definition.plan.writes() => {}
         1 if !materialized && definition.plan.volatility() != Volatility::Volatile => {
             inline(id, &mut Some(definition), &mut body);
         }
@@ -232,6 +265,9 @@ fn inline(id: CteId, definition: &mut Option<Branch>, plan: &mut Plan) {
 fn misplaced_recursion(table: &ast::CommonTable) -> Error {
     let name = &table.name.name;
     match table.query.body {
+        QueryBody::Write(_) => {
+            error!(INVALID_RECURSION, "recursive query \"{name}\" must not contain data-modifying statements")
+        }
         QueryBody::SetOperation { operator: ast::SetOperator::Union, .. } => error!(
             INVALID_RECURSION,
             "recursive reference to query \"{name}\" must not appear within its non-recursive term"
@@ -268,8 +304,7 @@ fn check_recursion(id: CteId, step: &mut Plan, table: &ast::CommonTable, width: 
         Plan::SetOperation { op: SetOperator::Except { .. }, inputs, .. } => inputs[1..].iter().any(|b| reads(&b.plan)),
         _ => false,
     };
-    let aggregated =
-        |plan: &Plan| matches!(plan, Plan::Aggregate { aggregates, .. } if !aggregates.is_empty() && reads(plan));
+    let aggregated = |plan: &Plan| matches!(plan, Plan::Aggregate { aggregates, .. } | Plan::GroupingSets { aggregates, .. } if !aggregates.is_empty() && reads(plan));
     let fault = match () {
         _ if scans_of(id, step) > 1 => "more than once",
         _ if !reads(step) => "within a subquery",

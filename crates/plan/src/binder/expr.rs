@@ -1,10 +1,11 @@
-//! Expressions: the dispatch over their kinds, and logic, conditionals and arrays.
+//! Expressions: the dispatch over their kinds, and logic and conditionals.
 
 use weir_parser::ast::{self, ExprKind, IsTest};
 use weir_types::{Category, Error, Result, Type, error};
 
+use super::record::fields_null;
 use super::scope::Clause;
-use super::{Binder, Operand, resolve_type};
+use super::{Binder, Operand};
 use crate::{Column, Comparison, Expr};
 
 /// Operands that are evaluated once and read several times.
@@ -79,6 +80,7 @@ impl<'a> Binder<'a> {
             }
             ExprKind::Exists(query) => self.exists(query, position),
             ExprKind::Subquery(query) => self.scalar_subquery(query, position),
+            ExprKind::SubqueryColumn { query, index, count } => self.subquery_column(query, *index, *count, position),
             ExprKind::ArraySubquery(query) => self.array_subquery(query, position),
             ExprKind::Cast { operand, ty } => self.written_cast(operand, ty, position),
             ExprKind::Case { operand, branches, otherwise } => self.without_sets("CASE", position, |binder| {
@@ -89,11 +91,13 @@ impl<'a> Binder<'a> {
             ExprKind::Greatest(list) => self.extreme("greatest", list, position),
             ExprKind::Least(list) => self.extreme("least", list, position),
             ExprKind::Array(items) => self.array(items, position),
-            ExprKind::Subscript { array, index } => self.subscript(array, index, position),
+            ExprKind::Part { whole, step } => self.part(whole, step, position),
+            ExprKind::Replace { .. } => Err(Error::unsupported("assigning to a part of this column").at(position)),
             ExprKind::Collate { operand, collation } => self.collate(operand, collation, position),
             ExprKind::Call(call) => self.call(call, position),
             ExprKind::Default => Err(error!(SYNTAX_ERROR, "DEFAULT is not allowed in this context").at(position)),
-            ExprKind::Star(_) | ExprKind::Row(_) => Err(Error::unsupported("a whole row as a value").at(position)),
+            ExprKind::Star(qualifier) => self.whole_row(qualifier, position),
+            ExprKind::Row(items) => self.row_value(items, position),
         }
     }
 
@@ -112,7 +116,11 @@ impl<'a> Binder<'a> {
         let is_null = |expr| negate_if(negated)(Expr::IsNull(Box::new(expr)));
         if test == IsTest::Null {
             // A row is null if all its fields are, and not null if none is.
-            let fields = self.row(operand)?.into_iter().map(|field| self.any_type(field).map(is_null));
+            let is_row = matches!(operand.kind, ExprKind::Row(_));
+            let test = |value: Expr| {
+                if !is_row && value.ty().is_record() { fields_null(value, !negated) } else { is_null(value) }
+            };
+            let fields = self.row(operand)?.into_iter().map(|field| self.any_type(field).map(test));
             return Ok(Expr::all(fields.collect::<Result<_>>()?));
         }
         let keyword = format!("IS {}{test:?}", if negated { "NOT " } else { "" }).to_uppercase();
@@ -124,13 +132,13 @@ impl<'a> Binder<'a> {
     }
 
     fn written_cast(&mut self, operand: &'a ast::Expr, name: &ast::TypeName, position: usize) -> Result<Expr> {
-        let ty = resolve_type(name)?;
-        // The cast gives the items of `ARRAY[...]` their type, which is how an empty one gets any.
-        if let (ExprKind::Array(items), Some(element)) = (&operand.kind, ty.element()) {
-            let items = self.exprs(items)?.into_iter().map(|item| self.cast(single(item)?, element, position));
-            return Ok(Expr::Array(items.collect::<Result<_>>()?, ty));
-        }
-        let operand = if ty == Type::Oid { self.expr_or_oid(operand)? } else { self.expr(operand)? };
+        let ty = self.type_named(name)?;
+        let operand = match (&operand.kind, ty.plain()) {
+            (ExprKind::Array(items), array @ Type::Array(_)) => {
+                Operand::new(self.array_as(items, array, position)?, position)
+            }
+            _ => self.expr(operand)?,
+        };
         self.cast(operand, ty, position)
     }
 
@@ -181,31 +189,6 @@ impl<'a> Binder<'a> {
         self.scalar_call(resolved, operands)
     }
 
-    fn array(&mut self, items: &'a [ast::Expr], position: usize) -> Result<Expr> {
-        if items.is_empty() {
-            return Err(error!(INDETERMINATE_DATATYPE, "cannot determine type of empty array")
-                .with_hint("Explicitly cast to the desired type, for example ARRAY[]::integer[].")
-                .at(position));
-        }
-        let items = self.exprs(items)?.into_iter().map(single).collect::<Result<_>>()?;
-        let (items, ty) = self.unify(items, "ARRAY")?;
-        Ok(Expr::Array(items, array_of(ty).map_err(|error| error.at(position))?))
-    }
-
-    fn subscript(&mut self, array: &'a ast::Expr, index: &'a ast::Expr, position: usize) -> Result<Expr> {
-        let (array, index) = (self.expr(array)?, self.expr(index)?);
-        let Some(element) = array.ty().element() else {
-            let message =
-                format!("cannot subscript type {} because it does not support subscripting", array.ty().base());
-            return Err(error!(DATATYPE_MISMATCH, "{message}").at(position));
-        };
-        let index = self.coerce(index, Type::Int4, weir_functions::Coercion::Assignment, |_| {
-            error!(DATATYPE_MISMATCH, "array subscript must have type integer")
-        })?;
-        let function = self.env.functions.resolve_operator("[]", Some(array.ty()), Type::Int4)?.function;
-        Ok(Expr::Call { function, arguments: vec![array.expr, index], ty: element })
-    }
-
     /// Text is always in byte order, so only the collations that mean that are accepted.
     fn collate(&mut self, operand: &'a ast::Expr, collation: &ast::ObjectName, position: usize) -> Result<Expr> {
         let operand = self.expr(operand)?;
@@ -234,20 +217,6 @@ impl Shared {
 
 pub(super) fn negate_if(negated: bool) -> impl Fn(Expr) -> Expr {
     move |expr| if negated { expr.negated() } else { expr }
-}
-
-pub(super) fn array_of(element: Type) -> Result<Type> {
-    match element {
-        Type::Array(_) => Err(Error::unsupported("a multidimensional array")),
-        Type::Void => Err(error!(UNDEFINED_OBJECT, "could not find array type for data type void")),
-        _ => Ok(element.array()),
-    }
-}
-
-/// Refuses an array as an item of an array.
-fn single(item: Operand) -> Result<Operand> {
-    array_of(item.ty()).map_err(|error| error.at(item.position))?;
-    Ok(item)
 }
 
 /// Where the text of an expression starts.

@@ -8,52 +8,53 @@ use weir_types::{Error, Result, error};
 use super::Binder;
 use super::call::aggregate_not_allowed;
 use super::order::listed_output;
-use super::query::{Output, check_width};
+use super::query::Output;
 use super::scope::{Clause, Level, Relation};
 use super::select::Clauses;
+use super::window::{Windowed, window_not_allowed};
 use crate::ids::Ids;
 use crate::{Column, ColumnId, ColumnSet, Expr, IndexKey, IndexKind, Plan, TableCall};
 
 impl<'a> Binder<'a> {
-    pub(super) fn group_by(&mut self, items: &'a [ast::Expr], outputs: &mut [Output]) -> Result<Vec<Expr>> {
-        let mut keys: Vec<Expr> = Vec::new();
-        for item in items {
-            // `GROUP BY (a, b)` is `GROUP BY a, b`.
-            let parts = if let ExprKind::Row(parts) = &item.kind { parts } else { std::slice::from_ref(item) };
-            for part in parts {
-                let key = self.group_key(part, outputs)?;
-                if !keys.iter().any(|known| known.same_as(&key)) {
-                    keys.push(key);
-                }
-                check_width(keys.len(), part.position)?;
-            }
-        }
-        Ok(keys)
-    }
-
     /// Adds the aggregation and `HAVING`, and makes the outputs read its columns.
     pub(super) fn group(&mut self, plan: Plan, clauses: &mut Clauses) -> Result<Plan> {
         let (before, mut after) = sets_under(&clauses.groups, take(&mut self.level().sets));
         let mut ungrouped = self.level().inputs.clone();
         ungrouped.extend(before.iter().map(|call| call.columns[0].id));
         let plan = self.expand_sets(plan, before);
+        let masks = super::grouping_sets::masks(take(&mut self.level().groupings), &clauses.groups)?;
+        let (mut windows, mut direct) = (take(&mut self.level().windows), take(&mut self.level().direct_arguments));
+        let (mut sets, listed) = (take(&mut clauses.sets), clauses.groups.len());
+        let in_all_sets = (0..listed).map(|at| sets.iter().all(|set| set.binary_search(&at).is_ok())).collect();
 
         let level = self.levels.last_mut().ok_or_else(|| Error::internal("grouping outside a query"))?;
         let ids = &mut self.found.ids;
         let groups = take(&mut clauses.groups).into_iter().map(|key| (ids.fresh_for(&key, "key"), key)).collect();
-        let mut grouping = Grouping { level, ids, ungrouped, groups };
+        let mut grouping = Grouping { level, ids, ungrouped, groups, in_all_sets };
         let outputs = clauses.outputs.iter_mut().map(|output| &mut output.value.expr);
         let arguments = after.iter_mut().flat_map(|call| &mut call.arguments);
         outputs.chain(arguments).chain(&mut clauses.having).try_for_each(|expr| grouping.rewrite(expr))?;
+        windows.iter_mut().flat_map(Windowed::exprs).try_for_each(|expr| grouping.rewrite(expr))?;
+        direct.iter_mut().try_for_each(|expr| grouping.rewrite(expr)).map_err(|error| {
+            error.with_detail("Direct arguments of an ordered-set aggregate must use only grouped columns.")
+        })?;
 
-        let groups = grouping.groups;
+        let groups: Vec<(Column, Expr)> = grouping.groups;
+        level.windows = windows;
         level.sets = after;
-        let plan = Plan::Aggregate { input: Box::new(plan), groups, aggregates: take(&mut level.aggregates) };
+        let (input, aggregates) = (Box::new(plan), take(&mut level.aggregates));
+        let plan = if sets.len() > 1 {
+            sets.iter_mut().for_each(|set| set.extend(listed..groups.len()));
+            Plan::GroupingSets { input, groups, aggregates, sets, masks }
+        } else {
+            let none_missing = |(column, _): (Column, _)| (column, Expr::constant(0.into(), column.ty));
+            Plan::Aggregate { input, groups, aggregates }.extend(masks.into_iter().map(none_missing).collect())
+        };
         Ok(plan.filter(take(&mut clauses.having)))
     }
 
     /// Unlike in `ORDER BY`, a bare name means a column of the input before an output.
-    fn group_key(&mut self, expr: &'a ast::Expr, outputs: &mut [Output]) -> Result<Expr> {
+    pub(super) fn group_key(&mut self, expr: &'a ast::Expr, outputs: &mut [Output]) -> Result<Expr> {
         let is_input = match &expr.kind {
             ExprKind::Column(parts) if let [name] = &parts[..] => !matches!(self.level().field(name), Ok(None)),
             _ => false,
@@ -61,14 +62,17 @@ impl<'a> Binder<'a> {
         let listed = if is_input { None } else { listed_output(expr, outputs, "GROUP BY")? };
         let Some(index) = listed else {
             let mut value = self.in_clause(Clause::GroupBy, |binder| binder.expr(expr))?;
-            self.make_key(&mut value)?;
+            self.make_key(&mut value, false)?;
             return Ok(value.expr);
         };
         let value = &mut outputs[index].value;
         if value.expr.columns().into_iter().any(|id| self.level().is_aggregate(id)) {
             return Err(aggregate_not_allowed(Clause::GroupBy).at(value.position));
         }
-        self.make_key(value)?;
+        if value.expr.columns().into_iter().any(|id| self.level().is_window(id)) {
+            return Err(window_not_allowed("GROUP BY").at(value.position));
+        }
+        self.make_key(value, false)?;
         // The output will be replaced by the key's column, so only one of the two stays in the plan.
         Ok(value.expr.clone())
     }
@@ -80,6 +84,8 @@ struct Grouping<'g, 'a> {
     /// The columns that do not pass the aggregation.
     ungrouped: ColumnSet,
     groups: Vec<(Column, Expr)>,
+    /// For each key that the query lists, whether every grouping set has it.
+    in_all_sets: Vec<bool>,
 }
 
 impl Grouping<'_, '_> {
@@ -139,7 +145,8 @@ impl Grouping<'_, '_> {
     fn is_keyed(&self, relation: &Relation) -> bool {
         let is_key = |key: &IndexKey| {
             let field = key.column().and_then(|position| relation.field_of(position));
-            field.is_some_and(|at| self.groups.iter().any(|(_, group)| *group == relation.fields[at].expr))
+            let mut common = self.groups.iter().zip(&self.in_all_sets).filter(|(_, is_common)| **is_common);
+            field.is_some_and(|at| common.any(|((_, group), _)| *group == relation.fields[at].expr))
         };
         let mut indexes = relation.table.iter().flat_map(|table| &table.indexes);
         indexes.any(|index| {
@@ -149,7 +156,7 @@ impl Grouping<'_, '_> {
 }
 
 /// Splits off the set-returning calls that the keys need, which run before the aggregation.
-fn sets_under(keys: &[Expr], calls: Vec<TableCall>) -> (Vec<TableCall>, Vec<TableCall>) {
+pub(super) fn sets_under(keys: &[Expr], calls: Vec<TableCall>) -> (Vec<TableCall>, Vec<TableCall>) {
     let mut needed: ColumnSet = keys.iter().filter(|_| !calls.is_empty()).flat_map(Expr::columns).collect();
     for call in calls.iter().rev() {
         if needed.contains(&call.columns[0].id) {

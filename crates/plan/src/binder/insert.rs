@@ -4,28 +4,39 @@ use weir_functions::Coercion;
 use weir_parser::ast::{self, ExprKind, Overriding, QueryBody};
 use weir_types::{Result, Type, error, nearest};
 
+use super::part_write::Parts;
 use super::scope::Clause;
-use super::table::relation_of;
 use super::{Binder, Root};
 use crate::{Branch, Command, Expr, Plan, Table, TableColumn};
 
 impl<'a> Binder<'a> {
     pub fn insert(&mut self, insert: &'a ast::Insert) -> Result<Root> {
         self.write(Command::Insert, insert.with.as_ref(), &insert.returning, |binder| {
-            let table = binder.writable(&insert.table, Command::Insert)?;
+            let passage = binder.write_target(&insert.table, Command::Insert)?;
+            let (table, face) = (passage.table.clone(), &passage.face);
             if insert.into_stream && !table.is_stream() {
-                return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", table.name).at(insert.table.position));
+                return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", face.name).at(insert.table.position));
             }
-            let input = binder.inserted_rows(insert, &table)?;
-            let name = insert.alias.as_ref().map_or(&table.name, |alias| &alias.name);
-            let on_conflict =
-                insert.on_conflict.as_ref().map(|it| binder.on_conflict(it, &table, name, &input.columns));
-            let on_conflict = on_conflict.transpose()?.map(Box::new);
+            passage.check_targets(insert.columns.iter(), "insert into")?;
+            let given = binder.given_rows(insert, face, passage.order())?;
+            let input = binder.generate_row(&table, given)?;
+            let name = insert.alias.as_ref().map_or(&face.name, |alias| &alias.name);
+            let mut on_conflict = None;
+            if let Some(clause) = &insert.on_conflict {
+                // Indexes are written in the table's own names.
+                binder.indexes(&table)?;
+                let conflict = on_conflict.insert(Box::new(binder.on_conflict(clause, face, name, &input.columns)?));
+                if let Some(update) = &mut conflict.update {
+                    update.changes =
+                        binder.generate_changes(&table, &update.existing, std::mem::take(&mut update.changes))?;
+                }
+            }
             let update = on_conflict.as_ref().and_then(|conflict| conflict.update.as_ref());
-            let mut relation = relation_of(&table, update.map_or(&input.columns, |it| &it.stored).iter().copied());
+            let row = update.map_or(&input.columns, |it| &it.stored).clone();
+            let (plan, mut relation) = binder.written(&passage, Plan::Insert { table, input, on_conflict }, &row)?;
             relation.name = Some(name.clone());
             binder.add_relation(relation, None, insert.table.position)?;
-            Ok(Plan::Insert { table, input, on_conflict })
+            Ok(plan)
         })
     }
 
@@ -50,8 +61,19 @@ impl<'a> Binder<'a> {
         self.assign(value, column, "expression")
     }
 
-    fn inserted_rows(&mut self, insert: &'a ast::Insert, table: &Table) -> Result<Branch> {
-        let targets = target_positions(table, &insert.columns)?;
+    pub(super) fn inserted_rows(&mut self, insert: &'a ast::Insert, table: &Table) -> Result<Branch> {
+        let given = self.given_rows(insert, table, None)?;
+        self.generate_row(table, given)
+    }
+
+    /// The rows with their defaults. `order` is that of the columns if the statement lists none.
+    fn given_rows(&mut self, insert: &'a ast::Insert, table: &Table, order: Option<&[usize]>) -> Result<Branch> {
+        let (whole, parts) = (table, Parts::of(insert, table)?);
+        let (table, targets) = match (&parts, order) {
+            (Some((_, widened, targets)), _) => (widened, targets.clone()),
+            (_, Some(order)) if insert.columns.is_empty() => (table, order.to_vec()),
+            _ => (table, target_positions(table, &insert.columns)?),
+        };
         let (plan, given) = match &insert.source {
             None => (Plan::unit(), Vec::new()),
             Some(query) if let Some(rows) = bare_values(query) => {
@@ -75,6 +97,8 @@ impl<'a> Binder<'a> {
             .zip(given)
             .filter(|(at, _)| !is_overridden(&table.columns[*at], insert.overriding))
             .for_each(|(position, value)| values[position] = Some(value));
+        let table = whole;
+        parts.map_or(Ok(()), |(parts, ..)| self.assemble_parts(parts, &mut values, table))?;
         let complete = |(value, column): (Option<Expr>, _)| value.map_or_else(|| self.default_of(column), Ok);
         let values = values.into_iter().zip(&table.columns).map(complete).collect::<Result<_>>()?;
         Ok(self.branch(plan, values))
@@ -126,7 +150,8 @@ pub(super) fn target_position(table: &Table, ast::Ident { name, position }: &ast
 }
 
 pub(super) fn generated_always(column: &TableColumn) -> String {
-    format!("Column \"{}\" is an identity column defined as GENERATED ALWAYS.", column.name)
+    let kind = if column.generated { "a generated column" } else { "an identity column defined as GENERATED ALWAYS" };
+    format!("Column \"{}\" is {kind}.", column.name)
 }
 
 /// Whether the column takes its default whatever it is given.
@@ -135,6 +160,10 @@ fn is_overridden(column: &TableColumn, overriding: Option<Overriding>) -> bool {
 }
 
 fn check_may_give(column: &TableColumn, overriding: Option<Overriding>, position: usize) -> Result<()> {
+    if column.generated {
+        return Err(error!(GENERATED_ALWAYS, "cannot insert a non-DEFAULT value into column \"{}\"", column.name)
+            .with_detail(generated_always(column)));
+    }
     if overriding.is_none() && column.identity.is_some_and(|identity| identity.always) {
         return Err(error!(GENERATED_ALWAYS, "cannot insert a non-DEFAULT value into column \"{}\"", column.name)
             .with_detail(generated_always(column))

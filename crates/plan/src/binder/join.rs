@@ -31,9 +31,12 @@ impl<'a> Binder<'a> {
             JoinCondition::On(test) => {
                 (Vec::new(), self.seeing_from(first, |binder| binder.terms(Some(test), Clause::On, "JOIN/ON"))?)
             }
-            JoinCondition::Using(names) => self.merge(names, &mut sides, join.kind)?,
+            JoinCondition::Using(names, _) => self.merge(names, &mut sides, join.kind)?,
             JoinCondition::Natural => self.merge(&common_names(&sides, join.right.position), &mut sides, join.kind)?,
         };
+        if let JoinCondition::Using(_, Some(alias)) = &join.condition {
+            self.add_relation(Relation::new(Some(&alias.name), fields.clone()), None, alias.position)?;
+        }
         fields.extend(sides.into_iter().flatten());
         if fields.len() > MOST_COLUMNS {
             let error = error!(PROGRAM_LIMIT_EXCEEDED, "joins can have at most {MOST_COLUMNS} columns");
@@ -61,7 +64,9 @@ impl<'a> Binder<'a> {
 
     fn side(&mut self, item: &'a ast::FromItem, nullable: bool) -> Result<Plan> {
         let locks = self.lock_count();
+        let first = self.level().relations.len();
         let plan = self.item_of_from(item)?;
+        self.level().relations[first..].iter_mut().for_each(|relation| relation.nullable |= nullable);
         if let (true, Some(strength)) = (nullable, self.lock_taken(locks)) {
             let message = format!("{} cannot be applied to the nullable side of an outer join", strength.clause());
             return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(item.position));

@@ -89,6 +89,7 @@ impl<'a> Binder<'a> {
             ("GROUP BY clause", !select.group_by.is_empty()),
             ("HAVING clause", select.having.is_some()),
             ("aggregate functions", !level.aggregates.is_empty()),
+            ("window functions", !level.windows.is_empty()),
             ("set-returning functions in the target list", !level.sets.is_empty()),
         ];
         let strength = locks.clauses.first().map(|clause| clause.strength).or(locks.inherited.map(|lock| lock.0));

@@ -9,9 +9,13 @@
 //! | `scope`, `naming` | references to columns; the names of outputs |
 //! | `types`, `literal`, `coerce` | type names; literals and parameters; casts and common types |
 //! | `expr`, `compare`, `call`, `subquery` | expressions |
+//! | `record`, `subscript`, `domain` | rows and their fields; arrays and their parts; the constraints of domains |
 //! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
-//! | `from`, `join`, `table` | what a query reads |
-//! | `insert`, `conflict`, `modify` | writes |
+//! | `window`, `grouping_sets`, `ordered_set`, `traversal` | `OVER`; `ROLLUP`; `WITHIN GROUP`; `SEARCH` and `CYCLE` |
+//! | `from`, `from_function`, `join`, `table` | what a query reads |
+//! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
+//! | `routine_call`, `routine_body` | the functions that users define |
+//! | `insert`, `conflict`, `modify`, `merge`, `part_write` | writes |
 //! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
 
 mod call;
@@ -19,25 +23,40 @@ mod coerce;
 mod compare;
 mod conflict;
 mod cte;
+mod domain;
 mod expr;
 mod from;
+mod from_function;
+mod generated;
 mod grouping;
+mod grouping_sets;
 mod insert;
 mod join;
 mod literal;
 mod locking;
+mod merge;
 mod modify;
 mod naming;
 mod order;
+mod ordered_set;
+mod part_write;
 mod query;
+mod record;
 mod regclass;
+mod routine_body;
+mod routine_call;
 mod row;
 mod scope;
 mod select;
 mod set_operation;
 mod subquery;
+mod subscript;
 mod table;
+mod traversal;
 mod types;
+mod view;
+mod view_write;
+mod window;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -46,12 +65,13 @@ use weir_types::{Reservation, Result, Type, error};
 
 use self::cte::Cte;
 use self::literal::ParameterList;
+pub use self::routine_body::no_result;
 use self::scope::Level;
-pub use self::types::resolve_type;
+pub use self::types::{resolve_type, resolve_type_among};
 use crate::ids::Ids;
 use crate::{
     BoundIndex, Column, ColumnId, Command, Environment, Expr, LockStrength, ObjectId, OutputColumn, Parameters, Plan,
-    Statistics, Table, ViewInput,
+    Statistics, Table, Used, ViewInput,
 };
 pub use naming::{ANONYMOUS, output_name};
 
@@ -76,6 +96,10 @@ pub struct Binder<'a> {
     view_inputs: Option<&'a [ViewInput]>,
     /// Inside a stored expression: the sequences that its strings mean.
     sequences: &'a [(String, ObjectId)],
+    /// Inside stored text: the functions and types that its names meant.
+    uses: Option<&'a [Used]>,
+    /// Inside a function's body: what each `$n` stands for.
+    inputs: Option<&'a [Expr]>,
     /// Whether literals stay constants here, because their values may shape the plan.
     pinned: bool,
 }
@@ -97,6 +121,12 @@ pub struct Findings {
     pub used_sequences: BTreeSet<ObjectId>,
     /// The tables' columns that the text refers to, if the caller wants to know.
     pub referenced: Option<BTreeSet<(ObjectId, usize)>>,
+    /// The relations that the text itself names, if the caller wants to know the columns.
+    pub named: BTreeSet<ObjectId>,
+    /// The users' functions and types that it names.
+    pub uses: Vec<Used>,
+    /// The views and functions whose text encloses the text at hand.
+    expanding: Vec<ObjectId>,
     indexes: Vec<(ObjectId, Arc<[BoundIndex]>)>,
     /// Each scan's name, first column and number of columns.
     scans: Vec<(String, ColumnId, usize)>,
@@ -137,6 +167,8 @@ impl<'a> Binder<'a> {
             defining: Vec::new(),
             view_inputs: None,
             sequences: &[],
+            uses: None,
+            inputs: None,
             pinned: false,
         }
     }
@@ -192,6 +224,9 @@ impl Findings {
             sequences: Vec::new(),
             used_sequences: BTreeSet::new(),
             referenced: None,
+            named: BTreeSet::new(),
+            uses: Vec::new(),
+            expanding: Vec::new(),
             indexes: Vec::new(),
             scans: Vec::new(),
             cte_count: 0,
@@ -204,6 +239,17 @@ impl Findings {
     /// For text that has no parameters, and must bind alike whatever the data.
     pub fn standalone() -> Findings {
         Findings::new(Parameters::None, Tuning::None)
+    }
+
+    /// For text that is to be stored with what it names.
+    pub fn defining() -> Findings {
+        Findings { referenced: Some(BTreeSet::new()), ..Findings::standalone() }
+    }
+
+    pub fn note_use(&mut self, id: ObjectId, schema: &str, name: &str) {
+        if !self.uses.iter().any(|used| used.id == id && used.name == name) {
+            self.uses.push(Used { id, schema: schema.to_owned(), name: name.to_owned() });
+        }
     }
 
     fn note_reference(&mut self, field: &scope::Field) {

@@ -29,9 +29,15 @@ fn suggestion(expr: &ast::Expr) -> Suggestion<'_> {
     match &expr.kind {
         ExprKind::Column(parts) => parts.last().map_or(Suggestion::None, |name| Suggestion::Strong(name)),
         ExprKind::Call(call) => Suggestion::Strong(&call.name.name),
+        ExprKind::Cast { operand, ty } if let ExprKind::Star(table) = &operand.kind => {
+            Suggestion::Strong(table.last().unwrap_or(&ty.name))
+        }
         ExprKind::Cast { operand, ty } => or_weak(Some(&**operand), &ty.name),
         ExprKind::Case { otherwise, .. } => or_weak(otherwise.as_deref(), "case"),
-        ExprKind::Collate { operand: inner, .. } | ExprKind::Subscript { array: inner, .. } => suggestion(inner),
+        ExprKind::Part { step: ast::Step::Field(field), .. } => Suggestion::Strong(&field.name),
+        ExprKind::Part { step: ast::Step::AllFields, .. } => Suggestion::Star,
+        ExprKind::Collate { operand: inner, .. } | ExprKind::Part { whole: inner, .. } => suggestion(inner),
+        ExprKind::Row(_) => Suggestion::Strong("row"),
         ExprKind::Subquery(query) => first_output(query).map_or(Suggestion::Star, Suggestion::Strong),
         ExprKind::Exists(_) => Suggestion::Strong("exists"),
         ExprKind::Array(_) | ExprKind::ArraySubquery(_) => Suggestion::Strong("array"),
@@ -47,6 +53,7 @@ fn suggestion(expr: &ast::Expr) -> Suggestion<'_> {
 fn first_output(query: &ast::Query) -> Option<&str> {
     match &query.body {
         QueryBody::Values(_) => Some("column1"),
+        QueryBody::Write(_) => None,
         QueryBody::SetOperation { operands, .. } => first_output(operands.first()?),
         QueryBody::Select(select) => {
             let item = select.items.first()?;

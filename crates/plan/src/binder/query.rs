@@ -32,6 +32,9 @@ impl<'a> Binder<'a> {
                 .with_detail("The rows that it left out would never be delivered.")
                 .at(position));
         }
+        if self.found.monitored.is_some() && plan.writes() {
+            return Err(Error::unsupported("a monitoring select in a statement that writes"));
+        }
         Ok(Root { command: Command::Select, plan, output: Some(output) })
     }
 
@@ -78,14 +81,23 @@ impl<'a> Binder<'a> {
         Branch { plan: Box::new(plan.extend(computed)), columns }
     }
 
-    /// Adds the query's `LIMIT` and `OFFSET`.
-    pub(super) fn limit(&mut self, plan: Plan, query: &'a ast::Query) -> Result<Plan> {
+    /// Adds the query's `LIMIT` and `OFFSET`. The outputs that it is ordered by must have been computed.
+    pub(super) fn limit(
+        &mut self,
+        plan: Plan,
+        query: &'a ast::Query,
+        order: &[super::order::Key],
+        outputs: &[Output],
+    ) -> Result<Plan> {
         let mut count = |expr: &'a Option<ast::Expr>, clause| expr.as_ref().map(|e| self.count(e, clause)).transpose();
         let (offset, limit) = (count(&query.offset, Clause::Offset)?, count(&query.limit, Clause::Limit)?);
-        Ok(if limit.is_none() && offset.is_none() {
-            plan
-        } else {
-            Plan::Limit { input: Box::new(plan), limit, offset }
+        Ok(match (limit, offset) {
+            (None, None) => plan,
+            (Some(limit), offset) if query.with_ties => {
+                let keys = super::select::columns_of(outputs, order.iter().map(|key| key.output));
+                Plan::LimitWithTies { input: Box::new(plan), limit, offset, keys }
+            }
+            (limit, offset) => Plan::Limit { input: Box::new(plan), limit, offset },
         })
     }
 
@@ -112,6 +124,7 @@ impl<'a> Binder<'a> {
     fn body(&mut self, query: &'a ast::Query, locked: Option<RowLock>) -> Result<Query> {
         let (plan, outputs, what) = match &query.body {
             QueryBody::Select(select) => return self.select(query, select, locked),
+            QueryBody::Write(_) => return Err(Error::internal("a write is not the query of a common table")),
             QueryBody::Values(rows) => {
                 let (plan, outputs) = self.values(rows)?;
                 (plan, outputs, "VALUES")
@@ -148,13 +161,15 @@ impl<'a> Binder<'a> {
                 .with_hint("Add the expression/function to every SELECT, or move the UNION into a FROM clause.")
                 .at(extra.value.position));
         }
-        if !(self.level().aggregates.is_empty() && self.level().sets.is_empty()) {
+        if !(self.level().aggregates.is_empty() && self.level().sets.is_empty() && self.level().groupings.is_empty()) {
             return Err(Error::unsupported("ordering VALUES by an aggregate or a set").at(query.position));
         }
+        let plan = self.add_windows(plan, query.position)?;
         let plan = self.compute(plan, &mut outputs, keys.iter().map(|key| key.output));
         let plan = super::order::sort(plan, &keys, &outputs);
+        let plan = self.limit(plan, query, &keys, &outputs)?;
         outputs.truncate(width);
-        Ok(Query { plan: self.limit(plan, query)?, outputs })
+        Ok(Query { plan, outputs })
     }
 
     fn values(&mut self, rows: &'a [Vec<ast::Expr>]) -> Result<(Plan, Vec<(String, Column)>)> {
@@ -199,5 +214,6 @@ pub(super) fn check_width(outputs: usize, position: usize) -> Result<()> {
 }
 
 fn limits_events(plan: &Plan) -> bool {
-    matches!(plan, Plan::Limit { .. }) && plan.contains(&|inner| matches!(inner, Plan::Scan(scan) if scan.events))
+    matches!(plan, Plan::Limit { .. } | Plan::LimitWithTies { .. })
+        && plan.contains(&|inner| matches!(inner, Plan::Scan(scan) if scan.events))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_parser::ast;
-use weir_types::{Error, Result, error, nearest};
+use weir_types::{Error, Result, SqlState, error, nearest};
 
 use super::Binder;
 use super::locking::Locks;
@@ -23,6 +23,14 @@ pub(super) struct Level<'a> {
     /// The calls met so far. In the expressions around them, each stands as its column.
     pub aggregates: Vec<(Column, AggregateCall)>,
     pub sets: Vec<TableCall>,
+    pub windows: Vec<super::window::Windowed>,
+    /// Those of `GROUPING(...)`, with their arguments.
+    pub groupings: Vec<(Column, Vec<super::Operand>)>,
+    /// Those of the ordered-set aggregates, to be checked against the keys.
+    pub direct_arguments: Vec<Expr>,
+    pub named_windows: &'a [ast::NamedWindow],
+    /// Whether the text at hand is a part of a window, and so can hold no call with `OVER`.
+    pub defines_window: bool,
     /// Where each column is named outside an aggregate, to place an error about grouping.
     pub references: Vec<(ColumnId, usize)>,
     pub locks: Option<Locks<'a>>,
@@ -36,7 +44,11 @@ pub(super) struct Relation {
     pub unqualified: bool,
     /// False where `LATERAL` must not reach it.
     pub lateral: bool,
+    /// Whether it is on the side of an outer join that may have no row.
+    pub nullable: bool,
     pub table: Option<Arc<Table>>,
+    /// Whether it is a function of single values. Its name then stands for its one column, not for a record.
+    pub scalar: bool,
 }
 
 #[derive(Clone)]
@@ -66,12 +78,16 @@ pub(super) enum Clause {
     /// The only row of an `INSERT`'s `VALUES`, which may call functions that return sets.
     InsertedRow,
     Set,
+    MergeWhen,
+    /// An offset of a window's frame.
+    Frame(ast::FrameUnit),
     Returning,
     Default,
     Argument,
     Check,
     IndexKey,
     IndexPredicate,
+    Generation,
     /// The `USING` of a change of type.
     Conversion,
 }
@@ -136,8 +152,18 @@ impl<'a> Binder<'a> {
 
     /// The column that `column`, `table.column` or `schema.table.column` means.
     pub(super) fn column(&mut self, parts: &[String], position: usize) -> Result<Field> {
-        let (depth, field) = self.find_column(parts).map_err(|error| error.at(position))?;
-        let field = field.clone();
+        let (depth, field) = match self.find_column(parts) {
+            Ok(found) => found,
+            Err(error) if error.code != SqlState::AMBIGUOUS_COLUMN && self.find_relation(parts, "*").is_ok() => {
+                return Ok(Field::new(&parts[parts.len() - 1], self.whole_row(parts, position)?));
+            }
+            Err(error) => return Err(error.at(position)),
+        };
+        let mut field = field.clone();
+        // A view that is written through has expressions for columns.
+        if field.expr.as_column().is_none() && field.expr.defines_columns() {
+            field.expr = self.found.ids.copy(&field.expr);
+        }
         self.levels[depth].refer_to(&field, position);
         self.found.note_reference(&field);
         Ok(field)
@@ -165,6 +191,15 @@ impl<'a> Binder<'a> {
         Ok(fields)
     }
 
+    pub(super) fn is_scalar_relation(&self, qualifier: &[String]) -> bool {
+        self.find_relation(qualifier, "*").is_ok_and(|(_, relation)| relation.scalar)
+    }
+
+    /// The table behind a relation, and whether an outer join may fill its row with nulls.
+    pub(super) fn row_source(&self, qualifier: &[String]) -> Result<(Option<Arc<Table>>, bool)> {
+        self.find_relation(qualifier, "*").map(|(_, relation)| (relation.table.clone(), relation.nullable))
+    }
+
     fn find_column(&self, parts: &[String]) -> Result<(usize, &Field)> {
         let (name, qualifier) = parts.split_last().ok_or_else(|| Error::internal("a column has no name"))?;
         if !qualifier.is_empty() {
@@ -185,9 +220,6 @@ impl<'a> Binder<'a> {
 
     fn no_column(&self, name: &str) -> Error {
         let visible = self.levels.iter().flat_map(Level::visible);
-        if visible.clone().any(|relation| relation.name.as_deref() == Some(name)) {
-            return Error::unsupported("a whole row as a value");
-        }
         let error = error!(UNDEFINED_COLUMN, "column \"{name}\" does not exist");
         let mut all = self.levels.iter().flat_map(|level| &level.relations);
         match all.find_map(|relation| relation.name.as_ref().filter(|_| relation.has(name))) {
@@ -258,12 +290,17 @@ impl Level<'_> {
 
     /// Whether the column gets its value in this query, and not in an enclosing one.
     pub fn owns(&self, id: ColumnId) -> bool {
-        self.inputs.contains(&id) || self.is_aggregate(id) || self.is_set(id)
+        self.inputs.contains(&id) || self.is_aggregate(id) || self.is_set(id) || self.is_window(id)
     }
 
     /// Calls are listed in the order of their columns' ids.
     pub fn is_aggregate(&self, id: ColumnId) -> bool {
         self.aggregates.binary_search_by_key(&id, |(column, _)| column.id).is_ok()
+            || self.groupings.binary_search_by_key(&id, |(column, _)| column.id).is_ok()
+    }
+
+    pub fn is_window(&self, id: ColumnId) -> bool {
+        self.windows.binary_search_by_key(&id, |call| call.column.id).is_ok()
     }
 
     pub fn is_set(&self, id: ColumnId) -> bool {
@@ -283,7 +320,15 @@ impl Level<'_> {
 
 impl Relation {
     pub fn new(name: Option<&str>, fields: Vec<Field>) -> Relation {
-        Relation { name: name.map(str::to_owned), fields, unqualified: true, lateral: true, table: None }
+        Relation {
+            name: name.map(str::to_owned),
+            fields,
+            unqualified: true,
+            lateral: true,
+            nullable: false,
+            table: None,
+            scalar: false,
+        }
     }
 
     /// Where the column at this position of the relation's table is among the fields.
@@ -334,12 +379,17 @@ impl Clause {
             Clause::Offset => "OFFSET",
             Clause::Values | Clause::InsertedRow => "VALUES",
             Clause::Set => "UPDATE",
+            Clause::MergeWhen => "MERGE WHEN conditions",
+            Clause::Frame(ast::FrameUnit::Rows) => "window ROWS",
+            Clause::Frame(ast::FrameUnit::Range) => "window RANGE",
+            Clause::Frame(ast::FrameUnit::Groups) => "window GROUPS",
             Clause::Returning => "RETURNING",
             Clause::Default => "DEFAULT expressions",
             Clause::Argument => "EXECUTE parameters",
             Clause::Check => "check constraints",
             Clause::IndexKey => "index expressions",
             Clause::IndexPredicate => "index predicates",
+            Clause::Generation => "column generation expressions",
             Clause::Conversion => "transform expressions",
         }
     }

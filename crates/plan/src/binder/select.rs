@@ -1,7 +1,7 @@
 //! `SELECT`: binds its clauses in PostgreSQL's order, then stacks their operators.
 //!
-//! From the bottom: `FROM`, `WHERE`, grouping, `HAVING`, the outputs that are sorted or made distinct, `DISTINCT`,
-//! `ORDER BY`, `FOR UPDATE`, `LIMIT`, and last the other outputs, which are so computed only for the rows returned.
+//! From the bottom: `FROM`, `WHERE`, grouping, `HAVING`, windows, the outputs that are sorted or made distinct,
+//! `DISTINCT`, `ORDER BY`, `FOR UPDATE`, `LIMIT`, and last the other outputs, which are so computed only for the rows returned.
 
 use weir_parser::ast::{self, Distinct, ExprKind};
 use weir_types::{Result, Type};
@@ -20,6 +20,7 @@ pub(super) struct Clauses {
     pub width: usize,
     pub having: Vec<Expr>,
     pub groups: Vec<Expr>,
+    pub sets: super::grouping_sets::Sets,
     pub order: Vec<Key>,
     pub distinct_on: Vec<usize>,
 }
@@ -32,6 +33,7 @@ impl<'a> Binder<'a> {
         locked: Option<RowLock>,
     ) -> Result<Query> {
         self.expect_locks(query, locked);
+        self.name_windows(&select.windows)?;
         let plan = self.from(&select.from, None)?;
         // `GROUP BY` and `DISTINCT` match expressions with each other, literals included.
         let matched = !select.group_by.is_empty() || select.distinct != Distinct::No;
@@ -87,12 +89,11 @@ impl<'a> Binder<'a> {
     }
 
     fn item(&mut self, ast::SelectItem { expr, alias }: &'a ast::SelectItem, outputs: &mut Vec<Output>) -> Result<()> {
+        if let Some(fields) = self.expansion(expr)? {
+            outputs.extend(fields.into_iter().map(|field| Output::of(field, expr.position)));
+            return Ok(());
+        }
         let mut output = match &expr.kind {
-            ExprKind::Star(qualifier) => {
-                let fields = self.star(qualifier, expr.position)?;
-                outputs.extend(fields.into_iter().map(|field| Output::of(field, expr.position)));
-                return Ok(());
-            }
             ExprKind::Column(parts) => Output::of(self.column(parts, expr.position)?, expr.position),
             _ => {
                 let value = self.expr(expr)?;
@@ -120,9 +121,10 @@ impl<'a> Binder<'a> {
         let width = outputs.len();
         let having = self.terms(select.having.as_ref(), Clause::Having, "HAVING")?;
         let order = self.order_by(&query.order_by, &mut outputs)?;
-        let groups = self.group_by(&select.group_by, &mut outputs[..width])?;
+        let (groups, sets) = self.group_by(select, &mut outputs[..width])?;
         let distinct_on = self.distinct_keys(&select.distinct, &order, &mut outputs, width)?;
-        Ok(Clauses { outputs, width, having, groups, order, distinct_on })
+        self.check_named_windows()?;
+        Ok(Clauses { outputs, width, having, groups, sets, order, distinct_on })
     }
 
     fn stack(
@@ -134,7 +136,9 @@ impl<'a> Binder<'a> {
     ) -> Result<Query> {
         self.check_lockable(select, query.position)?;
         let grouped = !select.group_by.is_empty() || select.having.is_some() || !self.level().aggregates.is_empty();
-        let mut plan = if grouped { self.group(plan, &mut clauses)? } else { plan };
+        let grouped = grouped || !self.level().groupings.is_empty();
+        let plan = if grouped { self.group(plan, &mut clauses)? } else { plan };
+        let mut plan = self.add_windows(plan, query.position)?;
         let Clauses { mut outputs, width, mut order, distinct_on, .. } = clauses;
 
         let mut keyed: Vec<usize> = order.iter().map(|key| key.output).chain(distinct_on.iter().copied()).collect();
@@ -163,7 +167,7 @@ impl<'a> Binder<'a> {
         }
         plan = self.lock(plan)?;
         plan = self.expand_sets(plan, sets);
-        plan = self.limit(plan, query)?;
+        plan = self.limit(plan, query, &order, &outputs)?;
         outputs.truncate(width);
         Ok(Query { plan: self.compute(plan, &mut outputs, 0..width), outputs })
     }

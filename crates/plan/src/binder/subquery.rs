@@ -3,8 +3,9 @@
 use weir_parser::ast::{self, Quantifier};
 use weir_types::{Result, Type, error};
 
-use super::expr::{Shared, array_of, negate_if};
+use super::expr::{Shared, negate_if};
 use super::scope::Clause;
+use super::subscript::gathered;
 use super::{Binder, Operand};
 use crate::{Column, Expr, Plan, Subquery, SubqueryKind};
 
@@ -19,10 +20,29 @@ impl<'a> Binder<'a> {
         Ok(subquery(plan, SubqueryKind::Scalar(column)))
     }
 
+    /// Each column of `SET (a, b) = (query)` runs the query, which gives them all the same row unless it is volatile.
+    pub(super) fn subquery_column(
+        &mut self,
+        query: &'a ast::Query,
+        index: usize,
+        count: usize,
+        position: usize,
+    ) -> Result<Expr> {
+        let (plan, columns) = self.subquery(query, position)?;
+        if columns.len() != count {
+            return Err(error!(SYNTAX_ERROR, "number of columns does not match number of values").at(position));
+        }
+        if count > 1 && plan.volatility() == weir_functions::Volatility::Volatile {
+            return Err(
+                weir_types::Error::unsupported("assigning several columns from a volatile subquery").at(position)
+            );
+        }
+        Ok(subquery(plan, SubqueryKind::Scalar(columns[index])))
+    }
+
     pub(super) fn array_subquery(&mut self, query: &'a ast::Query, position: usize) -> Result<Expr> {
         let (plan, column) = self.one_column(query, position)?;
-        array_of(column.ty).map_err(|error| error.at(position))?;
-        Ok(subquery(plan, SubqueryKind::Array(column)))
+        gathered(subquery(plan, SubqueryKind::Array(column)), column.ty).map_err(|error| error.at(position))
     }
 
     /// `IN`, `ANY` and `ALL`.
@@ -90,6 +110,7 @@ impl<'a> Binder<'a> {
             Clause::Check => "check constraint",
             Clause::IndexKey => "index expression",
             Clause::IndexPredicate => "index predicate",
+            Clause::Generation => "column generation expression",
             Clause::Conversion => "transform expression",
             _ => {
                 let (plan, outputs) = self.typed_query(query, None)?;

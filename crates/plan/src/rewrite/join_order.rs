@@ -2,12 +2,15 @@
 //!
 //! The group is taken apart into its relations and its terms. Each relation gets the terms that read only it. Then,
 //! of all pairs that a term connects, the one with the smallest estimated result is joined, until one plan is left.
-//! Two relations that nothing connects are joined last.
+//! Two relations that nothing connects are joined last. Once few parts are left, which for most queries is from the
+//! start, `join_search` looks for a cheaper way to finish. A live view's plan is always the greedy one.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Rewriter;
+use super::join_search::{MOST_SEARCHED, Step, cheaper_order};
 use super::pushdown::{set_conditions, split};
+use crate::binder::Tuning;
 use crate::estimate::{Estimator, JoinShare};
 use crate::{ColumnId, ColumnSet, Comparison, Expr, Join, JoinKind, Plan};
 
@@ -47,7 +50,14 @@ impl Rewriter<'_> {
         };
         let mut parts: BTreeMap<usize, Part> =
             relations.into_iter().zip(filters).zip(outputs).map(&mut part).enumerate().collect();
-        while let Some((pair, rows)) = best_pair(&parts, &links, &estimator) {
+        let searched_at = if self.tuning == Tuning::ToData { parts.len().min(MOST_SEARCHED) } else { 0 };
+        loop {
+            if parts.len() == searched_at && searched_at > 3 {
+                for (pair, rows) in search(&parts, &links, &estimator) {
+                    self.join_pair(&mut parts, &mut links, pair, rows);
+                }
+            }
+            let Some((pair, rows)) = best_pair(&parts, &links, &estimator) else { break };
             self.join_pair(&mut parts, &mut links, pair, rows);
         }
         let plan = parts.pop_first().map_or(Plan::unit(), |(_, part)| part.plan);
@@ -123,6 +133,18 @@ fn flatten(plan: Plan, relations: &mut Vec<Plan>, predicates: &mut Vec<Expr>) {
         }
         other => relations.push(other),
     }
+}
+
+/// All the joins that are left, or none if the greedy ones will do.
+fn search(parts: &BTreeMap<usize, Part>, links: &[Link], estimator: &Estimator) -> Vec<Step> {
+    let (numbers, rows): (Vec<usize>, Vec<f64>) = parts.iter().map(|(number, part)| (*number, part.rows)).unzip();
+    let mut terms = BTreeMap::new();
+    for (term, read) in links {
+        let subset = (0..numbers.len()).filter(|at| read.contains(&numbers[*at])).map(|at| 1usize << at).sum::<usize>();
+        estimator.add_term(terms.entry(subset).or_default(), term);
+    }
+    let steps = cheaper_order(&rows, &Vec::from_iter(terms)).unwrap_or_default();
+    steps.into_iter().map(|(pair, rows)| (pair.map(|at| numbers[at]), rows)).collect()
 }
 
 /// The two parts to join next, the lower number first, and the rows that they are likely to give.

@@ -2,13 +2,15 @@
 //!
 //! `fold` simplifies expressions and `prune` drops the columns that nothing reads. `pushdown` then carries each filter
 //! as far down as it can go. On the way it hands outer joins to `outer_join`, each group of inner joins to
-//! `join_order`, and the subqueries in filters to `unnest`.
+//! `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
 //!
 //! A volatile expression is never moved, copied or dropped.
 
+mod decorrelate;
 mod factor;
 mod fold;
 mod join_order;
+mod join_search;
 mod outer_join;
 mod prune;
 mod pushdown;

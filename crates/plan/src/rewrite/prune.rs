@@ -25,7 +25,22 @@ impl Pruner {
                 self.read.insert(modify.row_id.id);
             }
             Plan::Sort { keys, .. } => self.read.extend(keys.iter().map(|key| key.column.id)),
-            Plan::DistinctOn { keys, .. } => self.read.extend(keys.iter().map(|key| key.id)),
+            Plan::DistinctOn { keys, .. } | Plan::LimitWithTies { keys, .. } => {
+                self.read.extend(keys.iter().map(|key| key.id));
+            }
+            Plan::Window(window) => {
+                self.read.extend(window.partition.iter().map(|key| key.id));
+                self.read.extend(window.order.iter().map(|key| key.column.id));
+            }
+            Plan::Merge(merge) => {
+                merge.old.retain(|(_, column)| self.read.contains(&column.id));
+                self.read.insert(merge.row_id.id);
+                for clause in &merge.clauses {
+                    if let crate::MergeAction::Insert(row) = &clause.action {
+                        self.branch(row);
+                    }
+                }
+            }
             Plan::CteScan(scan) => self.read.extend(&scan.depends_on),
             Plan::SetOperation { inputs, .. } => inputs.iter().for_each(|input| self.branch(input)),
             Plan::With { definition: branch, .. } | Plan::Insert { input: branch, .. } => self.branch(branch),
@@ -47,9 +62,20 @@ impl Pruner {
             Plan::Project { columns, .. } => {
                 columns.retain(|(column, expr)| self.read.contains(&column.id) || expr.is_volatile());
             }
-            Plan::Aggregate { aggregates, .. } => aggregates.retain(|(column, call)| {
-                self.read.contains(&column.id) || call.arguments.iter().any(Expr::is_volatile)
-            }),
+            Plan::Window(window) => {
+                window.calls.retain(|(column, call)| {
+                    self.read.contains(&column.id) || call.arguments.iter().any(Expr::is_volatile)
+                });
+                if window.calls.is_empty() {
+                    *plan = window.input.take();
+                    self.drop_unread(plan);
+                }
+            }
+            Plan::Aggregate { aggregates, .. } | Plan::GroupingSets { aggregates, .. } => {
+                aggregates.retain(|(column, call)| {
+                    self.read.contains(&column.id) || call.arguments.iter().any(Expr::is_volatile)
+                })
+            }
             Plan::SetOperation { op: SetOperator::UnionAll, inputs, columns } => {
                 let kept: Vec<bool> = columns.iter().map(|column| self.read.contains(&column.id)).collect();
                 for list in inputs.iter_mut().map(|input| &mut input.columns).chain([columns]) {

@@ -33,6 +33,13 @@ impl Rewriter<'_> {
                 self.through_definitions(input, groups, terms, &results)
             }
             Plan::Sort { input, .. } => self.push_into(input, terms),
+            // A term that reads only the partition's keys keeps or drops whole partitions.
+            Plan::Window(window) => {
+                let keys: ColumnSet = window.partition.iter().map(|key| key.id).collect();
+                let (pushed, rest) = terms.into_iter().partition(|term| term.columns().is_subset(&keys));
+                self.push_into(&mut window.input, pushed);
+                rest
+            }
             // Rows that fail are not to be locked. The terms also stay above, for a row that has changed meanwhile.
             Plan::Modify(modify) if matches!(modify.action, Action::Lock(..)) => {
                 let copies = terms.iter().filter(|term| !term.has_subquery()).map(|term| self.ids.copy(term)).collect();
@@ -49,6 +56,7 @@ impl Rewriter<'_> {
                 terms
             }
         };
+        self.decorrelate_outputs(&mut plan);
         self.settle(plan, rest)
     }
 

@@ -14,7 +14,7 @@ use crate::binder::Tuning;
 use crate::{ColumnSet, Comparison, Expr, Join, JoinKind, Plan, Subquery, SubqueryKind};
 
 /// Looking a row up in an index costs about as much as scanning this many.
-const ROWS_PER_LOOKUP: f64 = 20.0;
+pub(super) const ROWS_PER_LOOKUP: f64 = 20.0;
 
 impl Rewriter<'_> {
     /// Applies terms that can go no further down, to a plan that has been rewritten.
@@ -26,6 +26,7 @@ impl Rewriter<'_> {
             plan = self.look_up_by_volatile_rows(plan, &mut nested);
         }
         nested.retain_mut(|term| !self.unnest(&mut plan, term));
+        self.decorrelate(&mut plan, &mut nested.iter_mut());
         plan.filter(nested)
     }
 
@@ -150,7 +151,7 @@ fn keep_only_existence(plan: &mut Plan) {
 }
 
 /// Takes out the terms that read `outer` and hold of the plan's rows just as well above it.
-fn lift_filters(plan: &mut Plan, outer: &ColumnSet, lifted: &mut Vec<Expr>) {
+pub(super) fn lift_filters(plan: &mut Plan, outer: &ColumnSet, lifted: &mut Vec<Expr>) {
     let lift = |predicates: &mut Vec<Expr>, lifted: &mut Vec<Expr>| {
         let mut terms = Vec::new();
         take(predicates).into_iter().for_each(|predicate| predicate.split_into(&mut terms));
@@ -181,7 +182,7 @@ fn lift_filters(plan: &mut Plan, outer: &ColumnSet, lifted: &mut Vec<Expr>) {
     }
 }
 
-fn cannot_fail(expr: &Expr) -> bool {
+pub(super) fn cannot_fail(expr: &Expr) -> bool {
     match expr {
         Expr::Column(_) | Expr::Constant(_) | Expr::Parameter(..) => true,
         Expr::Cast { input, ty, .. } => cast_is_noop(input.ty(), *ty) && cannot_fail(input),

@@ -43,6 +43,7 @@ impl Catalog for Tables {
             sql: sql.to_owned(),
             columns,
             sequences: Vec::new(),
+            uses: Vec::new(),
             time_zone: "UTC".to_owned(),
             created: Timestamp(0),
         };
@@ -71,7 +72,8 @@ impl Catalog for Tables {
 }
 
 pub fn with_environment<T>(work: impl FnOnce(&Environment) -> T) -> T {
-    let (functions, context, path) = (Registry::builtin(), FixedContext::default(), ["public".to_owned()]);
+    let (functions, context, path) =
+        (Registry::builtin(), FixedContext::default(), ["pg_catalog", "public"].map(str::to_owned));
     work(&Environment { catalog: &Tables, functions: &functions, search_path: &path, context: &context, expand: &[] })
 }
 

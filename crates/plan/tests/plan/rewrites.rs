@@ -1,6 +1,6 @@
 //! What each rule does to a plan, and where it must hold back.
 
-use weir_plan::{Parameters, Plan, ViewDefinition, plan_view, view_inputs};
+use weir_plan::{Parameters, Plan, define_view, plan_view};
 
 use crate::fixture::{outline, plan, with_environment};
 
@@ -89,6 +89,15 @@ fn inner_joins_follow_their_keys_with_the_smaller_side_on_the_right() {
 }
 
 #[test]
+fn the_smallest_join_does_not_go_first_if_the_whole_would_cost_more() {
+    check(&[(
+        "SELECT 1 FROM large a, small b, medium c, large d \
+         WHERE a.day < b.day AND a.n = c.n AND c.n = d.n AND c.label IS NULL AND d.parent > 0",
+        "Inner[d.n = c.n](d[(d.parent > 0)], Inner[(a.day < b.day)](Inner[a.n = c.n](a, c[(c.label IS NULL)]), b))",
+    )]);
+}
+
+#[test]
 fn subqueries_become_joins_where_that_is_the_same() {
     let filter = |test| format!("SELECT 1 FROM medium m WHERE {test}");
     check(&[
@@ -106,6 +115,36 @@ fn subqueries_become_joins_where_that_is_the_same() {
 }
 
 #[test]
+fn a_correlated_aggregate_becomes_a_join_if_that_is_safe_and_pays() {
+    let filter = |from, value| format!("SELECT 1 FROM {from} o WHERE n > (SELECT {value})");
+    let kept = "Filter[(o.n > (subquery))](o)";
+    check(&[
+        (
+            &filter("medium", "count(*) FROM large l WHERE l.parent = o.id"),
+            "Filter[(o.n > COALESCE(count, 0))](Left[o.id = l.parent](o, Aggregate(l)))",
+        ),
+        (&filter("small", "count(*) FROM large l WHERE l.parent = o.id"), kept),
+        (&filter("medium", "count(*) FROM large l WHERE l.id = o.parent"), kept),
+        (&filter("medium", "count(*) FROM large l WHERE l.parent > o.id"), kept),
+        (&filter("medium", "max(1 / n) FROM large l WHERE l.parent = o.id"), kept),
+    ]);
+}
+
+#[test]
+fn windows_share_a_sort_and_let_filters_on_their_partitions_pass() {
+    check(&[
+        (
+            "SELECT count(*) OVER (ORDER BY n), rank() OVER (ORDER BY n, id), sum(id) OVER (ORDER BY n) FROM small",
+            "Window(Window(Sort(small)))",
+        ),
+        (
+            "SELECT r FROM (SELECT *, rank() OVER (PARTITION BY n) AS r FROM small) s WHERE n = 1 AND id = 2",
+            "Filter[(id = 2)](Window(Sort(small[(n = 1)])))",
+        ),
+    ]);
+}
+
+#[test]
 fn a_scan_keeps_only_the_columns_that_are_read() {
     let statement = plan("SELECT label FROM (SELECT *, id + 1 FROM large) l WHERE n > 1", Parameters::None).unwrap();
     let Plan::Scan(scan) = &statement.plan else { panic!("{:?}", statement.plan) };
@@ -116,12 +155,8 @@ fn a_scan_keeps_only_the_columns_that_are_read() {
 fn a_view_is_planned_without_regard_to_sizes() {
     let sql = "SELECT 1 FROM small s JOIN large l ON l.parent = s.id";
     let weir_parser::ast::Statement::Query(query) = &weir_parser::parse(sql).unwrap()[0].statement else { panic!() };
-    let view = ViewDefinition {
-        sql: sql.to_owned(),
-        search_path: vec!["public".to_owned()],
-        time_zone: "UTC".to_owned(),
-        inputs: with_environment(|env| view_inputs(query, env)).unwrap(),
-    };
+    let query = weir_parser::ast::Sourced { node: (**query).clone(), text: sql.to_owned() };
+    let (view, _) = with_environment(|env| define_view(&query, env)).unwrap();
     let statement = with_environment(|env| plan_view(&view, env)).unwrap();
     assert_eq!(outline(&statement.plan, &statement.column_names), "Inner[s.id = l.parent](s, l)");
 }

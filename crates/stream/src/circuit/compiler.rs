@@ -80,9 +80,11 @@ impl<'p> Compiler<'p> {
             Plan::Functions { .. } => Err(refusal("a set-returning function")),
             Plan::DistinctOn { .. } => Err(refusal("DISTINCT ON")),
             Plan::Sort { .. } => Err(refusal("ORDER BY").with_hint("Order the rows when you read the view.")),
-            Plan::Limit { .. } => Err(refusal("LIMIT or OFFSET")),
+            Plan::Limit { .. } | Plan::LimitWithTies { .. } => Err(refusal("LIMIT or OFFSET")),
+            Plan::Window(_) => Err(refusal("a window function")),
+            Plan::GroupingSets { .. } => Err(refusal("GROUPING SETS, ROLLUP or CUBE")),
             Plan::Recursive { .. } => Err(refusal("a recursive query")),
-            Plan::Insert { .. } | Plan::Modify(_) => Err(refusal("writing or locking rows")),
+            Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => Err(refusal("writing or locking rows")),
         }
     }
 

@@ -1,9 +1,12 @@
 //! Aggregates. Where sums and counts are the whole state, one accumulator serves as both forms.
 
+pub mod bits;
 pub mod collect;
 pub mod count;
 mod exact_float;
 pub mod extreme;
 mod numeric_total;
+pub mod ordered;
+pub mod regression;
 pub mod sum;
 pub mod variance;

@@ -1,0 +1,120 @@
+//! Aggregates with `WITHIN GROUP`, which become ordinary ones.
+//!
+//! A percentile takes its direct argument and its value as two arguments, in the value's order. A hypothetical rank
+//! takes the test of whether a row comes before its direct arguments, and needs no order.
+
+use weir_functions::{Analytic, Kind};
+use weir_parser::ast;
+use weir_types::{Error, Result, Type, error};
+
+use super::expr::Shared;
+use super::order::direction;
+use super::{Binder, Operand};
+use crate::{AggregateCall, Comparison, Direction, Expr};
+
+/// A call, its type, and copies of its direct arguments, which may read only the keys of the group.
+pub(super) type OrderedSet = (AggregateCall, Type, Vec<Expr>);
+
+pub(super) fn is_ordered_set(name: &str) -> bool {
+    matches!(name, "percentile_cont" | "percentile_disc" | "mode")
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn ordered_set(&mut self, call: &'a ast::Call, position: usize) -> Result<OrderedSet> {
+        let direct = self.arguments(call)?;
+        if let Some(volatile) = direct.iter().find(|operand| operand.expr.is_volatile()) {
+            return Err(
+                Error::unsupported("a volatile direct argument of an ordered-set aggregate").at(volatile.position)
+            );
+        }
+        let copies = direct.iter().map(|operand| self.found.ids.copy(&operand.expr)).collect();
+        let keys = call.order_by.iter().map(|item| self.expr(&item.expr)).collect::<Result<Vec<_>>>()?;
+        let name = call.name.name.as_str();
+        let placing = self.env.functions.resolve(name, &[]).ok().filter(|it| it.function.kind() == Kind::Window);
+        let (mut bound, ty) = match placing {
+            Some(found)
+                if direct.len() == keys.len() && found.function.analytic().is_some_and(Analytic::is_hypothetical) =>
+            {
+                let function = found.function.analytic();
+                let mut arguments = Vec::new();
+                let mut before = Expr::boolean(function == Some(Analytic::CumeDist));
+                self.reach(2 * keys.len(), position)?;
+                for ((value, key), item) in direct.into_iter().zip(keys).zip(&call.order_by).rev() {
+                    if function == Some(Analytic::DenseRank) {
+                        let copy = Operand::new(self.found.ids.copy(&key.expr), key.position);
+                        arguments.push(self.known(copy)?);
+                    }
+                    before = self.comes_before(key, value, direction(item), before)?;
+                }
+                let distinct = !arguments.is_empty();
+                arguments.insert(0, before);
+                let order_by = Vec::new();
+                (
+                    AggregateCall { function: found.function, arguments, distinct, filter: None, order_by },
+                    found.returns[0].1,
+                )
+            }
+            _ => self.sorted_set(call, direct, keys, position)?,
+        };
+        bound.filter = call.filter.as_ref().map(|filter| self.condition(filter, "FILTER")).transpose()?;
+        Ok((bound, ty, copies))
+    }
+
+    fn sorted_set(
+        &mut self,
+        call: &ast::Call,
+        mut operands: Vec<Operand>,
+        keys: Vec<Operand>,
+        position: usize,
+    ) -> Result<(AggregateCall, Type)> {
+        let (name, has_one_key) = (&call.name.name, keys.len() == 1);
+        operands.extend(keys);
+        let types: Vec<_> = operands.iter().map(|operand| (None, operand.ty())).collect();
+        let resolved = self.env.functions.resolve(name, &types).map_err(|error| error.at(position))?;
+        let error = match resolved.function.kind() {
+            Kind::Aggregate if is_ordered_set(name) && has_one_key => {
+                let arguments = self.passed(&resolved, operands)?;
+                let key = arguments.last().map(|key| (self.found.ids.copy(key), direction(&call.order_by[0])));
+                if key.iter().any(|(key, _)| key.is_volatile()) {
+                    // The aggregate sorts by its own last argument, so that this is drawn once.
+                    return Err(Error::unsupported("a volatile expression in WITHIN GROUP").at(position));
+                }
+                let (function, order_by) = (resolved.function, key.into_iter().collect());
+                return Ok((
+                    AggregateCall { function, arguments, distinct: false, filter: None, order_by },
+                    resolved.returns[0].1,
+                ));
+            }
+            Kind::Aggregate if is_ordered_set(name) => {
+                error!(
+                    UNDEFINED_FUNCTION,
+                    "function {name} does not exist with {} ordering columns",
+                    call.order_by.len()
+                )
+            }
+            Kind::Aggregate => {
+                error!(WRONG_OBJECT_TYPE, "{name} is not an ordered-set aggregate, so it cannot have WITHIN GROUP")
+            }
+            Kind::Window => error!(WRONG_OBJECT_TYPE, "window function {name} requires an OVER clause"),
+            _ => error!(WRONG_OBJECT_TYPE, "WITHIN GROUP specified, but {name} is not an aggregate function"),
+        };
+        Err(error.at(position))
+    }
+
+    /// Whether `key` sorts before `value`, or else `if_equal` where neither does.
+    fn comes_before(&mut self, key: Operand, value: Operand, direction: Direction, if_equal: Expr) -> Result<Expr> {
+        let (position, mut shared) = (value.position, Shared::default());
+        let (mut pair, _) = self.unify(vec![key, value], "WITHIN GROUP")?;
+        let mut key = Operand::new(pair[0].take(), position);
+        self.make_key(&mut key, true)?;
+        let key = self.share(key, &mut shared)?.expr;
+        let value = self.share(Operand::new(pair[1].take(), position), &mut shared)?.expr;
+        let branches = vec![
+            (Expr::compare(Comparison::Same, key.clone(), value.clone()), if_equal),
+            (Expr::IsNull(Box::new(key.clone())), Expr::boolean(direction.nulls_first)),
+            (Expr::IsNull(Box::new(value.clone())), Expr::boolean(!direction.nulls_first)),
+        ];
+        let op = if direction.descending { Comparison::Greater } else { Comparison::Less };
+        Ok(shared.around(Expr::Case { branches, otherwise: Box::new(Expr::compare(op, key, value)), ty: Type::Bool }))
+    }
+}
