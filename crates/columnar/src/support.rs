@@ -57,7 +57,7 @@ fn folds(call: &AggregateCall) -> bool {
         "sum" | "avg" => !call.arguments.iter().any(is_float),
         _ => false,
     };
-    call.order_by.is_empty() && (ignores_order || !call.distinct)
+    call.function.volatility == Volatility::Immutable && call.order_by.is_empty() && (ignores_order || !call.distinct)
 }
 
 fn evaluates(expr: &Expr, depth: usize) -> bool {

@@ -1,9 +1,12 @@
 //! The running state of an aggregate.
 
-use weir_types::{Result, Value};
+use weir_types::{Locale, Result, Type, Value};
 
 /// The state of one aggregate over one group.
 pub trait Accumulator: Send {
+    /// Is told, before any row, what few aggregates need: the types of all arguments, and the time zone.
+    fn begin(&mut self, _types: &[Type], _locale: &Locale) {}
+
     /// Counts a row `weight` times. Nulls are skipped here, by the aggregates that skip them.
     ///
     /// Only a retractable accumulator takes a negative weight. It takes the rows of a step in any order, a retraction

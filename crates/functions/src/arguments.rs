@@ -1,6 +1,7 @@
 //! Typed access to the arguments of a call, and the limit on the size of a result.
 
-use weir_types::{Date, Error, Interval, Numeric, Result, Time, Timestamp, Value, error};
+use weir_types::json::{JsonPath, Jsonb};
+use weir_types::{Date, Error, Interval, Numeric, Result, Time, TimeTz, Timestamp, Value, error};
 
 /// The most bytes in a string or array that a function makes: as much as one protocol message holds.
 pub(crate) const MAX_RESULT_BYTES: usize = 256 << 20;
@@ -43,6 +44,9 @@ accessors! {
     date: Date = Value::as_date;
     time: Time = Value::as_time;
     timestamp: Timestamp = Value::as_timestamp;
+    time_tz: TimeTz = Value::as_time_tz;
+    jsonb: &Jsonb = Value::as_jsonb;
+    json_path: &JsonPath = Value::as_json_path;
     interval: Interval = Value::as_interval;
     array: &[Value] = Value::as_array;
 }

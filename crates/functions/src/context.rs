@@ -1,6 +1,6 @@
 //! What a function may know of the connection that calls it.
 
-use weir_types::{Budget, Error, Interrupt, Locale, Result, Timestamp};
+use weir_types::{Budget, Error, Interrupt, Locale, Reg, Result, Timestamp};
 
 /// The caller's side of a function call. An immutable function uses only the interrupt, and a zoned one the zone too.
 pub trait Context {
@@ -10,6 +10,10 @@ pub trait Context {
     fn clock_time(&self) -> Timestamp;
     /// Uniform in `[0, 1)`.
     fn random(&self) -> f64;
+    /// Makes the values of [`Context::random`] repeatable.
+    fn seed_random(&self, _seed: u64) -> Result<()> {
+        Err(Error::unsupported("seeding random() outside a connection"))
+    }
     fn interrupt(&self) -> &Interrupt;
     /// What large values are charged to. With `None`, they are never refused.
     fn budget(&self) -> Option<&Budget>;
@@ -25,6 +29,17 @@ pub trait Context {
     /// The oid of the relation, index or sequence with this name, written as in SQL.
     fn relation_oid(&self, _name: &str) -> Result<u32> {
         Err(Error::unsupported("looking a relation up outside a connection"))
+    }
+    fn backend(&self) -> Option<&dyn crate::Backend> {
+        None
+    }
+    /// The oid of the object of this kind with this name, written as in SQL.
+    fn object_id(&self, _kind: Reg, _name: &str) -> Result<u32> {
+        Err(Error::unsupported("looking an object up outside a connection"))
+    }
+    /// The object's name as SQL writes it, with its schema if the search path would not find it.
+    fn object_name(&self, _kind: Reg, _oid: u32) -> Option<String> {
+        None
     }
     /// Advances the sequence with this oid.
     fn next_value(&self, _sequence: u32) -> Result<i64> {

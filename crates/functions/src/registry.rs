@@ -60,8 +60,17 @@ impl Registry {
 
     /// Chooses the overload for arguments of these types, each with the name that it was given by, if any.
     pub fn resolve(&self, name: &str, arguments: &[(Option<&str>, Type)]) -> Result<Resolved> {
+        self.resolve_in(self.named(name), name, arguments)
+    }
+
+    pub(crate) fn resolve_in(
+        &self,
+        overloads: &[FunctionRef],
+        name: &str,
+        arguments: &[(Option<&str>, Type)],
+    ) -> Result<Resolved> {
         resolve::check_names(arguments)?;
-        resolve::choose(self.named(name), arguments).map_err(|failure| {
+        resolve::choose(overloads, arguments).map_err(|failure| {
             let describe = |(name, ty): &(Option<&str>, Type)| match name {
                 Some(name) => format!("{name} => {}", ty.base()),
                 None => ty.base().to_string(),
@@ -74,6 +83,22 @@ impl Registry {
                 Failure::Other(error) => error,
             }
         })
+    }
+
+    /// The same for a call with `VARIADIC` before its last argument, an array.
+    pub fn resolve_spread(&self, name: &str, arguments: &[(Option<&str>, Type)]) -> Result<Resolved> {
+        let not_array = || error!(DATATYPE_MISMATCH, "VARIADIC argument must be an array");
+        let (&(label, ty), fixed) = arguments.split_last().ok_or_else(not_array)?;
+        let element = ty.element().or((ty == Type::Unknown).then_some(ty)).ok_or_else(not_array)?;
+        let mut resolved = self.resolve(name, &[fixed, &[(label, element)]].concat())?;
+        resolved.function = resolved.function.spreading(arguments.len()).ok_or_else(|| {
+            let types: Vec<_> = arguments.iter().map(|(_, ty)| ty.base().to_string()).collect();
+            self.no_function(name, &format!("{name}({})", types.join(", ")))
+        })?;
+        if let Some((_, ty)) = resolved.arguments.last_mut() {
+            *ty = ty.array();
+        }
+        Ok(resolved)
     }
 
     /// Chooses the overload of an operator; a prefix operator has no left operand.
@@ -96,7 +121,7 @@ impl Registry {
         })
     }
 
-    fn named(&self, name: &str) -> &[FunctionRef] {
+    pub(crate) fn named(&self, name: &str) -> &[FunctionRef] {
         self.overloads.get(name).map_or(&[], Vec::as_slice)
     }
 

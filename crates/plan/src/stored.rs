@@ -8,7 +8,7 @@ use weir_parser::{quote_identifier, quote_literal, respell};
 use weir_types::{Result, Timestamp, Type, error};
 
 use crate::binder::{Binder, Findings};
-use crate::{Direction, Environment, Expr, IndexKey, KeyValue, ObjectId, Table, TableColumn};
+use crate::{Direction, Environment, Expr, IndexKey, KeyValue, ObjectId, Table, TableColumn, Used};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredExpr {
@@ -17,7 +17,8 @@ pub struct StoredExpr {
     pub columns: Vec<usize>,
     /// Each string in it that names a sequence, with the sequence that it meant at first.
     pub sequences: Vec<(String, ObjectId)>,
-    /// The zone and the instant that its literals are read at, so that they keep their first meaning.
+    pub uses: Vec<Used>,
+    /// The zone, the style and the instant that its literals are read at, so that they keep their first meaning.
     pub time_zone: String,
     pub created: Timestamp,
 }
@@ -45,12 +46,35 @@ pub fn define_expr(
     define(expr, purpose, table, env).map(|(stored, _)| stored)
 }
 
+/// The expression of the generated column at this position.
+pub fn define_generation(
+    expr: &Sourced<ast::Expr>,
+    table: &Table,
+    position: usize,
+    env: &Environment,
+) -> Result<StoredExpr> {
+    let mut findings = Findings::standalone();
+    let row = findings.row(table);
+    let bound = Binder::new(*env, &mut findings).written_generation(&expr.node, table, position, &row)?;
+    let columns = bound.columns().into_iter().map(|id| id.0 as usize).collect();
+    Ok(StoredExpr::new(unqualified(&expr.text)?, columns, findings, env))
+}
+
+/// The check of a domain over `ty`.
+pub fn define_domain_check(check: &Sourced<ast::Expr>, ty: Type, env: &Environment) -> Result<StoredExpr> {
+    let mut findings = Findings::standalone();
+    let value = findings.ids.fresh("value", ty).into();
+    Binder::new(*env, &mut findings).domain_check(&check.node, value)?;
+    Ok(StoredExpr::new(check.text.clone(), Vec::new(), findings, env))
+}
+
 pub fn define_key(key: &ast::IndexKey, table: &Table, env: &Environment) -> Result<IndexKey> {
     let (stored, bound) = define(&key.expr, Purpose::IndexKey, table, env)?;
     if bound.ty() == Type::Void {
         let error = error!(INVALID_TABLE_DEFINITION, "an index key cannot have pseudo-type {}", bound.ty());
         return Err(error.at(key.expr.node.position));
     }
+    bound.ty().check_indexable()?;
     let value = bound.as_column().map_or(KeyValue::Expr(stored), |column| KeyValue::Column(column.id.0 as usize));
     Ok(IndexKey { value, direction: Direction { descending: key.descending, nulls_first: key.nulls_first } })
 }
@@ -65,11 +89,14 @@ fn define(expr: &Sourced<ast::Expr>, purpose: Purpose, table: &Table, env: &Envi
             error!(INVALID_COLUMN_REFERENCE, "hidden column \"{name}\" reference in check constraint is invalid");
         return Err(error.at(expr.node.position));
     }
-    let sql = respell(&expr.text, |expr| match &expr.kind {
+    Ok((StoredExpr::new(unqualified(&expr.text)?, columns, findings, env), bound))
+}
+
+fn unqualified(sql: &str) -> Result<String> {
+    respell(sql, |expr| match &expr.kind {
         ExprKind::Column(parts) if let [_, .., name] = &parts[..] => Some(quote_identifier(name).into_owned()),
         _ => None,
-    })?;
-    Ok((StoredExpr::new(sql, columns, findings, env), bound))
+    })
 }
 
 impl StoredExpr {
@@ -79,6 +106,7 @@ impl StoredExpr {
             sql: format!("nextval({}::regclass)", quote_literal(name)),
             columns: Vec::new(),
             sequences: vec![(name.to_owned(), sequence)],
+            uses: Vec::new(),
             time_zone: "UTC".to_owned(),
             created: Timestamp(0),
         }
@@ -102,15 +130,15 @@ impl StoredExpr {
         Ok(())
     }
 
-    fn new(sql: String, columns: Vec<usize>, findings: Findings, env: &Environment) -> StoredExpr {
+    pub(crate) fn new(sql: String, columns: Vec<usize>, findings: Findings, env: &Environment) -> StoredExpr {
         let locale = env.context.locale();
-        let (time_zone, created) = (locale.zone.name().to_owned(), locale.now);
-        StoredExpr { sql, columns, sequences: findings.sequences, time_zone, created }
+        let (time_zone, created) = (locale.conventions(), locale.now);
+        StoredExpr { sql, columns, sequences: findings.sequences, uses: findings.uses, time_zone, created }
     }
 }
 
 impl Table {
-    /// Also edits the checks and indexes that name the column.
+    /// Also edits the checks, indexes and generated columns that name the column.
     pub fn rename_column(&mut self, position: usize, name: &str) -> Result<()> {
         let old = std::mem::replace(&mut self.columns[position].name, name.to_owned());
         let of_indexes = self.indexes.iter_mut().flat_map(|index| {
@@ -120,7 +148,9 @@ impl Table {
             });
             keys.chain(&mut index.predicate)
         });
-        for stored in self.checks.iter_mut().map(|check| &mut check.expr).chain(of_indexes) {
+        let generations =
+            self.columns.iter_mut().filter(|column| column.generated).flat_map(|column| &mut column.default);
+        for stored in self.checks.iter_mut().map(|check| &mut check.expr).chain(of_indexes).chain(generations) {
             stored.sql = respell(&stored.sql, |expr| {
                 let is_old = matches!(&expr.kind, ExprKind::Column(parts) if parts.last() == Some(&old));
                 is_old.then(|| quote_identifier(name).into_owned())

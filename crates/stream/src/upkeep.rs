@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use weir_plan::{Catalog, Environment, Table, TableKind, ViewInput, plan_view};
 use weir_storage::{TableId, Transaction};
-use weir_types::{Error, Locale, Result, TimeZone};
+use weir_types::{Error, Locale, Result};
 
 use crate::circuit::Circuit;
 
@@ -38,8 +38,9 @@ impl Upkeep {
             return Err(error.with_detail("Its meaning changes while the view's inputs do not."));
         }
         let circuit = Circuit::compile(&statement)?;
-        let locale = Locale { zone: TimeZone::parse(&definition.time_zone)?, ..Locale::default() };
-        let inputs = definition.inputs.iter().map(|input| TableId(input.id.0)).collect();
+        let locale = Locale::default().with_conventions(&definition.time_zone)?;
+        let inputs = definition.stored_inputs(|id| environment.catalog.table_by_id(id));
+        let inputs = inputs.into_iter().map(|id| TableId(id.0)).collect();
         Ok(Upkeep { view, circuit, locale, inputs, is_history, keeps_state })
     }
 
@@ -61,7 +62,7 @@ fn sources(inputs: &[ViewInput], catalog: &dyn Catalog) -> Vec<Arc<Table>> {
     let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
     while let Some(id) = waiting.pop() {
         let Some(table) = catalog.table_by_id(id).filter(|_| seen.insert(id)) else { continue };
-        if let TableKind::LiveView(definition) = &table.kind {
+        if let TableKind::LiveView(definition) | TableKind::View { definition, .. } = &table.kind {
             waiting.extend(definition.inputs.iter().map(|input| input.id));
         }
         found.push(table);

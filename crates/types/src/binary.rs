@@ -1,11 +1,18 @@
 //! The binary form of values in PostgreSQL's protocol: big-endian, with dates and times counted from 2000.
 
-use crate::{Date, Error, Interval, MICROS_PER_DAY, Numeric, Result, Time, Timestamp, Type, Value, error, utf8};
+use crate::json::{self, JsonPath, Jsonb};
+use crate::{
+    Array, Date, Dimension, Interval, MICROS_PER_DAY, Named, Numeric, Result, Time, TimeTz, Timestamp, Type, Uuid,
+    Value, error, utf8,
+};
+
+/// The byte before the text of a `jsonb` or `jsonpath` value.
+const JSON_VERSION: u8 = 1;
 
 impl Value {
     /// Reads all of `bytes` as a value of `ty`, and fits it to the modifier as an assignment does.
     pub fn from_binary(mut bytes: &[u8], ty: Type) -> Result<Value> {
-        let value = read(&mut bytes, ty)?;
+        let value = read(&mut bytes, ty.plain())?;
         if !bytes.is_empty() {
             return Err(error!(INVALID_BINARY_REPRESENTATION, "incorrect binary data format"));
         }
@@ -14,6 +21,7 @@ impl Value {
 
     /// Appends the value, with no length before it. NULL has no form.
     pub fn write_binary(&self, ty: Type, out: &mut Vec<u8>) {
+        let ty = ty.plain();
         match self {
             Value::Null => {}
             Value::Bool(truth) => out.push(u8::from(*truth)),
@@ -25,6 +33,7 @@ impl Value {
             Value::Float4(float) => out.extend(float.to_be_bytes()),
             Value::Float8(float) => out.extend(float.to_be_bytes()),
             Value::Numeric(number) => number.write_binary(out),
+            Value::Text(_) if ty == Type::Letter => out.extend(self.as_letter()),
             Value::Text(text) | Value::Char(text) => out.extend_from_slice(text.as_bytes()),
             Value::Bytea(bytes) => out.extend_from_slice(bytes),
             Value::Date(date) => {
@@ -36,10 +45,23 @@ impl Value {
                 let epoch = if at.is_finite() { Timestamp::POSTGRES_EPOCH.0 } else { 0 };
                 out.extend(at.0.saturating_sub(epoch).to_be_bytes());
             }
+            Value::TimeTz(zoned) => {
+                out.extend(zoned.time.0.to_be_bytes().into_iter().chain((-zoned.offset).to_be_bytes()));
+            }
+            Value::Uuid(uuid) => out.extend(uuid.0),
+            Value::Json(text) => out.extend_from_slice(text.as_bytes()),
+            Value::Jsonb(document) => {
+                out.push(JSON_VERSION);
+                document.root().write_text(out);
+            }
+            Value::JsonPath(path) => out.extend([JSON_VERSION].into_iter().chain(path.as_str().bytes())),
             Value::Interval(Interval { months, days, micros }) => {
                 out.extend(micros.to_be_bytes().into_iter().chain(days.to_be_bytes()).chain(months.to_be_bytes()));
             }
-            Value::Array(items) => write_array(items, ty.element().unwrap_or(ty), out),
+            Value::Array(array) => write_array(array, ty.declared_element().unwrap_or(ty), out),
+            Value::Record(fields) => write_record(fields, ty, out),
+            Value::Named(named) if matches!(ty, Type::Reg(_)) => out.extend(named.number().to_be_bytes()),
+            Value::Named(named) => out.extend_from_slice(named.name().as_bytes()),
         }
     }
 }
@@ -72,11 +94,30 @@ fn read(input: &mut &[u8], ty: Type) -> Result<Value> {
         },
         Type::Timestamp(_) => Value::Timestamp(read_timestamp(input)?),
         Type::TimestampTz(_) => Value::TimestampTz(read_timestamp(input)?),
-        Type::Interval => {
+        Type::TimeTz(_) => TimeTz::checked(read_i64(input)?, read_i32(input)?.saturating_neg())?.into(),
+        Type::Uuid => Uuid(take(input)?).into(),
+        Type::Json => json::parse(utf8(std::mem::take(input))?)?,
+        Type::Jsonb => Jsonb::parse(read_versioned(input, ty)?)?.into(),
+        Type::JsonPath => Value::JsonPath(JsonPath::parse(read_versioned(input, ty)?)?),
+        Type::Interval(_) => {
             Interval { micros: read_i64(input)?, days: read_i32(input)?, months: read_i32(input)? }.into()
         }
-        Type::Array(element) => read_array(input, element.base())?.into(),
+        Type::Array(element) => read_array(input, *element)?.into(),
+        Type::Int2Vector => Array::vector(read_array(input, Type::Int2)?.to_vec()).into(),
+        Type::OidVector => Array::vector(read_array(input, Type::Oid)?.to_vec()).into(),
+        Type::Letter => Value::letter(u8::from_be_bytes(take(input)?)),
+        Type::Reg(_) => Named::bare(u32::from_be_bytes(take(input)?)).into(),
+        Type::Record(_) => read_record(input, ty)?,
+        Type::Enum(_) => ty.enum_value(utf8(std::mem::take(input))?)?,
+        Type::Domain(_) => read(input, ty.plain())?,
     })
+}
+
+fn read_versioned<'a>(input: &mut &'a [u8], ty: Type) -> Result<&'a str> {
+    match take(input)? {
+        [JSON_VERSION] => utf8(std::mem::take(input)),
+        [version] => Err(error!(INVALID_BINARY_REPRESENTATION, "unsupported {ty} version number {version}")),
+    }
 }
 
 fn read_i32(input: &mut &[u8]) -> Result<i32> {
@@ -96,22 +137,49 @@ fn read_timestamp(input: &mut &[u8]) -> Result<Timestamp> {
 
 /// The number of dimensions, a flag for NULLs, the element type, each dimension's length and lower bound, and then
 /// each element after its length.
-fn write_array(items: &[Value], element: Type, out: &mut Vec<u8>) {
-    let header =
-        [(!items.is_empty()).into(), items.iter().any(Value::is_null).into(), element.oid(), items.len() as u32, 1];
-    out.extend(header.into_iter().take(if items.is_empty() { 3 } else { 5 }).flat_map(u32::to_be_bytes));
-    for item in items {
-        out.extend((-1i32).to_be_bytes());
-        if !item.is_null() {
-            let start = out.len();
-            item.write_binary(element, out);
-            let length = (out.len() - start) as u32;
-            out[start - 4..start].copy_from_slice(&length.to_be_bytes());
-        }
+fn write_array(array: &Array, element: Type, out: &mut Vec<u8>) {
+    let header = [array.dimensions().len() as u32, array.iter().any(Value::is_null).into(), element.oid()];
+    let bounds = array.dimensions().iter().flat_map(|dimension| [dimension.length as u32, dimension.lower as u32]);
+    out.extend(header.into_iter().chain(bounds).flat_map(u32::to_be_bytes));
+    array.iter().for_each(|item| write_element(item, element, out));
+}
+
+/// The number of fields, and then each one's type, length and value.
+fn write_record(values: &[Value], ty: Type, out: &mut Vec<u8>) {
+    out.extend((values.len() as u32).to_be_bytes());
+    for (index, value) in values.iter().enumerate() {
+        let ty = ty.fields().and_then(|fields| fields.get(index)).map_or_else(|| value.natural_type(), |it| it.ty);
+        out.extend(ty.oid().to_be_bytes());
+        write_element(value, ty, out);
     }
 }
 
-fn read_array(input: &mut &[u8], element: Type) -> Result<Vec<Value>> {
+fn write_element(value: &Value, ty: Type, out: &mut Vec<u8>) {
+    out.extend((-1i32).to_be_bytes());
+    if !value.is_null() {
+        let start = out.len();
+        value.write_binary(ty, out);
+        let length = (out.len() - start) as u32;
+        out[start - 4..start].copy_from_slice(&length.to_be_bytes());
+    }
+}
+
+fn read_record(input: &mut &[u8], ty: Type) -> Result<Value> {
+    let Some(fields) = ty.fields().filter(|_| ty.label().is_some()) else {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "input of anonymous composite types is not implemented"));
+    };
+    let count = read_i32(input)?;
+    if count as usize != fields.len() {
+        return Err(error!(DATATYPE_MISMATCH, "wrong number of columns: {count}, expected {}", fields.len()));
+    }
+    let values = fields.iter().map(|field| match read_i32(input)? as u32 {
+        oid if oid == field.ty.oid() => read_element(input, field.ty),
+        oid => Err(error!(DATATYPE_MISMATCH, "binary data has type {oid} instead of expected {}", field.ty.oid())),
+    });
+    values.collect::<Result<_>>().map(Value::Record)
+}
+
+fn read_array(input: &mut &[u8], element: Type) -> Result<Array> {
     let (dimensions, flags, oid) = (read_i32(input)?, read_i32(input)?, read_i32(input)? as u32);
     if !matches!(flags, 0 | 1) {
         return Err(error!(INVALID_BINARY_REPRESENTATION, "invalid array flags"));
@@ -121,16 +189,16 @@ fn read_array(input: &mut &[u8], element: Type) -> Result<Vec<Value>> {
         let types = format!("{oid} ({found}) instead of expected {} ({element})", element.oid());
         return Err(error!(DATATYPE_MISMATCH, "binary data has array element type {types}"));
     }
-    match dimensions {
-        ..0 => Err(error!(INVALID_BINARY_REPRESENTATION, "invalid number of dimensions: {dimensions}")),
-        0 => Ok(Vec::new()),
-        1 => match (read_i32(input)?, read_i32(input)?) {
-            (..0, _) => Err(error!(INVALID_BINARY_REPRESENTATION, "invalid array length")),
-            (length @ 0, _) | (length, 1) => (0..length).map(|_| read_element(input, element)).collect(),
-            _ => Err(Error::unsupported("an array whose lower bound is not 1")),
-        },
-        _ => Err(Error::unsupported("an array of more than one dimension")),
-    }
+    let depth = usize::try_from(dimensions)
+        .map_err(|_| error!(INVALID_BINARY_REPRESENTATION, "invalid number of dimensions: {dimensions}"))?;
+    Array::check_depth(depth)?;
+    let dimension = |_| match (usize::try_from(read_i32(input)?), read_i32(input)?) {
+        (Ok(length), lower) => Ok(Dimension { lower, length }),
+        _ => Err(error!(INVALID_BINARY_REPRESENTATION, "invalid array length")),
+    };
+    let dimensions = (0..depth).map(dimension).collect::<Result<Vec<_>>>()?;
+    let items = (0..Array::count(&dimensions)?).map(|_| read_element(input, element));
+    Array::new(items.collect::<Result<_>>()?, &dimensions)
 }
 
 fn read_element(input: &mut &[u8], element: Type) -> Result<Value> {

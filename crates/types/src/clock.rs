@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::{TimeZone, Timestamp};
+use crate::{Result, Style, TimeZone, Timestamp};
 
 pub trait Clock: Send + Sync {
     fn now(&self) -> Timestamp;
@@ -18,6 +18,23 @@ pub struct Locale {
     pub zone: TimeZone,
     /// The instant that `now` and `today` stand for.
     pub now: Timestamp,
+    pub style: Style,
+}
+
+impl Locale {
+    /// What stored SQL needs for its literals to keep their meaning: the zone's name and, on a second line, the style
+    /// unless it is the default.
+    pub fn conventions(&self) -> String {
+        let zone = self.zone.name();
+        if self.style == Style::default() { zone.to_owned() } else { format!("{zone}\n{}", self.style.name()) }
+    }
+
+    /// This locale, with the zone and style that [`Locale::conventions`] gave.
+    pub fn with_conventions(&self, conventions: &str) -> Result<Locale> {
+        let (zone, style) = conventions.split_once('\n').unwrap_or((conventions, ""));
+        let zone = if zone == self.zone.name() { self.zone.clone() } else { TimeZone::parse(zone)? };
+        Ok(Locale { zone, now: self.now, style: Style::parse(style) })
+    }
 }
 
 impl Clock for SystemClock {

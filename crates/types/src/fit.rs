@@ -10,6 +10,7 @@ impl Value {
     /// Rounds, pads or truncates the value to `ty`. Only an `explicit` cast may cut more than blanks off a string.
     #[inline]
     pub fn fit(self, ty: Type, explicit: bool) -> Result<Value> {
+        let ty = ty.plain();
         Ok(match (self, ty) {
             (Value::Int(int), _) => Value::Int(ty.check_int(int)?),
             (Value::Numeric(number), Type::Numeric(Some(digits))) => Value::Numeric(number.fit(digits)?),
@@ -21,10 +22,14 @@ impl Value {
                 Value::Char(pad(cut(text, length as usize, ty, explicit)?, length as usize))
             }
             (Value::Time(time), Type::Time(Some(digits))) => Value::Time(time.round(digits)),
+            (Value::Interval(interval), Type::Interval(Some(shape))) => Value::Interval(shape.fit(interval)?),
+            (Value::TimeTz(zoned), Type::TimeTz(Some(digits))) => {
+                Value::TimeTz(crate::TimeTz { time: zoned.time.round(digits), ..zoned })
+            }
             (Value::Timestamp(at), Type::Timestamp(Some(digits))) => Value::Timestamp(at.round(digits)),
             (Value::TimestampTz(at), Type::TimestampTz(Some(digits))) => Value::TimestampTz(at.round(digits)),
             (Value::Array(items), Type::Array(element)) => {
-                Value::Array(items.iter().map(|item| item.clone().fit(*element, explicit)).collect::<Result<_>>()?)
+                Value::Array(items.try_map(|item| item.clone().fit(element.plain(), explicit))?)
             }
             (value, _) => value,
         })
@@ -44,13 +49,21 @@ impl Type {
         if fits { Ok(int) } else { Err(self.out_of_range()) }
     }
 
+    /// Refuses an index on a type that has no order.
+    pub fn check_indexable(self) -> Result<()> {
+        if self.is_comparable() {
+            return Ok(());
+        }
+        Err(error!(UNDEFINED_OBJECT, "data type {self} has no default operator class for access method \"btree\""))
+    }
+
     /// The error for a result that this type cannot hold.
     #[cold]
     pub fn out_of_range(self) -> Error {
         match self {
             Type::Oid => error!(NUMERIC_VALUE_OUT_OF_RANGE, "OID out of range"),
-            Type::Date | Type::Interval => error!(DATETIME_FIELD_OVERFLOW, "{self} out of range"),
-            Type::Time(_) => error!(DATETIME_FIELD_OVERFLOW, "time out of range"),
+            Type::Date | Type::Interval(_) => error!(DATETIME_FIELD_OVERFLOW, "{self} out of range"),
+            Type::Time(_) | Type::TimeTz(_) => error!(DATETIME_FIELD_OVERFLOW, "time out of range"),
             Type::Timestamp(_) | Type::TimestampTz(_) => error!(DATETIME_FIELD_OVERFLOW, "timestamp out of range"),
             Type::Numeric(_) => error!(NUMERIC_VALUE_OUT_OF_RANGE, "value overflows numeric format"),
             Type::Float4 | Type::Float8 => error!(NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow"),

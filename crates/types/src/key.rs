@@ -4,7 +4,7 @@
 //! columns can be joined end to end, and inverting a key's bits reverses its order. A key cannot be read back: it drops
 //! whatever equality ignores.
 //!
-//! Every key starts with a byte from 1 to 254, except NULL's. That leaves 0 to end an array.
+//! Every key starts with a byte from 1 to 254, except NULL's. That leaves 0 to end an array or a record.
 
 use crate::order::{float_rank, unpadded};
 use crate::{MICROS_PER_DAY, Numeric, Value};
@@ -27,19 +27,27 @@ const SMALL: i64 = 238;
 #[inline]
 pub fn encode(value: &Value, out: &mut impl Extend<u8>) {
     match value {
-        Value::Array(items) => {
-            out.extend([PRESENT]);
-            items.iter().for_each(|item| encode_scalar(item, out));
-            out.extend([END]);
-        }
+        Value::Array(_) | Value::Record(_) => encode_container(value, out),
         _ => encode_scalar(value, out),
+    }
+}
+
+/// The parts, an end, and then an array's shape.
+#[inline(never)]
+fn encode_container(value: &Value, out: &mut impl Extend<u8>) {
+    out.extend([PRESENT]);
+    value.as_array().or(value.as_record()).into_iter().flatten().for_each(|item| encode(item, out));
+    out.extend([END]);
+    if let Value::Array(array) = value {
+        array.shape_rank().for_each(|number| encode_int(number, 0, out));
     }
 }
 
 #[inline]
 fn encode_scalar(value: &Value, out: &mut impl Extend<u8>) {
     match value {
-        Value::Null | Value::Array(_) => out.extend([NULL]),
+        Value::Null | Value::Array(_) | Value::Record(_) => out.extend([NULL]),
+        Value::Named(named) => encode_int(named.number().into(), 0, out),
         Value::Bool(truth) => encode_int((*truth).into(), 0, out),
         Value::Int(int) => encode_int(*int, 0, out),
         Value::Float4(float) => encode_float((*float).into(), out),
@@ -51,6 +59,14 @@ fn encode_scalar(value: &Value, out: &mut impl Extend<u8>) {
         Value::Date(date) => encode_int(date.0.into(), 0, out),
         Value::Time(time) => encode_int(time.0, 0, out),
         Value::Timestamp(at) | Value::TimestampTz(at) => encode_int(at.0, 0, out),
+        Value::TimeTz(time) => {
+            encode_int(time.utc_micros(), 0, out);
+            encode_int(-i64::from(time.offset), 0, out);
+        }
+        Value::Uuid(uuid) => out.extend([PRESENT].into_iter().chain(uuid.0)),
+        Value::Json(text) => encode_bytes(text.as_bytes(), out),
+        Value::Jsonb(document) => out.extend(document.key()),
+        Value::JsonPath(path) => encode_bytes(path.as_str().as_bytes(), out),
         Value::Interval(interval) => {
             encode_int(interval.span().div_euclid(MICROS_PER_DAY.into()) as i64, 0, out);
             encode_int(interval.micros.rem_euclid(MICROS_PER_DAY), 0, out);
@@ -60,7 +76,7 @@ fn encode_scalar(value: &Value, out: &mut impl Extend<u8>) {
 
 /// A byte that gives the sign and length, then the significant bytes; all exclusive-ored with `flip`.
 #[inline]
-fn encode_int(int: i64, flip: u8, out: &mut impl Extend<u8>) {
+pub(crate) fn encode_int(int: i64, flip: u8, out: &mut impl Extend<u8>) {
     if (0..SMALL).contains(&int) {
         return out.extend([(ZERO + int as u8) ^ flip]);
     }
@@ -74,7 +90,7 @@ fn encode_float(float: f64, out: &mut impl Extend<u8>) {
     out.extend(float_rank(float).to_be_bytes());
 }
 
-fn encode_bytes(mut bytes: &[u8], out: &mut impl Extend<u8>) {
+pub(crate) fn encode_bytes(mut bytes: &[u8], out: &mut impl Extend<u8>) {
     out.extend([PRESENT]);
     while let Some(at) = memchr::memchr2(END, ESCAPE, bytes) {
         out.extend(bytes[..at].iter().copied().chain([ESCAPE, bytes[at] + 1]));
@@ -85,7 +101,7 @@ fn encode_bytes(mut bytes: &[u8], out: &mut impl Extend<u8>) {
 }
 
 /// The number's class; then the place of its first digit, and its digits two to a byte, inverted if it is negative.
-fn encode_numeric(number: &Numeric, out: &mut impl Extend<u8>) {
+pub(crate) fn encode_numeric(number: &Numeric, out: &mut impl Extend<u8>) {
     let class = match (number.is_finite(), number.is_negative()) {
         (false, true) => 1,
         (true, true) => 2,

@@ -1,33 +1,42 @@
 //! Values, types and their text, binary and Arrow forms; the error type; the memory budget.
 
 pub mod arrow;
+pub mod json;
 pub mod key;
 pub mod stored;
 
+mod array;
 mod binary;
 mod budget;
 mod clock;
 mod datetime;
+mod defined;
 mod error;
 mod fit;
 mod interrupt;
+mod named;
 mod numeric;
 mod order;
 mod sqlstate;
 mod text;
 mod ty;
+mod uuid;
 mod value;
 
+pub use array::{Array, Dimension};
 pub use budget::{Budget, Excuse, Purpose, Reservation};
 pub use clock::{Clock, Locale, SystemClock};
 pub use datetime::{
-    Date, Interval, IntervalField, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, Time,
-    TimeZone, Timestamp, days_in_month,
+    Date, Interval, IntervalField, IntervalShape, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE,
+    MICROS_PER_SECOND, Style, Time, TimeTz, TimeZone, Timestamp, days_in_month,
 };
+pub use defined::{ARRAY_OID_BIT, Description, Field, Form, TypeLabel};
 pub use error::{Error, Report, Result, nearest};
 pub use interrupt::Interrupt;
+pub use named::{Named, Reg};
 pub use numeric::{Numeric, division_by_zero};
 pub use sqlstate::SqlState;
 pub use text::{parse_bool, utf8};
 pub use ty::{Category, Digits, Type};
+pub use uuid::Uuid;
 pub use value::{Bytes, Text, Value};

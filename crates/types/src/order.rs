@@ -27,12 +27,12 @@ impl Value {
             (Value::Float4(a), Value::Float4(b)) if !a.is_nan() => a.total_cmp(b),
             (Value::Float8(a), Value::Float8(b)) if !a.is_nan() => a.total_cmp(b),
             (Value::Numeric(a), Value::Numeric(b)) => a.scale().cmp(&b.scale()),
+            (Value::Jsonb(a), Value::Jsonb(b)) => a.root().as_bytes().cmp(b.root().as_bytes()),
             (Value::Char(a), Value::Char(b)) => a.len().cmp(&b.len()),
             (Value::Interval(a), Value::Interval(b)) => (a.months, a.days).cmp(&(b.months, b.days)),
-            (Value::Array(a), Value::Array(b)) => {
-                let mut orders = a.iter().zip(b.iter()).map(|(a, b)| a.cmp_display(b));
-                orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-            }
+            (Value::Array(a), Value::Array(b)) => cmp_displays(a, b),
+            (Value::Record(a), Value::Record(b)) => cmp_displays(a, b),
+            (Value::Named(a), Value::Named(b)) => a.name().cmp(b.name()),
             _ => Ordering::Equal,
         }
     }
@@ -54,7 +54,14 @@ impl Value {
             Value::TimestampTz(_) => 11,
             Value::Interval(_) => 12,
             Value::Array(_) => 13,
-            Value::Null => 14,
+            Value::Record(_) => 30,
+            Value::Named(_) => 31,
+            Value::TimeTz(_) => 40,
+            Value::Uuid(_) => 41,
+            Value::Json(_) => 42,
+            Value::Jsonb(_) => 43,
+            Value::JsonPath(_) => 44,
+            Value::Null => u8::MAX,
         }
     }
 }
@@ -75,7 +82,14 @@ impl Ord for Value {
             (Value::Time(a), Value::Time(b)) => a.cmp(b),
             (Value::Timestamp(a), Value::Timestamp(b)) | (Value::TimestampTz(a), Value::TimestampTz(b)) => a.cmp(b),
             (Value::Interval(a), Value::Interval(b)) => a.cmp(b),
+            (Value::TimeTz(a), Value::TimeTz(b)) => a.cmp(b),
+            (Value::Uuid(a), Value::Uuid(b)) => a.cmp(b),
+            (Value::Json(a), Value::Json(b)) => a.cmp(b),
+            (Value::Jsonb(a), Value::Jsonb(b)) => a.cmp(b),
+            (Value::JsonPath(a), Value::JsonPath(b)) => a.as_str().cmp(b.as_str()),
             (Value::Array(a), Value::Array(b)) => a.cmp(b),
+            (Value::Record(a), Value::Record(b)) => a.cmp(b),
+            (Value::Named(a), Value::Named(b)) => a.number().cmp(&b.number()),
             _ => self.rank().cmp(&other.rank()),
         }
     }
@@ -118,9 +132,21 @@ impl Hash for Value {
             Value::Time(time) => time.hash(state),
             Value::Timestamp(at) | Value::TimestampTz(at) => at.hash(state),
             Value::Interval(interval) => interval.hash(state),
+            Value::TimeTz(time) => time.hash(state),
+            Value::Uuid(uuid) => uuid.hash(state),
+            Value::Json(text) => text.as_str().hash(state),
+            Value::Jsonb(document) => document.hash(state),
+            Value::JsonPath(path) => path.as_str().hash(state),
             Value::Array(items) => items.hash(state),
+            Value::Record(fields) => fields.hash(state),
+            Value::Named(named) => named.number().hash(state),
         }
     }
+}
+
+fn cmp_displays(first: &[Value], second: &[Value]) -> Ordering {
+    let mut orders = first.iter().zip(second).map(|(a, b)| a.cmp_display(b));
+    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
 /// An integer that sorts as SQL sorts the float: the two zeros are one, and every NaN is the greatest value.

@@ -13,7 +13,13 @@
 //! | 11, 12, 13 | text, `character`, `bytea` | bytes |
 //! | 14, 15, 16, 17 | date, time, timestamp, `timestamptz` | signed varint |
 //! | 18 | interval | signed varints: months, days, microseconds |
-//! | 19 | array | varint length, values |
+//! | 19 | array that is empty, or has one dimension from 1 | varint length, values |
+//! | 20 | other array | varint number of dimensions, for each a signed lower bound and a length, then as for 19 |
+//! | 21, 22 | record, `int2vector` or `oidvector` | as for 19 |
+//! | 23 | enum label, `regclass` and its kin | varint number, the name as bytes |
+//! | 40 | `timetz` | signed varints: microseconds, seconds east of UTC |
+//! | 41 | `uuid` | its 16 bytes |
+//! | 42, 43, 44 | `json`, `jsonb`, `jsonpath` | as bytes: the text, the [binary form](crate::json), the text |
 //! | 128 + n | the integer n, below 128 | nothing |
 //!
 //! A varint holds seven bits a byte, lowest first, with the top bit set on all but the last. A signed one moves the sign
@@ -21,7 +27,11 @@
 
 use num_bigint::BigInt;
 
-use crate::{Date, Error, Interval, Numeric, Result, Time, Timestamp, Value, error};
+use crate::defined::MOST_DEPTH;
+use crate::json::{JsonPath, Jsonb};
+use crate::{
+    Array, Date, Dimension, Error, Interval, Named, Numeric, Result, Time, TimeTz, Timestamp, Uuid, Value, error,
+};
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;
@@ -43,6 +53,15 @@ const TIMESTAMP: u8 = 16;
 const TIMESTAMPTZ: u8 = 17;
 const INTERVAL: u8 = 18;
 const ARRAY: u8 = 19;
+const SHAPED_ARRAY: u8 = 20;
+const RECORD: u8 = 21;
+const VECTOR: u8 = 22;
+const NAMED: u8 = 23;
+const TIMETZ: u8 = 40;
+const UUID: u8 = 41;
+const JSON: u8 = 42;
+const JSONB: u8 = 43;
+const JSONPATH: u8 = 44;
 const SMALL_INT: u8 = 128;
 
 pub fn encode(value: &Value, out: &mut Vec<u8>) {
@@ -61,28 +80,41 @@ pub fn encode(value: &Value, out: &mut Vec<u8>) {
         Value::Time(time) => put_signed(time.0, tagged(TIME, out)),
         Value::Timestamp(at) => put_signed(at.0, tagged(TIMESTAMP, out)),
         Value::TimestampTz(at) => put_signed(at.0, tagged(TIMESTAMPTZ, out)),
+        Value::TimeTz(zoned) => {
+            put_signed(zoned.time.0, tagged(TIMETZ, out));
+            put_signed(zoned.offset.into(), out);
+        }
+        Value::Uuid(uuid) => tagged(UUID, out).extend(uuid.0),
+        Value::Json(text) => put_bytes(text.as_bytes(), tagged(JSON, out)),
+        Value::Jsonb(document) => put_bytes(document.root().as_bytes(), tagged(JSONB, out)),
+        Value::JsonPath(path) => put_bytes(path.as_str().as_bytes(), tagged(JSONPATH, out)),
         Value::Interval(interval) => {
             put_signed(interval.months.into(), tagged(INTERVAL, out));
             put_signed(interval.days.into(), out);
             put_signed(interval.micros, out);
         }
-        Value::Array(items) => {
-            put_varint(items.len() as u64, tagged(ARRAY, out));
-            items.iter().for_each(|item| encode(item, out));
+        Value::Array(array) if array.is_list() => put_values(array, tagged(ARRAY, out)),
+        Value::Array(array) if array.is_vector() => put_values(array, tagged(VECTOR, out)),
+        Value::Array(array) => {
+            put_varint(array.dimensions().len() as u64, tagged(SHAPED_ARRAY, out));
+            for dimension in array.dimensions() {
+                put_signed(dimension.lower.into(), out);
+                put_varint(dimension.length as u64, out);
+            }
+            put_values(array, out);
+        }
+        Value::Record(fields) => put_values(fields, tagged(RECORD, out)),
+        Value::Named(named) => {
+            put_varint(named.number().into(), tagged(NAMED, out));
+            put_bytes(named.name().as_bytes(), out);
         }
     }
 }
 
 /// Reads one value off the front of `input`. This and the other readers fail with XX001 on damaged bytes.
 pub fn decode(input: &mut &[u8]) -> Result<Value> {
-    match get_chunk(input)? {
-        [ARRAY] => {
-            let length = get_varint(input)?;
-            let items = (0..length).map(|_| get_chunk(input).and_then(|[tag]| decode_scalar(tag, input)));
-            items.collect::<Result<Vec<_>>>().map(Value::from)
-        }
-        [tag] => decode_scalar(tag, input),
-    }
+    // Each level of a type may be an array of the next.
+    decode_within(input, 2 * MOST_DEPTH + 1)
 }
 
 #[inline]
@@ -134,7 +166,35 @@ pub fn get_str<'a>(input: &mut &'a [u8]) -> Result<&'a str> {
     str::from_utf8(get_bytes(input)?).map_err(|_| damaged())
 }
 
-fn encode_numeric(number: &Numeric, out: &mut Vec<u8>) {
+pub(crate) fn put_values(values: &[Value], out: &mut Vec<u8>) {
+    put_varint(values.len() as u64, out);
+    values.iter().for_each(|value| encode(value, out));
+}
+
+/// `room` is how many more containers may lie within each other.
+#[inline]
+fn decode_within(input: &mut &[u8], room: usize) -> Result<Value> {
+    match get_chunk(input)? {
+        [tag @ ARRAY..=VECTOR] => decode_container(tag, input, room.checked_sub(1).ok_or_else(damaged)?),
+        [tag] => decode_scalar(tag, input),
+    }
+}
+
+fn decode_container(tag: u8, input: &mut &[u8], room: usize) -> Result<Value> {
+    let depth = if tag == SHAPED_ARRAY { get_varint(input)? } else { 0 };
+    let dimension =
+        |_| Ok(Dimension { lower: narrow(get_signed(input)?)?, length: narrow::<u32>(get_varint(input)?)? as usize });
+    let dimensions = (0..depth).map(dimension).collect::<Result<Vec<_>>>()?;
+    let items = (0..get_varint(input)?).map(|_| decode_within(input, room)).collect::<Result<Vec<_>>>()?;
+    Ok(match tag {
+        ARRAY => items.into(),
+        VECTOR => Array::vector(items).into(),
+        RECORD => Value::Record(items.into()),
+        _ => Array::new(items, &dimensions).map_err(|_| damaged())?.into(),
+    })
+}
+
+pub(crate) fn encode_numeric(number: &Numeric, out: &mut Vec<u8>) {
     if let Some((mantissa, scale)) = number.to_parts()
         && let Ok(mantissa) = i64::try_from(mantissa)
     {
@@ -177,6 +237,12 @@ fn decode_scalar(tag: u8, input: &mut &[u8]) -> Result<Value> {
         TIME => Time(get_signed(input)?).into(),
         TIMESTAMP => Value::Timestamp(Timestamp(get_signed(input)?)),
         TIMESTAMPTZ => Value::TimestampTz(Timestamp(get_signed(input)?)),
+        TIMETZ => TimeTz { time: Time(get_signed(input)?), offset: narrow(get_signed(input)?)? }.into(),
+        UUID => Uuid(get_chunk(input)?).into(),
+        JSON => Value::Json(get_str(input)?.into()),
+        JSONB => Jsonb::from_stored(get_bytes(input)?).into(),
+        JSONPATH => Value::JsonPath(JsonPath::parse(get_str(input)?).map_err(|_| damaged())?),
+        NAMED => Named::new(narrow(get_varint(input)?)?, get_str(input)?).into(),
         INTERVAL => Interval::new(narrow(get_signed(input)?)?, narrow(get_signed(input)?)?, get_signed(input)?).into(),
         _ => return Err(damaged()),
     })

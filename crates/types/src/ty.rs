@@ -1,8 +1,13 @@
 //! SQL types, with their modifiers, names and PostgreSQL object ids.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::sync::LazyLock;
 
 use parking_lot::Mutex;
+
+use crate::defined::ANY_RECORD;
+use crate::{ARRAY_OID_BIT, Description, Reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -25,11 +30,26 @@ pub enum Type {
     Time(Option<u8>),
     Timestamp(Option<u8>),
     TimestampTz(Option<u8>),
-    Interval,
+    TimeTz(Option<u8>),
+    Interval(Option<crate::IntervalShape>),
+    Uuid,
+    Json,
+    Jsonb,
+    JsonPath,
     Oid,
     Void,
     /// Built by [`Type::array`], which interns the element type so that `Type` stays `Copy`.
     Array(&'static Type),
+    /// `"char"`: one byte.
+    Letter,
+    Int2Vector,
+    OidVector,
+    Reg(Reg),
+    /// These three are built by [`Type::define`].
+    Record(&'static Description),
+    Enum(&'static Description),
+    /// Only ever declared, for a column, a field or an element. An expression has its [`Type::plain`] type.
+    Domain(&'static Description),
 }
 
 /// The modifier of `numeric(precision, scale)`.
@@ -44,7 +64,10 @@ pub struct Digits {
 pub enum Category {
     Array,
     Boolean,
+    Composite,
     DateTime,
+    Enum,
+    Internal,
     Number,
     Pseudo,
     String,
@@ -56,7 +79,7 @@ pub enum Category {
 /// A type with no modifier: its object id, that of its array, `pg_type` name, SQL name and size on the wire.
 struct Entry(Type, u32, u32, &'static str, &'static str, i16);
 
-static ENTRIES: [Entry; 20] = [
+static ENTRIES: &[Entry] = &[
     Entry(Type::Unknown, 705, 0, "unknown", "unknown", -2),
     Entry(Type::Bool, 16, 1000, "bool", "boolean", 1),
     Entry(Type::Int2, 21, 1005, "int2", "smallint", 2),
@@ -74,9 +97,24 @@ static ENTRIES: [Entry; 20] = [
     Entry(Type::TIME, 1083, 1183, "time", "time without time zone", 8),
     Entry(Type::TIMESTAMP, 1114, 1115, "timestamp", "timestamp without time zone", 8),
     Entry(Type::TIMESTAMPTZ, 1184, 1185, "timestamptz", "timestamp with time zone", 8),
-    Entry(Type::Interval, 1186, 1187, "interval", "interval", 16),
+    Entry(Type::INTERVAL, 1186, 1187, "interval", "interval", 16),
+    Entry(Type::TIMETZ, 1266, 1270, "timetz", "time with time zone", 12),
+    Entry(Type::Uuid, 2950, 2951, "uuid", "uuid", 16),
+    Entry(Type::Json, 114, 199, "json", "json", -1),
+    Entry(Type::Jsonb, 3802, 3807, "jsonb", "jsonb", -1),
+    Entry(Type::JsonPath, 4072, 4073, "jsonpath", "jsonpath", -1),
     Entry(Type::Oid, 26, 1028, "oid", "oid", 4),
     Entry(Type::Void, 2278, 0, "void", "void", 4),
+    Entry(Type::Letter, 18, 1002, "char", "\"char\"", 1),
+    Entry(Type::Int2Vector, 22, 1006, "int2vector", "int2vector", -1),
+    Entry(Type::OidVector, 30, 1013, "oidvector", "oidvector", -1),
+    Entry(Type::Reg(Reg::Class), 2205, 2210, "regclass", "regclass", 4),
+    Entry(Type::Reg(Reg::Type), 2206, 2211, "regtype", "regtype", 4),
+    Entry(Type::Reg(Reg::Proc), 24, 1008, "regproc", "regproc", 4),
+    Entry(Type::Reg(Reg::Procedure), 2202, 2207, "regprocedure", "regprocedure", 4),
+    Entry(Type::Reg(Reg::Namespace), 4089, 4090, "regnamespace", "regnamespace", 4),
+    Entry(Type::Reg(Reg::Role), 4096, 4097, "regrole", "regrole", 4),
+    Entry(Type::RECORD, 2249, 2287, "record", "record", -1),
 ];
 
 /// PostgreSQL adds the size of a length word to the modifiers of variable-length types.
@@ -84,51 +122,65 @@ const HEADER: i32 = 4;
 
 impl Type {
     pub const NUMERIC: Type = Type::Numeric(None);
+    /// A record whose shape is unknown.
+    pub const RECORD: Type = Type::Record(&ANY_RECORD);
     pub const VARCHAR: Type = Type::Varchar(None);
     pub const CHAR: Type = Type::Char(None);
     pub const TIME: Type = Type::Time(None);
+    pub const INTERVAL: Type = Type::Interval(None);
+    pub const TIMETZ: Type = Type::TimeTz(None);
     pub const TIMESTAMP: Type = Type::Timestamp(None);
     pub const TIMESTAMPTZ: Type = Type::TimestampTz(None);
 
-    /// Every type that is not an array, without modifiers.
+    /// Every built-in type that is not an array, without modifiers.
     pub fn all() -> impl Iterator<Item = Type> {
         ENTRIES.iter().map(|entry| entry.0)
     }
 
     /// The type of arrays of `self`. As in PostgreSQL, an array of arrays is the same type.
     pub fn array(self) -> Type {
-        static MODIFIED: Mutex<Vec<&'static Type>> = Mutex::new(Vec::new());
+        static ELEMENTS: LazyLock<Mutex<HashSet<&'static Type>>> = LazyLock::new(Mutex::default);
         if let Type::Array(_) = self {
             return self;
         }
-        if self == self.base() {
+        if self.entry().0 == self {
             return Type::Array(&self.entry().0);
         }
-        let mut modified = MODIFIED.lock();
-        Type::Array(modified.iter().copied().find(|known| **known == self).unwrap_or_else(|| {
-            let element = Box::leak(Box::new(self));
-            modified.push(element);
-            element
-        }))
+        let mut elements = ELEMENTS.lock();
+        let element = elements.get(&self).copied().unwrap_or_else(|| Box::leak(Box::new(self)));
+        elements.insert(element);
+        Type::Array(element)
     }
 
+    /// The type of the values that an array holds.
     pub fn element(self) -> Option<Type> {
-        match self {
+        self.declared_element().map(Type::plain)
+    }
+
+    /// As [`Type::element`], but it may be a domain.
+    pub fn declared_element(self) -> Option<Type> {
+        match self.plain() {
             Type::Array(element) => Some(*element),
+            Type::Int2Vector => Some(Type::Int2),
+            Type::OidVector => Some(Type::Oid),
             _ => None,
         }
     }
 
-    /// The type without its modifier.
+    /// The type without its modifier and its domain.
     pub fn base(self) -> Type {
         match self {
             Type::Numeric(_) => Type::NUMERIC,
             Type::Varchar(_) => Type::VARCHAR,
             Type::Char(_) => Type::CHAR,
             Type::Time(_) => Type::TIME,
+            Type::TimeTz(_) => Type::TIMETZ,
+            Type::Interval(_) => Type::INTERVAL,
             Type::Timestamp(_) => Type::TIMESTAMP,
             Type::TimestampTz(_) => Type::TIMESTAMPTZ,
+            Type::Array(Type::Domain(_)) => self,
             Type::Array(element) => element.base().array(),
+            Type::Domain(_) => self.plain().base(),
             other => other,
         }
     }
@@ -141,17 +193,29 @@ impl Type {
                 Category::Number
             }
             Type::Text | Type::Varchar(_) | Type::Char(_) | Type::Name => Category::String,
-            Type::Date | Type::Time(_) | Type::Timestamp(_) | Type::TimestampTz(_) => Category::DateTime,
-            Type::Interval => Category::Timespan,
-            Type::Bytea => Category::User,
+            Type::Date | Type::Time(_) | Type::TimeTz(_) | Type::Timestamp(_) | Type::TimestampTz(_) => {
+                Category::DateTime
+            }
+            Type::Interval(_) => Category::Timespan,
+            Type::Bytea | Type::Uuid | Type::Json | Type::Jsonb | Type::JsonPath => Category::User,
             Type::Void => Category::Pseudo,
-            Type::Array(_) => Category::Array,
+            Type::Array(_) | Type::Int2Vector | Type::OidVector => Category::Array,
+            Type::Letter => Category::Internal,
+            Type::Reg(_) => Category::Number,
+            Type::Record(_) => Category::Composite,
+            Type::Enum(_) => Category::Enum,
+            Type::Domain(_) => self.plain().category(),
         }
     }
 
     /// Whether the type wins ties within its category.
     pub fn is_preferred(self) -> bool {
-        matches!(self, Type::Bool | Type::Float8 | Type::Oid | Type::Text | Type::TimestampTz(_) | Type::Interval)
+        matches!(self, Type::Bool | Type::Float8 | Type::Oid | Type::Text | Type::TimestampTz(_) | Type::Interval(_))
+    }
+
+    /// Whether values can be compared, and so sorted, grouped and indexed.
+    pub fn is_comparable(self) -> bool {
+        !self.contains(&|ty| matches!(ty, Type::Json | Type::JsonPath))
     }
 
     pub fn is_integer(self) -> bool {
@@ -159,10 +223,13 @@ impl Type {
     }
 
     pub fn oid(self) -> u32 {
-        if self.element().is_some() { self.entry().2 } else { self.entry().1 }
+        match self {
+            Type::Array(element) => element.label().map_or_else(|| self.entry().2, |it| it.oid | ARRAY_OID_BIT),
+            _ => self.label().map_or_else(|| self.entry().1, |label| label.oid),
+        }
     }
 
-    /// The type that [`Type::oid`] and [`Type::modifier`] describe. This pair is also a type's stored form.
+    /// The built-in type that [`Type::oid`] and [`Type::modifier`] describe. This pair is also its stored form.
     pub fn from_oid(oid: u32, modifier: i32) -> Option<Type> {
         let entry = ENTRIES.iter().find(|entry| oid != 0 && (entry.1 == oid || entry.2 == oid))?;
         let inner = modifier.saturating_sub(HEADER);
@@ -175,6 +242,8 @@ impl Type {
             Type::Varchar(_) => Type::Varchar(u32::try_from(inner).ok()),
             Type::Char(_) => Type::Char(u32::try_from(inner).ok()),
             Type::Time(_) => Type::Time(u8::try_from(modifier).ok()),
+            Type::Interval(_) => Type::Interval(crate::IntervalShape::from_modifier(modifier)),
+            Type::TimeTz(_) => Type::TimeTz(u8::try_from(modifier).ok()),
             Type::Timestamp(_) => Type::Timestamp(u8::try_from(modifier).ok()),
             Type::TimestampTz(_) => Type::TimestampTz(u8::try_from(modifier).ok()),
             ty => ty,
@@ -189,7 +258,11 @@ impl Type {
                 (i32::from(digits.precision) << 16 | i32::from(digits.scale) & 0x7ff) + HEADER
             }
             Type::Varchar(Some(length)) | Type::Char(Some(length)) => length as i32 + HEADER,
-            Type::Time(Some(digits)) | Type::Timestamp(Some(digits)) | Type::TimestampTz(Some(digits)) => digits.into(),
+            Type::Time(Some(digits))
+            | Type::TimeTz(Some(digits))
+            | Type::Timestamp(Some(digits))
+            | Type::TimestampTz(Some(digits)) => digits.into(),
+            Type::Interval(Some(shape)) => shape.modifier(),
             Type::Array(element) => element.modifier(),
             _ => -1,
         }
@@ -197,12 +270,17 @@ impl Type {
 
     /// PostgreSQL's `typlen`: negative for a variable length.
     pub fn wire_size(self) -> i16 {
-        if self.element().is_some() { -1 } else { self.entry().5 }
+        match self.plain() {
+            Type::Array(_) => -1,
+            Type::Enum(_) => 4,
+            plain => plain.entry().5,
+        }
     }
 
     /// The name in `pg_type`, such as `int4`. An array gives its element's.
     pub fn catalog_name(self) -> &'static str {
-        self.entry().3
+        let named = if let Type::Array(element) = self { *element } else { self };
+        named.label().map_or_else(|| self.entry().3, |label| &label.name)
     }
 
     pub fn from_catalog_name(name: &str) -> Option<Type> {
@@ -210,8 +288,12 @@ impl Type {
     }
 
     fn entry(self) -> &'static Entry {
-        let kind = std::mem::discriminant(&self.element().unwrap_or(self));
-        ENTRIES.iter().find(|entry| std::mem::discriminant(&entry.0) == kind).unwrap_or(&ENTRIES[0])
+        let ty = if let Type::Array(element) = self { *element } else { self };
+        let is_same = |entry: &&Entry| match ty {
+            Type::Reg(_) => entry.0 == ty,
+            _ => std::mem::discriminant(&entry.0) == std::mem::discriminant(&ty),
+        };
+        ENTRIES.iter().find(is_same).unwrap_or(&ENTRIES[0])
     }
 }
 
@@ -222,9 +304,22 @@ impl fmt::Display for Type {
             Type::Numeric(Some(digits)) => write!(f, "numeric({},{})", digits.precision, digits.scale),
             Type::Varchar(Some(length)) | Type::Char(Some(length)) => write!(f, "{}({length})", self.entry().4),
             Type::Time(Some(digits)) => write!(f, "time({digits}) without time zone"),
+            Type::Interval(Some(shape)) => write!(f, "interval{shape}"),
+            Type::TimeTz(Some(digits)) => write!(f, "time({digits}) with time zone"),
             Type::Timestamp(Some(digits)) => write!(f, "timestamp({digits}) without time zone"),
             Type::TimestampTz(Some(digits)) => write!(f, "timestamp({digits}) with time zone"),
             Type::Array(element) => write!(f, "{element}[]"),
+            _ if let Some(label) = self.label() => {
+                let is_bare = |name: &str| name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+                let quoted = |name: &str| match is_bare(name) {
+                    true => name.to_owned(),
+                    false => format!("\"{}\"", name.replace('"', "\"\"")),
+                };
+                match label.schema == "public" || label.schema.starts_with("pg_") {
+                    true => f.write_str(&quoted(&label.name)),
+                    false => write!(f, "{}.{}", quoted(&label.schema), quoted(&label.name)),
+                }
+            }
             _ => f.write_str(self.entry().4),
         }
     }

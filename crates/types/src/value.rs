@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{Date, Interval, Numeric, Time, Timestamp};
+use crate::json::{JsonPath, Jsonb};
+use crate::{Array, Date, Interval, Named, Numeric, Time, TimeTz, Timestamp, Type, Uuid};
 
 /// A string that is inline up to 15 bytes and shared beyond.
 pub type Text = ecow::EcoString;
@@ -29,9 +30,18 @@ pub enum Value {
     Time(Time),
     Timestamp(Timestamp),
     TimestampTz(Timestamp),
+    TimeTz(TimeTz),
     Interval(Interval),
-    /// One dimension, indexed from 1. No element is itself an array.
-    Array(Arc<[Value]>),
+    Uuid(Uuid),
+    /// Valid JSON, as it was written.
+    Json(Text),
+    Jsonb(Jsonb),
+    JsonPath(JsonPath),
+    Array(Array),
+    /// Its type has the names and types of the fields.
+    Record(Arc<[Value]>),
+    /// An enum's label, or a `regclass` or one of its kin.
+    Named(Named),
 }
 
 const _: () = assert!(size_of::<Value>() == 24);
@@ -42,14 +52,65 @@ impl Value {
         matches!(self, Value::Null)
     }
 
+    /// The `"char"` that is this byte.
+    pub fn letter(byte: u8) -> Value {
+        match byte {
+            0 => "".into(),
+            1..128 => (&*char::from(byte).encode_utf8(&mut [0])).into(),
+            _ => format!("\\{byte:o}").into(),
+        }
+    }
+
+    /// The byte of a `"char"`.
+    pub fn as_letter(&self) -> Option<u8> {
+        let text = self.as_str()?;
+        Some(text.get(1..).and_then(|octal| u8::from_str_radix(octal, 8).ok()).or(text.bytes().next()).unwrap_or(0))
+    }
+
+    /// A type that can hold the value, for a field of a record whose shape is unknown.
+    pub fn natural_type(&self) -> Type {
+        match self {
+            Value::Bool(_) => Type::Bool,
+            Value::Int(int) if i32::try_from(*int).is_ok() => Type::Int4,
+            Value::Int(_) => Type::Int8,
+            Value::Float4(_) => Type::Float4,
+            Value::Float8(_) => Type::Float8,
+            Value::Numeric(_) => Type::NUMERIC,
+            Value::Char(_) => Type::CHAR,
+            Value::Bytea(_) => Type::Bytea,
+            Value::Date(_) => Type::Date,
+            Value::Time(_) => Type::TIME,
+            Value::Timestamp(_) => Type::TIMESTAMP,
+            Value::TimestampTz(_) => Type::TIMESTAMPTZ,
+            Value::Interval(_) => Type::INTERVAL,
+            Value::Array(items) => {
+                let types = || items.iter().filter(|item| !item.is_null()).map(Value::natural_type);
+                types().find(|ty| *ty != Type::Int4).or_else(|| types().next()).unwrap_or(Type::Text).array()
+            }
+            Value::Record(_) => Type::RECORD,
+            Value::Uuid(_) => Type::Uuid,
+            Value::Json(_) => Type::Json,
+            Value::Jsonb(_) => Type::Jsonb,
+            Value::JsonPath(_) => Type::JsonPath,
+            Value::TimeTz(_) => Type::TIMETZ,
+            _ => Type::Text,
+        }
+    }
+
     /// The bytes held outside the value itself, counted in full even where they are shared.
     pub fn heap_size(&self) -> usize {
         const HEADER: usize = 16;
         match self {
-            Value::Text(text) | Value::Char(text) if text.len() > Text::INLINE_LIMIT => HEADER + text.len(),
+            Value::Text(text) | Value::Char(text) | Value::Json(text) if text.len() > Text::INLINE_LIMIT => {
+                HEADER + text.len()
+            }
             Value::Bytea(bytes) if bytes.capacity() > 0 => HEADER + bytes.capacity(),
             Value::Numeric(number) => number.heap_size(),
-            Value::Array(items) => HEADER + size_of_val(&**items) + items.iter().map(Value::heap_size).sum::<usize>(),
+            Value::Jsonb(document) => HEADER + document.root().as_bytes().len(),
+            Value::JsonPath(path) => path.heap_size(),
+            Value::Array(array) => HEADER + array.heap_size(),
+            Value::Named(named) => HEADER + named.heap_size(),
+            Value::Record(items) => HEADER + size_of_val(&**items) + items.iter().map(Value::heap_size).sum::<usize>(),
             _ => 0,
         }
     }
@@ -82,7 +143,12 @@ accessors! {
     as_date -> Date { Value::Date(date) => *date }
     as_time -> Time { Value::Time(time) => *time }
     as_timestamp -> Timestamp { Value::Timestamp(at) | Value::TimestampTz(at) => *at }
+    as_time_tz -> TimeTz { Value::TimeTz(time) => *time }
+    as_jsonb -> &Jsonb { Value::Jsonb(document) => document }
+    as_json_path -> &JsonPath { Value::JsonPath(path) => path }
     as_interval -> Interval { Value::Interval(interval) => *interval }
+    as_record -> &[Value] { Value::Record(fields) => &fields[..] }
+    as_named -> &Named { Value::Named(named) => named }
     as_array -> &[Value] { Value::Array(items) => &items[..] }
 }
 
@@ -114,7 +180,11 @@ conversions! {
     Date => Date,
     Time => Time,
     Interval => Interval,
+    TimeTz => TimeTz,
+    Uuid => Uuid,
+    Jsonb => Jsonb,
     Vec<Value> => Array,
+    Array => Array,
 }
 
 impl<T: Into<Value>> From<Option<T>> for Value {

@@ -97,20 +97,7 @@ impl Connection {
 
 fn literal_type(value: &Value) -> Type {
     match value {
-        Value::Null | Value::Text(_) => Type::Unknown,
-        Value::Bool(_) => Type::Bool,
-        Value::Int(int) if i32::try_from(*int).is_ok() => Type::Int4,
-        Value::Int(_) => Type::Int8,
-        Value::Float4(_) => Type::Float4,
-        Value::Float8(_) => Type::Float8,
-        Value::Numeric(_) => Type::NUMERIC,
-        Value::Char(_) => Type::CHAR,
-        Value::Bytea(_) => Type::Bytea,
-        Value::Date(_) => Type::Date,
-        Value::Time(_) => Type::TIME,
-        Value::Timestamp(_) => Type::TIMESTAMP,
-        Value::TimestampTz(_) => Type::TIMESTAMPTZ,
-        Value::Interval(_) => Type::Interval,
+        Value::Null | Value::Text(_) | Value::Record(_) | Value::Named(_) => Type::Unknown,
         Value::Array(items) => {
             let mut types = items.iter().filter(|item| !item.is_null()).map(literal_type);
             match types.next() {
@@ -120,6 +107,7 @@ fn literal_type(value: &Value) -> Type {
                 _ => Type::Unknown,
             }
         }
+        _ => value.natural_type(),
     }
 }
 

@@ -25,7 +25,7 @@ const FAMILIES: &[(&[Type], Type)] = &[
     (PADDED, Type::CHAR),
     (TEXTS, Type::Text),
     (&[Type::Bool], Type::Bool),
-    (&[Type::Interval], Type::Interval),
+    (&[Type::INTERVAL], Type::INTERVAL),
 ];
 
 fn arithmetic(sample: &mut Sample, types: &[Type], symbols: &[&str], depth: u32) -> Expr {

@@ -58,7 +58,7 @@ pub fn value(rng: &mut Rng, ty: Type, range: Range) -> Value {
             let at = Timestamp(midnight + if rng.bool() { 0 } else { rng.i64(0..MICROS_PER_DAY) });
             if ty == Type::TIMESTAMP { Value::Timestamp(at) } else { Value::TimestampTz(at) }
         }
-        Type::Interval => Interval::new(rng.i32(0..2), rng.i32(0..2) * 30, rng.i64(0..2) * MICROS_PER_DAY).into(),
+        Type::INTERVAL => Interval::new(rng.i32(0..2), rng.i32(0..2) * 30, rng.i64(0..2) * MICROS_PER_DAY).into(),
         Type::Bool => rng.bool().into(),
         _ => {
             let pieces = ["a", "b", " ", "é", "%", "a longer piece"];

@@ -1,10 +1,10 @@
-//! `CREATE INDEX`, and an index's form in storage.
+//! `CREATE INDEX` and `REINDEX`, and an index's form in storage.
 
 use std::sync::Arc;
 
 use weir_exec::Scalar;
 use weir_functions::FixedContext;
-use weir_parser::ast::{self, CreateIndex, Ident};
+use weir_parser::ast::{self, CreateIndex, Ident, ObjectKind, ObjectName};
 use weir_plan::{BoundIndex, Direction, Environment, Index, IndexKind, ObjectId, Purpose, Table, TableKind, Timing};
 use weir_storage::{
     IndexDefinition, IndexId, IndexKey, KeyFunction, KeyOrder, KeyStyle, LockMode, TableId, WriteError,
@@ -24,9 +24,9 @@ pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
     let relation = session.require_relation(&create.table, LockMode::ShareRowExclusive)?;
     let mut table = Table::clone(&relation.table);
     check_not_system(&table)?;
-    if relation.sequence.is_some() {
+    if relation.sequence.is_some() || matches!(table.kind, TableKind::View { .. }) {
         return Err(error!(WRONG_OBJECT_TYPE, "cannot create index on relation \"{}\"", table.name)
-            .with_detail("This operation is not supported for sequences."));
+            .with_detail(format!("This operation is not supported for {}s.", relation.noun())));
     }
     constraint::check_none_pending(session, &table, COMMAND)?;
     create.method.iter().try_for_each(check_method)?;
@@ -67,6 +67,42 @@ pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
     };
     add(session, &mut table, index)?;
     session.put_table(table)?;
+    Ok(Tag::new(COMMAND))
+}
+
+/// `REINDEX`
+pub fn rebuild(session: &mut Session, kind: ObjectKind, name: &ObjectName) -> Result<Tag> {
+    const COMMAND: &str = "REINDEX";
+    const LOCK: LockMode = LockMode::AccessExclusive;
+    session.check_writable(COMMAND)?;
+    let mut tables = Vec::new();
+    if kind == ObjectKind::Schema {
+        session.check_outside_block("REINDEX SCHEMA")?;
+        session.lock_schema(&name.name, LockMode::AccessShare)?.ok_or_else(|| super::no_schema(&name.name))?;
+        for member in session.lock_members(&name.name)? {
+            tables.extend(session.context.catalog.relation(member.id()).map(|relation| relation.table.clone()));
+        }
+    } else {
+        let holder = match session.lock_holder(name, LOCK)? {
+            Some(holder) => holder,
+            None => session.require_relation(name, LOCK)?,
+        };
+        let found = super::drop::kind_of(&holder, &name.name);
+        if (found == ObjectKind::Index) != (kind == ObjectKind::Index)
+            || matches!(found, ObjectKind::View | ObjectKind::Sequence)
+        {
+            return Err(super::drop::wrong_kind(name, kind));
+        }
+        tables.push(holder.table);
+    }
+    for table in tables.iter().filter(|table| !table.indexes.is_empty()) {
+        constraint::check_none_pending(session, table, COMMAND)?;
+        for index in table.indexes.iter().filter(|index| kind != ObjectKind::Index || index.name == name.name) {
+            session.storage().drop_index(TableId(table.id.0), IndexId(index.id.0))?;
+            build(session, table, index)?;
+        }
+        session.put_table(Table::clone(table))?;
+    }
     Ok(Tag::new(COMMAND))
 }
 
@@ -115,6 +151,9 @@ pub(super) fn remove(session: &mut Session, table: &mut Table, id: ObjectId) -> 
 pub(super) fn check_columns(table: &Table, index: &Index) -> Result<()> {
     if index.keys.len() + index.include.len() > MAX_COLUMNS {
         return Err(error!(TOO_MANY_COLUMNS, "cannot use more than {MAX_COLUMNS} columns in an index"));
+    }
+    for position in index.columns().unwrap_or_default() {
+        table.columns[position].ty.check_indexable()?;
     }
     match (table.width()..table.columns.len()).find(|position| index.reads(*position)) {
         Some(hidden) => {

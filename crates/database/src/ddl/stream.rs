@@ -108,7 +108,7 @@ fn retention(session: &Session, create: &CreateStream) -> Result<(String, Durati
         error!(INVALID_PARAMETER_VALUE, "invalid value for parameter \"retain\": \"{text}\"")
             .with_hint("Give an interval above zero, such as '1 day'.")
     };
-    let value = Value::parse(text, Type::Interval, &session.context.locale).map_err(|_| invalid())?;
+    let value = Value::parse(text, Type::INTERVAL, &session.context.locale).map_err(|_| invalid())?;
     let interval = value.as_interval().ok_or_else(invalid)?;
     let days = i128::from(interval.months) * 30 + i128::from(interval.days);
     let micros = u64::try_from(days * i128::from(MICROS_PER_DAY) + i128::from(interval.micros)).ok();

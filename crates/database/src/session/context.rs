@@ -4,15 +4,18 @@ use std::cell::{Ref, RefCell};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use weir_functions::Context;
-use weir_plan::ObjectId;
+use weir_functions::{Backend, Context};
+use weir_plan::{ObjectId, is_temporary};
 use weir_storage::Sequences;
-use weir_types::{Budget, Clock, Interrupt, Locale, Result, SystemClock, Timestamp, error};
+use weir_types::{Budget, Clock, Interrupt, Locale, Reg, Result, SystemClock, Timestamp, error};
 
+use super::backend::Claims;
 use super::sequences::Draws;
 use crate::NAME;
 use crate::catalog::Catalog;
+use crate::peers::Peers;
 use crate::settings::{Effective, Settings, split_names};
+use weir_parser::ast::TEMP_SCHEMA;
 
 pub struct SessionContext {
     /// The committed catalog with the transaction's own changes.
@@ -24,7 +27,11 @@ pub struct SessionContext {
     pub process_id: i32,
     pub statement_time: Timestamp,
     pub draws: Draws,
-    budget: Budget,
+    /// Its name, from the first temporary object on, even if a rollback has taken the schema away again.
+    pub temp_schema: Option<String>,
+    pub claims: RefCell<Claims>,
+    pub peers: Arc<Peers>,
+    pub(super) budget: Budget,
     random: RefCell<fastrand::Rng>,
 }
 
@@ -36,23 +43,37 @@ impl SessionContext {
         process_id: i32,
         interrupt: Interrupt,
         budget: Budget,
+        peers: Arc<Peers>,
     ) -> SessionContext {
         let now = SystemClock.now();
         SessionContext {
             catalog,
-            locale: Locale { zone: settings.effective().zone.clone(), now },
+            locale: Locale { zone: settings.effective().zone.clone(), now, style: settings.effective().style },
             settings: RefCell::new(settings),
             interrupt,
             process_id,
             statement_time: now,
             draws: Draws::new(counters),
             budget,
+            peers,
+            temp_schema: None,
+            claims: RefCell::default(),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
         }
     }
 
     pub fn effective(&self) -> Ref<'_, Effective> {
         Ref::map(self.settings.borrow(), Settings::effective)
+    }
+
+    /// The schema that a name means: `pg_temp` is the connection's own.
+    pub fn schema<'a>(&'a self, name: &'a str) -> &'a str {
+        self.temp_schema.as_deref().filter(|_| name == TEMP_SCHEMA).unwrap_or(name)
+    }
+
+    /// Whether a schema is that of another connection's temporary objects.
+    pub fn is_foreign(&self, schema: &str) -> bool {
+        is_temporary(schema) && self.temp_schema.as_deref() != Some(schema)
     }
 
     pub fn check_writable(&self, command: &str) -> Result<()> {
@@ -62,8 +83,9 @@ impl SessionContext {
         Ok(())
     }
 
-    /// The locale is lent out while a statement runs, so it takes up a new time zone only between statements.
+    /// The locale is lent out while a statement runs, so it takes up a new time zone or style only between statements.
     pub fn follow_zone(&mut self) {
+        self.locale.style = self.settings.get_mut().effective().style;
         let zone = &self.settings.get_mut().effective().zone;
         if self.locale.zone.name() != zone.name() {
             self.locale.zone = zone.clone();
@@ -82,6 +104,11 @@ impl Context for SessionContext {
 
     fn clock_time(&self) -> Timestamp {
         SystemClock.now()
+    }
+
+    fn seed_random(&self, seed: u64) -> Result<()> {
+        self.random.borrow_mut().seed(seed);
+        Ok(())
     }
 
     fn random(&self) -> f64 {
@@ -122,7 +149,7 @@ impl Context for SessionContext {
         let parts = split_names(text, '.').unwrap_or_default();
         let (schemas, name) = match &parts[..] {
             [name] => (self.search_path(true), name),
-            [schema, name] => (vec![schema.clone()], name),
+            [schema, name] => (vec![self.schema(schema).to_owned()], name),
             [database, schema, name] if database == NAME => (vec![schema.clone()], name),
             _ => return Err(error!(INVALID_NAME, "invalid name syntax")),
         };
@@ -130,6 +157,18 @@ impl Context for SessionContext {
         let missing = || error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parts.join("."));
         let table = &holder.ok_or_else(missing)?.table;
         Ok(table.indexes.iter().find(|index| index.name == *name).map_or(table.id, |index| index.id).0)
+    }
+
+    fn object_id(&self, kind: Reg, name: &str) -> Result<u32> {
+        self.id_of(kind, name)
+    }
+
+    fn object_name(&self, kind: Reg, oid: u32) -> Option<String> {
+        self.name_of(kind, oid)
+    }
+
+    fn backend(&self) -> Option<&dyn Backend> {
+        Some(self)
     }
 
     fn next_value(&self, sequence: u32) -> Result<i64> {
@@ -155,10 +194,15 @@ impl Context for SessionContext {
     fn search_path(&self, implicit: bool) -> Vec<String> {
         let effective = self.effective();
         let mut seen = hashbrown::HashSet::new();
-        let exists = |name: &&String| self.catalog.schema(name).is_some_and(|id| seen.insert(id));
-        let mut path: Vec<_> = effective.search_path.iter().filter(exists).cloned().collect();
+        let mut exists =
+            |name: &&str| !self.is_foreign(name) && self.catalog.schema(name).is_some_and(|id| seen.insert(id));
+        let mut path: Vec<_> =
+            effective.search_path.iter().map(|name| self.schema(name)).filter(&mut exists).map(str::to_owned).collect();
         if implicit && !path.iter().any(|name| name == "pg_catalog") {
             path.insert(0, "pg_catalog".to_owned());
+        }
+        if let Some(own) = self.temp_schema.as_deref().filter(|own| implicit && exists(own)) {
+            path.insert(0, own.to_owned());
         }
         path
     }

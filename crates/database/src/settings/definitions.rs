@@ -44,7 +44,7 @@ pub static DEFINITIONS: &[Definition] = &[
         .only(&["UTF8", "SQL_ASCII"])
         .reported(),
     define("client_min_messages", "notice", MESSAGES, "The least severe message that the client is sent."),
-    define("DateStyle", "ISO, MDY", Syntax::DateStyle, "The text form of dates.").only(&["ISO, MDY"]).reported(),
+    define("DateStyle", "ISO, MDY", Syntax::DateStyle, "The text form of dates.").reported(),
     define("deadlock_timeout", "1s", Syntax::Milliseconds, "The longest that a deadlock may go unnoticed."),
     define("default_table_access_method", "heap", Syntax::Text, "The access method of new tables.").only(&["heap"]),
     define("default_tablespace", "", Syntax::Text, "The tablespace of new tables.").only(&["", "pg_default"]),
@@ -59,7 +59,7 @@ pub static DEFINITIONS: &[Definition] = &[
     define("idle_session_timeout", "0", Syntax::Milliseconds, "How long a connection may idle."),
     define("in_hot_standby", "off", Syntax::Fixed, "Whether this server is a standby.").reported(),
     define("integer_datetimes", "on", Syntax::Fixed, "Whether times are held as integers.").reported(),
-    define("IntervalStyle", "postgres", INTERVAL, "The text form of intervals.").only(&["postgres"]).reported(),
+    define("IntervalStyle", "postgres", INTERVAL, "The text form of intervals.").reported(),
     define("is_superuser", "on", Syntax::Fixed, "Whether the current user is a superuser.").reported(),
     define("jit", "off", Syntax::Boolean, "Whether queries are compiled to machine code.").only(&["off"]),
     define("lc_collate", "C", Syntax::Fixed, "The collation of text."),

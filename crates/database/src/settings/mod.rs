@@ -17,7 +17,7 @@ use undo::Change;
 pub use undo::SettingsMark;
 use weir_parser::quote_identifier;
 use weir_storage::Isolation;
-use weir_types::{Budget, Error, Reservation, Result, TimeZone, error, nearest};
+use weir_types::{Budget, Error, Reservation, Result, Style, TimeZone, error, nearest};
 
 use crate::Severity;
 
@@ -48,6 +48,7 @@ pub struct Effective {
     pub isolation: Isolation,
     pub engine: EngineChoice,
     pub zone: TimeZone,
+    pub style: Style,
     /// With `$user` filled in. The schemas need not exist.
     pub search_path: Vec<String>,
     pub synchronous_commit: bool,
@@ -128,7 +129,10 @@ impl Settings {
     /// Changes a setting; with no value, resets it.
     pub fn set(&mut self, name: &str, value: Option<&str>, local: bool) -> Result<()> {
         let Some(definition) = definitions::find(name) else { return self.set_custom(name, value, local) };
-        let value = definition.syntax.normalize(definition.name, value.unwrap_or(self.initial(definition)))?;
+        let value = match (definition.syntax, value.unwrap_or(self.initial(definition))) {
+            (Syntax::DateStyle, value) => syntax::date_style(definition.name, value, self.value(definition.name))?,
+            (syntax, value) => syntax.normalize(definition.name, value)?,
+        };
         if let Some(only) = definition.only.filter(|only| !only.contains(&value.as_str())) {
             let hint = format!("Supported values: \"{}\".", only.join("\", \""));
             return Err(Error::unsupported(format_args!("{} = \"{value}\"", definition.name)).with_hint(hint));
@@ -241,6 +245,7 @@ impl Settings {
     fn refresh(&mut self) {
         let (path, zone, engine) = (self.value("search_path"), self.value("TimeZone"), self.value("weir.engine"));
         let user = self.value("session_authorization");
+        let style = [self.value("DateStyle"), self.value("IntervalStyle")].join(", ");
         let schemas = syntax::names(path).unwrap_or_default().into_iter();
         self.effective = Effective {
             statement_timeout: self.timeout("statement_timeout"),
@@ -258,6 +263,7 @@ impl Settings {
                 _ => EngineChoice::Auto,
             },
             zone: TimeZone::parse(zone).unwrap_or_default(),
+            style: Style::parse(&style),
             search_path: schemas.map(|name| if name == "$user" { user.to_owned() } else { name }).collect(),
             synchronous_commit: self.value("synchronous_commit") != "off",
             read_only: self.value("transaction_read_only") == "on",
@@ -266,7 +272,7 @@ impl Settings {
                 "warning" => Some(Severity::Warning),
                 _ => Some(Severity::Notice),
             },
-            plan_scope: format!("{user}\0{path}\0{zone}\0{engine}\0").into(),
+            plan_scope: format!("{user}\0{path}\0{zone}\0{style}\0{engine}\0").into(),
         };
         self.is_reported = false;
     }

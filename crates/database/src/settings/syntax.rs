@@ -43,7 +43,7 @@ impl Syntax {
                 .ok_or_else(|| invalid(name, value).with_detail("List syntax is invalid.")),
             Syntax::Zone => TimeZone::parse(value).map(|zone| zone.name().to_owned()).map_err(|_| invalid(name, value)),
             Syntax::Encoding => Ok(encoding(value)),
-            Syntax::DateStyle => date_style(name, value),
+            Syntax::DateStyle => date_style(name, value, ""),
         }
     }
 
@@ -146,22 +146,24 @@ fn encoding(value: &str) -> String {
     }
 }
 
-fn date_style(name: &str, value: &str) -> Result<String> {
-    let (mut style, mut order) = ("ISO", "MDY");
+/// Of the style and the order, what `value` does not name stays as it is in `current`.
+pub fn date_style(name: &str, value: &str, current: &str) -> Result<String> {
+    let (mut style, mut implied) = current.split_once(", ").unwrap_or(("ISO", "MDY"));
+    let mut order = None;
     for word in names(value).ok_or_else(|| invalid(name, value))? {
         match word.to_ascii_lowercase().as_str() {
             "iso" => style = "ISO",
             "sql" => style = "SQL",
             "postgres" => style = "Postgres",
-            "german" => style = "German",
-            "mdy" | "us" | "noneuro" | "noneuropean" => order = "MDY",
-            "dmy" | "euro" | "european" => order = "DMY",
-            "ymd" => order = "YMD",
-            "default" => {}
+            "german" => (style, implied) = ("German", "DMY"),
+            "mdy" | "us" | "noneuro" | "noneuropean" => order = Some("MDY"),
+            "dmy" | "euro" | "european" => order = Some("DMY"),
+            "ymd" => order = Some("YMD"),
+            "default" => (style, implied) = ("ISO", "MDY"),
             _ => return Err(invalid(name, value).with_detail(format!("Unrecognized key word: \"{word}\"."))),
         }
     }
-    Ok(format!("{style}, {order}"))
+    Ok(format!("{style}, {}", order.unwrap_or(implied)))
 }
 
 fn invalid(name: &str, value: &str) -> Error {

@@ -69,6 +69,28 @@ fn long_flat_lists_are_not_nesting() {
 }
 
 #[test]
+fn json_nests_to_the_limit_on_a_small_stack() {
+    let nested = |depth| format!("'{}1{}'", r#"{"a":"#.repeat(depth), "}".repeat(depth));
+    let work = move || {
+        let mut db = alone();
+        db.ok(&format!("CREATE TABLE t (b jsonb PRIMARY KEY, j json); INSERT INTO t VALUES ({0}, {0})", nested(1000)));
+        let tests =
+            "b = j::jsonb, b @> b, jsonb_strip_nulls(b) = json_strip_nulls(j)::jsonb, b::text < jsonb_pretty(b)";
+        assert_eq!(db.rows(&format!("SELECT {tests} FROM t")), ["t|t|t|f"]);
+        assert_eq!(db.rows("SELECT jsonb_path_query(b, '$.**{last}') FROM t"), ["1"]);
+        for deeper in ["jsonb_build_array(b)", "json_build_array(j)", "jsonb_set(b, '{a}', b)", "b || '1'"] {
+            db.fails(&format!("SELECT {deeper} FROM t"), "54001");
+        }
+        db.fails(&format!("SELECT {}::json", nested(1001)), "54001");
+        let path = |depth| format!("SELECT jsonb_path_query('1', '{}${}')", "-(".repeat(depth), ")".repeat(depth));
+        assert_eq!(db.rows(&path(998)), ["1"]);
+        db.fails(&path(100_000), "54001");
+        db.fails(&format!("SELECT '1{}'::jsonpath", "+1".repeat(100_000)), "54001");
+    };
+    std::thread::Builder::new().stack_size(640 << 10).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
 fn a_table_has_at_most_1600_columns() {
     let mut db = alone();
     let columns = |count| list(count, ",", |number| format!("c{number} int"));

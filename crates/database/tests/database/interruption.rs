@@ -17,6 +17,16 @@ fn a_timeout_ends_a_statement_and_undoes_it() {
 }
 
 #[test]
+fn a_timeout_ends_a_search_inside_one_call() {
+    let mut db = alone();
+    let pattern = r"SELECT repeat('a', 500) || 'b' || repeat('a', 501) ~ '^(a*)(a*)(a*)(a*)b\1\2\3\4$'";
+    let path = "SELECT (repeat('[', 200) || repeat(']', 200))::jsonb @? 'strict $.**.**.**.**.**.**.**.a'";
+    for sql in [pattern, path] {
+        db.fails(&format!("SET statement_timeout = 50; {sql}"), "57014");
+    }
+}
+
+#[test]
 fn a_timeout_ends_a_wait_for_a_lock() {
     let database = in_memory();
     let (mut holder, mut db) = (connect(&database), connect(&database));

@@ -40,7 +40,7 @@ pub const PATTERNS: [Pattern; 30] = [
     ("dictionary", Type::Float8, |rng, _| [f64::NAN, -0.0, 0.0, f64::INFINITY][rng.usize(..4)].into()),
     ("dictionary", Type::Text, |rng, _| WORDS[rng.usize(..8)].repeat(rng.usize(..4)).into()),
     ("dictionary", Type::Text, |_, row| format!("order number {:06}", row / 10).into()),
-    ("dictionary", Type::Interval, |rng, _| Interval::new(1, -2, rng.i64(0..5)).into()),
+    ("dictionary", Type::INTERVAL, |rng, _| Interval::new(1, -2, rng.i64(0..5)).into()),
     ("fsst", Type::Text, |rng, row| (0..row % 20).map(|_| WORDS[rng.usize(..8)]).collect::<Vec<_>>().join(" ").into()),
     ("fsst", Type::Char(Some(40)), |rng, row| {
         Value::Char(format!("{:40}", format!("é {row} {}", rng.char(..'߿'))).into())

@@ -230,7 +230,12 @@ impl Parser<'_> {
             "true" => IsTest::True,
             "false" => IsTest::False,
             "unknown" => IsTest::Unknown,
-            "normalized" | "nfc" | "nfd" | "nfkc" | "nfkd" => return Err(self.unsupported("IS NORMALIZED")),
+            "normalized" | "nfc" | "nfd" | "nfkc" | "nfkd" => {
+                let (position, form) = (self.position(), self.normal_form());
+                self.expect("normalized")?;
+                let kind = builtin("is_normalized", [*operand].into_iter().chain(form).collect(), position);
+                return Ok(if negated { ExprKind::Not(Box::new(Expr { kind, position })) } else { kind });
+            }
             _ => return Err(self.unexpected()),
         };
         self.advance();
@@ -240,16 +245,35 @@ impl Parser<'_> {
     fn membership(&mut self, operand: Box<Expr>) -> Result<ExprKind> {
         let position = self.position();
         let negated = self.eat("not");
-        self.refuse(&[(&["similar"], "SIMILAR TO"), (&["overlaps"], "OVERLAPS")])?;
         match &*self.advance().text {
             "between" => self.between(operand, negated),
             "in" => self.parenthesized(|parser| match parser.query_or_expr()? {
                 Parenthesized::Query(query) => Ok(ExprKind::InSubquery { operand, query, negated }),
                 Parenthesized::Expr(first) => Ok(ExprKind::InList { operand, list: parser.list_from(first)?, negated }),
             }),
+            "overlaps" => self.overlaps(*operand, position),
+            "similar" => {
+                self.expect("to")?;
+                let mut arguments = vec![self.operand(Level::Membership, Place::Anywhere)?];
+                arguments.extend(self.after("escape", |parser| parser.operand(Level::Membership, Place::Anywhere))?);
+                let right = Box::new(Expr { kind: builtin("similar_to_escape", arguments, position), position });
+                Ok(ExprKind::Binary { operator: if negated { "!~" } else { "~" }.to_owned(), left: operand, right })
+            }
             "like" => self.like(operand, if negated { "!~~" } else { "~~" }, position),
             _ => self.like(operand, if negated { "!~~*" } else { "~~*" }, position),
         }
+    }
+
+    fn overlaps(&mut self, left: Expr, position: usize) -> Result<ExprKind> {
+        let right = self.operand(Level::Membership, Place::Anywhere)?;
+        let ends = |period: Expr, side: &str| match period.kind {
+            ExprKind::Row(ends) if ends.len() == 2 => Ok(ends),
+            _ => {
+                let message = format!("wrong number of parameters on {side} side of OVERLAPS expression");
+                Err(weir_types::error!(SYNTAX_ERROR, "{message}").at(period.position))
+            }
+        };
+        Ok(builtin("overlaps", [ends(left, "left")?, ends(right, "right")?].concat(), position))
     }
 
     fn between(&mut self, operand: Box<Expr>, negated: bool) -> Result<ExprKind> {

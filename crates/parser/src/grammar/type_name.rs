@@ -1,13 +1,11 @@
 //! Type names, from SQL's many spellings to those of `pg_type`, and the literals that a type introduces.
 
-use weir_types::{Error, Result, error};
+use weir_types::{Error, IntervalField, IntervalShape, Result, error};
 
 use super::Parser;
 use crate::ast::{Expr, ExprKind, Literal, ObjectName, TypeName};
 use crate::keyword::KeywordClass;
 use crate::lexer::Kind;
-
-const INTERVAL_FIELDS: [&str; 6] = ["year", "month", "day", "hour", "minute", "second"];
 
 impl Parser<'_> {
     pub(super) fn type_name(&mut self) -> Result<TypeName> {
@@ -57,42 +55,33 @@ impl Parser<'_> {
 
     /// The string after a type.
     pub(super) fn typed_literal(&mut self, ty: TypeName) -> Result<Expr> {
-        let mut position = self.position();
-        let mut text = self.string()?;
-        if ty.name == "interval" && INTERVAL_FIELDS.contains(&self.peek(0)) {
-            position = self.position();
-            text = self.qualified_interval(&text)?;
-        }
+        let position = self.position();
+        let text = self.string()?;
+        let ty = self.with_interval_fields(ty)?;
         self.deepen()?;
         let operand = Box::new(Expr { kind: ExprKind::Literal(Literal::String(text)), position });
         Ok(Expr { position: ty.position, kind: ExprKind::Cast { operand, ty: Box::new(ty) } })
     }
 
-    /// The fields of `INTERVAL '90' DAY` give a bare number its unit, and cut off what is finer than the last of
-    /// them. Weir's intervals carry no fields, so the forms that lose nothing are rewritten as plain text.
-    fn qualified_interval(&mut self, text: &str) -> Result<String> {
-        let position = self.position();
-        let first = self.take_text();
-        let last = self.after("to", |parser| match (first.as_str(), parser.peek(0)) {
-            ("year", "month")
-            | ("day", "hour")
-            | ("day" | "hour", "minute")
-            | ("day" | "hour" | "minute", "second") => Ok(parser.take_text()),
-            _ => Err(parser.unexpected()),
-        })?;
-        self.refuse(&[(&["("], "the precision of an interval")])?;
-        let digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-        let unsigned = text.trim().strip_prefix(['+', '-']).unwrap_or(text.trim());
-        match (first.as_str(), last.as_ref().unwrap_or(&first).as_str()) {
-            (_, unit) if digits(unsigned) => Ok(format!("{text} {unit}")),
-            ("day" | "hour" | "second", "second") => Ok(text.to_owned()),
-            (_, "month") if unsigned.split_once('-').is_some_and(|(years, months)| digits(years) && digits(months)) => {
-                Ok(text.to_owned())
-            }
-            _ => Err(Error::unsupported("cutting an interval to its fields")
-                .with_hint("Write the units in the string, as in INTERVAL '1 day 2 hours'.")
-                .at(position)),
+    /// As in PostgreSQL, the modifiers of `INTERVAL DAY TO SECOND(3)` are a mask of its fields and then its digits.
+    fn with_interval_fields(&mut self, mut ty: TypeName) -> Result<TypeName> {
+        use IntervalField::{Day, Hour, Minute, Month, Second, Year};
+        let first = IntervalShape::field(self.peek(0)).filter(|_| ty.name == "interval" && ty.modifiers.is_empty());
+        let Some(first) = first else { return Ok(ty) };
+        self.advance();
+        let mut last = first;
+        if !matches!(first, Month | Second) && self.eat("to") {
+            last = match (first, IntervalShape::field(self.peek(0))) {
+                (Year, Some(last @ Month)) | (Day | Hour | Minute, Some(last)) if last > first => last,
+                _ => return Err(self.unexpected()),
+            };
+            self.advance();
         }
+        ty.modifiers.push(IntervalShape::mask(Some((first, last))));
+        if last == Second {
+            ty.modifiers.extend(self.length()?);
+        }
+        Ok(ty)
     }
 
     fn named_type(&mut self) -> Result<TypeName> {
@@ -123,8 +112,10 @@ impl Parser<'_> {
             "time" | "timestamp" => self.time_type()?,
             "interval" => {
                 self.advance();
-                self.refuse(&[(&["("], "the precision of an interval")])?;
-                ("interval", Vec::new())
+                (
+                    "interval",
+                    self.length()?.into_iter().flat_map(|digits| [IntervalShape::mask(None), digits]).collect(),
+                )
             }
             _ => return Ok(None),
         };
@@ -133,14 +124,11 @@ impl Parser<'_> {
     }
 
     /// Outside a literal, a bare `char` is `char(1)`.
-    fn with_default_length(&self, mut ty: TypeName) -> Result<TypeName> {
-        if ty.name == "interval" && INTERVAL_FIELDS.contains(&self.peek(0)) {
-            return Err(self.unsupported("an interval type with fields"));
-        }
+    fn with_default_length(&mut self, mut ty: TypeName) -> Result<TypeName> {
         if matches!(ty.name.as_str(), "bpchar" | "bit") && ty.modifiers.is_empty() {
             ty.modifiers.push(1);
         }
-        Ok(ty)
+        self.with_interval_fields(ty)
     }
 
     fn plain_type(&mut self, name: &'static str, words: usize) -> (&'static str, Vec<i32>) {

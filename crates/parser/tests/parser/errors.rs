@@ -70,10 +70,7 @@ fn other_faults_have_their_own_words() {
 #[test]
 fn unsupported_syntax_is_named() {
     let cases = [
-        ("SELECT a[1»:2]", "an array slice"),
-        ("SELECT (a)».b", "selecting a field of a row"),
         ("SELECT »B'01'", "a bit string"),
-        ("SELECT a »INTO t", "SELECT INTO"),
         ("SELECT a FROM s »KEEP 1 HOUR", "KEEP"),
         ("SELECT a FROM s »EMIT ON WINDOW CLOSE", "EMIT ON WINDOW CLOSE"),
         ("SELECT a FROM s »ASOF JOIN t ON x", "ASOF JOIN"),
@@ -83,16 +80,13 @@ fn unsupported_syntax_is_named() {
         ("COPY (»SUBSCRIBE v) TO STDOUT", "SUBSCRIBE"),
         ("COPY t FROM »PROGRAM 'x'", "COPY with PROGRAM"),
         ("CREATE STREAM s (a date, »WATERMARK FOR a AS a)", "WATERMARK"),
-        ("»CREATE OR REPLACE FUNCTION f()", "CREATE FUNCTION"),
-        ("»DROP MATERIALIZED VIEW v", "DROP MATERIALIZED VIEW"),
+        ("»CREATE OR REPLACE PROCEDURE p()", "CREATE PROCEDURE"),
+        ("»DROP FOREIGN TABLE t", "DROP FOREIGN TABLE"),
         ("»ALTER DATAFLOW d PAUSE", "ALTER DATAFLOW"),
-        (
-            "CREATE TABLE t (a int GENERATED ALWAYS AS »(1) STORED)",
-            "a generated column (GENERATED ALWAYS AS ... STORED)",
-        ),
+        ("DECLARE c »BINARY CURSOR FOR SELECT 1", "a BINARY cursor"),
         ("CREATE TABLE t (a int, »EXCLUDE (a WITH =))", "an EXCLUDE constraint"),
-        ("ALTER TABLE t »SET SCHEMA s", "ALTER TABLE SET SCHEMA"),
-        ("ALTER TABLE t ALTER a »SET STORAGE plain", "ALTER COLUMN SET STORAGE"),
+        ("ALTER TABLE t »INHERIT u", "ALTER TABLE INHERIT"),
+        ("ALTER TABLE t ALTER a »SET COMPRESSION lz4", "ALTER COLUMN SET COMPRESSION"),
     ];
     assert_errors(SqlState::FEATURE_NOT_SUPPORTED, " is not supported", &cases);
 }

@@ -5,6 +5,7 @@ use weir_types::{Category, Result, Type, error};
 
 use super::coerce::common_type;
 use super::expr::{Shared, negate_if};
+use super::record::check_comparable;
 use super::{Binder, Operand};
 use crate::{Comparison, Expr};
 
@@ -23,20 +24,21 @@ impl<'a> Binder<'a> {
         if let (true, ExprKind::Subquery(query)) = (is_row(left), &right.kind) {
             return self.compare_with_subquery(left, symbol, query, position);
         }
-        let bind = if comparison(symbol).is_some() { Self::expr_or_oid } else { Self::expr };
-        let (left, right) = (bind(self, left)?, bind(self, right)?);
+        let (left, right) = (self.expr(left)?, self.expr(right)?);
         self.operate(symbol, left, right, position)
     }
 
     /// The fields of a row, or else the one value.
     pub(super) fn row(&mut self, expr: &'a ast::Expr) -> Result<Vec<Operand>> {
         match &expr.kind {
-            ExprKind::Row(fields) => self.exprs(fields),
+            ExprKind::Row(fields) => self.row_items(fields),
             _ => Ok(vec![self.expr(expr)?]),
         }
     }
 
     pub(super) fn compare(&mut self, op: Comparison, left: Operand, right: Operand, position: usize) -> Result<Expr> {
+        let innermost = |operand: &Operand| operand.ty().element().unwrap_or(operand.ty());
+        check_comparable(innermost(&left), innermost(&right)).map_err(|error| error.at(position))?;
         let Some(ty) = comparison_type(left.ty(), right.ty()) else {
             let symbol = if op == Comparison::Same { "=" } else { op.symbol() };
             let (left, right) = (left.ty().base(), right.ty().base());
@@ -99,7 +101,7 @@ impl<'a> Binder<'a> {
 
     pub(super) fn in_list(&mut self, operand: &'a ast::Expr, list: &'a [ast::Expr], position: usize) -> Result<Expr> {
         let mut shared = Shared::default();
-        let (value, items) = if is_row(operand) {
+        let (value, items) = if is_row(operand) && list.iter().all(is_row) {
             let value = self.shared_row(operand, &mut shared)?;
             (value, list.iter().map(|item| self.row(item)).collect::<Result<Vec<_>>>()?)
         } else {
@@ -214,7 +216,10 @@ impl<'a> Binder<'a> {
     /// Casts only where values of the two types do not already share an order, so that a column stays a column.
     fn comparable(&mut self, operand: Operand, ty: Type) -> Result<Expr> {
         let is_text = |ty| matches!(ty, Type::Text | Type::Varchar(_) | Type::Name);
-        if (operand.ty().is_integer() && ty.is_integer()) || (is_text(operand.ty()) && is_text(ty)) {
+        if (operand.ty().is_record() && ty == Type::RECORD)
+            || (operand.ty().is_integer() && ty.is_integer())
+            || (is_text(operand.ty()) && is_text(ty))
+        {
             return Ok(operand.expr);
         }
         self.convert(operand, ty)
@@ -235,14 +240,23 @@ fn comparison_type(left: Type, right: Type) -> Option<Type> {
     let one_way = |first: Type, second: Type| {
         Some(match (first, second) {
             (Type::Void, _) | (_, Type::Void) => return None,
+            _ if !first.is_comparable() || !second.is_comparable() => return None,
             (Type::Unknown | Type::Varchar(_), Type::Unknown | Type::Varchar(_)) => Type::Text,
+            (Type::Reg(_), Type::Reg(_) | Type::Oid | Type::Int2 | Type::Int4 | Type::Int8) if first != second => {
+                Type::Oid
+            }
+            (Type::Record(_), Type::Record(_)) => Type::RECORD,
+            (Type::Array(Type::Record(_)), Type::Array(Type::Record(_))) => Type::RECORD.array(),
+            (Type::Enum(_), Type::Enum(_)) if first.oid() == second.oid() => first,
+            (Type::Array(a), _) if second.element().is_some_and(|b| a.base().oid() == b.oid()) => first,
+            (Type::Letter, _) if second.category() == Category::String => Type::Text,
             _ if first == second || second == Type::Unknown => first,
             (Type::Int8, Type::Int2 | Type::Int4) | (Type::Int4, Type::Int2) => first,
             (Type::Numeric(_) | Type::Oid, _) if second.is_integer() => first,
             (Type::Float4 | Type::Float8, _) if second.category() == Category::Number && second != Type::Oid => {
                 Type::Float8
             }
-            (Type::Char(_), Type::Varchar(_)) | (Type::Interval, Type::Time(_)) => first,
+            (Type::Char(_), Type::Varchar(_)) | (Type::Interval(_) | Type::TimeTz(_), Type::Time(_)) => first,
             (Type::Text | Type::Name, _) if second.category() == Category::String => Type::Text,
             (Type::TimestampTz(_), Type::Timestamp(_) | Type::Date) | (Type::Timestamp(_), Type::Date) => first,
             _ => return None,
@@ -253,7 +267,7 @@ fn comparison_type(left: Type, right: Type) -> Option<Type> {
 
 /// The type in which a whole list can be compared at once: it must have one, and its items must read no column.
 fn list_type(value: &Operand, items: &[Operand]) -> Option<Type> {
-    let ty = common_type([value].into_iter().chain(items), "IN").ok()?.base();
+    let ty = common_type([value].into_iter().chain(items), "IN").ok().filter(|ty| !ty.is_record())?.base();
     let converts = |operand: &Operand| weir_functions::can_cast(operand.ty(), ty, weir_functions::Coercion::Implicit);
     let suits = |item: &Operand| converts(item) && item.expr.columns().is_empty();
     comparison_type(ty, ty).filter(|_| items.len() > 1 && converts(value) && items.iter().all(suits))

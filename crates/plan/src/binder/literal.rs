@@ -1,8 +1,11 @@
 //! Literals and parameters, and how those of unknown type get one.
 
+use weir_functions::Intrinsic;
 use weir_parser::ast::Literal;
 use weir_types::{Category, Error, Result, Type, Value, error};
 
+use super::coerce::is_object_id;
+use super::record::intrinsic;
 use super::{Binder, Operand};
 use crate::{Expr, LiftedLiteral, Parameters};
 
@@ -58,20 +61,34 @@ impl Binder<'_> {
     }
 
     pub(super) fn parameter(&mut self, number: u32, position: usize) -> Result<Expr> {
+        if let Some(inputs) = self.inputs {
+            let input = (number as usize).checked_sub(1).and_then(|index| inputs.get(index)).cloned();
+            return input.ok_or_else(|| error!(UNDEFINED_PARAMETER, "there is no parameter ${number}").at(position));
+        }
         match &mut self.found.parameters {
             ParameterList::Numbered(types) if (1..=MOST_PARAMETERS).contains(&number) => {
                 let index = number as usize - 1;
                 types.resize(types.len().max(index + 1), Type::Unknown);
-                Ok(Expr::Parameter(index, types[index]))
+                let ty = types[index];
+                self.constrained(Expr::Parameter(index, ty.plain()), ty, position)
             }
             _ => Err(error!(UNDEFINED_PARAMETER, "there is no parameter ${number}").at(position)),
         }
     }
 
-    /// Gives an operand of unknown type the type `ty`, less its modifier. A parameter keeps a type that it has got
+    /// Gives an operand of unknown type the type `ty`, less its modifier unless it is an interval's, which tells how
+    /// to read the text. A parameter keeps a type that it has got
     /// since it was bound.
     pub(super) fn settle(&mut self, Operand { expr, position }: Operand, ty: Type) -> Result<Expr> {
-        let ty = ty.base();
+        let ty = if matches!((ty, &expr), (Type::Interval(_), Expr::Constant(_))) { ty } else { ty.base() };
+        // A name is looked up when the statement runs.
+        if is_object_id(ty) && expr.ty() == Type::Unknown && expr.as_constant() != Some(&Value::Null) {
+            let name = self.settle(
+                Operand { expr, position },
+                if ty.element().is_some() { Type::Text.array() } else { Type::Text },
+            )?;
+            return Ok(intrinsic(Intrinsic::Identify, vec![name], ty));
+        }
         match (expr, &mut self.found.parameters) {
             (Expr::Parameter(index, Type::Unknown), ParameterList::Numbered(types)) => {
                 if types[index] == Type::Unknown {

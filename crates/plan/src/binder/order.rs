@@ -42,7 +42,7 @@ impl<'a> Binder<'a> {
                     let message = "for SELECT DISTINCT, ORDER BY expressions must appear in select list";
                     return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(extra.value.position));
                 }
-                outputs.iter_mut().try_for_each(|output| self.make_key(&mut output.value))?;
+                outputs.iter_mut().try_for_each(|output| self.make_key(&mut output.value, false))?;
                 Ok(Vec::new())
             }
             Distinct::On(exprs) => {
@@ -62,16 +62,11 @@ impl<'a> Binder<'a> {
     }
 
     /// Settles the type of a value that rows are sorted or grouped by.
-    pub(super) fn make_key(&mut self, value: &mut Operand) -> Result<()> {
-        match value.ty() {
-            Type::Unknown => value.expr = self.known(value.clone())?,
-            Type::Void => {
-                let error = error!(UNDEFINED_FUNCTION, "could not identify an ordering operator for type void");
-                return Err(error.at(value.position));
-            }
-            _ => {}
+    pub(super) fn make_key(&mut self, value: &mut Operand, sorted: bool) -> Result<()> {
+        if value.ty() == Type::Unknown {
+            value.expr = self.known(value.clone())?;
         }
-        Ok(())
+        check_key(value.ty(), sorted).map_err(|error| error.at(value.position))
     }
 
     fn key(&mut self, expr: &'a ast::Expr, outputs: &mut Vec<Output>, width: usize, keyword: &str) -> Result<usize> {
@@ -86,9 +81,18 @@ impl<'a> Binder<'a> {
             }
         };
         check_width(outputs.len(), expr.position)?;
-        self.make_key(&mut outputs[index].value)?;
+        self.make_key(&mut outputs[index].value, keyword == "ORDER BY")?;
         Ok(index)
     }
+}
+
+/// Refuses to sort or group by a type that has no comparisons.
+pub(super) fn check_key(ty: Type, sorted: bool) -> Result<()> {
+    if ty != Type::Void && ty.is_comparable() {
+        return Ok(());
+    }
+    let kind = if sorted { "ordering" } else { "equality" };
+    Err(error!(UNDEFINED_FUNCTION, "could not identify an {kind} operator for type {ty}"))
 }
 
 /// The output that a bare name or number means.

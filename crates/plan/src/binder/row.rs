@@ -4,7 +4,7 @@
 
 use weir_functions::{Coercion, FixedContext, Volatility, cast_volatility};
 use weir_parser::{ast, quote_identifier};
-use weir_types::{Category, Locale, Result, TimeZone, Type, error};
+use weir_types::{Category, Locale, Result, Type, error};
 
 use super::scope::{Clause, Field, Relation};
 use super::table::without_position;
@@ -18,9 +18,14 @@ impl<'a> Binder<'a> {
             let next = Operand::new(self.next_value(identity.sequence)?, 0);
             return self.assign(next, column, "default expression").map_err(without_position);
         }
-        match &column.default {
+        // A generated column gets its value once the rest of the row is known.
+        match column.default.as_ref().filter(|_| !column.generated) {
             Some(stored) => self.stored(stored, |binder, expr| binder.written_default(expr, column)),
-            None => Ok(Expr::null(column.ty)),
+            None if column.dropped || column.ty.underlying().is_none() => Ok(Expr::null(column.ty)),
+            None => match self.domain_default(column.ty) {
+                Some(stored) => self.stored(&stored, |binder, expr| binder.written_default(expr, column)),
+                None => self.constrained(Expr::null(column.ty), column.ty, 0),
+            },
         }
     }
 
@@ -38,6 +43,10 @@ impl<'a> Binder<'a> {
         let place = match purpose {
             Purpose::IndexKey if bound.contains(&is_mutable) => "index expression",
             Purpose::IndexPredicate if bound.contains(&is_mutable) => "index predicate",
+            Purpose::Check if bound.contains(&Expr::calls_routine) => {
+                let what = "a function that is more than one expression in a check constraint";
+                return Err(weir_types::Error::unsupported(what).at(expr.position));
+            }
             _ => return Ok(bound),
         };
         Err(error!(INVALID_OBJECT_DEFINITION, "functions in {place} must be marked IMMUTABLE").at(expr.position))
@@ -47,7 +56,7 @@ impl<'a> Binder<'a> {
         let column = &table.columns[at];
         let value = self.in_row(table, &table.name, Clause::Conversion, |binder| match using {
             Some(expr) => binder.expr(expr),
-            None => Ok(Operand::new(Column { id: ColumnId(at as u32), ty: column.ty }, 0)),
+            None => Ok(Operand::new(Column { id: ColumnId(at as u32), ty: column.ty.plain() }, 0)),
         })?;
         let (name, base) = (&column.name, ty.base());
         let mismatch = |_| match using {
@@ -92,8 +101,8 @@ impl<'a> Binder<'a> {
     ) -> Result<T> {
         self.found.reserve_row(table);
         let columns = table.columns.iter().enumerate().filter(|(_, column)| !column.dropped);
-        let fields =
-            columns.map(|(at, column)| Field::new(&column.name, Column { id: ColumnId(at as u32), ty: column.ty }));
+        let fields = columns
+            .map(|(at, column)| Field::new(&column.name, Column { id: ColumnId(at as u32), ty: column.ty.plain() }));
         // Only its name matters, for `schema.table.column`.
         let named = Table::new(table.id, table.schema.clone(), table.name.clone(), table.kind.clone(), Vec::new());
         let relation = Relation { table: Some(named.into()), ..Relation::new(Some(name), fields.collect()) };
@@ -104,20 +113,24 @@ impl<'a> Binder<'a> {
     }
 
     /// Binds the text as it was bound when it was written.
-    fn stored(
+    pub(super) fn stored(
         &mut self,
         stored: &StoredExpr,
         bind: impl for<'b> FnOnce(&mut Binder<'b>, &'b ast::Expr) -> Result<Expr>,
     ) -> Result<Expr> {
         let parsed = weir_parser::parse_expression(&stored.sql).map_err(without_position)?;
-        let current = &self.env.context.locale().zone;
-        let zone =
-            if current.name() == stored.time_zone { current.clone() } else { TimeZone::parse(&stored.time_zone)? };
-        let context = FixedContext::new(Locale { zone, now: stored.created }, self.env.context.interrupt().clone())
-            .with_budget(self.env.context.budget());
+        let locale = Locale { now: stored.created, ..self.env.context.locale().with_conventions(&stored.time_zone)? };
+        let context =
+            FixedContext::new(locale, self.env.context.interrupt().clone()).with_budget(self.env.context.budget());
         let reusable = self.found.reusable;
         let binder = Binder::new(Environment { context: &context, ..self.env }, self.found);
-        let mut binder = Binder { pinned: true, view_inputs: Some(&[]), sequences: &stored.sequences, ..binder };
+        let mut binder = Binder {
+            pinned: true,
+            view_inputs: Some(&[]),
+            sequences: &stored.sequences,
+            uses: Some(&stored.uses),
+            ..binder
+        };
         let bound = bind(&mut binder, &parsed);
         self.found.reusable = reusable;
         bound.map_err(without_position)
@@ -134,7 +147,7 @@ impl Findings {
 }
 
 /// Whether this node may give two results for one row.
-fn is_mutable(expr: &Expr) -> bool {
+pub(super) fn is_mutable(expr: &Expr) -> bool {
     let is_time = |ty: Type| ty.element().unwrap_or(ty).category() == Category::DateTime;
     match expr {
         // Of the values that it turns into text, only a time depends on the zone.

@@ -24,6 +24,9 @@ impl Binder<'_> {
         };
         let names: Vec<String> = operands[0].outputs.iter().map(|output| output.name.clone()).collect();
         let types = column_types(&operands, keyword, position)?;
+        if op != SetOperator::UnionAll || !all {
+            types.iter().try_for_each(|ty| super::order::check_key(*ty, false)).map_err(|error| error.at(position))?;
+        }
         let inputs = operands.into_iter().map(|operand| self.converted(operand, &types, keyword));
         let inputs = inputs.collect::<Result<_>>()?;
         let mut columns: Vec<Column> = names.iter().zip(types).map(|(name, ty)| self.fresh(name, ty)).collect();

@@ -3,41 +3,83 @@
 use weir_parser::ast::TypeName;
 use weir_types::{Digits, Error, Result, Type, error, nearest};
 
+use super::Binder;
+use crate::{Environment, ObjectId, Used};
+
 const LONGEST_STRING: i32 = 10_485_760;
 const MOST_DIGITS: i32 = 1000;
 const MOST_FRACTIONAL_DIGITS: i32 = 6;
 
 /// PostgreSQL's types that Weir lacks. Naming one is no spelling mistake.
-const UNSUPPORTED: &str = "bit box char cid cidr circle daterange inet int2vector int4range int8range json jsonb \
-    jsonpath line lseg macaddr macaddr8 money numrange oidvector path pg_lsn point polygon record refcursor regclass \
-    regconfig regnamespace regoper regoperator regproc regprocedure regrole regtype tid timetz tsquery tsrange \
-    tstzrange tsvector unknown uuid varbit xid xid8 xml";
+const UNSUPPORTED: &str = "aclitem bit box cid cidr circle daterange inet int4range int8range line lseg macaddr \
+    macaddr8 money numrange path pg_lsn point polygon refcursor regcollation regconfig regdictionary regoper \
+    regoperator tid tsquery tsrange tstzrange tsvector unknown varbit xid xid8 xml";
 
-pub fn resolve_type(name: &TypeName) -> Result<Type> {
-    let (base, array) = base_type(name).map_err(|error| error.at(name.position))?;
+/// The type that a name means on the search path. It may be a domain.
+pub fn resolve_type(name: &TypeName, env: &Environment) -> Result<Type> {
+    if let Some(schema) =
+        name.schema.as_ref().filter(|it| *it != "pg_catalog" && !env.catalog.has_schema(env.schema(it)))
+    {
+        return Err(error!(INVALID_SCHEMA_NAME, "schema \"{schema}\" does not exist").at(name.position));
+    }
+    resolve_type_among(name, env.search_path, &|schema, name| env.catalog.defined_type(env.schema(schema), name))
+}
+
+/// `defined` finds a user's type by its schema and name.
+pub fn resolve_type_among(
+    name: &TypeName,
+    search_path: &[String],
+    defined: &dyn Fn(&str, &str) -> Option<Type>,
+) -> Result<Type> {
+    let schemas = name.schema.as_ref().map_or(search_path, std::slice::from_ref);
+    let find = |name: &str| {
+        let built_in =
+            |schema| Type::from_catalog_name(name).filter(|ty| schema == "pg_catalog" && *ty != Type::Unknown);
+        schemas.iter().find_map(|schema| built_in(schema).or_else(|| defined(schema, name)))
+    };
+    let (base, array) = match find(&name.name) {
+        Some(ty) => (ty, name.array),
+        None => (name.name.strip_prefix('_').and_then(find).ok_or_else(|| missing(name).at(name.position))?, true),
+    };
+    if array && base == Type::Void {
+        return Err(error!(UNDEFINED_OBJECT, "type \"void[]\" does not exist").at(name.position));
+    }
     let ty = modified(base, &name.modifiers).map_err(|error| error.at(name.position))?;
     Ok(if array { ty.array() } else { ty })
 }
 
-fn base_type(TypeName { schema, name, array, .. }: &TypeName) -> Result<(Type, bool)> {
-    if let Some(schema) = schema.as_ref().filter(|schema| *schema != "pg_catalog") {
-        return Err(error!(UNDEFINED_OBJECT, "type \"{schema}.{name}\" does not exist"));
-    }
-    let (element, array) = name.strip_prefix('_').map_or((name.as_str(), *array), |element| (element, true));
-    if UNSUPPORTED.split_whitespace().any(|known| known == element) {
-        return Err(Error::unsupported(format_args!("type {element}")));
-    }
-    match Type::from_catalog_name(element) {
-        Some(Type::Void) if array => Err(error!(UNDEFINED_OBJECT, "type \"void[]\" does not exist")),
-        Some(ty) => Ok((ty, array)),
-        None => {
-            let error = error!(UNDEFINED_OBJECT, "type \"{name}\" does not exist");
-            let names = Type::all().map(Type::catalog_name).chain(["integer", "bigint", "smallint", "boolean"]);
-            Err(match nearest(name, names) {
-                Some(near) => error.with_hint(format!("Perhaps you meant the type \"{near}\".")),
-                None => error,
-            })
+impl Binder<'_> {
+    /// In stored text, a name keeps the meaning that it had at first.
+    pub(super) fn type_named(&mut self, name: &TypeName) -> Result<Type> {
+        let is_meant =
+            |used: &&Used| used.name == name.name && name.schema.as_ref().is_none_or(|it| *it == used.schema);
+        let mut earlier = self.uses.into_iter().flatten().filter(is_meant);
+        let ty = match earlier.find_map(|used| self.env.catalog.defined_type_by_id(used.id)) {
+            Some(ty) if name.array => ty.array(),
+            Some(ty) => ty,
+            None => resolve_type(name, &self.env)?,
+        };
+        if let Some(label) = ty.named_label() {
+            self.found.note_use(ObjectId(label.oid), &label.schema, &name.name);
         }
+        Ok(ty)
+    }
+}
+
+fn missing(TypeName { schema, name, array, .. }: &TypeName) -> Error {
+    let element = name.strip_prefix('_').unwrap_or(name);
+    let brackets = if *array { "[]" } else { "" };
+    if let Some(schema) = schema.as_ref().filter(|schema| *schema != "pg_catalog") {
+        return error!(UNDEFINED_OBJECT, "type \"{schema}.{name}{brackets}\" does not exist");
+    }
+    if UNSUPPORTED.split_whitespace().any(|known| known == element) {
+        return Error::unsupported(format_args!("type {element}"));
+    }
+    let error = error!(UNDEFINED_OBJECT, "type \"{name}{brackets}\" does not exist");
+    let names = Type::all().map(Type::catalog_name).chain(["integer", "bigint", "smallint", "boolean"]);
+    match nearest(name, names) {
+        Some(near) => error.with_hint(format!("Perhaps you meant the type \"{near}\".")),
+        None => error,
     }
 }
 
@@ -65,10 +107,11 @@ fn modified(ty: Type, modifiers: &[i32]) -> Result<Type> {
                 _ => invalid(format!("length for type {name} cannot exceed {LONGEST_STRING}")),
             }
         }
-        (Type::Time(_) | Type::Timestamp(_) | Type::TimestampTz(_), [digits]) if *digits >= 0 => {
+        (Type::Time(_) | Type::TimeTz(_) | Type::Timestamp(_) | Type::TimestampTz(_), [digits]) if *digits >= 0 => {
             let digits = Some(*digits.min(&MOST_FRACTIONAL_DIGITS) as u8);
             Ok(match ty {
                 Type::Time(_) => Type::Time(digits),
+                Type::TimeTz(_) => Type::TimeTz(digits),
                 Type::Timestamp(_) => Type::Timestamp(digits),
                 _ => Type::TimestampTz(digits),
             })
@@ -76,7 +119,13 @@ fn modified(ty: Type, modifiers: &[i32]) -> Result<Type> {
         (Type::Varchar(_) | Type::Char(_) | Type::Time(_) | Type::Timestamp(_) | Type::TimestampTz(_), _) => {
             invalid("invalid type modifier".to_owned())
         }
-        (Type::Interval, _) => Err(Error::unsupported("the precision of an interval")),
+        (Type::Interval(_), _) => {
+            let digits = modifiers.get(1).map(|digits| *digits.clamp(&0, &MOST_FRACTIONAL_DIGITS) as u8);
+            match weir_types::IntervalShape::new(modifiers[0], digits).filter(|_| modifiers.len() <= 2) {
+                Some(shape) => Ok(Type::Interval(Some(shape))),
+                None => invalid("invalid INTERVAL type modifier".to_owned()),
+            }
+        }
         _ => Err(error!(SYNTAX_ERROR, "type modifier is not allowed for type \"{}\"", ty.catalog_name())),
     }
 }

@@ -88,7 +88,7 @@ fn every_type_survives_the_log_and_a_checkpoint() {
         (Type::TIME, |n| Time(n).into()),
         (Type::TIMESTAMP, |n| Value::Timestamp(Timestamp(-n))),
         (Type::Timestamp(Some(6)), |n| Value::Timestamp(Timestamp(n))),
-        (Type::Interval, |n| Interval::new(1, -2, n).into()),
+        (Type::INTERVAL, |n| Interval::new(1, -2, n).into()),
         (Type::Int4.array(), |n| vec![n.into(), Value::Null].into()),
     ];
     let value = |column: usize, n: i64| if (n + column as i64) % 7 == 0 { Value::Null } else { columns[column].1(n) };

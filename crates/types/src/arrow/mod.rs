@@ -18,6 +18,9 @@ use crate::{Digits, Type};
 
 pub fn data_type(ty: Type) -> DataType {
     match ty {
+        Type::Domain(_) => data_type(ty.plain()),
+        Type::Letter => DataType::Utf8View,
+        Type::Record(_) | Type::Enum(_) | Type::Reg(_) | Type::Int2Vector | Type::OidVector => DataType::BinaryView,
         Type::Bool => DataType::Boolean,
         Type::Int2 => DataType::Int16,
         Type::Int4 => DataType::Int32,
@@ -36,10 +39,11 @@ pub fn data_type(ty: Type) -> DataType {
             let decimal = if precision <= 18 { DataType::Decimal64 } else { DataType::Decimal128 };
             decimal(precision as u8, scale as i8)
         }
-        Type::Bytea | Type::Numeric(_) | Type::Interval | Type::Array(_) => DataType::BinaryView,
+        Type::TimeTz(_) | Type::Uuid | Type::Json | Type::Jsonb | Type::JsonPath => DataType::BinaryView,
+        Type::Bytea | Type::Numeric(_) | Type::Interval(_) | Type::Array(_) => DataType::BinaryView,
     }
 }
 
 pub fn is_opaque(ty: Type) -> bool {
-    ty != Type::Bytea && data_type(ty) == DataType::BinaryView
+    ty.plain() != Type::Bytea && data_type(ty) == DataType::BinaryView
 }

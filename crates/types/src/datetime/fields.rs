@@ -1,10 +1,11 @@
-//! Reading a date and time in any of the shapes that PostgreSQL accepts with `DateStyle` at `MDY`.
+//! Reading a date and time in any of the shapes that PostgreSQL accepts.
 //!
 //! Tokens are read left to right, and each fills fields that must still be empty. What a bare number means depends on
 //! which fields are full: in `Jan 8 1999` the 8 follows a month and so is the day, and in `1999 Jan 8` the first number
 //! is the year because it has more than two digits.
 
 use super::date::day_number;
+use super::style::Order;
 use super::token::{Fault, Kind, Reading, Token, fraction, fraction_micros, split_integer, tokenize};
 use super::{MICROS_PER_DAY, abbreviation, days_in_month};
 use crate::{Date, Locale, Time, TimeZone, Timestamp};
@@ -58,6 +59,7 @@ enum Keyword {
 #[derive(Default)]
 struct Fields {
     time_only: bool,
+    order: Order,
     filled: u16,
     year: i64,
     month: i64,
@@ -78,7 +80,7 @@ struct Fields {
 /// With `time_only` the time is required and the date is optional; without, the reverse.
 pub(super) fn read(text: &str, time_only: bool, locale: &Locale) -> Result<Moment, Fault> {
     let tokens = tokenize(text, |word| keyword(word).is_some())?;
-    let mut fields = Fields { time_only, ..Fields::default() };
+    let mut fields = Fields { time_only, order: locale.style.order, ..Fields::default() };
     for (index, Token { kind, text }) in tokens.iter().enumerate() {
         let date_may_follow = !time_only || (index == 0 && tokens.get(1).is_some_and(|next| next.kind == Kind::Clock));
         match (kind, fields.mark.take()) {
@@ -147,8 +149,14 @@ impl Fields {
                 self.day_of_year = Some(value);
                 return self.fill(MONTH | DAY);
             }
-            0 if long => YEAR,
-            MONTH if long && self.named_month => YEAR,
+            0 if long || self.order == Order::Year => YEAR,
+            0 if self.order == Order::Day => DAY,
+            MONTH if (long || self.order == Order::Year) && self.named_month => YEAR,
+            // In `08-Jan-1999`, what has been taken for the year is the day.
+            given if given == YEAR | MONTH && long && self.named_month && self.two_digit_year => {
+                (self.day, self.year, self.two_digit_year) = (self.year, value, false);
+                return self.fill(DAY);
+            }
             0 | YEAR | DAY => MONTH,
             _ if self.has(DATE) => return Err(Fault::Syntax),
             _ if self.has(MONTH | DAY) => YEAR,

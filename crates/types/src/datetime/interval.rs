@@ -95,7 +95,7 @@ impl Interval {
 
     /// Rounds to `digits` decimals of a second.
     pub fn round(self, digits: u8) -> Result<Interval> {
-        let micros = round_micros(self.micros, digits).ok_or_else(|| Type::Interval.out_of_range())?;
+        let micros = round_micros(self.micros, digits).ok_or_else(|| Type::INTERVAL.out_of_range())?;
         Ok(Interval { micros, ..self })
     }
 
@@ -115,7 +115,7 @@ impl Interval {
     pub(super) fn narrow(months: i128, days: i128, micros: i128) -> Result<Interval> {
         match (months.try_into(), days.try_into(), micros.try_into()) {
             (Ok(months), Ok(days), Ok(micros)) => Ok(Interval { months, days, micros }),
-            _ => Err(Type::Interval.out_of_range()),
+            _ => Err(Type::INTERVAL.out_of_range()),
         }
     }
 
@@ -133,7 +133,7 @@ impl Interval {
         let days = days.trunc() + month_days.trunc() + (seconds / SECONDS_PER_DAY).trunc();
         let micros = scale(self.micros as f64) + seconds % SECONDS_PER_DAY * MICROS_PER_SECOND as f64;
         if micros.is_nan() {
-            return Err(Type::Interval.out_of_range());
+            return Err(Type::INTERVAL.out_of_range());
         }
         Interval::narrow(months as i128, days as i128, micros.round_ties_even() as i128)
     }

@@ -10,15 +10,21 @@ mod fields;
 mod input;
 mod interval;
 mod interval_input;
+mod interval_shape;
 mod output;
+mod style;
 mod time;
+mod time_tz;
 mod timestamp;
 mod token;
 mod zone;
 
 pub use date::{Date, days_in_month};
 pub use interval::{Interval, IntervalField};
+pub use interval_shape::IntervalShape;
+pub use style::Style;
 pub use time::Time;
+pub use time_tz::TimeTz;
 pub use timestamp::Timestamp;
 pub use zone::TimeZone;
 

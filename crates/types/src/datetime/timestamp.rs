@@ -95,7 +95,7 @@ impl Timestamp {
         if !self.is_finite() || !earlier.is_finite() {
             return Err(error!(DATETIME_FIELD_OVERFLOW, "cannot subtract infinite timestamps"));
         }
-        let micros = self.0.checked_sub(earlier.0).ok_or_else(|| Type::Interval.out_of_range())?;
+        let micros = self.0.checked_sub(earlier.0).ok_or_else(|| Type::INTERVAL.out_of_range())?;
         Interval::from_micros(micros).justify_hours()
     }
 

@@ -3,10 +3,12 @@
 mod array;
 mod bytea;
 pub(crate) mod number;
+mod record;
 
 use std::fmt;
 
-use crate::{Date, Error, Interval, Locale, Numeric, Result, Time, Timestamp, Type, Value, error};
+use crate::json::{self, JsonPath, Jsonb};
+use crate::{Date, Error, Interval, Locale, Named, Numeric, Result, Time, TimeTz, Timestamp, Type, Uuid, Value, error};
 
 impl Value {
     /// Reads `text` as a value of `ty`, and fits it to the modifier as an assignment does.
@@ -27,8 +29,23 @@ impl Value {
             Type::Time(_) => Value::Time(Time::parse(text, locale)?).fit(ty, false),
             Type::Timestamp(_) => Value::Timestamp(Timestamp::parse(text, locale)?).fit(ty, false),
             Type::TimestampTz(_) => Value::TimestampTz(Timestamp::parse_zoned(text, locale)?).fit(ty, false),
-            Type::Interval => Interval::parse(text).map(Value::Interval),
+            Type::TimeTz(_) => Value::TimeTz(TimeTz::parse(text, locale)?).fit(ty, false),
+            Type::Uuid => Uuid::parse(text).map(Value::Uuid),
+            Type::Json => json::parse(text),
+            Type::Jsonb => Jsonb::parse(text).map(Value::Jsonb),
+            Type::JsonPath => JsonPath::parse(text).map(Value::JsonPath),
+            Type::Interval(shape) => {
+                let read = |text: &str| shape.map_or_else(|| Interval::parse(text), |shape| shape.parse(text));
+                locale.style.read_interval(text, read).map(Value::Interval)
+            }
             Type::Array(element) => array::parse(text, *element, locale),
+            Type::Int2Vector => array::parse_vector(text, Type::Int2, locale),
+            Type::OidVector => array::parse_vector(text, Type::Oid, locale),
+            Type::Letter => Ok(parse_letter(text)),
+            Type::Reg(_) => parse_object_id(text, ty),
+            Type::Record(_) => record::parse(text, ty, locale),
+            Type::Enum(_) => ty.enum_value(text),
+            Type::Domain(_) => Value::parse(text, ty.plain(), locale),
         }
     }
 
@@ -36,6 +53,12 @@ impl Value {
     pub fn write_text(&self, locale: &Locale, out: &mut Vec<u8>) {
         match self {
             Value::Null => {}
+            Value::Date(_) | Value::Timestamp(_) | Value::TimestampTz(_) | Value::Interval(_)
+                if locale.style != crate::Style::default()
+                    && let Some(text) = locale.style.text(self, locale) =>
+            {
+                out.extend_from_slice(text.as_bytes());
+            }
             Value::Bool(truth) => out.push(if *truth { b't' } else { b'f' }),
             Value::Int(int) => out.extend_from_slice(itoa::Buffer::new().format(*int).as_bytes()),
             Value::Float4(float) => number::write_float(*float, out),
@@ -47,8 +70,15 @@ impl Value {
             Value::Time(time) => time.write_text(out),
             Value::Timestamp(at) => at.write_text(out),
             Value::TimestampTz(at) => at.write_zoned(&locale.zone, out),
+            Value::TimeTz(time) => time.write_text(out),
+            Value::Uuid(uuid) => uuid.write_text(out),
+            Value::Json(text) => out.extend_from_slice(text.as_bytes()),
+            Value::Jsonb(document) => document.root().write_text(out),
+            Value::JsonPath(path) => out.extend_from_slice(path.as_str().as_bytes()),
             Value::Interval(interval) => interval.write_text(out),
             Value::Array(items) => array::write(items, locale, out),
+            Value::Record(fields) => record::write(fields, locale, out),
+            Value::Named(named) => out.extend_from_slice(named.name().as_bytes()),
         }
     }
 
@@ -82,6 +112,23 @@ pub fn parse_bool(text: &str) -> Option<bool> {
     }
     let begins = |word: &str| word.get(..text.len()).is_some_and(|prefix| prefix.eq_ignore_ascii_case(text));
     WORDS.iter().find(|(word, _)| begins(word)).map(|(_, truth)| *truth)
+}
+
+/// A `"char"` is the first byte of its text, or the byte that `\ooo` gives in octal.
+fn parse_letter(text: &str) -> Value {
+    let octal = text.strip_prefix('\\').filter(|digits| digits.len() == 3);
+    let escaped = octal.and_then(|digits| u8::from_str_radix(digits, 8).ok());
+    Value::letter(escaped.or(text.bytes().next()).unwrap_or(0))
+}
+
+/// Only the catalog can look a name up, so this reads numbers alone.
+fn parse_object_id(text: &str, ty: Type) -> Result<Value> {
+    match text.parse() {
+        Ok(oid) => Ok(Named::bare(oid).into()),
+        Err(_) if text == "-" => Ok(Named::bare(0).into()),
+        Err(_) => Err(Error::unsupported(format_args!("reading a name as {ty} here"))
+            .with_hint(format!("Pass it as text, and cast that to {ty}."))),
+    }
 }
 
 /// Checks that bytes from outside are text: UTF-8 with no NUL.

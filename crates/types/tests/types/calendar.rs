@@ -20,7 +20,7 @@ fn each_day_follows_the_one_before_for_a_whole_cycle() {
 #[test]
 fn special_words_follow_the_locale() {
     let now = Timestamp(1_700_000_000_250_000);
-    let locale = Locale { zone: TimeZone::parse("Asia/Tokyo").unwrap(), now };
+    let locale = Locale { zone: TimeZone::parse("Asia/Tokyo").unwrap(), now, ..Locale::default() };
     for (ty, text, expected) in [
         (Type::TIMESTAMPTZ, "now", "2023-11-15 07:13:20.25+09"),
         (Type::TIMESTAMP, "NOW", "2023-11-15 07:13:20.25"),

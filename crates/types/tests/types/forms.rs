@@ -73,7 +73,7 @@ proptest! {
 
 #[test]
 fn the_stored_form_is_fixed() {
-    let cases: [(Type, &str, &[u8]); 12] = [
+    let cases: [(Type, &str, &[u8]); 15] = [
         (Type::Bool, "t", &[2]),
         (Type::Int4, "5", &[133]),
         (Type::Int8, "-200", &[3, 0x8f, 3]),
@@ -84,7 +84,10 @@ fn the_stored_form_is_fixed() {
         (Type::Char(Some(2)), "a", &[12, 2, b'a', b' ']),
         (Type::Date, "1969-12-31", &[14, 1]),
         (Type::TIMESTAMPTZ, "1970-01-01 00:00:00.000002", &[17, 4]),
-        (Type::Interval, "1 mon 2 days 3 us", &[18, 2, 4, 6]),
+        (Type::INTERVAL, "1 mon 2 days 3 us", &[18, 2, 4, 6]),
+        (Type::Int4.array(), "[0:0]={1}", &[20, 1, 0, 1, 1, 129]),
+        (Type::Int2Vector, "1", &[22, 1, 129]),
+        (Type::Reg(weir_types::Reg::Class), "7", &[23, 7, 1, b'7']),
         (Type::Text.array(), "{a,NULL}", &[19, 2, 11, 1, b'a', 0]),
     ];
     for (ty, text, expected) in cases {

@@ -23,6 +23,7 @@ proptest! {
         for ty in Type::all().chain([Type::Text.array()]) {
             match Value::parse(&text, ty, &locale) {
                 Ok(value) => assert_eq!(Value::parse(&value.to_string(), ty, &locale), Ok(value), "{ty}"),
+                Err(error) if ty == Type::JsonPath && error.code.as_str() == "42601" => {}
                 Err(error) => assert!(matches!(&error.code.as_str()[..2], "22" | "0A"), "{error}"),
             }
         }
@@ -74,7 +75,7 @@ proptest! {
 
 #[test]
 fn long_texts_are_refused() {
-    for ty in [Type::Int8, Type::Float8, Type::NUMERIC, Type::Date, Type::TIMESTAMP, Type::Interval, Type::Int4.array()]
+    for ty in [Type::Int8, Type::Float8, Type::NUMERIC, Type::Date, Type::TIMESTAMP, Type::INTERVAL, Type::Int4.array()]
     {
         for piece in ["9", "1 ", "{"] {
             assert!(Value::parse(&piece.repeat(200_000), ty, &Locale::default()).is_err(), "{ty} of {piece}");

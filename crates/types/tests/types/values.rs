@@ -3,7 +3,10 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use weir_types::{Date, Digits, Interval, MICROS_PER_DAY, Numeric, Time, Timestamp, Type, Value};
+use weir_types::{
+    Array, Date, Digits, Dimension, Field, Form, Interval, Locale, MICROS_PER_DAY, Named, Numeric, Time, TimeTz,
+    Timestamp, Type, TypeLabel, Uuid, Value,
+};
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Config::default() }
@@ -11,7 +14,12 @@ pub fn seeded(cases: u32) -> Config {
 
 pub fn any_type() -> impl Strategy<Value = Type> {
     let decimal = |precision, scale| Type::Numeric(Some(Digits { precision, scale }));
-    let mut types: Vec<Type> = Type::all().filter(|ty| !matches!(ty, Type::Unknown | Type::Void)).collect();
+    let mut types: Vec<Type> =
+        Type::all().filter(|ty| ![Type::Unknown, Type::Void, Type::RECORD].contains(ty)).collect();
+    let define = |oid, form| Type::define(Some(TypeLabel { oid, schema: "s".into(), name: "t".into() }), form).unwrap();
+    let mood = define(20_000, Form::Enum(vec![(5, "z z".into()), (300, "a".into())]));
+    let fields = [Type::Text, mood, Type::NUMERIC.array()].map(|ty| Field { name: "f".into(), ty });
+    types.extend([mood, define(20_001, Form::Row(Some(fields.into())))]);
     types.extend([decimal(18, 2), decimal(38, 10), decimal(50, 3), decimal(5, -2), decimal(2, 4)]);
     types.extend([Type::Varchar(Some(3)), Type::Char(Some(3)), Type::Char(Some(70)), Type::Timestamp(Some(2))]);
     (select(types), 0..5).prop_map(|(ty, array)| if array == 0 { ty.array() } else { ty })
@@ -60,8 +68,32 @@ fn value(ty: Type) -> BoxedStrategy<Value> {
         Type::Time(_) => (0..=MICROS_PER_DAY).prop_map(|micros| Time(micros).into()).boxed(),
         Type::Timestamp(_) => timestamp().prop_map(Value::Timestamp).boxed(),
         Type::TimestampTz(_) => timestamp().prop_map(Value::TimestampTz).boxed(),
-        Type::Interval => interval().prop_map(Value::from).boxed(),
-        Type::Array(element) => prop::collection::vec(value(*element), 0..3).prop_map(Value::from).boxed(),
+        Type::TimeTz(_) => (0..=24i64, -2..3)
+            .prop_map(|(hour, zone)| TimeTz { time: Time(hour * MICROS_PER_DAY / 24), offset: zone * 3600 }.into())
+            .boxed(),
+        Type::Uuid => any::<[u8; 16]>().prop_map(|bytes| Uuid(bytes).into()).boxed(),
+        Type::Json | Type::Jsonb => {
+            json().prop_map(move |text| Value::parse(&text, ty, &Locale::default()).unwrap()).boxed()
+        }
+        Type::JsonPath => select(vec!["$", "strict $.a[last]", "(-$.a + 1).b ? (!(@ > 1) || (@ * 2).size() == 1)"])
+            .prop_map(move |text| Value::parse(text, ty, &Locale::default()).unwrap())
+            .boxed(),
+        Type::Interval(_) => interval().prop_map(Value::from).boxed(),
+        Type::Array(element) => (prop::collection::vec(value(*element), 0..3), 0..2, 1..3usize)
+            .prop_map(|(items, lower, depth)| {
+                let dimensions = [Dimension { lower, length: items.len() }, Dimension::of(1)];
+                Array::new(items, &dimensions[..depth]).unwrap().into()
+            })
+            .boxed(),
+        Type::Int2Vector | Type::OidVector => prop::collection::vec((0..3).prop_map(Value::from), 0..3)
+            .prop_map(|items| Array::vector(items).into())
+            .boxed(),
+        Type::Letter => any::<u8>().prop_map(Value::letter).boxed(),
+        Type::Reg(_) => (0..300u32).prop_map(|oid| Named::bare(oid).into()).boxed(),
+        Type::Enum(_) => select(ty.enum_labels()).prop_map(|(rank, label)| Named::new(rank, label).into()).boxed(),
+        Type::Record(_) => Vec::from_iter(ty.fields().unwrap().iter().map(|field| value(field.ty)))
+            .prop_map(|fields| Value::Record(fields.into()))
+            .boxed(),
         _ => text().prop_map(Value::from).boxed(),
     };
     let fitted = present.prop_map(move |value| value.fit(ty, true).unwrap_or_default());
@@ -76,6 +108,18 @@ fn int(unused: u32) -> impl Strategy<Value = i64> {
 fn text() -> impl Strategy<Value = String> {
     let pieces = vec!["a", "b", " ", "\u{1}", "é", "\"", "\\", ",", "null", "longer than what is inline"];
     prop::collection::vec(select(pieces), 0..4).prop_map(|pieces| pieces.concat())
+}
+
+fn json() -> impl Strategy<Value = String> {
+    let scalars = vec!["null", "true", "false", "1", "1.0", "-1e30", r#""""#, r#""a\u0001""#, r#""b""#];
+    select(scalars).prop_map(str::to_owned).prop_recursive(3, 8, 2, |inner| {
+        let member =
+            (select(vec!["", "b", "aa"]), inner.clone()).prop_map(|(key, value)| format!(r#""{key}": {value}"#));
+        prop_oneof![
+            prop::collection::vec(inner, 0..3).prop_map(|elements| format!("[{}]", elements.join(","))),
+            prop::collection::vec(member, 0..3).prop_map(|members| format!("{{{}}}", members.join(","))),
+        ]
+    })
 }
 
 fn date() -> impl Strategy<Value = Date> {

@@ -44,7 +44,7 @@ fn retractable<const MEAN: bool>(ty: Type) -> Box<dyn Accumulator> {
     match ty {
         Type::Float4 | Type::Float8 => Box::new(ExactFloats::<MEAN> { total: ExactFloat::default(), count: 0, ty }),
         Type::Numeric(_) => Box::new(Numerics::<MEAN>(NumericTotal::default())),
-        Type::Interval => Box::new(Intervals::<MEAN> { fields: [0; 3], count: 0 }),
+        Type::Interval(_) => Box::new(Intervals::<MEAN> { fields: [0; 3], count: 0 }),
         _ => Box::new(Integers::<MEAN> { sum: 0, count: 0, wide: ty == Type::Int8 }),
     }
 }
@@ -218,7 +218,7 @@ impl<const MEAN: bool> Accumulator for Intervals<MEAN> {
     fn finish(&self) -> Result<Value> {
         let [months, days, micros] = self.fields;
         let (Ok(months), Ok(days), Ok(micros)) = (months.try_into(), days.try_into(), micros.try_into()) else {
-            return Err(Type::Interval.out_of_range());
+            return Err(Type::INTERVAL.out_of_range());
         };
         Ok(match self.count {
             0 => Value::Null,

@@ -71,6 +71,13 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("width_bucket(value float8, low float8, high float8, count int4) -> int4", width_bucket)
         .about("Which of a number of equal buckets holds a value; 0 and count + 1 lie outside the bounds.")
         .example("width_bucket(5.35::float8, 0, 10, 5)", "3"),
+    scalar("setseed(seed float8) -> void", |a, call| match a.float(0)? {
+        seed @ -1.0..=1.0 => call.context.seed_random(seed.to_bits()).map(|()| "".into()),
+        seed => Err(error!(INVALID_PARAMETER_VALUE, "setseed parameter {seed} is out of allowed range [-1,1]")),
+    })
+    .volatile()
+    .about("Makes the values that random() gives this connection repeatable.")
+    .example("random() < 1 FROM setseed(0.5)", "t"),
     scalar("random() -> float8", |_, call| Ok(call.context.random().into()))
         .volatile()
         .about("A random number, at least 0 and below 1.")

@@ -1,5 +1,6 @@
 //! Arithmetic and mathematics. Every overflow is an error.
 
+pub mod degrees;
 pub mod float;
 pub mod integer;
 pub mod numeric;

@@ -4,7 +4,7 @@
 //! those before it from the right. Unless the template places the sign, one column is kept for it, and it is written
 //! just before the first digit. `FM` drops the padding.
 
-use weir_types::{Digits, Error, Numeric, Result, Value, error};
+use weir_types::{Digits, Numeric, Result, Value, error};
 
 use crate::{Arguments, Call, Definition, scalar};
 
@@ -34,6 +34,12 @@ enum Token {
     Brackets,
     /// `TH`, and whether it is in upper case.
     Ordinal(bool),
+    /// `V`: the number is multiplied by ten for each place after it.
+    Shift,
+    /// `RN`, and whether it is in upper case.
+    Roman(bool),
+    /// `EEEE`
+    Exponent,
     Plain(char),
 }
 
@@ -90,9 +96,9 @@ impl Template {
                 // The C locale has no currency symbol.
                 'L' => Token::Plain(' '),
                 'B' | 'C' => continue,
-                'V' => return Err(Error::unsupported("the number pattern V")),
-                'R' if follows("N") => return Err(Error::unsupported("the number pattern RN")),
-                'E' if follows("EEE") => return Err(Error::unsupported("the number pattern EEEE")),
+                'V' => Token::Shift,
+                'R' if follows("N") => Token::Roman(first == 'R'),
+                'E' if follows("EEE") => Token::Exponent,
                 _ => Token::Plain(first),
             };
             template.push(token)?;
@@ -110,7 +116,23 @@ impl Template {
         if self.tokens.len() >= 4 * MAX_PLACES || self.whole + self.decimals >= MAX_PLACES {
             return Err(error!(PROGRAM_LIMIT_EXCEEDED, "number format is too long"));
         }
+        let decorates = |known: &Token| {
+            matches!(known, Token::Sign | Token::FixedSign(..) | Token::Brackets | Token::Shift | Token::Roman(_))
+        };
         match token {
+            Token::Plain(_) => {}
+            Token::Exponent if self.has(token) => return Err(error!(SYNTAX_ERROR, "cannot use \"EEEE\" twice")),
+            _ if self.has(Token::Exponent) => {
+                return Err(error!(SYNTAX_ERROR, "\"EEEE\" must be the last pattern used"));
+            }
+            Token::Exponent if self.compact || self.tokens.iter().any(decorates) => {
+                return Err(error!(SYNTAX_ERROR, "\"EEEE\" is incompatible with other formats"));
+            }
+            Token::Point | Token::Shift
+                if self.has(if token == Token::Point { Token::Shift } else { Token::Point }) =>
+            {
+                return Err(error!(SYNTAX_ERROR, "cannot use \"V\" and decimal point together"));
+            }
             Token::Point if self.has(Token::Point) => return Err(error!(SYNTAX_ERROR, "multiple decimal points")),
             Token::Digit(digit) if self.has(Token::Brackets) => {
                 return Err(error!(SYNTAX_ERROR, "\"{digit}\" must be ahead of \"PR\""));
@@ -128,6 +150,35 @@ impl Template {
 
     fn has(&self, token: Token) -> bool {
         self.tokens.contains(&token)
+    }
+
+    /// Ten to the power of the number of places after `V`.
+    fn factor(&self) -> Result<Numeric> {
+        let shifted = self.tokens.iter().skip_while(|token| **token != Token::Shift);
+        Numeric::parse(&format!("1e{}", shifted.filter(|token| matches!(token, Token::Digit(_))).count()))
+    }
+
+    fn scientific(&self, value: &Value) -> Result<String> {
+        let places = self.decimals;
+        let (mantissa, exponent) =
+            match (value.as_f64(), value.as_int().map(Numeric::from).or(value.as_numeric().cloned())) {
+                (Some(float), _) if float.is_finite() => {
+                    let text = format!("{float:.places$e}");
+                    let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
+                    (mantissa.to_owned(), exponent.parse().unwrap_or(0))
+                }
+                (_, Some(number)) if number.is_finite() => {
+                    let text = number.abs().to_string();
+                    let (point, first) = (text.find('.').unwrap_or(text.len()), text.find(|c| c > '0').unwrap_or(0));
+                    let exponent = point as i64 - first as i64 - i64::from(first < point);
+                    let digits: String = text[first..].chars().filter(char::is_ascii_digit).take(places + 2).collect();
+                    let sign = if number.is_negative() { "-" } else { "" };
+                    let mantissa = Numeric::parse(&format!("{sign}{}.{}", &digits[..1], &digits[1..]))?;
+                    (mantissa.round(places as i32)?.to_string(), exponent)
+                }
+                _ => return Ok(format!(" {}.{}", "#".repeat(self.whole), "#".repeat(places + 4))),
+            };
+        Ok(format!("{}{mantissa}e{exponent:+03}", if mantissa.starts_with('-') { "" } else { " " }))
     }
 
     /// Drops the places after the point that a float of so many significant digits cannot fill, and rounds to the rest.
@@ -183,6 +234,8 @@ impl Template {
     }
 
     fn write(&self, number: &Numeric) -> Result<String> {
+        let number = if self.has(Token::Shift) { &number.mul(&self.factor()?)? } else { number };
+        let is_roman = self.tokens.iter().any(|token| matches!(token, Token::Roman(_)));
         let rounded = number.round(self.decimals as i32)?;
         let (negative, digits) = (rounded.is_negative(), rounded.abs().to_string());
         let (whole, decimals) = digits.split_once('.').unwrap_or((&digits, ""));
@@ -192,6 +245,13 @@ impl Template {
         let (mut written, mut started) = (String::new(), false);
         for (at, token) in self.tokens.iter().enumerate() {
             let shown = match *token {
+                Token::Roman(upper) => {
+                    let numeral =
+                        format!("{:>1$}", roman(number.round(0)?.to_i64()), if self.compact { 0 } else { 15 });
+                    written.push_str(&if upper { numeral } else { numeral.to_lowercase() });
+                    continue;
+                }
+                Token::Digit(_) | Token::Point if is_roman => continue,
                 Token::Digit(_) => places.next().unwrap_or(' '),
                 Token::Point if written.ends_with("NaN") => break,
                 Token::Point if self.decimals == 0 && !written.ends_with('#') => continue,
@@ -210,7 +270,7 @@ impl Template {
                     continue;
                 }
                 Token::Plain(plain) => plain,
-                Token::Sign | Token::Brackets | Token::Ordinal(_) => continue,
+                Token::Sign | Token::Brackets | Token::Ordinal(_) | Token::Shift | Token::Exponent => continue,
             };
             if matches!(token, Token::Digit(_) | Token::Point) && shown != ' ' {
                 started = true;
@@ -225,8 +285,24 @@ impl Template {
     }
 }
 
+fn roman(number: Option<i64>) -> String {
+    const DIGITS: [&str; 10] = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"];
+    let Some(number @ 1..=3999) = number else { return "#".repeat(15) };
+    let places = [(1000, *b"M  "), (100, *b"CDM"), (10, *b"XLC"), (1, *b"IVX")];
+    let spell = |(unit, letters): (i64, [u8; 3])| {
+        DIGITS[(number / unit % 10) as usize]
+            .chars()
+            .filter_map(|c| "IVX".find(c))
+            .map(move |at| char::from(letters[at]))
+    };
+    places.into_iter().flat_map(spell).collect()
+}
+
 fn to_char(a: &[Value], _: &Call) -> Result<Value> {
     let mut template = Template::parse(a.text(1)?)?;
+    if template.has(Token::Exponent) {
+        return template.scientific(a.value(0)?).map(Value::from);
+    }
     let number = match a.value(0)? {
         Value::Int(int) => Numeric::from(*int),
         Value::Float4(float) => template.fit_float(f64::from(*float), f32::DIGITS)?,
@@ -264,6 +340,9 @@ fn to_number(a: &[Value], _: &Call) -> Result<Value> {
                     other => negative |= signed && other == Some('-'),
                 }
             }
+            Token::Shift => {}
+            Token::Roman(_) => return Err(error!(FEATURE_NOT_SUPPORTED, "\"RN\" not supported for input")),
+            Token::Exponent => return Err(error!(FEATURE_NOT_SUPPORTED, "\"EEEE\" not supported for input")),
             Token::Comma => drop(input.next_if_eq(&',')),
             Token::Sign | Token::FixedSign(..) => negative |= input.next_if(|c| "+-".contains(*c)) == Some('-'),
             Token::Ordinal(_) => drop([(); 2].map(|()| input.next_if(char::is_ascii_alphabetic))),
@@ -273,5 +352,6 @@ fn to_number(a: &[Value], _: &Call) -> Result<Value> {
     negative |= signed && input.next() == Some('-');
     let number = Numeric::parse(&format!("{}{digits}", if negative { '-' } else { ' ' }))?;
     let scale = decimals.unwrap_or(0);
-    Ok(number.fit(Digits { precision: (template.whole + scale) as u16, scale: scale as i16 })?.into())
+    let number = number.fit(Digits { precision: (template.whole + scale) as u16, scale: scale as i16 })?;
+    Ok(if template.has(Token::Shift) { number.div(&template.factor()?)? } else { number }.into())
 }

@@ -50,10 +50,21 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("tanh(value float8) -> float8", |a, _| Ok(a.float(0)?.tanh().into()))
         .about("The hyperbolic tangent.")
         .example("tanh(1)::real", "0.7615942"),
+    scalar("asinh(value float8) -> float8", |a, _| Ok(a.float(0)?.asinh().into()))
+        .about("The inverse hyperbolic sine.")
+        .example("asinh(1)::real", "0.8813736"),
+    scalar("acosh(value float8) -> float8", |a, _| {
+        within(a, if a.float(0)? < 1.0 { -1.0 } else { f64::INFINITY }, f64::acosh)
+    })
+    .about("The inverse hyperbolic cosine.")
+    .example("acosh(1)", "0"),
+    scalar("atanh(value float8) -> float8", |a, _| within(a, 1.0, f64::atanh))
+        .about("The inverse hyperbolic tangent.")
+        .example("atanh(0.5)::real", "0.54930615"),
 ];
 
 /// Applies a function that is defined from `-limit` to `limit`. NaN passes through.
-fn within(a: &[Value], limit: f64, function: fn(f64) -> f64) -> Result<Value> {
+pub(super) fn within(a: &[Value], limit: f64, function: fn(f64) -> f64) -> Result<Value> {
     if a.float(0)?.abs() > limit {
         return Err(error!(NUMERIC_VALUE_OUT_OF_RANGE, "input is out of range"));
     }

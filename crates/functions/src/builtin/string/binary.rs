@@ -55,6 +55,24 @@ pub const FUNCTIONS: &[Definition] = &[
     })
     .about("Replaces the byte at an index, which counts from 0.")
     .example("set_byte('\\x0aff', 1, 0)", "\\x0a00"),
+    scalar("get_bit(bytes bytea, index int8) -> int4", |a, _| {
+        let (byte, bit) = bit_index(a)?;
+        Ok(Value::Int((a.bytes(0)?[byte] >> bit & 1).into()))
+    })
+    .about("The bit at an index, which counts from the lowest bit of the first byte.")
+    .example("get_bit('\\x0200'::bytea, 1)", "1"),
+    scalar("set_bit(bytes bytea, index int8, bit int4) -> bytea", |a, _| {
+        let (bytes, (byte, bit)) = (a.bytes(0)?, bit_index(a)?);
+        let new @ 0..=1 = a.int(2)? else { return Err(error!(INVALID_PARAMETER_VALUE, "new bit must be 0 or 1")) };
+        concatenate(&[&bytes[..byte], &[bytes[byte] & !(1 << bit) | (new as u8) << bit], &bytes[byte + 1..]])
+    })
+    .about("Replaces the bit at an index, which counts from the lowest bit of the first byte.")
+    .example("set_bit('\\x0000'::bytea, 9, 1)", "\\x0002"),
+    scalar("bit_count(bytes bytea) -> int8", |a, _| {
+        Ok(a.bytes(0)?.iter().map(|byte| i64::from(byte.count_ones())).sum::<i64>().into())
+    })
+    .about("How many bits are set.")
+    .example("bit_count('\\x0f01'::bytea)", "5"),
     scalar("encode(bytes bytea, format text) -> text", encode)
         .about("Writes bytes as hex, base64 or escape.")
         .example("encode('weir', 'base64')", "d2Vpcg=="),
@@ -171,6 +189,15 @@ fn decode(a: &[Value], call: &Call) -> Result<Value> {
         }
         _ => Err(unknown_format(a.text(1)?)),
     }
+}
+
+/// The byte that holds a bit, and the bit's place in it.
+fn bit_index(a: &[Value]) -> Result<(usize, u8)> {
+    let (index, count) = (a.int(1)?, 8 * a.bytes(0)?.len() as i64);
+    if !(0..count).contains(&index) {
+        return Err(error!(ARRAY_SUBSCRIPT_ERROR, "index {index} out of valid range, 0..{}", count - 1));
+    }
+    Ok((index as usize / 8, index as u8 % 8))
 }
 
 fn unknown_format(name: &str) -> Error {

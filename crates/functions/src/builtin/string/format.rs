@@ -28,6 +28,12 @@ pub const FUNCTIONS: &[Definition] = &[
         .zoned()
         .about("Fills a template: %s takes a value's text, %I quotes it as a name and %L as a literal.")
         .example("format('DELETE FROM %I WHERE id = %L', 'Calls', 7)", "DELETE FROM \"Calls\" WHERE id = '7'"),
+    scalar("parse_ident(str text, strict bool = true) -> text[]", |a, call| {
+        call.reserve(a.text(0)?.matches('.').count() * size_of::<Value>())?;
+        parse_ident(a.text(0)?, a.bool(1)?)
+    })
+    .about("The parts of a qualified name, unquoted and folded. Unless strict, anything may follow the name.")
+    .example(r#"parse_ident('Shop."Orders"')"#, "{shop,Orders}"),
     scalar("quote_ident(name text) -> text", |a, _| Ok(quote_identifier(a.text(0)?).as_ref().into()))
         .about("Quotes a name for SQL, if it needs it.")
         .example("quote_ident('call log')", "\"call log\""),
@@ -165,4 +171,32 @@ impl<'a> Template<'a> {
 
 fn bad_specifier(message: &str) -> Error {
     error!(INVALID_PARAMETER_VALUE, "{message}").with_hint("For a single \"%\" use \"%%\".")
+}
+
+fn parse_ident(name: &str, strict: bool) -> Result<Value> {
+    let invalid = || error!(INVALID_PARAMETER_VALUE, "string is not a valid identifier: \"{name}\"");
+    let starts = |c: char| c.is_ascii_alphabetic() || c == '_' || !c.is_ascii();
+    let (mut parts, mut rest) = (Vec::new(), name.trim_ascii_start());
+    loop {
+        let mut part = String::new();
+        if rest.starts_with(starts) {
+            let end = rest.find(|c: char| !starts(c) && !c.is_ascii_digit() && c != '$').unwrap_or(rest.len());
+            (part, rest) = (rest[..end].to_ascii_lowercase(), &rest[end..]);
+        } else {
+            while let Some(quoted) = rest.strip_prefix('"') {
+                let (text, after) = quoted.split_once('"').ok_or_else(invalid)?;
+                part.extend([text, if after.starts_with('"') { "\"" } else { "" }]);
+                rest = after;
+            }
+        }
+        if part.is_empty() {
+            return Err(invalid());
+        }
+        parts.push(Value::from(part));
+        match rest.trim_ascii_start().strip_prefix('.') {
+            Some(after) => rest = after.trim_ascii_start(),
+            None if strict && !rest.trim_ascii().is_empty() => return Err(invalid()),
+            None => return Ok(parts.into()),
+        }
+    }
 }

@@ -6,5 +6,6 @@ pub mod format;
 pub mod inspect;
 pub mod like;
 pub mod regexp;
-mod regexp_syntax;
+pub mod similar;
 pub mod slice;
+pub mod unicode;

@@ -1,6 +1,6 @@
-//! The time now. All but two functions give the start of the transaction.
+//! The time now. All but three functions give the start of the transaction.
 
-use weir_types::{Result, Timestamp, Value};
+use weir_types::{Locale, Result, Style, Timestamp, Value};
 
 use crate::{Call, Definition, scalar};
 
@@ -37,6 +37,14 @@ pub const FUNCTIONS: &[Definition] = &[
         .volatile()
         .about("The time at this very moment.")
         .example("clock_timestamp() >= now()", "t"),
+    scalar("timeofday() -> text", |_, call| {
+        let (now, zone) = (call.context.clock_time(), &call.context.locale().zone);
+        let locale = Locale { zone: zone.clone(), now, style: Style::parse("Postgres") };
+        Ok(Value::TimestampTz(now).to_text(&locale).into())
+    })
+    .volatile()
+    .about("The time at this very moment, as text.")
+    .example("timeofday()::timestamptz >= now()", "t"),
 ];
 
 pub(super) fn local_now(call: &Call) -> Result<Timestamp> {
@@ -44,6 +52,6 @@ pub(super) fn local_now(call: &Call) -> Result<Timestamp> {
     locale.zone.to_local(locale.now)
 }
 
-fn precision(a: &[Value]) -> u8 {
+pub(super) fn precision(a: &[Value]) -> u8 {
     a.first().and_then(Value::as_int).map_or(6, |digits| digits.clamp(0, 6) as u8)
 }

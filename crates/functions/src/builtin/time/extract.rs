@@ -9,14 +9,14 @@ use super::unit::{Unit, era_ordinal, unsupported};
 use crate::{Arguments, Call, Definition, scalar};
 
 pub const FUNCTIONS: &[Definition] = &[
-    scalar("extract(field text, source date|time|timestamp|interval) -> numeric", extract)
+    scalar("extract(field text, source date|time|timetz|timestamp|interval) -> numeric", extract)
         .about("A field, such as year, dow, second or epoch.")
         .example("extract(second FROM timestamp '2024-02-29 12:30:15.5')", "15.500000"),
     scalar("extract(field text, source timestamptz) -> numeric", extract)
         .zoned()
         .about("A field, such as year, dow, second or epoch, in the connection's time zone.")
         .example("extract(hour FROM timestamptz '2024-02-29 12:30+02')", "10"),
-    scalar("date_part(field text, source date|time|timestamp|interval) -> float8", date_part)
+    scalar("date_part(field text, source date|time|timetz|timestamp|interval) -> float8", date_part)
         .about("A field, such as year, dow, second or epoch, as a float.")
         .example("date_part('epoch', interval '1 hour')", "3600"),
     scalar("date_part(field text, source timestamptz) -> float8", date_part)
@@ -42,9 +42,10 @@ fn field(name: &str, source: &Value, call: &Call) -> Result<Option<Numeric>> {
     let ty = match source {
         Value::Date(_) => Type::Date,
         Value::Time(_) => Type::TIME,
+        Value::TimeTz(_) => Type::TIMETZ,
         Value::Timestamp(_) => Type::TIMESTAMP,
         Value::TimestampTz(_) => Type::TIMESTAMPTZ,
-        _ => Type::Interval,
+        _ => Type::INTERVAL,
     };
     let unit = Unit::parse(name, ty)?;
     let number = match *source {
@@ -55,14 +56,14 @@ fn field(name: &str, source: &Value, call: &Call) -> Result<Option<Numeric>> {
         Value::Date(date) => of_date(unit, date),
         Value::Time(time) if unit == Unit::Epoch => Some(seconds(time.0.into())),
         Value::Time(time) => of_clock(unit, time.0),
+        Value::TimeTz(zoned) if unit == Unit::Epoch => Some(seconds(zoned.utc_micros().into())),
+        Value::TimeTz(zoned) => of_offset(unit, zoned.offset).or_else(|| of_clock(unit, zoned.time.0)),
         Value::Timestamp(at) => of_timestamp(unit, at)?,
         Value::TimestampTz(at) => {
             let zone = &call.context.locale().zone;
             match unit {
                 Unit::Epoch => of_timestamp(unit, at)?,
-                Unit::Zone => Some(whole(zone.offset_at(at))),
-                Unit::ZoneHour => Some(whole(zone.offset_at(at) / 3600)),
-                Unit::ZoneMinute => Some(whole(zone.offset_at(at) / 60 % 60)),
+                Unit::Zone | Unit::ZoneHour | Unit::ZoneMinute => of_offset(unit, zone.offset_at(at)),
                 _ => of_timestamp(unit, zone.to_local(at)?)?,
             }
         }
@@ -105,6 +106,15 @@ fn of_date(unit: Unit, date: Date) -> Option<Numeric> {
         Unit::DayOfYear => whole(date.day_of_year()),
         _ => return None,
     })
+}
+
+fn of_offset(unit: Unit, seconds: i32) -> Option<Numeric> {
+    match unit {
+        Unit::Zone => Some(whole(seconds)),
+        Unit::ZoneHour => Some(whole(seconds / 3600)),
+        Unit::ZoneMinute => Some(whole(seconds / 60 % 60)),
+        _ => None,
+    }
 }
 
 fn of_clock(unit: Unit, micros: i64) -> Option<Numeric> {

@@ -53,6 +53,47 @@ fn read(a: &[Value]) -> Result<(Date, Time, Option<i64>)> {
     Ok((reader.date()?.ok_or_else(out_of_range)?, time, reader.offset()?))
 }
 
+/// Reads by the SQL standard's rules, under which string and template match character by character. Gives the date,
+/// the time and the seconds east of Greenwich, each if the template has a field of it.
+pub fn read_exactly(string: &str, template: &str) -> Result<(Option<Date>, Option<Time>, Option<i32>)> {
+    use Field::{Exact, Fraction, Hour12, Hour24, Meridiem, Minute, Second, SecondOfDay, ZoneHour, ZoneMinute};
+    let mut reader = Reader { string, rest: string, found: Vec::new(), exact: true, surplus: 0, iso: None };
+    let (mut dated, mut timed) = (false, false);
+    let mut tokens = tokens(template).peekable();
+    while let Some(token) = tokens.next() {
+        match token {
+            Token::Plain(plain, false) if !"-./,':; ".contains(plain) => {
+                return Err(error!(INVALID_DATETIME_FORMAT, "invalid datetime format separator: \"{plain}\""));
+            }
+            _ if reader.rest.is_empty() => {
+                return Err(error!(INVALID_DATETIME_FORMAT, "input string is too short for datetime format"));
+            }
+            Token::Plain(plain, quoted) => {
+                let noun = if quoted { "character" } else { "separator" };
+                let unmatched = || error!(INVALID_DATETIME_FORMAT, "unmatched format {noun} \"{plain}\"");
+                reader.rest = reader.rest.strip_prefix(plain).ok_or_else(unmatched)?;
+            }
+            Token::Field(pattern) => {
+                match pattern.field {
+                    Hour12 | Hour24 | Minute | Second | Fraction(_) | SecondOfDay | Meridiem => timed = true,
+                    ZoneHour | ZoneMinute | Exact => {}
+                    _ => dated = true,
+                }
+                reader.field(pattern, tokens.peek().is_some_and(|next| is_numeric(*next)))?;
+            }
+        }
+    }
+    if !reader.rest.trim_ascii().is_empty() {
+        return Err(error!(
+            INVALID_DATETIME_FORMAT,
+            "trailing characters remain in input string after datetime format"
+        ));
+    }
+    let out_of_range = || error!(DATETIME_FIELD_OVERFLOW, "date/time field value out of range: \"{string}\"");
+    let (time, date) = (reader.time()?.ok_or_else(out_of_range)?, reader.date()?.ok_or_else(out_of_range)?);
+    Ok((dated.then_some(date), timed.then_some(time), reader.offset()?.map(|minutes| minutes as i32 * 60)))
+}
+
 fn is_numeric(token: Token) -> bool {
     use Field::{DayAbbreviation, DayName, Era, Meridiem, MonthAbbreviation, MonthName, RomanMonth, ZoneHour};
     match token {

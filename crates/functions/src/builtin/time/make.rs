@@ -105,7 +105,7 @@ fn interval(a: &[Value], _: &Call) -> Result<Value> {
     let (months, days) = (a.int(0)? * 12 + a.int(1)?, a.int(2)? * 7 + a.int(3)?);
     match (months.try_into(), days.try_into(), clock.saturating_add(seconds as i128).try_into()) {
         (Ok(months), Ok(days), Ok(micros)) if !seconds.is_nan() => Ok(Interval::new(months, days, micros).into()),
-        _ => Err(Type::Interval.out_of_range()),
+        _ => Err(Type::INTERVAL.out_of_range()),
     }
 }
 
@@ -124,7 +124,7 @@ fn from_epoch(a: &[Value], _: &Call) -> Result<Value> {
 }
 
 /// The zone that the first argument names, or that is so far east of Greenwich.
-fn zone(a: &[Value]) -> Result<TimeZone> {
+pub(super) fn zone(a: &[Value]) -> Result<TimeZone> {
     let Value::Interval(offset) = a.value(0)? else { return TimeZone::lookup(a.text(0)?) };
     if offset.months != 0 || offset.days != 0 {
         let offset = a.value(0)?;

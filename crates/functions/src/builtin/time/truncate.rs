@@ -108,9 +108,9 @@ fn start_in(a: &[Value], zone: &TimeZone) -> Result<Value> {
 
 fn truncate_interval(a: &[Value], _: &Call) -> Result<Value> {
     let interval = a.interval(1)?;
-    Ok(match period(a, Type::Interval)? {
+    Ok(match period(a, Type::INTERVAL)? {
         Unit::Week => {
-            return Err(unsupported(a.text(0)?, Type::Interval).with_detail("Months usually have fractional weeks."));
+            return Err(unsupported(a.text(0)?, Type::INTERVAL).with_detail("Months usually have fractional weeks."));
         }
         Unit::Day => Interval { micros: 0, ..interval },
         unit if unit < Unit::Day => Interval { micros: interval.micros / micros(unit) * micros(unit), ..interval },

@@ -130,6 +130,7 @@ fn write_json(target: &mut impl Write, columns: &[(String, Type)], cells: &[Opti
             (Some(text), Category::Number) if text.ends_with(|last: char| last.is_ascii_digit()) => {
                 target.write_all(text.as_bytes())?;
             }
+            (Some(text), _) if matches!(ty, Type::Json | Type::Jsonb) => target.write_all(text.as_bytes())?,
             _ => serde_json::to_writer(&mut *target, cell)?,
         }
     }
