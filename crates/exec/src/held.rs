@@ -16,7 +16,7 @@ pub(crate) struct Held {
 }
 
 pub(crate) fn may_be_long(ty: Type) -> bool {
-    matches!(ty.category(), Category::Array | Category::String | Category::User)
+    matches!(ty.category(), Category::Array | Category::Composite | Category::String | Category::User)
 }
 
 impl Frame<'_> {

@@ -25,13 +25,16 @@ pub enum Pattern {
     Element,
     /// An array of the call's element type.
     Array,
+    /// As `Element`, but that must be an enum.
+    Enum,
 }
 
-const PSEUDO_TYPES: [(&str, Pattern); 4] = [
+const PSEUDO_TYPES: [(&str, Pattern); 5] = [
     ("any", Pattern::Any),
     ("anynonarray", Pattern::NonArray),
     ("anyelement", Pattern::Element),
     ("anyarray", Pattern::Array),
+    ("anyenum", Pattern::Enum),
 ];
 
 impl Pattern {

@@ -105,6 +105,7 @@ impl<'a> Candidate<'a> {
             Pattern::Exact(taken) => can_cast(given, taken, Coercion::Implicit),
             Pattern::Any | Pattern::Element => true,
             Pattern::NonArray => given.element().is_none(),
+            Pattern::Enum => matches!(self.element_type(types), Ok(Type::Enum(_))),
             Pattern::Array => given == Type::Unknown || given.element().is_some(),
         };
         self.pairs(types).all(fits) && (self.element_type(types).is_ok() || self.is_construct())
@@ -118,7 +119,7 @@ impl<'a> Candidate<'a> {
     /// The common type of the polymorphic arguments, unknown if none has a type; or two types that have none.
     fn element_type(&self, types: &[Type]) -> Result<Type, (Type, Type)> {
         let elements = self.pairs(types).filter_map(|(given, pattern)| match pattern {
-            Pattern::Element => Some(given.base()),
+            Pattern::Element | Pattern::Enum => Some(given.base()),
             Pattern::Array => given.base().element(),
             _ => None,
         });
@@ -147,9 +148,11 @@ impl<'a> Candidate<'a> {
         }
         let known = |ty| if ty == Type::Unknown { Type::Text } else { ty };
         let concrete = |given: Type, pattern| match pattern {
+            // A record keeps its shape.
+            Pattern::Exact(ty) if ty == Type::RECORD && given.is_record() => given,
             Pattern::Exact(ty) => ty,
             Pattern::Any | Pattern::NonArray => known(given),
-            Pattern::Element => known(element),
+            Pattern::Element | Pattern::Enum => known(element),
             Pattern::Array => known(element).array(),
         };
         let mut arguments: Vec<(usize, Type)> =

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use weir_parser::ast::{ReferentialAction, Timing};
-use weir_types::{Type, Value};
+use weir_types::{Field, Form, Type, TypeLabel, Value};
 
-use crate::{Direction, StoredExpr};
+use crate::{Direction, Routine, StoredExpr};
 
 /// An object's stable id, which is also its `oid`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,9 +21,26 @@ pub trait Catalog {
     }
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>>;
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId>;
+    /// An enum, composite type or domain, or the row type of a relation.
+    fn defined_type(&self, _schema: &str, _name: &str) -> Option<Type> {
+        None
+    }
+    fn defined_type_by_id(&self, _id: ObjectId) -> Option<Type> {
+        None
+    }
+    fn domain(&self, _id: ObjectId) -> Option<Arc<Domain>> {
+        None
+    }
     /// The tables that have a foreign key to this one, which may be among them, in any order. Called when a write is
     /// planned, so it must be quick.
     fn children(&self, parent: ObjectId) -> Vec<Arc<Table>>;
+    /// The overloads of a function that users have defined.
+    fn routines(&self, _schema: &str, _name: &str) -> Vec<Arc<Routine>> {
+        Vec::new()
+    }
+    fn routine_by_id(&self, _id: ObjectId) -> Option<Arc<Routine>> {
+        None
+    }
     /// Called once per scan when a statement is planned, so it must be quick.
     fn statistics(&self, table: &Table) -> Statistics;
 }
@@ -51,18 +68,46 @@ pub enum TableKind {
         unlogged: bool,
     },
     LiveView(ViewDefinition),
+    /// Read by running its query. Storage has an empty table for it, which carries its locks.
+    View {
+        definition: ViewDefinition,
+        check: Option<CheckOption>,
+    },
+    /// A table that only `REFRESH` writes.
+    Materialized {
+        definition: ViewDefinition,
+        populated: bool,
+    },
     /// Its rows are computed by the host each time that it is scanned.
     System,
 }
 
 /// A view's query, with what it takes to bind it again to the same meaning.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ViewDefinition {
     pub sql: String,
     pub search_path: Vec<String>,
     pub time_zone: String,
     /// The relations that the query names. Its names resolve among these alone.
     pub inputs: Vec<ViewInput>,
+    pub uses: Vec<Used>,
+    /// As for a [`StoredExpr`].
+    pub sequences: Vec<(String, ObjectId)>,
+}
+
+/// Whether a written row must meet the conditions of the views beneath too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckOption {
+    Local,
+    Cascaded,
+}
+
+/// A function or a type that stored text names, under the name that it had then.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Used {
+    pub id: ObjectId,
+    pub schema: String,
+    pub name: String,
 }
 
 /// A relation under the names that it had when a view was made, so that renaming it or its columns, or adding one,
@@ -91,6 +136,8 @@ pub struct TableColumn {
     pub default: Option<StoredExpr>,
     /// Never together with a default.
     pub identity: Option<Identity>,
+    /// `default` is then computed from the row, whenever that is written.
+    pub generated: bool,
     /// Not part of `*`, and never written by a statement.
     pub hidden: bool,
     /// A dropped column keeps its place, so that no position ever changes. No name means it, and it is written as null.
@@ -142,6 +189,15 @@ pub struct Check {
     pub validated: bool,
 }
 
+/// What a domain adds to the type that it is over.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Domain {
+    pub not_null: bool,
+    pub default: Option<StoredExpr>,
+    /// By name: the order in which they are tested.
+    pub checks: Vec<Check>,
+}
+
 /// Held by the child, the table that refers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ForeignKey {
@@ -187,6 +243,27 @@ pub struct ColumnStatistics {
     pub range: Option<(Value, Value)>,
 }
 
+impl ViewDefinition {
+    /// The relations whose rows the query reads: its inputs, with each plain view among them replaced by its own.
+    pub fn stored_inputs(&self, find: impl Fn(ObjectId) -> Option<Arc<Table>>) -> Vec<ObjectId> {
+        let mut waiting: Vec<_> = self.inputs.iter().rev().map(|input| input.id).collect();
+        let (mut seen, mut stored) = (std::collections::BTreeSet::new(), Vec::new());
+        while let Some(id) = waiting.pop() {
+            match find(id).as_ref().map(|table| &table.kind) {
+                _ if !seen.insert(id) => {}
+                Some(TableKind::View { definition, .. }) => waiting.extend(definition.inputs.iter().map(|it| it.id)),
+                _ => stored.push(id),
+            }
+        }
+        stored
+    }
+}
+
+/// Whether a schema is that of some connection's temporary objects.
+pub fn is_temporary(schema: &str) -> bool {
+    schema.starts_with("pg_temp_")
+}
+
 impl Table {
     /// With no indexes and no constraints.
     pub fn new(id: ObjectId, schema: String, name: String, kind: TableKind, columns: Vec<TableColumn>) -> Table {
@@ -207,6 +284,33 @@ impl Table {
         self.columns.iter().take_while(|column| !column.hidden).count()
     }
 
+    /// The query of a view of any kind.
+    pub fn definition(&self) -> Option<&ViewDefinition> {
+        match &self.kind {
+            TableKind::LiveView(definition)
+            | TableKind::View { definition, .. }
+            | TableKind::Materialized { definition, .. } => Some(definition),
+            TableKind::Table { .. } | TableKind::Stream { .. } | TableKind::System => None,
+        }
+    }
+
+    /// The generated columns that read the column at this position.
+    pub fn generated_from(&self, position: usize) -> impl Iterator<Item = (usize, &TableColumn)> {
+        let reads = move |column: &TableColumn| column.generation().is_some_and(|it| it.columns.contains(&position));
+        self.columns.iter().enumerate().filter(move |(_, column)| reads(column))
+    }
+
+    /// The type of its rows, which shares its id.
+    pub fn row_type(&self) -> weir_types::Result<Type> {
+        let label = TypeLabel { oid: self.id.0, schema: self.schema.clone(), name: self.name.clone() };
+        let fields = self.visible_columns().map(|(_, column)| Field { name: column.name.clone(), ty: column.ty });
+        Type::define(Some(label), Form::Row(Some(fields.collect())))
+    }
+
+    pub fn has_domains(&self) -> bool {
+        self.visible_columns().any(|(_, column)| column.ty.holds_domain())
+    }
+
     pub fn is_stream(&self) -> bool {
         matches!(self.kind, TableKind::Stream { .. })
     }
@@ -217,12 +321,18 @@ impl Table {
             TableKind::Table { .. } => "table",
             TableKind::Stream { .. } => "stream",
             TableKind::LiveView(_) => "live view",
+            TableKind::View { .. } => "view",
+            TableKind::Materialized { .. } => "materialized view",
             TableKind::System => "system view",
         }
     }
 }
 
 impl TableColumn {
+    pub fn generation(&self) -> Option<&StoredExpr> {
+        self.default.as_ref().filter(|_| self.generated)
+    }
+
     pub fn new(name: impl Into<String>, ty: Type) -> TableColumn {
         TableColumn {
             name: name.into(),
@@ -230,6 +340,7 @@ impl TableColumn {
             not_null: false,
             default: None,
             identity: None,
+            generated: false,
             hidden: false,
             dropped: false,
         }

@@ -116,7 +116,7 @@ pub enum SubqueryKind {
 
 impl Expr {
     pub fn constant(value: Value, ty: Type) -> Expr {
-        Expr::Constant(Constant { value, ty })
+        Expr::Constant(Constant { value, ty: ty.plain() })
     }
 
     pub fn boolean(value: bool) -> Expr {
@@ -190,6 +190,11 @@ impl Expr {
         found
     }
 
+    /// Whether this is a call of a user's function that runs statements.
+    pub fn calls_routine(&self) -> bool {
+        matches!(self, Expr::Call { function, .. } if function.routine().is_some())
+    }
+
     pub fn has_subquery(&self) -> bool {
         self.contains(&|expr| matches!(expr, Expr::Subquery(_)))
     }
@@ -232,7 +237,7 @@ impl Expr {
         self.fits(&mut { MOST_NODES }) && !self.defines_columns() && !self.is_volatile()
     }
 
-    fn fits(&self, room: &mut usize) -> bool {
+    pub(crate) fn fits(&self, room: &mut usize) -> bool {
         let Some(left) = room.checked_sub(1) else { return false };
         *room = left;
         let mut fits = true;

@@ -20,6 +20,8 @@ pub struct Rules {
     pub table: Arc<Table>,
     /// Places in the table's `checks`, each with its condition, by name: the order in which they are tested.
     pub checks: Vec<(usize, Expr)>,
+    /// Raises the error of the first domain whose constraint a row breaks. `None` if no column has a domain.
+    pub domains: Option<Expr>,
     /// The defaults that the table's own foreign keys may `SET DEFAULT`, by position.
     pub defaults: Vec<(usize, Expr)>,
     pub slots: usize,
@@ -45,6 +47,7 @@ pub fn plan_rules(table: &Arc<Table>, env: &Environment) -> Result<Rules> {
     order.sort_by_key(|at| &table.checks[*at].name);
     let checks = order.into_iter().map(|at| Ok((at, row.bind(&table.checks[at].expr, Purpose::Check)?)));
     let checks = checks.collect::<Result<_>>()?;
+    let domains = table.has_domains().then(|| Binder::new(*env, &mut row.findings).row_violation(table)).transpose()?;
 
     let resets =
         table.foreign_keys.iter().filter(|key| [key.on_update, key.on_delete].contains(&ReferentialAction::SetDefault));
@@ -65,14 +68,14 @@ pub fn plan_rules(table: &Arc<Table>, env: &Environment) -> Result<Rules> {
     }
     children.sort_by_key(|(child, at)| child.foreign_keys[*at].id);
     children.dedup_by_key(|(child, at)| child.foreign_keys[*at].id);
-    Ok(Rules { table: table.clone(), checks, defaults, slots: row.slots(), parents, children })
+    Ok(Rules { table: table.clone(), checks, domains, defaults, slots: row.slots(), parents, children })
 }
 
 /// Of the environment, this uses only the functions and the interrupt.
 pub fn plan_index(table: &Table, index: &Index, env: &Environment) -> Result<BoundIndex> {
     let mut row = RowBinder::new(table, env);
     let keys = index.keys.iter().map(|key| match &key.value {
-        KeyValue::Column(at) => Ok(Column { id: ColumnId(*at as u32), ty: table.columns[*at].ty }.into()),
+        KeyValue::Column(at) => Ok(Column { id: ColumnId(*at as u32), ty: table.columns[*at].ty.plain() }.into()),
         KeyValue::Expr(expr) => row.bind(expr, Purpose::IndexKey),
     });
     let (keys, mut predicate) = (keys.collect::<Result<_>>()?, Vec::new());
@@ -84,6 +87,22 @@ pub fn plan_index(table: &Table, index: &Index, env: &Environment) -> Result<Bou
 
 pub fn plan_check(table: &Table, check: &Check, env: &Environment) -> Result<Standalone> {
     standalone(env, |findings| Binder::new(*env, findings).stored_rule(&check.expr, Purpose::Check, table))
+}
+
+/// The value of the generated column at this position.
+pub fn plan_generation(table: &Table, position: usize, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| {
+        let row = findings.row(table);
+        Binder::new(*env, findings).generation(table, position, &row)
+    })
+}
+
+/// A domain's check over the value in slot 0, which is of type `ty`.
+pub fn plan_domain_check(check: &StoredExpr, ty: Type, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| {
+        let value = findings.ids.fresh("value", ty).into();
+        Binder::new(*env, findings).stored_domain_check(check, value)
+    })
 }
 
 /// A column's value under a new type, from the row as it was.

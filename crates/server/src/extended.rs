@@ -18,7 +18,8 @@ pub(crate) fn parse<'a>(
 ) -> Result<()> {
     let name = fields.string()?;
     *sql = fields.string()?;
-    let types: Vec<Type> = (0..fields.count()?).map(|_| parameter_type(fields.oid()?)).collect::<Result<_>>()?;
+    let types: Vec<Type> =
+        (0..fields.count()?).map(|_| parameter_type(connection, fields.oid()?)).collect::<Result<_>>()?;
     fields.end()?;
     connection.prepare(name, sql, &types)?;
     wire.message(b'1');
@@ -175,9 +176,10 @@ impl<'a> Parameters<'a> {
     }
 }
 
-fn parameter_type(oid: u32) -> Result<Type> {
+fn parameter_type(connection: &mut Connection, oid: u32) -> Result<Type> {
     if oid == 0 {
         return Ok(Type::Unknown);
     }
-    Type::from_oid(oid, -1).ok_or_else(|| Error::unsupported(format_args!("a parameter of the type with OID {oid}")))
+    let found = Type::from_oid(oid, -1).map_or_else(|| connection.defined_type(oid), |ty| Ok(Some(ty)))?;
+    found.ok_or_else(|| Error::unsupported(format_args!("a parameter of the type with OID {oid}")))
 }

@@ -1,4 +1,4 @@
-//! The catalog: every schema, relation and role, as an immutable snapshot.
+//! The catalog: every schema, relation, function, type and role, as an immutable snapshot.
 //!
 //! Each object is a row in storage, written by the transaction that changes it. That transaction also keeps a list of
 //! its [`Change`]s. It sees the published snapshot with that list applied, and applies the list again whenever another
@@ -9,6 +9,7 @@ mod map;
 mod object;
 mod published;
 pub mod stored;
+mod user_type;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,12 +17,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use map::SharedMap;
 pub use object::{
-    INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Role, SUPERUSER, SYS, Schema, Sequence, constraints,
-    inputs, is_constraint, is_system_schema,
+    Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Role, SUPERUSER, SYS, Schema, Sequence,
+    constraints, index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, type_object,
 };
 pub use published::{Planning, Published};
+pub use user_type::UserType;
 use weir_parser::quote_identifier;
-use weir_plan::{ObjectId, Table, Timing};
+use weir_plan::{ObjectId, Routine, Table, Timing};
 use weir_storage::Position;
 use weir_types::{Result, error};
 
@@ -38,6 +40,11 @@ pub struct Catalog {
     /// By schema and name, the tables that have such a constraint.
     constraints: SharedMap<(String, String), BTreeSet<ObjectId>>,
     dependants: SharedMap<ObjectId, BTreeSet<ObjectId>>,
+    /// By schema and name, the overloads.
+    functions: SharedMap<(String, String), BTreeSet<ObjectId>>,
+    types: SharedMap<(String, String), ObjectId>,
+    /// By their subject.
+    comments: SharedMap<ObjectId, BTreeSet<ObjectId>>,
 }
 
 #[derive(Clone)]
@@ -48,8 +55,19 @@ pub enum Change {
 
 impl Catalog {
     pub fn new(contents: impl IntoIterator<Item = Object>, position: Position) -> Catalog {
-        let (objects, schemas, relations, constraints, dependants) = Default::default();
-        let mut catalog = Catalog { version: 0, position, objects, schemas, relations, constraints, dependants };
+        let (objects, schemas, relations, constraints, dependants, functions, types, comments) = Default::default();
+        let mut catalog = Catalog {
+            version: 0,
+            position,
+            objects,
+            schemas,
+            relations,
+            constraints,
+            dependants,
+            functions,
+            types,
+            comments,
+        };
         contents.into_iter().for_each(|object| catalog.apply(&Change::Put(object)));
         catalog
     }
@@ -71,6 +89,37 @@ impl Catalog {
             Object::Role(role) if role.name == name => Some(role),
             _ => None,
         }
+    }
+
+    pub fn object(&self, id: ObjectId) -> Option<&Object> {
+        self.objects.get(&id)
+    }
+
+    /// In order of id.
+    pub fn objects(&self) -> Vec<&Object> {
+        let mut objects: Vec<_> = self.objects.values().collect();
+        objects.sort_unstable_by_key(|object| object.id());
+        objects
+    }
+
+    /// In order of id, those whose [`Object::references`] list this one.
+    pub fn dependant_objects(&self, id: ObjectId) -> impl Iterator<Item = &Object> {
+        self.dependants.members(&id).filter_map(|id| self.object(id))
+    }
+
+    pub fn routine(&self, id: ObjectId) -> Option<&Arc<Routine>> {
+        if let Object::Function(routine) = self.object(id)? { Some(routine) } else { None }
+    }
+
+    pub fn routines(&self, schema: &str, name: &str) -> Vec<Arc<Routine>> {
+        let key = (schema.to_owned(), name.to_owned());
+        self.functions.members(&key).filter_map(|id| self.routine(id)).cloned().collect()
+    }
+
+    /// Those on an object and on its columns.
+    pub fn comments(&self, subject: ObjectId) -> impl Iterator<Item = &Comment> {
+        let objects = self.comments.members(&subject).filter_map(|id| self.object(id));
+        objects.filter_map(|object| if let Object::Comment(comment) = object { Some(comment) } else { None })
     }
 
     pub fn schema(&self, name: &str) -> Option<ObjectId> {
@@ -115,7 +164,7 @@ impl Catalog {
         self.relation(id)?.sequence.as_ref()
     }
 
-    /// In order of id: the live views that name this relation, the tables whose foreign keys, defaults or checks do,
+    /// In order of id: the views that name this relation, the tables whose foreign keys, defaults or checks do,
     /// and the sequences that it owns.
     pub fn dependants(&self, id: ObjectId) -> impl Iterator<Item = &Relation> {
         self.dependants.members(&id).filter_map(|id| self.relation(id))
@@ -177,24 +226,37 @@ impl Catalog {
     fn insert(&mut self, object: Object) {
         match &object {
             Object::Role(_) => {}
+            Object::Function(routine) => {
+                self.functions.join((routine.schema.clone(), routine.name.clone()), routine.id)
+            }
+            Object::Type(UserType { label, .. }) => {
+                self.types.insert((label.schema.clone(), label.name.clone()), object.id())
+            }
+            Object::Comment(comment) => self.comments.join(comment.subject, comment.id),
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
-            Object::Relation(relation @ Relation { table, .. }) => {
+            Object::Relation(Relation { table, .. }) => {
                 names(table).for_each(|name| self.relations.insert(name, table.id));
                 constraint_names(table).for_each(|name| self.constraints.join(name, table.id));
-                relation.references().for_each(|other| self.dependants.join(other, table.id));
             }
         }
+        object.references().into_iter().for_each(|other| self.dependants.join(other, object.id()));
         self.objects.insert(object.id(), object);
     }
 
     fn remove(&mut self, id: ObjectId) {
-        match self.objects.remove(&id) {
+        let removed = self.objects.remove(&id);
+        removed.iter().flat_map(Object::references).for_each(|other| self.dependants.leave(&other, id));
+        match removed {
+            Some(Object::Function(routine)) => {
+                self.functions.leave(&(routine.schema.clone(), routine.name.clone()), id)
+            }
+            Some(Object::Type(UserType { label, .. })) => _ = self.types.remove(&(label.schema, label.name)),
+            Some(Object::Comment(comment)) => self.comments.leave(&comment.subject, id),
             None | Some(Object::Role(_)) => {}
             Some(Object::Schema(schema)) => _ = self.schemas.remove(&schema.name),
             Some(Object::Relation(relation)) => {
                 names(&relation.table).for_each(|name| _ = self.relations.remove(&name));
                 constraint_names(&relation.table).for_each(|name| self.constraints.leave(&name, id));
-                relation.references().for_each(|other| self.dependants.leave(&other, id));
             }
         }
     }

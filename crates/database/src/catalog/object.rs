@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use weir_plan::{Index, IndexKind, ObjectId, Table, TableColumn, TableKind, Timing};
+use weir_functions::Pattern;
+use weir_plan::{
+    Index, IndexKind, KeyValue, ObjectId, Routine, StoredExpr, Table, TableColumn, TableKind, Timing, ViewDefinition,
+};
 use weir_storage::SequenceSteps;
 use weir_types::Type;
 
@@ -11,6 +14,20 @@ pub enum Object {
     Role(Role),
     Schema(Schema),
     Relation(Relation),
+    Function(Arc<Routine>),
+    Comment(Comment),
+    Type(super::UserType),
+}
+
+#[derive(Clone)]
+pub struct Comment {
+    pub id: ObjectId,
+    pub subject: ObjectId,
+    /// The number of a column from 1, or 0 for the subject itself.
+    pub column: i32,
+    /// The table of `pg_catalog` that lists the subject.
+    pub catalog: String,
+    pub text: String,
 }
 
 #[derive(Clone)]
@@ -27,7 +44,7 @@ pub struct Schema {
     pub name: String,
 }
 
-/// A table, stream, live view, sequence or system view, with its indexes and constraints.
+/// A table, stream, view or sequence, with its indexes and constraints.
 #[derive(Clone)]
 pub struct Relation {
     pub table: Arc<Table>,
@@ -64,6 +81,58 @@ impl Object {
             Object::Role(role) => role.id,
             Object::Schema(schema) => schema.id,
             Object::Relation(relation) => relation.table.id,
+            Object::Function(routine) => routine.id,
+            Object::Comment(comment) => comment.id,
+            Object::Type(defined) => defined.id(),
+        }
+    }
+
+    /// `None` for what is in no schema.
+    pub fn schema_and_name(&self) -> Option<(&str, &str)> {
+        match self {
+            Object::Role(_) | Object::Schema(_) | Object::Comment(_) => None,
+            Object::Relation(relation) => Some((&relation.table.schema, &relation.table.name)),
+            Object::Function(routine) => Some((&routine.schema, &routine.name)),
+            Object::Type(defined) => Some((&defined.label.schema, &defined.label.name)),
+        }
+    }
+
+    pub fn move_to(&mut self, schema: &str) {
+        match self {
+            Object::Role(_) | Object::Schema(_) | Object::Comment(_) => {}
+            Object::Relation(relation) => schema.clone_into(&mut Arc::make_mut(&mut relation.table).schema),
+            Object::Function(routine) => schema.clone_into(&mut Arc::make_mut(routine).schema),
+            Object::Type(defined) => {
+                schema.clone_into(&mut defined.label.schema);
+                defined.ty = Type::define(Some(defined.label.clone()), defined.form()).unwrap_or(defined.ty);
+            }
+        }
+    }
+
+    /// The objects whose removal would affect this one, perhaps more than once each.
+    pub fn references(&self) -> Vec<ObjectId> {
+        match self {
+            Object::Role(_) | Object::Schema(_) | Object::Comment(_) => Vec::new(),
+            Object::Relation(relation) => relation.references().collect(),
+            Object::Type(defined) => defined.references(),
+            Object::Function(routine) => {
+                let patterns = routine.input_patterns().chain(routine.outputs.iter().map(|(_, pattern)| *pattern));
+                let types = patterns.filter_map(|it| if let Pattern::Exact(ty) = it { type_object(ty) } else { None });
+                let defaults = routine.inputs.iter().flat_map(|input| &input.default).flat_map(named_by);
+                types.chain(defaults).chain(named_in(&routine.body)).collect()
+            }
+        }
+    }
+
+    /// What users call this kind of object.
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Object::Role(_) => "role",
+            Object::Schema(_) => "schema",
+            Object::Relation(relation) => relation.noun(),
+            Object::Function(_) => "function",
+            Object::Comment(_) => "comment",
+            Object::Type(_) => "type",
         }
     }
 }
@@ -85,14 +154,14 @@ impl Relation {
         if self.sequence.is_some() { "sequence" } else { self.table.noun() }
     }
 
-    /// The relations whose removal would affect this one, perhaps more than once each.
-    pub(super) fn references(&self) -> impl Iterator<Item = ObjectId> {
+    fn references(&self) -> impl Iterator<Item = ObjectId> {
         let table = &self.table;
         let defaults = table.columns.iter().filter_map(|column| column.default.as_ref());
         let expressions = defaults.chain(table.checks.iter().map(|check| &check.expr));
-        inputs(table)
+        let types = table.visible_columns().filter_map(|(_, column)| type_object(column.ty));
+        (table.definition().into_iter().flat_map(named_in).chain(types))
             .chain(table.foreign_keys.iter().map(|key| key.parent))
-            .chain(expressions.flat_map(|expr| &expr.sequences).map(|(_, sequence)| *sequence))
+            .chain(expressions.chain(table.indexes.iter().flat_map(index_expressions)).flat_map(named_by))
             .chain(self.sequence.and_then(|sequence| sequence.owner).map(|(owner, _)| owner))
     }
 
@@ -107,10 +176,32 @@ impl From<Relation> for Object {
     }
 }
 
-/// The relations that a live view reads. Other relations have none.
+/// The user's type behind a type or its array.
+pub fn type_object(ty: Type) -> Option<ObjectId> {
+    ty.named_label().map(|label| ObjectId(label.oid))
+}
+
+/// The sequences, functions and types that an expression names.
+pub fn named_by(expr: &StoredExpr) -> impl Iterator<Item = ObjectId> {
+    expr.sequences.iter().map(|(_, id)| *id).chain(expr.uses.iter().map(|used| used.id))
+}
+
+/// Likewise, and the relations.
+pub fn named_in(definition: &ViewDefinition) -> impl Iterator<Item = ObjectId> {
+    let (inputs, uses) = (definition.inputs.iter().map(|it| it.id), definition.uses.iter().map(|used| used.id));
+    inputs.chain(uses).chain(definition.sequences.iter().map(|(_, id)| *id))
+}
+
+pub fn index_expressions(index: &Index) -> impl Iterator<Item = &StoredExpr> {
+    let keys =
+        index.keys.iter().filter_map(|key| if let KeyValue::Expr(expr) = &key.value { Some(expr) } else { None });
+    keys.chain(&index.predicate)
+}
+
+/// The relations that a live or plain view reads. Other relations have none.
 pub fn inputs(table: &Table) -> impl Iterator<Item = ObjectId> {
-    let inputs = if let TableKind::LiveView(definition) = &table.kind { &definition.inputs[..] } else { &[] };
-    inputs.iter().map(|input| input.id)
+    let definition = table.definition().filter(|_| !matches!(table.kind, TableKind::Materialized { .. }));
+    definition.into_iter().flat_map(|definition| &definition.inputs).map(|input| input.id)
 }
 
 /// Each of a table's constraints, with its name. A key has the id of its index.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use weir_plan::{ColumnStatistics, ObjectId, Statistics, Table};
+use weir_plan::{ColumnStatistics, ObjectId, Routine, Statistics, Table};
 use weir_storage::{Position, Store, TableId};
 
 use super::{Catalog, Change};
@@ -71,6 +71,26 @@ impl weir_plan::Catalog for Planning<'_> {
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId> {
         let relation = self.catalog.holder(schema, name)?;
         relation.sequence.map(|_| relation.table.id)
+    }
+
+    fn routines(&self, schema: &str, name: &str) -> Vec<Arc<Routine>> {
+        self.catalog.routines(schema, name)
+    }
+
+    fn routine_by_id(&self, id: ObjectId) -> Option<Arc<Routine>> {
+        self.catalog.routine(id).cloned()
+    }
+
+    fn defined_type(&self, schema: &str, name: &str) -> Option<weir_types::Type> {
+        self.catalog.type_named(schema, name)
+    }
+
+    fn defined_type_by_id(&self, id: ObjectId) -> Option<weir_types::Type> {
+        self.catalog.type_by_oid(id.0)
+    }
+
+    fn domain(&self, id: ObjectId) -> Option<Arc<weir_plan::Domain>> {
+        self.catalog.user_type(id)?.domain.clone()
     }
 
     fn children(&self, parent: ObjectId) -> Vec<Arc<Table>> {

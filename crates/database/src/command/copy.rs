@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::{BufWriter, ErrorKind, Read, Write};
 
-use weir_exec::copy::{Direction, Loader, Options, Writer};
+use weir_exec::copy::{
+    BINARY_HEADER, BINARY_TRAILER, BinaryLoader, Direction, Loader, Options, Writer, write_binary_row,
+};
 use weir_parser::ast::{CopyFrom, CopySource, CopyTo, Ident, ObjectName, Statement};
 use weir_parser::quote_identifier;
 use weir_plan::{Parameters, Table, TableKind};
@@ -23,13 +25,17 @@ pub fn from(session: &mut Session, copy: &CopyFrom, client: &mut dyn Client) -> 
     match &copy.file {
         Some(name) => load_file(session, name, &mut loader)?,
         None => {
-            client.copy_in_start(Format::Text, width)?;
+            client.copy_in_start(if let Input::Binary(_) = loader { Format::Binary } else { Format::Text }, width)?;
             while let Some(data) = client.copy_in_data()? {
                 session.context.interrupt.check()?;
                 data.chunks(BUFFER_BYTES).try_for_each(|piece| loader.push(piece, session))?;
             }
         }
     }
+    let loader = match loader {
+        Input::Binary(loader) => return Ok(Tag::counted("COPY", loader.finish(session)?)),
+        Input::Text(loader) => loader,
+    };
     if let Some(warning) = loader.warning() {
         session.report(Severity::Warning, warning);
     }
@@ -47,22 +53,48 @@ pub fn to(session: &mut Session, copy: &CopyTo, client: &mut dyn Client) -> Resu
     })?;
     plan.check_not_monitoring("COPY")?;
     let names: Vec<_> = plan.columns.iter().flat_map(|columns| columns.iter()).map(|column| &*column.name).collect();
+    let (is_binary, format) = (options.binary, if options.binary { Format::Binary } else { Format::Text });
+    let types: Vec<_> = plan.columns.iter().flat_map(|columns| columns.iter()).map(|column| column.ty).collect();
     let mut writer = Writer::new(options, &names)?;
     let mut cursor = session.open(&plan, tables, Vec::new())?;
     let mut sink = match &copy.file {
         Some(name) => Sink::File(BufWriter::with_capacity(BUFFER_BYTES, session.shared.files.create(name)?)),
-        None => client.copy_out_start(Format::Text, names.len()).map(|()| Sink::Client(client))?,
+        None => client.copy_out_start(format, names.len()).map(|()| Sink::Client(client))?,
     };
     if let Some(header) = writer.header()? {
         sink.write(header)?;
     }
-    let mut count = 0;
+    // Clients expect the header in one message with the first row.
+    let (mut count, mut encoded) = (0, BINARY_HEADER.to_vec());
     while let Some(row) = cursor.next(session)? {
         let _memory = session.shared.budget.reserve(sending_bytes(row))?;
-        sink.write(writer.row(row, &session.context.locale)?)?;
+        if is_binary {
+            write_binary_row(row, &types, &mut encoded);
+            sink.write(&encoded)?;
+            encoded.clear();
+        } else {
+            sink.write(writer.row(row, &session.context.locale)?)?;
+        }
         count += 1;
     }
+    if is_binary {
+        sink.write(&[&encoded, BINARY_TRAILER].concat())?;
+    }
     sink.finish().map(|()| Tag::counted("COPY", count))
+}
+
+enum Input {
+    Text(Box<Loader>),
+    Binary(Box<BinaryLoader>),
+}
+
+impl Input {
+    fn push(&mut self, data: &[u8], session: &mut Session) -> Result<()> {
+        match self {
+            Input::Text(loader) => loader.push(data, session),
+            Input::Binary(loader) => loader.push(data, session),
+        }
+    }
 }
 
 enum Sink<'a> {
@@ -87,7 +119,7 @@ impl Sink<'_> {
 }
 
 /// Also gives the number of columns in the data.
-fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Loader, usize)> {
+fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
     let table = session.require_relation(&copy.table, LockMode::RowExclusive)?.table;
     session.check_writable("COPY FROM")?;
     if !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }) {
@@ -99,7 +131,8 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Loader, usize)> {
         return Err(error!(INVALID_COLUMN_REFERENCE, "cannot copy to hidden column \"{}\"", hidden.name));
     }
     let omitted = table.columns.iter().enumerate().filter(|(position, column)| {
-        (column.default.is_some() || column.identity.is_some()) && !columns.contains(position)
+        (column.default.is_some() || column.identity.is_some() || column.ty.underlying().is_some())
+            && !columns.contains(position)
     });
     for (_, column) in omitted.clone() {
         let named = column.default.iter().flat_map(|default| &default.sequences).map(|(_, id)| *id);
@@ -110,14 +143,21 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Loader, usize)> {
     session.refresh_catalog();
     let defaults = session.bind(&[], |environment| {
         omitted
-            .map(|(position, column)| Ok((position, weir_plan::plan_default(column, environment)?.expr)))
+            .map(|(position, column)| match column.generated {
+                true => Ok((position, weir_plan::plan_generation(&table, position, environment)?.expr)),
+                false => Ok((position, weir_plan::plan_default(column, environment)?.expr)),
+            })
             .collect::<Result<Vec<_>>>()
     })?;
     let width = columns.len();
-    Ok((Loader::new(table, columns, &defaults, options, session)?, width))
+    let input = match options.binary {
+        true => Input::Binary(Box::new(BinaryLoader::new(table, columns, &defaults, session)?)),
+        false => Input::Text(Box::new(Loader::new(table, columns, &defaults, options, session)?)),
+    };
+    Ok((input, width))
 }
 
-fn load_file(session: &mut Session, name: &str, loader: &mut Loader) -> Result<()> {
+fn load_file(session: &mut Session, name: &str, loader: &mut Input) -> Result<()> {
     let mut file = session.shared.files.open(name)?;
     let mut buffer = vec![0; BUFFER_BYTES];
     loop {
@@ -131,17 +171,25 @@ fn load_file(session: &mut Session, name: &str, loader: &mut Loader) -> Result<(
     }
 }
 
-/// No list means the columns of `*`.
+/// No list means the columns of `*` that are not generated.
 fn chosen_columns(table: &Table, names: &[Ident]) -> Result<Vec<usize>> {
     if names.is_empty() {
-        Ok(table.visible_columns().map(|(position, _)| position).collect())
-    } else {
-        column_positions(table, names)
+        return Ok(table.visible_columns().filter(|(_, column)| !column.generated).map(|(at, _)| at).collect());
+    }
+    let positions = column_positions(table, names)?;
+    match positions.iter().map(|position| &table.columns[*position]).find(|column| column.generated) {
+        Some(column) => Err(error!(INVALID_COLUMN_REFERENCE, "column \"{}\" is a generated column", column.name)
+            .with_detail("Generated columns cannot be used in COPY.")),
+        None => Ok(positions),
     }
 }
 
 fn table_query(session: &mut Session, name: &ObjectName, columns: &[Ident]) -> Result<Statement> {
     let table = session.require_relation(name, LockMode::AccessShare)?.table;
+    if matches!(table.kind, TableKind::View { .. } | TableKind::Materialized { .. }) {
+        return Err(error!(WRONG_OBJECT_TYPE, "cannot copy from {} \"{}\"", table.noun(), table.name)
+            .with_hint("Try the COPY (SELECT ...) TO variant."));
+    }
     let columns = chosen_columns(&table, columns)?;
     let list: Vec<_> = columns.iter().map(|position| quote_identifier(&table.columns[*position].name)).collect();
     let (schema, name) = (quote_identifier(&table.schema), quote_identifier(&table.name));

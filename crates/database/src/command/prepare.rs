@@ -10,8 +10,8 @@ use crate::session::{Body, Prepared, Running, Session};
 use crate::{Client, Tag};
 
 pub fn prepare(session: &mut Session, prepare: &Prepare) -> Result<Tag> {
-    let types = prepare.parameter_types.iter().map(weir_plan::resolve_type).collect::<Result<Vec<_>>>()?;
-    let types: Vec<_> = types.into_iter().map(Type::base).collect();
+    let types = prepare.parameter_types.iter().map(|ty| session.resolve_type(ty)).collect::<Result<Vec<_>>>()?;
+    let types: Vec<_> = types.into_iter().map(|ty| if ty.underlying().is_some() { ty } else { ty.base() }).collect();
     let prepared = session.prepare_parsed(&prepare.statement.text, prepare.statement.node.clone(), &types)?;
     session.add_statement(&prepare.name.name, prepared).map(|()| Tag::new("PREPARE"))
 }
@@ -44,8 +44,9 @@ pub fn resolve(session: &Session, execute: &Execute) -> Result<(Arc<Prepared>, V
             .with_detail(format!("Expected {} parameters but got {given}.", types.len())));
     }
     let values = execute.arguments.iter().zip(types.iter()).enumerate();
-    let values =
-        values.map(|(index, (argument, ty))| evaluate(session, argument, index, *ty)).collect::<Result<_>>()?;
+    let values = values
+        .map(|(index, (argument, ty))| evaluate(session, argument, index, session.context.catalog.current_type(*ty)))
+        .collect::<Result<_>>()?;
     Ok((prepared, values))
 }
 

@@ -5,14 +5,17 @@
 
 use std::sync::Arc;
 
+use weir_parser::ast::Motion;
 use weir_types::{Budget, Error, Locale, Reservation, Result, Type, Value, error};
 
 use super::Connection;
 use crate::session::{Body, Prepared, Running, Session};
-use crate::{Client, Description, Formats, Progress, ResultColumn, footprint};
+use crate::{Client, Description, Formats, Progress, ResultColumn, Tag, footprint};
 
 /// Each portal beyond these is charged a step, for all that its statement holds and is not charged for.
 const FREE_PORTALS: usize = 16;
+
+static TEXT: Formats = Formats::TEXT;
 
 pub struct Portal {
     prepared: Arc<Prepared>,
@@ -34,6 +37,14 @@ impl Connection {
             session.begin_statement()?;
             let prepared = session.prepare(sql, types)?;
             session.add_statement(name, prepared)
+        })
+    }
+
+    /// The user's type with this object id.
+    pub fn defined_type(&mut self, oid: u32) -> Result<Option<Type>> {
+        self.guard(|Connection { session, .. }| {
+            session.begin_statement()?;
+            Ok(session.context.catalog.type_by_oid(oid))
         })
     }
 
@@ -64,7 +75,11 @@ impl Connection {
             if !portal.is_empty() && portals.contains_key(portal) {
                 return Err(error!(DUPLICATE_CURSOR, "cursor \"{portal}\" already exists"));
             }
-            let values = parameters(&prepared.description.parameters, &session.context.locale)?;
+            let mut types = std::borrow::Cow::Borrowed(&*prepared.description.parameters);
+            if types.iter().any(|ty| ty.named_label().is_some()) {
+                types.to_mut().iter_mut().for_each(|ty| *ty = session.context.catalog.current_type(*ty));
+            }
+            let values = parameters(&types, &session.context.locale)?;
             check_counts(statement, &prepared.description, values.len(), &formats)?;
             let upkeep = if portals.len() < FREE_PORTALS { 0 } else { Budget::STEP };
             let _memory = session.shared.budget.reserve(upkeep + portal.len() + footprint::of_values(&values))?;
@@ -78,6 +93,9 @@ impl Connection {
 
     /// `None` if the portal returns no rows.
     pub fn describe_portal(&mut self, portal: &str) -> Result<Option<(&[ResultColumn], &Formats)>> {
+        if !self.portals.contains_key(portal) && self.session.cursors.contains_key(portal) {
+            return Ok(self.session.cursors.get(portal).map(|cursor| (&*cursor.columns, &TEXT)));
+        }
         self.guard(|connection| connection.portals.get(portal).map(drop).ok_or_else(|| no_portal(portal)))?;
         let portal = self.portals.get(portal);
         Ok(portal.and_then(|portal| Some((portal.prepared.description.columns.as_deref()?, &portal.formats))))
@@ -86,7 +104,7 @@ impl Connection {
     /// Runs a portal until it has sent `max_rows` more rows; 0 is no limit.
     pub fn execute(&mut self, portal: &str, max_rows: usize, client: &mut dyn Client) -> Result<Progress> {
         let result = self.guard(|Connection { session, portals }| {
-            let Some(found) = portals.get_mut(portal) else { return Err(no_portal(portal)) };
+            let Some(found) = portals.get_mut(portal) else { return fetch(session, portal, max_rows, client) };
             if found.running.as_ref().is_some_and(|running| running.columns().is_none()) {
                 return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "portal \"{portal}\" cannot be run"));
             }
@@ -107,16 +125,20 @@ impl Connection {
     }
 
     pub fn close_portal(&mut self, name: &str) {
-        self.portals.remove(name);
+        if self.portals.remove(name).is_none() && !name.is_empty() {
+            self.session.cursors.remove(name);
+        }
     }
 
     /// Commits the transaction, unless it is a block, and waits until it is durable.
     pub fn sync(&mut self) -> Result<()> {
-        self.guard(|Connection { session, .. }| {
+        let outcome = self.guard(|Connection { session, .. }| {
             // The client may have paused since its last statement, and that time is not the commit's.
             session.context.interrupt.arm(session.context.effective().statement_timeout);
             session.commit_implicit()
-        })
+        });
+        self.session.peer.rest(self.status());
+        outcome
     }
 
     /// Waits until all that the open transaction has seen is durable, for a caller that passes results on early.
@@ -128,6 +150,7 @@ impl Connection {
 impl Portal {
     fn run(&mut self, session: &mut Session, limit: u64, client: &mut dyn Client) -> Result<Progress> {
         session.begin_statement()?;
+        session.peer.begin(&self.prepared.text, session.context.statement_time, session.context.locale.now);
         if let Body::Empty = self.prepared.body {
             return client.empty().map(|()| Progress::Complete);
         }
@@ -143,6 +166,18 @@ impl Portal {
             Some(tag) => client.complete(tag).map(|()| Progress::Complete),
             None => Ok(Progress::Suspended),
         }
+    }
+}
+
+/// A cursor is a portal too.
+fn fetch(session: &mut Session, name: &str, max_rows: usize, client: &mut dyn Client) -> Result<Progress> {
+    let columns = Some(session.cursors.get(name).ok_or_else(|| no_portal(name))?.columns.clone());
+    session.check_not_failed()?;
+    session.begin_statement()?;
+    let mut running = Running::Fetch { walk: session.start_walk(name, Motion::Over(i64::MAX))?, columns };
+    match running.send(session, &TEXT, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client)? {
+        Some(tag) => client.complete(Tag { command: "SELECT", ..tag }).map(|()| Progress::Complete),
+        None => Ok(Progress::Suspended),
     }
 }
 

@@ -10,6 +10,7 @@ use super::identity;
 use crate::ResultColumn;
 use crate::session::Session;
 
+pub const TOO_MANY_NAMES: &str = "too many column names were specified";
 const MAX_COLUMNS: usize = 1600;
 /// A loop over rows looks this often for a reason to stop.
 pub const ROWS_PER_CHECK: usize = 4096;
@@ -49,9 +50,10 @@ pub fn declared(session: &mut Session, definitions: &[ColumnDefinition]) -> Resu
     let column = |definition: &ColumnDefinition| {
         let ty = match identity::serial_type(&definition.ty)? {
             Some(integer) => integer,
-            None => weir_plan::resolve_type(&definition.ty)?,
+            None => session.share_type(&definition.ty)?,
         };
         let mut column = TableColumn::new(&definition.name.name, ty);
+        column.generated = definition.generation.is_some();
         column.not_null = definition.not_null || identity::is_generated(definition);
         definition.collation.iter().try_for_each(|collation| check_collation(collation, column.ty))?;
         definition.default.iter().try_for_each(|default| set_default(session, &mut column, default))?;
@@ -61,8 +63,8 @@ pub fn declared(session: &mut Session, definitions: &[ColumnDefinition]) -> Resu
 }
 
 /// The type that an existing column is to have.
-pub fn new_type(column: &str, ty: &TypeName, collation: Option<&ObjectName>) -> Result<Type> {
-    let ty = weir_plan::resolve_type(ty)?;
+pub fn new_type(session: &mut Session, column: &str, ty: &TypeName, collation: Option<&ObjectName>) -> Result<Type> {
+    let ty = session.share_type(ty)?;
     collation.into_iter().try_for_each(|collation| check_collation(collation, ty))?;
     check_storable(column, ty).map(|()| ty)
 }
@@ -70,7 +72,7 @@ pub fn new_type(column: &str, ty: &TypeName, collation: Option<&ObjectName>) -> 
 /// The columns of a relation that holds a query's result. The first ones may be given new names.
 pub fn of_query(result: &[ResultColumn], names: &[Ident]) -> Result<Vec<TableColumn>> {
     if let Some(extra) = names.get(result.len()) {
-        return Err(error!(SYNTAX_ERROR, "too many column names were specified").at(extra.position));
+        return Err(error!(SYNTAX_ERROR, "{TOO_MANY_NAMES}").at(extra.position));
     }
     check_count(result.len())?;
     let column = |(index, column): (usize, &ResultColumn)| {
@@ -142,7 +144,7 @@ pub fn joined_names(table: &Table, positions: &[usize]) -> String {
 }
 
 pub fn types(columns: &[TableColumn]) -> Vec<Type> {
-    columns.iter().filter(|column| !column.hidden).map(|column| column.ty).collect()
+    columns.iter().filter(|column| !column.hidden).map(|column| column.ty.physical()).collect()
 }
 
 pub fn check_count(count: usize) -> Result<()> {
@@ -152,7 +154,7 @@ pub fn check_count(count: usize) -> Result<()> {
     Ok(())
 }
 
-fn checked(columns: Vec<TableColumn>) -> Result<Vec<TableColumn>> {
+pub fn checked(columns: Vec<TableColumn>) -> Result<Vec<TableColumn>> {
     let mut names = HashSet::new();
     for TableColumn { name, ty, .. } in &columns {
         if !names.insert(name.clone()) {
@@ -163,8 +165,14 @@ fn checked(columns: Vec<TableColumn>) -> Result<Vec<TableColumn>> {
     Ok(columns)
 }
 
+/// Whether no column can have this type.
+pub fn is_pseudo(ty: Type) -> bool {
+    let inner = ty.element().unwrap_or(ty);
+    matches!(inner, Type::Unknown | Type::Void) || (matches!(inner, Type::Record(_)) && inner.label().is_none())
+}
+
 fn check_storable(name: &str, ty: Type) -> Result<()> {
-    if matches!(ty.element().unwrap_or(ty), Type::Unknown | Type::Void) {
+    if is_pseudo(ty) {
         return Err(error!(INVALID_TABLE_DEFINITION, "column \"{name}\" has pseudo-type {ty}"));
     }
     Ok(())

@@ -31,7 +31,7 @@ pub fn is_generated(definition: &ColumnDefinition) -> bool {
     definition.identity.is_some() || matches!(serial_type(&definition.ty), Ok(Some(_)))
 }
 
-/// Gives a new column its sequence, if it is to have one.
+/// Gives a new column its sequence or its generation expression, if it is to have one.
 pub fn generate(
     session: &mut Session,
     table: &mut Table,
@@ -39,6 +39,9 @@ pub fn generate(
     definition: &ColumnDefinition,
 ) -> Result<()> {
     check_one_source(table, definition)?;
+    if let Some(expr) = &definition.generation {
+        return super::generated::define(session, table, position, expr);
+    }
     match &definition.identity {
         Some(identity) => add(session, table, position, identity),
         None if is_generated(definition) => {
@@ -67,7 +70,7 @@ pub fn regenerate(
             table.columns[position].identity = Some(Identity { always: identity.always, sequence });
         }
         None if is_generated(definition) => call(session, table, position, sequence)?,
-        None => return Ok(Some(sequence)),
+        None => return generate(session, table, position, definition).map(|()| Some(sequence)),
     }
     Ok(None)
 }
@@ -97,7 +100,8 @@ pub fn check_options(options: &SequenceOptions) -> Result<()> {
 fn create(session: &mut Session, table: &Table, position: usize, options: &SequenceOptions) -> Result<ObjectId> {
     let column = &table.columns[position];
     let unlogged = matches!(table.kind, TableKind::Table { unlogged: true } | TableKind::Stream { unlogged: true });
-    let sequence = Sequence { unlogged, owner: Some((table.id, position)), ..sequence::fresh(column.ty, options)? };
+    let sequence =
+        Sequence { unlogged, owner: Some((table.id, position)), ..sequence::fresh(session, column.ty, options)? };
     let name = match &options.name {
         Some(name) => {
             sequence::check_same_schema(name.schema.as_ref().unwrap_or(&table.schema), &table.schema)?;
@@ -117,6 +121,7 @@ fn call(session: &Session, table: &mut Table, position: usize, sequence: ObjectI
 fn check_one_source(table: &Table, definition: &ColumnDefinition) -> Result<()> {
     let fault = match serial_type(&definition.ty)? {
         Some(_) if definition.default.is_some() => "multiple default values",
+        Some(_) if definition.generation.is_some() => "both default and generation expression",
         Some(_) if definition.identity.is_some() => "both default and identity",
         _ => return Ok(()),
     };

@@ -6,15 +6,20 @@
 
 mod alter;
 mod columns;
+mod comment;
 mod constraint;
 mod dependency;
 mod drop;
 mod foreign_key;
+pub mod function;
+mod generated;
 mod hints;
 mod identity;
 pub mod index;
 mod key;
+mod like;
 mod live_view;
+mod materialized;
 mod names;
 mod rename;
 mod schema;
@@ -22,10 +27,14 @@ mod sequence;
 mod stream;
 mod table;
 pub mod table_as;
+pub mod temporary;
 mod truncate;
+mod types;
+mod view;
 
 pub use columns::column_positions;
 pub use names::no_schema;
+pub use types::sort_order;
 use weir_parser::ast::Statement;
 use weir_types::{Error, Purpose, Result};
 
@@ -34,7 +43,10 @@ use crate::session::{Arguments, Session};
 
 pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_>) -> Result<Tag> {
     // These are the ones that may make room: `ALTER TABLE` by dropping a column or a constraint.
-    if !matches!(statement, Statement::Truncate(_) | Statement::Drop(_) | Statement::AlterTable(_)) {
+    if !matches!(
+        statement,
+        Statement::Truncate(_) | Statement::Drop(_) | Statement::DropFunctions(_) | Statement::AlterTable(_)
+    ) {
         session.shared.budget.check(0, Purpose::Write)?;
     }
     match statement {
@@ -48,6 +60,16 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::AlterTable(alter) => alter::run(session, alter),
         Statement::AlterSequence(alter) => sequence::alter(session, alter),
         Statement::Rename(rename) => rename::run(session, rename),
+        Statement::RenameSchema { name, to } => schema::rename(session, name, to),
+        Statement::CreateView(create) => view::create(session, create),
+        Statement::CreateMaterializedView(create) => materialized::create(session, create),
+        Statement::Refresh(refresh) => materialized::refresh(session, refresh),
+        Statement::CreateFunction(create) => function::create(session, create),
+        Statement::AlterFunction(alter) => function::alter(session, alter),
+        Statement::DropFunctions(drop) => function::remove(session, drop),
+        Statement::Comment(comment) => comment::run(session, comment),
+        Statement::Reindex(kind, name) => index::rebuild(session, *kind, name),
+        Statement::Type(statement) => types::run(session, statement),
         Statement::Truncate(truncate) => truncate::run(session, truncate),
         Statement::Drop(drop) => drop::run(session, drop),
         _ => Err(Error::internal("the statement is not a command")),

@@ -15,14 +15,14 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 use weir_functions::Context;
-use weir_parser::ast::ObjectName;
+use weir_parser::ast::{ObjectName, TEMP_SCHEMA};
 use weir_parser::quote_identifier;
 use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{LockMode, TableId};
 use weir_types::{Error, Result, SqlState, error};
 
 use crate::NAME;
-use crate::catalog::{Relation, constraints, is_system_schema};
+use crate::catalog::{Object, Relation, constraints, is_system_schema};
 use crate::session::Session;
 
 const NAME_BYTES: usize = 63;
@@ -42,7 +42,10 @@ impl Session {
         check_database(name)?;
         let catalog = &self.context.catalog;
         Ok(match &name.schema {
-            Some(schema) => catalog.holder(schema, &name.name),
+            Some(schema) if self.context.is_foreign(schema) => {
+                return Err(error!(FEATURE_NOT_SUPPORTED, "cannot access temporary tables of other sessions"));
+            }
+            Some(schema) => catalog.holder(self.context.schema(schema), &name.name),
             None => self.context.search_path(true).iter().find_map(|schema| catalog.holder(schema, &name.name)),
         })
     }
@@ -67,6 +70,40 @@ impl Session {
         };
         self.refresh_catalog();
         self.context.catalog.relation(id).map(|relation| locked.map(|()| relation.clone())).transpose()
+    }
+
+    /// As [`Session::lock_by_id`], for an object of any kind.
+    pub fn lock_object(&mut self, id: ObjectId, mode: LockMode) -> Result<Option<Object>> {
+        if self.context.catalog.relation(id).is_some() {
+            return Ok(self.lock_by_id(id, mode)?.map(Object::Relation));
+        }
+        self.storage().lock_key(key_of(id), mode)?;
+        self.refresh_catalog();
+        Ok(self.context.catalog.object(id).cloned())
+    }
+
+    /// Keeps the functions and types that an object has come to need from being dropped.
+    pub fn lock_needs(&mut self, object: &Object) -> Result<()> {
+        let catalog = &self.context.catalog;
+        let (mut needs, known) = (object.references(), catalog.object(object.id()).map(Object::references));
+        needs.retain(|id| {
+            *id != object.id() && catalog.relation(*id).is_none() && !known.iter().flatten().any(|it| it == id)
+        });
+        for id in needs {
+            let dropped = || error!(UNDEFINED_OBJECT, "object {} was concurrently dropped", id.0);
+            self.lock_object(id, LockMode::AccessShare)?.ok_or_else(dropped)?;
+        }
+        Ok(())
+    }
+
+    /// Locks all that is in a locked schema.
+    pub(super) fn lock_members(&mut self, schema: &str) -> Result<Vec<Object>> {
+        let is_member = |object: &Object| object.schema_and_name().is_some_and(|(own, _)| own == schema);
+        let (catalog, mut members) = (self.context.catalog.clone(), Vec::new());
+        for member in catalog.objects().into_iter().filter(|object| is_member(object)) {
+            members.extend(self.lock_object(member.id(), LockMode::AccessExclusive)?.filter(is_member));
+        }
+        Ok(members)
     }
 
     /// Keeps a sequence from being changed or dropped. The caller then takes a fresh look at the catalog.
@@ -107,12 +144,23 @@ impl Session {
     }
 
     pub(super) fn missing_schema(&self, name: &ObjectName) -> Option<Error> {
-        name.schema.as_deref().filter(|schema| self.context.catalog.schema(schema).is_none()).map(no_schema)
+        name.schema
+            .as_deref()
+            .filter(|schema| *schema != TEMP_SCHEMA && self.context.catalog.schema(schema).is_none())
+            .map(no_schema)
     }
 
     /// The schema that a new relation goes in, kept from being dropped.
     pub(super) fn creation_schema(&mut self, name: &ObjectName) -> Result<String> {
         check_database(name)?;
+        let first = name.schema.clone().or_else(|| self.context.effective().search_path.first().cloned());
+        if first.as_deref() == Some(TEMP_SCHEMA) {
+            return super::temporary::schema(self);
+        }
+        if name.schema.as_ref().is_some_and(|schema| self.context.is_foreign(schema)) {
+            let message = "cannot create relations in temporary schemas of other sessions";
+            return Err(error!(INVALID_TABLE_DEFINITION, "{message}").at(name.position));
+        }
         let schema = name.schema.clone().or_else(|| self.context.search_path(false).into_iter().next());
         let unselected = || error!(INVALID_SCHEMA_NAME, "no schema has been selected to create in").at(name.position);
         let schema = schema.ok_or_else(unselected)?;
@@ -133,7 +181,14 @@ impl Session {
     /// Takes a name for a new relation or index. False if it is in use and the statement is to do nothing.
     pub(super) fn claim_name(&mut self, schema: &str, name: &str, if_not_exists: bool) -> Result<bool> {
         if self.try_name(schema, name)? {
-            return Ok(true);
+            let is_type = self.context.catalog.user_type_named(schema, name).map(|defined| defined.ty);
+            return is_type.map_or(Ok(true), |ty| {
+                Err(if matches!(ty, weir_types::Type::Record(_)) {
+                    name_in_use(name)
+                } else {
+                    super::types::name_in_use(name)
+                })
+            });
         }
         if !if_not_exists {
             return Err(name_in_use(name));
@@ -186,11 +241,14 @@ impl Session {
 
     /// Plans that were made for the earlier definition are made again, even if this one is equal to it.
     pub(super) fn put_table(&mut self, table: Table) -> Result<()> {
+        super::generated::check_foreign_keys(&table)?;
         let old = self.locked(table.id)?.clone();
         let shape = |column: &TableColumn| (column.ty, column.dropped);
         let reshaped =
             old.reshaped + u64::from(old.table.columns.iter().map(shape).ne(table.columns.iter().map(shape)));
-        self.put(Relation { table: Arc::new(table), reshaped, ..old })
+        let (before, table) = (old.table.clone(), Arc::new(table));
+        self.put(Relation { table: table.clone(), reshaped, ..old })?;
+        super::types::follow_row_type(self, &before, &table)
     }
 
     /// A relation that this transaction holds a lock on.
@@ -219,7 +277,7 @@ impl Session {
         Ok(self.context.catalog.holder(schema, name).is_none())
     }
 
-    fn lock_name(&mut self, schema: &str, name: Option<&str>, mode: LockMode) -> Result<()> {
+    pub(super) fn lock_name(&mut self, schema: &str, name: Option<&str>, mode: LockMode) -> Result<()> {
         self.storage().lock_key(key_of((schema, name)), mode)?;
         self.refresh_catalog();
         Ok(())

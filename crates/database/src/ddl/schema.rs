@@ -1,21 +1,20 @@
-//! `CREATE SCHEMA`.
+//! Creating and renaming a schema, and moving a relation to another.
 
-use weir_parser::ast::CreateSchema;
+use weir_parser::ast::{CreateSchema, Ident, ObjectName, TEMP_SCHEMA};
+use weir_plan::{Table, is_temporary};
 use weir_storage::LockMode;
 use weir_types::{Result, SqlState, error};
 
+use super::no_schema;
 use crate::Tag;
-use crate::catalog::{Object, Schema};
+use crate::catalog::{Object, Schema, is_system_schema};
 use crate::session::Session;
 
 pub fn create(session: &mut Session, create: &CreateSchema) -> Result<Tag> {
     const COMMAND: &str = "CREATE SCHEMA";
     session.check_writable(COMMAND)?;
     let name = &create.name.name;
-    if name.starts_with("pg_") {
-        return Err(error!(RESERVED_NAME, "unacceptable schema name \"{name}\"")
-            .with_detail("The prefix \"pg_\" is reserved for system schemas."));
-    }
+    check_name(name)?;
     // Locking a schema that exists would wait for everyone who is creating something in it.
     let exists = session.context.catalog.schema(name).is_some()
         || session.lock_schema(name, LockMode::AccessExclusive)?.is_some();
@@ -27,4 +26,72 @@ pub fn create(session: &mut Session, create: &CreateSchema) -> Result<Tag> {
         (true, false) => return Err(error!(DUPLICATE_SCHEMA, "schema \"{name}\" already exists")),
     }
     Ok(Tag::new(COMMAND))
+}
+
+pub fn rename(session: &mut Session, Ident { name, .. }: &Ident, Ident { name: to, .. }: &Ident) -> Result<Tag> {
+    const COMMAND: &str = "ALTER SCHEMA";
+    session.check_writable(COMMAND)?;
+    if is_system_schema(name) || is_temporary(name) {
+        return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{name}\" is a system schema"));
+    }
+    let id = session.lock_schema(name, LockMode::AccessExclusive)?.ok_or_else(|| no_schema(name))?;
+    if session.context.catalog.schema(to).is_some() || session.lock_schema(to, LockMode::AccessExclusive)?.is_some() {
+        return Err(error!(DUPLICATE_SCHEMA, "schema \"{to}\" already exists"));
+    }
+    check_name(to)?;
+    let mut types = Vec::new();
+    for mut member in session.lock_members(name)? {
+        member.move_to(to);
+        types.extend(matches!(member, Object::Type(_)).then(|| member.id()));
+        session.put(member)?;
+    }
+    for moved in types {
+        let moved = session.context.catalog.type_by_oid(moved.0);
+        moved.into_iter().try_for_each(|ty| super::types::follow(session, ty, None))?;
+    }
+    session.put(Object::Schema(Schema { id, name: to.clone() })).map(|()| Tag::new(COMMAND))
+}
+
+/// Locks the schema that an object is to move to.
+pub fn destination(session: &mut Session, (from, name): (&str, &str), to: &Ident) -> Result<String> {
+    if is_temporary(from) || to.name.starts_with(TEMP_SCHEMA) {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "cannot move objects into or out of temporary schemas"));
+    }
+    let schema = Some(to.name.clone());
+    session.creation_schema(&ObjectName { database: None, schema, name: name.to_owned(), position: to.position })
+}
+
+/// Its indexes and the sequences that it owns go along.
+pub fn move_relation(session: &mut Session, table: &mut Table, to: &Ident) -> Result<()> {
+    if session.context.catalog.sequence(table.id).is_some_and(|sequence| sequence.owner.is_some()) {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "cannot move an owned sequence into another schema"));
+    }
+    let schema = destination(session, (&table.schema, &table.name), to)?;
+    if schema == table.schema {
+        return Ok(());
+    }
+    let claim = |session: &mut Session, name: &str| match session.claim_name(&schema, name, false) {
+        Err(error) if error.code == SqlState::DUPLICATE_TABLE => {
+            Err(error!(DUPLICATE_TABLE, "relation \"{name}\" already exists in schema \"{schema}\""))
+        }
+        claimed => claimed.map(drop),
+    };
+    claim(session, &table.name)?;
+    table.indexes.iter().try_for_each(|index| claim(session, &index.name))?;
+    let owned: Vec<_> = session.context.catalog.owned_sequences(table.id).map(|(owned, _)| owned.table.id).collect();
+    for id in owned {
+        let Some(sequence) = session.lock_by_id(id, LockMode::AccessExclusive)? else { continue };
+        claim(session, &sequence.table.name)?;
+        session.put_table(Table { schema: schema.clone(), ..Table::clone(&sequence.table) })?;
+    }
+    table.schema = schema;
+    Ok(())
+}
+
+fn check_name(name: &str) -> Result<()> {
+    if name.starts_with("pg_") {
+        return Err(error!(RESERVED_NAME, "unacceptable schema name \"{name}\"")
+            .with_detail("The prefix \"pg_\" is reserved for system schemas."));
+    }
+    Ok(())
 }

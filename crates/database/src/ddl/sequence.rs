@@ -18,7 +18,7 @@ pub fn create(session: &mut Session, create: &CreateSequence) -> Result<Tag> {
     session.check_writable(COMMAND)?;
     let schema = session.creation_schema(&create.name)?;
     if session.claim_name(&schema, &create.name.name, create.if_not_exists)? {
-        let mut sequence = Sequence { unlogged: create.unlogged, ..fresh(Type::Int8, &create.options)? };
+        let mut sequence = Sequence { unlogged: create.unlogged, ..fresh(session, Type::Int8, &create.options)? };
         if let Some(Some((table, column))) = &create.options.owned_by {
             sequence.owner = Some(find_owner(session, &schema, table, column)?);
         }
@@ -54,11 +54,11 @@ pub fn alter(session: &mut Session, alter: &AlterSequence) -> Result<Tag> {
 }
 
 /// A new sequence, of type `ty` unless the options say otherwise.
-pub fn fresh(ty: Type, options: &SequenceOptions) -> Result<Sequence> {
+pub fn fresh(session: &Session, ty: Type, options: &SequenceOptions) -> Result<Sequence> {
     let steps = SequenceSteps { increment: 1, min: 1, max: i64::MAX, cycles: false };
     let blank = Sequence { ty: Type::Int8, start: 1, steps, cache: 1, unlogged: false, owner: None };
     let (min, max) = (options.min.or(Some(None)), options.max.or(Some(None)));
-    let written = options.ty.as_ref().map(weir_plan::resolve_type).transpose()?;
+    let written = options.ty.as_ref().map(|ty| session.resolve_type(ty)).transpose()?;
     let mut sequence = with_options(blank, written.unwrap_or(ty), &SequenceOptions { min, max, ..options.clone() })?;
     let SequenceSteps { increment, min, max, .. } = sequence.steps;
     sequence.start = options.start.unwrap_or(if increment > 0 { min } else { max });
@@ -82,7 +82,7 @@ pub fn store(
 /// Applies all options but `OWNED BY`, and the type `ty` if there is one.
 pub fn change(session: &mut Session, id: ObjectId, ty: Option<Type>, options: &SequenceOptions) -> Result<()> {
     let Some(relation @ Relation { sequence: Some(old), .. }) = session.lock_by_id(id, LOCK)? else { return Ok(()) };
-    let written = options.ty.as_ref().map(weir_plan::resolve_type).transpose()?;
+    let written = options.ty.as_ref().map(|ty| session.resolve_type(ty)).transpose()?;
     let sequence = with_options(old, written.or(ty).unwrap_or(old.ty), options)?;
     check_within(&sequence, "START", sequence.start)?;
     match options.restart {

@@ -1,9 +1,13 @@
 //! The state behind a connection, which statements work on: its transaction, settings and prepared statements.
 
+mod backend;
 mod context;
+mod cursor;
 mod monitor;
+mod object_names;
 mod planning;
 mod prepared;
+mod routine;
 mod running;
 mod savepoint;
 mod sequences;
@@ -11,30 +15,46 @@ mod transaction;
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::time::Duration;
 
 use context::SessionContext;
+use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
 pub use planning::{Arguments, Compiled, Conditions, Style};
 pub use prepared::{Body, Prepared};
+use routine::Calls;
 pub use running::Running;
 pub use transaction::Block;
 use transaction::Work;
 use weir_exec::{Deferred, Host, Rules};
-use weir_functions::Context;
+use weir_functions::{Backend, Context, RoutineCall, RowSource};
+use weir_parser::ast::OnCommit;
 use weir_plan::{ObjectId, Table};
-use weir_storage::{Position, Transaction};
-use weir_types::{Budget, Error, Interrupt, Result, SqlState};
+use weir_storage::{Position, Snapshot, Transaction};
+use weir_types::{Budget, Error, Interrupt, Result, SqlState, Type, Value};
 
 use crate::cache::Key;
 use crate::database::Shared;
+use crate::ddl::temporary;
+use crate::peers::Peer;
 use crate::settings::{Modes, Settings};
-use crate::{Client, Severity, system};
+use crate::{Client, Severity, stack, system};
+
+/// How long a connection that ends waits to drop its temporary objects.
+const FAREWELL: Duration = Duration::from_secs(10);
 
 pub struct Session {
     pub context: SessionContext,
     pub statements: HashMap<String, Arc<Prepared>>,
     pub monitors: Monitors,
+    pub cursors: HashMap<String, OpenCursor>,
+    /// The temporary tables that each commit empties or drops.
+    pub on_commit: Vec<(ObjectId, OnCommit)>,
+    /// Whether it has a channel to listen on.
+    pub listens: bool,
+    pub peer: Arc<Peer>,
+    calls: Calls,
     /// That of the statement at hand.
     pub key: Key,
     pub block: Block,
@@ -65,6 +85,7 @@ impl Session {
         let catalog = shared.catalog.load();
         Session {
             base_version: catalog.version,
+            peer: shared.peers.join(process_id, interrupt.clone()),
             context: SessionContext::new(
                 catalog,
                 shared.store.sequences(),
@@ -72,10 +93,15 @@ impl Session {
                 process_id,
                 interrupt,
                 shared.budget.clone(),
+                shared.peers.clone(),
             ),
             statements: HashMap::new(),
             monitors: Monitors::default(),
             key: Key::default(),
+            cursors: HashMap::new(),
+            on_commit: Vec::new(),
+            listens: false,
+            calls: Calls::default(),
             block: Block::None,
             in_batch: false,
             inherited_modes: None,
@@ -137,6 +163,16 @@ impl Host for Session {
         Ok(rules)
     }
 
+    fn call_routine(
+        &mut self,
+        call: RoutineCall,
+        arguments: &[Value],
+        types: (&[Type], Type),
+        snapshot: &Snapshot,
+    ) -> Result<Box<dyn RowSource>> {
+        self.call(ObjectId(call.id), arguments, types, snapshot)
+    }
+
     fn system_rows(&mut self, table: &Table) -> Result<Vec<weir_storage::Row>> {
         system::rows(self, table)
     }
@@ -148,6 +184,19 @@ impl Host for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
+        if self.context.temp_schema.is_some() && self.shared.is_open() {
+            // The connection's own interrupt may be what has ended it.
+            self.context.interrupt = Interrupt::default();
+            self.context.interrupt.arm(Some(FAREWELL));
+            let dropped =
+                stack::deep(|| self.rollback().and_then(|()| temporary::discard(self)).and_then(|()| self.commit()));
+            if let Err(error) = dropped {
+                tracing::warn!("temporary objects stay until the next start: {error}");
+            }
+        }
+        self.context.rewind_claims(Default::default());
+        self.context.unlock_all();
+        self.shared.peers.leave(self.context.process_id);
         self.shared.forget_connection(self.context.process_id);
     }
 }

@@ -103,7 +103,9 @@ impl Session {
     }
 
     fn replan(&mut self, prepared: &Prepared, expand: &[ObjectId]) -> Result<Arc<Compiled>> {
-        let plan = self.plan_text(&prepared.text, &prepared.description.parameters, expand)?;
+        let types: Vec<_> =
+            prepared.description.parameters.iter().map(|ty| self.context.catalog.current_type(*ty)).collect();
+        let plan = self.plan_text(&prepared.text, &types, expand)?;
         if !shape(&plan.columns).eq(shape(&prepared.description.columns)) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type"));
         }
@@ -159,6 +161,9 @@ fn settled(types: &[Type]) -> Arc<[Type]> {
     types.iter().map(|ty| if *ty == Type::Unknown { Type::Text } else { *ty }).collect()
 }
 
-fn shape(columns: &Option<Arc<[ResultColumn]>>) -> impl Iterator<Item = (&str, Type)> {
-    columns.iter().flat_map(|columns| columns.iter()).map(|column| (column.name.as_str(), column.ty))
+fn shape(columns: &Option<Arc<[ResultColumn]>>) -> impl Iterator<Item = (&str, u32, i32)> {
+    columns
+        .iter()
+        .flat_map(|columns| columns.iter())
+        .map(|column| (column.name.as_str(), column.ty.oid(), column.ty.modifier()))
 }

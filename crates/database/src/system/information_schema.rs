@@ -1,6 +1,6 @@
 //! Schema `information_schema`, the standard's view of the catalog. A stream shows as a table, a live view as a view.
 
-use weir_plan::{Identity, TableKind};
+use weir_plan::{Identity, TableKind, is_temporary};
 use weir_storage::Row;
 use weir_types::Type::{Int4, Name, Text};
 use weir_types::{Result, Type};
@@ -28,7 +28,7 @@ pub const VIEWS: &[View] = &[
             ("character_maximum_length", Int4), ("numeric_precision", Int4), ("numeric_scale", Int4),
             ("is_identity", Text), ("identity_generation", Text), ("identity_start", Text),
             ("identity_increment", Text), ("identity_maximum", Text), ("identity_minimum", Text),
-            ("identity_cycle", Text),
+            ("identity_cycle", Text), ("is_generated", Text), ("generation_expression", Text),
         ],
     },
 ];
@@ -43,8 +43,12 @@ fn schemata(session: &mut Session) -> Result<Vec<Row>> {
 
 fn tables(session: &mut Session) -> Result<Vec<Row>> {
     let row = |Relation { table, .. }: &Relation| {
-        let is_view = matches!(table.kind, TableKind::LiveView(_) | TableKind::System);
-        row![NAME, &*table.schema, &*table.name, if is_view { "VIEW" } else { "BASE TABLE" }]
+        let kind = match table.kind {
+            _ if is_temporary(&table.schema) => "LOCAL TEMPORARY",
+            TableKind::Table { .. } | TableKind::Stream { .. } => "BASE TABLE",
+            _ => "VIEW",
+        };
+        row![NAME, &*table.schema, &*table.name, kind]
     };
     Ok(tables_and_views(session).map(row).collect())
 }
@@ -53,14 +57,20 @@ fn columns(session: &mut Session) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for Relation { table, .. } in tables_and_views(session) {
         for (position, column) in table.visible_columns() {
-            let ty = if column.ty.element().is_some() { "ARRAY".to_owned() } else { column.ty.base().to_string() };
-            let length = if let Type::Varchar(length) | Type::Char(length) = column.ty { length } else { None };
-            let (precision, scale) = digits(column.ty);
+            let ty = match column.ty.base() {
+                ty if ty.element().is_some() => "ARRAY".to_owned(),
+                ty if ty.label().is_some() => "USER-DEFINED".to_owned(),
+                ty => ty.to_string(),
+            };
+            let length = if let Type::Varchar(length) | Type::Char(length) = column.ty.plain() { length } else { None };
+            let (precision, scale) = digits(column.ty.plain());
             let default = column.default.as_ref().map(|default| expression_text(session, default)).transpose()?;
+            let (default, generation) = if column.generated { (None, default) } else { (default, None) };
+            let generation = row![if column.generated { "ALWAYS" } else { "NEVER" }, generation];
             let (schema, table, name) = (&*table.schema, &*table.name, &*column.name);
             let (number, nullable) = (position as i64 + 1, yes_or_no(!column.not_null));
             let plain = row![NAME, schema, table, name, number, default, nullable, ty, length, precision, scale];
-            rows.push([plain, identity(session, column.identity)].concat().into());
+            rows.push([plain, identity(session, column.identity), generation].concat().into());
         }
     }
     Ok(rows)
@@ -77,7 +87,11 @@ fn identity(session: &Session, identity: Option<Identity>) -> Row {
 }
 
 fn tables_and_views(session: &Session) -> impl Iterator<Item = &Relation> {
-    session.context.catalog.relations().into_iter().filter(|relation| relation.sequence.is_none())
+    session.context.catalog.relations().into_iter().filter(|Relation { table, sequence, .. }| {
+        sequence.is_none()
+            && !matches!(table.kind, TableKind::Materialized { .. })
+            && !session.context.is_foreign(&table.schema)
+    })
 }
 
 /// In bits, but for `numeric`.

@@ -1,13 +1,17 @@
 //! The system views. Each is a name, columns and a function that computes its rows, and is scanned like any table, so
 //! clients' catalog queries run as the SQL that they are.
 
+mod connections;
 mod constraints;
 mod indexes;
 mod information_schema;
 mod pg_catalog;
 mod sequences;
 mod sys;
+mod types;
+mod views;
 
+pub use views::view_text;
 use weir_plan::{ObjectId, StoredExpr, Table, TableColumn, TableKind};
 use weir_storage::Row;
 use weir_types::{Error, Result, Type};
@@ -28,13 +32,26 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
     (
         PG_CATALOG,
         "pg_catalog",
-        &[pg_catalog::VIEWS, indexes::OF_PG_CATALOG, constraints::OF_PG_CATALOG, sequences::OF_PG_CATALOG],
+        &[
+            pg_catalog::VIEWS,
+            indexes::OF_PG_CATALOG,
+            constraints::OF_PG_CATALOG,
+            sequences::OF_PG_CATALOG,
+            views::OF_PG_CATALOG,
+            connections::OF_PG_CATALOG,
+            types::OF_PG_CATALOG,
+        ],
     ),
     (SYS, "sys", &[sys::VIEWS]),
     (
         INFORMATION_SCHEMA,
         "information_schema",
-        &[information_schema::VIEWS, constraints::OF_INFORMATION_SCHEMA, sequences::OF_INFORMATION_SCHEMA],
+        &[
+            information_schema::VIEWS,
+            constraints::OF_INFORMATION_SCHEMA,
+            sequences::OF_INFORMATION_SCHEMA,
+            views::OF_INFORMATION_SCHEMA,
+        ],
     ),
 ];
 

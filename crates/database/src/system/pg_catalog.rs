@@ -6,15 +6,15 @@
 use weir_plan::{Index, TableKind};
 use weir_storage::{Row, TableId};
 use weir_types::Type::{Array, Bool, Float4, Int2, Int4, Name, Oid, Text};
-use weir_types::{Category, Result, Type, Value};
+use weir_types::{Result, Value};
 
 use super::{View, expression_text, row};
 use crate::NAME;
-use crate::catalog::{PG_CATALOG, Relation, SUPERUSER};
+use crate::catalog::{Relation, SUPERUSER};
 use crate::session::Session;
 use crate::settings::{DEFINITIONS, Syntax, milliseconds};
 
-const DATABASE_OID: u32 = 5;
+pub const DATABASE_OID: u32 = 5;
 const UTF8: i32 = 6;
 
 #[rustfmt::skip]
@@ -37,14 +37,6 @@ pub const VIEWS: &[View] = &[
             ("attrelid", Oid), ("attname", Name), ("atttypid", Oid), ("attlen", Int2), ("attnum", Int2),
             ("atttypmod", Int4), ("attnotnull", Bool), ("atthasdef", Bool), ("attidentity", Text),
             ("attgenerated", Text), ("attisdropped", Bool),
-        ],
-    },
-    View {
-        id: 1247, name: "pg_type", rows: types,
-        columns: &[
-            ("oid", Oid), ("typname", Name), ("typnamespace", Oid), ("typowner", Oid), ("typlen", Int2),
-            ("typtype", Text), ("typcategory", Text), ("typispreferred", Bool), ("typdelim", Text), ("typrelid", Oid),
-            ("typelem", Oid), ("typarray", Oid), ("typnotnull", Bool), ("typbasetype", Oid),
         ],
     },
     View {
@@ -90,11 +82,13 @@ fn classes(session: &mut Session) -> Result<Vec<Row>> {
         let (kind, unlogged) = match (&table.kind, sequence) {
             (_, Some(sequence)) => ("S", sequence.unlogged),
             (TableKind::Table { unlogged } | TableKind::Stream { unlogged }, _) => ("r", *unlogged),
-            (TableKind::LiveView(_) | TableKind::System, _) => ("v", false),
+            (TableKind::LiveView(_) | TableKind::View { .. } | TableKind::System, _) => ("v", false),
+            (TableKind::Materialized { .. }, _) => ("m", false),
         };
         let options: Vec<_> = options.iter().map(|(name, value)| Value::from(format!("{name}={value}"))).collect();
         let (options, indexed) = (Some(options).filter(|options| !options.is_empty()), !table.indexes.is_empty());
         let (id, name, persistence) = (table.id.0, &*table.name, if unlogged { "u" } else { "p" });
+        let persistence = if weir_plan::is_temporary(&table.schema) { "t" } else { persistence };
         let (width, checks) = (table.width() as i64, table.checks.len() as i64);
         rows.push(row![id, name, schema, owner, size, indexed, persistence, kind, width, checks, false, options]);
         rows.extend(table.indexes.iter().map(|Index { id, name, keys, include, .. }| {
@@ -118,9 +112,22 @@ fn attributes(session: &mut Session) -> Result<Vec<Row>> {
         rows.extend(table.columns.iter().zip(1..).map(|(column, number): (_, i64)| {
             let (ty, number) = (column.ty, if column.hidden { width - number } else { number });
             let (name, has_default, dropped) = (&*column.name, column.default.is_some(), column.dropped);
+            let generated = if column.generated { "s" } else { "" };
             let identity = column.identity.map_or("", |identity| if identity.always { "a" } else { "d" });
             let (oid, size, modifier) = (if dropped { 0 } else { ty.oid() }, ty.wire_size(), ty.modifier());
-            row![table.id.0, name, oid, size, number, modifier, column.not_null, has_default, identity, "", dropped]
+            row![
+                table.id.0,
+                name,
+                oid,
+                size,
+                number,
+                modifier,
+                column.not_null,
+                has_default,
+                identity,
+                generated,
+                dropped
+            ]
         }));
     }
     Ok(rows)
@@ -136,29 +143,6 @@ fn defaults(session: &mut Session) -> Result<Vec<Row>> {
         }
     }
     Ok(rows)
-}
-
-fn types(_: &mut Session) -> Result<Vec<Row>> {
-    let row = |ty: Type| {
-        let (name, element, array) = match ty.element() {
-            Some(element) => (format!("_{}", ty.catalog_name()), element.oid(), 0),
-            None => (ty.catalog_name().to_owned(), 0, ty.array().oid()),
-        };
-        let (kind, category) = match ty.category() {
-            Category::Array => ("b", "A"),
-            Category::Boolean => ("b", "B"),
-            Category::DateTime => ("b", "D"),
-            Category::Number => ("b", "N"),
-            Category::String => ("b", "S"),
-            Category::Timespan => ("b", "T"),
-            Category::User => ("b", "U"),
-            Category::Pseudo => ("p", "P"),
-            Category::Unknown => ("p", "X"),
-        };
-        let (schema, owner, size) = (PG_CATALOG.0, SUPERUSER.0, ty.wire_size());
-        row![ty.oid(), name, schema, owner, size, kind, category, ty.is_preferred(), ",", 0, element, array, false, 0]
-    };
-    Ok(Type::all().flat_map(|ty| [ty, ty.array()]).filter(|ty| ty.oid() != 0).map(row).collect())
 }
 
 fn databases(_: &mut Session) -> Result<Vec<Row>> {

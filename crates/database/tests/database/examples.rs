@@ -6,6 +6,7 @@ use crate::driver::{Sql, alone};
 fn every_example_of_a_function_gives_its_stated_result() {
     let mut db = alone();
     db.ok("CREATE TABLE orders (id serial)");
+    db.ok("CREATE TYPE mood AS ENUM ('sad', 'fine', 'glad')");
     let examples = db.rows("SELECT DISTINCT example || E'\\n=> ' || result FROM sys.functions");
     assert!(examples.len() > 100);
     let mut wrong = Vec::new();
@@ -25,6 +26,9 @@ fn every_system_view_can_be_read_whole() {
     let mut db = alone();
     db.ok("CREATE TABLE t (a int PRIMARY KEY); CREATE STREAM s (a int); CREATE LIVE VIEW v AS TABLE s");
     db.ok("CREATE TABLE u (a serial REFERENCES t CHECK (a > 0)); PREPARE p AS SELECT 1");
+    db.ok("CREATE TYPE e AS ENUM ('a')");
+    db.ok("CREATE MATERIALIZED VIEW m AS TABLE t; CREATE FUNCTION f() RETURNS int RETURN 1");
+    db.ok("COMMENT ON TABLE t IS 'a table'; DECLARE c CURSOR WITH HOLD FOR TABLE t");
     let views =
         "SELECT table_schema || '.' || table_name FROM information_schema.tables WHERE table_schema <> 'public'";
     let empty: Vec<_> =

@@ -25,13 +25,14 @@ impl Guard {
 
     /// Whether any rule but `NOT NULL` and uniqueness may concern an insert.
     pub fn concerns_insert(table: &Table) -> bool {
-        !table.checks.is_empty() || !table.foreign_keys.is_empty()
+        !table.checks.is_empty() || !table.foreign_keys.is_empty() || table.has_domains()
     }
 
     /// Likewise for an update of the columns at some positions.
     pub fn concerns_update(table: &Table, mut changed: impl Iterator<Item = usize>) -> bool {
         let refers = |position| table.foreign_keys.iter().any(|key| key.columns.contains(&position));
-        !table.checks.is_empty() || changed.any(|position| refers(position) || Guard::is_key(table, position))
+        let has_domain = |position: usize| table.columns[position].ty.holds_domain();
+        !table.checks.is_empty() || changed.any(|at| refers(at) || Guard::is_key(table, at) || has_domain(at))
     }
 
     /// Likewise for a delete.
@@ -48,6 +49,7 @@ impl Guard {
     /// Whether [`Guard::passes_checks`] or [`Guard::note_insert`] looks at the column at this position.
     pub fn reads(table: &Table, position: usize) -> bool {
         table.checks.iter().any(|check| check.expr.columns.contains(&position))
+            || table.columns[position].ty.holds_domain()
             || table.foreign_keys.iter().any(|key| key.columns.contains(&position))
     }
 

@@ -13,7 +13,9 @@ pub struct Rules {
     pub(super) table: Arc<Table>,
     /// Places in the table's `checks`, in the order of testing.
     checks: Vec<(usize, Scalar)>,
-    /// The positions that the checks read.
+    /// Raises the error of a domain whose constraint a row breaks.
+    domains: Option<Scalar>,
+    /// The positions that those read.
     checked: Vec<usize>,
     /// By position, for `SET DEFAULT`.
     defaults: Vec<(usize, Scalar)>,
@@ -31,11 +33,13 @@ impl Rules {
             exprs.iter().map(|(place, expr)| Ok((*place, Scalar::compile(expr)?))).collect()
         };
         let mut checked: Vec<usize> = table.checks.iter().flat_map(|check| &check.expr.columns).copied().collect();
+        checked.extend(table.visible_columns().filter(|(_, column)| column.ty.holds_domain()).map(|(at, _)| at));
+        let domains = planned.domains.as_ref().map(Scalar::compile).transpose()?;
         checked.sort_unstable();
         checked.dedup();
         let (checks, defaults) = (compile(&planned.checks)?, compile(&planned.defaults)?);
         let slots = planned.slots.max(table.columns.len());
-        Ok(Some(Rules { table, checks, checked, defaults, slots, children: planned.children }))
+        Ok(Some(Rules { table, checks, domains, checked, defaults, slots, children: planned.children }))
     }
 
     /// The foreign keys that refer to the table, each with its child.
@@ -51,11 +55,14 @@ impl Rules {
         slots: &mut Vec<Value>,
         context: &dyn Context,
     ) -> Result<Option<&Check>> {
-        if self.checks.is_empty() {
+        if self.checks.is_empty() && self.domains.is_none() {
             return Ok(None);
         }
         slots.resize(self.slots, Value::Null);
         self.checked.iter().for_each(|position| slots[*position] = get(*position));
+        if let Some(domains) = &self.domains {
+            domains.eval(slots, &[], context)?;
+        }
         for (place, condition) in &self.checks {
             let check = &self.table.checks[*place];
             if wanted(check) && condition.eval(slots, &[], context)?.as_bool() == Some(false) {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use weir_types::{Interrupt, Result, Type, Value, error};
+use weir_types::{Interrupt, Result, Value, error};
 
 use crate::{Arguments, Call, Definition, scalar};
 
@@ -49,18 +49,6 @@ pub const FUNCTIONS: &[Definition] = &[
         .volatile()
         .about("Waits for a number of seconds.")
         .example("pg_sleep(0.001) IS NULL", "f"),
-    scalar("pg_typeof(value any) -> text", |_, call| Ok(call.types.first().map(|ty| ty.base().to_string()).into()))
-        .sees_nulls()
-        .about("The name of a value's type.")
-        .example("pg_typeof(1 + 0.5)", "numeric"),
-    scalar("relation_oid(name text) -> oid", |a, call| Ok(call.context.relation_oid(a.text(0)?)?.into()))
-        .stable()
-        .about("The object id of a relation or index, which is what name::regclass compares as.")
-        .example("relation_oid('pg_catalog.pg_class')", "1259"),
-    scalar("format_type(type oid, modifier int4) -> text", format_type)
-        .sees_nulls()
-        .about("The SQL name of the type with this object id and modifier.")
-        .example("format_type(1043, 24)", "character varying(20)"),
 ];
 
 fn current_setting(a: &[Value], call: &Call) -> Result<Value> {
@@ -84,17 +72,4 @@ fn sleep(a: &[Value], call: &Call) -> Result<Value> {
         std::thread::sleep(left.min(Interrupt::POLL));
     }
     Ok("".into())
-}
-
-fn format_type(a: &[Value], _: &Call) -> Result<Value> {
-    let Some(oid) = a.value(0)?.as_int() else { return Ok(Value::Null) };
-    let modifier = a.value(1)?.as_int();
-    Ok(match Type::from_oid(oid as u32, modifier.unwrap_or(-1) as i32) {
-        // Plain `character` would mean a length of one.
-        Some(Type::Char(None)) if modifier.is_some() => "bpchar".into(),
-        Some(Type::Array(Type::Char(None))) if modifier.is_some() => "bpchar[]".into(),
-        Some(ty) => ty.to_string().into(),
-        None if oid == 0 => "-".into(),
-        None => "???".into(),
-    })
 }

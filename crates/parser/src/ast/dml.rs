@@ -10,6 +10,8 @@ pub struct Insert {
     /// Written as `INSERT INTO STREAM`, so the target must be a stream.
     pub into_stream: bool,
     pub columns: Vec<Ident>,
+    /// For each of `columns`, the way to the part of it that is given: empty for the whole.
+    pub paths: Vec<Vec<super::Step>>,
     /// `None` is `DEFAULT VALUES`.
     pub source: Option<Query>,
     pub overriding: Option<Overriding>,

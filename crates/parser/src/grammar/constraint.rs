@@ -139,7 +139,7 @@ impl Parser<'_> {
         Ok((timing, not_valid))
     }
 
-    fn check(&mut self, name: Option<Ident>, position: usize) -> Result<CheckConstraint> {
+    pub(super) fn check(&mut self, name: Option<Ident>, position: usize) -> Result<CheckConstraint> {
         self.advance();
         let expr = self.parenthesized(|parser| parser.sourced(Self::expr))?;
         // No table inherits from another, so every check is so.

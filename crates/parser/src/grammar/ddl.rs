@@ -5,7 +5,7 @@ use weir_types::{Error, Result, error};
 use super::Parser;
 use crate::ast::{
     CreateIndex, CreateLiveView, CreateSchema, CreateStream, CreateTable, CreateTableAs, DropObjects, Expr, ExprKind,
-    Ident, IndexKey, NamedOption, ObjectKind, ObjectName, Statement, Truncate,
+    Ident, IndexKey, NamedOption, ObjectKind, ObjectName, OnCommit, Statement, Truncate,
 };
 
 /// The kinds of object, of PostgreSQL and of Weir, that `CREATE`, `ALTER` and `DROP` can name. Longer names come
@@ -13,27 +13,34 @@ use crate::ast::{
 #[rustfmt::skip]
 const KINDS: &[&str] = &[
     "access method", "aggregate", "aging rule", "calendar", "cast", "cluster", "collation", "connection",
-    "constraint trigger", "conversion", "database", "dataflow", "default conversion", "default privileges", "domain",
+    "constraint trigger", "conversion", "database", "dataflow", "default conversion", "default privileges",
     "event trigger", "expectation", "extension", "foreign data wrapper", "foreign table", "function", "group",
     "hierarchy", "index", "job", "language", "large object", "live view", "matcher", "materialized view", "model",
     "operator class", "operator family", "operator", "owned", "policy", "procedural language", "procedure",
     "property graph", "publication", "recursive view", "role", "routine", "rule", "schema", "secret", "sequence",
     "server", "sink", "source", "statistics", "stream", "subscription", "system", "tablespace", "text search", "tier",
-    "token", "transform", "trigger", "trusted language", "type", "user mapping", "user", "view",
+    "token", "transform", "trigger", "trusted language", "user mapping", "user", "view",
 ];
 
 impl Parser<'_> {
     pub(super) fn create(&mut self) -> Result<Statement> {
         let position = self.advance().start;
         let or_replace = self.eat_phrase("or", &["replace"])?;
-        if matches!(self.peek(0), "temp" | "temporary" | "local" | "global") {
-            return Err(self.unsupported("CREATE TEMPORARY"));
+        let temporary = self.temporary();
+        if temporary && !matches!(self.peek(0), "table" | "sequence" | "view" | "recursive") {
+            return Err(self.unexpected());
         }
         let unlogged = self.eat("unlogged");
         let plain = !or_replace && !unlogged;
         match self.peek(0) {
-            "table" if !or_replace => self.create_table(unlogged),
-            "sequence" if !or_replace => self.create_sequence(unlogged),
+            "table" if !or_replace => self.create_table(unlogged, temporary),
+            "view" if unlogged => {
+                Err(error!(SYNTAX_ERROR, "views cannot be unlogged because they do not have storage"))
+            }
+            "view" | "recursive" if !unlogged => self.create_view(or_replace, temporary),
+            "materialized" if plain => self.create_materialized_view(),
+            "function" if !unlogged => self.create_function(or_replace),
+            "sequence" if !or_replace => self.create_sequence(unlogged, temporary),
             "stream" => self.create_stream(or_replace, unlogged),
             "live" if !unlogged => self.create_live_view(or_replace),
             "index" | "unique" if plain => self.create_index(),
@@ -45,21 +52,11 @@ impl Parser<'_> {
 
     pub(super) fn drop_objects(&mut self) -> Result<Statement> {
         let position = self.advance().start;
-        let kind = match self.peek(0) {
-            "table" => ObjectKind::Table,
-            "index" => ObjectKind::Index,
-            "stream" => ObjectKind::Stream,
-            "schema" => ObjectKind::Schema,
-            "sequence" => ObjectKind::Sequence,
-            "live" => ObjectKind::LiveView,
-            _ => return Err(self.other_kind("DROP", position)),
-        };
-        self.advance();
-        match kind {
-            ObjectKind::LiveView => self.expect("view")?,
-            ObjectKind::Index => self.refuse(&[(&["concurrently"], "DROP INDEX CONCURRENTLY")])?,
-            _ => {}
+        if matches!(self.peek(0), "function" | "routine") {
+            return self.drop_functions();
         }
+        self.refuse(&[(&["index", "concurrently"], "DROP INDEX CONCURRENTLY")])?;
+        let (kind, _) = self.object_kind().ok_or_else(|| self.other_kind("DROP", position))?;
         let if_exists = self.if_exists();
         let names = self.list(|parser| match kind {
             ObjectKind::Schema => {
@@ -92,48 +89,57 @@ impl Parser<'_> {
         }
     }
 
-    fn create_table(&mut self, unlogged: bool) -> Result<Statement> {
+    fn create_table(&mut self, unlogged: bool, temporary: bool) -> Result<Statement> {
         self.advance();
         let if_not_exists = self.if_not_exists()?;
-        let name = self.object_name()?;
+        let name = self.new_name(temporary)?;
         self.refuse(&[(&["of"], "a typed table (OF)"), (&["partition", "of"], "PARTITION OF")])?;
         // The columns of CREATE TABLE AS have no types.
         if self.at("(") && !(self.is_name(1) && matches!(self.peek(2), "," | ")")) {
-            let (columns, constraints) = self.elements(&name)?;
-            let (options, tablespace) = self.table_storage()?;
-            let table = CreateTable { name, unlogged, if_not_exists, columns, constraints, options, tablespace };
+            let (columns, constraints, likes) = self.elements(&name)?;
+            let (options, on_commit, tablespace) = self.table_storage()?;
+            let table = CreateTable {
+                name,
+                unlogged,
+                if_not_exists,
+                on_commit,
+                likes,
+                columns,
+                constraints,
+                options,
+                tablespace,
+            };
             return Ok(Statement::CreateTable(Box::new(table)));
         }
         let columns = self.optional_list(Self::name)?;
-        let (options, tablespace) = self.table_storage()?;
+        let (options, on_commit, tablespace) = self.table_storage()?;
         self.expect("as")?;
         self.refuse(&[(&["execute"], "CREATE TABLE AS EXECUTE")])?;
         let query = self.query()?;
-        let with_data = self.after("with", |parser| Ok(!parser.eat("no")))?;
-        if with_data.is_some() {
-            self.expect("data")?;
-        }
-        let with_data = with_data.unwrap_or(true);
-        let table = CreateTableAs { name, unlogged, if_not_exists, columns, options, tablespace, query, with_data };
+        let with_data = self.data_clause()?;
+        let table =
+            CreateTableAs { name, unlogged, if_not_exists, columns, options, tablespace, on_commit, query, with_data };
         Ok(Statement::CreateTableAs(Box::new(table)))
     }
 
-    fn table_storage(&mut self) -> Result<(Vec<NamedOption>, Option<Ident>)> {
+    fn table_storage(&mut self) -> Result<(Vec<NamedOption>, Option<OnCommit>, Option<Ident>)> {
         self.refuse(&[
             (&["inherits"], "INHERITS"),
             (&["partition", "by"], "PARTITION BY"),
             (&["using"], "a table access method (USING)"),
         ])?;
         let options = if self.eat_phrase("without", &["oids"])? { Vec::new() } else { self.with_options()? };
-        self.refuse(&[(&["on", "commit"], "ON COMMIT")])?;
-        Ok((options, self.after("tablespace", Self::name)?))
+        Ok((options, self.on_commit()?, self.after("tablespace", Self::name)?))
     }
 
     fn create_stream(&mut self, or_replace: bool, unlogged: bool) -> Result<Statement> {
         self.advance();
         let if_not_exists = self.unless_replacing(or_replace)?;
         let name = self.object_name()?;
-        let ((columns, constraints), options) = (self.elements(&name)?, self.with_options()?);
+        let ((columns, constraints, likes), options) = (self.elements(&name)?, self.with_options()?);
+        if let Some(like) = likes.first() {
+            return Err(Error::unsupported("CREATE STREAM with LIKE").at(like.table.position));
+        }
         let stream = CreateStream { name, unlogged, or_replace, if_not_exists, columns, constraints, options };
         Ok(Statement::CreateStream(Box::new(stream)))
     }

@@ -5,7 +5,7 @@ use weir_types::{Error, Result, error};
 use super::Parser;
 use super::name::qualified;
 use super::type_name::named;
-use crate::ast::{Call, Expr, ExprKind, Literal, Query, When};
+use crate::ast::{Call, Expr, ExprKind, Literal, Query, Step, Subscript, When};
 use crate::keyword::KeywordClass;
 use crate::lexer::Kind;
 
@@ -84,17 +84,29 @@ impl Parser<'_> {
     }
 
     fn subscripted(&mut self, mut expr: Expr) -> Result<Expr> {
-        const SLICE: &[(&[&str], &str)] = &[(&[":"], "an array slice")];
-        if self.eat("[") {
-            self.deepen()?;
-            self.refuse(SLICE)?;
-            let index = Box::new(self.expr()?);
-            self.refuse(SLICE)?;
-            self.expect("]")?;
-            expr = Expr { position: expr.position, kind: ExprKind::Subscript { array: Box::new(expr), index } };
+        while let Some(step) = self.step()? {
+            expr = Expr { position: expr.position, kind: ExprKind::Part { whole: Box::new(expr), step } };
         }
-        self.refuse(&[(&["["], "a multidimensional array"), (&["."], "selecting a field of a row")])?;
         Ok(expr)
+    }
+
+    /// `[1][2:3]`, `.field` or `.*`, if one follows.
+    pub(super) fn step(&mut self) -> Result<Option<Step>> {
+        if self.eat(".") {
+            self.deepen()?;
+            return Ok(Some(if self.eat("*") { Step::AllFields } else { Step::Field(self.label()?) }));
+        }
+        let mut subscripts = Vec::new();
+        while self.eat("[") {
+            self.deepen()?;
+            let first = (!self.at(":")).then(|| self.expr()).transpose()?;
+            subscripts.push(match (self.eat(":"), first) {
+                (false, Some(index)) => Subscript::Index(index),
+                (_, lower) => Subscript::Slice(lower, (!self.at("]")).then(|| self.expr()).transpose()?),
+            });
+            self.expect("]")?;
+        }
+        Ok((!subscripts.is_empty()).then_some(Step::Subscripts(subscripts)))
     }
 
     /// The expression that a keyword starts, if one does.
@@ -146,9 +158,18 @@ impl Parser<'_> {
         if self.at("(") {
             return Ok(ExprKind::ArraySubquery(Box::new(self.parenthesized(Self::query)?)));
         }
+        self.array_items()
+    }
+
+    /// `[1, 2]`, or `[[1, 2], [3, 4]]` as an array of arrays.
+    fn array_items(&mut self) -> Result<ExprKind> {
         self.expect("[")?;
-        self.refuse(&[(&["["], "a multidimensional array")])?;
-        let elements = if self.at("]") { Vec::new() } else { self.list(Self::expr)? };
+        let row = |parser: &mut Self| Ok(Expr { position: parser.position(), kind: parser.nested(Self::array_items)? });
+        let elements = match self.peek(0) {
+            "]" => Vec::new(),
+            "[" => self.list(row)?,
+            _ => self.list(Self::expr)?,
+        };
         self.expect("]")?;
         Ok(ExprKind::Array(elements))
     }

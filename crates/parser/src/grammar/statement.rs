@@ -8,15 +8,15 @@ use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statem
 /// Statements of PostgreSQL and of Weir that are refused by their first word.
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "age", "call", "close", "cluster", "comment", "declare", "disaggregate", "do", "fetch", "grant", "import",
-    "listen", "load", "move", "notify", "publish", "reassign", "refresh", "reindex", "revoke",
-    "run", "security", "subscribe", "sync", "unlisten",
+    "age", "call", "cluster", "disaggregate", "do", "grant", "import", "load", "publish", "reassign", "revoke",
+    "run", "security", "subscribe", "sync",
 ];
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
         match self.peek(0) {
             "copy" => self.copy(),
+            "create" | "alter" | "drop" if matches!(self.peek(1), "type" | "domain") => self.type_statement(),
             "create" => self.create(),
             "drop" => self.drop_objects(),
             "truncate" => self.truncate(),
@@ -26,6 +26,13 @@ impl Parser<'_> {
             "savepoint" => self.expect("savepoint").and_then(|()| self.name()).map(Statement::Savepoint),
             "release" => self.expect("release").and_then(|()| self.savepoint_name()).map(Statement::Release),
             "lock" => self.lock(),
+            "refresh" => self.refresh(),
+            "comment" => self.comment(),
+            "reindex" => self.reindex(),
+            "declare" => self.declare(),
+            "fetch" | "move" => self.fetch(),
+            "close" => self.close(),
+            "listen" | "unlisten" | "notify" => self.notification(),
             "set" => self.set(),
             "reset" => self.shown_setting().map(Statement::Reset),
             "show" => self.shown_setting().map(Statement::Show),
@@ -71,9 +78,10 @@ impl Parser<'_> {
         if self.eat_all(&["discard", "sequences"]) {
             return Ok(Statement::DiscardSequences);
         }
-        if let word @ ("plans" | "temp" | "temporary") = self.peek(1) {
-            return Err(self.unsupported(&format!("DISCARD {}", word.to_uppercase())));
+        if self.eat_all(&["discard", "temp"]) || self.eat_all(&["discard", "temporary"]) {
+            return Ok(Statement::DiscardTemp);
         }
+        self.refuse(&[(&["discard", "plans"], "DISCARD PLANS")])?;
         self.expect_all(&["discard", "all"]).map(|()| Statement::DiscardAll)
     }
 
@@ -84,13 +92,15 @@ impl Parser<'_> {
         let position = self.position();
         let statement = match self.peek(0) {
             "execute" => self.execute()?,
-            "declare" | "refresh" => self.statement()?,
+            word @ ("declare" | "refresh") => return Err(self.unsupported(&format!("EXPLAIN {}", word.to_uppercase()))),
             "create" => match self.create()? {
                 statement @ Statement::CreateTableAs(_) => statement,
+                Statement::CreateMaterializedView(_) => return Err(self.unsupported("EXPLAIN of a materialized view")),
                 _ => return Err(error!(SYNTAX_ERROR, "of the forms of CREATE, only TABLE AS has a plan").at(position)),
             },
             _ => self.data_statement()?,
         };
+        let statement = self.selected_into(statement)?;
         Ok(Statement::Explain(Box::new(Explain { options, statement })))
     }
 

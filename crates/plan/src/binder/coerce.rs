@@ -1,8 +1,9 @@
 //! Casts, written or implied, and the common type of several operands.
 
-use weir_functions::{Coercion, can_cast};
+use weir_functions::{Coercion, Intrinsic, can_cast, cast_is_noop};
 use weir_types::{Error, Result, Type, error};
 
+use super::record::intrinsic;
 use super::{Binder, Operand};
 use crate::{Expr, TableColumn};
 
@@ -15,10 +16,35 @@ impl Binder<'_> {
         coercion: Coercion,
         mismatch: impl FnOnce(Type) -> Error,
     ) -> Result<Expr> {
+        let position = operand.position;
+        let value = self.coerce_plain(operand, ty.plain(), coercion, mismatch)?;
+        self.constrained(value, ty, position)
+    }
+
+    /// As [`Binder::coerce`], but it checks no domain within `ty`, and `ty` is not itself one.
+    pub(super) fn coerce_plain(
+        &mut self,
+        operand: Operand,
+        ty: Type,
+        coercion: Coercion,
+        mismatch: impl FnOnce(Type) -> Error,
+    ) -> Result<Expr> {
         let (position, was_unknown) = (operand.position, operand.ty() == Type::Unknown);
         let expr = self.settle(operand, ty)?;
         match expr {
             _ if expr.ty() == ty => Ok(expr),
+            Expr::Call { function, arguments, ty: from }
+                if from.label().is_none() && ty.fields().is_some() && function == Intrinsic::Row.function() =>
+            {
+                self.row_as(arguments, ty, coercion, position)
+            }
+            _ if is_object_id(ty) && can_cast(expr.ty(), ty, coercion) => {
+                let expr = match expr.ty().element().is_none() && ty.element().is_some() {
+                    true => Expr::Cast { input: Box::new(expr), ty: Type::Text.array(), explicit: true },
+                    false => expr,
+                };
+                Ok(intrinsic(Intrinsic::Identify, vec![expr], ty))
+            }
             _ if can_cast(expr.ty(), ty, coercion) => {
                 Ok(Expr::Cast { input: Box::new(expr), ty, explicit: coercion == Coercion::Explicit })
             }
@@ -46,7 +72,7 @@ impl Binder<'_> {
     /// Converts a value that is to be stored. `what` names it in an error.
     pub(super) fn assign(&mut self, operand: Operand, column: &TableColumn, what: &str) -> Result<Expr> {
         self.coerce(operand, column.ty, Coercion::Assignment, |from| {
-            let (name, ty) = (&column.name, column.ty.base());
+            let (name, ty) = (&column.name, if column.ty.label().is_some() { column.ty } else { column.ty.base() });
             error!(DATATYPE_MISMATCH, "column \"{name}\" is of type {ty} but {what} is of type {from}")
                 .with_hint("You will need to rewrite or cast the expression.")
         })
@@ -89,12 +115,31 @@ pub(super) fn common_type<'o>(operands: impl IntoIterator<Item = &'o Operand>, c
             let error = error!(DATATYPE_MISMATCH, "{construct} types {common} and {next} cannot be matched");
             return Err(error.at(operand.position));
         }
+        // Records of different shapes stay as they are.
+        if let Some(shapeless) =
+            shapeless(common).filter(|ty| Some(*ty) == shapeless(next) && !cast_is_noop(next, common))
+        {
+            common = shapeless;
+            continue;
+        }
         let implicit = |from, to| can_cast(from, to, Coercion::Implicit);
-        if !common.is_preferred() && implicit(common, next) && !implicit(next, common) {
+        let names_it = shapeless(common).is_some() && shapeless(next).is_none();
+        if names_it || (!common.is_preferred() && implicit(common, next) && !implicit(next, common)) {
             common = next;
         }
     }
     Ok(shared.into_iter().chain([common]).find(|ty| *ty != Type::Unknown).unwrap_or(Type::Text))
+}
+
+pub(super) fn is_object_id(ty: Type) -> bool {
+    matches!(ty.element().unwrap_or(ty), Type::Reg(_))
+}
+
+/// For an anonymous record or an array of them, the same type with no shape.
+fn shapeless(ty: Type) -> Option<Type> {
+    let inner = ty.element().unwrap_or(ty);
+    (inner.is_record() && inner.label().is_none())
+        .then(|| if inner == ty { Type::RECORD } else { Type::RECORD.array() })
 }
 
 fn cannot_cast(from: Type, to: Type) -> Error {

@@ -1,11 +1,10 @@
 //! The items of `FROM`. Each gives a plan, and brings a relation into reach.
 
-use weir_functions::Kind;
 use weir_parser::ast::{self, FromKind};
-use weir_types::{Result, Type};
+use weir_types::Result;
 
+use super::Binder;
 use super::scope::{Clause, Field, Relation};
-use super::{Binder, Operand};
 use crate::{JoinKind, Plan};
 
 impl<'a> Binder<'a> {
@@ -31,9 +30,9 @@ impl<'a> Binder<'a> {
         let (plan, relation) = match &item.kind {
             FromKind::Table { name, event } => self.named_relation(name, alias, *event),
             FromKind::Subquery { query, lateral } => self.derived_table(query, alias, *lateral),
-            FromKind::Function { call, ordinality } => {
-                self.check_not_locked(alias.unwrap_or(&call.name.name), "a function")?;
-                self.in_clause(Clause::FromFunction, |binder| binder.function_table(call, alias, *ordinality))
+            FromKind::Function { calls, ordinality } => {
+                self.check_not_locked(alias.unwrap_or(&calls[0].call.name.name), "a function")?;
+                self.in_clause(Clause::FromFunction, |binder| binder.function_table(calls, alias, *ordinality))
             }
             FromKind::Join(join) => {
                 alias.into_iter().try_for_each(|alias| self.check_not_locked(alias, "a join"))?;
@@ -53,25 +52,5 @@ impl<'a> Binder<'a> {
         let field =
             |output: crate::OutputColumn| Field { origin: output.origin, ..Field::new(output.name, output.column) };
         Ok((plan, Relation::new(alias, outputs.into_iter().map(field).collect())))
-    }
-
-    /// A function's only column takes the relation's name. A scalar function gives one row.
-    fn function_table(&mut self, call: &'a ast::Call, alias: Option<&str>, numbered: bool) -> Result<(Plan, Relation)> {
-        let (name, position) = (alias.unwrap_or(&call.name.name), call.name.position);
-        let plan = if self.kind_of(call)? == Some(Kind::Table) {
-            let call = self.table_call(call, name, position)?;
-            Plan::Functions { calls: vec![call], ordinality: numbered.then(|| self.fresh("ordinality", Type::Int8)) }
-        } else {
-            let value = Operand::new(self.call(call, position)?, position);
-            let (mut columns, mut row) = (vec![self.fresh(name, value.ty())], vec![value.expr]);
-            if numbered {
-                columns.push(self.fresh("ordinality", Type::Int8));
-                row.push(crate::Expr::constant(1.into(), Type::Int8));
-            }
-            Plan::Values { columns, rows: vec![row] }
-        };
-        let fields =
-            plan.output().into_iter().map(|column| Field::new(self.found.ids.name(column.id), column)).collect();
-        Ok((plan, Relation::new(Some(name), fields)))
     }
 }

@@ -8,6 +8,7 @@ use weir_types::{Error, Result, error};
 use super::insert::{generated_always, target_position};
 use super::query::Query;
 use super::scope::Clause;
+use super::view_write::Passage;
 use super::{Binder, Root};
 use crate::{Action, Column, Command, Expr, Modify, Plan, Table, TableKind};
 
@@ -22,32 +23,39 @@ pub(super) struct Target {
 impl<'a> Binder<'a> {
     pub fn update(&mut self, update: &'a ast::Update) -> Result<Root> {
         self.write(Command::Update, update.with.as_ref(), &update.returning, |binder| {
-            let table = binder.writable(&update.table, Command::Update)?;
+            let passage = binder.write_target(&update.table, Command::Update)?;
+            passage.check_targets(update.assignments.iter().map(|assignment| &assignment.column), "update")?;
             let (plan, target, recheck) =
-                binder.target_rows(table, update.alias.as_ref(), &update.from, update.filter.as_ref())?;
-            let changes = binder.changes(&update.assignments, &target.table)?.into_iter();
+                binder.target_rows(&passage, update.alias.as_ref(), &update.from, update.filter.as_ref())?;
+            let mut row: Vec<_> = target.old.iter().map(|(_, column)| *column).collect();
+            let changes = binder.changes(&update.assignments, &passage.face)?;
+            let changes = binder.generate_changes(&target.table, &row, changes)?.into_iter();
             let changes: Vec<_> = changes
                 .map(|(at, value)| (at, binder.fresh(&target.table.columns[at].name, value.ty()), value))
                 .collect();
             // `RETURNING` sees the new row.
+            changes.iter().for_each(|(position, column, _)| row[*position] = *column);
+            let (plan, new) = binder.written(&passage, target.modify(plan, recheck, Action::Update(changes)), &row)?;
             let level = binder.level();
-            for (position, column, _) in &changes {
-                if let Some(at) = level.relations[0].field_of(*position) {
-                    level.relations[0].fields[at].expr = (*column).into();
-                }
-                level.inputs.insert(column.id);
-            }
-            Ok(target.modify(plan, recheck, Action::Update(changes)))
+            level.relations[0].fields = new.fields;
+            level.inputs.extend(row.iter().map(|column| column.id));
+            Ok(plan)
         })
     }
 
     pub fn delete(&mut self, delete: &'a ast::Delete) -> Result<Root> {
         self.write(Command::Delete, delete.with.as_ref(), &delete.returning, |binder| {
-            let table = binder.writable(&delete.table, Command::Delete)?;
+            let passage = binder.write_target(&delete.table, Command::Delete)?;
             let (plan, target, recheck) =
-                binder.target_rows(table, delete.alias.as_ref(), &delete.using, delete.filter.as_ref())?;
+                binder.target_rows(&passage, delete.alias.as_ref(), &delete.using, delete.filter.as_ref())?;
             Ok(target.modify(plan, recheck, Action::Delete))
         })
+    }
+
+    /// Deletes every row of a table of any kind.
+    pub fn clear(&mut self, table: &Arc<Table>) -> Result<Root> {
+        let (scan, _, target) = self.target_scan(table.clone(), None)?;
+        Ok(Root { command: Command::Delete, plan: target.modify(scan, Vec::new(), Action::Delete), output: None })
     }
 
     /// `bind` gives the write's plan, and leaves in reach what `RETURNING` may read.
@@ -72,10 +80,14 @@ impl<'a> Binder<'a> {
         Ok(Root { command, plan, output: (!returning.is_empty()).then_some(output) })
     }
 
-    pub(super) fn writable(&mut self, name: &ast::ObjectName, command: Command) -> Result<Arc<Table>> {
-        let table = self.table(name)?;
+    pub(super) fn check_writable(&self, table: &Table, name: &ast::ObjectName, command: Command) -> Result<()> {
         let reason = match (&table.kind, command) {
-            (TableKind::Table { .. }, _) | (TableKind::Stream { .. }, Command::Insert) => return Ok(table),
+            (TableKind::Table { .. } | TableKind::View { .. }, _) | (TableKind::Stream { .. }, Command::Insert) => {
+                return Ok(());
+            }
+            (TableKind::Materialized { .. }, _) => {
+                return Err(error!(WRONG_OBJECT_TYPE, "cannot change materialized view \"{}\"", table.name));
+            }
             (TableKind::Stream { .. }, _) => "A stream is append-only.",
             (TableKind::LiveView(_), _) => "A live view changes when the relations that it reads do.",
             (TableKind::System, _) if self.env.catalog.sequence(&table.schema, &table.name).is_some() => {
@@ -83,11 +95,7 @@ impl<'a> Binder<'a> {
             }
             (TableKind::System, _) => "A system view is read-only.",
         };
-        let verb = match command {
-            Command::Update => "update",
-            Command::Delete => "delete from",
-            _ => "insert into",
-        };
+        let verb = verb(command);
         let error = error!(WRONG_OBJECT_TYPE, "cannot {verb} {} \"{}\"", table.noun(), table.name);
         Err(error.with_detail(reason).at(name.position))
     }
@@ -106,19 +114,21 @@ impl<'a> Binder<'a> {
     /// The target joined with the other relations and filtered, and the terms to test again on a row that has changed.
     fn target_rows(
         &mut self,
-        table: Arc<Table>,
+        passage: &Passage,
         alias: Option<&ast::Ident>,
         others: &'a [ast::FromItem],
         filter: Option<&'a ast::Expr>,
     ) -> Result<(Plan, Target, Vec<Expr>)> {
         let alias = alias.map(|alias| alias.name.as_str());
-        let (scan, mut relation, target) = self.target_scan(table, alias)?;
+        let (scan, relation, target) = self.target_scan(passage.table.clone(), alias)?;
+        let (mut relation, conditions) = self.through(passage, relation)?;
         relation.name = alias.map(str::to_owned).or(relation.name);
         relation.lateral = false;
         self.add_relation(relation, None, 0)?;
         let plan = self.from(others, Some(scan))?;
         self.level().relations[0].lateral = true;
-        let terms = self.terms(filter, Clause::Where, "WHERE")?;
+        let mut terms = conditions.concat();
+        terms.extend(self.terms(filter, Clause::Where, "WHERE")?);
         let recheck = self.recheck(&target, &terms)?;
         Ok((plan.filter(terms), target, recheck))
     }
@@ -126,16 +136,27 @@ impl<'a> Binder<'a> {
     /// The positions that `SET` names, with their new values.
     pub(super) fn changes(&mut self, assignments: &'a [ast::Assignment], table: &Table) -> Result<Vec<(usize, Expr)>> {
         let mut changes: Vec<(usize, Expr)> = Vec::new();
+        let mut parted = Vec::new();
         for ast::Assignment { column: name, value } in assignments {
             let position = target_position(table, name)?;
+            let is_part = matches!(value.kind, ast::ExprKind::Replace { .. });
+            if is_part && parted.contains(&position) {
+                continue;
+            }
             if changes.iter().any(|(known, ..)| *known == position) {
                 let error = error!(SYNTAX_ERROR, "multiple assignments to same column \"{}\"", name.name);
                 return Err(error.at(name.position));
             }
             let column = &table.columns[position];
-            if column.identity.is_some_and(|identity| identity.always) && value.kind != ast::ExprKind::Default {
+            let is_fixed = column.generated || column.identity.is_some_and(|identity| identity.always);
+            if is_fixed && value.kind != ast::ExprKind::Default {
                 let error = error!(GENERATED_ALWAYS, "column \"{}\" can only be updated to DEFAULT", column.name);
                 return Err(error.with_detail(generated_always(column)).at(name.position));
+            }
+            if is_part {
+                parted.push(position);
+                changes.push((position, self.changed_parts(assignments, name, table)?));
+                continue;
             }
             changes.push((position, self.in_clause(Clause::Set, |binder| binder.stored_value(value, column))?));
         }
@@ -146,5 +167,13 @@ impl<'a> Binder<'a> {
 impl Target {
     pub fn modify(self, input: Plan, recheck: Vec<Expr>, action: Action) -> Plan {
         Plan::Modify(Box::new(Modify { input, table: self.table, row_id: self.row_id, old: self.old, recheck, action }))
+    }
+}
+
+pub(super) fn verb(command: Command) -> &'static str {
+    match command {
+        Command::Update => "update",
+        Command::Delete => "delete from",
+        _ => "insert into",
     }
 }

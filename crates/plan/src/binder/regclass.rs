@@ -1,22 +1,25 @@
-//! `name::regclass`, where it stands for the relation's oid: in a comparison, under a cast to `oid`, and as the
-//! argument of a sequence's function.
-//!
-//! Anywhere else its value could be printed, as a name, which no type of Weir's does; so there it is refused.
+//! What the catalog makes of an argument before a function sees it: the name of a sequence, the type of a value.
 
+use weir_functions::type_id;
 use weir_parser::ast::{self, ExprKind, Literal};
-use weir_types::{Category, Result, Type};
+use weir_types::{Category, Reg, Result, Type};
 
 use super::{Binder, Operand};
 use crate::{Expr, ObjectId};
 
 impl<'a> Binder<'a> {
-    /// Binds an expression whose value is wanted as an oid if it is a `regclass`.
-    pub(super) fn expr_or_oid(&mut self, expr: &'a ast::Expr) -> Result<Operand> {
-        let Some(operand) = under_regclass(expr) else { return self.expr(expr) };
-        let operand = self.expr(operand)?;
-        let oid =
-            if is_name(&operand) { self.looked_up(operand)? } else { self.cast(operand, Type::Oid, expr.position)? };
-        Ok(Operand::new(oid, expr.position))
+    /// `pg_typeof`, where the type is not that of the bound value: it is unknown, or a domain.
+    pub(super) fn declared_type(&mut self, written: &'a ast::Expr, value: &Operand) -> Result<Option<Expr>> {
+        let ty = match &written.kind {
+            ExprKind::Cast { ty, .. } => self.type_named(ty)?,
+            ExprKind::Column(parts) => {
+                let origin = self.column(parts, written.position)?.origin;
+                let column = |(table, at): (_, usize)| Some(self.env.catalog.table_by_id(table)?.columns.get(at)?.ty);
+                origin.and_then(column).unwrap_or(value.ty())
+            }
+            _ => value.ty(),
+        };
+        Ok(matches!(ty, Type::Unknown | Type::Domain(_)).then(|| Expr::constant(type_id(ty), Type::Reg(Reg::Type))))
     }
 
     /// The oid of a sequence. A name that is a plain string is looked up now, and any other at each call.
@@ -27,7 +30,7 @@ impl<'a> Binder<'a> {
         let (ExprKind::Literal(Literal::String(name)), true) =
             (&under_regclass(expr).unwrap_or(expr).kind, can_look_up)
         else {
-            let operand = self.expr_or_oid(expr)?;
+            let operand = self.expr(expr)?;
             return Ok(if is_name(&operand) { Operand::new(self.looked_up(operand)?, position) } else { operand });
         };
         let id = match (self.sequences.iter().find(|(known, _)| known == name), name.parse()) {
@@ -49,8 +52,7 @@ impl<'a> Binder<'a> {
     fn looked_up(&mut self, name: Operand) -> Result<Expr> {
         let position = name.position;
         let name = Operand::new(self.cast(name, Type::Text, position)?, position);
-        let resolved = self.env.functions.resolve("relation_oid", &[(None, Type::Text)])?;
-        self.scalar_call(resolved, vec![name])
+        self.cast(name, Type::Reg(Reg::Class), position)
     }
 }
 

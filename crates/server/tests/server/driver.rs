@@ -91,3 +91,26 @@ fn a_monitoring_select_wakes_for_another_connection() {
         });
     }
 }
+
+/// The bytes of a value of any type.
+#[derive(Debug, PartialEq)]
+struct Raw(Vec<u8>);
+
+impl postgres::types::FromSql<'_> for Raw {
+    fn from_sql(_: &Type, bytes: &[u8]) -> Result<Raw, Box<dyn std::error::Error + Sync + Send>> {
+        Ok(Raw(bytes.to_vec()))
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}
+
+#[test]
+fn records_and_shaped_arrays_go_out_in_binary() {
+    let rig = Rig::start();
+    let row = rig.driver().query_one("SELECT ROW(7, NULL::text), '[0:0][1:1]={{7}}'::int[]", &[]).unwrap();
+    let words = |words: &[i32]| Raw(words.iter().flat_map(|word| word.to_be_bytes()).collect());
+    assert_eq!(row.get::<_, Raw>(0), words(&[2, 23, 4, 7, 25, -1]));
+    assert_eq!(row.get::<_, Raw>(1), words(&[2, 0, 23, 1, 0, 1, 1, 4, 7]));
+}

@@ -182,6 +182,7 @@ pub(crate) fn malformed() -> Error {
 }
 
 fn put_type(ty: Type, out: &mut Vec<u8>) {
+    let ty = ty.physical();
     put_varint(ty.oid().into(), out);
     put_signed(ty.modifier().into(), out);
 }

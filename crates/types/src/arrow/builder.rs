@@ -64,6 +64,7 @@ macro_rules! with_builder {
 
 impl ColumnBuilder {
     pub fn new(ty: Type, capacity: usize) -> ColumnBuilder {
+        let ty = ty.plain();
         let column = match data_type(ty) {
             DataType::Boolean => Column::Bool(BooleanBuilder::with_capacity(capacity)),
             DataType::Int16 => Column::Int2(primitive(ty, capacity)),

@@ -47,7 +47,7 @@ enum Column {
 impl ColumnReader {
     /// `array` is in the form of `ty`. A `numeric` may also be any Arrow decimal, and is read at that decimal's scale.
     pub fn new(array: &ArrayRef, ty: Type) -> Result<ColumnReader> {
-        let column = Column::new(array, ty).ok_or_else(|| {
+        let column = Column::new(array, ty.plain()).ok_or_else(|| {
             Error::internal(format!("an Arrow column of {} does not hold type {ty}", array.data_type()))
         })?;
         let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).cloned();

@@ -1,24 +1,60 @@
-//! The text form of one-dimensional arrays: `{1,"two words",NULL}`.
+//! The text form of arrays: `{1,"two words",NULL}`, `{{1,2},{3,4}}`, and `[0:1]={7,8}` where a lower bound is not 1.
 
 use std::iter::Peekable;
 use std::str::Chars;
 
 use super::{is_blank, trim};
-use crate::{Error, Locale, Result, Type, Value, error};
+use crate::{Array, Dimension, Error, Locale, Result, Type, Value, error};
 
 pub(super) fn parse(text: &str, element: Type, locale: &Locale) -> Result<Value> {
-    let (declared, body) = split_bounds(text)?;
-    let mut reader = Reader { text, chars: body.chars().peekable() };
-    let items = reader.items()?;
-    if declared.is_some_and(|length| length != items.len()) {
+    let mut reader = Reader { text, chars: text.chars().peekable(), items: Vec::new() };
+    let declared = reader.bounds()?;
+    if !reader.eat('{') {
+        return Err(reader.malformed(match declared.is_empty() {
+            true => "Array value must start with \"{\" or dimension information.",
+            false => "Array contents must start with \"{\".",
+        }));
+    }
+    let lengths = reader.level(1)?;
+    reader.skip_blanks();
+    if reader.chars.peek().is_some() {
+        return Err(reader.malformed("Junk after closing right brace."));
+    }
+    let dimensions = if declared.is_empty() { lengths.iter().copied().map(Dimension::of).collect() } else { declared };
+    if !dimensions.iter().map(|dimension| dimension.length).eq(lengths) {
         return Err(reader.malformed("Specified array dimensions do not match array contents."));
     }
-    let values =
-        items.iter().map(|item| item.as_ref().map_or(Ok(Value::Null), |item| Value::parse(item, element, locale)));
-    values.collect::<Result<_>>().map(Value::Array)
+    let value = |item: &Option<String>| item.as_ref().map_or(Ok(Value::Null), |it| Value::parse(it, element, locale));
+    Array::new(reader.items.iter().map(value).collect::<Result<_>>()?, &dimensions).map(Value::Array)
 }
 
-pub(super) fn write(items: &[Value], locale: &Locale, out: &mut Vec<u8>) {
+/// An `int2vector` or `oidvector`: numbers with blanks between them.
+pub(super) fn parse_vector(text: &str, element: Type, locale: &Locale) -> Result<Value> {
+    let items = text.split_ascii_whitespace().map(|item| Value::parse(item, element, locale));
+    Ok(Value::Array(Array::vector(items.collect::<Result<_>>()?)))
+}
+
+pub(super) fn write(array: &Array, locale: &Locale, out: &mut Vec<u8>) {
+    if array.is_vector() {
+        return out.extend(array.iter().map(Value::to_string).collect::<Vec<_>>().join(" ").bytes());
+    }
+    if array.dimensions().iter().any(|dimension| dimension.lower != 1) {
+        out.extend(array.dimensions().iter().flat_map(|it| format!("[{}:{}]", it.lower, it.upper()).into_bytes()));
+        out.push(b'=');
+    }
+    write_level(array, array.dimensions(), locale, out);
+}
+
+fn write_level(items: &[Value], dimensions: &[Dimension], locale: &Locale, out: &mut Vec<u8>) {
+    let [outer, _, ..] = dimensions else { return write_items(items, locale, out) };
+    for (index, row) in items.chunks(items.len() / outer.length).enumerate() {
+        out.push(if index == 0 { b'{' } else { b',' });
+        write_level(row, &dimensions[1..], locale, out);
+    }
+    out.push(b'}');
+}
+
+fn write_items(items: &[Value], locale: &Locale, out: &mut Vec<u8>) {
     out.push(b'{');
     for (index, item) in items.iter().enumerate() {
         out.extend((index > 0).then_some(b','));
@@ -47,44 +83,74 @@ fn needs_quotes(text: &[u8]) -> bool {
         || text.iter().any(|byte| is_blank(*byte) || b"{},\"\\".contains(byte))
 }
 
-/// The length that a leading `[1:3]=` declares, and the text after it.
-fn split_bounds(text: &str) -> Result<(Option<usize>, &str)> {
-    let Some((bounds, rest)) = trim(text).strip_prefix('[').and_then(|rest| rest.split_once(']')) else {
-        return Ok((None, text));
-    };
-    let (lower, upper) = bounds.split_once(':').unwrap_or(("1", bounds));
-    match (lower.parse::<i32>(), upper.parse(), trim(rest).strip_prefix('=')) {
-        _ if trim(rest).starts_with('[') => Err(Error::unsupported("an array of more than one dimension")),
-        (Ok(1), Ok(length), Some(body)) => Ok((Some(length), body)),
-        (Ok(_), Ok(_), Some(_)) => Err(Error::unsupported("an array whose lower bound is not 1")),
-        _ => Ok((None, text)),
-    }
-}
-
 struct Reader<'a> {
     text: &'a str,
     chars: Peekable<Chars<'a>>,
+    /// The text of each element so far, or `None` for NULL.
+    items: Vec<Option<String>>,
 }
 
 impl Reader<'_> {
-    /// The text of each element, or `None` for NULL.
-    fn items(&mut self) -> Result<Vec<Option<String>>> {
-        if !self.eat('{') {
-            return Err(self.malformed("Array value must start with \"{\" or dimension information."));
-        }
-        if self.eat('{') {
-            return Err(Error::unsupported("an array of more than one dimension"));
-        }
-        let mut items = Vec::new();
-        while !self.eat('}') {
-            if !items.is_empty() && !self.eat(',') {
-                self.next()?;
-                return Err(self.malformed("Unexpected array element."));
+    /// What a leading `[0:1][1:3]=` declares.
+    fn bounds(&mut self) -> Result<Vec<Dimension>> {
+        let mut dimensions = Vec::new();
+        while self.eat('[') {
+            Array::check_depth(dimensions.len() + 1)?;
+            let first = self.bound("\"[\" must introduce explicitly-specified array dimensions.")?;
+            let (lower, upper) =
+                if self.eat(':') { (first, self.bound("Missing array dimension value.")?) } else { (1, first) };
+            if !self.eat(']') {
+                return Err(self.malformed("Missing \"]\" after array dimensions."));
             }
-            items.push(if self.eat('"') { Some(self.quoted()?) } else { self.bare()? });
+            if upper < lower {
+                return Err(error!(ARRAY_SUBSCRIPT_ERROR, "upper bound cannot be less than lower bound"));
+            }
+            dimensions.push(Dimension { lower, length: upper.abs_diff(lower) as usize + 1 });
         }
-        self.skip_blanks();
-        if self.chars.peek().is_some() { Err(self.malformed("Junk after closing right brace.")) } else { Ok(items) }
+        if !dimensions.is_empty() && !self.eat('=') {
+            return Err(self.malformed("Missing \"=\" after array dimensions."));
+        }
+        Ok(dimensions)
+    }
+
+    fn bound(&mut self, missing: &str) -> Result<i32> {
+        let digits = std::iter::from_fn(|| self.chars.next_if(|c| matches!(c, '0'..='9' | '+' | '-')));
+        let digits: String = digits.collect();
+        trim(&digits).parse().map_err(|_| self.malformed(missing))
+    }
+
+    /// Reads from after a `{` to its `}`, and gives the lengths of the dimensions from this one inwards.
+    fn level(&mut self, depth: usize) -> Result<Vec<usize>> {
+        Array::check_depth(depth)?;
+        let (mut length, mut inner) = (0, Vec::new());
+        while !self.eat('}') {
+            if length > 0 && !self.eat(',') {
+                let detail = match self.next()? {
+                    c @ ('{' | '\\') => format!("Unexpected \"{c}\" character."),
+                    _ => "Unexpected array element.".to_owned(),
+                };
+                return Err(self.malformed(&detail));
+            }
+            let lengths = if (length == 0 || !inner.is_empty()) && self.eat('{') {
+                self.level(depth + 1)?
+            } else if inner.is_empty() {
+                let item = if self.eat('"') { Some(self.quoted()?) } else { self.bare()? };
+                self.items.push(item);
+                Vec::new()
+            } else {
+                self.bare()?;
+                return Err(self.malformed("Unexpected array element."));
+            };
+            if length > 0 && lengths != inner {
+                return Err(self.malformed("Multidimensional arrays must have sub-arrays with matching dimensions."));
+            }
+            (length, inner) = (length + 1, lengths);
+        }
+        if length == 0 && depth > 1 {
+            return Err(self.malformed("Unexpected \"}\" character."));
+        }
+        inner.insert(0, length);
+        Ok(inner)
     }
 
     fn quoted(&mut self) -> Result<String> {

@@ -129,7 +129,11 @@ impl Session {
 fn answer_of(rows: &Rows) -> Answer {
     let columns = rows.columns.iter().map(|column| Column {
         name: column.name.clone(),
-        type_name: format!("{}{}", if column.ty.element().is_some() { "_" } else { "" }, column.ty.catalog_name()),
+        type_name: format!(
+            "{}{}",
+            if matches!(column.ty, weir::Type::Array(_)) { "_" } else { "" },
+            column.ty.catalog_name()
+        ),
         modifier: column.ty.modifier(),
     });
     Answer {

@@ -1,18 +1,24 @@
 //! The form in which catalog objects are logged and checkpointed: a version byte, then JSON.
 //!
 //! The structs here are that format, and nothing else uses them, so the in-memory objects are free to change. A new
-//! field needs a default; any other change needs a new version. A type is stored as its oid and modifier.
+//! field needs a default; any other change needs a new version. A built-in type is stored as its oid and modifier.
 
 mod constraint;
+mod function;
 mod relation;
+mod user_type;
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use weir_plan::ObjectId;
 use weir_storage::SequenceSteps;
 use weir_types::{Error, Result, Type, error};
 
+use self::function::StoredFunction;
 use self::relation::StoredRelation;
-use super::{Object, Relation, Role, Schema, Sequence};
+use self::user_type::{StoredType, StoredUserType};
+use super::{Comment, Object, Relation, Role, Schema, Sequence};
 
 const VERSION: u8 = 1;
 
@@ -20,6 +26,11 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
     let stored = match object.clone() {
         Object::Role(Role { name, verifier, .. }) => StoredObject::Role { name, verifier },
         Object::Schema(Schema { name, .. }) => StoredObject::Schema { name },
+        Object::Function(routine) => StoredObject::Function(StoredFunction::new(Arc::unwrap_or_clone(routine))),
+        Object::Type(defined) => StoredObject::Type(defined.into()),
+        Object::Comment(Comment { subject, column, catalog, text, .. }) => {
+            StoredObject::Comment { subject: subject.0, column, catalog, text }
+        }
         Object::Relation(relation) => match relation.sequence {
             Some(sequence) => StoredObject::Sequence(StoredSequence::new(&relation, sequence)),
             None => StoredObject::Relation(StoredRelation::new(relation)?),
@@ -37,6 +48,16 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
     let relation = match serde_json::from_slice(json).map_err(|cause| damaged(id, &cause.to_string()))? {
         StoredObject::Role { name, verifier } => return Ok(Object::Role(Role { id, name, verifier })),
         StoredObject::Schema { name } => return Ok(Object::Schema(Schema { id, name })),
+        StoredObject::Comment { subject, column, catalog, text } => {
+            return Ok(Object::Comment(Comment { id, subject: ObjectId(subject), column, catalog, text }));
+        }
+        StoredObject::Type(defined) => {
+            return defined.load().map(Object::Type).ok_or_else(|| damaged(id, "one of its types is unknown"));
+        }
+        StoredObject::Function(function) => {
+            let routine = function.load(id).ok_or_else(|| damaged(id, "one of its types is unknown"))?;
+            return Ok(Object::Function(routine.into()));
+        }
         StoredObject::Relation(relation) => relation.load(id),
         StoredObject::Sequence(sequence) => sequence.load(id),
     };
@@ -50,6 +71,9 @@ enum StoredObject {
     Schema { name: String },
     Relation(StoredRelation),
     Sequence(StoredSequence),
+    Function(StoredFunction),
+    Type(StoredUserType),
+    Comment { subject: u32, column: i32, catalog: String, text: String },
 }
 
 #[derive(Serialize, Deserialize)]

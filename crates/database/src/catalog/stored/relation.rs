@@ -1,7 +1,9 @@
-//! The stored form of a table, stream or live view, and of its columns.
+//! The stored form of a table, stream or view, and of its columns.
 
 use serde::{Deserialize, Serialize};
-use weir_plan::{Identity, ObjectId, Table, TableColumn, TableKind, ViewDefinition, ViewInput, ViewInputColumn};
+use weir_plan::{
+    CheckOption, Identity, ObjectId, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
+};
 use weir_types::{Error, Result, Type};
 
 use super::constraint::{StoredCheck, StoredExpression, StoredForeignKey, StoredIndex};
@@ -25,7 +27,28 @@ pub struct StoredRelation {
 enum StoredKind {
     Table { unlogged: bool },
     Stream { unlogged: bool },
-    LiveView { sql: String, search_path: Vec<String>, time_zone: String, inputs: Vec<StoredInput> },
+    LiveView(StoredDefinition),
+    View { definition: StoredDefinition, check_cascades: Option<bool> },
+    MaterializedView { definition: StoredDefinition, populated: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredDefinition {
+    sql: String,
+    search_path: Vec<String>,
+    time_zone: String,
+    inputs: Vec<StoredInput>,
+    #[serde(default)]
+    uses: Vec<StoredUse>,
+    #[serde(default)]
+    sequences: Vec<(String, u32)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredUse {
+    id: u32,
+    schema: String,
+    name: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,10 +65,15 @@ struct StoredColumn {
     name: String,
     type_oid: u32,
     type_modifier: i32,
+    /// For a type that is not built in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    defined_type: Option<super::StoredType>,
     not_null: bool,
     default: Option<StoredExpression>,
     /// Whether it is `GENERATED ALWAYS`, and its sequence.
     identity: Option<(bool, u32)>,
+    #[serde(default)]
+    generated: bool,
     hidden: bool,
     dropped: bool,
 }
@@ -56,8 +84,13 @@ impl StoredRelation {
         let kind = match kind {
             TableKind::Table { unlogged } => StoredKind::Table { unlogged },
             TableKind::Stream { unlogged } => StoredKind::Stream { unlogged },
-            TableKind::LiveView(ViewDefinition { sql, search_path, time_zone, inputs }) => {
-                StoredKind::LiveView { sql, search_path, time_zone, inputs: each(inputs) }
+            TableKind::LiveView(definition) => StoredKind::LiveView(definition.into()),
+            TableKind::View { definition, check } => {
+                let check_cascades = check.map(|check| check == CheckOption::Cascaded);
+                StoredKind::View { definition: definition.into(), check_cascades }
+            }
+            TableKind::Materialized { definition, populated } => {
+                StoredKind::MaterializedView { definition: definition.into(), populated }
             }
             TableKind::System => return Err(Error::internal("a system view is never stored")),
         };
@@ -71,13 +104,44 @@ impl StoredRelation {
         let kind = match kind {
             StoredKind::Table { unlogged } => TableKind::Table { unlogged },
             StoredKind::Stream { unlogged } => TableKind::Stream { unlogged },
-            StoredKind::LiveView { sql, search_path, time_zone, inputs } => {
-                TableKind::LiveView(ViewDefinition { sql, search_path, time_zone, inputs: each(inputs) })
+            StoredKind::LiveView(definition) => TableKind::LiveView(definition.into()),
+            StoredKind::View { definition, check_cascades } => {
+                let check = check_cascades.map(|all| if all { CheckOption::Cascaded } else { CheckOption::Local });
+                TableKind::View { definition: definition.into(), check }
+            }
+            StoredKind::MaterializedView { definition, populated } => {
+                TableKind::Materialized { definition: definition.into(), populated }
             }
         };
         let columns = columns.into_iter().map(StoredColumn::load).collect::<Option<_>>()?;
         let (indexes, checks, foreign_keys) = (each(indexes), each(checks), each(foreign_keys));
         Some(Relation::new(Table { id, schema, name, kind, columns, indexes, checks, foreign_keys }, options))
+    }
+}
+
+impl From<ViewDefinition> for StoredDefinition {
+    fn from(ViewDefinition { sql, search_path, time_zone, inputs, uses, sequences }: ViewDefinition) -> Self {
+        let sequences = sequences.into_iter().map(|(name, id)| (name, id.0)).collect();
+        StoredDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences }
+    }
+}
+
+impl From<StoredDefinition> for ViewDefinition {
+    fn from(StoredDefinition { sql, search_path, time_zone, inputs, uses, sequences }: StoredDefinition) -> Self {
+        let sequences = sequences.into_iter().map(|(name, id)| (name, ObjectId(id))).collect();
+        ViewDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences }
+    }
+}
+
+impl From<Used> for StoredUse {
+    fn from(Used { id, schema, name }: Used) -> StoredUse {
+        StoredUse { id: id.0, schema, name }
+    }
+}
+
+impl From<StoredUse> for Used {
+    fn from(StoredUse { id, schema, name }: StoredUse) -> Used {
+        Used { id: ObjectId(id), schema, name }
     }
 }
 
@@ -96,18 +160,46 @@ impl From<StoredInput> for ViewInput {
 }
 
 impl From<TableColumn> for StoredColumn {
-    fn from(TableColumn { name, ty, not_null, default, identity, hidden, dropped }: TableColumn) -> StoredColumn {
+    fn from(
+        TableColumn { name, ty, not_null, default, identity, generated, hidden, dropped }: TableColumn,
+    ) -> StoredColumn {
         let (type_oid, type_modifier, default) = (ty.oid(), ty.modifier(), default.map(Into::into));
         let identity = identity.map(|Identity { always, sequence }| (always, sequence.0));
-        StoredColumn { name, type_oid, type_modifier, not_null, default, identity, hidden, dropped }
+        let defined_type = ty.named_label().map(|_| ty.into());
+        StoredColumn {
+            name,
+            type_oid,
+            type_modifier,
+            defined_type,
+            not_null,
+            default,
+            identity,
+            generated,
+            hidden,
+            dropped,
+        }
     }
 }
 
 impl StoredColumn {
     fn load(self) -> Option<TableColumn> {
-        let StoredColumn { name, type_oid, type_modifier, not_null, default, identity, hidden, dropped } = self;
-        let (ty, default) = (Type::from_oid(type_oid, type_modifier)?, default.map(Into::into));
+        let StoredColumn {
+            name,
+            type_oid,
+            type_modifier,
+            defined_type,
+            not_null,
+            default,
+            identity,
+            generated,
+            hidden,
+            dropped,
+        } = self;
+        let (ty, default) = (
+            defined_type.map_or_else(|| Type::from_oid(type_oid, type_modifier), super::StoredType::load)?,
+            default.map(Into::into),
+        );
         let identity = identity.map(|(always, sequence)| Identity { always, sequence: ObjectId(sequence) });
-        Some(TableColumn { name, ty, not_null, default, identity, hidden, dropped })
+        Some(TableColumn { name, ty, not_null, default, identity, generated, hidden, dropped })
     }
 }

@@ -14,7 +14,7 @@ use crate::ddl::dependency::{Item, Removal};
 use crate::ddl::{columns, identity, sequence};
 use crate::session::Session;
 
-/// Gives the constraints of the columns that were added. Rows are rewritten only for a volatile default.
+/// Gives the constraints of the columns that were added. Rows are rewritten only for a volatile default or a generated column.
 pub fn add_all<'a>(
     session: &mut Session,
     table: &mut Table,
@@ -36,10 +36,16 @@ pub fn add_all<'a>(
         columns::check_count(position + 1)?;
         table.columns.extend(columns::declared(session, std::slice::from_ref(definition))?);
         identity::generate(session, table, position, definition)?;
+        let default = session
+            .bind(&[], |environment| match &table.columns[position] {
+                column if column.generated => weir_plan::plan_generation(table, position, environment),
+                column => weir_plan::plan_default(column, environment),
+            })?
+            .expr;
         let column = &mut table.columns[position];
-        let default = session.bind(&[], |environment| weir_plan::plan_default(column, environment))?.expr;
         let (scalar, mut fill) = (Scalar::compile(&default)?, Value::Null);
-        if default.is_volatile() {
+        // Only a row can break the constraints of a domain, and there may be none.
+        if default.is_volatile() || column.generated || column.ty.holds_domain() {
             computed.push((position, scalar));
         } else {
             fill = scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &session.context)?;
@@ -47,10 +53,13 @@ pub fn add_all<'a>(
         if fill.is_null() && std::mem::take(&mut column.not_null) {
             required.push(position);
         }
-        session.storage().add_column(TableId(table.id.0), column.ty, fill)?;
+        session.storage().add_column(TableId(table.id.0), column.ty.physical(), fill)?;
         added.push(constraints);
     }
-    if !computed.is_empty() {
+    // A generated column may read what a default has just given.
+    let (generated, defaults): (Vec<_>, Vec<_>) =
+        computed.into_iter().partition(|(at, _)| table.columns[*at].generated);
+    for computed in [defaults, generated].into_iter().filter(|computed| !computed.is_empty()) {
         let source = Source::of(session, table)?;
         rewrite::run(session, table, source, &computed)?;
     }
@@ -77,7 +86,7 @@ pub fn set_not_null(session: &mut Session, table: &mut Table, name: &Ident) -> R
 
 pub fn drop_not_null(session: &mut Session, id: ObjectId, name: &Ident) -> Result<()> {
     let mut table = session.edit_table(id)?;
-    let position = find_plain(&table, name)?;
+    let position = find_without_identity(&table, name)?;
     let mut primary =
         table.indexes.iter().filter(|index| index.kind == IndexKind::PrimaryKey).flat_map(|index| &index.keys);
     if primary.any(|key| key.column() == Some(position)) {
@@ -159,8 +168,20 @@ pub fn check_reshapable(table: &Table, action: &str) -> Result<()> {
     Ok(())
 }
 
-/// Refuses an identity column.
+/// Refuses an identity column or a generated one.
 fn find_plain(table: &Table, name: &Ident) -> Result<usize> {
+    let position = find_without_identity(table, name)?;
+    if table.columns[position].generated {
+        return Err(error!(
+            SYNTAX_ERROR,
+            "column \"{}\" of relation \"{}\" is a generated column", name.name, table.name
+        )
+        .with_hint("ALTER TABLE ... ALTER COLUMN ... DROP EXPRESSION makes it a plain one."));
+    }
+    Ok(position)
+}
+
+fn find_without_identity(table: &Table, name: &Ident) -> Result<usize> {
     let position = find(table, name)?;
     if table.columns[position].identity.is_some() {
         let error =

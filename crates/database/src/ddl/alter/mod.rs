@@ -1,40 +1,41 @@
-//! `ALTER TABLE`, of tables and streams.
+//! `ALTER TABLE`, of tables, streams and views.
 //!
 //! As in PostgreSQL, the actions of one statement run in passes and not in the order written: what is dropped goes
 //! first, then types change, then columns come, then constraints. Rows are tested against checks and foreign keys last.
 
+mod attributes;
 mod column;
 mod persistence;
 mod retype;
-mod rewrite;
+pub mod rewrite;
 
-use weir_parser::ast::{AlterAction, AlterTable, Ident};
-use weir_plan::{ObjectId, Table, TableKind};
+use weir_parser::ast::{AlterAction, AlterTable, Ident, ObjectKind};
+use weir_plan::{ObjectId, Table};
 use weir_storage::LockMode;
-use weir_types::{Result, error};
+use weir_types::Result;
 
 use self::retype::Retyping;
 use super::constraint::{self, Rows};
 use super::dependency::{Item, Removal};
 use super::names::check_not_system;
-use super::{foreign_key, key};
+use super::{foreign_key, generated, key, rename};
 use crate::Tag;
 use crate::session::Session;
 
-const COMMAND: &str = "ALTER TABLE";
-
-pub fn run(session: &mut Session, AlterTable { table: name, if_exists, actions }: &AlterTable) -> Result<Tag> {
-    session.check_writable(COMMAND)?;
+pub fn run(session: &mut Session, AlterTable { kind, table: name, if_exists, actions }: &AlterTable) -> Result<Tag> {
+    let command = rename::command(*kind);
+    session.check_writable(command)?;
     let mode = actions.iter().map(lock_mode).max().unwrap_or(LockMode::AccessExclusive);
     if session.skip_missing(name, *if_exists, mode)? {
-        return Ok(Tag::new(COMMAND));
+        return Ok(Tag::new(command));
     }
     let relation = session.require_relation(name, mode)?;
     check_not_system(&relation.table)?;
-    if let TableKind::LiveView(_) | TableKind::System = relation.table.kind {
-        return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a table", name.name).at(name.position));
+    if *kind != ObjectKind::Table && super::drop::kind_of(&relation, &name.name) != *kind {
+        return Err(super::drop::wrong_kind(name, *kind));
     }
-    constraint::check_none_pending(session, &relation.table, COMMAND)?;
+    attributes::check_kind(&relation, actions).map_err(|error| error.at(name.position))?;
+    constraint::check_none_pending(session, &relation.table, command)?;
     let (id, mut rows) = (relation.table.id, Rows::Untested(Vec::new()));
 
     let retyping = Retyping::plan(session, &relation.table, actions)?;
@@ -53,8 +54,9 @@ pub fn run(session: &mut Session, AlterTable { table: name, if_exists, actions }
     actions.iter().try_for_each(|action| add_part(session, &mut table, action, &mut rows))?;
     actions.iter().try_for_each(|action| adjust(session, &mut table, action, &mut rows))?;
     session.put_table(table)?;
+    actions.iter().try_for_each(|action| attributes::apply(session, id, action))?;
     rows.test(session)?;
-    Ok(Tag::new(COMMAND))
+    Ok(Tag::new(command))
 }
 
 fn lock_mode(action: &AlterAction) -> LockMode {
@@ -73,6 +75,7 @@ fn drop_part(session: &mut Session, id: ObjectId, action: &AlterAction) -> Resul
         AlterAction::DropConstraint { name, if_exists, cascade } => {
             drop_constraint(session, id, name, *if_exists, *cascade)
         }
+        AlterAction::DropExpression { column, if_exists } => generated::make_plain(session, id, column, *if_exists),
         AlterAction::DropNotNull { column } => column::drop_not_null(session, id, column),
         AlterAction::DropDefault { column } => column::drop_default(session, id, column),
         AlterAction::DropIdentity { column, if_exists } => column::drop_identity(session, id, column, *if_exists),

@@ -2,16 +2,16 @@
 
 use weir_exec::Scalar;
 use weir_parser::ast::{AlterAction, ExprKind, Ident, Literal, SequenceOptions};
-use weir_plan::{ForeignKey, Table, TableColumn, TableKind};
+use weir_plan::{ForeignKey, Table, TableColumn};
 use weir_storage::LockMode;
 use weir_types::{Result, SqlState, Type, error};
 
 use super::column;
 use super::rewrite::{self, Source};
-use crate::catalog::Relation;
+use crate::catalog::{Object, Relation};
 use crate::ddl::constraint::{self, Rows};
 use crate::ddl::dependency::{self, Item};
-use crate::ddl::{columns, foreign_key, identity, sequence};
+use crate::ddl::{columns, foreign_key, generated, identity, sequence};
 use crate::session::Session;
 
 pub struct Retyping<'a> {
@@ -28,7 +28,8 @@ impl<'a> Retyping<'a> {
         for action in actions {
             let AlterAction::SetType { column: name, ty, collation, using } = action else { continue };
             column::check_reshapable(table, "changing the type of a column of")?;
-            let (position, ty) = (column::find(table, name)?, columns::new_type(&name.name, ty, collation.as_ref())?);
+            let (position, ty) =
+                (column::find(table, name)?, columns::new_type(session, &name.name, ty, collation.as_ref())?);
             if types.iter().any(|(_, earlier, _)| *earlier == position) {
                 return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of column \"{}\" twice", name.name)
                     .at(name.position));
@@ -51,7 +52,9 @@ impl<'a> Retyping<'a> {
             // The same statement may have dropped it.
             column::find(table, name)?;
             check_no_view(session, table, position).map_err(|error| error.at(name.position))?;
+            generated::check_retypable(table, position)?;
             set_type(session, &mut table.columns[position], ty).map_err(|error| error.at(name.position))?;
+            session.bind(&[], |environment| weir_plan::plan_generation(table, position, environment))?;
         }
         let changed: Vec<_> = self.conversions.iter().map(|(position, _)| *position).collect();
         if changed.is_empty() {
@@ -74,12 +77,12 @@ impl<'a> Retyping<'a> {
 }
 
 fn check_no_view(session: &Session, table: &Table, position: usize) -> Result<()> {
-    let reads = |other: &&Relation| {
-        matches!(other.table.kind, TableKind::LiveView(_))
+    let reads = |other: &&Object| {
+        !matches!(other, Object::Relation(relation) if relation.table.definition().is_none())
             && !dependency::dependent_parts(other, table.id, Item::Column(position)).is_empty()
     };
-    let Some(view) = session.context.catalog.dependants(table.id).find(reads) else { return Ok(()) };
-    let view = dependency::describe(session, view.table.id, Item::Whole)?;
+    let Some(view) = session.context.catalog.dependant_objects(table.id).find(reads) else { return Ok(()) };
+    let view = dependency::describe(session, view.id(), Item::Whole)?;
     Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used by a view or rule")
         .with_detail(format!("{view} depends on column \"{}\"", table.columns[position].name)))
 }
@@ -96,7 +99,12 @@ fn set_type(session: &mut Session, column: &mut TableColumn, ty: Type) -> Result
         && matches!(weir_parser::parse_expression(&default.sql)?.kind, ExprKind::Literal(Literal::String(_)))
     {
         let brackets = if old.element().is_some() { "[]" } else { "" };
-        default.sql = format!("{}::{}{brackets}", default.sql, old.catalog_name());
+        default.sql = format!(
+            "{}::{}{brackets}",
+            default.sql,
+            old.named_label()
+                .map_or_else(|| old.catalog_name().to_owned(), |it| session.sql_name(&it.schema, &it.name))
+        );
     }
     match session.bind(&[], |environment| weir_plan::plan_default(column, environment)) {
         Err(error) if error.code == SqlState::DATATYPE_MISMATCH => Err(error!(

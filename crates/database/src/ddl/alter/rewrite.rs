@@ -24,7 +24,18 @@ impl Source {
 
 /// Gives storage the definition of `table`. Each of `computed` makes one column from the old row; the rest are copied.
 /// Only unique indexes are enforced.
-pub fn run(session: &mut Session, table: &Table, Source(mut scan): Source, computed: &[(usize, Scalar)]) -> Result<()> {
+pub fn run(session: &mut Session, table: &Table, source: Source, computed: &[(usize, Scalar)]) -> Result<()> {
+    run_converting(session, table, source, computed, &|_| Ok(()))
+}
+
+/// As [`run`], and `convert` has the last word on each row.
+pub fn run_converting(
+    session: &mut Session,
+    table: &Table,
+    Source(mut scan): Source,
+    computed: &[(usize, Scalar)],
+    convert: &dyn Fn(&mut [Value]) -> Result<()>,
+) -> Result<()> {
     let (logged, types) = (table.kind == TableKind::Table { unlogged: false }, columns::types(&table.columns));
     session.storage().redefine(TableId(table.id.0), TableDefinition { logged, ..TableDefinition::table(types) })?;
     session.note_write();
@@ -49,6 +60,7 @@ pub fn run(session: &mut Session, table: &Table, Source(mut scan): Source, compu
         for (position, scalar) in computed {
             new[*position] = scalar.eval(&mut old, &[], &session.context)?;
         }
+        convert(&mut new)?;
         inserter.push(&new, session)?;
     }
     inserter.finish(session)?;

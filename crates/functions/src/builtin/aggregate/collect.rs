@@ -1,6 +1,6 @@
 //! Aggregates that keep their values in order of arrival: `string_agg` and `array_agg`.
 
-use weir_types::{Error, Result, Value};
+use weir_types::{Array, Result, Type, Value, error};
 
 use crate::arguments::check_size;
 use crate::{Accumulator, Arguments, Definition, aggregate};
@@ -9,8 +9,8 @@ pub const FUNCTIONS: &[Definition] = &[
     aggregate("string_agg(value text, delimiter text) -> text", |_| Box::new(Joined::default()), None)
         .about("Joins the values that are not null, each but the first preceded by its delimiter.")
         .example("string_agg(x, ', ') FROM (VALUES ('a'), (NULL), ('b')) AS t(x)", "a, b"),
-    aggregate("array_agg(value anyelement) -> anyarray", |_| Box::new(Collected::default()), None)
-        .about("All values, nulls too, as an array.")
+    aggregate("array_agg(value anyelement) -> anyarray", Collected::start, None)
+        .about("All values, nulls too, as an array. Arrays of one shape give an array with one more dimension.")
         .example("array_agg(x) FROM (VALUES (1), (NULL), (3)) AS t(x)", "{1,NULL,3}"),
 ];
 
@@ -53,13 +53,33 @@ impl Accumulator for Joined {
 struct Collected {
     values: Vec<Value>,
     value_bytes: usize,
+    of_arrays: bool,
+}
+
+impl Collected {
+    fn start(ty: Type) -> Box<dyn Accumulator> {
+        Box::new(Collected { of_arrays: ty.element().is_some(), ..Collected::default() })
+    }
+
+    fn check_row(&self, row: &Value) -> Result<()> {
+        match (row, self.values.first()) {
+            (Value::Null, _) => Err(error!(NULL_VALUE_NOT_ALLOWED, "cannot accumulate null arrays")),
+            (Value::Array(row), None) if row.is_empty() => {
+                Err(error!(ARRAY_SUBSCRIPT_ERROR, "cannot accumulate empty arrays"))
+            }
+            (Value::Array(row), Some(Value::Array(first))) if row.dimensions() != first.dimensions() => {
+                Err(error!(ARRAY_SUBSCRIPT_ERROR, "cannot accumulate arrays of different dimensionality"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Accumulator for Collected {
     fn add(&mut self, arguments: &[Value], weight: i64) -> Result<()> {
         let value = arguments.value(0)?;
-        if value.as_array().is_some() {
-            return Err(Error::unsupported("an array of more than one dimension"));
+        if self.of_arrays {
+            self.check_row(value)?;
         }
         let added = (size_of::<Value>() + value.heap_size()).saturating_mul(weight as usize);
         self.value_bytes = check_size(added.saturating_add(self.value_bytes))?;
@@ -76,7 +96,11 @@ impl Accumulator for Collected {
     }
 
     fn finish(&self) -> Result<Value> {
-        Ok(if self.values.is_empty() { Value::Null } else { Value::Array(self.values.as_slice().into()) })
+        match &self.values[..] {
+            [] => Ok(Value::Null),
+            rows if self.of_arrays => Array::stack(rows).map(Value::Array),
+            values => Ok(Value::Array(values.into())),
+        }
     }
 
     fn heap_size(&self) -> usize {

@@ -1,0 +1,114 @@
+//! The functions behind syntax: rows, fields, subscripts, the checks of domains.
+//!
+//! To an engine each is a call like any other. None is in the registry: the binder chooses it, and works out its types.
+
+use std::sync::LazyLock;
+
+use weir_types::{Array, Result, Value, error};
+
+use crate::arguments::check_size;
+use crate::builtin::{identify, subscript};
+use crate::{Arguments, Body, Call, Example, Function, FunctionRef, Volatility};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// `(fields...)`
+    Row,
+    /// `(record, position)`
+    Field,
+    /// `(record, position, value)`. A null record counts as one of nulls.
+    SetField,
+    /// `(record, is_null)`: whether all fields are null, or none is.
+    FieldsNull,
+    Element,
+    Slice,
+    SetElement,
+    SetSlice,
+    /// `(arrays)`: the rows of an array with one more dimension.
+    Stack,
+    /// `(passed, domain, constraint)`: false, or an error if the test failed. With no constraint it is `NOT NULL`.
+    Violation,
+    /// `(value, violation)`: the value.
+    Checked,
+    /// `(name or number)`: the cast to a `regclass` or one of its kin.
+    Identify,
+    /// `(value)`: a table of one row.
+    Once,
+}
+
+/// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
+const BODIES: [(&str, bool, Body); 13] = [
+    ("ROW", false, Body::Scalar(row)),
+    ("field", true, Body::Scalar(field)),
+    ("set_field", false, Body::Scalar(set_field)),
+    ("fields_null", false, Body::Scalar(fields_null)),
+    ("element", true, Body::Scalar(subscript::element)),
+    ("slice", true, Body::Scalar(subscript::slice)),
+    ("set_element", false, Body::Scalar(subscript::set_element)),
+    ("set_slice", false, Body::Scalar(subscript::set_slice)),
+    ("stack", true, Body::Scalar(|a, _| Array::stack(a.array(0)?).map(Value::Array))),
+    ("violation", false, Body::Scalar(violation)),
+    ("checked", false, Body::Scalar(|a, _| a.value(0).cloned())),
+    ("identify", true, Body::Scalar(identify)),
+    ("once", false, Body::Table(|a, _| Ok(Box::new(std::iter::once(a.value(0).cloned()))))),
+];
+
+impl Intrinsic {
+    pub fn function(self) -> FunctionRef {
+        static ALL: LazyLock<Vec<FunctionRef>> = LazyLock::new(|| {
+            let function = |(at, (name, strict, body))| {
+                let volatility =
+                    if at == Intrinsic::Identify as usize { Volatility::Stable } else { Volatility::Immutable };
+                let (parameters, returns, example) = (Vec::new(), Vec::new(), Example { sql: "", result: "" });
+                Function { name, parameters, returns, strict, volatility, description: "", example, body, omitted: 0 }
+            };
+            BODIES.into_iter().enumerate().map(function).map(FunctionRef::from).collect()
+        });
+        ALL[self as usize].clone()
+    }
+}
+
+fn row(a: &[Value], call: &Call) -> Result<Value> {
+    call.reserve(size_of_val(a) + a.iter().map(Value::heap_size).sum::<usize>())?;
+    check_size(longest_text(a))?;
+    Ok(Value::Record(a.into()))
+}
+
+/// Printing cannot fail, and may double a text at each level of nesting. So what could not be printed is never made,
+/// which also bounds the depth of records whose shape is unknown.
+fn longest_text(values: &[Value]) -> usize {
+    let longest = |value: &Value| match value.as_record().or(value.as_array()) {
+        Some(inner) => longest_text(inner).saturating_mul(2),
+        None => value.heap_size(),
+    };
+    values.iter().map(longest).fold(size_of::<Value>(), usize::saturating_add)
+}
+
+fn field(a: &[Value], _: &Call) -> Result<Value> {
+    let position = a.int(1)? as usize;
+    Ok(a.value(0)?.as_record().and_then(|fields| fields.get(position)).cloned().into())
+}
+
+fn set_field(a: &[Value], call: &Call) -> Result<Value> {
+    let (old, position, new) = (a.value(0)?.as_record().unwrap_or_default(), a.int(1)? as usize, a.value(2)?);
+    let value = |at| if at == position { new.clone() } else { old.get(at).cloned().into() };
+    row(&Vec::from_iter((0..call.ty.fields().unwrap_or_default().len()).map(value)), call)
+}
+
+fn fields_null(a: &[Value], _: &Call) -> Result<Value> {
+    let wanted = a.bool(1)?;
+    Ok(a.value(0)?.as_record().map_or(wanted, |fields| fields.iter().all(|field| field.is_null() == wanted)).into())
+}
+
+fn violation(a: &[Value], _: &Call) -> Result<Value> {
+    if a.value(0)?.as_bool() != Some(false) {
+        return Ok(false.into());
+    }
+    let domain = a.text(1)?;
+    let Some(constraint) = a.value(2)?.as_str() else {
+        return Err(error!(NOT_NULL_VIOLATION, "domain {domain} does not allow null values"));
+    };
+    let mut error = error!(CHECK_VIOLATION, "value for domain {domain} violates check constraint \"{constraint}\"");
+    error.constraint = Some(constraint.to_owned());
+    Err(error)
+}
