@@ -18,6 +18,7 @@ use weir_types::{Budget, Error, Interrupt, Result, error};
 
 use crate::cache::PlanCache;
 use crate::catalog::{Catalog, Object, PUBLIC, Planning, Published, Role, SUPERUSER, Schema, stored};
+use crate::peers::Peers;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::{Connection, Files, ddl, stack, system};
@@ -49,6 +50,7 @@ pub(crate) struct Shared {
     pub files: Files,
     pub engine: Option<Arc<dyn Engine>>,
     pub views: Views,
+    pub peers: Arc<Peers>,
     pub store: Arc<Store>,
     on_failure: Arc<OnceLock<FailureHandler>>,
     connections: Mutex<Connections>,
@@ -91,8 +93,13 @@ impl Database {
             store,
             on_failure,
             connections: Mutex::default(),
+            peers: Arc::default(),
         }));
-        start_views(&database.session(&[])?);
+        let mut session = database.session(&[])?;
+        start_views(&session);
+        if session.context.catalog.schemas().iter().any(|schema| weir_plan::is_temporary(&schema.name)) {
+            stack::deep(|| ddl::temporary::discard_all(&mut session))?;
+        }
         Ok(database)
     }
 
@@ -145,6 +152,10 @@ impl Default for Options {
 }
 
 impl Shared {
+    pub fn is_open(&self) -> bool {
+        !self.connections.lock().is_closed
+    }
+
     pub fn forget_connection(&self, process_id: i32) {
         self.connections.lock().open.remove(&process_id);
     }

@@ -5,10 +5,10 @@
 
 use std::any::Any;
 
-use weir_functions::Context;
+use weir_functions::{Context, RoutineCall, RowSource};
 use weir_plan::ObjectId;
 use weir_storage::{Snapshot, Table, Transaction};
-use weir_types::{Budget, Error, Result, Value};
+use weir_types::{Budget, Error, Result, Type, Value};
 
 use crate::constraint::Queue;
 use crate::held::Held;
@@ -106,6 +106,16 @@ impl Frame<'_> {
     pub fn table(&self, id: ObjectId) -> Result<(&Table, &Snapshot)> {
         let Caller::Statement(_, run) = &self.caller else { return Err(outside_statement()) };
         Ok((run.tables.require(id)?, &run.snapshot))
+    }
+
+    pub fn call_routine(
+        &mut self,
+        call: RoutineCall,
+        arguments: &[Value],
+        types: (&[Type], Type),
+    ) -> Result<Box<dyn RowSource>> {
+        let (host, run) = self.statement()?;
+        host.call_routine(call, arguments, types, &run.snapshot)
     }
 
     /// What it takes to run another engine.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use weir_functions::Context;
+use weir_functions::{Context, RoutineCall, RowSource};
 use weir_plan::{ObjectId, Table};
-use weir_storage::{Row, Transaction};
-use weir_types::{Budget, Result};
+use weir_storage::{Row, Snapshot, Transaction};
+use weir_types::{Budget, Error, Result, Type, Value};
 
 use crate::{Deferred, Rules};
 
@@ -22,6 +22,18 @@ pub trait Host {
     /// The constraints of a table that the transaction has locked, as they are now: it may have waited for that lock in
     /// the middle of a statement. `None` if it has been dropped. Asked by many writes, so it should keep them.
     fn rules(&mut self, table: ObjectId) -> Result<Option<Arc<Rules>>>;
+
+    /// Runs a function that a user has defined, and gives its values: at most one, unless it returns a set. `types` are
+    /// those of the arguments and of the result, and `snapshot` is that of the calling statement.
+    fn call_routine(
+        &mut self,
+        _call: RoutineCall,
+        _arguments: &[Value],
+        _types: (&[Type], Type),
+        _snapshot: &Snapshot,
+    ) -> Result<Box<dyn RowSource>> {
+        Err(Error::unsupported("a user's function outside a connection"))
+    }
 
     /// The rows of a system view, with all its columns. Each scan asks at most once per run.
     fn system_rows(&mut self, table: &Table) -> Result<Vec<Row>>;

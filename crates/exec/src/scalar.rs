@@ -20,6 +20,9 @@ impl Scalar {
         if expr.has_subquery() {
             return Err(Error::unsupported("a subquery in this place"));
         }
+        if expr.contains(&Expr::calls_routine) {
+            return Err(Error::unsupported("a function that is more than one expression in this place"));
+        }
         let mut compiler = Compiler::for_scalar();
         let operand = compiler.operand(expr)?;
         Ok(Scalar { operand, slots: compiler.slot_count() })

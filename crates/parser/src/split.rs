@@ -14,21 +14,29 @@ pub struct Split {
     pub open: Option<char>,
 }
 
-/// Cuts the text at each semicolon outside quotes, comments and parentheses.
+/// Cuts the text at each semicolon outside quotes, comments, parentheses and the bodies of functions.
 pub fn split(sql: &str) -> Split {
     let mut lexer = Lexer::new(sql);
     let mut split = Split::default();
     let mut parentheses = 0usize;
+    // Within a function's `BEGIN ATOMIC`: it and each `CASE` wait for an `END`.
+    let (mut blocks, mut after_begin) = (0usize, false);
     loop {
         match lexer.next_token() {
             Ok(token) => match (token.kind, &*token.text) {
                 (Kind::End, _) => break,
-                (Kind::Symbol, ";") if parentheses == 0 => {
+                (Kind::Symbol, ";") if parentheses == 0 && blocks == 0 => {
                     split.statements.extend(split.rest.take().map(|start| start..token.start));
                     continue;
                 }
                 (Kind::Symbol, "(") => parentheses += 1,
                 (Kind::Symbol, ")") => parentheses = parentheses.saturating_sub(1),
+                (Kind::Word, word) => {
+                    let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
+                    blocks += usize::from((after_begin && is("atomic")) || (blocks > 0 && is("case")));
+                    blocks = blocks.saturating_sub(usize::from(is("end")));
+                    after_begin = is("begin");
+                }
                 _ => {}
             },
             Err(_) => split.open = lexer.unclosed(),

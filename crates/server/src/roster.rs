@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use weir_types::{Error, Interrupt, Result, error};
+use weir_types::{Error, Interrupt, Result, SqlState, error};
 
 use crate::ServerOptions;
 use crate::socket::Socket;
@@ -92,6 +92,8 @@ impl Roster {
             for entry in state.entries.values() {
                 match &entry.login {
                     None if entry.arrived.elapsed() > self.login_timeout => entry.socket.shut(Shutdown::Both),
+                    // `pg_terminate_backend` may have found it waiting for its client.
+                    Some((_, interrupt)) if termination(interrupt).is_some() => entry.socket.shut(Shutdown::Read),
                     Some((_, interrupt)) if entry.socket.is_deserted() => interrupt.terminate(),
                     _ => {}
                 }
@@ -147,6 +149,11 @@ impl Drop for Seat {
             self.roster.emptied.notify_all();
         }
     }
+}
+
+/// The error that a connection has been told to end with, if it has.
+pub(crate) fn termination(interrupt: &Interrupt) -> Option<Error> {
+    interrupt.check().err().filter(|error| error.code == SqlState::ADMIN_SHUTDOWN)
 }
 
 pub(crate) fn shutting_down() -> Error {

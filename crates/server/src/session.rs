@@ -4,17 +4,22 @@
 //! messages after it are dropped until the next Sync, so a client can send a batch without waiting for replies. Only
 //! lost framing, a lost socket, an idle timeout or shutdown end the connection.
 
+use std::time::{Duration, Instant};
+
 use weir_database::{Connection, Status};
 use weir_types::{Error, Result, SqlState, error};
 
 use crate::extended;
 use crate::fields::Fields;
 use crate::replies::{self, Replies};
+use crate::roster::termination;
 use crate::socket::Socket;
 use crate::wire::{Body, Wire};
 
 /// The kinds of message that a client may send after login.
 const KINDS: &[u8] = b"BESQPDCHXFdcf";
+/// How often an idle listener looks for notifications.
+const LISTENING_PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) struct Session<'a> {
     wire: &'a mut Wire,
@@ -35,7 +40,8 @@ impl<'a> Session<'a> {
         loop {
             body.clear();
             // After a byte that is no kind, the next four are no length either, and waiting for them would hang.
-            let kind = self.wire.read_byte()?;
+            let kind =
+                self.wire.read_byte().map_err(|lost| termination(self.connection.interrupt()).unwrap_or(lost))?;
             if !KINDS.contains(&kind) {
                 return Err(error!(PROTOCOL_VIOLATION, "invalid frontend message type {kind}"));
             }
@@ -128,21 +134,42 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Says that the next query may come and, if there is a limit to how long that may take, waits for it.
+    /// Says that the next query may come and, if it has a time limit or notifications may come first, waits for it.
     fn ready(&mut self) -> Result<()> {
         for (name, value) in self.connection.changed_settings() {
             self.wire.message(b'S').string(name).string(&value);
         }
+        self.notify()?;
         self.wire.message(b'Z').byte(match self.connection.status() {
             Status::Idle => b'I',
             Status::InTransaction => b'T',
             Status::Failed => b'E',
         });
         self.wire.flush()?;
-        let Some(limit) = self.connection.idle_limit() else { return Ok(()) };
-        self.socket.limit_reads(Some(limit));
-        let has_spoken = self.wire.await_input();
+        let (limit, listens) = (self.connection.idle_limit(), self.connection.is_listening());
+        let Some(pause) = limit.into_iter().chain(listens.then_some(LISTENING_PAUSE)).min() else { return Ok(()) };
+        let since = Instant::now();
+        self.socket.limit_reads(Some(pause));
+        while !self.wire.await_input()? {
+            if limit.is_some_and(|limit| !listens || since.elapsed() >= limit) {
+                return Err(self.connection.idle_error());
+            }
+            if self.notify()? {
+                self.wire.flush()?;
+            }
+        }
         self.socket.limit_reads(None);
-        if has_spoken? { Ok(()) } else { Err(self.connection.idle_error()) }
+        Ok(())
+    }
+
+    /// Says whether there were any notifications.
+    fn notify(&mut self) -> Result<bool> {
+        let notifications = self.connection.notifications()?;
+        for notification in &notifications {
+            self.wire.stream(b'A', |message| {
+                message.int32(notification.process_id).string(&notification.channel).string(&notification.payload);
+            })?;
+        }
+        Ok(!notifications.is_empty())
     }
 }

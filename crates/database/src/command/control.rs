@@ -1,12 +1,13 @@
-//! The commands that steer a connection: transaction blocks, savepoints, `SET`, `RESET` and `DISCARD`.
+//! The commands that steer a connection: transaction blocks, savepoints, `SET`, `RESET`, `CLOSE` and `DISCARD`.
 
 use weir_exec::{Host, run_deferred};
-use weir_functions::Context;
+use weir_functions::{Backend, Context};
 use weir_parser::ast::{Ident, Isolation, ObjectName, Set, TransactionModes};
 use weir_plan::{ObjectId, Timing};
 use weir_types::{Result, error};
 
-use crate::ddl::no_schema;
+use crate::ddl::{no_schema, temporary};
+use crate::peers::Action;
 use crate::session::{Block, Session};
 use crate::settings::switch;
 use crate::{Severity, Tag};
@@ -94,8 +95,27 @@ pub fn discard_all(session: &mut Session) -> Result<Tag> {
     session.settings().reset_all()?;
     session.statements.clear();
     session.monitors.clear();
+    session.cursors.clear();
+    session.context.unlock_all();
+    session.context.post(Action::Unlisten(None))?;
+    temporary::discard(session)?;
     session.context.draws.forget();
     Ok(Tag::new("DISCARD ALL"))
+}
+
+/// No name is `ALL`.
+pub fn close(session: &mut Session, name: Option<&Ident>) -> Result<Tag> {
+    let Some(Ident { name, .. }) = name else {
+        session.cursors.clear();
+        return Ok(Tag::new("CLOSE CURSOR ALL"));
+    };
+    session.cursor(name)?;
+    session.cursors.remove(name);
+    Ok(Tag::new("CLOSE CURSOR"))
+}
+
+pub fn post(session: &Session, action: Action, command: &'static str) -> Result<Tag> {
+    session.context.post(action).map(|()| Tag::new(command))
 }
 
 pub fn discard_sequences(session: &mut Session) -> Tag {

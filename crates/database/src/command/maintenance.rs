@@ -74,7 +74,7 @@ fn flags<'a>(command: &str, options: &'a [NamedOption], known: &[&str]) -> Resul
 }
 
 fn targets(session: &mut Session, command: &Maintenance, verb: &str) -> Result<Vec<Arc<Table>>> {
-    let is_stored = |table: &Arc<Table>| table.kind != TableKind::System;
+    let is_stored = |table: &Arc<Table>| !matches!(table.kind, TableKind::System | TableKind::View { .. });
     if command.tables.is_empty() {
         let relations = session.context.catalog.relations();
         return Ok(relations.iter().map(|relation| relation.table.clone()).filter(is_stored).collect());

@@ -5,14 +5,15 @@ mod simple;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use extended::Portal;
 use hashbrown::HashMap;
 use weir_types::{Budget, Error, Interrupt, Locale, Result, error};
 
-use crate::Status;
 use crate::session::{Block, Session};
+use crate::{Notification, Status};
 
 /// One client's session. Dropping it rolls back its transaction.
 ///
@@ -59,7 +60,25 @@ impl Connection {
 
     /// The settings that clients are told of: all of them at first, then those that have changed.
     pub fn changed_settings(&mut self) -> Vec<(&'static str, String)> {
-        self.session.settings().take_unreported()
+        let changed = self.session.settings().take_unreported();
+        if let Some((_, name)) = changed.iter().find(|(setting, _)| *setting == "application_name") {
+            self.session.peer.activity.lock().application.clone_from(name);
+        }
+        changed
+    }
+
+    /// Whether notifications may come now: the connection listens on a channel, and is between transactions.
+    pub fn is_listening(&self) -> bool {
+        self.session.listens && self.session.block == Block::None
+    }
+
+    /// Takes the notifications that have come, oldest first. The transactions that sent them are durable.
+    pub fn notifications(&mut self) -> Result<Vec<Arc<Notification>>> {
+        let shared = &self.session.shared;
+        match self.is_listening().then(|| shared.peers.channels.take(self.process_id())).flatten() {
+            Some((notifications, position)) => shared.store.wait_durable(position).map(|()| notifications),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// How long a server may wait for this client's next query.

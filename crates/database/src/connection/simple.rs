@@ -11,11 +11,12 @@ impl Connection {
     /// Runs statements until one fails. Unless they say otherwise, they are one transaction. The position of an error
     /// is a byte offset into `sql`.
     pub fn run(&mut self, sql: &str, client: &mut dyn Client) -> Result<()> {
-        self.guard(|connection| {
+        let outcome = self.guard(|connection| {
             connection.close_statement("");
             connection.close_portal("");
             let session = &mut connection.session;
             session.begin_statement()?;
+            session.peer.begin(sql, session.context.statement_time, session.context.locale.now);
             session.key.set_fingerprint(sql, 0);
             match session.cached(&[]) {
                 Some(plan) => {
@@ -27,7 +28,9 @@ impl Connection {
                     stack::deep(|| connection.run_parsed(sql, &weir_parser::parse(sql)?, client))
                 }
             }
-        })
+        });
+        self.session.peer.rest(self.status());
+        outcome
     }
 
     fn run_parsed(&mut self, sql: &str, statements: &[Parsed], client: &mut dyn Client) -> Result<()> {

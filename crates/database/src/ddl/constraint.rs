@@ -96,8 +96,12 @@ pub fn check_name(table: &Table, Ident { name, position }: &Ident) -> Result<()>
     Ok(())
 }
 
-/// A deferred test must find its table as the write left it.
+/// A deferred test must find its table as the write left it, and a cursor as it was declared.
 pub fn check_none_pending(session: &mut Session, table: &Table, command: &str) -> Result<()> {
+    if session.cursors.values().any(|cursor| cursor.reads(table.id)) {
+        let reason = "it is being used by active queries in this session";
+        return Err(error!(OBJECT_IN_USE, "cannot {command} \"{}\" because {reason}", table.name));
+    }
     if session.deferred().has_pending(table.id) {
         return Err(error!(OBJECT_IN_USE, "cannot {command} \"{}\" because it has pending trigger events", table.name)
             .with_hint("SET CONSTRAINTS ALL IMMEDIATE runs the deferred checks now."));

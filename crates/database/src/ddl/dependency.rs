@@ -2,10 +2,10 @@
 //!
 //! | dropping | takes along | and needs `CASCADE` for |
 //! |---|---|---|
-//! | a relation | its own parts, the sequences that it owns | live views over it, foreign keys to it |
-//! | a column | its default and sequences; the indexes and constraints that read it | live views and foreign keys that read it |
-//! | a unique index | | foreign keys to it; for a primary key, live views that group by it |
-//! | a sequence | | the defaults and checks that name it |
+//! | a relation | its own parts, the sequences that it owns | views over it, foreign keys to it |
+//! | a column | its default and sequences; the indexes and constraints that read it | views, generated columns and foreign keys that read it |
+//! | a unique index | | foreign keys to it; for a primary key, views that group by it |
+//! | a sequence, function or type | | the columns, defaults, checks, indexes, views and functions that name it |
 //!
 //! A thing is locked before its dependants are looked for. Whoever adds a dependant holds a lock on it too, so none
 //! can appear later.
@@ -14,19 +14,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use weir_parser::quote_identifier;
-use weir_plan::{ForeignKey, IndexKind, ObjectId, StoredExpr, Table, TableColumn, TableKind};
+use weir_plan::{ForeignKey, IndexKind, ObjectId, StoredExpr, Table, TableColumn, ViewDefinition};
 use weir_storage::{LockMode, SequenceId, TableId};
 use weir_types::{Result, SqlState, error};
 
-use super::{constraint, foreign_key, index};
+use super::{constraint, foreign_key, function, index};
 use crate::Severity;
-use crate::catalog::{Change, Relation, constraints};
+use crate::catalog::{Change, Object, Relation, constraints, index_expressions, named_by, named_in, type_object};
 use crate::session::Session;
 
 /// A message names this many dependants, and counts the rest.
 const LISTED: usize = 100;
 
-/// A relation or a part of it, in the order in which parts are removed.
+/// An object or a part of a relation, in the order in which parts are removed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Item {
     Whole,
@@ -49,10 +49,12 @@ pub struct Removal {
 impl Removal {
     /// Adds something that the statement names, with its dependants.
     pub fn add(&mut self, session: &mut Session, id: ObjectId, item: Item) -> Result<()> {
-        let Some(Relation { table, .. }) = session.lock_by_id(id, LockMode::AccessExclusive)? else { return Ok(()) };
-        let shown = match item {
-            Item::Index(id) if constraints(&table).any(|(_, key, _)| key == id) => Item::Constraint(id),
-            other => other,
+        let shown = match (session.lock_object(id, LockMode::AccessExclusive)?, item) {
+            (None, _) => return Ok(()),
+            (Some(Object::Relation(it)), Item::Index(id)) if constraints(&it.table).any(|(_, key, _)| key == id) => {
+                Item::Constraint(id)
+            }
+            _ => item,
         };
         self.named.push(describe(session, id, shown)?);
         self.follow(session, id, item, None)
@@ -60,11 +62,9 @@ impl Removal {
 
     /// Adds what is in a locked schema.
     pub fn add_schema(&mut self, session: &mut Session, name: &str) -> Result<()> {
-        let (catalog, schema) = (session.context.catalog.clone(), format!("schema {}", quote_identifier(name)));
-        for member in catalog.relations().into_iter().filter(|relation| relation.table.schema == name) {
-            if session.lock_by_id(member.table.id, LockMode::AccessExclusive)?.is_some() {
-                self.follow(session, member.table.id, Item::Whole, Some(schema.clone()))?;
-            }
+        let schema = format!("schema {}", quote_identifier(name));
+        for member in session.lock_members(name)? {
+            self.follow(session, member.id(), Item::Whole, Some(schema.clone()))?;
         }
         self.named.push(schema);
         Ok(())
@@ -133,11 +133,17 @@ impl Removal {
         // A view's id is higher than those of its inputs, so it goes before them.
         for items in items.chunk_by(|a, b| a.0 == b.0).rev() {
             let (id, whole) = (items[0].0, items[0].1 == Item::Whole);
+            if session.context.catalog.relation(id).is_none() {
+                session.delete(id)?;
+                continue;
+            }
             let mut table = session.edit_table(id)?;
             constraint::check_none_pending(session, &table, if whole { "DROP TABLE" } else { "ALTER TABLE" })?;
             let goes = |key: &&ForeignKey| whole || items.contains(&(id, Item::Constraint(key.id)));
             parents.extend(table.foreign_keys.iter().filter(goes).map(|key| key.parent));
             if whole {
+                let parts = constraints(&table).map(|(_, id, _)| id).chain(table.indexes.iter().map(|index| index.id));
+                parts.into_iter().try_for_each(|part| session.delete_comments(part, None))?;
                 remove_relation(session, id)?;
                 continue;
             }
@@ -162,15 +168,20 @@ impl Removal {
                 continue;
             }
             self.doomed.insert((id, item), cause);
-            let (table, description) = (session.locked(id)?.table.clone(), describe(session, id, item)?);
-            waiting.extend(own_dependants(&table, item).into_iter().map(|part| (id, part, None)));
-            let affected = |other: &&Relation| !dependent_parts(other, id, item).is_empty();
+            let description = describe(session, id, item)?;
+            let affected = |other: &&Object| !dependent_parts(other, id, item).is_empty();
             let others: Vec<_> =
-                session.context.catalog.dependants(id).filter(affected).map(|other| other.table.id).collect();
+                session.context.catalog.dependant_objects(id).filter(affected).map(Object::id).collect();
             for other in others {
-                let Some(locked) = session.lock_by_id(other, LockMode::AccessExclusive)? else { continue };
-                let cause = locked.sequence.is_none().then(|| description.clone());
+                let Some(locked) = session.lock_object(other, LockMode::AccessExclusive)? else { continue };
+                let cause = session.context.catalog.sequence(other).is_none().then(|| description.clone());
                 waiting.extend(dependent_parts(&locked, id, item).into_iter().map(|part| (other, part, cause.clone())));
+            }
+            let Some(table) = session.context.catalog.relation(id).map(|found| found.table.clone()) else { continue };
+            waiting.extend(own_dependants(&table, item).into_iter().map(|part| (id, part, None)));
+            if let Item::Column(position) = item {
+                let generated = table.generated_from(position);
+                waiting.extend(generated.map(|(at, _)| (id, Item::Column(at), Some(description.clone()))));
             }
             for view in views_needing(session, &table, item)? {
                 if let (Item::Index(key), Some(_)) = (item, session.lock_by_id(view, LockMode::AccessExclusive)?) {
@@ -184,7 +195,16 @@ impl Removal {
 
 /// As in `column a of table s.t`.
 pub fn describe(session: &Session, id: ObjectId, item: Item) -> Result<String> {
-    let relation = session.locked(id)?;
+    let relation = match session.context.catalog.object(id) {
+        Some(Object::Function(routine)) => return Ok(format!("function {}", function::signature(session, routine))),
+        Some(other)
+            if !matches!(other, Object::Relation(_))
+                && let Some((schema, name)) = other.schema_and_name() =>
+        {
+            return Ok(format!("{} {}", other.noun(), session.sql_name(schema, name)));
+        }
+        _ => session.locked(id)?,
+    };
     let table = &relation.table;
     let whole = format!("{} {}", relation.noun(), session.sql_name(&table.schema, &table.name));
     Ok(match item {
@@ -202,29 +222,48 @@ pub fn describe(session: &Session, id: ObjectId, item: Item) -> Result<String> {
     })
 }
 
-/// The parts of `other` that depend on an item of the relation `id`.
-pub fn dependent_parts(other: &Relation, id: ObjectId, item: Item) -> Vec<Item> {
+/// The parts of `other` that depend on an item of the object `id`.
+pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
     let covers = |position: usize| item == Item::Whole || item == Item::Column(position);
+    let reads = |view: &ViewDefinition| {
+        let inputs = view.inputs.iter().filter(|input| input.id == id);
+        inputs.flat_map(|input| &input.columns).filter_map(|column| column.position).any(covers)
+    };
+    let other = match other {
+        Object::Relation(relation) => relation,
+        Object::Function(routine) if reads(&routine.body) => return vec![Item::Whole],
+        _ => return Vec::from_iter((item == Item::Whole).then_some(Item::Whole)),
+    };
     if let Some(sequence) = other.sequence {
         return Vec::from_iter(
             sequence.owner.filter(|(owner, column)| *owner == id && covers(*column)).map(|_| Item::Whole),
         );
     }
     let table = &other.table;
-    if let TableKind::LiveView(view) = &table.kind {
-        let inputs = view.inputs.iter().filter(|input| input.id == id);
-        let mut read = inputs.flat_map(|input| &input.columns).filter_map(|column| column.position);
-        return Vec::from_iter((item == Item::Whole || read.any(covers)).then_some(Item::Whole));
+    let is_typed = |column: &TableColumn| item == Item::Whole && type_object(column.ty) == Some(id);
+    if let Some(view) = table.definition()
+        && (reads(view)
+            || table.columns.iter().any(is_typed)
+            || (item == Item::Whole && named_in(view).any(|it| it == id)))
+    {
+        return vec![Item::Whole];
     }
     let refers = |key: &&ForeignKey| {
         key.parent == id && (item == Item::Index(key.parent_index) || key.parent_columns.iter().copied().any(covers))
     };
-    let names_it = |expr: &StoredExpr| item == Item::Whole && expr.sequences.iter().any(|(_, named)| *named == id);
-    let defaults =
-        (0..table.columns.len()).filter(|position| table.columns[*position].default.as_ref().is_some_and(names_it));
+    let names_it = |expr: &StoredExpr| item == Item::Whole && named_by(expr).any(|named| named == id);
+    let columns = table.visible_columns().filter_map(|(position, column)| {
+        let goes = is_typed(column) || column.generation().is_some_and(names_it);
+        if goes {
+            Some(Item::Column(position))
+        } else {
+            column.default.as_ref().filter(|it| names_it(it)).map(|_| Item::Default(position))
+        }
+    });
+    let indexes = table.indexes.iter().filter(|index| index_expressions(index).any(names_it));
     let checks = table.checks.iter().filter(|check| names_it(&check.expr)).map(|check| check.id);
     let constraints = table.foreign_keys.iter().filter(refers).map(|key| key.id).chain(checks);
-    constraints.map(Item::Constraint).chain(defaults.map(Item::Default)).collect()
+    constraints.map(Item::Constraint).chain(indexes.map(|index| Item::Index(index.id))).chain(columns).collect()
 }
 
 /// The parts of a table that go with one of its columns.
@@ -236,7 +275,7 @@ fn own_dependants(table: &Table, item: Item) -> Vec<Item> {
     checks.chain(keys).map(Item::Constraint).chain(indexes).chain([Item::Default(position)]).collect()
 }
 
-/// If the item is the primary key, the live views that could not be bound without it.
+/// If the item is the primary key, the views that could not be bound without it.
 fn views_needing(session: &mut Session, table: &Table, item: Item) -> Result<Vec<ObjectId>> {
     let is_key = |index: &weir_plan::Index| index.kind == IndexKind::PrimaryKey && item == Item::Index(index.id);
     let Some(place) = table.indexes.iter().position(is_key) else { return Ok(Vec::new()) };
@@ -251,7 +290,7 @@ fn views_needing(session: &mut Session, table: &Table, item: Item) -> Result<Vec
 /// A view that groups by a table's primary key may read its other columns, for as long as it has that key.
 fn ungrouped_views(session: &Session, table: ObjectId) -> Vec<ObjectId> {
     let is_ungrouped = |view: &&Relation| {
-        let TableKind::LiveView(definition) = &view.table.kind else { return false };
+        let Some(definition) = view.table.definition() else { return false };
         let planned = session.bind(&[], |environment| weir_plan::plan_view(definition, environment).map(drop));
         planned.is_err_and(|error| error.code == SqlState::GROUPING_ERROR)
     };
@@ -267,6 +306,11 @@ fn remove_relation(session: &mut Session, id: ObjectId) -> Result<()> {
 }
 
 fn remove_part(session: &mut Session, table: &mut Table, item: Item) -> Result<()> {
+    match item {
+        Item::Constraint(id) | Item::Index(id) => session.delete_comments(id, None)?,
+        Item::Column(position) => session.delete_comments(table.id, Some(position as i32 + 1))?,
+        Item::Whole | Item::Default(_) => {}
+    }
     match item {
         Item::Whole => {}
         Item::Constraint(id) => {

@@ -38,6 +38,8 @@ pub(super) fn kind_of(relation: &Relation, name: &str) -> ObjectKind {
         _ if relation.sequence.is_some() => ObjectKind::Sequence,
         TableKind::Stream { .. } => ObjectKind::Stream,
         TableKind::LiveView(_) => ObjectKind::LiveView,
+        TableKind::View { .. } => ObjectKind::View,
+        TableKind::Materialized { .. } => ObjectKind::MaterializedView,
         TableKind::Table { .. } | TableKind::System => ObjectKind::Table,
     }
 }
@@ -105,6 +107,8 @@ fn command(kind: ObjectKind) -> &'static str {
         ObjectKind::Index => "DROP INDEX",
         ObjectKind::Stream => "DROP STREAM",
         ObjectKind::LiveView => "DROP LIVE VIEW",
+        ObjectKind::View => "DROP VIEW",
+        ObjectKind::MaterializedView => "DROP MATERIALIZED VIEW",
         ObjectKind::Schema => "DROP SCHEMA",
         ObjectKind::Sequence => "DROP SEQUENCE",
     }
@@ -117,6 +121,8 @@ fn noun(kind: ObjectKind) -> (&'static str, &'static str) {
         ObjectKind::Index => ("an", "index"),
         ObjectKind::Stream => ("a", "stream"),
         ObjectKind::LiveView => ("a", "live view"),
+        ObjectKind::View => ("a", "view"),
+        ObjectKind::MaterializedView => ("a", "materialized view"),
         ObjectKind::Schema => ("a", "schema"),
         ObjectKind::Sequence => ("a", "sequence"),
     }

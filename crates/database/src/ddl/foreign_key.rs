@@ -110,6 +110,17 @@ fn can_refer(child: Type, parent: Type) -> bool {
 
 fn check_kinds(child: &Table, parent: &Table) -> Result<()> {
     check_not_system(parent)?;
+    if weir_plan::is_temporary(&child.schema) != weir_plan::is_temporary(&parent.schema) {
+        let (own, allowed) = match child.kind {
+            _ if weir_plan::is_temporary(&child.schema) => ("temporary", "temporary"),
+            TableKind::Table { unlogged: true } => ("unlogged", "permanent or unlogged"),
+            _ => ("permanent", "permanent"),
+        };
+        return Err(error!(
+            INVALID_TABLE_DEFINITION,
+            "constraints on {own} tables may reference only {allowed} tables"
+        ));
+    }
     match (&child.kind, &parent.kind) {
         (TableKind::Table { unlogged: false }, TableKind::Table { unlogged: true }) => {
             Err(error!(INVALID_TABLE_DEFINITION, "constraints on permanent tables may reference only permanent tables"))

@@ -42,6 +42,20 @@ pub fn of_table(options: &[NamedOption], tablespace: Option<&Ident>) -> Result<V
     Ok(hints)
 }
 
+/// A column's `STATISTICS` or `STORAGE`.
+pub fn check_for_column(hint: &NamedOption) -> Result<()> {
+    let options = OptionList::parameters(std::slice::from_ref(hint), &["statistics", "storage"])?;
+    match (options.text("statistics")?, options.text("storage")?) {
+        (Some(target), _) if !target.parse().is_ok_and(|target: i32| target >= -1) => {
+            Err(error!(INVALID_PARAMETER_VALUE, "statistics target {target} is too low"))
+        }
+        (_, Some(storage)) if !matches!(storage, "plain" | "external" | "extended" | "main") => {
+            Err(error!(INVALID_PARAMETER_VALUE, "invalid storage type \"{storage}\""))
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn check_for_index(options: &[NamedOption], tablespace: Option<&Ident>) -> Result<()> {
     read(options, tablespace, OF_INDEXES).map(drop)
 }

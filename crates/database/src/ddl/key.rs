@@ -136,7 +136,7 @@ fn adoptable(session: &Session, table: &Table, name: &str) -> Result<usize> {
         .with_detail("Cannot create a primary key or unique constraint using such an index."))
 }
 
-fn check_allowed(table: &Table, key: &Index) -> Result<()> {
+pub fn check_allowed(table: &Table, key: &Index) -> Result<()> {
     if key.kind == IndexKind::PrimaryKey && table.indexes.iter().any(|index| index.kind == IndexKind::PrimaryKey) {
         return Err(second_primary_key(table));
     }

@@ -6,14 +6,13 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use weir_functions::Context;
 use weir_parser::ast::CreateLiveView;
 use weir_plan::{Index, ObjectId, Parameters, Table, TableColumn, TableKind, ViewDefinition};
 use weir_stream::Upkeep;
 use weir_types::{Error, Result, error};
 
 use super::dependency::{Item, Removal};
-use super::{columns, index};
+use super::{index, view};
 use crate::Tag;
 use crate::catalog::{Relation, inputs, is_system_schema};
 use crate::options::OptionList;
@@ -56,13 +55,10 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
     {
         return Err(Error::unsupported(format_args!("a live view over {}.{}", table.schema, table.name)));
     }
-    let definition = ViewDefinition {
-        sql: create.query.text.clone(),
-        search_path: session.context.search_path(true),
-        time_zone: session.context.locale.zone.name().to_owned(),
-        inputs: session.bind(&[], |environment| weir_plan::view_inputs(&create.query.node, environment))?,
-    };
-    Ok((definition, columns::of_query(plan.columns.as_deref().unwrap_or_default(), &create.columns)?))
+    if plan.tables().any(|table| weir_plan::is_temporary(&table.schema)) {
+        return Err(Error::unsupported("a live view over a temporary relation"));
+    }
+    view::define(session, &create.query, &create.columns)
 }
 
 /// Makes a view, with indexes like these.
@@ -87,6 +83,10 @@ fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) -> Result<(
     }
     let mut removal = Removal::default();
     removal.add(session, replaced.id, Item::Whole)?;
+    let is_live = |id| session.locked(id).is_ok_and(|found| matches!(found.table.kind, TableKind::LiveView(_)));
+    if !removal.relations().all(is_live) {
+        return Err(Error::unsupported("replacing a live view that another kind of view or a function reads"));
+    }
     let doomed = removal.relations().map(|id| session.edit_table(id)).collect::<Result<Vec<_>>>()?;
     check_replaceable(session, &doomed, &replaced, &view)?;
     removal.remove(session)?;
@@ -123,19 +123,5 @@ fn check_replaceable(session: &Session, doomed: &[Table], old: &Table, new: &Tab
         .with_detail(format!("It, or a view over it, covers rows that may have left stream \"{}\".", stream.table.name))
         .with_hint("Drop the view first."));
     }
-    if new.columns.len() < old.columns.len() {
-        return Err(error!(INVALID_TABLE_DEFINITION, "cannot drop columns from view"));
-    }
-    for (old, new) in old.columns.iter().zip(&new.columns) {
-        let (what, from, to) = match () {
-            () if old.name != new.name => ("name", String::new(), format!("\"{}\"", new.name)),
-            () if old.ty != new.ty => ("data type", format!(" from {}", old.ty), new.ty.to_string()),
-            () => continue,
-        };
-        return Err(error!(
-            INVALID_TABLE_DEFINITION,
-            "cannot change {what} of view column \"{}\"{from} to {to}", old.name
-        ));
-    }
-    Ok(())
+    view::check_columns(old, new)
 }

@@ -1,4 +1,4 @@
-//! `ALTER ... RENAME`. Everything refers to relations by id and to columns by position, so only one definition changes.
+//! `ALTER ... RENAME` and `SET SCHEMA`. Everything refers to relations by id and to columns by position, so only one definition changes.
 
 use weir_parser::ast::{Ident, ObjectKind, Rename, RenamedPart};
 use weir_plan::{ObjectId, Table};
@@ -38,6 +38,7 @@ pub fn run(session: &mut Session, rename: &Rename) -> Result<Tag> {
                 table.name.clone_from(&to.name);
             }
         },
+        RenamedPart::Schema => super::schema::move_relation(session, &mut table, to)?,
         RenamedPart::Column(_) if relation.sequence.is_some() => {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot rename columns of relation \"{}\"", table.name)
                 .with_detail("This operation is not supported for sequences."));
@@ -82,12 +83,14 @@ fn rename_part(session: &mut Session, table: &mut Table, id: ObjectId, to: &Iden
     Ok(())
 }
 
-fn command(kind: ObjectKind) -> &'static str {
+pub(super) fn command(kind: ObjectKind) -> &'static str {
     match kind {
         ObjectKind::Table => "ALTER TABLE",
         ObjectKind::Index => "ALTER INDEX",
         ObjectKind::Stream => "ALTER STREAM",
         ObjectKind::LiveView => "ALTER LIVE VIEW",
+        ObjectKind::View => "ALTER VIEW",
+        ObjectKind::MaterializedView => "ALTER MATERIALIZED VIEW",
         ObjectKind::Schema => "ALTER SCHEMA",
         ObjectKind::Sequence => "ALTER SEQUENCE",
     }

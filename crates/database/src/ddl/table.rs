@@ -6,7 +6,7 @@ use weir_storage::{TableDefinition, TableId};
 use weir_types::Result;
 
 use super::constraint::{self, Rows};
-use super::{columns, hints, identity};
+use super::{columns, hints, identity, like, temporary};
 use crate::Tag;
 use crate::catalog::Relation;
 use crate::session::Session;
@@ -17,12 +17,15 @@ pub fn create(session: &mut Session, create: &CreateTable) -> Result<Tag> {
     let schema = session.creation_schema(&create.name)?;
     if session.claim_name(&schema, &create.name.name, create.if_not_exists)? {
         let columns = columns::declared(session, &create.columns)?;
+        let (columns, positions, models) = like::lay_out(session, columns, &create.likes)?;
         let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
         let created = store(session, schema, &create.name.name, create.unlogged, columns, options)?;
         let mut table = Table::clone(&created.table);
-        for (position, definition) in create.columns.iter().enumerate() {
+        temporary::note_on_commit(session, &table, create.on_commit)?;
+        for (position, definition) in positions.into_iter().zip(&create.columns) {
             identity::generate(session, &mut table, position, definition)?;
         }
+        models.iter().try_for_each(|model| model.complete(session, &mut table))?;
         constraint::add_all(session, &mut table, &create.constraints, &mut Rows::None)?;
         if table != *created.table {
             session.put_table(table)?;
@@ -40,7 +43,7 @@ pub(super) fn store(
     columns: Vec<TableColumn>,
     options: Vec<(String, String)>,
 ) -> Result<Relation> {
-    let id = session.new_id();
+    let (id, unlogged) = (session.new_id(), unlogged || weir_plan::is_temporary(&schema));
     let definition = TableDefinition { logged: !unlogged, ..TableDefinition::table(columns::types(&columns)) };
     session.storage().create_table(TableId(id.0), definition)?;
     let kind = TableKind::Table { unlogged };

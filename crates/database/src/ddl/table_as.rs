@@ -40,6 +40,7 @@ pub fn fill(
     let columns = columns::of_query(plan.columns.as_deref().unwrap_or_default(), &create.columns)?;
     let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
     let table = table::store(session, schema, &create.name.name, create.unlogged, columns, options)?.table;
+    super::temporary::note_on_commit(session, &table, create.on_commit)?;
     if !create.with_data {
         return Ok(Tag::new(COMMAND));
     }

@@ -32,7 +32,7 @@ fn lock_tables(session: &mut Session, truncate: &Truncate) -> Result<Vec<Arc<Tab
     for name in &truncate.tables {
         let table = session.require_relation(name, LockMode::AccessExclusive)?.table;
         check_not_system(&table)?;
-        if let TableKind::LiveView(_) | TableKind::System = table.kind {
+        if !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }) {
             return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a table", table.name).at(name.position));
         }
         tables.extend(seen.insert(table.id).then_some(table));

@@ -7,6 +7,7 @@ use weir_parser::ast;
 use weir_plan::{ObjectId, Parameters};
 use weir_types::{Error, Result, Value};
 
+use super::cursor::Walk;
 use super::monitor::Delivery;
 use super::prepared::parse_one;
 use super::{Arguments, Body, Compiled, Prepared, Session};
@@ -22,6 +23,8 @@ pub enum Running {
         /// Set for a monitoring select.
         delivery: Option<Box<Delivery>>,
     },
+    /// `FETCH`, or with no columns `MOVE`.
+    Fetch { walk: Walk, columns: Option<Arc<[ResultColumn]>> },
 }
 
 impl Session {
@@ -99,7 +102,7 @@ impl Running {
 
     pub fn columns(&self) -> Option<&[ResultColumn]> {
         match self {
-            Running::Command { columns, .. } => columns.as_deref(),
+            Running::Command { columns, .. } | Running::Fetch { columns, .. } => columns.as_deref(),
             Running::Plan { plan, .. } => plan.columns.as_deref(),
         }
     }
@@ -121,6 +124,15 @@ impl Running {
                     count += 1;
                 }
                 Ok((count < limit).then_some(*tag))
+            }
+            Running::Fetch { walk, columns: None } => {
+                Ok(Some(Tag::counted("MOVE", session.walk(walk, u64::MAX, |_, _| Ok(()))?)))
+            }
+            Running::Fetch { walk, columns: Some(columns) } => {
+                let count = session.walk(walk, limit, |values, session| {
+                    client.row(Row { values, columns, formats, locale: &session.context.locale })
+                })?;
+                Ok((count < limit).then_some(Tag::counted("FETCH", count)))
             }
             Running::Plan { plan, cursor, delivery } => stack::with(plan.stack, || {
                 let mut emit = |values: &[Value], session: &Session| match &plan.columns {

@@ -4,6 +4,7 @@
 use weir_exec::DeferredMark;
 use weir_types::{Reservation, Result, error};
 
+use super::backend::ClaimsMark;
 use super::{Block, Session};
 use crate::settings::SettingsMark;
 
@@ -19,6 +20,7 @@ pub struct Savepoint {
     deferred: DeferredMark,
     changes: usize,
     upkeep: usize,
+    claims: ClaimsMark,
     _memory: Reservation,
 }
 
@@ -37,6 +39,7 @@ impl Session {
             deferred: self.work.deferred.mark(),
             changes: self.work.changes.len(),
             upkeep: self.work.upkeep.len(),
+            claims: self.context.claims.get_mut().mark(),
             _memory: memory,
         };
         self.work.savepoints.push(savepoint);
@@ -76,6 +79,8 @@ impl Session {
         storage.rollback_to(&savepoint.storage);
         self.context.settings.get_mut().rewind(&savepoint.settings);
         self.context.follow_zone();
+        self.context.rewind_claims(savepoint.claims);
+        self.cursors.retain(|_, cursor| cursor.era.is_none_or(|era| era < savepoint.era));
         self.undone = Some(self.undone.map_or(savepoint.era, |era| era.min(savepoint.era)));
         if work.changes.len() > savepoint.changes {
             work.changes.truncate(savepoint.changes);

@@ -20,6 +20,7 @@ use weir_types::{Clock, Result, SystemClock, error};
 use super::Session;
 use super::savepoint::Savepoint;
 use crate::catalog::{Change, Object, stored};
+use crate::ddl::temporary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Block {
@@ -105,6 +106,7 @@ impl Session {
 
     pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
         let object = object.into();
+        self.lock_needs(&object)?;
         let bytes = stored::encode(&object)?;
         self.storage().put_object(object.id().0, &bytes)?;
         self.record(Change::Put(object));
@@ -112,6 +114,7 @@ impl Session {
     }
 
     pub fn delete(&mut self, id: ObjectId) -> Result<()> {
+        self.delete_comments(id, None)?;
         self.storage().delete_object(id.0)?;
         self.record(Change::Delete(id));
         Ok(())
@@ -157,15 +160,30 @@ impl Session {
     pub fn commit(&mut self) -> Result<()> {
         self.block = Block::None;
         self.work.savepoints.clear();
+        if !self.cursors.is_empty() {
+            self.hold_cursors()?;
+        }
         run_deferred(self, true)?;
+        if !self.on_commit.is_empty() {
+            temporary::before_commit(self)?;
+        }
         // A failure to serialize tells of the commits that were seen, as any error does.
         self.observe(self.work.storage.as_ref().map_or(self.seen, Transaction::seen));
         let (catalog, changes) = (&self.shared.catalog, &self.work.changes);
-        let position = match self.work.storage.take() {
-            None => self.seen,
-            Some(transaction) if changes.is_empty() => transaction.commit()?,
-            Some(transaction) => transaction.commit_with(|position| catalog.publish(changes, position))?,
+        let mut commit = || match self.work.storage.take() {
+            None => Ok(self.seen),
+            Some(transaction) if changes.is_empty() => transaction.commit(),
+            Some(transaction) => transaction.commit_with(|position| catalog.publish(changes, position)),
         };
+        let outbox = &self.context.claims.get_mut().outbox;
+        let position;
+        match outbox.mark() {
+            0 => position = commit()?,
+            _ => {
+                let sender = (self.context.process_id, outbox);
+                (position, self.listens) = self.shared.peers.channels.commit(sender, &self.shared.budget, commit)?;
+            }
+        }
         self.work.upkeep.drain(..).for_each(|(_, upkeep)| self.shared.views.start(upkeep));
         self.end(position, true)
     }
@@ -185,6 +203,7 @@ impl Session {
         }
         self.block = block;
         self.in_batch = false;
+        self.calls.unwind();
     }
 
     /// Waits until what the transaction has seen so far is durable.
@@ -213,6 +232,8 @@ impl Session {
         self.settings().end_transaction(committed);
         self.context.follow_zone();
         self.undone = Some(0);
+        self.context.rewind_claims(Default::default());
+        self.cursors.retain(|_, cursor| cursor.era.take().is_none() || committed);
         let position = position.max(self.context.draws.position());
         self.observe(position);
         if !std::mem::take(&mut self.work).changes.is_empty() {

@@ -38,7 +38,7 @@ struct Target {
     stored: weir_storage::Table,
     options: Options,
     copied: Vec<Copied>,
-    /// The other columns, by position, with their defaults.
+    /// The other columns, by position, with their defaults. Generated ones come last.
     omitted: Vec<(usize, Option<Scalar>)>,
     slots: Vec<Value>,
     guard: Guard,
@@ -78,14 +78,15 @@ impl Loader {
             Ok((position, expr.map(|(_, expr)| Scalar::compile(expr)).transpose()?))
         };
         let omitted = (0..table.width()).filter(|position| !columns.contains(position));
-        let omitted: Vec<_> = omitted.map(default).collect::<Result<_>>()?;
+        let mut omitted: Vec<_> = omitted.map(default).collect::<Result<_>>()?;
+        omitted.sort_by_key(|(position, _)| table.columns[*position].generated);
         let slots = omitted.iter().filter_map(|(_, default)| default.as_ref().map(Scalar::slots)).max().unwrap_or(0);
         let lines = Lines::new(&options);
         let target = Target {
             stored: host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?,
             copied: Copied::all(&table, &columns, &options)?,
             omitted,
-            slots: vec![Value::Null; slots],
+            slots: vec![Value::Null; slots.max(table.width())],
             guard: Guard::new(&table, Guard::concerns_insert(&table), host)?,
             row: vec![Value::Null; table.width()],
             queue: Queue::default(),
@@ -168,7 +169,7 @@ impl Copied {
             position,
             force_not_null: not_null[index],
             force_null: null[index],
-            is_guarded: Guard::reads(table, position),
+            is_guarded: Guard::reads(table, position) || table.generated_from(position).next().is_some(),
         };
         Ok(columns.iter().enumerate().map(copied).collect())
     }
@@ -216,6 +217,9 @@ impl Target {
         }
         let mut bytes = line.len();
         for (position, default) in &self.omitted {
+            if self.table.columns[*position].generated {
+                self.slots[..self.row.len()].clone_from_slice(&self.row);
+            }
             let value = default.as_ref().map_or(Ok(Value::Null), |default| default.eval(&mut self.slots, &[], context));
             let value = value.map_err(|error| self.in_line(error, number, line))?;
             lacks_value |= value.is_null() && self.table.columns[*position].not_null;

@@ -1,10 +1,11 @@
-//! `COPY`'s text and CSV formats, in both directions.
+//! `COPY`'s formats, in both directions.
 //!
-//! Input passes through three steps, each in its own file: `lines` finds where a row ends in bytes that arrive in any
+//! Text and CSV input passes through three steps, each in its own file: `lines` finds where a row ends in bytes that arrive in any
 //! pieces, `fields` splits it and removes quotes and escapes, and `loader` parses each field into its column. When one
 //! fails, `advice` looks for the likely cause in how the file was saved.
 
 mod advice;
+mod binary;
 mod encoding;
 mod fields;
 mod lines;
@@ -12,6 +13,7 @@ mod loader;
 mod options;
 mod writer;
 
+pub use binary::{BINARY_HEADER, BINARY_TRAILER, BinaryLoader, write_binary_row};
 pub use loader::Loader;
 pub use options::{Direction, Options};
 pub use writer::Writer;

@@ -27,6 +27,8 @@ pub enum Direction {
 
 #[derive(Clone, Debug)]
 pub struct Options {
+    /// The other options then have no bearing.
+    pub binary: bool,
     /// `None` for the text format.
     pub(super) csv: Option<Quoting>,
     pub(super) delimiter: u8,
@@ -65,6 +67,7 @@ pub(super) enum Forced {
 #[derive(Default)]
 struct Written<'a> {
     csv: bool,
+    binary: bool,
     delimiter: Option<&'a str>,
     null: Option<&'a str>,
     quote: Option<&'a str>,
@@ -136,6 +139,7 @@ impl<'a> Written<'a> {
     fn set(&mut self, option: &'a NamedOption, direction: Direction) -> Result<()> {
         let position = option.name.position;
         match option.name.name.as_str() {
+            "format" if text(option)? == "binary" => self.binary = true,
             "format" => self.csv = is_csv(text(option)?).map_err(|error| error.at(position))?,
             // Loaded rows never need a later pass, so there is nothing for the hint to save.
             "freeze" => drop(flag(option).ok_or_else(|| error!(SYNTAX_ERROR, "freeze requires a Boolean value"))?),
@@ -159,6 +163,14 @@ impl<'a> Written<'a> {
     }
 
     fn check_format(&self, direction: Direction) -> Result<()> {
+        for (name, is_given) in [("DELIMITER", self.delimiter.is_some()), ("NULL", self.null.is_some())] {
+            if self.binary && is_given {
+                return Err(error!(SYNTAX_ERROR, "cannot specify {name} in BINARY mode"));
+            }
+        }
+        if self.binary && self.header != Header::Absent {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "cannot specify HEADER in BINARY mode"));
+        }
         let csv_only = [
             ("quote", self.quote.is_some(), direction),
             ("escape", self.escape.is_some(), direction),
@@ -183,6 +195,7 @@ impl<'a> Written<'a> {
         let quote = character("quote", self.quote, b'"')?;
         let escape = character("escape", self.escape, quote)?;
         Ok(Options {
+            binary: self.binary,
             csv: self.csv.then_some(Quoting { quote, escape }),
             delimiter,
             null: self.null.unwrap_or(if self.csv { "" } else { "\\N" }).to_owned(),
@@ -199,7 +212,6 @@ fn is_csv(format: &str) -> Result<bool> {
     match format {
         "text" => Ok(false),
         "csv" => Ok(true),
-        "binary" => Err(Error::unsupported("COPY in binary format")),
         _ => Err(error!(INVALID_PARAMETER_VALUE, "COPY format \"{format}\" not recognized")),
     }
 }

@@ -154,6 +154,14 @@ impl Compiler<'_> {
     fn call(&mut self, function: FunctionRef, arguments: &[Expr], ty: Type) -> Result<Operand> {
         let types: Vec<Type> = arguments.iter().map(Expr::ty).collect();
         let operands = self.operands(arguments)?;
+        if let Some(call) = function.routine() {
+            return Ok(Operand::made(may_be_long(ty), move |frame| {
+                let (mut values, mut result) = (Vec::new(), [Value::Null]);
+                evaluate(&operands, frame, &mut values)?;
+                frame.call_routine(call, &values, (&types, ty))?.next(&mut result)?;
+                Ok(std::mem::take(&mut result[0]))
+            }));
+        }
         let is_made = |(operand, ty): (&Operand, &Type)| matches!(operand, Operand::Computed(_)) && may_be_long(*ty);
         let is_long = may_be_long(ty) || operands.iter().zip(&types).any(is_made);
         Ok(match <[Operand; 2]>::try_from(operands) {

@@ -53,7 +53,10 @@ impl Operator for Functions {
         self.count = 0;
         for call in &self.code.calls {
             evaluate(&call.arguments, frame, &mut self.row)?;
-            self.sources.push(Some(call.function.rows(&self.row, &call.types, call.ty, frame.context())?));
+            self.sources.push(Some(match call.function.routine() {
+                Some(routine) => frame.call_routine(routine, &self.row, (&call.types, call.ty))?,
+                None => call.function.rows(&self.row, &call.types, call.ty, frame.context())?,
+            }));
         }
         Ok(())
     }

@@ -29,8 +29,8 @@ struct Update {
     /// Positions in the table, with their slots.
     existing: Vec<(usize, usize)>,
     filter: Vec<Predicate>,
-    /// By position, the new value of a column that changes.
-    changes: Vec<Option<Operand>>,
+    /// Positions with their new values, which are computed in this order.
+    changes: Vec<(usize, Operand)>,
     stored: Vec<usize>,
 }
 
@@ -121,10 +121,8 @@ impl Code {
 impl Update {
     fn compile(compiler: &mut Compiler<'_>, table: &Table, update: &ConflictUpdate) -> Result<Update> {
         let filter = compiler.predicates(&update.filter)?;
-        let mut changes: Vec<Option<Operand>> = (0..table.width()).map(|_| None).collect();
-        for (position, value) in &update.changes {
-            changes[*position] = Some(compiler.operand(value)?);
-        }
+        let changes = update.changes.iter().map(|(position, value)| Ok((*position, compiler.operand(value)?)));
+        let changes = changes.collect::<Result<_>>()?;
         let sets_key = update.changes.iter().any(|(position, _)| Guard::is_key(table, *position));
         let read = update.existing.iter().enumerate().filter(|(_, column)| compiler.is_read(**column));
         Ok(Update {
@@ -142,12 +140,12 @@ impl Update {
         if !Predicate::all_hold(&self.filter, frame)? {
             return Ok(None);
         }
-        let value = |(position, change): (usize, &Option<Operand>)| match change {
-            Some(change) => change.value(frame),
-            None if table.columns[position].dropped => Ok(Value::Null),
-            None => Ok(old.get(position)),
-        };
-        self.changes.iter().enumerate().map(value).collect::<Result<_>>().map(Some)
+        let kept = |position: usize| if table.columns[position].dropped { Value::Null } else { old.get(position) };
+        let mut row: Vec<Value> = (0..table.width()).map(kept).collect();
+        for (position, value) in &self.changes {
+            row[*position] = value.value(frame)?;
+        }
+        Ok(Some(row.into()))
     }
 }
 

@@ -2,11 +2,13 @@
 
 use super::{
     CheckConstraint, ColumnDefinition, Constraints, Expr, ForeignKeyConstraint, Ident, IdentityDefinition,
-    KeyConstraint, ObjectKind, ObjectName, SequenceOptions, Sourced, Timing, TypeName,
+    KeyConstraint, NamedOption, ObjectKind, ObjectName, SequenceOptions, Sourced, Timing, TypeName,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AlterTable {
+    /// A table, view or materialized view.
+    pub kind: ObjectKind,
     pub table: ObjectName,
     pub if_exists: bool,
     pub actions: Vec<AlterAction>,
@@ -73,6 +75,20 @@ pub enum AlterAction {
         if_exists: bool,
     },
     SetLogged(bool),
+    DropExpression {
+        column: Ident,
+        if_exists: bool,
+    },
+    /// `SET STATISTICS` or `SET STORAGE`, as the option of that name.
+    SetHint {
+        column: Ident,
+        hint: NamedOption,
+    },
+    SetOptions(Vec<NamedOption>),
+    ResetOptions(Vec<NamedOption>),
+    SetTablespace(Ident),
+    /// `None` is the current user.
+    SetOwner(Option<Ident>),
 }
 
 /// `ALTER kind [IF EXISTS] name RENAME ... TO to`, for any kind but a schema.
@@ -89,6 +105,8 @@ pub struct Rename {
 #[derive(Clone, Debug, PartialEq)]
 pub enum RenamedPart {
     Whole,
+    /// `SET SCHEMA`
+    Schema,
     Column(Ident),
     Constraint(Ident),
 }

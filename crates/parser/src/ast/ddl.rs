@@ -7,6 +7,8 @@ pub struct CreateTable {
     pub name: ObjectName,
     pub unlogged: bool,
     pub if_not_exists: bool,
+    pub on_commit: Option<OnCommit>,
+    pub likes: Vec<Like>,
     pub columns: Vec<ColumnDefinition>,
     /// Those of the columns and those of the table.
     pub constraints: Constraints,
@@ -22,8 +24,29 @@ pub struct CreateTableAs {
     pub columns: Vec<Ident>,
     pub options: Vec<NamedOption>,
     pub tablespace: Option<Ident>,
+    pub on_commit: Option<OnCommit>,
     pub query: Query,
     pub with_data: bool,
+}
+
+/// The schema that `TEMPORARY` puts in a name. It stands for the connection's own.
+pub const TEMP_SCHEMA: &str = "pg_temp";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnCommit {
+    PreserveRows,
+    DeleteRows,
+    Drop,
+}
+
+/// `LIKE table INCLUDING ...`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Like {
+    pub table: ObjectName,
+    /// How many of the columns that are written out come before it.
+    pub place: usize,
+    /// The words of what it includes, such as `defaults`.
+    pub including: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +59,8 @@ pub struct ColumnDefinition {
     pub default: Option<Sourced<Expr>>,
     /// Never together with a default.
     pub identity: Option<IdentityDefinition>,
+    /// `GENERATED ALWAYS AS (expression) STORED`. Never together with either.
+    pub generation: Option<Sourced<Expr>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -106,6 +131,8 @@ pub enum ObjectKind {
     Index,
     Stream,
     LiveView,
+    View,
+    MaterializedView,
     Schema,
     Sequence,
 }

@@ -5,22 +5,23 @@ use weir_types::{Error, Result, error};
 use super::Parser;
 use super::constraint::Constraint;
 use crate::ast::{
-    AlterAction, AlterSequence, AlterTable, Constraints, Ident, ObjectKind, ObjectName, Rename, RenamedPart,
-    SequenceOptions, Statement,
+    AlterAction, AlterSequence, AlterTable, Constraints, Ident, NamedOption, ObjectKind, ObjectName, OptionValue,
+    Rename, RenamedPart, SequenceOptions, Statement,
 };
 
 impl Parser<'_> {
     pub(super) fn alter(&mut self) -> Result<Statement> {
         let position = self.advance().start;
-        let (kind, noun) = match (self.peek(0), self.peek(1)) {
-            ("table", _) => (ObjectKind::Table, "TABLE"),
-            ("index", _) => (ObjectKind::Index, "INDEX"),
-            ("sequence", _) => (ObjectKind::Sequence, "SEQUENCE"),
-            ("stream", _) => (ObjectKind::Stream, "STREAM"),
-            ("live", "view") => (ObjectKind::LiveView, "LIVE VIEW"),
-            _ => return Err(self.other_kind("ALTER", position)),
-        };
-        self.skip(noun.split(' ').count());
+        if matches!(self.peek(0), "function" | "routine") {
+            return self.alter_function();
+        }
+        let (kind, noun) = self.object_kind().ok_or_else(|| self.other_kind("ALTER", position))?;
+        if kind == ObjectKind::Schema {
+            let name = self.name()?;
+            self.refuse(&[(&["owner"], "ALTER SCHEMA OWNER")])?;
+            self.expect_all(&["rename", "to"])?;
+            return Ok(Statement::RenameSchema { name, to: self.name()? });
+        }
         self.refuse(&[(&["all"], &format!("ALTER {noun} ALL IN TABLESPACE"))])?;
         let if_exists = self.if_exists();
         let name = if kind == ObjectKind::Table { self.relation()? } else { self.object_name()? };
@@ -29,10 +30,14 @@ impl Parser<'_> {
             self.expect("to")?;
             return Ok(Statement::Rename(Box::new(Rename { kind, name, if_exists, part, to: self.name()? })));
         }
+        if kind != ObjectKind::Index && self.eat_all(&["set", "schema"]) {
+            let (part, to) = (RenamedPart::Schema, self.name()?);
+            return Ok(Statement::Rename(Box::new(Rename { kind, name, if_exists, part, to })));
+        }
         match kind {
-            ObjectKind::Table => {
+            ObjectKind::Table | ObjectKind::View | ObjectKind::MaterializedView => {
                 let actions = self.list(|parser| parser.alter_action(&name))?;
-                Ok(Statement::AlterTable(Box::new(AlterTable { table: name, if_exists, actions })))
+                Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })))
             }
             ObjectKind::Sequence => self.alter_sequence(name, if_exists),
             _ if self.class(0).is_none() => Err(self.unexpected()),
@@ -52,7 +57,7 @@ impl Parser<'_> {
     }
 
     fn alter_sequence(&mut self, name: ObjectName, if_exists: bool) -> Result<Statement> {
-        self.refuse(&[(&["set", "schema"], "ALTER SEQUENCE SET SCHEMA"), (&["owner"], "ALTER SEQUENCE OWNER")])?;
+        self.refuse(&[(&["owner"], "ALTER SEQUENCE OWNER")])?;
         let logged = self.after("set", |parser| parser.either("logged", "unlogged"))?;
         let options = if logged.is_some() { SequenceOptions::default() } else { self.sequence_options(false)? };
         if logged.is_none() && options == SequenceOptions::default() {
@@ -80,15 +85,30 @@ impl Parser<'_> {
         if self.eat_all(&["alter", "constraint"]) {
             return Ok(AlterAction::AlterConstraint { name: self.name()?, timing: self.attributes(false)?.0 });
         }
+        if self.eat_phrase("owner", &["to"])? {
+            let is_current = ["current_user", "current_role", "session_user"].into_iter().any(|word| self.eat(word));
+            return Ok(AlterAction::SetOwner(if is_current { None } else { Some(self.name()?) }));
+        }
+        if self.eat_all(&["set", "tablespace"]) {
+            return self.name().map(AlterAction::SetTablespace);
+        }
+        if self.eat_all(&["set", "without", "oids"]) || self.eat_all(&["set", "without", "cluster"]) {
+            // No table has either.
+            return Ok(AlterAction::SetOptions(Vec::new()));
+        }
+        if self.peek(1) == "(" && matches!(self.peek(0), "set" | "reset") {
+            let action = if self.either("set", "reset")? { AlterAction::SetOptions } else { AlterAction::ResetOptions };
+            return self.option_list().map(action);
+        }
         let what = match (self.peek(0), self.peek(1)) {
             ("alter", _) => return self.alter_column(),
             ("set", "logged" | "unlogged") => {
                 self.advance();
                 return self.either("logged", "unlogged").map(AlterAction::SetLogged);
             }
-            ("set", what @ ("schema" | "tablespace" | "access" | "without")) => format!("set {what}"),
+            ("set", what @ "access") => format!("set {what}"),
             (
-                word @ ("set" | "reset" | "owner" | "enable" | "disable" | "cluster" | "inherit" | "no" | "of" | "not"
+                word @ ("set" | "reset" | "enable" | "disable" | "cluster" | "inherit" | "no" | "of" | "not"
                 | "replica" | "force" | "attach" | "detach" | "options"),
                 _,
             ) => word.to_owned(),
@@ -127,6 +147,13 @@ impl Parser<'_> {
         if self.eat_all(&["drop", "default"]) {
             return Ok(AlterAction::DropDefault { column });
         }
+        if matches!(self.peek(1), "statistics" | "storage") && self.eat("set") {
+            let hint = NamedOption { name: self.label()?, value: Some(OptionValue::Text(self.plain_value()?)) };
+            return Ok(AlterAction::SetHint { column, hint });
+        }
+        if self.eat_all(&["drop", "expression"]) {
+            return Ok(AlterAction::DropExpression { column, if_exists: self.if_exists() });
+        }
         if self.eat_all(&["drop", "identity"]) {
             return Ok(AlterAction::DropIdentity { column, if_exists: self.if_exists() });
         }
@@ -139,8 +166,7 @@ impl Parser<'_> {
         }
         let what = match (self.peek(0), self.peek(1)) {
             (word @ ("reset" | "options"), _) | (word @ "set", "(") => word.to_owned(),
-            (first @ "set", second @ ("statistics" | "storage" | "compression"))
-            | (first @ "drop", second @ "expression") => format!("{first} {second}"),
+            (first @ "set", second @ "compression") => format!("{first} {second}"),
             ("set" | "restart", _) => return self.identity_changes(column),
             _ => return Err(self.unexpected()),
         };

@@ -25,12 +25,14 @@ pub(super) struct Parser<'a> {
     consumed: usize,
     level: usize,
     deepest: usize,
+    /// The `INTO` of a `SELECT`, until the statement ends.
+    pub into: Option<Box<super::temporary::IntoClause>>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(sql: &'a str) -> Parser<'a> {
         let (lexer, tokens) = (Lexer::new(sql), Default::default());
-        let mut parser = Parser { sql, lexer, tokens, invalid: None, consumed: 0, level: 0, deepest: 0 };
+        let mut parser = Parser { sql, lexer, tokens, invalid: None, consumed: 0, level: 0, deepest: 0, into: None };
         parser.skip(LOOKAHEAD);
         parser
     }

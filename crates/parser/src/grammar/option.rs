@@ -12,6 +12,10 @@ impl Parser<'_> {
         if !self.eat("with") {
             return Ok(Vec::new());
         }
+        self.option_list()
+    }
+
+    pub(super) fn option_list(&mut self) -> Result<Vec<NamedOption>> {
         self.parenthesized_list(|parser| {
             let first = parser.label()?;
             let name = parser.dotted(first)?;

@@ -8,9 +8,9 @@ use crate::ast::{CreateSequence, Ident, IdentityDefinition, ObjectName, Sequence
 use crate::lexer::Kind;
 
 impl Parser<'_> {
-    pub(super) fn create_sequence(&mut self, unlogged: bool) -> Result<Statement> {
+    pub(super) fn create_sequence(&mut self, unlogged: bool, temporary: bool) -> Result<Statement> {
         self.advance();
-        let (if_not_exists, name) = (self.if_not_exists()?, self.object_name()?);
+        let (if_not_exists, name) = (self.if_not_exists()?, self.new_name(temporary)?);
         let options = self.sequence_options(false)?;
         Ok(Statement::CreateSequence(Box::new(CreateSequence { name, unlogged, if_not_exists, options })))
     }
@@ -20,7 +20,15 @@ impl Parser<'_> {
         let position = self.position();
         let always = self.generated()?;
         self.expect("as")?;
-        self.refuse(&[(&["("], "a generated column (GENERATED ALWAYS AS ... STORED)")])?;
+        self.identity_from(always, position)
+    }
+
+    /// What follows `GENERATED ... AS`.
+    pub(super) fn identity_from(&mut self, always: bool, position: usize) -> Result<IdentityDefinition> {
+        if self.at("(") && !always {
+            let message = "for a generated column, GENERATED ALWAYS must be specified";
+            return Err(error!(SYNTAX_ERROR, "{message}").at(position));
+        }
         self.expect("identity")?;
         if self.at_all(&["(", ")"]) {
             self.advance();

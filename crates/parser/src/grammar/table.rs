@@ -3,16 +3,18 @@
 use weir_types::{Error, Result, error};
 
 use super::Parser;
-use crate::ast::{ColumnDefinition, Constraints, ObjectName};
+use crate::ast::{ColumnDefinition, Constraints, Like, ObjectName};
 
 impl Parser<'_> {
     /// The parenthesised list of columns and constraints.
-    pub(super) fn elements(&mut self, table: &ObjectName) -> Result<(Vec<ColumnDefinition>, Constraints)> {
-        let (mut columns, mut constraints) = (Vec::new(), Constraints::default());
+    pub(super) fn elements(&mut self, table: &ObjectName) -> Result<(Vec<ColumnDefinition>, Constraints, Vec<Like>)> {
+        let (mut columns, mut constraints, mut likes) = (Vec::new(), Constraints::default(), Vec::new());
         if !self.eat_all(&["(", ")"]) {
             self.parenthesized_list(|parser| {
-                parser.refuse(&[(&["like"], "CREATE TABLE with LIKE"), (&["watermark", "for"], "WATERMARK")])?;
-                if parser.at_table_constraint() {
+                parser.refuse(&[(&["watermark", "for"], "WATERMARK")])?;
+                if parser.eat("like") {
+                    likes.push(parser.like_clause(columns.len())?);
+                } else if parser.at_table_constraint() {
                     parser.table_constraint(false)?.add_to(&mut constraints);
                 } else {
                     columns.push(parser.column(table, &mut constraints)?);
@@ -20,12 +22,40 @@ impl Parser<'_> {
                 Ok(())
             })?;
         }
-        Ok((columns, constraints))
+        Ok((columns, constraints, likes))
+    }
+
+    fn like_clause(&mut self, place: usize) -> Result<Like> {
+        #[rustfmt::skip]
+        const PARTS: [&str; 9] = [
+            "comments", "compression", "constraints", "defaults", "generated", "identity", "indexes", "statistics",
+            "storage",
+        ];
+        let (table, mut including) = (self.object_name()?, Vec::new());
+        while matches!(self.peek(0), "including" | "excluding") {
+            let includes = self.either("including", "excluding")?;
+            let parts: Vec<_> = PARTS.into_iter().filter(|part| self.at("all") || self.at(part)).collect();
+            if parts.is_empty() {
+                return Err(self.unexpected());
+            }
+            self.advance();
+            including.retain(|part| !parts.contains(part));
+            including.extend(parts.into_iter().filter(|_| includes));
+        }
+        Ok(Like { table, place, including })
     }
 
     pub(super) fn column(&mut self, table: &ObjectName, constraints: &mut Constraints) -> Result<ColumnDefinition> {
         let (name, ty) = (self.name()?, self.type_name()?);
-        let mut column = ColumnDefinition { name, ty, collation: None, not_null: false, default: None, identity: None };
+        let mut column = ColumnDefinition {
+            name,
+            ty,
+            collation: None,
+            not_null: false,
+            default: None,
+            identity: None,
+            generation: None,
+        };
         let mut nullable = false;
         self.refuse(&[(&["compression"], "COMPRESSION")])?;
         loop {
@@ -44,10 +74,19 @@ impl Parser<'_> {
                     return Err(conflict("multiple default values specified", &column, table, position));
                 }
                 "default" => column.default = self.after("default", |parser| parser.sourced(Self::restricted_expr))?,
-                "generated" if column.identity.is_some() => {
-                    return Err(conflict("multiple identity specifications", &column, table, position));
+                "generated" => {
+                    let (start, always) = (self.position(), self.generated()?);
+                    self.expect("as")?;
+                    if always && self.at("(") {
+                        let expr = self.parenthesized(|parser| parser.sourced(Self::expr))?;
+                        self.expect("stored")?;
+                        if column.generation.replace(expr).is_some() {
+                            return Err(conflict("multiple generation clauses specified", &column, table, position));
+                        }
+                    } else if column.identity.replace(self.identity_from(always, start)?).is_some() {
+                        return Err(conflict("multiple identity specifications", &column, table, position));
+                    }
                 }
-                "generated" => column.identity = Some(self.identity()?),
                 _ if name.is_some() => return Err(self.unexpected()),
                 "collate" if column.collation.is_none() => {
                     column.collation = self.after("collate", Self::object_name)?;
@@ -56,6 +95,15 @@ impl Parser<'_> {
             }
             if nullable && (column.not_null || column.identity.is_some()) {
                 return Err(conflict("conflicting NULL/NOT NULL declarations", &column, table, position));
+            }
+            if column.generation.is_some() && (column.default.is_some() || column.identity.is_some()) {
+                let other = if column.default.is_some() { "default" } else { "identity" };
+                return Err(conflict(
+                    &format!("both {other} and generation expression specified"),
+                    &column,
+                    table,
+                    position,
+                ));
             }
             if column.default.is_some() && column.identity.is_some() {
                 return Err(conflict("both default and identity specified", &column, table, position));

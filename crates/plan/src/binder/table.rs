@@ -1,39 +1,19 @@
-//! Relations of the catalog: finding them, scanning them, and reading a live view through its query.
+//! Relations of the catalog: finding them and scanning them.
 
 use std::sync::Arc;
 
-use weir_functions::{FixedContext, Volatility};
 use weir_parser::ast;
-use weir_types::{Error, Locale, Result, TimeZone, Type, error};
+use weir_types::{Error, Result, Type, error};
 
 use super::modify::Target;
 use super::scope::{Field, Relation};
-use super::{Binder, Root, Tuning};
-use crate::{
-    BoundIndex, Column, Environment, Expr, Plan, Scan, Statistics, Table, TableKind, ViewDefinition, ViewInput,
-    plan_index,
-};
+use super::{Binder, Tuning};
+use crate::{BoundIndex, Column, Expr, Plan, Scan, Statistics, Table, TableKind, ViewInput, is_temporary, plan_index};
 
 /// The size of every relation where statistics must play no part.
 const NOMINAL_ROWS: f64 = 1000.0;
 
 impl Binder<'_> {
-    /// Binds a view's query as it was bound when the view was made. Also gives the context to evaluate it in.
-    pub fn view_query(&mut self, view: &ViewDefinition) -> Result<(Root, FixedContext)> {
-        let locale = Locale { zone: TimeZone::parse(&view.time_zone)?, ..self.env.context.locale().clone() };
-        let context =
-            FixedContext::new(locale, self.env.context.interrupt().clone()).with_budget(self.env.context.budget());
-        let parsed = weir_parser::parse(&view.sql)?;
-        let [weir_parser::Parsed { statement: ast::Statement::Query(query), .. }] = &parsed[..] else {
-            return Err(Error::internal("a view's definition is not a query"));
-        };
-        let env = Environment { search_path: &view.search_path, context: &context, ..self.env };
-        let root = Binder { view_inputs: Some(&view.inputs), pinned: true, ..Binder::new(env, self.found) }
-            .root_query(query)
-            .map_err(without_position)?;
-        Ok((root, context))
-    }
-
     pub(super) fn named_relation(
         &mut self,
         name: &ast::ObjectName,
@@ -69,7 +49,19 @@ impl Binder<'_> {
         if events {
             self.monitor(&table).map_err(|error| error.at(name.position))?;
         }
-        if let Some(lock) = self.locks(alias.unwrap_or(&table.name)) {
+        let lock = self.locks(alias.unwrap_or(&table.name));
+        match &table.kind {
+            TableKind::View { definition, .. } => {
+                return self.expanded(&table, definition, lock).map_err(|error| error.at(name.position));
+            }
+            TableKind::Materialized { populated: false, .. } if self.found.tuning == Tuning::ToData => {
+                let message = format!("materialized view \"{}\" has not been populated", table.name);
+                return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}")
+                    .with_hint("Use the REFRESH MATERIALIZED VIEW command."));
+            }
+            _ => {}
+        }
+        if let Some(lock) = lock {
             if events || !matches!(table.kind, TableKind::Table { .. }) {
                 let error = error!(WRONG_OBJECT_TYPE, "cannot lock rows in {} \"{}\"", table.noun(), table.name);
                 return Err(error.at(name.position));
@@ -81,7 +73,7 @@ impl Binder<'_> {
         if let (TableKind::LiveView(view), false) = (&table.kind, events)
             && self.env.expand.contains(&table.id)
         {
-            return self.expanded(&table, view).map_err(|error| error.at(name.position));
+            return self.expanded(&table, view, None).map_err(|error| error.at(name.position));
         }
         let scan = Scan { events, ..self.scan(table.clone(), alias)? };
         let relation = relation_of(&table, scan.columns.iter().map(|(_, column)| *column));
@@ -91,7 +83,8 @@ impl Binder<'_> {
     /// Finds a relation, and notes that the statement names it.
     pub(super) fn table(&mut self, name: &ast::ObjectName) -> Result<Arc<Table>> {
         self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
-        let schemas = name.schema.as_ref().map_or(self.env.search_path, std::slice::from_ref);
+        let written = name.schema.as_deref().map(|schema| self.env.schema(schema).to_owned());
+        let schemas = written.as_ref().map_or(self.env.search_path, std::slice::from_ref);
         let find = |schema: &String| match self.view_inputs {
             Some(inputs) => {
                 let input = inputs.iter().find(|input| input.schema == *schema && input.name == name.name)?;
@@ -105,6 +98,12 @@ impl Binder<'_> {
             }
             return Err(error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.position));
         };
+        if is_temporary(&table.schema) && !self.env.search_path.contains(&table.schema) {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "cannot access temporary tables of other sessions"));
+        }
+        if self.found.referenced.is_some() {
+            self.found.named.insert(table.id);
+        }
         self.statistics(&table);
         Ok(table)
     }
@@ -138,7 +137,7 @@ impl Binder<'_> {
         Ok(bound)
     }
 
-    fn statistics(&mut self, table: &Arc<Table>) -> Arc<Statistics> {
+    pub(super) fn statistics(&mut self, table: &Arc<Table>) -> Arc<Statistics> {
         if let Some((_, known)) = self.found.tables.iter().find(|(known, _)| known.id == table.id) {
             return known.clone();
         }
@@ -151,28 +150,13 @@ impl Binder<'_> {
     }
 
     fn monitor(&mut self, table: &Arc<Table>) -> Result<()> {
-        if table.kind == TableKind::System {
-            return Err(error!(WRONG_OBJECT_TYPE, "cannot monitor system view \"{}\"", table.name));
+        if matches!(table.kind, TableKind::System | TableKind::View { .. }) {
+            return Err(error!(WRONG_OBJECT_TYPE, "cannot monitor {} \"{}\"", table.noun(), table.name));
         }
         match self.found.monitored.replace(table.clone()) {
             Some(_) => Err(Error::unsupported("monitoring more than one relation in a query")),
             None => Ok(()),
         }
-    }
-
-    fn expanded(&mut self, table: &Arc<Table>, view: &ViewDefinition) -> Result<(Plan, Relation)> {
-        let (root, _) = self.view_query(view)?;
-        if root.plan.volatility() == Volatility::Zoned && view.time_zone != self.env.context.locale().zone.name() {
-            let what = format!("reading uncommitted changes through live view \"{}\" in another time zone", table.name);
-            let hint = format!("The view depends on the time zone. Set it to '{}' first.", view.time_zone);
-            return Err(Error::unsupported(what).with_hint(hint));
-        }
-        let values: Vec<Expr> = root.output.iter().flatten().map(|output| output.column.into()).collect();
-        if !values.iter().map(Expr::ty).eq(table.columns[..table.width()].iter().map(|column| column.ty)) {
-            return Err(Error::internal(format!("the query of live view \"{}\" has changed its columns", table.name)));
-        }
-        let branch = self.branch(root.plan, values);
-        Ok((*branch.plan, relation_of(table, branch.columns.into_iter())))
     }
 }
 
@@ -192,16 +176,16 @@ pub(super) fn relation_of(table: &Arc<Table>, columns: impl Iterator<Item = Colu
 }
 
 /// The relation as a view knows it: with the names and the columns that it had when the view was made.
-fn as_first_seen(relation: Relation, input: &ViewInput) -> Relation {
+pub(super) fn as_first_seen(relation: Relation, input: &ViewInput) -> Relation {
     let fields = input.columns.iter().map(|column| match column.position.and_then(|at| relation.field_of(at)) {
         Some(at) => Field { name: column.name.clone(), ..relation.fields[at].clone() },
         // Nothing reads it, but it still counts in a list of aliases.
         None => Field { hidden: column.hidden, ..Field::new(&column.name, Expr::null(Type::Text)) },
     });
     let fields = fields.collect();
-    let renamed = |table: Arc<Table>| match table.name == input.name {
+    let renamed = |table: Arc<Table>| match table.name == input.name && table.schema == input.schema {
         true => table,
-        false => Arc::new(Table { name: input.name.clone(), ..Table::clone(&table) }),
+        false => Arc::new(Table { schema: input.schema.clone(), name: input.name.clone(), ..Table::clone(&table) }),
     };
     Relation { table: relation.table.map(renamed), ..Relation::new(Some(&input.name), fields) }
 }

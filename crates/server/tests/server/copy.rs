@@ -101,3 +101,25 @@ fn a_failed_copy_in_the_extended_protocol_waits_for_sync() {
     assert_eq!(raw.send(b'd', b"1\tone\n1\tagain\n").send(b'c', b"").sync(), ["E 23505", "Z I"]);
     assert_undone(&rig);
 }
+
+#[test]
+fn binary_data_goes_in_cut_anywhere_and_comes_out_the_same() {
+    const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+    const ROWS: &[u8] = b"\0\x02\0\0\0\x04\0\0\0\x07\0\0\0\x02hi\0\x02\0\0\0\x04\0\0\0\x08\xff\xff\xff\xff";
+    let rig = Rig::start();
+    let (mut client, data) = (rig.driver(), [HEADER, ROWS, b"\xff\xff"].concat());
+    client.batch_execute("CREATE TABLE t (id int, name text, next int GENERATED ALWAYS AS (id + 1) STORED)").unwrap();
+    let mut load = |data: &[u8]| {
+        let mut writer = client.copy_in("COPY t FROM STDIN (FORMAT binary)").unwrap();
+        data.iter().for_each(|byte| drop(writer.write_all(&[*byte]).and_then(|()| writer.flush())));
+        writer.finish()
+    };
+    assert_eq!(load(&data).unwrap(), 2);
+    for broken in [b"id,name".to_vec(), data[..30].to_vec(), [&data[..], b"x"].concat(), [HEADER, b"\0\x01"].concat()] {
+        assert_eq!(crate::rig::code(load(&broken)), "22P04");
+    }
+    assert_eq!(rig.lines("SELECT * FROM t ORDER BY id"), ["7|hi|8", "8|NULL|9"]);
+    let mut back = Vec::new();
+    client.copy_out("COPY t TO STDOUT (FORMAT binary)").unwrap().read_to_end(&mut back).unwrap();
+    assert_eq!(back, data);
+}

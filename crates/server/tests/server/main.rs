@@ -10,6 +10,7 @@ mod idle;
 mod login;
 mod malformed;
 mod memory;
+mod peers;
 mod raw;
 mod remote;
 mod rig;

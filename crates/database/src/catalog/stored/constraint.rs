@@ -7,12 +7,15 @@ use weir_plan::{
 use weir_types::Timestamp;
 
 use super::each;
+use super::relation::StoredUse;
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredExpression {
     sql: String,
     columns: Vec<usize>,
     sequences: Vec<(String, u32)>,
+    #[serde(default)]
+    uses: Vec<StoredUse>,
     time_zone: String,
     created: i64,
 }
@@ -100,16 +103,16 @@ enum StoredAction {
 }
 
 impl From<StoredExpr> for StoredExpression {
-    fn from(StoredExpr { sql, columns, sequences, time_zone, created }: StoredExpr) -> StoredExpression {
+    fn from(StoredExpr { sql, columns, sequences, uses, time_zone, created }: StoredExpr) -> StoredExpression {
         let sequences = sequences.into_iter().map(|(name, id)| (name, id.0)).collect();
-        StoredExpression { sql, columns, sequences, time_zone, created: created.0 }
+        StoredExpression { sql, columns, sequences, uses: each(uses), time_zone, created: created.0 }
     }
 }
 
 impl From<StoredExpression> for StoredExpr {
-    fn from(StoredExpression { sql, columns, sequences, time_zone, created }: StoredExpression) -> StoredExpr {
+    fn from(StoredExpression { sql, columns, sequences, uses, time_zone, created }: StoredExpression) -> StoredExpr {
         let sequences = sequences.into_iter().map(|(name, id)| (name, ObjectId(id))).collect();
-        StoredExpr { sql, columns, sequences, time_zone, created: Timestamp(created) }
+        StoredExpr { sql, columns, sequences, uses: each(uses), time_zone, created: Timestamp(created) }
     }
 }
 

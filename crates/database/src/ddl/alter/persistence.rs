@@ -12,6 +12,10 @@ use crate::session::Session;
 
 pub fn set(session: &mut Session, table: &mut Table, logged: bool) -> Result<()> {
     column::check_reshapable(table, "changing the logging of")?;
+    if weir_plan::is_temporary(&table.schema) {
+        let message = format!("cannot change logged status of table \"{}\" because it is temporary", table.name);
+        return Err(error!(INVALID_TABLE_DEFINITION, "{message}"));
+    }
     let kind = TableKind::Table { unlogged: !logged };
     if table.kind == kind {
         return Ok(());

@@ -1,0 +1,88 @@
+//! The actions that change no column or constraint: a relation's options, owner and tablespace. They are also most of
+//! what a view takes.
+
+use weir_parser::ast::{AlterAction, NamedOption};
+use weir_plan::{ObjectId, Table, TableKind};
+use weir_types::{Error, Result, error};
+
+use crate::catalog::Relation;
+use crate::ddl::{hints, view};
+use crate::session::Session;
+
+pub fn apply(session: &mut Session, id: ObjectId, action: &AlterAction) -> Result<()> {
+    match action {
+        AlterAction::SetOptions(options) => change_options(session, id, options, true),
+        AlterAction::ResetOptions(options) if options.iter().any(|option| option.value.is_some()) => {
+            Err(error!(SYNTAX_ERROR, "RESET must not include values for parameters"))
+        }
+        AlterAction::ResetOptions(options) => change_options(session, id, options, false),
+        AlterAction::SetHint { column, hint } => {
+            super::column::find(&session.locked(id)?.table, column).and_then(|_| hints::check_for_column(hint))
+        }
+        AlterAction::SetTablespace(name) => hints::of_table(&[], Some(name)).map(drop),
+        // The only role owns everything.
+        AlterAction::SetOwner(Some(role)) if session.context.catalog.role(&role.name).is_none() => {
+            Err(error!(UNDEFINED_OBJECT, "role \"{}\" does not exist", role.name))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses the actions that this kind of relation does not take.
+pub fn check_kind(relation: &Relation, actions: &[AlterAction]) -> Result<()> {
+    let is_taken = |action: &AlterAction| match (&relation.table.kind, action) {
+        (TableKind::Table { .. } | TableKind::Stream { .. }, _) | (_, AlterAction::SetOwner(_)) => true,
+        (TableKind::View { .. }, AlterAction::SetDefault { .. } | AlterAction::DropDefault { .. })
+        | (TableKind::Materialized { .. }, AlterAction::SetTablespace(_) | AlterAction::SetHint { .. }) => true,
+        (TableKind::LiveView(_) | TableKind::System, _) => false,
+        _ => matches!(action, AlterAction::SetOptions(_) | AlterAction::ResetOptions(_)),
+    };
+    let Some(action) = actions.iter().find(|action| !is_taken(action)) else { return Ok(()) };
+    let (action, name) = (name_of(action), &relation.table.name);
+    Err(error!(WRONG_OBJECT_TYPE, "ALTER action {action} cannot be performed on relation \"{name}\"")
+        .with_detail(format!("This operation is not supported for {}s.", relation.noun())))
+}
+
+fn name_of(action: &AlterAction) -> &'static str {
+    match action {
+        AlterAction::AddColumn { .. } => "ADD COLUMN",
+        AlterAction::DropColumn { .. } => "DROP COLUMN",
+        AlterAction::AddKey(_) | AlterAction::AddCheck(_) | AlterAction::AddForeignKey(_) => "ADD CONSTRAINT",
+        AlterAction::DropConstraint { .. } => "DROP CONSTRAINT",
+        AlterAction::ValidateConstraint { .. } => "VALIDATE CONSTRAINT",
+        AlterAction::AlterConstraint { .. } => "ALTER CONSTRAINT",
+        AlterAction::SetNotNull { .. } => "ALTER COLUMN ... SET NOT NULL",
+        AlterAction::DropNotNull { .. } => "ALTER COLUMN ... DROP NOT NULL",
+        AlterAction::SetDefault { .. } | AlterAction::DropDefault { .. } => "ALTER COLUMN ... SET DEFAULT",
+        AlterAction::SetType { .. } => "ALTER COLUMN ... SET DATA TYPE",
+        AlterAction::AddIdentity { .. } => "ALTER COLUMN ... ADD IDENTITY",
+        AlterAction::SetIdentity { .. } => "ALTER COLUMN ... SET",
+        AlterAction::DropIdentity { .. } => "ALTER COLUMN ... DROP IDENTITY",
+        AlterAction::DropExpression { .. } => "ALTER COLUMN ... DROP EXPRESSION",
+        AlterAction::SetLogged(true) => "SET LOGGED",
+        AlterAction::SetLogged(false) => "SET UNLOGGED",
+        AlterAction::SetHint { hint, .. } if hint.name.name == "storage" => "ALTER COLUMN ... SET STORAGE",
+        AlterAction::SetHint { .. } => "ALTER COLUMN ... SET STATISTICS",
+        AlterAction::SetOptions(_) => "SET",
+        AlterAction::ResetOptions(_) => "RESET",
+        AlterAction::SetTablespace(_) => "SET TABLESPACE",
+        AlterAction::SetOwner(_) => "OWNER TO",
+    }
+}
+
+fn change_options(session: &mut Session, id: ObjectId, changed: &[NamedOption], sets: bool) -> Result<()> {
+    let mut relation = session.locked(id)?.clone();
+    relation.options.retain(|(name, _)| changed.iter().all(|option| option.name.name != *name));
+    let given = if sets { changed } else { &[] };
+    match relation.table.kind {
+        TableKind::Stream { .. } => Err(Error::unsupported("changing a stream's options with ALTER TABLE")),
+        TableKind::View { .. } => {
+            relation.options.extend(view::options(given)?);
+            view::store(session, Table::clone(&relation.table), relation.options)
+        }
+        _ => {
+            relation.options.extend(hints::of_table(given, None)?);
+            session.put(relation)
+        }
+    }
+}

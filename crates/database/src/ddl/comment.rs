@@ -1,0 +1,75 @@
+//! `COMMENT ON`. A comment is an object of its own, which goes when its subject does.
+
+use weir_parser::ast::{self, Commented};
+use weir_plan::ObjectId;
+use weir_storage::LockMode;
+use weir_types::{Error, Result, error};
+
+use super::{columns, constraint, drop, function, no_schema};
+use crate::Tag;
+use crate::catalog::{Comment, Object, type_object};
+use crate::session::Session;
+
+/// It keeps the subject from being dropped, and two comments on it apart.
+const LOCK: LockMode = LockMode::ShareUpdateExclusive;
+
+pub fn run(session: &mut Session, ast::Comment { subject, text }: &ast::Comment) -> Result<Tag> {
+    const COMMAND: &str = "COMMENT";
+    session.check_writable(COMMAND)?;
+    let (id, column, catalog) = find(session, subject)?;
+    let old = session.context.catalog.comments(id).filter(|old| old.column == column && old.catalog == catalog);
+    Vec::from_iter(old.map(|old| old.id)).into_iter().try_for_each(|old| session.delete(old))?;
+    if let Some(text) = text.as_ref().filter(|text| !text.is_empty()) {
+        store(session, (id, column), catalog, text)?;
+    }
+    Ok(Tag::new(COMMAND))
+}
+
+pub fn store(session: &mut Session, (subject, column): (ObjectId, i32), catalog: &str, text: &str) -> Result<()> {
+    let (id, catalog, text) = (session.new_id(), catalog.to_owned(), text.to_owned());
+    session.put(Object::Comment(Comment { id, subject, column, catalog, text }))
+}
+
+impl Session {
+    /// Those on one column of the subject, or all.
+    pub fn delete_comments(&mut self, subject: ObjectId, column: Option<i32>) -> Result<()> {
+        let comments = self.context.catalog.comments(subject).filter(|it| column.is_none_or(|only| it.column == only));
+        Vec::from_iter(comments.map(|comment| comment.id)).into_iter().try_for_each(|id| self.delete(id))
+    }
+}
+
+fn find(session: &mut Session, subject: &Commented) -> Result<(ObjectId, i32, &'static str)> {
+    Ok(match subject {
+        Commented::Schema(name) => {
+            (session.lock_schema(&name.name, LOCK)?.ok_or_else(|| no_schema(&name.name))?, 0, "pg_namespace")
+        }
+        Commented::Function(signature) => (function::lock(session, signature, LOCK)??.id, 0, "pg_proc"),
+        Commented::Type(name) => {
+            let ty = session.bind(&[], |environment| weir_plan::resolve_type(name, environment))?;
+            let id = type_object(ty).ok_or_else(|| Error::unsupported("a comment on a built-in type"))?;
+            let dropped = || error!(UNDEFINED_OBJECT, "type \"{}\" does not exist", name.name);
+            (session.lock_object(id, LOCK)?.ok_or_else(dropped)?.id(), 0, "pg_type")
+        }
+        Commented::Column(table, column) => {
+            let table = session.require_relation(table, LOCK)?.table;
+            (table.id, columns::column_position(&table, column)? as i32 + 1, "pg_class")
+        }
+        Commented::Constraint(table, ast::Ident { name, .. }) => {
+            let table = session.require_relation(table, LOCK)?.table;
+            let missing =
+                || error!(UNDEFINED_OBJECT, "constraint \"{name}\" for table \"{}\" does not exist", table.name);
+            (constraint::find(&table, name).ok_or_else(missing)?, 0, "pg_constraint")
+        }
+        Commented::Relation(kind, name) => {
+            let holder = match session.lock_holder(name, LOCK)? {
+                Some(holder) => holder,
+                None => session.require_relation(name, LOCK)?,
+            };
+            if drop::kind_of(&holder, &name.name) != *kind {
+                return Err(drop::wrong_kind(name, *kind));
+            }
+            let index = holder.table.indexes.iter().find(|index| index.name == name.name);
+            (index.map_or(holder.table.id, |index| index.id), 0, "pg_class")
+        }
+    })
+}

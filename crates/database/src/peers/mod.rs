@@ -1,0 +1,81 @@
+//! What connections know of each other: what each is doing, who listens on which channel, and their advisory locks.
+
+mod advisory;
+mod channels;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use advisory::Locks;
+pub use channels::{Action, Channels, Notification, Outbox};
+use parking_lot::Mutex;
+use weir_types::{Clock, Interrupt, SystemClock, Timestamp};
+
+use crate::Status;
+
+/// As much of a statement as is shown.
+const SHOWN_BYTES: usize = 1023;
+
+#[derive(Default)]
+pub struct Peers {
+    members: Mutex<BTreeMap<i32, Arc<Peer>>>,
+    pub channels: Channels,
+    pub locks: Locks,
+}
+
+pub struct Peer {
+    pub interrupt: Interrupt,
+    pub started: Timestamp,
+    /// Only a reader of `pg_stat_activity` ever competes for it.
+    pub activity: Mutex<Activity>,
+}
+
+#[derive(Clone, Default)]
+pub struct Activity {
+    pub application: String,
+    /// The statement at hand, or else the last.
+    pub query: String,
+    pub query_start: Option<Timestamp>,
+    pub transaction_start: Option<Timestamp>,
+    pub changed: Option<Timestamp>,
+    /// `None` while a statement runs.
+    pub status: Option<Status>,
+}
+
+impl Peers {
+    pub fn join(&self, process_id: i32, interrupt: Interrupt) -> Arc<Peer> {
+        let activity = Mutex::new(Activity { status: Some(Status::Idle), ..Activity::default() });
+        let peer = Arc::new(Peer { interrupt, started: SystemClock.now(), activity });
+        self.members.lock().insert(process_id, peer.clone());
+        peer
+    }
+
+    pub fn leave(&self, process_id: i32) {
+        self.channels.leave(process_id);
+        self.members.lock().remove(&process_id);
+    }
+
+    pub fn find(&self, process_id: i32) -> Option<Arc<Peer>> {
+        self.members.lock().get(&process_id).cloned()
+    }
+
+    /// In order of their numbers.
+    pub fn list(&self) -> Vec<(i32, Arc<Peer>)> {
+        self.members.lock().iter().map(|(id, peer)| (*id, peer.clone())).collect()
+    }
+}
+
+impl Peer {
+    pub fn begin(&self, query: &str, now: Timestamp, transaction_start: Timestamp) {
+        let mut activity = self.activity.lock();
+        query[..query.floor_char_boundary(SHOWN_BYTES)].clone_into(&mut activity.query);
+        (activity.query_start, activity.changed) = (Some(now), Some(now));
+        (activity.transaction_start, activity.status) = (Some(transaction_start), None);
+    }
+
+    pub fn rest(&self, status: Status) {
+        let mut activity = self.activity.lock();
+        activity.transaction_start.take_if(|_| status != Status::InTransaction);
+        (activity.changed, activity.status) = (Some(SystemClock.now()), Some(status));
+    }
+}

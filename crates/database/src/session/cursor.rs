@@ -1,0 +1,231 @@
+//! Cursors: queries that stay open between statements, at the snapshot that they were declared with.
+//!
+//! Rows are numbered from 1 and made as they are asked for. A `SCROLL` cursor keeps them all. Any other keeps only the
+//! last, so that reading forward takes no memory; one that is then asked to go back, and may, runs its query again at
+//! the same snapshot and keeps the rows from then on. A cursor `WITH HOLD` makes its remaining rows at commit.
+
+use std::sync::Arc;
+
+use weir_parser::ast::{Declare, Motion};
+use weir_plan::ObjectId;
+use weir_storage::{Access, Snapshot};
+use weir_types::{Budget, Error, Reservation, Result, Timestamp, Value, error};
+
+use super::{Arguments, Compiled, Session, Style};
+use crate::{ResultColumn, footprint, stack};
+
+pub struct OpenCursor {
+    pub text: String,
+    pub columns: Arc<[ResultColumn]>,
+    pub is_held: bool,
+    pub scrolls: bool,
+    pub created: Timestamp,
+    /// The [`Session::era`] that it was declared in. `None` once its transaction has committed.
+    pub era: Option<u64>,
+    query: Option<Query>,
+    /// The last rows that were made.
+    rows: Vec<Vec<Value>>,
+    keeps_rows: bool,
+    made: i64,
+    /// The row that it is on: 0 before the first, and `made + 1` after the last.
+    position: i64,
+    memory: Reservation,
+}
+
+struct Query {
+    plan: Arc<Compiled>,
+    snapshot: Snapshot,
+    values: Vec<Value>,
+    run: weir_exec::Cursor,
+}
+
+/// What is left of one `FETCH` or `MOVE`.
+pub struct Walk {
+    pub cursor: String,
+    /// 1 or -1.
+    step: i64,
+    left: u64,
+}
+
+impl Session {
+    pub fn declare(&mut self, declare: &Declare, arguments: Arguments<'_>) -> Result<()> {
+        let name = &declare.name.name;
+        if !declare.hold && !self.is_in_block() {
+            return Err(error!(NO_ACTIVE_SQL_TRANSACTION, "DECLARE CURSOR can only be used in transaction blocks"));
+        }
+        let (plan, tables) = self.lock_plan(|session, expand| {
+            session.compile(expand, Style::Plain, |env| {
+                let statement = weir_plan::plan_query(&declare.query, env, arguments.parameters())?;
+                let fault = "DECLARE CURSOR must not contain data-modifying statements in WITH";
+                if statement.plan.writes() { Err(error!(FEATURE_NOT_SUPPORTED, "{fault}")) } else { Ok(statement) }
+            })
+        })?;
+        plan.check_not_monitoring("a cursor")?;
+        let locks_rows = plan.program.access() == Access::Write;
+        if locks_rows && (declare.hold || declare.scroll == Some(true)) {
+            let kind = if declare.hold { "CURSOR WITH HOLD" } else { "SCROLL CURSOR" };
+            return Err(error!(FEATURE_NOT_SUPPORTED, "DECLARE {kind} ... FOR UPDATE is not supported"));
+        }
+        if self.cursors.contains_key(name) {
+            return Err(error!(DUPLICATE_CURSOR, "cursor \"{name}\" already exists"));
+        }
+        self.check_plan_allowed(&plan)?;
+        let (snapshot, values) = (self.snapshot(plan.program.access()), arguments.values.to_vec());
+        // One step stands for all that its operators hold and are not charged for.
+        let mut memory = self.shared.budget.reservation();
+        memory.grow(Budget::STEP + declare.text.len() + plan.bytes + 2 * footprint::of_values(&values))?;
+        let run = plan.program.open(tables, snapshot.clone(), values.clone());
+        let cursor = OpenCursor {
+            text: declare.text.clone(),
+            columns: plan.columns.clone().unwrap_or_default(),
+            is_held: declare.hold,
+            scrolls: declare.scroll.unwrap_or(!locks_rows),
+            created: self.context.statement_time,
+            era: Some(self.era),
+            query: Some(Query { plan, snapshot, values, run }),
+            rows: Vec::new(),
+            keeps_rows: declare.scroll == Some(true),
+            made: 0,
+            position: 0,
+            memory,
+        };
+        self.cursors.insert(name.clone(), cursor);
+        Ok(())
+    }
+
+    pub fn cursor(&self, name: &str) -> Result<&OpenCursor> {
+        self.cursors.get(name).ok_or_else(|| no_cursor(name))
+    }
+
+    pub fn start_walk(&mut self, name: &str, motion: Motion) -> Result<Walk> {
+        let (step, left) = self.with_cursor(name, |cursor, session| cursor.prepare(motion, session))?;
+        Ok(Walk { cursor: name.to_owned(), step, left })
+    }
+
+    /// Goes on for at most `limit` rows, and says how many there were.
+    pub fn walk(
+        &mut self,
+        walk: &mut Walk,
+        limit: u64,
+        mut visit: impl FnMut(&[Value], &Session) -> Result<()>,
+    ) -> Result<u64> {
+        self.with_cursor(&walk.cursor, |cursor, session| {
+            let mut count = 0;
+            while count < limit && walk.left > 0 {
+                let Some(row) = cursor.go_to(cursor.position + walk.step, session)? else {
+                    walk.left = 0;
+                    break;
+                };
+                visit(row, session)?;
+                (count, walk.left) = (count + 1, walk.left - 1);
+            }
+            Ok(count)
+        })
+    }
+
+    /// Closes the cursors that end with the transaction, and frees the others from it.
+    pub(super) fn hold_cursors(&mut self) -> Result<()> {
+        self.cursors.retain(|_, cursor| cursor.is_held);
+        let open = self.cursors.iter().filter(|(_, cursor)| cursor.query.is_some()).map(|(name, _)| name.clone());
+        Vec::from_iter(open).iter().try_for_each(|name| self.with_cursor(name, OpenCursor::hold))
+    }
+
+    /// A cursor whose query fails is closed.
+    fn with_cursor<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut OpenCursor, &mut Session) -> Result<T>,
+    ) -> Result<T> {
+        let (name, mut cursor) = self.cursors.remove_entry(name).ok_or_else(|| no_cursor(name))?;
+        let result = stack::with(cursor.query.as_ref().map_or(0, |query| query.plan.stack), || work(&mut cursor, self));
+        if result.is_ok() || cursor.query.is_none() {
+            self.cursors.insert(name, cursor);
+        }
+        result
+    }
+}
+
+impl OpenCursor {
+    pub fn reads(&self, table: ObjectId) -> bool {
+        self.query.as_ref().is_some_and(|query| query.plan.tables().any(|read| read.id == table))
+    }
+
+    /// Moves next to the first row that the motion gives. Returns the direction and the number of rows.
+    fn prepare(&mut self, motion: Motion, session: &mut Session) -> Result<(i64, u64)> {
+        let target = match motion {
+            Motion::Over(count @ 1..) => return Ok((1, count.unsigned_abs())),
+            Motion::Over(count @ ..=-1) => return self.check_scrolls().map(|()| (-1, count.unsigned_abs())),
+            Motion::Over(count) | Motion::Relative(count) => self.position + count,
+            Motion::Absolute(number @ 0..) => number,
+            Motion::Absolute(number) => {
+                self.check_scrolls()?;
+                self.go_to(i64::MAX, session)?;
+                self.made + 1 + number
+            }
+        };
+        if target <= self.position && self.position > 0 {
+            self.check_scrolls()?;
+        }
+        self.position = (target - 1).max(0);
+        Ok((1, u64::from(target > 0)))
+    }
+
+    fn check_scrolls(&self) -> Result<()> {
+        if !self.scrolls {
+            return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cursor can only scan forward")
+                .with_hint("Declare it with SCROLL option to enable backward scan."));
+        }
+        Ok(())
+    }
+
+    /// `None` if there is no such row, which leaves the cursor beyond that end.
+    fn go_to(&mut self, number: i64, session: &mut Session) -> Result<Option<&[Value]>> {
+        if number < 1 {
+            self.position = 0;
+            return Ok(None);
+        }
+        if number <= self.forgotten() {
+            self.restart(session)?;
+        }
+        while let Some(query) = self.query.as_mut().filter(|_| self.made < number) {
+            let Some(row) = query.run.next(session)? else { break };
+            if self.keeps_rows {
+                self.memory.grow(size_of::<Vec<Value>>() + footprint::of_values(row))?;
+            } else {
+                self.rows.clear();
+            }
+            self.rows.push(row.to_vec());
+            self.made += 1;
+        }
+        self.position = number.min(self.made + 1);
+        Ok(usize::try_from(number - 1 - self.forgotten()).ok().and_then(|at| self.rows.get(at)).map(Vec::as_slice))
+    }
+
+    /// How many of the first rows it no longer has.
+    fn forgotten(&self) -> i64 {
+        self.made - self.rows.len() as i64
+    }
+
+    fn restart(&mut self, session: &mut Session) -> Result<()> {
+        let query = self.query.as_mut().ok_or_else(|| Error::internal("a cursor has lost its rows"))?;
+        let tables = query.plan.program.lock(session.storage())?;
+        query.run = query.plan.program.open(tables, query.snapshot.clone(), query.values.clone());
+        (self.rows, self.made, self.keeps_rows) = (Vec::new(), 0, true);
+        Ok(())
+    }
+
+    fn hold(&mut self, session: &mut Session) -> Result<()> {
+        let position = self.position;
+        if self.scrolls && self.forgotten() > 0 {
+            self.restart(session)?;
+        }
+        self.keeps_rows = true;
+        self.go_to(i64::MAX, session)?;
+        (self.position, self.query) = (position.min(self.position), None);
+        Ok(())
+    }
+}
+
+fn no_cursor(name: &str) -> Error {
+    error!(INVALID_CURSOR_NAME, "cursor \"{name}\" does not exist")
+}

@@ -1,0 +1,71 @@
+//! The views of connections and of their cursors.
+
+use weir_storage::Row;
+use weir_types::Type::{Bool, Int4, Name, Oid, Text};
+use weir_types::{Result, Timestamp, Type, Value};
+
+use super::pg_catalog::DATABASE_OID;
+use super::{View, row};
+use crate::catalog::SUPERUSER;
+use crate::session::Session;
+use crate::{NAME, Status};
+
+const TIME: Type = Type::TIMESTAMPTZ;
+
+#[rustfmt::skip]
+pub const OF_PG_CATALOG: &[View] = &[
+    View {
+        id: 12022, name: "pg_cursors", rows: cursors,
+        columns: &[
+            ("name", Text), ("statement", Text), ("is_holdable", Bool), ("is_binary", Bool), ("is_scrollable", Bool),
+            ("creation_time", TIME),
+        ],
+    },
+    View {
+        id: 12023, name: "pg_stat_activity", rows: activity,
+        columns: &[
+            ("datid", Oid), ("datname", Name), ("pid", Int4), ("usesysid", Oid), ("usename", Name),
+            ("application_name", Text), ("backend_start", TIME), ("xact_start", TIME), ("query_start", TIME),
+            ("state_change", TIME), ("state", Text), ("query", Text), ("backend_type", Text),
+        ],
+    },
+];
+
+fn cursors(session: &mut Session) -> Result<Vec<Row>> {
+    let rows = session.cursors.iter().map(|(name, cursor)| {
+        row![&**name, &*cursor.text, cursor.is_held, false, cursor.scrolls, Value::TimestampTz(cursor.created)]
+    });
+    Ok(rows.collect())
+}
+
+fn activity(session: &mut Session) -> Result<Vec<Row>> {
+    let rows = session.shared.peers.list().into_iter().map(|(id, peer)| {
+        let now = peer.activity.lock().clone();
+        let state = match now.status {
+            None => "active",
+            Some(Status::Idle) => "idle",
+            Some(Status::InTransaction) => "idle in transaction",
+            Some(Status::Failed) => "idle in transaction (aborted)",
+        };
+        let time = |at: Option<Timestamp>| at.map_or(Value::Null, Value::TimestampTz);
+        let [started, transaction, query, changed] =
+            [Some(peer.started), now.transaction_start, now.query_start, now.changed].map(time);
+        let (name, text) = (now.application, now.query);
+        row![
+            DATABASE_OID,
+            NAME,
+            id,
+            SUPERUSER.0,
+            NAME,
+            name,
+            started,
+            transaction,
+            query,
+            changed,
+            state,
+            text,
+            "client backend"
+        ]
+    });
+    Ok(rows.collect())
+}

@@ -1,0 +1,176 @@
+//! Functions that reach other connections, or what the catalog says of an object.
+
+use weir_types::{Error, Result, Value, error};
+
+use crate::{Arguments, Call, Definition, scalar, table};
+
+/// What a connection to a database does for these functions.
+pub trait Backend {
+    /// Sends a notification when the transaction commits.
+    fn notify(&self, channel: &str, payload: &str) -> Result<()>;
+    fn channels(&self) -> Vec<String>;
+    /// Stops a connection's statement, or with `terminate` the connection. False if there is none.
+    fn signal(&self, process_id: i32, terminate: bool) -> bool;
+    /// False if the lock is taken and the request does not wait.
+    fn lock(&self, request: AdvisoryLock, waits: bool) -> Result<bool>;
+    /// False if the connection does not hold the lock.
+    fn unlock(&self, request: AdvisoryLock) -> bool;
+    fn unlock_all(&self);
+    /// The comment on an object or, from 1, on one of its columns. `catalog` is where the object must be listed.
+    fn comment(&self, oid: u32, column: i32, catalog: Option<&str>) -> Option<String>;
+    fn view_definition(&self, oid: u32) -> Option<String>;
+    /// The oid of the connection's temporary schema.
+    fn temp_schema(&self) -> Option<u32>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AdvisoryLock {
+    /// A number, and whether it was given in two halves: the two kinds of key never meet.
+    pub key: (i64, bool),
+    pub shared: bool,
+    /// Held until the transaction ends, and not until it is unlocked.
+    pub of_transaction: bool,
+}
+
+/// Defines a function of advisory locks for both kinds of key.
+macro_rules! advisory {
+    ($($name:literal -> $ty:literal, $body:expr, $about:literal, $test:literal, $result:literal;)+) => {
+        &[$(
+            scalar(concat!($name, "(key int8) -> ", $ty), $body)
+                .volatile()
+                .about($about)
+                .example(concat!($name, "(7)", $test), $result),
+            scalar(concat!($name, "(key1 int4, key2 int4) -> ", $ty), $body)
+                .volatile()
+                .about($about)
+                .example(concat!($name, "(7, 8)", $test), $result),
+        )+]
+    };
+}
+
+pub const LOCKS: &[Definition] = advisory! {
+    "pg_advisory_lock" -> "void", lock::<false, false>,
+        "Waits for an exclusive lock on a number, held until it is unlocked.", " IS NULL", "f";
+    "pg_advisory_lock_shared" -> "void", lock::<true, false>,
+        "Waits for a shared lock on a number, held until it is unlocked.", " IS NULL", "f";
+    "pg_advisory_xact_lock" -> "void", lock::<false, true>,
+        "Waits for an exclusive lock on a number, held until the transaction ends.", " IS NULL", "f";
+    "pg_advisory_xact_lock_shared" -> "void", lock::<true, true>,
+        "Waits for a shared lock on a number, held until the transaction ends.", " IS NULL", "f";
+    "pg_try_advisory_lock" -> "bool", try_lock::<false, false>,
+        "Takes an exclusive lock on a number if it is free, until it is unlocked.", "", "t";
+    "pg_try_advisory_lock_shared" -> "bool", try_lock::<true, false>,
+        "Takes a shared lock on a number if it can, until it is unlocked.", "", "t";
+    "pg_try_advisory_xact_lock" -> "bool", try_lock::<false, true>,
+        "Takes an exclusive lock on a number if it is free, until the transaction ends.", "", "t";
+    "pg_try_advisory_xact_lock_shared" -> "bool", try_lock::<true, true>,
+        "Takes a shared lock on a number if it can, until the transaction ends.", "", "t";
+    "pg_advisory_unlock" -> "bool", unlock::<false>,
+        "Gives up an exclusive lock once, and says whether it was held.", " IS NULL", "f";
+    "pg_advisory_unlock_shared" -> "bool", unlock::<true>,
+        "Gives up a shared lock once, and says whether it was held.", " IS NULL", "f";
+};
+
+pub const FUNCTIONS: &[Definition] = &[
+    scalar("pg_advisory_unlock_all() -> void", |_, call| {
+        backend(call)?.unlock_all();
+        Ok("".into())
+    })
+    .volatile()
+    .about("Gives up the connection's advisory locks, but for those of its transaction.")
+    .example("pg_advisory_unlock_all() IS NULL", "f"),
+    scalar("pg_notify(channel text, payload text) -> void", |a, call| {
+        let [channel, payload] = [a.value(0)?, a.value(1)?].map(|text| text.as_str().unwrap_or_default());
+        backend(call)?.notify(channel, payload).map(|()| "".into())
+    })
+    .sees_nulls()
+    .volatile()
+    .about("Sends a notification to those who listen on a channel, when the transaction commits.")
+    .example("pg_notify('news', 'hello') IS NULL", "f"),
+    table("pg_listening_channels() -> text", |_, call| {
+        Ok(Box::new(backend(call)?.channels().into_iter().map(|channel| Ok(Value::from(channel)))))
+    })
+    .stable()
+    .about("The channels that the connection listens on.")
+    .example("count(*) FROM pg_listening_channels()", "0"),
+    scalar("pg_cancel_backend(pid int4) -> bool", |a, call| Ok(backend(call)?.signal(a.int(0)? as i32, false).into()))
+        .volatile()
+        .about("Cancels the statement of the connection with this number.")
+        .example("pg_cancel_backend(0)", "f"),
+    scalar("pg_terminate_backend(pid int4) -> bool", |a, call| {
+        Ok(backend(call)?.signal(a.int(0)? as i32, true).into())
+    })
+    .volatile()
+    .about("Ends the connection with this number.")
+    .example("pg_terminate_backend(0)", "f"),
+    scalar("obj_description(object oid, catalog name = NULL) -> text", |a, call| {
+        let (backend, catalog) = (backend(call)?, a.value(1)?.as_str());
+        Ok(backend.comment(a.int(0)? as u32, 0, catalog).into())
+    })
+    .stable()
+    .about("The comment on an object.")
+    .example("obj_description(1259, 'pg_class') IS NULL", "t"),
+    scalar("col_description(table oid, column int4) -> text", |a, call| {
+        Ok(backend(call)?.comment(a.int(0)? as u32, a.int(1)? as i32, Some("pg_class")).into())
+    })
+    .stable()
+    .about("The comment on a column, by its number.")
+    .example("col_description(1259, 1) IS NULL", "t"),
+    scalar("pg_get_viewdef(view oid, pretty bool = false) -> text", |a, call| {
+        Ok(backend(call)?.view_definition(a.int(0)? as u32).into())
+    })
+    .stable()
+    .about("A view's query, as it was written.")
+    .example("pg_get_viewdef(0::oid) IS NULL", "t"),
+    scalar("pg_get_viewdef(view text, pretty bool = false) -> text", |a, call| {
+        Ok(backend(call)?.view_definition(call.context.relation_oid(a.text(0)?)?).into())
+    })
+    .stable()
+    .about("The query of the view with this name, as it was written.")
+    .example("pg_get_viewdef('pg_class') IS NULL", "t"),
+    scalar("pg_my_temp_schema() -> oid", |_, call| Ok(backend(call)?.temp_schema().unwrap_or(0).into()))
+        .stable()
+        .about("The object id of the connection's temporary schema, or 0.")
+        .example("pg_my_temp_schema()", "0"),
+    scalar("check_view_row(passes bool, view text, row any...) -> bool", check_view_row)
+        .sees_nulls()
+        .volatile()
+        .about("Raises the error of a view's CHECK OPTION unless the row passes.")
+        .example("check_view_row(true, 'paid', 1)", "t"),
+];
+
+fn backend<'a>(call: &Call<'a>) -> Result<&'a dyn Backend> {
+    call.context.backend().ok_or_else(|| Error::unsupported("this function outside a connection"))
+}
+
+fn request(a: &[Value], shared: bool, of_transaction: bool) -> Result<AdvisoryLock> {
+    let key = if a.len() == 1 { (a.int(0)?, false) } else { (a.int(0)? << 32 | i64::from(a.int(1)? as u32), true) };
+    Ok(AdvisoryLock { key, shared, of_transaction })
+}
+
+fn lock<const SHARED: bool, const OF_TRANSACTION: bool>(a: &[Value], call: &Call) -> Result<Value> {
+    backend(call)?.lock(request(a, SHARED, OF_TRANSACTION)?, true).map(|_| "".into())
+}
+
+fn try_lock<const SHARED: bool, const OF_TRANSACTION: bool>(a: &[Value], call: &Call) -> Result<Value> {
+    backend(call)?.lock(request(a, SHARED, OF_TRANSACTION)?, false).map(Value::from)
+}
+
+fn unlock<const SHARED: bool>(a: &[Value], call: &Call) -> Result<Value> {
+    Ok(backend(call)?.unlock(request(a, SHARED, false)?).into())
+}
+
+fn check_view_row(a: &[Value], call: &Call) -> Result<Value> {
+    const SHOWN_BYTES: usize = 64;
+    if a.value(0)?.as_bool() == Some(true) {
+        return Ok(true.into());
+    }
+    let shown = |value: &Value| match value.to_text(call.context.locale()) {
+        _ if value.is_null() => "null".to_owned(),
+        text if text.len() > SHOWN_BYTES => format!("{}...", &text[..text.floor_char_boundary(SHOWN_BYTES)]),
+        text => text,
+    };
+    let (view, row) = (a.value(1)?.as_str().unwrap_or_default(), Vec::from_iter(a.iter().skip(2).map(shown)));
+    Err(error!(WITH_CHECK_OPTION_VIOLATION, "new row violates check option for view \"{view}\"")
+        .with_detail(format!("Failing row contains ({}).", row.join(", "))))
+}

@@ -1,0 +1,55 @@
+//! Functions that users define. The catalog holds them and the connection runs them; here they only take part in the
+//! choice of an overload.
+
+use weir_types::{Result, Type};
+
+use crate::{Body, Example, Function, FunctionRef, Parameter, Pattern, Registry, Resolved, Volatility};
+
+/// How a plan calls a function that a user has defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RoutineCall {
+    pub id: u32,
+    pub returns_set: bool,
+}
+
+impl Function {
+    pub fn routine(&self) -> Option<RoutineCall> {
+        if let Body::Routine(call) = self.body { Some(call) } else { None }
+    }
+}
+
+impl FunctionRef {
+    /// An overload that takes these arguments and returns their element type. It is volatile whatever it was declared
+    /// to be, so that only the row executor runs it, and as often as the query says.
+    pub fn of_routine(call: RoutineCall, patterns: &[Pattern]) -> FunctionRef {
+        let parameter = |pattern: &Pattern| Parameter { name: "", pattern: *pattern, default: None, variadic: false };
+        FunctionRef::from(Function {
+            name: "function",
+            parameters: patterns.iter().map(parameter).collect(),
+            returns: vec![(None, Pattern::Element)],
+            strict: false,
+            volatility: Volatility::Volatile,
+            description: "",
+            example: Example { sql: "", result: "" },
+            body: Body::Routine(call),
+            omitted: 0,
+        })
+    }
+}
+
+impl Registry {
+    /// Chooses among users' overloads and, `with_builtins`, the built-in ones, which hide any with the same parameters.
+    pub fn resolve_among(
+        &self,
+        name: &str,
+        routines: Vec<FunctionRef>,
+        with_builtins: bool,
+        types: &[Type],
+    ) -> Result<Resolved> {
+        let builtins = if with_builtins { self.named(name) } else { &[] };
+        let patterns = |function: &FunctionRef| function.parameters.iter().map(|it| it.pattern).collect::<Vec<_>>();
+        let is_visible = |routine: &FunctionRef| builtins.iter().all(|builtin| patterns(builtin) != patterns(routine));
+        let overloads: Vec<_> = builtins.iter().cloned().chain(routines.into_iter().filter(is_visible)).collect();
+        self.resolve_in(&overloads, name, &types.iter().map(|ty| (None, *ty)).collect::<Vec<_>>())
+    }
+}

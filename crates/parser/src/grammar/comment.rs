@@ -1,0 +1,74 @@
+//! `COMMENT ON` and `REINDEX`, and the words for the kinds of relation.
+
+use weir_types::{Result, error};
+
+use super::Parser;
+use super::name::qualified;
+use crate::ast::{Comment, Commented, Ident, ObjectKind, Statement};
+
+const KINDS: [(&[&str], ObjectKind); 8] = [
+    (&["table"], ObjectKind::Table),
+    (&["index"], ObjectKind::Index),
+    (&["stream"], ObjectKind::Stream),
+    (&["schema"], ObjectKind::Schema),
+    (&["sequence"], ObjectKind::Sequence),
+    (&["view"], ObjectKind::View),
+    (&["live", "view"], ObjectKind::LiveView),
+    (&["materialized", "view"], ObjectKind::MaterializedView),
+];
+
+impl Parser<'_> {
+    /// Takes the words of a kind, and gives them in capitals too.
+    pub(super) fn object_kind(&mut self) -> Option<(ObjectKind, String)> {
+        let (words, kind) = KINDS.into_iter().find(|(words, _)| self.eat_all(words))?;
+        Some((kind, words.join(" ").to_uppercase()))
+    }
+
+    pub(super) fn comment(&mut self) -> Result<Statement> {
+        let position = self.position();
+        self.expect_all(&["comment", "on"])?;
+        let subject = match self.object_kind() {
+            Some((ObjectKind::Schema, _)) => Commented::Schema(self.name()?),
+            Some((kind, _)) => Commented::Relation(kind, self.object_name()?),
+            None if self.eat("column") => self.commented_column()?,
+            None if self.eat("function") || self.eat("routine") => Commented::Function(self.signature()?),
+            None if self.eat("type") || self.eat("domain") => Commented::Type(self.type_name()?),
+            None if self.eat("constraint") => {
+                let name = self.name()?;
+                self.expect("on")?;
+                self.refuse(&[(&["domain"], "COMMENT ON a domain's constraint")])?;
+                Commented::Constraint(self.object_name()?, name)
+            }
+            None => return Err(self.other_kind("COMMENT ON", position)),
+        };
+        self.expect("is")?;
+        let text = if self.eat("null") { None } else { Some(self.string()?) };
+        Ok(Statement::Comment(Box::new(Comment { subject, text })))
+    }
+
+    pub(super) fn reindex(&mut self) -> Result<Statement> {
+        self.advance();
+        self.refuse(&[
+            (&["("], "REINDEX with options"),
+            (&["database"], "REINDEX DATABASE"),
+            (&["system"], "REINDEX SYSTEM"),
+        ])?;
+        let kind = matches!(self.peek(0), "index" | "table" | "schema").then(|| self.object_kind()).flatten();
+        let (kind, _) = kind.ok_or_else(|| self.unexpected())?;
+        self.refuse(&[(&["concurrently"], "REINDEX CONCURRENTLY")])?;
+        Ok(Statement::Reindex(kind, Box::new(self.object_name()?)))
+    }
+
+    fn commented_column(&mut self) -> Result<Commented> {
+        let (mut column, mut table) = (self.name()?, Vec::new());
+        let position = column.position;
+        while self.eat(".") {
+            let Ident { name, .. } = std::mem::replace(&mut column, self.label()?);
+            table.push(name);
+        }
+        if table.is_empty() {
+            return Err(error!(SYNTAX_ERROR, "column name must be qualified"));
+        }
+        Ok(Commented::Column(qualified(table, position)?, column))
+    }
+}

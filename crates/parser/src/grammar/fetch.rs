@@ -1,0 +1,94 @@
+//! Cursors, and the statements of notification.
+
+use weir_types::{Result, error};
+
+use super::Parser;
+use crate::ast::{Declare, Fetch, Motion, Sourced, Statement};
+use crate::lexer::Kind;
+
+impl Parser<'_> {
+    pub(super) fn declare(&mut self) -> Result<Statement> {
+        let Sourced { node: (name, scroll, hold, query), text } = self.sourced(|parser| {
+            parser.advance();
+            let (name, scroll) = (parser.name()?, parser.scrolling()?);
+            let hold = parser.eat_phrase("with", &["hold"])?;
+            if !hold {
+                parser.eat_phrase("without", &["hold"])?;
+            }
+            parser.expect("for")?;
+            Ok((name, scroll, hold, parser.query()?))
+        })?;
+        Ok(Statement::Declare(Box::new(Declare { name, scroll, hold, query, text })))
+    }
+
+    pub(super) fn fetch(&mut self) -> Result<Statement> {
+        let shows_rows = self.either("fetch", "move")?;
+        // A direction's word that stands last is the cursor's name.
+        let is_last = self.kind(1) == Kind::End || self.peek(1) == ";";
+        let motion = if is_last { Motion::Over(1) } else { self.motion()? };
+        let _ = self.eat("from") || self.eat("in");
+        Ok(Statement::Fetch(Fetch { cursor: self.name()?, motion, shows_rows }))
+    }
+
+    pub(super) fn close(&mut self) -> Result<Statement> {
+        self.advance();
+        Ok(Statement::Close(if self.eat("all") { None } else { Some(self.name()?) }))
+    }
+
+    pub(super) fn notification(&mut self) -> Result<Statement> {
+        if self.eat("listen") {
+            return self.name().map(Statement::Listen);
+        }
+        if self.eat("unlisten") {
+            return Ok(Statement::Unlisten(if self.eat("*") { None } else { Some(self.name()?) }));
+        }
+        self.expect("notify")?;
+        Ok(Statement::Notify { channel: self.name()?, payload: self.after(",", Self::string)?.unwrap_or_default() })
+    }
+
+    /// The options up to `CURSOR`. Every cursor is insensitive.
+    fn scrolling(&mut self) -> Result<Option<bool>> {
+        let mut scroll = None;
+        while !self.eat("cursor") {
+            self.refuse(&[(&["binary"], "a BINARY cursor")])?;
+            if self.eat("insensitive") || self.eat("asensitive") {
+                continue;
+            }
+            let scrolls = !self.eat("no");
+            self.expect("scroll")?;
+            if scroll.replace(scrolls) == Some(!scrolls) {
+                return Err(error!(INVALID_CURSOR_DEFINITION, "cannot specify both SCROLL and NO SCROLL"));
+            }
+        }
+        Ok(scroll)
+    }
+
+    fn motion(&mut self) -> Result<Motion> {
+        let motion = match self.peek(0) {
+            "next" => Motion::Over(1),
+            "prior" => Motion::Over(-1),
+            "first" => Motion::Absolute(1),
+            "last" => Motion::Absolute(-1),
+            "absolute" => return self.expect("absolute").and_then(|()| self.row_count()).map(Motion::Absolute),
+            "relative" => return self.expect("relative").and_then(|()| self.row_count()).map(Motion::Relative),
+            _ => {
+                let sign = if !self.eat("forward") && self.eat("backward") { -1 } else { 1 };
+                let count = if self.kind(0) == Kind::Number || matches!(self.peek(0), "+" | "-") {
+                    self.row_count()?
+                } else if self.eat("all") {
+                    i64::MAX
+                } else {
+                    1
+                };
+                return Ok(Motion::Over(sign * count));
+            }
+        };
+        self.advance();
+        Ok(motion)
+    }
+
+    fn row_count(&mut self) -> Result<i64> {
+        let sign = if !self.eat("+") && self.eat("-") { -1 } else { 1 };
+        Ok(sign * i64::from(self.integer()?))
+    }
+}
