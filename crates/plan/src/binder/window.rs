@@ -53,6 +53,7 @@ impl<'a> Binder<'a> {
     pub(super) fn check_named_windows(&mut self) -> Result<()> {
         let windows = self.level().named_windows;
         for (index, named) in windows.iter().enumerate() {
+            self.env.context.interrupt().check()?;
             let window = complete(&named.window, &windows[..index])?;
             self.in_clause(Clause::Select, |binder| binder.window(window))?;
         }
@@ -245,7 +246,7 @@ fn check_form(call: &ast::Call, kind: Option<Kind>, arguments: usize) -> Result<
 
 /// A window may build only on those before it.
 fn named<'a>(name: &ast::Ident, windows: &'a [ast::NamedWindow]) -> Result<Complete<'a>> {
-    match windows.iter().position(|known| known.name.name == name.name) {
+    match windows.iter().rposition(|known| known.name.name == name.name) {
         Some(index) => complete(&windows[index].window, &windows[..index]),
         None => Err(error!(UNDEFINED_OBJECT, "window \"{}\" does not exist", name.name).at(name.position)),
     }
