@@ -79,7 +79,8 @@ fn quoted_text_reads_back() {
 fn each_keyword_names_what_its_class_allows() {
     for (word, class) in keywords() {
         let names_columns = matches!(class, KeywordClass::Unreserved | KeywordClass::ColumnName);
-        assert_eq!(parse(&format!("CREATE TABLE t ({word} int)")).is_ok(), names_columns, "{word}");
+        // Two words, since `LIKE` and one more is a clause.
+        assert_eq!(parse(&format!("CREATE TABLE t ({word} double precision)")).is_ok(), names_columns, "{word}");
         assert_eq!(quote_identifier(word) == word, class == KeywordClass::Unreserved, "{word}");
         parse(&format!("SELECT t.{word} AS {word}, f({word} => 1)")).unwrap();
         if names_columns {

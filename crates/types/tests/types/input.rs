@@ -22,6 +22,8 @@ proptest! {
         let locale = Locale { zone: TimeZone::parse(&text).unwrap_or_default(), ..Locale::default() };
         for ty in Type::all().chain([Type::Text.array()]) {
             match Value::parse(&text, ty, &locale) {
+                // As in PostgreSQL, a POSIX zone can give an offset that no text may spell.
+                Ok(Value::TimeTz(time)) if time.offset.abs() >= 16 * 3600 => {}
                 Ok(value) => assert_eq!(Value::parse(&value.to_string(), ty, &locale), Ok(value), "{ty}"),
                 Err(error) if ty == Type::JsonPath && error.code.as_str() == "42601" => {}
                 Err(error) => assert!(matches!(&error.code.as_str()[..2], "22" | "0A"), "{error}"),
