@@ -16,11 +16,14 @@ const MOST_DEPTH: usize = 1000;
 /// A connection keeps the plans of this many statements of functions, and then starts over.
 const MOST_PLANS: usize = 256;
 
+/// A function, the types of its arguments and its result, and a place in its body.
+type PlanKey = (ObjectId, Vec<Type>, usize);
+
 #[derive(Default)]
 pub struct Calls {
     depth: usize,
-    /// By function, types of the arguments and the result, and place in the body. Each says whether it is the last.
-    plans: HashMap<(ObjectId, Vec<Type>, usize), (Arc<Compiled>, bool)>,
+    /// Each says whether its statement is the last.
+    plans: HashMap<PlanKey, (Arc<Compiled>, bool)>,
     memory: Option<Reservation>,
 }
 

@@ -62,8 +62,9 @@ impl<'a> Binder<'a> {
                     error!(DUPLICATE_ALIAS, "WITH query name \"{name}\" specified more than once").at(*position)
                 );
             }
-            if matches!(table.query.body, QueryBody::Write(_)) && !(self.levels.is_empty() && self.defining.is_empty())
-            {
+            // A function's inputs are a level of their own, around its statement.
+            let is_top = self.levels.len() == usize::from(self.inputs.is_some()) && self.defining.is_empty();
+            if matches!(table.query.body, QueryBody::Write(_)) && !is_top {
                 let message = "WITH clause containing a data-modifying statement must be at the top level";
                 return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(*position));
             }

@@ -127,6 +127,8 @@ pub struct Findings {
     pub uses: Vec<Used>,
     /// The views and functions whose text encloses the text at hand.
     expanding: Vec<ObjectId>,
+    /// How much text of functions has been put in place of their calls.
+    inlined_bytes: usize,
     indexes: Vec<(ObjectId, Arc<[BoundIndex]>)>,
     /// Each scan's name, first column and number of columns.
     scans: Vec<(String, ColumnId, usize)>,
@@ -227,6 +229,7 @@ impl Findings {
             named: BTreeSet::new(),
             uses: Vec::new(),
             expanding: Vec::new(),
+            inlined_bytes: 0,
             indexes: Vec::new(),
             scans: Vec::new(),
             cte_count: 0,

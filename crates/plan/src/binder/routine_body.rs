@@ -10,8 +10,9 @@ use super::table::without_position;
 use super::{Binder, Operand, Root};
 use crate::{Expr, Language, OutputColumn, Routine};
 
-/// Calls within calls are put in place this deep, which bounds how much larger a statement can get.
-const MOST_INLINED: usize = 8;
+/// Calls within calls are put in place this deep, and until that has added this much text to the statement.
+const MOST_INLINED: usize = 32;
+const MOST_INLINED_BYTES: usize = 64 << 10;
 
 impl Binder<'_> {
     /// With `result`, the statement is the last, and its rows become values of that type.
@@ -64,7 +65,10 @@ impl Binder<'_> {
         if routine.language != Language::Sql || ty == Type::Void || ty == Type::RECORD || is_too_deep {
             return Ok(None);
         }
-        let Some(expr) = only_expression(&routine.body.sql) else { return Ok(None) };
+        let bytes = self.found.inlined_bytes + routine.body.sql.len();
+        let expr = (bytes <= MOST_INLINED_BYTES).then(|| only_expression(&routine.body.sql));
+        let Some(expr) = expr.flatten() else { return Ok(None) };
+        self.found.inlined_bytes = bytes;
         let (mut inputs, mut shared) = (Vec::new(), Vec::new());
         for argument in arguments {
             inputs.push(match argument {
