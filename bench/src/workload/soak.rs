@@ -2,6 +2,8 @@
 //!
 //! The log grows and is cut again, and deltas fill and are merged. So the run is split into periods, and their peaks
 //! are compared: the last period's with the second's, as the first starts from a table that has no delta and no log.
+//!
+//! A machine's speed drifts over ten minutes. So the worn server ends by taking turns with a new one.
 
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -14,7 +16,7 @@ use postgres::Client;
 
 use crate::answer::{self, Rows};
 use crate::options::{Options, Snapshot};
-use crate::rounds::{megabytes, rounded};
+use crate::rounds::{Contest, Unit, megabytes, rounded};
 use crate::side::Server;
 
 const ROWS_PER_SCALE: f64 = 100_000.0;
@@ -25,6 +27,7 @@ const CLIENTS: u64 = 4;
 const NOTE_BYTES: usize = 400;
 const PERIODS: u32 = 5;
 const SAMPLES_PER_PERIOD: u32 = 60;
+const TURN: Duration = Duration::from_secs(2);
 const TOTALS: &str = "SELECT count(*), sum(hits), sum(rank), max(note) FROM counters";
 const FIGURES: [&str; 4] = ["updates/s", "peak resident MB", "peak MB in sys.tables", "peak disk MB"];
 
@@ -34,6 +37,10 @@ struct Subject {
     /// A connection that holds a snapshot from before the first update, and the totals that it saw then.
     reader: Option<(Client, Rows)>,
     server: Server,
+    /// Those that have been acknowledged.
+    updates: u64,
+    /// The writers so far, which seed their random numbers.
+    writers: u64,
     /// The `FIGURES` of each period.
     periods: Vec<[f64; FIGURES.len()]>,
 }
@@ -53,12 +60,20 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let subjects = snapshots.iter().map(|holds| Subject::open(options, rows, *holds)).collect::<Result<Vec<_>>>()?;
     let duration = Duration::from_secs(options.seconds.unwrap_or(600));
-    let threads: Vec<_> =
-        subjects.into_iter().map(|subject| thread::spawn(move || subject.soak(rows, duration))).collect();
+    let soak = |mut subject: Subject| thread::spawn(move || subject.soak(rows, duration).map(|()| subject));
+    let threads: Vec<_> = subjects.into_iter().map(soak).collect();
     // All are joined before any fails the run, so that every server is stopped.
     let outcomes: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
     for outcome in outcomes {
-        println!("{}", outcome.map_err(|_| anyhow!("a thread has panicked"))??);
+        let worn = outcome.map_err(|_| anyhow!("a thread has panicked"))??;
+        println!("{}", worn.report(duration));
+        let title = format!("{}, afterwards", worn.title);
+        let (sides, unit) = (["that server", "a new one"], Unit::TransactionsPerSecond);
+        let mut pair = [worn, Subject::open(options, rows, false)?];
+        let contest = Contest { title: &title, sides, unit, rounds: options.rounds };
+        let line = contest.run(|side| pair[side].rate(rows))?;
+        pair.iter_mut().try_for_each(|subject| subject.check(rows))?;
+        println!("{line}");
     }
     Ok(())
 }
@@ -80,27 +95,48 @@ impl Subject {
         };
         let reader = holds_snapshot.then(hold).transpose()?;
         let title = if holds_snapshot { "soak beside a snapshot" } else { "soak" };
-        Ok(Subject { title, client, reader, server, periods: Vec::new() })
+        Ok(Subject { title, client, reader, server, updates: 0, writers: 0, periods: Vec::new() })
     }
 
-    /// Gives the lines of the report.
-    fn soak(mut self, rows: i64, duration: Duration) -> Result<String> {
+    fn soak(&mut self, rows: i64, duration: Duration) -> Result<()> {
+        self.under_load(rows, duration, |subject, start, updates| {
+            (1..=PERIODS).try_for_each(|number| subject.watch(start + duration * number / PERIODS, updates))
+        })
+    }
+
+    fn rate(&mut self, rows: i64) -> Result<f64> {
+        let before = self.updates;
+        self.under_load(rows, TURN, |_, _, _| Ok(()))?;
+        Ok((self.updates - before) as f64 / TURN.as_secs_f64())
+    }
+
+    /// `meanwhile` is given the writers' start and their count of updates.
+    fn under_load(
+        &mut self,
+        rows: i64,
+        duration: Duration,
+        meanwhile: impl FnOnce(&mut Subject, Instant, &AtomicU64) -> Result<()>,
+    ) -> Result<()> {
         let writers = (0..CLIENTS).map(|_| self.server.connect()).collect::<Result<Vec<_>>>()?;
         let (start, updates) = (Instant::now(), &AtomicU64::new(0));
         thread::scope(|scope| {
             let spawn = |(seed, writer)| scope.spawn(move || update(writer, seed, rows, start + duration, updates));
-            let threads: Vec<_> = (0..).zip(writers).map(spawn).collect();
-            (0..PERIODS).try_for_each(|number| self.watch(start + duration * (number + 1) / PERIODS, updates))?;
+            let threads: Vec<_> = (self.writers..).zip(writers).map(spawn).collect();
+            meanwhile(self, start, updates)?;
             threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| anyhow!("a writer has panicked"))?)
         })?;
-        self.check(rows, updates.load(Relaxed))?;
+        (self.updates, self.writers) = (self.updates + updates.load(Relaxed), self.writers + CLIENTS);
+        Ok(())
+    }
+
+    fn report(&self, duration: Duration) -> String {
         let lines = FIGURES.iter().enumerate().map(|(at, name)| {
             let figures: Vec<_> = self.periods.iter().map(|period| period[at]).collect();
             let ratio = figures[figures.len() - 1] / figures[1];
             let figures = figures.into_iter().map(rounded).collect::<Vec<_>>().join(", ");
             format!("{}, {duration:?}, {name}: {figures}; last over second {ratio:.2}", self.title)
         });
-        Ok(lines.collect::<Vec<_>>().join("\n"))
+        lines.collect::<Vec<_>>().join("\n")
     }
 
     /// Samples one period.
@@ -123,7 +159,8 @@ impl Subject {
         Ok(())
     }
 
-    fn check(&mut self, rows: i64, updates: u64) -> Result<()> {
+    fn check(&mut self, rows: i64) -> Result<()> {
+        let updates = self.updates;
         let totals = answer::query(&mut self.client, "SELECT count(*), sum(hits) FROM counters")?;
         answer::agree("the rows and their updates", &totals, &vec![vec![rows.to_string(), updates.to_string()]])?;
         let Some((reader, totals)) = &mut self.reader else { return Ok(()) };
