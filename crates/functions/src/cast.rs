@@ -28,6 +28,10 @@ pub fn cast_volatility(from: Type, to: Type) -> Volatility {
         (Category::String | Category::Unknown, Category::Enum | Category::Composite) => Volatility::Stable,
         // The text may be 'now' or 'today'.
         (Category::String | Category::Unknown, Category::DateTime) => Volatility::Stable,
+        // The text follows `DateStyle` or `IntervalStyle`.
+        (Category::DateTime | Category::Timespan, Category::String) if from != Type::TIME && from != Type::TIMETZ => {
+            Volatility::Zoned
+        }
         _ if from == Type::TIME && to == Type::TIMETZ => Volatility::Stable,
         _ if (from == Type::TIMESTAMPTZ) != (to == Type::TIMESTAMPTZ) => Volatility::Zoned,
         _ => Volatility::Immutable,

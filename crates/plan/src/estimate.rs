@@ -78,12 +78,12 @@ impl Estimator {
             Plan::Window(window) => self.rows(&window.input),
             Plan::Merge(merge) => self.rows(&merge.input),
             Plan::LimitWithTies { input, limit, .. } => {
-                self.rows(input).min(limit.as_constant().and_then(number).unwrap_or(MOST_ROWS))
+                self.rows(input).min(limit.as_constant().and_then(magnitude).unwrap_or(MOST_ROWS))
             }
             Plan::Sort { input, .. } => self.rows(input),
             Plan::Limit { input, limit, .. } => {
                 let rows = self.rows(input);
-                match limit.as_ref().map(|limit| limit.as_constant().map(number)) {
+                match limit.as_ref().map(|limit| limit.as_constant().map(magnitude)) {
                     Some(Some(Some(limit))) => rows.min(limit),
                     Some(None) => rows / 10.0,
                     _ => rows,
@@ -141,7 +141,7 @@ impl Estimator {
         for (position, column) in &scan.columns {
             let known = scan.statistics.columns.get(*position);
             let range = known.and_then(|known| known.range.as_ref());
-            let range = range.and_then(|(least, greatest)| number(least).zip(number(greatest)));
+            let range = range.and_then(|(least, greatest)| magnitude(least).zip(magnitude(greatest)));
             let whole = range.filter(|_| column.ty.is_integer() || column.ty == Type::Date);
             let most = whole.map_or(rows, |(least, greatest)| rows.min(greatest - least + 1.0));
             let unique = scan.table.indexes.iter().any(|index| {
@@ -197,7 +197,7 @@ impl Estimator {
         let Expr::Compare { op, left, right } = term else { return None };
         let id = left.as_column()?.id;
         let (least, greatest) = self.columns.get(&id)?.range.filter(|(least, greatest)| least < greatest)?;
-        let at = ((number(right.as_constant()?)? - least) / (greatest - least)).clamp(0.0, 1.0);
+        let at = ((magnitude(right.as_constant()?)? - least) / (greatest - least)).clamp(0.0, 1.0);
         match op {
             _ if at.is_nan() => None,
             Comparison::Less | Comparison::LessOrEqual => Some((id, 0.0, at)),
@@ -287,7 +287,7 @@ fn function_rows(call: &TableCall) -> f64 {
 }
 
 /// The value's place on a line, if its type has one.
-fn number(value: &Value) -> Option<f64> {
+pub fn magnitude(value: &Value) -> Option<f64> {
     match value {
         Value::Int(int) => Some(*int as f64),
         Value::Numeric(number) => number.to_f64().ok(),

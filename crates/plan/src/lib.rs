@@ -27,6 +27,7 @@ pub use catalog::{
     ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
     is_temporary,
 };
+pub use estimate::magnitude;
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use plan::{
     Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,

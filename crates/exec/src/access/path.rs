@@ -1,7 +1,7 @@
 //! Ways to read a table through an index, and what they cost.
 
 use weir_functions::Volatility;
-use weir_plan::{AggregateCall, Column, Direction, Index, Plan, Scan, SortKey};
+use weir_plan::{AggregateCall, Column, Direction, Index, Plan, Scan, SortKey, magnitude};
 use weir_types::Value;
 
 use super::restriction::{key_positions, position_under, scan_under};
@@ -221,15 +221,4 @@ fn table_rows(scan: &Scan) -> f64 {
 fn equal_share(scan: &Scan, position: usize) -> f64 {
     let distinct = scan.statistics.columns.get(position).and_then(|column| column.distinct);
     distinct.filter(|_| scan.statistics.rows >= FEWEST_ROWS).map_or(EQUAL_SHARE, |distinct| 1.0 / distinct.max(1.0))
-}
-
-fn magnitude(value: &Value) -> Option<f64> {
-    match value {
-        Value::Int(int) => Some(*int as f64),
-        Value::Numeric(number) => number.to_f64().ok(),
-        Value::Date(date) => Some(date.0.into()),
-        Value::Time(time) => Some(time.0 as f64),
-        Value::Timestamp(at) | Value::TimestampTz(at) => Some(at.0 as f64),
-        other => other.as_f64(),
-    }
 }
