@@ -148,9 +148,9 @@ impl Findings {
 
 /// Whether this node may give two results for one row.
 pub(super) fn is_mutable(expr: &Expr) -> bool {
-    let is_time = |ty: Type| ty.element().unwrap_or(ty).category() == Category::DateTime;
+    let is_time = |ty: Type| matches!(ty.element().unwrap_or(ty).category(), Category::DateTime | Category::Timespan);
     match expr {
-        // Of the values that it turns into text, only a time depends on the zone.
+        // Of the values that it turns into text, only a time or an interval depends on the settings.
         Expr::Call { function, arguments, .. } if function.name == "||" => {
             function.volatility != Volatility::Immutable && arguments.iter().map(Expr::ty).any(is_time)
         }
