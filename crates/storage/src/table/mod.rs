@@ -193,9 +193,11 @@ impl Table {
         Table(Arc::new(contents))
     }
 
+    /// Indexes stay in order of id, however they arrive, since the order decides which of two broken keys is reported.
     pub(crate) fn with_index(&self, index: Arc<Index>) -> Table {
         let mut contents = Contents::clone(&self.without_index(index.id()).0);
-        contents.indexes.push(index);
+        let place = contents.indexes.partition_point(|other| other.id() < index.id());
+        contents.indexes.insert(place, index);
         Table(Arc::new(contents))
     }
 

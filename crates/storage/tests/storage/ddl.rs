@@ -105,3 +105,12 @@ fn a_duplicate_has_the_key_of_the_row_being_written() {
     let Err(WriteError::Duplicate(duplicate)) = refused else { panic!("it went in") };
     assert_eq!((duplicate.row, &*duplicate.key[0].to_string()), (holder, "1.00"));
 }
+
+#[test]
+fn the_oldest_broken_key_is_reported_in_whatever_order_indexes_were_restored() {
+    let store = keyed_store(&[(1, 1)]);
+    store.restore_index(T, value_index(2, true)).unwrap();
+    store.restore_index(T, key_index()).unwrap();
+    let Err(WriteError::Duplicate(duplicate)) = insert(&mut begin(&store), T, 1, 1) else { panic!("it went in") };
+    assert_eq!(duplicate.index, KEY);
+}
