@@ -39,7 +39,8 @@ enum Runner {
 struct Survey {
     defined: Vec<CteId>,
     has_table: bool,
-    has_other: bool,
+    /// It writes, reads what only the executor can, or is too deep.
+    is_unfit: bool,
 }
 
 /// The engine's name and its form of `plan`, if it should and will take it.
@@ -51,7 +52,7 @@ pub(crate) fn offer(
     let Offer { engine, forced } = compiler.offer.filter(|_| demand.path.is_none() && !compiler.repeated)?;
     let mut survey = Survey::default();
     survey.add(plan, MOST_OFFERED_DEPTH);
-    let is_closed = survey.has_table && !survey.has_other && plan.free_columns().is_empty();
+    let is_closed = survey.has_table && !survey.is_unfit && plan.free_columns().is_empty();
     if !is_closed || !(forced || suits_another_engine(plan, demand.share)) {
         return None;
     }
@@ -84,17 +85,17 @@ pub(crate) fn external<'p>(
 impl Survey {
     fn add(&mut self, plan: &Plan, depth: usize) {
         match plan {
-            _ if depth == 0 || self.has_other => self.has_other = true,
+            _ if depth == 0 || self.is_unfit => self.is_unfit = true,
             Plan::Scan(scan) if scan.events || scan.row_id.is_some() || scan.table.kind == TableKind::System => {
-                self.has_other = true;
+                self.is_unfit = true;
             }
             Plan::Scan(_) => self.has_table = true,
-            Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => self.has_other = true,
+            Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => self.is_unfit = true,
             Plan::With { id, .. } | Plan::Recursive { id, .. } => self.defined.push(*id),
-            Plan::CteScan(scan) => self.has_other |= !self.defined.contains(&scan.id),
+            Plan::CteScan(scan) => self.is_unfit |= !self.defined.contains(&scan.id),
             _ => {}
         }
-        if !self.has_other {
+        if !self.is_unfit {
             plan.for_each_expr(&mut |expr| for_each_subplan(expr, &mut |subplan| self.add(subplan, depth - 1)));
             plan.for_each_input(&mut |input| self.add(input, depth - 1));
         }

@@ -25,20 +25,18 @@ pub(crate) struct Delivery {
     pub writes: Arc<[Write]>,
     /// The rows that `TRUNCATE` has put `rows` in place of.
     pub replaced: Option<Arc<Rows>>,
+    /// What it counts for in a backlog.
+    pub weight: usize,
 }
 
 impl Delivery {
     pub fn of_writes(position: Position, rows: &Arc<Rows>, writes: &[Write]) -> Delivery {
-        Delivery { position, rows: rows.clone(), writes: writes.into(), replaced: None }
+        let weight = writes.iter().map(|write| write.rows().count().max(1)).sum::<usize>().max(1);
+        Delivery { position, rows: rows.clone(), writes: writes.into(), replaced: None, weight }
     }
 
     pub fn of_truncation(position: Position, old: &Arc<Rows>, new: &Arc<Rows>) -> Delivery {
         Delivery { replaced: Some(old.clone()), ..Delivery::of_writes(position, new, &[]) }
-    }
-
-    /// What it counts for in a backlog.
-    pub fn weight(&self) -> usize {
-        self.writes.iter().map(|write| write.rows().count().max(1)).sum::<usize>().max(1)
     }
 }
 

@@ -71,7 +71,7 @@ impl Changes {
         let (mut ids, mut loaded) = (Vec::new(), Vec::new());
         for write in deliveries.iter().flat_map(|delivery| delivery.writes.iter()) {
             match write {
-                Write::Version(_) | Write::Versions(..) => ids.extend(write.rows().map(|id| (id, last))),
+                Write::Versions(..) => ids.extend(write.rows().map(|id| (id, last))),
                 Write::Load(group) => loaded.push(*group),
                 Write::Widen(_) => {}
             }

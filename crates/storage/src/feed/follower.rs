@@ -280,7 +280,7 @@ impl Step<'_> {
             Some(id) => (id, Some(rows.replace(id, version, Charge::Refusable(Purpose::View), timeline)?)),
             None => (rows.insert(version, Charge::Refusable(Purpose::View), timeline)?, None),
         };
-        self.writes.push(Write::Version(id));
+        self.writes.push(Write::version(id));
         if let Some(record) = row.map(|row| Record::of_row(id, row)) {
             rows.indexes().iter().try_for_each(|index| index.add(rows, &record, previous.as_ref(), 0).map(drop))?;
         }
@@ -313,7 +313,7 @@ impl Feed {
     }
 
     fn advance(&self, span: &Span, error: Option<Error>, saved: Option<Vec<u8>>) {
-        let weight: usize = span.deliveries().map(Delivery::weight).sum();
+        let weight: usize = span.deliveries().map(|delivery| delivery.weight).sum();
         let mut state = self.state.lock();
         if state.ending.is_some() {
             return;

@@ -327,7 +327,7 @@ impl Feed {
         let input = self.inputs.binary_search_by_key(&delivery.rows.shape.id, |input| input.id);
         // A view that is behind may pass on a step from before this feed's start.
         if let Some(at) = input.ok().filter(|_| state.ending.is_none() && delivery.position > state.position) {
-            state.backlog += delivery.weight();
+            state.backlog += delivery.weight;
             state.deliveries[at].push_back(delivery.clone());
         }
     }

@@ -49,14 +49,14 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
                 Version { stamp, row: Some(rows.shape.unsettled(row, touched.inserted)) },
                 timeline,
             )?;
-            touched.writes.push(Write::Version(id));
+            touched.writes.push(Write::version(id));
             touched.inserted += 1;
         }
         Edit::Replace(id, row) => {
             row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
             let (touched, is_deletion) = (changes.touch(table), row.is_none());
             rows.replace(id, Version { stamp, row }, Charge::Forced, timeline)?;
-            touched.writes.push(Write::Version(id));
+            touched.writes.push(Write::version(id));
             if is_deletion {
                 touched.count_deletion(id, 0);
             }

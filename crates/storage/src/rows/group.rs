@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use weir_types::{Purpose, Reservation, Result};
 
 use super::delta::{Delta, Slot};
-use super::merge::Pace;
+use super::merge::Backoff;
 use super::past::Past;
 use super::{Base, Record, Shape, Stamp, Version};
 use crate::checkpoint::Saved;
@@ -27,7 +27,7 @@ pub(crate) struct Group {
     pub state: RwLock<GroupState>,
     /// Where the last checkpoint has this group.
     pub saved: Mutex<Option<Saved>>,
-    pub(super) pace: Mutex<Pace>,
+    pub(super) backoff: Mutex<Backoff>,
 }
 
 pub(crate) struct GroupState {
@@ -66,7 +66,7 @@ impl Group {
             quiet: AtomicU32::new(0),
             memory: shape.budget.lasting(Purpose::Write),
         };
-        Arc::new(Group { number, state: RwLock::new(state), saved: Mutex::new(None), pace: Mutex::default() })
+        Arc::new(Group { number, state: RwLock::new(state), saved: Mutex::new(None), backoff: Mutex::default() })
     }
 }
 

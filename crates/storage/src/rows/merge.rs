@@ -43,7 +43,7 @@ pub(crate) enum Urgency {
 
 /// Keeps a group whose versions are uncommitted, or still read, from being tried in every round.
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct Backoff {
     pause: u32,
     left: u32,
     /// The floor of the horizon at the last try. A snapshot from before that has been waited for once.
@@ -61,9 +61,9 @@ impl Group {
             return None;
         }
         let quiet = state.quiet.fetch_add(1, Relaxed);
-        let mut pace = self.pace.lock();
-        if pace.left > 0 {
-            pace.left -= 1;
+        let mut backoff = self.backoff.lock();
+        if backoff.left > 0 {
+            backoff.left -= 1;
             return None;
         }
         // Versions are many times the size of their compressed rows, so merging is the first way to make room.
@@ -88,7 +88,7 @@ impl Rows {
     }
 
     pub fn merge(&self, group: &Group, timeline: &Timeline) -> Result<()> {
-        let waited_for = group.pace.lock().floor;
+        let waited_for = group.backoff.lock().floor;
         self.merge_past(group, timeline, waited_for)
     }
 
@@ -96,7 +96,7 @@ impl Rows {
     fn merge_past(&self, group: &Group, timeline: &Timeline, limit: Position) -> Result<()> {
         let _upkeep = self.upkeep.lock();
         let horizon = timeline.horizon();
-        group.pace.lock().floor = horizon.floor;
+        group.backoff.lock().floor = horizon.floor;
         let state = group.state.read();
         let (passed, position) = state.reach(&horizon, limit);
         let is_loading = state.base.is_some() && state.visible_base(Sight::at(position)).is_none();
@@ -126,9 +126,9 @@ impl Rows {
         if is_spent {
             self.remove(group.number);
         }
-        let mut pace = group.pace.lock();
-        pace.pause = if after > before / 2 { (2 * pace.pause).clamp(1, LONGEST_PAUSE) } else { 0 };
-        pace.left = pace.pause;
+        let mut backoff = group.backoff.lock();
+        backoff.pause = if after > before / 2 { (2 * backoff.pause).clamp(1, LONGEST_PAUSE) } else { 0 };
+        backoff.left = backoff.pause;
         Ok(())
     }
 

@@ -90,7 +90,6 @@ pub(crate) struct Shape {
 /// One entry of an undo list, which also tells followers where to look.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Write {
-    Version(RowId),
     /// A version each, for those of the 32 rows from this one on whose bit is set.
     Versions(RowId, u32),
     Load(u32),
@@ -107,6 +106,10 @@ struct Tail {
 }
 
 impl Write {
+    pub fn version(id: RowId) -> Write {
+        Write::Versions(id, 1)
+    }
+
     /// The rows that it has added a version to.
     pub fn rows(self) -> impl Iterator<Item = RowId> {
         let (first, bits) = self.span().unwrap_or((RowId(0), 0));
@@ -122,7 +125,6 @@ impl Write {
 
     fn span(self) -> Option<(RowId, u32)> {
         match self {
-            Write::Version(id) => Some((id, 1)),
             Write::Versions(first, bits) => Some((first, bits)),
             Write::Load(_) | Write::Widen(_) => None,
         }
@@ -299,7 +301,7 @@ impl Rows {
         writes.sort_unstable();
         for run in writes.chunk_by(|a, b| a == b) {
             match run[0] {
-                Write::Version(_) | Write::Versions(..) => {
+                Write::Versions(..) => {
                     for id in run[0].rows() {
                         let pop = |group: &Arc<Group>| group.state.write().pop(id.slot(), run.len());
                         self.sweep(&self.with_group(id.group(), pop).unwrap_or_default(), None);

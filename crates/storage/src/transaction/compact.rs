@@ -69,7 +69,7 @@ impl Changeset {
             let mut scan = part.scan();
             while let Some(record) = scan.advance()? {
                 rows.replace(record.id(), Version { stamp: stamp.clone(), row: None }, Charge::Forced, timeline)?;
-                touched.writes.push(Write::Version(record.id()));
+                touched.writes.push(Write::version(record.id()));
             }
         }
         rows.load(Some(target), Arc::new(base));

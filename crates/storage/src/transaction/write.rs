@@ -23,7 +23,7 @@ impl Transaction {
         let id = rows.insert(Version { stamp, row: Some(held) }, self.charge(), &self.shared.timeline)?;
         let record = Record::of_row(id, row.clone());
         let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, None));
-        self.conclude(table, Write::Version(id), indexed, |out| redo::put_insert(table.id(), id, &row, out))?;
+        self.conclude(table, Write::version(id), indexed, |out| redo::put_insert(table.id(), id, &row, out))?;
         self.work().changes.touch(table).inserted += 1;
         Ok(id)
     }
@@ -61,7 +61,7 @@ impl Transaction {
         let indexed = locked.map_err(WriteError::Failed).and_then(|()| {
             table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)))
         });
-        self.conclude(table, Write::Version(id), indexed, |out| redo::put_update(table.id(), &previous, &row, out))
+        self.conclude(table, Write::version(id), indexed, |out| redo::put_update(table.id(), &previous, &row, out))
     }
 
     /// Deletes a row that [`Transaction::lock_row`] has locked in the strongest way. It works at the memory limit too.
@@ -74,7 +74,7 @@ impl Transaction {
     /// Deletes from any kind of table.
     pub(crate) fn remove(&mut self, table: &Table, id: RowId) -> Result<()> {
         self.replace(table, id, None)?;
-        self.conclude(table, Write::Version(id), Ok(()), |out| redo::put_delete(table.id(), id, out))?;
+        self.conclude(table, Write::version(id), Ok(()), |out| redo::put_delete(table.id(), id, out))?;
         let (command, work) = (self.command, self.work());
         let is_packed = work.changes.touch(table).count_deletion(id, command);
         work.row_locks = work.row_locks.saturating_sub(usize::from(is_packed));
