@@ -33,6 +33,9 @@ impl Value {
             Value::Float4(float) => out.extend(float.to_be_bytes()),
             Value::Float8(float) => out.extend(float.to_be_bytes()),
             Value::Numeric(number) => number.write_binary(out),
+            Value::Text(text) if matches!(ty, Type::Internal(kind) if kind.is_number()) => {
+                out.extend(text.parse::<u32>().unwrap_or(0).to_be_bytes());
+            }
             Value::Text(_) if ty == Type::Letter => out.extend(self.as_letter()),
             Value::Text(text) | Value::Char(text) => out.extend_from_slice(text.as_bytes()),
             Value::Bytea(bytes) => out.extend_from_slice(bytes),
@@ -105,6 +108,7 @@ fn read(input: &mut &[u8], ty: Type) -> Result<Value> {
         Type::Array(element) => read_array(input, *element)?.into(),
         Type::Int2Vector => Array::vector(read_array(input, Type::Int2)?.to_vec()).into(),
         Type::OidVector => Array::vector(read_array(input, Type::Oid)?.to_vec()).into(),
+        Type::Internal(kind) => kind.read_binary(input)?,
         Type::Letter => Value::letter(u8::from_be_bytes(take(input)?)),
         Type::Reg(_) => Named::bare(u32::from_be_bytes(take(input)?)).into(),
         Type::Record(_) => read_record(input, ty)?,

@@ -13,6 +13,7 @@ mod datetime;
 mod defined;
 mod error;
 mod fit;
+mod internal;
 mod interrupt;
 mod named;
 mod numeric;
@@ -32,6 +33,7 @@ pub use datetime::{
 };
 pub use defined::{ARRAY_OID_BIT, Description, Field, Form, TypeLabel};
 pub use error::{Error, Report, Result, nearest};
+pub use internal::Internal;
 pub use interrupt::Interrupt;
 pub use named::{Named, Reg};
 pub use numeric::{Numeric, division_by_zero};

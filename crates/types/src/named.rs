@@ -17,6 +17,9 @@ pub enum Reg {
     Procedure,
     Namespace,
     Role,
+    Oper,
+    Operator,
+    Collation,
 }
 
 impl Named {

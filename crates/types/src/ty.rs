@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 
 use crate::defined::ANY_RECORD;
-use crate::{ARRAY_OID_BIT, Description, Reg};
+use crate::{ARRAY_OID_BIT, Description, Internal, Reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -45,6 +45,7 @@ pub enum Type {
     Int2Vector,
     OidVector,
     Reg(Reg),
+    Internal(Internal),
     /// These three are built by [`Type::define`].
     Record(&'static Description),
     Enum(&'static Description),
@@ -114,6 +115,16 @@ static ENTRIES: &[Entry] = &[
     Entry(Type::Reg(Reg::Procedure), 2202, 2207, "regprocedure", "regprocedure", 4),
     Entry(Type::Reg(Reg::Namespace), 4089, 4090, "regnamespace", "regnamespace", 4),
     Entry(Type::Reg(Reg::Role), 4096, 4097, "regrole", "regrole", 4),
+    Entry(Type::Reg(Reg::Oper), 2203, 2208, "regoper", "regoper", 4),
+    Entry(Type::Reg(Reg::Operator), 2204, 2209, "regoperator", "regoperator", 4),
+    Entry(Type::Reg(Reg::Collation), 4191, 4192, "regcollation", "regcollation", 4),
+    Entry(Type::NODE_TREE, 194, 0, "pg_node_tree", "pg_node_tree", -1),
+    Entry(Type::XID, 28, 1011, "xid", "xid", 4),
+    Entry(Type::Internal(Internal::Cid), 29, 1012, "cid", "cid", 4),
+    Entry(Type::Internal(Internal::Lsn), 3220, 3221, "pg_lsn", "pg_lsn", 8),
+    Entry(Type::Internal(Internal::NDistinct), 3361, 0, "pg_ndistinct", "pg_ndistinct", -1),
+    Entry(Type::Internal(Internal::Dependencies), 3402, 0, "pg_dependencies", "pg_dependencies", -1),
+    Entry(Type::Internal(Internal::CommonValues), 5017, 0, "pg_mcv_list", "pg_mcv_list", -1),
     Entry(Type::RECORD, 2249, 2287, "record", "record", -1),
 ];
 
@@ -124,6 +135,8 @@ impl Type {
     pub const NUMERIC: Type = Type::Numeric(None);
     /// A record whose shape is unknown.
     pub const RECORD: Type = Type::Record(&ANY_RECORD);
+    pub const NODE_TREE: Type = Type::Internal(Internal::NodeTree);
+    pub const XID: Type = Type::Internal(Internal::Xid);
     pub const VARCHAR: Type = Type::Varchar(None);
     pub const CHAR: Type = Type::Char(None);
     pub const TIME: Type = Type::Time(None);
@@ -200,7 +213,8 @@ impl Type {
             Type::Bytea | Type::Uuid | Type::Json | Type::Jsonb | Type::JsonPath => Category::User,
             Type::Void => Category::Pseudo,
             Type::Array(_) | Type::Int2Vector | Type::OidVector => Category::Array,
-            Type::Letter => Category::Internal,
+            Type::Internal(Internal::Xid | Internal::Cid | Internal::Lsn) => Category::User,
+            Type::Letter | Type::Internal(_) => Category::Internal,
             Type::Reg(_) => Category::Number,
             Type::Record(_) => Category::Composite,
             Type::Enum(_) => Category::Enum,
@@ -290,7 +304,7 @@ impl Type {
     fn entry(self) -> &'static Entry {
         let ty = if let Type::Array(element) = self { *element } else { self };
         let is_same = |entry: &&Entry| match ty {
-            Type::Reg(_) => entry.0 == ty,
+            Type::Reg(_) | Type::Internal(_) => entry.0 == ty,
             _ => std::mem::discriminant(&entry.0) == std::mem::discriminant(&ty),
         };
         ENTRIES.iter().find(is_same).unwrap_or(&ENTRIES[0])

@@ -29,6 +29,7 @@ impl SessionContext {
             Reg::Class => self.relation_oid(text),
             Reg::Type => self.parse_type(text).map(Type::oid),
             Reg::Proc | Reg::Procedure => self.function_id(text, kind == Reg::Procedure),
+            Reg::Oper | Reg::Operator | Reg::Collation => Err(Error::unsupported("looking this kind of name up")),
             Reg::Namespace => {
                 let name = only_name(text)?;
                 self.catalog.schema(&name).map(|id| id.0).ok_or_else(|| ddl::no_schema(&name))

@@ -1,8 +1,7 @@
 //! The views of connections and of their cursors.
 
 use weir_storage::Row;
-use weir_types::Type::{Bool, Int4, Name, Oid, Text};
-use weir_types::{Result, Timestamp, Type, Value};
+use weir_types::{Result, Timestamp, Value};
 
 use super::pg_catalog::DATABASE_OID;
 use super::{View, row};
@@ -10,24 +9,18 @@ use crate::catalog::SUPERUSER;
 use crate::session::Session;
 use crate::{NAME, Status};
 
-const TIME: Type = Type::TIMESTAMPTZ;
-
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[
     View {
-        id: 12022, name: "pg_cursors", rows: cursors,
-        columns: &[
-            ("name", Text), ("statement", Text), ("is_holdable", Bool), ("is_binary", Bool), ("is_scrollable", Bool),
-            ("creation_time", TIME),
-        ],
+        id: 12077, name: "pg_cursors", rows: cursors,
+        columns: "name text, statement text, is_holdable bool, is_binary bool, is_scrollable bool, \
+            creation_time timestamptz",
     },
     View {
-        id: 12023, name: "pg_stat_activity", rows: activity,
-        columns: &[
-            ("datid", Oid), ("datname", Name), ("pid", Int4), ("usesysid", Oid), ("usename", Name),
-            ("application_name", Text), ("backend_start", TIME), ("xact_start", TIME), ("query_start", TIME),
-            ("state_change", TIME), ("state", Text), ("query", Text), ("backend_type", Text),
-        ],
+        id: 12222, name: "pg_stat_activity", rows: activity,
+        columns: "datid oid, datname name, pid int4, usesysid oid, usename name, application_name text, \
+            backend_start timestamptz, xact_start timestamptz, query_start timestamptz, \
+            state_change timestamptz, state text, query text, backend_type text",
     },
 ];
 

@@ -2,7 +2,6 @@
 
 use weir_plan::{Check, ForeignKey, Index, IndexKind, ObjectId, ReferentialAction, Table, Timing};
 use weir_storage::Row;
-use weir_types::Type::{Array, Bool, Int2, Int4, Name, Oid, Text};
 use weir_types::{Result, Value};
 
 use super::information_schema::yes_or_no;
@@ -14,53 +13,39 @@ use crate::session::Session;
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[View {
     id: 2606, name: "pg_constraint", rows: pg_constraint,
-    columns: &[
-        ("oid", Oid), ("conname", Name), ("connamespace", Oid), ("contype", Text), ("condeferrable", Bool),
-        ("condeferred", Bool), ("convalidated", Bool), ("conrelid", Oid), ("conindid", Oid), ("confrelid", Oid),
-        ("confupdtype", Text), ("confdeltype", Text), ("confmatchtype", Text), ("conkey", Array(&Int2)),
-        ("confkey", Array(&Int2)), ("confdelsetcols", Array(&Int2)), ("conbin", Text),
-    ],
+    columns: "oid oid, conname name, connamespace oid, contype text, condeferrable bool, condeferred bool, \
+            convalidated bool, conrelid oid, conindid oid, confrelid oid, confupdtype text, confdeltype text, \
+            confmatchtype text, conkey int2[], confkey int2[], confdelsetcols int2[], conbin text",
 }];
 
 #[rustfmt::skip]
 pub const OF_INFORMATION_SCHEMA: &[View] = &[
     View {
         id: 133, name: "table_constraints", rows: table_constraints,
-        columns: &[
-            ("constraint_catalog", Name), ("constraint_schema", Name), ("constraint_name", Name),
-            ("table_catalog", Name), ("table_schema", Name), ("table_name", Name), ("constraint_type", Text),
-            ("is_deferrable", Text), ("initially_deferred", Text), ("enforced", Text), ("nulls_distinct", Text),
-        ],
+        columns: "constraint_catalog name, constraint_schema name, constraint_name name, table_catalog name, \
+            table_schema name, table_name name, constraint_type text, is_deferrable text, \
+            initially_deferred text, enforced text, nulls_distinct text",
     },
     View {
         id: 134, name: "key_column_usage", rows: key_column_usage,
-        columns: &[
-            ("constraint_catalog", Name), ("constraint_schema", Name), ("constraint_name", Name),
-            ("table_catalog", Name), ("table_schema", Name), ("table_name", Name), ("column_name", Name),
-            ("ordinal_position", Int4), ("position_in_unique_constraint", Int4),
-        ],
+        columns: "constraint_catalog name, constraint_schema name, constraint_name name, table_catalog name, \
+            table_schema name, table_name name, column_name name, ordinal_position int4, \
+            position_in_unique_constraint int4",
     },
     View {
         id: 135, name: "constraint_column_usage", rows: constraint_column_usage,
-        columns: &[
-            ("table_catalog", Name), ("table_schema", Name), ("table_name", Name), ("column_name", Name),
-            ("constraint_catalog", Name), ("constraint_schema", Name), ("constraint_name", Name),
-        ],
+        columns: "table_catalog name, table_schema name, table_name name, column_name name, constraint_catalog name, \
+            constraint_schema name, constraint_name name",
     },
     View {
         id: 136, name: "referential_constraints", rows: referential_constraints,
-        columns: &[
-            ("constraint_catalog", Name), ("constraint_schema", Name), ("constraint_name", Name),
-            ("unique_constraint_catalog", Name), ("unique_constraint_schema", Name), ("unique_constraint_name", Name),
-            ("match_option", Text), ("update_rule", Text), ("delete_rule", Text),
-        ],
+        columns: "constraint_catalog name, constraint_schema name, constraint_name name, \
+            unique_constraint_catalog name, unique_constraint_schema name, unique_constraint_name name, \
+            match_option text, update_rule text, delete_rule text",
     },
     View {
         id: 137, name: "check_constraints", rows: check_constraints,
-        columns: &[
-            ("constraint_catalog", Name), ("constraint_schema", Name), ("constraint_name", Name),
-            ("check_clause", Text),
-        ],
+        columns: "constraint_catalog name, constraint_schema name, constraint_name name, check_clause text",
     },
 ];
 

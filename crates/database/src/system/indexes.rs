@@ -4,10 +4,9 @@ use weir_parser::ast::ExprKind;
 use weir_parser::{parse_expression, quote_identifier};
 use weir_plan::{Direction, Index, IndexKey, IndexKind, KeyValue, StoredExpr, Table};
 use weir_storage::Row;
-use weir_types::Type::{Array, Bool, Int2, Name, Oid, Text};
 use weir_types::{Result, Value};
 
-use super::{View, row};
+use super::{View, row, vector};
 use crate::session::Session;
 use crate::stack;
 
@@ -15,15 +14,13 @@ use crate::stack;
 pub const OF_PG_CATALOG: &[View] = &[
     View {
         id: 2610, name: "pg_index", rows: |session| each_index(session, pg_index),
-        columns: &[
-            ("indexrelid", Oid), ("indrelid", Oid), ("indnatts", Int2), ("indnkeyatts", Int2), ("indisunique", Bool),
-            ("indnullsnotdistinct", Bool), ("indisprimary", Bool), ("indimmediate", Bool), ("indisvalid", Bool),
-            ("indkey", Array(&Int2)), ("indoption", Array(&Int2)), ("indexprs", Text), ("indpred", Text),
-        ],
+        columns: "indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2, indisunique bool, \
+            indnullsnotdistinct bool, indisprimary bool, indimmediate bool, indisvalid bool, indkey int2vector, \
+            indoption int2vector, indexprs text, indpred text",
     },
     View {
-        id: 12001, name: "pg_indexes", rows: |session| stack::deep(|| each_index(session, pg_indexes)),
-        columns: &[("schemaname", Name), ("tablename", Name), ("indexname", Name), ("indexdef", Text)],
+        id: 12043, name: "pg_indexes", rows: |session| stack::deep(|| each_index(session, pg_indexes)),
+        columns: "schemaname name, tablename name, indexname name, indexdef text",
     },
 ];
 
@@ -53,8 +50,8 @@ fn pg_index(table: &Table, index: &Index) -> Row {
         primary,
         immediate,
         true,
-        numbers,
-        options,
+        vector(numbers),
+        vector(options),
         expressions,
         predicate
     ]

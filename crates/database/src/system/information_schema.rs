@@ -2,7 +2,6 @@
 
 use weir_plan::{Identity, TableKind, is_temporary};
 use weir_storage::Row;
-use weir_types::Type::{Int4, Name, Text};
 use weir_types::{Result, Type};
 
 use super::{View, expression_text, row};
@@ -14,22 +13,19 @@ use crate::session::Session;
 pub const VIEWS: &[View] = &[
     View {
         id: 130, name: "schemata", rows: schemata,
-        columns: &[("catalog_name", Name), ("schema_name", Name), ("schema_owner", Name)],
+        columns: "catalog_name name, schema_name name, schema_owner name",
     },
     View {
         id: 131, name: "tables", rows: tables,
-        columns: &[("table_catalog", Name), ("table_schema", Name), ("table_name", Name), ("table_type", Text)],
+        columns: "table_catalog name, table_schema name, table_name name, table_type text",
     },
     View {
         id: 132, name: "columns", rows: columns,
-        columns: &[
-            ("table_catalog", Name), ("table_schema", Name), ("table_name", Name), ("column_name", Name),
-            ("ordinal_position", Int4), ("column_default", Text), ("is_nullable", Text), ("data_type", Text),
-            ("character_maximum_length", Int4), ("numeric_precision", Int4), ("numeric_scale", Int4),
-            ("is_identity", Text), ("identity_generation", Text), ("identity_start", Text),
-            ("identity_increment", Text), ("identity_maximum", Text), ("identity_minimum", Text),
-            ("identity_cycle", Text), ("is_generated", Text), ("generation_expression", Text),
-        ],
+        columns: "table_catalog name, table_schema name, table_name name, column_name name, ordinal_position int4, \
+            column_default text, is_nullable text, data_type text, character_maximum_length int4, \
+            numeric_precision int4, numeric_scale int4, is_identity text, identity_generation text, \
+            identity_start text, identity_increment text, identity_maximum text, identity_minimum text, \
+            identity_cycle text, is_generated text, generation_expression text",
     },
 ];
 

@@ -3,6 +3,7 @@
 
 mod connections;
 mod constraints;
+mod declaration;
 mod indexes;
 mod information_schema;
 mod pg_catalog;
@@ -11,22 +12,18 @@ mod sys;
 mod types;
 mod views;
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use declaration::{Declared, View, none, vector};
 pub use views::view_text;
-use weir_plan::{ObjectId, StoredExpr, Table, TableColumn, TableKind};
+use weir_plan::{ObjectId, StoredExpr, Table};
 use weir_storage::Row;
-use weir_types::{Error, Result, Type};
+use weir_types::{Error, Result};
 
 use crate::catalog::{INFORMATION_SCHEMA, Object, PG_CATALOG, Relation, SYS, Schema};
 use crate::session::Session;
 use crate::stack;
-
-struct View {
-    /// PostgreSQL's oid, where that is fixed. All are below the first id that storage gives.
-    id: u32,
-    name: &'static str,
-    columns: &'static [(&'static str, Type)],
-    rows: fn(&mut Session) -> Result<Vec<Row>>,
-}
 
 static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
     (
@@ -55,14 +52,23 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
     ),
 ];
 
-/// The schemas and relations that every database has. They are never stored.
+static DECLARED: LazyLock<BTreeMap<ObjectId, Declared>> = LazyLock::new(|| {
+    let mut declared = BTreeMap::new();
+    for (_, schema, lists) in SCHEMAS {
+        for view in lists.iter().copied().flatten() {
+            let earlier = declared.insert(ObjectId(view.id), view.declare(schema));
+            assert!(earlier.is_none(), "{} has the id of another system view", view.name);
+        }
+    }
+    declared
+});
+
+/// The schemas, relations and types that every database has. They are never stored.
 pub fn objects() -> Vec<Object> {
     let mut objects = vec![Relation::new(weir_stream::rejects_table(), Vec::new()).into()];
-    for (id, schema, views) in SCHEMAS {
-        objects.push(Object::Schema(Schema { id, name: schema.to_owned() }));
-        objects
-            .extend(views.iter().copied().flatten().map(|view| Relation::new(view.table(schema), Vec::new()).into()));
-    }
+    objects.extend(SCHEMAS.iter().map(|(id, name, _)| Object::Schema(Schema { id: *id, name: (*name).to_owned() })));
+    objects.extend(declaration::DOMAINS.iter().cloned().map(Object::from));
+    objects.extend(DECLARED.values().map(|declared| Relation::new(declared.table.clone(), Vec::new()).into()));
     objects
 }
 
@@ -70,8 +76,8 @@ pub fn rows(session: &mut Session, table: &Table) -> Result<Vec<Row>> {
     if session.context.catalog.sequence(table.id).is_some() {
         return Ok(vec![sequences::own_row(session, table.id)?]);
     }
-    let view = SCHEMAS.iter().flat_map(|(_, _, views)| *views).copied().flatten().find(|view| view.id == table.id.0);
-    (view.ok_or_else(|| Error::internal(format!("{} is not a system view", table.name)))?.rows)(session)
+    let missing = || Error::internal(format!("{} is not a system view", table.name));
+    DECLARED.get(&table.id).ok_or_else(missing)?.rows(session)
 }
 
 /// An expression's text, with each sequence in it under its present name.
@@ -81,13 +87,6 @@ fn expression_text(session: &Session, expr: &StoredExpr) -> Result<String> {
         stack::deep(|| shown.rename_sequence(table.id, &session.sql_name(&table.schema, &table.name)))?;
     }
     Ok(shown.sql)
-}
-
-impl View {
-    fn table(&self, schema: &str) -> Table {
-        let columns = self.columns.iter().map(|(name, ty)| TableColumn::new(*name, *ty)).collect();
-        Table::new(ObjectId(self.id), schema.to_owned(), self.name.to_owned(), TableKind::System, columns)
-    }
 }
 
 /// A row of whatever converts to values.

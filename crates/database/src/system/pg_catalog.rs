@@ -5,10 +5,9 @@
 
 use weir_plan::{Index, TableKind};
 use weir_storage::{Row, TableId};
-use weir_types::Type::{Array, Bool, Float4, Int2, Int4, Name, Oid, Text};
 use weir_types::{Result, Value};
 
-use super::{View, expression_text, row};
+use super::{View, expression_text, none, row};
 use crate::NAME;
 use crate::catalog::{Relation, SUPERUSER};
 use crate::session::Session;
@@ -21,55 +20,47 @@ const UTF8: i32 = 6;
 pub const VIEWS: &[View] = &[
     View {
         id: 1259, name: "pg_class", rows: classes,
-        columns: &[
-            ("oid", Oid), ("relname", Name), ("relnamespace", Oid), ("relowner", Oid), ("reltuples", Float4),
-            ("relhasindex", Bool), ("relpersistence", Text), ("relkind", Text), ("relnatts", Int2),
-            ("relchecks", Int2), ("relispartition", Bool), ("reloptions", Array(&Text)),
-        ],
+        columns: "oid oid, relname name, relnamespace oid, relowner oid, reltuples float4, relhasindex bool, \
+            relpersistence text, relkind text, relnatts int2, relchecks int2, relispartition bool, \
+            reloptions text[]",
     },
     View {
         id: 2615, name: "pg_namespace", rows: namespaces,
-        columns: &[("oid", Oid), ("nspname", Name), ("nspowner", Oid)],
+        columns: "oid oid, nspname name, nspowner oid",
     },
     View {
         id: 1249, name: "pg_attribute", rows: attributes,
-        columns: &[
-            ("attrelid", Oid), ("attname", Name), ("atttypid", Oid), ("attlen", Int2), ("attnum", Int2),
-            ("atttypmod", Int4), ("attnotnull", Bool), ("atthasdef", Bool), ("attidentity", Text),
-            ("attgenerated", Text), ("attisdropped", Bool),
-        ],
+        columns: "attrelid oid, attname name, atttypid oid, attlen int2, attnum int2, atttypmod int4, attnotnull bool, \
+            atthasdef bool, attidentity text, attgenerated text, attisdropped bool",
     },
     View {
         id: 2604, name: "pg_attrdef", rows: defaults,
-        columns: &[("adrelid", Oid), ("adnum", Int2), ("adbin", Text)],
+        columns: "adrelid oid, adnum int2, adbin text",
     },
     View {
         id: 1262, name: "pg_database", rows: databases,
-        columns: &[("oid", Oid), ("datname", Name), ("datdba", Oid), ("encoding", Int4), ("datistemplate", Bool)],
+        columns: "oid oid, datname name, datdba oid, encoding int4, datistemplate bool",
     },
     // No table is partitioned or inherits.
     View {
-        id: 3350, name: "pg_partitioned_table", rows: |_| Ok(Vec::new()),
-        columns: &[("partrelid", Oid), ("partstrat", Text), ("partnatts", Int2), ("partdefid", Oid)],
+        id: 3350, name: "pg_partitioned_table", rows: none,
+        columns: "partrelid oid, partstrat text, partnatts int2, partdefid oid",
     },
     View {
-        id: 2611, name: "pg_inherits", rows: |_| Ok(Vec::new()),
-        columns: &[("inhrelid", Oid), ("inhparent", Oid), ("inhseqno", Int4), ("inhdetachpending", Bool)],
+        id: 2611, name: "pg_inherits", rows: none,
+        columns: "inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool",
     },
     View {
-        id: 12000, name: "pg_tables", rows: tables,
-        columns: &[("schemaname", Name), ("tablename", Name), ("tableowner", Name), ("hasindexes", Bool)],
+        id: 12033, name: "pg_tables", rows: tables,
+        columns: "schemaname name, tablename name, tableowner name, hasindexes bool",
     },
     View {
-        id: 12002, name: "pg_settings", rows: settings,
-        columns: &[
-            ("name", Text), ("setting", Text), ("unit", Text), ("short_desc", Text), ("vartype", Text),
-            ("boot_val", Text), ("reset_val", Text),
-        ],
+        id: 12104, name: "pg_settings", rows: settings,
+        columns: "name text, setting text, unit text, short_desc text, vartype text, boot_val text, reset_val text",
     },
     View {
-        id: 12003, name: "pg_prepared_statements", rows: prepared_statements,
-        columns: &[("name", Text), ("statement", Text), ("parameter_types", Array(&Text))],
+        id: 12095, name: "pg_prepared_statements", rows: prepared_statements,
+        columns: "name text, statement text, parameter_types text[]",
     },
 ];
 

@@ -3,7 +3,6 @@
 use weir_plan::{ObjectId, Table};
 use weir_storage::{Row, SequenceId, SequenceState, SequenceSteps};
 use weir_types::Result;
-use weir_types::Type::{Bool, Int4, Int8, Name, Oid, Text};
 
 use super::information_schema::yes_or_no;
 use super::{View, row};
@@ -15,29 +14,22 @@ use crate::session::Session;
 pub const OF_PG_CATALOG: &[View] = &[
     View {
         id: 2224, name: "pg_sequence", rows: pg_sequence,
-        columns: &[
-            ("seqrelid", Oid), ("seqtypid", Oid), ("seqstart", Int8), ("seqincrement", Int8), ("seqmax", Int8),
-            ("seqmin", Int8), ("seqcache", Int8), ("seqcycle", Bool),
-        ],
+        columns: "seqrelid oid, seqtypid oid, seqstart int8, seqincrement int8, seqmax int8, seqmin int8, \
+            seqcache int8, seqcycle bool",
     },
     View {
-        id: 12004, name: "pg_sequences", rows: pg_sequences,
-        columns: &[
-            ("schemaname", Name), ("sequencename", Name), ("sequenceowner", Name), ("data_type", Text),
-            ("start_value", Int8), ("min_value", Int8), ("max_value", Int8), ("increment_by", Int8), ("cycle", Bool),
-            ("cache_size", Int8), ("last_value", Int8),
-        ],
+        id: 12048, name: "pg_sequences", rows: pg_sequences,
+        columns: "schemaname name, sequencename name, sequenceowner name, data_type text, start_value int8, \
+            min_value int8, max_value int8, increment_by int8, cycle bool, cache_size int8, last_value int8",
     },
 ];
 
 #[rustfmt::skip]
 pub const OF_INFORMATION_SCHEMA: &[View] = &[View {
     id: 138, name: "sequences", rows: sequences,
-    columns: &[
-        ("sequence_catalog", Name), ("sequence_schema", Name), ("sequence_name", Name), ("data_type", Text),
-        ("numeric_precision", Int4), ("numeric_precision_radix", Int4), ("numeric_scale", Int4), ("start_value", Text),
-        ("minimum_value", Text), ("maximum_value", Text), ("increment", Text), ("cycle_option", Text),
-    ],
+    columns: "sequence_catalog name, sequence_schema name, sequence_name name, data_type text, \
+            numeric_precision int4, numeric_precision_radix int4, numeric_scale int4, start_value text, \
+            minimum_value text, maximum_value text, increment text, cycle_option text",
 }];
 
 pub fn own_row(session: &mut Session, id: ObjectId) -> Result<Row> {

@@ -4,7 +4,6 @@ use weir_functions::Kind;
 use weir_plan::TableKind;
 use weir_storage::{Row, TableId};
 use weir_types::Result;
-use weir_types::Type::{Bool, Int8, Text};
 
 use super::{View, row};
 use crate::catalog::{Relation, is_system_schema};
@@ -14,40 +13,29 @@ use crate::session::Session;
 pub const VIEWS: &[View] = &[
     View {
         id: 110, name: "tables", rows: tables,
-        columns: &[
-            ("schema", Text), ("name", Text), ("rows", Int8), ("delta_rows", Int8), ("memory_bytes", Int8),
-            ("index_bytes", Int8), ("disk_bytes", Int8), ("logged", Bool), ("groups", Int8), ("compressed_bytes", Int8),
-            ("uncompressed_bytes", Int8), ("encodings", Text), ("merges", Int8), ("moved_rows", Int8),
-        ],
+        columns: "schema text, name text, rows int8, delta_rows int8, memory_bytes int8, index_bytes int8, \
+            disk_bytes int8, logged bool, groups int8, compressed_bytes int8, uncompressed_bytes int8, \
+            encodings text, merges int8, moved_rows int8",
     },
     View {
         id: 111, name: "streams", rows: streams,
-        columns: &[
-            ("schema", Text), ("name", Text), ("rows", Int8), ("last_offset", Int8), ("retain", Text),
-            ("logged", Bool), ("memory_bytes", Int8), ("index_bytes", Int8), ("disk_bytes", Int8),
-        ],
+        columns: "schema text, name text, rows int8, last_offset int8, retain text, logged bool, memory_bytes int8, \
+            index_bytes int8, disk_bytes int8",
     },
     View {
         id: 112, name: "live_views", rows: live_views,
-        columns: &[
-            ("schema", Text), ("name", Text), ("state", Text), ("rows", Int8), ("lag", Int8), ("steps", Int8),
-            ("rejects", Int8), ("memory_bytes", Int8), ("error", Text), ("definition", Text),
-        ],
+        columns: "schema text, name text, state text, rows int8, lag int8, steps int8, rejects int8, \
+            memory_bytes int8, error text, definition text",
     },
     View {
         id: 113, name: "functions", rows: functions,
-        columns: &[
-            ("name", Text), ("kind", Text), ("signature", Text), ("description", Text), ("example", Text),
-            ("result", Text),
-        ],
+        columns: "name text, kind text, signature text, description text, example text, result text",
     },
-    View { id: 114, name: "plans", rows: plans, columns: &[("statement", Text), ("parameters", Int8), ("hits", Int8)] },
+    View { id: 116, name: "plans", rows: plans, columns: "statement text, parameters int8, hits int8" },
     View {
         id: 115, name: "memory", rows: memory,
-        columns: &[
-            ("limit_bytes", Int8), ("used_bytes", Int8), ("table_bytes", Int8), ("index_bytes", Int8),
-            ("stream_bytes", Int8), ("live_view_bytes", Int8), ("other_bytes", Int8),
-        ],
+        columns: "limit_bytes int8, used_bytes int8, table_bytes int8, index_bytes int8, stream_bytes int8, \
+            live_view_bytes int8, other_bytes int8",
     },
 ];
 

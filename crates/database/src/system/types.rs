@@ -1,7 +1,6 @@
 //! `pg_type` and `pg_enum`.
 
 use weir_storage::Row;
-use weir_types::Type::{Bool, Float4, Int2, Int4, Letter, Name, Oid, Text};
 use weir_types::{Category, Result, Type};
 
 use super::{View, row};
@@ -16,16 +15,13 @@ const FIRST_LABEL: u32 = 1 << 31;
 pub const OF_PG_CATALOG: &[View] = &[
     View {
         id: 1247, name: "pg_type", rows: types,
-        columns: &[
-            ("oid", Oid), ("typname", Name), ("typnamespace", Oid), ("typowner", Oid), ("typlen", Int2),
-            ("typtype", Letter), ("typcategory", Letter), ("typispreferred", Bool), ("typisdefined", Bool),
-            ("typdelim", Letter), ("typrelid", Oid), ("typelem", Oid), ("typarray", Oid), ("typnotnull", Bool),
-            ("typbasetype", Oid), ("typtypmod", Int4), ("typdefault", Text),
-        ],
+        columns: "oid oid, typname name, typnamespace oid, typowner oid, typlen int2, typtype char, typcategory char, \
+            typispreferred bool, typisdefined bool, typdelim char, typrelid oid, typelem oid, typarray oid, \
+            typnotnull bool, typbasetype oid, typtypmod int4, typdefault text",
     },
     View {
         id: 3501, name: "pg_enum", rows: labels,
-        columns: &[("oid", Oid), ("enumtypid", Oid), ("enumsortorder", Float4), ("enumlabel", Name)],
+        columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name",
     },
 ];
 

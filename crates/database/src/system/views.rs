@@ -4,7 +4,6 @@ use weir_functions::Pattern;
 use weir_parser::ast::DeclaredVolatility;
 use weir_plan::{CheckOption, Routine, TableKind, ViewDefinition};
 use weir_storage::Row;
-use weir_types::Type::{Array, Bool, Int2, Int4, Name, Oid, Text};
 use weir_types::{Result, Type, Value};
 
 use super::information_schema::yes_or_no;
@@ -18,27 +17,23 @@ const SQL_LANGUAGE: u32 = 14;
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[
     View {
-        id: 12020, name: "pg_views", rows: pg_views,
-        columns: &[("schemaname", Name), ("viewname", Name), ("viewowner", Name), ("definition", Text)],
+        id: 12028, name: "pg_views", rows: pg_views,
+        columns: "schemaname name, viewname name, viewowner name, definition text",
     },
     View {
-        id: 12021, name: "pg_matviews", rows: pg_matviews,
-        columns: &[
-            ("schemaname", Name), ("matviewname", Name), ("matviewowner", Name), ("tablespace", Name),
-            ("hasindexes", Bool), ("ispopulated", Bool), ("definition", Text),
-        ],
+        id: 12038, name: "pg_matviews", rows: pg_matviews,
+        columns: "schemaname name, matviewname name, matviewowner name, tablespace name, hasindexes bool, \
+            ispopulated bool, definition text",
     },
     View {
         id: 2609, name: "pg_description", rows: pg_description,
-        columns: &[("objoid", Oid), ("classoid", Oid), ("objsubid", Int4), ("description", Text)],
+        columns: "objoid oid, classoid oid, objsubid int4, description text",
     },
     View {
         id: 1255, name: "pg_proc", rows: pg_proc,
-        columns: &[
-            ("oid", Oid), ("proname", Name), ("pronamespace", Oid), ("proowner", Oid), ("prolang", Oid),
-            ("prokind", Text), ("proisstrict", Bool), ("proretset", Bool), ("provolatile", Text), ("pronargs", Int2),
-            ("pronargdefaults", Int2), ("prorettype", Oid), ("proargtypes", Array(&Oid)), ("prosrc", Text),
-        ],
+        columns: "oid oid, proname name, pronamespace oid, proowner oid, prolang oid, prokind text, proisstrict bool, \
+            proretset bool, provolatile text, pronargs int2, pronargdefaults int2, prorettype oid, \
+            proargtypes oid[], prosrc text",
     },
 ];
 
@@ -46,18 +41,13 @@ pub const OF_PG_CATALOG: &[View] = &[
 pub const OF_INFORMATION_SCHEMA: &[View] = &[
     View {
         id: 150, name: "views", rows: views,
-        columns: &[
-            ("table_catalog", Name), ("table_schema", Name), ("table_name", Name), ("view_definition", Text),
-            ("check_option", Text), ("is_updatable", Text), ("is_insertable_into", Text),
-        ],
+        columns: "table_catalog name, table_schema name, table_name name, view_definition text, check_option text, \
+            is_updatable text, is_insertable_into text",
     },
     View {
         id: 151, name: "routines", rows: routines,
-        columns: &[
-            ("specific_name", Name), ("routine_catalog", Name), ("routine_schema", Name), ("routine_name", Name),
-            ("routine_type", Text), ("routine_definition", Text), ("external_language", Text),
-            ("is_deterministic", Text), ("is_null_call", Text),
-        ],
+        columns: "specific_name name, routine_catalog name, routine_schema name, routine_name name, routine_type text, \
+            routine_definition text, external_language text, is_deterministic text, is_null_call text",
     },
 ];
 

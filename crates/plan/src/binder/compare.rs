@@ -249,6 +249,7 @@ fn comparison_type(left: Type, right: Type) -> Option<Type> {
             (Type::Array(Type::Record(_)), Type::Array(Type::Record(_))) => Type::RECORD.array(),
             (Type::Enum(_), Type::Enum(_)) if first.oid() == second.oid() => first,
             (Type::Array(a), _) if second.element().is_some_and(|b| a.base().oid() == b.oid()) => first,
+            (Type::Internal(weir_types::Internal::NodeTree), Type::Unknown | Type::Text) => Type::Text,
             (Type::Letter, _) if second.category() == Category::String => Type::Text,
             _ if first == second || second == Type::Unknown => first,
             (Type::Int8, Type::Int2 | Type::Int4) | (Type::Int4, Type::Int2) => first,

@@ -11,9 +11,9 @@ const MOST_DIGITS: i32 = 1000;
 const MOST_FRACTIONAL_DIGITS: i32 = 6;
 
 /// PostgreSQL's types that Weir lacks. Naming one is no spelling mistake.
-const UNSUPPORTED: &str = "aclitem bit box cid cidr circle daterange inet int4range int8range line lseg macaddr \
-    macaddr8 money numrange path pg_lsn point polygon refcursor regcollation regconfig regdictionary regoper \
-    regoperator tid tsquery tsrange tstzrange tsvector unknown varbit xid xid8 xml";
+const UNSUPPORTED: &str = "aclitem bit box cidr circle daterange inet int4range int8range line lseg macaddr \
+    macaddr8 money numrange path point polygon refcursor regconfig regdictionary \
+    tid tsquery tsrange tstzrange tsvector unknown varbit xid8 xml";
 
 /// The type that a name means on the search path. It may be a domain.
 pub fn resolve_type(name: &TypeName, env: &Environment) -> Result<Type> {

@@ -41,6 +41,7 @@ impl Value {
             Type::Array(element) => array::parse(text, *element, locale),
             Type::Int2Vector => array::parse_vector(text, Type::Int2, locale),
             Type::OidVector => array::parse_vector(text, Type::Oid, locale),
+            Type::Internal(kind) => kind.parse(text),
             Type::Letter => Ok(parse_letter(text)),
             Type::Reg(_) => parse_object_id(text, ty),
             Type::Record(_) => record::parse(text, ty, locale),

@@ -16,6 +16,7 @@ pub fn any_type() -> impl Strategy<Value = Type> {
     let decimal = |precision, scale| Type::Numeric(Some(Digits { precision, scale }));
     let mut types: Vec<Type> =
         Type::all().filter(|ty| ![Type::Unknown, Type::Void, Type::RECORD].contains(ty)).collect();
+    types.retain(|ty| !matches!(ty, Type::Internal(_)) || *ty == Type::XID);
     let define = |oid, form| Type::define(Some(TypeLabel { oid, schema: "s".into(), name: "t".into() }), form).unwrap();
     let mood = define(20_000, Form::Enum(vec![(5, "z z".into()), (300, "a".into())]));
     let fields = [Type::Text, mood, Type::NUMERIC.array()].map(|ty| Field { name: "f".into(), ty });
@@ -88,6 +89,7 @@ fn value(ty: Type) -> BoxedStrategy<Value> {
         Type::Int2Vector | Type::OidVector => prop::collection::vec((0..3).prop_map(Value::from), 0..3)
             .prop_map(|items| Array::vector(items).into())
             .boxed(),
+        Type::Internal(_) => any::<u32>().prop_map(|number| number.to_string().into()).boxed(),
         Type::Letter => any::<u8>().prop_map(Value::letter).boxed(),
         Type::Reg(_) => (0..300u32).prop_map(|oid| Named::bare(oid).into()).boxed(),
         Type::Enum(_) => select(ty.enum_labels()).prop_map(|(rank, label)| Named::new(rank, label).into()).boxed(),

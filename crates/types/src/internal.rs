@@ -1,0 +1,42 @@
+//! The types of PostgreSQL's catalogs that Weir only shows. A value is its text, and only those that are numbers can
+//! be read.
+
+use crate::{Error, Result, Type, Value, error};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Internal {
+    /// An expression. Here it is SQL, not a tree.
+    NodeTree,
+    Xid,
+    Cid,
+    Lsn,
+    NDistinct,
+    Dependencies,
+    CommonValues,
+}
+
+impl Internal {
+    pub(crate) fn is_number(self) -> bool {
+        matches!(self, Internal::Xid | Internal::Cid)
+    }
+
+    pub(crate) fn parse(self, text: &str) -> Result<Value> {
+        if !self.is_number() {
+            return Err(self.refusal());
+        }
+        let number = crate::text::trim(text).parse::<i64>();
+        let number = number.map_err(|_| crate::text::invalid_syntax(Type::Internal(self), text))?;
+        Ok((number as u32).to_string().into())
+    }
+
+    pub(crate) fn read_binary(self, input: &mut &[u8]) -> Result<Value> {
+        if !self.is_number() {
+            return Err(self.refusal());
+        }
+        Ok(u32::from_be_bytes(crate::binary::take(input)?).to_string().into())
+    }
+
+    fn refusal(self) -> Error {
+        error!(FEATURE_NOT_SUPPORTED, "cannot accept a value of type {}", Type::Internal(self))
+    }
+}
