@@ -5,7 +5,7 @@
 //! plan to be used. So `SELECT a FROM t WHERE id = 7 ORDER BY 1` serves every `id`, but not `ORDER BY 2`. A prepared
 //! statement is keyed by its text and the types given for its parameters.
 //!
-//! An entry also has to match the catalog's version, the settings that shape plans, and the live views that the
+//! An entry also has to match its database's catalog, the settings that shape plans, and the live views that the
 //! transaction reads through their queries. A hit reads one shard under a shared lock and never runs the parser.
 
 use std::hash::BuildHasher;
@@ -18,7 +18,7 @@ use weir_parser::LiteralToken;
 use weir_plan::LiftedLiteral;
 use weir_types::{Budget, Locale, Reservation, Result, Type, Value};
 
-use crate::session::{Compiled, Conditions};
+use crate::session::{Compiled, Conditions, Stamp};
 
 const SHARDS: usize = 16;
 /// The cache's size, unless that is more than this share of the memory budget.
@@ -84,30 +84,30 @@ impl PlanCache {
 
     pub fn insert(&self, key: &Key, text: &str, plan: Arc<Compiled>) {
         let Some((hash, shard)) = self.locate(key) else { return };
-        let (version, entry) =
-            (plan.catalog_version, Entry { key: key.bytes[..].into(), text: text.into(), plan, hits_before: 0 });
+        let (stamp, entry) =
+            (plan.stamp, Entry { key: key.bytes[..].into(), text: text.into(), plan, hits_before: 0 });
         if entry.bytes() > self.shard_bytes {
             return;
         }
         let mut shard = shard.write();
         if shard.memory.bytes() + entry.bytes() > self.shard_bytes {
-            shard.make_room(version, (self.shard_bytes / 4 * 3).min(self.shard_bytes - entry.bytes()));
+            shard.make_room(stamp, (self.shard_bytes / 4 * 3).min(self.shard_bytes - entry.bytes()));
         }
         let Shard { buckets, memory } = &mut *shard;
         let bucket = buckets.entry(hash).or_default();
         let others = memory.bytes() - bucket.iter().map(Entry::bytes).sum::<usize>();
-        bucket.retain(|old| !old.plan.is_obsolete(version));
+        bucket.retain(|old| !old.plan.is_obsolete(stamp));
         bucket.truncate(VARIANTS - 1);
         bucket.insert(0, entry);
         memory.resize(others + bucket.iter().map(Entry::bytes).sum::<usize>());
     }
 
     /// The plans that hold for this version of the catalog, each with the text that it was made from.
-    pub fn list(&self, version: u64) -> Vec<(String, Arc<Compiled>)> {
+    pub fn list(&self, stamp: Stamp) -> Vec<(String, Arc<Compiled>)> {
         let mut plans = Vec::new();
         for shard in &self.shards {
             let shard = shard.read();
-            let current = shard.buckets.values().flatten().filter(|entry| !entry.plan.is_obsolete(version));
+            let current = shard.buckets.values().flatten().filter(|entry| !entry.plan.is_obsolete(stamp));
             plans.extend(current.map(|entry| (entry.text.to_string(), entry.plan.clone())));
         }
         plans
@@ -181,13 +181,13 @@ impl Literals {
 
 impl Shard {
     /// Keeps the plans that have been used since the last time, as far as they fit in `kept_bytes`.
-    fn make_room(&mut self, version: u64, kept_bytes: usize) {
+    fn make_room(&mut self, stamp: Stamp, kept_bytes: usize) {
         let mut bytes = 0;
         self.buckets.retain(|_, bucket| {
             bucket.retain_mut(|entry| {
                 let hits = entry.plan.hits.load(Relaxed);
                 let used = std::mem::replace(&mut entry.hits_before, hits) < hits;
-                let keep = used && !entry.plan.is_obsolete(version) && bytes + entry.bytes() <= kept_bytes;
+                let keep = used && !entry.plan.is_obsolete(stamp) && bytes + entry.bytes() <= kept_bytes;
                 bytes += if keep { entry.bytes() } else { 0 };
                 keep
             });

@@ -17,13 +17,14 @@ use weir_stream::{Upkeep, Views};
 use weir_types::{Budget, Error, Interrupt, Result, error};
 
 use crate::cache::PlanCache;
-use crate::catalog::{Catalog, Object, PUBLIC, Planning, Published, Role, SUPERUSER, Schema, stored};
+use crate::catalog::{Catalog, MAIN, Object, Planning, Role, SUPERUSER, stored};
+use crate::homes::{self, Homes};
 use crate::peers::Peers;
 use crate::session::Session;
 use crate::settings::Settings;
-use crate::{Connection, Files, ddl, stack, system};
+use crate::{Connection, Files, ddl, stack};
 
-/// The name of the one database, and of its superuser.
+/// The name of the first database, and of the first superuser.
 pub const NAME: &str = "weir";
 
 /// The key that is locked to change a role. Names are locked by their hashes, so none is likely to share it.
@@ -43,7 +44,7 @@ pub struct Options {
 }
 
 pub(crate) struct Shared {
-    pub catalog: Published,
+    pub homes: Homes,
     pub plans: PlanCache,
     pub functions: Registry,
     pub budget: Budget,
@@ -80,10 +81,14 @@ impl Database {
         let on_failure = Arc::new(OnceLock::new());
         let storage = weir_storage::Options { budget: budget.clone(), ..storage };
         let store = Arc::new(open_store(disk, storage, on_failure.clone())?);
-        let (catalog, functions) = (recover_catalog(&store)?, Registry::builtin());
-        stack::deep(|| restore_indexes(&store, &catalog, &functions))?;
+        if store.objects().is_empty() {
+            create_first_objects(&store)?;
+        }
+        let (homes, functions) = (Homes::recover(&store)?, Registry::builtin());
+        let catalogs = homes.catalogs();
+        stack::deep(|| catalogs.iter().try_for_each(|catalog| restore_indexes(&store, catalog, &functions)))?;
         let database = Database(Arc::new(Shared {
-            catalog: Published::new(catalog),
+            homes,
             plans: PlanCache::new(&budget),
             functions,
             views: Views::open(&store, &budget)?,
@@ -95,31 +100,45 @@ impl Database {
             connections: Mutex::default(),
             peers: Arc::default(),
         }));
-        let mut session = database.session(&[])?;
-        start_views(&session);
-        if session.context.catalog.schemas().iter().any(|schema| weir_plan::is_temporary(&schema.name)) {
-            stack::deep(|| ddl::temporary::discard_all(&mut session))?;
+        let sessions = catalogs.iter().map(|catalog| database.session(catalog.database, Settings::new(&[], &[])?));
+        let sessions = sessions.collect::<Result<Vec<_>>>()?;
+        sessions.iter().for_each(start_views);
+        for mut session in sessions {
+            if session.context.catalog.schemas().iter().any(|schema| weir_plan::is_temporary(&schema.name)) {
+                stack::deep(|| ddl::temporary::discard_all(&mut session))?;
+            }
         }
         Ok(database)
     }
 
     /// Connects with no password: checking one is the caller's job. `settings` are those of a startup message.
     pub fn connect(&self, user: &str, database: &str, settings: &[(String, String)]) -> Result<Connection> {
-        self.0.catalog.load().role(user).ok_or_else(|| no_role(user))?;
-        if database != NAME {
-            return Err(error!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist")
-                .with_hint(format!("The only database is \"{NAME}\".")));
+        // Held until the connection is among the peers, where `DROP DATABASE` looks for it.
+        let mut admission = self.0.store.begin(&Interrupt::default());
+        admission.lock_key(ddl::database::lock_key(database), LockMode::AccessShare)?;
+        let mut global = self.0.homes.global();
+        let role = global.role(user).ok_or_else(|| no_role(user))?.id;
+        let entry = global.database_named(database).ok_or_else(|| ddl::database::missing(database))?.clone();
+        if !entry.allows_connections {
+            let message = format!("database \"{database}\" is not currently accepting connections");
+            return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}"));
         }
-        self.session(settings).map(Connection::new)
+        global.database = entry.id;
+        let session = self.session(entry.id, Settings::new(&global.starting_settings(role), settings)?)?;
+        let limit = usize::try_from(entry.connection_limit).ok().filter(|_| role != SUPERUSER);
+        if limit.is_some_and(|limit| self.0.peers.in_database(entry.id).len() > limit) {
+            return Err(error!(TOO_MANY_CONNECTIONS, "too many connections for database \"{database}\""));
+        }
+        Ok(Connection::new(session))
     }
 
     /// What the user's password is checked against, if there is such a user and it has one.
     pub fn password_verifier(&self, user: &str) -> Option<String> {
-        self.0.catalog.load().role(user)?.verifier.clone()
+        self.0.homes.global().role(user)?.verifier.clone()
     }
 
     pub fn set_password_verifier(&self, user: &str, verifier: &str) -> Result<()> {
-        let mut session = self.session(&[])?;
+        let mut session = self.session(MAIN, Settings::new(&[], &[])?)?;
         session.storage().lock_key(ROLES_LOCK, LockMode::AccessExclusive)?;
         session.refresh_catalog();
         let role = session.context.catalog.role(user).ok_or_else(|| no_role(user))?.clone();
@@ -137,10 +156,11 @@ impl Database {
         self.0.close()
     }
 
-    fn session(&self, settings: &[(String, String)]) -> Result<Session> {
-        let (settings, interrupt) = (Settings::new(settings)?, Interrupt::default());
+    fn session(&self, database: ObjectId, settings: Settings) -> Result<Session> {
+        let home = self.0.homes.get(database).ok_or_else(|| Error::internal("a locked database is gone"))?;
+        let interrupt = Interrupt::default();
         let process_id = self.0.connections.lock().add(interrupt.clone())?;
-        Ok(Session::new(self.0.clone(), settings, process_id, interrupt))
+        Ok(Session::new(self.0.clone(), home, settings, process_id, interrupt))
     }
 }
 
@@ -213,15 +233,6 @@ fn open_store(
     }
 }
 
-fn recover_catalog(store: &Store) -> Result<Catalog> {
-    if store.objects().is_empty() {
-        create_first_objects(store)?;
-    }
-    let objects = store.objects().into_iter().map(|(id, bytes)| stored::decode(ObjectId(id), &bytes));
-    let objects = objects.collect::<Result<Vec<_>>>()?;
-    Ok(Catalog::new(objects.into_iter().chain(system::objects()), store.committed()))
-}
-
 /// An index's expressions are immutable, so they need no connection.
 fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Result<()> {
     let (planning, context) = (Planning { catalog, store, found: &RefCell::default() }, FixedContext::default());
@@ -239,9 +250,8 @@ fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Re
 
 fn create_first_objects(store: &Store) -> Result<()> {
     let superuser = Object::Role(Role { id: SUPERUSER, name: NAME.to_owned(), verifier: None });
-    let public = Object::Schema(Schema { id: PUBLIC, name: "public".to_owned() });
     let mut transaction = store.begin(&Interrupt::default());
-    for object in [superuser, public] {
+    for object in [superuser, homes::public_schema()] {
         transaction.put_object(object.id().0, &stored::encode(&object)?)?;
     }
     store.wait_durable(transaction.commit()?)

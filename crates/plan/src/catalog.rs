@@ -41,6 +41,10 @@ pub trait Catalog {
     fn routine_by_id(&self, _id: ObjectId) -> Option<Arc<Routine>> {
         None
     }
+    /// Whether a built-in function is also found in this schema, because its extension is installed there.
+    fn lends_function(&self, _schema: &str, _name: &str) -> bool {
+        false
+    }
     /// Called once per scan when a statement is planned, so it must be quick.
     fn statistics(&self, table: &Table) -> Statistics;
 }

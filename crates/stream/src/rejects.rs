@@ -8,19 +8,22 @@ use std::sync::Arc;
 
 use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{
-    Access, LockMode, Position, Row, RowId, RowLock, Store, TableDefinition, TableId, Wait, WriteError,
+    Access, LockMode, Position, Row, RowId, RowLock, Store, TableDefinition, TableId, Transaction, Wait, WriteError,
 };
 use weir_types::{Clock, Error, Interrupt, Locale, Result, SystemClock, Type, Value};
 
+use crate::Upkeep;
 use crate::circuit::Reject;
 
-pub const REJECTS: TableId = TableId(100);
+/// Each database has a table of its own. This one comes with the store.
+pub const FIRST_REJECTS: ObjectId = ObjectId(100);
 /// A row for each view that has rejects: its id, its mark, and how many it has had.
 const MARKS: TableId = TableId(101);
 
 /// Writes the rejects of one view.
 pub struct Rejects {
     store: Store,
+    table: TableId,
     view: Arc<Table>,
     locale: Locale,
     closing: Interrupt,
@@ -35,10 +38,10 @@ struct Mark {
 }
 
 /// `sys.rejects`, for the catalog. Its rows are stored as any table's are.
-pub fn rejects_table() -> Table {
+pub fn rejects_table(id: ObjectId) -> Table {
     let text = ["origin", "target", "place", "reason", "raw"].map(|name| TableColumn::new(name, Type::Text));
     Table {
-        id: ObjectId(REJECTS.0),
+        id,
         schema: "sys".into(),
         name: "rejects".into(),
         kind: TableKind::Table { unlogged: false },
@@ -49,12 +52,16 @@ pub fn rejects_table() -> Table {
     }
 }
 
+pub fn create_rejects(transaction: &mut Transaction, id: ObjectId) -> Result<()> {
+    let columns = rejects_table(id).columns.iter().map(|column| column.ty).collect();
+    transaction.create_table(TableId(id.0), TableDefinition::table(columns)).map(drop)
+}
+
 /// Creates both tables in a new store, and removes the marks of dropped views from an old one.
 pub fn prepare(store: &Store, interrupt: &Interrupt) -> Result<()> {
     let mut transaction = store.begin(interrupt);
-    if store.table(REJECTS).is_none() {
-        let columns = rejects_table().columns.iter().map(|column| column.ty).collect();
-        transaction.create_table(REJECTS, TableDefinition::table(columns))?;
+    if store.table(MARKS).is_none() {
+        create_rejects(&mut transaction, FIRST_REJECTS)?;
         transaction.create_table(MARKS, TableDefinition::table(vec![Type::Int8; 3]))?;
     }
     let table = transaction.table(MARKS, LockMode::RowExclusive)?;
@@ -69,8 +76,9 @@ pub fn prepare(store: &Store, interrupt: &Interrupt) -> Result<()> {
 }
 
 impl Rejects {
-    pub fn new(store: Store, view: Arc<Table>, locale: Locale, closing: Interrupt) -> Rejects {
-        Rejects { store, view, locale, closing, mark: Mark::default() }
+    pub fn new(store: Store, upkeep: &Upkeep, closing: Interrupt) -> Rejects {
+        let (table, view, locale) = (TableId(upkeep.rejects.0), upkeep.view.clone(), upkeep.locale.clone());
+        Rejects { store, table, view, locale, closing, mark: Mark::default() }
     }
 
     pub fn count(&self) -> u64 {
@@ -104,7 +112,7 @@ impl Rejects {
 
     fn write(&mut self, rejects: &[Reject], position: Position) -> Result<()> {
         let mut transaction = self.store.begin(&self.closing);
-        let table = transaction.table(REJECTS, LockMode::RowExclusive)?;
+        let table = transaction.table(self.table, LockMode::RowExclusive)?;
         let marks = transaction.table(MARKS, LockMode::RowExclusive)?;
         let snapshot = transaction.start_statement(Access::Write);
         let now = Value::TimestampTz(SystemClock.now());

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use weir_plan::{Catalog, Environment, Table, TableKind, ViewInput, plan_view};
+use weir_plan::{Catalog, Environment, ObjectId, Table, TableKind, ViewInput, plan_view};
 use weir_storage::{TableId, Transaction};
 use weir_types::{Error, Locale, Result};
 
+use crate::FIRST_REJECTS;
 use crate::circuit::Circuit;
 
 /// A live view that is ready to start.
@@ -15,6 +16,8 @@ pub struct Upkeep {
     pub(crate) circuit: Circuit,
     pub(crate) locale: Locale,
     pub(crate) inputs: Vec<TableId>,
+    /// `sys.rejects` of the view's database.
+    pub(crate) rejects: ObjectId,
     is_history: bool,
     keeps_state: bool,
 }
@@ -41,7 +44,8 @@ impl Upkeep {
         let locale = Locale::default().with_conventions(&definition.time_zone)?;
         let inputs = definition.stored_inputs(|id| environment.catalog.table_by_id(id));
         let inputs = inputs.into_iter().map(|id| TableId(id.0)).collect();
-        Ok(Upkeep { view, circuit, locale, inputs, is_history, keeps_state })
+        let rejects = environment.catalog.table("sys", "rejects").map_or(FIRST_REJECTS, |table| table.id);
+        Ok(Upkeep { view, circuit, locale, inputs, rejects, is_history, keeps_state })
     }
 
     /// Creates the table for the view's rows. From the transaction's commit on, its readers wait for it to be started.

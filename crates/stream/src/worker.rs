@@ -41,7 +41,7 @@ impl Worker {
     ) -> Worker {
         let context = FixedContext::new(upkeep.locale.clone(), closing.clone()).with_budget(Some(budget));
         let run = Run::new(upkeep.circuit.slots(), context, budget, stopper.clone());
-        let rejects = Rejects::new(store.clone(), upkeep.view.clone(), upkeep.locale.clone(), closing.clone());
+        let rejects = Rejects::new(store.clone(), &upkeep, closing.clone());
         Worker { store: store.clone(), upkeep, run, rejects, counters: counters.clone() }
     }
 

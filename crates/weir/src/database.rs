@@ -55,9 +55,14 @@ impl Database {
             .map(Database)
     }
 
-    /// Connects as the superuser, with no password.
+    /// Connects to the database `weir` as the superuser, with no password.
     pub fn connect(&self) -> Result<Connection> {
-        self.0.connect(NAME, NAME, &[]).map(Connection::new)
+        self.connect_to(NAME)
+    }
+
+    /// Likewise, to another of the folder's databases, such as one that `CREATE DATABASE` has made.
+    pub fn connect_to(&self, database: &str) -> Result<Connection> {
+        self.0.connect(NAME, database, &[]).map(Connection::new)
     }
 
     /// Serves PostgreSQL's protocol until the [`Server`] is dropped. Nobody can log in until there is a password.

@@ -5,6 +5,7 @@
 //! commit publishes a new one. Its own commit publishes before its locks go, so whoever waited for one of them finds
 //! the change. The locks (see `ddl::names`) are what keeps two lists from touching the same object or name.
 
+mod database;
 mod map;
 mod object;
 mod published;
@@ -15,6 +16,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use database::Listed;
+pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0, TEMPLATE1};
 use map::SharedMap;
 pub use object::{
     Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Role, SUPERUSER, SYS, Schema, Sequence,
@@ -31,6 +34,11 @@ use weir_types::{Result, error};
 pub struct Catalog {
     /// No two snapshots with different contents share one.
     pub version: u64,
+    /// The version that the last change gave it, leaving out those to temporary objects.
+    pub lasting_version: u64,
+    /// The database whose objects it has, beside the global ones.
+    pub database: ObjectId,
+    listed: SharedMap<Listed, BTreeSet<ObjectId>>,
     /// A statement that uses this snapshot must read at or after this commit.
     pub position: Position,
     objects: SharedMap<ObjectId, Object>,
@@ -58,6 +66,9 @@ impl Catalog {
         let (objects, schemas, relations, constraints, dependants, functions, types, comments) = Default::default();
         let mut catalog = Catalog {
             version: 0,
+            lasting_version: 0,
+            database: ObjectId(0),
+            listed: SharedMap::default(),
             position,
             objects,
             schemas,
@@ -75,6 +86,13 @@ impl Catalog {
     pub fn apply(&mut self, change: &Change) {
         static VERSIONS: AtomicU64 = AtomicU64::new(1);
         self.version = VERSIONS.fetch_add(1, Relaxed);
+        let changed = match change {
+            Change::Put(object) => Some(object),
+            Change::Delete(id) => self.object(*id),
+        };
+        if !changed.is_some_and(Object::is_temporary) {
+            self.lasting_version = self.version;
+        }
         match change {
             Change::Delete(id) => self.remove(*id),
             Change::Put(object) => {
@@ -232,6 +250,9 @@ impl Catalog {
             Object::Type(UserType { label, .. }) => {
                 self.types.insert((label.schema.clone(), label.name.clone()), object.id())
             }
+            Object::Database(_) => self.listed.join(Listed::Databases, object.id()),
+            Object::Defaults(_) => self.listed.join(Listed::Defaults, object.id()),
+            Object::Extension(_) => self.listed.join(Listed::Extensions, object.id()),
             Object::Comment(comment) => self.comments.join(comment.subject, comment.id),
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
             Object::Relation(Relation { table, .. }) => {
@@ -251,6 +272,9 @@ impl Catalog {
                 self.functions.leave(&(routine.schema.clone(), routine.name.clone()), id)
             }
             Some(Object::Type(UserType { label, .. })) => _ = self.types.remove(&(label.schema, label.name)),
+            Some(Object::Database(_)) => self.listed.leave(&Listed::Databases, id),
+            Some(Object::Defaults(_)) => self.listed.leave(&Listed::Defaults, id),
+            Some(Object::Extension(_)) => self.listed.leave(&Listed::Extensions, id),
             Some(Object::Comment(comment)) => self.comments.leave(&comment.subject, id),
             None | Some(Object::Role(_)) => {}
             Some(Object::Schema(schema)) => _ = self.schemas.remove(&schema.name),

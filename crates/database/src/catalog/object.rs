@@ -17,6 +17,9 @@ pub enum Object {
     Function(Arc<Routine>),
     Comment(Comment),
     Type(super::UserType),
+    Database(super::DatabaseEntry),
+    Defaults(super::Defaults),
+    Extension(super::Extension),
 }
 
 #[derive(Clone)]
@@ -84,6 +87,26 @@ impl Object {
             Object::Function(routine) => routine.id,
             Object::Comment(comment) => comment.id,
             Object::Type(defined) => defined.id(),
+            Object::Database(database) => database.id,
+            Object::Defaults(defaults) => defaults.id,
+            Object::Extension(extension) => extension.id,
+        }
+    }
+
+    /// Whether it belongs to no one database, and so is in the catalog of each.
+    pub fn is_global(&self) -> bool {
+        match self {
+            Object::Role(_) | Object::Database(_) | Object::Defaults(_) => true,
+            Object::Comment(comment) => matches!(&*comment.catalog, "pg_database" | "pg_authid"),
+            _ => false,
+        }
+    }
+
+    /// Whether only one connection has any use for it.
+    pub fn is_temporary(&self) -> bool {
+        match self {
+            Object::Schema(schema) => weir_plan::is_temporary(&schema.name),
+            _ => self.schema_and_name().is_some_and(|(schema, _)| weir_plan::is_temporary(schema)),
         }
     }
 
@@ -92,6 +115,8 @@ impl Object {
         match self {
             Object::Role(_) | Object::Schema(_) | Object::Comment(_) => None,
             Object::Relation(relation) => Some((&relation.table.schema, &relation.table.name)),
+            Object::Database(_) | Object::Defaults(_) => None,
+            Object::Extension(extension) => Some((&extension.schema, &extension.name)),
             Object::Function(routine) => Some((&routine.schema, &routine.name)),
             Object::Type(defined) => Some((&defined.label.schema, &defined.label.name)),
         }
@@ -101,6 +126,8 @@ impl Object {
         match self {
             Object::Role(_) | Object::Schema(_) | Object::Comment(_) => {}
             Object::Relation(relation) => schema.clone_into(&mut Arc::make_mut(&mut relation.table).schema),
+            Object::Database(_) | Object::Defaults(_) => {}
+            Object::Extension(extension) => schema.clone_into(&mut extension.schema),
             Object::Function(routine) => schema.clone_into(&mut Arc::make_mut(routine).schema),
             Object::Type(defined) => {
                 schema.clone_into(&mut defined.label.schema);
@@ -114,6 +141,7 @@ impl Object {
         match self {
             Object::Role(_) | Object::Schema(_) | Object::Comment(_) => Vec::new(),
             Object::Relation(relation) => relation.references().collect(),
+            Object::Database(_) | Object::Defaults(_) | Object::Extension(_) => Vec::new(),
             Object::Type(defined) => defined.references(),
             Object::Function(routine) => {
                 let patterns = routine.input_patterns().chain(routine.outputs.iter().map(|(_, pattern)| *pattern));
@@ -131,6 +159,9 @@ impl Object {
             Object::Schema(_) => "schema",
             Object::Relation(relation) => relation.noun(),
             Object::Function(_) => "function",
+            Object::Database(_) => "database",
+            Object::Defaults(_) => "settings",
+            Object::Extension(_) => "extension",
             Object::Comment(_) => "comment",
             Object::Type(_) => "type",
         }

@@ -93,6 +93,11 @@ impl weir_plan::Catalog for Planning<'_> {
         self.catalog.user_type(id)?.domain.clone()
     }
 
+    fn lends_function(&self, schema: &str, name: &str) -> bool {
+        let installed = self.catalog.extensions().filter(|extension| extension.schema == schema);
+        installed.filter_map(|it| crate::extensions::find(&it.name)).any(|found| found.functions.contains(&name))
+    }
+
     fn children(&self, parent: ObjectId) -> Vec<Arc<Table>> {
         self.catalog.children(parent).cloned().collect()
     }

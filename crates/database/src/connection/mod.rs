@@ -75,7 +75,7 @@ impl Connection {
     /// Takes the notifications that have come, oldest first. The transactions that sent them are durable.
     pub fn notifications(&mut self) -> Result<Vec<Arc<Notification>>> {
         let shared = &self.session.shared;
-        match self.is_listening().then(|| shared.peers.channels.take(self.process_id())).flatten() {
+        match self.is_listening().then(|| self.session.context.home.channels.take(self.process_id())).flatten() {
             Some((notifications, position)) => shared.store.wait_durable(position).map(|()| notifications),
             None => Ok(Vec::new()),
         }

@@ -5,7 +5,7 @@ use weir_plan::ObjectId;
 use weir_storage::LockMode;
 use weir_types::{Error, Result, error};
 
-use super::{columns, constraint, drop, function, no_schema};
+use super::{columns, constraint, database, drop, extension, function, no_schema};
 use crate::Tag;
 use crate::catalog::{Comment, Object, type_object};
 use crate::session::Session;
@@ -43,6 +43,10 @@ fn find(session: &mut Session, subject: &Commented) -> Result<(ObjectId, i32, &'
         Commented::Schema(name) => {
             (session.lock_schema(&name.name, LOCK)?.ok_or_else(|| no_schema(&name.name))?, 0, "pg_namespace")
         }
+        Commented::Database(ast::Ident { name, .. }) => {
+            (database::lock(session, name, database::CHANGE)?.ok_or_else(|| database::missing(name))?.id, 0, "pg_database")
+        }
+        Commented::Extension(name) => (extension::require(session, &name.name)?.id, 0, "pg_extension"),
         Commented::Function(signature) => (function::lock(session, signature, LOCK)??.id, 0, "pg_proc"),
         Commented::Type(name) => {
             let ty = session.bind(&[], |environment| weir_plan::resolve_type(name, environment))?;

@@ -197,6 +197,7 @@ impl Removal {
 pub fn describe(session: &Session, id: ObjectId, item: Item) -> Result<String> {
     let relation = match session.context.catalog.object(id) {
         Some(Object::Function(routine)) => return Ok(format!("function {}", function::signature(session, routine))),
+        Some(Object::Extension(extension)) => return Ok(format!("extension {}", extension.name)),
         Some(other)
             if !matches!(other, Object::Relation(_))
                 && let Some((schema, name)) = other.schema_and_name() =>

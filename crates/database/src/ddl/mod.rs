@@ -8,8 +8,11 @@ mod alter;
 mod columns;
 mod comment;
 mod constraint;
+pub mod database;
+pub mod defaults;
 mod dependency;
 mod drop;
+mod extension;
 mod foreign_key;
 pub mod function;
 mod generated;
@@ -35,7 +38,7 @@ mod view;
 pub use columns::column_positions;
 pub use names::no_schema;
 pub use types::sort_order;
-use weir_parser::ast::Statement;
+use weir_parser::ast::{DatabaseStatement, Statement};
 use weir_types::{Error, Purpose, Result};
 
 use crate::Tag;
@@ -46,7 +49,8 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
     if !matches!(
         statement,
         Statement::Truncate(_) | Statement::Drop(_) | Statement::DropFunctions(_) | Statement::AlterTable(_)
-    ) {
+    ) && !matches!(statement, Statement::Database(it) if matches!(**it, DatabaseStatement::Drop { .. }))
+    {
         session.shared.budget.check(0, Purpose::Write)?;
     }
     match statement {
@@ -70,6 +74,8 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::Comment(comment) => comment::run(session, comment),
         Statement::Reindex(kind, name) => index::rebuild(session, *kind, name),
         Statement::Type(statement) => types::run(session, statement),
+        Statement::Database(statement) => database::run(session, statement),
+        Statement::Extension(statement) => extension::run(session, statement),
         Statement::Truncate(truncate) => truncate::run(session, truncate),
         Statement::Drop(drop) => drop::run(session, drop),
         _ => Err(Error::internal("the statement is not a command")),

@@ -21,7 +21,6 @@ use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{LockMode, TableId};
 use weir_types::{Error, Result, SqlState, error};
 
-use crate::NAME;
 use crate::catalog::{Object, Relation, constraints, is_system_schema};
 use crate::session::Session;
 
@@ -39,7 +38,7 @@ pub(super) enum Named {
 impl Session {
     /// The relation that has this name, or an index of this name.
     pub fn find_holder(&self, name: &ObjectName) -> Result<Option<&Relation>> {
-        check_database(name)?;
+        check_database(self, name)?;
         let catalog = &self.context.catalog;
         Ok(match &name.schema {
             Some(schema) if self.context.is_foreign(schema) => {
@@ -152,7 +151,7 @@ impl Session {
 
     /// The schema that a new relation goes in, kept from being dropped.
     pub(super) fn creation_schema(&mut self, name: &ObjectName) -> Result<String> {
-        check_database(name)?;
+        check_database(self, name)?;
         let first = name.schema.clone().or_else(|| self.context.effective().search_path.first().cloned());
         if first.as_deref() == Some(TEMP_SCHEMA) {
             return super::temporary::schema(self);
@@ -278,7 +277,8 @@ impl Session {
     }
 
     pub(super) fn lock_name(&mut self, schema: &str, name: Option<&str>, mode: LockMode) -> Result<()> {
-        self.storage().lock_key(key_of((schema, name)), mode)?;
+        let key = key_of((self.context.catalog.database, schema, name));
+        self.storage().lock_key(key, mode)?;
         self.refresh_catalog();
         Ok(())
     }
@@ -300,12 +300,12 @@ fn name_in_use(name: &str) -> Error {
     error!(DUPLICATE_TABLE, "relation \"{name}\" already exists")
 }
 
-fn key_of(locked: impl Hash) -> u64 {
+pub(super) fn key_of(locked: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(locked)
 }
 
-fn check_database(name: &ObjectName) -> Result<()> {
-    if name.database.as_ref().is_some_and(|database| database != NAME) {
+fn check_database(session: &Session, name: &ObjectName) -> Result<()> {
+    if name.database.as_ref().is_some_and(|database| database != session.context.database()) {
         let error = error!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"");
         return Err(error.at(name.position));
     }

@@ -33,7 +33,7 @@ pub fn note_on_commit(session: &mut Session, table: &Table, action: Option<OnCom
 /// Empties and drops the tables that were made to be.
 pub fn before_commit(session: &mut Session) -> Result<()> {
     // A table that this transaction has dropped comes back if the commit fails.
-    let (catalog, committed) = (session.context.catalog.clone(), session.shared.catalog.load());
+    let (catalog, committed) = (session.context.catalog.clone(), session.context.home.catalog.load());
     session.on_commit.retain(|(id, _)| catalog.relation(*id).or(committed.relation(*id)).is_some());
     let (actions, mut removal) = (session.on_commit.clone(), Removal::default());
     for (id, action) in actions.iter().filter(|(id, _)| catalog.relation(*id).is_some()) {

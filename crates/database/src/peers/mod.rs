@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use advisory::Locks;
 pub use channels::{Action, Channels, Notification, Outbox};
 use parking_lot::Mutex;
+use weir_plan::ObjectId;
 use weir_types::{Clock, Interrupt, SystemClock, Timestamp};
 
 use crate::Status;
@@ -19,11 +20,10 @@ const SHOWN_BYTES: usize = 1023;
 #[derive(Default)]
 pub struct Peers {
     members: Mutex<BTreeMap<i32, Arc<Peer>>>,
-    pub channels: Channels,
-    pub locks: Locks,
 }
 
 pub struct Peer {
+    pub database: ObjectId,
     pub interrupt: Interrupt,
     pub started: Timestamp,
     /// Only a reader of `pg_stat_activity` ever competes for it.
@@ -43,20 +43,23 @@ pub struct Activity {
 }
 
 impl Peers {
-    pub fn join(&self, process_id: i32, interrupt: Interrupt) -> Arc<Peer> {
+    pub fn join(&self, process_id: i32, database: ObjectId, interrupt: Interrupt) -> Arc<Peer> {
         let activity = Mutex::new(Activity { status: Some(Status::Idle), ..Activity::default() });
-        let peer = Arc::new(Peer { interrupt, started: SystemClock.now(), activity });
+        let peer = Arc::new(Peer { database, interrupt, started: SystemClock.now(), activity });
         self.members.lock().insert(process_id, peer.clone());
         peer
     }
 
     pub fn leave(&self, process_id: i32) {
-        self.channels.leave(process_id);
         self.members.lock().remove(&process_id);
     }
 
     pub fn find(&self, process_id: i32) -> Option<Arc<Peer>> {
         self.members.lock().get(&process_id).cloned()
+    }
+
+    pub fn in_database(&self, database: ObjectId) -> Vec<Arc<Peer>> {
+        self.members.lock().values().filter(|peer| peer.database == database).cloned().collect()
     }
 
     /// In order of their numbers.

@@ -44,7 +44,7 @@ impl SessionContext {
             0 => claims.outbox = Outbox::default(),
             kept => claims.outbox.rewind(kept),
         }
-        self.peers.locks.release(self.process_id, claims.of_transaction.drain(mark.1..));
+        self.home.locks.release(self.process_id, claims.of_transaction.drain(mark.1..));
         claims.memory.take_if(|_| claims.of_transaction.is_empty() && claims.of_connection.is_empty());
     }
 }
@@ -55,7 +55,7 @@ impl Backend for SessionContext {
     }
 
     fn channels(&self) -> Vec<String> {
-        self.peers.channels.of(self.process_id)
+        self.home.channels.of(self.process_id)
     }
 
     fn signal(&self, process_id: i32, terminate: bool) -> bool {
@@ -73,8 +73,8 @@ impl Backend for SessionContext {
         let count = claims.of_transaction.len() + claims.of_connection.len() + 1;
         claims.memory.get_or_insert_with(|| self.budget.reservation()).fit(count * LOCK_BYTES)?;
         if waits {
-            self.peers.locks.acquire(self.process_id, lock, self.interrupt(), self.effective().lock_timeout)?;
-        } else if !self.peers.locks.try_acquire(self.process_id, lock) {
+            self.home.locks.acquire(self.process_id, lock, self.interrupt(), self.effective().lock_timeout)?;
+        } else if !self.home.locks.try_acquire(self.process_id, lock) {
             return Ok(false);
         }
         let held = if lock.of_transaction { &mut claims.of_transaction } else { &mut claims.of_connection };
@@ -85,13 +85,13 @@ impl Backend for SessionContext {
     fn unlock(&self, lock: AdvisoryLock) -> bool {
         let held = &mut self.claims.borrow_mut().of_connection;
         let found = held.iter().rposition(|known| *known == lock).map(|place| held.swap_remove(place));
-        self.peers.locks.release(self.process_id, found);
+        self.home.locks.release(self.process_id, found);
         found.is_some()
     }
 
     fn unlock_all(&self) {
         let mut claims = self.claims.borrow_mut();
-        self.peers.locks.release(self.process_id, std::mem::take(&mut claims.of_connection));
+        self.home.locks.release(self.process_id, std::mem::take(&mut claims.of_connection));
         if claims.of_transaction.is_empty() {
             claims.memory = None;
         }

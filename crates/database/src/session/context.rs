@@ -13,6 +13,7 @@ use super::backend::Claims;
 use super::sequences::Draws;
 use crate::NAME;
 use crate::catalog::Catalog;
+use crate::homes::Home;
 use crate::peers::Peers;
 use crate::settings::{Effective, Settings, split_names};
 use weir_parser::ast::TEMP_SCHEMA;
@@ -31,13 +32,14 @@ pub struct SessionContext {
     pub temp_schema: Option<String>,
     pub claims: RefCell<Claims>,
     pub peers: Arc<Peers>,
+    pub home: Arc<Home>,
     pub(super) budget: Budget,
     random: RefCell<fastrand::Rng>,
 }
 
 impl SessionContext {
     pub fn new(
-        catalog: Arc<Catalog>,
+        (home, catalog): (Arc<Home>, Arc<Catalog>),
         counters: Sequences,
         settings: Settings,
         process_id: i32,
@@ -56,6 +58,7 @@ impl SessionContext {
             draws: Draws::new(counters),
             budget,
             peers,
+            home,
             temp_schema: None,
             claims: RefCell::default(),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
@@ -138,7 +141,7 @@ impl Context for SessionContext {
     }
 
     fn database(&self) -> &str {
-        NAME
+        self.catalog.database_entry(self.catalog.database).map_or("", |entry| &entry.name)
     }
 
     fn process_id(&self) -> i32 {
@@ -150,7 +153,7 @@ impl Context for SessionContext {
         let (schemas, name) = match &parts[..] {
             [name] => (self.search_path(true), name),
             [schema, name] => (vec![self.schema(schema).to_owned()], name),
-            [database, schema, name] if database == NAME => (vec![schema.clone()], name),
+            [database, schema, name] if database == self.database() => (vec![schema.clone()], name),
             _ => return Err(error!(INVALID_NAME, "invalid name syntax")),
         };
         let holder = schemas.iter().find_map(|schema| self.catalog.holder(schema, name));

@@ -21,7 +21,7 @@ use context::SessionContext;
 use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
-pub use planning::{Arguments, Compiled, Conditions, Style};
+pub use planning::{Arguments, Compiled, Conditions, Stamp, Style};
 pub use prepared::{Body, Prepared};
 use routine::Calls;
 pub use running::Running;
@@ -37,6 +37,7 @@ use weir_types::{Budget, Error, Interrupt, Result, SqlState, Type, Value};
 use crate::cache::Key;
 use crate::database::Shared;
 use crate::ddl::temporary;
+use crate::homes::Home;
 use crate::peers::Peer;
 use crate::settings::{Modes, Settings};
 use crate::{Client, Severity, stack, system};
@@ -81,13 +82,13 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(shared: Arc<Shared>, settings: Settings, process_id: i32, interrupt: Interrupt) -> Session {
-        let catalog = shared.catalog.load();
+    pub fn new(shared: Arc<Shared>, home: Arc<Home>, settings: Settings, process_id: i32, interrupt: Interrupt) -> Session {
+        let catalog = home.catalog.load();
         Session {
             base_version: catalog.version,
-            peer: shared.peers.join(process_id, interrupt.clone()),
+            peer: shared.peers.join(process_id, catalog.database, interrupt.clone()),
             context: SessionContext::new(
-                catalog,
+                (home, catalog),
                 shared.store.sequences(),
                 settings,
                 process_id,
@@ -194,8 +195,11 @@ impl Drop for Session {
                 tracing::warn!("temporary objects stay until the next start: {error}");
             }
         }
+        // Whoever waits to drop the database finds none of this connection's locks.
+        self.work.storage = None;
         self.context.rewind_claims(Default::default());
         self.context.unlock_all();
+        self.context.home.channels.leave(self.context.process_id);
         self.shared.peers.leave(self.context.process_id);
         self.shared.forget_connection(self.context.process_id);
     }

@@ -38,7 +38,7 @@ pub struct Compiled {
     pub stack: usize,
     /// What whoever keeps it is charged.
     pub bytes: usize,
-    pub catalog_version: u64,
+    pub stamp: Stamp,
     /// How often the plan cache has handed it out.
     pub hits: AtomicU64,
     /// Each with the number of rows that it was planned for.
@@ -54,11 +54,20 @@ pub struct Compiled {
 /// All that a plan depends on besides its text and the sizes of its tables.
 #[derive(Clone, Copy)]
 pub struct Conditions<'a> {
-    catalog_version: u64,
+    stamp: Stamp,
     scope: &'a str,
     /// The connection, if it has temporary objects, which come first in its search path.
     owner: Option<i32>,
     expand: &'a [ObjectId],
+}
+
+/// The state of the catalog, as far as it matters to one connection's plans.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    database: ObjectId,
+    lasting: u64,
+    /// For a connection with temporary objects, the version that counts changes to those too.
+    whole: Option<u64>,
 }
 
 /// The parameters of a command that holds a query, such as `EXPLAIN`.
@@ -172,13 +181,18 @@ impl Session {
     }
 
     pub(super) fn with_conditions<T>(&self, expand: &[ObjectId], test: impl FnOnce(Conditions<'_>) -> T) -> T {
-        let catalog_version = self.context.catalog.version;
         test(Conditions {
-            catalog_version,
+            stamp: self.stamp(),
             owner: self.plan_owner(),
             scope: &self.context.effective().plan_scope,
             expand,
         })
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        let catalog = &self.context.catalog;
+        let whole = self.plan_owner().map(|_| catalog.version);
+        Stamp { database: catalog.database, lasting: catalog.lasting_version, whole }
     }
 
     fn plan_owner(&self) -> Option<i32> {
@@ -232,7 +246,7 @@ impl Session {
             monitored: statement.monitored.clone(),
             stack: stack::needed(&statement.plan),
             bytes: footprint::of_compiled(statement),
-            catalog_version: self.context.catalog.version,
+            stamp: self.stamp(),
             hits: AtomicU64::new(0),
             tables: statement.tables.clone(),
             sequences: statement.sequences.clone(),
@@ -292,16 +306,22 @@ impl Session {
 
 impl Compiled {
     pub fn holds_for(&self, conditions: Conditions<'_>) -> bool {
-        !self.is_obsolete(conditions.catalog_version)
-            && self.catalog_version == conditions.catalog_version
+        self.stamp == conditions.stamp
+            && !self.retired.load(Relaxed)
             && *self.scope == *conditions.scope
             && self.owner == conditions.owner
             && self.expand == conditions.expand
     }
 
-    /// Whether it can never be used again, now that the catalog has reached this version.
-    pub fn is_obsolete(&self, catalog_version: u64) -> bool {
-        self.catalog_version < catalog_version || self.retired.load(Relaxed)
+    /// Whether it can never be used again, now that the catalog of some database has reached this state.
+    pub fn is_obsolete(&self, now: Stamp) -> bool {
+        let Stamp { database, lasting, whole } = self.stamp;
+        let is_older = lasting < now.lasting || whole.zip(now.whole).is_some_and(|(then, now)| then < now);
+        (database == now.database && is_older) || self.retired.load(Relaxed)
+    }
+
+    pub fn database(&self) -> ObjectId {
+        self.stamp.database
     }
 
     /// The relations that the statement names.

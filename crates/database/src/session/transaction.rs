@@ -97,7 +97,7 @@ impl Session {
 
     /// Takes up what other transactions have committed to the catalog. Returns whether there was anything.
     pub fn refresh_catalog(&mut self) -> bool {
-        if self.shared.catalog.version() == self.base_version {
+        if self.context.home.catalog.version() == self.base_version {
             return false;
         }
         self.reload_catalog();
@@ -107,15 +107,17 @@ impl Session {
     pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
         let object = object.into();
         self.lock_needs(&object)?;
-        let bytes = stored::encode(&object)?;
-        self.storage().put_object(object.id().0, &bytes)?;
+        let bytes = stored::encode_in(self.context.catalog.database, &object)?;
+        let key = self.context.catalog.storage_key(object.id());
+        self.storage().put_object(key, &bytes)?;
         self.record(Change::Put(object));
         Ok(())
     }
 
     pub fn delete(&mut self, id: ObjectId) -> Result<()> {
         self.delete_comments(id, None)?;
-        self.storage().delete_object(id.0)?;
+        let key = self.context.catalog.storage_key(id);
+        self.storage().delete_object(key)?;
         self.record(Change::Delete(id));
         Ok(())
     }
@@ -169,11 +171,11 @@ impl Session {
         }
         // A failure to serialize tells of the commits that were seen, as any error does.
         self.observe(self.work.storage.as_ref().map_or(self.seen, Transaction::seen));
-        let (catalog, changes) = (&self.shared.catalog, &self.work.changes);
+        let (homes, home, changes) = (&self.shared.homes, &self.context.home, &self.work.changes);
         let mut commit = || match self.work.storage.take() {
             None => Ok(self.seen),
             Some(transaction) if changes.is_empty() => transaction.commit(),
-            Some(transaction) => transaction.commit_with(|position| catalog.publish(changes, position)),
+            Some(transaction) => transaction.commit_with(|position| homes.publish(home, changes, position)),
         };
         let outbox = &self.context.claims.get_mut().outbox;
         let position;
@@ -181,7 +183,7 @@ impl Session {
             0 => position = commit()?,
             _ => {
                 let sender = (self.context.process_id, outbox);
-                (position, self.listens) = self.shared.peers.channels.commit(sender, &self.shared.budget, commit)?;
+                (position, self.listens) = home.channels.commit(sender, &self.shared.budget, commit)?;
             }
         }
         self.work.upkeep.drain(..).for_each(|(_, upkeep)| self.shared.views.start(upkeep));
@@ -248,7 +250,7 @@ impl Session {
 
     pub(super) fn reload_catalog(&mut self) {
         self.rules.clear();
-        self.context.catalog = self.shared.catalog.load();
+        self.context.catalog = self.context.home.catalog.load();
         self.base_version = self.context.catalog.version;
         for change in &self.work.changes {
             Arc::make_mut(&mut self.context.catalog).apply(change);

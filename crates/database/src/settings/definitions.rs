@@ -52,6 +52,7 @@ pub static DEFINITIONS: &[Definition] = &[
     define("default_transaction_isolation", "read committed", ISOLATION, "The isolation level of new transactions."),
     define("default_transaction_read_only", "off", Syntax::Boolean, "Whether new transactions are read-only.")
         .reported(),
+    define("default_with_oids", "off", Syntax::Boolean, "Whether new tables have a column of ids.").only(&["off"]),
     define("escape_string_warning", "on", Syntax::Boolean, "Whether to warn of backslash escapes in plain strings."),
     define("extra_float_digits", "1", Syntax::Integer(-15, 3), "Above 0, floats print in their shortest exact form.")
         .only(&["1", "2", "3"]),

@@ -85,8 +85,13 @@ const SHORTEST_CHARGED: usize = 256;
 const COPIES: usize = 3;
 
 impl Settings {
-    pub fn new(given: &[(String, String)]) -> Result<Settings> {
+    /// `defaults` are those of the database and the role, and `given` are the client's.
+    pub fn new(defaults: &[(String, String)], given: &[(String, String)]) -> Result<Settings> {
         let mut settings = Settings::default();
+        for (name, value) in defaults {
+            // One that is no longer valid must not shut out whoever would put it right.
+            let _ = settings.set(name, Some(value), false);
+        }
         let (options, plain): (Vec<_>, Vec<_>) = given.iter().cloned().partition(|(name, _)| name == "options");
         let switches = options.iter().map(|(_, text)| startup::switches(text)).collect::<Result<Vec<_>>>()?;
         for (name, value) in switches.into_iter().flatten().chain(plain) {

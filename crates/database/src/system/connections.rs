@@ -3,7 +3,6 @@
 use weir_storage::Row;
 use weir_types::{Result, Timestamp, Value};
 
-use super::pg_catalog::DATABASE_OID;
 use super::{View, row};
 use crate::catalog::SUPERUSER;
 use crate::session::Session;
@@ -45,8 +44,8 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
             [Some(peer.started), now.transaction_start, now.query_start, now.changed].map(time);
         let (name, text) = (now.application, now.query);
         row![
-            DATABASE_OID,
-            NAME,
+            peer.database.0,
+            session.context.catalog.database_entry(peer.database).map(|entry| &*entry.name),
             id,
             SUPERUSER.0,
             NAME,

@@ -3,6 +3,7 @@
 
 mod connections;
 mod constraints;
+mod databases;
 mod declaration;
 mod indexes;
 mod information_schema;
@@ -37,6 +38,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             views::OF_PG_CATALOG,
             connections::OF_PG_CATALOG,
             types::OF_PG_CATALOG,
+            databases::OF_PG_CATALOG,
         ],
     ),
     (SYS, "sys", &[sys::VIEWS]),
@@ -65,7 +67,7 @@ static DECLARED: LazyLock<BTreeMap<ObjectId, Declared>> = LazyLock::new(|| {
 
 /// The schemas, relations and types that every database has. They are never stored.
 pub fn objects() -> Vec<Object> {
-    let mut objects = vec![Relation::new(weir_stream::rejects_table(), Vec::new()).into()];
+    let mut objects = Vec::from(databases::built_in_extensions());
     objects.extend(SCHEMAS.iter().map(|(id, name, _)| Object::Schema(Schema { id: *id, name: (*name).to_owned() })));
     objects.extend(declaration::DOMAINS.iter().cloned().map(Object::from));
     objects.extend(DECLARED.values().map(|declared| Relation::new(declared.table.clone(), Vec::new()).into()));

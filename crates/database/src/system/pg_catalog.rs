@@ -13,9 +13,6 @@ use crate::catalog::{Relation, SUPERUSER};
 use crate::session::Session;
 use crate::settings::{DEFINITIONS, Syntax, milliseconds};
 
-pub const DATABASE_OID: u32 = 5;
-const UTF8: i32 = 6;
-
 #[rustfmt::skip]
 pub const VIEWS: &[View] = &[
     View {
@@ -36,10 +33,6 @@ pub const VIEWS: &[View] = &[
     View {
         id: 2604, name: "pg_attrdef", rows: defaults,
         columns: "adrelid oid, adnum int2, adbin text",
-    },
-    View {
-        id: 1262, name: "pg_database", rows: databases,
-        columns: "oid oid, datname name, datdba oid, encoding int4, datistemplate bool",
     },
     // No table is partitioned or inherits.
     View {
@@ -134,10 +127,6 @@ fn defaults(session: &mut Session) -> Result<Vec<Row>> {
         }
     }
     Ok(rows)
-}
-
-fn databases(_: &mut Session) -> Result<Vec<Row>> {
-    Ok(vec![row![DATABASE_OID, NAME, SUPERUSER.0, UTF8, false]])
 }
 
 fn tables(session: &mut Session) -> Result<Vec<Row>> {

@@ -99,14 +99,16 @@ fn functions(session: &mut Session) -> Result<Vec<Row>> {
 }
 
 fn plans(session: &mut Session) -> Result<Vec<Row>> {
-    let plans = session.shared.plans.list(session.shared.catalog.version());
+    let mut plans = session.shared.plans.list(session.stamp());
+    plans.retain(|(_, plan)| plan.database() == session.context.catalog.database);
     Ok(plans.into_iter().map(|(text, plan)| row![text, plan.parameters.len() as i64, count(plan.hits())]).collect())
 }
 
 /// The rest is what running statements, and transactions that are not yet committed, have taken.
 fn memory(session: &mut Session) -> Result<Vec<Row>> {
     let [mut tables, mut indexes, mut streams, mut views] = [0; 4];
-    for Relation { table, .. } in session.context.catalog.relations() {
+    let catalogs = session.shared.homes.catalogs();
+    for Relation { table, .. } in catalogs.iter().flat_map(|catalog| catalog.relations()) {
         let Some(sizes) = session.shared.store.table(TableId(table.id.0)).map(|stored| stored.statistics()) else {
             continue;
         };

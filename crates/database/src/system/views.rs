@@ -92,7 +92,7 @@ fn views(session: &mut Session) -> Result<Vec<Row>> {
 
 fn pg_description(session: &mut Session) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
-    let rows = catalog.objects().into_iter().filter_map(|object| {
+    let rows = catalog.objects().into_iter().filter(|object| !object.is_global()).filter_map(|object| {
         let Object::Comment(comment) = object else { return None };
         let class = catalog.holder("pg_catalog", &comment.catalog)?.table.id;
         Some(row![comment.subject.0, class.0, comment.column, &*comment.text])

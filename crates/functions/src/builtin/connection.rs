@@ -110,6 +110,12 @@ pub const FUNCTIONS: &[Definition] = &[
     .stable()
     .about("The comment on an object.")
     .example("obj_description(1259, 'pg_class') IS NULL", "t"),
+    scalar("shobj_description(object oid, catalog name) -> text", |a, call| {
+        Ok(backend(call)?.comment(a.int(0)? as u32, 0, a.value(1)?.as_str()).into())
+    })
+    .stable()
+    .about("The comment on a database or a role.")
+    .example("shobj_description(4, 'pg_authid') IS NULL", "t"),
     scalar("col_description(table oid, column int4) -> text", |a, call| {
         Ok(backend(call)?.comment(a.int(0)? as u32, a.int(1)? as i32, Some("pg_class")).into())
     })

@@ -83,6 +83,8 @@ pub enum Commented {
     Column(ObjectName, Ident),
     Constraint(ObjectName, Ident),
     Schema(Ident),
+    Database(Ident),
+    Extension(Ident),
     Function(Signature),
     Type(TypeName),
 }

@@ -5,6 +5,7 @@
 
 mod alter;
 mod constraint;
+mod database;
 mod ddl;
 mod dml;
 mod expr;
@@ -21,6 +22,7 @@ mod window;
 
 pub use alter::*;
 pub use constraint::*;
+pub use database::*;
 pub use ddl::*;
 pub use dml::*;
 pub use expr::*;

@@ -25,6 +25,8 @@ pub enum Statement {
     Drop(DropObjects),
     Type(Box<super::TypeStatement>),
     Truncate(Truncate),
+    Database(Box<super::DatabaseStatement>),
+    Extension(Box<super::ExtensionStatement>),
     AlterTable(Box<AlterTable>),
     CreateSequence(Box<CreateSequence>),
     AlterSequence(Box<AlterSequence>),

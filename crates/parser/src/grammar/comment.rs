@@ -30,6 +30,8 @@ impl Parser<'_> {
         let subject = match self.object_kind() {
             Some((ObjectKind::Schema, _)) => Commented::Schema(self.name()?),
             Some((kind, _)) => Commented::Relation(kind, self.object_name()?),
+            None if self.eat("database") => Commented::Database(self.name()?),
+            None if self.eat("extension") => Commented::Extension(self.name()?),
             None if self.eat("column") => self.commented_column()?,
             None if self.eat("function") || self.eat("routine") => Commented::Function(self.signature()?),
             None if self.eat("type") || self.eat("domain") => Commented::Type(self.type_name()?),

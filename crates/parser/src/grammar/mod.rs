@@ -11,6 +11,7 @@ mod common_table;
 mod constraint;
 mod copy;
 mod cursor;
+mod database;
 mod ddl;
 mod dml;
 mod expr;

@@ -17,6 +17,8 @@ impl Parser<'_> {
         match self.peek(0) {
             "copy" => self.copy(),
             "create" | "alter" | "drop" if matches!(self.peek(1), "type" | "domain") => self.type_statement(),
+            "create" | "alter" | "drop" if self.peek(1) == "database" => self.database_statement(),
+            "create" | "alter" | "drop" if self.peek(1) == "extension" => self.extension_statement(),
             "create" => self.create(),
             "drop" => self.drop_objects(),
             "truncate" => self.truncate(),

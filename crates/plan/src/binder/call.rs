@@ -91,6 +91,9 @@ impl<'a> Binder<'a> {
         }
         match name.schema.as_deref().map(|schema| self.env.schema(schema)) {
             None | Some("pg_catalog") => Ok(self.env.functions.kind(&name.name)),
+            Some(schema) if self.env.catalog.lends_function(schema, &name.name) => {
+                Ok(self.env.functions.kind(&name.name))
+            }
             Some(schema) if self.env.catalog.has_schema(schema) => {
                 Err(error!(UNDEFINED_FUNCTION, "function {name} does not exist").at(name.position))
             }

@@ -8,7 +8,6 @@ use weir_types::{Reservation, Result};
 
 use super::{Emit, Operator, filter};
 use crate::circuit::{Compiler, Flow, Inputs, Node, Run, refusal, with_columns};
-use crate::rejects::REJECTS;
 use crate::stored::{Reader, Writer};
 
 struct Scan {
@@ -22,7 +21,7 @@ pub fn scan(compiler: &mut Compiler<'_>, scan: &weir_plan::Scan, needed: ColumnS
     if scan.events {
         return Err(refusal("a monitoring select"));
     }
-    if table.kind == TableKind::System || table.id.0 == REJECTS.0 {
+    if table.kind == TableKind::System || table.schema == "sys" {
         return Err(refusal(format_args!("system view {}.{}", table.schema, table.name)));
     }
     let needed = with_columns(needed, &scan.filter);

@@ -4,6 +4,7 @@
 //! field needs a default; any other change needs a new version. A built-in type is stored as its oid and modifier.
 
 mod constraint;
+mod database;
 mod function;
 mod relation;
 mod user_type;
@@ -15,10 +16,12 @@ use weir_plan::ObjectId;
 use weir_storage::SequenceSteps;
 use weir_types::{Error, Result, Type, error};
 
+use self::database::StoredDatabase;
+pub use self::database::{decode_placed, encode_in};
 use self::function::StoredFunction;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
-use super::{Comment, Object, Relation, Role, Schema, Sequence};
+use super::{Comment, Defaults, Extension, Object, Relation, Role, Schema, Sequence};
 
 const VERSION: u8 = 1;
 
@@ -27,6 +30,11 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
         Object::Role(Role { name, verifier, .. }) => StoredObject::Role { name, verifier },
         Object::Schema(Schema { name, .. }) => StoredObject::Schema { name },
         Object::Function(routine) => StoredObject::Function(StoredFunction::new(Arc::unwrap_or_clone(routine))),
+        Object::Database(database) => StoredObject::Database(StoredDatabase::new(database)),
+        Object::Defaults(Defaults { database, role, values, .. }) => {
+            StoredObject::Defaults { database: database.map(|id| id.0), role: role.map(|id| id.0), values }
+        }
+        Object::Extension(Extension { schema, name, .. }) => StoredObject::Extension { schema, name },
         Object::Type(defined) => StoredObject::Type(defined.into()),
         Object::Comment(Comment { subject, column, catalog, text, .. }) => {
             StoredObject::Comment { subject: subject.0, column, catalog, text }
@@ -51,6 +59,12 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
         StoredObject::Comment { subject, column, catalog, text } => {
             return Ok(Object::Comment(Comment { id, subject: ObjectId(subject), column, catalog, text }));
         }
+        StoredObject::Database(database) => return Ok(Object::Database(database.load(id))),
+        StoredObject::Defaults { database, role, values } => {
+            let (database, role) = (database.map(ObjectId), role.map(ObjectId));
+            return Ok(Object::Defaults(Defaults { id, database, role, values }));
+        }
+        StoredObject::Extension { schema, name } => return Ok(Object::Extension(Extension { id, schema, name })),
         StoredObject::Type(defined) => {
             return defined.load().map(Object::Type).ok_or_else(|| damaged(id, "one of its types is unknown"));
         }
@@ -72,6 +86,9 @@ enum StoredObject {
     Relation(StoredRelation),
     Sequence(StoredSequence),
     Function(StoredFunction),
+    Database(StoredDatabase),
+    Defaults { database: Option<u32>, role: Option<u32>, values: Vec<(String, String)> },
+    Extension { schema: String, name: String },
     Type(StoredUserType),
     Comment { subject: u32, column: i32, catalog: String, text: String },
 }

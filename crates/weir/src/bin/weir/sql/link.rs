@@ -25,18 +25,19 @@ pub trait CopySource {
 }
 
 impl Link {
-    pub fn local(data: Option<&Path>) -> anyhow::Result<Link> {
+    pub fn local(data: Option<&Path>, name: Option<&str>) -> anyhow::Result<Link> {
         let database = Database::open_with(Options { dir: data.map(Path::to_owned), ..Options::default() });
         let database = database.with_context(|| match data {
             Some(data) => format!("could not open {}", data.display()),
             None => "could not open a database in memory".to_owned(),
         })?;
-        let connection = database.connect()?;
+        let connection = database.connect_to(name.unwrap_or(weir_database::NAME))?;
         Ok(Link::Local(database, Box::new(connection)))
     }
 
-    pub fn remote(url: &str) -> anyhow::Result<Link> {
+    pub fn remote(url: &str, database: Option<&str>) -> anyhow::Result<Link> {
         let mut url: Url = url.parse()?;
+        url.database = database.map_or(url.database, str::to_owned);
         let variable = |name| std::env::var(name).ok().filter(|password| !password.is_empty());
         url.password = url.password.or_else(|| variable("WEIR_PASSWORD")).or_else(|| variable("PGPASSWORD"));
         loop {

@@ -37,6 +37,9 @@ pub struct Flags {
     /// A data folder, to open with no server
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// The database to use, in place of weir or of the URL's
+    #[arg(short, long, value_name = "NAME")]
+    database: Option<String>,
     /// Takes a URL given without --url, which the usual complaint about a stray argument would print with its password.
     #[arg(hide = true)]
     stray: Vec<String>,
@@ -53,8 +56,8 @@ pub fn run(flags: Flags) -> Result<ExitCode> {
 fn work(flags: &Flags) -> Result<ExitCode> {
     let url = flags.url.clone().or_else(|| std::env::var("WEIR_URL").ok().filter(|url| !url.is_empty()));
     let link = match (&flags.data, url) {
-        (None, Some(url)) => Link::remote(&url)?,
-        (data, _) => Link::local(data.as_deref())?,
+        (None, Some(url)) => Link::remote(&url, flags.database.as_deref())?,
+        (data, _) => Link::local(data.as_deref(), flags.database.as_deref())?,
     };
     let mut runner = Runner::new(link, flags.format)?;
     let last = feed(flags, &mut runner);
