@@ -84,8 +84,7 @@ impl PlanCache {
 
     pub fn insert(&self, key: &Key, text: &str, plan: Arc<Compiled>) {
         let Some((hash, shard)) = self.locate(key) else { return };
-        let (stamp, entry) =
-            (plan.stamp, Entry { key: key.bytes[..].into(), text: text.into(), plan, hits_before: 0 });
+        let (stamp, entry) = (plan.stamp, Entry { key: key.bytes[..].into(), text: text.into(), plan, hits_before: 0 });
         if entry.bytes() > self.shard_bytes {
             return;
         }

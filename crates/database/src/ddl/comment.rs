@@ -43,9 +43,11 @@ fn find(session: &mut Session, subject: &Commented) -> Result<(ObjectId, i32, &'
         Commented::Schema(name) => {
             (session.lock_schema(&name.name, LOCK)?.ok_or_else(|| no_schema(&name.name))?, 0, "pg_namespace")
         }
-        Commented::Database(ast::Ident { name, .. }) => {
-            (database::lock(session, name, database::CHANGE)?.ok_or_else(|| database::missing(name))?.id, 0, "pg_database")
-        }
+        Commented::Database(ast::Ident { name, .. }) => (
+            database::lock(session, name, database::CHANGE)?.ok_or_else(|| database::missing(name))?.id,
+            0,
+            "pg_database",
+        ),
         Commented::Extension(name) => (extension::require(session, &name.name)?.id, 0, "pg_extension"),
         Commented::Function(signature) => (function::lock(session, signature, LOCK)??.id, 0, "pg_proc"),
         Commented::Type(name) => {

@@ -139,7 +139,8 @@ fn remove(session: &mut Session, name: &str, if_exists: bool, force: bool) -> Re
 
 fn claim(session: &mut Session, name: &str) -> Result<()> {
     // Locking one that exists would hold up those who connect to it.
-    if session.context.catalog.database_named(name).is_some() || lock(session, name, LockMode::AccessExclusive)?.is_some()
+    if session.context.catalog.database_named(name).is_some()
+        || lock(session, name, LockMode::AccessExclusive)?.is_some()
     {
         return Err(error!(DUPLICATE_DATABASE, "database \"{name}\" already exists"));
     }
@@ -219,13 +220,15 @@ fn value<'a>(options: &'a [NamedOption], name: &str) -> Option<&'a str> {
 }
 
 fn set_options(entry: &mut DatabaseEntry, options: &[NamedOption]) -> Result<()> {
-    for (name, flag) in [("allow_connections", &mut entry.allows_connections), ("is_template", &mut entry.is_template)] {
+    for (name, flag) in [("allow_connections", &mut entry.allows_connections), ("is_template", &mut entry.is_template)]
+    {
         if let Some(text) = value(options, name) {
             *flag = parse_bool(text).ok_or_else(|| error!(SYNTAX_ERROR, "{name} requires a Boolean value"))?;
         }
     }
     if let Some(text) = value(options, "connection_limit") {
-        let limit: i32 = text.parse().map_err(|_| error!(SYNTAX_ERROR, "connection_limit requires an integer value"))?;
+        let limit: i32 =
+            text.parse().map_err(|_| error!(SYNTAX_ERROR, "connection_limit requires an integer value"))?;
         if limit < -1 {
             return Err(error!(INVALID_PARAMETER_VALUE, "invalid connection limit: {limit}"));
         }

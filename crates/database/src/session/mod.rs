@@ -82,7 +82,13 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(shared: Arc<Shared>, home: Arc<Home>, settings: Settings, process_id: i32, interrupt: Interrupt) -> Session {
+    pub fn new(
+        shared: Arc<Shared>,
+        home: Arc<Home>,
+        settings: Settings,
+        process_id: i32,
+        interrupt: Interrupt,
+    ) -> Session {
         let catalog = home.catalog.load();
         Session {
             base_version: catalog.version,

@@ -51,7 +51,8 @@ fn databases(session: &mut Session) -> Result<Vec<Row>> {
 
 fn defaults(session: &mut Session) -> Result<Vec<Row>> {
     let rows = session.context.catalog.defaults().map(|defaults| {
-        let values: Vec<_> = defaults.values.iter().map(|(name, value)| Value::from(format!("{name}={value}"))).collect();
+        let values: Vec<_> =
+            defaults.values.iter().map(|(name, value)| Value::from(format!("{name}={value}"))).collect();
         row![defaults.database.map_or(0, |id| id.0), defaults.role.map_or(0, |id| id.0), values]
     });
     Ok(rows.collect())

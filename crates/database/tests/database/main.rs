@@ -2,6 +2,7 @@
 
 mod column_store;
 mod concurrency;
+mod databases;
 mod depth;
 mod driver;
 mod durability;

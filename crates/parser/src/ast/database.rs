@@ -5,9 +5,19 @@ use super::{Ident, NamedOption, Set};
 #[derive(Clone, Debug, PartialEq)]
 pub enum DatabaseStatement {
     /// `CONNECTION LIMIT` is the option `connection_limit`. An option set to `DEFAULT` has no value.
-    Create { name: Ident, options: Vec<NamedOption> },
-    Alter { name: Ident, change: DatabaseChange },
-    Drop { name: Ident, if_exists: bool, force: bool },
+    Create {
+        name: Ident,
+        options: Vec<NamedOption>,
+    },
+    Alter {
+        name: Ident,
+        change: DatabaseChange,
+    },
+    Drop {
+        name: Ident,
+        if_exists: bool,
+        force: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
