@@ -111,7 +111,9 @@ fn remove(session: &mut Session, names: &[Ident], if_exists: bool, cascade: bool
     let mut removal = Removal::default();
     for Ident { name, .. } in names {
         match lock(session, name)? {
-            Some(found) if is_built_in(found.id) => return Err(Error::unsupported(format_args!("dropping extension \"{name}\""))),
+            Some(found) if is_built_in(found.id) => {
+                return Err(Error::unsupported(format_args!("dropping extension \"{name}\"")));
+            }
             Some(found) => removal.add(session, found.id, Item::Whole)?,
             None => session.skip_or_fail(if_exists, missing(name))?,
         }

@@ -43,9 +43,10 @@ pub fn built_in_extensions() -> [Object; 2] {
 }
 
 fn databases(session: &mut Session) -> Result<Vec<Row>> {
-    let row = |DatabaseEntry { id, name, owner, is_template, allows_connections, connection_limit, .. }: &DatabaseEntry| {
-        row![id.0, &**name, owner.0, *is_template, *allows_connections, *connection_limit]
-    };
+    let row =
+        |DatabaseEntry { id, name, owner, is_template, allows_connections, connection_limit, .. }: &DatabaseEntry| {
+            row![id.0, &**name, owner.0, *is_template, *allows_connections, *connection_limit]
+        };
     Ok(session.context.catalog.databases().map(row).collect())
 }
 
