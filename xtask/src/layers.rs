@@ -9,7 +9,7 @@ use toml::{Table, Value};
 /// By folder, lowest first. A crate may use only those in earlier rows, in its tests too.
 const LAYERS: &[&[&str]] = &[
     &["types", "disk", "slt"],
-    &["encoding", "simulation"],
+    &["encoding", "simulation", "generator"],
     &["parser", "storage"],
     &["functions"],
     &["plan"],

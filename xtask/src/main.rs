@@ -1,5 +1,6 @@
 //! Chores of the project: `cargo xtask --help`.
 
+mod generate;
 mod layers;
 mod mutants;
 mod postgres;
@@ -26,6 +27,12 @@ enum Chore {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Compare both engines with a private PostgreSQL 15, on random schemas, data and statements
+    Generate {
+        /// For weir-generator: --first-seed N, --seeds N, --statements N (for each seed)
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
     /// Run the crash and isolation simulations with seed after seed
     Simulate {
         /// Start no new seeds after this long
@@ -49,6 +56,7 @@ fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Layers { crates } => layers::check(&crates.unwrap_or_else(|| root.join("crates"))),
         Chore::Postgres { arguments } => postgres::run_sql_tests(&root, &arguments),
+        Chore::Generate { arguments } => generate::run(&root, &arguments),
         Chore::Simulate { minutes, first_seed } => {
             simulate::run(&root, first_seed.into(), Duration::from_mins(minutes.into()))
         }

@@ -26,16 +26,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn run_sql_tests(root: &Path, arguments: &[OsString]) -> Result<()> {
     let server = Postgres::start()?;
-    let mut runner = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // Some build scripts watch what `cargo run` has set for this program, and would run again.
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            runner.env_remove(name);
-        }
-    }
-    runner.args(["run", "--quiet", "--bin", "weir-slt", "--manifest-path"]).arg(root.join("Cargo.toml"));
-    runner.args(["--", "--postgres", &format!("host='{}' user=postgres", server.folder.path().display())]);
-    runner.args(arguments);
+    let mut runner = cargo_run(root, "weir-slt");
+    runner.args(["--postgres", &server.url()]).args(arguments);
     if arguments.iter().all(|argument| argument == "--record") {
         runner.current_dir(root);
     }
@@ -43,8 +35,21 @@ pub fn run_sql_tests(root: &Path, arguments: &[OsString]) -> Result<()> {
     Ok(())
 }
 
+/// Builds and runs one of the workspace's programs. Further arguments are the program's.
+pub fn cargo_run(root: &Path, program: &str) -> Command {
+    let mut runner = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // Some build scripts watch what `cargo run` has set for this program, and would run again.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            runner.env_remove(name);
+        }
+    }
+    runner.args(["run", "--quiet", "--bin", program, "--manifest-path"]).arg(root.join("Cargo.toml")).arg("--");
+    runner
+}
+
 /// Stopped and removed on drop.
-struct Postgres {
+pub struct Postgres {
     programs: PathBuf,
     folder: TempDir,
     /// The user and group to run as. PostgreSQL refuses to run as root.
@@ -53,7 +58,7 @@ struct Postgres {
 }
 
 impl Postgres {
-    fn start() -> Result<Postgres> {
+    pub fn start() -> Result<Postgres> {
         let programs = find_programs()?;
         let folder =
             tempfile::Builder::new().prefix("weir-pg-").permissions(Permissions::from_mode(0o700)).tempdir()?;
@@ -80,6 +85,10 @@ impl Postgres {
             sleep(Duration::from_millis(50));
         }
         Ok(server)
+    }
+
+    pub fn url(&self) -> String {
+        format!("host='{}' user=postgres", self.folder.path().display())
     }
 
     fn command(&self, program: &str) -> Command {

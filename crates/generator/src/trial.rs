@@ -161,7 +161,10 @@ impl Sides {
             let found = found.filter(|found| matches!(&found.verdict, Verdict::Differs(found) if found == kind));
             Ok(found.map(|found| finding = found).is_some())
         };
-        let is_relevant = |step: &&String| tables_in(step).all(|table| tables_in(&statement.sql).any(|it| it == table));
+        let named =
+            steps.iter().filter(|step| step.starts_with("CREATE VIEW derived") && statement.sql.contains("derived"));
+        let needed: Vec<&str> = named.chain([&statement.sql]).flat_map(|sql| tables_in(sql)).collect();
+        let is_relevant = |step: &&String| tables_in(step).all(|table| needed.contains(&table));
         let relevant: Vec<String> = steps.iter().filter(is_relevant).cloned().collect();
         let mut steps = if holds(&relevant)? { relevant } else { steps.to_vec() };
         let (mut length, mut start) = (steps.len(), 0);
@@ -203,9 +206,10 @@ impl fmt::Display for Fault {
 
 /// The names of the generated tables that the text has.
 fn tables_in(sql: &str) -> impl Iterator<Item = &str> {
-    let is_table =
-        |word: &&str| *word == "samples" || word.strip_prefix('t').is_some_and(|it| it.parse::<u8>().is_ok());
-    sql.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_table)
+    let is_table = |word: &&str| {
+        matches!(*word, "samples" | "derived") || word.strip_prefix('t').is_some_and(|it| it.parse::<u8>().is_ok())
+    };
+    sql.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_table)
 }
 
 /// A write is undone, and its outcome includes the rows that it left.

@@ -27,7 +27,8 @@ pub enum Difference {
 pub fn verdict(statement: &Statement, expected: &Outcome, actual: &Outcome) -> Verdict {
     let is_open = |error: &SqlError| error.code == TIMEOUT || statement.may_fail.contains(&*error.code);
     // A write that breaks several rules may report any of them.
-    let is_broken_rule = |error: &SqlError| !statement.written.is_empty() && matches!(&error.code[..2], "21" | "23");
+    let is_broken_rule =
+        |error: &SqlError| !statement.written.is_empty() && matches!(&error.code[..2], "21" | "23" | "44");
     match (expected, actual) {
         (Ok(expected), Ok(actual)) if !actual.columns.is_empty() && heading(expected) != heading(actual) => {
             Verdict::Differs(Difference::Columns)

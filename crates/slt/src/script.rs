@@ -65,6 +65,14 @@ impl Script {
         Ok(Script { records: records(path, &text, 0)?, path: path.to_owned(), text })
     }
 
+    /// The SQL of its records, but for `COPY` from and to the client.
+    pub fn statements(&self) -> impl Iterator<Item = &str> {
+        self.records.iter().filter_map(|record| match &record.action {
+            Action::Run(Request::Sql { sql, .. }, _) | Action::Block(Request::Sql { sql, .. }) => Some(sql.as_str()),
+            _ => None,
+        })
+    }
+
     /// Whether it needs a database that outlives a restart.
     pub fn restarts(&self) -> bool {
         self.records.iter().any(|record| matches!(record.action, Action::Restart))

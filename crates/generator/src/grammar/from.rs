@@ -25,7 +25,7 @@ impl Grammar<'_> {
     pub(super) fn source(&mut self, outer: &Scope, lateral: &Scope) -> (String, Scope) {
         self.part("source", |this| {
             let joins = if this.room > 20 && this.names < 10 { 8 } else { 0 };
-            let (sql, scope) = match this.dice.weighted(&[14, joins, this.if_nesting(4), 1, 1, joins / 6]) {
+            let (sql, scope) = match this.dice.weighted(&[14, joins, this.if_nesting(4), 1, 1, joins / 6, joins / 4]) {
                 0 => this.any_table(),
                 1 => this.join(outer, lateral),
                 2 => {
@@ -39,7 +39,8 @@ impl Grammar<'_> {
                     (format!("LATERAL ({values}) {}", table.heading()), table.scope(&name))
                 }
                 4 => this.functions(lateral),
-                _ => this.join_using(),
+                5 => this.join_using(),
+                _ => this.many_joins(outer),
             };
             (sql, outer.joined(&scope))
         })
@@ -69,7 +70,11 @@ impl Grammar<'_> {
 
     pub(super) fn aliased(&mut self, table: &Table) -> (String, Scope) {
         let name = self.name("r");
-        (format!("{} {name}", table.name), table.scope(&name))
+        let mut scope = table.scope(&name);
+        if table.keyed {
+            scope.values.push(Value { sql: format!("({name}.*)::text"), ty: Ty::TEXT, inherited: false });
+        }
+        (format!("{} {name}", table.name), scope)
     }
 
     fn any_table(&mut self) -> (String, Scope) {
@@ -101,6 +106,28 @@ impl Grammar<'_> {
             Some(_) => self.maybe(35, |this| format!(" AND {}", this.condition(&both))),
         };
         (format!("({left} {kind} {right} ON {}{more})", key.unwrap_or_default()), both)
+    }
+
+    /// Enough tables for their order to be searched. Each is joined by its key, so the rows do not multiply.
+    fn many_joins(&mut self, outer: &Scope) -> (String, Scope) {
+        let first = self.stored_table();
+        let (mut sql, mut scope) = self.aliased(&first);
+        self.room /= 4;
+        self.list(9, |this| {
+            let (room, kind) = (this.room, this.dice.weighted(&[6, 10, 1, 1]));
+            let table = this.dice.pick(&this.schema.tables[..2]);
+            let (next, rows) = this.aliased(&table);
+            let key = this.equality(&rows.values[..1], &scope.values).expect("every table has an integer");
+            scope = scope.joined(&rows);
+            let more = this.maybe(25, |this| format!(" AND {}", this.condition(&outer.joined(&scope))));
+            let kind = ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"][kind];
+            sql = match kind == "JOIN" && this.dice.chance(40) {
+                true => format!("({next} JOIN {sql} ON {key}{more})"),
+                false => format!("({sql} {kind} {next} ON {key}{more})"),
+            };
+            this.room = room;
+        });
+        (sql, scope)
     }
 
     fn join_using(&mut self) -> (String, Scope) {

@@ -4,8 +4,9 @@
 //! table's base, and some are newer than that.
 
 use super::from::GUESSED_ROWS;
+use super::query::Shape;
 use super::types::DEFINITIONS;
-use super::{Scope, Ty, Value};
+use super::{Grammar, Scope, Ty, Value};
 use crate::choices::Dice;
 
 /// The rows of the table `samples`, which has every value of every type.
@@ -41,6 +42,7 @@ impl Schema {
             schema.add_table(format!("t{number}"), rows, &mut dice);
         }
         schema.add_samples(&mut dice);
+        schema.add_views(&mut dice);
         schema
     }
 
@@ -93,6 +95,22 @@ impl Schema {
         ];
         self.steps.extend(last.into_iter().filter(|_| dice.chance(35)));
         self.tables.push(Table { name, columns, rows, keyed: true });
+    }
+
+    /// One can be written through, and one is any query.
+    fn add_views(&mut self, dice: &mut Dice) {
+        let mut grammar = Grammar::new(self, Dice::seeded(dice.below(1 << 30) as u64));
+        (grammar.room, grammar.depth) = (100, 3);
+        let (table, types) = (self.tables[1].clone(), grammar.types(3));
+        let query = grammar.query(&types, &Scope::default(), Shape::Any);
+        let may_fail = !grammar.may_fail.is_empty();
+        let check = dice.pick(&["", " WITH CHECK OPTION"]);
+        self.steps.push(format!("CREATE VIEW t1_some AS SELECT * FROM t1 WHERE a IS DISTINCT FROM 2{check}"));
+        self.tables.push(Table { name: "t1_some".to_owned(), ..table });
+        if !may_fail {
+            self.steps.push(format!("CREATE VIEW derived AS {query}"));
+            self.tables.push(Table { rows: 20, ..Table::derived("derived", &types) });
+        }
     }
 
     /// A column that is narrower than its type's first form holds only the usual values.

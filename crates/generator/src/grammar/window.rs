@@ -37,7 +37,8 @@ impl Grammar<'_> {
             }
         });
         let percent = if kind == Kind::Aggregate { 20 } else { 0 };
-        let filter = self.maybe(percent, |this| format!(" FILTER (WHERE {})", this.comparison(&rows, &rows)));
+        let keys = Scope { group: None, ..rows.clone() };
+        let filter = self.maybe(percent, |this| format!(" FILTER (WHERE {})", this.comparison(&keys, &keys)));
         self.operation(kind, ty, &rows, &format!("{filter} OVER ({window})"))
     }
 

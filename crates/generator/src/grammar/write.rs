@@ -10,7 +10,7 @@ const ASSIGNMENT: [&str; 2] = ["22001", "22003"];
 impl Grammar<'_> {
     pub(super) fn root_write(&mut self) -> String {
         let table = self.stored_table();
-        self.written.push(table.name.clone());
+        self.written.push(table.name.trim_end_matches("_some").to_owned());
         self.may_fail.extend(ASSIGNMENT);
         let form = self.dice.weighted(&[6, 2, 2]);
         if form == 1 {

@@ -6,6 +6,7 @@ mod certificate;
 mod copy;
 mod driver;
 mod extended;
+mod fuzz;
 mod idle;
 mod login;
 mod malformed;

@@ -5,6 +5,8 @@ mod certificate;
 mod columnar;
 mod demo;
 mod docs;
+mod fuzz;
+mod generated;
 mod library;
 #[cfg(target_os = "linux")]
 mod memory;

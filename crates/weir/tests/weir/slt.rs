@@ -28,6 +28,11 @@ fn columnar_engine_after_merges() {
     run_all(Mode { engine: "columnar", merge: true });
 }
 
+/// A connection to a new database. With `merge`, its tables are merged before each statement.
+pub fn connect_in_memory(merge: bool) -> Box<dyn weir_slt::Connection> {
+    Embedded { database: open(None).unwrap(), folder: None, mode: Mode { engine: "auto", merge } }.connect().unwrap()
+}
+
 #[derive(Clone, Copy)]
 struct Mode {
     engine: &'static str,
