@@ -8,6 +8,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Rewriter;
+use super::hoist::{Optional, hoist};
 use super::join_search::{MOST_SEARCHED, Step, cheaper_order};
 use super::pushdown::{set_conditions, split};
 use crate::binder::Tuning;
@@ -21,20 +22,27 @@ struct Part {
     rows: f64,
 }
 
+/// Left joins are put back on a part before a join multiplies its rows by more than this.
+const STEEP_GROWTH: f64 = 2.0;
+
 /// A term, and the parts that it reads.
 type Link = (Expr, BTreeSet<usize>);
 
 impl Rewriter<'_> {
     pub(super) fn order_joins(&mut self, join: Join, outer: Vec<Expr>) -> Plan {
         let (mut relations, mut predicates) = (Vec::new(), Vec::new());
-        flatten(Plan::Join(join), &mut relations, &mut predicates);
+        let mut plan = Plan::Join(join);
+        let mut optionals = if self.tuning == Tuning::ToData { hoist(&mut plan, &outer) } else { Vec::new() };
+        flatten(plan, &mut relations, &mut predicates);
         let (fixed, mut terms) = split(predicates);
         terms.extend(outer);
+        optionals.iter_mut().for_each(|optional| optional.claim(&mut terms));
         let outputs: Vec<ColumnSet> = relations.iter().map(Plan::output_ids).collect();
         let owners: HashMap<ColumnId, usize> =
             outputs.iter().enumerate().flat_map(|(number, ids)| ids.iter().map(move |id| (*id, number))).collect();
         terms.extend(implied_constants(&terms, &terms, &|id| owners.contains_key(&id)));
 
+        let known = if optionals.is_empty() { Vec::new() } else { terms.clone() };
         let (mut filters, mut links) = (vec![Vec::new(); relations.len()], Vec::new());
         for term in terms {
             let read: BTreeSet<usize> = term.columns().iter().filter_map(|id| owners.get(id).copied()).collect();
@@ -50,23 +58,35 @@ impl Rewriter<'_> {
         };
         let mut parts: BTreeMap<usize, Part> =
             relations.into_iter().zip(filters).zip(outputs).map(&mut part).enumerate().collect();
+        optionals.iter_mut().for_each(|optional| self.prepare(optional, &known, &mut estimator));
         let searched_at = if self.tuning == Tuning::ToData { parts.len().min(MOST_SEARCHED) } else { 0 };
         loop {
             if parts.len() == searched_at && searched_at > 3 {
                 for (pair, rows) in search(&parts, &links, &estimator) {
-                    self.join_pair(&mut parts, &mut links, pair, rows);
+                    self.join_pair(&mut parts, &mut links, &mut optionals, (pair, rows));
                 }
             }
             let Some((pair, rows)) = best_pair(&parts, &links, &estimator) else { break };
-            self.join_pair(&mut parts, &mut links, pair, rows);
+            self.join_pair(&mut parts, &mut links, &mut optionals, (pair, rows));
         }
-        let plan = parts.pop_first().map_or(Plan::unit(), |(_, part)| part.plan);
+        let last = parts.pop_first().map(|(_, part)| (part.plan, part.columns));
+        let (mut plan, mut columns) = last.unwrap_or((Plan::unit(), ColumnSet::new()));
+        self.put_back(&mut optionals, &mut plan, &mut columns, true);
         self.settle(plan, fixed)
     }
 
-    fn join_pair(&mut self, parts: &mut BTreeMap<usize, Part>, links: &mut Vec<Link>, pair: [usize; 2], rows: f64) {
+    fn join_pair(
+        &mut self,
+        parts: &mut BTreeMap<usize, Part>,
+        links: &mut Vec<Link>,
+        optionals: &mut Vec<Optional>,
+        (pair, rows): Step,
+    ) {
         let [Some(first), Some(second)] = pair.map(|number| parts.remove(&number)) else { return };
         let (mut left, mut right) = if first.rows < second.rows { (second, first) } else { (first, second) };
+        for part in [&mut left, &mut right].into_iter().filter(|part| rows > part.rows * STEEP_GROWTH) {
+            self.put_back(optionals, &mut part.plan, &mut part.columns, false);
+        }
         for (_, read) in links.iter_mut() {
             if read.remove(&pair[1]) {
                 read.insert(pair[0]);

@@ -2,13 +2,14 @@
 //!
 //! `fold` simplifies expressions and `prune` drops the columns that nothing reads. `pushdown` then carries each filter
 //! as far down as it can go. On the way it hands outer joins to `outer_join`, each group of inner joins to
-//! `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
+//! `hoist` and `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
 //!
 //! A volatile expression is never moved, copied or dropped.
 
 mod decorrelate;
 mod factor;
 mod fold;
+mod hoist;
 mod join_order;
 mod join_search;
 mod outer_join;
