@@ -90,6 +90,11 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// How many letters must be added, dropped, changed or swapped to make one word of the other.
+pub fn spelling_distance(word: &str, other: &str) -> usize {
+    strsim::osa_distance(word, other)
+}
+
 /// Builds an [`Error`]: `error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist")`.
 #[macro_export]
 macro_rules! error {

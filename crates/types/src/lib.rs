@@ -32,7 +32,7 @@ pub use datetime::{
     MICROS_PER_SECOND, Style, Time, TimeTz, TimeZone, Timestamp, days_in_month,
 };
 pub use defined::{ARRAY_OID_BIT, Description, Field, Form, TypeLabel};
-pub use error::{Error, Report, Result, nearest};
+pub use error::{Error, Report, Result, nearest, spelling_distance};
 pub use internal::Internal;
 pub use interrupt::Interrupt;
 pub use named::{Named, Reg};

@@ -117,6 +117,8 @@ pub struct OrderItem {
     pub descending: bool,
     /// As written, or else true just when descending.
     pub nulls_first: bool,
+    /// The operator of `USING`, and its place. Its symbol has decided `descending`.
+    pub using: Option<Box<(String, usize)>>,
 }
 
 /// `FOR strength [OF t, ...] [NOWAIT | SKIP LOCKED]`
@@ -187,6 +189,8 @@ pub enum FromKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct FromCall {
     pub call: Box<Call>,
+    /// A form that only looks like a call, such as `CAST` or `COALESCE`. It is the call's one argument.
+    pub is_expression: bool,
     /// The column definition list of a function that returns `record`.
     pub columns: Vec<(Ident, super::TypeName)>,
 }

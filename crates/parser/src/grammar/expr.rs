@@ -178,7 +178,7 @@ impl Parser<'_> {
     }
 
     /// An operator's symbol, bare or as `OPERATOR([pg_catalog.]symbol)`.
-    fn operator(&mut self) -> Result<String> {
+    pub(super) fn operator(&mut self) -> Result<String> {
         if !self.eat("operator") {
             return Ok(self.take_text());
         }
@@ -190,12 +190,16 @@ impl Parser<'_> {
                     return Err(Error::unsupported("an operator outside pg_catalog").at(schema.position));
                 }
             }
-            let symbols = ["+", "-", "*", "/", "%", "^", "=", "<>", "<", "<=", ">", ">="];
-            if parser.kind(0) == Kind::Operator || symbols.contains(&parser.peek(0)) {
+            if parser.at_symbol_of_operator() {
                 return Ok(parser.take_text());
             }
             Err(parser.unexpected())
         })
+    }
+
+    pub(super) fn at_symbol_of_operator(&self) -> bool {
+        let symbols = ["+", "-", "*", "/", "%", "^", "=", "<>", "<", "<=", ">", ">="];
+        self.kind(0) == Kind::Operator || symbols.contains(&self.peek(0))
     }
 
     fn at_quantifier(&self) -> bool {

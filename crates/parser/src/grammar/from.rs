@@ -3,6 +3,7 @@
 use weir_types::{Error, Result, error};
 
 use super::Parser;
+use super::call::builtin;
 use crate::ast::{
     Alias, Call, Expr, ExprKind, FromCall, FromItem, FromKind, Ident, Join, JoinCondition, JoinKind, QueryBody,
     TypeName,
@@ -146,18 +147,15 @@ impl Parser<'_> {
     fn rows_from(&mut self) -> Result<FromKind> {
         self.skip(2);
         let calls = self.parenthesized_list(|parser| {
-            let Expr { kind, position } = parser.primary()?;
-            let ExprKind::Call(call) = kind else {
-                return Err(error!(SYNTAX_ERROR, "ROWS FROM takes only calls of functions").at(position));
-            };
+            let from = from_call(parser.primary()?)?;
             let columns = parser.after("as", |parser| parser.parenthesized_list(Self::typed_column))?;
-            Ok(FromCall { call, columns: columns.unwrap_or_default() })
+            Ok(FromCall { columns: columns.unwrap_or_default(), ..from })
         })?;
         Ok(FromKind::Function { calls, ordinality: self.eat_all(&["with", "ordinality"]) })
     }
 
     fn lone_function(&mut self, call: Box<Call>) -> FromKind {
-        let calls = vec![FromCall { call, columns: Vec::new() }];
+        let calls = vec![FromCall { call, is_expression: false, columns: Vec::new() }];
         FromKind::Function { calls, ordinality: self.eat_all(&["with", "ordinality"]) }
     }
 
@@ -176,7 +174,8 @@ impl Parser<'_> {
                 self.call(name)?
             }
             _ if called && matches!(self.peek(0), "cast" | "coalesce" | "nullif" | "greatest" | "least") => {
-                return Err(self.unsupported(&format!("{} in FROM", self.peek(0).to_uppercase())));
+                let calls = vec![from_call(self.primary()?)?];
+                return Ok(FromKind::Function { calls, ordinality: self.eat_all(&["with", "ordinality"]) });
             }
             _ => {
                 self.skip(self.is_name(0).into());
@@ -202,18 +201,36 @@ impl Parser<'_> {
         }
         let position = self.token(1).start;
         let columns = self.parenthesized_list(Self::typed_column)?;
-        let fault = match &mut calls[..] {
+        let error = match &mut calls[..] {
             [only] if !only.columns.is_empty() => {
-                "multiple column definition lists are not allowed for the same function"
+                error!(SYNTAX_ERROR, "multiple column definition lists are not allowed for the same function")
             }
-            [_] if *ordinality => "WITH ORDINALITY cannot be used with a column definition list",
+            [_] if *ordinality => error!(SYNTAX_ERROR, "WITH ORDINALITY cannot be used with a column definition list")
+                .with_hint("Put the column definition list inside ROWS FROM()."),
             [only] => {
                 only.columns = columns;
                 return Ok(name.map(|name| Alias { name, columns: Vec::new() }));
             }
-            _ => "ROWS FROM() with multiple functions cannot have a column definition list",
+            _ => error!(SYNTAX_ERROR, "ROWS FROM() with multiple functions cannot have a column definition list")
+                .with_hint("Put a separate column definition list for each function inside ROWS FROM()."),
         };
-        Err(error!(SYNTAX_ERROR, "{fault}").at(position))
+        Err(error.at(position))
+    }
+}
+
+fn from_call(expr: Expr) -> Result<FromCall> {
+    let position = expr.position;
+    let (kind, is_expression) = match &expr.kind {
+        ExprKind::Coalesce(_) => (builtin("coalesce", vec![expr], position), true),
+        ExprKind::NullIf(..) => (builtin("nullif", vec![expr], position), true),
+        ExprKind::Greatest(_) => (builtin("greatest", vec![expr], position), true),
+        ExprKind::Least(_) => (builtin("least", vec![expr], position), true),
+        ExprKind::Cast { ty, .. } => (builtin(&ty.name.clone(), vec![expr], position), true),
+        _ => (expr.kind, false),
+    };
+    match kind {
+        ExprKind::Call(call) => Ok(FromCall { call, is_expression, columns: Vec::new() }),
+        _ => Err(error!(SYNTAX_ERROR, "ROWS FROM takes only calls of functions").at(position)),
     }
 }
 

@@ -31,15 +31,11 @@ impl Parser<'_> {
                 self.skip(2);
                 self.nested(|parser| parser.parenthesized_list(Self::group_item)).map(GroupItem::Sets)
             }
-            _ => {
-                let mut keys = Vec::new();
-                flatten(self.expr()?, &mut keys);
-                Ok(GroupItem::Keys(keys))
-            }
+            _ => self.group_keys().map(GroupItem::Keys),
         }
     }
 
-    /// A part of `ROLLUP` or `CUBE`, where `(a, b)` is two keys, and `ROW(a, b)` is one.
+    /// `(a, b)` is two keys, and `ROW(a, b)` is one.
     fn group_keys(&mut self) -> Result<Vec<Expr>> {
         let is_list = self.at("(");
         let (expr, mut keys) = (self.expr()?, Vec::new());

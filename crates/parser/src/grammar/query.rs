@@ -84,22 +84,19 @@ impl Parser<'_> {
                 return parser.ordered_using(expr);
             }
             let (descending, nulls_first) = parser.direction();
-            Ok(OrderItem { expr, descending, nulls_first })
+            Ok(OrderItem { expr, descending, nulls_first, using: None })
         })
     }
 
     /// What follows `ORDER BY expr USING`.
     fn ordered_using(&mut self, expr: Expr) -> Result<OrderItem> {
-        let descending = match self.peek(0) {
-            "<" | ">" => self.advance().text == ">",
-            symbol if self.kind(0) == Kind::Operator || matches!(symbol, "<=" | ">=" | "=" | "<>") => {
-                let error = error!(WRONG_OBJECT_TYPE, "operator {symbol} is not a valid ordering operator");
-                return Err(error.with_hint("Only < and > are ordering operators.").at(self.position()));
-            }
-            _ => return Err(self.unexpected()),
-        };
+        if !self.at_symbol_of_operator() && !self.at_all(&["operator", "("]) {
+            return Err(self.unexpected());
+        }
+        let (position, symbol) = (self.position(), self.operator()?);
+        let descending = symbol.contains('>');
         let nulls_first = self.eat_all(&["nulls", "first"]) || (!self.eat_all(&["nulls", "last"]) && descending);
-        Ok(OrderItem { expr, descending, nulls_first })
+        Ok(OrderItem { expr, descending, nulls_first, using: Some(Box::new((symbol, position))) })
     }
 
     /// `[ASC | DESC] [NULLS FIRST | NULLS LAST]`: whether it descends, and whether nulls come first.

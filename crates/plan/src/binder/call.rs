@@ -5,7 +5,7 @@ use weir_parser::ast;
 use weir_types::{Error, Result, Type, Value, error};
 
 use super::order::direction;
-use super::scope::Clause;
+use super::scope::{Clause, Level};
 use super::{Binder, Operand};
 use crate::{AggregateCall, ColumnSet, Expr, TableCall};
 
@@ -26,6 +26,7 @@ impl<'a> Binder<'a> {
             None if call.name.name == "grouping" && !call.arguments.is_empty() => self.grouping_call(call, position),
             Some(Kind::Window) => {
                 let operands = self.arguments(call)?;
+                self.check_not_hypothetical(call).map_err(|error| error.at(position))?;
                 self.resolve(call, &operands, position)?;
                 Err(error!(WRONG_OBJECT_TYPE, "window function {} requires an OVER clause", call.name).at(position))
             }
@@ -116,12 +117,13 @@ impl<'a> Binder<'a> {
     pub(super) fn without_sets(
         &mut self,
         construct: &str,
-        position: usize,
         bind: impl FnOnce(&mut Self) -> Result<Expr>,
     ) -> Result<Expr> {
         let expr = bind(self)?;
         let level = self.level();
-        if !level.sets.is_empty() && expr.columns().into_iter().any(|id| level.is_set(id)) {
+        if !level.sets.is_empty()
+            && let Some(position) = level.place_of(&expr.columns(), Level::is_set)
+        {
             return Err(error!(FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in {construct}")
                 .with_hint(MOVE_TO_FROM)
                 .at(position));
@@ -183,13 +185,22 @@ impl<'a> Binder<'a> {
         resolved.arguments.iter().map(pass).collect()
     }
 
+    pub(super) fn call_filter(&mut self, call: &'a ast::Call) -> Result<Option<Expr>> {
+        let bind = |filter| self.in_clause(Clause::Filter, |binder| binder.condition(filter, "FILTER"));
+        call.filter.as_ref().map(bind).transpose()
+    }
+
     fn set_in_expression(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
         let clause = self.level().clause;
         if !matches!(clause, Clause::Select | Clause::GroupBy | Clause::InsertedRow) {
-            let error = error!(FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in {}", clause.name());
-            return Err(error.at(position));
+            let fault = match clause {
+                Clause::FromFunction => "must appear at top level of FROM".to_owned(),
+                _ => format!("are not allowed in {}", clause.name()),
+            };
+            return Err(error!(FEATURE_NOT_SUPPORTED, "set-returning functions {fault}").at(position));
         }
-        let bound = self.table_call(call, &call.name.name, position)?;
+        // Calls that are written alike are one, so their literals must be seen.
+        let bound = self.pinning(true, |binder| binder.table_call(call, &call.name.name, position))?;
         let sets = &mut self.level().sets;
         let is_same = |known: &&TableCall| known.function == bound.function && known.arguments == bound.arguments;
         let known = sets.iter().take(MOST_MATCHED).find(is_same).map(|known| known.columns.clone());
@@ -198,6 +209,7 @@ impl<'a> Binder<'a> {
             sets.push(bound);
             columns
         });
+        self.level().calls.push((columns[0].id, position));
         match columns[..] {
             [only] => self.constrained_result(call, only.into(), only.ty),
             _ => super::record::record(columns.iter().map(|it| (self.found.ids.name(it.id).to_owned(), (*it).into()))),
@@ -207,44 +219,39 @@ impl<'a> Binder<'a> {
     /// An aggregate belongs to the innermost query whose columns it reads, which need not be the one that it is in.
     fn aggregate(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
         let marks: Vec<usize> = self.levels.iter().map(|level| level.references.len()).collect();
-        let (bound, ty, direct) = match call.within_group {
+        let (bound, ty, direct, sorted) = match call.within_group {
             true => self.ordered_set(call, position)?,
-            false => self.aggregate_call(call, position).map(|(bound, ty)| (bound, ty, Vec::new()))?,
+            false => {
+                self.aggregate_call(call, position).map(|(bound, ty)| (bound, ty, Vec::new(), ColumnSet::new()))?
+            }
         };
         let parts = bound.arguments.iter().chain(&bound.filter).chain(bound.order_by.iter().map(|(key, _)| key));
         let read: ColumnSet = parts.flat_map(Expr::columns).collect();
-        let depth = self.levels.iter().rposition(|level| read.iter().any(|id| level.owns(*id)));
+        let deciding = if call.within_group { &sorted } else { &read };
+        let depth = self.levels.iter().rposition(|level| deciding.iter().any(|id| level.owns(*id)));
         let depth = depth.unwrap_or(self.levels.len() - 1);
 
+        let is_lower = |id| self.levels[depth + 1..].iter().any(|level| level.owns(id));
+        if direct.iter().flat_map(Expr::columns).any(is_lower) {
+            let message = "outer-level aggregate cannot contain a lower-level variable in its direct arguments";
+            return Err(error!(GROUPING_ERROR, "{message}").at(call.arguments[0].value.position));
+        }
         let level = &mut self.levels[depth];
-        if bound.filter.iter().flat_map(Expr::columns).any(|id| level.is_aggregate(id)) {
-            return Err(error!(GROUPING_ERROR, "aggregate functions are not allowed in FILTER").at(position));
-        }
-        if read.iter().any(|id| level.is_aggregate(*id)) {
-            return Err(error!(GROUPING_ERROR, "aggregate function calls cannot be nested").at(position));
-        }
-        if bound.filter.iter().flat_map(Expr::columns).any(|id| level.is_window(id)) {
-            return Err(super::window::window_not_allowed("FILTER").at(position));
-        }
-        if read.iter().any(|id| level.is_window(*id)) {
-            let message = "aggregate function calls cannot contain window function calls";
-            return Err(error!(GROUPING_ERROR, "{message}").at(position));
-        }
-        if read.iter().any(|id| level.is_set(*id)) {
-            let message = "aggregate function calls cannot contain set-returning function calls";
-            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint(MOVE_TO_FROM).at(position));
-        }
+        check_not_nested(level, &read)?;
         if !matches!(level.clause, Clause::Select | Clause::Having) {
             return Err(aggregate_not_allowed(level.clause).at(position));
         }
-        level.references.truncate(marks[depth]);
+        let read: ColumnSet = direct.iter().flat_map(Expr::columns).collect();
+        let in_call = level.references.split_off(marks[depth]);
+        level.references.extend(in_call.into_iter().filter(|(id, _)| read.contains(id)));
         level.direct_arguments.extend(direct);
-        if let Some((column, _)) = level.aggregates.iter().take(MOST_MATCHED).find(|(_, known)| is_same(known, &bound))
-        {
-            return Ok((*column).into());
-        }
-        let column = self.fresh(&call.name.name, ty);
-        self.levels[depth].aggregates.push((column, bound));
+        let known = level.aggregates.iter().take(MOST_MATCHED).find(|(_, known)| is_same(known, &bound));
+        let column = known.map(|(column, _)| *column).unwrap_or_else(|| {
+            let column = self.fresh(&call.name.name, ty);
+            self.levels[depth].aggregates.push((column, bound));
+            column
+        });
+        self.levels[depth].calls.push((column.id, position));
         Ok(column.into())
     }
 
@@ -265,15 +272,32 @@ impl<'a> Binder<'a> {
         }
         let resolved = self.resolve(call, &operands, position)?;
         let arguments = self.passed(&resolved, operands)?;
+        keys.iter().zip(&call.order_by).try_for_each(|(key, item)| self.check_using(item, key))?;
         let order_by = keys.into_iter().zip(&call.order_by).map(|(key, item)| Ok((self.known(key)?, direction(item))));
         let order_by = order_by.collect::<Result<_>>()?;
-        let filter = call.filter.as_ref().map(|filter| self.condition(filter, "FILTER")).transpose()?;
+        let filter = self.call_filter(call)?;
         let bound = AggregateCall { function: resolved.function, arguments, distinct: call.distinct, filter, order_by };
         Ok((bound, resolved.returns[0].1))
     }
 }
 
-const MOVE_TO_FROM: &str = "You might be able to move the set-returning function into a LATERAL FROM item.";
+pub(super) const MOVE_TO_FROM: &str = "You might be able to move the set-returning function into a LATERAL FROM item.";
+
+/// `read` are the columns that an aggregate of this level reads.
+pub(super) fn check_not_nested(level: &Level<'_>, read: &ColumnSet) -> Result<()> {
+    if let Some(position) = level.place_of(read, Level::is_aggregate) {
+        return Err(error!(GROUPING_ERROR, "aggregate function calls cannot be nested").at(position));
+    }
+    if let Some(position) = level.place_of(read, Level::is_window) {
+        let message = "aggregate function calls cannot contain window function calls";
+        return Err(error!(GROUPING_ERROR, "{message}").at(position));
+    }
+    if let Some(position) = level.place_of(read, Level::is_set) {
+        let message = "aggregate function calls cannot contain set-returning function calls";
+        return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint(MOVE_TO_FROM).at(position));
+    }
+    Ok(())
+}
 
 pub(super) fn aggregate_not_allowed(clause: Clause) -> Error {
     error!(GROUPING_ERROR, "aggregate functions are not allowed in {}", clause.name())

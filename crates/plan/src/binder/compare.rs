@@ -149,7 +149,7 @@ impl<'a> Binder<'a> {
     pub(super) fn null_if(&mut self, value: &'a ast::Expr, other: &'a ast::Expr, position: usize) -> Result<Expr> {
         let (mut value, other) = (self.expr(value)?, self.expr(other)?);
         let keeps_type = match value.ty() {
-            Type::Float4 | Type::Name => true,
+            Type::Float4 | Type::Name | Type::Record(_) | Type::Array(Type::Record(_)) => true,
             ty => (ty.is_integer() && other.ty().is_integer()) || ty.category() == Category::DateTime,
         };
         if let Some(ty) = comparison_type(value.ty(), other.ty()).filter(|_| !keeps_type) {

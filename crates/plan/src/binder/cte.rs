@@ -24,6 +24,8 @@ pub(super) struct Cte<'a> {
     state: State,
     /// The numbers of levels and of common tables that its query can see. Under `RECURSIVE` it is among them.
     reach: (usize, usize),
+    /// Where the text last named it.
+    last_read: usize,
 }
 
 enum State {
@@ -70,7 +72,7 @@ impl<'a> Binder<'a> {
             }
             let reach = (self.levels.len(), first + if with.recursive { count } else { index });
             let id = self.next_cte_id();
-            self.ctes.push(Cte { table, id, state: State::Waiting, reach });
+            self.ctes.push(Cte { table, id, state: State::Waiting, reach, last_read: *position });
         }
         (first..first + count).try_for_each(|index| self.define(index))?;
         let (mut plan, rest) = self.deeper(count - 1, with.tables[0].name.position, body)?;
@@ -88,13 +90,15 @@ impl<'a> Binder<'a> {
     /// A scan of the innermost common table of this name, if there is one.
     pub(super) fn cte_scan(&mut self, name: &str, position: usize) -> Result<Option<(Plan, Relation)>> {
         let Some(index) = self.ctes.iter().rposition(|cte| cte.table.name.name == name) else { return Ok(None) };
+        self.ctes[index].last_read = position;
         self.define(index)?;
         let shape = match &self.ctes[index].state {
             State::Binding | State::Stepping(_) if self.is_inside_sibling(index) => {
-                return Err(Error::unsupported("mutual recursion between WITH items").at(position));
+                return Err(error!(FEATURE_NOT_SUPPORTED, "mutual recursion between WITH items is not implemented")
+                    .at(position));
             }
             State::Stepping(shape) | State::Bound(shape, _) => shape.clone(),
-            State::Waiting | State::Binding => return Err(misplaced_recursion(self.ctes[index].table).at(position)),
+            State::Waiting | State::Binding => return Err(misplaced_recursion(self.ctes[index].table, position)),
         };
         if shape.columns.is_empty() && matches!(self.ctes[index].table.query.body, QueryBody::Write(_)) {
             let error = error!(FEATURE_NOT_SUPPORTED, "WITH query \"{name}\" does not have a RETURNING clause");
@@ -205,7 +209,7 @@ impl<'a> Binder<'a> {
             check_no_traversal(table)?;
             return self.set_operation(ast::SetOperator::Union, all, vec![anchor, step], query.position);
         }
-        check_recursion(id, &mut step.plan, table, columns.len())?;
+        check_recursion(id, &mut step.plan, table, columns.len(), self.ctes[index].last_read)?;
         let types: Vec<Type> = columns.iter().map(|column| column.ty).collect();
         let mut overall: Vec<Operand> = types.iter().map(|ty| Operand::new(Expr::null(*ty), query.position)).collect();
         merge_types(&mut overall, &step, "UNION", query.position)?;
@@ -215,6 +219,9 @@ impl<'a> Binder<'a> {
             return Err(error!(DATATYPE_MISMATCH, "recursive query \"{name}\" {fault}")
                 .with_hint("Cast the output of the non-recursive term to the correct type.")
                 .at(anchor.outputs[at].value.position));
+        }
+        for (ty, output) in types.iter().zip(&anchor.outputs).filter(|_| !all) {
+            super::order::check_key(*ty, false).map_err(|error| error.at(output.value.position))?;
         }
         let (anchor, step) = (self.converted(anchor, &types, "UNION")?, self.converted(step, &types, "UNION")?);
         let (anchor, step) = self.traverse(&traversal, id, anchor, step)?;
@@ -263,7 +270,7 @@ fn inline(id: CteId, definition: &mut Option<Branch>, plan: &mut Plan) {
     }
 }
 
-fn misplaced_recursion(table: &ast::CommonTable) -> Error {
+fn misplaced_recursion(table: &ast::CommonTable, position: usize) -> Error {
     let name = &table.name.name;
     match table.query.body {
         QueryBody::Write(_) => {
@@ -272,25 +279,28 @@ fn misplaced_recursion(table: &ast::CommonTable) -> Error {
         QueryBody::SetOperation { operator: ast::SetOperator::Union, .. } => error!(
             INVALID_RECURSION,
             "recursive reference to query \"{name}\" must not appear within its non-recursive term"
-        ),
+        )
+        .at(position),
         _ => error!(
             INVALID_RECURSION,
             "recursive query \"{name}\" does not have the form non-recursive-term UNION [ALL] recursive-term"
         ),
     }
+    .at(table.name.position)
 }
 
 /// A round sees only the rows of the round before, so the term must not depend on which rows are absent.
-fn check_recursion(id: CteId, step: &mut Plan, table: &ast::CommonTable, width: usize) -> Result<()> {
-    let (query, position) = (&table.query, table.name.position);
+fn check_recursion(id: CteId, step: &mut Plan, table: &ast::CommonTable, width: usize, position: usize) -> Result<()> {
+    let query = &table.query;
     let clauses = [
-        ("ORDER BY", !query.order_by.is_empty()),
-        ("LIMIT or OFFSET", query.limit.is_some() || query.offset.is_some()),
-        ("FOR UPDATE/SHARE", !query.locking.is_empty()),
-        ("an empty select list", width == 0),
+        ("ORDER BY", query.order_by.first().map(|item| item.expr.position)),
+        ("OFFSET", query.offset.as_ref().map(|offset| offset.position)),
+        ("LIMIT", query.limit.as_ref().map(|limit| limit.position)),
+        ("FOR UPDATE/SHARE", query.locking.first().map(|clause| clause.position)),
+        ("an empty select list", (width == 0).then_some(table.name.position)),
     ];
-    if let Some((clause, _)) = clauses.iter().find(|(_, present)| *present) {
-        return Err(Error::unsupported(format_args!("{clause} in a recursive query")).at(position));
+    if let Some((clause, position)) = clauses.into_iter().find_map(|(clause, position)| Some((clause, position?))) {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "{clause} in a recursive query is not implemented").at(position));
     }
     let reads = |plan: &Plan| plan.contains(&|inner| matches!(inner, Plan::CteScan(scan) if scan.id == id));
     let outer_join = |plan: &Plan| match plan {
@@ -299,18 +309,18 @@ fn check_recursion(id: CteId, step: &mut Plan, table: &ast::CommonTable, width: 
         _ => false,
     };
     let subtracted = |plan: &Plan| match plan {
-        Plan::SetOperation { op: SetOperator::Except { all: true } | SetOperator::Intersect { all: true }, .. } => {
-            reads(plan)
-        }
+        Plan::SetOperation { op: SetOperator::Except { all: true }, .. } => reads(plan),
         Plan::SetOperation { op: SetOperator::Except { .. }, inputs, .. } => inputs[1..].iter().any(|b| reads(&b.plan)),
         _ => false,
     };
+    let intersected = |plan: &Plan| matches!(plan, Plan::SetOperation { op: SetOperator::Intersect { all: true }, .. } if reads(plan));
     let aggregated = |plan: &Plan| matches!(plan, Plan::Aggregate { aggregates, .. } | Plan::GroupingSets { aggregates, .. } if !aggregates.is_empty() && reads(plan));
     let fault = match () {
         _ if scans_of(id, step) > 1 => "more than once",
         _ if !reads(step) => "within a subquery",
         _ if step.contains(&outer_join) => "within an outer join",
-        _ if step.contains(&subtracted) => "within EXCEPT or INTERSECT",
+        _ if step.contains(&subtracted) => "within EXCEPT",
+        _ if step.contains(&intersected) => "within INTERSECT",
         _ if step.contains(&aggregated) => {
             let message = "aggregate functions are not allowed in a recursive query's recursive term";
             return Err(error!(INVALID_RECURSION, "{message}").at(position));

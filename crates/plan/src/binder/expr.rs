@@ -25,6 +25,10 @@ impl<'a> Binder<'a> {
     /// The argument of a keyword that takes a boolean.
     pub(super) fn condition(&mut self, expr: &'a ast::Expr, keyword: &str) -> Result<Expr> {
         let operand = self.expr(expr)?;
+        let level = self.level();
+        if !level.sets.is_empty() && operand.expr.columns().into_iter().any(|id| level.is_set(id)) {
+            return Err(error!(DATATYPE_MISMATCH, "argument of {keyword} must not return a set").at(operand.position));
+        }
         self.require(operand, Type::Bool, keyword)
     }
 
@@ -83,10 +87,10 @@ impl<'a> Binder<'a> {
             ExprKind::SubqueryColumn { query, index, count } => self.subquery_column(query, *index, *count, position),
             ExprKind::ArraySubquery(query) => self.array_subquery(query, position),
             ExprKind::Cast { operand, ty } => self.written_cast(operand, ty, position),
-            ExprKind::Case { operand, branches, otherwise } => self.without_sets("CASE", position, |binder| {
+            ExprKind::Case { operand, branches, otherwise } => self.without_sets("CASE", |binder| {
                 binder.case(operand.as_deref(), branches, otherwise.as_deref(), position)
             }),
-            ExprKind::Coalesce(list) => self.without_sets("COALESCE", position, |binder| binder.coalesce(list)),
+            ExprKind::Coalesce(list) => self.without_sets("COALESCE", |binder| binder.coalesce(list)),
             ExprKind::NullIf(value, other) => self.null_if(value, other, position),
             ExprKind::Greatest(list) => self.extreme("greatest", list, position),
             ExprKind::Least(list) => self.extreme("least", list, position),
@@ -182,11 +186,16 @@ impl<'a> Binder<'a> {
 
     fn extreme(&mut self, name: &str, list: &'a [ast::Expr], position: usize) -> Result<Expr> {
         let operands = self.exprs(list)?;
-        let (list, _) = self.unify(operands, &name.to_uppercase())?;
+        let (list, common) = self.unify(operands, &name.to_uppercase())?;
         let operands: Vec<Operand> = list.into_iter().map(|expr| Operand::new(expr, position)).collect();
         let types: Vec<_> = operands.iter().map(|operand| (None, operand.ty())).collect();
         let resolved = self.env.functions.resolve(name, &types).map_err(|error| error.at(position))?;
-        self.scalar_call(resolved, operands)
+        let mut call = self.scalar_call(resolved, operands)?;
+        if let Expr::Call { ty, .. } = &mut call {
+            // The result is one of the operands, so it has the modifier that they all have.
+            *ty = if ty.base() == common.base() { common } else { *ty };
+        }
+        Ok(call)
     }
 
     /// Text is always in byte order, so only the collations that mean that are accepted.

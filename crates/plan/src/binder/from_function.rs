@@ -60,12 +60,15 @@ impl<'a> Binder<'a> {
     }
 
     /// A record whose shape is unknown takes that of the column definition list.
-    fn defined_call(&mut self, FromCall { call, columns }: &'a FromCall, name: &str) -> Result<TableCall> {
-        let position = call.name.position;
-        let mut bound = if self.kind_of(call)? == Some(Kind::Table) {
+    fn defined_call(&mut self, from: &'a FromCall, name: &str) -> Result<TableCall> {
+        let (FromCall { call, columns, is_expression }, position) = (from, from.call.name.position);
+        let mut bound = if !is_expression && self.kind_of(call)? == Some(Kind::Table) {
             self.table_call(call, name, position)?
         } else {
-            let value = self.call(call, position)?;
+            let value = match &call.arguments[..] {
+                [only] if *is_expression => self.expr(&only.value)?.expr,
+                _ => self.call(call, position)?,
+            };
             let columns = vec![self.fresh(name, value.ty())];
             TableCall { function: Intrinsic::Once.function(), arguments: vec![value], columns }
         };
@@ -110,7 +113,7 @@ impl<'a> Binder<'a> {
         Type::row(fields)
     }
 
-    fn unnest_each(&mut self, FromCall { call, columns }: &'a FromCall) -> Result<Vec<TableCall>> {
+    fn unnest_each(&mut self, FromCall { call, columns, .. }: &'a FromCall) -> Result<Vec<TableCall>> {
         let position = call.name.position;
         if !columns.is_empty() {
             let message = "UNNEST() with multiple arguments cannot have a column definition list";

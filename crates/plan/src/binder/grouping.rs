@@ -72,7 +72,7 @@ impl<'a> Binder<'a> {
         if value.expr.columns().into_iter().any(|id| self.level().is_window(id)) {
             return Err(window_not_allowed("GROUP BY").at(value.position));
         }
-        self.make_key(value, false)?;
+        self.make_key(value, false).map_err(|error| super::order::placed(error, expr))?;
         // The output will be replaced by the key's column, so only one of the two stays in the plan.
         Ok(value.expr.clone())
     }
@@ -119,6 +119,13 @@ impl Grouping<'_, '_> {
         if let Some((key, _)) = self.groups.iter().find(|(_, key)| is(key)) {
             return Ok(key.id);
         }
+        let mut marked =
+            self.level.relations.iter().filter_map(|one| Some((one, one.presence.filter(|it| it.id == id)?)));
+        if let Some((_, presence)) = marked.find(|(relation, _)| self.is_keyed(relation)) {
+            let key = self.ids.fresh_for(&presence.into(), "key");
+            self.groups.push((key, presence.into()));
+            return Ok(key.id);
+        }
         let mut fields = self.level.relations.iter().flat_map(|one| one.fields.iter().map(move |field| (one, field)));
         let name = match fields.find(|(_, field)| is(&field.expr)) {
             Some((relation, field)) if self.is_keyed(relation) => {
@@ -127,7 +134,10 @@ impl Grouping<'_, '_> {
                 return Ok(key.id);
             }
             Some((Relation { name: Some(table), .. }, field)) => format!("{table}.{}", field.name),
-            _ => self.ids.name(id).to_owned(),
+            _ => match self.level.relations.iter().find(|one| one.presence.is_some_and(|it| it.id == id)) {
+                Some(Relation { name: Some(table), .. }) => format!("{table}.*"),
+                _ => self.ids.name(id).to_owned(),
+            },
         };
         let error = match in_subquery {
             true => error!(GROUPING_ERROR, "subquery uses ungrouped column \"{name}\" from outer query"),

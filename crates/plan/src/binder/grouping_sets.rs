@@ -44,6 +44,7 @@ impl<'a> Binder<'a> {
         let depth = self.levels.iter().rposition(|level| read.iter().any(|id| level.owns(*id)));
         let depth = depth.unwrap_or(self.levels.len() - 1);
         let level = &self.levels[depth];
+        super::call::check_not_nested(level, &read)?;
         if !matches!(level.clause, Clause::Select | Clause::Having) {
             return Err(
                 error!(GROUPING_ERROR, "grouping operations are not allowed in {}", level.clause.name()).at(position)
@@ -57,6 +58,7 @@ impl<'a> Binder<'a> {
         }
         let column = self.fresh("grouping", Type::Int4);
         self.levels[depth].groupings.push((column, operands));
+        self.levels[depth].calls.push((column.id, position));
         Ok(column.into())
     }
 

@@ -5,6 +5,7 @@ use weir_parser::ast::{self, ExprKind, Overriding, QueryBody};
 use weir_types::{Result, Type, error, nearest};
 
 use super::part_write::Parts;
+use super::query::Entry;
 use super::scope::Clause;
 use super::{Binder, Root};
 use crate::{Branch, Command, Expr, Plan, Table, TableColumn};
@@ -77,7 +78,8 @@ impl<'a> Binder<'a> {
         let (plan, given) = match &insert.source {
             None => (Plan::unit(), Vec::new()),
             Some(query) if let Some(rows) = bare_values(query) => {
-                check_arity(insert, targets.len(), rows[0].iter().map(|value| value.position))?;
+                let rows = self.entries(rows, if rows.len() == 1 { Clause::InsertedRow } else { Clause::Values })?;
+                check_arity(insert, targets.len(), rows[0].iter().map(Entry::position))?;
                 self.listed_rows(rows, table, &targets, insert.overriding)?
             }
             Some(query) => {
@@ -107,14 +109,21 @@ impl<'a> Binder<'a> {
     /// The rows of `VALUES`, and the value of each target in them.
     fn listed_rows(
         &mut self,
-        rows: &'a [Vec<ast::Expr>],
+        rows: Vec<Vec<Entry<'a>>>,
         table: &Table,
         targets: &[usize],
         overriding: Option<Overriding>,
     ) -> Result<(Plan, Vec<Expr>)> {
         let clause = if rows.len() == 1 { Clause::InsertedRow } else { Clause::Values };
-        let mut rows = self.rows(rows, clause, |binder, at, value| {
+        let mut rows = self.rows(rows, clause, |binder, at, entry| {
             let column = &table.columns[targets[at]];
+            let value = match entry {
+                Entry::Written(value) => value,
+                Entry::Expanded(value) => {
+                    check_may_give(column, overriding, value.position)?;
+                    return binder.assign(*value, column, "expression");
+                }
+            };
             match value.kind {
                 // The default is drawn later, and must be drawn only once.
                 ExprKind::Default if is_overridden(column, overriding) => return Ok(Expr::null(column.ty)),

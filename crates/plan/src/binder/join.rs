@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use weir_parser::ast::{self, JoinCondition};
-use weir_types::{Result, error};
+use weir_types::{Result, Type, error};
 
 use super::scope::{Clause, Field, Relation};
 use super::{Binder, Operand};
@@ -35,6 +35,7 @@ impl<'a> Binder<'a> {
             JoinCondition::Natural => self.merge(&common_names(&sides, join.right.position), &mut sides, join.kind)?,
         };
         if let JoinCondition::Using(_, Some(alias)) = &join.condition {
+            self.check_not_locked(&alias.name, "a join")?;
             self.add_relation(Relation::new(Some(&alias.name), fields.clone()), None, alias.position)?;
         }
         fields.extend(sides.into_iter().flatten());
@@ -65,8 +66,15 @@ impl<'a> Binder<'a> {
     fn side(&mut self, item: &'a ast::FromItem, nullable: bool) -> Result<Plan> {
         let locks = self.lock_count();
         let first = self.level().relations.len();
-        let plan = self.item_of_from(item)?;
-        self.level().relations[first..].iter_mut().for_each(|relation| relation.nullable |= nullable);
+        let mut plan = self.item_of_from(item)?;
+        if nullable {
+            let (presence, level) = (self.fresh("present", Type::Bool), self.level());
+            level.relations[first..]
+                .iter_mut()
+                .for_each(|relation| relation.presence = relation.presence.or(Some(presence)));
+            level.inputs.insert(presence.id);
+            plan = plan.extend(vec![(presence, Expr::boolean(true))]);
+        }
         if let (true, Some(strength)) = (nullable, self.lock_taken(locks)) {
             let message = format!("{} cannot be applied to the nullable side of an outer join", strength.clause());
             return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(item.position));

@@ -6,7 +6,7 @@
 //!
 //! | files | bind |
 //! |---|---|
-//! | `scope`, `naming` | references to columns; the names of outputs |
+//! | `scope`, `misspelling`, `naming` | references to columns; the names of outputs |
 //! | `types`, `literal`, `coerce` | type names; literals and parameters; casts and common types |
 //! | `expr`, `compare`, `call`, `subquery` | expressions |
 //! | `record`, `subscript`, `domain` | rows and their fields; arrays and their parts; the constraints of domains |
@@ -35,6 +35,7 @@ mod join;
 mod literal;
 mod locking;
 mod merge;
+mod misspelling;
 mod modify;
 mod naming;
 mod order;

@@ -70,6 +70,9 @@ impl<'a> Binder<'a> {
             let plan = bind(binder)?;
             let mut outputs = binder.outputs(returning, Clause::Returning)?;
             let width = outputs.len();
+            if let Some(first) = returning.first().filter(|_| width == 0) {
+                return Err(error!(SYNTAX_ERROR, "RETURNING must have at least one column").at(first.expr.position));
+            }
             let plan = binder.compute(plan, &mut outputs, 0..width);
             binder.typed(Query { plan, outputs })
         };

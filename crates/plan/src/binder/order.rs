@@ -1,7 +1,7 @@
 //! `ORDER BY` and `DISTINCT`, whose keys are outputs: named, numbered, or added for the purpose.
 
 use weir_parser::ast::{self, Distinct, ExprKind, Literal};
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Category, Error, Result, Type, error};
 
 use super::naming::ANONYMOUS;
 use super::query::{Output, check_width};
@@ -20,11 +20,27 @@ impl<'a> Binder<'a> {
         let (width, mut keys) = (outputs.len(), Vec::<Key>::new());
         for item in items {
             let output = self.key(&item.expr, outputs, width, "ORDER BY")?;
+            self.check_using(item, &outputs[output].value)?;
             if keys.iter().all(|key| key.output != output) {
                 keys.push(Key { output, direction: direction(item) });
             }
         }
         Ok(keys)
+    }
+
+    /// Text is in byte order, so its pattern operators order it as `<` and `>` do.
+    pub(super) fn check_using(&self, item: &ast::OrderItem, key: &Operand) -> Result<()> {
+        let Some((symbol, position)) = item.using.as_deref() else { return Ok(()) };
+        let ty = key.ty();
+        match symbol.as_str() {
+            "<" | ">" => return Ok(()),
+            "~<~" | "~>~" if ty.category() == Category::String => return Ok(()),
+            "=" | "<>" | "<=" | ">=" => {}
+            _ => drop(self.env.functions.resolve_operator(symbol, Some(ty), ty).map_err(|error| error.at(*position))?),
+        }
+        Err(error!(WRONG_OBJECT_TYPE, "operator {symbol} is not a valid ordering operator")
+            .with_hint("Ordering operators must be \"<\" or \">\" members of btree operator families.")
+            .at(*position))
     }
 
     /// The outputs that `DISTINCT ON` lists. Also checks that either kind of `DISTINCT` suits the order.
@@ -81,7 +97,7 @@ impl<'a> Binder<'a> {
             }
         };
         check_width(outputs.len(), expr.position)?;
-        self.make_key(&mut outputs[index].value, keyword == "ORDER BY")?;
+        self.make_key(&mut outputs[index].value, keyword == "ORDER BY").map_err(|error| placed(error, expr))?;
         Ok(index)
     }
 }
@@ -92,7 +108,14 @@ pub(super) fn check_key(ty: Type, sorted: bool) -> Result<()> {
         return Ok(());
     }
     let kind = if sorted { "ordering" } else { "equality" };
-    Err(error!(UNDEFINED_FUNCTION, "could not identify an {kind} operator for type {ty}"))
+    let error = error!(UNDEFINED_FUNCTION, "could not identify an {kind} operator for type {ty}");
+    Err(if sorted { error.with_hint("Use an explicit ordering operator or modify the query.") } else { error })
+}
+
+/// Moves an error about an output to the key that names it.
+pub(super) fn placed(mut error: Error, key: &ast::Expr) -> Error {
+    error.position = Some(super::expr::start(key));
+    error
 }
 
 /// The output that a bare name or number means.

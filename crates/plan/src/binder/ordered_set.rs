@@ -3,17 +3,18 @@
 //! A percentile takes its direct argument and its value as two arguments, in the value's order. A hypothetical rank
 //! takes the test of whether a row comes before its direct arguments, and needs no order.
 
-use weir_functions::{Analytic, Kind};
+use weir_functions::{Analytic, Kind, Resolved};
 use weir_parser::ast;
 use weir_types::{Error, Result, Type, error};
 
 use super::expr::Shared;
 use super::order::direction;
 use super::{Binder, Operand};
-use crate::{AggregateCall, Comparison, Direction, Expr};
+use crate::{AggregateCall, ColumnSet, Comparison, Direction, Expr};
 
-/// A call, its type, and copies of its direct arguments, which may read only the keys of the group.
-pub(super) type OrderedSet = (AggregateCall, Type, Vec<Expr>);
+/// A call, its type, copies of its direct arguments, which may read only the keys of the group, and the columns that
+/// the rest of it reads.
+pub(super) type OrderedSet = (AggregateCall, Type, Vec<Expr>, ColumnSet);
 
 pub(super) fn is_ordered_set(name: &str) -> bool {
     matches!(name, "percentile_cont" | "percentile_disc" | "mode")
@@ -29,12 +30,21 @@ impl<'a> Binder<'a> {
         }
         let copies = direct.iter().map(|operand| self.found.ids.copy(&operand.expr)).collect();
         let keys = call.order_by.iter().map(|item| self.expr(&item.expr)).collect::<Result<Vec<_>>>()?;
+        let mut read: ColumnSet = keys.iter().flat_map(|key| key.expr.columns()).collect();
         let name = call.name.name.as_str();
-        let placing = self.env.functions.resolve(name, &[]).ok().filter(|it| it.function.kind() == Kind::Window);
-        let (mut bound, ty) = match placing {
-            Some(found)
-                if direct.len() == keys.len() && found.function.analytic().is_some_and(Analytic::is_hypothetical) =>
-            {
+        keys.iter().zip(&call.order_by).try_for_each(|(key, item)| self.check_using(item, key))?;
+        let (mut bound, ty) = match self.hypothetical(name) {
+            Some(_) if direct.len() != keys.len() => {
+                let types: Vec<_> = direct.iter().chain(&keys).map(|operand| operand.ty().base().to_string()).collect();
+                let (given, wanted) = (direct.len(), keys.len());
+                return Err(error!(UNDEFINED_FUNCTION, "function {name}({}) does not exist", types.join(", "))
+                    .with_hint(format!(
+                        "To use the hypothetical-set aggregate {name}, the number of hypothetical direct arguments \
+                         (here {given}) must match the number of ordering columns (here {wanted})."
+                    ))
+                    .at(position));
+            }
+            Some(found) => {
                 let function = found.function.analytic();
                 let mut arguments = Vec::new();
                 let mut before = Expr::boolean(function == Some(Analytic::CumeDist));
@@ -54,10 +64,25 @@ impl<'a> Binder<'a> {
                     found.returns[0].1,
                 )
             }
-            _ => self.sorted_set(call, direct, keys, position)?,
+            None => self.sorted_set(call, direct, keys, position)?,
         };
-        bound.filter = call.filter.as_ref().map(|filter| self.condition(filter, "FILTER")).transpose()?;
-        Ok((bound, ty, copies))
+        bound.filter = self.call_filter(call)?;
+        read.extend(bound.filter.iter().flat_map(Expr::columns));
+        Ok((bound, ty, copies, read))
+    }
+
+    /// A ranking function takes arguments only as an aggregate.
+    pub(super) fn check_not_hypothetical(&self, call: &ast::Call) -> Result<()> {
+        let name = &call.name.name;
+        if call.arguments.is_empty() || self.hypothetical(name).is_none() {
+            return Ok(());
+        }
+        Err(error!(WRONG_OBJECT_TYPE, "WITHIN GROUP is required for ordered-set aggregate {name}"))
+    }
+
+    fn hypothetical(&self, name: &str) -> Option<Resolved> {
+        let found = self.env.functions.resolve(name, &[]).ok().filter(|it| it.function.kind() == Kind::Window);
+        found.filter(|found| found.function.analytic().is_some_and(Analytic::is_hypothetical))
     }
 
     fn sorted_set(

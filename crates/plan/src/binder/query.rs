@@ -23,6 +23,12 @@ pub(super) struct Output {
     pub origin: Option<(ObjectId, usize)>,
 }
 
+/// A value in a row of `VALUES`.
+pub(super) enum Entry<'a> {
+    Written(&'a ast::Expr),
+    Expanded(Box<Operand>),
+}
+
 impl<'a> Binder<'a> {
     pub fn root_query(&mut self, query: &'a ast::Query) -> Result<Root> {
         let (plan, output) = self.typed_query(query, None)?;
@@ -101,23 +107,42 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// The rows of `VALUES`, all of one length.
+    /// The rows of `VALUES`, all of one length, with each `.*` in them expanded.
+    pub(super) fn entries(&mut self, rows: &'a [Vec<ast::Expr>], clause: Clause) -> Result<Vec<Vec<Entry<'a>>>> {
+        let mut expanded: Vec<Vec<Entry>> = Vec::with_capacity(rows.len());
+        for row in rows {
+            let mut entries = Vec::with_capacity(row.len());
+            for expr in row {
+                match self.in_clause(clause, |binder| binder.expansion(expr))? {
+                    Some(fields) => entries.extend(
+                        fields
+                            .into_iter()
+                            .map(|field| Entry::Expanded(Box::new(Operand::new(field.expr, expr.position)))),
+                    ),
+                    None => entries.push(Entry::Written(expr)),
+                }
+                check_width(entries.len(), row[0].position)?;
+            }
+            if expanded.first().is_some_and(|first| first.len() != entries.len()) {
+                return Err(error!(SYNTAX_ERROR, "VALUES lists must all be the same length").at(row[0].position));
+            }
+            expanded.push(entries);
+        }
+        Ok(expanded)
+    }
+
     pub(super) fn rows<T>(
         &mut self,
-        rows: &'a [Vec<ast::Expr>],
+        rows: Vec<Vec<Entry<'a>>>,
         clause: Clause,
-        mut bind: impl FnMut(&mut Self, usize, &'a ast::Expr) -> Result<T>,
+        mut bind: impl FnMut(&mut Self, usize, Entry<'a>) -> Result<T>,
     ) -> Result<Vec<Vec<T>>> {
-        if let Some(row) = rows.iter().find(|row| row.len() != rows[0].len()) {
-            return Err(error!(SYNTAX_ERROR, "VALUES lists must all be the same length").at(row[0].position));
-        }
-        check_width(rows[0].len(), rows[0][0].position)?;
         self.in_clause(clause, |binder| {
-            let mut bind_row = |row: &'a Vec<ast::Expr>| {
+            let mut bind_row = |row: Vec<Entry<'a>>| {
                 binder.env.context.interrupt().check()?;
-                row.iter().enumerate().map(|(index, value)| bind(binder, index, value)).collect()
+                row.into_iter().enumerate().map(|(index, value)| bind(binder, index, value)).collect()
             };
-            rows.iter().map(&mut bind_row).collect()
+            rows.into_iter().map(&mut bind_row).collect()
         })
     }
 
@@ -130,6 +155,10 @@ impl<'a> Binder<'a> {
                 (plan, outputs, "VALUES")
             }
             QueryBody::SetOperation { operator, all, operands } => {
+                if let Some(clause) = operands.iter().find_map(|operand| operand.locking.first()) {
+                    let message = format!("{} is not allowed with UNION/INTERSECT/EXCEPT", clause.strength.clause());
+                    return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(clause.position));
+                }
                 let operands = operands.iter().map(|operand| self.query(operand, None)).collect::<Result<_>>()?;
                 let (plan, outputs) = self.set_operation(*operator, *all, operands, query.position)?;
                 (plan, outputs, "UNION/INTERSECT/EXCEPT")
@@ -152,7 +181,8 @@ impl<'a> Binder<'a> {
     ) -> Result<Query> {
         let fields: Vec<Field> = columns.into_iter().map(|(name, column)| Field::new(name, column)).collect();
         let mut outputs: Vec<Output> = fields.iter().map(|field| Output::of(field.clone(), query.position)).collect();
-        self.add_relation(Relation::new(None, fields), None, query.position)?;
+        let name = matches!(query.body, QueryBody::Values(_)).then_some("*VALUES*");
+        self.add_relation(Relation::new(name, fields), None, query.position)?;
         let width = outputs.len();
         let keys = self.order_by(&query.order_by, &mut outputs)?;
         if let (Some(extra), QueryBody::SetOperation { .. }) = (outputs.get(width), &query.body) {
@@ -173,8 +203,13 @@ impl<'a> Binder<'a> {
     }
 
     fn values(&mut self, rows: &'a [Vec<ast::Expr>]) -> Result<(Plan, Vec<(String, Column)>)> {
-        let mut by_column: Vec<Vec<Operand>> = rows[0].iter().map(|_| Vec::new()).collect();
-        for row in self.rows(rows, Clause::Values, |binder, _, value| binder.expr(value))? {
+        let entries = self.entries(rows, Clause::Values)?;
+        let mut by_column: Vec<Vec<Operand>> = entries[0].iter().map(|_| Vec::new()).collect();
+        let bind = |binder: &mut Self, _, entry| match entry {
+            Entry::Written(expr) => binder.expr(expr),
+            Entry::Expanded(value) => Ok(*value),
+        };
+        for row in self.rows(entries, Clause::Values, bind)? {
             by_column.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
         }
         let (mut outputs, mut rows) = (Vec::new(), vec![Vec::new(); rows.len()]);
@@ -197,6 +232,15 @@ impl<'a> Binder<'a> {
             return Err(error.at(expr.position));
         }
         Ok(count)
+    }
+}
+
+impl Entry<'_> {
+    pub fn position(&self) -> usize {
+        match self {
+            Entry::Written(expr) => expr.position,
+            Entry::Expanded(value) => value.position,
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! A literal or parameter in `ROW(...)` keeps its unknown type, so that a cast of the row can still settle it. The
 //! row's own type calls such a field text, which is how its value is held.
 
-use weir_functions::{Coercion, Intrinsic};
+use weir_functions::{Coercion, Intrinsic, Kind};
 use weir_parser::ast::{self, ExprKind, Step};
 use weir_types::{Error, Field, Result, Type, Value, error};
 
@@ -66,7 +66,7 @@ impl<'a> Binder<'a> {
         if let ([only], true) = (&fields[..], self.is_scalar_relation(qualifier)) {
             return Ok(only.expr.clone());
         }
-        let (table, nullable) = self.row_source(qualifier)?;
+        let (table, presence) = self.row_source(qualifier)?;
         let is_own = |ty: &Type| {
             ty.fields()
                 .unwrap_or_default()
@@ -79,12 +79,10 @@ impl<'a> Binder<'a> {
             Some(ty) => intrinsic(Intrinsic::Row, fields.into_iter().map(|field| field.expr).collect(), ty),
             None => record(fields.into_iter().map(|field| (field.name, field.expr)))?,
         };
-        if !nullable {
-            return Ok(row);
-        }
+        let Some(presence) = presence else { return Ok(row) };
         let ty = row.ty();
         Ok(Expr::Case {
-            branches: vec![(fields_null(row.clone(), true), Expr::null(ty))],
+            branches: vec![(Expr::IsNull(Box::new(presence.into())), Expr::null(ty))],
             otherwise: Box::new(row),
             ty,
         })
@@ -100,6 +98,19 @@ impl<'a> Binder<'a> {
         match self.type_named(&ast::TypeName { schema, name, modifiers: Vec::new(), array: false, position }) {
             Ok(ty) if !ty.is_record() => self.cast(value.clone(), ty, position).map(Some),
             _ => Ok(None),
+        }
+    }
+
+    /// `(value).name` where the value has no such field: a call of a scalar function, if one takes the value.
+    pub(super) fn function_as_field(&mut self, name: &str, value: Operand) -> Result<Option<Expr>> {
+        let written = weir_parser::parse_expression(&format!("\"{}\"(NULL)", name.replace('"', "\"\"")))?;
+        let ExprKind::Call(call) = &written.kind else { return Ok(None) };
+        if self.kind_of(call)? != Some(Kind::Scalar) {
+            return Ok(None);
+        }
+        match self.resolve(call, std::slice::from_ref(&value), value.position) {
+            Ok(resolved) => self.scalar_call(resolved, vec![value]).map(Some),
+            Err(_) => Ok(None),
         }
     }
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use weir_parser::ast;
-use weir_types::{Error, Result, SqlState, error, nearest};
+use weir_types::{Error, Result, SqlState, error};
 
-use super::Binder;
 use super::locking::Locks;
+use super::misspelling::suggest;
+use super::{Binder, Operand};
 use crate::{AggregateCall, Column, ColumnId, ColumnSet, Expr, ObjectId, Table, TableCall};
 
 /// One query that is being bound.
@@ -33,6 +34,8 @@ pub(super) struct Level<'a> {
     pub defines_window: bool,
     /// Where each column is named outside an aggregate, to place an error about grouping.
     pub references: Vec<(ColumnId, usize)>,
+    /// Where each call that stands as a column is written, to place an error about its surroundings.
+    pub calls: Vec<(ColumnId, usize)>,
     pub locks: Option<Locks<'a>>,
 }
 
@@ -44,8 +47,8 @@ pub(super) struct Relation {
     pub unqualified: bool,
     /// False where `LATERAL` must not reach it.
     pub lateral: bool,
-    /// Whether it is on the side of an outer join that may have no row.
-    pub nullable: bool,
+    /// On the side of an outer join that may have no row: a column that is null just where it has none.
+    pub presence: Option<Column>,
     pub table: Option<Arc<Table>>,
     /// Whether it is a function of single values. Its name then stands for its one column, not for a record.
     pub scalar: bool,
@@ -70,6 +73,8 @@ pub(super) enum Clause {
     Where,
     GroupBy,
     Having,
+    /// That of an aggregate or a window function.
+    Filter,
     /// The select list, `ORDER BY` and `DISTINCT ON`.
     Select,
     Limit,
@@ -127,12 +132,13 @@ impl<'a> Binder<'a> {
         position: usize,
     ) -> Result<()> {
         if let Some(alias) = alias {
+            let kind = if relation.name.is_some() { "table" } else { "join expression" };
             relation.name = Some(alias.name.name.clone());
             let available = relation.fields.iter().filter(|field| !field.hidden).count();
             if alias.columns.len() > available {
                 let (name, given) = (&alias.name.name, alias.columns.len());
                 let message =
-                    format!("table \"{name}\" has {available} columns available but {given} columns specified");
+                    format!("{kind} \"{name}\" has {available} columns available but {given} columns specified");
                 return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(alias.name.position));
             }
             for (field, name) in relation.fields.iter_mut().filter(|field| !field.hidden).zip(&alias.columns) {
@@ -154,8 +160,8 @@ impl<'a> Binder<'a> {
     pub(super) fn column(&mut self, parts: &[String], position: usize) -> Result<Field> {
         let (depth, field) = match self.find_column(parts) {
             Ok(found) => found,
-            Err(error) if error.code != SqlState::AMBIGUOUS_COLUMN && self.find_relation(parts, "*").is_ok() => {
-                return Ok(Field::new(&parts[parts.len() - 1], self.whole_row(parts, position)?));
+            Err(error) if error.code == SqlState::UNDEFINED_COLUMN => {
+                return self.not_a_column(parts, position)?.ok_or_else(|| error.at(position));
             }
             Err(error) => return Err(error.at(position)),
         };
@@ -167,6 +173,20 @@ impl<'a> Binder<'a> {
         self.levels[depth].refer_to(&field, position);
         self.found.note_reference(&field);
         Ok(field)
+    }
+
+    /// `table` is its whole row, and `table.name` may call a function on that.
+    fn not_a_column(&mut self, parts: &[String], position: usize) -> Result<Option<Field>> {
+        let Some((name, qualifier)) = parts.split_last() else { return Ok(None) };
+        let value = match qualifier {
+            [] if self.find_relation(parts, "*").is_ok() => Some(self.whole_row(parts, position)?),
+            [] => None,
+            _ => match self.whole_row(qualifier, position) {
+                Ok(row) => self.function_as_field(name, Operand::new(row, position))?,
+                Err(_) => None,
+            },
+        };
+        Ok(value.map(|value| Field::new(name, value)))
     }
 
     /// The columns that `*` or `table.*` stands for.
@@ -195,9 +215,9 @@ impl<'a> Binder<'a> {
         self.find_relation(qualifier, "*").is_ok_and(|(_, relation)| relation.scalar)
     }
 
-    /// The table behind a relation, and whether an outer join may fill its row with nulls.
-    pub(super) fn row_source(&self, qualifier: &[String]) -> Result<(Option<Arc<Table>>, bool)> {
-        self.find_relation(qualifier, "*").map(|(_, relation)| (relation.table.clone(), relation.nullable))
+    /// The table behind a relation, and its [`Relation::presence`].
+    pub(super) fn row_source(&self, qualifier: &[String]) -> Result<(Option<Arc<Table>>, Option<Column>)> {
+        self.find_relation(qualifier, "*").map(|(_, relation)| (relation.table.clone(), relation.presence))
     }
 
     fn find_column(&self, parts: &[String]) -> Result<(usize, &Field)> {
@@ -206,7 +226,7 @@ impl<'a> Binder<'a> {
             let (depth, relation) = self.find_relation(qualifier, name)?;
             let missing = || {
                 let error = error!(UNDEFINED_COLUMN, "column {}.{name} does not exist", qualifier[qualifier.len() - 1]);
-                suggest(error, name, std::iter::once(relation))
+                suggest(error, name, Some(relation), self.levels.iter().flat_map(Level::visible))
             };
             return Ok((depth, find_field(std::iter::once(relation), name)?.ok_or_else(missing)?));
         }
@@ -226,7 +246,7 @@ impl<'a> Binder<'a> {
             Some(table) => {
                 error.with_hint(format!("There is a column named \"{name}\" in table \"{table}\", {BARRED}"))
             }
-            None => suggest(error, name, visible),
+            None => suggest(error, name, None, visible),
         }
     }
 
@@ -307,12 +327,18 @@ impl Level<'_> {
         self.sets.binary_search_by_key(&id, |call| call.columns[0].id).is_ok()
     }
 
+    /// Where the text last has a call of this kind whose column is among those that are `read`.
+    pub fn place_of(&self, read: &ColumnSet, is_kind: fn(&Self, ColumnId) -> bool) -> Option<usize> {
+        let id = read.iter().find(|id| is_kind(self, **id))?;
+        self.calls.iter().rev().find(|(known, _)| known == id).map(|(_, position)| *position)
+    }
+
     fn visible(&self) -> impl Iterator<Item = &Relation> + Clone {
         self.relations[self.visible_from..].iter()
     }
 
     fn refer_to(&mut self, field: &Field, position: usize) {
-        if matches!(self.clause, Clause::Select | Clause::Having) {
+        if matches!(self.clause, Clause::Select | Clause::Having | Clause::Filter) {
             self.references.extend(field.expr.columns().into_iter().map(|id| (id, position)));
         }
     }
@@ -325,7 +351,7 @@ impl Relation {
             fields,
             unqualified: true,
             lateral: true,
-            nullable: false,
+            presence: None,
             table: None,
             scalar: false,
         }
@@ -374,6 +400,7 @@ impl Clause {
             Clause::Where => "WHERE",
             Clause::GroupBy => "GROUP BY",
             Clause::Having => "HAVING",
+            Clause::Filter => "FILTER",
             Clause::Select => "SELECT",
             Clause::Limit => "LIMIT",
             Clause::Offset => "OFFSET",
@@ -406,15 +433,4 @@ fn find_field<'r>(relations: impl Iterator<Item = &'r Relation>, name: &str) -> 
         }
     }
     Ok(found)
-}
-
-fn suggest<'r>(error: Error, name: &str, mut relations: impl Iterator<Item = &'r Relation> + Clone) -> Error {
-    let names = relations.clone().flat_map(|relation| &relation.fields).map(|field| field.name.as_str());
-    let Some(near) = names.clone().find(|known| known.eq_ignore_ascii_case(name)).or_else(|| nearest(name, names))
-    else {
-        return error;
-    };
-    let table = relations.find_map(|relation| relation.name.as_ref().filter(|_| relation.has(near)));
-    let table = table.map(|table| format!("{table}.")).unwrap_or_default();
-    error.with_hint(format!("Perhaps you meant to reference the column \"{table}{near}\"."))
 }

@@ -44,7 +44,10 @@ impl<'a> Binder<'a> {
     pub(super) fn part(&mut self, whole: &'a ast::Expr, step: &'a Step, position: usize) -> Result<Expr> {
         let whole = self.expr(whole)?;
         match step {
-            Step::Field(name) => find_field(whole.ty(), name).map(|(at, field)| field_of(whole.expr, at, field)),
+            Step::Field(name) => match find_field(whole.ty(), name) {
+                Ok((at, field)) => Ok(field_of(whole.expr, at, field)),
+                Err(error) => self.function_as_field(&name.name, whole)?.ok_or(error),
+            },
             Step::Subscripts(subscripts) if whole.ty() == Type::Jsonb => {
                 let path = self.json_path(subscripts, position)?;
                 self.builtin("jsonb_subscript", vec![whole, path])

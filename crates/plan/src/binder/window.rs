@@ -7,10 +7,10 @@ use weir_functions::{Coercion, Kind, can_cast};
 use weir_parser::ast::{self, FrameBound, FrameUnit, Over, WindowFrame};
 use weir_types::{Error, Result, Type, error};
 
-use super::call::MOST_MATCHED;
+use super::call::{MOST_MATCHED, MOVE_TO_FROM};
 use super::grouping::sets_under;
 use super::order::direction;
-use super::scope::Clause;
+use super::scope::{Clause, Level};
 use super::{Binder, Operand};
 use crate::{Column, Direction, Expr, Plan, SortKey, Window, WindowCall};
 
@@ -63,6 +63,7 @@ impl<'a> Binder<'a> {
     pub(super) fn window_call(&mut self, call: &'a ast::Call, over: &'a Over, position: usize) -> Result<Expr> {
         let operands = self.arguments(call)?;
         check_form(call, self.kind_of(call)?, operands.len()).map_err(|error| error.at(position))?;
+        self.check_not_hypothetical(call).map_err(|error| error.at(position))?;
         let resolved = self.resolve(call, &operands, position)?;
         if !matches!(resolved.function.kind(), Kind::Aggregate | Kind::Window) {
             let message =
@@ -70,19 +71,14 @@ impl<'a> Binder<'a> {
             return Err(error!(WRONG_OBJECT_TYPE, "{message}").at(position));
         }
         let arguments = self.passed(&resolved, operands)?;
-        let filter = call.filter.as_ref().map(|filter| self.condition(filter, "FILTER")).transpose()?;
-        let level = self.level();
-        if filter.iter().flat_map(Expr::columns).any(|id| level.is_window(id)) {
-            return Err(window_not_allowed("FILTER").at(position));
+        let filter = self.call_filter(call)?;
+        let (level, read) = (self.level(), arguments.iter().flat_map(Expr::columns).collect());
+        if let Some(position) = level.place_of(&read, Level::is_window) {
+            return Err(error!(WINDOWING_ERROR, "window function calls cannot be nested").at(position));
         }
-        for id in arguments.iter().chain(&filter).flat_map(Expr::columns) {
-            if level.is_window(id) {
-                return Err(error!(WINDOWING_ERROR, "window function calls cannot be nested").at(position));
-            }
-            if level.is_set(id) {
-                let message = "window function calls cannot contain set-returning function calls";
-                return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(position));
-            }
+        if let Some(position) = level.place_of(&read, Level::is_set) {
+            let message = "window function calls cannot contain set-returning function calls";
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint(MOVE_TO_FROM).at(position));
         }
         if level.clause != Clause::Select {
             return Err(window_not_allowed(level.clause.name()).at(position));
@@ -94,11 +90,13 @@ impl<'a> Binder<'a> {
         let (partition, order, frame) = self.window(window)?;
         let bound = WindowCall { function: resolved.function, arguments, filter, frame };
         let is_same = |known: &&Windowed| (&known.call, &known.partition, &known.order) == (&bound, &partition, &order);
-        if let Some(known) = self.level().windows.iter().take(MOST_MATCHED).find(is_same) {
-            return Ok(known.column.into());
-        }
-        let column = self.fresh(&call.name.name, resolved.returns[0].1);
-        self.level().windows.push(Windowed { column, call: bound, partition, order });
+        let known = self.level().windows.iter().take(MOST_MATCHED).find(is_same).map(|known| known.column);
+        let column = known.unwrap_or_else(|| {
+            let column = self.fresh(&call.name.name, resolved.returns[0].1);
+            self.level().windows.push(Windowed { column, call: bound, partition, order });
+            column
+        });
+        self.level().calls.push((column.id, position));
         Ok(column.into())
     }
 
@@ -153,7 +151,10 @@ impl<'a> Binder<'a> {
     /// Literals stay, so that two windows that are written alike are found to be one.
     fn window(&mut self, window: Complete<'a>) -> Result<BoundWindow> {
         self.pinning(true, |binder| {
-            let order = window.order_by.iter().map(|item| Ok((binder.window_key(&item.expr)?, direction(item))));
+            let order = window.order_by.iter().map(|item| {
+                let key = Operand::new(binder.window_key(&item.expr)?, item.expr.position);
+                binder.check_using(item, &key).map(|()| (key.expr, direction(item)))
+            });
             let order = order.collect::<Result<Vec<_>>>()?;
             let partition = window.partition_by.iter().map(|key| binder.window_key(key)).collect::<Result<_>>()?;
             let Some(frame) = window.frame else { return Ok((partition, order, WindowFrame::default())) };
