@@ -84,7 +84,7 @@ impl Database {
         if store.objects().is_empty() {
             create_first_objects(&store)?;
         }
-        let (homes, functions) = (Homes::recover(&store)?, Registry::builtin());
+        let (homes, functions) = (Homes::recover(&store)?, crate::system::registry().clone());
         let catalogs = homes.catalogs();
         stack::deep(|| catalogs.iter().try_for_each(|catalog| restore_indexes(&store, catalog, &functions)))?;
         let database = Database(Arc::new(Shared {

@@ -163,7 +163,7 @@ impl Function {
     }
 
     pub fn is_operator(&self) -> bool {
-        !self.name.starts_with(|first: char| first.is_alphabetic())
+        !self.name.starts_with(|first: char| first.is_alphabetic() || first == '_')
     }
 
     /// As in `round(value numeric, digits integer = 0) -> numeric`.

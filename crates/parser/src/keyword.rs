@@ -29,7 +29,7 @@ pub(crate) fn class_of(word: &str) -> KeywordClass {
 }
 
 /// Whether the word labels a select item only after `AS`.
-pub(crate) fn needs_as(word: &str) -> bool {
+pub fn needs_as(word: &str) -> bool {
     NEED_AS.binary_search(&word).is_ok()
 }
 

@@ -51,6 +51,8 @@ pub struct Catalog {
     /// By schema and name, the overloads.
     functions: SharedMap<(String, String), BTreeSet<ObjectId>>,
     types: SharedMap<(String, String), ObjectId>,
+    /// By the id of an index or a constraint, the relation or domain that has it.
+    parts: SharedMap<ObjectId, ObjectId>,
     /// By their subject.
     comments: SharedMap<ObjectId, BTreeSet<ObjectId>>,
 }
@@ -69,6 +71,7 @@ impl Catalog {
             lasting_version: 0,
             database: ObjectId(0),
             listed: SharedMap::default(),
+            parts: SharedMap::default(),
             position,
             objects,
             schemas,
@@ -160,6 +163,16 @@ impl Catalog {
             Object::Relation(relation) => Some(relation),
             _ => None,
         }
+    }
+
+    /// The relation or domain that has this index or constraint.
+    pub fn part_holder(&self, id: ObjectId) -> Option<&Object> {
+        self.object(*self.parts.get(&id)?)
+    }
+
+    pub fn index(&self, id: ObjectId) -> Option<(&Arc<Table>, &weir_plan::Index)> {
+        let table = &self.relation(*self.parts.get(&id)?)?.table;
+        Some((table, table.indexes.iter().find(|index| index.id == id)?))
     }
 
     /// The relation that has this name, or that has an index of this name.
@@ -260,6 +273,7 @@ impl Catalog {
                 constraint_names(table).for_each(|name| self.constraints.join(name, table.id));
             }
         }
+        parts(&object).into_iter().for_each(|part| self.parts.insert(part, object.id()));
         object.references().into_iter().for_each(|other| self.dependants.join(other, object.id()));
         self.objects.insert(object.id(), object);
     }
@@ -267,6 +281,7 @@ impl Catalog {
     fn remove(&mut self, id: ObjectId) {
         let removed = self.objects.remove(&id);
         removed.iter().flat_map(Object::references).for_each(|other| self.dependants.leave(&other, id));
+        removed.iter().flat_map(parts).for_each(|part| _ = self.parts.remove(&part));
         match removed {
             Some(Object::Function(routine)) => {
                 self.functions.leave(&(routine.schema.clone(), routine.name.clone()), id)
@@ -283,6 +298,16 @@ impl Catalog {
                 constraint_names(&relation.table).for_each(|name| self.constraints.leave(&name, id));
             }
         }
+    }
+}
+
+fn parts(object: &Object) -> Vec<ObjectId> {
+    match object {
+        Object::Relation(Relation { table, .. }) => {
+            table.indexes.iter().map(|index| index.id).chain(constraints(table).map(|(_, id, _)| id)).collect()
+        }
+        Object::Type(defined) => defined.domain.iter().flat_map(|domain| &domain.checks).map(|it| it.id).collect(),
+        _ => Vec::new(),
     }
 }
 

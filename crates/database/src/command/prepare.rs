@@ -12,7 +12,8 @@ use crate::{Client, Tag};
 pub fn prepare(session: &mut Session, prepare: &Prepare) -> Result<Tag> {
     let types = prepare.parameter_types.iter().map(|ty| session.resolve_type(ty)).collect::<Result<Vec<_>>>()?;
     let types: Vec<_> = types.into_iter().map(|ty| if ty.underlying().is_some() { ty } else { ty.base() }).collect();
-    let prepared = session.prepare_parsed(&prepare.statement.text, prepare.statement.node.clone(), &types)?;
+    let mut prepared = session.prepare_parsed(&prepare.statement.text, prepare.statement.node.clone(), &types)?;
+    prepared.origin.command = Some(session.peer.activity.lock().query.as_str().into());
     session.add_statement(&prepare.name.name, prepared).map(|()| Tag::new("PREPARE"))
 }
 

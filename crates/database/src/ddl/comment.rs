@@ -21,6 +21,9 @@ pub fn run(session: &mut Session, ast::Comment { subject, text }: &ast::Comment)
     Vec::from_iter(old.map(|old| old.id)).into_iter().try_for_each(|old| session.delete(old))?;
     if let Some(text) = text.as_ref().filter(|text| !text.is_empty()) {
         store(session, (id, column), catalog, text)?;
+    } else if id == crate::catalog::PUBLIC {
+        // With none at all, it would have the comment that it started with.
+        store(session, (id, column), catalog, "")?;
     }
     Ok(Tag::new(COMMAND))
 }

@@ -53,6 +53,20 @@ impl Locks {
         outcome
     }
 
+    /// Each connection with a lock that it holds or waits for: its key, whether it is shared, and whether it is granted.
+    pub fn list(&self) -> Vec<(i32, (Key, bool), bool)> {
+        let state = self.state.lock();
+        let held =
+            state.holders.iter().flat_map(|(key, all)| all.keys().map(|(id, shared)| (*id, (*key, *shared), true)));
+        held.chain(state.waiting.iter().map(|(id, lock)| (*id, (lock.key, lock.shared), false))).collect()
+    }
+
+    /// Each connection that waits, with those that it waits for.
+    pub fn waits(&self) -> Vec<(i32, Vec<i32>)> {
+        let state = self.state.lock();
+        state.waiting.iter().map(|(id, lock)| (*id, state.blockers(*id, *lock).collect())).collect()
+    }
+
     /// Gives up each of these once.
     pub fn release(&self, me: i32, locks: impl IntoIterator<Item = AdvisoryLock>) {
         let mut state = self.state.lock();

@@ -26,6 +26,8 @@ pub struct Peer {
     pub database: ObjectId,
     pub interrupt: Interrupt,
     pub started: Timestamp,
+    /// The id of its transaction in storage, or of its last.
+    pub transaction: std::sync::atomic::AtomicU64,
     /// Only a reader of `pg_stat_activity` ever competes for it.
     pub activity: Mutex<Activity>,
 }
@@ -45,7 +47,7 @@ pub struct Activity {
 impl Peers {
     pub fn join(&self, process_id: i32, database: ObjectId, interrupt: Interrupt) -> Arc<Peer> {
         let activity = Mutex::new(Activity { status: Some(Status::Idle), ..Activity::default() });
-        let peer = Arc::new(Peer { database, interrupt, started: SystemClock.now(), activity });
+        let peer = Arc::new(Peer { database, interrupt, started: SystemClock.now(), transaction: 0.into(), activity });
         self.members.lock().insert(process_id, peer.clone());
         peer
     }

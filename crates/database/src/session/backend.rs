@@ -100,7 +100,9 @@ impl Backend for SessionContext {
     fn comment(&self, oid: u32, column: i32, catalog: Option<&str>) -> Option<String> {
         let mut comments = self.catalog.comments(ObjectId(oid));
         let found = comments.find(|it| it.column == column && catalog.is_none_or(|catalog| it.catalog == catalog));
-        found.map(|comment| comment.text.clone())
+        let first = |name| crate::system::first_comment(&self.catalog, oid, name);
+        let text = found.map(|comment| &*comment.text).or_else(|| first(catalog.unwrap_or("pg_namespace")));
+        text.filter(|text| !text.is_empty()).map(str::to_owned)
     }
 
     fn view_definition(&self, oid: u32) -> Option<String> {

@@ -32,6 +32,8 @@ pub struct SessionContext {
     pub temp_schema: Option<String>,
     pub claims: RefCell<Claims>,
     pub peers: Arc<Peers>,
+    /// For functions. Only the session itself keeps the database open.
+    pub shared: std::sync::Weak<crate::database::Shared>,
     pub home: Arc<Home>,
     pub(super) budget: Budget,
     random: RefCell<fastrand::Rng>,
@@ -59,6 +61,7 @@ impl SessionContext {
             budget,
             peers,
             home,
+            shared: Default::default(),
             temp_schema: None,
             claims: RefCell::default(),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
@@ -156,10 +159,8 @@ impl Context for SessionContext {
             [database, schema, name] if database == self.database() => (vec![schema.clone()], name),
             _ => return Err(error!(INVALID_NAME, "invalid name syntax")),
         };
-        let holder = schemas.iter().find_map(|schema| self.catalog.holder(schema, name));
         let missing = || error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parts.join("."));
-        let table = &holder.ok_or_else(missing)?.table;
-        Ok(table.indexes.iter().find(|index| index.name == *name).map_or(table.id, |index| index.id).0)
+        schemas.iter().find_map(|schema| self.class_in(schema, name)).ok_or_else(missing)
     }
 
     fn object_id(&self, kind: Reg, name: &str) -> Result<u32> {

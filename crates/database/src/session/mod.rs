@@ -17,7 +17,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use context::SessionContext;
+pub use context::SessionContext;
 use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
@@ -90,7 +90,7 @@ impl Session {
         interrupt: Interrupt,
     ) -> Session {
         let catalog = home.catalog.load();
-        Session {
+        let mut session = Session {
             base_version: catalog.version,
             peer: shared.peers.join(process_id, catalog.database, interrupt.clone()),
             context: SessionContext::new(
@@ -120,7 +120,9 @@ impl Session {
             rules: HashMap::new(),
             notices: Vec::new(),
             shared,
-        }
+        };
+        session.context.shared = Arc::downgrade(&session.shared);
+        session
     }
 
     pub fn settings(&mut self) -> &mut Settings {

@@ -1,35 +1,34 @@
 //! Between the names of objects and their ids, for `regclass` and its kin.
 
-use std::sync::LazyLock;
-
-use weir_functions::{Context, Pattern, Registry};
+use weir_functions::Context;
 use weir_parser::quote_identifier;
-use weir_plan::ObjectId;
+use weir_plan::{ObjectId, Routine};
 use weir_types::{Error, Reg, Result, Type, error};
 
 use super::context::SessionContext;
 use crate::catalog::Object;
 use crate::settings::split_names;
+use crate::system::{self, COLLATIONS, OPERATORS, pattern_oid, pseudo_type_name, pseudo_type_named};
 use crate::{ddl, stack};
-
-/// The built-in functions are numbered from here in order of name, below the ids of users' objects.
-const FIRST_FUNCTION: u32 = 100;
 
 /// One overload of a function.
 struct Signature {
     oid: u32,
-    schema: String,
-    name: String,
-    inputs: Vec<Pattern>,
+    inputs: Vec<u32>,
 }
 
 impl SessionContext {
     pub(super) fn id_of(&self, kind: Reg, text: &str) -> Result<u32> {
         match kind {
             Reg::Class => self.relation_oid(text),
-            Reg::Type => self.parse_type(text).map(Type::oid),
+            Reg::Type => self.type_id(text),
             Reg::Proc | Reg::Procedure => self.function_id(text, kind == Reg::Procedure),
-            Reg::Oper | Reg::Operator | Reg::Collation => Err(Error::unsupported("looking this kind of name up")),
+            Reg::Oper | Reg::Operator => self.operator_id(text, kind == Reg::Operator),
+            Reg::Collation => {
+                let name = only_name(text.strip_prefix("pg_catalog.").unwrap_or(text))?;
+                let missing = || error!(UNDEFINED_OBJECT, "collation \"{name}\" for encoding \"UTF8\" does not exist");
+                COLLATIONS.iter().find(|(_, known)| *known == name).map(|(oid, _)| *oid).ok_or_else(missing)
+            }
             Reg::Namespace => {
                 let name = only_name(text)?;
                 self.catalog.schema(&name).map(|id| id.0).ok_or_else(|| ddl::no_schema(&name))
@@ -42,115 +41,179 @@ impl SessionContext {
         }
     }
 
-    pub(super) fn name_of(&self, kind: Reg, oid: u32) -> Option<String> {
-        let object = self.catalog.object(ObjectId(oid));
-        match (kind, object) {
-            (Reg::Class, _) => {
-                let (schema, name) = self.class_name(oid)?;
-                Some(self.shortest(schema, name, |schema| self.catalog.holder(schema, name).is_some()))
-            }
-            (Reg::Type, _) => self.catalog.type_by_oid(oid).map(|ty| self.type_name(ty)),
+    /// As SQL writes it, with its schema if the search path would not find it.
+    pub fn name_of(&self, kind: Reg, oid: u32) -> Option<String> {
+        match (kind, self.catalog.object(ObjectId(oid))) {
+            (Reg::Class, _) => Some(qualified(self.class_name(oid)?, self.is_visible(kind, oid)?)),
+            (Reg::Type, _) => self.type_name(oid),
             (Reg::Namespace, Some(Object::Schema(schema))) => Some(quote_identifier(&schema.name).into_owned()),
             (Reg::Role, Some(Object::Role(role))) => Some(quote_identifier(&role.name).into_owned()),
-            (Reg::Proc | Reg::Procedure, _) => self.function_name(oid, kind == Reg::Procedure),
+            (Reg::Proc | Reg::Procedure, _) => {
+                let (name, inputs) = self.function(oid)?;
+                let shown = qualified(name, self.is_visible(kind, oid)?);
+                Some(if kind == Reg::Proc { shown } else { format!("{shown}({})", self.type_names(&inputs)) })
+            }
+            (Reg::Oper, _) => {
+                let name = system::operator(oid)?.name;
+                let is_alone = OPERATORS.iter().filter(|other| other.name == name).count() == 1;
+                Some(if is_alone { name.to_owned() } else { format!("pg_catalog.{name}") })
+            }
+            (Reg::Operator, _) => {
+                system::operator(oid).map(|it| format!("{}({})", it.name, self.type_names(&[it.left, it.right])))
+            }
+            (Reg::Collation, _) => Some(quote_identifier(COLLATIONS.iter().find(|it| it.0 == oid)?.1).into_owned()),
             _ => None,
         }
     }
 
-    fn class_name(&self, oid: u32) -> Option<(&str, &str)> {
-        if let Some(relation) = self.catalog.relation(ObjectId(oid)) {
-            return Some((&relation.table.schema, &relation.table.name));
+    /// Whether a relation, a type or a function is the first that the search path finds by its name. For
+    /// [`Reg::Procedure`], by its name and its inputs.
+    pub fn is_visible(&self, kind: Reg, oid: u32) -> Option<bool> {
+        let is_first = |schema: &str, has: &dyn Fn(&str) -> bool| {
+            Some(self.search_path(true).iter().find(|searched| has(searched)).is_some_and(|first| first == schema))
+        };
+        match kind {
+            Reg::Class => {
+                let (schema, name) = self.class_name(oid)?;
+                is_first(schema, &|schema| self.class_in(schema, name).is_some())
+            }
+            Reg::Type => {
+                let (schema, name) = match self.catalog.type_by_oid(oid) {
+                    Some(ty) => (ty.named_label().map_or("pg_catalog", |label| &*label.schema), ty.catalog_name()),
+                    None => ("pg_catalog", pseudo_type_name(oid)?),
+                };
+                is_first(schema, &|schema| self.has_type(schema, name))
+            }
+            _ => {
+                let ((schema, name), inputs) = self.function(oid)?;
+                let is_rival = |other: &Signature| kind == Reg::Proc || other.inputs == inputs;
+                let is_alone = kind == Reg::Procedure || self.overloads(schema, name).len() == 1;
+                Some(is_alone && is_first(schema, &|schema| self.overloads(schema, name).iter().any(is_rival))?)
+            }
         }
-        self.catalog.relations().into_iter().find_map(|relation| {
-            let index = relation.table.indexes.iter().find(|index| index.id.0 == oid)?;
-            Some((&*relation.table.schema, &*index.name))
-        })
     }
 
-    fn parse_type(&self, text: &str) -> Result<Type> {
-        let defined = |schema: &str, name: &str| self.catalog.type_named(schema, name);
+    /// The oid of a relation, an index or a composite type.
+    pub(super) fn class_in(&self, schema: &str, name: &str) -> Option<u32> {
+        let Some(holder) = self.catalog.holder(schema, name) else {
+            let composite = self.catalog.user_type_named(schema, name).filter(|it| matches!(it.ty, Type::Record(_)));
+            return composite.map(|defined| defined.label.oid);
+        };
+        Some(holder.table.indexes.iter().find(|index| index.name == name).map_or(holder.table.id, |index| index.id).0)
+    }
+
+    fn class_name(&self, oid: u32) -> Option<(&str, &str)> {
+        match self.catalog.object(ObjectId(oid)) {
+            Some(Object::Type(defined)) if !matches!(defined.ty, Type::Record(_)) => None,
+            Some(object @ (Object::Relation(_) | Object::Type(_))) => object.schema_and_name(),
+            _ => self.catalog.index(ObjectId(oid)).map(|(table, index)| (&*table.schema, &*index.name)),
+        }
+    }
+
+    fn has_type(&self, schema: &str, name: &str) -> bool {
+        (schema == "pg_catalog" && (Type::from_catalog_name(name).is_some() || pseudo_type_named(name).is_some()))
+            || self.catalog.user_type_named(schema, name).is_some()
+            || self.catalog.holder(schema, name).is_some_and(|it| it.table.name == name && it.sequence.is_none())
+    }
+
+    fn type_id(&self, text: &str) -> Result<u32> {
+        let bare =
+            text.trim().strip_prefix("pg_catalog.").unwrap_or(text.trim()).trim_matches('"').to_ascii_lowercase();
+        if let Some(oid) = pseudo_type_named(&bare).or((bare == "unknown").then(|| Type::Unknown.oid())) {
+            return Ok(oid);
+        }
+        let defined = |schema: &str, name: &str| self.catalog.type_named(self.schema(schema), name);
         let found = stack::deep(|| weir_parser::parse_type_name(text))
             .and_then(|name| weir_plan::resolve_type_among(&name, &self.search_path(true), &defined));
-        found.map_err(|mut error| {
+        found.map(Type::oid).map_err(|mut error| {
             error.position = None;
             error
         })
     }
 
-    fn type_name(&self, ty: Type) -> String {
-        let Some(label) = ty.named_label() else { return ty.to_string() };
-        let name =
-            self.shortest(&label.schema, &label.name, |schema| self.catalog.type_named(schema, &label.name).is_some());
-        if matches!(ty, Type::Array(_)) { name + "[]" } else { name }
+    fn type_name(&self, oid: u32) -> Option<String> {
+        let Some(ty) = self.catalog.type_by_oid(oid) else {
+            return Some(quote_identifier(pseudo_type_name(oid)?).into_owned());
+        };
+        let Some(label) = ty.named_label() else { return Some(ty.to_string()) };
+        let name = qualified((&label.schema, &label.name), self.is_visible(Reg::Type, oid)?);
+        Some(if matches!(ty, Type::Array(_)) { name + "[]" } else { name })
     }
 
-    /// Without the schema, if that is the first on the search path that `has` such a name.
-    fn shortest(&self, schema: &str, name: &str, has: impl Fn(&str) -> bool) -> String {
-        let name = quote_identifier(name);
-        match self.search_path(true).into_iter().find(|searched| has(searched)) {
-            Some(first) if first == schema => name.into_owned(),
-            _ => format!("{}.{name}", quote_identifier(schema)),
-        }
+    fn type_names(&self, oids: &[u32]) -> String {
+        Vec::from_iter(oids.iter().map(|oid| self.type_name(*oid).unwrap_or_else(|| "NONE".to_owned()))).join(",")
     }
 
     fn function_id(&self, text: &str, with_inputs: bool) -> Result<u32> {
-        let (name, inputs) = match text.trim_end().strip_suffix(')').and_then(|rest| rest.split_once('(')) {
-            _ if !with_inputs => (text, None),
-            Some((name, list)) => (name, Some(self.parse_inputs(list)?)),
-            None => return Err(error!(INVALID_TEXT_REPRESENTATION, "expected a list of types in parentheses")),
-        };
+        let (name, inputs) = self.name_and_inputs(text, with_inputs)?;
         let parts = split_names(name, '.').unwrap_or_default();
         let (schemas, name) = match &parts[..] {
             [name] => (self.search_path(true), name),
-            [schema, name] => (vec![schema.clone()], name),
+            [schema, name] => (vec![self.schema(schema).to_owned()], name),
             _ => return Err(invalid_name()),
         };
-        let mut found = self.signatures(|_, known| known == name);
-        found.retain(|it| schemas.contains(&it.schema) && inputs.as_ref().is_none_or(|inputs| it.inputs == *inputs));
-        found.sort_by_key(|it| schemas.iter().position(|schema| *schema == it.schema));
+        let mut found: Vec<_> = schemas.iter().flat_map(|schema| self.overloads(schema, name)).collect();
+        found.retain(|overload| inputs.as_ref().is_none_or(|inputs| overload.inputs == *inputs));
         match &found[..] {
             [] => Err(error!(UNDEFINED_FUNCTION, "function \"{text}\" does not exist")),
-            [_, _, ..] if !with_inputs => Err(error!(AMBIGUOUS_FUNCTION, "more than one function named \"{text}\"")),
-            [first, ..] => Ok(first.oid),
+            [first, rest @ ..] if rest.iter().all(|hidden| hidden.inputs == first.inputs) => Ok(first.oid),
+            _ => Err(error!(AMBIGUOUS_FUNCTION, "more than one function named \"{text}\"")),
         }
     }
 
-    fn parse_inputs(&self, list: &str) -> Result<Vec<Pattern>> {
+    fn operator_id(&self, text: &str, with_inputs: bool) -> Result<u32> {
+        let (name, inputs) = self.name_and_inputs(text, with_inputs)?;
+        let name = name.trim().strip_prefix("pg_catalog.").unwrap_or(name.trim());
+        let named = OPERATORS.iter().filter(|operator| operator.name == name);
+        let mut found = named.filter(|it| inputs.as_ref().is_none_or(|inputs| *inputs == [it.left, it.right]));
+        match (found.next(), found.next()) {
+            (None, _) => Err(error!(UNDEFINED_FUNCTION, "operator does not exist: {text}")),
+            (_, Some(_)) if !with_inputs => Err(error!(AMBIGUOUS_FUNCTION, "more than one operator named {text}")),
+            (Some(first), _) => Ok(first.oid),
+        }
+    }
+
+    /// `NONE`, the left operand of a prefix operator, has the oid 0.
+    fn name_and_inputs<'t>(&self, text: &'t str, with_inputs: bool) -> Result<(&'t str, Option<Vec<u32>>)> {
+        let malformed = |side| error!(INVALID_TEXT_REPRESENTATION, "expected a {side} parenthesis");
+        if !with_inputs {
+            return Ok((text, None));
+        }
+        let (name, list) = text.split_once('(').ok_or_else(|| malformed("left"))?;
+        let list = list.trim_end().strip_suffix(')').ok_or_else(|| malformed("right"))?;
         let mut depth = 0;
         let ends_type = |c: char| {
             depth += i32::from(c == '(') - i32::from(c == ')');
             c == ',' && depth == 0
         };
         let names = list.split(ends_type).filter(|_| !list.trim().is_empty());
-        names.map(|name| self.parse_type(name).map(|ty| Pattern::Exact(ty.base()))).collect()
+        let oids = names.map(|name| if name.trim().eq_ignore_ascii_case("none") { Ok(0) } else { self.type_id(name) });
+        Ok((name, Some(oids.collect::<Result<_>>()?)))
     }
 
-    fn function_name(&self, oid: u32, with_inputs: bool) -> Option<String> {
-        let Signature { schema, name, inputs, .. } = self.signatures(|known, _| known == oid).pop()?;
-        let namesakes = self.signatures(|_, known| known == name);
-        let is_enough = with_inputs || namesakes.iter().filter(|other| other.schema == schema).count() == 1;
-        let shown = self.shortest(&schema, &name, |schema| is_enough && namesakes.iter().any(|it| it.schema == schema));
-        let inputs = inputs.iter().map(Pattern::to_string).collect::<Vec<_>>().join(",");
-        Some(if with_inputs { format!("{shown}({inputs})") } else { shown })
+    /// Its schema and name, and the types of its inputs.
+    fn function(&self, oid: u32) -> Option<((&str, &str), Vec<u32>)> {
+        match self.catalog.routine(ObjectId(oid)) {
+            Some(routine) => Some(((&routine.schema, &routine.name), inputs(routine))),
+            None => system::built_in(oid).map(|function| ((function.schema, &*function.name), function.inputs.clone())),
+        }
     }
 
-    fn signatures(&self, wanted: impl Fn(u32, &str) -> bool) -> Vec<Signature> {
-        static BUILT_IN: LazyLock<Registry> = LazyLock::new(Registry::builtin);
-        let mut all = Vec::new();
-        for (oid, function) in (FIRST_FUNCTION..).zip(BUILT_IN.iter()).filter(|(oid, it)| wanted(*oid, it.name)) {
-            let inputs = function.parameters.iter().map(|parameter| parameter.pattern).collect();
-            all.push(Signature { oid, schema: "pg_catalog".to_owned(), name: function.name.to_owned(), inputs });
-        }
-        for object in self.catalog.objects() {
-            if let Object::Function(it) = object
-                && wanted(it.id.0, &it.name)
-            {
-                let (schema, name) = (it.schema.clone(), it.name.clone());
-                all.push(Signature { oid: it.id.0, schema, name, inputs: it.input_patterns().collect() });
-            }
-        }
-        all
+    fn overloads(&self, schema: &str, name: &str) -> Vec<Signature> {
+        let built_in = system::built_ins_named(name).filter(|function| function.schema == schema);
+        let built_in = built_in.map(|function| Signature { oid: function.oid, inputs: function.inputs.clone() });
+        let defined = self.catalog.routines(schema, name).into_iter();
+        built_in.chain(defined.map(|routine| Signature { oid: routine.id.0, inputs: inputs(&routine) })).collect()
     }
+}
+
+fn inputs(routine: &Routine) -> Vec<u32> {
+    routine.input_patterns().map(pattern_oid).collect()
+}
+
+fn qualified((schema, name): (&str, &str), is_visible: bool) -> String {
+    let name = quote_identifier(name);
+    if is_visible { name.into_owned() } else { format!("{}.{name}", quote_identifier(schema)) }
 }
 
 fn only_name(text: &str) -> Result<String> {

@@ -18,7 +18,15 @@ pub struct Prepared {
     pub text: Box<str>,
     pub description: Description,
     pub body: Body,
+    pub origin: Origin,
     memory: Option<Reservation>,
+}
+
+/// When a statement got its name, and by which `PREPARE`.
+#[derive(Default)]
+pub struct Origin {
+    pub time: Option<weir_types::Timestamp>,
+    pub command: Option<Box<str>>,
 }
 
 pub enum Body {
@@ -42,7 +50,13 @@ impl Session {
         stack::deep(|| match parse_one(text)? {
             None => {
                 let description = Description { parameters: settled(types), columns: None };
-                Ok(Prepared { text: text.into(), description, body: Body::Empty, memory: None })
+                Ok(Prepared {
+                    text: text.into(),
+                    description,
+                    body: Body::Empty,
+                    origin: Origin::default(),
+                    memory: None,
+                })
             }
             Some(parsed) => self.prepare_parsed(text, parsed, types),
         })
@@ -63,13 +77,20 @@ impl Session {
         }
         let parameters = command::parameter_types(self, &parsed, types)?.map_or_else(|| settled(types), Arc::from);
         let description = Description { parameters, columns: command::columns(self, &parsed)? };
-        Ok(Prepared { text: text.into(), description, body: Body::Command(parsed), memory: None })
+        Ok(Prepared {
+            text: text.into(),
+            description,
+            body: Body::Command(parsed),
+            origin: Origin::default(),
+            memory: None,
+        })
     }
 
     pub fn add_statement(&mut self, name: &str, mut prepared: Prepared) -> Result<()> {
         if !name.is_empty() && self.statements.contains_key(name) {
             return Err(error!(DUPLICATE_PREPARED_STATEMENT, "prepared statement \"{name}\" already exists"));
         }
+        prepared.origin.time = Some(self.context.statement_time);
         let bytes = name.len() + prepared.bytes();
         if bytes >= Budget::STEP || (!name.is_empty() && self.statements.len() >= ALWAYS_ALLOWED) {
             let memory = prepared.memory.insert(self.shared.budget.lasting(Purpose::Statement));
@@ -134,7 +155,13 @@ impl Prepared {
 
     fn planned(text: &str, plan: Arc<Compiled>) -> Prepared {
         let description = Description { parameters: plan.parameters.clone(), columns: plan.columns.clone() };
-        Prepared { text: text.into(), description, body: Body::Plan(Mutex::new([plan.clone(), plan])), memory: None }
+        Prepared {
+            text: text.into(),
+            description,
+            body: Body::Plan(Mutex::new([plan.clone(), plan])),
+            origin: Origin::default(),
+            memory: None,
+        }
     }
 }
 

@@ -67,6 +67,7 @@ impl Session {
         self.work.storage.get_or_insert_with(|| {
             let mut transaction = self.shared.store.begin(&self.context.interrupt);
             transaction.set_lock_timeout(self.context.effective().lock_timeout);
+            self.peer.transaction.store(transaction.id(), std::sync::atomic::Ordering::Relaxed);
             transaction
         })
     }

@@ -1,9 +1,9 @@
-//! The views of connections and of their cursors.
+//! The views of connections, and of their cursors and prepared statements.
 
 use weir_storage::Row;
-use weir_types::{Result, Timestamp, Value};
+use weir_types::{Named, Reg, Result, Timestamp, Type, Value};
 
-use super::{View, row};
+use super::{View, locks, row};
 use crate::catalog::SUPERUSER;
 use crate::session::Session;
 use crate::{NAME, Status};
@@ -16,10 +16,28 @@ pub const OF_PG_CATALOG: &[View] = &[
             creation_time timestamptz",
     },
     View {
+        id: 12095, name: "pg_prepared_statements", rows: prepared_statements,
+        columns: "name text, statement text, prepare_time timestamptz, parameter_types regtype[], from_sql bool, \
+            generic_plans int8 = NULL, custom_plans int8 = NULL",
+    },
+    View {
         id: 12222, name: "pg_stat_activity", rows: activity,
-        columns: "datid oid, datname name, pid int4, usesysid oid, usename name, application_name text, \
-            backend_start timestamptz, xact_start timestamptz, query_start timestamptz, \
-            state_change timestamptz, state text, query text, backend_type text",
+        columns: "datid oid, datname name, pid int4, leader_pid int4 = NULL, usesysid oid, usename name, \
+            application_name text, client_addr inet = NULL, client_hostname text = NULL, client_port int4 = NULL, \
+            backend_start timestamptz, xact_start timestamptz, query_start timestamptz, state_change timestamptz, \
+            wait_event_type text, wait_event text, state text, backend_xid xid = NULL, backend_xmin xid = NULL, \
+            query_id int8 = NULL, query text, backend_type text = client backend",
+    },
+    View {
+        id: 12266, name: "pg_stat_database", rows: databases,
+        columns: "datid oid, datname name, numbackends int4, xact_commit int8 = NULL, xact_rollback int8 = NULL, \
+            blks_read int8 = 0, blks_hit int8 = NULL, tup_returned int8 = NULL, tup_fetched int8 = NULL, \
+            tup_inserted int8, tup_updated int8, tup_deleted int8, conflicts int8 = 0, temp_files int8 = 0, \
+            temp_bytes int8 = 0, deadlocks int8 = NULL, checksum_failures int8 = NULL, \
+            checksum_last_failure timestamptz = NULL, blk_read_time float8 = 0, blk_write_time float8 = 0, \
+            session_time float8 = NULL, active_time float8 = NULL, idle_in_transaction_time float8 = NULL, \
+            sessions int8 = NULL, sessions_abandoned int8 = NULL, sessions_fatal int8 = NULL, \
+            sessions_killed int8 = NULL, stats_reset timestamptz = NULL",
     },
 ];
 
@@ -30,7 +48,18 @@ fn cursors(session: &mut Session) -> Result<Vec<Row>> {
     Ok(rows.collect())
 }
 
+fn prepared_statements(session: &mut Session) -> Result<Vec<Row>> {
+    let id = |ty: &Type| Named::new(ty.oid(), session.context.name_of(Reg::Type, ty.oid()).unwrap_or_default()).into();
+    let rows = session.statements.iter().filter(|(name, _)| !name.is_empty()).map(|(name, prepared)| {
+        let types: Vec<Value> = prepared.description.parameters.iter().map(id).collect();
+        let (command, created) = (prepared.origin.command.as_deref(), prepared.origin.time.map(Value::TimestampTz));
+        row![&**name, command.unwrap_or(&prepared.text), created, types, command.is_some()]
+    });
+    Ok(rows.collect())
+}
+
 fn activity(session: &mut Session) -> Result<Vec<Row>> {
+    let blocked = locks::blocked(&session.shared);
     let rows = session.shared.peers.list().into_iter().map(|(id, peer)| {
         let now = peer.activity.lock().clone();
         let state = match now.status {
@@ -39,25 +68,36 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
             Some(Status::InTransaction) => "idle in transaction",
             Some(Status::Failed) => "idle in transaction (aborted)",
         };
+        let lock = blocked.get(&id).map(|wait| ("Lock", wait.event));
+        let (waits_for, event) = now.status.map(|_| ("Client", "ClientRead")).or(lock).unzip();
         let time = |at: Option<Timestamp>| at.map_or(Value::Null, Value::TimestampTz);
         let [started, transaction, query, changed] =
             [Some(peer.started), now.transaction_start, now.query_start, now.changed].map(time);
-        let (name, text) = (now.application, now.query);
-        row![
-            peer.database.0,
-            session.context.catalog.database_entry(peer.database).map(|entry| &*entry.name),
-            id,
-            SUPERUSER.0,
-            NAME,
-            name,
-            started,
-            transaction,
-            query,
-            changed,
-            state,
-            text,
-            "client backend"
-        ]
+        let database = session.context.catalog.database_entry(peer.database).map(|entry| &*entry.name);
+        row! {
+            peer.database.0, database, id, SUPERUSER.0, NAME, now.application, started, transaction, query, changed,
+            waits_for, event, state, now.query,
+        }
+    });
+    Ok(rows.collect())
+}
+
+/// The rows counted are those of the tables that still exist.
+fn databases(session: &mut Session) -> Result<Vec<Row>> {
+    let shared = &session.shared;
+    let rows = shared.homes.catalogs().into_iter().filter_map(|catalog| {
+        let entry = session.context.catalog.database_entry(catalog.database)?;
+        let stored = super::tables(&catalog).filter_map(|table| shared.store.table(weir_storage::TableId(table.id.0)));
+        let writes: Vec<_> = stored.map(|stored| stored.writes()).collect();
+        let [inserted, updated, deleted] = [0, 1, 2].map(|kind| writes.iter().map(|it| it[kind] as i64).sum::<i64>());
+        Some(row![
+            entry.id.0,
+            &*entry.name,
+            shared.peers.in_database(entry.id).len() as i64,
+            inserted,
+            updated,
+            deleted
+        ])
     });
     Ok(rows.collect())
 }

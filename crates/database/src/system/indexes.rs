@@ -4,23 +4,27 @@ use weir_parser::ast::ExprKind;
 use weir_parser::{parse_expression, quote_identifier};
 use weir_plan::{Direction, Index, IndexKey, IndexKind, KeyValue, StoredExpr, Table};
 use weir_storage::Row;
-use weir_types::{Result, Value};
+use weir_types::Result;
 
-use super::{View, row, vector};
+use super::attributes::index_columns;
+use super::operators::default_class;
+use super::types::Layout;
+use super::{View, row, tables, vector};
 use crate::session::Session;
-use crate::stack;
 
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[
     View {
-        id: 2610, name: "pg_index", rows: |session| each_index(session, pg_index),
+        id: 2610, name: "pg_index", rows: pg_index,
         columns: "indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2, indisunique bool, \
-            indnullsnotdistinct bool, indisprimary bool, indimmediate bool, indisvalid bool, indkey int2vector, \
-            indoption int2vector, indexprs text, indpred text",
+            indnullsnotdistinct bool, indisprimary bool, indisexclusion bool, indimmediate bool, indisclustered bool, \
+            indisvalid bool = t, indcheckxmin bool = f, indisready bool = t, indislive bool = t, indisreplident bool, \
+            indkey int2vector, indcollation oidvector, indclass oidvector, indoption int2vector, \
+            indexprs pg_node_tree, indpred pg_node_tree",
     },
     View {
-        id: 12043, name: "pg_indexes", rows: |session| stack::deep(|| each_index(session, pg_indexes)),
-        columns: "schemaname name, tablename name, indexname name, indexdef text",
+        id: 12043, name: "pg_indexes", rows: |session| each_index(session, pg_indexes),
+        columns: "schemaname name, tablename name, indexname name, tablespace name = NULL, indexdef text",
     },
 ];
 
@@ -29,32 +33,27 @@ fn each_index(session: &Session, row: fn(&Table, &Index) -> Row) -> Result<Vec<R
     Ok(tables.flat_map(|table| table.indexes.iter().map(|index| row(table, index))).collect())
 }
 
-fn pg_index(table: &Table, index: &Index) -> Row {
+fn pg_index(session: &mut Session) -> Result<Vec<Row>> {
+    let all = tables(&session.context.catalog).flat_map(|table| table.indexes.iter().map(move |index| (table, index)));
+    all.map(|(table, index)| index_row(session, table, index)).collect()
+}
+
+fn index_row(session: &Session, table: &Table, index: &Index) -> Result<Row> {
     let columns = index.keys.iter().map(IndexKey::column).chain(index.include.iter().copied().map(Some));
-    let numbers: Vec<_> = columns.map(|column| Value::from(column.map_or(0, |position| position as i64 + 1))).collect();
+    let numbers: Vec<_> = columns.map(|column| column.map_or(0, |position| position as i64 + 1)).collect();
+    let types: Vec<_> = index_columns(session, table, index)?[..index.keys.len()].iter().map(|it| it.ty).collect();
+    let collations = vector(types.iter().map(|ty| Layout::of(*ty).collation));
+    let classes = vector(types.iter().copied().map(default_class));
     let flags = |key: &IndexKey| i64::from(key.direction.descending) + 2 * i64::from(key.direction.nulls_first);
-    let options: Vec<_> = index.keys.iter().map(flags).map(Value::from).collect();
     let texts =
         index.keys.iter().filter_map(|key| if let KeyValue::Expr(expr) = &key.value { Some(&*expr.sql) } else { None });
     let expressions = Some(texts.collect::<Vec<_>>().join(", ")).filter(|joined| !joined.is_empty());
-    let (width, keys, predicate) =
-        (numbers.len() as i64, options.len() as i64, index.predicate.as_ref().map(|expr| &*expr.sql));
-    let (primary, immediate) = (index.kind == IndexKind::PrimaryKey, !index.timing.is_deferrable());
-    row![
-        index.id.0,
-        table.id.0,
-        width,
-        keys,
-        index.is_unique(),
-        index.nulls_not_distinct,
-        primary,
-        immediate,
-        true,
-        vector(numbers),
-        vector(options),
-        expressions,
-        predicate
-    ]
+    let predicate = index.predicate.as_ref().map(|expr| &*expr.sql);
+    Ok(row! {
+        index.id.0, table.id.0, numbers.len() as i64, types.len() as i64, index.is_unique(), index.nulls_not_distinct,
+        index.kind == IndexKind::PrimaryKey, false, !index.timing.is_deferrable(), false, false, vector(numbers),
+        collations, classes, vector(index.keys.iter().map(flags)), expressions, predicate,
+    })
 }
 
 fn pg_indexes(table: &Table, index: &Index) -> Row {

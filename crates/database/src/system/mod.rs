@@ -1,14 +1,27 @@
 //! The system views. Each is a name, columns and a function that computes its rows, and is scanned like any table, so
 //! clients' catalog queries run as the SQL that they are.
 
+mod absent;
+mod attributes;
+mod builtin;
 mod connections;
 mod constraints;
 mod databases;
 mod declaration;
+mod dependencies;
+mod describe;
+mod functions;
 mod indexes;
 mod information_schema;
-mod pg_catalog;
+mod locks;
+mod operators;
+mod relations;
+mod rights;
+mod routines;
 mod sequences;
+mod settings;
+mod sizes;
+mod statistics;
 mod sys;
 mod types;
 mod views;
@@ -16,13 +29,16 @@ mod views;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use declaration::{Declared, View, none, vector};
-pub use views::view_text;
+pub use builtin::{built_in, built_ins_named, registry};
+use declaration::{Declared, View, list, none, vector};
+pub use operators::{COLLATIONS, OPERATORS, operator};
+pub use types::{pattern_oid, pseudo_type_name, pseudo_type_named};
+pub use views::{first_comment, view_text};
 use weir_plan::{ObjectId, StoredExpr, Table};
 use weir_storage::Row;
-use weir_types::{Error, Result};
+use weir_types::{Error, Field, Result};
 
-use crate::catalog::{INFORMATION_SCHEMA, Object, PG_CATALOG, Relation, SYS, Schema};
+use crate::catalog::{Catalog, INFORMATION_SCHEMA, Object, PG_CATALOG, Relation, SYS, Schema, UserType};
 use crate::session::Session;
 use crate::stack;
 
@@ -31,14 +47,22 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
         PG_CATALOG,
         "pg_catalog",
         &[
-            pg_catalog::VIEWS,
-            indexes::OF_PG_CATALOG,
-            constraints::OF_PG_CATALOG,
-            sequences::OF_PG_CATALOG,
-            views::OF_PG_CATALOG,
+            absent::OF_PG_CATALOG,
+            attributes::OF_PG_CATALOG,
             connections::OF_PG_CATALOG,
-            types::OF_PG_CATALOG,
+            constraints::OF_PG_CATALOG,
             databases::OF_PG_CATALOG,
+            dependencies::OF_PG_CATALOG,
+            indexes::OF_PG_CATALOG,
+            locks::OF_PG_CATALOG,
+            operators::OF_PG_CATALOG,
+            relations::OF_PG_CATALOG,
+            routines::OF_PG_CATALOG,
+            sequences::OF_PG_CATALOG,
+            settings::OF_PG_CATALOG,
+            statistics::OF_PG_CATALOG,
+            types::OF_PG_CATALOG,
+            views::OF_PG_CATALOG,
         ],
     ),
     (SYS, "sys", &[sys::VIEWS]),
@@ -47,9 +71,11 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
         "information_schema",
         &[
             information_schema::VIEWS,
-            constraints::OF_INFORMATION_SCHEMA,
-            sequences::OF_INFORMATION_SCHEMA,
-            views::OF_INFORMATION_SCHEMA,
+            information_schema::CONSTRAINTS,
+            information_schema::RELATIONS,
+            information_schema::ROUTINES,
+            information_schema::TYPES,
+            information_schema::USAGE,
         ],
     ),
 ];
@@ -79,7 +105,22 @@ pub fn rows(session: &mut Session, table: &Table) -> Result<Vec<Row>> {
         return Ok(vec![sequences::own_row(session, table.id)?]);
     }
     let missing = || Error::internal(format!("{} is not a system view", table.name));
-    DECLARED.get(&table.id).ok_or_else(missing)?.rows(session)
+    stack::deep(|| DECLARED.get(&table.id).ok_or_else(missing)?.rows(session))
+}
+
+/// Every relation, of any kind, in order of id.
+fn tables(catalog: &Catalog) -> impl Iterator<Item = &Table> {
+    catalog.relations().into_iter().map(|relation| &*relation.table)
+}
+
+/// The composite types, which `pg_class` lists as it does relations.
+fn composites(catalog: &Catalog) -> impl Iterator<Item = (&UserType, &[Field])> {
+    let types = catalog.user_types().into_iter().filter(|defined| defined.domain.is_none());
+    types.filter_map(|defined| Some((defined, defined.ty.fields()?)))
+}
+
+fn schema_oid(catalog: &Catalog, schema: &str) -> u32 {
+    catalog.schema(schema).map_or(0, |id| id.0)
 }
 
 /// An expression's text, with each sequence in it under its present name.

@@ -5,7 +5,7 @@ use weir_types::{Error, Result, Value, error};
 use crate::{Arguments, Call, Definition, scalar, table};
 
 /// What a connection to a database does for these functions.
-pub trait Backend {
+pub trait Backend: std::any::Any {
     /// Sends a notification when the transaction commits.
     fn notify(&self, channel: &str, payload: &str) -> Result<()>;
     fn channels(&self) -> Vec<String>;

@@ -29,6 +29,21 @@ pub const FUNCTIONS: &[Definition] = &[
         .stable()
         .about("The role with this name, or null.")
         .example("to_regrole(current_user)::oid", "10"),
+    scalar("to_regoper(name text) -> regoper", if_exists)
+        .stable()
+        .about("The only operator with this symbol, or null.")
+        .example("to_regoper('+') IS NULL", "t"),
+    scalar("to_regoperator(name text) -> regoperator", if_exists)
+        .stable()
+        .about("The operator with this symbol and these operand types, or null.")
+        .example("to_regoperator('=(int4, int4)')", "=(integer,integer)"),
+    scalar("to_regcollation(name text) -> regcollation", if_exists)
+        .stable()
+        .about("The collation with this name, or null.")
+        .example("to_regcollation('ucs_basic')", "ucs_basic"),
+    scalar("name_subscript(name name, index int4) -> char", name_subscript)
+        .about("The byte of a name at a place from 0, which is what name[index] gives.")
+        .example("name_subscript('_int4', 0)", "_"),
     scalar("pg_typeof(value any) -> regtype", |_, call| Ok(call.types.first().map(|ty| type_id(ty.base())).into()))
         .sees_nulls()
         .about("The type of a value.")
@@ -82,6 +97,12 @@ fn if_exists(a: &[Value], call: &Call) -> Result<Value> {
         Err(error) if ABSENT.contains(&error.code) => Ok(Value::Null),
         found => Ok(named(kind, found?, call)),
     }
+}
+
+fn name_subscript(a: &[Value], _: &Call) -> Result<Value> {
+    let (name, size) = (a.text(0)?.as_bytes(), Type::Name.wire_size() as usize);
+    let place = usize::try_from(a.int(1)?).ok().filter(|place| *place < size);
+    Ok(place.map(|place| Value::letter(name.get(place).copied().unwrap_or(0))).into())
 }
 
 fn format_type(a: &[Value], call: &Call) -> Result<Value> {

@@ -92,6 +92,7 @@ impl<'a> Binder<'a> {
         }
         match name.schema.as_deref().map(|schema| self.env.schema(schema)) {
             None | Some("pg_catalog") => Ok(self.env.functions.kind(&name.name)),
+            Some("information_schema") if name.name.starts_with("_pg_") => Ok(self.env.functions.kind(&name.name)),
             Some(schema) if self.env.catalog.lends_function(schema, &name.name) => {
                 Ok(self.env.functions.kind(&name.name))
             }

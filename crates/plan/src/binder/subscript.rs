@@ -52,6 +52,12 @@ impl<'a> Binder<'a> {
                 let path = self.json_path(subscripts, position)?;
                 self.builtin("jsonb_subscript", vec![whole, path])
             }
+            Step::Subscripts(subscripts)
+                if whole.ty() == Type::Name && subscripts.len() == 1 && !is_slice(subscripts) =>
+            {
+                let operands = [whole].into_iter().chain(self.bounds(subscripts)?).collect();
+                self.builtin("name_subscript", operands)
+            }
             Step::Subscripts(subscripts) => {
                 let ty = part_type(whole.ty(), step, position)?;
                 let function = if is_slice(subscripts) { Intrinsic::Slice } else { Intrinsic::Element };

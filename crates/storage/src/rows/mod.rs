@@ -70,6 +70,8 @@ pub(crate) struct Contents {
     pub upkeep: Mutex<()>,
     count: AtomicI64,
     changes: AtomicU64,
+    /// The rows inserted, updated and deleted.
+    pub writes: [AtomicU64; 3],
     pub merges: AtomicU64,
     /// By compaction.
     pub moved_rows: AtomicU64,
@@ -203,6 +205,11 @@ impl Rows {
     /// Rises with every committed write, by which statistics tell their age.
     pub fn changes(&self) -> u64 {
         self.changes.load(Relaxed)
+    }
+
+    /// Only the holder of the commit lock counts, so this needs no atomic addition.
+    pub fn count_writes(&self, counts: [u64; 3]) {
+        self.writes.iter().zip(counts).for_each(|(total, count)| total.store(total.load(Relaxed) + count, Relaxed));
     }
 
     pub fn count_commit(&self, net_rows: i64, writes: usize) {

@@ -31,6 +31,8 @@ pub(crate) struct Touched {
     pub writes: SmallVec<[Write; 2]>,
     pub inserted: u64,
     pub deleted: u64,
+    /// Only for statistics, so going back to a savepoint leaves it alone.
+    pub updated: u64,
     /// The command of the last deletion, and the length of `writes` after it.
     last_deletion: (u32, usize),
 }
@@ -116,6 +118,7 @@ impl Changeset {
                 writes: SmallVec::new(),
                 inserted: 0,
                 deleted: 0,
+                updated: 0,
                 last_deletion: (0, 0),
             });
             self.touched.len() - 1

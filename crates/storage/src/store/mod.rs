@@ -122,6 +122,10 @@ impl Store {
         self.shared.table(id)
     }
 
+    pub fn waits(&self) -> Vec<crate::Waiting> {
+        self.shared.waits.list()
+    }
+
     pub fn committed(&self) -> Position {
         self.shared.timeline.committed()
     }

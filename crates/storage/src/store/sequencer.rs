@@ -162,6 +162,7 @@ impl Shared {
                 continue;
             }
             table.stored().count_commit(touched.inserted as i64 - touched.deleted as i64, touched.writes.len());
+            table.stored().count_writes([touched.inserted, touched.updated, touched.deleted]);
             if table.stored().shape.is_stream() {
                 if !touched.is_news() {
                     continue;

@@ -11,7 +11,7 @@ use weir_types::{Error, Result, Value};
 
 use super::Table;
 use crate::timeline::Sight;
-use crate::{Bounds, Part};
+use crate::{Bounds, IndexId, LockMode, Part};
 
 /// Enough to see repeats among a million distinct values, and read in under a millisecond.
 const SAMPLE_ROWS: usize = 4096;
@@ -65,6 +65,21 @@ impl Table {
         }
         let rows = self.stored();
         Statistics { merges: rows.merges.load(Relaxed), moved_rows: rows.moved_rows.load(Relaxed), ..statistics }
+    }
+
+    /// The rows that commits have inserted, updated and deleted, since the last checkpoint before the store was opened
+    /// or since the table was truncated.
+    pub fn writes(&self) -> [u64; 3] {
+        self.stored().writes.each_ref().map(|count| count.load(Relaxed))
+    }
+
+    pub fn index_bytes(&self, id: IndexId) -> u64 {
+        self.index(id).map_or(0, |index| index.bytes() as u64)
+    }
+
+    /// Each transaction that holds or wants its lock, with the mode and whether that is granted.
+    pub fn locks(&self) -> Vec<(u64, LockMode, bool)> {
+        self.lock().claims()
     }
 
     /// The names of the encodings that its bases use, in alphabetical order and with commas between them.

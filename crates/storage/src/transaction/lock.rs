@@ -77,6 +77,27 @@ impl Lock {
         Ok(must_wait)
     }
 
+    pub(crate) fn claims(&self) -> Vec<(u64, LockMode, bool)> {
+        use LockMode::*;
+        const MODES: [LockMode; 8] = [
+            AccessShare,
+            RowShare,
+            RowExclusive,
+            ShareUpdateExclusive,
+            Share,
+            ShareRowExclusive,
+            Exclusive,
+            AccessExclusive,
+        ];
+        let state = self.state.lock();
+        let all =
+            state.holders.iter().map(|held| (*held, true)).chain(state.queue.iter().map(|wanted| (*wanted, false)));
+        all.flat_map(|((id, modes), granted)| {
+            MODES.into_iter().filter(move |mode| modes & mode.bit() != 0).map(move |mode| (id, mode, granted))
+        })
+        .collect()
+    }
+
     /// Takes the lock if that needs no wait.
     pub(super) fn try_acquire(&self, me: u64, mode: LockMode) -> bool {
         let mut state = self.state.lock();

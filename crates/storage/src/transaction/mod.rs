@@ -41,7 +41,7 @@ use self::held::{Held, Target};
 pub use self::row_lock::{Locked, Wait};
 use self::waits::Patience;
 pub(crate) use self::{compact::Compaction, lock::Lock, waits::Waits};
-pub use self::{lock::LockMode, savepoint::Savepoint, unique::Suspect};
+pub use self::{lock::LockMode, savepoint::Savepoint, unique::Suspect, waits::Waiting};
 use crate::format::redo::Redo;
 use crate::rows::Blocker;
 use crate::serializable::Validator;
@@ -105,6 +105,11 @@ impl Transaction {
         if self.snapshot.is_none() {
             self.isolation = isolation;
         }
+    }
+
+    /// No other transaction has had it since the store was opened.
+    pub fn id(&self) -> u64 {
+        self.id
     }
 
     pub fn isolation(&self) -> Isolation {

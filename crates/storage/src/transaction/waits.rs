@@ -37,6 +37,15 @@ pub(super) struct Blockers {
     pub writers: SmallVec<[Blocker; 1]>,
 }
 
+/// A transaction that waits, and those that it waits for.
+pub struct Waiting {
+    pub waiter: u64,
+    /// They hold a table or key lock, or are ahead in its queue.
+    pub lockers: Vec<u64>,
+    /// They have a row, or a unique key.
+    pub writers: Vec<u64>,
+}
+
 /// What ends one wait before its lock is free.
 pub(super) struct Patience<'a> {
     interrupt: &'a Interrupt,
@@ -65,6 +74,15 @@ impl Blockers {
 }
 
 impl Waits {
+    pub(crate) fn list(&self) -> Vec<Waiting> {
+        let waiting = |(waiter, Blockers { holders, ahead, writers }): (&u64, &Blockers)| Waiting {
+            waiter: *waiter,
+            lockers: holders.iter().chain(ahead).copied().collect(),
+            writers: writers.iter().filter(|writer| writer.stands()).map(Blocker::id).collect(),
+        };
+        self.graph.lock().iter().map(waiting).collect()
+    }
+
     /// Waits until one of `writers` has ended or taken something back, after which the caller looks again.
     pub(super) fn wait_for(&self, me: u64, writers: SmallVec<[Blocker; 1]>, patience: &mut Patience<'_>) -> Result<()> {
         self.must_wait(me, Blockers { writers: writers.clone(), ..Blockers::default() })?;

@@ -61,7 +61,9 @@ impl Transaction {
         let indexed = locked.map_err(WriteError::Failed).and_then(|()| {
             table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)))
         });
-        self.conclude(table, Write::version(id), indexed, |out| redo::put_update(table.id(), &previous, &row, out))
+        self.conclude(table, Write::version(id), indexed, |out| redo::put_update(table.id(), &previous, &row, out))?;
+        self.work().changes.touch(table).updated += 1;
+        Ok(())
     }
 
     /// Deletes a row that [`Transaction::lock_row`] has locked in the strongest way. It works at the memory limit too.

@@ -57,6 +57,22 @@ impl TimeZone {
         TimeZone::named(text).ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "time zone \"{text}\" not recognized"))
     }
 
+    /// Every zone that has an IANA name, in order of that.
+    pub fn all() -> Vec<TimeZone> {
+        let mut zones: Vec<_> = jiff::tz::db().available().filter_map(|name| TimeZone::named(name.as_str())).collect();
+        zones.sort_by(|a, b| a.name.cmp(&b.name));
+        zones
+    }
+
+    /// Those that input accepts, each with its seconds east of Greenwich and whether it is one of summer time.
+    pub fn abbreviations() -> impl Iterator<Item = (&'static str, i32, bool)> {
+        abbreviation::all()
+    }
+
+    pub fn is_summer_at(&self, utc: Timestamp) -> bool {
+        matches!(&self.rules, Rules::Changing(rules) if rules.to_offset_info(equivalent_instant(utc)).dst().is_dst())
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

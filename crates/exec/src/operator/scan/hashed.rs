@@ -13,11 +13,11 @@ use crate::frame::Frame;
 use crate::rows::Chains;
 
 /// Hashing a table costs about as much as reading it this many times.
-const PASSES: usize = 4;
+pub(super) const PASSES: usize = 4;
 
 pub(super) struct Probe {
-    positions: Vec<usize>,
-    values: Vec<Operand>,
+    pub positions: Vec<usize>,
+    pub values: Vec<Operand>,
 }
 
 #[derive(Default)]

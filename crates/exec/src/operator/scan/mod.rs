@@ -6,18 +6,20 @@ mod condition;
 mod hashed;
 mod seek;
 mod skip;
+mod supplied;
 mod watch;
 
 use std::sync::Arc;
 
 use weir_functions::Volatility;
 use weir_plan::{Column, Scan, Table, TableKind};
-use weir_storage::{IndexScan, LockMode, Part, Row};
+use weir_storage::{IndexScan, LockMode, Part};
 use weir_types::{Result, Value};
 
 use self::hashed::{Hashed, Probe};
 use self::seek::{Keys, Seek};
 use self::skip::Skip;
+use self::supplied::Supplied;
 use super::{Node, Operator};
 use crate::access::{Path, Restriction};
 use crate::compiler::{Compiler, Demand};
@@ -52,8 +54,7 @@ struct TableScan {
 enum Source {
     Unknown,
     Stored,
-    /// With the number of the next.
-    Supplied(Vec<Row>, usize),
+    Supplied(Box<Supplied>),
 }
 
 enum Cursor {
@@ -128,7 +129,11 @@ impl Code {
             _ => None,
         };
         if let Some(rows) = supplied {
-            return Ok(Source::Supplied(rows, 0));
+            let mut rows = Box::new(Supplied::new(rows));
+            if !self.events {
+                rows.charge(frame)?;
+            }
+            return Ok(Source::Supplied(rows));
         }
         let (table, snapshot) = frame.table(self.table.id)?;
         table.wait(snapshot, frame.context().interrupt()).map(|()| Source::Stored)
@@ -160,9 +165,8 @@ impl Operator for TableScan {
         if matches!(self.source, Source::Unknown) {
             self.source = self.code.source(frame)?;
         }
-        if let Source::Supplied(_, next) = &mut self.source {
-            *next = 0;
-            return Ok(());
+        if let Source::Supplied(rows) = &mut self.source {
+            return rows.start(self.code.probe.as_ref(), frame);
         }
         self.cursor = match &self.code.seek {
             Some(seek) if seek.start(&mut self.keys, frame) => self.next_range(frame)?,
@@ -172,9 +176,8 @@ impl Operator for TableScan {
     }
 
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
-        if let Source::Supplied(rows, next) = &mut self.source {
-            while let Some(row) = rows.get(*next) {
-                *next += 1;
+        if let Source::Supplied(rows) = &mut self.source {
+            while let Some(row) = rows.advance() {
                 if self.code.admit(frame, |position| row[position].clone())? {
                     return Ok(true);
                 }

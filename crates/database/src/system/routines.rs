@@ -1,0 +1,210 @@
+//! `pg_proc`, `pg_aggregate` and `pg_language`.
+
+use weir_functions::{Kind, Volatility};
+use weir_parser::ast::DeclaredVolatility;
+use weir_plan::Routine;
+use weir_storage::Row;
+use weir_types::{Named, Result, Type, Value};
+
+use super::builtin::{BuiltIn, built_ins};
+use super::types::{pattern_oid, pseudo_type_named};
+use super::{View, list, rights, row, schema_oid, vector};
+use crate::catalog::{Catalog, Object, SUPERUSER};
+use crate::session::Session;
+
+const INTERNAL: u32 = 12;
+const SQL: u32 = 14;
+pub const PLPGSQL: u32 = 13502;
+/// Each one's oid and name, whether it is procedural, and whether any role may use it.
+pub const LANGUAGES: [(u32, &str, bool, bool); 3] =
+    [(INTERNAL, "internal", false, false), (SQL, "sql", false, true), (PLPGSQL, "plpgsql", true, true)];
+
+#[rustfmt::skip]
+pub const OF_PG_CATALOG: &[View] = &[
+    View {
+        id: 1255, name: "pg_proc", rows: pg_proc,
+        columns: "oid oid, proname name, pronamespace oid, proowner oid, prolang oid, procost float4, prorows float4, \
+            provariadic oid, prosupport regproc = -, prokind char, prosecdef bool, proleakproof bool, \
+            proisstrict bool, proretset bool, provolatile char, proparallel char, pronargs int2, \
+            pronargdefaults int2, prorettype oid, proargtypes oidvector, proallargtypes oid[], proargmodes char[], \
+            proargnames text[], proargdefaults pg_node_tree, protrftypes oid[] = NULL, prosrc text, \
+            probin text = NULL, prosqlbody pg_node_tree, proconfig text[], proacl aclitem[]",
+    },
+    View {
+        id: 2600, name: "pg_aggregate", rows: aggregates,
+        columns: "aggfnoid regproc, aggkind char, aggnumdirectargs int2, aggtransfn regproc = -, \
+            aggfinalfn regproc = -, aggcombinefn regproc = -, aggserialfn regproc = -, aggdeserialfn regproc = -, \
+            aggmtransfn regproc = -, aggminvtransfn regproc = -, aggmfinalfn regproc = -, aggfinalextra bool = f, \
+            aggmfinalextra bool = f, aggfinalmodify char = r, aggmfinalmodify char = r, aggsortop oid = 0, \
+            aggtranstype oid = 2281, aggtransspace int4 = 0, aggmtranstype oid = 0, aggmtransspace int4 = 0, \
+            agginitval text = NULL, aggminitval text = NULL",
+    },
+    View {
+        id: 2612, name: "pg_language", rows: |_| Ok(LANGUAGES.map(|it| row![it.0, it.1, it.2, it.3]).into()),
+        columns: "oid oid, lanname name, lanowner oid = 10, lanispl bool, lanpltrusted bool, lanplcallfoid oid = 0, \
+            laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[] = NULL",
+    },
+];
+
+/// A function, built in or not, as the catalogs show it.
+#[derive(Default)]
+pub struct Proc<'a> {
+    pub oid: u32,
+    pub schema: &'a str,
+    pub name: &'a str,
+    pub language: u32,
+    /// As in `pg_proc`, like the other letters.
+    pub kind: &'static str,
+    pub volatility: &'static str,
+    pub parallel: &'static str,
+    pub cost: f32,
+    pub rows: f32,
+    pub is_definer: bool,
+    pub is_leakproof: bool,
+    pub is_strict: bool,
+    pub returns_set: bool,
+    pub result: u32,
+    pub parameters: Vec<Parameter<'a>>,
+    pub source: &'a str,
+    pub routine: Option<&'a Routine>,
+}
+
+pub struct Parameter<'a> {
+    /// Empty if it has none.
+    pub name: &'a str,
+    pub mode: &'static str,
+    pub ty: u32,
+    pub default: Option<String>,
+}
+
+pub fn routines(catalog: &Catalog) -> impl Iterator<Item = &Routine> {
+    let objects = catalog.objects().into_iter();
+    objects.filter_map(|object| if let Object::Function(routine) = object { Some(&**routine) } else { None })
+}
+
+pub fn procs(catalog: &Catalog) -> impl Iterator<Item = Proc<'_>> {
+    built_ins().iter().map(Proc::of_built_in).chain(routines(catalog).map(Proc::of_routine))
+}
+
+fn pg_proc(session: &mut Session) -> Result<Vec<Row>> {
+    let catalog = &session.context.catalog;
+    Ok(procs(catalog).map(|proc| proc.row(catalog)).collect())
+}
+
+fn aggregates(session: &mut Session) -> Result<Vec<Row>> {
+    let is_aggregate = |it: &&BuiltIn| it.function.as_ref().is_some_and(|function| function.kind() == Kind::Aggregate);
+    let rows = built_ins().iter().filter(is_aggregate).map(|BuiltIn { oid, name, inputs, .. }| {
+        let is_ordered = matches!(&**name, "percentile_cont" | "percentile_disc" | "mode");
+        let (kind, direct) = if is_ordered { ("o", inputs.len() as i64 - 1) } else { ("n", 0) };
+        let shown = session.context.name_of(weir_types::Reg::Proc, *oid).unwrap_or_default();
+        row![Named::new(*oid, shown), kind, direct]
+    });
+    Ok(rows.collect())
+}
+
+impl<'a> Proc<'a> {
+    pub fn of_built_in(BuiltIn { oid, schema, name, inputs, result, function }: &'a BuiltIn) -> Proc<'a> {
+        let parameters = inputs.iter().map(|ty| Parameter { name: "", mode: "i", ty: *ty, default: None }).collect();
+        let plain =
+            Proc { language: INTERNAL, kind: "f", volatility: "i", parallel: "s", cost: 1.0, ..Proc::default() };
+        let mut proc =
+            Proc { oid: *oid, schema, name, result: *result, parameters, source: name, is_strict: true, ..plain };
+        let Some(function) = function else { return proc };
+        for (listed, parameter) in proc.parameters.iter_mut().zip(&function.parameters) {
+            (listed.name, listed.mode) = (parameter.name, if parameter.variadic { "v" } else { "i" });
+            listed.default = parameter.default.as_ref().map(|value| match value {
+                Value::Bool(truth) => truth.to_string(),
+                Value::Null | Value::Int(_) => value.to_string(),
+                _ => weir_parser::quote_literal(&value.to_string()),
+            });
+        }
+        proc.parameters.extend(function.returns.iter().filter_map(|(name, pattern)| {
+            Some(Parameter { name: (*name)?, mode: "o", ty: pattern_oid(*pattern), default: None })
+        }));
+        (proc.is_strict, proc.returns_set) = (function.strict, function.kind() == Kind::Table);
+        proc.rows = if proc.returns_set { 1000.0 } else { 0.0 };
+        proc.kind = match function.kind() {
+            Kind::Aggregate => "a",
+            Kind::Window => "w",
+            Kind::Scalar | Kind::Table => "f",
+        };
+        proc.volatility = match function.volatility {
+            Volatility::Immutable => "i",
+            Volatility::Zoned | Volatility::Stable => "s",
+            Volatility::Volatile => "v",
+        };
+        proc
+    }
+
+    pub fn of_routine(routine: &'a Routine) -> Proc<'a> {
+        let last = routine.inputs.len().saturating_sub(1);
+        let inputs = routine.inputs.iter().enumerate().map(|(place, input)| Parameter {
+            name: &input.name,
+            mode: if routine.is_variadic && place == last { "v" } else { "i" },
+            ty: pattern_oid(input.pattern),
+            default: input.default.as_ref().map(|default| default.sql.clone()),
+        });
+        let outputs = routine.outputs.iter().filter(|(name, _)| !name.is_empty());
+        let outputs = outputs.map(|(name, ty)| Parameter { name, mode: "o", ty: pattern_oid(*ty), default: None });
+        Proc {
+            oid: routine.id.0,
+            schema: &routine.schema,
+            name: &routine.name,
+            language: SQL,
+            kind: "f",
+            volatility: match routine.volatility {
+                DeclaredVolatility::Immutable => "i",
+                DeclaredVolatility::Stable => "s",
+                DeclaredVolatility::Volatile => "v",
+            },
+            parallel: "u",
+            cost: 100.0,
+            rows: if routine.returns_set { 1000.0 } else { 0.0 },
+            is_definer: false,
+            is_leakproof: false,
+            is_strict: routine.strict,
+            returns_set: routine.returns_set,
+            result: if let [(_, only)] = routine.outputs[..] { pattern_oid(only) } else { Type::RECORD.oid() },
+            parameters: inputs.chain(outputs).collect(),
+            source: if routine.is_atomic { "" } else { &routine.body.sql },
+            routine: Some(routine),
+        }
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Parameter<'a>> {
+        self.parameters.iter().filter(|parameter| matches!(parameter.mode, "i" | "b" | "v"))
+    }
+
+    /// The type of each argument that a variadic parameter gathers.
+    fn variadic(&self, catalog: &Catalog) -> u32 {
+        let Some(Parameter { ty, .. }) = self.parameters.iter().find(|parameter| parameter.mode == "v") else {
+            return 0;
+        };
+        match catalog.type_by_oid(*ty).and_then(Type::declared_element) {
+            Some(element) => element.oid(),
+            None if Some(*ty) == pseudo_type_named("anyarray") => pseudo_type_named("anyelement").unwrap_or(0),
+            None => *ty,
+        }
+    }
+
+    fn row(&self, catalog: &Catalog) -> Row {
+        let all = || self.parameters.iter();
+        let (has_modes, has_names) = (all().any(|it| it.mode != "i"), all().any(|it| !it.name.is_empty()));
+        let types = list(all().filter(|_| has_modes).map(|it| it.ty));
+        let modes = list(all().filter(|_| has_modes).map(|it| it.mode));
+        let names = list(all().filter(|_| has_names).map(|it| it.name));
+        let defaults: Vec<_> = all().filter_map(|it| it.default.as_deref()).collect();
+        let (count, defaults) = (defaults.len() as i64, (!defaults.is_empty()).then(|| defaults.join(", ")));
+        let (owner, acl) = match self.routine {
+            Some(routine) => (rights::owner(catalog, routine.id), rights::acl(catalog, routine.id)),
+            None => (SUPERUSER.0, Value::Null),
+        };
+        let body = self.routine.filter(|routine| routine.is_atomic).map(|routine| &*routine.body.sql);
+        row! {
+            self.oid, self.name, schema_oid(catalog, self.schema), owner, self.language, self.cost, self.rows,
+            self.variadic(catalog), self.kind, self.is_definer, self.is_leakproof, self.is_strict, self.returns_set,
+            self.volatility, self.parallel, self.inputs().count() as i64, count, self.result,
+            vector(self.inputs().map(|it| it.ty)), types, modes, names, defaults, self.source, body, Value::Null, acl,
+        }
+    }
+}
