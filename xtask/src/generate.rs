@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use crate::postgres::{Postgres, cargo_run};
 
 pub fn run(root: &Path, arguments: &[OsString]) -> Result<()> {
-    let (postgres, folder, mut secret) = (Postgres::start()?, tempfile::tempdir()?, [0; 16]);
+    let (postgres, folder, mut secret) = (Postgres::start(None)?, tempfile::tempdir()?, [0; 16]);
     File::open("/dev/urandom")?.read_exact(&mut secret)?;
     let (password, log) = (format!("{:x}", u128::from_le_bytes(secret)), folder.path().join("log"));
     let mut command = cargo_run(root, "weir");

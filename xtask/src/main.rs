@@ -1,13 +1,16 @@
 //! Chores of the project: `cargo xtask --help`.
 
+mod clients;
 mod generate;
 mod layers;
 mod mutants;
 mod postgres;
 mod simulate;
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use clap::Parser;
@@ -30,6 +33,15 @@ enum Chore {
     /// Compare both engines with a private PostgreSQL 15, on random schemas, data and statements
     Generate {
         /// For weir-generator: --first-seed N, --seeds N, --statements N (for each seed)
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Start a server and run the tests of real clients on it
+    Clients {
+        /// Test PostgreSQL in place of Weir, which proves the tests
+        #[arg(long)]
+        postgres: bool,
+        /// For pytest, such as `-k django`
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
@@ -57,10 +69,23 @@ fn main() -> anyhow::Result<()> {
         Chore::Layers { crates } => layers::check(&crates.unwrap_or_else(|| root.join("crates"))),
         Chore::Postgres { arguments } => postgres::run_sql_tests(&root, &arguments),
         Chore::Generate { arguments } => generate::run(&root, &arguments),
+        Chore::Clients { postgres, arguments } => clients::run(&root, postgres, &arguments),
         Chore::Simulate { minutes, first_seed } => {
             simulate::run(&root, first_seed.into(), Duration::from_mins(minutes.into()))
         }
         Chore::Mutants { check: true, .. } => mutants::check(&root),
         Chore::Mutants { filter, .. } => mutants::run(&root, &filter.unwrap_or_default()),
     }
+}
+
+/// A run of cargo that shares the build of the one that started this program.
+fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // Some build scripts watch what `cargo run` has set for this program, and would run again.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
 }

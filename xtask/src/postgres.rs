@@ -1,6 +1,7 @@
-//! A private PostgreSQL 15 for the SQL tests.
+//! A private PostgreSQL 15 for the SQL tests and the client tests.
 //!
-//! It has no TCP port, only a socket in a temporary folder that no other user can enter, so it needs no password.
+//! Its socket is in a temporary folder that no other user can enter, so that needs no password. Only for the client
+//! tests does it have a TCP port too, on loopback and behind a password.
 
 use std::env;
 use std::ffi::OsString;
@@ -15,6 +16,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::clients::Login;
+
 /// Where Debian, Red Hat and Homebrew put the programs.
 const USUAL_FOLDERS: [&str; 4] = [
     "/usr/lib/postgresql/15/bin",
@@ -25,7 +28,7 @@ const USUAL_FOLDERS: [&str; 4] = [
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn run_sql_tests(root: &Path, arguments: &[OsString]) -> Result<()> {
-    let server = Postgres::start()?;
+    let server = Postgres::start(None)?;
     let mut runner = cargo_run(root, "weir-slt");
     runner.args(["--postgres", &server.url()]).args(arguments);
     if arguments.iter().all(|argument| argument == "--record") {
@@ -37,20 +40,14 @@ pub fn run_sql_tests(root: &Path, arguments: &[OsString]) -> Result<()> {
 
 /// Builds and runs one of the workspace's programs. Further arguments are the program's.
 pub fn cargo_run(root: &Path, program: &str) -> Command {
-    let mut runner = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // Some build scripts watch what `cargo run` has set for this program, and would run again.
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            runner.env_remove(name);
-        }
-    }
+    let mut runner = crate::cargo();
     runner.args(["run", "--quiet", "--bin", program, "--manifest-path"]).arg(root.join("Cargo.toml")).arg("--");
     runner
 }
 
 /// Stopped and removed on drop.
 pub struct Postgres {
-    programs: PathBuf,
+    pub programs: PathBuf,
     folder: TempDir,
     /// The user and group to run as. PostgreSQL refuses to run as root.
     account: Option<(u32, u32)>,
@@ -58,7 +55,8 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub fn start() -> Result<Postgres> {
+    /// With a login, it is also reached by the port that comes with it.
+    pub fn start(network: Option<(&Login, u16)>) -> Result<Postgres> {
         let programs = find_programs()?;
         let folder =
             tempfile::Builder::new().prefix("weir-pg-").permissions(Permissions::from_mode(0o700)).tempdir()?;
@@ -68,14 +66,29 @@ impl Postgres {
             chown(folder.path(), Some(user), Some(group))?;
         }
         let mut server = Postgres { programs, folder, account, process: None };
-        output(server.command("initdb").args(["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]))?;
+        let (mut initdb, mut command, mut probe) =
+            (server.command("initdb"), server.command("postgres"), server.command("pg_isready"));
+        initdb.args(["--auth-local=trust", "--auth-host=scram-sha-256", "-E", "UTF8", "--locale=C", "-N"]);
+        command.args(["--fsync=off", "--timezone=UTC", "-k"]).arg(server.folder.path());
+        probe.arg("-h").arg(server.folder.path());
+        if let Some((login, port)) = network {
+            let password = server.give("password", login.password.as_bytes())?;
+            initdb.args(["-U", Login::USER, "--lc-ctype=C.UTF-8", "--pwfile"]).arg(password);
+            command.args(["--listen_addresses=127.0.0.1", "--ssl=on", &format!("--port={port}")]);
+            for (setting, file) in [("ssl_cert_file", &login.certificate), ("ssl_key_file", &login.key)] {
+                command.arg(format!("--{setting}={}", server.give(setting, &fs::read(file)?)?.display()));
+            }
+            probe.arg(format!("--port={port}"));
+        } else {
+            initdb.args(["-U", "postgres"]);
+            command.arg("--listen_addresses=");
+        }
+        output(&mut initdb)?;
 
         let log = server.folder.path().join("log");
-        let mut command = server.command("postgres");
-        command.args(["--listen_addresses=", "--fsync=off", "--timezone=UTC", "-k"]).arg(server.folder.path());
         server.process = Some(command.stderr(File::create(&log)?).spawn().context("could not run postgres")?);
         let started = Instant::now();
-        while output(server.command("pg_isready").arg("-h").arg(server.folder.path())).is_err() {
+        while output(&mut probe).is_err() {
             let is_alive = server.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(None)));
             ensure!(
                 is_alive && started.elapsed() < START_TIMEOUT,
@@ -89,6 +102,17 @@ impl Postgres {
 
     pub fn url(&self) -> String {
         format!("host='{}' user=postgres", self.folder.path().display())
+    }
+
+    /// Writes a file that only the server's account may read.
+    fn give(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
+        let path = self.folder.path().join(name);
+        fs::write(&path, contents)?;
+        fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+        if let Some((user, group)) = self.account {
+            chown(&path, Some(user), Some(group))?;
+        }
+        Ok(path)
     }
 
     fn command(&self, program: &str) -> Command {
@@ -133,7 +157,7 @@ fn account_id(flag: &str) -> Result<u32> {
     Ok(id.trim().parse()?)
 }
 
-fn output(command: &mut Command) -> Result<String> {
+pub fn output(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = command.output().with_context(|| format!("could not run {program}"))?;
     ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr));

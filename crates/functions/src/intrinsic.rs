@@ -26,7 +26,8 @@ pub enum Intrinsic {
     SetSlice,
     /// `(arrays)`: the rows of an array with one more dimension.
     Stack,
-    /// `(passed, domain, constraint)`: false, or an error if the test failed. With no constraint it is `NOT NULL`.
+    /// `(passed, domain, constraint, schema, name)`: false, or an error if the test failed. With no constraint it is
+    /// `NOT NULL`.
     Violation,
     /// `(value, violation)`: the value.
     Checked,
@@ -105,10 +106,11 @@ fn violation(a: &[Value], _: &Call) -> Result<Value> {
         return Ok(false.into());
     }
     let domain = a.text(1)?;
-    let Some(constraint) = a.value(2)?.as_str() else {
-        return Err(error!(NOT_NULL_VIOLATION, "domain {domain} does not allow null values"));
+    let [constraint, schema, name] = [a.value(2)?, a.value(3)?, a.value(4)?].map(|it| it.as_str().map(str::to_owned));
+    let mut error = match &constraint {
+        None => error!(NOT_NULL_VIOLATION, "domain {domain} does not allow null values"),
+        Some(check) => error!(CHECK_VIOLATION, "value for domain {domain} violates check constraint \"{check}\""),
     };
-    let mut error = error!(CHECK_VIOLATION, "value for domain {domain} violates check constraint \"{constraint}\"");
-    error.constraint = Some(constraint.to_owned());
+    (error.constraint, error.schema, error.data_type) = (constraint, schema, name);
     Err(error)
 }

@@ -3,6 +3,7 @@
 //! Each connection has a thread that blocks on its socket. Replies gather in one buffer, which is written when the
 //! client waits for them or when it is full, so a round trip costs one read and one write.
 
+mod bell;
 pub mod client;
 mod extended;
 mod fields;

@@ -134,9 +134,12 @@ fn report(wire: &mut Wire, kind: u8, severity: &str, report: &Error, sql: &str) 
         (b'H', report.hint.as_deref()),
         (b'P', position.as_deref()),
         (b'W', report.context.as_deref()),
+        (b's', report.schema.as_deref()),
         (b't', report.table.as_deref()),
         (b'c', report.column.as_deref()),
+        (b'd', report.data_type.as_deref()),
         (b'n', report.constraint.as_deref()),
+        (b'R', report.routine),
     ];
     let mut message = wire.message(kind);
     for (name, text) in fields {

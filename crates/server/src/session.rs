@@ -4,11 +4,14 @@
 //! messages after it are dropped until the next Sync, so a client can send a batch without waiting for replies. Only
 //! lost framing, a lost socket, an idle timeout or shutdown end the connection.
 
+use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use weir_database::{Connection, Status};
 use weir_types::{Error, Result, SqlState, error};
 
+use crate::bell::Bell;
 use crate::extended;
 use crate::fields::Fields;
 use crate::replies::{self, Replies};
@@ -18,19 +21,19 @@ use crate::wire::{Body, Wire};
 
 /// The kinds of message that a client may send after login.
 const KINDS: &[u8] = b"BESQPDCHXFdcf";
-/// How often an idle listener looks for notifications.
-const LISTENING_PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) struct Session<'a> {
     wire: &'a mut Wire,
     socket: &'a Socket,
     connection: Connection,
     skipping: bool,
+    /// Made when it first listens.
+    bell: Option<Arc<Bell>>,
 }
 
 impl<'a> Session<'a> {
     pub(crate) fn new(wire: &'a mut Wire, socket: &'a Socket, connection: Connection) -> Session<'a> {
-        Session { wire, socket, connection, skipping: false }
+        Session { wire, socket, connection, skipping: false, bell: None }
     }
 
     /// Returns when the client says goodbye, or with the error that ends the connection.
@@ -146,30 +149,47 @@ impl<'a> Session<'a> {
             Status::Failed => b'E',
         });
         self.wire.flush()?;
-        let (limit, listens) = (self.connection.idle_limit(), self.connection.is_listening());
-        let Some(pause) = limit.into_iter().chain(listens.then_some(LISTENING_PAUSE)).min() else { return Ok(()) };
-        let since = Instant::now();
-        self.socket.limit_reads(Some(pause));
-        while !self.wire.await_input()? {
-            if limit.is_some_and(|limit| !listens || since.elapsed() >= limit) {
+        let limit = self.connection.idle_limit();
+        if self.connection.is_listening() {
+            return self.listen(limit);
+        }
+        if limit.is_some() {
+            self.socket.limit_reads(limit);
+            if !self.wire.await_input()? {
                 return Err(self.connection.idle_error());
             }
-            if self.notify()? {
-                self.wire.flush()?;
-            }
+            self.socket.limit_reads(None);
         }
-        self.socket.limit_reads(None);
         Ok(())
     }
 
-    /// Says whether there were any notifications.
-    fn notify(&mut self) -> Result<bool> {
-        let notifications = self.connection.notifications()?;
-        for notification in &notifications {
+    /// Passes on notifications until the client speaks.
+    fn listen(&mut self, limit: Option<Duration>) -> Result<()> {
+        let failed = |cause| error!(INSUFFICIENT_RESOURCES, "could not wait for notifications: {cause}");
+        let bell = self.bell.take().map_or_else(|| Bell::new().map(Arc::new), Ok).map_err(failed)?;
+        let (waker, since) = (Waker::from(self.bell.insert(bell.clone()).clone()), Instant::now());
+        loop {
+            self.connection.wake_on_notification(&waker);
+            self.socket.set_alarm(Some((bell.clone(), limit.map(|limit| limit.saturating_sub(since.elapsed())))));
+            let has_input = self.wire.await_input();
+            self.socket.set_alarm(None);
+            if has_input? {
+                return Ok(());
+            }
+            if limit.is_some_and(|limit| since.elapsed() >= limit) {
+                return Err(self.connection.idle_error());
+            }
+            self.notify()?;
+            self.wire.flush()?;
+        }
+    }
+
+    fn notify(&mut self) -> Result<()> {
+        for notification in self.connection.notifications()? {
             self.wire.stream(b'A', |message| {
                 message.int32(notification.process_id).string(&notification.channel).string(&notification.payload);
             })?;
         }
-        Ok(!notifications.is_empty())
+        Ok(())
     }
 }

@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
 
+use crate::bell::Bell;
+
 /// A client that has sent more than this ahead is left unprobed, and flow control holds it back.
 const READ_AHEAD_BYTES: usize = 64 << 10;
 /// After this much silence the system checks on the client, so that one whose machine has gone does not keep its locks.
@@ -31,6 +33,8 @@ struct Shared {
 struct Turn {
     used: bool,
     read_ahead: VecDeque<u8>,
+    /// What ends a read that waits, beside the client.
+    alarm: Option<(Arc<Bell>, Option<Duration>)>,
 }
 
 impl Socket {
@@ -61,6 +65,11 @@ impl Socket {
         let _ = self.0.stream.set_read_timeout(limit);
     }
 
+    /// A read that waits fails when this bell rings, or after this long.
+    pub(crate) fn set_alarm(&self, alarm: Option<(Arc<Bell>, Option<Duration>)>) {
+        self.0.turn.lock().alarm = alarm;
+    }
+
     /// Wakes the connection's thread from a read or, with `Both`, from a write too.
     pub(crate) fn shut(&self, how: Shutdown) {
         let _ = self.0.stream.shutdown(how);
@@ -81,7 +90,13 @@ impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut turn = self.0.turn.lock();
         turn.used = true;
-        if turn.read_ahead.is_empty() { (&self.0.stream).read(buffer) } else { turn.read_ahead.read(buffer) }
+        if !turn.read_ahead.is_empty() {
+            return turn.read_ahead.read(buffer);
+        }
+        if let Some((bell, limit)) = &turn.alarm {
+            bell.await_input(&self.0.stream, *limit)?;
+        }
+        (&self.0.stream).read(buffer)
     }
 }
 

@@ -21,9 +21,14 @@ pub struct Report {
     pub context: Option<String>,
     /// A byte offset into the SQL text, from 0.
     pub position: Option<usize>,
+    /// That of the table or the type.
+    pub schema: Option<String>,
     pub table: Option<String>,
     pub column: Option<String>,
+    pub data_type: Option<String>,
     pub constraint: Option<String>,
+    /// Where PostgreSQL raises it, for the few errors that drivers know by that.
+    pub routine: Option<&'static str>,
 }
 
 impl Error {
@@ -36,9 +41,12 @@ impl Error {
             hint: None,
             context: None,
             position: None,
+            schema: None,
             table: None,
             column: None,
+            data_type: None,
             constraint: None,
+            routine: None,
         }))
     }
 
@@ -68,6 +76,12 @@ impl Error {
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Error {
         self.0.hint = Some(hint.into());
+        self
+    }
+
+    #[must_use]
+    pub fn in_table(mut self, schema: &str, table: &str) -> Error {
+        (self.0.schema, self.0.table) = (Some(schema.to_owned()), Some(table.to_owned()));
         self
     }
 

@@ -6,6 +6,7 @@ mod simple;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::Duration;
 
 use extended::Portal;
@@ -79,6 +80,11 @@ impl Connection {
             Some((notifications, position)) => shared.store.wait_durable(position).map(|()| notifications),
             None => Ok(Vec::new()),
         }
+    }
+
+    /// Wakes the waker once, as soon as there are notifications to take. It must not block.
+    pub fn wake_on_notification(&self, waker: &Waker) {
+        self.session.context.home.channels.watch(self.process_id(), waker);
     }
 
     /// How long a server may wait for this client's next query.

@@ -114,11 +114,11 @@ pub fn forbid_nulls(session: &mut Session, table: &mut Table, positions: &[usize
             session.context.interrupt.check()?;
         }
         if let Some(position) = positions.iter().find(|position| record.get(**position).is_null()) {
-            let (column, table) = (&table.columns[*position].name, &table.name);
+            let (column, name) = (&table.columns[*position].name, &table.name);
             let mut error =
-                error!(NOT_NULL_VIOLATION, "column \"{column}\" of relation \"{table}\" contains null values");
-            (error.table, error.column) = (Some(table.clone()), Some(column.clone()));
-            return Err(error);
+                error!(NOT_NULL_VIOLATION, "column \"{column}\" of relation \"{name}\" contains null values");
+            error.column = Some(column.clone());
+            return Err(error.in_table(&table.schema, name));
         }
     }
     positions.iter().for_each(|position| table.columns[*position].not_null = true);

@@ -137,8 +137,8 @@ pub(super) fn build(session: &mut Session, table: &Table, index: &Index) -> Resu
         WriteError::Duplicate(duplicate) => {
             let key = weir_exec::describe_key(table, index, &duplicate.key, &session.context.locale);
             let mut error = error!(UNIQUE_VIOLATION, "could not create unique index \"{}\"", index.name);
-            (error.table, error.constraint) = (Some(table.name.clone()), Some(index.name.clone()));
-            error.with_detail(format!("Key {key} is duplicated."))
+            error.constraint = Some(index.name.clone());
+            error.in_table(&table.schema, &table.name).with_detail(format!("Key {key} is duplicated."))
         }
     })
 }

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::task::Waker;
 
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -51,6 +52,8 @@ struct Listener {
     inbox: Vec<Arc<Notification>>,
     inbox_bytes: usize,
     position: Position,
+    /// Woken by the next notification.
+    waker: Option<Waker>,
     memory: Reservation,
 }
 
@@ -142,6 +145,7 @@ impl Channels {
                 listener.inbox.push(notification.clone());
                 listener.inbox_bytes += notification.bytes();
                 listener.position = listener.position.max(position);
+                listener.waker.take().into_iter().for_each(Waker::wake);
             }
             listener.charge();
         }
@@ -159,6 +163,15 @@ impl Channels {
         Some((inbox, listener.position))
     }
 
+    /// Wakes the waker once, as soon as the connection's inbox has something.
+    pub fn watch(&self, process_id: i32, waker: &Waker) {
+        match self.0.lock().get_mut(&process_id) {
+            Some(listener) if listener.inbox.is_empty() => listener.waker = Some(waker.clone()),
+            Some(_) => waker.wake_by_ref(),
+            None => {}
+        }
+    }
+
     pub fn of(&self, process_id: i32) -> Vec<String> {
         self.0.lock().get(&process_id).iter().flat_map(|listener| &listener.channels).cloned().collect()
     }
@@ -171,7 +184,14 @@ impl Channels {
 impl Listener {
     fn new(budget: &Budget) -> Listener {
         let memory = budget.lasting(Purpose::Statement);
-        Listener { channels: BTreeSet::new(), inbox: Vec::new(), inbox_bytes: 0, position: Position(0), memory }
+        Listener {
+            channels: BTreeSet::new(),
+            inbox: Vec::new(),
+            inbox_bytes: 0,
+            position: Position(0),
+            waker: None,
+            memory,
+        }
     }
 
     fn charge(&mut self) {

@@ -128,7 +128,10 @@ impl Session {
             prepared.description.parameters.iter().map(|ty| self.context.catalog.current_type(*ty)).collect();
         let plan = self.plan_text(&prepared.text, &types, expand)?;
         if !shape(&plan.columns).eq(shape(&prepared.description.columns)) {
-            return Err(error!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type"));
+            let mut error = error!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
+            // On seeing this, asyncpg and JDBC prepare the statement again.
+            error.routine = Some("RevalidateCachedQuery");
+            return Err(error);
         }
         Ok(plan)
     }

@@ -42,8 +42,8 @@ pub(crate) fn clipped(text: &str, bytes: usize) -> String {
 pub(super) fn null(table: &Table, column: &str, row: &[&Value], locale: &Locale) -> Error {
     let message = format!("null value in column \"{column}\" of relation \"{}\"", table.name);
     let mut error = error!(NOT_NULL_VIOLATION, "{message} violates not-null constraint");
-    (error.table, error.column) = (Some(table.name.clone()), Some(column.to_owned()));
-    error.with_detail(failing_row(table, row, locale))
+    error.column = Some(column.to_owned());
+    error.in_table(&table.schema, &table.name).with_detail(failing_row(table, row, locale))
 }
 
 #[cold]
@@ -80,8 +80,8 @@ pub(super) fn still_referenced(link: &Link, values: &[Value], locale: &Locale) -
 }
 
 fn naming(mut error: Error, table: &Table, constraint: &str) -> Error {
-    (error.table, error.constraint) = (Some(table.name.clone()), Some(constraint.to_owned()));
-    error
+    error.constraint = Some(constraint.to_owned());
+    error.in_table(&table.schema, &table.name)
 }
 
 fn failing_row(table: &Table, row: &[&Value], locale: &Locale) -> String {

@@ -88,8 +88,10 @@ impl<'a> Binder<'a> {
     /// the `outermost` domain.
     fn own_violations(&mut self, value: &Expr, domain: Type, outermost: Type) -> Result<Vec<Expr>> {
         let text = |text: Value| Expr::constant(text, Type::Text);
+        let (schema, name) = outermost.named_label().map(|label| (&*label.schema, &*label.name)).unzip();
         let violation = |passed, constraint: Option<&str>| {
-            let arguments = vec![passed, text(outermost.to_string().into()), text(constraint.into())];
+            let names = [outermost.to_string().into(), constraint.into(), schema.into(), name.into()];
+            let arguments = std::iter::once(passed).chain(names.map(text)).collect();
             intrinsic(Intrinsic::Violation, arguments, Type::Bool)
         };
         let rules = self.env.catalog.domain(ObjectId(domain.oid())).unwrap_or_default();

@@ -24,3 +24,11 @@ fn an_idle_connection_is_ended_only_outside_a_block() {
     assert_eq!(idler.query("COMMIT").last().unwrap(), "Z I");
     assert_eq!(idler.until_closed(), ["E FATAL 57P05"]);
 }
+
+#[test]
+fn a_listener_is_ended_too() {
+    let rig = Rig::start();
+    let mut idler = rig.raw();
+    idler.query("LISTEN news; SET idle_session_timeout = 30");
+    assert_eq!(idler.until_closed(), ["E FATAL 57P05"]);
+}

@@ -1,0 +1,3 @@
+{{ config(store_failures=true) }}
+
+SELECT id FROM {{ ref('sales') }} WHERE amount > 100
