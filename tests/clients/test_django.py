@@ -49,7 +49,7 @@ def test_inspectdb(database, postgres, site):
         each.psql("-f", HERE / "library.sql")
         return manage(each, site, "inspectdb", "--include-views")
 
-    with postgres.another("inspected") as reference:
+    with postgres.another(database.name) as reference:
         assert models(database) == models(reference)
 
 

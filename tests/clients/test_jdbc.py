@@ -27,7 +27,7 @@ def test_an_application(java, database, options):
 
 
 def test_metadata(java, database, postgres):
-    with postgres.another("metadata") as reference:
+    with postgres.another(database.name) as reference:
         for each in (database, reference):
             each.psql("-f", HERE / "library.sql")
         assert database.run(*java, "Schema") == reference.run(*java, "Schema")

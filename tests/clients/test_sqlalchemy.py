@@ -130,5 +130,5 @@ def reflection(database):
 
 @pytest.mark.filterwarnings("ignore:Did not recognize type 'address'", "ignore:Can't validate argument")
 def test_reflection(database, postgres):
-    with postgres.another("reflected") as reference:
+    with postgres.another(database.name) as reference:
         assert reflection(database) == reflection(reference)
