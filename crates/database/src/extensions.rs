@@ -18,6 +18,17 @@ pub const BUILT_IN: [(ObjectId, &str, &str); 2] =
 #[rustfmt::skip]
 pub const AVAILABLE: &[Available] = &[
     Available {
+        name: "fuzzystrmatch", version: "1.1", about: "distances between strings",
+        functions: &[
+            "difference", "dmetaphone", "dmetaphone_alt", "levenshtein", "levenshtein_less_equal", "metaphone",
+            "soundex", "text_soundex",
+        ],
+    },
+    Available {
+        name: "pg_trgm", version: "1.6", about: "similarity of texts, by trigrams",
+        functions: &["set_limit", "show_limit", "show_trgm", "similarity", "strict_word_similarity", "word_similarity"],
+    },
+    Available {
         name: "pgcrypto", version: "1.3", about: "cryptographic functions",
         functions: &[
             "armor", "crypt", "dearmor", "decrypt", "decrypt_iv", "digest", "encrypt", "encrypt_iv", "gen_random_bytes",

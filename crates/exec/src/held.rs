@@ -16,7 +16,15 @@ pub(crate) struct Held {
 }
 
 pub(crate) fn may_be_long(ty: Type) -> bool {
-    matches!(ty.category(), Category::Array | Category::Composite | Category::String | Category::User)
+    matches!(
+        ty.category(),
+        Category::Array
+            | Category::BitString
+            | Category::Range
+            | Category::Composite
+            | Category::String
+            | Category::User
+    )
 }
 
 impl Frame<'_> {

@@ -1,7 +1,7 @@
 //! Typed access to the arguments of a call, and the limit on the size of a result.
 
 use weir_types::json::{JsonPath, Jsonb};
-use weir_types::{Date, Error, Interval, Numeric, Result, Time, TimeTz, Timestamp, Value, error};
+use weir_types::{Date, Error, Inet, Interval, Numeric, Ranges, Result, Time, TimeTz, Timestamp, Uuid, Value, error};
 
 /// The most bytes in a string or array that a function makes: as much as one protocol message holds.
 pub(crate) const MAX_RESULT_BYTES: usize = 256 << 20;
@@ -48,6 +48,10 @@ accessors! {
     jsonb: &Jsonb = Value::as_jsonb;
     json_path: &JsonPath = Value::as_json_path;
     interval: Interval = Value::as_interval;
+    uuid: Uuid = Value::as_uuid;
+    inet: Inet = Value::as_inet;
+    cents: i64 = Value::as_cents;
+    ranges: &Ranges = Value::as_ranges;
     array: &[Value] = Value::as_array;
 }
 

@@ -2,12 +2,12 @@
 
 use weir_types::json::{Jsonb, Node};
 use weir_types::{
-    Array, Category, Error, Interval, Locale, MICROS_PER_DAY, Numeric, Reg, Result, Time, TimeTz, Timestamp, Type,
-    Value, error,
+    Array, Category, Error, Interval, Locale, MICROS_PER_DAY, Numeric, Ranges, Reg, Result, Time, TimeTz, Timestamp,
+    Type, Value, error, mac,
 };
 
 use crate::Volatility;
-use crate::builtin::narrow_float;
+use crate::builtin::{bits, narrow_float};
 
 /// Where a cast is made. Each place allows the casts of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ pub fn can_cast(from: Type, to: Type, coercion: Coercion) -> bool {
 }
 
 pub fn cast_volatility(from: Type, to: Type) -> Volatility {
-    let (from, to) = (from.element().unwrap_or(from).base(), to.element().unwrap_or(to).base());
+    let (from, to) = (from.innermost().base(), to.innermost().base());
     match (from.category(), to.category()) {
         // The labels of an enum, and the fields of a record, may change.
         (Category::String | Category::Unknown, Category::Enum | Category::Composite) => Volatility::Stable,
@@ -74,6 +74,8 @@ pub fn cast(value: Value, from: Type, to: Type, explicit: bool, locale: &Locale)
         Value::Named(named) if to.is_integer() || to == Type::Oid => {
             return cast(named.number().into(), Type::Oid, to, explicit, locale);
         }
+        Value::Text(digits) if to.is_integer() && matches!(from, Type::Bit(_)) => bits::to_int(&digits, to)?,
+        Value::Text(address) if (from, to) == (Type::Mac8, Type::Mac) => mac::convert(&mac::to_bytes(&address), to)?,
         value if to.category() == Category::String => to_string(value, to, locale),
         Value::Text(text) | Value::Char(text) => Value::parse(&text, to.base(), locale)?,
         value => convert(value, from, to, locale)?.ok_or_else(|| cannot_cast(from, to))?,
@@ -103,6 +105,13 @@ fn least_coercion(from: Type, to: Type) -> Option<Coercion> {
         (Type::Reg(Reg::Oper | Reg::Operator), Type::Reg(Reg::Oper | Reg::Operator)) => Implicit,
         (Type::Text | Varchar(_) | Char(_), Type::Letter) => Assignment,
         (Type::Letter, Int4) | (Int4, Type::Letter) => Explicit,
+        (Type::Cidr, Type::Inet) | (Type::Mac | Type::Mac8, Type::Mac | Type::Mac8) => Implicit,
+        (Type::Bit(_) | Type::VarBit(_), Type::Bit(_) | Type::VarBit(_)) => Implicit,
+        (Type::Inet, Type::Cidr) | (Int4 | Int8 | Type::NUMERIC, Type::Money) | (Type::Money, Type::NUMERIC) => {
+            Assignment
+        }
+        (Int4 | Int8, Type::Bit(_)) | (Type::Bit(_), Int4 | Int8) => Explicit,
+        (Type::Range(from), Type::Multirange(to)) if from == to => Explicit,
         (Int2 | Int4 | Int8, Oid) => Implicit,
         (Oid, Int4 | Int8) => Assignment,
         (Int4, Bool) | (Bool, Int4) => Explicit,
@@ -157,6 +166,7 @@ fn to_string(value: Value, to: Type, locale: &Locale) -> Value {
         Value::Char(text) if !padded => text.trim_end_matches(' ').into(),
         Value::Text(text) | Value::Char(text) => text,
         Value::Bool(truth) if to != Type::Name => if truth { "true" } else { "false" }.into(),
+        Value::Inet(inet) if to != Type::Name => format!("{}/{}", inet.host(), inet.prefix()).into(),
         other => other.to_text(locale).into(),
     };
     if padded { Value::Char(text) } else { Value::Text(text) }
@@ -165,6 +175,7 @@ fn to_string(value: Value, to: Type, locale: &Locale) -> Value {
 /// The casts that do not go through text. `None` if there is none.
 fn convert(value: Value, from: Type, to: Type, locale: &Locale) -> Result<Option<Value>> {
     Ok(Some(match (value, to) {
+        (Value::Int(int), Type::Money) => Value::Money(int.checked_mul(100).ok_or_else(|| Type::Int8.out_of_range())?),
         (Value::Int(int), _) => return Ok(from_int(int, from, to)),
         (value @ Value::Named(_), Type::Enum(_) | Type::Reg(_)) => value,
         (Value::Bool(truth), Type::Int4) => Value::Int(truth.into()),
@@ -175,6 +186,11 @@ fn convert(value: Value, from: Type, to: Type, locale: &Locale) -> Result<Option
         (Value::Numeric(number), Type::Float4) => number.to_f32()?.into(),
         (Value::Numeric(number), Type::Float8) => number.to_f64()?.into(),
         (value, _) if from.base() == to.base() => value,
+        (Value::Numeric(number), Type::Money) => Value::Money(number.mul(&100.into())?.to_int(Type::Int8)?),
+        (Value::Money(cents), Type::Numeric(_)) => Numeric::new(cents.into(), 2).into(),
+        (Value::Inet(inet), Type::Cidr) => inet.to_cidr().into(),
+        (Value::Inet(inet), Type::Inet) => inet.with(inet.address(), inet.prefix()).into(),
+        (Value::Ranges(range), Type::Multirange(_)) => Ranges::many(range.spans().to_vec()).into(),
         (Value::Json(text), Type::Jsonb) => Jsonb::parse(&text)?.into(),
         (Value::Jsonb(document), _) => from_jsonb(document.root(), to, locale)?,
         (Value::Time(time), Type::TimeTz(_)) => TimeTz::today(time, locale)?.into(),
@@ -214,6 +230,7 @@ fn from_int(int: i64, from: Type, to: Type) -> Option<Value> {
         Type::Float8 => (int as f64).into(),
         Type::Numeric(_) => Numeric::from(int).into(),
         Type::Bool => (int != 0).into(),
+        Type::Bit(length) => bits::from_int(int, length.unwrap_or(1)),
         _ => return None,
     })
 }

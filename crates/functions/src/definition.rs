@@ -9,6 +9,8 @@
 //! - Types have their `pg_type` names, or are `any`, `anynonarray`, `anyelement`, `anyenum` or `anyarray`.
 //! - `int2|int4` makes an overload for each type, and `ceil|ceiling` one for each name. A later parameter of type
 //!   `same` follows the first.
+//! - `anyrange` and `anymultirange` make an overload for each such type. `range`, `multirange` and `subtype` are the
+//!   ones that go with the first parameter.
 //! - `= text` gives a default, `= NULL` too; `...` after the last type makes it variadic.
 //! - The result may be `first`, the type of the first parameter, or `widest`, the type that all parameters cast to.
 //!   A table function with named columns lists them: `-> key text, value text`.
@@ -16,7 +18,7 @@
 //!
 //! A function is strict and immutable unless its definition says otherwise.
 
-use weir_types::{Error, Locale, Result, Type, Value};
+use weir_types::{Error, Locale, Result, Subtype, Type, Value};
 
 use crate::function::{AggregateBody, ScalarBody, TableBody};
 use crate::{Body, Coercion, Example, Function, Parameter, Pattern, Volatility, can_cast};
@@ -95,8 +97,11 @@ impl Definition {
     fn expand(&self) -> Option<Vec<Function>> {
         let (names, rest) = self.signature.split_once('(')?;
         let (parameters, returns) = rest.split_once(") -> ")?;
-        let names =
-            if names.starts_with('|') || names.ends_with('|') { vec![names] } else { names.split('|').collect() };
+        let names = if names.starts_with(|first: char| !first.is_alphabetic()) {
+            vec![names]
+        } else {
+            names.split('|').collect()
+        };
         let Definition { strict, volatility, description, example, body, .. } = *self;
         let mut functions = Vec::new();
         for parameters in overloads(parameters)? {
@@ -127,7 +132,7 @@ fn alternatives(text: &'static str, before: &[Parameter]) -> Option<Vec<Paramete
     let (text, default) = text.split_once(" = ").map_or((text, None), |(text, default)| (text, Some(default)));
     let (name, types) = text.trim_end_matches("...").split_once(' ')?;
     let parameter = |ty| {
-        let pattern = if ty == "same" { before.first()?.pattern } else { Pattern::parse(ty)? };
+        let pattern = if ty == "same" { before.first()?.pattern } else { pattern(ty, before)? };
         let default = match default {
             None => None,
             Some("NULL") => Some(Value::Null),
@@ -135,7 +140,24 @@ fn alternatives(text: &'static str, before: &[Parameter]) -> Option<Vec<Paramete
         };
         Some(Parameter { name, pattern, default, variadic: text.ends_with("...") })
     };
-    types.split('|').map(parameter).collect()
+    let each = |name| {
+        let kind =
+            |ty: &Type| matches!((name, ty), ("anyrange", Type::Range(_)) | ("anymultirange", Type::Multirange(_)));
+        let names: Vec<&str> = Type::all().filter(kind).map(Type::catalog_name).collect();
+        if names.is_empty() { vec![name] } else { names }
+    };
+    types.split('|').flat_map(each).map(parameter).collect()
+}
+
+fn pattern(name: &str, before: &[Parameter]) -> Option<Pattern> {
+    let related = match name {
+        "range" => Type::Range,
+        "multirange" => Type::Multirange,
+        "subtype" => Subtype::ty,
+        _ => return Pattern::parse(name),
+    };
+    let bounds = before.first()?.pattern.exact()?.innermost();
+    Type::all().filter_map(Type::subtype).find(|subtype| subtype.ty() == bounds).map(related).map(Pattern::Exact)
 }
 
 fn result(column: &'static str, parameters: &[Parameter]) -> Option<(Option<&'static str>, Pattern)> {
@@ -144,7 +166,7 @@ fn result(column: &'static str, parameters: &[Parameter]) -> Option<(Option<&'st
     let pattern = match ty {
         "first" => parameters.first()?.pattern,
         "widest" => Pattern::Exact(parameters.iter().filter_map(|known| known.pattern.exact()).reduce(wider)?),
-        _ => Pattern::parse(ty)?,
+        _ => pattern(ty, parameters)?,
     };
     Some((name, pattern))
 }

@@ -1,16 +1,19 @@
 //! The functions and operators that a database knows, by name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use weir_types::{Error, Result, Type, error, nearest};
 
+use crate::builtin::{FAMILIES, alias, extension};
 use crate::resolve::{self, Failure};
 use crate::{Definition, Function, FunctionRef, Kind};
 
 #[derive(Clone, Default)]
 pub struct Registry {
     overloads: BTreeMap<&'static str, Vec<FunctionRef>>,
+    /// The names that an extension defines in PostgreSQL.
+    of_extensions: BTreeSet<&'static str>,
 }
 
 /// The overload that a call means.
@@ -26,14 +29,14 @@ pub struct Resolved {
 impl Registry {
     /// PostgreSQL's functions and operators.
     pub fn builtin() -> Registry {
-        static BUILTIN: LazyLock<Registry> = LazyLock::new(|| {
-            let mut registry = Registry::default();
-            for family in crate::builtin::FAMILIES {
-                registry.define(family).expect("the built-in definitions are constants, and well formed");
-            }
-            registry
-        });
+        static BUILTIN: LazyLock<Registry> =
+            LazyLock::new(|| Registry::assemble().expect("the built-in definitions are constants, and well formed"));
         BUILTIN.clone()
+    }
+
+    /// Whether PostgreSQL has this function only in an extension. A user's function of that name hides it.
+    pub(crate) fn is_extension(&self, name: &str) -> bool {
+        self.of_extensions.contains(name)
     }
 
     /// Registers every overload of a family of functions.
@@ -123,6 +126,16 @@ impl Registry {
 
     pub(crate) fn named(&self, name: &str) -> &[FunctionRef] {
         self.overloads.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn assemble() -> Result<Registry> {
+        let mut registry = Registry::default();
+        extension::FAMILIES.iter().try_for_each(|family| registry.define(family))?;
+        let functions = registry.iter().filter(|function| !function.is_operator());
+        registry.of_extensions = functions.map(|function| function.name).collect();
+        FAMILIES.iter().try_for_each(|family| registry.define(family))?;
+        alias::register(&mut registry)?;
+        Ok(registry)
     }
 
     fn no_function(&self, name: &str, call: &str) -> Error {

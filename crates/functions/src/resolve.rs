@@ -22,6 +22,10 @@ pub(crate) enum Failure {
 
 type Argument<'a> = (Option<&'a str>, Type);
 
+/// The functions whose polymorphic arguments must have one type, and a known one. The others take a common type.
+const OF_ONE_TYPE: [&str; 9] =
+    ["@>", "<@", "&&", "array_agg", "array_fill", "json_agg", "jsonb_agg", "to_json", "to_jsonb"];
+
 pub(crate) fn check_names(arguments: &[Argument]) -> Result<()> {
     let mut seen = std::collections::BTreeSet::new();
     for (name, _) in arguments.iter().skip_while(|(name, _)| name.is_none()) {
@@ -124,7 +128,10 @@ impl<'a> Candidate<'a> {
             _ => None,
         });
         let elements: Vec<Type> = elements.filter(|ty| *ty != Type::Unknown).collect();
-        let implicit = |from, to| can_cast(from, to, Coercion::Implicit);
+        let is_exact = OF_ONE_TYPE.contains(&self.function.name);
+        let implicit = |from: Type, to: Type| {
+            if is_exact { from.oid() == to.oid() } else { can_cast(from, to, Coercion::Implicit) }
+        };
         let mut common = elements.first().copied().unwrap_or(Type::Unknown);
         for &next in &elements {
             if !common.is_preferred() && implicit(common, next) && !implicit(next, common) {
@@ -143,8 +150,8 @@ impl<'a> Candidate<'a> {
             let name = self.function.name.to_uppercase();
             Failure::Other(error!(DATATYPE_MISMATCH, "{name} types {common} and {misfit} cannot be matched"))
         })?;
-        if element == Type::Unknown && self.slots.iter().all(|(_, pattern)| *pattern != Pattern::Element) {
-            self.refuse_unknown_array()?;
+        if element == Type::Unknown {
+            self.refuse_unknown()?;
         }
         let known = |ty| if ty == Type::Unknown { Type::Text } else { ty };
         let concrete = |given: Type, pattern| match pattern {
@@ -163,9 +170,18 @@ impl<'a> Candidate<'a> {
         Ok(Resolved { function: self.function.omitting(self.omitted), arguments, returns })
     }
 
-    fn refuse_unknown_array(&self) -> Result<(), Failure> {
-        if self.slots.iter().all(|(_, pattern)| *pattern != Pattern::Array) {
-            return Ok(());
+    /// No polymorphic argument has a type. Where they may take a common one, that is text.
+    fn refuse_unknown(&self) -> Result<(), Failure> {
+        let takes = |wanted| self.slots.iter().any(|(_, pattern)| *pattern == wanted);
+        match self.function.name {
+            // PostgreSQL has one for arrays, and one for other values.
+            "array_agg" => return Err(Failure::Ambiguous),
+            "array_cat" => return Ok(()),
+            name if !OF_ONE_TYPE.contains(&name) && (takes(Pattern::Element) || !takes(Pattern::Array)) => {
+                return Ok(());
+            }
+            _ if !takes(Pattern::Element) && !takes(Pattern::Array) => return Ok(()),
+            _ => {}
         }
         let message = "could not determine polymorphic type because input has type unknown";
         Err(Failure::Other(error!(DATATYPE_MISMATCH, "{message}")))

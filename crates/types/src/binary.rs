@@ -2,12 +2,17 @@
 
 use crate::json::{self, JsonPath, Jsonb};
 use crate::{
-    Array, Date, Dimension, Interval, MICROS_PER_DAY, Named, Numeric, Result, Time, TimeTz, Timestamp, Type, Uuid,
-    Value, error, utf8,
+    Array, Date, Dimension, Inet, Interval, MICROS_PER_DAY, Named, Numeric, Ranges, Result, Span, Subtype, Time,
+    TimeTz, Timestamp, Type, Uuid, Value, bits, error, mac, utf8,
 };
 
 /// The byte before the text of a `jsonb` or `jsonpath` value.
 const JSON_VERSION: u8 = 1;
+
+// The flags of a range.
+const EMPTY: u8 = 1;
+const INCLUDED: [u8; 2] = [2, 4];
+const UNBOUNDED: [u8; 2] = [8, 16];
 
 impl Value {
     /// Reads all of `bytes` as a value of `ty`, and fits it to the modifier as an assignment does.
@@ -37,6 +42,8 @@ impl Value {
                 out.extend(text.parse::<u32>().unwrap_or(0).to_be_bytes());
             }
             Value::Text(_) if ty == Type::Letter => out.extend(self.as_letter()),
+            Value::Text(text) if matches!(ty, Type::Bit(_) | Type::VarBit(_)) => bits::write_binary(text, out),
+            Value::Text(text) if matches!(ty, Type::Mac | Type::Mac8) => out.extend(mac::to_bytes(text)),
             Value::Text(text) | Value::Char(text) => out.extend_from_slice(text.as_bytes()),
             Value::Bytea(bytes) => out.extend_from_slice(bytes),
             Value::Date(date) => {
@@ -52,6 +59,13 @@ impl Value {
                 out.extend(zoned.time.0.to_be_bytes().into_iter().chain((-zoned.offset).to_be_bytes()));
             }
             Value::Uuid(uuid) => out.extend(uuid.0),
+            Value::Inet(inet) => inet.write_binary(out),
+            Value::Money(cents) => out.extend(cents.to_be_bytes()),
+            Value::Ranges(ranges) => match ty.subtype() {
+                Some(subtype) => write_ranges(ranges, subtype, out),
+                // A field of a record whose shape is unknown goes as text.
+                None => self.write_text(&crate::Locale::default(), out),
+            },
             Value::Json(text) => out.extend_from_slice(text.as_bytes()),
             Value::Jsonb(document) => {
                 out.push(JSON_VERSION);
@@ -99,6 +113,19 @@ fn read(input: &mut &[u8], ty: Type) -> Result<Value> {
         Type::TimestampTz(_) => Value::TimestampTz(read_timestamp(input)?),
         Type::TimeTz(_) => TimeTz::checked(read_i64(input)?, read_i32(input)?.saturating_neg())?.into(),
         Type::Uuid => Uuid(take(input)?).into(),
+        Type::Inet | Type::Cidr => Inet::read_binary(input, Some(ty))?.into(),
+        Type::Mac => mac::from_bytes(&take::<6>(input)?),
+        Type::Mac8 => mac::convert(std::mem::take(input), ty)?,
+        Type::Bit(_) | Type::VarBit(_) => bits::read_binary(input)?,
+        Type::Money => Value::Money(read_i64(input)?),
+        Type::Range(subtype) => read_range(input, subtype)?.into(),
+        Type::Multirange(subtype) => {
+            let mut spans = Vec::new();
+            for _ in 0..read_i32(input)? {
+                spans.extend(read_element(input, Type::Range(subtype))?.as_ranges().and_then(Ranges::hull));
+            }
+            Ranges::many(spans).into()
+        }
         Type::Json => json::parse(utf8(std::mem::take(input))?)?,
         Type::Jsonb => Jsonb::parse(read_versioned(input, ty)?)?.into(),
         Type::JsonPath => Value::JsonPath(JsonPath::parse(read_versioned(input, ty)?)?),
@@ -156,6 +183,35 @@ fn write_record(values: &[Value], ty: Type, out: &mut Vec<u8>) {
         out.extend(ty.oid().to_be_bytes());
         write_element(value, ty, out);
     }
+}
+
+/// A range is its flags, and then each bound after its length. A multirange is a count, and then each range likewise.
+fn write_ranges(ranges: &Ranges, subtype: Subtype, out: &mut Vec<u8>) {
+    if ranges.is_multirange() {
+        out.extend((ranges.spans().len() as u32).to_be_bytes());
+        let each = ranges.spans().iter().map(|span| Value::from(Ranges::one(Some(span.clone()))));
+        return each.for_each(|range| write_element(&range, Type::Range(subtype), out));
+    }
+    let [span] = ranges.spans() else { return out.push(EMPTY) };
+    let bounds = [(span.lower.value(), span.includes_lower()), (span.upper.value(), span.includes_upper())];
+    let flags = |side: usize| match bounds[side] {
+        (None, _) => UNBOUNDED[side],
+        (_, included) => INCLUDED[side] * u8::from(included),
+    };
+    out.push(flags(0) | flags(1));
+    bounds.iter().filter_map(|(value, _)| *value).for_each(|value| write_element(value, subtype.ty(), out));
+}
+
+fn read_range(input: &mut &[u8], subtype: Subtype) -> Result<Ranges> {
+    let [flags] = take(input)?;
+    if flags & EMPTY != 0 {
+        return Ok(Ranges::one(None));
+    }
+    let mut bound = |side: usize| -> Result<_> {
+        let value = if flags & UNBOUNDED[side] == 0 { read_element(input, subtype.ty())? } else { Value::Null };
+        Ok((value, flags & INCLUDED[side] != 0))
+    };
+    Span::new(bound(0)?, bound(1)?, subtype).map(Ranges::one)
 }
 
 fn write_element(value: &Value, ty: Type, out: &mut Vec<u8>) {

@@ -21,6 +21,7 @@ impl Value {
             (Value::Text(text) | Value::Char(text), Type::Char(Some(length))) => {
                 Value::Char(pad(cut(text, length as usize, ty, explicit)?, length as usize))
             }
+            (Value::Text(bits), Type::Bit(Some(_)) | Type::VarBit(Some(_))) => crate::bits::fit(bits, ty, explicit)?,
             (Value::Time(time), Type::Time(Some(digits))) => Value::Time(time.round(digits)),
             (Value::Interval(interval), Type::Interval(Some(shape))) => Value::Interval(shape.fit(interval)?),
             (Value::TimeTz(zoned), Type::TimeTz(Some(digits))) => {

@@ -7,7 +7,7 @@
 //! Every key starts with a byte from 1 to 254, except NULL's. That leaves 0 to end an array or a record.
 
 use crate::order::{float_rank, unpadded};
-use crate::{MICROS_PER_DAY, Numeric, Value};
+use crate::{Cut, MICROS_PER_DAY, Numeric, Ranges, Value};
 
 /// The whole key of NULL, which sorts last.
 pub const NULL: u8 = 0xFF;
@@ -64,6 +64,9 @@ fn encode_scalar(value: &Value, out: &mut impl Extend<u8>) {
             encode_int(-i64::from(time.offset), 0, out);
         }
         Value::Uuid(uuid) => out.extend([PRESENT].into_iter().chain(uuid.0)),
+        Value::Inet(inet) => out.extend(inet.key()),
+        Value::Money(cents) => encode_int(*cents, 0, out),
+        Value::Ranges(ranges) => encode_ranges(ranges, out),
         Value::Json(text) => encode_bytes(text.as_bytes(), out),
         Value::Jsonb(document) => out.extend(document.key()),
         Value::JsonPath(path) => encode_bytes(path.as_str().as_bytes(), out),
@@ -72,6 +75,24 @@ fn encode_scalar(value: &Value, out: &mut impl Extend<u8>) {
             encode_int(interval.micros.rem_euclid(MICROS_PER_DAY), 0, out);
         }
     }
+}
+
+/// Each cut after a byte that tells its kind, and then an end.
+#[inline(never)]
+fn encode_ranges(ranges: &Ranges, out: &mut impl Extend<u8>) {
+    out.extend([PRESENT]);
+    for cut in ranges.cuts() {
+        match cut {
+            Cut::Start => out.extend([1]),
+            Cut::At(value, after) => {
+                out.extend([2]);
+                encode_scalar(value, out);
+                out.extend([u8::from(*after)]);
+            }
+            Cut::End => out.extend([3]),
+        }
+    }
+    out.extend([END]);
 }
 
 /// A byte that gives the sign and length, then the significant bytes; all exclusive-ored with `flip`.

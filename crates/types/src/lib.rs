@@ -3,21 +3,26 @@
 pub mod arrow;
 pub mod json;
 pub mod key;
+pub mod mac;
 pub mod stored;
 
 mod array;
 mod binary;
+mod bits;
 mod budget;
 mod clock;
 mod datetime;
 mod defined;
+mod encoding;
 mod error;
 mod fit;
 mod internal;
 mod interrupt;
 mod named;
+mod network;
 mod numeric;
 mod order;
+mod range;
 mod sqlstate;
 mod text;
 mod ty;
@@ -32,11 +37,14 @@ pub use datetime::{
     MICROS_PER_SECOND, Style, Time, TimeTz, TimeZone, Timestamp, days_in_month,
 };
 pub use defined::{ARRAY_OID_BIT, Description, Field, Form, TypeLabel};
+pub use encoding::Encoding;
 pub use error::{Error, Report, Result, nearest, spelling_distance};
 pub use internal::Internal;
 pub use interrupt::Interrupt;
 pub use named::{Named, Reg};
+pub use network::Inet;
 pub use numeric::{Numeric, division_by_zero};
+pub use range::{Cut, Ranges, Span, Subtype};
 pub use sqlstate::SqlState;
 pub use text::{parse_bool, utf8};
 pub use ty::{Category, Digits, Type};

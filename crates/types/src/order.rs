@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
-use crate::Value;
+use crate::{Cut, Value};
 
 impl Value {
     /// Whether the two are equal and also print alike.
@@ -30,8 +30,11 @@ impl Value {
             (Value::Jsonb(a), Value::Jsonb(b)) => a.root().as_bytes().cmp(b.root().as_bytes()),
             (Value::Char(a), Value::Char(b)) => a.len().cmp(&b.len()),
             (Value::Interval(a), Value::Interval(b)) => (a.months, a.days).cmp(&(b.months, b.days)),
-            (Value::Array(a), Value::Array(b)) => cmp_displays(a, b),
-            (Value::Record(a), Value::Record(b)) => cmp_displays(a, b),
+            (Value::Array(a), Value::Array(b)) => cmp_displays(a.iter(), b.iter()),
+            (Value::Ranges(a), Value::Ranges(b)) => {
+                cmp_displays(a.cuts().filter_map(Cut::value), b.cuts().filter_map(Cut::value))
+            }
+            (Value::Record(a), Value::Record(b)) => cmp_displays(a.iter(), b.iter()),
             (Value::Named(a), Value::Named(b)) => a.name().cmp(b.name()),
             _ => Ordering::Equal,
         }
@@ -61,6 +64,9 @@ impl Value {
             Value::Json(_) => 42,
             Value::Jsonb(_) => 43,
             Value::JsonPath(_) => 44,
+            Value::Inet(_) => 50,
+            Value::Money(_) => 51,
+            Value::Ranges(_) => 52,
             Value::Null => u8::MAX,
         }
     }
@@ -84,6 +90,9 @@ impl Ord for Value {
             (Value::Interval(a), Value::Interval(b)) => a.cmp(b),
             (Value::TimeTz(a), Value::TimeTz(b)) => a.cmp(b),
             (Value::Uuid(a), Value::Uuid(b)) => a.cmp(b),
+            (Value::Inet(a), Value::Inet(b)) => a.cmp(b),
+            (Value::Money(a), Value::Money(b)) => a.cmp(b),
+            (Value::Ranges(a), Value::Ranges(b)) => a.cmp(b),
             (Value::Json(a), Value::Json(b)) => a.cmp(b),
             (Value::Jsonb(a), Value::Jsonb(b)) => a.cmp(b),
             (Value::JsonPath(a), Value::JsonPath(b)) => a.as_str().cmp(b.as_str()),
@@ -134,6 +143,9 @@ impl Hash for Value {
             Value::Interval(interval) => interval.hash(state),
             Value::TimeTz(time) => time.hash(state),
             Value::Uuid(uuid) => uuid.hash(state),
+            Value::Inet(inet) => inet.hash(state),
+            Value::Money(cents) => cents.hash(state),
+            Value::Ranges(ranges) => ranges.hash(state),
             Value::Json(text) => text.as_str().hash(state),
             Value::Jsonb(document) => document.hash(state),
             Value::JsonPath(path) => path.as_str().hash(state),
@@ -144,8 +156,8 @@ impl Hash for Value {
     }
 }
 
-fn cmp_displays(first: &[Value], second: &[Value]) -> Ordering {
-    let mut orders = first.iter().zip(second).map(|(a, b)| a.cmp_display(b));
+fn cmp_displays<'a>(first: impl Iterator<Item = &'a Value>, second: impl Iterator<Item = &'a Value>) -> Ordering {
+    let mut orders = first.zip(second).map(|(a, b)| a.cmp_display(b));
     orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 

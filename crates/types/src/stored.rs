@@ -20,6 +20,9 @@
 //! | 40 | `timetz` | signed varints: microseconds, seconds east of UTC |
 //! | 41 | `uuid` | its 16 bytes |
 //! | 42, 43, 44 | `json`, `jsonb`, `jsonpath` | as bytes: the text, the [binary form](crate::json), the text |
+//! | 50 | `inet`, `cidr` | as on the wire: family, prefix, whether it is a `cidr`, the address after its length |
+//! | 51 | `money` | signed varint |
+//! | 52, 53 | range, multirange | varint number of bounds; each 0 or 3 for no lower or upper one, or 1 or 2 and a value |
 //! | 128 + n | the integer n, below 128 | nothing |
 //!
 //! A varint holds seven bits a byte, lowest first, with the top bit set on all but the last. A signed one moves the sign
@@ -30,7 +33,8 @@ use num_bigint::BigInt;
 use crate::defined::MOST_DEPTH;
 use crate::json::{JsonPath, Jsonb};
 use crate::{
-    Array, Date, Dimension, Error, Interval, Named, Numeric, Result, Time, TimeTz, Timestamp, Uuid, Value, error,
+    Array, Cut, Date, Dimension, Error, Inet, Interval, Named, Numeric, Ranges, Result, Span, Time, TimeTz, Timestamp,
+    Uuid, Value, error,
 };
 
 const NULL: u8 = 0;
@@ -62,6 +66,10 @@ const UUID: u8 = 41;
 const JSON: u8 = 42;
 const JSONB: u8 = 43;
 const JSONPATH: u8 = 44;
+const INET: u8 = 50;
+const MONEY: u8 = 51;
+const RANGE: u8 = 52;
+const MULTIRANGE: u8 = 53;
 const SMALL_INT: u8 = 128;
 
 pub fn encode(value: &Value, out: &mut Vec<u8>) {
@@ -85,6 +93,9 @@ pub fn encode(value: &Value, out: &mut Vec<u8>) {
             put_signed(zoned.offset.into(), out);
         }
         Value::Uuid(uuid) => tagged(UUID, out).extend(uuid.0),
+        Value::Inet(inet) => inet.write_binary(tagged(INET, out)),
+        Value::Money(cents) => put_signed(*cents, tagged(MONEY, out)),
+        Value::Ranges(ranges) => encode_ranges(ranges, out),
         Value::Json(text) => put_bytes(text.as_bytes(), tagged(JSON, out)),
         Value::Jsonb(document) => put_bytes(document.root().as_bytes(), tagged(JSONB, out)),
         Value::JsonPath(path) => put_bytes(path.as_str().as_bytes(), tagged(JSONPATH, out)),
@@ -239,6 +250,9 @@ fn decode_scalar(tag: u8, input: &mut &[u8]) -> Result<Value> {
         TIMESTAMPTZ => Value::TimestampTz(Timestamp(get_signed(input)?)),
         TIMETZ => TimeTz { time: Time(get_signed(input)?), offset: narrow(get_signed(input)?)? }.into(),
         UUID => Uuid(get_chunk(input)?).into(),
+        INET => Inet::read_binary(input, None).map_err(|_| damaged())?.into(),
+        MONEY => Value::Money(get_signed(input)?),
+        RANGE | MULTIRANGE => decode_ranges(tag, input)?.into(),
         JSON => Value::Json(get_str(input)?.into()),
         JSONB => Jsonb::from_stored(get_bytes(input)?).into(),
         JSONPATH => Value::JsonPath(JsonPath::parse(get_str(input)?).map_err(|_| damaged())?),
@@ -246,6 +260,33 @@ fn decode_scalar(tag: u8, input: &mut &[u8]) -> Result<Value> {
         INTERVAL => Interval::new(narrow(get_signed(input)?)?, narrow(get_signed(input)?)?, get_signed(input)?).into(),
         _ => return Err(damaged()),
     })
+}
+
+fn encode_ranges(ranges: &Ranges, out: &mut Vec<u8>) {
+    put_varint(2 * ranges.spans().len() as u64, tagged(if ranges.is_multirange() { MULTIRANGE } else { RANGE }, out));
+    for cut in ranges.cuts() {
+        match cut {
+            Cut::Start => out.push(0),
+            Cut::At(value, after) => encode(value, tagged(1 + u8::from(*after), out)),
+            Cut::End => out.push(3),
+        }
+    }
+}
+
+fn decode_ranges(tag: u8, input: &mut &[u8]) -> Result<Ranges> {
+    let count = get_varint(input)? / 2;
+    let mut cut = || match get_chunk(input)? {
+        [0] => Ok(Cut::Start),
+        [side @ (1 | 2)] => match get_chunk(input)? {
+            [RANGE | MULTIRANGE] => Err(damaged()),
+            [tag] => Ok(Cut::At(decode_scalar(tag, input)?, side == 2)),
+        },
+        [3] => Ok(Cut::End),
+        _ => Err(damaged()),
+    };
+    let spans = (0..count).map(|_| Span::between(cut()?, cut()?).ok_or_else(damaged));
+    let mut spans = spans.collect::<Result<Vec<_>>>()?;
+    Ok(if tag == RANGE { Ranges::one(spans.pop()) } else { Ranges::many(spans) })
 }
 
 fn tagged(tag: u8, out: &mut Vec<u8>) -> &mut Vec<u8> {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 
 use crate::defined::ANY_RECORD;
-use crate::{ARRAY_OID_BIT, Description, Internal, Reg};
+use crate::{ARRAY_OID_BIT, Description, Internal, Reg, Subtype};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -36,6 +36,15 @@ pub enum Type {
     Json,
     Jsonb,
     JsonPath,
+    Inet,
+    Cidr,
+    Mac,
+    Mac8,
+    Bit(Option<u32>),
+    VarBit(Option<u32>),
+    Money,
+    Range(Subtype),
+    Multirange(Subtype),
     Oid,
     Void,
     /// Built by [`Type::array`], which interns the element type so that `Type` stays `Copy`.
@@ -64,13 +73,16 @@ pub struct Digits {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
     Array,
+    BitString,
     Boolean,
     Composite,
     DateTime,
     Enum,
     Internal,
+    Network,
     Number,
     Pseudo,
+    Range,
     String,
     Timespan,
     Unknown,
@@ -104,6 +116,25 @@ static ENTRIES: &[Entry] = &[
     Entry(Type::Json, 114, 199, "json", "json", -1),
     Entry(Type::Jsonb, 3802, 3807, "jsonb", "jsonb", -1),
     Entry(Type::JsonPath, 4072, 4073, "jsonpath", "jsonpath", -1),
+    Entry(Type::Inet, 869, 1041, "inet", "inet", -1),
+    Entry(Type::Cidr, 650, 651, "cidr", "cidr", -1),
+    Entry(Type::Mac, 829, 1040, "macaddr", "macaddr", 6),
+    Entry(Type::Mac8, 774, 775, "macaddr8", "macaddr8", 8),
+    Entry(Type::Bit(None), 1560, 1561, "bit", "bit", -1),
+    Entry(Type::VarBit(None), 1562, 1563, "varbit", "bit varying", -1),
+    Entry(Type::Money, 790, 791, "money", "money", 8),
+    Entry(Type::Range(Subtype::Int4), 3904, 3905, "int4range", "int4range", -1),
+    Entry(Type::Range(Subtype::Int8), 3926, 3927, "int8range", "int8range", -1),
+    Entry(Type::Range(Subtype::Numeric), 3906, 3907, "numrange", "numrange", -1),
+    Entry(Type::Range(Subtype::Timestamp), 3908, 3909, "tsrange", "tsrange", -1),
+    Entry(Type::Range(Subtype::TimestampTz), 3910, 3911, "tstzrange", "tstzrange", -1),
+    Entry(Type::Range(Subtype::Date), 3912, 3913, "daterange", "daterange", -1),
+    Entry(Type::Multirange(Subtype::Int4), 4451, 6150, "int4multirange", "int4multirange", -1),
+    Entry(Type::Multirange(Subtype::Int8), 4536, 6157, "int8multirange", "int8multirange", -1),
+    Entry(Type::Multirange(Subtype::Numeric), 4532, 6151, "nummultirange", "nummultirange", -1),
+    Entry(Type::Multirange(Subtype::Timestamp), 4533, 6152, "tsmultirange", "tsmultirange", -1),
+    Entry(Type::Multirange(Subtype::TimestampTz), 4534, 6153, "tstzmultirange", "tstzmultirange", -1),
+    Entry(Type::Multirange(Subtype::Date), 4535, 6155, "datemultirange", "datemultirange", -1),
     Entry(Type::Oid, 26, 1028, "oid", "oid", 4),
     Entry(Type::Void, 2278, 0, "void", "void", 4),
     Entry(Type::Letter, 18, 1002, "char", "\"char\"", 1),
@@ -186,6 +217,8 @@ impl Type {
             Type::Numeric(_) => Type::NUMERIC,
             Type::Varchar(_) => Type::VARCHAR,
             Type::Char(_) => Type::CHAR,
+            Type::Bit(_) => Type::Bit(None),
+            Type::VarBit(_) => Type::VarBit(None),
             Type::Time(_) => Type::TIME,
             Type::TimeTz(_) => Type::TIMETZ,
             Type::Interval(_) => Type::INTERVAL,
@@ -210,6 +243,11 @@ impl Type {
                 Category::DateTime
             }
             Type::Interval(_) => Category::Timespan,
+            Type::Inet | Type::Cidr => Category::Network,
+            Type::Mac | Type::Mac8 => Category::User,
+            Type::Bit(_) | Type::VarBit(_) => Category::BitString,
+            Type::Money => Category::Number,
+            Type::Range(_) | Type::Multirange(_) => Category::Range,
             Type::Bytea | Type::Uuid | Type::Json | Type::Jsonb | Type::JsonPath => Category::User,
             Type::Void => Category::Pseudo,
             Type::Array(_) | Type::Int2Vector | Type::OidVector => Category::Array,
@@ -225,6 +263,7 @@ impl Type {
     /// Whether the type wins ties within its category.
     pub fn is_preferred(self) -> bool {
         matches!(self, Type::Bool | Type::Float8 | Type::Oid | Type::Text | Type::TimestampTz(_) | Type::Interval(_))
+            || matches!(self, Type::Inet | Type::VarBit(_))
     }
 
     /// Whether values can be compared, and so sorted, grouped and indexed.
@@ -255,6 +294,8 @@ impl Type {
             })),
             Type::Varchar(_) => Type::Varchar(u32::try_from(inner).ok()),
             Type::Char(_) => Type::Char(u32::try_from(inner).ok()),
+            Type::Bit(_) => Type::Bit(Some(modifier as u32)),
+            Type::VarBit(_) => Type::VarBit(Some(modifier as u32)),
             Type::Time(_) => Type::Time(u8::try_from(modifier).ok()),
             Type::Interval(_) => Type::Interval(crate::IntervalShape::from_modifier(modifier)),
             Type::TimeTz(_) => Type::TimeTz(u8::try_from(modifier).ok()),
@@ -277,6 +318,7 @@ impl Type {
             | Type::Timestamp(Some(digits))
             | Type::TimestampTz(Some(digits)) => digits.into(),
             Type::Interval(Some(shape)) => shape.modifier(),
+            Type::Bit(Some(length)) | Type::VarBit(Some(length)) => length as i32,
             Type::Array(element) => element.modifier(),
             _ => -1,
         }
@@ -304,7 +346,7 @@ impl Type {
     fn entry(self) -> &'static Entry {
         let ty = if let Type::Array(element) = self { *element } else { self };
         let is_same = |entry: &&Entry| match ty {
-            Type::Reg(_) | Type::Internal(_) => entry.0 == ty,
+            Type::Reg(_) | Type::Internal(_) | Type::Range(_) | Type::Multirange(_) => entry.0 == ty,
             _ => std::mem::discriminant(&entry.0) == std::mem::discriminant(&ty),
         };
         ENTRIES.iter().find(is_same).unwrap_or(&ENTRIES[0])
@@ -316,7 +358,10 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Type::Numeric(Some(digits)) => write!(f, "numeric({},{})", digits.precision, digits.scale),
-            Type::Varchar(Some(length)) | Type::Char(Some(length)) => write!(f, "{}({length})", self.entry().4),
+            Type::Varchar(Some(length))
+            | Type::Char(Some(length))
+            | Type::Bit(Some(length))
+            | Type::VarBit(Some(length)) => write!(f, "{}({length})", self.entry().4),
             Type::Time(Some(digits)) => write!(f, "time({digits}) without time zone"),
             Type::Interval(Some(shape)) => write!(f, "interval{shape}"),
             Type::TimeTz(Some(digits)) => write!(f, "time({digits}) with time zone"),

@@ -7,9 +7,9 @@ use crate::{Result, Type};
 pub struct Uuid(pub [u8; 16]);
 
 impl Uuid {
-    /// Marks random bytes as an identifier of version 4.
-    pub fn from_random(mut bytes: [u8; 16]) -> Uuid {
-        bytes[6] = bytes[6] & 0x0f | 0x40;
+    /// Marks these bytes as an identifier of a version.
+    pub fn of_version(version: u8, mut bytes: [u8; 16]) -> Uuid {
+        bytes[6] = bytes[6] & 0x0f | version << 4;
         bytes[8] = bytes[8] & 0x3f | 0x80;
         Uuid(bytes)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::json::{JsonPath, Jsonb};
-use crate::{Array, Date, Interval, Named, Numeric, Time, TimeTz, Timestamp, Type, Uuid};
+use crate::{Array, Date, Inet, Interval, Named, Numeric, Ranges, Time, TimeTz, Timestamp, Type, Uuid};
 
 /// A string that is inline up to 15 bytes and shared beyond.
 pub type Text = ecow::EcoString;
@@ -21,7 +21,7 @@ pub enum Value {
     Float4(f32),
     Float8(f64),
     Numeric(Numeric),
-    /// `text`, `varchar` and `name`. `void` is the empty string.
+    /// `text`, `varchar` and `name`; also bit strings and MAC addresses, as their text. `void` is the empty string.
     Text(Text),
     /// `character`, with its padding, which comparisons ignore.
     Char(Text),
@@ -37,6 +37,12 @@ pub enum Value {
     Json(Text),
     Jsonb(Jsonb),
     JsonPath(JsonPath),
+    /// `inet` and `cidr`.
+    Inet(Inet),
+    /// In cents.
+    Money(i64),
+    /// A range or a multirange.
+    Ranges(Ranges),
     Array(Array),
     /// Its type has the names and types of the fields.
     Record(Arc<[Value]>),
@@ -93,6 +99,14 @@ impl Value {
             Value::Jsonb(_) => Type::Jsonb,
             Value::JsonPath(_) => Type::JsonPath,
             Value::TimeTz(_) => Type::TIMETZ,
+            Value::Inet(inet) => {
+                if inet.is_cidr() {
+                    Type::Cidr
+                } else {
+                    Type::Inet
+                }
+            }
+            Value::Money(_) => Type::Money,
             _ => Type::Text,
         }
     }
@@ -108,6 +122,7 @@ impl Value {
             Value::Numeric(number) => number.heap_size(),
             Value::Jsonb(document) => HEADER + document.root().as_bytes().len(),
             Value::JsonPath(path) => path.heap_size(),
+            Value::Ranges(ranges) => HEADER + ranges.heap_size(),
             Value::Array(array) => HEADER + array.heap_size(),
             Value::Named(named) => HEADER + named.heap_size(),
             Value::Record(items) => HEADER + size_of_val(&**items) + items.iter().map(Value::heap_size).sum::<usize>(),
@@ -146,6 +161,10 @@ accessors! {
     as_time_tz -> TimeTz { Value::TimeTz(time) => *time }
     as_jsonb -> &Jsonb { Value::Jsonb(document) => document }
     as_json_path -> &JsonPath { Value::JsonPath(path) => path }
+    as_uuid -> Uuid { Value::Uuid(uuid) => *uuid }
+    as_inet -> Inet { Value::Inet(inet) => *inet }
+    as_cents -> i64 { Value::Money(cents) => *cents }
+    as_ranges -> &Ranges { Value::Ranges(ranges) => ranges }
     as_interval -> Interval { Value::Interval(interval) => *interval }
     as_record -> &[Value] { Value::Record(fields) => &fields[..] }
     as_named -> &Named { Value::Named(named) => named }

@@ -2,6 +2,7 @@
 
 mod advisory;
 mod channels;
+mod numbering;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ const SHOWN_BYTES: usize = 1023;
 #[derive(Default)]
 pub struct Peers {
     members: Mutex<BTreeMap<i32, Arc<Peer>>>,
+    pub numbering: numbering::Numbering,
 }
 
 pub struct Peer {

@@ -14,6 +14,7 @@ const LOCK_BYTES: usize = 256;
 #[derive(Default)]
 pub struct Claims {
     pub outbox: Outbox,
+    pub transaction_number: Option<i64>,
     /// Each as often as it was taken, in that order.
     of_transaction: Vec<AdvisoryLock>,
     of_connection: Vec<AdvisoryLock>,
@@ -87,6 +88,15 @@ impl Backend for SessionContext {
         let found = held.iter().rposition(|known| *known == lock).map(|place| held.swap_remove(place));
         self.home.locks.release(self.process_id, found);
         found.is_some()
+    }
+
+    fn transaction_number(&self, needs: bool) -> Option<i64> {
+        let number = &mut self.claims.borrow_mut().transaction_number;
+        if needs { Some(*number.get_or_insert_with(|| self.peers.numbering.draw())) } else { *number }
+    }
+
+    fn server_start(&self) -> weir_types::Timestamp {
+        self.peers.numbering.started
     }
 
     fn unlock_all(&self) {

@@ -236,6 +236,7 @@ impl Session {
         self.context.follow_zone();
         self.undone = Some(0);
         self.context.rewind_claims(Default::default());
+        self.context.claims.get_mut().transaction_number = None;
         self.cursors.retain(|_, cursor| cursor.era.take().is_none() || committed);
         let position = position.max(self.context.draws.position());
         self.observe(position);

@@ -1,7 +1,10 @@
 //! The list of settings. A setting is here only with the values that Weir honours.
 
+use std::sync::LazyLock;
+
 use weir_functions::SERVER_VERSION;
 
+use super::hints::HINTS;
 use super::syntax::Syntax;
 
 pub struct Definition {
@@ -15,30 +18,28 @@ pub struct Definition {
     pub description: &'static str,
 }
 
-/// Settings of PostgreSQL that clients try and that have no counterpart here, besides the `enable_*` switches.
-pub const ABSENT: &[&str] = &[
-    "effective_cache_size",
-    "maintenance_work_mem",
-    "max_parallel_workers_per_gather",
-    "plan_cache_mode",
-    "random_page_cost",
-    "role",
-    "session_replication_role",
-    "temp_buffers",
-    "work_mem",
-];
+/// Settings of PostgreSQL that clients try and that have no counterpart here.
+pub const ABSENT: &[&str] = &["role", "session_replication_role"];
 
 const ISOLATION: Syntax = Syntax::Choice(&["serializable", "repeatable read", "read committed", "read uncommitted"]);
 const MESSAGES: Syntax =
     Syntax::Choice(&["debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"]);
 const COMMIT: Syntax = Syntax::Choice(&["local", "remote_write", "remote_apply", "on", "off"]);
 const INTERVAL: Syntax = Syntax::Choice(&["postgres", "postgres_verbose", "sql_standard", "iso_8601"]);
+const C_LOCALES: &[&str] = &["C", "POSIX", "C.UTF-8", "C.utf8"];
 const ENGINE: Syntax = Syntax::Choice(&["auto", "row", "columnar"]);
 
 /// In the order of `SHOW ALL`.
-pub static DEFINITIONS: &[Definition] = &[
+pub static DEFINITIONS: LazyLock<Vec<&Definition>> = LazyLock::new(|| {
+    let mut all = Vec::from_iter(HONOURED.iter().chain(HINTS));
+    all.sort_by_key(|definition| definition.name.to_lowercase());
+    all
+});
+
+static HONOURED: &[Definition] = &[
     define("application_name", "", Syntax::Label, "The name that the client goes by.").reported(),
-    define("bytea_output", "hex", Syntax::Choice(&["escape", "hex"]), "The text form of bytea.").only(&["hex"]),
+    define("array_nulls", "on", Syntax::Boolean, "Whether NULL in an array's text is a null.").only(&["on"]),
+    define("bytea_output", "hex", Syntax::Choice(&["escape", "hex"]), "The text form of bytea."),
     define("check_function_bodies", "on", Syntax::Boolean, "Whether function bodies are checked when created."),
     define("client_encoding", "UTF8", Syntax::Encoding, "The encoding of the client's text.")
         .only(&["UTF8", "SQL_ASCII"])
@@ -54,17 +55,19 @@ pub static DEFINITIONS: &[Definition] = &[
         .reported(),
     define("default_with_oids", "off", Syntax::Boolean, "Whether new tables have a column of ids.").only(&["off"]),
     define("escape_string_warning", "on", Syntax::Boolean, "Whether to warn of backslash escapes in plain strings."),
-    define("extra_float_digits", "1", Syntax::Integer(-15, 3), "Above 0, floats print in their shortest exact form.")
-        .only(&["1", "2", "3"]),
+    define("extra_float_digits", "1", Syntax::Integer(-15, 3), "Above 0, floats print in their shortest exact form."),
     define("idle_in_transaction_session_timeout", "0", Syntax::Milliseconds, "How long a transaction may idle."),
     define("idle_session_timeout", "0", Syntax::Milliseconds, "How long a connection may idle."),
     define("in_hot_standby", "off", Syntax::Fixed, "Whether this server is a standby.").reported(),
     define("integer_datetimes", "on", Syntax::Fixed, "Whether times are held as integers.").reported(),
     define("IntervalStyle", "postgres", INTERVAL, "The text form of intervals.").reported(),
     define("is_superuser", "on", Syntax::Fixed, "Whether the current user is a superuser.").reported(),
-    define("jit", "off", Syntax::Boolean, "Whether queries are compiled to machine code.").only(&["off"]),
     define("lc_collate", "C", Syntax::Fixed, "The collation of text."),
     define("lc_ctype", "C.UTF-8", Syntax::Fixed, "The classification of characters."),
+    define("lc_messages", "C", Syntax::Text, "The language of messages.").only(C_LOCALES),
+    define("lc_monetary", "C", Syntax::Text, "The text form of money.").only(C_LOCALES),
+    define("lc_numeric", "C", Syntax::Text, "The separators that to_char puts in numbers.").only(C_LOCALES),
+    define("lc_time", "C", Syntax::Text, "The language of to_char's days and months.").only(C_LOCALES),
     define("lock_timeout", "0", Syntax::Milliseconds, "How long a statement may wait for a lock."),
     define("max_identifier_length", "63", Syntax::Fixed, "The most bytes in a name."),
     define("max_index_keys", "32", Syntax::Fixed, "The most columns in an index."),
@@ -92,15 +95,21 @@ pub static DEFINITIONS: &[Definition] = &[
     define("transaction_deferrable", "off", Syntax::Boolean, "Whether this transaction is deferrable."),
     define("transaction_isolation", "read committed", ISOLATION, "The isolation level of this transaction."),
     define("transaction_read_only", "off", Syntax::Boolean, "Whether this transaction is read-only."),
+    define("transform_null_equals", "off", Syntax::Boolean, "Whether = NULL means IS NULL.").only(&["off"]),
     define("weir.engine", "auto", ENGINE, "The engine that runs queries."),
     define("xmloption", "content", Syntax::Choice(&["content", "document"]), "How text is read as XML."),
 ];
 
 pub fn find(name: &str) -> Option<&'static Definition> {
-    DEFINITIONS.iter().find(|definition| definition.name.eq_ignore_ascii_case(name))
+    HONOURED.iter().chain(HINTS).find(|definition| definition.name.eq_ignore_ascii_case(name))
 }
 
-const fn define(name: &'static str, default: &'static str, syntax: Syntax, description: &'static str) -> Definition {
+pub(super) const fn define(
+    name: &'static str,
+    default: &'static str,
+    syntax: Syntax,
+    description: &'static str,
+) -> Definition {
     Definition { name, default, syntax, only: None, reported: false, description }
 }
 

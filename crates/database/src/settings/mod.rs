@@ -3,6 +3,7 @@
 //! Values are kept as text. What statements need of them is parsed once for each change, into [`Effective`].
 
 mod definitions;
+mod hints;
 mod startup;
 mod syntax;
 mod undo;
@@ -250,7 +251,9 @@ impl Settings {
     fn refresh(&mut self) {
         let (path, zone, engine) = (self.value("search_path"), self.value("TimeZone"), self.value("weir.engine"));
         let user = self.value("session_authorization");
-        let style = [self.value("DateStyle"), self.value("IntervalStyle")].join(", ");
+        let style = ["DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"]
+            .map(|name| self.value(name))
+            .join(", ");
         let schemas = syntax::names(path).unwrap_or_default().into_iter();
         self.effective = Effective {
             statement_timeout: self.timeout("statement_timeout"),
@@ -285,7 +288,7 @@ impl Settings {
 
 /// The error for a name that is no setting.
 pub fn unrecognized(name: &str) -> Error {
-    if definitions::ABSENT.contains(&name) || name.starts_with("enable_") {
+    if definitions::ABSENT.contains(&name) {
         return Error::unsupported(format_args!("configuration parameter \"{name}\""));
     }
     let error = error!(UNDEFINED_OBJECT, "unrecognized configuration parameter \"{name}\"");

@@ -8,6 +8,10 @@ pub enum Syntax {
     Fixed,
     Boolean,
     Integer(i64, i64),
+    /// With its least value.
+    Real(i8),
+    /// The kilobytes in its own unit, and the fewest of those units.
+    Memory(i64, i64),
     Milliseconds,
     Choice(&'static [&'static str]),
     Text,
@@ -31,6 +35,11 @@ impl Syntax {
                 .map(|on| switch(on).to_owned())
                 .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "parameter \"{name}\" requires a Boolean value")),
             Syntax::Integer(min, max) => integer(name, value, min, max),
+            Syntax::Real(least) => match value.trim().parse::<f64>() {
+                Ok(number) if number.is_finite() && number >= least.into() => Ok(number.to_string()),
+                _ => Err(invalid(name, value)),
+            },
+            Syntax::Memory(unit, least) => memory(name, value, unit, least),
             Syntax::Milliseconds => duration(name, value),
             Syntax::Choice(choices) => choice(name, value, choices),
             Syntax::Text => Ok(value.to_owned()),
@@ -51,7 +60,8 @@ impl Syntax {
     pub fn type_name(self) -> &'static str {
         match self {
             Syntax::Boolean => "bool",
-            Syntax::Integer(..) | Syntax::Milliseconds => "integer",
+            Syntax::Integer(..) | Syntax::Milliseconds | Syntax::Memory(..) => "integer",
+            Syntax::Real(_) => "real",
             Syntax::Choice(_) => "enum",
             _ => "string",
         }
@@ -129,6 +139,24 @@ fn duration(name: &str, value: &str) -> Result<String> {
     Ok(whole.map_or_else(|| "0".to_owned(), |(unit, size)| format!("{}{unit}", total / *size as i64)))
 }
 
+/// Prints in the largest unit that leaves a whole number.
+fn memory(name: &str, value: &str, own_unit: i64, least: i64) -> Result<String> {
+    const SIZES: [(&str, i64); 5] = [("TB", 1 << 40), ("GB", 1 << 30), ("MB", 1 << 20), ("kB", 1 << 10), ("B", 1)];
+    let (text, own_size) = (value.trim(), own_unit << 10);
+    let (number, unit) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
+    let size = SIZES.into_iter().chain([("", own_size)]).find(|(known, _)| *known == unit);
+    let (number, (_, size)) = number.trim().parse::<f64>().ok().zip(size).ok_or_else(|| {
+        invalid(name, value).with_hint("Valid units for this parameter are \"B\", \"kB\", \"MB\", \"GB\", and \"TB\".")
+    })?;
+    let count = (number * size as f64 / own_size as f64).round_ties_even() as i64;
+    if !(least..=i32::MAX.into()).contains(&count) {
+        let unit = if own_unit == 1 { "kB".to_owned() } else { format!("{own_unit}kB") };
+        return Err(out_of_range(name, &format!("{count} {unit}"), least, i32::MAX.into()));
+    }
+    let whole = SIZES.iter().find(|(_, size)| count > 0 && count * own_size % size == 0);
+    Ok(whole.map_or_else(|| "0".to_owned(), |(unit, size)| format!("{}{unit}", count * own_size / size)))
+}
+
 fn choice(name: &str, value: &str, choices: &[&str]) -> Result<String> {
     let named = |value: &str| choices.iter().find(|choice| choice.eq_ignore_ascii_case(value));
     named(value)
@@ -149,8 +177,9 @@ fn encoding(value: &str) -> String {
 /// Of the style and the order, what `value` does not name stays as it is in `current`.
 pub fn date_style(name: &str, value: &str, current: &str) -> Result<String> {
     let (mut style, mut implied) = current.split_once(", ").unwrap_or(("ISO", "MDY"));
-    let mut order = None;
+    let (mut order, mut styled) = (None, None);
     for word in names(value).ok_or_else(|| invalid(name, value))? {
+        let before = order;
         match word.to_ascii_lowercase().as_str() {
             "iso" => style = "ISO",
             "sql" => style = "SQL",
@@ -161,6 +190,12 @@ pub fn date_style(name: &str, value: &str, current: &str) -> Result<String> {
             "ymd" => order = Some("YMD"),
             "default" => (style, implied) = ("ISO", "MDY"),
             _ => return Err(invalid(name, value).with_detail(format!("Unrecognized key word: \"{word}\"."))),
+        }
+        let names_style = word.eq_ignore_ascii_case(style);
+        if (names_style && styled.replace(style).is_some_and(|other| other != style))
+            || before.is_some_and(|it| Some(it) != order)
+        {
+            return Err(invalid(name, value).with_detail("Conflicting \"datestyle\" specifications."));
         }
     }
     Ok(format!("{style}, {}", order.unwrap_or(implied)))

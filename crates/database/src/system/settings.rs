@@ -66,8 +66,8 @@ fn zones(session: &mut Session) -> Result<Vec<Row>> {
     Ok(rows.collect())
 }
 
-fn abbreviations(_: &mut Session) -> Result<Vec<Row>> {
-    let mut rows: Vec<_> = TimeZone::abbreviations()
+fn abbreviations(session: &mut Session) -> Result<Vec<Row>> {
+    let mut rows: Vec<_> = TimeZone::abbreviations(session.context.locale.now)
         .map(|(word, seconds, is_summer)| row![word.to_ascii_uppercase(), offset(seconds), is_summer])
         .collect();
     rows.sort();

@@ -24,9 +24,6 @@ const PSEUDO_TYPES: &[(u32, &str, i16)] = &[
     (5077, "anycompatible", 4), (5078, "anycompatiblearray", -1), (5079, "anycompatiblenonarray", 4),
 ];
 
-/// Each range type's oid, with that of its bounds.
-const RANGES: [(u32, u32); 6] = [(3904, 23), (3906, 1700), (3908, 1114), (3910, 1184), (3912, 1082), (3926, 20)];
-
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[
     View {
@@ -44,7 +41,7 @@ pub const OF_PG_CATALOG: &[View] = &[
     },
     View {
         id: 3541, name: "pg_range", rows: ranges,
-        columns: "rngtypid oid, rngsubtype oid, rngmultitypid oid = 0, rngcollation oid = 0, rngsubopc oid, \
+        columns: "rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid = 0, rngsubopc oid, \
             rngcanonical regproc = -, rngsubdiff regproc = -",
     },
 ];
@@ -109,7 +106,8 @@ pub fn stem(ty: Type) -> String {
         (Type::Array(_), _) => "array_".to_owned(),
         (Type::Record(_), _) => "record_".to_owned(),
         (Type::Enum(_), _) => "enum_".to_owned(),
-        (plain, _) if is_range(plain) => "range_".to_owned(),
+        (Type::Range(_), _) => "range_".to_owned(),
+        (Type::Multirange(_), _) => "multirange_".to_owned(),
         (_, "money") => "cash_".to_owned(),
         (_, "refcursor") => "text".to_owned(),
         (plain, name) if matches!(plain, Type::Reg(_)) || JOINED.split(' ').any(|it| it == name) => name.to_owned(),
@@ -154,12 +152,15 @@ fn labels(session: &mut Session) -> Result<Vec<Row>> {
 }
 
 fn ranges(_: &mut Session) -> Result<Vec<Row>> {
-    let known = RANGES.into_iter().filter(|(range, _)| Type::from_oid(*range, -1).is_some());
-    Ok(known.map(|(range, bound)| row![range, bound, Type::from_oid(bound, -1).map_or(0, default_class)]).collect())
-}
-
-fn is_range(ty: Type) -> bool {
-    RANGES.iter().any(|(range, _)| *range == ty.oid())
+    let row = |subtype: weir_types::Subtype| {
+        row![
+            Type::Range(subtype).oid(),
+            subtype.ty().oid(),
+            Type::Multirange(subtype).oid(),
+            default_class(subtype.ty())
+        ]
+    };
+    Ok(Type::all().filter(|ty| matches!(ty, Type::Range(_))).filter_map(Type::subtype).map(row).collect())
 }
 
 fn array_name(element: &str) -> String {
@@ -170,7 +171,10 @@ fn category(ty: Type) -> &'static str {
     match ty.category() {
         _ if ty == Type::RECORD => "P",
         Category::Array => "A",
+        Category::BitString => "V",
         Category::Boolean => "B",
+        Category::Network => "I",
+        Category::Range => "R",
         Category::Composite => "C",
         Category::DateTime => "D",
         Category::Enum => "E",
@@ -195,7 +199,8 @@ impl Layout {
             ("name" | "uuid" | "unknown", _) | (_, 1) => "c",
             ("tid", _) | (_, 2) => "s",
             ("macaddr8", _) => "i",
-            ("interval" | "timetz" | "tsrange" | "tstzrange" | "int8range", _) | (_, 8) => "d",
+            ("interval" | "timetz", _) | (_, 8) => "d",
+            _ if ty.innermost().wire_size() == 8 => "d",
             _ if ty.is_record() => "d",
             _ => "i",
         };
@@ -232,6 +237,7 @@ impl<'a> Listed<'a> {
             "P" | "X" => "p",
             "C" => "c",
             "E" => "e",
+            "R" if matches!(ty, Type::Multirange(_)) => "m",
             "R" => "r",
             _ => "b",
         };

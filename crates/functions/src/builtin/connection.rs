@@ -16,6 +16,9 @@ pub trait Backend: std::any::Any {
     /// False if the connection does not hold the lock.
     fn unlock(&self, request: AdvisoryLock) -> bool;
     fn unlock_all(&self);
+    /// The transaction's number, which it is given when it first `needs` one.
+    fn transaction_number(&self, needs: bool) -> Option<i64>;
+    fn server_start(&self) -> weir_types::Timestamp;
     /// The comment on an object or, from 1, on one of its columns. `catalog` is where the object must be listed.
     fn comment(&self, oid: u32, column: i32, catalog: Option<&str>) -> Option<String>;
     fn view_definition(&self, oid: u32) -> Option<String>;
@@ -79,6 +82,20 @@ pub const FUNCTIONS: &[Definition] = &[
     .volatile()
     .about("Gives up the connection's advisory locks, but for those of its transaction.")
     .example("pg_advisory_unlock_all() IS NULL", "f"),
+    scalar("txid_current() -> int8", |_, call| Ok(backend(call)?.transaction_number(true).into()))
+        .stable()
+        .about("A number that is the transaction's own, and greater than any given out before.")
+        .example("txid_current() = txid_current()", "t"),
+    scalar("txid_current_if_assigned() -> int8", |_, call| Ok(backend(call)?.transaction_number(false).into()))
+        .stable()
+        .about("The transaction's number, or null if it has not asked for one.")
+        .example("txid_current_if_assigned() IS NULL", "t"),
+    scalar("pg_postmaster_start_time|pg_conf_load_time() -> timestamptz", |_, call| {
+        Ok(Value::TimestampTz(backend(call)?.server_start()))
+    })
+    .stable()
+    .about("When the server started and read its configuration.")
+    .example("pg_postmaster_start_time() <= clock_timestamp()", "t"),
     scalar("pg_notify(channel text, payload text) -> void", |a, call| {
         let [channel, payload] = [a.value(0)?, a.value(1)?].map(|text| text.as_str().unwrap_or_default());
         backend(call)?.notify(channel, payload).map(|()| "".into())

@@ -1,13 +1,19 @@
 //! PostgreSQL's functions, operators and aggregates, one family to a file.
 
 mod aggregate;
+pub(crate) mod alias;
 mod array;
+mod comparison;
 mod conditional;
 mod connection;
 mod enumeration;
+pub(crate) mod extension;
+mod hash;
 mod json;
+mod network;
 mod number;
 mod object_id;
+mod range;
 mod sequence;
 mod series;
 mod string;
@@ -23,6 +29,7 @@ pub use system::SERVER_VERSION;
 pub(crate) use array::subscript;
 pub(crate) use number::float::narrow as narrow_float;
 pub(crate) use object_id::identify;
+pub(crate) use string::bits;
 
 use crate::Definition;
 
@@ -31,16 +38,20 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     aggregate::count::FUNCTIONS,
     aggregate::extreme::FUNCTIONS,
     aggregate::bits::FUNCTIONS,
+    aggregate::folded::FUNCTIONS,
+    aggregate::step::FUNCTIONS,
     aggregate::ordered::FUNCTIONS,
     aggregate::regression::FUNCTIONS,
     aggregate::sum::FUNCTIONS,
     aggregate::variance::FUNCTIONS,
     array::build::FUNCTIONS,
     array::inspect::FUNCTIONS,
+    comparison::FUNCTIONS,
     conditional::FUNCTIONS,
     connection::FUNCTIONS,
     connection::LOCKS,
     enumeration::FUNCTIONS,
+    hash::FUNCTIONS,
     json::aggregate::FUNCTIONS,
     json::build::FUNCTIONS,
     json::compare::FUNCTIONS,
@@ -49,17 +60,24 @@ pub(crate) const FAMILIES: &[&[Definition]] = &[
     json::extract::FUNCTIONS,
     json::path::FUNCTIONS,
     json::populate::FUNCTIONS,
+    network::FUNCTIONS,
     number::degrees::FUNCTIONS,
     number::float::FUNCTIONS,
     number::integer::FUNCTIONS,
+    number::money::FUNCTIONS,
     number::numeric::FUNCTIONS,
+    number::size::FUNCTIONS,
     number::to_char::FUNCTIONS,
     number::trigonometry::FUNCTIONS,
     object_id::FUNCTIONS,
+    range::CONSTRUCTORS,
+    range::FUNCTIONS,
     sequence::FUNCTIONS,
     series::FUNCTIONS,
     string::binary::FUNCTIONS,
+    string::bits::FUNCTIONS,
     string::edit::FUNCTIONS,
+    string::encoding::FUNCTIONS,
     string::format::FUNCTIONS,
     string::inspect::FUNCTIONS,
     string::like::FUNCTIONS,

@@ -110,6 +110,7 @@ fn format_type(a: &[Value], call: &Call) -> Result<Value> {
     let modifier = a.value(1)?.as_int();
     Ok(match Type::from_oid(oid as u32, modifier.unwrap_or(-1) as i32) {
         // Plain `character` would mean a length of one.
+        Some(Type::Bit(None)) if modifier.is_some() => "\"bit\"".into(),
         Some(Type::Char(None)) if modifier.is_some() => "bpchar".into(),
         Some(Type::Array(Type::Char(None))) if modifier.is_some() => "bpchar[]".into(),
         Some(ty) => ty.to_string().into(),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use weir_types::{Interrupt, Result, Value, error};
+use weir_types::{Interrupt, Result, Timestamp, Value, error};
 
 use crate::{Arguments, Call, Definition, scalar};
 
@@ -49,6 +49,23 @@ pub const FUNCTIONS: &[Definition] = &[
         .volatile()
         .about("Waits for a number of seconds.")
         .example("pg_sleep(0.001) IS NULL", "f"),
+    scalar("pg_sleep_for(length interval) -> void", |a, call| {
+        let now = call.context.clock_time();
+        sleep_until(now.plus_in(a.interval(0)?, &call.context.locale().zone)?, call)
+    })
+    .volatile()
+    .about("Waits for an interval.")
+    .example("pg_sleep_for('1 ms') IS NULL", "f"),
+    scalar("pg_sleep_until(end timestamptz) -> void", |a, call| sleep_until(a.timestamp(0)?, call))
+        .volatile()
+        .about("Waits until an instant.")
+        .example("pg_sleep_until(now()) IS NULL", "f"),
+    scalar("pg_is_in_recovery() -> bool", |_, call| {
+        Ok((call.context.setting("in_hot_standby")?.as_deref() == Some("on")).into())
+    })
+    .volatile()
+    .about("Whether this server is a standby.")
+    .example("pg_is_in_recovery()", "f"),
 ];
 
 fn current_setting(a: &[Value], call: &Call) -> Result<Value> {
@@ -62,6 +79,10 @@ fn current_setting(a: &[Value], call: &Call) -> Result<Value> {
 fn set_config(a: &[Value], call: &Call) -> Result<Value> {
     let name = a.value(0)?.as_str().ok_or_else(|| error!(NULL_VALUE_NOT_ALLOWED, "SET requires parameter name"))?;
     Ok(call.context.set_setting(name, a.value(1)?.as_str(), a.value(2)?.as_bool() == Some(true))?.into())
+}
+
+fn sleep_until(end: Timestamp, call: &Call) -> Result<Value> {
+    sleep(&[(end.0.saturating_sub(call.context.clock_time().0) as f64 / 1e6).into()], call)
 }
 
 fn sleep(a: &[Value], call: &Call) -> Result<Value> {

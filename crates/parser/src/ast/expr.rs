@@ -133,6 +133,8 @@ pub enum Literal {
     },
     /// With quotes and escapes resolved.
     String(String),
+    /// `B'101'` or `X'1f'`: the letter in lower case, and the digits.
+    Bits(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

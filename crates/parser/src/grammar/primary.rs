@@ -21,7 +21,7 @@ impl Parser<'_> {
         let kind = match self.kind(0) {
             Kind::Number => ExprKind::Literal(Literal::Number { text: self.take_text(), negative: false }),
             Kind::String => ExprKind::Literal(Literal::String(self.take_text())),
-            Kind::BitString => return Err(self.unsupported("a bit string")),
+            Kind::BitString => ExprKind::Literal(Literal::Bits(self.take_text())),
             Kind::Parameter => return self.parameter(),
             Kind::Symbol if self.at("(") => return self.group(),
             _ if self.at_keyword_literal() => return self.keyword_literal(),

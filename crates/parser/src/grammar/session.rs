@@ -1,6 +1,6 @@
 //! `SET`, `SHOW` and `RESET`.
 
-use weir_types::Result;
+use weir_types::{Interval, IntervalField, MICROS_PER_SECOND, Result, TimeZone, error};
 
 use super::Parser;
 use crate::ast::{Ident, Set, Statement};
@@ -48,7 +48,6 @@ impl Parser<'_> {
             (&["xml", "option"], "SET XML OPTION"),
             (&["session", "authorization"], "SET SESSION AUTHORIZATION"),
             (&["transaction", "snapshot"], "SET TRANSACTION SNAPSHOT"),
-            (&["time", "zone", "interval"], "SET TIME ZONE INTERVAL"),
         ])?;
         if self.eat("constraints") {
             let names = if self.eat("all") { Vec::new() } else { self.list(Self::object_name)? };
@@ -61,7 +60,9 @@ impl Parser<'_> {
             return Ok(Some(Statement::SetSessionCharacteristics(self.transaction_modes()?)));
         }
         let position = self.position();
-        let (name, value) = if self.eat_all(&["time", "zone"]) {
+        let (name, value) = if self.eat_all(&["time", "zone", "interval"]) {
+            ("timezone", Some(self.zone_interval()?))
+        } else if self.eat_all(&["time", "zone"]) {
             ("timezone", if self.eat("default") || self.eat("local") { None } else { Some(self.plain_value()?) })
         } else if self.eat("schema") {
             ("search_path", Some(self.string()?))
@@ -73,6 +74,22 @@ impl Parser<'_> {
         };
         let name = Ident { name: name.to_owned(), position };
         Ok(Some(Statement::Set(Set { name, values: Vec::from_iter(value), local })))
+    }
+
+    /// The name of the zone that is an interval east of Greenwich.
+    fn zone_interval(&mut self) -> Result<String> {
+        let text = self.string()?;
+        let last = if self.eat("hour") && !self.eat_phrase("to", &["minute"])? {
+            IntervalField::Hour
+        } else {
+            IntervalField::Second
+        };
+        let Interval { months, days, micros } = Interval::parse_fields(&text, IntervalField::Hour, last)?;
+        let seconds =
+            i32::try_from(micros / MICROS_PER_SECOND).ok().filter(|it| *it != i32::MIN && (months, days) == (0, 0));
+        let invalid =
+            || error!(INVALID_PARAMETER_VALUE, "invalid value for parameter \"TimeZone\": \"INTERVAL '{text}'\"");
+        Ok(TimeZone::fixed(seconds.ok_or_else(invalid)?).name().to_owned())
     }
 
     fn setting_name(&mut self) -> Result<Ident> {

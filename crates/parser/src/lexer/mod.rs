@@ -82,10 +82,10 @@ impl<'a> Lexer<'a> {
             [b'"', ..] => Ok((Kind::QuotedName, cut_name(self.quoted_name()?))),
             [b'e' | b'E', b'\'', ..] => Ok((Kind::String, self.escape_string()?)),
             [b'u' | b'U', b'&', b'\'' | b'"', ..] => self.unicode_quoted(),
-            [b'b' | b'B' | b'x' | b'X', b'\'', ..] => {
+            [base @ (b'b' | b'B' | b'x' | b'X'), b'\'', ..] => {
+                let base = char::from(base.to_ascii_lowercase());
                 self.at += 1;
-                self.plain_string()?;
-                Ok(self.lexed(Kind::BitString))
+                Ok((Kind::BitString, format!("{base}{}", self.plain_string()?).into()))
             }
             [b'n' | b'N', b'\'', ..] => {
                 self.at += 1;

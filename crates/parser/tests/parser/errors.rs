@@ -70,7 +70,6 @@ fn other_faults_have_their_own_words() {
 #[test]
 fn unsupported_syntax_is_named() {
     let cases = [
-        ("SELECT »B'01'", "a bit string"),
         ("SELECT a FROM s »KEEP 1 HOUR", "KEEP"),
         ("SELECT a FROM s »EMIT ON WINDOW CLOSE", "EMIT ON WINDOW CLOSE"),
         ("SELECT a FROM s »ASOF JOIN t ON x", "ASOF JOIN"),

@@ -32,18 +32,15 @@ impl<'a> Binder<'a> {
             }
             Some(Kind::Aggregate) => self.aggregate(call, position),
             Some(Kind::Table) => self.set_in_expression(call, position),
-            kind => {
+            _ => {
                 let name = call.name.name.as_str();
                 let takes_precision =
                     matches!(name, "current_time" | "current_timestamp" | "localtimestamp" | "localtime");
                 let operands = self.pinning(takes_precision, |binder| binder.arguments(call))?;
-                if kind.is_none()
-                    && operands.len() == 1
-                    && let Some(value) = self.not_a_function(&call.name, &operands[0])?
-                {
-                    return Ok(value);
-                }
-                let resolved = self.resolve(call, &operands, position)?;
+                let resolved = match (self.resolve(call, &operands, position), &operands[..]) {
+                    (Err(error), [only]) => return self.not_a_function(&call.name, only)?.ok_or(error),
+                    (resolved, _) => resolved?,
+                };
                 match &operands[..] {
                     // Passing the literal would settle its type.
                     [only]

@@ -129,7 +129,10 @@ impl<'a> Binder<'a> {
         let (value, array) = (self.expr(left)?, self.expr(array)?);
         let implied = match comparison(symbol) {
             Some(_) => comparison_type(value.ty(), Type::Unknown).unwrap_or(Type::Text),
-            None => Type::Text,
+            None => {
+                let resolved = self.env.functions.resolve_operator(symbol, Some(value.ty()), Type::Unknown).ok();
+                resolved.and_then(|it| it.arguments.last().map(|(_, ty)| *ty)).unwrap_or(Type::Text)
+            }
         };
         let array = self.settle(array, implied.array())?;
         let Some(ty) = array.ty().element() else {
@@ -219,6 +222,7 @@ impl<'a> Binder<'a> {
         if (operand.ty().is_record() && ty == Type::RECORD)
             || (operand.ty().is_integer() && ty.is_integer())
             || (is_text(operand.ty()) && is_text(ty))
+            || (operand.ty(), ty) == (Type::Cidr, Type::Inet)
         {
             return Ok(operand.expr);
         }
@@ -251,10 +255,14 @@ fn comparison_type(left: Type, right: Type) -> Option<Type> {
             (Type::Array(a), _) if second.element().is_some_and(|b| a.base().oid() == b.oid()) => first,
             (Type::Internal(weir_types::Internal::NodeTree), Type::Unknown | Type::Text) => Type::Text,
             (Type::Letter, _) if second.category() == Category::String => Type::Text,
+            (Type::Cidr, Type::Unknown | Type::Inet) => Type::Inet,
+            (Type::VarBit(_), Type::Bit(_)) | (Type::Mac8, Type::Mac) => first,
             _ if first == second || second == Type::Unknown => first,
             (Type::Int8, Type::Int2 | Type::Int4) | (Type::Int4, Type::Int2) => first,
             (Type::Numeric(_) | Type::Oid, _) if second.is_integer() => first,
-            (Type::Float4 | Type::Float8, _) if second.category() == Category::Number && second != Type::Oid => {
+            (Type::Float4 | Type::Float8, _)
+                if second.category() == Category::Number && !matches!(second, Type::Oid | Type::Money) =>
+            {
                 Type::Float8
             }
             (Type::Char(_), Type::Varchar(_)) | (Type::Interval(_) | Type::TimeTz(_), Type::Time(_)) => first,

@@ -136,6 +136,11 @@ impl<'a> Binder<'a> {
     }
 
     fn written_cast(&mut self, operand: &'a ast::Expr, name: &ast::TypeName, position: usize) -> Result<Expr> {
+        if name.name == "unknown"
+            && matches!(operand.kind, ExprKind::Literal(ast::Literal::Null | ast::Literal::String(_)))
+        {
+            return Ok(self.expr(operand)?.expr);
+        }
         let ty = self.type_named(name)?;
         let operand = match (&operand.kind, ty.plain()) {
             (ExprKind::Array(items), array @ Type::Array(_)) => {
@@ -187,6 +192,11 @@ impl<'a> Binder<'a> {
     fn extreme(&mut self, name: &str, list: &'a [ast::Expr], position: usize) -> Result<Expr> {
         let operands = self.exprs(list)?;
         let (list, common) = self.unify(operands, &name.to_uppercase())?;
+        if !common.is_comparable() {
+            return Err(
+                error!(UNDEFINED_FUNCTION, "could not identify a comparison function for type {common}").at(position)
+            );
+        }
         let operands: Vec<Operand> = list.into_iter().map(|expr| Operand::new(expr, position)).collect();
         let types: Vec<_> = operands.iter().map(|operand| (None, operand.ty())).collect();
         let resolved = self.env.functions.resolve(name, &types).map_err(|error| error.at(position))?;

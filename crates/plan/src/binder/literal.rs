@@ -49,6 +49,10 @@ impl Binder<'_> {
             Literal::Null => Ok(Expr::null(Type::Unknown)),
             Literal::Bool(truth) => Ok(Expr::boolean(*truth)),
             Literal::String(text) => Ok(Expr::constant(text.as_str().into(), Type::Unknown)),
+            Literal::Bits(text) => {
+                let bits = Value::parse(text, Type::Bit(None), self.env.context.locale());
+                Ok(Expr::constant(bits.map_err(|error| error.at(position))?, Type::Bit(None)))
+            }
             Literal::Number { text, negative } => {
                 let ty = match text.parse::<u64>().map(|digits| i128::from(digits) * if *negative { -1 } else { 1 }) {
                     Ok(whole) if i32::try_from(whole).is_ok() => Type::Int4,
@@ -125,7 +129,7 @@ impl Binder<'_> {
 }
 
 fn depends_on_the_time(text: &str, ty: Type, value: &Value) -> bool {
-    !value.is_null() && ty.element().unwrap_or(ty).category() == Category::DateTime && {
+    !value.is_null() && ty.innermost().category() == Category::DateTime && {
         let text = text.to_ascii_lowercase();
         ["now", "today", "tomorrow", "yesterday"].iter().any(|word| text.contains(word))
     }

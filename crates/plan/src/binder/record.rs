@@ -3,7 +3,7 @@
 //! A literal or parameter in `ROW(...)` keeps its unknown type, so that a cast of the row can still settle it. The
 //! row's own type calls such a field text, which is how its value is held.
 
-use weir_functions::{Coercion, Intrinsic, Kind};
+use weir_functions::{Coercion, Intrinsic, Kind, can_cast};
 use weir_parser::ast::{self, ExprKind, Step};
 use weir_types::{Error, Field, Result, Type, Value, error};
 
@@ -88,7 +88,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// `name(value)` where no function has that name: a field of the value, or a cast.
+    /// `name(value)` where no function of that name takes it: a field of the value, or a cast.
     pub(super) fn not_a_function(&mut self, name: &ast::ObjectName, value: &Operand) -> Result<Option<Expr>> {
         let ast::ObjectName { schema, name, position, .. } = name.clone();
         if value.ty().is_record() {
@@ -96,7 +96,9 @@ impl<'a> Binder<'a> {
             return Ok(field.map(|(at, field)| field_of(value.expr.clone(), at, field)));
         }
         match self.type_named(&ast::TypeName { schema, name, modifiers: Vec::new(), array: false, position }) {
-            Ok(ty) if !ty.is_record() => self.cast(value.clone(), ty, position).map(Some),
+            Ok(ty) if !ty.is_record() && can_cast(value.ty(), ty, Coercion::Explicit) => {
+                self.cast(value.clone(), ty, position).map(Some)
+            }
             _ => Ok(None),
         }
     }
@@ -106,7 +108,7 @@ impl<'a> Binder<'a> {
         let written = weir_parser::parse_expression(&format!("\"{}\"(NULL)", name.replace('"', "\"\"")))?;
         let ExprKind::Call(call) = &written.kind else { return Ok(None) };
         if self.kind_of(call)? != Some(Kind::Scalar) {
-            return Ok(None);
+            return self.not_a_function(&call.name, &value);
         }
         match self.resolve(call, std::slice::from_ref(&value), value.position) {
             Ok(resolved) => self.scalar_call(resolved, vec![value]).map(Some),

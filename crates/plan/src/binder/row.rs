@@ -148,7 +148,7 @@ impl Findings {
 
 /// Whether this node may give two results for one row.
 pub(super) fn is_mutable(expr: &Expr) -> bool {
-    let is_time = |ty: Type| matches!(ty.element().unwrap_or(ty).category(), Category::DateTime | Category::Timespan);
+    let is_time = |ty: Type| matches!(ty.innermost().category(), Category::DateTime | Category::Timespan);
     match expr {
         // Of the values that it turns into text, only a time or an interval depends on the settings.
         Expr::Call { function, arguments, .. } if function.name == "||" => {

@@ -7,13 +7,12 @@ use super::Binder;
 use crate::{Environment, ObjectId, Used};
 
 const LONGEST_STRING: i32 = 10_485_760;
+const MOST_BITS: i32 = 8 * LONGEST_STRING;
 const MOST_DIGITS: i32 = 1000;
 const MOST_FRACTIONAL_DIGITS: i32 = 6;
 
 /// PostgreSQL's types that Weir lacks. Naming one is no spelling mistake.
-const UNSUPPORTED: &str = "aclitem bit box cidr circle daterange inet int4range int8range line lseg macaddr \
-    macaddr8 money numrange path point polygon refcursor regconfig regdictionary \
-    tid tsquery tsrange tstzrange tsvector unknown varbit xid8 xml";
+const UNSUPPORTED: &str = "aclitem box circle line lseg path point polygon refcursor regconfig regdictionary tid tsquery tsvector unknown xid8 xml";
 
 /// The type that a name means on the search path. It may be a domain.
 pub fn resolve_type(name: &TypeName, env: &Environment) -> Result<Type> {
@@ -107,6 +106,12 @@ fn modified(ty: Type, modifiers: &[i32]) -> Result<Type> {
                 _ => invalid(format!("length for type {name} cannot exceed {LONGEST_STRING}")),
             }
         }
+        (Type::Bit(_) | Type::VarBit(_), [length]) => match *length {
+            ..1 => invalid(format!("length for type {} must be at least 1", ty.catalog_name())),
+            1..=MOST_BITS if ty == Type::Bit(None) => Ok(Type::Bit(Some(*length as u32))),
+            1..=MOST_BITS => Ok(Type::VarBit(Some(*length as u32))),
+            _ => invalid(format!("length for type {} cannot exceed {MOST_BITS}", ty.catalog_name())),
+        },
         (Type::Time(_) | Type::TimeTz(_) | Type::Timestamp(_) | Type::TimestampTz(_), [digits]) if *digits >= 0 => {
             let digits = Some(*digits.min(&MOST_FRACTIONAL_DIGITS) as u8);
             Ok(match ty {

@@ -29,6 +29,8 @@ pub fn data_type(ty: Type) -> DataType {
         Type::Float4 => DataType::Float32,
         Type::Float8 => DataType::Float64,
         Type::Text | Type::Varchar(_) | Type::Char(_) | Type::Name | Type::Unknown | Type::Void => DataType::Utf8View,
+        Type::Bit(_) | Type::VarBit(_) | Type::Mac | Type::Mac8 => DataType::Utf8View,
+        Type::Inet | Type::Cidr | Type::Money | Type::Range(_) | Type::Multirange(_) => DataType::BinaryView,
         Type::Date => DataType::Date32,
         Type::Time(_) => DataType::Time64(TimeUnit::Microsecond),
         Type::Timestamp(_) => DataType::Timestamp(TimeUnit::Microsecond, None),

@@ -34,6 +34,7 @@ const MERIDIEM: u16 = 1 << 5;
 const ERA: u16 = 1 << 6;
 const WEEKDAY: u16 = 1 << 7;
 const CONSTANT: u16 = 1 << 8;
+const SUMMER: u16 = 1 << 9;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Keyword {
@@ -53,6 +54,10 @@ enum Keyword {
     TimeMark,
     /// `J`: a Julian day follows.
     JulianMark,
+    /// `Y`, `M`, `D`, `H`, `MM` or `S`: that field follows.
+    Label(u8),
+    /// `DST`: an hour ahead of the zone.
+    Summer,
     Filler,
 }
 
@@ -85,6 +90,7 @@ pub(super) fn read(text: &str, time_only: bool, locale: &Locale) -> Result<Momen
         let date_may_follow = !time_only || (index == 0 && tokens.get(1).is_some_and(|next| next.kind == Kind::Clock));
         match (kind, fields.mark.take()) {
             (Kind::Number, Some(Keyword::JulianMark)) => fields.julian_day(text),
+            (Kind::Number, Some(Keyword::Label(label))) => fields.labelled(label, text),
             (Kind::Number, Some(Keyword::TimeMark)) => fields.packed_time(text),
             (Kind::Joined, Some(Keyword::TimeMark)) if text.starts_with(char::is_numeric) => fields.time_or_zone(text),
             (Kind::Clock, None | Some(Keyword::TimeMark)) => fields.set_time(Reading::parse(text)?),
@@ -215,6 +221,26 @@ impl Fields {
         self.packed_time(time)
     }
 
+    /// The `2024` of `y2024m01d31`. After the month and the hour, `m` is the minute.
+    fn labelled(&mut self, label: u8, text: &str) -> Result<(), Fault> {
+        let (value, rest) = split_integer(text)?;
+        let value = i64::from(i32::try_from(value).map_err(|_| Fault::Field)?);
+        let (field, flag) = match label {
+            _ if !rest.is_empty() && label != b's' => return Err(Fault::Syntax),
+            b'y' => (&mut self.year, YEAR),
+            b'm' if !self.has(MONTH | TIME) => (&mut self.month, MONTH),
+            b'd' => (&mut self.day, DAY),
+            b'h' => (&mut self.clock.hours, TIME),
+            b's' => {
+                self.clock.micros = fraction_micros(rest)?;
+                (&mut self.clock.seconds, 0)
+            }
+            _ => (&mut self.clock.minutes, 0),
+        };
+        *field = value;
+        self.fill(flag)
+    }
+
     fn julian_day(&mut self, text: &str) -> Result<(), Fault> {
         let (day, rest) = split_integer(text)?;
         self.set_days(i64::from(i32::try_from(day).map_err(|_| Fault::Field)?) - Date(0).julian_day())?;
@@ -227,6 +253,10 @@ impl Fields {
     fn word(&mut self, word: &str, locale: &Locale) -> Result<(), Fault> {
         if let Some(offset) = abbreviation::offset(word) {
             return self.set_zone(Zone::Offset(offset));
+        }
+        if let Some(zone) = TimeZone::abbreviated(word) {
+            let is_today = self.time_only && !self.has(DATE);
+            return self.set_zone(if is_today { Zone::Offset(zone.offset_at(locale.now)) } else { Zone::Named(zone) });
         }
         match keyword(word) {
             Some(Keyword::Month(_) | Keyword::Weekday | Keyword::Today(_) | Keyword::Constant(_)) if self.time_only => {
@@ -253,7 +283,12 @@ impl Fields {
             }
             Keyword::Midnight => self.set_time(Reading::default()).and(self.set_zone(Zone::Offset(0)))?,
             Keyword::TimeMark if !self.time_only && !self.has(DATE) => return Err(Fault::Syntax),
-            Keyword::TimeMark | Keyword::JulianMark => self.mark = Some(keyword),
+            Keyword::TimeMark | Keyword::JulianMark | Keyword::Label(_) => self.mark = Some(keyword),
+            Keyword::Summer => {
+                let Some(Zone::Offset(offset)) = &mut self.zone else { return Err(Fault::Syntax) };
+                *offset += 3600;
+                return self.fill(SUMMER);
+            }
             Keyword::Filler => {}
         }
         Ok(())
@@ -273,6 +308,7 @@ impl Fields {
         let (time, days) = (self.time()?, self.date()?);
         match (self.constant, days) {
             _ if self.mark.is_some() || (self.time_only && !self.has(TIME)) => Err(Fault::Syntax),
+            _ if self.time_only && self.filled & DATE != 0 && !self.has(DATE) => Err(Fault::Syntax),
             (Some(constant), _) => Ok(Moment::Constant(constant)),
             (None, Some(days)) => Ok(Moment::Civil(days, time, self.zone)),
             // Without a date, a zone with summer time has no one offset.
@@ -364,6 +400,9 @@ fn keyword(word: &str) -> Option<Keyword> {
         "-infinity" => Keyword::Constant(Timestamp::NEG_INFINITY),
         "t" => Keyword::TimeMark,
         "j" | "jd" | "julian" => Keyword::JulianMark,
+        "y" | "m" | "d" | "h" | "s" => Keyword::Label(word.as_bytes()[0]),
+        "mm" => Keyword::Label(b'n'),
+        "dst" => Keyword::Summer,
         "at" | "on" => Keyword::Filler,
         _ => return None,
     })

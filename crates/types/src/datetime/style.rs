@@ -1,6 +1,7 @@
-//! The settings `DateStyle` and `IntervalStyle`, and the text of times in the styles that are not the default.
+//! The settings that shape a value's text, such as `DateStyle`, and that text in the styles that are not the default.
 
 use super::{MICROS_PER_HOUR, MICROS_PER_MINUTE};
+use crate::text::{bytea, number};
 use crate::{Date, Interval, Locale, Numeric, Result, Timestamp, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -8,6 +9,10 @@ pub struct Style {
     dates: Dates,
     pub(super) order: Order,
     intervals: Intervals,
+    /// `extra_float_digits`, unless it asks for the shortest exact text.
+    float_digits: Option<i8>,
+    /// `bytea_output = escape`
+    escapes_bytes: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,7 +53,7 @@ const INTERVALS: [(Intervals, &str); 4] = [
 ];
 
 impl Style {
-    /// Reads the values of the two settings, as `SHOW` spells them, joined by a comma and a blank.
+    /// Reads the values of the settings, as `SHOW` spells them, joined by a comma and a blank.
     pub fn parse(settings: &str) -> Style {
         fn named<T: Copy + Default>(names: &[(T, &str)], settings: &str) -> T {
             names
@@ -60,11 +65,17 @@ impl Style {
             dates: named(&DATES, settings),
             order: named(&ORDERS, settings),
             intervals: named(&INTERVALS, settings),
+            float_digits: settings.split(", ").find_map(|word| word.parse().ok()).filter(|extra| *extra <= 0),
+            escapes_bytes: named(&[(true, "escape")], settings),
         }
     }
 
     pub(crate) fn name(self) -> String {
-        [DATES[self.dates as usize].1, ORDERS[self.order as usize].1, INTERVALS[self.intervals as usize].1].join(", ")
+        let digits = self.float_digits.map(|extra| extra.to_string());
+        let mut words =
+            vec![DATES[self.dates as usize].1, ORDERS[self.order as usize].1, INTERVALS[self.intervals as usize].1];
+        words.extend(digits.as_deref().into_iter().chain(self.escapes_bytes.then_some("escape")));
+        words.join(", ")
     }
 
     /// Reads an interval. By the SQL standard, a minus before the first field is before all, if no other has a sign.
@@ -89,6 +100,9 @@ impl Style {
                 Intervals::Standard => Some(standard(interval)),
                 Intervals::Iso => Some(iso(interval)),
             },
+            Value::Float4(float) => number::rounded(float.into(), f32::DIGITS, self.float_digits?),
+            Value::Float8(float) => number::rounded(float, f64::DIGITS, self.float_digits?),
+            Value::Bytea(ref bytes) => self.escapes_bytes.then(|| bytea::escaped(bytes)),
             _ if self.dates == Dates::Iso => None,
             Value::Date(date) if date.is_finite() => Some(self.date(date) + era(date)),
             Value::Timestamp(at) if at.is_finite() => Some(self.timestamp(at) + era(at.date())),

@@ -20,6 +20,8 @@ enum Rules {
     /// Seconds east of Greenwich, and the abbreviation.
     Fixed(i32, Text),
     Changing(jiff::tz::TimeZone),
+    /// What the zone's name, an abbreviation, meant when these rules last used it.
+    Abbreviated(jiff::tz::TimeZone),
 }
 
 /// PostgreSQL takes offsets of under a week.
@@ -50,11 +52,14 @@ impl TimeZone {
 
     /// Reads the operand of `AT TIME ZONE`: an abbreviation, an IANA name or a POSIX rule, in which `+2` is west.
     pub fn lookup(text: &str) -> Result<TimeZone> {
-        if let Some(offset) = abbreviation::offset(&Text::from(text).to_ascii_lowercase()) {
-            let name = Text::from(text).to_ascii_uppercase();
+        let word = Text::from(text).to_ascii_lowercase();
+        if let Some(offset) = abbreviation::offset(&word) {
+            let name = word.to_ascii_uppercase();
             return Ok(TimeZone { name: name.clone(), rules: Rules::Fixed(offset, name) });
         }
-        TimeZone::named(text).ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "time zone \"{text}\" not recognized"))
+        TimeZone::abbreviated(&word)
+            .or_else(|| TimeZone::named(text))
+            .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "time zone \"{text}\" not recognized"))
     }
 
     /// Every zone that has an IANA name, in order of that.
@@ -65,8 +70,11 @@ impl TimeZone {
     }
 
     /// Those that input accepts, each with its seconds east of Greenwich and whether it is one of summer time.
-    pub fn abbreviations() -> impl Iterator<Item = (&'static str, i32, bool)> {
-        abbreviation::all()
+    pub fn abbreviations(now: Timestamp) -> impl Iterator<Item = (&'static str, i32, bool)> {
+        let changing = abbreviation::OF_ZONES.iter().flat_map(|(_, words)| *words).filter_map(move |word| {
+            TimeZone::abbreviated(word).map(|zone| (*word, zone.offset_at(now), zone.is_summer_at(now)))
+        });
+        abbreviation::all().chain(changing)
     }
 
     pub fn is_summer_at(&self, utc: Timestamp) -> bool {
@@ -89,6 +97,7 @@ impl TimeZone {
         match &self.rules {
             Rules::Fixed(offset, _) => *offset,
             Rules::Changing(rules) => rules.to_offset(equivalent_instant(utc)).seconds(),
+            Rules::Abbreviated(rules) => self.meaning(rules, equivalent_instant(utc)),
         }
     }
 
@@ -96,6 +105,7 @@ impl TimeZone {
     pub fn abbreviation_at(&self, utc: Timestamp) -> String {
         match &self.rules {
             Rules::Fixed(_, abbreviation) => abbreviation.to_string(),
+            Rules::Abbreviated(_) => self.name.to_string(),
             Rules::Changing(rules) => rules.to_offset_info(equivalent_instant(utc)).abbreviation().to_owned(),
         }
     }
@@ -113,7 +123,12 @@ impl TimeZone {
     }
 
     pub(super) fn is_fixed(&self) -> bool {
-        matches!(self.rules, Rules::Fixed(..))
+        match &self.rules {
+            Rules::Fixed(..) => true,
+            Rules::Changing(rules) | Rules::Abbreviated(rules) => {
+                rules.following(jiff::Timestamp::MIN).next().is_none()
+            }
+        }
     }
 
     /// [`TimeZone::to_local`] for a finite instant, whose result may lie just out of range.
@@ -127,7 +142,7 @@ impl TimeZone {
     pub(super) fn resolve(&self, local: i128) -> Result<Timestamp> {
         let offset = match &self.rules {
             Rules::Fixed(offset, _) => *offset,
-            Rules::Changing(rules) => {
+            Rules::Changing(rules) | Rules::Abbreviated(rules) => {
                 let local = Timestamp(local.try_into().map_err(|_| Type::TIMESTAMP.out_of_range())?);
                 let reading = jiff::tz::Offset::UTC.to_datetime(equivalent_instant(local));
                 match rules.to_ambiguous_timestamp(reading).offset() {
@@ -137,7 +152,28 @@ impl TimeZone {
                 }
             }
         };
-        Timestamp::checked(local - i128::from(i64::from(offset) * MICROS_PER_SECOND))
+        let instant = |offset| Timestamp::checked(local - i128::from(i64::from(offset) * MICROS_PER_SECOND));
+        match self.rules {
+            Rules::Abbreviated(_) => instant(self.offset_at(instant(offset)?)),
+            _ => instant(offset),
+        }
+    }
+
+    /// An abbreviation, in lower case, whose offset has changed over the years.
+    pub(super) fn abbreviated(word: &str) -> Option<TimeZone> {
+        let rules = jiff::tz::db().get(abbreviation::zone(word)?).ok()?;
+        let name = Text::from(word).to_ascii_uppercase();
+        // Most zones now go by numbers, and then the abbreviation is simply the zone.
+        let is_in_use = rules.to_offset_info(jiff::Timestamp::UNIX_EPOCH).abbreviation() == name;
+        Some(TimeZone { name, rules: if is_in_use { Rules::Abbreviated(rules) } else { Rules::Changing(rules) } })
+    }
+
+    /// The offset of the abbreviation at its latest use up to `at`, or else at its first.
+    fn meaning(&self, rules: &jiff::tz::TimeZone, at: jiff::Timestamp) -> i32 {
+        let after = at.checked_add(jiff::SignedDuration::from_secs(1)).unwrap_or(at);
+        let mut changes = rules.preceding(after).chain(rules.following(at));
+        let used = changes.find(|change| change.abbreviation() == self.name).map(|change| change.offset());
+        used.unwrap_or_else(|| rules.to_offset(at)).seconds()
     }
 
     /// An IANA name or a POSIX rule.

@@ -35,6 +35,24 @@ impl<'a> Raw<'a> {
         if self.kind() == Kind::String { unquote(self.0) } else { Ok(self.0.into()) }
     }
 
+    /// Fails where [`Raw::unquoted`] would, for any string within.
+    pub fn check_escapes(self) -> Result<()> {
+        if memchr::memmem::find(self.0.as_bytes(), b"\\u").is_none() {
+            return Ok(());
+        }
+        let (mut start, mut escaped) = (None, false);
+        for (at, byte) in self.0.bytes().enumerate() {
+            if byte == b'"' && !escaped {
+                match start.take() {
+                    Some(start) => drop(unquote(&self.0[start..=at])?),
+                    None => start = Some(at),
+                }
+            }
+            escaped = byte == b'\\' && !escaped;
+        }
+        Ok(())
+    }
+
     pub fn elements(self) -> impl Iterator<Item = Raw<'a>> {
         let mut rest = self.0.strip_prefix('[').unwrap_or("");
         std::iter::from_fn(move || take(&mut rest))

@@ -1,4 +1,4 @@
-//! The text form of `bytea`: hexadecimal both ways, and the older escape format for input.
+//! The text form of `bytea`: hexadecimal, and the older escape format.
 
 use crate::{Bytes, Result, error};
 
@@ -10,6 +10,19 @@ pub(super) fn write(bytes: &[u8], out: &mut Vec<u8>) {
     const DIGITS: &[u8; 16] = b"0123456789abcdef";
     out.extend_from_slice(b"\\x");
     out.extend(bytes.iter().flat_map(|byte| [DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]));
+}
+
+/// The text under `bytea_output = escape`.
+pub(crate) fn escaped(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for byte in bytes {
+        match byte {
+            b'\\' => text.push_str("\\\\"),
+            b' '..=b'~' => text.push(char::from(*byte)),
+            _ => text.push_str(&format!("\\{byte:03o}")),
+        }
+    }
+    text
 }
 
 /// Blanks may stand between the pairs of digits.

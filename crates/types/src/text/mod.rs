@@ -1,8 +1,10 @@
 //! The text form of values: PostgreSQL's input and output functions.
 
 mod array;
-mod bytea;
+pub(crate) mod bytea;
+mod money;
 pub(crate) mod number;
+mod range;
 mod record;
 
 use std::fmt;
@@ -31,6 +33,12 @@ impl Value {
             Type::TimestampTz(_) => Value::TimestampTz(Timestamp::parse_zoned(text, locale)?).fit(ty, false),
             Type::TimeTz(_) => Value::TimeTz(TimeTz::parse(text, locale)?).fit(ty, false),
             Type::Uuid => Uuid::parse(text).map(Value::Uuid),
+            Type::Inet | Type::Cidr => crate::Inet::parse(text, ty).map(Value::Inet),
+            Type::Mac | Type::Mac8 => crate::mac::parse(text, ty),
+            Type::Bit(_) | Type::VarBit(_) => crate::bits::parse(text)?.fit(ty, false),
+            Type::Money => money::parse(text).map(Value::Money),
+            Type::Range(subtype) => range::parse(text, subtype, locale).map(Value::Ranges),
+            Type::Multirange(subtype) => range::parse_many(text, subtype, locale).map(Value::Ranges),
             Type::Json => json::parse(text),
             Type::Jsonb => Jsonb::parse(text).map(Value::Jsonb),
             Type::JsonPath => JsonPath::parse(text).map(Value::JsonPath),
@@ -54,7 +62,13 @@ impl Value {
     pub fn write_text(&self, locale: &Locale, out: &mut Vec<u8>) {
         match self {
             Value::Null => {}
-            Value::Date(_) | Value::Timestamp(_) | Value::TimestampTz(_) | Value::Interval(_)
+            Value::Date(_)
+            | Value::Timestamp(_)
+            | Value::TimestampTz(_)
+            | Value::Interval(_)
+            | Value::Float4(_)
+            | Value::Float8(_)
+            | Value::Bytea(_)
                 if locale.style != crate::Style::default()
                     && let Some(text) = locale.style.text(self, locale) =>
             {
@@ -73,6 +87,9 @@ impl Value {
             Value::TimestampTz(at) => at.write_zoned(&locale.zone, out),
             Value::TimeTz(time) => time.write_text(out),
             Value::Uuid(uuid) => uuid.write_text(out),
+            Value::Inet(inet) => out.extend_from_slice(inet.to_string().as_bytes()),
+            Value::Money(cents) => money::write(*cents, out),
+            Value::Ranges(ranges) => range::write(ranges, locale, out),
             Value::Json(text) => out.extend_from_slice(text.as_bytes()),
             Value::Jsonb(document) => document.root().write_text(out),
             Value::JsonPath(path) => out.extend_from_slice(path.as_str().as_bytes()),

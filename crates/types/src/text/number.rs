@@ -14,6 +14,8 @@ pub(crate) fn parse_int(text: &str, ty: Type) -> Result<i64> {
         Ok(int) => Some(int),
         Err(_) => match split_sign(trim(text).as_bytes()).1 {
             digits @ [_, ..] if digits.iter().all(u8::is_ascii_digit) => trim(text).parse().ok(),
+            // Digits are read until they overflow, whatever follows them.
+            rest if overflows(rest, ty) => None,
             _ => return Err(invalid_syntax(ty, text)),
         },
     };
@@ -23,14 +25,62 @@ pub(crate) fn parse_int(text: &str, ty: Type) -> Result<i64> {
         .ok_or_else(|| error!(NUMERIC_VALUE_OUT_OF_RANGE, "value \"{text}\" is out of range for type {ty}"))
 }
 
+fn overflows(text: &[u8], ty: Type) -> bool {
+    let mut digits = text.iter().take_while(|byte| byte.is_ascii_digit());
+    let negated = digits.try_fold(0i64, |sum, digit| sum.checked_mul(10)?.checked_sub((digit - b'0').into()));
+    ty != Type::Oid && negated.is_none_or(|int| ty.check_int(int).is_err())
+}
+
 #[inline]
 pub(crate) fn parse_float<F: Float + FromStr>(text: &str, ty: Type) -> Result<F> {
-    let float: F = text.parse().or_else(|_| trim(text).parse()).map_err(|_| invalid_syntax(ty, text))?;
+    let float: F = match text.parse().or_else(|_| trim(text).parse()) {
+        Ok(float) => float,
+        Err(_) => return parse_hexadecimal(text, ty),
+    };
     let significand = || text.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
     if (float.is_infinite() || float.is_zero()) && significand().any(|byte| matches!(byte, b'1'..=b'9')) {
         return Err(error!(NUMERIC_VALUE_OUT_OF_RANGE, "\"{text}\" is out of range for type {ty}"));
     }
     Ok(float)
+}
+
+/// `0x1.8p3`: hexadecimal digits, and a power of two.
+#[cold]
+fn parse_hexadecimal<F: Float>(text: &str, ty: Type) -> Result<F> {
+    let read = || {
+        let (negative, rest) = split_sign(trim(text).as_bytes());
+        let rest = str::from_utf8(rest).ok()?.to_ascii_lowercase();
+        let rest = rest.strip_prefix("0x")?;
+        let (number, power) = rest.split_once('p').unwrap_or((rest, "0"));
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        let (mut bits, mut power) = (0u64, i64::from(power.parse::<i32>().ok()?) - 4 * fraction.len() as i64);
+        for digit in whole.chars().chain(fraction.chars()) {
+            let digit = u64::from(digit.to_digit(16)?);
+            // Digits past the 64th bit matter only to break a tie.
+            (bits, power) = if bits >> 60 == 0 { (bits << 4 | digit, power) } else { (bits | digit.min(1), power + 4) };
+        }
+        let half = |power: i64| 2f64.powi(power.clamp(-1000, 1000) as i32);
+        let size = bits as f64 * half(power / 2) * half(power - power / 2);
+        let float = F::from(if negative { -size } else { size })?;
+        (whole.len() + fraction.len() > 0).then_some((float, bits == 0))
+    };
+    match read().ok_or_else(|| invalid_syntax(ty, text))? {
+        (float, is_zero) if float.is_finite() && float.is_zero() == is_zero => Ok(float),
+        _ => Err(error!(NUMERIC_VALUE_OUT_OF_RANGE, "\"{text}\" is out of range for type {ty}")),
+    }
+}
+
+/// C's `%g`, with `extra` more significant digits than the `usual`. `None` if there is nothing to round.
+pub(crate) fn rounded(float: f64, usual: u32, extra: i8) -> Option<String> {
+    let count = (usual as i32 + i32::from(extra)).max(1);
+    if float == 0.0 || !float.is_finite() {
+        return None;
+    }
+    let digits = decimal(&format!("{:.*e}", count as usize - 1, float.abs()));
+    Some(super::written(|out| {
+        out.extend((float < 0.0).then_some(b'-'));
+        write_decimal(digits, count, out);
+    }))
 }
 
 /// Writes the fewest digits that read back as `float`, with an exponent if it is very large or small.
@@ -44,12 +94,16 @@ pub(super) fn write_float<F: Float + FromStr + LowerExp + ryu::Float>(float: F, 
     if float.is_infinite() || float.is_zero() {
         return out.extend_from_slice(if float.is_zero() { b"0" } else { b"Infinity" });
     }
-    let (significand, power) = shortest(float.abs());
+    let plain_digits = if size_of::<F>() == size_of::<f32>() { f32::DIGITS } else { f64::DIGITS };
+    write_decimal(shortest(float.abs()), plain_digits as i32, out);
+}
+
+/// With an exponent if there would be more than `plain_digits` before the point, or many zeros after it.
+fn write_decimal((significand, power): (u64, i32), plain_digits: i32, out: &mut Vec<u8>) {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(significand).as_bytes();
     let whole = digits.len() as i32 + power;
-    let plain_digits = if size_of::<F>() == size_of::<f32>() { f32::DIGITS } else { f64::DIGITS };
-    if (-3..=plain_digits as i32).contains(&whole) {
+    if (-3..=plain_digits).contains(&whole) {
         return write_plain(digits, whole, out);
     }
     write_plain(digits, 1, out);

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use weir_types::{
-    Array, Date, Digits, Dimension, Field, Form, Interval, Locale, MICROS_PER_DAY, Named, Numeric, Time, TimeTz,
-    Timestamp, Type, TypeLabel, Uuid, Value,
+    Array, Date, Digits, Dimension, Field, Form, Interval, Locale, MICROS_PER_DAY, Named, Numeric, Ranges, Span,
+    Subtype, Time, TimeTz, Timestamp, Type, TypeLabel, Uuid, Value,
 };
 
 pub fn seeded(cases: u32) -> Config {
@@ -90,6 +90,16 @@ fn value(ty: Type) -> BoxedStrategy<Value> {
             .prop_map(|items| Array::vector(items).into())
             .boxed(),
         Type::Internal(_) => any::<u32>().prop_map(|number| number.to_string().into()).boxed(),
+        Type::Inet | Type::Cidr => {
+            spelt(ty, &["10/8", "10.0/16", "10.0.0.1/8", "9.1.2.3", "0.0.0.0/0", "::1", "1::/16"])
+        }
+        Type::Mac | Type::Mac8 => spelt(ty, &["08002b010203", "08:00:2b:ff:fe:01:02:03", "ff-00-00-00-00-0a"]),
+        Type::Bit(_) | Type::VarBit(_) => spelt(ty, &["", "0", "1", "10", "x80", "100000001"]),
+        Type::Money => int(0).prop_map(Value::Money).boxed(),
+        Type::Range(subtype) => span(subtype).prop_map(|span| Ranges::one(span).into()).boxed(),
+        Type::Multirange(subtype) => prop::collection::vec(span(subtype), 0..3)
+            .prop_map(|spans| Ranges::many(spans.into_iter().flatten().collect()).into())
+            .boxed(),
         Type::Letter => any::<u8>().prop_map(Value::letter).boxed(),
         Type::Reg(_) => (0..300u32).prop_map(|oid| Named::bare(oid).into()).boxed(),
         Type::Enum(_) => select(ty.enum_labels()).prop_map(|(rank, label)| Named::new(rank, label).into()).boxed(),
@@ -100,6 +110,16 @@ fn value(ty: Type) -> BoxedStrategy<Value> {
     };
     let fitted = present.prop_map(move |value| value.fit(ty, true).unwrap_or_default());
     prop_oneof![1 => Just(Value::Null), 9 => fitted].boxed()
+}
+
+/// One of those texts that the type accepts.
+fn spelt(ty: Type, texts: &[&str]) -> BoxedStrategy<Value> {
+    select(Vec::from_iter(texts.iter().filter_map(|text| Value::parse(text, ty, &Locale::default()).ok()))).boxed()
+}
+
+fn span(subtype: Subtype) -> impl Strategy<Value = Option<Span>> {
+    let bound = || (value(subtype.ty()), any::<bool>());
+    (bound(), bound()).prop_map(move |(lower, upper)| Span::new(lower, upper, subtype).unwrap_or_default())
 }
 
 /// Integers of every length, up to 64 bits less `unused`.

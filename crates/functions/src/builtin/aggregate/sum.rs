@@ -4,7 +4,7 @@ use weir_types::{Error, Interval, Numeric, Result, Type, Value};
 
 use super::exact_float::ExactFloat;
 use super::numeric_total::NumericTotal;
-use crate::builtin::number::float;
+use crate::builtin::number::{float, money};
 use crate::{Accumulator, Arguments, Definition, aggregate};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -20,6 +20,9 @@ pub const FUNCTIONS: &[Definition] = &[
     aggregate("sum(value interval) -> interval", plain::<false>, Some(retractable::<false>))
         .about("The sum.")
         .example("sum(x) FROM (VALUES (interval '1 day'), ('3 hours')) AS t(x)", "1 day 03:00:00"),
+    aggregate("sum(value money) -> money", plain::<false>, Some(retractable::<false>))
+        .about("The sum.")
+        .example("sum(x::money) FROM (VALUES (1.5), (2.25)) AS t(x)", "$3.75"),
     aggregate("avg(value int2|int4|int8|numeric) -> numeric", plain::<true>, Some(retractable::<true>))
         .about("The mean, to at least 16 significant digits.")
         .example("avg(x) FROM (VALUES (1), (2)) AS t(x)", "1.5000000000000000"),
@@ -45,20 +48,20 @@ fn retractable<const MEAN: bool>(ty: Type) -> Box<dyn Accumulator> {
         Type::Float4 | Type::Float8 => Box::new(ExactFloats::<MEAN> { total: ExactFloat::default(), count: 0, ty }),
         Type::Numeric(_) => Box::new(Numerics::<MEAN>(NumericTotal::default())),
         Type::Interval(_) => Box::new(Intervals::<MEAN> { fields: [0; 3], count: 0 }),
-        _ => Box::new(Integers::<MEAN> { sum: 0, count: 0, wide: ty == Type::Int8 }),
+        _ => Box::new(Integers::<MEAN> { sum: 0, count: 0, ty }),
     }
 }
 
 struct Integers<const MEAN: bool> {
     sum: i128,
     count: i64,
-    /// Whether the terms are `bigint`, so that their sum is `numeric`.
-    wide: bool,
+    /// That of the terms. The sum of `bigint` is `numeric`.
+    ty: Type,
 }
 
 impl<const MEAN: bool> Accumulator for Integers<MEAN> {
     fn add(&mut self, arguments: &[Value], weight: i64) -> Result<()> {
-        if let Some(term) = arguments.value(0)?.as_int() {
+        if let Value::Int(term) | Value::Money(term) = *arguments.value(0)? {
             self.sum += i128::from(term) * i128::from(weight);
             self.count += weight;
         }
@@ -79,7 +82,8 @@ impl<const MEAN: bool> Accumulator for Integers<MEAN> {
         Ok(match self.count {
             0 => Value::Null,
             count if MEAN => Numeric::from(self.sum).div(&count.into())?.into(),
-            _ if self.wide => Numeric::from(self.sum).into(),
+            _ if self.ty == Type::Int8 => Numeric::from(self.sum).into(),
+            _ if self.ty == Type::Money => money::checked(self.sum.try_into().ok())?,
             _ => Value::Int(self.sum.try_into().map_err(|_| Type::Int8.out_of_range())?),
         })
     }

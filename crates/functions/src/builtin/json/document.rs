@@ -25,6 +25,14 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// Fails if any of its strings has an escape that no `text` can hold.
+    pub fn decodable(self) -> Result<Document<'a>> {
+        if let Document::Text(raw) = self {
+            raw.check_escapes()?;
+        }
+        Ok(self)
+    }
+
     pub fn is_binary(self) -> bool {
         matches!(self, Document::Binary(_))
     }

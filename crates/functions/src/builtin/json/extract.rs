@@ -56,7 +56,7 @@ pub const FUNCTIONS: &[Definition] = &[
 ];
 
 fn part(a: &[Value], call: &Call) -> Result<Value> {
-    let document = Document::at(a, 0)?;
+    let document = Document::at(a, 0)?.decodable()?;
     let found = match a.value(1)? {
         // PostgreSQL keeps a lone jsonb scalar in an array of one element, and here that shows.
         Value::Int(0 | -1) if document.is_binary() && document.kind().is_scalar() => Some(document),
@@ -71,7 +71,7 @@ fn follow_arguments(a: &[Value], call: &Call) -> Result<Value> {
 }
 
 fn follow(a: &[Value], path: &[Value], call: &Call) -> Result<Value> {
-    let mut document = Document::at(a, 0)?;
+    let mut document = Document::at(a, 0)?.decodable()?;
     for step in path {
         call.context.interrupt().check()?;
         let found = match step.as_str() {

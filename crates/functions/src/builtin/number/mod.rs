@@ -3,6 +3,8 @@
 pub mod degrees;
 pub mod float;
 pub mod integer;
+pub mod money;
 pub mod numeric;
+pub mod size;
 pub mod to_char;
 pub mod trigonometry;

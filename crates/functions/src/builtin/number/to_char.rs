@@ -92,6 +92,7 @@ impl Template {
                 'S' if follows("G") => Token::FixedSign('-', '+'),
                 'P' if follows("R") => Token::Brackets,
                 'T' if follows("H") => Token::Ordinal(first == 'T'),
+                'S' if follows("P") => continue,
                 'S' => Token::Sign,
                 // The C locale has no currency symbol.
                 'L' => Token::Plain(' '),
@@ -139,6 +140,7 @@ impl Template {
             }
             Token::Digit(_) if self.has(Token::Point) => self.decimals += 1,
             Token::Digit(_) => self.whole += 1,
+            Token::Sign if self.has(token) => return Err(error!(SYNTAX_ERROR, "cannot use \"S\" twice")),
             _ if self.tokens.iter().any(clashes) => {
                 return Err(error!(SYNTAX_ERROR, "cannot use \"S\" or \"PR\" together with another sign"));
             }
@@ -184,6 +186,9 @@ impl Template {
     /// Drops the places after the point that a float of so many significant digits cannot fill, and rounds to the rest.
     fn fit_float(&mut self, float: f64, significant: u32) -> Result<Numeric> {
         if !float.is_finite() {
+            return Ok(Numeric::from_f64(float));
+        }
+        if self.has(Token::Shift) {
             return Ok(Numeric::from_f64(float));
         }
         let room = (significant as usize).saturating_sub(format!("{:.0}", float.abs()).len());
@@ -253,7 +258,7 @@ impl Template {
                 }
                 Token::Digit(_) | Token::Point if is_roman => continue,
                 Token::Digit(_) => places.next().unwrap_or(' '),
-                Token::Point if written.ends_with("NaN") => break,
+                Token::Point if !number.is_finite() && whole.len() <= self.whole => break,
                 Token::Point if self.decimals == 0 && !written.ends_with('#') => continue,
                 Token::Point => '.',
                 Token::Comma if started => ',',

@@ -1,6 +1,6 @@
 //! Trigonometric and hyperbolic functions, in radians.
 
-use std::f64::consts::PI;
+use std::f64::consts::{LN_2, PI};
 
 use weir_types::{Result, Type, Value, error};
 
@@ -50,11 +50,11 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("tanh(value float8) -> float8", |a, _| Ok(a.float(0)?.tanh().into()))
         .about("The hyperbolic tangent.")
         .example("tanh(1)::real", "0.7615942"),
-    scalar("asinh(value float8) -> float8", |a, _| Ok(a.float(0)?.asinh().into()))
+    scalar("asinh(value float8) -> float8", |a, _| Ok(asinh(a.float(0)?).into()))
         .about("The inverse hyperbolic sine.")
         .example("asinh(1)::real", "0.8813736"),
     scalar("acosh(value float8) -> float8", |a, _| {
-        within(a, if a.float(0)? < 1.0 { -1.0 } else { f64::INFINITY }, f64::acosh)
+        within(a, if a.float(0)? < 1.0 { -1.0 } else { f64::INFINITY }, acosh)
     })
     .about("The inverse hyperbolic cosine.")
     .example("acosh(1)", "0"),
@@ -62,6 +62,27 @@ pub const FUNCTIONS: &[Definition] = &[
         .about("The inverse hyperbolic tangent.")
         .example("atanh(0.5)::real", "0.54930615"),
 ];
+
+/// Beyond this, adding one to the square changes nothing.
+const HUGE: f64 = (1 << 28) as f64;
+
+/// The standard library's overflows, and loses the last digit.
+fn asinh(value: f64) -> f64 {
+    match value.abs() {
+        x if x > HUGE => x.ln() + LN_2,
+        x if x > 2.0 => (2.0 * x + 1.0 / ((x * x + 1.0).sqrt() + x)).ln(),
+        x => (x + x * x / (1.0 + (1.0 + x * x).sqrt())).ln_1p(),
+    }
+    .copysign(value)
+}
+
+fn acosh(value: f64) -> f64 {
+    match (value, value - 1.0) {
+        (x, _) if x >= HUGE => x.ln() + LN_2,
+        (x, _) if x > 2.0 => (2.0 * x - 1.0 / (x + (x * x - 1.0).sqrt())).ln(),
+        (_, above) => (above + (2.0 * above + above * above).sqrt()).ln_1p(),
+    }
+}
 
 /// Applies a function that is defined from `-limit` to `limit`. NaN passes through.
 pub(super) fn within(a: &[Value], limit: f64, function: fn(f64) -> f64) -> Result<Value> {

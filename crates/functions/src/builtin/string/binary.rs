@@ -3,11 +3,11 @@
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, GeneralPurposeConfig};
 use md5::{Digest, Md5};
-use ring::digest::{self, Algorithm};
-use weir_types::{Error, Result, Type, Value, error, utf8};
+use weir_types::{Error, Result, Type, Value, error};
 
 use super::slice::{covered, taken};
 use crate::arguments::check_size;
+use crate::builtin::extension::pgcrypto::Algorithm;
 use crate::{Arguments, Call, Definition, scalar};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -79,28 +79,22 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("decode(string text, format text) -> bytea", decode)
         .about("Reads bytes written as hex, base64 or escape.")
         .example("decode('d2Vpcg==', 'base64')", "\\x77656972"),
-    scalar("convert_to(string text, encoding name) -> bytea", convert_to)
-        .about("The bytes of a string in UTF8 or LATIN1.")
-        .example("convert_to('é', 'UTF8')", "\\xc3a9"),
-    scalar("convert_from(bytes bytea, encoding name) -> text", |a, _| match is_latin1(a.text(1)?)? {
-        true => Ok(utf8(a.bytes(0)?.iter().copied().map(char::from).collect::<String>().as_bytes())?.into()),
-        false => Ok(utf8(a.bytes(0)?)?.into()),
-    })
-    .about("The string that bytes in UTF8 or LATIN1 spell.")
-    .example("convert_from('\\xe9', 'LATIN1')", "é"),
     scalar("md5(string text) -> text", |a, _| Ok(hex(&Md5::digest(a.text(0)?)).into()))
         .about("The MD5 digest, in hexadecimal.")
         .example("md5('abc')", "900150983cd24fb0d6963f7d28e17f72"),
     scalar("md5(bytes bytea) -> text", |a, _| Ok(hex(&Md5::digest(a.bytes(0)?)).into()))
         .about("The MD5 digest, in hexadecimal.")
         .example("md5('abc'::bytea)", "900150983cd24fb0d6963f7d28e17f72"),
-    scalar("sha256(bytes bytea) -> bytea", |a, _| sha(a, &digest::SHA256))
+    scalar("sha224(bytes bytea) -> bytea", |a, _| sha(a, Algorithm::Sha224))
+        .about("The SHA-224 digest.")
+        .example("substr(sha224('abc'), 1, 4)", "\\x23097d22"),
+    scalar("sha256(bytes bytea) -> bytea", |a, _| sha(a, Algorithm::Sha256))
         .about("The SHA-256 digest.")
         .example("substr(sha256('abc'), 1, 4)", "\\xba7816bf"),
-    scalar("sha384(bytes bytea) -> bytea", |a, _| sha(a, &digest::SHA384))
+    scalar("sha384(bytes bytea) -> bytea", |a, _| sha(a, Algorithm::Sha384))
         .about("The SHA-384 digest.")
         .example("substr(sha384('abc'), 1, 4)", "\\xcb00753f"),
-    scalar("sha512(bytes bytea) -> bytea", |a, _| sha(a, &digest::SHA512))
+    scalar("sha512(bytes bytea) -> bytea", |a, _| sha(a, Algorithm::Sha512))
         .about("The SHA-512 digest.")
         .example("substr(sha512('abc'), 1, 4)", "\\xddaf35a1"),
 ];
@@ -204,26 +198,6 @@ fn unknown_format(name: &str) -> Error {
     error!(INVALID_PARAMETER_VALUE, "unrecognized encoding: \"{name}\"")
 }
 
-/// Whether the encoding is Latin-1 rather than UTF-8.
-fn is_latin1(encoding: &str) -> Result<bool> {
-    match encoding.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
-        "utf8" | "unicode" => Ok(false),
-        "latin1" | "iso88591" => Ok(true),
-        _ => Err(Error::unsupported(format!("the encoding \"{encoding}\""))),
-    }
-}
-
-fn convert_to(a: &[Value], _: &Call) -> Result<Value> {
-    if !is_latin1(a.text(1)?)? {
-        return Ok(Value::Bytea(a.text(0)?.as_bytes().into()));
-    }
-    let narrow = |c: char| {
-        u8::try_from(c)
-            .map_err(|_| error!(UNTRANSLATABLE_CHARACTER, "character \"{c}\" has no equivalent in encoding \"LATIN1\""))
-    };
-    Ok(Value::Bytea(a.text(0)?.chars().map(narrow).collect::<Result<_>>()?))
-}
-
-fn sha(a: &[Value], algorithm: &'static Algorithm) -> Result<Value> {
-    Ok(Value::Bytea(digest::digest(algorithm, a.bytes(0)?).as_ref().into()))
+fn sha(a: &[Value], algorithm: Algorithm) -> Result<Value> {
+    Ok(Value::Bytea(algorithm.digest(a.bytes(0)?).into()))
 }

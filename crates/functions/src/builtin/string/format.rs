@@ -130,6 +130,9 @@ impl<'a> Template<'a> {
             return Ok(self.number()?.unwrap_or(0).into());
         }
         let position = self.position()?;
+        if self.rest.starts_with(|c: char| c.is_ascii_digit()) {
+            return Err(error!(INVALID_PARAMETER_VALUE, "width argument position must be ended by \"$\""));
+        }
         match self.take(position)? {
             Value::Null => Ok(0),
             value => [Value::parse(&text_of(value, call), weir_types::Type::Int4, call.context.locale())?].int(0),

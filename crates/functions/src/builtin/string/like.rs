@@ -34,6 +34,12 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("like_escape(pattern text, escape text) -> text", like_escape)
         .about("Rewrites a pattern with its own ESCAPE character to use the backslash.")
         .example("'50%' LIKE '50!%' ESCAPE '!'", "t"),
+    scalar("like_escape(pattern bytea, escape bytea) -> bytea", |a, _| {
+        let [pattern, escape] = [a.bytes(0)?, a.bytes(1)?].map(|bytes| bytes.iter().copied().map(char::from));
+        Ok(Value::Bytea(with_backslashes(pattern, escape)?.chars().map(|c| c as u8).collect()))
+    })
+    .about("Rewrites a pattern of bytes with its own ESCAPE byte to use the backslash.")
+    .example("'50%'::bytea LIKE '50!%'::bytea ESCAPE '!'", "t"),
 ];
 
 /// A text can make a pattern start over once for each of its bytes.
@@ -87,13 +93,16 @@ fn next_start<'a>(text: &'a [u8], pattern: &[u8]) -> &'a [u8] {
 }
 
 fn like_escape(a: &[Value], _: &Call) -> Result<Value> {
-    let mut escapes = a.text(1)?.chars();
+    with_backslashes(a.text(0)?.chars(), a.text(1)?.chars()).map(Value::from)
+}
+
+fn with_backslashes<I: Iterator<Item = char>>(pattern: I, mut escapes: I) -> Result<String> {
     let (escape, None) = (escapes.next(), escapes.next()) else {
         return Err(error!(INVALID_ESCAPE_SEQUENCE, "invalid escape string")
             .with_hint("Escape string must be empty or one character."));
     };
     let (mut rewritten, mut escaped) = (String::new(), false);
-    for c in a.text(0)?.chars() {
+    for c in pattern {
         let escapes = !escaped && Some(c) == escape;
         match c {
             _ if escapes => rewritten.push('\\'),
@@ -102,5 +111,5 @@ fn like_escape(a: &[Value], _: &Call) -> Result<Value> {
         }
         escaped = escapes;
     }
-    Ok(rewritten.into())
+    Ok(rewritten)
 }

@@ -11,6 +11,13 @@ pub const FUNCTIONS: &[Definition] = &[
     })
     .about("The regular expression that a pattern of SIMILAR TO stands for.")
     .example("'abc' SIMILAR TO '%(b|d)_'", "t"),
+    scalar("similar_escape(pattern text, escape text) -> text", |a, _| {
+        let escape = a.value(1)?.as_str().unwrap_or("\\");
+        Ok(a.value(0)?.as_str().map(|pattern| translate(pattern, escape)).transpose()?.into())
+    })
+    .sees_nulls()
+    .about("As similar_to_escape, but a null escape is the backslash.")
+    .example("similar_escape('a%', NULL)", "^(?:a.*)$"),
     scalar("substring(string text, pattern text, escape text) -> text", |a, call| {
         first_group(a.text(0)?, &translate(a.text(1)?, a.text(2)?)?, call)
     })

@@ -99,7 +99,7 @@ fn before_last(string: &str, count: i64) -> usize {
     string.char_indices().rev().take(count as usize).last().map_or(string.len(), |(offset, _)| offset)
 }
 
-fn substring(a: &[Value], _: &Call) -> Result<Value> {
+pub(super) fn substring(a: &[Value], _: &Call) -> Result<Value> {
     let (string, places) = (a.text(0)?, taken(a)?);
     let rest = &string[after_first(string, places.start)..];
     Ok(rest[..after_first(rest, places.end - places.start)].into())
@@ -118,7 +118,7 @@ fn split_part(a: &[Value], _: &Call) -> Result<Value> {
     Ok(field.unwrap_or_default().into())
 }
 
-fn overlay(a: &[Value], _: &Call) -> Result<Value> {
+pub(super) fn overlay(a: &[Value], _: &Call) -> Result<Value> {
     let (string, part) = (a.text(0)?, a.text(1)?);
     let (kept, resumed) = covered(a, characters(part))?;
     concatenate(&[&string[..after_first(string, kept)], part, &string[after_first(string, resumed)..]])

@@ -172,13 +172,12 @@ impl Reader<'_> {
             }
             Field::ZoneHour => {
                 // A separator before it may have taken the sign.
-                let taken = self.surplus > 0 || !self.exact;
                 let west = match self.rest.bytes().next() {
                     Some(sign @ (b'+' | b'-')) => {
                         self.skip_character();
                         sign == b'-'
                     }
-                    _ => taken && self.string[..self.string.len() - self.rest.len()].ends_with(" -"),
+                    _ => self.surplus > 0 && self.string[..self.string.len() - self.rest.len()].ends_with('-'),
                 };
                 self.set(WEST, spelling, west.into())?;
                 (field, self.number(spelling, 2, bounded)?.0)

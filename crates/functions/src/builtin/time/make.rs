@@ -53,6 +53,12 @@ pub const FUNCTIONS: &[Definition] = &[
     })
     .about("AT TIME ZONE: the instant at which the clocks of a zone show a time.")
     .example("timestamp '2024-07-01 12:00' AT TIME ZONE 'America/New_York'", "2024-07-01 16:00:00+00"),
+    scalar("timestamptz(day date, time time) -> timestamptz", |a, call| {
+        call.context.locale().zone.to_utc(Timestamp::from_parts(a.date(0)?, a.time(1)?)?).map(Value::TimestampTz)
+    })
+    .zoned()
+    .about("The instant of a time on a day, in the connection's time zone.")
+    .example("timestamptz(date '2024-02-29', time '12:30')", "2024-02-29 12:30:00+00"),
     scalar("date(source timestamp) -> date", |a, _| Ok(a.timestamp(0)?.date().into()))
         .about("The day of a timestamp.")
         .example("date(timestamp '2024-02-29 12:30')", "2024-02-29"),
@@ -96,6 +102,10 @@ fn timestamp_in_zone(a: &[Value], call: &Call) -> Result<Value> {
             .map_err(|_| error!(INVALID_PARAMETER_VALUE, "numeric time zone \"{name}\" out of range"))?;
         return Timestamp::checked(i128::from(local.0) + i128::from([epoch].timestamp(0)?.0)).map(Value::TimestampTz);
     }
+    if name.starts_with(|first: char| first.is_ascii_digit()) {
+        return Err(error!(INVALID_PARAMETER_VALUE, "invalid input syntax for type numeric time zone: \"{name}\"")
+            .with_hint("Numeric time zones must have \"-\" or \"+\" as first character."));
+    }
     TimeZone::lookup(name)?.to_utc(local).map(Value::TimestampTz)
 }
 
@@ -118,7 +128,8 @@ fn from_epoch(a: &[Value], _: &Call) -> Result<Value> {
         seconds if seconds.is_nan() => return Err(error!(DATETIME_FIELD_OVERFLOW, "timestamp cannot be NaN")),
         seconds => {
             let micros = ((seconds - TO_2000 as f64) * MICROS_PER_SECOND as f64).round_ties_even() as i128;
-            Timestamp::checked(micros.saturating_add((TO_2000 * MICROS_PER_SECOND).into()))?
+            Timestamp::checked(micros.saturating_add((TO_2000 * MICROS_PER_SECOND).into()))
+                .map_err(|_| error!(DATETIME_FIELD_OVERFLOW, "timestamp out of range: \"{}\"", a[0]))?
         }
     }))
 }

@@ -23,6 +23,17 @@ pub struct Flags {
     /// Whether white space and comments are ignored.
     expanded: bool,
     literal: bool,
+    dialect: Dialect,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Dialect {
+    #[default]
+    Advanced,
+    /// POSIX's extended expressions, in which a backslash only makes the next character plain.
+    Extended,
+    /// POSIX's basic expressions, which write groups and bounds after a backslash.
+    Basic,
 }
 
 impl Flags {
@@ -36,7 +47,8 @@ impl Flags {
                 'n' | 'm' | 'p' | 'w' | 's' => {
                     (self.within_line, self.line_anchors) = ("nmp".contains(letter), "nmw".contains(letter));
                 }
-                'b' | 'e' => return Err(Error::unsupported(format!("the regular expression option \"{letter}\""))),
+                // As a function's flag, PostgreSQL's `e` selects the basic syntax too.
+                'b' | 'e' => (self.dialect, self.literal) = (Dialect::Basic, false),
                 _ => return Err(error!(INVALID_PARAMETER_VALUE, "invalid regular expression option: \"{letter}\"")),
             }
         }
@@ -138,10 +150,16 @@ impl Translator<'_> {
         if self.flags.literal {
             return Ok(());
         }
-        self.eat("***:");
-        if let Some(rest) = self.rest.strip_prefix("(?").filter(|rest| rest.starts_with(char::is_alphabetic)) {
+        if self.eat("***:") {
+            self.flags.dialect = Dialect::Advanced;
+        }
+        let options = self.rest.strip_prefix("(?").filter(|_| self.is_advanced());
+        if let Some(rest) = options.filter(|rest| rest.starts_with(char::is_alphabetic)) {
             let (letters, rest) = rest.split_once(')').ok_or_else(|| invalid("invalid embedded option"))?;
             self.flags = self.flags.with(letters).map_err(|_| invalid("invalid embedded option"))?;
+            if letters.rfind('e') > letters.rfind('b') {
+                self.flags.dialect = Dialect::Extended;
+            }
             self.rest = rest;
         }
         Ok(())
@@ -155,6 +173,13 @@ impl Translator<'_> {
             let token = match c {
                 _ if self.flags.literal => Atom::Character(c).token(),
                 _ if self.skips(c) => continue,
+                _ if self.flags.dialect == Dialect::Basic
+                    && let Some(token) = self.basic(c, repeatable)? =>
+                {
+                    token
+                }
+                '\\' if !self.is_advanced() => Atom::Character(self.next().ok_or_else(bad_escape)?).token(),
+                ')' if !self.is_advanced() && self.open.is_empty() => Atom::Character(c).token(),
                 '(' => self.group()?,
                 ')' => {
                     let group = self.open.pop().ok_or_else(|| invalid("parentheses () not balanced"))?;
@@ -179,11 +204,35 @@ impl Translator<'_> {
         if self.open.is_empty() { Ok(()) } else { Err(invalid("parentheses () not balanced")) }
     }
 
+    /// What starts with `c` in a basic expression, unless it is as in an extended one.
+    fn basic(&mut self, c: char, repeatable: bool) -> Result<Option<Token>> {
+        let is_first = matches!(self.tokens.last(), None | Some(Token::Open(_)));
+        Ok(Some(match c {
+            '\\' if self.eat("(") => self.group()?,
+            '\\' if self.eat(")") => {
+                self.open.pop().map(|_| Token::Close).ok_or_else(|| invalid("parentheses () not balanced"))?
+            }
+            '\\' if self.eat("{") => self.quantifier('{', repeatable)?,
+            '\\' if self.eat("<") => Token::Assertion(Assertion::WordStart),
+            '\\' if self.eat(">") => Token::Assertion(Assertion::WordEnd),
+            '\\' if self.rest.starts_with(|c| matches!(c, '1'..='9')) => self.reference()?.token(),
+            '*' if repeatable => return Ok(None),
+            '^' if is_first => return Ok(None),
+            '$' if self.rest.is_empty() || self.rest.starts_with("\\)") => return Ok(None),
+            '*' | '^' | '$' | '(' | ')' | '{' | '|' | '+' | '?' => Atom::Character(c).token(),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn is_advanced(&self) -> bool {
+        self.flags.dialect == Dialect::Advanced
+    }
+
     /// Whether `c` is a blank that is ignored, or starts a comment, which is then dropped.
     fn skips(&mut self, c: char) -> bool {
         let end = match c {
             '#' if self.flags.expanded => '\n',
-            '(' if self.eat("?#") => ')',
+            '(' if self.is_advanced() && self.eat("?#") => ')',
             _ => return self.flags.expanded && c.is_whitespace(),
         };
         self.rest = self.rest.split_once(end).map_or("", |(_, rest)| rest);
@@ -191,9 +240,9 @@ impl Translator<'_> {
     }
 
     fn group(&mut self) -> Result<Token> {
-        let group = match ["?=", "?!", "?<=", "?<!"].into_iter().find(|start| self.eat(start)) {
+        let group = match ["?=", "?!", "?<=", "?<!"].into_iter().find(|start| self.is_advanced() && self.eat(start)) {
             Some(start) => Group::Look { behind: start.contains('<'), wanted: start.ends_with('=') },
-            None if self.eat("?:") || self.looks() => Group::Plain,
+            None if (self.is_advanced() && self.eat("?:")) || self.looks() => Group::Plain,
             None => {
                 self.groups += 1;
                 Group::Capture(self.groups)
@@ -217,7 +266,8 @@ impl Translator<'_> {
             '+' => (1, None, false),
             '?' => (0, Some(1), false),
             _ => {
-                let (bounds, rest) = self.rest.split_once('}').ok_or_else(|| invalid("braces {} not balanced"))?;
+                let end = if self.flags.dialect == Dialect::Basic { "\\}" } else { "}" };
+                let (bounds, rest) = self.rest.split_once(end).ok_or_else(|| invalid("braces {} not balanced"))?;
                 self.rest = rest;
                 let (least, most) = bounds.split_once(',').unwrap_or((bounds, bounds));
                 match (least.parse(), if most.is_empty() { Ok(MAX_REPETITIONS) } else { most.parse() }) {
@@ -228,7 +278,7 @@ impl Translator<'_> {
                 }
             }
         };
-        Ok(Token::Repeat { least, most, shortest: Some(self.eat("?")).filter(|_| !exact) })
+        Ok(Token::Repeat { least, most, shortest: Some(self.is_advanced() && self.eat("?")).filter(|_| !exact) })
     }
 
     fn brackets(&mut self) -> Result<Token> {
@@ -248,6 +298,9 @@ impl Translator<'_> {
                 (Atom::Class(class), None) => set.push_str(class),
                 _ => return Err(invalid("invalid character range")),
             }
+            if self.rest.starts_with('-') && !self.rest.starts_with("-]") {
+                return Err(invalid("invalid character range"));
+            }
             if self.eat("]") {
                 return Ok(Token::Set(set + "]"));
             }
@@ -266,10 +319,12 @@ impl Translator<'_> {
                 let end = if self.rest.starts_with('.') { ".]" } else { "=]" };
                 let (name, rest) = self.rest[1..].split_once(end).ok_or_else(unbalanced)?;
                 self.rest = rest;
-                let named = |_| Error::unsupported("a named collating element in a regular expression");
-                name.parse().map(Atom::Character).map_err(named)
+                let element = name.parse().ok().or_else(|| named_character(name));
+                element.map(Atom::Character).ok_or_else(|| invalid("invalid collating element"))
             }
-            '\\' => Some(self.escape()?).filter(|atom| !matches!(atom, Atom::Other(_))).ok_or_else(bad_escape),
+            '\\' if self.is_advanced() => {
+                Some(self.escape()?).filter(|atom| !matches!(atom, Atom::Other(_))).ok_or_else(bad_escape)
+            }
             c => Ok(Atom::Character(c)),
         }
     }
@@ -363,6 +418,30 @@ fn class(name: &str) -> Option<&'static str> {
         "ascii" => "[:ascii:]",
         _ => return None,
     })
+}
+
+/// POSIX's names, as in `[[.hyphen.]]`: each run of them after its first character.
+fn named_character(name: &str) -> Option<char> {
+    const RUNS: [(u8, &str); 4] = [
+        (
+            0,
+            "NUL SOH STX ETX EOT ENQ ACK BEL|alert BS|backspace HT|tab LF|newline VT|vertical-tab FF|form-feed \
+            CR|carriage-return SO SI DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS|IS4 GS|IS3 RS|IS2 US|IS1 space \
+            exclamation-mark quotation-mark number-sign dollar-sign percent-sign ampersand apostrophe \
+            left-parenthesis right-parenthesis asterisk plus-sign comma hyphen|hyphen-minus period|full-stop \
+            slash|solidus zero one two three four five six seven eight nine colon semicolon less-than-sign \
+            equals-sign greater-than-sign question-mark commercial-at",
+        ),
+        (
+            b'[',
+            "left-square-bracket backslash|reverse-solidus right-square-bracket circumflex|circumflex-accent \
+            underscore|low-line grave-accent",
+        ),
+        (b'{', "left-brace|left-curly-bracket vertical-line right-brace|right-curly-bracket tilde"),
+        (0x7f, "DEL"),
+    ];
+    let mut all = RUNS.into_iter().flat_map(|(first, names)| names.split(' ').zip(first..));
+    all.find(|(names, _)| names.split('|').any(|known| known == name)).map(|(_, code)| code.into())
 }
 
 fn escaped(c: char) -> String {

@@ -127,7 +127,9 @@ fn write_json(target: &mut impl Write, columns: &[(String, Type)], cells: &[Opti
         match (cell, ty.category()) {
             (Some(text), Category::Boolean) => write!(target, "{}", *text == "t")?,
             // A number keeps all its digits. NaN and the infinities, which JSON lacks, are strings.
-            (Some(text), Category::Number) if text.ends_with(|last: char| last.is_ascii_digit()) => {
+            (Some(text), Category::Number)
+                if *ty != Type::Money && text.ends_with(|last: char| last.is_ascii_digit()) =>
+            {
                 target.write_all(text.as_bytes())?;
             }
             (Some(text), _) if matches!(ty, Type::Json | Type::Jsonb) => target.write_all(text.as_bytes())?,
