@@ -183,7 +183,15 @@ impl Host for Session {
     }
 
     fn system_rows(&mut self, table: &Table) -> Result<Vec<weir_storage::Row>> {
-        system::rows(self, table)
+        // A transaction with one snapshot reads one state of the catalogs, unless it has changed them itself.
+        let is_catalog = matches!(&*table.schema, "pg_catalog" | "information_schema") && self.work.changes.is_empty();
+        let Some(first) = self.work.first_catalog.clone().filter(|_| is_catalog) else {
+            return system::rows(self, table);
+        };
+        let current = std::mem::replace(&mut self.context.catalog, first);
+        let rows = system::rows(self, table);
+        self.context.catalog = current;
+        rows
     }
 
     fn event_rows(&mut self, _: &Table) -> Result<Option<Vec<weir_storage::Row>>> {

@@ -38,6 +38,8 @@ pub struct Work {
     /// Whether a statement has run that may write or lock rows.
     pub has_written: bool,
     pub changes: Vec<Change>,
+    /// Above `READ COMMITTED`, the catalog as it was at the first snapshot.
+    pub first_catalog: Option<std::sync::Arc<crate::catalog::Catalog>>,
     /// The live views that it has created, which have no rows until it commits.
     pub new_views: HashSet<ObjectId>,
     /// Their upkeep, in the order of their creation.
@@ -85,6 +87,9 @@ impl Session {
             }
             isolation => isolation,
         };
+        if isolation != Isolation::ReadCommitted {
+            self.work.first_catalog.get_or_insert_with(|| self.context.catalog.clone());
+        }
         let transaction = self.storage();
         transaction.set_isolation(isolation);
         transaction.observe(seen);

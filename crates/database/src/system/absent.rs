@@ -259,4 +259,44 @@ pub const OF_PG_CATALOG: &[View] = &[
             most_common_vals text[], most_common_freqs float4[], histogram_bounds text[], correlation float4, \
             most_common_elems text[], most_common_elem_freqs float4[], elem_count_histogram float4[]",
     },
+    // PostgreSQL's own machinery.
+    View {
+        id: 12138, name: "pg_backend_memory_contexts", rows: none,
+        columns: "name text, ident text, parent text, level int4, total_bytes int8, total_nblocks int8, \
+            free_bytes int8, free_chunks int8, used_bytes int8",
+    },
+    View {
+        id: 12130, name: "pg_config", rows: none,
+        columns: "name text, setting text",
+    },
+    View {
+        id: 12134, name: "pg_shmem_allocations", rows: none,
+        columns: "name text, off int8, size int8, allocated_size int8",
+    },
+    View {
+        id: 12285, name: "pg_stat_archiver", rows: none,
+        columns: "archived_count int8, last_archived_wal text, last_archived_time timestamptz, failed_count int8, \
+            last_failed_wal text, last_failed_time timestamptz, stats_reset timestamptz",
+    },
+    View {
+        id: 12289, name: "pg_stat_bgwriter", rows: none,
+        columns: "checkpoints_timed int8, checkpoints_req int8, checkpoint_write_time float8, \
+            checkpoint_sync_time float8, buffers_checkpoint int8, buffers_clean int8, maxwritten_clean int8, \
+            buffers_backend int8, buffers_backend_fsync int8, buffers_alloc int8, stats_reset timestamptz",
+    },
+    View {
+        id: 12240, name: "pg_stat_recovery_prefetch", rows: none,
+        columns: "stats_reset timestamptz, prefetch int8, hit int8, skip_init int8, skip_new int8, skip_fpw int8, \
+            skip_rep int8, wal_distance int4, block_distance int4, io_depth int4",
+    },
+    View {
+        id: 12232, name: "pg_stat_slru", rows: none,
+        columns: "name text, blks_zeroed int8, blks_hit int8, blks_read int8, blks_written int8, blks_exists int8, \
+            flushes int8, truncates int8, stats_reset timestamptz",
+    },
+    View {
+        id: 12293, name: "pg_stat_wal", rows: none,
+        columns: "wal_records int8, wal_fpi int8, wal_bytes numeric, wal_buffers_full int8, wal_write int8, \
+            wal_sync int8, wal_write_time float8, wal_sync_time float8, stats_reset timestamptz",
+    },
 ];

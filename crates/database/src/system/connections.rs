@@ -39,6 +39,18 @@ pub const OF_PG_CATALOG: &[View] = &[
             sessions int8 = NULL, sessions_abandoned int8 = NULL, sessions_fatal int8 = NULL, \
             sessions_killed int8 = NULL, stats_reset timestamptz = NULL",
     },
+    // There is no standby to have conflicts, and no login by GSSAPI.
+    View {
+        id: 12271, name: "pg_stat_database_conflicts",
+        rows: |session| Ok(session.context.catalog.databases().map(|entry| row![entry.id.0, &*entry.name]).collect()),
+        columns: "datid oid, datname name, confl_tablespace int8 = 0, confl_lock int8 = 0, confl_snapshot int8 = 0, \
+            confl_bufferpin int8 = 0, confl_deadlock int8 = 0",
+    },
+    View {
+        id: 12253, name: "pg_stat_gssapi",
+        rows: |session| Ok(session.shared.peers.list().into_iter().map(|(id, _)| row![id]).collect()),
+        columns: "pid int4, gss_authenticated bool = f, principal text = NULL, encrypted bool = f",
+    },
 ];
 
 fn cursors(session: &mut Session) -> Result<Vec<Row>> {

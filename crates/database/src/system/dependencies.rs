@@ -121,6 +121,7 @@ impl Survey<'_> {
         }
         if let Some(definition) = table.definition() {
             self.add((REWRITE, id.0, 0), object, "i");
+            self.add((REWRITE, id.0, 0), object, "n");
             self.query((REWRITE, id.0, 0), definition);
         }
         table.indexes.iter().for_each(|index| self.index(table, index));

@@ -34,11 +34,13 @@ use declaration::{Declared, View, list, none, vector};
 pub use operators::{COLLATIONS, OPERATORS, operator};
 pub use types::{pattern_oid, pseudo_type_name, pseudo_type_named};
 pub use views::{first_comment, view_text};
-use weir_plan::{ObjectId, StoredExpr, Table};
+use weir_plan::{ObjectId, StoredExpr, Table, ViewInput};
 use weir_storage::Row;
 use weir_types::{Error, Field, Result};
 
-use crate::catalog::{Catalog, INFORMATION_SCHEMA, Object, PG_CATALOG, Relation, SYS, Schema, UserType};
+use crate::catalog::{
+    Catalog, INFORMATION_SCHEMA, Object, PG_CATALOG, Relation, SYS, Schema, UserType, is_system_schema,
+};
 use crate::session::Session;
 use crate::stack;
 
@@ -108,6 +110,21 @@ pub fn rows(session: &mut Session, table: &Table) -> Result<Vec<Row>> {
     stack::deep(|| DECLARED.get(&table.id).ok_or_else(missing)?.rows(session))
 }
 
+/// The ids of system views, and the places of their columns, may differ from one version of Weir to the next. So a stored
+/// view finds them by name.
+pub fn relocated(mut input: ViewInput) -> ViewInput {
+    let mut views = DECLARED.values().map(|declared| &declared.table);
+    if is_system_schema(&input.schema)
+        && let Some(view) = views.find(|view| view.name == input.name && view.schema == input.schema)
+    {
+        input.id = view.id;
+        for column in &mut input.columns {
+            column.position = column.position.and_then(|_| view.column_position(&column.name));
+        }
+    }
+    input
+}
+
 /// Every relation, of any kind, in order of id.
 fn tables(catalog: &Catalog) -> impl Iterator<Item = &Table> {
     catalog.relations().into_iter().map(|relation| &*relation.table)
@@ -139,3 +156,19 @@ macro_rules! row {
     };
 }
 use row;
+
+#[cfg(test)]
+mod tests {
+    use weir_plan::{ObjectId, ViewInput, ViewInputColumn};
+
+    #[test]
+    fn a_view_from_an_earlier_version_finds_its_system_view_by_name() {
+        let input = |id, position| ViewInput {
+            id: ObjectId(id),
+            schema: "pg_catalog".to_owned(),
+            name: "pg_tables".to_owned(),
+            columns: vec![ViewInputColumn { name: "hasindexes".to_owned(), hidden: false, position: Some(position) }],
+        };
+        assert_eq!(super::relocated(input(12000, 3)), input(12033, 4));
+    }
+}

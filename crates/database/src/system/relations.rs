@@ -172,7 +172,10 @@ impl<'a> Class<'a> {
     fn row(&self) -> Row {
         let is_shared = SHARED.contains(&self.id);
         let file = if matches!(self.kind, "v" | "c") { 0 } else { self.id };
-        let options = list(self.options.iter().map(|(name, value)| format!("{name}={value}")));
+        // Those that start with `toast.` are of another relation.
+        let options = list(
+            self.options.iter().filter(|(name, _)| !name.contains('.')).map(|(name, value)| format!("{name}={value}")),
+        );
         row! {
             self.id, self.name, self.schema, self.row_type, self.owner, self.method, file,
             if is_shared { GLOBAL_TABLESPACE } else { 0 }, self.bytes.div_ceil(PAGE_BYTES) as i64,

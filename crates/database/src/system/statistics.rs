@@ -15,6 +15,9 @@ const OF_TABLES: &str = "relid oid, schemaname name, relname name, seq_scan int8
     n_ins_since_vacuum int8 = NULL, last_vacuum timestamptz = NULL, last_autovacuum timestamptz = NULL, \
     last_analyze timestamptz = NULL, last_autoanalyze timestamptz = NULL, vacuum_count int8 = NULL, \
     autovacuum_count int8 = NULL, analyze_count int8 = NULL, autoanalyze_count int8 = NULL";
+const OF_TRANSACTION: &str = "relid oid, schemaname name, relname name, seq_scan int8 = NULL, \
+    seq_tup_read int8 = NULL, idx_scan int8 = NULL, idx_tup_fetch int8 = NULL, n_tup_ins int8, n_tup_upd int8, \
+    n_tup_del int8, n_tup_hot_upd int8 = NULL";
 const OF_INDEXES: &str = "relid oid, indexrelid oid, schemaname name, relname name, indexrelname name, \
     idx_scan int8 = NULL, idx_tup_read int8 = NULL, idx_tup_fetch int8 = NULL";
 // No query reads a block from the disk.
@@ -34,6 +37,9 @@ pub const OF_PG_CATALOG: &[View] = &[
     View { id: 12142, name: "pg_stat_all_tables", rows: counters::<ALL>, columns: OF_TABLES },
     View { id: 12152, name: "pg_stat_sys_tables", rows: counters::<SYS>, columns: OF_TABLES },
     View { id: 12161, name: "pg_stat_user_tables", rows: counters::<USER>, columns: OF_TABLES },
+    View { id: 12147, name: "pg_stat_xact_all_tables", rows: own_counters::<ALL>, columns: OF_TRANSACTION },
+    View { id: 12157, name: "pg_stat_xact_sys_tables", rows: own_counters::<SYS>, columns: OF_TRANSACTION },
+    View { id: 12166, name: "pg_stat_xact_user_tables", rows: own_counters::<USER>, columns: OF_TRANSACTION },
     View { id: 12183, name: "pg_stat_all_indexes", rows: indexes::<ALL>, columns: OF_INDEXES },
     View { id: 12188, name: "pg_stat_sys_indexes", rows: indexes::<SYS>, columns: OF_INDEXES },
     View { id: 12192, name: "pg_stat_user_indexes", rows: indexes::<USER>, columns: OF_INDEXES },
@@ -81,6 +87,16 @@ fn counters<const WHOSE: u8>(session: &mut Session) -> Result<Vec<Row>> {
         let (writes, rows) = stored.map(|stored| (stored.writes(), stored.rows())).unwrap_or_default();
         let [inserted, updated, deleted] = writes.map(|count| count as i64);
         row![table.id.0, &*table.schema, &*table.name, inserted, updated, deleted, rows as i64]
+    });
+    Ok(rows.collect())
+}
+
+fn own_counters<const WHOSE: u8>(session: &mut Session) -> Result<Vec<Row>> {
+    let named: Vec<_> =
+        relations(session, WHOSE, "rm").map(|it| (it.id.0, row![it.id.0, &*it.schema, &*it.name])).collect();
+    let rows = named.into_iter().map(|(id, names)| {
+        let [inserted, updated, deleted] = session.storage().writes(TableId(id)).map(|count| count as i64);
+        [names, row![inserted, updated, deleted]].concat().into()
     });
     Ok(rows.collect())
 }

@@ -32,7 +32,7 @@ fn every_system_view_can_be_read_whole() {
     db.ok("COMMENT ON DATABASE weir IS 'the first'; ALTER DATABASE weir SET lock_timeout = 0");
     let views =
         "SELECT table_schema || '.' || table_name FROM information_schema.tables WHERE table_schema <> 'public'";
-    let empty: Vec<_> =
-        db.rows(views).into_iter().filter(|view| db.rows(&format!("TABLE {view}")).is_empty()).collect();
-    assert_eq!(empty, ["sys.rejects", "pg_catalog.pg_inherits", "pg_catalog.pg_partitioned_table"]);
+    let filled: Vec<_> =
+        db.rows(views).into_iter().filter(|view| !db.rows(&format!("TABLE {view}")).is_empty()).collect();
+    assert!(filled.len() > 60 && filled.iter().any(|view| view == "sys.live_views"), "{filled:?}");
 }

@@ -168,6 +168,12 @@ impl Transaction {
         self.wrote_rows(id) || self.work.as_ref().is_some_and(|work| work.changes.replaces(id))
     }
 
+    /// The rows of a table that it has inserted, updated and deleted.
+    pub fn writes(&self, id: TableId) -> [u64; 3] {
+        let touched = self.work.iter().flat_map(|work| &work.changes.touched).rfind(|it| it.table.id() == id);
+        touched.map_or([0; 3], |touched| [touched.inserted, touched.updated, touched.deleted])
+    }
+
     pub fn wrote_rows(&self, id: TableId) -> bool {
         let mut touched = self.work.iter().flat_map(|work| &work.changes.touched);
         touched.any(|touched| touched.table.id() == id && !touched.writes.is_empty())

@@ -155,7 +155,7 @@ impl From<ViewInput> for StoredInput {
 impl From<StoredInput> for ViewInput {
     fn from(StoredInput { id, schema, name, columns }: StoredInput) -> ViewInput {
         let columns = columns.into_iter().map(|(name, hidden, position)| ViewInputColumn { name, hidden, position });
-        ViewInput { id: ObjectId(id), schema, name, columns: columns.collect() }
+        crate::system::relocated(ViewInput { id: ObjectId(id), schema, name, columns: columns.collect() })
     }
 }
 

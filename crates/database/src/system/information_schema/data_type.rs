@@ -66,9 +66,9 @@ pub const FUNCTIONS: &[Definition] = &[
     .example("n FROM information_schema._pg_expandarray(ARRAY[7, 8]) WHERE x = 8", "2"),
 ];
 
-/// `data_type`, and the two lengths.
-pub fn kind_and_lengths(ty: Type) -> Row {
-    row![kind(ty), length(ty), octets(ty)]
+/// In characters and in bytes.
+pub fn lengths(ty: Type) -> Row {
+    row![length(ty), octets(ty)]
 }
 
 /// From `numeric_precision` to `interval_type`.

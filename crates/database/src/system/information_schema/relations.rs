@@ -7,7 +7,7 @@ use weir_plan::{CheckOption, Environment, Identity, Table, TableKind, is_tempora
 use weir_storage::Row;
 use weir_types::{Result, Value};
 
-use super::data_type::{digits, kind_and_lengths, udt};
+use super::data_type::{digits, kind, lengths, udt};
 use super::yes_or_no;
 use crate::catalog::{Relation, Sequence};
 use crate::session::Session;
@@ -101,8 +101,8 @@ fn columns(session: &mut Session) -> Result<Vec<Row>> {
             let rules = domain.and_then(|label| catalog.user_type(weir_plan::ObjectId(label.oid))?.domain.as_ref());
             let nullable = yes_or_no(!column.not_null && !rules.is_some_and(|rules| rules.not_null));
             let parts = [
-                row![&*table.schema, &*table.name, &*column.name, number, default, nullable],
-                kind_and_lengths(ty),
+                row![&*table.schema, &*table.name, &*column.name, number, default, nullable, kind(ty)],
+                lengths(ty),
                 digits(ty),
                 row![Value::Null, Value::Null, Value::Null],
                 row![domain.map(|_| database), domain.map(|it| &*it.schema), domain.map(|it| &*it.name)],

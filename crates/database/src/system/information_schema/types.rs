@@ -3,7 +3,7 @@
 use weir_storage::Row;
 use weir_types::{Result, Type};
 
-use super::data_type::{digits, kind, kind_and_lengths, udt};
+use super::data_type::{digits, kind, lengths, udt};
 use super::relations::shown;
 use super::{routines, specific_name};
 use crate::session::Session;
@@ -50,7 +50,10 @@ fn domains(session: &mut Session) -> Result<Vec<Row>> {
     for defined in session.context.catalog.user_types().into_iter().filter(|it| rights::may_see(session, it.id())) {
         let (Some(domain), Some(ty)) = (&defined.domain, defined.ty.underlying()) else { continue };
         let default = domain.default.as_ref().map(|default| expression_text(session, default)).transpose()?;
-        rows.push([udt(defined.ty), kind_and_lengths(ty), digits(ty), row![default], udt(ty)].concat().into());
+        // Only here is an array of a built-in type named in full.
+        let kind = if ty.named_label().is_some() { "USER-DEFINED".to_owned() } else { ty.base().to_string() };
+        let parts = [udt(defined.ty), row![kind], lengths(ty), digits(ty), row![default], udt(ty)];
+        rows.push(parts.concat().into());
     }
     Ok(rows)
 }
@@ -59,9 +62,9 @@ fn attributes(session: &mut Session) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (defined, fields) in composites(&session.context.catalog).filter(|it| rights::may_see(session, it.0.id())) {
         for (number, field) in (1i64..).zip(fields) {
-            let (place, ty) = (row![&*field.name, number], field.ty.underlying().unwrap_or(field.ty));
-            let sizes = Row::from([row![kind(field.ty)], kind_and_lengths(ty)[1..].into(), digits(ty)].concat());
-            rows.push([udt(defined.ty), place, sizes, udt(field.ty), row![number.to_string()]].concat().into());
+            let (place, ty) = (row![&*field.name, number, kind(field.ty)], field.ty.underlying().unwrap_or(field.ty));
+            let parts = [udt(defined.ty), place, lengths(ty), digits(ty), udt(field.ty), row![number.to_string()]];
+            rows.push(parts.concat().into());
         }
     }
     Ok(rows)

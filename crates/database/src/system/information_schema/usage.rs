@@ -61,10 +61,11 @@ type Naming = fn(&Catalog, Address) -> Option<Row>;
 
 fn uses(session: &Session, user: Naming, used: Naming) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
-    let found = dependencies(catalog).into_iter().filter(|it| it.kind == "n").filter_map(|it| {
-        let row = Row::from([user(catalog, it.object)?, used(catalog, it.needed)?].concat());
-        rights::owns(session, ObjectId(it.needed.1)).then_some(row)
-    });
+    let found =
+        dependencies(catalog).into_iter().filter(|it| it.kind == "n" && it.object.1 != it.needed.1).filter_map(|it| {
+            let row = Row::from([user(catalog, it.object)?, used(catalog, it.needed)?].concat());
+            rights::owns(session, ObjectId(it.needed.1)).then_some(row)
+        });
     let mut rows: Vec<_> = found.collect();
     rows.sort();
     rows.dedup();

@@ -13,7 +13,7 @@ use crate::frame::Frame;
 use crate::rows::Chains;
 
 /// Hashing a table costs about as much as reading it this many times.
-pub(super) const PASSES: usize = 4;
+const PASSES: usize = 4;
 
 pub(super) struct Probe {
     pub positions: Vec<usize>,

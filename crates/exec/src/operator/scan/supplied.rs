@@ -5,7 +5,7 @@
 use weir_storage::Row;
 use weir_types::{Reservation, Result, Value};
 
-use super::hashed::{PASSES, Probe};
+use super::hashed::Probe;
 use crate::expr::evaluate;
 use crate::frame::Frame;
 use crate::rows::Chains;
@@ -13,7 +13,6 @@ use crate::rows::Chains;
 pub(super) struct Supplied {
     rows: Vec<Row>,
     next: Option<usize>,
-    passes: usize,
     chains: Option<Chains>,
     /// Whether this pass follows a chain.
     is_probing: bool,
@@ -23,7 +22,7 @@ pub(super) struct Supplied {
 
 impl Supplied {
     pub fn new(rows: Vec<Row>) -> Supplied {
-        Supplied { rows, next: None, passes: 0, chains: None, is_probing: false, key: Vec::new(), memory: None }
+        Supplied { rows, next: None, chains: None, is_probing: false, key: Vec::new(), memory: None }
     }
 
     pub fn charge(&mut self, frame: &mut Frame<'_>) -> Result<()> {
@@ -34,8 +33,8 @@ impl Supplied {
     pub fn start(&mut self, probe: Option<&Probe>, frame: &mut Frame<'_>) -> Result<()> {
         (self.next, self.is_probing) = (Some(0), false);
         let Some(probe) = probe else { return Ok(()) };
-        self.passes += 1;
-        if self.passes == PASSES {
+        // Hashing the rows costs little beside computing them, so it never waits for a second pass.
+        if self.chains.is_none() {
             let mut chains = Chains::new(probe.positions.len(), frame.host()?.budget());
             for row in &self.rows {
                 self.key.clear();
