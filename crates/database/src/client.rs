@@ -11,6 +11,11 @@ pub trait Client {
     /// is described on request instead.
     fn columns(&mut self, columns: &[ResultColumn]) -> Result<()>;
 
+    /// The same, for a client that encodes rows in their formats. Those are text, unless a cursor has its own.
+    fn columns_in(&mut self, columns: &[ResultColumn], _formats: &Formats) -> Result<()> {
+        self.columns(columns)
+    }
+
     fn row(&mut self, row: Row<'_>) -> Result<()>;
 
     /// Ends a statement. If the statement ends a transaction, that transaction is durable by now.

@@ -50,7 +50,11 @@ impl<'a> Replies<'a> {
 
 impl Client for Replies<'_> {
     fn columns(&mut self, columns: &[ResultColumn]) -> Result<()> {
-        row_description(self.wire, columns, &Formats::TEXT);
+        self.columns_in(columns, &Formats::TEXT)
+    }
+
+    fn columns_in(&mut self, columns: &[ResultColumn], formats: &Formats) -> Result<()> {
+        row_description(self.wire, columns, formats);
         Ok(())
     }
 

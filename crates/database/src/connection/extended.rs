@@ -5,23 +5,23 @@
 
 use std::sync::Arc;
 
-use weir_parser::ast::Motion;
+use weir_parser::ast::{Motion, Statement};
 use weir_types::{Budget, Error, Locale, Reservation, Result, Type, Value, error};
 
 use super::Connection;
-use crate::session::{Body, Prepared, Running, Session};
+use crate::session::{Body, OpenCursor, Prepared, Running, Session};
 use crate::{Client, Description, Formats, Progress, ResultColumn, Tag, footprint};
 
 /// Each portal beyond these is charged a step, for all that its statement holds and is not charged for.
 const FREE_PORTALS: usize = 16;
-
-static TEXT: Formats = Formats::TEXT;
 
 pub struct Portal {
     prepared: Arc<Prepared>,
     formats: Formats,
     values: Vec<Value>,
     running: Option<Running>,
+    /// The rows of the runs that stopped at their limit.
+    sent: u64,
     /// The session's era when it was bound, and then when it started. A rollback to before that closes it.
     pub era: u64,
     _memory: Option<Reservation>,
@@ -30,12 +30,17 @@ pub struct Portal {
 impl Connection {
     /// A parameter whose type is missing or [`Type::Unknown`] gets the type that its use implies.
     pub fn prepare(&mut self, name: &str, sql: &str, types: &[Type]) -> Result<()> {
-        self.guard(|Connection { session, .. }| {
+        self.guard(|Connection { session, portals }| {
             if name.is_empty() {
                 session.statements.remove(name);
             }
             session.begin_statement()?;
-            let prepared = session.prepare(sql, types)?;
+            let mut prepared = session.prepare(sql, types)?;
+            if let Body::Command(Statement::Fetch(fetch)) = &prepared.body
+                && let Some(portal) = portals.get(&fetch.cursor.name).filter(|_| fetch.shows_rows)
+            {
+                prepared.description.columns = portal.prepared.description.columns.clone();
+            }
             session.add_statement(name, prepared)
         })
     }
@@ -50,11 +55,16 @@ impl Connection {
 
     pub fn describe_statement(&mut self, name: &str) -> Result<Description> {
         self.guard(|Connection { session, .. }| {
-            let description = session.statement(name)?.description.clone();
-            if description.columns.is_some() {
+            let prepared = session.statement(name)?;
+            if prepared.description.columns.is_some() {
                 session.check_not_failed()?;
+                // DDL may have changed its columns.
+                if let Body::Plan(_) = prepared.body {
+                    session.begin_statement()?;
+                    session.prepared_plan(&prepared, &[])?;
+                }
             }
-            Ok(description)
+            Ok(prepared.description.clone())
         })
     }
 
@@ -72,8 +82,8 @@ impl Connection {
             if !prepared.ends_failure() {
                 session.check_not_failed()?;
             }
-            if !portal.is_empty() && portals.contains_key(portal) {
-                return Err(error!(DUPLICATE_CURSOR, "cursor \"{portal}\" already exists"));
+            if !portal.is_empty() && (portals.contains_key(portal) || session.cursors.contains_key(portal)) {
+                return Err(taken(portal));
             }
             let mut types = std::borrow::Cow::Borrowed(&*prepared.description.parameters);
             if types.iter().any(|ty| ty.named_label().is_some()) {
@@ -85,7 +95,7 @@ impl Connection {
             let _memory = session.shared.budget.reserve(upkeep + portal.len() + footprint::of_values(&values))?;
             portals.insert(
                 portal.to_owned(),
-                Portal { prepared, formats, values, running: None, era: session.era, _memory },
+                Portal { prepared, formats, values, running: None, sent: 0, era: session.era, _memory },
             );
             Ok(())
         })
@@ -94,16 +104,23 @@ impl Connection {
     /// `None` if the portal returns no rows.
     pub fn describe_portal(&mut self, portal: &str) -> Result<Option<(&[ResultColumn], &Formats)>> {
         if !self.portals.contains_key(portal) && self.session.cursors.contains_key(portal) {
-            return Ok(self.session.cursors.get(portal).map(|cursor| (&*cursor.columns, &TEXT)));
+            return Ok(self.session.cursors.get(portal).map(|cursor| (&*cursor.columns, &cursor.formats)));
         }
-        self.guard(|connection| connection.portals.get(portal).map(drop).ok_or_else(|| no_portal(portal)))?;
+        self.guard(|it| it.portals.get(portal).map(drop).ok_or_else(|| no_portal(&it.session, portal)))?;
         let portal = self.portals.get(portal);
         Ok(portal.and_then(|portal| Some((portal.prepared.description.columns.as_deref()?, &portal.formats))))
     }
 
     /// Runs a portal until it has sent `max_rows` more rows; 0 is no limit.
     pub fn execute(&mut self, portal: &str, max_rows: usize, client: &mut dyn Client) -> Result<Progress> {
-        let result = self.guard(|Connection { session, portals }| {
+        let result = self.guard(|connection| {
+            if connection.portals.len() > 1
+                && let Some(prepared) = connection.portals.get(portal).map(|found| found.prepared.clone())
+                && let Body::Command(statement) = &prepared.body
+            {
+                connection.offer_portals(statement, client)?;
+            }
+            let Connection { session, portals } = connection;
             let Some(found) = portals.get_mut(portal) else { return fetch(session, portal, max_rows, client) };
             if found.running.as_ref().is_some_and(|running| running.columns().is_none()) {
                 return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "portal \"{portal}\" cannot be run"));
@@ -145,6 +162,29 @@ impl Connection {
     pub fn flush(&mut self) -> Result<()> {
         self.guard(|connection| connection.session.flush())
     }
+
+    /// Portals and cursors have one set of names, so a portal that a statement names becomes a cursor first.
+    pub(super) fn offer_portals(&mut self, statement: &Statement, client: &mut dyn Client) -> Result<()> {
+        let name = match statement {
+            Statement::Declare(declare) if self.portals.contains_key(&declare.name.name) => {
+                return Err(taken(&declare.name.name));
+            }
+            Statement::Close(None) => {
+                self.portals.retain(|_, portal| !portal.is_query());
+                return Ok(());
+            }
+            Statement::Close(Some(name)) => &name.name,
+            Statement::Fetch(fetch) => &fetch.cursor.name,
+            _ => return Ok(()),
+        };
+        if self.portals.get(name).is_some_and(Portal::is_query)
+            && let Some(portal) = self.portals.remove(name)
+        {
+            let cursor = portal.into_cursor(&mut self.session, client)?;
+            self.session.cursors.insert(name.clone(), cursor);
+        }
+        Ok(())
+    }
 }
 
 impl Portal {
@@ -163,19 +203,42 @@ impl Portal {
             }
         };
         match running.send(session, &self.formats, limit, client)? {
-            Some(tag) => client.complete(tag).map(|()| Progress::Complete),
-            None => Ok(Progress::Suspended),
+            Some(tag) => {
+                session.end_pipelined()?;
+                client.complete(tag).map(|()| Progress::Complete)
+            }
+            None => {
+                self.sent += limit;
+                Ok(Progress::Suspended)
+            }
         }
+    }
+
+    fn is_query(&self) -> bool {
+        matches!(self.prepared.body, Body::Plan(_)) && self.prepared.description.columns.is_some()
+    }
+
+    fn into_cursor(self, session: &mut Session, client: &mut dyn Client) -> Result<OpenCursor> {
+        let Portal { prepared, formats, values, running, sent, era, .. } = self;
+        let (running, era) = match running {
+            Some(running) => (running, era),
+            None => (session.start_prepared(&prepared, values, client)?, session.era),
+        };
+        let Running::Plan { plan, cursor, delivery: None } = running else {
+            return Err(Error::unsupported("a monitoring select as a cursor"));
+        };
+        OpenCursor::after_portal(session, &prepared.text, (plan, cursor), (formats, era, sent.cast_signed()))
     }
 }
 
 /// A cursor is a portal too.
 fn fetch(session: &mut Session, name: &str, max_rows: usize, client: &mut dyn Client) -> Result<Progress> {
-    let columns = Some(session.cursors.get(name).ok_or_else(|| no_portal(name))?.columns.clone());
+    let cursor = session.cursors.get(name).ok_or_else(|| no_portal(session, name))?;
+    let (columns, formats) = (Some(cursor.columns.clone()), cursor.formats.clone());
     session.check_not_failed()?;
     session.begin_statement()?;
     let mut running = Running::Fetch { walk: session.start_walk(name, Motion::Over(i64::MAX))?, columns };
-    match running.send(session, &TEXT, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client)? {
+    match running.send(session, &formats, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client)? {
         Some(tag) => client.complete(Tag { command: "SELECT", ..tag }).map(|()| Progress::Complete),
         None => Ok(Progress::Suspended),
     }
@@ -200,6 +263,11 @@ fn check_counts(statement: &str, description: &Description, values: usize, forma
     }
 }
 
-fn no_portal(name: &str) -> Error {
-    error!(INVALID_CURSOR_NAME, "portal \"{name}\" does not exist")
+/// In a failed block it has most likely gone with the failure, which is then the thing to tell.
+fn no_portal(session: &Session, name: &str) -> Error {
+    session.check_not_failed().err().unwrap_or_else(|| error!(INVALID_CURSOR_NAME, "portal \"{name}\" does not exist"))
+}
+
+fn taken(name: &str) -> Error {
+    error!(DUPLICATE_CURSOR, "cursor \"{name}\" already exists")
 }

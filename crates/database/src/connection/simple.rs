@@ -5,7 +5,7 @@ use weir_types::Result;
 
 use super::Connection;
 use crate::session::{Arguments, Running};
-use crate::{Client, Formats, command, footprint, stack};
+use crate::{Client, Format, Formats, command, footprint, stack};
 
 impl Connection {
     /// Runs statements until one fails. Unless they say otherwise, they are one transaction. The position of an error
@@ -40,11 +40,12 @@ impl Connection {
         }
         let in_batch = statements.len() > 1;
         for (index, Parsed { statement, span }) in statements.iter().enumerate() {
-            let session = &mut self.session;
-            session.in_batch = in_batch;
+            self.session.in_batch = in_batch;
             if index > 0 {
-                session.begin_statement()?;
+                self.session.begin_statement()?;
             }
+            self.offer_portals(statement, client)?;
+            let session = &mut self.session;
             let running = if command::is_planned(statement) {
                 let text = if in_batch { &sql[span.clone()] } else { sql };
                 if in_batch {
@@ -61,10 +62,14 @@ impl Connection {
     }
 
     fn complete(&mut self, mut running: Running, is_last: bool, client: &mut dyn Client) -> Result<()> {
+        let formats = match &running {
+            Running::Fetch { walk, .. } if self.session.cursor(&walk.cursor)?.is_binary => Formats::All(Format::Binary),
+            _ => Formats::TEXT,
+        };
         if let Some(columns) = running.columns() {
-            client.columns(columns)?;
+            client.columns_in(columns, &formats)?;
         }
-        let tag = running.send(&mut self.session, &Formats::TEXT, u64::MAX, client)?;
+        let tag = running.send(&mut self.session, &formats, u64::MAX, client)?;
         drop(running);
         if is_last {
             self.session.commit_implicit()?;

@@ -12,11 +12,15 @@ use weir_storage::{Access, Snapshot};
 use weir_types::{Budget, Error, Reservation, Result, Timestamp, Value, error};
 
 use super::{Arguments, Compiled, Session, Style};
-use crate::{ResultColumn, footprint, stack};
+use crate::{Formats, ResultColumn, footprint, stack};
 
 pub struct OpenCursor {
     pub text: String,
     pub columns: Arc<[ResultColumn]>,
+    /// For its rows when the protocol runs it as a portal.
+    pub formats: Formats,
+    /// Whether a `FETCH` in a simple query gives binary values.
+    pub is_binary: bool,
     pub is_held: bool,
     pub scrolls: bool,
     pub created: Timestamp,
@@ -34,8 +38,8 @@ pub struct OpenCursor {
 
 struct Query {
     plan: Arc<Compiled>,
-    snapshot: Snapshot,
-    values: Vec<Value>,
+    /// What it takes to run it again.
+    inputs: Option<(Snapshot, Vec<Value>)>,
     run: weir_exec::Cursor,
 }
 
@@ -78,11 +82,13 @@ impl Session {
         let cursor = OpenCursor {
             text: declare.text.clone(),
             columns: plan.columns.clone().unwrap_or_default(),
+            formats: Formats::TEXT,
+            is_binary: declare.binary,
             is_held: declare.hold,
             scrolls: declare.scroll.unwrap_or(!locks_rows),
             created: self.context.statement_time,
             era: Some(self.era),
-            query: Some(Query { plan, snapshot, values, run }),
+            query: Some(Query { plan, inputs: Some((snapshot, values)), run }),
             rows: Vec::new(),
             keeps_rows: declare.scroll == Some(true),
             made: 0,
@@ -146,6 +152,33 @@ impl Session {
 }
 
 impl OpenCursor {
+    /// Carries on from a portal of the protocol that has sent this many rows. It goes only forward.
+    pub fn after_portal(
+        session: &Session,
+        text: &str,
+        (plan, run): (Arc<Compiled>, Option<weir_exec::Cursor>),
+        (formats, era, sent): (Formats, u64, i64),
+    ) -> Result<OpenCursor> {
+        let mut memory = session.shared.budget.reservation();
+        memory.grow(Budget::STEP + text.len() + plan.bytes)?;
+        Ok(OpenCursor {
+            text: text.to_owned(),
+            columns: plan.columns.clone().unwrap_or_default(),
+            formats,
+            is_binary: false,
+            is_held: false,
+            scrolls: false,
+            created: session.context.statement_time,
+            era: Some(era),
+            query: run.map(|run| Query { plan, inputs: None, run }),
+            rows: Vec::new(),
+            keeps_rows: false,
+            made: sent,
+            position: sent,
+            memory,
+        })
+    }
+
     pub fn reads(&self, table: ObjectId) -> bool {
         self.query.as_ref().is_some_and(|query| query.plan.tables().any(|read| read.id == table))
     }
@@ -207,9 +240,11 @@ impl OpenCursor {
     }
 
     fn restart(&mut self, session: &mut Session) -> Result<()> {
-        let query = self.query.as_mut().ok_or_else(|| Error::internal("a cursor has lost its rows"))?;
-        let tables = query.plan.program.lock(session.storage())?;
-        query.run = query.plan.program.open(tables, query.snapshot.clone(), query.values.clone());
+        let Some(Query { plan, inputs: Some((snapshot, values)), run }) = &mut self.query else {
+            return Err(Error::internal("a cursor has lost its rows"));
+        };
+        let tables = plan.program.lock(session.storage())?;
+        *run = plan.program.open(tables, snapshot.clone(), values.clone());
         (self.rows, self.made, self.keeps_rows) = (Vec::new(), 0, true);
         Ok(())
     }

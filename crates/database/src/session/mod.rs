@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use context::SessionContext;
-use cursor::OpenCursor;
+pub use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
 pub use planning::{Arguments, Compiled, Conditions, Stamp, Style};

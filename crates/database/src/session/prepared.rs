@@ -108,7 +108,7 @@ impl Session {
     }
 
     /// The statement's plan, made again if it no longer holds.
-    pub(super) fn prepared_plan(&mut self, prepared: &Prepared, expand: &[ObjectId]) -> Result<Arc<Compiled>> {
+    pub fn prepared_plan(&mut self, prepared: &Prepared, expand: &[ObjectId]) -> Result<Arc<Compiled>> {
         let Body::Plan(plans) = &prepared.body else { return Err(Error::internal("a command has no plan")) };
         let plan = &mut plans.lock()[usize::from(!expand.is_empty())];
         if !self.with_conditions(expand, |conditions| plan.holds_for(conditions)) {

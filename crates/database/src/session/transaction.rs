@@ -37,6 +37,10 @@ pub struct Work {
     pub storage: Option<Transaction>,
     /// Whether a statement has run that may write or lock rows.
     pub has_written: bool,
+    /// Whether the extended protocol has run a statement in it, with no `Sync` since.
+    is_pipelined: bool,
+    /// Whether its statement must have a transaction to itself.
+    is_alone: bool,
     pub changes: Vec<Change>,
     /// Above `READ COMMITTED`, the catalog as it was at the first snapshot.
     pub first_catalog: Option<std::sync::Arc<crate::catalog::Catalog>>,
@@ -154,11 +158,21 @@ impl Session {
         self.block != Block::None || self.in_batch
     }
 
-    pub fn check_outside_block(&self, command: &str) -> Result<()> {
+    pub fn check_outside_block(&mut self, command: &str) -> Result<()> {
         if self.is_in_block() {
             return Err(error!(ACTIVE_SQL_TRANSACTION, "{command} cannot run inside a transaction block"));
         }
+        if self.work.is_pipelined {
+            return Err(error!(ACTIVE_SQL_TRANSACTION, "{command} cannot be executed within a pipeline"));
+        }
+        self.work.is_alone = true;
         Ok(())
+    }
+
+    /// Follows a statement of the extended protocol, whose transaction usually lasts until `Sync`.
+    pub fn end_pipelined(&mut self) -> Result<()> {
+        self.work.is_pipelined = self.work.started;
+        if self.work.is_alone { self.commit_implicit() } else { Ok(()) }
     }
 
     pub fn commit_implicit(&mut self) -> Result<()> {

@@ -55,7 +55,14 @@ pub const OF_PG_CATALOG: &[View] = &[
 
 fn cursors(session: &mut Session) -> Result<Vec<Row>> {
     let rows = session.cursors.iter().map(|(name, cursor)| {
-        row![&**name, &*cursor.text, cursor.is_held, false, cursor.scrolls, Value::TimestampTz(cursor.created)]
+        row![
+            &**name,
+            &*cursor.text,
+            cursor.is_held,
+            cursor.is_binary,
+            cursor.scrolls,
+            Value::TimestampTz(cursor.created)
+        ]
     });
     Ok(rows.collect())
 }

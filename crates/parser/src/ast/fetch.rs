@@ -7,6 +7,7 @@ pub struct Declare {
     pub name: Ident,
     /// `SCROLL` or `NO SCROLL`, if either is written.
     pub scroll: Option<bool>,
+    pub binary: bool,
     pub hold: bool,
     pub query: Query,
     /// The whole statement.

@@ -8,17 +8,17 @@ use crate::lexer::Kind;
 
 impl Parser<'_> {
     pub(super) fn declare(&mut self) -> Result<Statement> {
-        let Sourced { node: (name, scroll, hold, query), text } = self.sourced(|parser| {
+        let Sourced { node: (name, (scroll, binary), hold, query), text } = self.sourced(|parser| {
             parser.advance();
-            let (name, scroll) = (parser.name()?, parser.scrolling()?);
+            let (name, options) = (parser.name()?, parser.cursor_options()?);
             let hold = parser.eat_phrase("with", &["hold"])?;
             if !hold {
                 parser.eat_phrase("without", &["hold"])?;
             }
             parser.expect("for")?;
-            Ok((name, scroll, hold, parser.query()?))
+            Ok((name, options, hold, parser.query()?))
         })?;
-        Ok(Statement::Declare(Box::new(Declare { name, scroll, hold, query, text })))
+        Ok(Statement::Declare(Box::new(Declare { name, scroll, binary, hold, query, text })))
     }
 
     pub(super) fn fetch(&mut self) -> Result<Statement> {
@@ -46,11 +46,14 @@ impl Parser<'_> {
         Ok(Statement::Notify { channel: self.name()?, payload: self.after(",", Self::string)?.unwrap_or_default() })
     }
 
-    /// The options up to `CURSOR`. Every cursor is insensitive.
-    fn scrolling(&mut self) -> Result<Option<bool>> {
-        let mut scroll = None;
+    /// The options up to `CURSOR`: whether it scrolls, and whether it is binary. Every cursor is insensitive.
+    fn cursor_options(&mut self) -> Result<(Option<bool>, bool)> {
+        let (mut scroll, mut binary) = (None, false);
         while !self.eat("cursor") {
-            self.refuse(&[(&["binary"], "a BINARY cursor")])?;
+            if self.eat("binary") {
+                binary = true;
+                continue;
+            }
             if self.eat("insensitive") || self.eat("asensitive") {
                 continue;
             }
@@ -60,7 +63,7 @@ impl Parser<'_> {
                 return Err(error!(INVALID_CURSOR_DEFINITION, "cannot specify both SCROLL and NO SCROLL"));
             }
         }
-        Ok(scroll)
+        Ok((scroll, binary))
     }
 
     fn motion(&mut self) -> Result<Motion> {

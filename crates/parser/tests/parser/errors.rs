@@ -82,7 +82,6 @@ fn unsupported_syntax_is_named() {
         ("»CREATE OR REPLACE PROCEDURE p()", "CREATE PROCEDURE"),
         ("»DROP FOREIGN TABLE t", "DROP FOREIGN TABLE"),
         ("»ALTER DATAFLOW d PAUSE", "ALTER DATAFLOW"),
-        ("DECLARE c »BINARY CURSOR FOR SELECT 1", "a BINARY cursor"),
         ("CREATE TABLE t (a int, »EXCLUDE (a WITH =))", "an EXCLUDE constraint"),
         ("ALTER TABLE t »INHERIT u", "ALTER TABLE INHERIT"),
         ("ALTER TABLE t ALTER a »SET COMPRESSION lz4", "ALTER COLUMN SET COMPRESSION"),

@@ -139,7 +139,12 @@ impl<'a> Binder<'a> {
             let is_first = argument.name.as_ref().map_or(at == 0, |name| name.name == "sequence");
             if takes_sequence && is_first { self.sequence(&argument.value) } else { self.expr(&argument.value) }
         };
-        call.arguments.iter().enumerate().map(bind).collect()
+        let mut operands: Vec<Operand> = call.arguments.iter().enumerate().map(bind).collect::<Result<_>>()?;
+        // JDBC passes a parameter of type void in the place of each output of a function.
+        if call.arguments.iter().all(|argument| argument.name.is_none()) {
+            operands.retain(|operand| !matches!(operand.expr, Expr::Parameter(_, Type::Void)));
+        }
+        Ok(operands)
     }
 
     pub(super) fn resolve(&self, call: &ast::Call, operands: &[Operand], position: usize) -> Result<Resolved> {

@@ -90,7 +90,8 @@ impl<'a> Binder<'a> {
         let (low, high) = (bound(parts[1])?, bound(parts[2])?);
         let mut within = |low, high| -> Result<Expr> {
             let above = self.compare_rows(Comparison::GreaterOrEqual, value.clone(), low, position)?;
-            Ok(Expr::And(vec![above, self.compare_rows(Comparison::LessOrEqual, value.clone(), high, position)?]))
+            let value = value.iter().map(|field| self.as_settled(field.clone())).collect();
+            Ok(Expr::And(vec![above, self.compare_rows(Comparison::LessOrEqual, value, high, position)?]))
         };
         let test = match symmetric {
             true => Expr::Or(vec![within(low.clone(), high.clone())?, within(high, low)?]),

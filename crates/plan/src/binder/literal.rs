@@ -80,6 +80,16 @@ impl Binder<'_> {
         }
     }
 
+    /// A parameter with the type that it has got since it was bound.
+    pub(super) fn as_settled(&self, mut operand: Operand) -> Operand {
+        if let (Expr::Parameter(index, ty @ Type::Unknown), ParameterList::Numbered(types)) =
+            (&mut operand.expr, &self.found.parameters)
+        {
+            *ty = types[*index].plain();
+        }
+        operand
+    }
+
     /// Gives an operand of unknown type the type `ty`, less its modifier unless it is an interval's, which tells how
     /// to read the text. A parameter keeps a type that it has got
     /// since it was bound.

@@ -139,3 +139,57 @@ fn a_statement_follows_its_table_but_keeps_its_columns() {
     rig.lines("DROP TABLE t; CREATE TABLE t AS SELECT 'text' AS a");
     assert!(raw.bind("", "s", &[]).execute("", 0).sync().ends_with(&["E 0A000".into(), "Z I".into()]));
 }
+
+#[test]
+fn describing_a_statement_finds_that_its_columns_have_changed() {
+    let rig = Rig::start();
+    let mut raw = rig.raw();
+    raw.query("CREATE TABLE t (a int)");
+    raw.parse("s", "SELECT * FROM t", &[]).sync();
+    rig.lines("ALTER TABLE t ADD b int");
+    assert_eq!(raw.send(b'D', b"Ss\0").send(b'S', b"").replies(1), ["E 0A000"]);
+    assert_eq!(raw.field(b'R').unwrap(), "RevalidateCachedQuery");
+}
+
+#[test]
+fn a_statement_that_needs_its_own_transaction_comes_first_in_a_batch() {
+    let rig = Rig::start();
+    let mut raw = rig.raw();
+    assert!(raw.enqueue("SELECT 1").enqueue("VACUUM").sync().ends_with(&["E 25001".into(), "Z I".into()]));
+    raw.enqueue("SELECT 1").enqueue("COMMIT").enqueue("CREATE DATABASE kept").enqueue("SELECT 1 / 0").sync();
+    assert_eq!(rig.lines("SELECT count(*) FROM pg_database WHERE datname = 'kept'"), ["1"]);
+}
+
+#[test]
+fn portals_and_cursors_share_their_names() {
+    let rig = Rig::start();
+    let mut raw = rig.raw();
+    raw.query("BEGIN");
+    raw.parse("s", "SELECT generate_series(1, 6) AS n", &[]).bind_as("p", "s", &[], &[], &[1]).execute("p", 1).sync();
+    assert_eq!(raw.query("FETCH ABSOLUTE 3 FROM p"), ["T n:23", "D 3", "C FETCH 1", "Z T"]);
+    assert_eq!(raw.execute("p", 1).sync(), [r"D \x00\x00\x00\x04", "s", "Z T"]);
+    assert_eq!(raw.bind("q", "s", &[]).enqueue("FETCH q").sync(), ["2", "1", "2", "D 1", "C FETCH 1", "Z T"]);
+    raw.bind("r", "s", &[]).sync();
+    assert_eq!(raw.query("SAVEPOINT a; DECLARE r CURSOR FOR SELECT"), ["C SAVEPOINT", "E 42P03", "Z E"]);
+    raw.query("ROLLBACK TO a");
+    assert_eq!(raw.bind("p", "s", &[]).sync(), ["E 42P03", "Z E"]);
+    raw.query("ROLLBACK TO a; CLOSE ALL");
+    assert_eq!(raw.execute("r", 1).sync(), ["E 34000", "Z E"]);
+}
+
+#[test]
+fn a_binary_cursor_is_binary_only_for_simple_queries() {
+    let rig = Rig::start();
+    let mut raw = rig.raw();
+    raw.query("BEGIN; DECLARE c BINARY CURSOR FOR SELECT generate_series(1, 2) AS n");
+    assert_eq!(raw.query("FETCH c"), ["T n:23b", r"D \x00\x00\x00\x01", "C FETCH 1", "Z T"]);
+    assert_eq!(raw.enqueue("FETCH c").sync(), ["1", "2", "D 2", "C FETCH 1", "Z T"]);
+}
+
+#[test]
+fn a_parameter_keeps_its_first_type_and_a_void_one_is_no_argument() {
+    let rig = Rig::start();
+    let mut raw = rig.raw();
+    raw.parse("", "SELECT $2 BETWEEN 1 AND $3 FROM abs($1, -1)", &[2278]).send(b'D', b"S\0");
+    assert_eq!(raw.sync(), ["1", "t 2278|23|23", "T ?column?:16", "Z I"]);
+}
