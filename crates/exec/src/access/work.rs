@@ -10,6 +10,8 @@ use super::{Method, Path, extreme_paths};
 const START: f64 = 20_000.0;
 /// How many times faster it scans. It has no indexes.
 const SPEEDUP: f64 = 30.0;
+/// Likewise, how many times faster it tests a pair of rows.
+const PAIR_SPEEDUP: f64 = 4.0;
 
 /// What a `LIMIT` that is a parameter is taken to be.
 const LIKELY_LIMIT: f64 = 100.0;
@@ -59,14 +61,25 @@ fn cost_of_join(join: &Join, share: f64) -> f64 {
             cost(outer, share) + outer.estimated_rows() * share * path.cost
         }
         Method::Hash { swapped: true } => cost(&join.left, 1.0) + cost(&join.right, 1.0),
-        Method::Hash { swapped: false } | Method::Lateral => cost(&join.left, share) + cost(&join.right, 1.0),
+        Method::Hash { swapped: false } | Method::Lateral => {
+            cost(&join.left, share) + cost(&join.right, 1.0) + pairs(join) * share
+        }
     }
 }
 
 fn scanned(plan: &Plan) -> f64 {
-    let mut rows = if let Plan::Scan(scan) = plan { scan.statistics.rows } else { 0.0 };
+    let mut rows = match plan {
+        Plan::Scan(scan) => scan.statistics.rows,
+        Plan::Join(join) => pairs(join) * SPEEDUP / PAIR_SPEEDUP,
+        _ => 0.0,
+    };
     plan.for_each_input(&mut |input| rows += scanned(input));
     rows
+}
+
+/// The pairs of rows that a join with nothing to hash goes through, unless an index finds its matches.
+fn pairs(join: &Join) -> f64 {
+    if join.keys.is_empty() && !join.lateral { join.left.estimated_rows() * join.right.estimated_rows() } else { 0.0 }
 }
 
 /// Visits the plans of the subqueries in `expr`, but not of those inside them.

@@ -8,7 +8,7 @@
 use weir_types::{Type, Value};
 
 use super::Rewriter;
-use super::unnest::{ROWS_PER_LOOKUP, cannot_fail, lift_filters};
+use super::unnest::{ROWS_PER_LOOKUP, cannot_fail, lift_filters, may_fail};
 use crate::binder::Tuning;
 use crate::plan::passes_through;
 use crate::{AggregateCall, ColumnSet, Comparison, Expr, Join, JoinKind, Plan, SubqueryKind};
@@ -120,17 +120,10 @@ fn is_total(call: &AggregateCall) -> bool {
 }
 
 fn is_total_input(plan: &Plan) -> bool {
-    let is_risky = |part: &Expr| {
-        let is_test = matches!(
-            part,
-            Expr::Compare { .. } | Expr::And(_) | Expr::Or(_) | Expr::Not(_) | Expr::IsNull(_) | Expr::InList { .. }
-        );
-        !is_test && !cannot_fail(part)
-    };
     !plan.contains(&|node| {
-        let mut may_fail = !matches!(node, Plan::Scan(_) | Plan::Filter { .. } | Plan::Project { .. } | Plan::Join(_));
-        node.for_each_expr(&mut |expr| may_fail |= expr.contains(&is_risky));
-        may_fail
+        let mut is_risky = !matches!(node, Plan::Scan(_) | Plan::Filter { .. } | Plan::Project { .. } | Plan::Join(_));
+        node.for_each_expr(&mut |expr| is_risky |= may_fail(expr));
+        is_risky
     })
 }
 

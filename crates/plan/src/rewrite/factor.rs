@@ -1,6 +1,7 @@
 //! Finds, in an `OR`, something that an index or a join can use.
 
-use crate::{Comparison, Expr};
+use super::unnest::may_fail;
+use crate::{ColumnSet, Comparison, Expr};
 
 /// Only the first terms of the first alternative are looked for in the others.
 const MOST_CANDIDATES: usize = 16;
@@ -42,6 +43,19 @@ pub fn common_terms(alternatives: Vec<Expr>) -> Expr {
     }
     common.push(equalities_as_list(&mut remainders).unwrap_or_else(|| Expr::any(remainders)));
     Expr::And(common)
+}
+
+/// What a term that reads several relations says of one: `(a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4)` implies
+/// `a.x = 1 OR a.x = 3`. It will be tested on rows that the term might never meet, so it must be unable to fail.
+pub fn implied_restriction(term: &Expr, own: &ColumnSet) -> Option<Expr> {
+    let Expr::Or(alternatives) = term else { return None };
+    let is_own = |term: &&Expr| term.is_cheap() && !may_fail(term) && term.columns().is_subset(own);
+    let part = |alternative| {
+        let terms: Vec<Expr> = terms_of(alternative).iter().filter(is_own).cloned().collect();
+        (!terms.is_empty()).then(|| Expr::all(terms))
+    };
+    let mut parts = alternatives.iter().map(part).collect::<Option<Vec<_>>>()?;
+    Some(equalities_as_list(&mut parts).unwrap_or_else(|| Expr::any(parts)))
 }
 
 fn terms_of(expr: &Expr) -> &[Expr] {

@@ -8,6 +8,7 @@ use super::Rewriter;
 use super::join_order::implied_constants;
 use super::outer_join::strengthen;
 use super::pushdown::set_conditions;
+use super::widen::sink;
 use crate::estimate::{Estimator, JoinShare};
 use crate::{ColumnSet, Expr, Join, JoinKind, Plan};
 
@@ -29,7 +30,7 @@ pub(super) struct Optional {
 /// Gives the left joins that it has taken out of `plan`, innermost first. `above` are the terms that filter its rows.
 pub(super) fn hoist(plan: &mut Plan, above: &[Expr]) -> Vec<Optional> {
     let mut hoisted = Vec::new();
-    if has_outer_join(plan) {
+    if has_fixed_join(plan) {
         take_out(plan, &mut above.to_vec(), &mut hoisted);
     }
     hoisted.reverse();
@@ -81,10 +82,12 @@ impl Rewriter<'_> {
     }
 }
 
-fn has_outer_join(plan: &Plan) -> bool {
+fn has_fixed_join(plan: &Plan) -> bool {
     match plan {
-        Plan::Join(join) => join.kind != JoinKind::Inner || has_outer_join(&join.left) || has_outer_join(&join.right),
-        Plan::Filter { input, .. } => has_outer_join(input),
+        Plan::Join(join) => {
+            join.kind != JoinKind::Inner || join.lateral || has_fixed_join(&join.left) || has_fixed_join(&join.right)
+        }
+        Plan::Filter { input, .. } => has_fixed_join(input),
         _ => false,
     }
 }
@@ -96,8 +99,14 @@ fn take_out(plan: &mut Plan, above: &mut Vec<Expr>, hoisted: &mut Vec<Optional>)
             take_out(input, above, hoisted);
         }
         // Only a join that has been rewritten has keys.
-        Plan::Join(join) if !join.lateral && join.keys.is_empty() && !join.predicates.iter().any(Expr::is_volatile) => {
+        Plan::Join(join) if join.keys.is_empty() && !join.predicates.iter().any(Expr::is_volatile) => {
             strengthen(join, above);
+            if join.lateral {
+                sink(join, above);
+            }
+            if join.lateral {
+                return;
+            }
             if join.kind == JoinKind::Inner {
                 above.extend_from_slice(&join.predicates);
                 take_out(&mut join.right, above, hoisted);
@@ -111,6 +120,10 @@ fn take_out(plan: &mut Plan, above: &mut Vec<Expr>, hoisted: &mut Vec<Optional>)
                 !read.is_disjoint(&own) && read.iter().any(|id| !own.contains(id) && !needs.contains(id))
             };
             if join.kind != JoinKind::Left || above.iter().map(Expr::columns).any(ties) {
+                sink(join, above);
+                if join.kind == JoinKind::Inner {
+                    take_out(plan, above, hoisted);
+                }
                 return;
             }
             join.predicates.drain(..).for_each(|predicate| predicate.split_into(&mut terms));

@@ -8,9 +8,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Rewriter;
+use super::factor::implied_restriction;
 use super::hoist::{Optional, hoist};
 use super::join_search::{MOST_SEARCHED, Step, cheaper_order};
 use super::pushdown::{set_conditions, split};
+use super::widen::pull_up;
 use crate::binder::Tuning;
 use crate::estimate::{Estimator, JoinShare};
 use crate::{ColumnId, ColumnSet, Comparison, Expr, Join, JoinKind, Plan};
@@ -29,10 +31,13 @@ const STEEP_GROWTH: f64 = 2.0;
 type Link = (Expr, BTreeSet<usize>);
 
 impl Rewriter<'_> {
-    pub(super) fn order_joins(&mut self, join: Join, outer: Vec<Expr>) -> Plan {
+    pub(super) fn order_joins(&mut self, join: Join, mut outer: Vec<Expr>) -> Plan {
         let (mut relations, mut predicates) = (Vec::new(), Vec::new());
         let mut plan = Plan::Join(join);
-        let mut optionals = if self.tuning == Tuning::ToData { hoist(&mut plan, &outer) } else { Vec::new() };
+        let (computed, mut optionals) = match self.tuning {
+            Tuning::ToData => (pull_up(&mut plan, &mut outer), hoist(&mut plan, &outer)),
+            Tuning::None => Default::default(),
+        };
         flatten(plan, &mut relations, &mut predicates);
         let (fixed, mut terms) = split(predicates);
         terms.extend(outer);
@@ -48,7 +53,12 @@ impl Rewriter<'_> {
             let read: BTreeSet<usize> = term.columns().iter().filter_map(|id| owners.get(id).copied()).collect();
             match read.len() {
                 0 | 1 => filters[read.first().copied().unwrap_or(0)].push(term),
-                _ => links.push((term, read)),
+                _ => {
+                    for number in read.iter().filter(|_| self.tuning == Tuning::ToData) {
+                        filters[*number].extend(implied_restriction(&term, &outputs[*number]));
+                    }
+                    links.push((term, read));
+                }
             }
         }
         let mut estimator = Estimator::default();
@@ -72,7 +82,7 @@ impl Rewriter<'_> {
         let last = parts.pop_first().map(|(_, part)| (part.plan, part.columns));
         let (mut plan, mut columns) = last.unwrap_or((Plan::unit(), ColumnSet::new()));
         self.put_back(&mut optionals, &mut plan, &mut columns, true);
-        self.settle(plan, fixed)
+        self.settle(plan, fixed).extend(computed)
     }
 
     fn join_pair(

@@ -2,7 +2,7 @@
 //!
 //! `fold` simplifies expressions and `prune` drops the columns that nothing reads. `pushdown` then carries each filter
 //! as far down as it can go. On the way it hands outer joins to `outer_join`, each group of inner joins to
-//! `hoist` and `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
+//! `widen`, `hoist` and `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
 //!
 //! A volatile expression is never moved, copied or dropped.
 
@@ -16,6 +16,7 @@ mod outer_join;
 mod prune;
 mod pushdown;
 mod unnest;
+mod widen;
 
 use weir_functions::Context;
 use weir_types::{Interrupt, Result};

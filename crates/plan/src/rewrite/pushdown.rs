@@ -8,6 +8,7 @@ use std::mem::take;
 use weir_functions::Volatility;
 
 use super::Rewriter;
+use crate::binder::Tuning;
 use crate::plan::passes_through;
 use crate::{Action, Branch, Column, ColumnId, ColumnSet, Comparison, Expr, Join, JoinKind, Plan, Scan};
 
@@ -121,6 +122,9 @@ impl Rewriter<'_> {
         let equalities = take(&mut join.keys).into_iter().map(|(l, r)| Expr::compare(Comparison::Equal, l, r));
         join.predicates.splice(0..0, equalities);
         super::outer_join::strengthen(&mut join, &terms);
+        if self.tuning == Tuning::ToData {
+            super::widen::sink(&mut join, &terms);
+        }
         if join.kind == JoinKind::Inner && !join.lateral {
             return self.order_joins(join, terms);
         }
@@ -137,6 +141,9 @@ impl Rewriter<'_> {
         }
         if join.kind == JoinKind::Inner {
             to_left.extend(to_right.extract_if(.., |term| term.columns().is_disjoint(&right)));
+        }
+        if self.tuning == Tuning::ToData && join.kind != JoinKind::Full {
+            to_right.extend(own.iter().filter_map(|term| super::factor::implied_restriction(term, &right)));
         }
         to_right.extend(super::join_order::implied_constants(&own, &to_left, &|id| right.contains(&id)));
         self.push_into(&mut join.left, to_left);

@@ -182,6 +182,17 @@ pub(super) fn lift_filters(plan: &mut Plan, outer: &ColumnSet, lifted: &mut Vec<
     }
 }
 
+/// Whether it is more than tests of values that [cannot fail](cannot_fail).
+pub(super) fn may_fail(expr: &Expr) -> bool {
+    expr.contains(&|part| {
+        let is_test = matches!(
+            part,
+            Expr::Compare { .. } | Expr::And(_) | Expr::Or(_) | Expr::Not(_) | Expr::IsNull(_) | Expr::InList { .. }
+        );
+        !is_test && !cannot_fail(part)
+    })
+}
+
 pub(super) fn cannot_fail(expr: &Expr) -> bool {
     match expr {
         Expr::Column(_) | Expr::Constant(_) | Expr::Parameter(..) => true,
