@@ -27,7 +27,7 @@ impl Grammar<'_> {
     pub(super) fn condition(&mut self, scope: &Scope) -> String {
         self.part("condition", |this| {
             let nested = usize::from(this.depth > 1);
-            let form = this.dice.weighted(&[8, 5, 2, 3 * nested, 2 * nested, this.if_nesting(4)]);
+            let form = this.dice.weighted(&[8, 5, 2, 3 * nested, 2 * nested, this.if_nesting(4), 1]);
             match form {
                 0 => this.comparison(scope, scope),
                 1 => this.expr(Ty::BOOL, scope),
@@ -36,7 +36,20 @@ impl Grammar<'_> {
                     let terms = this.deeper("terms", |this| [this.condition(scope), this.condition(scope)]);
                     format!("({})", terms.join(if form == 3 { " AND " } else { " OR " }))
                 }
-                _ => this.subquery(Ty::BOOL, scope),
+                5 => this.subquery(Ty::BOOL, scope),
+                _ => {
+                    let (one, other) = (this.any_value(scope), this.any_value(scope));
+                    let both = |this: &mut Self| {
+                        format!(
+                            "{} = {} AND {} <> {}",
+                            one.sql,
+                            this.literal(one.ty),
+                            other.sql,
+                            this.literal(other.ty)
+                        )
+                    };
+                    format!("({} OR {})", both(this), both(this))
+                }
             }
         })
     }
@@ -160,6 +173,16 @@ impl Grammar<'_> {
         let rows = Scope { outer: Vec::new(), ..*scope.group.clone()? };
         let filter = self.maybe(20, |this| format!(" FILTER (WHERE {})", this.condition(&rows)));
         let kind = if self.dice.chance(25) { Kind::Grouped } else { Kind::Aggregate };
+        if ty == Ty::BIG && self.dice.chance(20) {
+            let (key, keys) =
+                (self.any_value(&rows), Scope { group: None, window: None, outer: Vec::new(), ..scope.clone() });
+            let (function, value) = (self.dice.pick(&["rank", "dense_rank"]), self.leaf(key.ty, &keys));
+            return Some(format!(
+                "{function}({value}) WITHIN GROUP (ORDER BY {}{}){filter}",
+                key.sql,
+                self.direction()
+            ));
+        }
         self.operation(kind, ty, &rows, &filter)
     }
 

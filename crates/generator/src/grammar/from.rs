@@ -12,10 +12,15 @@ impl Grammar<'_> {
     /// A `FROM` list, and `outer` with its columns.
     pub(super) fn sources(&mut self, outer: &Scope) -> (String, Scope) {
         let (sql, scope) = self.source(outer, outer);
-        self.part("maybe", |this| match this.dice.chance(this.if_nesting(15)) {
+        self.part("maybe", |this| match this.dice.chance(this.if_nesting(22)) {
             true => {
                 let (next, more) = this.source(outer, &scope.inner());
-                (format!("{sql}, {next}"), scope.joined(&more))
+                let both = scope.joined(&more);
+                if !this.dice.chance(this.if_nesting(40)) {
+                    return (format!("{sql}, {next}"), both);
+                }
+                let (last, rest) = this.source(outer, &both.inner());
+                (format!("{sql}, {next}, {last}"), both.joined(&rest))
             }
             false => (sql, scope),
         })
@@ -25,7 +30,7 @@ impl Grammar<'_> {
     pub(super) fn source(&mut self, outer: &Scope, lateral: &Scope) -> (String, Scope) {
         self.part("source", |this| {
             let joins = if this.room > 20 && this.names < 10 { 8 } else { 0 };
-            let (sql, scope) = match this.dice.weighted(&[14, joins, this.if_nesting(4), 1, 1, joins / 6, joins / 4]) {
+            let (sql, scope) = match this.dice.weighted(&[14, joins, this.if_nesting(6), 1, 2, joins / 6, joins / 4]) {
                 0 => this.any_table(),
                 1 => this.join(outer, lateral),
                 2 => {
@@ -97,6 +102,9 @@ impl Grammar<'_> {
         let reach = if matches!(kind, "JOIN" | "LEFT JOIN") { lateral.joined(&first).inner() } else { outer.clone() };
         let (right, second) = self.source(outer, &reach);
         let both = first.joined(&second);
+        if kind == "JOIN" && self.dice.chance(20) {
+            return (format!("({left} CROSS JOIN {right})"), both);
+        }
         // PostgreSQL runs a full join only on an equality.
         let is_keyed = kind == "FULL JOIN" || !self.dice.chance(20);
         let key = self.part("key", |this| this.equality(&first.values, &second.values)).filter(|_| is_keyed);

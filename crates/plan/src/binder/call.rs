@@ -5,6 +5,7 @@ use weir_parser::ast;
 use weir_types::{Error, Result, Type, Value, error};
 
 use super::order::direction;
+use super::ordered_set::Aggregation;
 use super::scope::{Clause, Level};
 use super::{Binder, Operand};
 use crate::{AggregateCall, ColumnSet, Expr, TableCall};
@@ -222,16 +223,11 @@ impl<'a> Binder<'a> {
     /// An aggregate belongs to the innermost query whose columns it reads, which need not be the one that it is in.
     fn aggregate(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
         let marks: Vec<usize> = self.levels.iter().map(|level| level.references.len()).collect();
-        let (bound, ty, direct, sorted) = match call.within_group {
+        let Aggregation { call: bound, ty, direct, mut read, finish } = match call.within_group {
             true => self.ordered_set(call, position)?,
-            false => {
-                self.aggregate_call(call, position).map(|(bound, ty)| (bound, ty, Vec::new(), ColumnSet::new()))?
-            }
+            false => self.aggregate_call(call, position)?,
         };
-        let parts = bound.arguments.iter().chain(&bound.filter).chain(bound.order_by.iter().map(|(key, _)| key));
-        let read: ColumnSet = parts.flat_map(Expr::columns).collect();
-        let deciding = if call.within_group { &sorted } else { &read };
-        let depth = self.levels.iter().rposition(|level| deciding.iter().any(|id| level.owns(*id)));
+        let depth = self.levels.iter().rposition(|level| read.iter().any(|id| level.owns(*id)));
         let depth = depth.unwrap_or(self.levels.len() - 1);
 
         let is_lower = |id| self.levels[depth + 1..].iter().any(|level| level.owns(id));
@@ -240,6 +236,7 @@ impl<'a> Binder<'a> {
             return Err(error!(GROUPING_ERROR, "{message}").at(call.arguments[0].value.position));
         }
         let level = &mut self.levels[depth];
+        read.extend(direct.iter().flat_map(Expr::columns));
         check_not_nested(level, &read)?;
         if !matches!(level.clause, Clause::Select | Clause::Having) {
             return Err(aggregate_not_allowed(level.clause).at(position));
@@ -255,10 +252,10 @@ impl<'a> Binder<'a> {
             column
         });
         self.levels[depth].calls.push((column.id, position));
-        Ok(column.into())
+        finish.map_or(Ok(column.into()), |finish| self.finished(*finish, column))
     }
 
-    fn aggregate_call(&mut self, call: &'a ast::Call, position: usize) -> Result<(AggregateCall, Type)> {
+    fn aggregate_call(&mut self, call: &'a ast::Call, position: usize) -> Result<Aggregation> {
         let (operands, keys) = self.pinning(call.distinct, |binder| -> Result<_> {
             let operands = binder.arguments(call)?;
             Ok((operands, call.order_by.iter().map(|key| binder.expr(&key.expr)).collect::<Result<Vec<_>>>()?))
@@ -280,7 +277,9 @@ impl<'a> Binder<'a> {
         let order_by = order_by.collect::<Result<_>>()?;
         let filter = self.call_filter(call)?;
         let bound = AggregateCall { function: resolved.function, arguments, distinct: call.distinct, filter, order_by };
-        Ok((bound, resolved.returns[0].1))
+        let parts = bound.arguments.iter().chain(&bound.filter).chain(bound.order_by.iter().map(|(key, _)| key));
+        let read = parts.flat_map(Expr::columns).collect();
+        Ok(Aggregation { call: bound, ty: resolved.returns[0].1, direct: Vec::new(), read, finish: None })
     }
 }
 

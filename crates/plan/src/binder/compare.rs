@@ -78,6 +78,11 @@ impl<'a> Binder<'a> {
     pub(super) fn not_distinct(&mut self, left: &'a ast::Expr, right: &'a ast::Expr, position: usize) -> Result<Expr> {
         let (left, right) = match is_row(left) && is_row(right) {
             true => (self.row(left)?, self.row(right)?),
+            // This needs no equality, which the other's type may lack.
+            false if right.kind == ExprKind::Literal(ast::Literal::Null) => {
+                let value = self.expr(left)?;
+                return Ok(Expr::IsNull(Box::new(self.any_type(value)?)));
+            }
             false => (vec![self.expr(left)?], vec![self.expr(right)?]),
         };
         self.compare_rows(Comparison::Same, left, right, position)

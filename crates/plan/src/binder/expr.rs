@@ -46,6 +46,11 @@ impl<'a> Binder<'a> {
         if operand.expr.is_cheap() {
             return Ok(operand);
         }
+        self.hold(operand, shared)
+    }
+
+    /// Gives a column that holds the operand's value.
+    pub(super) fn hold(&mut self, operand: Operand, shared: &mut Shared) -> Result<Operand> {
         self.reach(shared.0.len() + 1, operand.position)?;
         let column = self.fresh("value", operand.ty());
         shared.0.push((column, operand.expr));

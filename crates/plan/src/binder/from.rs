@@ -3,9 +3,9 @@
 use weir_parser::ast::{self, FromKind};
 use weir_types::Result;
 
-use super::Binder;
 use super::scope::{Clause, Field, Relation};
-use crate::{JoinKind, Plan};
+use super::{Binder, Tuning};
+use crate::{ColumnSet, JoinKind, Plan};
 
 impl<'a> Binder<'a> {
     /// The cross join of the items, after `first` if there is one.
@@ -27,7 +27,7 @@ impl<'a> Binder<'a> {
     /// The item's own relation is the last that it adds.
     pub(super) fn item_of_from(&mut self, item: &'a ast::FromItem) -> Result<Plan> {
         let alias = item.alias.as_ref().map(|alias| alias.name.name.as_str());
-        let (plan, relation) = match &item.kind {
+        let (plan, mut relation) = match &item.kind {
             FromKind::Table { name, event } => self.named_relation(name, alias, *event),
             FromKind::Subquery { query, lateral } => self.derived_table(query, alias, *lateral),
             FromKind::Function { calls, ordinality } => {
@@ -39,8 +39,27 @@ impl<'a> Binder<'a> {
                 self.deeper(1, item.position, |binder| binder.join(join, alias.is_some()))
             }
         }?;
+        let plan = match item.kind {
+            FromKind::Join(_) => plan,
+            _ => self.tell_apart(plan, &mut relation),
+        };
         self.add_relation(relation, item.alias.as_ref(), item.position)?;
         Ok(plan)
+    }
+
+    /// A subquery may output one column twice, but a grouping set may then have one of the two and lack the other.
+    fn tell_apart(&mut self, plan: Plan, relation: &mut Relation) -> Plan {
+        if matches!(plan, Plan::Scan(_)) || self.found.tuning == Tuning::None || self.level().locks.is_some() {
+            return plan;
+        }
+        let (mut seen, mut copies) = (ColumnSet::new(), Vec::new());
+        for field in &mut relation.fields {
+            if field.expr.as_column().is_some_and(|column| !seen.insert(column.id)) {
+                let copy = self.fresh(&field.name, field.expr.ty());
+                copies.push((copy, std::mem::replace(&mut field.expr, copy.into())));
+            }
+        }
+        plan.extend(copies)
     }
 
     fn derived_table(&mut self, query: &'a ast::Query, alias: Option<&str>, lateral: bool) -> Result<(Plan, Relation)> {

@@ -31,13 +31,13 @@ impl<'a> Binder<'a> {
         let ids = &mut self.found.ids;
         let groups = take(&mut clauses.groups).into_iter().map(|key| (ids.fresh_for(&key, "key"), key)).collect();
         let mut grouping = Grouping { level, ids, ungrouped, groups, in_all_sets };
+        direct.iter_mut().try_for_each(|expr| grouping.rewrite(expr)).map_err(|error| {
+            error.with_detail("Direct arguments of an ordered-set aggregate must use only grouped columns.")
+        })?;
         let outputs = clauses.outputs.iter_mut().map(|output| &mut output.value.expr);
         let arguments = after.iter_mut().flat_map(|call| &mut call.arguments);
         outputs.chain(arguments).chain(&mut clauses.having).try_for_each(|expr| grouping.rewrite(expr))?;
         windows.iter_mut().flat_map(Windowed::exprs).try_for_each(|expr| grouping.rewrite(expr))?;
-        direct.iter_mut().try_for_each(|expr| grouping.rewrite(expr)).map_err(|error| {
-            error.with_detail("Direct arguments of an ordered-set aggregate must use only grouped columns.")
-        })?;
 
         let groups: Vec<(Column, Expr)> = grouping.groups;
         level.windows = windows;

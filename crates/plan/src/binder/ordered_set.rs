@@ -2,38 +2,94 @@
 //!
 //! A percentile takes its direct argument and its value as two arguments, in the value's order. A hypothetical rank
 //! takes the test of whether a row comes before its direct arguments, and needs no order.
+//!
+//! That evaluates the direct arguments for each row. One that varies must be evaluated once, on the group's keys, which
+//! a grouping set may have made null. The aggregate then only collects the rows, and a subquery does the rest.
 
 use weir_functions::{Analytic, Kind, Resolved};
 use weir_parser::ast;
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Result, Type, error};
 
 use super::expr::Shared;
 use super::order::direction;
+use super::record::{field_of, record};
 use super::{Binder, Operand};
-use crate::{AggregateCall, ColumnSet, Comparison, Direction, Expr};
+use crate::{AggregateCall, Column, ColumnSet, Comparison, Direction, Expr, Plan, Subquery, SubqueryKind, TableCall};
 
-/// A call, its type, copies of its direct arguments, which may read only the keys of the group, and the columns that
-/// the rest of it reads.
-pub(super) type OrderedSet = (AggregateCall, Type, Vec<Expr>, ColumnSet);
+/// A call that has been bound, but not yet given to its query.
+pub(super) struct Aggregation {
+    pub call: AggregateCall,
+    pub ty: Type,
+    /// Copies of its direct arguments, which may read only the keys of the group.
+    pub direct: Vec<Expr>,
+    /// The columns that the rest of it reads.
+    pub read: ColumnSet,
+    pub finish: Option<Box<Finish>>,
+}
+
+/// What is left to do when the aggregate only collects the group's rows.
+pub(super) struct Finish {
+    direct: Shared,
+    /// One of the rows, and the call over them.
+    row: Column,
+    call: AggregateCall,
+    ty: Type,
+}
 
 pub(super) fn is_ordered_set(name: &str) -> bool {
     matches!(name, "percentile_cont" | "percentile_disc" | "mode")
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn ordered_set(&mut self, call: &'a ast::Call, position: usize) -> Result<OrderedSet> {
-        let direct = self.arguments(call)?;
-        if let Some(volatile) = direct.iter().find(|operand| operand.expr.is_volatile()) {
-            return Err(
-                Error::unsupported("a volatile direct argument of an ordered-set aggregate").at(volatile.position)
-            );
-        }
+    pub(super) fn ordered_set(&mut self, call: &'a ast::Call, position: usize) -> Result<Aggregation> {
+        let mut direct = self.arguments(call)?;
         let copies = direct.iter().map(|operand| self.found.ids.copy(&operand.expr)).collect();
-        let keys = call.order_by.iter().map(|item| self.expr(&item.expr)).collect::<Result<Vec<_>>>()?;
-        let mut read: ColumnSet = keys.iter().flat_map(|key| key.expr.columns()).collect();
-        let name = call.name.name.as_str();
+        let mut keys = call.order_by.iter().map(|item| self.expr(&item.expr)).collect::<Result<Vec<_>>>()?;
         keys.iter().zip(&call.order_by).try_for_each(|(key, item)| self.check_using(item, key))?;
-        let (mut bound, ty) = match self.hypothetical(name) {
+        let filter = self.call_filter(call)?;
+        let read = keys.iter().map(|key| &key.expr).chain(&filter).flat_map(Expr::columns).collect();
+        let varies = |operand: &Operand| operand.expr.is_volatile() || !operand.expr.columns().is_empty();
+        if !direct.iter().any(varies) && !keys.iter().any(|key| key.expr.is_volatile()) {
+            let (bound, ty) = self.over_keys(call, direct, keys, position)?;
+            return Ok(Aggregation { call: AggregateCall { filter, ..bound }, ty, direct: copies, read, finish: None });
+        }
+        let mut shared = Shared::default();
+        for operand in direct.iter_mut().filter(|operand| varies(operand)) {
+            *operand = self.hold(operand.clone(), &mut shared)?;
+        }
+        let fields =
+            keys.iter().map(|key| Ok(("key".to_owned(), self.known(key.clone())?))).collect::<Result<Vec<_>>>()?;
+        let values = record(fields.into_iter())?;
+        let row = self.fresh("row", values.ty());
+        for (at, (key, field)) in keys.iter_mut().zip(row.ty.fields().unwrap_or_default()).enumerate() {
+            key.expr = field_of(row.into(), at, field);
+        }
+        let (over_rows, ty) = self.over_keys(call, direct, keys, position)?;
+        let function = self.env.functions.resolve("array_agg", &[(None, row.ty)])?.function;
+        let call = AggregateCall { function, arguments: vec![values], distinct: false, filter, order_by: Vec::new() };
+        let finish = Some(Box::new(Finish { direct: shared, row, call: over_rows, ty }));
+        Ok(Aggregation { call, ty: row.ty.array(), direct: copies, read, finish })
+    }
+
+    /// The result, from the column that has collected the rows.
+    pub(super) fn finished(&mut self, Finish { direct, row, call, ty }: Finish, rows: Column) -> Result<Expr> {
+        let function = self.env.functions.resolve("unnest", &[(None, rows.ty)])?.function;
+        let calls = vec![TableCall { function, arguments: vec![rows.into()], columns: vec![row] }];
+        let (input, result) =
+            (Box::new(Plan::Functions { calls, ordinality: None }), self.fresh(call.function.name, ty));
+        let plan = Plan::Aggregate { input, groups: Vec::new(), aggregates: vec![(result, call)] };
+        Ok(direct.around(Expr::Subquery(Box::new(Subquery { plan, kind: SubqueryKind::Scalar(result) }))))
+    }
+
+    fn over_keys(
+        &mut self,
+        call: &ast::Call,
+        direct: Vec<Operand>,
+        keys: Vec<Operand>,
+        position: usize,
+    ) -> Result<(AggregateCall, Type)> {
+        let name = call.name.name.as_str();
+        Ok(match self.hypothetical(name) {
             Some(_) if direct.len() != keys.len() => {
                 let types: Vec<_> = direct.iter().chain(&keys).map(|operand| operand.ty().base().to_string()).collect();
                 let (given, wanted) = (direct.len(), keys.len());
@@ -65,10 +121,7 @@ impl<'a> Binder<'a> {
                 )
             }
             None => self.sorted_set(call, direct, keys, position)?,
-        };
-        bound.filter = self.call_filter(call)?;
-        read.extend(bound.filter.iter().flat_map(Expr::columns));
-        Ok((bound, ty, copies, read))
+        })
     }
 
     /// A ranking function takes arguments only as an aggregate.
@@ -100,10 +153,6 @@ impl<'a> Binder<'a> {
             Kind::Aggregate if is_ordered_set(name) && has_one_key => {
                 let arguments = self.passed(&resolved, operands)?;
                 let key = arguments.last().map(|key| (self.found.ids.copy(key), direction(&call.order_by[0])));
-                if key.iter().any(|(key, _)| key.is_volatile()) {
-                    // The aggregate sorts by its own last argument, so that this is drawn once.
-                    return Err(Error::unsupported("a volatile expression in WITHIN GROUP").at(position));
-                }
                 let (function, order_by) = (resolved.function, key.into_iter().collect());
                 return Ok((
                     AggregateCall { function, arguments, distinct: false, filter: None, order_by },

@@ -68,11 +68,7 @@ impl<'a> Binder<'a> {
         }
         let (table, presence) = self.row_source(qualifier)?;
         let is_own = |ty: &Type| {
-            ty.fields()
-                .unwrap_or_default()
-                .iter()
-                .map(|it| (&it.name, it.ty.plain()))
-                .eq(fields.iter().map(|it| (&it.name, it.expr.ty())))
+            ty.fields().unwrap_or_default().iter().map(|it| it.ty.plain()).eq(fields.iter().map(|it| it.expr.ty()))
         };
         let named = table.as_deref().map(Table::row_type).transpose()?.filter(is_own);
         let row = match named {

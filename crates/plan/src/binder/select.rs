@@ -167,6 +167,12 @@ impl<'a> Binder<'a> {
         }
         plan = self.lock(plan)?;
         plan = self.expand_sets(plan, sets);
+        // The rows that `OFFSET` skips have their effects too.
+        let is_volatile = |at: &usize| query.offset.is_some() && outputs[*at].value.expr.is_volatile();
+        let volatile: Vec<usize> = (0..width).filter(is_volatile).collect();
+        if !volatile.is_empty() {
+            plan = self.compute(plan, &mut outputs, volatile.into_iter());
+        }
         plan = self.limit(plan, query, &order, &outputs)?;
         outputs.truncate(width);
         Ok(Query { plan: self.compute(plan, &mut outputs, 0..width), outputs })

@@ -114,6 +114,10 @@ impl<'a> Binder<'a> {
             Clause::Conversion => "transform expression",
             _ => {
                 let (plan, outputs) = self.typed_query(query, None)?;
+                if let [only] = &outputs[..] {
+                    // Under a `*`, this is the only record of what the subquery's result is called.
+                    self.found.ids.rename(only.column.id, only.name.clone());
+                }
                 return Ok((plan, outputs.iter().map(|output| output.column).collect()));
             }
         };
