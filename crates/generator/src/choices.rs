@@ -107,6 +107,15 @@ impl Choices {
         )
     }
 
+    /// The same but for its literals, each of which may be another.
+    pub fn with_other_literals(mut self, dice: &mut Dice) -> Choices {
+        if let ("literal", [_is_null, value]) = (self.label, &mut self.draws[..]) {
+            *value += dice.below(3);
+        }
+        self.parts = self.parts.into_iter().map(|part| part.with_other_literals(dice)).collect();
+        self
+    }
+
     fn all_parts(&self) -> Vec<&Choices> {
         [self].into_iter().chain(self.parts.iter().flat_map(Choices::all_parts)).collect()
     }

@@ -15,6 +15,8 @@ const RESET: &str = "RESET ALL; SET client_min_messages = warning; DROP SCHEMA I
     SET statement_timeout = '10s'; SET jit = off";
 /// One write in so many is kept, for the statements after it to see.
 const KEPT_WRITES: usize = 4;
+/// One statement in so many repeats the last with other literals, and so may be run from the plan cache.
+const ECHOES: usize = 7;
 /// The most statements, and the most scripts, that are tried in shrinking one fault.
 const SHRINKS: [usize; 2] = [600, 40];
 const SHOWN_LINES: usize = 12;
@@ -58,8 +60,14 @@ impl Sides {
         let schema = Schema::new(Dice::seeded(seed));
         let mut steps = schema.steps.clone();
         self.start_over(&steps)?;
+        let mut last = Choices::default();
         for number in 0..statements {
-            let (statement, choices) = schema.statement(Dice::seeded(seed << 32 | (number as u64 + 1)));
+            let mut dice = Dice::seeded(seed << 32 | (number as u64 + 1));
+            if number % ECHOES == ECHOES - 1 {
+                dice = Dice::replaying(last.with_other_literals(&mut dice));
+            }
+            let (statement, choices) = schema.statement(dice);
+            last = choices.clone();
             let finding = self.try_statement(&statement)?;
             match (finding.verdict, &finding.outcomes[0]) {
                 (Verdict::Open, _) => report.open += 1,

@@ -162,10 +162,10 @@ impl Grammar<'_> {
     }
 
     fn literal(&mut self, ty: Ty) -> String {
-        match self.dice.chance(6) {
+        self.part("literal", |this| match this.dice.chance(6) {
             true => ty.cast("NULL"),
-            false => ty.literal(self.dice.pick(&ty.texts(self.schema.has_edges))),
-        }
+            false => ty.literal(this.dice.pick(&ty.texts(this.schema.has_edges))),
+        })
     }
 
     /// Its arguments read no enclosing row, or it might belong to the enclosing query.
