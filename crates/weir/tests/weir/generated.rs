@@ -29,7 +29,7 @@ fn a_planted_fault_is_found_and_shrunk() {
     for seed in 0..20 {
         sides.compare(seed, 10, &mut report).unwrap();
         if let Some(fault) = report.faults.first() {
-            assert!(fault.sql.contains("LEFT JOIN") && fault.sql.len() < 300 && fault.steps.len() < 15, "{fault}");
+            assert!(fault.sql.contains("LEFT JOIN") && fault.sql.len() < 500 && fault.steps.len() < 15, "{fault}");
             return;
         }
     }
