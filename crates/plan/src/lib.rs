@@ -22,6 +22,7 @@ mod stored;
 mod walk;
 
 pub use binder::{ANONYMOUS, output_name, resolve_type, resolve_type_among};
+pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 pub use catalog::{
     Catalog, Check, CheckOption, ColumnStatistics, Domain, ForeignKey, Identity, Index, IndexKey, IndexKind, KeyValue,
     ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,

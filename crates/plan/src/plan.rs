@@ -345,6 +345,18 @@ impl Plan {
     }
 }
 
+impl Direction {
+    /// What follows a key in SQL.
+    pub fn suffix(self) -> &'static str {
+        match (self.descending, self.nulls_first) {
+            (false, false) => "",
+            (false, true) => " NULLS FIRST",
+            (true, true) => " DESC",
+            (true, false) => " DESC NULLS LAST",
+        }
+    }
+}
+
 impl Scan {
     /// The position in the table of the column that `expr` is, if it is one of this scan's.
     pub fn position_of(&self, expr: &Expr) -> Option<usize> {

@@ -36,6 +36,7 @@ pub fn run(
         Statement::Release(name) => control::release(session, name).map(Running::done),
         Statement::RollbackTo(name) => control::rollback_to(session, name).map(Running::done),
         Statement::Show(name) => show::run(session, name.as_ref()),
+        Statement::ShowCreate(subject) => show::create(session, subject),
         Statement::Fetch(fetch) => {
             let columns = columns(session, statement)?;
             session.start_walk(&fetch.cursor.name, fetch.motion).map(|walk| Running::Fetch { walk, columns })
@@ -65,6 +66,7 @@ pub fn ends_failure(statement: &Statement) -> bool {
 pub fn columns(session: &Session, statement: &Statement) -> Result<Option<Arc<[ResultColumn]>>> {
     Ok(match statement {
         Statement::Show(name) => Some(show::columns(session, name.as_ref())?),
+        Statement::ShowCreate(_) => Some(show::create_columns()),
         Statement::Fetch(fetch) if fetch.shows_rows => {
             session.cursors.get(&fetch.cursor.name).map(|it| it.columns.clone())
         }

@@ -1,14 +1,15 @@
-//! `SHOW`.
+//! `SHOW` and `SHOW CREATE`.
 
 use std::sync::Arc;
 
-use weir_parser::ast::Ident;
+use weir_parser::ast::{Commented, Ident};
+use weir_storage::LockMode;
 use weir_types::{Result, Value};
 
 use super::text_columns;
 use crate::session::{Running, Session};
 use crate::settings::{DEFINITIONS, Definition, unrecognized};
-use crate::{ResultColumn, Tag};
+use crate::{ResultColumn, Tag, ddl, stack, system};
 
 pub fn columns(session: &Session, name: Option<&Ident>) -> Result<Arc<[ResultColumn]>> {
     let Some(Ident { name, .. }) = name else { return Ok(text_columns(&["name", "setting", "description"])) };
@@ -26,4 +27,14 @@ pub fn run(session: &Session, name: Option<&Ident>) -> Result<Running> {
         None => DEFINITIONS.iter().map(|setting| described(setting).into()).collect(),
     };
     Ok(Running::showing(Tag::new("SHOW"), columns(session, name)?, rows))
+}
+
+pub fn create_columns() -> Arc<[ResultColumn]> {
+    text_columns(&["create_statement"])
+}
+
+pub fn create(session: &mut Session, subject: &Commented) -> Result<Running> {
+    let (id, ..) = stack::deep(|| ddl::comment::find(session, subject, LockMode::AccessShare))?;
+    let statements = system::show_create(session, id)?;
+    Ok(Running::showing(Tag::new("SHOW"), create_columns(), vec![vec![statements.into()]]))
 }

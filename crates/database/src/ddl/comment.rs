@@ -16,7 +16,7 @@ const LOCK: LockMode = LockMode::ShareUpdateExclusive;
 pub fn run(session: &mut Session, ast::Comment { subject, text }: &ast::Comment) -> Result<Tag> {
     const COMMAND: &str = "COMMENT";
     session.check_writable(COMMAND)?;
-    let (id, column, catalog) = find(session, subject)?;
+    let (id, column, catalog) = find(session, subject, LOCK)?;
     let old = session.context.catalog.comments(id).filter(|old| old.column == column && old.catalog == catalog);
     Vec::from_iter(old.map(|old| old.id)).into_iter().try_for_each(|old| session.delete(old))?;
     if let Some(text) = text.as_ref().filter(|text| !text.is_empty()) {
@@ -41,38 +41,41 @@ impl Session {
     }
 }
 
-fn find(session: &mut Session, subject: &Commented) -> Result<(ObjectId, i32, &'static str)> {
+/// Locks the subject. Gives its id, the number of the column if it is one, and the catalog that lists it.
+pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Result<(ObjectId, i32, &'static str)> {
     Ok(match subject {
         Commented::Schema(name) => {
-            (session.lock_schema(&name.name, LOCK)?.ok_or_else(|| no_schema(&name.name))?, 0, "pg_namespace")
+            (session.lock_schema(&name.name, mode)?.ok_or_else(|| no_schema(&name.name))?, 0, "pg_namespace")
         }
         Commented::Database(ast::Ident { name, .. }) => (
-            database::lock(session, name, database::CHANGE)?.ok_or_else(|| database::missing(name))?.id,
+            database::lock(session, name, if mode == LOCK { database::CHANGE } else { mode })?
+                .ok_or_else(|| database::missing(name))?
+                .id,
             0,
             "pg_database",
         ),
         Commented::Extension(name) => (extension::require(session, &name.name)?.id, 0, "pg_extension"),
-        Commented::Function(signature) => (function::lock(session, signature, LOCK)??.id, 0, "pg_proc"),
+        Commented::Function(signature) => (function::lock(session, signature, mode)??.id, 0, "pg_proc"),
         Commented::Type(name) => {
             let ty = session.bind(&[], |environment| weir_plan::resolve_type(name, environment))?;
             let id = type_object(ty).ok_or_else(|| Error::unsupported("a comment on a built-in type"))?;
             let dropped = || error!(UNDEFINED_OBJECT, "type \"{}\" does not exist", name.name);
-            (session.lock_object(id, LOCK)?.ok_or_else(dropped)?.id(), 0, "pg_type")
+            (session.lock_object(id, mode)?.ok_or_else(dropped)?.id(), 0, "pg_type")
         }
         Commented::Column(table, column) => {
-            let table = session.require_relation(table, LOCK)?.table;
+            let table = session.require_relation(table, mode)?.table;
             (table.id, columns::column_position(&table, column)? as i32 + 1, "pg_class")
         }
         Commented::Constraint(table, ast::Ident { name, .. }) => {
-            let table = session.require_relation(table, LOCK)?.table;
+            let table = session.require_relation(table, mode)?.table;
             let missing =
                 || error!(UNDEFINED_OBJECT, "constraint \"{name}\" for table \"{}\" does not exist", table.name);
             (constraint::find(&table, name).ok_or_else(missing)?, 0, "pg_constraint")
         }
         Commented::Relation(kind, name) => {
-            let holder = match session.lock_holder(name, LOCK)? {
+            let holder = match session.lock_holder(name, mode)? {
                 Some(holder) => holder,
-                None => session.require_relation(name, LOCK)?,
+                None => session.require_relation(name, mode)?,
             };
             if drop::kind_of(&holder, &name.name) != *kind {
                 return Err(drop::wrong_kind(name, *kind));

@@ -6,7 +6,7 @@
 
 mod alter;
 mod columns;
-mod comment;
+pub mod comment;
 mod constraint;
 pub mod database;
 pub mod defaults;

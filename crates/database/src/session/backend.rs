@@ -115,10 +115,6 @@ impl Backend for SessionContext {
         text.filter(|text| !text.is_empty()).map(str::to_owned)
     }
 
-    fn view_definition(&self, oid: u32) -> Option<String> {
-        Some(crate::system::view_text(self.catalog.relation(ObjectId(oid))?.table.definition()?))
-    }
-
     fn temp_schema(&self) -> Option<u32> {
         Some(self.catalog.schema(self.temp_schema.as_ref()?)?.0)
     }

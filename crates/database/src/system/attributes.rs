@@ -6,7 +6,7 @@ use weir_types::{Result, Type, Value};
 
 use super::declaration::is_catalog_table;
 use super::types::Layout;
-use super::{View, composites, expression_text, rights, row, tables};
+use super::{Tree, View, composites, rights, row, tables};
 use crate::session::Session;
 
 /// The number that PostgreSQL gives `tableoid`.
@@ -107,8 +107,8 @@ fn defaults(session: &mut Session) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for table in tables(&session.context.catalog) {
         for (position, column) in table.visible_columns() {
-            if let Some(default) = &column.default {
-                let tree = expression_text(session, default)?;
+            if column.default.is_some() {
+                let tree = Tree::Default(table.id, position);
                 rows.push(row![default_oid(table.id, position), table.id.0, position as i64 + 1, tree]);
             }
         }

@@ -5,7 +5,7 @@ use weir_storage::Row;
 use weir_types::{Result, Value};
 
 use super::operators::equality;
-use super::{View, expression_text, list, row, schema_oid, tables};
+use super::{Tree, View, list, row, schema_oid, tables};
 use crate::catalog::{Catalog, Relation, is_constraint};
 use crate::session::Session;
 
@@ -76,7 +76,7 @@ fn pg_constraint(session: &mut Session) -> Result<Vec<Row>> {
     for Constraint { table, id, name, columns, timing, kind } in all(catalog) {
         let (validated, index, foreign, tree) = match kind {
             Kind::Key(index) => (true, index.id.0, None, None),
-            Kind::Check(check) => (check.validated, 0, None, Some(expression_text(session, &check.expr)?)),
+            Kind::Check(check) => (check.validated, 0, None, Some(Tree::Check(check.id))),
             Kind::Foreign(key, parent, index) => (key.validated, index.id.0, Some((key, parent)), None),
         };
         let (schema, deferred) = (schema_oid(catalog, &table.schema), timing == Timing::Deferred);
@@ -90,7 +90,7 @@ fn pg_constraint(session: &mut Session) -> Result<Vec<Row>> {
     }
     for defined in catalog.user_types() {
         for check in defined.domain.iter().flat_map(|domain| &domain.checks) {
-            let (schema, tree) = (schema_oid(catalog, &defined.label.schema), expression_text(session, &check.expr)?);
+            let (schema, tree) = (schema_oid(catalog, &defined.label.schema), Tree::Check(check.id));
             let head = row![check.id.0, &*check.name, schema, "c", false, false, check.validated, 0, defined.label.oid];
             rows.push([head, row![0], no_reference(true, Value::Null), row![Value::Null, tree]].concat().into());
         }

@@ -17,8 +17,15 @@ use crate::catalog::{Object, Planning, is_system_schema};
 use crate::database::Shared;
 use crate::session::SessionContext;
 
-pub const FAMILIES: &[&[Definition]] =
-    &[VISIBILITY, ABSENT, FUNCTIONS, describe::FUNCTIONS, information_schema::FUNCTIONS, sizes::FUNCTIONS];
+pub const FAMILIES: &[&[Definition]] = &[
+    VISIBILITY,
+    ABSENT,
+    FUNCTIONS,
+    describe::FUNCTIONS,
+    information_schema::FUNCTIONS,
+    sizes::FUNCTIONS,
+    super::definition::FUNCTIONS,
+];
 
 /// One bit each for `UPDATE`, `INSERT` and `DELETE`, as PostgreSQL numbers them.
 const ALL_WRITES: i32 = 28;

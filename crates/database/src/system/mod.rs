@@ -8,6 +8,7 @@ mod connections;
 mod constraints;
 mod databases;
 mod declaration;
+mod definition;
 mod dependencies;
 mod describe;
 mod functions;
@@ -31,10 +32,11 @@ use std::sync::LazyLock;
 
 pub use builtin::{built_in, built_ins_named, registry};
 use declaration::{Declared, View, list, none, vector};
+pub use definition::{Tree, Writer, show_create};
 pub use operators::{COLLATIONS, OPERATORS, operator};
 pub use types::{pattern_oid, pseudo_type_name, pseudo_type_named};
-pub use views::{first_comment, view_text};
-use weir_plan::{ObjectId, StoredExpr, Table, ViewInput};
+pub use views::first_comment;
+use weir_plan::{ObjectId, Table, ViewInput};
 use weir_storage::Row;
 use weir_types::{Error, Field, Result};
 
@@ -138,15 +140,6 @@ fn composites(catalog: &Catalog) -> impl Iterator<Item = (&UserType, &[Field])> 
 
 fn schema_oid(catalog: &Catalog, schema: &str) -> u32 {
     catalog.schema(schema).map_or(0, |id| id.0)
-}
-
-/// An expression's text, with each sequence in it under its present name.
-fn expression_text(session: &Session, expr: &StoredExpr) -> Result<String> {
-    let mut shown = expr.clone();
-    for Relation { table, .. } in expr.sequences.iter().filter_map(|(_, id)| session.context.catalog.relation(*id)) {
-        stack::deep(|| shown.rename_sequence(table.id, &session.sql_name(&table.schema, &table.name)))?;
-    }
-    Ok(shown.sql)
 }
 
 /// A row of whatever converts to values.

@@ -8,7 +8,7 @@ use weir_types::{Named, Result, Type, Value};
 
 use super::builtin::{BuiltIn, built_ins};
 use super::types::{pattern_oid, pseudo_type_named};
-use super::{View, list, rights, row, schema_oid, vector};
+use super::{Tree, View, list, rights, row, schema_oid, vector};
 use crate::catalog::{Catalog, Object, SUPERUSER};
 use crate::session::Session;
 
@@ -193,13 +193,13 @@ impl<'a> Proc<'a> {
         let types = list(all().filter(|_| has_modes).map(|it| it.ty));
         let modes = list(all().filter(|_| has_modes).map(|it| it.mode));
         let names = list(all().filter(|_| has_names).map(|it| it.name));
-        let defaults: Vec<_> = all().filter_map(|it| it.default.as_deref()).collect();
-        let (count, defaults) = (defaults.len() as i64, (!defaults.is_empty()).then(|| defaults.join(", ")));
+        let count = all().filter(|it| it.default.is_some()).count() as i64;
+        let defaults = (count > 0).then_some(Tree::InputDefaults(weir_plan::ObjectId(self.oid)));
         let (owner, acl) = match self.routine {
             Some(routine) => (rights::owner(catalog, routine.id), rights::acl(catalog, routine.id)),
             None => (SUPERUSER.0, Value::Null),
         };
-        let body = self.routine.filter(|routine| routine.is_atomic).map(|routine| &*routine.body.sql);
+        let body = self.routine.filter(|routine| routine.is_atomic).map(|routine| Tree::Query(routine.id));
         row! {
             self.oid, self.name, schema_oid(catalog, self.schema), owner, self.language, self.cost, self.rows,
             self.variadic(catalog), self.kind, self.is_definer, self.is_leakproof, self.is_strict, self.returns_set,

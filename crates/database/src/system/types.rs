@@ -7,7 +7,7 @@ use weir_types::{ARRAY_OID_BIT, Category, Internal, Result, Type, Value};
 
 use super::builtin::support_function;
 use super::operators::{C_COLLATION, DEFAULT_COLLATION, default_class};
-use super::{View, expression_text, rights, row, schema_oid};
+use super::{Tree, View, Writer, rights, row, schema_oid};
 use crate::catalog::{Catalog, PG_CATALOG, SUPERUSER};
 use crate::ddl::sort_order;
 use crate::session::Session;
@@ -130,9 +130,10 @@ fn types(session: &mut Session) -> Result<Vec<Row>> {
         let mut listed = Listed::of(defined.ty, &stem).placed(catalog, defined.id(), &defined.label.schema);
         listed.acl = rights::acl(catalog, defined.id());
         if let Some(Domain { not_null, default, .. }) = defined.domain.as_deref() {
-            let text = Value::from(default.as_ref().map(|default| expression_text(session, default)).transpose()?);
+            let tree = default.as_ref().map(|_| Tree::DomainDefault(defined.id()));
+            let text = Value::from(tree.and_then(|tree| Writer::of(session).expression(tree)).transpose()?);
             (listed.kind, listed.element, listed.stems.0) = ("d", 0, "domain_");
-            (listed.base, listed.not_null, listed.default) = (defined.ty.underlying(), *not_null, (text.clone(), text));
+            (listed.base, listed.not_null, listed.default) = (defined.ty.underlying(), *not_null, (tree.into(), text));
         }
         listed.add_to(&mut rows);
     }

@@ -1,13 +1,13 @@
 //! The catalogs of views, and of comments.
 
-use weir_plan::{Table, TableKind, ViewDefinition};
+use weir_plan::{Table, TableKind};
 use weir_storage::Row;
 use weir_types::Result;
 
 use super::builtin::{built_in, built_ins};
 use super::dependencies::{NAMESPACE, PROC};
 use super::operators::{OPERATORS, operator};
-use super::{View, rights, row, tables};
+use super::{Tree, View, Writer, rights, row, tables};
 use crate::catalog::{Catalog, Object, PUBLIC};
 use crate::session::Session;
 
@@ -37,11 +37,6 @@ pub const OF_PG_CATALOG: &[View] = &[
     },
 ];
 
-/// The query as it was written, in the frame that PostgreSQL gives one.
-pub fn view_text(definition: &ViewDefinition) -> String {
-    format!(" {};", definition.sql)
-}
-
 /// The comment that an object has from the start. `listed_in` names its catalog.
 pub fn first_comment(catalog: &Catalog, oid: u32, listed_in: &str) -> Option<&'static str> {
     match listed_in {
@@ -59,24 +54,28 @@ fn pg_views(session: &mut Session) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
     let views = catalog.relations().into_iter().filter(|relation| super::relations::kind_of(relation) == "v");
     let rows = views.map(|relation| &*relation.table).map(|view| {
-        row![&*view.schema, &*view.name, rights::owner_name(catalog, view.id), view.definition().map(view_text)]
+        Ok(row![&*view.schema, &*view.name, rights::owner_name(catalog, view.id), Writer::of(session).view(view)?])
     });
-    Ok(rows.collect())
+    rows.collect()
 }
 
 fn pg_matviews(session: &mut Session) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
     let rows = tables(catalog).filter_map(|view| {
-        let TableKind::Materialized { definition, populated } = &view.kind else { return None };
+        let TableKind::Materialized { populated, .. } = &view.kind else { return None };
         let (owner, indexed) = (rights::owner_name(catalog, view.id), !view.indexes.is_empty());
-        Some(row![&*view.schema, &*view.name, owner, indexed, *populated, view_text(definition)])
+        Some(
+            Writer::of(session)
+                .view(view)
+                .map(|query| row![&*view.schema, &*view.name, owner, indexed, *populated, query]),
+        )
     });
-    Ok(rows.collect())
+    rows.collect()
 }
 
 /// Each view has the one rule that defines it, under its own oid.
 fn rules(session: &mut Session) -> Result<Vec<Row>> {
-    let row = |view: &Table| Some(row![view.id.0, view.id.0, &*view.definition()?.sql]);
+    let row = |view: &Table| view.definition().map(|_| row![view.id.0, view.id.0, Tree::Query(view.id)]);
     Ok(tables(&session.context.catalog).filter_map(row).collect())
 }
 

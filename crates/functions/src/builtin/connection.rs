@@ -21,7 +21,6 @@ pub trait Backend: std::any::Any {
     fn server_start(&self) -> weir_types::Timestamp;
     /// The comment on an object or, from 1, on one of its columns. `catalog` is where the object must be listed.
     fn comment(&self, oid: u32, column: i32, catalog: Option<&str>) -> Option<String>;
-    fn view_definition(&self, oid: u32) -> Option<String>;
     /// The oid of the connection's temporary schema.
     fn temp_schema(&self) -> Option<u32>;
 }
@@ -139,18 +138,6 @@ pub const FUNCTIONS: &[Definition] = &[
     .stable()
     .about("The comment on a column, by its number.")
     .example("col_description(1259, 1) IS NULL", "t"),
-    scalar("pg_get_viewdef(view oid, pretty bool = false) -> text", |a, call| {
-        Ok(backend(call)?.view_definition(a.int(0)? as u32).into())
-    })
-    .stable()
-    .about("A view's query, as it was written.")
-    .example("pg_get_viewdef(0::oid) IS NULL", "t"),
-    scalar("pg_get_viewdef(view text, pretty bool = false) -> text", |a, call| {
-        Ok(backend(call)?.view_definition(call.context.relation_oid(a.text(0)?)?).into())
-    })
-    .stable()
-    .about("The query of the view with this name, as it was written.")
-    .example("pg_get_viewdef('pg_class') IS NULL", "t"),
     scalar("pg_my_temp_schema() -> oid", |_, call| Ok(backend(call)?.temp_schema().unwrap_or(0).into()))
         .stable()
         .about("The object id of the connection's temporary schema, or 0.")

@@ -176,6 +176,8 @@ pub struct Call {
     pub within_group: bool,
     pub filter: Option<Expr>,
     pub over: Option<Box<super::Over>>,
+    /// Written in one of those special forms.
+    pub is_standard: bool,
 }
 
 /// `value` or `name => value`. No positional argument follows a named one.

@@ -86,6 +86,8 @@ pub enum Statement {
     /// `None` is `SHOW ALL`. The forms of several words are `timezone`, `transaction_isolation` and
     /// `session_authorization`, here and in `RESET`.
     Show(Option<Ident>),
+    /// The object is named as in `COMMENT ON`.
+    ShowCreate(Box<super::Commented>),
     Prepare(Box<Prepare>),
     Execute(Execute),
     /// `None` is `DEALLOCATE ALL`.

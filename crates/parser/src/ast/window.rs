@@ -22,6 +22,8 @@ pub struct Window {
     pub partition_by: Vec<Expr>,
     pub order_by: Vec<OrderItem>,
     pub frame: Option<WindowFrame<Expr>>,
+    /// Whether the frame is written with both its ends.
+    pub has_between: bool,
     pub position: usize,
 }
 

@@ -54,9 +54,9 @@ impl Parser<'_> {
             "current_time" | "current_timestamp" | "localtime" | "localtimestamp" => Self::precision,
             "extract" if called => |parser| parser.parenthesized(Self::extract_arguments),
             "position" if called => |parser| parser.parenthesized(Self::position_arguments),
-            "substring" if called => |parser| parser.parenthesized(Self::substring_arguments),
+            "substring" if called => return self.listed_or_standard(Self::substring_bounds).map(Some),
             "normalize" if called => |parser| parser.parenthesized(Self::normalize_arguments),
-            "overlay" if called => |parser| parser.parenthesized(Self::overlay_arguments),
+            "overlay" if called => return self.listed_or_standard(Self::overlay_placing).map(Some),
             "grouping" if called => |parser| parser.parenthesized_list(Self::expr).map(positional),
             "trim" if called => return self.trim().map(Some),
             "collation" if self.peek(1) == "for" => return Err(self.unsupported("COLLATION FOR")),
@@ -70,7 +70,20 @@ impl Parser<'_> {
             _ => return Ok(None),
         };
         let name = catalog_name(self.take_text(), position);
-        Ok(Some(ExprKind::Call(plain_call(name, arguments(self)?))))
+        Ok(Some(standard_call(name, arguments(self)?)))
+    }
+
+    /// A form that takes a plain list too. `rest` reads the keywords, if any, after a lone first argument.
+    fn listed_or_standard(&mut self, rest: fn(&mut Self) -> Result<Vec<Expr>>) -> Result<ExprKind> {
+        let position = self.position();
+        let name = catalog_name(self.take_text(), position);
+        self.parenthesized(|parser| {
+            let mut call = plain_call(name, parser.arguments()?);
+            let rest = if call.arguments.len() == 1 { rest(parser)? } else { Vec::new() };
+            call.is_standard = !rest.is_empty();
+            call.arguments.extend(positional(rest));
+            Ok(ExprKind::Call(call))
+        })
     }
 
     fn arguments(&mut self) -> Result<Vec<Argument>> {
@@ -131,17 +144,12 @@ impl Parser<'_> {
         Ok(positional(vec![self.restricted_expr()?, part]))
     }
 
-    /// `text [FROM start] [FOR count]`, with the two in either order, or a plain list.
-    fn substring_arguments(&mut self) -> Result<Vec<Argument>> {
-        let mut arguments = self.arguments()?;
-        if arguments.len() > 1 {
-            return Ok(arguments);
-        }
+    /// `[FROM start] [FOR count]`, in either order, or `SIMILAR pattern ESCAPE character`.
+    fn substring_bounds(&mut self) -> Result<Vec<Expr>> {
         if self.eat("similar") {
             let pattern = self.expr()?;
             self.expect("escape")?;
-            arguments.extend(positional(vec![pattern, self.expr()?]));
-            return Ok(arguments);
+            return Ok(vec![pattern, self.expr()?]);
         }
         let position = self.position();
         let mut start = self.after("from", Self::expr)?;
@@ -149,8 +157,7 @@ impl Parser<'_> {
         if start.is_none() && count.is_some() {
             start = Some(self.after("from", Self::expr)?.unwrap_or_else(|| number(1, position)));
         }
-        arguments.extend(positional(start.into_iter().chain(count).collect()));
-        Ok(arguments)
+        Ok(start.into_iter().chain(count).collect())
     }
 
     fn normalize_arguments(&mut self) -> Result<Vec<Argument>> {
@@ -166,17 +173,11 @@ impl Parser<'_> {
         Some(Expr { kind: ExprKind::Literal(Literal::String(form.to_uppercase())), position })
     }
 
-    /// `text PLACING part FROM start [FOR count]`, or a plain list.
-    fn overlay_arguments(&mut self) -> Result<Vec<Argument>> {
-        let mut arguments = self.arguments()?;
-        if arguments.len() == 1 && self.eat("placing") {
-            let mut rest = vec![self.expr()?];
-            self.expect("from")?;
-            rest.push(self.expr()?);
-            rest.extend(self.after("for", Self::expr)?);
-            arguments.extend(positional(rest));
-        }
-        Ok(arguments)
+    /// `PLACING part FROM start [FOR count]`
+    fn overlay_placing(&mut self) -> Result<Vec<Expr>> {
+        let Some(part) = self.after("placing", Self::expr)? else { return Ok(Vec::new()) };
+        self.expect("from")?;
+        Ok([part, self.expr()?].into_iter().chain(self.after("for", Self::expr)?).collect())
     }
 
     /// `TRIM([BOTH | LEADING | TRAILING] [characters] [FROM] text)`
@@ -197,7 +198,13 @@ impl Parser<'_> {
 
 /// A call of a function in `pg_catalog`.
 pub(super) fn builtin(name: &str, arguments: Vec<Expr>, position: usize) -> ExprKind {
-    ExprKind::Call(plain_call(catalog_name(name.to_owned(), position), positional(arguments)))
+    standard_call(catalog_name(name.to_owned(), position), positional(arguments))
+}
+
+fn standard_call(name: ObjectName, arguments: Vec<Argument>) -> ExprKind {
+    let mut call = plain_call(name, arguments);
+    call.is_standard = true;
+    ExprKind::Call(call)
 }
 
 pub(super) fn number(value: i32, position: usize) -> Expr {
@@ -218,6 +225,7 @@ fn plain_call(name: ObjectName, arguments: Vec<Argument>) -> Box<Call> {
         within_group: false,
         filter: None,
         over: None,
+        is_standard: false,
     })
 }
 

@@ -1,4 +1,4 @@
-//! `COMMENT ON` and `REINDEX`, and the words for the kinds of relation.
+//! `COMMENT ON`, `SHOW CREATE` and `REINDEX`, and the words for the kinds of relation.
 
 use weir_types::{Result, error};
 
@@ -27,7 +27,24 @@ impl Parser<'_> {
     pub(super) fn comment(&mut self) -> Result<Statement> {
         let position = self.position();
         self.expect_all(&["comment", "on"])?;
-        let subject = match self.object_kind() {
+        let subject = self.subject("COMMENT ON", position)?;
+        self.expect("is")?;
+        let text = if self.eat("null") { None } else { Some(self.string()?) };
+        Ok(Statement::Comment(Box::new(Comment { subject, text })))
+    }
+
+    pub(super) fn show_create(&mut self) -> Result<Statement> {
+        let position = self.position();
+        self.skip(2);
+        if matches!(self.peek(0), "column" | "constraint") {
+            return Err(self.unexpected());
+        }
+        Ok(Statement::ShowCreate(Box::new(self.subject("SHOW CREATE", position)?)))
+    }
+
+    /// An object of any kind, after the words for that kind.
+    fn subject(&mut self, command: &str, position: usize) -> Result<Commented> {
+        Ok(match self.object_kind() {
             Some((ObjectKind::Schema, _)) => Commented::Schema(self.name()?),
             Some((kind, _)) => Commented::Relation(kind, self.object_name()?),
             None if self.eat("database") => Commented::Database(self.name()?),
@@ -41,11 +58,8 @@ impl Parser<'_> {
                 self.refuse(&[(&["domain"], "COMMENT ON a domain's constraint")])?;
                 Commented::Constraint(self.object_name()?, name)
             }
-            None => return Err(self.other_kind("COMMENT ON", position)),
-        };
-        self.expect("is")?;
-        let text = if self.eat("null") { None } else { Some(self.string()?) };
-        Ok(Statement::Comment(Box::new(Comment { subject, text })))
+            None => return Err(self.other_kind(command, position)),
+        })
     }
 
     pub(super) fn reindex(&mut self) -> Result<Statement> {

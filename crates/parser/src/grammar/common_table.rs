@@ -67,10 +67,10 @@ impl Parser<'_> {
         Ok(Box::new(Cycle { columns, mark, values, path: self.name()?, position }))
     }
 
-    /// A literal, perhaps after the name of its type.
+    /// A literal, perhaps with its type.
     fn mark_value(&mut self) -> Result<Expr> {
         let fault = self.unexpected();
-        let value = self.nested(Self::primary)?;
+        let value = self.restricted_expr()?;
         match &value.kind {
             ExprKind::Literal(_) => Ok(value),
             ExprKind::Cast { operand, .. } if matches!(operand.kind, ExprKind::Literal(_)) => Ok(value),

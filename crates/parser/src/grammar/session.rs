@@ -31,7 +31,6 @@ impl Parser<'_> {
             (&["transaction", "isolation", "level"], "transaction_isolation"),
             (&["session", "authorization"], "session_authorization"),
         ];
-        self.refuse(&[(&["show", "create"], "SHOW CREATE")])?;
         self.advance();
         let position = self.position();
         if let Some((_, name)) = PHRASES.into_iter().find(|(phrase, _)| self.eat_all(phrase)) {

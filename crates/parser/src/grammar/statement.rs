@@ -37,6 +37,7 @@ impl Parser<'_> {
             "listen" | "unlisten" | "notify" => self.notification(),
             "set" => self.set(),
             "reset" => self.shown_setting().map(Statement::Reset),
+            "show" if self.peek(1) == "create" => self.show_create(),
             "show" => self.shown_setting().map(Statement::Show),
             "prepare" => self.prepare(),
             "execute" => self.execute(),

@@ -28,9 +28,9 @@ impl Parser<'_> {
         let has_base = self.is_name(0) && !matches!(self.peek(0), "partition" | "rows" | "range" | "groups");
         let base = has_base.then(|| self.name()).transpose()?;
         let partition_by = if self.eat_phrase("partition", &["by"])? { self.list(Self::expr)? } else { Vec::new() };
-        let (order_by, frame) = (self.order_by()?, self.frame()?);
+        let (order_by, has_between, frame) = (self.order_by()?, self.peek(1) == "between", self.frame()?);
         self.expect(")")?;
-        Ok(Window { base, partition_by, order_by, frame, position })
+        Ok(Window { base, partition_by, order_by, frame, has_between, position })
     }
 
     fn frame(&mut self) -> Result<Option<WindowFrame<Expr>>> {

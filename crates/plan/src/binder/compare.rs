@@ -240,13 +240,13 @@ fn is_row(expr: &ast::Expr) -> bool {
     matches!(expr.kind, ExprKind::Row(_))
 }
 
-fn comparison(symbol: &str) -> Option<Comparison> {
+pub(super) fn comparison(symbol: &str) -> Option<Comparison> {
     use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
     [Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual].into_iter().find(|op| op.symbol() == symbol)
 }
 
 /// The type in which PostgreSQL's choice among its comparison operators orders the two.
-fn comparison_type(left: Type, right: Type) -> Option<Type> {
+pub(super) fn comparison_type(left: Type, right: Type) -> Option<Type> {
     let one_way = |first: Type, second: Type| {
         Some(match (first, second) {
             (Type::Void, _) | (_, Type::Void) => return None,

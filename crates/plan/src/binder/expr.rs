@@ -91,6 +91,7 @@ impl<'a> Binder<'a> {
             ExprKind::Subquery(query) => self.scalar_subquery(query, position),
             ExprKind::SubqueryColumn { query, index, count } => self.subquery_column(query, *index, *count, position),
             ExprKind::ArraySubquery(query) => self.array_subquery(query, position),
+            ExprKind::Cast { operand, ty } if is_untyped(operand, ty) => self.expr_kind(operand),
             ExprKind::Cast { operand, ty } => self.written_cast(operand, ty, position),
             ExprKind::Case { operand, branches, otherwise } => self.without_sets("CASE", |binder| {
                 binder.case(operand.as_deref(), branches, otherwise.as_deref(), position)
@@ -237,6 +238,12 @@ impl Shared {
         let wrap = |body, (column, value)| Expr::Let { column, value: Box::new(value), body: Box::new(body) };
         self.0.into_iter().rev().fold(body, wrap)
     }
+}
+
+/// Whether a cast leaves the type of a literal open, as `NULL::unknown` does.
+pub(super) fn is_untyped(operand: &ast::Expr, ty: &ast::TypeName) -> bool {
+    let is_open = matches!(operand.kind, ExprKind::Literal(ast::Literal::Null | ast::Literal::String(_)));
+    is_open && ty.name == "unknown" && !ty.array && ty.schema.as_ref().is_none_or(|schema| schema == "pg_catalog")
 }
 
 pub(super) fn negate_if(negated: bool) -> impl Fn(Expr) -> Expr {

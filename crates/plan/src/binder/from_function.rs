@@ -130,7 +130,7 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn unnests_several(call: &ast::Call) -> bool {
+pub(super) fn unnests_several(call: &ast::Call) -> bool {
     let is_plain = !call.distinct && call.order_by.is_empty() && call.filter.is_none();
     call.name.name == "unnest" && call.name.schema.is_none() && call.arguments.len() > 1 && is_plain
 }

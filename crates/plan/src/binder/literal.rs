@@ -54,11 +54,7 @@ impl Binder<'_> {
                 Ok(Expr::constant(bits.map_err(|error| error.at(position))?, Type::Bit(None)))
             }
             Literal::Number { text, negative } => {
-                let ty = match text.parse::<u64>().map(|digits| i128::from(digits) * if *negative { -1 } else { 1 }) {
-                    Ok(whole) if i32::try_from(whole).is_ok() => Type::Int4,
-                    Ok(whole) if i64::try_from(whole).is_ok() => Type::Int8,
-                    _ => Type::NUMERIC,
-                };
+                let ty = number_type(text, *negative);
                 self.typed_literal(LiftedLiteral { position, negative: *negative, ty }, text)
             }
         }
@@ -135,6 +131,15 @@ impl Binder<'_> {
         }
         self.found.reusable &= !depends_on_the_time(text, literal.ty, &value);
         Ok(Expr::constant(value, literal.ty))
+    }
+}
+
+/// The narrowest of `integer`, `bigint` and `numeric` that holds the number.
+pub(super) fn number_type(text: &str, negative: bool) -> Type {
+    match text.parse::<u64>().map(|digits| i128::from(digits) * if negative { -1 } else { 1 }) {
+        Ok(whole) if i32::try_from(whole).is_ok() => Type::Int4,
+        Ok(whole) if i64::try_from(whole).is_ok() => Type::Int8,
+        _ => Type::NUMERIC,
     }
 }
 

@@ -17,12 +17,14 @@
 //! | `routine_call`, `routine_body` | the functions that users define |
 //! | `insert`, `conflict`, `modify`, `merge`, `part_write` | writes |
 //! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
+//! | `deparse` | nothing: it prints stored text in PostgreSQL's form |
 
 mod call;
 mod coerce;
 mod compare;
 mod conflict;
 mod cte;
+mod deparse;
 mod domain;
 mod expr;
 mod from;
@@ -65,6 +67,7 @@ use std::sync::Arc;
 use weir_types::{Reservation, Result, Type, error};
 
 use self::cte::Cte;
+pub use self::deparse::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 use self::literal::ParameterList;
 pub use self::routine_body::no_result;
 use self::scope::Level;

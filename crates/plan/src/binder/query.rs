@@ -11,6 +11,9 @@ use crate::{Branch, Column, Command, Expr, ObjectId, OutputColumn, Plan};
 /// The most outputs of a query.
 const MOST_OUTPUTS: usize = 1664;
 
+/// What the `ORDER BY` of `VALUES` may call its rows.
+pub(super) const VALUES: &str = "*VALUES*";
+
 /// A bound query. Each of its outputs is a column of the plan, or a literal or parameter of unknown type.
 pub(super) struct Query {
     pub plan: Plan,
@@ -181,7 +184,7 @@ impl<'a> Binder<'a> {
     ) -> Result<Query> {
         let fields: Vec<Field> = columns.into_iter().map(|(name, column)| Field::new(name, column)).collect();
         let mut outputs: Vec<Output> = fields.iter().map(|field| Output::of(field.clone(), query.position)).collect();
-        let name = matches!(query.body, QueryBody::Values(_)).then_some("*VALUES*");
+        let name = matches!(query.body, QueryBody::Values(_)).then_some(VALUES);
         self.add_relation(Relation::new(name, fields), None, query.position)?;
         let width = outputs.len();
         let keys = self.order_by(&query.order_by, &mut outputs)?;

@@ -113,11 +113,11 @@ impl<'a> Binder<'a> {
     }
 
     /// Binds the text as it was bound when it was written.
-    pub(super) fn stored(
+    pub(super) fn stored<T>(
         &mut self,
         stored: &StoredExpr,
-        bind: impl for<'b> FnOnce(&mut Binder<'b>, &'b ast::Expr) -> Result<Expr>,
-    ) -> Result<Expr> {
+        bind: impl for<'b> FnOnce(&mut Binder<'b>, &'b ast::Expr) -> Result<T>,
+    ) -> Result<T> {
         let parsed = weir_parser::parse_expression(&stored.sql).map_err(without_position)?;
         let locale = Locale { now: stored.created, ..self.env.context.locale().with_conventions(&stored.time_zone)? };
         let context =

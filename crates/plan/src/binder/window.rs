@@ -254,7 +254,7 @@ fn named<'a>(name: &ast::Ident, windows: &'a [ast::NamedWindow]) -> Result<Compl
 }
 
 fn complete<'a>(window: &'a ast::Window, windows: &'a [ast::NamedWindow]) -> Result<Complete<'a>> {
-    let ast::Window { base, partition_by, order_by, frame, position } = window;
+    let ast::Window { base, partition_by, order_by, frame, position, .. } = window;
     let own = Complete { partition_by, order_by, frame: frame.as_ref(), position: *position };
     let Some(base) = base else { return Ok(own) };
     let (name, base) = (&base.name, named(base, windows)?);

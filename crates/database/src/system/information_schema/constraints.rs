@@ -1,7 +1,7 @@
 //! The standard's views of constraints. To it, `NOT NULL` is a check.
 
 use weir_functions::Context;
-use weir_plan::{IndexKind, StoredExpr, Table, Timing};
+use weir_plan::{IndexKind, Table, Timing};
 use weir_storage::Row;
 use weir_types::{Result, Value};
 
@@ -10,7 +10,7 @@ use crate::catalog::is_constraint;
 use crate::session::Session;
 use crate::system::constraints::{Constraint, Kind, action, all};
 use crate::system::relations::kind_of;
-use crate::system::{View, expression_text, rights, row, schema_oid};
+use crate::system::{View, Writer, rights, row, schema_oid};
 
 #[rustfmt::skip]
 pub const VIEWS: &[View] = &[
@@ -136,17 +136,18 @@ fn referential_constraints(session: &mut Session) -> Result<Vec<Row>> {
 
 fn check_constraints(session: &mut Session) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
-    let clause = |expr: &StoredExpr| expression_text(session, expr).map(|text| format!("(({text}))"));
+    let writer = Writer::of(session);
+    let clause = |id| writer.constraint(id).map(|text| text.map(|text| text["CHECK ".len()..].to_owned()));
     let mut rows = Vec::new();
     for Constraint { table, name, kind, .. } in all(catalog).into_iter().filter(|it| rights::owns(session, it.table.id))
     {
         if let Kind::Check(check) = kind {
-            rows.push(row![&*table.schema, name, clause(&check.expr)?]);
+            rows.push(row![&*table.schema, name, clause(check.id)?]);
         }
     }
     for defined in catalog.user_types().into_iter().filter(|defined| rights::owns(session, defined.id())) {
         for check in defined.domain.iter().flat_map(|domain| &domain.checks) {
-            rows.push(row![&*defined.label.schema, &*check.name, clause(&check.expr)?]);
+            rows.push(row![&*defined.label.schema, &*check.name, clause(check.id)?]);
         }
     }
     let implied = not_nulls(session).filter(|(table, ..)| rights::owns(session, table.id));

@@ -12,7 +12,7 @@ use super::yes_or_no;
 use crate::catalog::{Relation, Sequence};
 use crate::session::Session;
 use crate::system::relations::kind_of;
-use crate::system::{View, expression_text, rights, row, sequences, view_text};
+use crate::system::{View, Writer, rights, row, sequences};
 
 #[rustfmt::skip]
 pub const VIEWS: &[View] = &[
@@ -95,7 +95,7 @@ fn columns(session: &mut Session) -> Result<Vec<Row>> {
         let updatable = if table.is_stream() { "NO" } else { writable(session, table)? };
         for (position, column) in table.visible_columns().filter(|it| rights::may_see_column(session, table.id, it.0)) {
             let (ty, number) = (column.ty.underlying().unwrap_or(column.ty), position as i64 + 1);
-            let default = column.default.as_ref().map(|default| expression_text(session, default)).transpose()?;
+            let default = Writer::of(session).default(table, column)?;
             let (default, generation) = if column.generated { (None, default) } else { (default, None) };
             let domain = column.ty.underlying().and(column.ty.label());
             let rules = domain.and_then(|label| catalog.user_type(weir_plan::ObjectId(label.oid))?.domain.as_ref());
@@ -133,7 +133,7 @@ fn views(session: &mut Session) -> Result<Vec<Row>> {
             TableKind::View { check: Some(CheckOption::Cascaded), .. } => "CASCADED",
             _ => "NONE",
         };
-        let definition = table.definition().filter(|_| rights::owns(session, table.id)).map(view_text);
+        let definition = Writer::of(session).view(table)?.filter(|_| rights::owns(session, table.id));
         let updatable = writable(session, table)?;
         Ok(row![&*table.schema, &*table.name, definition, check, updatable, updatable, "NO", "NO", "NO"])
     });

@@ -10,7 +10,7 @@ use crate::catalog::Catalog;
 use crate::session::Session;
 use crate::system::routines::{LANGUAGES, Proc, procs};
 use crate::system::types::pseudo_type_name;
-use crate::system::{View, rights, row};
+use crate::system::{View, Writer, rights, row};
 
 #[rustfmt::skip]
 pub const VIEWS: &[View] = &[
@@ -95,7 +95,8 @@ fn parameters(session: &mut Session) -> Result<Vec<Row>> {
             let (kind, udt) = described(&session.context.catalog, parameter.ty);
             let head =
                 row![proc.schema, &*specific, number, mode, Some(parameter.name).filter(|it| !it.is_empty()), kind];
-            let default = parameter.default.as_deref().filter(|_| is_owned(session, &proc));
+            let default = Writer::of(session).input_default(&proc, number as usize - 1);
+            let default = default.filter(|_| is_owned(session, &proc)).transpose()?;
             rows.push([head, udt, row![number.to_string(), default]].concat().into());
         }
     }

@@ -7,7 +7,7 @@ use super::data_type::{digits, kind, lengths, udt};
 use super::relations::shown;
 use super::{routines, specific_name};
 use crate::session::Session;
-use crate::system::{View, composites, expression_text, rights, row};
+use crate::system::{Tree, View, Writer, composites, rights, row};
 
 #[rustfmt::skip]
 pub const VIEWS: &[View] = &[
@@ -48,8 +48,8 @@ pub const VIEWS: &[View] = &[
 fn domains(session: &mut Session) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for defined in session.context.catalog.user_types().into_iter().filter(|it| rights::may_see(session, it.id())) {
-        let (Some(domain), Some(ty)) = (&defined.domain, defined.ty.underlying()) else { continue };
-        let default = domain.default.as_ref().map(|default| expression_text(session, default)).transpose()?;
+        let Some(ty) = defined.ty.underlying() else { continue };
+        let default = Writer::of(session).expression(Tree::DomainDefault(defined.id())).transpose()?;
         // Only here is an array of a built-in type named in full.
         let kind = if ty.named_label().is_some() { "USER-DEFINED".to_owned() } else { ty.base().to_string() };
         let parts = [udt(defined.ty), row![kind], lengths(ty), digits(ty), row![default], udt(ty)];

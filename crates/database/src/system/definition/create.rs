@@ -1,0 +1,234 @@
+//! `SHOW CREATE`: the statements that make an object again, with its parts and its comments.
+//!
+//! Every name has its schema, so the statements mean the same under any search path.
+
+use weir_parser::{quote_identifier, quote_literal};
+use weir_plan::{Layout, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
+use weir_types::{Error, Form, Result};
+
+use super::{Writer, option_list, qualified};
+use crate::catalog::{Object, Relation, Sequence, UserType, constraints, is_constraint};
+use crate::session::Session;
+
+/// The statements so far.
+struct Script<'a> {
+    writer: Writer<'a>,
+    statements: Vec<String>,
+}
+
+pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
+    let search_path = vec!["pg_catalog".to_owned()];
+    let writer = Writer { search_path, layout: Layout::new(true), ..Writer::of(session) };
+    let (catalog, mut script) = (writer.catalog, Script { writer, statements: Vec::new() });
+    match (catalog.object(id), catalog.index(id)) {
+        (_, Some((table, index))) => script.index(table, index)?,
+        (Some(Object::Relation(relation)), _) => script.relation(relation)?,
+        (Some(Object::Type(defined)), _) => script.user_type(defined)?,
+        (Some(Object::Function(routine)), _) => script.function(routine.id)?,
+        (Some(Object::Schema(schema)), _) => script.object(id, "SCHEMA", &quote_identifier(&schema.name), ""),
+        (Some(Object::Extension(extension)), _) => {
+            let schema = format!(" WITH SCHEMA {}", quote_identifier(&extension.schema));
+            script.object(id, "EXTENSION", &quote_identifier(&extension.name), &schema);
+        }
+        (Some(Object::Database(database)), _) => {
+            let (limit, allows, is_template) =
+                (database.connection_limit, database.allows_connections, database.is_template);
+            let options = [
+                (limit >= 0).then(|| format!(" CONNECTION LIMIT {limit}")),
+                (!allows).then(|| " ALLOW_CONNECTIONS false".to_owned()),
+                is_template.then(|| " IS_TEMPLATE true".to_owned()),
+            ];
+            let name = quote_identifier(&database.name);
+            script.object(id, "DATABASE", &name, &String::from_iter(options.into_iter().flatten()));
+        }
+        _ => return Err(Error::unsupported("SHOW CREATE of a built-in object")),
+    }
+    Ok(script.statements.join(";\n") + ";")
+}
+
+impl Script<'_> {
+    fn object(&mut self, id: ObjectId, kind: &str, name: &str, rest: &str) {
+        self.statements.push(format!("CREATE {kind} {name}{rest}"));
+        self.comment(id, 0, &format!("{kind} {name}"));
+    }
+
+    /// `column` counts from 1, and is 0 for the object itself.
+    fn comment(&mut self, id: ObjectId, column: usize, subject: &str) {
+        let is_constraint = subject.starts_with("CONSTRAINT ");
+        let mut comments = self.writer.catalog.comments(id).filter(|it| !it.text.is_empty());
+        let found = comments.find(|it| it.column == column as i32 && (it.catalog == "pg_constraint") == is_constraint);
+        self.statements.extend(found.map(|it| format!("COMMENT ON {subject} IS {}", quote_literal(&it.text))));
+    }
+
+    fn relation(&mut self, relation: &Relation) -> Result<()> {
+        let Relation { table, options, .. } = relation;
+        let (name, kind) = (qualified(&table.schema, &table.name), relation.noun().to_uppercase());
+        let options = if options.is_empty() { String::new() } else { format!(" WITH ({})", option_list(options)) };
+        let mut later = Vec::new();
+        match (&table.kind, relation.sequence) {
+            (_, Some(sequence)) => {
+                self.sequence(table, sequence);
+                self.ownership(table, sequence);
+                return Ok(());
+            }
+            (TableKind::System, _) => return Err(Error::unsupported("SHOW CREATE of a built-in object")),
+            (TableKind::Table { unlogged } | TableKind::Stream { unlogged }, _) => {
+                let persistence = if *unlogged && !is_temporary(&table.schema) { "UNLOGGED " } else { "" };
+                later = self.table(table, &format!("CREATE {persistence}{kind} {name}"), &options)?;
+            }
+            _ => self.view(table, &format!("CREATE {kind} {name}{options}"))?,
+        }
+        self.comment(table.id, 0, &format!("{kind} {name}"));
+        for (position, column) in table.visible_columns() {
+            self.comment(table.id, position + 1, &format!("COLUMN {name}.{}", quote_identifier(&column.name)));
+        }
+        for index in &table.indexes {
+            match is_constraint(index) {
+                true => self.comment(index.id, 0, &format!("INDEX {}", qualified(&table.schema, &index.name))),
+                false => self.index(table, index)?,
+            }
+        }
+        self.statements.extend(later);
+        for (own, id, _) in constraints(table) {
+            self.comment(id, 0, &format!("CONSTRAINT {} ON {name}", quote_identifier(own)));
+        }
+        Ok(())
+    }
+
+    /// The sequences of its serial columns come first, and are handed to it afterwards. Gives the statements that must
+    /// follow its indexes.
+    fn table(&mut self, table: &Table, head: &str, options: &str) -> Result<Vec<String>> {
+        let catalog = self.writer.catalog;
+        let owned = catalog.owned_sequences(table.id).filter(|(it, _)| catalog.identity_column(it.table.id).is_none());
+        let owned = Vec::from_iter(owned.filter_map(|(owned, _)| Some((&owned.table, owned.sequence?))));
+        owned.iter().for_each(|(owned, sequence)| self.sequence(owned, *sequence));
+        let mut parts = table.visible_columns().map(|(_, it)| self.column(table, it)).collect::<Result<Vec<_>>>()?;
+        let mut later = Vec::new();
+        for (name, id, _) in constraints(table) {
+            let Some(text) = self.writer.constraint(id)? else { continue };
+            // Within `CREATE TABLE` it would be valid, and a key to the table itself may need an index.
+            let is_later = text.ends_with(" NOT VALID")
+                || table.foreign_keys.iter().any(|key| key.id == id && key.parent == table.id);
+            let list = if is_later { &mut later } else { &mut parts };
+            list.push(format!("CONSTRAINT {} {text}", quote_identifier(name)));
+        }
+        self.statements.push(format!("{head} ({}\n){options}", lines(&parts)));
+        let name = qualified(&table.schema, &table.name);
+        owned.iter().for_each(|(owned, sequence)| self.ownership(owned, *sequence));
+        Ok(later.iter().map(|constraint| format!("ALTER TABLE {name} ADD {constraint}")).collect())
+    }
+
+    fn column(&self, table: &Table, column: &TableColumn) -> Result<String> {
+        let mut text = format!("{} {}", quote_identifier(&column.name), self.writer.type_text(column.ty));
+        text.extend(self.writer.default(table, column)?.map(|value| match column.generated {
+            true => format!(" GENERATED ALWAYS AS ({value}) STORED"),
+            false => format!(" DEFAULT {}", as_default(value)),
+        }));
+        if let Some(identity) = column.identity
+            && let Some(Relation { table, sequence: Some(sequence), .. }) =
+                self.writer.catalog.relation(identity.sequence)
+        {
+            let (when, name) =
+                (if identity.always { "ALWAYS" } else { "BY DEFAULT" }, qualified(&table.schema, &table.name));
+            text += &format!(" GENERATED {when} AS IDENTITY (SEQUENCE NAME {name} {})", counting(*sequence));
+        }
+        Ok(text + if column.not_null { " NOT NULL" } else { "" })
+    }
+
+    fn view(&mut self, view: &Table, head: &str) -> Result<()> {
+        let query = self.writer.view(view)?.unwrap_or_default();
+        let is_empty = matches!(view.kind, TableKind::Materialized { populated: false, .. });
+        let (query, data) = (query.strip_suffix(';').unwrap_or(&query), if is_empty { "\n  WITH NO DATA" } else { "" });
+        self.statements.push(format!("{head} AS\n{query}{data}"));
+        for (_, column) in view.visible_columns() {
+            let (name, own) = (qualified(&view.schema, &view.name), quote_identifier(&column.name));
+            let default = self.writer.default(view, column)?;
+            self.statements.extend(default.map(|it| format!("ALTER VIEW {name} ALTER COLUMN {own} SET DEFAULT {it}")));
+        }
+        Ok(())
+    }
+
+    fn index(&mut self, table: &Table, index: &weir_plan::Index) -> Result<()> {
+        let (relation, name) = (qualified(&table.schema, &table.name), quote_identifier(&index.name));
+        self.statements.push(match self.writer.constraint(index.id)? {
+            Some(constraint) => format!("ALTER TABLE {relation} ADD CONSTRAINT {name} {constraint}"),
+            None => self.writer.index(table, index)?,
+        });
+        self.comment(index.id, 0, &format!("INDEX {}", qualified(&table.schema, &index.name)));
+        Ok(())
+    }
+
+    fn sequence(&mut self, own: &Table, sequence: Sequence) {
+        let (persistence, name) = (if sequence.unlogged { "UNLOGGED " } else { "" }, qualified(&own.schema, &own.name));
+        self.statements.push(format!("CREATE {persistence}SEQUENCE {name} AS {} {}", sequence.ty, counting(sequence)));
+        self.comment(own.id, 0, &format!("SEQUENCE {name}"));
+    }
+
+    fn ownership(&mut self, own: &Table, sequence: Sequence) {
+        let Some((owner, position)) = sequence.owner else { return };
+        self.statements.extend(self.writer.catalog.relation(owner).map(|Relation { table, .. }| {
+            let (name, owner) = (qualified(&own.schema, &own.name), qualified(&table.schema, &table.name));
+            format!("ALTER SEQUENCE {name} OWNED BY {owner}.{}", quote_identifier(&table.columns[position].name))
+        }));
+    }
+
+    fn function(&mut self, id: ObjectId) -> Result<()> {
+        let Some(proc) = self.writer.proc(id.0) else { return Ok(()) };
+        self.statements.push(self.writer.function(&proc)?.trim_end().to_owned());
+        let (kind, name) = (if proc.kind == "p" { "PROCEDURE" } else { "FUNCTION" }, qualified(proc.schema, proc.name));
+        self.comment(id, 0, &format!("{kind} {name}({})", self.writer.arguments(&proc, false)?));
+        Ok(())
+    }
+
+    fn user_type(&mut self, defined: &UserType) -> Result<()> {
+        let (id, name) = (defined.id(), qualified(&defined.label.schema, &defined.label.name));
+        let base = match defined.form() {
+            Form::Domain(base) => base,
+            Form::Enum(labels) => {
+                let labels = Vec::from_iter(labels.iter().map(|(_, label)| quote_literal(label)));
+                self.object(id, "TYPE", &name, &format!(" AS ENUM ({})", labels.join(", ")));
+                return Ok(());
+            }
+            Form::Row(fields) => {
+                let field =
+                    |it: &weir_types::Field| format!("{} {}", quote_identifier(&it.name), self.writer.type_text(it.ty));
+                let fields = Vec::from_iter(fields.iter().flatten().map(field));
+                self.object(id, "TYPE", &name, &format!(" AS ({}\n)", lines(&fields)));
+                return Ok(());
+            }
+        };
+        let rules = defined.domain.clone().unwrap_or_default();
+        let (mut text, mut later) = (format!(" AS {}", self.writer.type_text(base)), Vec::new());
+        if let Some(default) = &rules.default {
+            text += &format!(" DEFAULT {}", as_default(self.writer.expr(default, Reads::Nothing(base))?));
+        }
+        text += if rules.not_null { " NOT NULL" } else { "" };
+        for check in &rules.checks {
+            let (own, test) = (quote_identifier(&check.name), self.writer.constraint(check.id)?.unwrap_or_default());
+            match check.validated {
+                true => text += &format!("\n    CONSTRAINT {own} {test}"),
+                false => later.push(format!("ALTER DOMAIN {name} ADD CONSTRAINT {own} {test}")),
+            }
+        }
+        self.object(id, "DOMAIN", &name, &text);
+        self.statements.extend(later);
+        Ok(())
+    }
+}
+
+fn lines(parts: &[String]) -> String {
+    Vec::from_iter(parts.iter().map(|part| format!("\n    {part}"))).join(",")
+}
+
+/// After `DEFAULT`, a keyword such as `AND` or `IS` would end the expression.
+fn as_default(value: String) -> String {
+    let has_keyword =
+        [" AND ", " OR ", "NOT ", " IS ", " COLLATE ", " ANY ", " ALL "].iter().any(|it| value.contains(it));
+    if has_keyword { format!("({value})") } else { value }
+}
+
+fn counting(Sequence { start, steps, cache, .. }: Sequence) -> String {
+    let (increment, min, max, cycle) =
+        (steps.increment, steps.min, steps.max, if steps.cycles { " CYCLE" } else { "" });
+    format!("START WITH {start} INCREMENT BY {increment} MINVALUE {min} MAXVALUE {max} CACHE {cache}{cycle}")
+}

@@ -1,0 +1,91 @@
+//! Definitions as SQL, in PostgreSQL's form: what the `pg_get_` functions, the system views and `SHOW CREATE` print.
+
+mod create;
+mod functions;
+mod routine;
+mod table;
+mod tree;
+
+use std::cell::RefCell;
+
+pub use create::show_create;
+pub use functions::FUNCTIONS;
+pub use tree::Tree;
+use weir_functions::Context;
+use weir_parser::ast::TEMP_SCHEMA;
+use weir_parser::quote_identifier;
+use weir_plan::{Environment, Layout, Reads, StoredExpr, Table, TableColumn, is_temporary};
+use weir_types::{Result, Type};
+
+use crate::catalog::{Catalog, Planning};
+use crate::database::Shared;
+use crate::session::{Session, SessionContext};
+use crate::stack;
+
+/// Prints for one connection: a name has its schema just if the search path would not find it.
+pub struct Writer<'a> {
+    context: &'a SessionContext,
+    shared: &'a Shared,
+    catalog: &'a Catalog,
+    search_path: Vec<String>,
+    layout: Layout,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(context: &'a SessionContext, shared: &'a Shared, layout: Layout) -> Writer<'a> {
+        Writer { context, shared, catalog: &context.catalog, search_path: context.search_path(true), layout }
+    }
+
+    /// In the plain layout.
+    pub fn of(session: &'a Session) -> Writer<'a> {
+        Writer::new(&session.context, &session.shared, Layout::new(false))
+    }
+
+    /// `None` for a relation that is no view.
+    pub fn view(&self, view: &Table) -> Result<Option<String>> {
+        let Some(definition) = view.definition() else { return Ok(None) };
+        self.lend(|env| weir_plan::print_view(view, definition, self.layout, env)).map(|query| Some(query + ";"))
+    }
+
+    pub fn expr(&self, stored: &StoredExpr, reads: Reads) -> Result<String> {
+        self.lend(|env| weir_plan::print_expr(stored, reads, self.layout, env))
+    }
+
+    /// Or the expression of a generated column.
+    pub fn default(&self, table: &Table, column: &TableColumn) -> Result<Option<String>> {
+        let reads = if column.generated { Reads::Generated(table, column.ty) } else { Reads::Nothing(column.ty) };
+        column.default.as_ref().map(|default| self.expr(default, reads)).transpose()
+    }
+
+    fn type_text(&self, ty: Type) -> String {
+        self.lend(|env| weir_plan::type_text(ty, env))
+    }
+
+    fn relation_name(&self, table: &Table) -> String {
+        let found = self.search_path.iter().find_map(|schema| self.catalog.holder(schema, &table.name));
+        match found {
+            Some(found) if found.table.id == table.id => quote_identifier(&table.name).into_owned(),
+            _ => qualified(&table.schema, &table.name),
+        }
+    }
+
+    fn lend<T>(&self, print: impl FnOnce(&Environment) -> T) -> T {
+        let catalog = &Planning { catalog: self.catalog, store: &self.shared.store, found: &RefCell::default() };
+        let (functions, search_path, context) = (&self.shared.functions, &self.search_path, self.context);
+        stack::deep(|| print(&Environment { catalog, functions, search_path, context, expand: &[] }))
+    }
+}
+
+fn qualified(schema: &str, name: &str) -> String {
+    let schema = if is_temporary(schema) { TEMP_SCHEMA } else { schema };
+    format!("{}.{}", quote_identifier(schema), quote_identifier(name))
+}
+
+/// As `WITH` lists them.
+fn option_list(options: &[(String, String)]) -> String {
+    let option = |(name, value): &(String, String)| match quote_identifier(value) == **value {
+        true => format!("{name}={value}"),
+        false => format!("{name}={}", weir_parser::quote_literal(value)),
+    };
+    Vec::from_iter(options.iter().map(option)).join(", ")
+}
