@@ -142,11 +142,6 @@ impl<'a> Binder<'a> {
     }
 
     fn written_cast(&mut self, operand: &'a ast::Expr, name: &ast::TypeName, position: usize) -> Result<Expr> {
-        if name.name == "unknown"
-            && matches!(operand.kind, ExprKind::Literal(ast::Literal::Null | ast::Literal::String(_)))
-        {
-            return Ok(self.expr(operand)?.expr);
-        }
         let ty = self.type_named(name)?;
         let operand = match (&operand.kind, ty.plain()) {
             (ExprKind::Array(items), array @ Type::Array(_)) => {

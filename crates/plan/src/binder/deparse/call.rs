@@ -30,18 +30,16 @@ impl<'a> Printer<'_, 'a> {
         if call.within_group {
             return self.ordered_set(call, given).map(plain);
         }
-        if self.then.kind_of(call)?.is_none() {
-            if call.name.name == "grouping" {
-                return Ok(plain(Term::new(text!["GROUPING(", Text::list(given), ")"], Type::Int4, Shape::Enclosed)));
-            }
-            if given.len() == 1 {
-                return self.not_a_function(&call.name, given.remove(0)).map(plain);
-            }
+        if call.name.name == "grouping" && self.then.kind_of(call)?.is_none() {
+            return Ok(plain(Term::new(text!["GROUPING(", Text::list(given), ")"], Type::Int4, Shape::Enclosed)));
         }
         if let ("nextval" | "currval" | "setval", Some(first)) = (&*call.name.name, given.first_mut()) {
             *first = self.convert(first.clone(), Type::Reg(weir_types::Reg::Class));
         }
-        let resolved = self.then.resolve(call, &Vec::from_iter(given.iter().map(Term::operand)), 0)?;
+        let resolved = match self.then.resolve(call, &Vec::from_iter(given.iter().map(Term::operand)), 0) {
+            Err(_) if given.len() == 1 => return self.not_a_function(&call.name, given.remove(0)).map(plain),
+            resolved => resolved?,
+        };
         let routine = self.then.chosen_routine(&resolved);
         let (ty, columns) = result(&resolved, routine.as_deref())?;
         if call.is_standard

@@ -157,7 +157,7 @@ impl<'a> Printer<'_, 'a> {
         match literal {
             Literal::Null => Term::literal(None),
             Literal::String(value) => Term::literal(Some(value)),
-            Literal::Bits(digits) => self.constant(Some(digits), Type::BIT),
+            Literal::Bits(digits) => self.constant(Some(digits), Type::Bit(None)),
             Literal::Bool(truth) => self.constant(Some(&truth.to_string()), Type::Bool),
             Literal::Number { text, negative } => {
                 let sign = if *negative { "-" } else { "" };
