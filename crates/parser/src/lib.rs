@@ -5,6 +5,7 @@
 //! most [`MAX_DEPTH`] deep; the deepest needs a stack of 64 MiB in an unoptimised build.
 
 pub mod ast;
+mod backslashes;
 mod extent;
 mod fingerprint;
 mod grammar;
@@ -14,6 +15,7 @@ mod quote;
 mod respell;
 mod split;
 
+pub use backslashes::Conforming;
 pub use extent::{Extent, extent};
 pub use fingerprint::{LiteralToken, fingerprint};
 pub use grammar::{MAX_DEPTH, Parsed, parse, parse_expression, parse_type_name};

@@ -30,6 +30,10 @@ pub struct Portal {
 impl Connection {
     /// A parameter whose type is missing or [`Type::Unknown`] gets the type that its use implies.
     pub fn prepare(&mut self, name: &str, sql: &str, types: &[Type]) -> Result<()> {
+        self.conforming(sql, |connection, sql| connection.prepare_conforming(name, sql, types))
+    }
+
+    fn prepare_conforming(&mut self, name: &str, sql: &str, types: &[Type]) -> Result<()> {
         self.guard(|Connection { session, portals }| {
             if name.is_empty() {
                 session.statements.remove(name);

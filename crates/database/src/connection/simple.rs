@@ -11,6 +11,22 @@ impl Connection {
     /// Runs statements until one fails. Unless they say otherwise, they are one transaction. The position of an error
     /// is a byte offset into `sql`.
     pub fn run(&mut self, sql: &str, client: &mut dyn Client) -> Result<()> {
+        self.conforming(sql, |connection, sql| connection.run_conforming(sql, client))
+    }
+
+    /// Hands on the text in the standard's spelling of strings, whichever the client uses.
+    pub(super) fn conforming(&mut self, sql: &str, run: impl FnOnce(&mut Self, &str) -> Result<()>) -> Result<()> {
+        if !self.session.context.effective().backslashes_escape {
+            return run(self, sql);
+        }
+        let (respelt, _memory) = self.guard(|Connection { session, .. }| {
+            let memory = footprint::reserve_for_text(sql, &session.shared.budget)?;
+            Ok((weir_parser::Conforming::new(sql)?, memory))
+        })?;
+        run(self, &respelt.sql).map_err(|error| respelt.locate(error))
+    }
+
+    fn run_conforming(&mut self, sql: &str, client: &mut dyn Client) -> Result<()> {
         let outcome = self.guard(|connection| {
             connection.close_statement("");
             connection.close_portal("");

@@ -87,7 +87,6 @@ static HONOURED: &[Definition] = &[
         .only(&[crate::NAME])
         .reported(),
     define("standard_conforming_strings", "on", Syntax::Boolean, "Whether a backslash in a string is plain.")
-        .only(&["on"])
         .reported(),
     define("statement_timeout", "0", Syntax::Milliseconds, "How long a statement may take; 0 for no limit."),
     define("synchronous_commit", "on", COMMIT, "Whether a commit waits for the disk."),

@@ -52,6 +52,8 @@ pub struct Effective {
     pub style: Style,
     /// With `$user` filled in. The schemas need not exist.
     pub search_path: Vec<String>,
+    /// `standard_conforming_strings = off`
+    pub backslashes_escape: bool,
     pub synchronous_commit: bool,
     pub read_only: bool,
     /// `None` if the client wants only errors.
@@ -273,6 +275,7 @@ impl Settings {
             zone: TimeZone::parse(zone).unwrap_or_default(),
             style: Style::parse(&style),
             search_path: schemas.map(|name| if name == "$user" { user.to_owned() } else { name }).collect(),
+            backslashes_escape: self.values.get("standard_conforming_strings").is_some_and(|value| value == "off"),
             synchronous_commit: self.value("synchronous_commit") != "off",
             read_only: self.value("transaction_read_only") == "on",
             least_severity: match self.value("client_min_messages") {

@@ -24,6 +24,7 @@ pub enum Syntax {
     DateStyle,
 }
 
+const SIZES: [(&str, i64); 5] = [("TB", 1 << 40), ("GB", 1 << 30), ("MB", 1 << 20), ("kB", 1 << 10), ("B", 1)];
 const UNITS: [(&str, f64); 6] =
     [("d", 86_400_000.0), ("h", 3_600_000.0), ("min", 60_000.0), ("s", 1000.0), ("ms", 1.0), ("us", 0.001)];
 
@@ -53,6 +54,25 @@ impl Syntax {
             Syntax::Zone => TimeZone::parse(value).map(|zone| zone.name().to_owned()).map_err(|_| invalid(name, value)),
             Syntax::Encoding => Ok(encoding(value)),
             Syntax::DateStyle => date_style(name, value, ""),
+        }
+    }
+
+    /// As in `pg_settings.unit`.
+    pub fn unit(self) -> Option<String> {
+        match self {
+            Syntax::Milliseconds => Some("ms".to_owned()),
+            Syntax::Memory(1, _) => Some("kB".to_owned()),
+            Syntax::Memory(kilobytes, _) => Some(format!("{kilobytes}kB")),
+            _ => None,
+        }
+    }
+
+    /// How many of its unit a value is.
+    pub fn count(self, value: &str) -> Option<i64> {
+        match self {
+            Syntax::Milliseconds => milliseconds(value),
+            Syntax::Memory(kilobytes, _) => memory_units(value, kilobytes << 10),
+            _ => None,
         }
     }
 
@@ -141,20 +161,22 @@ fn duration(name: &str, value: &str) -> Result<String> {
 
 /// Prints in the largest unit that leaves a whole number.
 fn memory(name: &str, value: &str, own_unit: i64, least: i64) -> Result<String> {
-    const SIZES: [(&str, i64); 5] = [("TB", 1 << 40), ("GB", 1 << 30), ("MB", 1 << 20), ("kB", 1 << 10), ("B", 1)];
-    let (text, own_size) = (value.trim(), own_unit << 10);
-    let (number, unit) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
-    let size = SIZES.into_iter().chain([("", own_size)]).find(|(known, _)| *known == unit);
-    let (number, (_, size)) = number.trim().parse::<f64>().ok().zip(size).ok_or_else(|| {
-        invalid(name, value).with_hint("Valid units for this parameter are \"B\", \"kB\", \"MB\", \"GB\", and \"TB\".")
-    })?;
-    let count = (number * size as f64 / own_size as f64).round_ties_even() as i64;
+    let own_size = own_unit << 10;
+    let hint = "Valid units for this parameter are \"B\", \"kB\", \"MB\", \"GB\", and \"TB\".";
+    let count = memory_units(value, own_size).ok_or_else(|| invalid(name, value).with_hint(hint))?;
     if !(least..=i32::MAX.into()).contains(&count) {
-        let unit = if own_unit == 1 { "kB".to_owned() } else { format!("{own_unit}kB") };
+        let unit = Syntax::Memory(own_unit, least).unit().unwrap_or_default();
         return Err(out_of_range(name, &format!("{count} {unit}"), least, i32::MAX.into()));
     }
     let whole = SIZES.iter().find(|(_, size)| count > 0 && count * own_size % size == 0);
     Ok(whole.map_or_else(|| "0".to_owned(), |(unit, size)| format!("{}{unit}", count * own_size / size)))
+}
+
+fn memory_units(value: &str, own_size: i64) -> Option<i64> {
+    let text = value.trim();
+    let (number, unit) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
+    let (_, size) = SIZES.into_iter().chain([("", own_size)]).find(|(known, _)| *known == unit)?;
+    Some((number.trim().parse::<f64>().ok()? * size as f64 / own_size as f64).round_ties_even() as i64)
 }
 
 fn choice(name: &str, value: &str, choices: &[&str]) -> Result<String> {

@@ -169,8 +169,8 @@ fn ordered_as(ty: Type) -> u32 {
         Type::Record(_) => Type::RECORD.oid(),
         Type::Varchar(_) => Type::Text.oid(),
         Type::Reg(_) => Type::Oid.oid(),
-        ty if ty.catalog_name() == "cidr" => Type::from_catalog_name("inet").map_or(0, Type::oid),
-        ty if ty.catalog_name().ends_with("range") => pseudo("anyrange"),
+        Type::Cidr => Type::Inet.oid(),
+        Type::Range(_) | Type::Multirange(_) => pseudo("anyrange"),
         ty => ty.oid(),
     }
 }

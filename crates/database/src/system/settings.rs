@@ -5,7 +5,7 @@ use weir_types::{Interval, MICROS_PER_SECOND, Result, TimeZone, Value};
 
 use super::{View, list, row};
 use crate::session::Session;
-use crate::settings::{DEFINITIONS, Syntax, milliseconds};
+use crate::settings::{DEFINITIONS, Syntax};
 
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[
@@ -29,9 +29,8 @@ fn settings(session: &mut Session) -> Result<Vec<Row>> {
     let settings = session.settings();
     let rows = DEFINITIONS.iter().map(|definition| {
         let (name, syntax) = (definition.name, definition.syntax);
-        let unit = (syntax == Syntax::Milliseconds).then_some("ms");
-        let in_unit =
-            |text: &str| unit.and_then(|_| milliseconds(text)).map_or(text.to_owned(), |count| count.to_string());
+        let unit = syntax.unit();
+        let in_unit = |text: &str| syntax.count(text).map_or(text.to_owned(), |count| count.to_string());
         let [value, default, initial] =
             [settings.value(name), definition.default, settings.initial(definition)].map(in_unit);
         let source = match () {
@@ -41,6 +40,7 @@ fn settings(session: &mut Session) -> Result<Vec<Row>> {
         };
         let limits = match syntax {
             Syntax::Integer(min, max) => Some((min, max)),
+            Syntax::Memory(_, least) => Some((least, i32::MAX.into())),
             Syntax::Milliseconds => Some((0, i32::MAX.into())),
             _ => None,
         };

@@ -1,9 +1,9 @@
 //! `CREATE`, `ALTER` and `DROP` of a `TYPE` or a `DOMAIN`.
 
-use weir_types::{Result, error};
+use weir_types::{Category, Error, Result, Type, error};
 
 use super::Parser;
-use crate::ast::{Ident, Statement, TypeAction, TypeChange, TypeDefinition, TypeStatement};
+use crate::ast::{Ident, Statement, TypeAction, TypeChange, TypeDefinition, TypeName, TypeStatement};
 
 impl Parser<'_> {
     pub(super) fn type_statement(&mut self) -> Result<Statement> {
@@ -32,7 +32,10 @@ impl Parser<'_> {
             (true, true) => Ok(TypeDefinition::Enum(Vec::new())),
             (true, false) => parser.list(Self::string).map(TypeDefinition::Enum),
             (false, true) => Ok(TypeDefinition::Composite(Vec::new())),
-            (false, false) => parser.list(Self::typed_column).map(TypeDefinition::Composite),
+            (false, false) => {
+                let attribute = |parser: &mut Self| Ok((parser.name()?, parser.attribute_type()?));
+                parser.list(attribute).map(TypeDefinition::Composite)
+            }
         })
     }
 
@@ -40,7 +43,13 @@ impl Parser<'_> {
         self.eat("as");
         let (ty, mut changes) = (self.type_name()?, Vec::new());
         while !self.at_statement_end() {
-            self.refuse(&[(&["collate"], "COLLATE in a domain")])?;
+            if self.byte_collation(&ty)? {
+                continue;
+            }
+            if matches!(self.peek(0), "deferrable" | "initially") || self.at_all(&["not", "deferrable"]) {
+                let message = "specifying constraint deferrability not supported for domains";
+                return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(self.position()));
+            }
             let position = self.position();
             let name = self.after("constraint", Self::name)?;
             let change = if self.eat("default") {
@@ -63,6 +72,24 @@ impl Parser<'_> {
             changes.push(change);
         }
         Ok(TypeDefinition::Domain(ty, changes))
+    }
+
+    fn attribute_type(&mut self) -> Result<TypeName> {
+        let ty = self.type_name()?;
+        self.byte_collation(&ty).map(|_| ty)
+    }
+
+    /// Takes a `COLLATE` that asks for the order of bytes, which all text has.
+    fn byte_collation(&mut self, ty: &TypeName) -> Result<bool> {
+        let position = self.position();
+        let Some(collation) = self.after("collate", Self::object_name)? else { return Ok(false) };
+        match Type::from_catalog_name(&ty.name) {
+            Some(ty) if ty.category() != Category::String => {
+                Err(error!(DATATYPE_MISMATCH, "collations are not supported by type {ty}").at(position))
+            }
+            _ if matches!(collation.name.as_str(), "C" | "POSIX" | "ucs_basic" | "default") => Ok(true),
+            _ => Err(Error::unsupported(format_args!("collation \"{collation}\"")).at(position)),
+        }
     }
 
     fn domain_constraint(&mut self, name: Option<Ident>, position: usize) -> Result<TypeChange> {
@@ -105,7 +132,7 @@ impl Parser<'_> {
     /// `CASCADE` concerns only typed tables, of which there are none.
     fn attribute_change(&mut self) -> Result<TypeChange> {
         let change = if self.eat_phrase("add", &["attribute"])? {
-            TypeChange::AddAttribute(self.name()?, self.type_name()?)
+            TypeChange::AddAttribute(self.name()?, self.attribute_type()?)
         } else if self.eat_phrase("drop", &["attribute"])? {
             TypeChange::DropAttribute { if_exists: self.if_exists(), name: self.name()? }
         } else {
@@ -113,7 +140,7 @@ impl Parser<'_> {
             let name = self.name()?;
             self.eat_phrase("set", &["data"])?;
             self.expect("type")?;
-            TypeChange::RetypeAttribute(name, self.type_name()?)
+            TypeChange::RetypeAttribute(name, self.attribute_type()?)
         };
         self.cascades();
         Ok(change)

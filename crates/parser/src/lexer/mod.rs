@@ -51,13 +51,19 @@ pub(crate) struct Lexer<'a> {
     /// Up to here the text is known to be single `+` and `-` tokens, which spares rescanning a long run of them.
     signs_end: usize,
     unclosed: Option<char>,
+    /// Whether a backslash escapes in a string with no `E` too.
+    backslashes: bool,
 }
 
 type Lexeme<'a> = (Kind, Cow<'a, str>);
 
 impl<'a> Lexer<'a> {
     pub fn new(sql: &'a str) -> Lexer<'a> {
-        Lexer { sql, start: 0, at: 0, signs_end: 0, unclosed: None }
+        Lexer { sql, start: 0, at: 0, signs_end: 0, unclosed: None, backslashes: false }
+    }
+
+    pub fn with_backslashes(self) -> Lexer<'a> {
+        Lexer { backslashes: true, ..self }
     }
 
     pub fn next_token(&mut self) -> Result<Token<'a>> {
@@ -78,6 +84,7 @@ impl<'a> Lexer<'a> {
     fn lexeme(&mut self) -> Result<Lexeme<'a>> {
         match self.rest() {
             [] => Ok(self.lexed(Kind::End)),
+            [b'\'', ..] if self.backslashes => Ok((Kind::String, self.escaped_parts()?)),
             [b'\'', ..] => Ok((Kind::String, self.plain_string()?)),
             [b'"', ..] => Ok((Kind::QuotedName, cut_name(self.quoted_name()?))),
             [b'e' | b'E', b'\'', ..] => Ok((Kind::String, self.escape_string()?)),

@@ -22,6 +22,10 @@ impl<'a> Lexer<'a> {
     /// `E'a\tb'`
     pub(super) fn escape_string(&mut self) -> Result<Cow<'a, str>> {
         self.at += 1;
+        self.escaped_parts()
+    }
+
+    pub(super) fn escaped_parts(&mut self) -> Result<Cow<'a, str>> {
         let mut parts = vec![self.string_part(true)?];
         while self.string_continues() {
             parts.push(self.string_part(true)?);

@@ -24,6 +24,14 @@ impl<'a> Binder<'a> {
         if let (true, ExprKind::Subquery(query)) = (is_row(left), &right.kind) {
             return self.compare_with_subquery(left, symbol, query, position);
         }
+        if let (ExprKind::Collate { collation: first, .. }, ExprKind::Collate { collation: second, .. }) =
+            (&left.kind, &right.kind)
+            && first.name != second.name
+        {
+            let message =
+                format!("collation mismatch between explicit collations \"{}\" and \"{}\"", first.name, second.name);
+            return Err(error!(COLLATION_MISMATCH, "{message}").at(right.position));
+        }
         let (left, right) = (self.expr(left)?, self.expr(right)?);
         self.operate(symbol, left, right, position)
     }

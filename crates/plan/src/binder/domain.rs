@@ -28,10 +28,18 @@ impl<'a> Binder<'a> {
     /// The result of a call, or a field of it, whose declared type is `ty`. The functions that make records of JSON
     /// cannot check domains themselves.
     pub(super) fn constrained_result(&mut self, call: &ast::Call, value: Expr, ty: Type) -> Result<Expr> {
-        let verb = call.name.name.strip_prefix("json").map(|rest| rest.trim_start_matches('b'));
-        let makes_records =
-            verb.is_some_and(|verb| verb.starts_with("_populate_record") || verb.starts_with("_to_record"));
-        if makes_records { self.constrained(value, ty, call.name.position) } else { Ok(value) }
+        let Some(domain) = self.populated_domain(call)?.filter(|domain| domain.plain() == ty) else {
+            let makes_records = is_json_function(call, "_populate_record") || is_json_function(call, "_to_record");
+            return if makes_records { self.constrained(value, ty, call.name.position) } else { Ok(value) };
+        };
+        self.constrained(value, domain, call.name.position)
+    }
+
+    /// The domain over a record that such a function has been asked to fill.
+    pub(super) fn populated_domain(&mut self, call: &ast::Call) -> Result<Option<Type>> {
+        let base = call.arguments.first().filter(|_| is_json_function(call, "_populate_record"));
+        let declared = base.map(|base| self.declared(&base.value)).transpose()?.flatten();
+        Ok(declared.filter(|ty| ty.underlying().is_some()))
     }
 
     /// For a row whose columns have their positions as ids.
@@ -107,4 +115,8 @@ impl<'a> Binder<'a> {
         }
         Ok(all)
     }
+}
+
+fn is_json_function(call: &ast::Call, verb: &str) -> bool {
+    call.name.name.strip_prefix("json").is_some_and(|rest| rest.trim_start_matches('b').starts_with(verb))
 }

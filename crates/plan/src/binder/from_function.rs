@@ -38,7 +38,11 @@ impl<'a> Binder<'a> {
             for (at, field) in fields.iter().enumerate() {
                 let column = self.fresh(&field.name, field.ty);
                 columns.push(column);
-                computed.push((column, self.constrained_result(source, field_of(record.into(), at, field), field.ty)?));
+                let whole = match self.populated_domain(source)? {
+                    Some(domain) => self.constrained(record.into(), domain, source.name.position)?,
+                    None => record.into(),
+                };
+                computed.push((column, self.constrained_result(source, field_of(whole, at, field), field.ty)?));
             }
         }
         let scalar = columns.len() == 1 && computed.is_empty() && !numbered;

@@ -4,22 +4,43 @@ use weir_functions::type_id;
 use weir_parser::ast::{self, ExprKind, Literal};
 use weir_types::{Category, Reg, Result, Type};
 
+use super::record::find_field;
 use super::{Binder, Operand};
 use crate::{Expr, ObjectId};
 
 impl<'a> Binder<'a> {
     /// `pg_typeof`, where the type is not that of the bound value: it is unknown, or a domain.
     pub(super) fn declared_type(&mut self, written: &'a ast::Expr, value: &Operand) -> Result<Option<Expr>> {
-        let ty = match &written.kind {
-            ExprKind::Cast { ty, .. } => self.type_named(ty)?,
+        let ty = self.declared(written)?.filter(|ty| ty.underlying().is_some()).unwrap_or(value.ty());
+        Ok(matches!(ty, Type::Unknown | Type::Domain(_)).then(|| Expr::constant(type_id(ty), Type::Reg(Reg::Type))))
+    }
+
+    /// The type of an expression that has been bound, where a cast or a table's column declares it. It may be a domain.
+    pub(super) fn declared(&mut self, written: &ast::Expr) -> Result<Option<Type>> {
+        let choices: Vec<&ast::Expr> = match &written.kind {
+            ExprKind::Cast { ty, .. } if ty.name != "unknown" => return self.type_named(ty).map(Some),
             ExprKind::Column(parts) => {
                 let origin = self.column(parts, written.position)?.origin;
-                let column = |(table, at): (_, usize)| Some(self.env.catalog.table_by_id(table)?.columns.get(at)?.ty);
-                origin.and_then(column).unwrap_or(value.ty())
+                return Ok(
+                    origin.and_then(|(table, at)| Some(self.env.catalog.table_by_id(table)?.columns.get(at)?.ty))
+                );
             }
-            _ => value.ty(),
+            ExprKind::Part { whole, step } => {
+                let is_slice = |subscript: &ast::Subscript| matches!(subscript, ast::Subscript::Slice(..));
+                return Ok(self.declared(whole)?.and_then(|whole| match step {
+                    ast::Step::Field(name) => find_field(whole, name).ok().map(|(_, field)| field.ty),
+                    ast::Step::Subscripts(all) if !all.iter().any(is_slice) => whole.declared_element(),
+                    _ => None,
+                }));
+            }
+            ExprKind::Coalesce(list) | ExprKind::Greatest(list) | ExprKind::Least(list) => list.iter().collect(),
+            ExprKind::Case { branches, otherwise: Some(otherwise), .. } => {
+                branches.iter().map(|branch| &branch.result).chain([&**otherwise]).collect()
+            }
+            _ => return Ok(None),
         };
-        Ok(matches!(ty, Type::Unknown | Type::Domain(_)).then(|| Expr::constant(type_id(ty), Type::Reg(Reg::Type))))
+        let types = choices.into_iter().map(|choice| self.declared(choice)).collect::<Result<Vec<_>>>()?;
+        Ok(types.first().copied().flatten().filter(|first| types.iter().all(|ty| *ty == Some(*first))))
     }
 
     /// The oid of a sequence. A name that is a plain string is looked up now, and any other at each call.

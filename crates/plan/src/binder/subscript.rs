@@ -2,6 +2,7 @@
 
 use weir_functions::{Coercion, Intrinsic};
 use weir_parser::ast::{self, ExprKind, Step, Subscript};
+use weir_types::json::Jsonb;
 use weir_types::{Array, Error, Result, Type, error};
 
 use super::expr::Shared;
@@ -49,7 +50,7 @@ impl<'a> Binder<'a> {
                 Err(error) => self.function_as_field(&name.name, whole)?.ok_or(error),
             },
             Step::Subscripts(subscripts) if whole.ty() == Type::Jsonb => {
-                let path = self.json_path(subscripts, position)?;
+                let (path, _) = self.json_path(subscripts, position)?;
                 self.builtin("jsonb_subscript", vec![whole, path])
             }
             Step::Subscripts(subscripts)
@@ -73,7 +74,11 @@ impl<'a> Binder<'a> {
         let Some((step, rest)) = path.split_first() else { return Ok(value) };
         let (ty, position) = (old.ty(), old.position);
         if let (Type::Jsonb, Step::Subscripts(subscripts)) = (ty, step) {
-            let path = self.json_path(subscripts, position)?;
+            let (path, starts_with_key) = self.json_path(subscripts, position)?;
+            // A null is taken for an empty object before a key, even one that spells a number.
+            let empty = Expr::constant(Jsonb::object(std::iter::empty())?.into(), ty);
+            let old =
+                if starts_with_key { Operand::new(Expr::Coalesce(vec![old.expr, empty], ty), position) } else { old };
             return self.builtin("jsonb_assign", vec![old, path, Operand::new(value, position)]);
         }
         let (part, mut shared) = (part_type(ty, step, position)?, Shared::default());
@@ -148,7 +153,9 @@ impl<'a> Binder<'a> {
     }
 
     /// The subscripts of a `jsonb`, as an array of text.
-    fn json_path(&mut self, subscripts: &'a [Subscript], position: usize) -> Result<Operand> {
+    /// With it, whether its first step is a key and not an index.
+    fn json_path(&mut self, subscripts: &'a [Subscript], position: usize) -> Result<(Operand, bool)> {
+        let mut starts_with_key = None;
         let key = |subscript: &'a Subscript| {
             let Subscript::Index(key) = subscript else {
                 return Err(error!(DATATYPE_MISMATCH, "jsonb subscript does not support slices").at(position));
@@ -159,10 +166,11 @@ impl<'a> Binder<'a> {
                     .with_hint("jsonb subscript must be coercible to either integer or text.")
                     .at(key.position));
             }
+            starts_with_key.get_or_insert(!key.ty().is_integer());
             self.cast(key, Type::Text, position)
         };
         let keys = subscripts.iter().map(key).collect::<Result<_>>()?;
-        Ok(Operand::new(Expr::Array(keys, Type::Text.array()), position))
+        Ok((Operand::new(Expr::Array(keys, Type::Text.array()), position), starts_with_key == Some(true)))
     }
 }
 

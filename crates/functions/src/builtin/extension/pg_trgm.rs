@@ -14,12 +14,34 @@ pub const FUNCTIONS: &[Definition] = &[
         .about("One less the similarity.")
         .example("'word' <-> 'WORD'", "0"),
     scalar("%(left text, right text) -> bool", |a, call| {
-        Ok((f64::from(similarity(a, call)?) >= threshold(call)?).into())
+        Ok((f64::from(similarity(a, call)?) >= threshold(THRESHOLD, 0.3, call)?).into())
     })
     .stable()
     .about("Whether the similarity reaches the setting pg_trgm.similarity_threshold, or 0.3.")
     .example("'word'::text % 'words'", "t"),
-    scalar("show_limit() -> float4", |_, call| Ok((threshold(call)? as f32).into()))
+    scalar("word_similarity(word text, string text) -> float4", |a, call| best_run(a, 0, false, call).map(Value::from))
+        .about("The greatest similarity of the first string to any part of the second.")
+        .example("word_similarity('word', 'two words')", "0.8"),
+    scalar("strict_word_similarity(word text, string text) -> float4", |a, call| {
+        best_run(a, 0, true, call).map(Value::from)
+    })
+    .about("The greatest similarity of the first string to any whole words of the second.")
+    .example("strict_word_similarity('word', 'two words')", "0.5714286"),
+    scalar("<%(word text, string text) -> bool", |a, call| has_word(a, 0, call))
+        .stable()
+        .about("Whether the word_similarity reaches the setting pg_trgm.word_similarity_threshold, or 0.6.")
+        .example("'word' <% 'two words'", "t"),
+    scalar("%>(string text, word text) -> bool", |a, call| has_word(a, 1, call))
+        .stable()
+        .about("The operator <% with its operands swapped.")
+        .example("'word' %> 'two words'", "f"),
+    scalar("<<->(word text, string text) -> float4", |a, call| Ok((1.0 - best_run(a, 0, false, call)?).into()))
+        .about("One less the word_similarity.")
+        .example("'word' <<-> 'a word'", "0"),
+    scalar("<->>(string text, word text) -> float4", |a, call| Ok((1.0 - best_run(a, 1, false, call)?).into()))
+        .about("The operator <<-> with its operands swapped.")
+        .example("'a word' <->> 'word'", "0"),
+    scalar("show_limit() -> float4", |_, call| Ok((threshold(THRESHOLD, 0.3, call)? as f32).into()))
         .stable()
         .about("The similarity that the operator % asks for.")
         .example("show_limit()", "0.3"),
@@ -34,37 +56,72 @@ pub const FUNCTIONS: &[Definition] = &[
     .about("Changes the similarity that the operator % asks for.")
     .example("set_limit(0.3)", "0.3"),
     scalar("show_trgm(string text) -> text[]", |a, call| {
-        Ok(Value::Array(trigrams(a.text(0)?, call)?.iter().map(|it| Value::from(String::from_iter(it))).collect()))
+        Ok(Value::Array(distinct(a.text(0)?, call)?.iter().map(|it| Value::from(String::from_iter(it))).collect()))
     })
     .about("The trigrams of a string.")
     .example("show_trgm('Hi')", r#"{"  h"," hi","hi "}"#),
 ];
 
 const THRESHOLD: &str = "pg_trgm.similarity_threshold";
+const WORD_THRESHOLD: &str = "pg_trgm.word_similarity_threshold";
 
-fn threshold(call: &Call) -> Result<f64> {
-    match call.context.setting(THRESHOLD)?.filter(|text| !text.is_empty()) {
+type Trigram = [char; 3];
+
+fn threshold(name: &str, usual: f64, call: &Call) -> Result<f64> {
+    match call.context.setting(name)?.filter(|text| !text.is_empty()) {
         Some(text) => [Value::parse(&text, Type::Float8, call.context.locale())?].float(0),
-        None => Ok(0.3),
+        None => Ok(usual),
     }
 }
 
-/// Each word is in lower case, after two blanks and before one.
-fn trigrams(string: &str, call: &Call) -> Result<BTreeSet<[char; 3]>> {
-    let mut all = BTreeSet::new();
+/// In order. Each word is in lower case, after two blanks and before one.
+fn trigrams(string: &str, call: &Call) -> Result<Vec<Trigram>> {
+    call.reserve(string.len().saturating_mul(4 * size_of::<Trigram>()))?;
+    let mut all = Vec::new();
     for word in string.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let mut window = [' '; 3];
         for c in word.chars().filter_map(|c| c.to_lowercase().next()).chain([' ']) {
             window = [window[1], window[2], c];
-            all.insert(window);
-            call.reserve(2 * all.len() * size_of::<[char; 3]>())?;
+            all.push(window);
         }
     }
     Ok(all)
 }
 
+fn distinct(string: &str, call: &Call) -> Result<BTreeSet<Trigram>> {
+    trigrams(string, call).map(BTreeSet::from_iter)
+}
+
+fn share(common: usize, left: usize, right: usize) -> f32 {
+    common as f32 / (left + right - common).max(1) as f32
+}
+
 fn similarity(a: &[Value], call: &Call) -> Result<f32> {
-    let (left, right) = (trigrams(a.text(0)?, call)?, trigrams(a.text(1)?, call)?);
-    let shared = left.intersection(&right).count();
-    Ok(shared as f32 / (left.len() + right.len() - shared).max(1) as f32)
+    let (left, right) = (distinct(a.text(0)?, call)?, distinct(a.text(1)?, call)?);
+    Ok(share(left.intersection(&right).count(), left.len(), right.len()))
+}
+
+/// The greatest similarity of the argument at `sought` to any run of the other's trigrams, or of its `whole_words`.
+fn best_run(a: &[Value], sought: usize, whole_words: bool, call: &Call) -> Result<f32> {
+    let (wanted, all) = (distinct(a.text(sought)?, call)?, trigrams(a.text(1 - sought)?, call)?);
+    let mut best = 0f32;
+    for start in (0..all.len()).filter(|at| if whole_words { all[*at][1] == ' ' } else { wanted.contains(&all[*at]) }) {
+        call.context.interrupt().check()?;
+        let (mut seen, mut common) = (BTreeSet::new(), 0);
+        for trigram in &all[start..] {
+            common += usize::from(seen.insert(trigram) && wanted.contains(trigram));
+            if !whole_words || trigram[2] == ' ' {
+                best = best.max(share(common, wanted.len(), seen.len()));
+            }
+            // Not even all that is wanted could make up for the rest of a longer run.
+            if share(wanted.len(), wanted.len(), wanted.len() + seen.len() - common) <= best {
+                break;
+            }
+        }
+    }
+    Ok(best)
+}
+
+fn has_word(a: &[Value], sought: usize, call: &Call) -> Result<Value> {
+    Ok((f64::from(best_run(a, sought, false, call)?) >= threshold(WORD_THRESHOLD, 0.6, call)?).into())
 }

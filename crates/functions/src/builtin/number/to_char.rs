@@ -4,6 +4,9 @@
 //! those before it from the right. Unless the template places the sign, one column is kept for it, and it is written
 //! just before the first digit. `FM` drops the padding.
 
+use std::iter::Peekable;
+use std::str::Chars;
+
 use weir_types::{Digits, Numeric, Result, Value, error};
 
 use crate::{Arguments, Call, Definition, scalar};
@@ -40,6 +43,8 @@ enum Token {
     Roman(bool),
     /// `EEEE`
     Exponent,
+    /// `L`. The C locale has no currency symbol, so it is a blank.
+    Currency,
     Plain(char),
 }
 
@@ -94,8 +99,7 @@ impl Template {
                 'T' if follows("H") => Token::Ordinal(first == 'T'),
                 'S' if follows("P") => continue,
                 'S' => Token::Sign,
-                // The C locale has no currency symbol.
-                'L' => Token::Plain(' '),
+                'L' => Token::Currency,
                 'B' | 'C' => continue,
                 'V' => Token::Shift,
                 'R' if follows("N") => Token::Roman(first == 'R'),
@@ -121,7 +125,7 @@ impl Template {
             matches!(known, Token::Sign | Token::FixedSign(..) | Token::Brackets | Token::Shift | Token::Roman(_))
         };
         match token {
-            Token::Plain(_) => {}
+            Token::Plain(_) | Token::Currency => {}
             Token::Exponent if self.has(token) => return Err(error!(SYNTAX_ERROR, "cannot use \"EEEE\" twice")),
             _ if self.has(Token::Exponent) => {
                 return Err(error!(SYNTAX_ERROR, "\"EEEE\" must be the last pattern used"));
@@ -185,10 +189,8 @@ impl Template {
 
     /// Drops the places after the point that a float of so many significant digits cannot fill, and rounds to the rest.
     fn fit_float(&mut self, float: f64, significant: u32) -> Result<Numeric> {
+        let float = if self.has(Token::Shift) { float * self.factor()?.to_f64()? } else { float };
         if !float.is_finite() {
-            return Ok(Numeric::from_f64(float));
-        }
-        if self.has(Token::Shift) {
             return Ok(Numeric::from_f64(float));
         }
         let room = (significant as usize).saturating_sub(format!("{:.0}", float.abs()).len());
@@ -238,14 +240,17 @@ impl Template {
         }
     }
 
-    fn write(&self, number: &Numeric) -> Result<String> {
-        let number = if self.has(Token::Shift) { &number.mul(&self.factor()?)? } else { number };
+    /// A float keeps its minus when it is rounded to zero, which `keeps_minus` tells.
+    fn write(&self, number: &Numeric, keeps_minus: bool) -> Result<String> {
         let is_roman = self.tokens.iter().any(|token| matches!(token, Token::Roman(_)));
         let rounded = number.round(self.decimals as i32)?;
-        let (negative, digits) = (rounded.is_negative(), rounded.abs().to_string());
+        let (negative, digits) = (keeps_minus || rounded.is_negative(), rounded.abs().to_string());
         let (whole, decimals) = digits.split_once('.').unwrap_or((&digits, ""));
         let mut places = self.places(whole, decimals).into_iter();
         let (mut before, after) = self.clinging_signs(negative);
+        // PostgreSQL's text ends at a point that no digit follows.
+        let ends_at_point = (self.decimals == 0 || !number.is_finite()) && whole.len() <= self.whole;
+        let after = after.filter(|_| !ends_at_point || !self.has(Token::Point));
         let last = self.tokens.iter().rposition(|token| matches!(token, Token::Digit(_)));
         let (mut written, mut started) = (String::new(), false);
         for (at, token) in self.tokens.iter().enumerate() {
@@ -258,8 +263,7 @@ impl Template {
                 }
                 Token::Digit(_) | Token::Point if is_roman => continue,
                 Token::Digit(_) => places.next().unwrap_or(' '),
-                Token::Point if !number.is_finite() && whole.len() <= self.whole => break,
-                Token::Point if self.decimals == 0 && !written.ends_with('#') => continue,
+                Token::Point if ends_at_point => break,
                 Token::Point => '.',
                 Token::Comma if started => ',',
                 Token::Comma => ' ',
@@ -275,13 +279,14 @@ impl Template {
                     continue;
                 }
                 Token::Plain(plain) => plain,
+                Token::Currency => ' ',
                 Token::Sign | Token::Brackets | Token::Ordinal(_) | Token::Shift | Token::Exponent => continue,
             };
             if matches!(token, Token::Digit(_) | Token::Point) && shown != ' ' {
                 started = true;
                 written.extend(before.take());
             }
-            if shown != ' ' || !self.compact || matches!(token, Token::Plain(_)) {
+            if shown != ' ' || !self.compact || matches!(token, Token::Plain(_) | Token::Currency) {
                 written.push(shown);
             }
             written.extend(after.filter(|_| Some(at) == last));
@@ -309,12 +314,13 @@ fn to_char(a: &[Value], _: &Call) -> Result<Value> {
         return template.scientific(a.value(0)?).map(Value::from);
     }
     let number = match a.value(0)? {
-        Value::Int(int) => Numeric::from(*int),
         Value::Float4(float) => template.fit_float(f64::from(*float), f32::DIGITS)?,
         Value::Float8(float) => template.fit_float(*float, f64::DIGITS)?,
-        _ => a.numeric(0)?.clone(),
+        Value::Int(int) => Numeric::from(*int).mul(&template.factor()?)?,
+        _ => a.numeric(0)?.mul(&template.factor()?)?,
     };
-    Ok(template.write(&number)?.into())
+    let keeps_minus = a.value(0)?.as_f64().is_some_and(|float| float.is_sign_negative() && !float.is_nan());
+    Ok(template.write(&number, keeps_minus)?.into())
 }
 
 fn to_number(a: &[Value], _: &Call) -> Result<Value> {
@@ -322,41 +328,84 @@ fn to_number(a: &[Value], _: &Call) -> Result<Value> {
         return Ok(Value::Null);
     }
     let template = Template::parse(a.text(1)?)?;
-    let mut input = a.text(0)?.chars().peekable();
-    let (mut digits, mut negative, mut decimals) = (String::new(), false, None);
-    let signed = template.tokens.iter().any(|token| matches!(token, Token::Sign | Token::FixedSign(..)));
+    let input = a.text(0)?.chars().peekable();
+    let mut reading = Reading { input, sign: ' ', digits: String::new(), decimals: None };
     for token in &template.tokens {
-        match token {
-            Token::Digit(_) | Token::Point => {
-                input.next_if_eq(&' ');
-                if digits.is_empty() {
-                    let signs = if template.has(Token::Brackets) { "+-<" } else { "+-" };
-                    negative |= input.next_if(|c| signs.contains(*c)).is_some_and(|sign| sign != '+');
-                }
-                match input.next() {
-                    Some(digit @ '0'..='9') if decimals.is_none_or(|count| count < template.decimals) => {
-                        digits.push(digit);
-                        decimals = decimals.map(|count| count + 1);
-                    }
-                    Some('.') if decimals.is_none() && template.has(Token::Point) => {
-                        digits.push('.');
-                        decimals = Some(0);
-                    }
-                    other => negative |= signed && other == Some('-'),
-                }
-            }
-            Token::Shift => {}
-            Token::Roman(_) => return Err(error!(FEATURE_NOT_SUPPORTED, "\"RN\" not supported for input")),
-            Token::Exponent => return Err(error!(FEATURE_NOT_SUPPORTED, "\"EEEE\" not supported for input")),
-            Token::Comma => drop(input.next_if_eq(&',')),
-            Token::Sign | Token::FixedSign(..) => negative |= input.next_if(|c| "+-".contains(*c)) == Some('-'),
-            Token::Ordinal(_) => drop([(); 2].map(|()| input.next_if(char::is_ascii_alphabetic))),
-            Token::Brackets | Token::Plain(_) => drop(input.next_if(|c| !"0123456789.,+-".contains(*c))),
+        if reading.input.peek().is_some() {
+            reading.token(*token, &template)?;
         }
     }
-    negative |= signed && input.next() == Some('-');
-    let number = Numeric::parse(&format!("{}{digits}", if negative { '-' } else { ' ' }))?;
+    let Reading { sign, digits, decimals, .. } = reading;
+    let number = Numeric::parse(&format!("{sign}{}", digits.trim_end_matches('.')))?;
     let scale = decimals.unwrap_or(0);
     let number = number.fit(Digits { precision: (template.whole + scale) as u16, scale: scale as i16 })?;
-    Ok(if template.has(Token::Shift) { number.div(&template.factor()?)? } else { number }.into())
+    if !template.has(Token::Shift) {
+        return Ok(number.into());
+    }
+    Ok(number.mul(&template.factor()?.power(&Numeric::from(-1))?)?.into())
+}
+
+/// What `to_number` has read so far.
+struct Reading<'a> {
+    input: Peekable<Chars<'a>>,
+    /// A blank until there is one.
+    sign: char,
+    digits: String,
+    /// How many digits have followed the point, if there has been one.
+    decimals: Option<usize>,
+}
+
+impl Reading<'_> {
+    fn token(&mut self, token: Token, template: &Template) -> Result<()> {
+        match token {
+            Token::Digit(_) | Token::Point => self.place(token, template),
+            Token::Roman(_) => return Err(error!(FEATURE_NOT_SUPPORTED, "\"RN\" not supported for input")),
+            Token::Exponent => return Err(error!(FEATURE_NOT_SUPPORTED, "\"EEEE\" not supported for input")),
+            Token::Comma => drop(self.input.next_if_eq(&',')),
+            Token::FixedSign(minus, plus) => match self.input.next_if(|c| *c != ' ' && [minus, plus].contains(c)) {
+                Some(sign) => self.sign = sign,
+                None => self.skip_ornament(1),
+            },
+            Token::Ordinal(_) if self.sign != '-' && !template.has(Token::Point) => self.skip_ornament(2),
+            Token::Currency => self.skip_ornament(1),
+            Token::Plain(_) => drop(self.input.next()),
+            Token::Shift | Token::Sign | Token::Brackets | Token::Ordinal(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Takes a character whatever it is, with a blank and a sign before it, or a sign after it.
+    fn place(&mut self, token: Token, template: &Template) {
+        let has_digit = |reading: &Self| !matches!(reading.digits.as_str(), "" | ".");
+        self.input.next_if_eq(&' ');
+        if self.sign == ' ' && token != Token::Point && !has_digit(self) {
+            let is_sign = |c: &char| matches!(c, '+' | '-') || (*c == '<' && template.has(Token::Brackets));
+            self.sign = self.input.next_if(is_sign).map_or(' ', |sign| if sign == '+' { '+' } else { '-' });
+        }
+        let Some(c) = self.input.next() else { return };
+        let is_point = c == '.' && self.decimals.is_none() && template.has(Token::Point);
+        if c.is_ascii_digit() && self.decimals == Some(template.decimals) {
+            return;
+        }
+        if c.is_ascii_digit() || is_point {
+            self.digits.push(c);
+            self.decimals = if is_point { Some(0) } else { self.decimals.map(|count| count + 1) };
+        }
+        let is_placed = || template.tokens.iter().any(|token| matches!(token, Token::FixedSign(..)));
+        match c {
+            _ if self.sign != ' ' || !has_digit(self) => {}
+            _ if template.has(Token::Sign) && (c.is_ascii_digit() || is_point) => {
+                self.sign = self.input.next_if(|c| matches!(c, '+' | '-')).unwrap_or(' ');
+            }
+            '+' | '-' if is_placed() => self.sign = c,
+            _ => {}
+        }
+    }
+
+    /// Skips what cannot be part of a number.
+    fn skip_ornament(&mut self, most: usize) {
+        for _ in 0..most {
+            self.input.next_if(|c| !"0123456789.,+-".contains(*c));
+        }
+    }
 }

@@ -37,10 +37,13 @@ pub const FUNCTIONS: &[Definition] = &[
     scalar("quote_ident(name text) -> text", |a, _| Ok(quote_identifier(a.text(0)?).as_ref().into()))
         .about("Quotes a name for SQL, if it needs it.")
         .example("quote_ident('call log')", "\"call log\""),
-    scalar("quote_literal(value text|anyelement) -> text", |a, call| Ok(literal(a.value(0)?, call).into()))
+    scalar("quote_literal(string text) -> text", |a, _| Ok(quote_literal(a.text(0)?).into()))
+        .about("Quotes a string as a literal.")
+        .example("quote_literal('O''Hare')", "'O''Hare'"),
+    scalar("quote_literal(value anyelement) -> text", |a, call| Ok(literal(a.value(0)?, call).into()))
         .zoned()
         .about("Quotes a value as a string literal.")
-        .example("quote_literal('O''Hare')", "'O''Hare'"),
+        .example("quote_literal(42)", "'42'"),
     scalar("quote_nullable(value text|anyelement) -> text", |a, call| Ok(literal(a.value(0)?, call).into()))
         .sees_nulls()
         .zoned()
