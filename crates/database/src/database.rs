@@ -14,7 +14,7 @@ use weir_functions::{FixedContext, Registry};
 use weir_plan::{Environment, ObjectId, TableKind};
 use weir_storage::{Disk, FailureHandler, Folder, LockMode, Store, TableId};
 use weir_stream::{Upkeep, Views};
-use weir_types::{Budget, Error, Interrupt, Result, error};
+use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock, error};
 
 use crate::cache::PlanCache;
 use crate::catalog::{Catalog, MAIN, Object, Planning, Role, SUPERUSER, stored};
@@ -26,9 +26,6 @@ use crate::{Connection, Files, ddl, stack};
 
 /// The name of the first database, and of the first superuser.
 pub const NAME: &str = "weir";
-
-/// The key that is locked to change a role. Names are locked by their hashes, so none is likely to share it.
-const ROLES_LOCK: u64 = 0;
 
 /// An open database. Clones share it, and it closes when the last clone and the last connection are dropped.
 #[derive(Clone)]
@@ -117,30 +114,32 @@ impl Database {
         let mut admission = self.0.store.begin(&Interrupt::default());
         admission.lock_key(ddl::database::lock_key(database), LockMode::AccessShare)?;
         let mut global = self.0.homes.global();
-        let role = global.role(user).ok_or_else(|| no_role(user))?.id;
+        let role = global.role(user).ok_or_else(|| no_role(user))?.clone();
         let entry = global.database_named(database).ok_or_else(|| ddl::database::missing(database))?.clone();
         if !entry.allows_connections {
             let message = format!("database \"{database}\" is not currently accepting connections");
             return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}"));
         }
         global.database = entry.id;
-        let session = self.session(entry.id, Settings::new(&global.starting_settings(role), settings)?)?;
-        let limit = usize::try_from(entry.connection_limit).ok().filter(|_| role != SUPERUSER);
+        let defaults = global.starting_settings(role.id);
+        let mut session = self.session(entry.id, Settings::new(&defaults, settings)?)?;
+        session.log_in(&role, &Settings::new(&defaults, &[])?)?;
+        let limit = usize::try_from(entry.connection_limit).ok().filter(|_| !role.attributes.is_superuser);
         if limit.is_some_and(|limit| self.0.peers.in_database(entry.id).len() > limit) {
             return Err(error!(TOO_MANY_CONNECTIONS, "too many connections for database \"{database}\""));
         }
         Ok(Connection::new(session))
     }
 
-    /// What the user's password is checked against, if there is such a user and it has one.
+    /// What the user's password is checked against, if there is such a user and it has one that has not expired.
     pub fn password_verifier(&self, user: &str) -> Option<String> {
-        self.0.homes.global().role(user)?.verifier.clone()
+        let Role { verifier, attributes, .. } = self.0.homes.global().role(user)?.clone();
+        verifier.filter(|_| attributes.valid_until.is_none_or(|end| SystemClock.now() <= end))
     }
 
     pub fn set_password_verifier(&self, user: &str, verifier: &str) -> Result<()> {
         let mut session = self.session(MAIN, Settings::new(&[], &[])?)?;
-        session.storage().lock_key(ROLES_LOCK, LockMode::AccessExclusive)?;
-        session.refresh_catalog();
+        ddl::access::lock_roles(&mut session)?;
         let role = session.context.catalog.role(user).ok_or_else(|| no_role(user))?.clone();
         session.put(Object::Role(Role { verifier: Some(verifier.to_owned()), ..role }))?;
         session.commit()
@@ -235,7 +234,8 @@ fn open_store(
 
 /// An index's expressions are immutable, so they need no connection.
 fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Result<()> {
-    let (planning, context) = (Planning { catalog, store, found: &RefCell::default() }, FixedContext::default());
+    let (planning, context) =
+        (Planning { catalog, store, user: None, found: &RefCell::default() }, FixedContext::default());
     let search_path = ["pg_catalog".to_owned()];
     let environment =
         Environment { catalog: &planning, functions, search_path: &search_path, context: &context, expand: &[] };
@@ -249,7 +249,7 @@ fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Re
 }
 
 fn create_first_objects(store: &Store) -> Result<()> {
-    let superuser = Object::Role(Role { id: SUPERUSER, name: NAME.to_owned(), verifier: None });
+    let superuser = Object::Role(Role::new(SUPERUSER, NAME));
     let mut transaction = store.begin(&Interrupt::default());
     for object in [superuser, homes::public_schema()] {
         transaction.put_object(object.id().0, &stored::encode(&object)?)?;

@@ -41,6 +41,7 @@ impl Homes {
             create_first_databases(store)?;
         }
         let (mut global, mut placed) = (system::objects(), BTreeMap::<_, Vec<_>>::new());
+        global.extend(crate::catalog::Role::predefined().map(Object::Role));
         for (key, bytes) in store.objects() {
             match stored::decode_placed(key, &bytes)? {
                 (_, object) if object.is_global() => global.push(object),

@@ -5,6 +5,7 @@
 //! compiled once (`session::planning`), kept in the `cache`, and run by the row executor. Everything else is a
 //! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`.
 
+mod access;
 mod cache;
 mod catalog;
 mod client;
@@ -23,6 +24,7 @@ mod settings;
 mod stack;
 mod system;
 
+pub use access::Verifier;
 pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Severity, Status, Tag};
 pub use connection::Connection;
 pub use database::{Database, NAME, Options};

@@ -134,7 +134,7 @@ impl Inserter {
             Some(batch) => batch.write(&self.stored, host),
             None => self.few.drain(..).try_for_each(|row| host.transaction().insert(&self.stored, row).map(drop)),
         };
-        written.map_err(|error| wording::failed_write(error, &self.table, host.context().locale()))
+        written.map_err(|error| wording::failed_write(error, &self.table, host.context()))
     }
 }
 

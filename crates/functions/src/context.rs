@@ -21,7 +21,15 @@ pub trait Context {
     fn setting(&self, name: &str) -> Result<Option<String>>;
     /// Returns the new value as `SHOW` prints it. An absent value resets the setting.
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String>;
+    /// The role whose rights count now.
     fn user(&self) -> &str;
+    fn session_user(&self) -> &str {
+        self.user()
+    }
+    /// Whether an error may tell the user the values in a table's column.
+    fn may_see(&self, _table: u32, _position: usize) -> bool {
+        true
+    }
     fn database(&self) -> &str;
     fn process_id(&self) -> i32;
     /// The schemas of the search path that exist; with `implicit`, also those that are searched unasked.
@@ -44,6 +52,10 @@ pub trait Context {
     /// Advances the sequence with this oid.
     fn next_value(&self, _sequence: u32) -> Result<i64> {
         Err(no_sequences())
+    }
+    /// Likewise for an identity column, whatever the user's privileges on the sequence.
+    fn next_identity(&self, sequence: u32) -> Result<i64> {
+        self.next_value(sequence)
     }
     /// The value that this connection last drew from the sequence, or set it to.
     fn current_value(&self, _sequence: u32) -> Result<i64> {

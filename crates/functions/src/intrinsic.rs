@@ -35,10 +35,12 @@ pub enum Intrinsic {
     Identify,
     /// `(value)`: a table of one row.
     Once,
+    /// `(sequence)`: the next value of an identity column, which takes no privilege on its sequence.
+    NextIdentity,
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 13] = [
+const BODIES: [(&str, bool, Body); 14] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -52,14 +54,18 @@ const BODIES: [(&str, bool, Body); 13] = [
     ("checked", false, Body::Scalar(|a, _| a.value(0).cloned())),
     ("identify", true, Body::Scalar(identify)),
     ("once", false, Body::Table(|a, _| Ok(Box::new(std::iter::once(a.value(0).cloned()))))),
+    ("nextval", true, Body::Scalar(|a, call| call.context.next_identity(a.int(0)? as u32).map(Value::from))),
 ];
 
 impl Intrinsic {
     pub fn function(self) -> FunctionRef {
         static ALL: LazyLock<Vec<FunctionRef>> = LazyLock::new(|| {
             let function = |(at, (name, strict, body))| {
-                let volatility =
-                    if at == Intrinsic::Identify as usize { Volatility::Stable } else { Volatility::Immutable };
+                let volatility = match at {
+                    _ if at == Intrinsic::Identify as usize => Volatility::Stable,
+                    _ if at == Intrinsic::NextIdentity as usize => Volatility::Volatile,
+                    _ => Volatility::Immutable,
+                };
                 let (parameters, returns, example) = (Vec::new(), Vec::new(), Example { sql: "", result: "" });
                 Function { name, parameters, returns, strict, volatility, description: "", example, body, omitted: 0 }
             };

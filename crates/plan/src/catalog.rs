@@ -13,6 +13,10 @@ pub struct ObjectId(pub u32);
 
 /// The catalog as one transaction sees it.
 pub trait Catalog {
+    /// With `None`, a statement needs no rights and no policy applies.
+    fn authority(&self) -> Option<&dyn crate::Authority> {
+        None
+    }
     fn has_schema(&self, schema: &str) -> bool;
     fn table(&self, schema: &str, name: &str) -> Option<Arc<Table>>;
     /// Asked only to word an error.

@@ -4,6 +4,7 @@
 //! PostgreSQL's rules, and builds a [`Plan`] that mirrors the text. Then each rule under `rewrite` gives an equivalent
 //! plan that is cheaper to run, guided by `estimate`.
 
+mod access;
 mod binder;
 mod catalog;
 mod display;
@@ -21,7 +22,8 @@ mod statement;
 mod stored;
 mod walk;
 
-pub use binder::{ANONYMOUS, output_name, resolve_type, resolve_type_among};
+pub use access::{Authority, Need, Policy, RelationNeed};
+pub use binder::{ANONYMOUS, define_policy, live_view_needs, output_name, resolve_type, resolve_type_among};
 pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 pub use catalog::{
     Catalog, Check, CheckOption, ColumnStatistics, Domain, ForeignKey, Identity, Index, IndexKey, IndexKind, KeyValue,

@@ -14,9 +14,11 @@ mod scram;
 mod server;
 mod session;
 mod socket;
+mod throttle;
 mod tls;
 mod wire;
 
-pub use scram::{Verifier, generate_password};
+pub use scram::generate_password;
 pub use server::{Server, ServerOptions};
 pub use tls::Tls;
+pub use weir_database::Verifier;

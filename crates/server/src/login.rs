@@ -2,12 +2,14 @@
 //!
 //! Nothing about the database, not even whether a user exists, is told before the password is proven.
 
-use weir_database::{Connection, NAME};
+use std::net::SocketAddr;
+
+use weir_database::{Connection, NAME, Verifier};
 use weir_types::{Result, error, parse_bool, utf8};
 
 use crate::fields::Fields;
 use crate::roster::{CancelKey, Seat};
-use crate::scram::{Challenge, MECHANISM, Verifier, random};
+use crate::scram::{Challenge, MECHANISM, random};
 use crate::server::Service;
 use crate::socket::Socket;
 use crate::wire::{Body, CANCEL_REQUEST, GSS_REQUEST, LOGIN_LIMIT, MESSAGE_LIMIT, PROTOCOL_3_0, TLS_REQUEST, Wire};
@@ -41,12 +43,12 @@ impl<'a> Login<'a> {
     }
 
     /// Gives `None` after a cancel request, which has no reply. Every error ends the connection.
-    pub(crate) fn run(mut self) -> Result<Option<Connection>> {
+    pub(crate) fn run(mut self, peer: SocketAddr) -> Result<Option<Connection>> {
         let Some(startup) = self.negotiate()? else { return Ok(None) };
-        self.authenticate(&startup.user)?;
+        self.authenticate(&startup.user, peer)?;
         let connection = self.service.database.connect(&startup.user, &startup.database, &startup.settings)?;
         let key = CancelKey { process_id: connection.process_id(), secret: i32::from_ne_bytes(random()?) };
-        self.seat.log_in(key, connection.interrupt().clone())?;
+        self.seat.log_in(key, connection.interrupt().clone(), connection.is_superuser())?;
         self.wire.message(b'K').int32(key.process_id).int32(key.secret);
         self.wire.limit = MESSAGE_LIMIT;
         self.wire.budget = Some(connection.budget().clone());
@@ -110,7 +112,7 @@ impl<'a> Login<'a> {
         }
     }
 
-    fn authenticate(&mut self, user: &str) -> Result<()> {
+    fn authenticate(&mut self, user: &str, peer: SocketAddr) -> Result<()> {
         let verifier = self.verifier(user);
         self.wire.message(b'R').int32(SASL_START).string(MECHANISM).byte(0);
         let mut fields = Fields(self.response()?);
@@ -120,7 +122,9 @@ impl<'a> Login<'a> {
         let challenge = Challenge::new(verifier, utf8(fields.nullable()?.unwrap_or_default())?)?;
         fields.end()?;
         self.wire.message(b'R').int32(SASL_CONTINUE).bytes(challenge.message.as_bytes());
-        let Some(signature) = challenge.judge(utf8(self.response()?)?)? else {
+        let verdict = challenge.judge(utf8(self.response()?)?)?;
+        self.service.roster.wait_until(self.service.throttle.attempt(peer.ip(), user, verdict.is_some()));
+        let Some(signature) = verdict else {
             return Err(error!(INVALID_PASSWORD, "password authentication failed for user \"{user}\""));
         };
         self.wire.message(b'R').int32(SASL_FINAL).bytes(signature.as_bytes());

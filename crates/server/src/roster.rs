@@ -85,6 +85,13 @@ impl Roster {
         self.state.lock().stopping
     }
 
+    /// Returns sooner if the server stops.
+    pub(crate) fn wait_until(&self, time: Instant) {
+        if time > Instant::now() {
+            self.stopped.wait_while_until(&mut self.state.lock(), |state| !state.stopping, time);
+        }
+    }
+
     /// Makes rounds of the connections until the server stops.
     pub(crate) fn patrol(&self) {
         let mut state = self.state.lock();
@@ -122,7 +129,7 @@ impl Roster {
 
 impl Seat {
     /// Counts the connection against the limit, and makes it known to cancel requests.
-    pub(crate) fn log_in(&self, key: CancelKey, interrupt: Interrupt) -> Result<()> {
+    pub(crate) fn log_in(&self, key: CancelKey, interrupt: Interrupt, is_superuser: bool) -> Result<()> {
         let mut guard = self.roster.state.lock();
         let state = &mut *guard;
         if state.stopping {
@@ -130,6 +137,11 @@ impl Seat {
         }
         if state.logged_in >= self.roster.max_connections {
             return Err(too_many_clients());
+        }
+        let most = self.roster.max_connections;
+        if !is_superuser && state.logged_in >= most - ServerOptions::RESERVED_CONNECTIONS.min(most / 2) {
+            let message = "remaining connection slots are reserved for non-replication superuser connections";
+            return Err(error!(TOO_MANY_CONNECTIONS, "{message}"));
         }
         if let Some(entry) = state.entries.get_mut(&self.id) {
             entry.login = Some((key, interrupt));

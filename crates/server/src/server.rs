@@ -13,6 +13,7 @@ use crate::login::Login;
 use crate::roster::{Roster, Seat, shutting_down};
 use crate::session::Session;
 use crate::socket::Socket;
+use crate::throttle::Throttle;
 use crate::wire::{LOGIN_LIMIT, Wire};
 use crate::{Tls, replies};
 
@@ -37,11 +38,14 @@ pub(crate) struct Service {
     pub(crate) database: Database,
     pub(crate) roster: Arc<Roster>,
     pub(crate) tls: Option<Tls>,
+    pub(crate) throttle: Throttle,
 }
 
 impl ServerOptions {
     /// How many sockets beyond `max_connections` may be open, so that a full server still takes cancel requests.
     pub const SPARE_SOCKETS: usize = 64;
+    /// How many of `max_connections` only a superuser gets, unless that is more than half of them.
+    pub const RESERVED_CONNECTIONS: usize = 3;
 }
 
 impl Default for ServerOptions {
@@ -56,7 +60,8 @@ impl Server {
         let listener = TcpListener::bind(address).map_err(failed)?;
         let roster = Roster::new(options.max_connections, options.login_timeout);
         let mut server = Server { address: listener.local_addr().map_err(failed)?, roster, acceptor: None };
-        let service = Arc::new(Service { database, roster: server.roster.clone(), tls: options.tls });
+        let service =
+            Arc::new(Service { database, roster: server.roster.clone(), tls: options.tls, throttle: Throttle::new() });
         let roster = server.roster.clone();
         thread::Builder::new().name("weir-patrol".into()).spawn(move || roster.patrol()).map_err(failed)?;
         let acceptor = thread::Builder::new().name("weir-accept".into()).spawn(move || service.accept(&listener));
@@ -118,7 +123,7 @@ impl Service {
 
     fn attend(self: Arc<Self>, mut socket: Socket, peer: SocketAddr, seat: Seat) {
         let mut wire = Wire::new(socket.clone(), LOGIN_LIMIT);
-        let login = Login::new(&self, &socket, &seat, &mut wire).run();
+        let login = Login::new(&self, &socket, &seat, &mut wire).run(peer);
         let outcome =
             login.and_then(|found| found.map_or(Ok(()), |found| Session::new(&mut wire, &socket, found).run()));
         let outcome = outcome.map_err(|error| if self.roster.is_stopping() { shutting_down() } else { error });

@@ -13,6 +13,8 @@ pub enum Internal {
     NDistinct,
     Dependencies,
     CommonValues,
+    /// A grant. Its text is checked as it is read.
+    AclItem,
 }
 
 impl Internal {
@@ -21,6 +23,9 @@ impl Internal {
     }
 
     pub(crate) fn parse(self, text: &str) -> Result<Value> {
+        if self == Internal::AclItem {
+            return Ok(crate::AclItem::parse(text)?.to_string().into());
+        }
         if !self.is_number() {
             return Err(self.refusal());
         }

@@ -103,4 +103,6 @@ pub(super) enum Listed {
     Databases,
     Defaults,
     Extensions,
+    Roles,
+    DefaultRights,
 }

@@ -5,10 +5,13 @@
 //! commit publishes a new one. Its own commit publishes before its locks go, so whoever waited for one of them finds
 //! the change. The locks (see `ddl::names`) are what keeps two lists from touching the same object or name.
 
+mod acl;
 mod database;
 mod map;
 mod object;
 mod published;
+mod rights;
+pub mod role;
 pub mod stored;
 mod user_type;
 
@@ -16,14 +19,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub use acl::{Acl, Grant};
 use database::Listed;
 pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0, TEMPLATE1};
 use map::SharedMap;
 pub use object::{
-    Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Role, SUPERUSER, SYS, Schema, Sequence,
-    constraints, index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, type_object,
+    Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, SUPERUSER, SYS, Schema, Sequence, constraints,
+    index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, type_object,
 };
 pub use published::{Planning, Published};
+pub use rights::{Access, DefaultRights, LANGUAGES, Reach, Rights, RowSecurity, Securable};
+pub use role::{Attributes, EVERYONE, Membership, Role};
 pub use user_type::UserType;
 use weir_parser::quote_identifier;
 use weir_plan::{ObjectId, Routine, Table, Timing};
@@ -43,6 +49,9 @@ pub struct Catalog {
     pub position: Position,
     objects: SharedMap<ObjectId, Object>,
     schemas: SharedMap<String, ObjectId>,
+    roles: SharedMap<String, ObjectId>,
+    /// By their subject.
+    rights: SharedMap<ObjectId, ObjectId>,
     /// By schema and name. Indexes share these names, and each leads to its relation.
     relations: SharedMap<(String, String), ObjectId>,
     /// By schema and name, the tables that have such a constraint.
@@ -72,6 +81,8 @@ impl Catalog {
             database: ObjectId(0),
             listed: SharedMap::default(),
             parts: SharedMap::default(),
+            roles: SharedMap::default(),
+            rights: SharedMap::default(),
             position,
             objects,
             schemas,
@@ -102,13 +113,6 @@ impl Catalog {
                 self.remove(object.id());
                 self.insert(object.clone());
             }
-        }
-    }
-
-    pub fn role(&self, name: &str) -> Option<&Role> {
-        match self.objects.get(&SUPERUSER)? {
-            Object::Role(role) if role.name == name => Some(role),
-            _ => None,
         }
     }
 
@@ -256,7 +260,13 @@ impl Catalog {
 
     fn insert(&mut self, object: Object) {
         match &object {
-            Object::Role(_) => {}
+            Object::Role(role) => {
+                self.roles.insert(role.name.clone(), role.id);
+                self.listed.join(Listed::Roles, role.id);
+            }
+            Object::Access(Access::Rights(rights)) => self.rights.insert(rights.subject, rights.id),
+            Object::Access(Access::Defaults(defaults)) => self.listed.join(Listed::DefaultRights, defaults.id),
+            Object::Access(Access::Policy(_)) => {}
             Object::Function(routine) => {
                 self.functions.join((routine.schema.clone(), routine.name.clone()), routine.id)
             }
@@ -291,7 +301,13 @@ impl Catalog {
             Some(Object::Defaults(_)) => self.listed.leave(&Listed::Defaults, id),
             Some(Object::Extension(_)) => self.listed.leave(&Listed::Extensions, id),
             Some(Object::Comment(comment)) => self.comments.leave(&comment.subject, id),
-            None | Some(Object::Role(_)) => {}
+            Some(Object::Role(role)) => {
+                self.roles.remove(&role.name);
+                self.listed.leave(&Listed::Roles, id);
+            }
+            Some(Object::Access(Access::Rights(rights))) => _ = self.rights.remove(&rights.subject),
+            Some(Object::Access(Access::Defaults(_))) => self.listed.leave(&Listed::DefaultRights, id),
+            None | Some(Object::Access(Access::Policy(_))) => {}
             Some(Object::Schema(schema)) => _ = self.schemas.remove(&schema.name),
             Some(Object::Relation(relation)) => {
                 names(&relation.table).for_each(|name| _ = self.relations.remove(&name));

@@ -11,7 +11,8 @@ use weir_types::Type;
 
 #[derive(Clone)]
 pub enum Object {
-    Role(Role),
+    Role(super::Role),
+    Access(super::Access),
     Schema(Schema),
     Relation(Relation),
     Function(Arc<Routine>),
@@ -31,14 +32,6 @@ pub struct Comment {
     /// The table of `pg_catalog` that lists the subject.
     pub catalog: String,
     pub text: String,
-}
-
-#[derive(Clone)]
-pub struct Role {
-    pub id: ObjectId,
-    pub name: String,
-    /// What a password is checked against. No view shows it.
-    pub verifier: Option<String>,
 }
 
 #[derive(Clone)]
@@ -82,6 +75,7 @@ impl Object {
     pub fn id(&self) -> ObjectId {
         match self {
             Object::Role(role) => role.id,
+            Object::Access(access) => access.id(),
             Object::Schema(schema) => schema.id,
             Object::Relation(relation) => relation.table.id,
             Object::Function(routine) => routine.id,
@@ -97,6 +91,7 @@ impl Object {
     pub fn is_global(&self) -> bool {
         match self {
             Object::Role(_) | Object::Database(_) | Object::Defaults(_) => true,
+            Object::Access(access) => access.reach() == super::Reach::Server,
             Object::Comment(comment) => matches!(&*comment.catalog, "pg_database" | "pg_authid"),
             _ => false,
         }
@@ -106,6 +101,7 @@ impl Object {
     pub fn is_temporary(&self) -> bool {
         match self {
             Object::Schema(schema) => weir_plan::is_temporary(&schema.name),
+            Object::Access(access) => access.reach() == super::Reach::Connection,
             _ => self.schema_and_name().is_some_and(|(schema, _)| weir_plan::is_temporary(schema)),
         }
     }
@@ -113,7 +109,7 @@ impl Object {
     /// `None` for what is in no schema.
     pub fn schema_and_name(&self) -> Option<(&str, &str)> {
         match self {
-            Object::Role(_) | Object::Schema(_) | Object::Comment(_) => None,
+            Object::Role(_) | Object::Schema(_) | Object::Comment(_) | Object::Access(_) => None,
             Object::Relation(relation) => Some((&relation.table.schema, &relation.table.name)),
             Object::Database(_) | Object::Defaults(_) => None,
             Object::Extension(extension) => Some((&extension.schema, &extension.name)),
@@ -124,7 +120,7 @@ impl Object {
 
     pub fn move_to(&mut self, schema: &str) {
         match self {
-            Object::Role(_) | Object::Schema(_) | Object::Comment(_) => {}
+            Object::Role(_) | Object::Schema(_) | Object::Comment(_) | Object::Access(_) => {}
             Object::Relation(relation) => schema.clone_into(&mut Arc::make_mut(&mut relation.table).schema),
             Object::Database(_) | Object::Defaults(_) => {}
             Object::Extension(extension) => schema.clone_into(&mut extension.schema),
@@ -143,6 +139,7 @@ impl Object {
             Object::Relation(relation) => relation.references().collect(),
             Object::Database(_) | Object::Defaults(_) | Object::Extension(_) => Vec::new(),
             Object::Type(defined) => defined.references(),
+            Object::Access(access) => access.references(),
             Object::Function(routine) => {
                 let patterns = routine.input_patterns().chain(routine.outputs.iter().map(|(_, pattern)| *pattern));
                 let types = patterns.filter_map(|it| if let Pattern::Exact(ty) = it { type_object(ty) } else { None });
@@ -156,6 +153,8 @@ impl Object {
     pub fn noun(&self) -> &'static str {
         match self {
             Object::Role(_) => "role",
+            Object::Access(super::Access::Policy(_)) => "policy",
+            Object::Access(_) => "privileges",
             Object::Schema(_) => "schema",
             Object::Relation(relation) => relation.noun(),
             Object::Function(_) => "function",

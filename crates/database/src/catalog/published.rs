@@ -20,6 +20,8 @@ pub struct Published {
 pub struct Planning<'a> {
     pub catalog: &'a Catalog,
     pub store: &'a Store,
+    /// The role that a statement is planned for. With `None`, no rights are asked about.
+    pub user: Option<ObjectId>,
     /// Gathers the relations that the binder finds by name.
     pub found: &'a RefCell<Vec<Arc<Table>>>,
 }
@@ -50,6 +52,10 @@ impl Published {
 }
 
 impl weir_plan::Catalog for Planning<'_> {
+    fn authority(&self) -> Option<&dyn weir_plan::Authority> {
+        self.user.map(|_| self as _)
+    }
+
     fn has_schema(&self, schema: &str) -> bool {
         self.catalog.schema(schema).is_some()
     }

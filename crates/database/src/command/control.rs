@@ -9,7 +9,7 @@ use weir_types::{Result, error};
 use crate::ddl::{no_schema, temporary};
 use crate::peers::Action;
 use crate::session::{Block, Session};
-use crate::settings::switch;
+use crate::settings::{ROLE, SESSION_AUTHORIZATION, switch};
 use crate::{Severity, Tag};
 
 pub fn begin(session: &mut Session, modes: TransactionModes, start: bool) -> Result<Tag> {
@@ -77,6 +77,11 @@ pub fn set(session: &mut Session, set: &Set) -> Result<Tag> {
     if set.local {
         warn_if_alone(session, "SET LOCAL");
     }
+    if set.values.len() < 2
+        && session.context.set_identity(&set.name.name, set.values.first().map(|it| &**it), set.local)?
+    {
+        return Ok(Tag::new("SET"));
+    }
     let bytes = set.values.iter().map(String::len).sum();
     session.context.settings.get_mut().make_room(bytes, &session.shared.budget)?;
     session.settings().set_list(&set.name.name, &set.values, set.local).map(|()| Tag::new("SET"))
@@ -84,6 +89,7 @@ pub fn set(session: &mut Session, set: &Set) -> Result<Tag> {
 
 pub fn reset(session: &mut Session, name: Option<&Ident>) -> Result<Tag> {
     match name {
+        Some(name) if session.context.set_identity(&name.name, None, false)? => {}
         Some(name) => session.settings().set(&name.name, None, false)?,
         None => session.settings().reset_all()?,
     }
@@ -92,6 +98,8 @@ pub fn reset(session: &mut Session, name: Option<&Ident>) -> Result<Tag> {
 
 pub fn discard_all(session: &mut Session) -> Result<Tag> {
     session.check_outside_block("DISCARD ALL")?;
+    session.context.set_identity(SESSION_AUTHORIZATION, None, false)?;
+    session.context.set_identity(ROLE, None, false)?;
     session.settings().reset_all()?;
     session.statements.clear();
     session.monitors.clear();

@@ -76,11 +76,16 @@ fn flags<'a>(command: &str, options: &'a [NamedOption], known: &[&str]) -> Resul
 fn targets(session: &mut Session, command: &Maintenance, verb: &str) -> Result<Vec<Arc<Table>>> {
     let is_stored = |table: &Arc<Table>| !matches!(table.kind, TableKind::System | TableKind::View { .. });
     if command.tables.is_empty() {
-        let relations = session.context.catalog.relations();
-        return Ok(relations.iter().map(|relation| relation.table.clone()).filter(is_stored).collect());
+        let catalog = session.context.catalog.clone();
+        let tables = catalog.relations().into_iter().map(|relation| relation.table.clone()).filter(is_stored);
+        return Ok(tables.filter(|table| session.may_maintain(table, verb)).collect());
     }
     let mut tables = Vec::new();
     for target in &command.tables {
+        let found = session.find_holder(&target.name)?.map(|relation| relation.table.clone());
+        if found.is_some_and(|table| !session.may_maintain(&table, verb)) {
+            continue;
+        }
         let table = session.require_relation(&target.name, LockMode::ShareUpdateExclusive)?.table;
         column_positions(&table, &target.columns)?;
         if is_stored(&table) {

@@ -17,7 +17,7 @@ use weir_types::{Result, Type};
 
 use crate::peers::Action;
 use crate::session::{Arguments, Running, Session};
-use crate::{Client, ResultColumn, Tag, ddl, stack};
+use crate::{Client, ResultColumn, Tag, access, ddl, stack};
 
 pub fn run(
     session: &mut Session,
@@ -43,7 +43,10 @@ pub fn run(
         }
         Statement::Execute(execute) => prepare::execute(session, execute, client),
         Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
-        _ => stack::deep(|| perform(session, statement, arguments, client)).map(Running::done),
+        _ => stack::deep(|| {
+            access::guarded(session, statement, |session| perform(session, statement, arguments, client))
+        })
+        .map(Running::done),
     };
     let sent = session.send_notices(client);
     result.and_then(|running| sent.map(|()| running))

@@ -55,6 +55,11 @@ impl Connection {
         }
     }
 
+    /// Whether the role that logged in is a superuser.
+    pub fn is_superuser(&self) -> bool {
+        self.session.context.catalog.is_superuser(self.session.context.login)
+    }
+
     pub fn locale(&self) -> &Locale {
         &self.session.context.locale
     }
@@ -105,6 +110,7 @@ impl Connection {
 
     /// Fails the transaction, for an error of the caller's own.
     pub fn fail(&mut self) {
+        self.session.unwind_rights();
         self.session.abort();
         self.close_undone_portals();
     }

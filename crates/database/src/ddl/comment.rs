@@ -55,6 +55,11 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
             "pg_database",
         ),
         Commented::Extension(name) => (extension::require(session, &name.name)?.id, 0, "pg_extension"),
+        Commented::Role(name) => (session.share_role(&ast::RoleName::Named(name.name.clone()))?, 0, "pg_authid"),
+        Commented::Policy(table, name) => {
+            let table = session.require_relation(table, mode)?.table;
+            (super::access::find_policy(session, &table, &name.name)?.id, 0, "pg_policy")
+        }
         Commented::Function(signature) => (function::lock(session, signature, mode)??.id, 0, "pg_proc"),
         Commented::Type(name) => {
             let ty = session.bind(&[], |environment| weir_plan::resolve_type(name, environment))?;

@@ -5,8 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use weir_parser::ast::{DatabaseChange, DatabaseStatement, Ident, NamedOption, OptionValue};
-use weir_plan::ObjectId;
+use weir_parser::ast::{DatabaseChange, DatabaseStatement, Ident, NamedOption, OptionValue, RoleName};
 use weir_storage::{LockMode, SequenceId, TableId};
 use weir_types::{Error, Interrupt, Result, SqlState, error, parse_bool};
 
@@ -65,7 +64,8 @@ pub fn lock(session: &mut Session, name: &str, mode: LockMode) -> Result<Option<
 fn create(session: &mut Session, name: &str, options: &[NamedOption]) -> Result<()> {
     check_names(options, &[ALTERABLE, OF_CREATE])?;
     let mut entry = DatabaseEntry::new(session.new_id(), name, session.new_id().0, session.new_id());
-    entry.owner = owner(session, value(options, "owner"))?;
+    let owner = value(options, "owner").map_or(RoleName::CurrentUser, |name| RoleName::Named(name.to_owned()));
+    entry.owner = session.share_role(&owner)?;
     set_options(&mut entry, options)?;
     check_text_options(session, options)?;
     check_template(session, value(options, "template").unwrap_or("template1"))?;
@@ -98,7 +98,7 @@ fn alter(session: &mut Session, name: &str, change: &DatabaseChange) -> Result<(
             wait_until_unused(session, &entry, false)?;
             entry.name.clone_from(&to.name);
         }
-        DatabaseChange::Owner(role) => entry.owner = owner(session, role.as_ref().map(|role| &*role.name))?,
+        DatabaseChange::Owner(role) => return super::access::change_owner(session, entry.id, role),
         DatabaseChange::Default(change) => return defaults::alter(session, Some(entry.id), None, change),
         DatabaseChange::RefreshCollationVersion => {
             session.notice(SqlState::SUCCESSFUL_COMPLETION, "version has not changed".to_owned());
@@ -181,6 +181,7 @@ fn check_template(session: &mut Session, name: &str) -> Result<()> {
     let contents = session.shared.homes.get(template.id).ok_or_else(unknown)?.catalog.load();
     let is_users = |object: &Object| match (object, object.schema_and_name()) {
         (_, Some((schema, _))) => !is_system_schema(schema) && !weir_plan::is_temporary(schema),
+        (Object::Access(_), _) => !object.is_global() && !object.is_temporary(),
         (Object::Schema(schema), _) => {
             schema.id != PUBLIC && !is_system_schema(&schema.name) && !weir_plan::is_temporary(&schema.name)
         }
@@ -191,12 +192,6 @@ fn check_template(session: &mut Session, name: &str) -> Result<()> {
             .with_hint("Use TEMPLATE template0, and restore a dump into the new database."));
     }
     Ok(())
-}
-
-fn owner(session: &Session, name: Option<&str>) -> Result<ObjectId> {
-    let name = name.unwrap_or(weir_functions::Context::user(&session.context));
-    let role = session.context.catalog.role(name);
-    role.map(|role| role.id).ok_or_else(|| error!(UNDEFINED_OBJECT, "role \"{name}\" does not exist"))
 }
 
 fn check_names(options: &[NamedOption], known: &[&[&str]]) -> Result<()> {

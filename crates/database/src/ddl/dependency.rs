@@ -20,7 +20,9 @@ use weir_types::{Result, SqlState, error};
 
 use super::{constraint, foreign_key, function, index};
 use crate::Severity;
-use crate::catalog::{Change, Object, Relation, constraints, index_expressions, named_by, named_in, type_object};
+use crate::catalog::{
+    Access, Change, Object, Relation, constraints, index_expressions, named_by, named_in, type_object,
+};
 use crate::session::Session;
 
 /// A message names this many dependants, and counts the rest.
@@ -174,7 +176,9 @@ impl Removal {
                 session.context.catalog.dependant_objects(id).filter(affected).map(Object::id).collect();
             for other in others {
                 let Some(locked) = session.lock_object(other, LockMode::AccessExclusive)? else { continue };
-                let cause = session.context.catalog.sequence(other).is_none().then(|| description.clone());
+                let is_own = session.context.catalog.sequence(other).is_some()
+                    || matches!(&locked, Object::Access(Access::Policy(it)) if it.table == id && item == Item::Whole);
+                let cause = (!is_own).then(|| description.clone());
                 waiting.extend(dependent_parts(&locked, id, item).into_iter().map(|part| (other, part, cause.clone())));
             }
             let Some(table) = session.context.catalog.relation(id).map(|found| found.table.clone()) else { continue };
@@ -198,6 +202,9 @@ pub fn describe(session: &Session, id: ObjectId, item: Item) -> Result<String> {
     let relation = match session.context.catalog.object(id) {
         Some(Object::Function(routine)) => return Ok(format!("function {}", function::signature(session, routine))),
         Some(Object::Extension(extension)) => return Ok(format!("extension {}", extension.name)),
+        Some(Object::Access(Access::Policy(policy))) => {
+            return Ok(format!("policy {} on {}", policy.name, describe(session, policy.table, Item::Whole)?));
+        }
         Some(other)
             if !matches!(other, Object::Relation(_))
                 && let Some((schema, name)) = other.schema_and_name() =>
@@ -232,6 +239,7 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
     };
     let other = match other {
         Object::Relation(relation) => relation,
+        Object::Access(Access::Policy(policy)) if policy.expressions().any(reads) => return vec![Item::Whole],
         Object::Function(routine) if reads(&routine.body) => return vec![Item::Whole],
         _ => return Vec::from_iter((item == Item::Whole).then_some(Item::Whole)),
     };
@@ -321,6 +329,7 @@ fn remove_part(session: &mut Session, table: &mut Table, item: Item) -> Result<(
         Item::Index(id) => index::remove(session, table, id)?,
         Item::Default(position) => table.columns[position].default = None,
         Item::Column(position) => {
+            session.delete_column_rights(table.id, position)?;
             session.storage().drop_column(TableId(table.id.0), position)?;
             let name = format!("........pg.dropped.{}........", position + 1);
             table.columns[position] =

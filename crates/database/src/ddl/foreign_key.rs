@@ -7,7 +7,7 @@ use weir_functions::{Coercion, can_cast};
 use weir_parser::ast::{ForeignKeyConstraint, Ident};
 use weir_plan::{ForeignKey, Index, IndexKind, ObjectId, Table, TableKind, Timing};
 use weir_storage::LockMode;
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Error, Privileges, Result, Type, error};
 
 use super::columns;
 use super::constraint::{self, Rows};
@@ -18,6 +18,11 @@ const MAX_COLUMNS: usize = 32;
 
 pub fn add(session: &mut Session, table: &mut Table, written: &ForeignKeyConstraint, rows: &mut Rows) -> Result<()> {
     written.name.iter().try_for_each(|name| constraint::check_name(table, name))?;
+    let named = session.find_holder(&written.parent)?.map(|relation| relation.table.id);
+    let (catalog, role) = (&session.context.catalog, session.context.role());
+    if let Some(named) = named.filter(|named| !catalog.allows_any_column(role, *named, Privileges::REFERENCES)) {
+        return Err(crate::access::denied(catalog, named));
+    }
     let found = session.require_relation(&written.parent, LockMode::ShareRowExclusive)?.table;
     let parent = if found.id == table.id { &*table } else { &*found };
     check_kinds(table, parent).map_err(|error| error.at(written.position))?;
@@ -28,6 +33,7 @@ pub fn add(session: &mut Session, table: &mut Table, written: &ForeignKeyConstra
     }
     let (parent_index, parent_columns) =
         referenced_key(parent, &written.parent_columns).map_err(|error| error.at(written.parent.position))?;
+    session.context.require_columns(parent.id, &parent_columns, Privileges::REFERENCES)?;
     if columns.len() != parent_columns.len() {
         let error =
             error!(INVALID_FOREIGN_KEY, "number of referencing and referenced columns for foreign key disagree");

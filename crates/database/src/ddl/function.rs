@@ -26,6 +26,7 @@ pub fn create(session: &mut Session, create: &CreateFunction) -> Result<Tag> {
     let mut routine = declared(session, create, schema)?;
     match lock_twin(session, &routine)? {
         Some(old) if create.or_replace => {
+            session.context.require_owner(old.id)?;
             check_replacement(session, &old, &routine)?;
             routine.id = old.id;
         }
@@ -97,38 +98,43 @@ pub fn remove(session: &mut Session, drop: &DropFunctions) -> Result<Tag> {
 }
 
 /// Locks the function that a statement names. The inner error says that there is none.
-pub fn lock(
-    session: &mut Session,
-    Signature { name, inputs }: &Signature,
-    mode: LockMode,
-) -> Result<Result<Arc<Routine>>> {
-    let inputs = inputs.as_ref().map(|types| types.iter().map(|ty| pattern(session, ty)).collect::<Result<Vec<_>>>());
-    let inputs = inputs.transpose()?;
+pub fn lock(session: &mut Session, signature: &Signature, mode: LockMode) -> Result<Result<Arc<Routine>>> {
     loop {
-        let schemas = match &name.schema {
-            Some(schema) => vec![session.context.schema(schema).to_owned()],
-            None => session.context.search_path(false),
+        let first = match find(session, signature)? {
+            Ok(first) => first,
+            missing => return Ok(missing),
         };
-        let mut found: Vec<_> =
-            schemas.iter().flat_map(|it| session.context.catalog.routines(it, &name.name)).collect();
-        found.retain(|routine| inputs.as_ref().is_none_or(|inputs| takes(routine, inputs.iter().copied())));
-        let Some(first) = found.first() else {
-            let missing = match &inputs {
-                Some(types) => format!("function {name}({}) does not exist", list(types.iter().copied(), ", ")),
-                None => format!("could not find a function named \"{name}\""),
-            };
-            return Ok(Err(session.missing_schema(name).unwrap_or(error!(UNDEFINED_FUNCTION, "{missing}"))));
-        };
-        if found.iter().any(|other| !takes(other, first.input_patterns())) {
-            return Err(error!(AMBIGUOUS_FUNCTION, "function name \"{name}\" is not unique")
-                .with_hint("Specify the argument list to select the function unambiguously."));
-        }
         if let Some(Object::Function(routine)) = session.lock_object(first.id, mode)?
             && (&routine.schema, &routine.name) == (&first.schema, &first.name)
         {
             return Ok(Ok(routine));
         }
     }
+}
+
+/// As [`lock`], with no lock.
+pub fn find(session: &Session, Signature { name, inputs }: &Signature) -> Result<Result<Arc<Routine>>> {
+    let inputs = inputs.as_ref().map(|types| types.iter().map(|ty| pattern(session, ty)).collect::<Result<Vec<_>>>());
+    let inputs = inputs.transpose()?;
+    let schemas = match &name.schema {
+        Some(schema) => vec![session.context.schema(schema).to_owned()],
+        None => session.context.search_path(false),
+    };
+    schemas.iter().try_for_each(|schema| session.context.require_schema(schema, weir_types::Privileges::USAGE))?;
+    let mut found: Vec<_> = schemas.iter().flat_map(|it| session.context.catalog.routines(it, &name.name)).collect();
+    found.retain(|routine| inputs.as_ref().is_none_or(|inputs| takes(routine, inputs.iter().copied())));
+    let Some(first) = found.first() else {
+        let missing = match &inputs {
+            Some(types) => format!("function {name}({}) does not exist", list(types.iter().copied(), ", ")),
+            None => format!("could not find a function named \"{name}\""),
+        };
+        return Ok(Err(session.missing_schema(name).unwrap_or(error!(UNDEFINED_FUNCTION, "{missing}"))));
+    };
+    if found.iter().any(|other| !takes(other, first.input_patterns())) {
+        return Err(error!(AMBIGUOUS_FUNCTION, "function name \"{name}\" is not unique")
+            .with_hint("Specify the argument list to select the function unambiguously."));
+    }
+    Ok(Ok(first.clone()))
 }
 
 /// As in `f(integer,text)`.

@@ -14,7 +14,7 @@ use weir_types::{Error, Result, error};
 use super::dependency::{Item, Removal};
 use super::{index, view};
 use crate::Tag;
-use crate::catalog::{Relation, inputs, is_system_schema};
+use crate::catalog::{Relation, Rights, inputs, is_system_schema};
 use crate::options::OptionList;
 use crate::session::{Session, Style};
 
@@ -33,7 +33,7 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
     let view = Table::new(session.new_id(), schema, name, kind, columns);
     match existing {
         Some(old) => replace(session, old.table, view),
-        None => store(session, view, &[]),
+        None => store(session, view, &[], None),
     }
     // The upkeep is planned from the query's own text, so its positions are not those of the statement.
     .map_err(|mut error| {
@@ -61,8 +61,8 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
     view::define(session, &create.query, &create.columns)
 }
 
-/// Makes a view, with indexes like these.
-fn store(session: &mut Session, mut view: Table, indexes: &[Index]) -> Result<()> {
+/// Makes a view, with indexes like these, and the rights of the one that it replaces.
+fn store(session: &mut Session, mut view: Table, indexes: &[Index], rights: Option<Rights>) -> Result<()> {
     let relation = Relation::new(view.clone(), Vec::new());
     let upkeep = session.bind(&[], |environment| Upkeep::plan(relation.table.clone(), environment))?;
     upkeep.create(session.storage())?;
@@ -71,7 +71,10 @@ fn store(session: &mut Session, mut view: Table, indexes: &[Index]) -> Result<()
         let index = Index { id: session.new_id(), ..like.clone() };
         index::add(session, &mut view, index)?;
     }
-    session.put(Relation::new(view, Vec::new()))
+    let relation = Relation::new(view, Vec::new());
+    session.put(relation.clone())?;
+    rights.map_or(Ok(()), |rights| session.put_rights(Rights { subject: relation.table.id, ..rights }))?;
+    session.check_live_view(&relation.table)
 }
 
 fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) -> Result<()> {
@@ -89,9 +92,10 @@ fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) -> Result<(
     }
     let doomed = removal.relations().map(|id| session.edit_table(id)).collect::<Result<Vec<_>>>()?;
     check_replaceable(session, &doomed, &replaced, &view)?;
+    let mut rights = Vec::from_iter(doomed.iter().map(|view| session.rights_of(view.id))).into_iter();
     removal.remove(session)?;
     let mut renumbered = HashMap::<_, _>::from([(replaced.id, view.id)]);
-    store(session, view, &replaced.indexes)?;
+    store(session, view, &replaced.indexes, rights.next())?;
     for dependant in &doomed[1..] {
         let mut again = Table { id: session.new_id(), indexes: Vec::new(), ..dependant.clone() };
         if let TableKind::LiveView(definition) = &mut again.kind {
@@ -100,7 +104,7 @@ fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) -> Result<(
             }
         }
         renumbered.insert(dependant.id, again.id);
-        store(session, again, &dependant.indexes)?;
+        store(session, again, &dependant.indexes, rights.next())?;
     }
     Ok(())
 }

@@ -60,6 +60,10 @@ pub fn refresh(session: &mut Session, Refresh { name, concurrently, with_data }:
 }
 
 fn fill(session: &mut Session, view: Arc<Table>) -> Result<u64> {
+    session.maintaining(view.id, |session| fill_as_owner(session, view))
+}
+
+fn fill_as_owner(session: &mut Session, view: Arc<Table>) -> Result<u64> {
     let definition = view.definition().ok_or_else(|| Error::internal("a materialized view has no query"))?;
     let (plan, tables) = session.lock_plan(|session, expand| {
         session.compile(expand, Style::Plain, |environment| weir_plan::plan_refresh(definition, environment))

@@ -4,6 +4,7 @@
 //! an effect that a rollback must undo by hand. Rows that are tested or converted are read at the newest commit, at
 //! every isolation level.
 
+pub mod access;
 mod alter;
 mod columns;
 pub mod comment;
@@ -48,7 +49,11 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
     // These are the ones that may make room: `ALTER TABLE` by dropping a column or a constraint.
     if !matches!(
         statement,
-        Statement::Truncate(_) | Statement::Drop(_) | Statement::DropFunctions(_) | Statement::AlterTable(_)
+        Statement::Access(_)
+            | Statement::Truncate(_)
+            | Statement::Drop(_)
+            | Statement::DropFunctions(_)
+            | Statement::AlterTable(_)
     ) && !matches!(statement, Statement::Database(it) if matches!(**it, DatabaseStatement::Drop { .. }))
     {
         session.shared.budget.check(0, Purpose::Write)?;
@@ -76,6 +81,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::Type(statement) => types::run(session, statement),
         Statement::Database(statement) => database::run(session, statement),
         Statement::Extension(statement) => extension::run(session, statement),
+        Statement::Access(statement) => access::run(session, statement),
         Statement::Truncate(truncate) => truncate::run(session, truncate),
         Statement::Drop(drop) => drop::run(session, drop),
         _ => Err(Error::internal("the statement is not a command")),

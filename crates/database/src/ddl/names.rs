@@ -19,7 +19,7 @@ use weir_parser::ast::{ObjectName, TEMP_SCHEMA};
 use weir_parser::quote_identifier;
 use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{LockMode, TableId};
-use weir_types::{Error, Result, SqlState, error};
+use weir_types::{Error, Privileges, Result, SqlState, error};
 
 use crate::catalog::{Object, Relation, constraints, is_system_schema};
 use crate::session::Session;
@@ -44,7 +44,11 @@ impl Session {
             Some(schema) if self.context.is_foreign(schema) => {
                 return Err(error!(FEATURE_NOT_SUPPORTED, "cannot access temporary tables of other sessions"));
             }
-            Some(schema) => catalog.holder(self.context.schema(schema), &name.name),
+            Some(schema) => {
+                let schema = self.context.schema(schema);
+                self.context.require_schema(schema, Privileges::USAGE).map_err(|error| error.at(name.position))?;
+                catalog.holder(schema, &name.name)
+            }
             None => self.context.search_path(true).iter().find_map(|schema| catalog.holder(schema, &name.name)),
         })
     }
@@ -168,6 +172,10 @@ impl Session {
                 .with_detail("System catalog modifications are currently disallowed."));
         }
         self.lock_schema(&schema, LockMode::AccessShare)?.ok_or_else(|| no_schema(&schema).at(name.position))?;
+        if weir_plan::is_temporary(&schema) {
+            self.context.require_temporary()?;
+        }
+        self.context.require_schema(&schema, Privileges::CREATE).map_err(|error| error.at(name.position))?;
         Ok(schema)
     }
 
@@ -200,7 +208,9 @@ impl Session {
     pub(super) fn lock_or_claim(&mut self, schema: &str, name: &ObjectName) -> Result<Option<Relation>> {
         let name = ObjectName { schema: Some(schema.to_owned()), ..name.clone() };
         while !self.try_name(schema, &name.name)? {
-            if self.lock_holder(&name, LockMode::AccessExclusive)?.is_some() {
+            self.find_holder(&name)?.map_or(Ok(()), |found| self.context.require_owner(found.table.id))?;
+            if let Some(found) = self.lock_holder(&name, LockMode::AccessExclusive)? {
+                self.context.require_owner(found.table.id)?;
                 return self.require_relation(&name, LockMode::AccessExclusive).map(Some);
             }
         }

@@ -1,6 +1,6 @@
 //! Creating and renaming a schema, and moving a relation to another.
 
-use weir_parser::ast::{CreateSchema, Ident, ObjectName, TEMP_SCHEMA};
+use weir_parser::ast::{CreateSchema, Ident, ObjectName, RoleName, TEMP_SCHEMA};
 use weir_plan::{Table, is_temporary};
 use weir_storage::LockMode;
 use weir_types::{Result, SqlState, error};
@@ -13,13 +13,18 @@ use crate::session::Session;
 pub fn create(session: &mut Session, create: &CreateSchema) -> Result<Tag> {
     const COMMAND: &str = "CREATE SCHEMA";
     session.check_writable(COMMAND)?;
-    let name = &create.name.name;
+    let owner = session.share_role(create.owner.as_ref().unwrap_or(&RoleName::CurrentUser))?;
+    session.context.require_member(owner)?;
+    let name = &create.name.as_ref().map_or(session.context.catalog.role_name(owner), |name| &name.name).to_owned();
     check_name(name)?;
     // Locking a schema that exists would wait for everyone who is creating something in it.
     let exists = session.context.catalog.schema(name).is_some()
         || session.lock_schema(name, LockMode::AccessExclusive)?.is_some();
     match (exists, create.if_not_exists) {
-        (false, _) => session.put(Object::Schema(Schema { id: session.new_id(), name: name.clone() }))?,
+        (false, _) => {
+            let schema = Object::Schema(Schema { id: session.new_id(), name: name.clone() });
+            session.as_role(owner, |session| session.put(schema))?
+        }
         (true, true) => {
             session.notice(SqlState::DUPLICATE_SCHEMA, format!("schema \"{name}\" already exists, skipping"))
         }

@@ -14,6 +14,7 @@ use crate::session::Session;
 
 /// The name of the connection's schema, which is made when it is first needed.
 pub fn schema(session: &mut Session) -> Result<String> {
+    session.context.require_temporary()?;
     let name = format!("pg_temp_{}", session.context.process_id);
     session.context.temp_schema = Some(name.clone());
     if session.lock_schema(&name, LockMode::AccessShare)?.is_none() {

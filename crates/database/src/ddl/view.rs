@@ -87,9 +87,6 @@ pub fn lock_inputs(session: &mut Session, definition: &ViewDefinition) -> Result
 
 pub fn options(options: &[NamedOption]) -> Result<Vec<(String, String)>> {
     let options = OptionList::parameters(options, &["check_option", "security_barrier", "security_invoker"])?;
-    if options.flag("security_barrier")? == Some(true) {
-        return Err(Error::unsupported("a view with security_barrier"));
-    }
     let mut kept = Vec::new();
     for name in ["security_barrier", "security_invoker"] {
         kept.extend(options.flag(name)?.map(|on| (name.to_owned(), on.to_string())));

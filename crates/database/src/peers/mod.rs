@@ -6,6 +6,7 @@ mod numbering;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use advisory::Locks;
 pub use channels::{Action, Channels, Notification, Outbox};
@@ -26,6 +27,8 @@ pub struct Peers {
 
 pub struct Peer {
     pub database: ObjectId,
+    /// The id of the role that has logged in, and 0 before that.
+    pub login: AtomicU32,
     pub interrupt: Interrupt,
     pub started: Timestamp,
     /// The id of its transaction in storage, or of its last.
@@ -49,7 +52,14 @@ pub struct Activity {
 impl Peers {
     pub fn join(&self, process_id: i32, database: ObjectId, interrupt: Interrupt) -> Arc<Peer> {
         let activity = Mutex::new(Activity { status: Some(Status::Idle), ..Activity::default() });
-        let peer = Arc::new(Peer { database, interrupt, started: SystemClock.now(), transaction: 0.into(), activity });
+        let peer = Arc::new(Peer {
+            database,
+            login: AtomicU32::new(0),
+            interrupt,
+            started: SystemClock.now(),
+            transaction: 0.into(),
+            activity,
+        });
         self.members.lock().insert(process_id, peer.clone());
         peer
     }
@@ -73,6 +83,10 @@ impl Peers {
 }
 
 impl Peer {
+    pub fn login(&self) -> ObjectId {
+        ObjectId(self.login.load(Relaxed))
+    }
+
     pub fn begin(&self, query: &str, now: Timestamp, transaction_start: Timestamp) {
         let mut activity = self.activity.lock();
         query[..query.floor_char_boundary(SHOWN_BYTES)].clone_into(&mut activity.query);

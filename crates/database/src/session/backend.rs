@@ -59,14 +59,15 @@ impl Backend for SessionContext {
         self.home.channels.of(self.process_id)
     }
 
-    fn signal(&self, process_id: i32, terminate: bool) -> bool {
-        let Some(peer) = self.peers.find(process_id) else { return false };
+    fn signal(&self, process_id: i32, terminate: bool) -> Result<bool> {
+        let Some(peer) = self.peers.find(process_id) else { return Ok(false) };
+        self.require_signal(peer.login(), terminate)?;
         if terminate {
             peer.interrupt.terminate()
         } else {
             peer.interrupt.cancel()
         };
-        true
+        Ok(true)
     }
 
     fn lock(&self, lock: AdvisoryLock, waits: bool) -> Result<bool> {

@@ -7,12 +7,11 @@ use std::sync::Arc;
 use weir_functions::{Backend, Context};
 use weir_plan::{ObjectId, is_temporary};
 use weir_storage::Sequences;
-use weir_types::{Budget, Clock, Interrupt, Locale, Reg, Result, SystemClock, Timestamp, error};
+use weir_types::{Budget, Clock, Interrupt, Locale, Privileges, Reg, Result, SystemClock, Timestamp, error};
 
 use super::backend::Claims;
 use super::sequences::Draws;
-use crate::NAME;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, SUPERUSER};
 use crate::homes::Home;
 use crate::peers::Peers;
 use crate::settings::{Effective, Settings, split_names};
@@ -27,6 +26,13 @@ pub struct SessionContext {
     pub interrupt: Interrupt,
     pub process_id: i32,
     pub statement_time: Timestamp,
+    /// The role that logged in, and the one that it started with if that was another.
+    pub login: ObjectId,
+    pub first_role: Option<ObjectId>,
+    /// The owner of the function or view that is running with its owner's rights.
+    pub definer: Option<ObjectId>,
+    /// Whether that is code that the user did not ask for, which must leave the connection as it found it.
+    pub is_restricted: bool,
     pub draws: Draws,
     /// Its name, from the first temporary object on, even if a rollback has taken the schema away again.
     pub temp_schema: Option<String>,
@@ -57,6 +63,10 @@ impl SessionContext {
             interrupt,
             process_id,
             statement_time: now,
+            login: SUPERUSER,
+            first_role: None,
+            definer: None,
+            is_restricted: false,
             draws: Draws::new(counters),
             budget,
             peers,
@@ -135,12 +145,22 @@ impl Context for SessionContext {
 
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String> {
         self.settings.borrow_mut().make_room(name.len() + value.map_or(0, str::len), &self.budget)?;
-        self.settings.borrow_mut().set(name, value, local)?;
+        if !self.set_identity(name, value, local)? {
+            self.settings.borrow_mut().set(name, value, local)?;
+        }
         Ok(self.setting(name)?.unwrap_or_default())
     }
 
     fn user(&self) -> &str {
-        NAME
+        self.catalog.role_name(self.role())
+    }
+
+    fn session_user(&self) -> &str {
+        self.catalog.role_name(self.session_role())
+    }
+
+    fn may_see(&self, table: u32, position: usize) -> bool {
+        self.catalog.may_see(self.role(), ObjectId(table), position)
     }
 
     fn database(&self) -> &str {
@@ -159,6 +179,7 @@ impl Context for SessionContext {
             [database, schema, name] if database == self.database() => (vec![schema.clone()], name),
             _ => return Err(error!(INVALID_NAME, "invalid name syntax")),
         };
+        schemas.iter().try_for_each(|schema| self.require_schema(schema, Privileges::USAGE))?;
         let missing = || error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parts.join("."));
         schemas.iter().find_map(|schema| self.class_in(schema, name)).ok_or_else(missing)
     }
@@ -176,11 +197,15 @@ impl Context for SessionContext {
     }
 
     fn next_value(&self, sequence: u32) -> Result<i64> {
+        self.require_sequence(sequence, Privileges::USAGE | Privileges::UPDATE).and_then(|()| self.draw(sequence))
+    }
+
+    fn next_identity(&self, sequence: u32) -> Result<i64> {
         self.draw(sequence)
     }
 
     fn current_value(&self, sequence: u32) -> Result<i64> {
-        self.drawn(sequence)
+        self.require_sequence(sequence, Privileges::USAGE | Privileges::SELECT).and_then(|()| self.drawn(sequence))
     }
 
     fn last_value(&self) -> Result<i64> {
@@ -188,6 +213,7 @@ impl Context for SessionContext {
     }
 
     fn set_value(&self, sequence: u32, value: i64, is_called: bool) -> Result<()> {
+        self.require_sequence(sequence, Privileges::UPDATE)?;
         self.set_counter(sequence, value, is_called)
     }
 
@@ -198,10 +224,13 @@ impl Context for SessionContext {
     fn search_path(&self, implicit: bool) -> Vec<String> {
         let effective = self.effective();
         let mut seen = hashbrown::HashSet::new();
-        let mut exists =
-            |name: &&str| !self.is_foreign(name) && self.catalog.schema(name).is_some_and(|id| seen.insert(id));
-        let mut path: Vec<_> =
-            effective.search_path.iter().map(|name| self.schema(name)).filter(&mut exists).map(str::to_owned).collect();
+        let is_usable = |name: &str| self.catalog.allows_in_schema(self.role(), name, Privileges::USAGE);
+        let meant =
+            |name: &'_ String| if name == "$user" { self.user().to_owned() } else { self.schema(name).to_owned() };
+        let mut exists = |name: &str| {
+            !self.is_foreign(name) && is_usable(name) && self.catalog.schema(name).is_some_and(|id| seen.insert(id))
+        };
+        let mut path: Vec<_> = effective.search_path.iter().map(meant).filter(|name| exists(name)).collect();
         if implicit && !path.iter().any(|name| name == "pg_catalog") {
             path.insert(0, "pg_catalog".to_owned());
         }

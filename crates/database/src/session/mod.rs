@@ -76,6 +76,8 @@ pub struct Session {
     found: RefCell<Vec<Arc<Table>>>,
     /// The compiled constraints of the tables that it has written, for as long as `context.catalog` stays as it is.
     rules: HashMap<ObjectId, Arc<Rules>>,
+    /// While it is set, it gathers each committed catalog that the connection takes up.
+    witnessed: Option<Vec<Arc<crate::catalog::Catalog>>>,
     notices: Vec<(Severity, Error)>,
     /// Last, so that the transaction is rolled back before the database may close.
     pub shared: Arc<Shared>,
@@ -118,6 +120,7 @@ impl Session {
             seen: Position(0),
             found: RefCell::default(),
             rules: HashMap::new(),
+            witnessed: None,
             notices: Vec::new(),
             shared,
         };

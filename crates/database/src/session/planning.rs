@@ -47,6 +47,9 @@ pub struct Compiled {
     scope: Arc<str>,
     owner: Option<i32>,
     expand: Vec<ObjectId>,
+    /// Whether it rests on the rights of a role that is no superuser, and why it may not run if it may not.
+    is_guarded: bool,
+    refusal: Option<Error>,
     /// Set once it must not be used again.
     retired: AtomicBool,
 }
@@ -65,6 +68,7 @@ pub struct Conditions<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
     database: ObjectId,
+    role: ObjectId,
     lasting: u64,
     /// For a connection with temporary objects, the version that counts changes to those too.
     whole: Option<u64>,
@@ -94,7 +98,12 @@ const RESIZE_SLACK: f64 = 32.0;
 impl Session {
     /// Lends what the binder needs.
     pub fn bind<T>(&self, expand: &[ObjectId], bind: impl FnOnce(&Environment<'_>) -> Result<T>) -> Result<T> {
-        let catalog = Planning { catalog: &self.context.catalog, store: &self.shared.store, found: &self.found };
+        let catalog = Planning {
+            catalog: &self.context.catalog,
+            store: &self.shared.store,
+            user: Some(self.context.role()),
+            found: &self.found,
+        };
         let search_path = self.context.search_path(true);
         let (functions, context) = (&self.shared.functions, &self.context);
         let environment = Environment { catalog: &catalog, functions, search_path: &search_path, context, expand };
@@ -139,8 +148,19 @@ impl Session {
         Ok(plan)
     }
 
-    /// Gets a plan from `obtain`, which is told the live views to expand, and locks its tables.
+    /// Gets a plan from `obtain`, which is told the live views to expand, and locks its tables. It fails if the
+    /// current role may not run it.
     pub fn lock_plan(
+        &mut self,
+        mut obtain: impl FnMut(&mut Session, &[ObjectId]) -> Result<Arc<Compiled>>,
+    ) -> Result<(Arc<Compiled>, Tables)> {
+        self.lock_to_describe(|session, expand| {
+            obtain(session, expand).and_then(|plan| plan.refusal.clone().map_or(Ok(plan), Err))
+        })
+    }
+
+    /// As [`Session::lock_plan`], for a plan that is not to run, and so takes no rights.
+    pub(super) fn lock_to_describe(
         &mut self,
         mut obtain: impl FnMut(&mut Session, &[ObjectId]) -> Result<Arc<Compiled>>,
     ) -> Result<(Arc<Compiled>, Tables)> {
@@ -192,7 +212,7 @@ impl Session {
     pub fn stamp(&self) -> Stamp {
         let catalog = &self.context.catalog;
         let whole = self.plan_owner().map(|_| catalog.version);
-        Stamp { database: catalog.database, lasting: catalog.lasting_version, whole }
+        Stamp { database: catalog.database, role: self.context.role(), lasting: catalog.lasting_version, whole }
     }
 
     fn plan_owner(&self) -> Option<i32> {
@@ -201,7 +221,8 @@ impl Session {
 
     fn is_current(&self, plan: &Compiled) -> bool {
         let catalog = &self.context.catalog;
-        plan.tables.iter().all(|(table, _)| catalog.holds(table))
+        (!plan.is_guarded || plan.stamp == self.stamp())
+            && plan.tables.iter().all(|(table, _)| catalog.holds(table))
             && plan.sequences.iter().all(|id| catalog.relation(*id).is_some())
     }
 
@@ -253,6 +274,8 @@ impl Session {
             scope: effective.plan_scope.clone(),
             owner: self.plan_owner(),
             expand: expand.to_vec(),
+            is_guarded: !statement.needs.is_empty(),
+            refusal: self.check_needs(&statement.needs).err(),
             retired: AtomicBool::new(!statement.reusable),
         }))
     }
@@ -315,9 +338,14 @@ impl Compiled {
 
     /// Whether it can never be used again, now that the catalog of some database has reached this state.
     pub fn is_obsolete(&self, now: Stamp) -> bool {
-        let Stamp { database, lasting, whole } = self.stamp;
+        let Stamp { database, lasting, whole, .. } = self.stamp;
         let is_older = lasting < now.lasting || whole.zip(now.whole).is_some_and(|(then, now)| then < now);
         (database == now.database && is_older) || self.retired.load(Relaxed)
+    }
+
+    /// The role that it was made for.
+    pub fn role(&self) -> ObjectId {
+        self.stamp.role
     }
 
     pub fn database(&self) -> ObjectId {

@@ -42,8 +42,9 @@ impl Session {
         if let Some(plan) = self.cached(&[]) {
             self.check_not_failed()?;
             let mut found = Some(plan);
-            let (plan, _) = self
-                .lock_plan(|session, expand| found.take().map_or_else(|| session.plan_text(text, types, expand), Ok))?;
+            let (plan, _) = self.lock_to_describe(|session, expand| {
+                found.take().map_or_else(|| session.plan_text(text, types, expand), Ok)
+            })?;
             return Ok(Prepared::planned(text, plan));
         }
         let _memory = footprint::reserve_for_text(text, &self.shared.budget)?;
@@ -70,7 +71,7 @@ impl Session {
         if command::is_planned(&parsed) {
             self.key.set_prepared(text, types);
             // The locks keep the description true until the transaction ends.
-            let (plan, _) = self.lock_plan(|session, expand| {
+            let (plan, _) = self.lock_to_describe(|session, expand| {
                 session.compile_and_cache(text, &parsed, Parameters::Given(types), expand)
             })?;
             return Ok(Prepared::planned(text, plan));

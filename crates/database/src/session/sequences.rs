@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use hashbrown::HashMap;
 use weir_plan::ObjectId;
 use weir_storage::{Position, SequenceId, SequenceState, SequenceSteps, Sequences};
-use weir_types::{Error, Result, error};
+use weir_types::{Error, Privileges, Result, error};
 
 use super::SessionContext;
 
@@ -74,7 +74,14 @@ impl SessionContext {
 
     pub(super) fn last_drawn(&self) -> Result<i64> {
         let last = self.draws.state.borrow().last;
+        last.iter().try_for_each(|oid| self.require_sequence(*oid, Privileges::USAGE | Privileges::SELECT))?;
         last.and_then(|oid| self.drawn(oid).ok()).ok_or_else(|| undefined(format_args!("lastval")))
+    }
+
+    /// What is no sequence is for the caller to report.
+    pub(super) fn require_sequence(&self, oid: u32, any_of: Privileges) -> Result<()> {
+        let is_free = self.is_superuser() || self.catalog.sequence(ObjectId(oid)).is_none();
+        if is_free { Ok(()) } else { self.require(ObjectId(oid), any_of) }
     }
 
     fn sequence(&self, oid: u32) -> Result<(&str, &SequenceSteps)> {

@@ -19,7 +19,7 @@ use weir_types::{Clock, Result, SystemClock, error};
 
 use super::Session;
 use super::savepoint::Savepoint;
-use crate::catalog::{Change, Object, stored};
+use crate::catalog::{Catalog, Change, Object, stored};
 use crate::ddl::temporary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,15 +117,17 @@ impl Session {
     pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
         let object = object.into();
         self.lock_needs(&object)?;
+        let (id, owner) = (object.id(), self.admit(&object)?);
         let bytes = stored::encode_in(self.context.catalog.database, &object)?;
         let key = self.context.catalog.storage_key(object.id());
         self.storage().put_object(key, &bytes)?;
         self.record(Change::Put(object));
-        Ok(())
+        owner.map_or(Ok(()), |owner| self.adopt(id, owner))
     }
 
     pub fn delete(&mut self, id: ObjectId) -> Result<()> {
         self.delete_comments(id, None)?;
+        self.delete_rights(id)?;
         let key = self.context.catalog.storage_key(id);
         self.storage().delete_object(key)?;
         self.record(Change::Delete(id));
@@ -269,10 +271,28 @@ impl Session {
         Ok(())
     }
 
+    /// Also gives each catalog that others' commits have brought meanwhile, without the changes that `work` has made.
+    pub fn witness<T>(&mut self, work: impl FnOnce(&mut Session) -> T) -> (T, Vec<Arc<Catalog>>) {
+        let (outer, earlier) = (self.witnessed.replace(Vec::new()), self.work.changes.len());
+        let outcome = work(self);
+        let mut seen = std::mem::replace(&mut self.witnessed, outer).unwrap_or_default();
+        self.witnessed.iter_mut().for_each(|outer| outer.extend_from_slice(&seen));
+        for catalog in &mut seen {
+            self.work.changes.iter().take(earlier).for_each(|change| Arc::make_mut(catalog).apply(change));
+        }
+        (outcome, seen)
+    }
+
+    /// For a statement that has failed, perhaps by a panic.
+    pub fn unwind_rights(&mut self) {
+        (self.context.definer, self.context.is_restricted, self.witnessed) = (None, false, None);
+    }
+
     pub(super) fn reload_catalog(&mut self) {
         self.rules.clear();
         self.context.catalog = self.context.home.catalog.load();
         self.base_version = self.context.catalog.version;
+        self.witnessed.iter_mut().for_each(|seen| seen.push(self.context.catalog.clone()));
         for change in &self.work.changes {
             Arc::make_mut(&mut self.context.catalog).apply(change);
         }

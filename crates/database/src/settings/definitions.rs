@@ -19,7 +19,7 @@ pub struct Definition {
 }
 
 /// Settings of PostgreSQL that clients try and that have no counterpart here.
-pub const ABSENT: &[&str] = &["role", "session_replication_role"];
+pub const ABSENT: &[&str] = &["session_replication_role"];
 
 const ISOLATION: Syntax = Syntax::Choice(&["serializable", "repeatable read", "read committed", "read uncommitted"]);
 const MESSAGES: Syntax =
@@ -78,14 +78,13 @@ static HONOURED: &[Definition] = &[
         "How passwords are kept.",
     )
     .only(&["scram-sha-256"]),
+    define("role", "none", Syntax::Text, "The role that SET ROLE has chosen."),
     define("row_security", "on", Syntax::Boolean, "Whether row security policies filter rows or raise an error."),
     define("search_path", "\"$user\", public", Syntax::Names, "The schemas in which a plain name is looked up."),
     define("server_encoding", "UTF8", Syntax::Fixed, "The encoding of stored text.").reported(),
     define("server_version", SERVER_VERSION, Syntax::Fixed, "The version of the server.").reported(),
     define("server_version_num", "150000", Syntax::Fixed, "The version of PostgreSQL's SQL, as a number."),
-    define("session_authorization", crate::NAME, Syntax::Text, "The user of this connection.")
-        .only(&[crate::NAME])
-        .reported(),
+    define("session_authorization", crate::NAME, Syntax::Text, "The user of this connection.").reported(),
     define("standard_conforming_strings", "on", Syntax::Boolean, "Whether a backslash in a string is plain.")
         .reported(),
     define("statement_timeout", "0", Syntax::Milliseconds, "How long a statement may take; 0 for no limit."),

@@ -4,6 +4,7 @@
 
 mod definitions;
 mod hints;
+mod identity;
 mod startup;
 mod syntax;
 mod undo;
@@ -13,10 +14,12 @@ use std::time::Duration;
 
 pub use definitions::{DEFINITIONS, Definition};
 use hashbrown::HashMap;
+pub use identity::{ROLE, SESSION_AUTHORIZATION, check_open};
 pub use syntax::{Syntax, milliseconds, split_names, switch};
 use undo::Change;
 pub use undo::SettingsMark;
 use weir_parser::quote_identifier;
+use weir_plan::ObjectId;
 use weir_storage::Isolation;
 use weir_types::{Budget, Error, Reservation, Result, Style, TimeZone, error, nearest};
 
@@ -50,7 +53,11 @@ pub struct Effective {
     pub engine: EngineChoice,
     pub zone: TimeZone,
     pub style: Style,
-    /// With `$user` filled in. The schemas need not exist.
+    /// `None` until a login.
+    pub session_role: Option<ObjectId>,
+    pub role: Option<ObjectId>,
+    pub row_security: bool,
+    /// The schemas need not exist, and `$user` is not filled in.
     pub search_path: Vec<String>,
     /// `standard_conforming_strings = off`
     pub backslashes_escape: bool,
@@ -58,7 +65,7 @@ pub struct Effective {
     pub read_only: bool,
     /// `None` if the client wants only errors.
     pub least_severity: Option<Severity>,
-    /// The role and every setting that a plan depends on, as one string to compare.
+    /// Every setting that a plan depends on, as one string to compare.
     pub plan_scope: Arc<str>,
 }
 
@@ -137,6 +144,7 @@ impl Settings {
     /// Changes a setting; with no value, resets it.
     pub fn set(&mut self, name: &str, value: Option<&str>, local: bool) -> Result<()> {
         let Some(definition) = definitions::find(name) else { return self.set_custom(name, value, local) };
+        self.check_settable(definition.name, value.is_none())?;
         let value = match (definition.syntax, value.unwrap_or(self.initial(definition))) {
             (Syntax::DateStyle, value) => syntax::date_style(definition.name, value, self.value(definition.name))?,
             (syntax, value) => syntax.normalize(definition.name, value)?,
@@ -179,7 +187,10 @@ impl Settings {
     }
 
     pub fn reset_all(&mut self) -> Result<()> {
-        let names = self.values.keys().filter(|name| MODES.iter().all(|(mode, _)| mode != name));
+        let names = self
+            .values
+            .keys()
+            .filter(|name| MODES.iter().all(|(mode, _)| mode != name) && !identity::is_identity(name));
         names.cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.set(name, None, false))
     }
 
@@ -252,7 +263,7 @@ impl Settings {
 
     fn refresh(&mut self) {
         let (path, zone, engine) = (self.value("search_path"), self.value("TimeZone"), self.value("weir.engine"));
-        let user = self.value("session_authorization");
+        let ((session_role, role), row_security) = (self.roles(), self.value("row_security") == "on");
         let style = ["DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"]
             .map(|name| self.value(name))
             .join(", ");
@@ -274,7 +285,10 @@ impl Settings {
             },
             zone: TimeZone::parse(zone).unwrap_or_default(),
             style: Style::parse(&style),
-            search_path: schemas.map(|name| if name == "$user" { user.to_owned() } else { name }).collect(),
+            session_role,
+            role,
+            row_security,
+            search_path: schemas.collect(),
             backslashes_escape: self.values.get("standard_conforming_strings").is_some_and(|value| value == "off"),
             synchronous_commit: self.value("synchronous_commit") != "off",
             read_only: self.value("transaction_read_only") == "on",
@@ -283,7 +297,7 @@ impl Settings {
                 "warning" => Some(Severity::Warning),
                 _ => Some(Severity::Notice),
             },
-            plan_scope: format!("{user}\0{path}\0{zone}\0{style}\0{engine}\0").into(),
+            plan_scope: format!("{row_security}\0{path}\0{zone}\0{style}\0{engine}\0").into(),
         };
         self.is_reported = false;
     }

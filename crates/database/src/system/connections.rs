@@ -4,9 +4,9 @@ use weir_storage::Row;
 use weir_types::{Named, Reg, Result, Timestamp, Type, Value};
 
 use super::{View, locks, row};
-use crate::catalog::SUPERUSER;
+use crate::Status;
+use crate::access::without_password;
 use crate::session::Session;
-use crate::{NAME, Status};
 
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[
@@ -93,10 +93,15 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
         let [started, transaction, query, changed] =
             [Some(peer.started), now.transaction_start, now.query_start, now.changed].map(time);
         let database = session.context.catalog.database_entry(peer.database).map(|entry| &*entry.name);
-        row! {
-            peer.database.0, database, id, SUPERUSER.0, NAME, now.application, started, transaction, query, changed,
-            waits_for, event, state, now.query,
+        let (login, user) = (peer.login(), session.context.catalog.role_by_id(peer.login()).map(|role| &*role.name));
+        let known = row![peer.database.0, database, id, login.0, user, now.application];
+        let mut rest =
+            row![started, transaction, query, changed, waits_for, event, state, without_password(now.query)].to_vec();
+        if !session.context.may_watch(login) {
+            rest = vec![Value::Null; rest.len() - 1];
+            rest.push("<insufficient privilege>".into());
         }
+        known.iter().cloned().chain(rest).collect()
     });
     Ok(rows.collect())
 }

@@ -4,7 +4,7 @@ use weir_storage::Row;
 use weir_types::{Result, Value};
 
 use super::{View, row};
-use crate::catalog::{DatabaseEntry, Extension, Object, SUPERUSER};
+use crate::catalog::{DatabaseEntry, Extension, Object};
 use crate::extensions::{self, AVAILABLE, Available, BUILT_IN};
 use crate::session::Session;
 
@@ -15,7 +15,7 @@ pub const OF_PG_CATALOG: &[View] = &[
         columns: "oid oid, datname name, datdba oid, encoding int4 = 6, datlocprovider char = c, datistemplate bool,
             datallowconn bool, datconnlimit int4, datfrozenxid xid = 0, datminmxid xid = 0, dattablespace oid = 1663,
             datcollate text = C, datctype text = C.UTF-8, daticulocale text = NULL, datcollversion text = NULL,
-            datacl aclitem[] = NULL",
+            datacl aclitem[]",
     },
     View {
         id: 2964, name: "pg_db_role_setting", rows: defaults,
@@ -45,7 +45,15 @@ pub fn built_in_extensions() -> [Object; 2] {
 fn databases(session: &mut Session) -> Result<Vec<Row>> {
     let row =
         |DatabaseEntry { id, name, owner, is_template, allows_connections, connection_limit, .. }: &DatabaseEntry| {
-            row![id.0, &**name, owner.0, *is_template, *allows_connections, *connection_limit]
+            row![
+                id.0,
+                &**name,
+                owner.0,
+                *is_template,
+                *allows_connections,
+                *connection_limit,
+                super::rights::acl(&session.context.catalog, *id)
+            ]
         };
     Ok(session.context.catalog.databases().map(row).collect())
 }
@@ -72,7 +80,7 @@ fn installed(session: &mut Session) -> Result<Vec<Row>> {
     let catalog = &session.context.catalog;
     let rows = catalog.extensions().map(|Extension { id, schema, name }| {
         let (schema, version) = (catalog.schema(schema).map(|id| id.0), extensions::find(name).map(|it| it.version));
-        row![id.0, &**name, SUPERUSER.0, schema, !extensions::is_built_in(*id), version]
+        row![id.0, &**name, session.context.catalog.owner(*id).0, schema, !extensions::is_built_in(*id), version]
     });
     Ok(rows.collect())
 }

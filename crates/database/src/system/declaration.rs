@@ -150,5 +150,5 @@ fn column(text: &str) -> Option<(TableColumn, Source)> {
 
 fn type_named(name: &str) -> Option<Type> {
     let domain = || DOMAINS.iter().find(|domain| domain.label.name == name).map(|domain| domain.ty);
-    Type::from_catalog_name(name).or_else(domain).or((name == "aclitem").then_some(Type::Text))
+    Type::from_catalog_name(name).or_else(domain)
 }

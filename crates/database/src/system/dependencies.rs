@@ -23,6 +23,7 @@ pub const LANGUAGE: u32 = 2612;
 pub const NAMESPACE: u32 = 2615;
 pub const REWRITE: u32 = 2618;
 pub const EXTENSION: u32 = 3079;
+pub const POLICY: u32 = 3256;
 
 const PLPGSQL_EXTENSION: Address = (EXTENSION, 13500, 0);
 /// Schema `sys` is its, so that pg_dump leaves that out.
@@ -125,6 +126,10 @@ impl Survey<'_> {
             self.query((REWRITE, id.0, 0), definition);
         }
         table.indexes.iter().for_each(|index| self.index(table, index));
+        for policy in self.catalog.policies(id) {
+            self.add((POLICY, policy.id.0, 0), object, "a");
+            policy.expressions().for_each(|condition| self.query((POLICY, policy.id.0, 0), condition));
+        }
         for check in &table.checks {
             let object = (CONSTRAINT, check.id.0, 0);
             self.part_of(object, id, &check.expr.columns);

@@ -19,6 +19,8 @@ use crate::session::SessionContext;
 
 pub const FAMILIES: &[&[Definition]] = &[
     VISIBILITY,
+    super::inquiry::INQUIRIES,
+    super::inquiry::FUNCTIONS,
     ABSENT,
     FUNCTIONS,
     describe::FUNCTIONS,
@@ -201,7 +203,7 @@ fn is_among(a: &[Value], mut known: impl Iterator<Item = u32>) -> Result<Value> 
 fn writes(relation: ObjectId, call: &Call) -> Result<i32> {
     let (context, shared) = (connection(call)?, shared(call)?);
     let Some(table) = context.catalog.relation(relation).map(|relation| &relation.table) else { return Ok(0) };
-    let catalog = &Planning { catalog: &context.catalog, store: &shared.store, found: &RefCell::default() };
+    let catalog = &Planning { catalog: &context.catalog, store: &shared.store, user: None, found: &RefCell::default() };
     let (functions, search_path) = (&shared.functions, &context.search_path(true));
     let env = Environment { catalog, functions, search_path, context, expand: &[] };
     let is_writable = crate::stack::deep(|| information_schema::is_writable(table, &env));

@@ -14,10 +14,12 @@ mod describe;
 mod functions;
 mod indexes;
 mod information_schema;
+mod inquiry;
 mod locks;
 mod operators;
 mod relations;
 mod rights;
+mod roles;
 mod routines;
 mod sequences;
 mod settings;
@@ -31,6 +33,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 pub use builtin::{built_in, built_ins_named, registry};
+pub use declaration::is_catalog_table;
 use declaration::{Declared, View, list, none, vector};
 pub use definition::{Tree, Writer, show_create};
 pub use operators::{COLLATIONS, OPERATORS, operator};
@@ -61,6 +64,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             locks::OF_PG_CATALOG,
             operators::OF_PG_CATALOG,
             relations::OF_PG_CATALOG,
+            roles::OF_PG_CATALOG,
             routines::OF_PG_CATALOG,
             sequences::OF_PG_CATALOG,
             settings::OF_PG_CATALOG,
@@ -77,6 +81,12 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             information_schema::VIEWS,
             information_schema::CONSTRAINTS,
             information_schema::RELATIONS,
+            information_schema::privileges::COLUMNS,
+            information_schema::privileges::ROLES,
+            information_schema::privileges::ROUTINES,
+            information_schema::privileges::TABLES,
+            information_schema::privileges::TYPES,
+            information_schema::privileges::USAGE,
             information_schema::ROUTINES,
             information_schema::TYPES,
             information_schema::USAGE,

@@ -157,6 +157,7 @@ impl<'a> Class<'a> {
             is_unpopulated: matches!(table.kind, TableKind::Materialized { populated: false, .. }),
             replica_identity: (holds_rows && table.kind != TableKind::System).then_some("d"),
             acl: rights::acl(catalog, table.id),
+            row_security: (catalog.row_security(table.id).is_enabled, catalog.row_security(table.id).is_forced),
             // PostgreSQL would refuse a stream's own options.
             options: if table.is_stream() { &[] } else { &relation.options },
             ..Class::default()

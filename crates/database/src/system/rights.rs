@@ -3,41 +3,41 @@
 use weir_plan::ObjectId;
 use weir_types::Value;
 
-use crate::NAME;
-use crate::catalog::{Catalog, SUPERUSER};
+use crate::catalog::Catalog;
 use crate::session::Session;
 
-pub fn owner(_: &Catalog, _: ObjectId) -> u32 {
-    SUPERUSER.0
+pub fn owner(catalog: &Catalog, id: ObjectId) -> u32 {
+    catalog.owner(id).0
 }
 
-pub fn owner_name(_: &Catalog, _: ObjectId) -> &str {
-    NAME
+pub fn owner_name(catalog: &Catalog, id: ObjectId) -> &str {
+    catalog.role_name(catalog.owner(id))
 }
 
 /// Null while the object has the privileges that it started with.
-pub fn acl(_: &Catalog, _: ObjectId) -> Value {
-    Value::Null
+pub fn acl(catalog: &Catalog, id: ObjectId) -> Value {
+    catalog.acl(id).map(|acl| acl.value(catalog)).into()
 }
 
-pub fn column_acl(_: &Catalog, _: ObjectId, _position: usize) -> Value {
-    Value::Null
+pub fn column_acl(catalog: &Catalog, table: ObjectId, position: usize) -> Value {
+    catalog.column_acl(table, position).map(|acl| acl.value(catalog)).into()
 }
 
 /// Whether the role owns the object, or has any privilege on it.
-pub fn may_see(_: &Session, _: ObjectId) -> bool {
-    true
+pub fn may_see(session: &Session, id: ObjectId) -> bool {
+    session.context.catalog.concerns(session.context.role(), id)
 }
 
-pub fn may_see_column(_: &Session, _: ObjectId, _position: usize) -> bool {
-    true
+pub fn may_see_column(session: &Session, table: ObjectId, position: usize) -> bool {
+    let (catalog, role) = (&session.context.catalog, session.context.role());
+    catalog.owns(role, table) || catalog.allows_column(role, table, position, weir_types::Privileges::OF_COLUMN)
 }
 
-pub fn may_read_column(_: &Session, _: ObjectId, _position: usize) -> bool {
-    true
+pub fn may_read_column(session: &Session, table: ObjectId, position: usize) -> bool {
+    session.context.catalog.may_see(session.context.role(), table, position)
 }
 
 /// Whether the role has the rights of the object's owner.
-pub fn owns(_: &Session, _: ObjectId) -> bool {
-    true
+pub fn owns(session: &Session, id: ObjectId) -> bool {
+    session.context.catalog.owns(session.context.role(), id)
 }

@@ -40,9 +40,9 @@ pub const OF_PG_CATALOG: &[View] = &[
             agginitval text = NULL, aggminitval text = NULL",
     },
     View {
-        id: 2612, name: "pg_language", rows: |_| Ok(LANGUAGES.map(|it| row![it.0, it.1, it.2, it.3]).into()),
+        id: 2612, name: "pg_language", rows: pg_language,
         columns: "oid oid, lanname name, lanowner oid = 10, lanispl bool, lanpltrusted bool, lanplcallfoid oid = 0, \
-            laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[] = NULL",
+            laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[]",
     },
 ];
 
@@ -84,6 +84,12 @@ pub fn routines(catalog: &Catalog) -> impl Iterator<Item = &Routine> {
 
 pub fn procs(catalog: &Catalog) -> impl Iterator<Item = Proc<'_>> {
     built_ins().iter().map(Proc::of_built_in).chain(routines(catalog).map(Proc::of_routine))
+}
+
+fn pg_language(session: &mut Session) -> Result<Vec<Row>> {
+    let acl =
+        |oid, is_trusted: bool| is_trusted.then(|| rights::acl(&session.context.catalog, weir_plan::ObjectId(oid)));
+    Ok(LANGUAGES.map(|it| row![it.0, it.1, it.2, it.3, acl(it.0, it.3)]).into())
 }
 
 fn pg_proc(session: &mut Session) -> Result<Vec<Row>> {

@@ -3,7 +3,7 @@
 use weir_functions::type_id;
 use weir_plan::{ObjectId, Table};
 use weir_storage::{Row, SequenceId, SequenceState, SequenceSteps};
-use weir_types::Result;
+use weir_types::{Privileges, Result};
 
 use super::{View, rights, row};
 use crate::catalog::{Catalog, Sequence};
@@ -46,7 +46,8 @@ fn pg_sequences(session: &mut Session) -> Result<Vec<Row>> {
     let rows = own.map(|(table, Sequence { ty, start, steps, cache, .. })| {
         // Nothing locks it, so it may have been dropped since the catalog was read.
         let last = counters.state(SequenceId(table.id.0)).ok().filter(|state| state.is_called).map(|state| state.last);
-        let last = last.filter(|_| rights::may_see(session, table.id));
+        let last =
+            last.filter(|_| catalog.allows(session.context.role(), table.id, Privileges::SELECT | Privileges::USAGE));
         let (SequenceSteps { increment, min, max, cycles }, owner) = (steps, rights::owner_name(catalog, table.id));
         row![&*table.schema, &*table.name, owner, type_id(ty), start, min, max, increment, cycles, cache, last]
     });

@@ -101,7 +101,11 @@ fn functions(session: &mut Session) -> Result<Vec<Row>> {
 fn plans(session: &mut Session) -> Result<Vec<Row>> {
     let mut plans = session.shared.plans.list(session.stamp());
     plans.retain(|(_, plan)| plan.database() == session.context.catalog.database);
-    Ok(plans.into_iter().map(|(text, plan)| row![text, plan.parameters.len() as i64, count(plan.hits())]).collect())
+    Ok(plans
+        .into_iter()
+        .filter(|(_, plan)| session.context.may_watch(plan.role()))
+        .map(|(text, plan)| row![text, plan.parameters.len() as i64, count(plan.hits())])
+        .collect())
 }
 
 /// The rest is what running statements, and transactions that are not yet committed, have taken.
@@ -137,6 +141,7 @@ fn stored(
     let relations = session.context.catalog.relations().into_iter();
     relations
         .filter(move |relation| is_wanted(&relation.table.kind) && !is_system_schema(&relation.table.schema))
+        .filter(|relation| session.may_read(&relation.table))
         .map(|relation| (relation, session.shared.store.table(TableId(relation.table.id.0))))
 }
 

@@ -1,5 +1,6 @@
 //! Tests of `weir-database` through its public interface. What SQL alone can show is tested by the `.slt` files.
 
+mod access;
 mod column_store;
 mod concurrency;
 mod databases;

@@ -71,7 +71,7 @@ pub(super) fn recheck(suspect: Suspect, host: &mut dyn Host) -> Result<()> {
     host.context().interrupt().check()?;
     let Err(failure) = host.transaction().recheck(suspect) else { return Ok(()) };
     Err(match host.rules(ObjectId(suspect.table.0))? {
-        Some(rules) => wording::failed_write(failure, &rules.table, host.context().locale()),
+        Some(rules) => wording::failed_write(failure, &rules.table, host.context()),
         None => failure.into(),
     })
 }
@@ -135,7 +135,7 @@ impl Enforcer {
         if link.find_children(values, &snapshot, host)?.is_empty() {
             return Ok(());
         }
-        Err(wording::no_parent(link, values, host.context().locale()))
+        Err(wording::no_parent(link, values, host.context()))
     }
 
     fn has_parent(&mut self, link: usize, values: &[Value], host: &mut dyn Host) -> Result<bool> {
@@ -151,7 +151,7 @@ impl Enforcer {
         for child in link.find_children(&key, &snapshot, host)? {
             // The lock waits for a transaction that is deleting the child.
             if lock_child(link, child, &key, RowLock::KeyShare, &snapshot, host)?.is_some() {
-                return Err(wording::still_referenced(link, old, host.context().locale()));
+                return Err(wording::still_referenced(link, old, host.context()));
             }
         }
         Ok(())

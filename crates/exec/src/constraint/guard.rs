@@ -59,11 +59,11 @@ impl Guard {
         let row = || (0..table.width()).map(&get).collect::<Vec<_>>();
         let mut columns = table.columns.iter().enumerate().take_while(|(_, column)| !column.hidden);
         if let Some((_, column)) = columns.find(|(position, column)| column.not_null && get(*position).is_null()) {
-            return Err(wording::null(table, &column.name, &row(), context.locale()));
+            return Err(wording::null(table, &column.name, &row(), context));
         }
         let Some(rules) = &self.rules else { return Ok(()) };
         match rules.broken_check(|_| true, |position| get(position).clone(), &mut self.slots, context)? {
-            Some(check) => Err(wording::failed_check(table, check, &row(), context.locale())),
+            Some(check) => Err(wording::failed_check(table, check, &row(), context)),
             None => Ok(()),
         }
     }
@@ -100,7 +100,7 @@ impl Guard {
             note_update(rules, old, &row, queue, host.budget())?;
         }
         let written = host.transaction().update(stored, old.id(), row);
-        written.map_err(|error| wording::failed_write(error, table, host.context().locale()))
+        written.map_err(|error| wording::failed_write(error, table, host.context()))
     }
 
     /// Deletes `old`, which must be locked.

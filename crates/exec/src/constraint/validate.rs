@@ -31,7 +31,7 @@ pub fn validate_foreign_key(host: &mut dyn Host, table: ObjectId, name: &str) ->
     let modes = Modes { child: LockMode::AccessShare, parent: LockMode::RowShare };
     let link = Link::open(key.id, table, key.parent, modes, host)?.ok_or_else(|| missing(name))?;
     let (snapshot, mut last) = (host.transaction().latest(), Key::new());
-    let locale = host.context().locale();
+    let (context, locale) = (host.context(), host.context().locale());
     for_each(link.child_rows.scan(&snapshot), host, |record| {
         let values: Key = key.columns.iter().map(|position| record.get(*position)).collect();
         let is_exempt = if key.match_full { values.iter().all(Value::is_null) } else { values.contains(&Value::Null) };
@@ -39,7 +39,7 @@ pub fn validate_foreign_key(host: &mut dyn Host, table: ObjectId, name: &str) ->
             return Ok(());
         }
         let parent = link.as_parent_key(&values, locale).map(|key| link.find_parent(&key, &snapshot));
-        parent.transpose()?.flatten().ok_or_else(|| wording::no_parent(&link, &values, locale))?;
+        parent.transpose()?.flatten().ok_or_else(|| wording::no_parent(&link, &values, context))?;
         last = values;
         Ok(())
     })

@@ -1,5 +1,6 @@
 //! The errors for broken constraints, in PostgreSQL's words.
 
+use weir_functions::Context;
 use weir_parser::quote_identifier;
 use weir_plan::{Check, Index, IndexKey, KeyValue, Table};
 use weir_storage::WriteError;
@@ -25,11 +26,14 @@ pub(crate) fn key_name(table: &Table, key: &IndexKey) -> String {
 }
 
 #[cold]
-pub(crate) fn failed_write(failure: WriteError, table: &Table, locale: &Locale) -> Error {
+pub(crate) fn failed_write(failure: WriteError, table: &Table, context: &dyn Context) -> Error {
     let WriteError::Duplicate(duplicate) = &failure else { return failure.into() };
     let Some(index) = table.indexes.iter().find(|index| index.id.0 == duplicate.index.0) else { return failure.into() };
-    let error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{}\"", index.name)
-        .with_detail(format!("Key {} already exists.", describe_key(table, index, &duplicate.key, locale)));
+    let mut error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{}\"", index.name);
+    if (0..table.columns.len()).all(|at| !index.reads(at) || context.may_see(table.id.0, at)) {
+        let key = describe_key(table, index, &duplicate.key, context.locale());
+        error.detail = Some(format!("Key {key} already exists."));
+    }
     naming(error, table, &index.name)
 }
 
@@ -39,17 +43,17 @@ pub(crate) fn clipped(text: &str, bytes: usize) -> String {
 }
 
 #[cold]
-pub(super) fn null(table: &Table, column: &str, row: &[&Value], locale: &Locale) -> Error {
+pub(super) fn null(table: &Table, column: &str, row: &[&Value], context: &dyn Context) -> Error {
     let message = format!("null value in column \"{column}\" of relation \"{}\"", table.name);
     let mut error = error!(NOT_NULL_VIOLATION, "{message} violates not-null constraint");
     error.column = Some(column.to_owned());
-    error.in_table(&table.schema, &table.name).with_detail(failing_row(table, row, locale))
+    with_row(error.in_table(&table.schema, &table.name), table, row, context)
 }
 
 #[cold]
-pub(super) fn failed_check(table: &Table, check: &Check, row: &[&Value], locale: &Locale) -> Error {
+pub(super) fn failed_check(table: &Table, check: &Check, row: &[&Value], context: &dyn Context) -> Error {
     let message = format!("new row for relation \"{}\" violates check constraint \"{}\"", table.name, check.name);
-    naming(error!(CHECK_VIOLATION, "{message}"), table, &check.name).with_detail(failing_row(table, row, locale))
+    with_row(naming(error!(CHECK_VIOLATION, "{message}"), table, &check.name), table, row, context)
 }
 
 #[cold]
@@ -59,24 +63,24 @@ pub(super) fn violated_check(table: &Table, check: &Check) -> Error {
 }
 
 #[cold]
-pub(super) fn no_parent(link: &Link, values: &[Value], locale: &Locale) -> Error {
+pub(super) fn no_parent(link: &Link, values: &[Value], context: &dyn Context) -> Error {
     let (key, child, parent) = (link.key(), &link.child.table, &link.parent.table);
     let detail = if values.iter().any(Value::is_null) {
         "MATCH FULL does not allow mixing of null and nonnull key values.".to_owned()
     } else {
-        format!("Key {} is not present in table \"{}\".", columns(child, &key.columns, values, locale), parent.name)
+        format!("Key{} is not present in table \"{}\".", columns(child, &key.columns, values, context), parent.name)
     };
     let message = format!("insert or update on table \"{}\" violates foreign key constraint", child.name);
     naming(error!(FOREIGN_KEY_VIOLATION, "{message} \"{}\"", key.name), child, &key.name).with_detail(detail)
 }
 
 #[cold]
-pub(super) fn still_referenced(link: &Link, values: &[Value], locale: &Locale) -> Error {
+pub(super) fn still_referenced(link: &Link, values: &[Value], context: &dyn Context) -> Error {
     let (key, child, parent) = (link.key(), &link.child.table, &link.parent.table);
-    let shown = columns(parent, &key.parent_columns, values, locale);
+    let shown = columns(parent, &key.parent_columns, values, context);
     let message = format!("update or delete on table \"{}\" violates foreign key constraint", parent.name);
     naming(error!(FOREIGN_KEY_VIOLATION, "{message} \"{}\" on table \"{}\"", key.name, child.name), child, &key.name)
-        .with_detail(format!("Key {shown} is still referenced from table \"{}\".", child.name))
+        .with_detail(format!("Key{shown} is still referenced from table \"{}\".", child.name))
 }
 
 fn naming(mut error: Error, table: &Table, constraint: &str) -> Error {
@@ -84,14 +88,26 @@ fn naming(mut error: Error, table: &Table, constraint: &str) -> Error {
     error.in_table(&table.schema, &table.name)
 }
 
-fn failing_row(table: &Table, row: &[&Value], locale: &Locale) -> String {
-    let shown = row.iter().zip(&table.columns).filter(|(_, column)| !column.dropped);
-    let values: Vec<_> = shown.map(|(value, _)| clipped(&text(value, locale), SHOWN_BYTES)).collect();
-    format!("Failing row contains ({}).", values.join(", "))
+/// Adds as much of the row as the user may see.
+fn with_row(error: Error, table: &Table, row: &[&Value], context: &dyn Context) -> Error {
+    let all = row.iter().zip(&table.columns).enumerate().filter(|(_, (_, column))| !column.dropped);
+    let shown = all.clone().filter(|(position, _)| context.may_see(table.id.0, *position));
+    let (names, values): (Vec<_>, Vec<_>) =
+        shown.map(|(_, (value, column))| (&*column.name, clipped(&text(value, context.locale()), SHOWN_BYTES))).unzip();
+    match (names.len(), values.join(", ")) {
+        (count, values) if count == all.count() => error.with_detail(format!("Failing row contains ({values}).")),
+        (0, _) => error,
+        (_, values) => error.with_detail(format!("Failing row contains ({}) = ({values}).", names.join(", "))),
+    }
 }
 
-fn columns(table: &Table, positions: &[usize], values: &[Value], locale: &Locale) -> String {
-    pair(positions.iter().map(|position| table.columns[*position].name.clone()), values, locale)
+/// With a blank before it. Empty if the user may not see one of the columns.
+fn columns(table: &Table, positions: &[usize], values: &[Value], context: &dyn Context) -> String {
+    if !positions.iter().all(|position| context.may_see(table.id.0, *position)) {
+        return String::new();
+    }
+    let names = positions.iter().map(|position| table.columns[*position].name.clone());
+    format!(" {}", pair(names, values, context.locale()))
 }
 
 fn pair(names: impl Iterator<Item = String>, values: &[Value], locale: &Locale) -> String {

@@ -250,7 +250,7 @@ impl Target {
             WriteError::Duplicate(duplicate) => self.numbers.get(duplicate.ordinal),
             WriteError::Failed(_) => self.numbers.last(),
         };
-        let error = wording::failed_write(failure, &self.table, host.context().locale());
+        let error = wording::failed_write(failure, &self.table, host.context());
         Err(self.on_line(error, number.copied().unwrap_or(1)))
     }
 

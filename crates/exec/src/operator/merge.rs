@@ -177,7 +177,7 @@ impl Code {
         let (host, stored, queue) = frame.writing(self.table.id)?;
         guard.note_insert(|position| &row[position], queue, host.budget())?;
         let written = host.transaction().insert(stored, row);
-        written.map(|_| true).map_err(|failure| wording::failed_write(failure, &self.table, host.context().locale()))
+        written.map(|_| true).map_err(|failure| wording::failed_write(failure, &self.table, host.context()))
     }
 }
 

@@ -93,7 +93,7 @@ impl Code {
                 match host.transaction().insert(stored, row.clone()) {
                     Ok(_) => guard.note_insert(|position| &row[position], queue, host.budget())?,
                     Err(WriteError::Duplicate(duplicate)) if self.arbiters.contains(&duplicate.index) => continue,
-                    Err(failure) => return Err(wording::failed_write(failure, &self.table, host.context().locale())),
+                    Err(failure) => return Err(wording::failed_write(failure, &self.table, host.context())),
                 }
                 return Ok(Some(row));
             };

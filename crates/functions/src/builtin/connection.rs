@@ -10,7 +10,7 @@ pub trait Backend: std::any::Any {
     fn notify(&self, channel: &str, payload: &str) -> Result<()>;
     fn channels(&self) -> Vec<String>;
     /// Stops a connection's statement, or with `terminate` the connection. False if there is none.
-    fn signal(&self, process_id: i32, terminate: bool) -> bool;
+    fn signal(&self, process_id: i32, terminate: bool) -> Result<bool>;
     /// False if the lock is taken and the request does not wait.
     fn lock(&self, request: AdvisoryLock, waits: bool) -> Result<bool>;
     /// False if the connection does not hold the lock.
@@ -109,12 +109,12 @@ pub const FUNCTIONS: &[Definition] = &[
     .stable()
     .about("The channels that the connection listens on.")
     .example("count(*) FROM pg_listening_channels()", "0"),
-    scalar("pg_cancel_backend(pid int4) -> bool", |a, call| Ok(backend(call)?.signal(a.int(0)? as i32, false).into()))
+    scalar("pg_cancel_backend(pid int4) -> bool", |a, call| Ok(backend(call)?.signal(a.int(0)? as i32, false)?.into()))
         .volatile()
         .about("Cancels the statement of the connection with this number.")
         .example("pg_cancel_backend(0)", "f"),
     scalar("pg_terminate_backend(pid int4) -> bool", |a, call| {
-        Ok(backend(call)?.signal(a.int(0)? as i32, true).into())
+        Ok(backend(call)?.signal(a.int(0)? as i32, true)?.into())
     })
     .volatile()
     .about("Ends the connection with this number.")
@@ -147,6 +147,14 @@ pub const FUNCTIONS: &[Definition] = &[
         .volatile()
         .about("Raises the error of a view's CHECK OPTION unless the row passes.")
         .example("check_view_row(true, 'paid', 1)", "t"),
+    scalar("check_policy(passes bool, message text) -> bool", |a, _| match a.value(0)?.as_bool() {
+        Some(true) => Ok(true.into()),
+        _ => Err(error!(INSUFFICIENT_PRIVILEGE, "{}", a.value(1)?.as_str().unwrap_or_default())),
+    })
+    .sees_nulls()
+    .volatile()
+    .about("Raises the error of a row-level security policy unless the row passes.")
+    .example("check_policy(true, 'refused')", "t"),
 ];
 
 fn backend<'a>(call: &Call<'a>) -> Result<&'a dyn Backend> {
@@ -181,6 +189,9 @@ fn check_view_row(a: &[Value], call: &Call) -> Result<Value> {
         text => text,
     };
     let (view, row) = (a.value(1)?.as_str().unwrap_or_default(), Vec::from_iter(a.iter().skip(2).map(shown)));
-    Err(error!(WITH_CHECK_OPTION_VIOLATION, "new row violates check option for view \"{view}\"")
-        .with_detail(format!("Failing row contains ({}).", row.join(", "))))
+    let mut error = error!(WITH_CHECK_OPTION_VIOLATION, "new row violates check option for view \"{view}\"");
+    // A `void` stands for a row that the user may not see.
+    let is_shown = call.types.get(2) != Some(&weir_types::Type::Void);
+    error.detail = is_shown.then(|| format!("Failing row contains ({}).", row.join(", ")));
+    Err(error)
 }

@@ -14,9 +14,13 @@ pub const FUNCTIONS: &[Definition] = &[
         .stable()
         .about("The server's version.")
         .example("left(version(), 13)", "PostgreSQL 15"),
-    scalar("current_user|session_user|current_role|user() -> name", |_, call| Ok(call.context.user().into()))
+    scalar("current_user|current_role|user() -> name", |_, call| Ok(call.context.user().into()))
         .stable()
-        .about("The name of the connection's user.")
+        .about("The role whose rights count now.")
+        .example("current_user = session_user", "t"),
+    scalar("session_user|getpgusername() -> name", |_, call| Ok(call.context.session_user().into()))
+        .stable()
+        .about("The connection's user, whatever role it has set.")
         .example("current_user = session_user", "t"),
     scalar("current_database|current_catalog() -> name", |_, call| Ok(call.context.database().into()))
         .stable()

@@ -87,8 +87,12 @@ pub enum AlterAction {
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
     SetTablespace(Ident),
-    /// `None` is the current user.
-    SetOwner(Option<Ident>),
+    SetOwner(super::RoleName),
+    /// `ENABLE` or `DISABLE ROW LEVEL SECURITY`, or with `force` `FORCE` or `NO FORCE`.
+    SetRowSecurity {
+        force: bool,
+        on: bool,
+    },
 }
 
 /// `ALTER kind [IF EXISTS] name RENAME ... TO to`, for any kind but a schema.

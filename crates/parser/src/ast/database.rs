@@ -25,8 +25,7 @@ pub enum DatabaseChange {
     /// As for `CREATE DATABASE`. `SET TABLESPACE` is the option `tablespace`.
     Options(Vec<NamedOption>),
     Rename(Ident),
-    /// `None` is the current user.
-    Owner(Option<Ident>),
+    Owner(super::RoleName),
     Default(DefaultChange),
     RefreshCollationVersion,
 }

@@ -112,7 +112,10 @@ pub struct CreateLiveView {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CreateSchema {
-    pub name: Ident,
+    /// `None` is that of its owner.
+    pub name: Option<Ident>,
+    /// `AUTHORIZATION`
+    pub owner: Option<super::RoleName>,
     pub if_not_exists: bool,
 }
 

@@ -85,6 +85,8 @@ pub enum Commented {
     Schema(Ident),
     Database(Ident),
     Extension(Ident),
+    Role(Ident),
+    Policy(ObjectName, Ident),
     Function(Signature),
     Type(TypeName),
 }

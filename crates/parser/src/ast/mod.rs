@@ -3,6 +3,7 @@
 //! Every `position` is a byte offset into the whole text given to the parser. Names are already folded to lower case
 //! (unless quoted) and cut to 63 bytes. No tree is deeper than [`MAX_DEPTH`](crate::MAX_DEPTH).
 
+mod access;
 mod alter;
 mod constraint;
 mod database;
@@ -20,6 +21,7 @@ mod user_type;
 mod view;
 mod window;
 
+pub use access::*;
 pub use alter::*;
 pub use constraint::*;
 pub use database::*;

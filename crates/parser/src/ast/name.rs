@@ -54,6 +54,13 @@ pub enum OptionValue {
     All,
 }
 
+impl ObjectName {
+    pub fn as_type(&self) -> TypeName {
+        let ObjectName { schema, name, position, .. } = self.clone();
+        TypeName { schema, name, modifiers: Vec::new(), array: false, position }
+    }
+}
+
 /// The name as PostgreSQL's messages print it: dotted, without quotes.
 impl fmt::Display for ObjectName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

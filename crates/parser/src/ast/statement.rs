@@ -25,6 +25,7 @@ pub enum Statement {
     Drop(DropObjects),
     Type(Box<super::TypeStatement>),
     Truncate(Truncate),
+    Access(Box<super::AccessStatement>),
     Database(Box<super::DatabaseStatement>),
     Extension(Box<super::ExtensionStatement>),
     AlterTable(Box<AlterTable>),

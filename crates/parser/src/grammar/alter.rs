@@ -18,7 +18,9 @@ impl Parser<'_> {
         let (kind, noun) = self.object_kind().ok_or_else(|| self.other_kind("ALTER", position))?;
         if kind == ObjectKind::Schema {
             let name = self.name()?;
-            self.refuse(&[(&["owner"], "ALTER SCHEMA OWNER")])?;
+            if let Some(role) = self.new_owner()? {
+                return Ok(crate::ast::AccessStatement::SetOwner(crate::ast::Owned::Schema(name), role).into());
+            }
             self.expect_all(&["rename", "to"])?;
             return Ok(Statement::RenameSchema { name, to: self.name()? });
         }
@@ -33,6 +35,12 @@ impl Parser<'_> {
         if kind != ObjectKind::Index && self.eat_all(&["set", "schema"]) {
             let (part, to) = (RenamedPart::Schema, self.name()?);
             return Ok(Statement::Rename(Box::new(Rename { kind, name, if_exists, part, to })));
+        }
+        if matches!(kind, ObjectKind::Sequence | ObjectKind::Stream | ObjectKind::LiveView)
+            && let Some(role) = self.new_owner()?
+        {
+            let actions = vec![AlterAction::SetOwner(role)];
+            return Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })));
         }
         match kind {
             ObjectKind::Table | ObjectKind::View | ObjectKind::MaterializedView => {
@@ -57,7 +65,6 @@ impl Parser<'_> {
     }
 
     fn alter_sequence(&mut self, name: ObjectName, if_exists: bool) -> Result<Statement> {
-        self.refuse(&[(&["owner"], "ALTER SEQUENCE OWNER")])?;
         let logged = self.after("set", |parser| parser.either("logged", "unlogged"))?;
         let options = if logged.is_some() { SequenceOptions::default() } else { self.sequence_options(false)? };
         if logged.is_none() && options == SequenceOptions::default() {
@@ -85,9 +92,17 @@ impl Parser<'_> {
         if self.eat_all(&["alter", "constraint"]) {
             return Ok(AlterAction::AlterConstraint { name: self.name()?, timing: self.attributes(false)?.0 });
         }
-        if self.eat_phrase("owner", &["to"])? {
-            let is_current = ["current_user", "current_role", "session_user"].into_iter().any(|word| self.eat(word));
-            return Ok(AlterAction::SetOwner(if is_current { None } else { Some(self.name()?) }));
+        if let Some(role) = self.new_owner()? {
+            return Ok(AlterAction::SetOwner(role));
+        }
+        let switches: [(&[&str], _, _); 4] = [
+            (&["enable", "row"], false, true),
+            (&["disable", "row"], false, false),
+            (&["force", "row"], true, true),
+            (&["no", "force", "row"], true, false),
+        ];
+        if let Some((_, force, on)) = switches.into_iter().find(|(words, ..)| self.eat_all(words)) {
+            return self.expect_all(&["level", "security"]).map(|()| AlterAction::SetRowSecurity { force, on });
         }
         if self.eat_all(&["set", "tablespace"]) {
             return self.name().map(AlterAction::SetTablespace);

@@ -36,7 +36,7 @@ impl Parser<'_> {
     pub(super) fn show_create(&mut self) -> Result<Statement> {
         let position = self.position();
         self.skip(2);
-        if matches!(self.peek(0), "column" | "constraint") {
+        if matches!(self.peek(0), "column" | "constraint" | "role" | "policy") {
             return Err(self.unexpected());
         }
         Ok(Statement::ShowCreate(Box::new(self.subject("SHOW CREATE", position)?)))
@@ -49,6 +49,11 @@ impl Parser<'_> {
             Some((kind, _)) => Commented::Relation(kind, self.object_name()?),
             None if self.eat("database") => Commented::Database(self.name()?),
             None if self.eat("extension") => Commented::Extension(self.name()?),
+            None if self.eat("role") => Commented::Role(self.name()?),
+            None if self.eat("policy") => {
+                let name = self.name()?;
+                Commented::Policy(self.expect("on").and_then(|()| self.object_name())?, name)
+            }
             None if self.eat("column") => self.commented_column()?,
             None if self.eat("function") || self.eat("routine") => Commented::Function(self.signature()?),
             None if self.eat("type") || self.eat("domain") => Commented::Type(self.type_name()?),

@@ -99,9 +99,8 @@ impl Parser<'_> {
         if self.eat_all(&["rename", "to"]) {
             return self.name().map(DatabaseChange::Rename);
         }
-        if self.eat_all(&["owner", "to"]) {
-            let is_current = ["current_user", "current_role", "session_user"].into_iter().any(|word| self.eat(word));
-            return Ok(DatabaseChange::Owner(if is_current { None } else { Some(self.name()?) }));
+        if let Some(role) = self.new_owner()? {
+            return Ok(DatabaseChange::Owner(role));
         }
         if self.eat_phrase("refresh", &["collation", "version"])? {
             return Ok(DatabaseChange::RefreshCollationVersion);

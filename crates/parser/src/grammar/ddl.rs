@@ -168,14 +168,13 @@ impl Parser<'_> {
     }
 
     fn create_schema(&mut self) -> Result<Statement> {
-        const AUTHORIZATION: (&[&str], &str) = (&["authorization"], "CREATE SCHEMA AUTHORIZATION");
         const ELEMENTS: &str = "a statement within CREATE SCHEMA";
         self.advance();
         let if_not_exists = self.if_not_exists()?;
-        self.refuse(&[AUTHORIZATION])?;
-        let name = self.name()?;
-        self.refuse(&[AUTHORIZATION, (&["create"], ELEMENTS), (&["grant"], ELEMENTS)])?;
-        Ok(Statement::CreateSchema(CreateSchema { name, if_not_exists }))
+        let name = (!self.at("authorization")).then(|| self.name()).transpose()?;
+        let owner = self.after("authorization", Self::role_name)?;
+        self.refuse(&[(&["create"], ELEMENTS), (&["grant"], ELEMENTS)])?;
+        Ok(Statement::CreateSchema(CreateSchema { name, owner, if_not_exists }))
     }
 
     fn create_index(&mut self) -> Result<Statement> {

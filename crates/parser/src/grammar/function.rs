@@ -63,9 +63,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn alter_function(&mut self) -> Result<Statement> {
-        self.advance();
+        let kind = self.granted_routine().ok_or_else(|| self.unexpected())?;
         let function = self.signature()?;
-        self.refuse(&[(&["owner"], "ALTER FUNCTION OWNER")])?;
+        if let Some(role) = self.new_owner()? {
+            return Ok(crate::ast::AccessStatement::SetOwner(crate::ast::Owned::Routine(kind, function), role).into());
+        }
         let change = if self.eat_phrase("rename", &["to"])? {
             FunctionChange::Name(self.name()?)
         } else if self.eat_all(&["set", "schema"]) {

@@ -42,10 +42,8 @@ impl Parser<'_> {
     /// The forms of `SET` that are not `name = value`.
     fn set_phrase(&mut self, local: bool) -> Result<Option<Statement>> {
         self.refuse(&[
-            (&["role"], "SET ROLE"),
             (&["catalog"], "SET CATALOG"),
             (&["xml", "option"], "SET XML OPTION"),
-            (&["session", "authorization"], "SET SESSION AUTHORIZATION"),
             (&["transaction", "snapshot"], "SET TRANSACTION SNAPSHOT"),
         ])?;
         if self.eat("constraints") {
@@ -55,7 +53,7 @@ impl Parser<'_> {
         if self.eat("transaction") {
             return Ok(Some(Statement::SetTransaction(self.transaction_modes()?)));
         }
-        if self.eat_phrase("session", &["characteristics", "as", "transaction"])? {
+        if self.peek(1) != "authorization" && self.eat_phrase("session", &["characteristics", "as", "transaction"])? {
             return Ok(Some(Statement::SetSessionCharacteristics(self.transaction_modes()?)));
         }
         let position = self.position();
@@ -63,6 +61,10 @@ impl Parser<'_> {
             ("timezone", Some(self.zone_interval()?))
         } else if self.eat_all(&["time", "zone"]) {
             ("timezone", if self.eat("default") || self.eat("local") { None } else { Some(self.plain_value()?) })
+        } else if self.eat("role") {
+            ("role", Some(self.plain_value()?))
+        } else if self.eat_all(&["session", "authorization"]) {
+            ("session_authorization", if self.eat("default") { None } else { Some(self.plain_value()?) })
         } else if self.eat("schema") {
             ("search_path", Some(self.string()?))
         } else if self.eat("names") {

@@ -8,7 +8,7 @@ use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statem
 /// Statements of PostgreSQL and of Weir that are refused by their first word.
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "age", "call", "cluster", "disaggregate", "do", "grant", "import", "load", "publish", "reassign", "revoke",
+    "age", "call", "cluster", "disaggregate", "do", "import", "load", "publish",
     "run", "security", "subscribe", "sync",
 ];
 
@@ -16,6 +16,7 @@ impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
         match self.peek(0) {
             "copy" => self.copy(),
+            _ if self.at_access_statement() => self.access_statement(),
             "create" | "alter" | "drop" if matches!(self.peek(1), "type" | "domain") => self.type_statement(),
             "create" | "alter" | "drop" if self.peek(1) == "database" => self.database_statement(),
             "create" | "alter" | "drop" if self.peek(1) == "extension" => self.extension_statement(),

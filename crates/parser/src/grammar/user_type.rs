@@ -12,7 +12,14 @@ impl Parser<'_> {
         let action = match (verb.as_str(), domain) {
             ("create", true) => TypeAction::Create(self.object_name()?, self.domain_definition()?),
             ("create", false) => TypeAction::Create(self.object_name()?, self.type_definition()?),
-            ("alter", _) => TypeAction::Alter(self.object_name()?, self.type_changes(domain)?),
+            ("alter", _) => {
+                let name = self.object_name()?;
+                if let Some(role) = self.new_owner()? {
+                    let owned = crate::ast::Owned::Type { name: name.as_type(), is_domain: domain };
+                    return Ok(crate::ast::AccessStatement::SetOwner(owned, role).into());
+                }
+                TypeAction::Alter(name, self.type_changes(domain)?)
+            }
             _ => {
                 let (if_exists, names) = (self.if_exists(), self.list(Self::type_name)?);
                 TypeAction::Drop { names, if_exists, cascade: self.cascades() }
@@ -105,7 +112,7 @@ impl Parser<'_> {
     }
 
     fn type_changes(&mut self, domain: bool) -> Result<Vec<TypeChange>> {
-        self.refuse(&[(&["owner"], "OWNER TO for a type"), (&["set", "("], "changing the properties of a type")])?;
+        self.refuse(&[(&["set", "("], "changing the properties of a type")])?;
         let change = if self.eat_all(&["rename", "to"]) {
             TypeChange::Rename(self.name()?)
         } else if self.eat_all(&["set", "schema"]) {

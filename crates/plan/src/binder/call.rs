@@ -85,6 +85,7 @@ impl<'a> Binder<'a> {
     pub(super) fn kind_of(&self, call: &ast::Call) -> Result<Option<Kind>> {
         let name = &call.name;
         self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
+        self.env.check_schema(name.schema.as_deref().filter(|_| self.uses.is_none()), name.position)?;
         if let Some(kind) = self.routine_kind(call) {
             return Ok(Some(kind));
         }

@@ -28,6 +28,10 @@ impl<'a> Binder<'a> {
                 "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters";
             return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}").at(clause.position));
         }
+        if clause.target != ConflictTarget::Any {
+            let read = (0..table.columns.len()).filter(|at| arbiters.iter().any(|index| index.reads(*at)));
+            self.demand_for_write(weir_types::Privileges::SELECT, read);
+        }
         Ok(OnConflict { arbiters: arbiters.iter().map(|index| index.id).collect(), update })
     }
 

@@ -93,6 +93,9 @@ impl<'a> Binder<'a> {
                 (source.plan, values.collect::<Result<_>>()?)
             }
         };
+        let named = insert.columns.iter().filter_map(|name| whole.column_position(&name.name));
+        let unnamed = targets.iter().take(given.len()).filter(|_| insert.columns.is_empty());
+        self.demand_for_write(weir_types::Privileges::INSERT, named.chain(unnamed.copied()));
         let mut values = vec![None; table.width()];
         targets
             .into_iter()

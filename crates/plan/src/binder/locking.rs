@@ -64,6 +64,13 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// For terms that keep the others from seeing a row.
+    pub(super) fn recheck_first_after_locking(&mut self, terms: &[Expr]) {
+        if let Some(locks) = &mut self.level().locks {
+            locks.conditions.splice(0..0, terms.iter().cloned());
+        }
+    }
+
     /// Moves the locks at the top of a subquery's plan to this query, which takes them only on the rows that it gives.
     pub(super) fn take_over_locks(&mut self, mut plan: Plan) -> Plan {
         let Some(locks) = &mut self.level().locks else { return plan };

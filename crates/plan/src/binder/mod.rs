@@ -16,6 +16,7 @@
 //! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
 //! | `routine_call`, `routine_body` | the functions that users define |
 //! | `insert`, `conflict`, `modify`, `merge`, `part_write` | writes |
+//! | `rights`, `row_security` | the privileges that a statement needs; policies |
 //! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
 //! | `deparse` | nothing: it prints stored text in PostgreSQL's form |
 
@@ -46,9 +47,11 @@ mod part_write;
 mod query;
 mod record;
 mod regclass;
+mod rights;
 mod routine_body;
 mod routine_call;
 mod row;
+mod row_security;
 mod scope;
 mod select;
 mod set_operation;
@@ -69,7 +72,9 @@ use weir_types::{Reservation, Result, Type, error};
 use self::cte::Cte;
 pub use self::deparse::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 use self::literal::ParameterList;
+pub use self::rights::live_view_needs;
 pub use self::routine_body::no_result;
+pub use self::row_security::define_policy;
 use self::scope::Level;
 pub use self::types::{resolve_type, resolve_type_among};
 use crate::ids::Ids;
@@ -111,6 +116,7 @@ pub struct Binder<'a> {
 /// What binding gathers about a whole statement, the defaults and views within it included.
 pub struct Findings {
     pub ids: Ids,
+    pub demands: rights::Demands,
     pub parameters: ParameterList,
     pub reusable: bool,
     pub tables: Vec<(Arc<Table>, Arc<Statistics>)>,
@@ -220,6 +226,7 @@ impl Findings {
     pub fn new(parameters: Parameters<'_>, tuning: Tuning) -> Findings {
         Findings {
             ids: Ids::default(),
+            demands: rights::Demands::default(),
             parameters: ParameterList::new(parameters),
             reusable: true,
             tables: Vec::new(),
@@ -260,6 +267,7 @@ impl Findings {
     }
 
     fn note_reference(&mut self, field: &scope::Field) {
+        self.demands.note_reference(field);
         if let Some(referenced) = &mut self.referenced {
             referenced.extend(field.origin);
         }

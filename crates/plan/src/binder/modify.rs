@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_parser::ast;
-use weir_types::{Error, Result, error};
+use weir_types::{Error, Privileges, Result, error};
 
 use super::insert::{generated_always, target_position};
 use super::query::Query;
@@ -67,8 +67,11 @@ impl<'a> Binder<'a> {
         bind: impl FnOnce(&mut Self) -> Result<Plan>,
     ) -> Result<Root> {
         let body = |binder: &mut Self| {
-            let plan = bind(binder)?;
+            let outer = binder.found.demands.writing.take();
+            let mut plan = bind(binder)?;
             let mut outputs = binder.outputs(returning, Clause::Returning)?;
+            binder.guard_write(&mut plan)?;
+            binder.found.demands.writing = outer;
             let width = outputs.len();
             if let Some(first) = returning.first().filter(|_| width == 0) {
                 return Err(error!(SYNTAX_ERROR, "RETURNING must have at least one column").at(first.expr.position));
@@ -123,8 +126,14 @@ impl<'a> Binder<'a> {
         filter: Option<&'a ast::Expr>,
     ) -> Result<(Plan, Target, Vec<Expr>)> {
         let alias = alias.map(|alias| alias.name.as_str());
-        let (scan, relation, target) = self.target_scan(passage.table.clone(), alias)?;
+        let (mut scan, relation, target) = self.target_scan(passage.table.clone(), alias)?;
         let (mut relation, conditions) = self.through(passage, relation)?;
+        if passage.views.iter().any(|view| self.is_barrier(view)) {
+            let mut layer = |below: Plan, terms: &Vec<Expr>| {
+                below.filter(terms.iter().map(|term| self.found.ids.copy(term)).collect()).fenced()
+            };
+            scan = conditions.iter().fold(scan, &mut layer);
+        }
         relation.name = alias.map(str::to_owned).or(relation.name);
         relation.lateral = false;
         self.add_relation(relation, None, 0)?;
@@ -163,6 +172,7 @@ impl<'a> Binder<'a> {
             }
             changes.push((position, self.in_clause(Clause::Set, |binder| binder.stored_value(value, column))?));
         }
+        self.demand_for_write(Privileges::UPDATE, changes.iter().map(|(position, _)| *position));
         Ok(changes)
     }
 }

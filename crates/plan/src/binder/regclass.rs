@@ -66,8 +66,7 @@ impl<'a> Binder<'a> {
 
     pub(super) fn next_value(&mut self, sequence: ObjectId) -> Result<Expr> {
         self.found.used_sequences.insert(sequence);
-        let resolved = self.env.functions.resolve("nextval", &[(None, Type::Oid)])?;
-        self.scalar_call(resolved, vec![Operand::new(oid_of(sequence), 0)])
+        Ok(super::record::intrinsic(weir_functions::Intrinsic::NextIdentity, vec![oid_of(sequence)], Type::Int8))
     }
 
     fn looked_up(&mut self, name: Operand) -> Result<Expr> {

@@ -84,6 +84,7 @@ impl<'a> Binder<'a> {
         operands: Vec<Operand>,
     ) -> Result<Vec<Expr>> {
         self.found.note_use(routine.id, &routine.schema, &routine.name);
+        self.demand_call(routine.id);
         let (mut operands, mut values) = (Vec::from_iter(operands.into_iter().map(Some)), Vec::new());
         let listed_from = routine.inputs.len() - usize::from(routine.is_variadic);
         let mut listed = None;

@@ -84,6 +84,7 @@ pub(super) enum Clause {
     InsertedRow,
     Set,
     MergeWhen,
+    Policy,
     /// An offset of a window's frame.
     Frame(ast::FrameUnit),
     Returning,
@@ -413,6 +414,7 @@ impl Clause {
             Clause::Returning => "RETURNING",
             Clause::Default => "DEFAULT expressions",
             Clause::Argument => "EXECUTE parameters",
+            Clause::Policy => "policy expressions",
             Clause::Check => "check constraints",
             Clause::IndexKey => "index expressions",
             Clause::IndexPredicate => "index predicates",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_parser::ast;
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Error, Privileges, Result, Type, error};
 
 use super::modify::Target;
 use super::scope::{Field, Relation};
@@ -29,7 +29,11 @@ impl Binder<'_> {
         }
         let table = self.table(name)?;
         let input = self.view_inputs.and_then(|inputs| inputs.iter().find(|input| input.id == table.id));
-        let (plan, relation) = self.read(table, name, alias, events)?;
+        self.demand(&table, Privileges::SELECT);
+        let locks = self.lock_count();
+        let (plan, relation) = self.read(table.clone(), name, alias, events)?;
+        let is_locked = self.lock_count() > locks;
+        let plan = self.guard_read(&table, plan, &relation, is_locked)?;
         Ok((
             plan,
             match input {
@@ -83,6 +87,7 @@ impl Binder<'_> {
     /// Finds a relation, and notes that the statement names it.
     pub(super) fn table(&mut self, name: &ast::ObjectName) -> Result<Arc<Table>> {
         self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
+        self.env.check_schema(name.schema.as_deref().filter(|_| self.view_inputs.is_none()), name.position)?;
         let written = name.schema.as_deref().map(|schema| self.env.schema(schema).to_owned());
         let schemas = written.as_ref().map_or(self.env.search_path, std::slice::from_ref);
         let find = |schema: &String| match self.view_inputs {

@@ -54,7 +54,10 @@ impl Binder<'_> {
             return Err(infinite_recursion(table));
         }
         self.found.expanding.push(table.id);
-        let bound = self.as_defined(view, &parse_view(view)?, |binder, query| binder.typed_query(query, lock));
+        let query = parse_view(view)?;
+        let bound = self.inside_view(table, |binder| {
+            binder.as_defined(view, &query, |binder, query| binder.typed_query(query, lock))
+        });
         self.found.expanding.pop();
         let (plan, outputs) = bound?;
         if matches!(table.kind, TableKind::LiveView(_))

@@ -24,14 +24,14 @@ pub struct Passage {
     /// The table's positions of the view's first columns, which an `INSERT` with no list fills.
     order: Vec<usize>,
     /// The innermost first.
-    views: Vec<Arc<Table>>,
+    pub views: Vec<Arc<Table>>,
 }
 
 /// A view that cannot be written, and why.
 pub type Obstacle = (Arc<Table>, &'static str);
 
-struct Layer {
-    relation: Relation,
+pub(super) struct Layer {
+    pub relation: Relation,
     conditions: Vec<Expr>,
     obstacle: Option<&'static str>,
 }
@@ -46,6 +46,7 @@ impl Binder<'_> {
             error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}").with_detail(reason)
         })?;
         self.check_writable(&passage.table, name, command)?;
+        self.begin_write(&passage.table, &passage.views, command)?;
         Ok(passage)
     }
 
@@ -122,7 +123,10 @@ impl Binder<'_> {
             let TableKind::View { check, .. } = view.kind else { continue };
             if (cascades || check.is_some()) && !conditions.is_empty() {
                 let first = [Expr::all(conditions), Expr::constant(view.name.as_str().into(), Type::Text)];
-                let shown = passage.table.visible_columns().map(|(at, _)| row[at].into());
+                let may_see = |at| self.authority().is_none_or(|authority| authority.may_see(passage.table.id, at));
+                let shows_row = passage.table.visible_columns().all(|(at, _)| may_see(at));
+                let shown = passage.table.visible_columns().filter(|_| shows_row).map(|(at, _)| row[at].into());
+                let shown = shown.chain((!shows_row).then(|| Expr::constant("".into(), Type::Void)));
                 let operands: Vec<_> = first.into_iter().chain(shown).map(|expr: Expr| Operand::new(expr, 0)).collect();
                 let types: Vec<_> = operands.iter().map(|operand| (None, operand.ty())).collect();
                 tests.insert(0, self.scalar_call(self.env.functions.resolve("check_view_row", &types)?, operands)?);
@@ -133,14 +137,18 @@ impl Binder<'_> {
     }
 
     /// A view's select list and `WHERE`, over one row of what it selects from.
-    fn layer(&mut self, view: &Arc<Table>, below: Relation) -> Result<Layer> {
+    pub(super) fn layer(&mut self, view: &Arc<Table>, below: Relation) -> Result<Layer> {
+        self.inside_view(view, |binder| binder.layer_as_owner(view, below))
+    }
+
+    fn layer_as_owner(&mut self, view: &Arc<Table>, below: Relation) -> Result<Layer> {
         let definition = view.definition().ok_or_else(|| Error::internal("a view has no query"))?;
         let input = definition.inputs.iter().find(|input| below.table.as_ref().is_some_and(|it| it.id == input.id));
         let below = as_first_seen(below, input.ok_or_else(|| Error::internal("a view has lost its input"))?);
         self.as_defined(definition, &parse_view(definition)?, |binder, query| {
             let (select, _, alias) = source(query).map_err(Error::internal)?;
             binder.in_level(|binder| {
-                binder.add_relation(below, alias, 0)?;
+                binder.add_relation(below.unrestricted(), alias, 0)?;
                 let outputs = binder.outputs(&select.items, Clause::Select)?;
                 let conditions = binder.terms(select.filter.as_ref(), Clause::Where, "WHERE")?;
                 let level = binder.level();

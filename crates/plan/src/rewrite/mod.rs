@@ -8,6 +8,7 @@
 
 mod decorrelate;
 mod factor;
+mod fence;
 mod fold;
 mod hoist;
 mod join_order;
@@ -47,6 +48,7 @@ pub fn rewrite(
     fold::fold(&mut plan, context);
     prune::prune(&mut plan, wanted);
     Rewriter { ids, tuning, interrupt: context.interrupt(), unnests_left: MOST_UNNESTED }.push_everywhere(&mut plan);
+    fence::remove_fences(&mut plan);
     prune::prune(&mut plan, wanted);
     context.interrupt().check()?;
     Ok(plan)

@@ -34,6 +34,11 @@ impl Rewriter<'_> {
                 self.through_definitions(input, groups, terms, &results)
             }
             Plan::Sort { input, .. } => self.push_into(input, terms),
+            Plan::Limit { input, limit: None, offset: None } => {
+                let (pushed, rest) = terms.into_iter().partition(super::fence::is_leakproof);
+                self.push_into(input, pushed);
+                rest
+            }
             // A term that reads only the partition's keys keeps or drops whole partitions.
             Plan::Window(window) => {
                 let keys: ColumnSet = window.partition.iter().map(|key| key.id).collect();

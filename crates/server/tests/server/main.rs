@@ -15,5 +15,6 @@ mod peers;
 mod raw;
 mod remote;
 mod rig;
+mod roles;
 mod simple;
 mod tls;

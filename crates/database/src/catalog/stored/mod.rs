@@ -3,6 +3,7 @@
 //! The structs here are that format, and nothing else uses them, so the in-memory objects are free to change. A new
 //! field needs a default; any other change needs a new version. A built-in type is stored as its oid and modifier.
 
+mod access;
 mod constraint;
 mod database;
 mod function;
@@ -16,18 +17,20 @@ use weir_plan::ObjectId;
 use weir_storage::SequenceSteps;
 use weir_types::{Error, Result, Type, error};
 
+use self::access::{StoredAccess, StoredRole};
 use self::database::StoredDatabase;
 pub use self::database::{decode_placed, encode_in};
 use self::function::StoredFunction;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
-use super::{Comment, Defaults, Extension, Object, Relation, Role, Schema, Sequence};
+use super::{Comment, Defaults, Extension, Object, Relation, Schema, Sequence};
 
 const VERSION: u8 = 1;
 
 pub fn encode(object: &Object) -> Result<Vec<u8>> {
     let stored = match object.clone() {
-        Object::Role(Role { name, verifier, .. }) => StoredObject::Role { name, verifier },
+        Object::Role(role) => StoredObject::Role(StoredRole::new(role)),
+        Object::Access(access) => StoredObject::Access(StoredAccess::new(access)),
         Object::Schema(Schema { name, .. }) => StoredObject::Schema { name },
         Object::Function(routine) => StoredObject::Function(StoredFunction::new(Arc::unwrap_or_clone(routine))),
         Object::Database(database) => StoredObject::Database(StoredDatabase::new(database)),
@@ -54,7 +57,8 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
         return Err(damaged(id, "its format is unknown").with_hint("A newer version of Weir may have written it."));
     };
     let relation = match serde_json::from_slice(json).map_err(|cause| damaged(id, &cause.to_string()))? {
-        StoredObject::Role { name, verifier } => return Ok(Object::Role(Role { id, name, verifier })),
+        StoredObject::Role(role) => return Ok(Object::Role(role.load(id))),
+        StoredObject::Access(access) => return Ok(Object::Access(access.load(id))),
         StoredObject::Schema { name } => return Ok(Object::Schema(Schema { id, name })),
         StoredObject::Comment { subject, column, catalog, text } => {
             return Ok(Object::Comment(Comment { id, subject: ObjectId(subject), column, catalog, text }));
@@ -81,7 +85,8 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "object", rename_all = "snake_case")]
 enum StoredObject {
-    Role { name: String, verifier: Option<String> },
+    Role(StoredRole),
+    Access(StoredAccess),
     Schema { name: String },
     Relation(StoredRelation),
     Sequence(StoredSequence),

@@ -6,7 +6,7 @@ use weir_plan::{ObjectId, Table, TableKind};
 use weir_types::{Error, Result, error};
 
 use crate::catalog::Relation;
-use crate::ddl::{hints, view};
+use crate::ddl::{access, hints, view};
 use crate::session::Session;
 
 pub fn apply(session: &mut Session, id: ObjectId, action: &AlterAction) -> Result<()> {
@@ -20,10 +20,8 @@ pub fn apply(session: &mut Session, id: ObjectId, action: &AlterAction) -> Resul
             super::column::find(&session.locked(id)?.table, column).and_then(|_| hints::check_for_column(hint))
         }
         AlterAction::SetTablespace(name) => hints::of_table(&[], Some(name)).map(drop),
-        // The only role owns everything.
-        AlterAction::SetOwner(Some(role)) if session.context.catalog.role(&role.name).is_none() => {
-            Err(error!(UNDEFINED_OBJECT, "role \"{}\" does not exist", role.name))
-        }
+        AlterAction::SetOwner(role) => access::change_owner(session, id, role),
+        AlterAction::SetRowSecurity { force, on } => access::set_row_security(session, id, *force, *on),
         _ => Ok(()),
     }
 }
@@ -31,6 +29,7 @@ pub fn apply(session: &mut Session, id: ObjectId, action: &AlterAction) -> Resul
 /// Refuses the actions that this kind of relation does not take.
 pub fn check_kind(relation: &Relation, actions: &[AlterAction]) -> Result<()> {
     let is_taken = |action: &AlterAction| match (&relation.table.kind, action) {
+        (kind, AlterAction::SetRowSecurity { .. }) => matches!(kind, TableKind::Table { .. }),
         (TableKind::Table { .. } | TableKind::Stream { .. }, _) | (_, AlterAction::SetOwner(_)) => true,
         (TableKind::View { .. }, AlterAction::SetDefault { .. } | AlterAction::DropDefault { .. })
         | (TableKind::Materialized { .. }, AlterAction::SetTablespace(_) | AlterAction::SetHint { .. }) => true,
@@ -67,6 +66,10 @@ fn name_of(action: &AlterAction) -> &'static str {
         AlterAction::ResetOptions(_) => "RESET",
         AlterAction::SetTablespace(_) => "SET TABLESPACE",
         AlterAction::SetOwner(_) => "OWNER TO",
+        AlterAction::SetRowSecurity { force: false, on: true } => "ENABLE ROW SECURITY",
+        AlterAction::SetRowSecurity { force: false, on: false } => "DISABLE ROW SECURITY",
+        AlterAction::SetRowSecurity { force: true, on: true } => "FORCE ROW SECURITY",
+        AlterAction::SetRowSecurity { force: true, on: false } => "NO FORCE ROW SECURITY",
     }
 }
 

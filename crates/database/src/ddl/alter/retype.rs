@@ -82,8 +82,9 @@ fn check_no_view(session: &Session, table: &Table, position: usize) -> Result<()
             && !dependency::dependent_parts(other, table.id, Item::Column(position)).is_empty()
     };
     let Some(view) = session.context.catalog.dependant_objects(table.id).find(reads) else { return Ok(()) };
+    let user = if matches!(view, Object::Access(_)) { "in a policy definition" } else { "by a view or rule" };
     let view = dependency::describe(session, view.id(), Item::Whole)?;
-    Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used by a view or rule")
+    Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used {user}")
         .with_detail(format!("{view} depends on column \"{}\"", table.columns[position].name)))
 }
 

@@ -92,6 +92,28 @@ impl Script<'_> {
         for (own, id, _) in constraints(table) {
             self.comment(id, 0, &format!("CONSTRAINT {} ON {name}", quote_identifier(own)));
         }
+        self.row_security(table, &name)
+    }
+
+    fn row_security(&mut self, table: &Table, name: &str) -> Result<()> {
+        let catalog = self.writer.catalog;
+        let security = catalog.row_security(table.id);
+        for (_, verb) in [(security.is_enabled, "ENABLE"), (security.is_forced, "FORCE")].iter().filter(|it| it.0) {
+            self.statements.push(format!("ALTER TABLE {name} {verb} ROW LEVEL SECURITY"));
+        }
+        for policy in catalog.policies(table.id) {
+            let role = |id: &ObjectId| catalog.role_by_id(*id).map_or("PUBLIC".into(), |it| quote_identifier(&it.name));
+            let (kind, command) = (if policy.is_permissive { "" } else { " AS RESTRICTIVE" }, policy.command);
+            let command = command.and_then(|one| one.each().next()).map_or("ALL", |(_, word)| word);
+            let mut rest =
+                format!("{kind} FOR {command} TO {}", Vec::from_iter(policy.roles.iter().map(role)).join(", "));
+            for (clause, condition) in [("USING", &policy.using), ("WITH CHECK", &policy.check)] {
+                rest.extend(
+                    self.writer.condition(table, condition.as_ref())?.map(|text| format!(" {clause} ({text})")),
+                );
+            }
+            self.object(policy.id, "POLICY", &format!("{} ON {name}", quote_identifier(&policy.name)), &rest);
+        }
         Ok(())
     }
 

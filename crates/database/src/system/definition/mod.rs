@@ -51,6 +51,11 @@ impl<'a> Writer<'a> {
         self.lend(|env| weir_plan::print_expr(stored, reads, self.layout, env))
     }
 
+    /// The `USING` or `WITH CHECK` of a policy on this table.
+    pub fn condition(&self, table: &Table, condition: Option<&weir_plan::ViewDefinition>) -> Result<Option<String>> {
+        condition.map(|it| self.lend(|env| weir_plan::print_condition(it, table, self.layout, env))).transpose()
+    }
+
     /// Or the expression of a generated column.
     pub fn default(&self, table: &Table, column: &TableColumn) -> Result<Option<String>> {
         let reads = if column.generated { Reads::Generated(table, column.ty) } else { Reads::Nothing(column.ty) };
@@ -70,7 +75,8 @@ impl<'a> Writer<'a> {
     }
 
     fn lend<T>(&self, print: impl FnOnce(&Environment) -> T) -> T {
-        let catalog = &Planning { catalog: self.catalog, store: &self.shared.store, found: &RefCell::default() };
+        let catalog =
+            &Planning { catalog: self.catalog, store: &self.shared.store, user: None, found: &RefCell::default() };
         let (functions, search_path, context) = (&self.shared.functions, &self.search_path, self.context);
         stack::deep(|| print(&Environment { catalog, functions, search_path, context, expand: &[] }))
     }

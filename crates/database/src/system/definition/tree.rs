@@ -4,7 +4,7 @@ use weir_plan::{KeyValue, ObjectId, Reads};
 use weir_types::{Result, Value, error};
 
 use super::Writer;
-use crate::catalog::Object;
+use crate::catalog::{Access, Object};
 
 #[derive(Clone, Copy)]
 pub enum Tree {
@@ -15,6 +15,8 @@ pub enum Tree {
     IndexKeys(ObjectId),
     IndexPredicate(ObjectId),
     InputDefaults(ObjectId),
+    PolicyUsing(ObjectId),
+    PolicyCheck(ObjectId),
     /// The query of a view, or the body of a function. It is no expression.
     Query(ObjectId),
 }
@@ -28,6 +30,8 @@ impl Tree {
             Tree::IndexKeys(id) => ("KEYS", id, 0),
             Tree::IndexPredicate(id) => ("PREDICATE", id, 0),
             Tree::InputDefaults(id) => ("INPUTDEFAULTS", id, 0),
+            Tree::PolicyUsing(id) => ("USING", id, 0),
+            Tree::PolicyCheck(id) => ("WITHCHECK", id, 0),
             Tree::Query(id) => ("QUERY", id, 0),
         }
     }
@@ -36,7 +40,12 @@ impl Tree {
         let mut words = text.strip_prefix('{')?.strip_suffix('}')?.split(' ');
         let (kind, id, place) = (words.next()?, ObjectId(words.nth(1)?.parse().ok()?), words.nth(1)?.parse().ok()?);
         let others = [Tree::Check, Tree::DomainDefault, Tree::IndexKeys, Tree::IndexPredicate, Tree::InputDefaults];
-        others.into_iter().map(|tree| tree(id)).chain([Tree::Default(id, place)]).find(|it| it.parts().0 == kind)
+        others
+            .into_iter()
+            .chain([Tree::PolicyUsing, Tree::PolicyCheck])
+            .map(|tree| tree(id))
+            .chain([Tree::Default(id, place)])
+            .find(|it| it.parts().0 == kind)
     }
 }
 
@@ -81,6 +90,11 @@ impl Writer<'_> {
             Tree::InputDefaults(id) => {
                 let proc = self.proc(id.0)?;
                 Some(list((0..proc.parameters.len()).filter_map(|at| self.input_default(&proc, at)).collect()))
+            }
+            Tree::PolicyUsing(id) | Tree::PolicyCheck(id) => {
+                let Object::Access(Access::Policy(policy)) = self.catalog.object(id)? else { return None };
+                let condition = if matches!(tree, Tree::PolicyUsing(_)) { &policy.using } else { &policy.check };
+                self.condition(&self.catalog.relation(policy.table)?.table, condition.as_ref()).transpose()
             }
             Tree::Query(_) => None,
         }

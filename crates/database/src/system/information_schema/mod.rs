@@ -2,6 +2,7 @@
 
 mod constraints;
 mod data_type;
+pub mod privileges;
 mod relations;
 mod routines;
 mod types;
