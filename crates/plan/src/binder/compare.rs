@@ -70,6 +70,16 @@ impl<'a> Binder<'a> {
         if let Some(op) = comparison(symbol) {
             return self.compare_rows(op, left, right, position);
         }
+        if left.len() > 1 {
+            for (left, right) in left.iter().zip(&right) {
+                let resolved = self.env.functions.resolve_operator(symbol, Some(left.ty()), right.ty());
+                resolved.map_err(|error| error.at(position))?;
+            }
+            // `~<~` and its kin order bytes, as `<` does.
+            if let Some(op) = symbol.strip_prefix('~').and_then(|rest| comparison(rest.strip_suffix('~')?)) {
+                return self.compare_rows(op, left, right, position);
+            }
+        }
         let (Some(left), Some(right), true) = (left.pop(), right.pop(), left.is_empty() && right.is_empty()) else {
             let message = format!("could not determine interpretation of row comparison operator {symbol}");
             return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(position));

@@ -328,6 +328,9 @@ fn to_number(a: &[Value], _: &Call) -> Result<Value> {
         return Ok(Value::Null);
     }
     let template = Template::parse(a.text(1)?)?;
+    if template.has(Token::Exponent) {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "\"EEEE\" not supported for input"));
+    }
     let input = a.text(0)?.chars().peekable();
     let mut reading = Reading { input, sign: ' ', digits: String::new(), decimals: None };
     for token in &template.tokens {
@@ -360,7 +363,6 @@ impl Reading<'_> {
         match token {
             Token::Digit(_) | Token::Point => self.place(token, template),
             Token::Roman(_) => return Err(error!(FEATURE_NOT_SUPPORTED, "\"RN\" not supported for input")),
-            Token::Exponent => return Err(error!(FEATURE_NOT_SUPPORTED, "\"EEEE\" not supported for input")),
             Token::Comma => drop(self.input.next_if_eq(&',')),
             Token::FixedSign(minus, plus) => match self.input.next_if(|c| *c != ' ' && [minus, plus].contains(c)) {
                 Some(sign) => self.sign = sign,
@@ -369,7 +371,7 @@ impl Reading<'_> {
             Token::Ordinal(_) if self.sign != '-' && !template.has(Token::Point) => self.skip_ornament(2),
             Token::Currency => self.skip_ornament(1),
             Token::Plain(_) => drop(self.input.next()),
-            Token::Shift | Token::Sign | Token::Brackets | Token::Ordinal(_) => {}
+            Token::Shift | Token::Sign | Token::Brackets | Token::Ordinal(_) | Token::Exponent => {}
         }
         Ok(())
     }
