@@ -27,7 +27,8 @@ macro_rules! constructors {
 }
 
 pub const CONSTRUCTORS: &[Definition] = constructors!(
-    "int4" of "int4", "int8" of "int8", "num" of "numeric", "ts" of "timestamp", "tstz" of "timestamptz", "date" of "date"
+    "int4" of "int4", "int8" of "int8", "num" of "numeric", "ts" of "timestamp", "tstz" of "timestamptz",
+    "date" of "date"
 );
 
 pub const FUNCTIONS: &[Definition] = &[

@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use weir_functions::{Accumulator, FunctionRef, Kind, Registry};
-use weir_types::{Locale, SqlState, Type, Value};
+use weir_types::{Category, Locale, SqlState, Type, Value};
 
 /// Values of each type among which the order of addition, and the choice among equals, cannot show.
 fn samples(ty: Type) -> Vec<Value> {
@@ -17,10 +17,22 @@ fn samples(ty: Type) -> Vec<Value> {
         Type::INTERVAL => &["1 mon", "-3 days", "04:05:06.789"],
         Type::Date | Type::TIMESTAMP | Type::TIMESTAMPTZ => &["2024-02-29", "1999-12-31", "infinity"],
         Type::TIME | Type::TIMETZ => &["00:00", "12:30"],
+        Type::Inet => &["10.0.0.1", "10.0.0.0/8", "::1"],
+        Type::Money => &["0.01", "-2", "1000"],
+        Type::Bit(_) => &["0011", "0101", "1111"],
+        Type::Range(_) | Type::Multirange(_) => return spans(ty),
         Type::Array(_) => &["{1,2}", "{}", "{1,NULL}"],
         _ => &["", "a", "a longer text than fits inline"],
     };
     texts.iter().map(|text| parse(text, ty)).chain([Value::Null]).collect()
+}
+
+fn spans(ty: Type) -> Vec<Value> {
+    let bounds = if ty.innermost().category() == Category::Number { ["1", "5"] } else { ["2024-01-01", "2024-05-01"] };
+    let [low, high] = bounds;
+    let texts = [format!("(,{low})"), format!("[{high},)"), format!("[{low},{high}]"), "empty".to_owned()];
+    let spelt = |text| if matches!(ty, Type::Multirange(_)) { format!("{{{text}}}") } else { text };
+    texts.into_iter().map(|text| parse(&spelt(text), ty)).chain([Value::Null]).collect()
 }
 
 fn parse(text: &str, ty: Type) -> Value {
