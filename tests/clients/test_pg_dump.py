@@ -23,8 +23,12 @@ def libraries(server, postgres):
 
 
 def dump(database, *options):
+    return steady(database.tool("pg_dump", *options))
+
+
+def steady(script):
     """Without the lines that hold the server's version or a random key."""
-    return re.sub(r"(?m)^(-- Dumped from|\\restrict|\\unrestrict).*\n", "", database.tool("pg_dump", *options))
+    return re.sub(r"(?m)^(-- Dumped from|\\restrict|\\unrestrict).*\n", "", script)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +64,12 @@ def test_pg_restore_loads_a_dump_of_postgres(libraries, database, postgres, tmp_
             each.tool("pg_restore", "--exit-on-error", options, "--dbname", each.name, tmp_path / "dump")
         assert dump(database) == dump(reference)
         assert database.lines(USES) == reference.lines(USES)
+
+
+def test_a_parallel_dump_is_the_same(libraries, tmp_path):
+    tested, _ = libraries
+    tested.tool("pg_dump", "--format=directory", "--jobs=2", "--file", tmp_path / "dump")
+    assert steady(tested.tool("pg_restore", "--file=-", tmp_path / "dump")) == dump(tested)
 
 
 def test_pg_dumpall_writes_the_roles(server, postgres):

@@ -17,6 +17,7 @@ use crate::catalog::{
     stored,
 };
 use crate::peers::{Channels, Locks};
+use crate::session::Exports;
 use crate::{NAME, system};
 
 /// What the connections to one database share.
@@ -24,6 +25,7 @@ pub struct Home {
     pub catalog: Published,
     pub channels: Channels,
     pub locks: Locks,
+    pub exports: Exports,
 }
 
 pub struct Homes(Mutex<State>);
@@ -103,7 +105,12 @@ impl Home {
         catalog.database = entry.id;
         let rejects = Relation::new(weir_stream::rejects_table(entry.rejects), Vec::new()).into();
         objects.into_iter().flatten().chain([rejects]).for_each(|object| catalog.apply(&Change::Put(object)));
-        Arc::new(Home { catalog: Published::new(catalog), channels: Channels::default(), locks: Locks::default() })
+        Arc::new(Home {
+            catalog: Published::new(catalog),
+            channels: Channels::default(),
+            locks: Locks::default(),
+            exports: Exports::default(),
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use weir_database::{Connection, Format, Formats, Progress};
 use weir_types::{Error, Locale, Result, Type, Value, error, utf8};
 
 use crate::fields::Fields;
+use crate::recode;
 use crate::replies::{Replies, row_description};
 use crate::wire::Wire;
 
@@ -164,6 +165,9 @@ impl<'a> Parameters<'a> {
         for (index, ty) in types.iter().enumerate() {
             let value = match (self.values.nullable()?, self.formats.of(index)) {
                 (None, _) => Ok(Value::Null),
+                (Some(bytes), format) if let Some(encoding) = locale.style.encoding => {
+                    recode::read_value(bytes, *ty, format, locale, encoding)
+                }
                 (Some(bytes), Format::Text) => utf8(bytes).and_then(|text| Value::parse(text, *ty, locale)),
                 (Some(bytes), Format::Binary) => Value::from_binary(bytes, *ty),
             };

@@ -8,6 +8,7 @@ pub mod client;
 mod extended;
 mod fields;
 mod login;
+mod recode;
 mod replies;
 mod roster;
 mod scram;

@@ -1,9 +1,10 @@
 //! Encodes what a statement produces: rows, tags, notices and errors, and the data of `COPY` in both directions.
 
 use weir_database::{Client, Format, Formats, ResultColumn, Row, Severity, Tag, sending_bytes};
-use weir_types::{Error, Result, error};
+use weir_types::{Encoding, Error, Result, error};
 
 use crate::fields::Fields;
+use crate::recode;
 use crate::wire::{Body, Wire};
 
 /// The client of one statement.
@@ -39,6 +40,23 @@ impl<'a> Replies<'a> {
         Replies { wire, data: Body::default() }
     }
 
+    #[cold]
+    fn recoded_row(&mut self, row: Row<'_>, encoding: &Encoding) -> Result<()> {
+        let cells = row.values.iter().zip(row.columns).enumerate().map(|(index, (value, column))| {
+            recode::write_value(value, column.ty, row.formats.of(index), row.locale, encoding)
+        });
+        let cells: Vec<_> = cells.collect::<Result<_>>()?;
+        self.wire.stream(b'D', |message| {
+            message.count(cells.len());
+            for cell in cells {
+                match cell {
+                    None => message.int32(-1),
+                    Some(bytes) => message.sized(|output| output.extend(bytes)),
+                };
+            }
+        })
+    }
+
     fn copy_response(&mut self, kind: u8, format: Format, columns: usize) {
         let mut message = self.wire.message(kind);
         message.byte(code(format)).count(columns);
@@ -60,6 +78,9 @@ impl Client for Replies<'_> {
 
     fn row(&mut self, row: Row<'_>) -> Result<()> {
         let _memory = self.wire.reserve(sending_bytes(row.values))?;
+        if let Some(encoding) = row.locale.style.encoding {
+            return self.recoded_row(row, encoding);
+        }
         self.wire.stream(b'D', |message| {
             message.count(row.values.len());
             for (index, (value, column)) in row.values.iter().zip(row.columns).enumerate() {

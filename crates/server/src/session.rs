@@ -48,7 +48,7 @@ impl<'a> Session<'a> {
             if !KINDS.contains(&kind) {
                 return Err(error!(PROTOCOL_VIOLATION, "invalid frontend message type {kind}"));
             }
-            if let Err(error) = self.wire.read_body(&mut body) {
+            if let Err(error) = self.wire.read_body(&mut body).and_then(|()| self.wire.recode(kind, &mut body)) {
                 self.refuse(kind, error)?;
                 continue;
             }
@@ -87,6 +87,7 @@ impl<'a> Session<'a> {
             b'C' => extended::close(connection, wire, fields),
             _ => fields.end().and_then(|()| connection.flush()).and_then(|()| wire.flush()),
         };
+        self.wire.encoding = self.connection.encoding();
         let Err(error) = outcome else { return self.wire.flush_if_full() };
         self.fail_batch(error, sql)
     }
@@ -139,6 +140,7 @@ impl<'a> Session<'a> {
 
     /// Says that the next query may come and, if it has a time limit or notifications may come first, waits for it.
     fn ready(&mut self) -> Result<()> {
+        self.wire.encoding = self.connection.encoding();
         for (name, value) in self.connection.changed_settings() {
             self.wire.message(b'S').string(name).string(&value);
         }

@@ -7,7 +7,9 @@ use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Deref;
 
-use weir_types::{Budget, Error, Reservation, Result, error};
+use weir_types::{Budget, Encoding, Error, Reservation, Result, error};
+
+use crate::recode;
 
 pub(crate) const PROTOCOL_3_0: i32 = 3 << 16;
 pub(crate) const CANCEL_REQUEST: i32 = 1234 << 16 | 5678;
@@ -33,6 +35,8 @@ pub(crate) struct Wire {
     pub(crate) limit: usize,
     /// A server has one from login on.
     pub(crate) budget: Option<Budget>,
+    /// That of the strings in messages, unless it is UTF-8.
+    pub(crate) encoding: Option<&'static Encoding>,
     broken: bool,
 }
 
@@ -47,12 +51,13 @@ pub(crate) struct Body {
 pub(crate) struct Message<'a> {
     output: &'a mut Vec<u8>,
     start: usize,
+    encoding: Option<&'static Encoding>,
 }
 
 impl Wire {
     pub(crate) fn new(transport: impl Transport + 'static, limit: usize) -> Wire {
         let input = BufReader::with_capacity(BUFFER_BYTES, Box::new(transport) as Box<dyn Transport>);
-        Wire { input, output: Vec::new(), limit, budget: None, broken: false }
+        Wire { input, output: Vec::new(), limit, budget: None, encoding: None, broken: false }
     }
 
     /// Whether the peer has gone, or the start of its next message is unknown.
@@ -129,6 +134,15 @@ impl Wire {
         reserved.map(|memory| body.memory = memory)
     }
 
+    /// Turns the strings of a client's message into UTF-8.
+    pub(crate) fn recode(&self, kind: u8, body: &mut Body) -> Result<()> {
+        let Some(encoding) = self.encoding.filter(|_| !body.is_ascii()) else { return Ok(()) };
+        // A character takes up to three bytes.
+        let memory = self.reserve(3 * body.len())?;
+        *body = Body { bytes: recode::message(kind, body, encoding)?, memory };
+        Ok(())
+    }
+
     #[inline]
     pub(crate) fn reserve(&self, bytes: usize) -> Result<Option<Reservation>> {
         self.budget.as_ref().map_or(Ok(None), |budget| budget.reserve(bytes))
@@ -142,7 +156,7 @@ impl Wire {
     pub(crate) fn message_without_kind(&mut self) -> Message<'_> {
         let start = self.output.len();
         self.output.extend_from_slice(&[0; 4]);
-        Message { output: &mut self.output, start }
+        Message { output: &mut self.output, start, encoding: self.encoding }
     }
 
     /// Sends one byte with no frame, which is how a request for encryption is answered.
@@ -233,7 +247,10 @@ impl Message<'_> {
     /// Text that ends in a zero byte. Any zero within it is left out, since it would end the field early.
     pub(crate) fn string(&mut self, text: &str) -> &mut Self {
         for part in text.split('\0') {
-            self.bytes(part.as_bytes());
+            match self.encoding {
+                None => self.output.extend_from_slice(part.as_bytes()),
+                Some(encoding) => recode::write_loosely(part, encoding, self.output),
+            }
         }
         self.byte(0)
     }

@@ -77,7 +77,9 @@ impl<'a> Gate<'a> {
             // They concern only the connection itself.
             S::Begin { .. } | S::Commit { .. } | S::Rollback { .. } => return Ok(false),
             S::Savepoint(_) | S::Release(_) | S::RollbackTo(_) => return Ok(false),
-            S::SetConstraints { .. } | S::SetTransaction(_) | S::SetSessionCharacteristics(_) => return Ok(false),
+            S::SetConstraints { .. } | S::SetTransaction(_) | S::SetSnapshot(_) | S::SetSessionCharacteristics(_) => {
+                return Ok(false);
+            }
             S::Fetch(_) | S::Close(_) | S::Prepare(_) | S::Deallocate(_) | S::Show(_) => return Ok(false),
             S::DiscardAll | S::DiscardSequences | S::DiscardTemp => return Ok(false),
             S::Listen(_) | S::Unlisten(_) | S::Notify { .. } => return Ok(false),

@@ -6,7 +6,7 @@ use std::io::{BufWriter, ErrorKind, Read, Write};
 use weir_exec::copy::{
     BINARY_HEADER, BINARY_TRAILER, BinaryLoader, Direction, Loader, Options, Writer, write_binary_row,
 };
-use weir_parser::ast::{CopyFrom, CopySource, CopyTo, Ident, ObjectName, Statement};
+use weir_parser::ast::{CopyFrom, CopySource, CopyTo, Ident, NamedOption, ObjectName, Statement};
 use weir_parser::quote_identifier;
 use weir_plan::{Parameters, Table, TableKind};
 use weir_storage::{Access, LockMode};
@@ -43,7 +43,7 @@ pub fn from(session: &mut Session, copy: &CopyFrom, client: &mut dyn Client) -> 
 }
 
 pub fn to(session: &mut Session, copy: &CopyTo, client: &mut dyn Client) -> Result<Tag> {
-    let options = Options::parse(&copy.options, Direction::To)?;
+    let options = options(session, &copy.options, Direction::To)?;
     let (query, style) = match &copy.source {
         CopySource::Query(query) => (Statement::Query(query.clone()), Style::Plain),
         CopySource::Table { name, columns } => (table_query(session, name, columns)?, Style::RowsOnly),
@@ -125,7 +125,7 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
     if !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }) {
         return Err(error!(WRONG_OBJECT_TYPE, "cannot copy to {} \"{}\"", table.noun(), table.name));
     }
-    let options = Options::parse(&copy.options, Direction::From)?;
+    let options = options(session, &copy.options, Direction::From)?;
     let columns = chosen_columns(&table, &copy.columns)?;
     if let Some(hidden) = columns.iter().map(|position| &table.columns[*position]).find(|column| column.hidden) {
         return Err(error!(INVALID_COLUMN_REFERENCE, "cannot copy to hidden column \"{}\"", hidden.name));
@@ -155,6 +155,14 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
         false => Input::Text(Box::new(Loader::new(table, columns, &defaults, options, session)?)),
     };
     Ok((input, width))
+}
+
+fn options(session: &Session, given: &[NamedOption], direction: Direction) -> Result<Options> {
+    let mut options = Options::parse(given, direction)?;
+    if let Some(encoding) = session.context.locale.style.encoding {
+        options.assume_encoding(given, encoding)?;
+    }
+    Ok(options)
 }
 
 fn load_file(session: &mut Session, name: &str, loader: &mut Input) -> Result<()> {

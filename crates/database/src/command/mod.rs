@@ -102,6 +102,7 @@ fn perform(
     client: &mut dyn Client,
 ) -> Result<Tag> {
     match statement {
+        Statement::SetSnapshot(name) => session.import_snapshot(name).map(|()| Tag::new("SET")),
         Statement::SetTransaction(modes) => control::set_transaction(session, *modes),
         Statement::SetSessionCharacteristics(modes) => control::set_characteristics(session, *modes),
         Statement::Set(set) => control::set(session, set),

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use extended::Portal;
 use hashbrown::HashMap;
-use weir_types::{Budget, Error, Interrupt, Locale, Result, error};
+use weir_types::{Budget, Encoding, Error, Interrupt, Locale, Result, error};
 
 use crate::session::{Block, Session};
 use crate::{Notification, Status};
@@ -62,6 +62,11 @@ impl Connection {
 
     pub fn locale(&self) -> &Locale {
         &self.session.context.locale
+    }
+
+    /// That of the client's text, unless it is UTF-8.
+    pub fn encoding(&mut self) -> Option<&'static Encoding> {
+        self.session.settings().effective().style.encoding
     }
 
     /// The settings that clients are told of: all of them at first, then those that have changed.

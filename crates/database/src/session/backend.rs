@@ -55,6 +55,10 @@ impl Backend for SessionContext {
         self.post(Action::Notify(Notification::checked(self.process_id, channel, payload)?.into()))
     }
 
+    fn export_snapshot(&self) -> Result<String> {
+        self.export()
+    }
+
     fn channels(&self) -> Vec<String> {
         self.home.channels.of(self.process_id)
     }

@@ -37,6 +37,7 @@ pub struct SessionContext {
     /// Its name, from the first temporary object on, even if a rollback has taken the schema away again.
     pub temp_schema: Option<String>,
     pub claims: RefCell<Claims>,
+    pub(super) snapshots: RefCell<super::snapshots::Snapshots>,
     pub peers: Arc<Peers>,
     /// For functions. Only the session itself keeps the database open.
     pub shared: std::sync::Weak<crate::database::Shared>,
@@ -74,6 +75,7 @@ impl SessionContext {
             shared: Default::default(),
             temp_schema: None,
             claims: RefCell::default(),
+            snapshots: RefCell::default(),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
         }
     }

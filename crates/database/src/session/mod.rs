@@ -11,6 +11,7 @@ mod routine;
 mod running;
 mod savepoint;
 mod sequences;
+mod snapshots;
 mod transaction;
 
 use std::cell::RefCell;
@@ -25,6 +26,7 @@ pub use planning::{Arguments, Compiled, Conditions, Stamp, Style};
 pub use prepared::{Body, Prepared};
 use routine::Calls;
 pub use running::Running;
+pub use snapshots::Exports;
 pub use transaction::Block;
 use transaction::Work;
 use weir_exec::{Deferred, Host, Rules};

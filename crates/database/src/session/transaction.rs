@@ -97,7 +97,11 @@ impl Session {
         let transaction = self.storage();
         transaction.set_isolation(isolation);
         transaction.observe(seen);
-        transaction.start_statement(access)
+        let snapshot = transaction.start_statement(access);
+        if isolation != Isolation::ReadCommitted {
+            self.context.snapshots.get_mut().fixed.get_or_insert_with(|| snapshot.clone());
+        }
+        snapshot
     }
 
     /// Comes before DDL, so that the transaction draws from the sequences that it creates or restarts.
@@ -244,6 +248,7 @@ impl Session {
     pub fn release(&mut self) {
         if let Some(transaction) = self.work.storage.take_if(|_| !self.work.has_written) {
             self.seen = self.seen.max(transaction.seen());
+            self.context.snapshots.get_mut().fixed = None;
         }
     }
 
@@ -256,6 +261,7 @@ impl Session {
         self.settings().end_transaction(committed);
         self.context.follow_zone();
         self.undone = Some(0);
+        self.context.snapshots.take();
         self.context.rewind_claims(Default::default());
         self.context.claims.get_mut().transaction_number = None;
         self.cursors.retain(|_, cursor| cursor.era.take().is_none() || committed);

@@ -41,9 +41,7 @@ static HONOURED: &[Definition] = &[
     define("array_nulls", "on", Syntax::Boolean, "Whether NULL in an array's text is a null.").only(&["on"]),
     define("bytea_output", "hex", Syntax::Choice(&["escape", "hex"]), "The text form of bytea."),
     define("check_function_bodies", "on", Syntax::Boolean, "Whether function bodies are checked when created."),
-    define("client_encoding", "UTF8", Syntax::Encoding, "The encoding of the client's text.")
-        .only(&["UTF8", "SQL_ASCII"])
-        .reported(),
+    define("client_encoding", "UTF8", Syntax::Encoding, "The encoding of the client's text.").reported(),
     define("client_min_messages", "notice", MESSAGES, "The least severe message that the client is sent."),
     define("DateStyle", "ISO, MDY", Syntax::DateStyle, "The text form of dates.").reported(),
     define("deadlock_timeout", "1s", Syntax::Milliseconds, "The longest that a deadlock may go unnoticed."),

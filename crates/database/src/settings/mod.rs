@@ -21,7 +21,7 @@ pub use undo::SettingsMark;
 use weir_parser::quote_identifier;
 use weir_plan::ObjectId;
 use weir_storage::Isolation;
-use weir_types::{Budget, Error, Reservation, Result, Style, TimeZone, error, nearest};
+use weir_types::{Budget, Encoding, Error, Reservation, Result, Style, TimeZone, error, nearest};
 
 use crate::Severity;
 
@@ -194,6 +194,10 @@ impl Settings {
         names.cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.set(name, None, false))
     }
 
+    pub fn has_queried(&self) -> bool {
+        self.queried
+    }
+
     pub fn note_query(&mut self) {
         self.queried = true;
     }
@@ -267,6 +271,8 @@ impl Settings {
         let style = ["DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"]
             .map(|name| self.value(name))
             .join(", ");
+        let mut shown = Style::parse(&style);
+        shown.encoding = Encoding::named(self.value("client_encoding")).filter(|it| it.is_utf8() == Ok(false));
         let schemas = syntax::names(path).unwrap_or_default().into_iter();
         self.effective = Effective {
             statement_timeout: self.timeout("statement_timeout"),
@@ -284,7 +290,7 @@ impl Settings {
                 _ => EngineChoice::Auto,
             },
             zone: TimeZone::parse(zone).unwrap_or_default(),
-            style: Style::parse(&style),
+            style: shown,
             session_role,
             role,
             row_security,

@@ -1,6 +1,6 @@
 //! The kinds of value that settings take, each read into the one spelling that `SHOW` prints.
 
-use weir_types::{Error, Result, TimeZone, error, parse_bool};
+use weir_types::{Encoding, Error, Result, TimeZone, error, parse_bool};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -52,7 +52,10 @@ impl Syntax {
                 .map(|_| value.to_owned())
                 .ok_or_else(|| invalid(name, value).with_detail("List syntax is invalid.")),
             Syntax::Zone => TimeZone::parse(value).map(|zone| zone.name().to_owned()).map_err(|_| invalid(name, value)),
-            Syntax::Encoding => Ok(encoding(value)),
+            Syntax::Encoding => {
+                let encoding = Encoding::named(value).ok_or_else(|| invalid(name, value))?;
+                encoding.is_utf8().map(|_| encoding.name().to_owned())
+            }
             Syntax::DateStyle => date_style(name, value, ""),
         }
     }
@@ -185,15 +188,6 @@ fn choice(name: &str, value: &str, choices: &[&str]) -> Result<String> {
         .or_else(|| named(switch(parse_bool(value)?)))
         .map(|choice| (*choice).to_owned())
         .ok_or_else(|| invalid(name, value).with_hint(format!("Available values: {}.", choices.join(", "))))
-}
-
-fn encoding(value: &str) -> String {
-    let letters: String = value.chars().filter(char::is_ascii_alphanumeric).collect();
-    match letters.to_ascii_uppercase().as_str() {
-        "UTF8" | "UNICODE" => "UTF8".to_owned(),
-        "SQLASCII" => "SQL_ASCII".to_owned(),
-        _ => value.to_owned(),
-    }
 }
 
 /// Of the style and the order, what `value` does not name stays as it is in `current`.

@@ -94,6 +94,17 @@ impl Options {
         Ok(options)
     }
 
+    /// Makes this the encoding, unless the statement has named one.
+    pub fn assume_encoding(&mut self, given: &[NamedOption], encoding: &'static weir_types::Encoding) -> Result<()> {
+        if self.binary {
+            return Err(weir_types::Error::unsupported(format_args!("binary COPY in {}", encoding.name())));
+        }
+        if given.iter().all(|option| option.name.name != "encoding") {
+            self.encoding = Encoding::Narrow(encoding);
+        }
+        Ok(())
+    }
+
     fn check_characters(&self) -> Result<()> {
         let delimiter = char::from(self.delimiter);
         if matches!(delimiter, '\n' | '\r') {

@@ -9,6 +9,8 @@ pub trait Backend: std::any::Any {
     /// Sends a notification when the transaction commits.
     fn notify(&self, channel: &str, payload: &str) -> Result<()>;
     fn channels(&self) -> Vec<String>;
+    /// The name by which other transactions may take this one's snapshot.
+    fn export_snapshot(&self) -> Result<String>;
     /// Stops a connection's statement, or with `terminate` the connection. False if there is none.
     fn signal(&self, process_id: i32, terminate: bool) -> Result<bool>;
     /// False if the lock is taken and the request does not wait.
@@ -103,6 +105,10 @@ pub const FUNCTIONS: &[Definition] = &[
     .volatile()
     .about("Sends a notification to those who listen on a channel, when the transaction commits.")
     .example("pg_notify('news', 'hello') IS NULL", "f"),
+    scalar("pg_export_snapshot() -> text", |_, call| backend(call)?.export_snapshot().map(Value::from))
+        .volatile()
+        .about("Names the transaction's snapshot, which others can then take with SET TRANSACTION SNAPSHOT.")
+        .example("pg_export_snapshot() LIKE '%-1'", "t"),
     table("pg_listening_channels() -> text", |_, call| {
         Ok(Box::new(backend(call)?.channels().into_iter().map(|channel| Ok(Value::from(channel)))))
     })

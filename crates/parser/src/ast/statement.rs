@@ -79,6 +79,7 @@ pub enum Statement {
         deferred: bool,
     },
     SetTransaction(TransactionModes),
+    SetSnapshot(String),
     /// `SET SESSION CHARACTERISTICS AS TRANSACTION`
     SetSessionCharacteristics(TransactionModes),
     Set(Set),

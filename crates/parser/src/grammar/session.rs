@@ -41,14 +41,13 @@ impl Parser<'_> {
 
     /// The forms of `SET` that are not `name = value`.
     fn set_phrase(&mut self, local: bool) -> Result<Option<Statement>> {
-        self.refuse(&[
-            (&["catalog"], "SET CATALOG"),
-            (&["xml", "option"], "SET XML OPTION"),
-            (&["transaction", "snapshot"], "SET TRANSACTION SNAPSHOT"),
-        ])?;
+        self.refuse(&[(&["catalog"], "SET CATALOG"), (&["xml", "option"], "SET XML OPTION")])?;
         if self.eat("constraints") {
             let names = if self.eat("all") { Vec::new() } else { self.list(Self::object_name)? };
             return Ok(Some(Statement::SetConstraints { names, deferred: self.either("deferred", "immediate")? }));
+        }
+        if self.eat_all(&["transaction", "snapshot"]) {
+            return Ok(Some(Statement::SetSnapshot(self.string()?)));
         }
         if self.eat("transaction") {
             return Ok(Some(Statement::SetTransaction(self.transaction_modes()?)));

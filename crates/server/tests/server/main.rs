@@ -5,6 +5,7 @@ mod capacity;
 mod certificate;
 mod copy;
 mod driver;
+mod encoding;
 mod extended;
 mod fuzz;
 mod idle;

@@ -78,3 +78,19 @@ fn a_deadlock_of_advisory_locks_fails_one_of_the_two() {
     let replies = [first.until_ready(), second.until_ready()].concat();
     assert_eq!(replies.iter().filter(|reply| *reply == "E 40P01").count(), 1);
 }
+
+#[test]
+fn a_snapshot_is_shared_while_its_transaction_lasts() {
+    let rig = Rig::start();
+    rig.lines("CREATE TABLE t AS SELECT 1 AS n");
+    let (mut leader, mut worker) = (rig.driver(), rig.raw());
+    leader.batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ; INSERT INTO t VALUES (10)").unwrap();
+    let name: String = leader.query_one("SELECT pg_export_snapshot()", &[]).unwrap().get(0);
+    rig.lines("INSERT INTO t VALUES (100)");
+    let import = format!("ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '{name}'");
+    worker.query(&import);
+    leader.batch_execute("COMMIT").unwrap();
+    assert_eq!(worker.query("SELECT sum(n) FROM t")[1], "D 1");
+    assert_eq!(worker.query(&format!("SET TRANSACTION SNAPSHOT '{name}'")), ["E 25001", "Z E"]);
+    assert!(worker.query(&import).ends_with(&["E 22023".into(), "Z E".into()]));
+}

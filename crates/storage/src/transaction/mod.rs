@@ -112,6 +112,13 @@ impl Transaction {
         self.id
     }
 
+    /// Makes it `REPEATABLE READ` at the snapshot of another transaction, less that one's own writes.
+    pub fn read_at(&mut self, mut snapshot: Snapshot) {
+        (snapshot.sight.own, snapshot.reads) = (None, None);
+        self.observe(snapshot.position());
+        (self.isolation, self.snapshot) = (Isolation::RepeatableRead, Some(snapshot));
+    }
+
     pub fn isolation(&self) -> Isolation {
         self.isolation
     }

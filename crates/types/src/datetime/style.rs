@@ -2,7 +2,7 @@
 
 use super::{MICROS_PER_HOUR, MICROS_PER_MINUTE};
 use crate::text::{bytea, number};
-use crate::{Date, Interval, Locale, Numeric, Result, Timestamp, Value};
+use crate::{Date, Encoding, Interval, Locale, Numeric, Result, Timestamp, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Style {
@@ -13,6 +13,8 @@ pub struct Style {
     float_digits: Option<i8>,
     /// `bytea_output = escape`
     escapes_bytes: bool,
+    /// The client's, unless that is UTF-8. It is no part of the style's name.
+    pub encoding: Option<&'static Encoding>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,6 +69,7 @@ impl Style {
             intervals: named(&INTERVALS, settings),
             float_digits: settings.split(", ").find_map(|word| word.parse().ok()).filter(|extra| *extra <= 0),
             escapes_bytes: named(&[(true, "escape")], settings),
+            encoding: None,
         }
     }
 
