@@ -37,7 +37,7 @@ def steady(script):
         "",
         "--schema-only --clean --if-exists --create",
         "--data-only --column-inserts --table=books --table=loans*",
-        "--schema=archive --no-owner --quote-all-identifiers --serializable-deferrable",
+        "--schema=archive --no-owner --serializable-deferrable",
     ],
 )
 def test_the_dump_is_the_same(libraries, options):

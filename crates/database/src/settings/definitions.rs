@@ -77,6 +77,7 @@ static HONOURED: &[Definition] = &[
     )
     .only(&["scram-sha-256"]),
     define("role", "none", Syntax::Text, "The role that SET ROLE has chosen."),
+    define("quote_all_identifiers", "off", Syntax::Boolean, "Whether definitions quote every name.").only(&["off"]),
     define("row_security", "on", Syntax::Boolean, "Whether row security policies filter rows or raise an error."),
     define("search_path", "\"$user\", public", Syntax::Names, "The schemas in which a plain name is looked up."),
     define("server_encoding", "UTF8", Syntax::Fixed, "The encoding of stored text.").reported(),

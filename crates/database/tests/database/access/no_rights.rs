@@ -62,5 +62,6 @@ fn a_role_with_no_rights_can_do_only_what_concerns_itself() {
     for sql in section("Skipped") {
         assert!(ann.ok(sql).notices.concat().starts_with("WARNING: skipping \"t\""), "{sql}");
     }
-    section("Allowed").into_iter().for_each(|sql| drop(ann.ok(sql)));
+    let snapshot = admin.ok("BEGIN; SELECT pg_export_snapshot()").rows.concat();
+    section("Allowed").into_iter().for_each(|sql| drop(ann.ok(&sql.replace("EXPORTED", &snapshot))));
 }
