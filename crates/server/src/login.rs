@@ -135,7 +135,8 @@ impl<'a> Login<'a> {
     fn verifier(&self, user: &str) -> Verifier {
         let database = &self.service.database;
         // The superuser's verifier is a secret that outlives restarts, so the decoys' salts do too.
-        let decoy = Verifier::decoy(user, database.password_verifier(NAME).unwrap_or_default().as_bytes());
+        let decoy =
+            Verifier::decoy(user, database.password_verifier(NAME).as_ref().unwrap_or(&self.service.secret).as_bytes());
         database.password_verifier(user).and_then(|text| Verifier::parse(&text)).unwrap_or(decoy)
     }
 

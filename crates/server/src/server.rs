@@ -39,6 +39,8 @@ pub(crate) struct Service {
     pub(crate) roster: Arc<Roster>,
     pub(crate) tls: Option<Tls>,
     pub(crate) throttle: Throttle,
+    /// Salts the decoys while the first superuser has no password.
+    pub(crate) secret: String,
 }
 
 impl ServerOptions {
@@ -60,8 +62,13 @@ impl Server {
         let listener = TcpListener::bind(address).map_err(failed)?;
         let roster = Roster::new(options.max_connections, options.login_timeout);
         let mut server = Server { address: listener.local_addr().map_err(failed)?, roster, acceptor: None };
-        let service =
-            Arc::new(Service { database, roster: server.roster.clone(), tls: options.tls, throttle: Throttle::new() });
+        let service = Arc::new(Service {
+            database,
+            roster: server.roster.clone(),
+            tls: options.tls,
+            throttle: Throttle::new(),
+            secret: crate::generate_password()?,
+        });
         let roster = server.roster.clone();
         thread::Builder::new().name("weir-patrol".into()).spawn(move || roster.patrol()).map_err(failed)?;
         let acceptor = thread::Builder::new().name("weir-accept".into()).spawn(move || service.accept(&listener));

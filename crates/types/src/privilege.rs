@@ -59,6 +59,7 @@ impl Privileges {
     pub const OF_COLUMN: Privileges = Privileges(Self::INSERT.0 | Self::SELECT.0 | Self::UPDATE.0 | Self::REFERENCES.0);
     pub const OF_SEQUENCE: Privileges = Privileges(Self::SELECT.0 | Self::UPDATE.0 | Self::USAGE.0);
     pub const OF_SCHEMA: Privileges = Privileges(Self::USAGE.0 | Self::CREATE.0);
+    pub const OF_PARAMETER: Privileges = Privileges(3 << 12);
     pub const OF_DATABASE: Privileges = Privileges(Self::CREATE.0 | Self::TEMPORARY.0 | Self::CONNECT.0);
 
     /// The privilege that SQL calls by this word, in any case. `RULE` is accepted, and means none.

@@ -40,7 +40,8 @@ impl Session {
         let catalog = &self.context.catalog;
         let may = [table.id, catalog.database].into_iter().any(|id| catalog.owns(self.context.role(), id));
         if !may {
-            let warning = error!(WARNING, "skipping \"{}\" --- only table or database owner can {verb} it", table.name);
+            let who = if crate::catalog::is_system_schema(&table.schema) { "superuser" } else { "table" };
+            let warning = error!(WARNING, "skipping \"{}\" --- only {who} or database owner can {verb} it", table.name);
             self.report(crate::Severity::Warning, warning);
         }
         may

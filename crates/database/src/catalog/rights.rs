@@ -122,6 +122,20 @@ impl Rights {
     }
 }
 
+impl DefaultRights {
+    pub fn describe(&self, catalog: &Catalog) -> String {
+        let kind = match self.kind {
+            Securable::Table => "relations",
+            Securable::Sequence => "sequences",
+            Securable::Function => "functions",
+            Securable::Type => "types",
+            _ => "schemas",
+        };
+        let schema = self.schema.map(|schema| format!(" in schema {}", catalog.bare_name(schema))).unwrap_or_default();
+        format!("default privileges on new {kind} belonging to role {}{schema}", catalog.role_name(self.role))
+    }
+}
+
 impl Securable {
     pub fn of(object: &Object) -> Option<Securable> {
         match object {

@@ -8,7 +8,7 @@ use weir_types::{Result, Value};
 
 use super::text_columns;
 use crate::session::{Running, Session};
-use crate::settings::{DEFINITIONS, Definition, unrecognized};
+use crate::settings::{DEFINITIONS, Definition, is_identity, unrecognized};
 use crate::{ResultColumn, Tag, ddl, stack, system};
 
 pub fn columns(session: &Session, name: Option<&Ident>) -> Result<Arc<[ResultColumn]>> {
@@ -24,7 +24,9 @@ pub fn run(session: &Session, name: Option<&Ident>) -> Result<Running> {
         |setting: &Definition| [setting.name, settings.value(setting.name), setting.description].map(Value::from);
     let rows = match name {
         Some(name) => settings.get(&name.name).iter().map(|(_, value)| vec![Value::from(*value)]).collect(),
-        None => DEFINITIONS.iter().map(|setting| described(setting).into()).collect(),
+        None => {
+            DEFINITIONS.iter().filter(|it| !is_identity(it.name)).map(|setting| described(setting).into()).collect()
+        }
     };
     Ok(Running::showing(Tag::new("SHOW"), columns(session, name)?, rows))
 }

@@ -53,8 +53,8 @@ pub fn check_open(name: &str) -> Result<()> {
     RESTRICTED.into_iter().find(|known| known.eq_ignore_ascii_case(name)).map_or(Ok(()), refuse)
 }
 
-/// `RESET ALL` leaves these alone.
-pub(super) fn is_identity(name: &str) -> bool {
+/// `RESET ALL` leaves these alone, and no list of settings has them.
+pub fn is_identity(name: &str) -> bool {
     [ROLE, SESSION_AUTHORIZATION, IS_SUPERUSER, ROLE_ID, SESSION_ROLE_ID].contains(&name)
 }
 

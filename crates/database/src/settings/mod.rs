@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub use definitions::{DEFINITIONS, Definition};
 use hashbrown::HashMap;
-pub use identity::{ROLE, SESSION_AUTHORIZATION, check_open};
+pub use identity::{ROLE, SESSION_AUTHORIZATION, check_open, is_identity};
 pub use syntax::{Syntax, milliseconds, split_names, switch};
 use undo::Change;
 pub use undo::SettingsMark;
@@ -187,10 +187,7 @@ impl Settings {
     }
 
     pub fn reset_all(&mut self) -> Result<()> {
-        let names = self
-            .values
-            .keys()
-            .filter(|name| MODES.iter().all(|(mode, _)| mode != name) && !identity::is_identity(name));
+        let names = self.values.keys().filter(|name| MODES.iter().all(|(mode, _)| mode != name) && !is_identity(name));
         names.cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.set(name, None, false))
     }
 

@@ -72,7 +72,7 @@ fn prepared_statements(session: &mut Session) -> Result<Vec<Row>> {
     let rows = session.statements.iter().filter(|(name, _)| !name.is_empty()).map(|(name, prepared)| {
         let types: Vec<Value> = prepared.description.parameters.iter().map(id).collect();
         let (command, created) = (prepared.origin.command.as_deref(), prepared.origin.time.map(Value::TimestampTz));
-        row![&**name, command.unwrap_or(&prepared.text), created, types, command.is_some()]
+        row![&**name, without_password(command.unwrap_or(&prepared.text).to_owned()), created, types, command.is_some()]
     });
     Ok(rows.collect())
 }

@@ -10,9 +10,10 @@ use super::functions::connection;
 use super::relations::kind_of;
 use super::routines::LANGUAGES;
 use super::tables;
-use crate::catalog::{Object, constraints};
+use crate::catalog::{Access, Object, constraints};
 use crate::session::SessionContext;
 
+const DEFAULT_RIGHTS: u32 = 826;
 const ROLE: u32 = 1260;
 const DATABASE: u32 = 1262;
 const OPERATOR: u32 = 2617;
@@ -56,6 +57,10 @@ fn describe(context: &SessionContext, (class, oid, number): Address) -> Option<S
         (COLLATION, _) => named("collation", Reg::Collation),
         (NAMESPACE, Some(Object::Schema(schema))) => Some(format!("schema {}", schema.name)),
         (ROLE, Some(Object::Role(role))) => Some(format!("role {}", role.name)),
+        (super::dependencies::POLICY, Some(Object::Access(Access::Policy(policy)))) => {
+            Some(format!("policy {} on {}", policy.name, relation(policy.table, 0)?))
+        }
+        (DEFAULT_RIGHTS, Some(Object::Access(Access::Defaults(defaults)))) => Some(defaults.describe(catalog)),
         (DATABASE, Some(Object::Database(entry))) => Some(format!("database {}", entry.name)),
         (EXTENSION, Some(Object::Extension(extension))) => Some(format!("extension {}", extension.name)),
         (LANGUAGE, _) => Some(format!("language {}", LANGUAGES.iter().find(|language| language.0 == oid)?.1)),

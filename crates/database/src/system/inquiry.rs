@@ -16,14 +16,14 @@ macro_rules! inquiries {
         &[$(
             scalar(concat!($name, "(", $parameters, ", privilege text) -> bool"), |a, call| {
                 let context = connection(call)?;
-                $body(context, context.role(), a)
+                ($body)(context, context.role(), a)
             })
             .stable()
             .about(concat!("Whether the current role ", $about))
             .example(concat!($name, "(", $example, ")" $(, $test)?), $result),
             scalar(concat!($name, "(user name|oid, ", $parameters, ", privilege text) -> bool"), |a, call| {
                 let context = connection(call)?;
-                $body(context, asked_role(&context.catalog, a.value(0)?)?, &a[1..])
+                ($body)(context, asked_role(&context.catalog, a.value(0)?)?, &a[1..])
             })
             .stable()
             .about(concat!("Whether a role ", $about))
@@ -51,6 +51,12 @@ pub const INQUIRIES: &[Definition] = inquiries! {
     "has_language_privilege" ("language text|oid") on_language, "may use a language.", "'sql', 'USAGE'", "t";
     "has_tablespace_privilege" ("tablespace text|oid") on_tablespace,
         "has this privilege on a tablespace, as only a superuser does.", "'pg_default', 'CREATE'", "t";
+    "has_server_privilege" ("server text|oid") |_, _, a| on_absent("server", a),
+        "may use a foreign server. There are none.", "0::oid, 'USAGE'" " IS NULL", "t";
+    "has_foreign_data_wrapper_privilege" ("wrapper text|oid") |_, _, a| on_absent("foreign-data wrapper", a),
+        "may use a foreign-data wrapper. There are none.", "0::oid, 'USAGE'" " IS NULL", "t";
+    "has_parameter_privilege" ("parameter text") on_parameter,
+        "has been given a privilege on a setting, which only a superuser has.", "'work_mem', 'SET'", "t";
     "pg_has_role" ("role name|oid") on_role,
         "is a MEMBER of another, has the USAGE of its rights, or has the admin option.", "'pg_monitor', 'MEMBER'", "t";
 };
@@ -89,7 +95,7 @@ pub const FUNCTIONS: &[Definition] = &[
         .stable()
         .about("The grant of one privilege.")
         .example("makeaclitem(0, 6171, 'SELECT', false)", "=r/pg_database_owner"),
-    scalar("aclcontains(acl aclitem[], item aclitem) -> bool", |a, _| {
+    scalar("aclcontains|@>(acl aclitem[], item aclitem) -> bool", |a, _| {
         let wanted = AclItem::parse(a.text(1)?)?;
         let covers = |it: &AclItem| {
             (&it.grantee, &it.grantor) == (&wanted.grantee, &wanted.grantor)
@@ -185,6 +191,15 @@ fn on_tablespace(context: &SessionContext, role: ObjectId, a: &[Value]) -> Resul
     Ok(TABLESPACES.iter().any(|(known, _)| *known == id.0).then(|| context.catalog.is_superuser(role)).into())
 }
 
+fn on_absent(noun: &str, a: &[Value]) -> Result<Value> {
+    identified(a.value(0)?, |name| Err(missing(noun, name)))?;
+    asked(a, Privileges::USAGE).map(|_| Value::Null)
+}
+
+fn on_parameter(context: &SessionContext, role: ObjectId, a: &[Value]) -> Result<Value> {
+    asked(a, Privileges::OF_PARAMETER).map(|_| context.catalog.is_superuser(role).into())
+}
+
 fn on_role(context: &SessionContext, role: ObjectId, a: &[Value]) -> Result<Value> {
     let catalog = &context.catalog;
     let (other, mut has_any) = (identified(a.value(0)?, |name| Ok(catalog.require_role(name)?.id))?, false);
@@ -274,7 +289,7 @@ fn first_acl(a: &[Value], call: &Call) -> Result<Value> {
         "L" => only(Privileges::SELECT | Privileges::UPDATE),
         "t" => only(Privileges::CREATE),
         "F" | "S" => only(Privileges::USAGE),
-        "p" => only(Privileges::ALL - Privileges::from_bits((1 << 12) - 1)),
+        "p" => only(Privileges::OF_PARAMETER),
         other => {
             return Err(Error::new(
                 SqlState::INVALID_PARAMETER_VALUE,

@@ -5,7 +5,7 @@ use weir_types::{Interval, MICROS_PER_SECOND, Result, TimeZone, Value};
 
 use super::{View, list, row};
 use crate::session::Session;
-use crate::settings::{DEFINITIONS, Syntax};
+use crate::settings::{DEFINITIONS, Syntax, is_identity};
 
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[
@@ -27,7 +27,7 @@ pub const OF_PG_CATALOG: &[View] = &[
 
 fn settings(session: &mut Session) -> Result<Vec<Row>> {
     let settings = session.settings();
-    let rows = DEFINITIONS.iter().map(|definition| {
+    let rows = DEFINITIONS.iter().filter(|definition| !is_identity(definition.name)).map(|definition| {
         let (name, syntax) = (definition.name, definition.syntax);
         let unit = syntax.unit();
         let in_unit = |text: &str| syntax.count(text).map_or(text.to_owned(), |count| count.to_string());

@@ -13,15 +13,12 @@ impl Plan {
     }
 }
 
-/// Whether a term can tell nothing of a row but by its result.
-pub(super) fn is_leakproof(term: &Expr) -> bool {
-    match term {
-        Expr::Compare { left, right, .. } => is_leakproof(left) && is_leakproof(right),
-        Expr::InList { input, list } => is_leakproof(input) && list.iter().all(is_leakproof),
-        Expr::And(terms) | Expr::Or(terms) => terms.iter().all(is_leakproof),
-        Expr::Not(input) | Expr::IsNull(input) => is_leakproof(input),
-        _ => cannot_fail(term),
-    }
+/// The terms that may cross the fence above `guarded`, and the others.
+pub(super) fn crossing(guarded: &Plan, terms: Vec<Expr>) -> (Vec<Expr>, Vec<Expr>) {
+    // The scan then tests the guard's terms first, so what fails whatever the row is tells of no hidden one.
+    let is_ordered = matches!(guarded, Plan::Filter { input, predicates } if matches!(**input, Plan::Scan(_))
+        && predicates.iter().all(|term| !term.has_subquery() && !term.is_volatile()));
+    terms.into_iter().partition(|term| is_leakproof(term, is_ordered))
 }
 
 pub(super) fn remove_fences(plan: &mut Plan) {
@@ -29,4 +26,19 @@ pub(super) fn remove_fences(plan: &mut Plan) {
         *plan = input.take();
     }
     plan.for_each_subplan_mut(&mut remove_fences);
+}
+
+/// Whether a term can tell nothing of a row but by its result.
+fn is_leakproof(term: &Expr, is_ordered: bool) -> bool {
+    let passes = |part: &Expr| is_leakproof(part, is_ordered);
+    match term {
+        Expr::Compare { left, right, .. } | Expr::AnyElement { array: left, test: right, .. } => {
+            passes(left) && passes(right)
+        }
+        Expr::InList { input, list } => passes(input) && list.iter().all(passes),
+        Expr::And(terms) | Expr::Or(terms) => terms.iter().all(passes),
+        Expr::Not(input) | Expr::IsNull(input) => passes(input),
+        _ if cannot_fail(term) => true,
+        _ => is_ordered && !term.has_subquery() && !term.contains(&Expr::calls_routine) && term.columns().is_empty(),
+    }
 }

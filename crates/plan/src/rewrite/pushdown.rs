@@ -35,7 +35,7 @@ impl Rewriter<'_> {
             }
             Plan::Sort { input, .. } => self.push_into(input, terms),
             Plan::Limit { input, limit: None, offset: None } => {
-                let (pushed, rest) = terms.into_iter().partition(super::fence::is_leakproof);
+                let (pushed, rest) = super::fence::crossing(input, terms);
                 self.push_into(input, pushed);
                 rest
             }

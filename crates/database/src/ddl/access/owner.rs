@@ -103,7 +103,7 @@ pub fn dependency_lines(session: &Session, role: ObjectId) -> Result<Vec<String>
             }
             Access::Defaults(defaults) => {
                 let relation = if defaults.role == role { "owner of" } else { "privileges for" };
-                lines.push(format!("{relation} {}", describe_defaults(session, defaults)));
+                lines.push(format!("{relation} {}", defaults.describe(catalog)));
             }
             Access::Policy(policy) => lines.push(format!("target of {}", describe(session, policy.id, Item::Whole)?)),
         }
@@ -223,17 +223,4 @@ fn described(session: &Session, id: ObjectId) -> Result<String> {
         _ => return describe(session, id, Item::Whole),
     };
     Ok(format!("{noun} {}", quote_identifier(catalog.bare_name(id))))
-}
-
-fn describe_defaults(session: &Session, defaults: &DefaultRights) -> String {
-    let catalog = &session.context.catalog;
-    let kind = match defaults.kind {
-        Securable::Table => "relations",
-        Securable::Sequence => "sequences",
-        Securable::Function => "functions",
-        Securable::Type => "types",
-        _ => "schemas",
-    };
-    let schema = defaults.schema.map(|schema| format!(" in schema {}", catalog.bare_name(schema))).unwrap_or_default();
-    format!("default privileges on new {kind} belonging to role {}{schema}", catalog.role_name(defaults.role))
 }

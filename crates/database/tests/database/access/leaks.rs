@@ -114,6 +114,8 @@ fn a_policy_leaves_an_index_to_a_plain_comparison() {
         "CREATE TABLE t (id int PRIMARY KEY, who text); INSERT INTO t SELECT n, 'ann' FROM generate_series(1, 500) n;
          GRANT SELECT ON t TO ann; ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON t USING (who = current_user)",
     );
-    let plan = log_in(&database, "ann").rows("EXPLAIN SELECT who FROM t WHERE id = 7").concat();
-    assert!(plan.contains("t_pkey"), "{plan}");
+    for condition in ["id = 7", "id = pg_backend_pid()", "id = ANY ('{7, 8}')"] {
+        let plan = log_in(&database, "ann").rows(&format!("EXPLAIN SELECT who FROM t WHERE {condition}")).concat();
+        assert!(plan.contains("t_pkey"), "{plan}");
+    }
 }
