@@ -261,6 +261,8 @@ pub(super) fn check_width(outputs: usize, position: usize) -> Result<()> {
 }
 
 fn limits_events(plan: &Plan) -> bool {
-    matches!(plan, Plan::Limit { .. } | Plan::LimitWithTies { .. })
-        && plan.contains(&|inner| matches!(inner, Plan::Scan(scan) if scan.events))
+    matches!(
+        plan,
+        Plan::Limit { limit: Some(_), .. } | Plan::Limit { offset: Some(_), .. } | Plan::LimitWithTies { .. }
+    ) && plan.contains(&|inner| matches!(inner, Plan::Scan(scan) if scan.events))
 }
