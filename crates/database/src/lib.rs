@@ -30,6 +30,6 @@ pub use connection::Connection;
 pub use database::{Database, NAME, Options};
 pub use files::Files;
 pub use footprint::sending_bytes;
-pub use peers::Notification;
+pub use peers::{Link, Notification};
 pub use stack::STACK_BYTES;
 pub use weir_exec::Engine;

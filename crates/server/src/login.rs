@@ -26,6 +26,7 @@ pub(crate) struct Login<'a> {
     seat: &'a Seat,
     wire: &'a mut Wire,
     body: Body,
+    is_encrypted: bool,
 }
 
 #[derive(Default)]
@@ -39,7 +40,7 @@ struct Startup {
 
 impl<'a> Login<'a> {
     pub(crate) fn new(service: &'a Service, socket: &'a Socket, seat: &'a Seat, wire: &'a mut Wire) -> Login<'a> {
-        Login { service, socket, seat, wire, body: Body::default() }
+        Login { service, socket, seat, wire, body: Body::default(), is_encrypted: false }
     }
 
     /// Gives `None` after a cancel request, which has no reply. Every error ends the connection.
@@ -50,6 +51,7 @@ impl<'a> Login<'a> {
         let key = CancelKey { process_id: connection.process_id(), secret: i32::from_ne_bytes(random()?) };
         self.seat.log_in(key, connection.interrupt().clone(), connection.is_superuser())?;
         self.wire.message(b'K').int32(key.process_id).int32(key.secret);
+        self.socket.link(self.is_encrypted).into_iter().for_each(|link| connection.set_link(link));
         self.wire.limit = MESSAGE_LIMIT;
         self.wire.budget = Some(connection.budget().clone());
         Ok(Some(connection))
@@ -100,6 +102,7 @@ impl<'a> Login<'a> {
         }
         self.wire.send_byte(b'S')?;
         *self.wire = Wire::new(tls.wrap(self.socket.clone())?, LOGIN_LIMIT);
+        self.is_encrypted = true;
         Ok(())
     }
 

@@ -59,6 +59,12 @@ impl Socket {
         stream.set_nonblocking(false).is_err() || ended
     }
 
+    /// `None` if the socket is already dead.
+    pub(crate) fn link(&self, is_encrypted: bool) -> Option<weir_database::Link> {
+        let (client, server) = (self.0.stream.peer_addr().ok()?, self.0.stream.local_addr().ok()?);
+        Some(weir_database::Link { client, server, is_encrypted })
+    }
+
     /// A read that waits this long fails.
     pub(crate) fn limit_reads(&self, limit: Option<Duration>) {
         // As in `new`, the next read reports a dead socket.

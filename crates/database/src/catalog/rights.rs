@@ -196,6 +196,11 @@ impl Catalog {
         if let Some(rights) = self.rights(id) {
             return rights.acl.as_ref().map(Cow::Borrowed);
         }
+        self.system_acl(id).map(Cow::Owned)
+    }
+
+    /// What an object that every database has starts with.
+    pub fn system_acl(&self, id: ObjectId) -> Option<Acl> {
         let (object, owner) = (self.object(id)?, self.owner(id));
         let open = match object {
             Object::Schema(schema) if id == PUBLIC || is_system_schema(&schema.name) => Privileges::USAGE,
@@ -209,7 +214,7 @@ impl Catalog {
         };
         let mut acl = Acl(vec![Grant::plain(owner, owner, Securable::of(object)?.privileges())]);
         acl.merge(Grant::plain(EVERYONE, owner, open));
-        Some(Cow::Owned(acl))
+        Some(acl)
     }
 
     /// The grants that are in force.

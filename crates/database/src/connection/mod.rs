@@ -37,6 +37,11 @@ impl Connection {
         self.session.context.process_id
     }
 
+    /// For the system views to show. Only the first call counts.
+    pub fn set_link(&self, link: crate::Link) {
+        self.session.peer.link.get_or_init(|| link);
+    }
+
     /// A clone of this cancels the running statement from another thread.
     pub fn interrupt(&self) -> &Interrupt {
         &self.session.context.interrupt

@@ -31,10 +31,19 @@ pub struct Peer {
     pub login: AtomicU32,
     pub interrupt: Interrupt,
     pub started: Timestamp,
+    pub link: std::sync::OnceLock<Link>,
     /// The id of its transaction in storage, or of its last.
     pub transaction: std::sync::atomic::AtomicU64,
     /// Only a reader of `pg_stat_activity` ever competes for it.
     pub activity: Mutex<Activity>,
+}
+
+/// How a client has reached the server.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub client: std::net::SocketAddr,
+    pub server: std::net::SocketAddr,
+    pub is_encrypted: bool,
 }
 
 #[derive(Clone, Default)]
@@ -57,6 +66,7 @@ impl Peers {
             login: AtomicU32::new(0),
             interrupt,
             started: SystemClock.now(),
+            link: Default::default(),
             transaction: 0.into(),
             activity,
         });

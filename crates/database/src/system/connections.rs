@@ -3,7 +3,7 @@
 use weir_storage::Row;
 use weir_types::{Named, Reg, Result, Timestamp, Type, Value};
 
-use super::{View, locks, row};
+use super::{View, links, locks, row};
 use crate::Status;
 use crate::access::without_password;
 use crate::session::Session;
@@ -23,7 +23,7 @@ pub const OF_PG_CATALOG: &[View] = &[
     View {
         id: 12222, name: "pg_stat_activity", rows: activity,
         columns: "datid oid, datname name, pid int4, leader_pid int4 = NULL, usesysid oid, usename name, \
-            application_name text, client_addr inet = NULL, client_hostname text = NULL, client_port int4 = NULL, \
+            application_name text, client_addr inet, client_hostname text = NULL, client_port int4, \
             backend_start timestamptz, xact_start timestamptz, query_start timestamptz, state_change timestamptz, \
             wait_event_type text, wait_event text, state text, backend_xid xid = NULL, backend_xmin xid = NULL, \
             query_id int8 = NULL, query text, backend_type text = client backend",
@@ -39,17 +39,12 @@ pub const OF_PG_CATALOG: &[View] = &[
             sessions int8 = NULL, sessions_abandoned int8 = NULL, sessions_fatal int8 = NULL, \
             sessions_killed int8 = NULL, stats_reset timestamptz = NULL",
     },
-    // There is no standby to have conflicts, and no login by GSSAPI.
+    // There is no standby to have conflicts.
     View {
         id: 12271, name: "pg_stat_database_conflicts",
         rows: |session| Ok(session.context.catalog.databases().map(|entry| row![entry.id.0, &*entry.name]).collect()),
         columns: "datid oid, datname name, confl_tablespace int8 = 0, confl_lock int8 = 0, confl_snapshot int8 = 0, \
             confl_bufferpin int8 = 0, confl_deadlock int8 = 0",
-    },
-    View {
-        id: 12253, name: "pg_stat_gssapi",
-        rows: |session| Ok(session.shared.peers.list().into_iter().map(|(id, _)| row![id]).collect()),
-        columns: "pid int4, gss_authenticated bool = f, principal text = NULL, encrypted bool = f",
     },
 ];
 
@@ -95,8 +90,10 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
         let database = session.context.catalog.database_entry(peer.database).map(|entry| &*entry.name);
         let (login, user) = (peer.login(), session.context.catalog.role_by_id(peer.login()).map(|role| &*role.name));
         let known = row![peer.database.0, database, id, login.0, user, now.application];
-        let mut rest =
-            row![started, transaction, query, changed, waits_for, event, state, without_password(now.query)].to_vec();
+        let client = peer.link.get().map(|link| link.client);
+        let mut rest = row![client.map(links::host), client.map(links::port)].to_vec();
+        let doing = row![started, transaction, query, changed, waits_for, event, state, without_password(now.query)];
+        rest.extend_from_slice(&doing);
         if !session.context.may_watch(login) {
             rest = vec![Value::Null; rest.len() - 1];
             rest.push("<insufficient privilege>".into());

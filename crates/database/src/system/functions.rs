@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use weir_functions::{Arguments, Call, Context, Definition, RowSource, scalar, table};
 use weir_parser::KeywordClass;
-use weir_plan::{Environment, IndexKey, ObjectId};
-use weir_storage::Row;
-use weir_types::{Error, Reg, Result, Value};
+use weir_plan::{Environment, ObjectId};
+use weir_storage::{Row, SequenceId};
+use weir_types::{Error, Reg, Result, Value, error};
 
 use super::operators::{COLLATIONS, OPERATOR_CLASSES, operator};
 use super::relations::kind_of;
-use super::{describe, information_schema, locks, row, sizes};
+use super::{describe, information_schema, links, locks, properties, row, sizes};
 use crate::catalog::{Object, Planning, is_system_schema};
 use crate::database::Shared;
 use crate::session::SessionContext;
@@ -25,6 +25,8 @@ pub const FAMILIES: &[&[Definition]] = &[
     FUNCTIONS,
     describe::FUNCTIONS,
     information_schema::FUNCTIONS,
+    links::FUNCTIONS,
+    properties::FUNCTIONS,
     sizes::FUNCTIONS,
     super::definition::FUNCTIONS,
 ];
@@ -157,10 +159,21 @@ const FUNCTIONS: &[Definition] = &[
     .stable()
     .about("Whether a column is that of a relation that takes UPDATE and DELETE.")
     .example("pg_column_is_updatable('orders', 1::int2, false)", "t"),
-    scalar("pg_index_column_has_property(index regclass, column int4, property text) -> bool", key_property)
-        .stable()
-        .about("Whether an index's key is asc, desc, nulls_first, nulls_last or orderable; null for other properties.")
-        .example("pg_index_column_has_property('pg_class', 1, 'asc') IS NULL", "t"),
+    scalar("pg_sequence_last_value(sequence regclass) -> int8", last_value)
+        .volatile()
+        .about("The last value that a sequence has given, or null if it has given none.")
+        .example("pg_sequence_last_value('orders_id_seq') IS DISTINCT FROM 0", "t"),
+    scalar("current_query() -> text", |_, call| {
+        let context = connection(call)?;
+        Ok(context.peers.find(context.process_id).map(|peer| peer.activity.lock().query.clone()).into())
+    })
+    .volatile()
+    .about("The statement that the connection runs, as pg_stat_activity shows it.")
+    .example("left(current_query(), 6)", "SELECT"),
+    scalar("pg_stat_clear_snapshot|pg_stat_force_next_flush() -> void", |_, _| Ok("".into()))
+        .volatile()
+        .about("Does nothing, since each statement sees the latest statistics.")
+        .example("pg_stat_clear_snapshot() IS NULL", "f"),
     scalar("pg_blocking_pids(pid int4) -> int4[]", |a, call| {
         let wait = locks::blocked(&*shared(call)?).remove(&(a.int(0)? as i32));
         Ok(Vec::from_iter(wait.into_iter().flat_map(|wait| wait.blockers).map(Value::from)).into())
@@ -226,20 +239,17 @@ fn keywords(_: &[Value], _: &Call) -> Result<Box<dyn RowSource>> {
     Ok(rows(all))
 }
 
-fn key_property(a: &[Value], call: &Call) -> Result<Value> {
-    let (index, place) = (connection(call)?.catalog.index(ObjectId(oid(a)?)), usize::try_from(a.int(1)? - 1).ok());
-    let Some(IndexKey { direction, .. }) = index.zip(place).and_then(|((_, index), place)| index.keys.get(place))
-    else {
-        return Ok(Value::Null);
-    };
-    Ok(match &*a.text(2)?.to_ascii_lowercase() {
-        "asc" => (!direction.descending).into(),
-        "desc" => direction.descending.into(),
-        "nulls_first" => direction.nulls_first.into(),
-        "nulls_last" => (!direction.nulls_first).into(),
-        "orderable" => true.into(),
-        _ => Value::Null,
-    })
+fn last_value(a: &[Value], call: &Call) -> Result<Value> {
+    let (context, id) = (connection(call)?, ObjectId(oid(a)?));
+    let name = context.name_of(Reg::Class, id.0).unwrap_or_else(|| id.0.to_string());
+    if context.catalog.sequence(id).is_none() {
+        return Err(error!(WRONG_OBJECT_TYPE, "\"{name}\" is not a sequence"));
+    }
+    if !super::rights::may_read_sequence(context, id) {
+        return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied for sequence {name}"));
+    }
+    let state = context.draws.counters.state(SequenceId(id.0))?;
+    Ok(state.is_called.then_some(state.last).into())
 }
 
 impl RowSource for Rows {

@@ -15,8 +15,10 @@ mod functions;
 mod indexes;
 mod information_schema;
 mod inquiry;
+mod links;
 mod locks;
 mod operators;
+mod properties;
 mod relations;
 mod rights;
 mod roles;
@@ -61,6 +63,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             databases::OF_PG_CATALOG,
             dependencies::OF_PG_CATALOG,
             indexes::OF_PG_CATALOG,
+            links::OF_PG_CATALOG,
             locks::OF_PG_CATALOG,
             operators::OF_PG_CATALOG,
             relations::OF_PG_CATALOG,

@@ -6,6 +6,7 @@ use weir_storage::{Row, TableId};
 use weir_types::{Result, Value};
 
 use super::declaration::is_catalog_table;
+use super::dependencies::{CLASS, NAMESPACE};
 use super::operators::{BTREE, HEAP};
 use super::{View, composites, list, rights, row, schema_oid, tables};
 use crate::catalog::{Catalog, Relation};
@@ -37,6 +38,10 @@ pub const OF_PG_CATALOG: &[View] = &[
         id: 12033, name: "pg_tables", rows: pg_tables,
         columns: "schemaname name, tablename name, tableowner name, tablespace name, hasindexes bool, \
             hasrules bool = f, hastriggers bool, rowsecurity bool",
+    },
+    View {
+        id: 3394, name: "pg_init_privs", rows: first_privileges,
+        columns: "objoid oid, classoid oid, objsubid int4 = 0, privtype char = i, initprivs aclitem[]",
     },
     View {
         id: 1213, name: "pg_tablespace", rows: |_| Ok(vec![row![1663, "pg_default"], row![1664, "pg_global"]]),
@@ -86,6 +91,14 @@ fn namespaces(session: &mut Session) -> Result<Vec<Row>> {
         row![schema.id.0, &*schema.name, rights::owner(catalog, schema.id), rights::acl(catalog, schema.id)]
     });
     Ok(rows.collect())
+}
+
+/// pg_dump writes a system object's grants only where they differ from these.
+fn first_privileges(session: &mut Session) -> Result<Vec<Row>> {
+    let catalog = &session.context.catalog;
+    let schemas = catalog.schemas().into_iter().map(|schema| (schema.id, NAMESPACE));
+    let objects = schemas.chain(tables(catalog).map(|table| (table.id, CLASS)));
+    Ok(objects.filter_map(|(id, class)| Some(row![id.0, class, catalog.system_acl(id)?.value(catalog)])).collect())
 }
 
 fn classes(session: &mut Session) -> Result<Vec<Row>> {

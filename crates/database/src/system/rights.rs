@@ -1,10 +1,10 @@
 //! What the system views say of owners and privileges, and which objects they show to the current role.
 
 use weir_plan::ObjectId;
-use weir_types::Value;
+use weir_types::{Privileges, Value};
 
 use crate::catalog::Catalog;
-use crate::session::Session;
+use crate::session::{Session, SessionContext};
 
 pub fn owner(catalog: &Catalog, id: ObjectId) -> u32 {
     catalog.owner(id).0
@@ -30,11 +30,15 @@ pub fn may_see(session: &Session, id: ObjectId) -> bool {
 
 pub fn may_see_column(session: &Session, table: ObjectId, position: usize) -> bool {
     let (catalog, role) = (&session.context.catalog, session.context.role());
-    catalog.owns(role, table) || catalog.allows_column(role, table, position, weir_types::Privileges::OF_COLUMN)
+    catalog.owns(role, table) || catalog.allows_column(role, table, position, Privileges::OF_COLUMN)
 }
 
 pub fn may_read_column(session: &Session, table: ObjectId, position: usize) -> bool {
     session.context.catalog.may_see(session.context.role(), table, position)
+}
+
+pub fn may_read_sequence(context: &SessionContext, id: ObjectId) -> bool {
+    [Privileges::SELECT, Privileges::USAGE].into_iter().any(|wanted| context.catalog.allows(context.role(), id, wanted))
 }
 
 /// Whether the role has the rights of the object's owner.

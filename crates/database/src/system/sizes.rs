@@ -3,7 +3,7 @@
 use weir_functions::{Arguments, Call, Definition, scalar};
 use weir_plan::ObjectId;
 use weir_storage::{IndexId, Store, TableId};
-use weir_types::{Result, Value, error};
+use weir_types::{Privileges, Result, Value, error};
 
 use super::functions::{connection, oid, shared};
 use super::tables;
@@ -73,6 +73,11 @@ fn database_size(a: &[Value], call: &Call) -> Result<Value> {
         Some(name) => catalog.database_named(name).ok_or_else(|| crate::ddl::database::missing(name))?.id,
         None => ObjectId(oid(a)?),
     };
+    if let Some(entry) = catalog.database_entry(id)
+        && !catalog.allows(connection(call)?.role(), id, Privileges::CONNECT)
+    {
+        return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied for database {}", entry.name));
+    }
     Ok(shared.homes.get(id).map(|home| of_database(&shared.store, &home.catalog.load())).into())
 }
 
