@@ -17,6 +17,8 @@ pub const BUILT_IN: [(ObjectId, &str, &str); 2] =
 
 #[rustfmt::skip]
 pub const AVAILABLE: &[Available] = &[
+    Available { name: "btree_gin", version: "1.3", about: "GIN operator classes for plain types", functions: &[] },
+    Available { name: "btree_gist", version: "1.7", about: "GiST operator classes for plain types", functions: &[] },
     Available {
         name: "fuzzystrmatch", version: "1.1", about: "distances between strings",
         functions: &[
@@ -26,6 +28,17 @@ pub const AVAILABLE: &[Available] = &[
     },
     Available {
         name: "pg_trgm", version: "1.6", about: "similarity of texts, by trigrams",
+        functions: &["set_limit", "show_limit", "show_trgm", "similarity", "strict_word_similarity", "word_similarity"],
+    },
+    Available {
+        name: "fuzzystrmatch", version: "1.1", about: "how alike two strings look or sound",
+        functions: &[
+            "difference", "dmetaphone", "dmetaphone_alt", "levenshtein", "levenshtein_less_equal", "metaphone",
+            "soundex", "text_soundex",
+        ],
+    },
+    Available {
+        name: "pg_trgm", version: "1.6", about: "similarity of text by its trigrams",
         functions: &["set_limit", "show_limit", "show_trgm", "similarity", "strict_word_similarity", "word_similarity"],
     },
     Available {

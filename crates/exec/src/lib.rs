@@ -30,7 +30,9 @@ mod rows;
 mod scalar;
 mod sorter;
 
-pub use constraint::{Deferred, DeferredMark, Rules, describe_key, run_deferred, validate_check, validate_foreign_key};
+pub use constraint::{
+    Deferred, DeferredMark, Rules, describe_clash, describe_key, run_deferred, validate_check, validate_foreign_key,
+};
 pub use engine::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
 pub use explain::Explain;
 pub use host::Host;

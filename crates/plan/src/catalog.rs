@@ -150,6 +150,8 @@ pub struct TableColumn {
     pub hidden: bool,
     /// A dropped column keeps its place, so that no position ever changes. No name means it, and it is written as null.
     pub dropped: bool,
+    /// What is recorded of it and changes nothing: `collation`, `statistics`, `storage`, `compression`, `n_distinct`.
+    pub hints: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,6 +174,7 @@ pub struct Index {
     pub nulls_not_distinct: bool,
     /// Only a constraint's index can be deferrable.
     pub timing: Timing,
+    pub traits: crate::IndexTraits,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -234,6 +237,7 @@ pub enum IndexKind {
     Unique,
     UniqueConstraint,
     PrimaryKey,
+    Exclusion,
 }
 
 /// Estimates for planning. Nothing here may decide an answer.
@@ -337,6 +341,15 @@ impl Table {
 }
 
 impl TableColumn {
+    pub fn hint(&self, name: &str) -> Option<&str> {
+        self.hints.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn set_hint(&mut self, name: &str, value: Option<&str>) {
+        self.hints.retain(|(known, _)| known != name);
+        self.hints.extend(value.map(|value| (name.to_owned(), value.to_owned())));
+    }
+
     pub fn generation(&self) -> Option<&StoredExpr> {
         self.default.as_ref().filter(|_| self.generated)
     }
@@ -351,6 +364,7 @@ impl TableColumn {
             generated: false,
             hidden: false,
             dropped: false,
+            hints: Vec::new(),
         }
     }
 }
@@ -384,6 +398,6 @@ impl Index {
     }
 
     pub fn is_unique(&self) -> bool {
-        self.kind != IndexKind::Plain
+        !matches!(self.kind, IndexKind::Plain | IndexKind::Exclusion)
     }
 }

@@ -12,6 +12,7 @@ mod estimate;
 mod expr;
 mod ids;
 mod implication;
+mod index_traits;
 mod matching;
 mod plan;
 mod planner;
@@ -32,6 +33,7 @@ pub use catalog::{
 };
 pub use estimate::magnitude;
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
+pub use index_traits::{IndexMethod, IndexTraits, KeyTraits};
 pub use plan::{
     Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,
     Scan, SetOperator, SortKey, TableCall,

@@ -23,7 +23,8 @@ impl Scan {
 
     /// Whether the index holds every row that passes the filter.
     pub fn can_use(&self, index: usize) -> bool {
-        self.indexes[index].predicate.iter().all(|term| implies(&self.filter, &self.renumbered(term).0))
+        self.table.indexes[index].is_searchable()
+            && self.indexes[index].predicate.iter().all(|term| implies(&self.filter, &self.renumbered(term).0))
     }
 
     /// Whether an index that the scan can use starts with `expr`.

@@ -68,15 +68,16 @@ pub fn define_domain_check(check: &Sourced<ast::Expr>, ty: Type, env: &Environme
     Ok(StoredExpr::new(check.text.clone(), Vec::new(), findings, env))
 }
 
-pub fn define_key(key: &ast::IndexKey, table: &Table, env: &Environment) -> Result<IndexKey> {
+/// With its type, which the caller has yet to find fit for the index.
+pub fn define_key(key: &ast::IndexKey, table: &Table, env: &Environment) -> Result<(IndexKey, Type)> {
     let (stored, bound) = define(&key.expr, Purpose::IndexKey, table, env)?;
     if bound.ty() == Type::Void {
         let error = error!(INVALID_TABLE_DEFINITION, "an index key cannot have pseudo-type {}", bound.ty());
         return Err(error.at(key.expr.node.position));
     }
-    bound.ty().check_indexable()?;
     let value = bound.as_column().map_or(KeyValue::Expr(stored), |column| KeyValue::Column(column.id.0 as usize));
-    Ok(IndexKey { value, direction: Direction { descending: key.descending, nulls_first: key.nulls_first } })
+    let direction = Direction { descending: key.descending, nulls_first: key.nulls_first };
+    Ok((IndexKey { value, direction }, bound.ty()))
 }
 
 fn define(expr: &Sourced<ast::Expr>, purpose: Purpose, table: &Table, env: &Environment) -> Result<(StoredExpr, Expr)> {

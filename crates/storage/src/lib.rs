@@ -39,7 +39,7 @@ mod transaction;
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{
-    Duplicate, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyOrder, KeyRange, KeyStyle, WriteError,
+    Duplicate, Exclusion, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyOrder, KeyRange, KeyStyle, WriteError,
 };
 pub use rows::{Bounds, Part, Record, Row, RowLock, Scan, Slice, group_bytes};
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use weir_parser::ast::{
     Commented, CopyFrom, DatabaseChange, DatabaseStatement, DefaultChange, ExtensionStatement, Ident, LockTables,
-    ObjectKind, ObjectName, OptionValue, RenamedPart, Signature, Statement, TableLockMode, Truncate, TypeAction,
-    TypeName,
+    ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement, StatisticsStatement,
+    TableLockMode, Truncate, TypeAction, TypeName,
 };
 use weir_plan::ObjectId;
 use weir_types::{Privileges, Result, error};
@@ -81,7 +81,7 @@ impl<'a> Gate<'a> {
                 return Ok(false);
             }
             S::Fetch(_) | S::Close(_) | S::Prepare(_) | S::Deallocate(_) | S::Show(_) => return Ok(false),
-            S::DiscardAll | S::DiscardSequences | S::DiscardTemp => return Ok(false),
+            S::DiscardAll | S::DiscardPlans | S::DiscardSequences | S::DiscardTemp => return Ok(false),
             S::Listen(_) | S::Unlisten(_) | S::Notify { .. } => return Ok(false),
             // It shows what anyone may read in `pg_catalog`.
             S::ShowCreate(_) => return Ok(false),
@@ -89,7 +89,9 @@ impl<'a> Gate<'a> {
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) | S::Merge(_) => return Ok(false),
             S::Declare(_) | S::Execute(_) | S::Explain(_) => return Ok(false),
             // The schema is checked as the name is claimed, and so is the owner of what `OR REPLACE` finds there.
-            S::CreateTableAs(_) | S::CreateSequence(_) | S::CreateStream(_) => return Ok(false),
+            S::CreateTableAs(_) | S::CreateTableAsExecute(_) | S::CreateSequence(_) | S::CreateStream(_) => {
+                return Ok(false);
+            }
             S::CreateView(_) | S::CreateMaterializedView(_) | S::CreateLiveView(_) => return Ok(false),
             // Their rules are most of what they do, or leave some of their work out.
             S::Access(_) | S::Set(_) | S::Reset(_) | S::Vacuum(_) | S::Analyze(_) => return Ok(false),
@@ -119,8 +121,20 @@ impl<'a> Gate<'a> {
                 self.owns_schema(&name.name).and(self.context.require(self.catalog.database, Privileges::CREATE))
             }
             S::Refresh(refresh) => self.owns(&refresh.name),
-            S::Reindex(ObjectKind::Schema, name) => self.owns_schema(&name.name),
-            S::Reindex(_, name) => self.owns(name),
+            S::Reindex(reindex) => match reindex.scope {
+                ReindexScope::Index | ReindexScope::Table => self.owns(&reindex.name),
+                ReindexScope::Schema => self.owns_schema(&reindex.name.name),
+                ReindexScope::Database | ReindexScope::System => self.context.require_owner(self.catalog.database),
+            },
+            // With no table, it leaves out those of others.
+            S::Cluster(cluster) => cluster.table.iter().try_for_each(|name| self.owns(name)),
+            S::Statistics(statement) => match &**statement {
+                StatisticsStatement::Create { table, .. } => self.owns(table),
+                StatisticsStatement::Alter { name, .. } => self.owns_any(self.statistics(name)),
+                StatisticsStatement::Drop { names, .. } => {
+                    names.iter().try_for_each(|name| self.drops(self.statistics(name)))
+                }
+            },
             S::Type(statement) => match &statement.action {
                 TypeAction::Create(..) => Ok(()),
                 TypeAction::Alter(name, ..) => self.owns_any(self.user_type(&name.as_type())),
@@ -143,6 +157,8 @@ impl<'a> Gate<'a> {
     fn comment(&self, subject: &Commented) -> Result<()> {
         match subject {
             Commented::Relation(_, name) => self.owns(name),
+            Commented::Column(ty, _) if self.relation(ty).is_none() => self.owns_any(self.user_type(&ty.as_type())),
+            Commented::Statistics(name) => self.owns_any(self.statistics(name)),
             Commented::Column(table, _) | Commented::Constraint(table, _) | Commented::Policy(table, _) => {
                 self.owns(table).map_err(|_| not_owner(&format!("relation {}", table.name)))
             }
@@ -150,7 +166,9 @@ impl<'a> Gate<'a> {
             Commented::Database(name) => self.owns_database(name),
             Commented::Extension(name) => self.owns_extension(name),
             Commented::Function(signature) => self.owns_any(self.function(signature)),
-            Commented::Type(name) => self.owns_any(self.user_type(name)),
+            Commented::Type(name) | Commented::Domain(name) | Commented::DomainConstraint(name, _) => {
+                self.owns_any(self.user_type(name))
+            }
             Commented::Role(name) if self.catalog.role(&name.name).is_some_and(|it| it.attributes.is_superuser) => {
                 Err(error!(INSUFFICIENT_PRIVILEGE, "must be superuser"))
             }
@@ -339,6 +357,10 @@ impl<'a> Gate<'a> {
 
     fn function(&self, signature: &Signature) -> Option<ObjectId> {
         Some(ddl::function::find(self.session, signature).ok()?.ok()?.id)
+    }
+
+    fn statistics(&self, name: &ObjectName) -> Option<ObjectId> {
+        ddl::statistics::find(self.session, name).map(|statistics| statistics.id)
     }
 
     fn user_type(&self, name: &TypeName) -> Option<ObjectId> {

@@ -105,4 +105,5 @@ pub(super) enum Listed {
     Extensions,
     Roles,
     DefaultRights,
+    Statistics,
 }

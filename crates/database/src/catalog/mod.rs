@@ -12,6 +12,7 @@ mod object;
 mod published;
 mod rights;
 pub mod role;
+mod statistics;
 pub mod stored;
 mod user_type;
 
@@ -24,12 +25,13 @@ use database::Listed;
 pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0, TEMPLATE1};
 use map::SharedMap;
 pub use object::{
-    Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, SUPERUSER, SYS, Schema, Sequence, constraints,
-    index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, type_object,
+    Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Replica, SUPERUSER, SYS, Schema, Sequence,
+    constraints, index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, type_object,
 };
 pub use published::{Planning, Published};
 pub use rights::{Access, DefaultRights, LANGUAGES, Reach, Rights, RowSecurity, Securable};
 pub use role::{Attributes, EVERYONE, Membership, Role};
+pub use statistics::{ExtendedStatistics, STATISTICS_KINDS};
 pub use user_type::UserType;
 use weir_parser::quote_identifier;
 use weir_plan::{ObjectId, Routine, Table, Timing};
@@ -275,6 +277,7 @@ impl Catalog {
             }
             Object::Database(_) => self.listed.join(Listed::Databases, object.id()),
             Object::Defaults(_) => self.listed.join(Listed::Defaults, object.id()),
+            Object::Statistics(_) => self.listed.join(Listed::Statistics, object.id()),
             Object::Extension(_) => self.listed.join(Listed::Extensions, object.id()),
             Object::Comment(comment) => self.comments.join(comment.subject, comment.id),
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
@@ -299,6 +302,7 @@ impl Catalog {
             Some(Object::Type(UserType { label, .. })) => _ = self.types.remove(&(label.schema, label.name)),
             Some(Object::Database(_)) => self.listed.leave(&Listed::Databases, id),
             Some(Object::Defaults(_)) => self.listed.leave(&Listed::Defaults, id),
+            Some(Object::Statistics(_)) => self.listed.leave(&Listed::Statistics, id),
             Some(Object::Extension(_)) => self.listed.leave(&Listed::Extensions, id),
             Some(Object::Comment(comment)) => self.comments.leave(&comment.subject, id),
             Some(Object::Role(role)) => {

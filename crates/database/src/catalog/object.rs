@@ -21,6 +21,7 @@ pub enum Object {
     Database(super::DatabaseEntry),
     Defaults(super::Defaults),
     Extension(super::Extension),
+    Statistics(super::ExtendedStatistics),
 }
 
 #[derive(Clone)]
@@ -50,6 +51,33 @@ pub struct Relation {
     pub sequence: Option<Sequence>,
     /// How often a column has been added, dropped or given another type since the database was opened.
     pub reshaped: u64,
+    /// The composite type of a typed table.
+    pub of_type: Option<ObjectId>,
+    pub replica_identity: Replica,
+}
+
+/// What `REPLICA IDENTITY` has said. It is only recorded.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Replica {
+    #[default]
+    Default,
+    Full,
+    Nothing,
+    Index,
+}
+
+impl Replica {
+    const LETTERS: [(Replica, &str); 4] =
+        [(Replica::Default, "d"), (Replica::Full, "f"), (Replica::Nothing, "n"), (Replica::Index, "i")];
+
+    /// As in `pg_class`.
+    pub fn letter(self) -> &'static str {
+        Replica::LETTERS[self as usize].1
+    }
+
+    pub fn of_letter(letter: &str) -> Replica {
+        Replica::LETTERS.iter().find(|(_, known)| *known == letter).map_or(Replica::Default, |(replica, _)| *replica)
+    }
 }
 
 /// How a sequence counts. Storage has the counter.
@@ -84,6 +112,7 @@ impl Object {
             Object::Database(database) => database.id,
             Object::Defaults(defaults) => defaults.id,
             Object::Extension(extension) => extension.id,
+            Object::Statistics(statistics) => statistics.id,
         }
     }
 
@@ -113,6 +142,7 @@ impl Object {
             Object::Relation(relation) => Some((&relation.table.schema, &relation.table.name)),
             Object::Database(_) | Object::Defaults(_) => None,
             Object::Extension(extension) => Some((&extension.schema, &extension.name)),
+            Object::Statistics(statistics) => Some((&statistics.schema, &statistics.name)),
             Object::Function(routine) => Some((&routine.schema, &routine.name)),
             Object::Type(defined) => Some((&defined.label.schema, &defined.label.name)),
         }
@@ -124,6 +154,7 @@ impl Object {
             Object::Relation(relation) => schema.clone_into(&mut Arc::make_mut(&mut relation.table).schema),
             Object::Database(_) | Object::Defaults(_) => {}
             Object::Extension(extension) => schema.clone_into(&mut extension.schema),
+            Object::Statistics(statistics) => schema.clone_into(&mut statistics.schema),
             Object::Function(routine) => schema.clone_into(&mut Arc::make_mut(routine).schema),
             Object::Type(defined) => {
                 schema.clone_into(&mut defined.label.schema);
@@ -138,6 +169,7 @@ impl Object {
             Object::Role(_) | Object::Schema(_) | Object::Comment(_) => Vec::new(),
             Object::Relation(relation) => relation.references().collect(),
             Object::Database(_) | Object::Defaults(_) | Object::Extension(_) => Vec::new(),
+            Object::Statistics(statistics) => vec![statistics.table],
             Object::Type(defined) => defined.references(),
             Object::Access(access) => access.references(),
             Object::Function(routine) => {
@@ -161,6 +193,7 @@ impl Object {
             Object::Database(_) => "database",
             Object::Defaults(_) => "settings",
             Object::Extension(_) => "extension",
+            Object::Statistics(_) => "statistics object",
             Object::Comment(_) => "comment",
             Object::Type(_) => "type",
         }
@@ -169,7 +202,8 @@ impl Object {
 
 impl Relation {
     pub fn new(table: Table, options: Vec<(String, String)>) -> Relation {
-        Relation { table: Arc::new(table), options, sequence: None, reshaped: 0 }
+        let (sequence, reshaped, of_type, replica_identity) = Default::default();
+        Relation { table: Arc::new(table), options, sequence, reshaped, of_type, replica_identity }
     }
 
     pub fn of_sequence(id: ObjectId, schema: String, name: String, sequence: Sequence) -> Relation {
@@ -190,6 +224,7 @@ impl Relation {
         let expressions = defaults.chain(table.checks.iter().map(|check| &check.expr));
         let types = table.visible_columns().filter_map(|(_, column)| type_object(column.ty));
         (table.definition().into_iter().flat_map(named_in).chain(types))
+            .chain(self.of_type)
             .chain(table.foreign_keys.iter().map(|key| key.parent))
             .chain(expressions.chain(table.indexes.iter().flat_map(index_expressions)).flat_map(named_by))
             .chain(self.sequence.and_then(|sequence| sequence.owner).map(|(owner, _)| owner))
@@ -243,7 +278,7 @@ pub fn constraints(table: &Table) -> impl Iterator<Item = (&str, ObjectId, Timin
 }
 
 pub fn is_constraint(index: &Index) -> bool {
-    matches!(index.kind, IndexKind::PrimaryKey | IndexKind::UniqueConstraint)
+    matches!(index.kind, IndexKind::PrimaryKey | IndexKind::UniqueConstraint | IndexKind::Exclusion)
 }
 
 /// Whether a schema is Weir's own, so that DDL may not touch it or what it holds.

@@ -8,7 +8,7 @@ use weir_types::{Result, error};
 
 use crate::ddl::{no_schema, temporary};
 use crate::peers::Action;
-use crate::session::{Block, Session};
+use crate::session::{Block, Body, Session};
 use crate::settings::{ROLE, SESSION_AUTHORIZATION, switch};
 use crate::{Severity, Tag};
 
@@ -124,6 +124,16 @@ pub fn close(session: &mut Session, name: Option<&Ident>) -> Result<Tag> {
 
 pub fn post(session: &Session, action: Action, command: &'static str) -> Result<Tag> {
     session.context.post(action).map(|()| Tag::new(command))
+}
+
+/// Each prepared statement is planned again when it next runs.
+pub fn discard_plans(session: &Session) -> Tag {
+    for prepared in session.statements.values() {
+        if let Body::Plan(plans) = &prepared.body {
+            plans.lock().iter().for_each(|plan| plan.retire());
+        }
+    }
+    Tag::new("DISCARD PLANS")
 }
 
 pub fn discard_sequences(session: &mut Session) -> Tag {

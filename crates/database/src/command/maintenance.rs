@@ -7,7 +7,7 @@ use std::time::Duration;
 use weir_parser::ast::{Maintenance, NamedOption};
 use weir_plan::{Table, TableKind};
 use weir_storage::{Access, LockMode, TableId};
-use weir_types::{Interrupt, Result, error};
+use weir_types::{Interrupt, Result, SqlState, error};
 
 use crate::ddl::column_positions;
 use crate::options::OptionList;
@@ -17,13 +17,27 @@ use crate::{Severity, Tag};
 /// How long `VACUUM` waits for views over other tables.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+#[rustfmt::skip]
+const OF_VACUUM: &[&str] = &[
+    "analyze", "disable_page_skipping", "freeze", "full", "index_cleanup", "parallel", "process_toast", "skip_locked",
+    "truncate", "verbose",
+];
+
 pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
-    let analyze = flags("VACUUM", &vacuum.options, &["analyze", "full", "freeze", "verbose"])?.flag("analyze")?;
+    let options = flags("VACUUM", &vacuum.options, OF_VACUUM)?;
+    let (analyze, full) = (options.flag("analyze")?, options.flag("full")? == Some(true));
+    let workers = options.text("parallel")?.map(|text| text.parse::<u16>().ok().filter(|count| *count <= 1024));
+    if workers == Some(None) {
+        return Err(error!(SYNTAX_ERROR, "parallel workers for vacuum must be between 0 and 1024"));
+    }
+    if full && workers.flatten().is_some_and(|count| count > 0) {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "VACUUM FULL cannot be performed in parallel"));
+    }
     if analyze != Some(true) && vacuum.tables.iter().any(|table| !table.columns.is_empty()) {
         return Err(error!(FEATURE_NOT_SUPPORTED, "ANALYZE option must be specified when a column list is provided"));
     }
     session.check_outside_block("VACUUM")?;
-    let tables = targets(session, vacuum, "vacuum")?;
+    let tables = targets(session, vacuum, "vacuum", &options)?;
     wait_for_views(session, &tables)?;
     // Its own lock would thwart compaction.
     session.release();
@@ -43,8 +57,8 @@ pub fn vacuum(session: &mut Session, vacuum: &Maintenance) -> Result<Tag> {
 }
 
 pub fn analyze(session: &mut Session, analyze: &Maintenance) -> Result<Tag> {
-    flags("ANALYZE", &analyze.options, &["verbose"])?;
-    targets(session, analyze, "analyze")?.iter().try_for_each(|table| gather_statistics(session, table))?;
+    let options = flags("ANALYZE", &analyze.options, &["skip_locked", "verbose"])?;
+    targets(session, analyze, "analyze", &options)?.iter().try_for_each(|table| gather_statistics(session, table))?;
     Ok(Tag::new("ANALYZE"))
 }
 
@@ -69,11 +83,18 @@ fn wait_for_views(session: &mut Session, tables: &[Arc<Table>]) -> Result<()> {
 
 fn flags<'a>(command: &str, options: &'a [NamedOption], known: &[&str]) -> Result<OptionList<'a>> {
     let options = OptionList::of_command(command, options, known)?;
-    known.iter().try_for_each(|name| options.flag(name).map(drop))?;
+    let is_flag =
+        |name: &&&str| **name != "parallel" && (**name, options.text(name)) != ("index_cleanup", Ok(Some("auto")));
+    known.iter().filter(is_flag).try_for_each(|name| options.flag(name).map(drop))?;
     Ok(options)
 }
 
-fn targets(session: &mut Session, command: &Maintenance, verb: &str) -> Result<Vec<Arc<Table>>> {
+fn targets(
+    session: &mut Session,
+    command: &Maintenance,
+    verb: &str,
+    options: &OptionList<'_>,
+) -> Result<Vec<Arc<Table>>> {
     let is_stored = |table: &Arc<Table>| !matches!(table.kind, TableKind::System | TableKind::View { .. });
     if command.tables.is_empty() {
         let catalog = session.context.catalog.clone();
@@ -86,7 +107,19 @@ fn targets(session: &mut Session, command: &Maintenance, verb: &str) -> Result<V
         if found.is_some_and(|table| !session.may_maintain(&table, verb)) {
             continue;
         }
-        let table = session.require_relation(&target.name, LockMode::ShareUpdateExclusive)?.table;
+        let (skips, limit) = (options.flag("skip_locked")? == Some(true), session.context.effective().lock_timeout);
+        session.storage().set_lock_timeout(if skips { Some(Duration::ZERO) } else { limit });
+        let locked = session.require_relation(&target.name, LockMode::ShareUpdateExclusive);
+        session.storage().set_lock_timeout(limit);
+        let table = match locked {
+            Err(error) if skips && error.code == SqlState::LOCK_NOT_AVAILABLE => {
+                let warning =
+                    error!(LOCK_NOT_AVAILABLE, "skipping {verb} of \"{}\" --- lock not available", target.name.name);
+                session.report(Severity::Warning, warning);
+                continue;
+            }
+            locked => locked?.table,
+        };
         column_positions(&table, &target.columns)?;
         if is_stored(&table) {
             tables.push(table);

@@ -5,7 +5,7 @@ mod copy;
 mod explain;
 mod lock;
 mod maintenance;
-mod prepare;
+pub mod prepare;
 mod show;
 
 use std::sync::Arc;
@@ -110,6 +110,7 @@ fn perform(
         Statement::DiscardAll => control::discard_all(session),
         Statement::DiscardSequences => Ok(control::discard_sequences(session)),
         Statement::SetConstraints { names, deferred } => control::set_constraints(session, names, *deferred),
+        Statement::DiscardPlans => Ok(control::discard_plans(session)),
         Statement::DiscardTemp => ddl::temporary::discard(session).map(|()| Tag::new("DISCARD TEMP")),
         Statement::Declare(declare) => session.declare(declare, arguments).map(|()| Tag::new("DECLARE CURSOR")),
         Statement::Close(name) => control::close(session, name.as_ref()),

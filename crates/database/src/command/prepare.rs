@@ -18,6 +18,7 @@ pub fn prepare(session: &mut Session, prepare: &Prepare) -> Result<Tag> {
 }
 
 pub fn execute(session: &mut Session, execute: &Execute, client: &mut dyn Client) -> Result<Running> {
+    session.hold_parameters(&session.statement(&execute.name.name)?.description.parameters)?;
     let (prepared, values) = resolve(session, execute)?;
     session.start_prepared(&prepared, values, client)
 }

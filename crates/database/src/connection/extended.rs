@@ -19,6 +19,8 @@ pub struct Portal {
     prepared: Arc<Prepared>,
     formats: Formats,
     values: Vec<Value>,
+    /// The users' types among those of the values, as they were described when it was bound.
+    defined: Vec<Type>,
     running: Option<Running>,
     /// The rows of the runs that stopped at their limit.
     sent: u64,
@@ -91,15 +93,16 @@ impl Connection {
             }
             let mut types = std::borrow::Cow::Borrowed(&*prepared.description.parameters);
             if types.iter().any(|ty| ty.named_label().is_some()) {
-                types.to_mut().iter_mut().for_each(|ty| *ty = session.context.catalog.current_type(*ty));
+                types = session.hold_parameters(&types)?.into();
             }
             let values = parameters(&types, &session.context.locale)?;
             check_counts(statement, &prepared.description, values.len(), &formats)?;
             let upkeep = if portals.len() < FREE_PORTALS { 0 } else { Budget::STEP };
             let _memory = session.shared.budget.reserve(upkeep + portal.len() + footprint::of_values(&values))?;
+            let defined = types.iter().copied().filter(|ty| ty.named_label().is_some()).collect();
             portals.insert(
                 portal.to_owned(),
-                Portal { prepared, formats, values, running: None, sent: 0, era: session.era, _memory },
+                Portal { prepared, formats, values, defined, running: None, sent: 0, era: session.era, _memory },
             );
             Ok(())
         })
@@ -202,6 +205,9 @@ impl Portal {
             Some(running) => running,
             None => {
                 self.era = session.era;
+                if let Some(ty) = self.defined.iter().find(|ty| session.context.catalog.current_type(**ty) != **ty) {
+                    return Err(error!(OBJECT_IN_USE, "type {ty} has changed since a parameter of it was bound"));
+                }
                 let running = session.start_prepared(&self.prepared, std::mem::take(&mut self.values), client)?;
                 self.running.insert(running)
             }

@@ -1,12 +1,12 @@
 //! The columns of a new relation, and the checks on a column that changes.
 
 use hashbrown::HashSet;
-use weir_parser::ast::{ColumnDefinition, Expr, Ident, ObjectName, Sourced, TypeName};
+use weir_parser::ast::{ColumnDefinition, Expr, ExprKind, Ident, ObjectName, Query, QueryBody, Sourced, TypeName};
 use weir_plan::{Environment, StoredExpr, Table, TableColumn};
 use weir_storage::{LockMode, TableId};
 use weir_types::{Category, Error, Result, Type, error, nearest};
 
-use super::identity;
+use super::{hints, identity};
 use crate::ResultColumn;
 use crate::session::Session;
 
@@ -56,6 +56,8 @@ pub fn declared(session: &mut Session, definitions: &[ColumnDefinition]) -> Resu
         column.generated = definition.generation.is_some();
         column.not_null = definition.not_null || identity::is_generated(definition);
         definition.collation.iter().try_for_each(|collation| check_collation(collation, column.ty))?;
+        set_collation(&mut column, definition.collation.as_ref());
+        definition.compression.iter().try_for_each(|method| hints::set_compression(&mut column, &method.name))?;
         definition.default.iter().try_for_each(|default| set_default(session, &mut column, default))?;
         Ok(column)
     };
@@ -67,6 +69,50 @@ pub fn new_type(session: &mut Session, column: &str, ty: &TypeName, collation: O
     let ty = session.share_type(ty)?;
     collation.into_iter().try_for_each(|collation| check_collation(collation, ty))?;
     check_storable(column, ty).map(|()| ty)
+}
+
+pub fn set_collation(column: &mut TableColumn, collation: Option<&ObjectName>) {
+    column.set_hint("collation", collation.map(|collation| &*collation.name).filter(|name| *name != "default"));
+}
+
+/// No expression has a domain as its type. This gives it back to each of a query's columns that is a relation's column
+/// as it stands, or a cast.
+pub fn with_domains(session: &Session, query: &Query, result: &[ResultColumn]) -> Vec<ResultColumn> {
+    let items = if let QueryBody::Select(select) = &query.body { &select.items[..] } else { &[] };
+    let items = if items.iter().any(|item| matches!(item.expr.kind, ExprKind::Star(_))) { &[] } else { items };
+    let declared = |at: usize, column: &ResultColumn| match (column.origin, items.get(at).map(|item| &item.expr.kind)) {
+        (_, Some(ExprKind::Cast { ty, .. })) => session.resolve_type(ty).ok(),
+        (Some((table, number)), _) => {
+            let table = &session.context.catalog.relation(weir_plan::ObjectId(table))?.table;
+            Some(table.columns.get(usize::try_from(number - 1).ok()?)?.ty)
+        }
+        _ => None,
+    };
+    let typed = result.iter().enumerate().map(|(at, column)| {
+        let ty = declared(at, column).filter(|ty| ty.plain() == column.ty).unwrap_or(column.ty);
+        ResultColumn { ty, ..column.clone() }
+    });
+    typed.collect()
+}
+
+/// PostgreSQL gives every table columns of these names.
+pub fn is_system(name: &str) -> bool {
+    matches!(name, "tableoid" | "ctid" | "xmin" | "xmax" | "cmin" | "cmax")
+}
+
+/// `verb` is what the statement would do to the column.
+pub fn check_not_system(table: &Table, Ident { name, .. }: &Ident, verb: &str) -> Result<()> {
+    if is_system(name) && table.column_position(name).is_none() {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "cannot {verb} system column \"{name}\""));
+    }
+    Ok(())
+}
+
+pub fn check_name(name: &str) -> Result<()> {
+    if is_system(name) {
+        return Err(error!(DUPLICATE_COLUMN, "column name \"{name}\" conflicts with a system column name"));
+    }
+    Ok(())
 }
 
 /// The columns of a relation that holds a query's result. The first ones may be given new names.
@@ -179,12 +225,17 @@ fn check_storable(name: &str, ty: Type) -> Result<()> {
 }
 
 /// Text has one order, that of its bytes, which PostgreSQL knows by several names.
-fn check_collation(collation: &ObjectName, ty: Type) -> Result<()> {
-    if ty.element().unwrap_or(ty).category() != Category::String {
+pub fn check_collation(collation: &ObjectName, ty: Type) -> Result<()> {
+    if ty.plain().element().unwrap_or(ty).plain().category() != Category::String {
         return Err(error!(DATATYPE_MISMATCH, "collations are not supported by type {ty}").at(collation.position));
     }
     let is_built_in = collation.schema.as_ref().is_none_or(|schema| schema == "pg_catalog");
     if !is_built_in || !matches!(&*collation.name, "default" | "C" | "POSIX" | "ucs_basic") {
+        // A locale's name, such as `en_US`, has one of these.
+        if !collation.name.contains(['_', '-', '.']) {
+            let error = error!(UNDEFINED_OBJECT, "collation \"{collation}\" for encoding \"UTF8\" does not exist");
+            return Err(error.at(collation.position));
+        }
         let error = Error::unsupported(format_args!("collation \"{collation}\""));
         return Err(error.with_hint("Text is ordered by its bytes, as in collation \"C\".").at(collation.position));
     }

@@ -5,9 +5,9 @@ use weir_plan::ObjectId;
 use weir_storage::LockMode;
 use weir_types::{Error, Result, error};
 
-use super::{columns, constraint, database, drop, extension, function, no_schema};
+use super::{columns, constraint, database, drop, extension, function, no_schema, statistics};
 use crate::Tag;
-use crate::catalog::{Comment, Object, type_object};
+use crate::catalog::{Comment, Object, Relation, type_object};
 use crate::session::Session;
 
 /// It keeps the subject from being dropped, and two comments on it apart.
@@ -54,6 +54,9 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
             0,
             "pg_database",
         ),
+        Commented::Statistics(name) => {
+            (statistics::lock(session, name)?.ok_or_else(|| statistics::missing(name))?.id, 0, "pg_statistic_ext")
+        }
         Commented::Extension(name) => (extension::require(session, &name.name)?.id, 0, "pg_extension"),
         Commented::Role(name) => (session.share_role(&ast::RoleName::Named(name.name.clone()))?, 0, "pg_authid"),
         Commented::Policy(table, name) => {
@@ -61,14 +64,34 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
             (super::access::find_policy(session, &table, &name.name)?.id, 0, "pg_policy")
         }
         Commented::Function(signature) => (function::lock(session, signature, mode)??.id, 0, "pg_proc"),
-        Commented::Type(name) => {
+        Commented::DomainConstraint(domain, ast::Ident { name, .. }) => {
+            let ty = session.share_type(domain)?;
+            let rules = session.context.catalog.user_type(ObjectId(ty.oid())).and_then(|ty| ty.domain.as_ref());
+            let check = rules.and_then(|rules| rules.checks.iter().find(|check| check.name == *name));
+            let missing = || error!(UNDEFINED_OBJECT, "constraint \"{name}\" for domain {ty} does not exist");
+            (check.ok_or_else(missing)?.id, 0, "pg_constraint")
+        }
+        Commented::Type(name) | Commented::Domain(name) => {
             let ty = session.bind(&[], |environment| weir_plan::resolve_type(name, environment))?;
+            if matches!(subject, Commented::Domain(_)) && ty.underlying().is_none() {
+                return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a domain", name.name));
+            }
             let id = type_object(ty).ok_or_else(|| Error::unsupported("a comment on a built-in type"))?;
             let dropped = || error!(UNDEFINED_OBJECT, "type \"{}\" does not exist", name.name);
             (session.lock_object(id, mode)?.ok_or_else(dropped)?.id(), 0, "pg_type")
         }
         Commented::Column(table, column) => {
-            let table = session.require_relation(table, mode)?.table;
+            if let Some(ty) = session.composite_type(table)? {
+                let found = ty.ty.fields().unwrap_or_default().iter().position(|field| field.name == column.name);
+                let missing =
+                    || error!(UNDEFINED_COLUMN, "column \"{}\" of relation \"{table}\" does not exist", column.name);
+                return Ok((ty.id(), found.ok_or_else(missing)? as i32 + 1, "pg_class"));
+            }
+            let Relation { table, sequence, .. } = session.require_relation(table, mode)?;
+            if sequence.is_some() {
+                return Err(error!(WRONG_OBJECT_TYPE, "cannot set comment on relation \"{}\"", table.name)
+                    .with_detail("This operation is not supported for sequences."));
+            }
             (table.id, columns::column_position(&table, column)? as i32 + 1, "pg_class")
         }
         Commented::Constraint(table, ast::Ident { name, .. }) => {

@@ -46,6 +46,14 @@ pub struct Removal {
     named: Vec<String>,
     /// Each with a description of what it depends on, if it goes only by `CASCADE`.
     doomed: BTreeMap<(ObjectId, Item), Option<String>>,
+    /// Each after its dependants, the newest of those first. Messages list them the other way round.
+    order: Vec<(ObjectId, Item)>,
+}
+
+/// A step of the walk over dependants, which keeps its own stack.
+enum Step {
+    Enter(ObjectId, Item, Option<String>),
+    Leave(ObjectId, Item),
 }
 
 impl Removal {
@@ -65,7 +73,7 @@ impl Removal {
     /// Adds what is in a locked schema.
     pub fn add_schema(&mut self, session: &mut Session, name: &str) -> Result<()> {
         let schema = format!("schema {}", quote_identifier(name));
-        for member in session.lock_members(name)? {
+        for member in session.lock_members(name)?.into_iter().rev() {
             self.follow(session, member.id(), Item::Whole, Some(schema.clone()))?;
         }
         self.named.push(schema);
@@ -94,7 +102,8 @@ impl Removal {
     /// Removes everything, if `CASCADE` allows it or is not needed.
     pub fn carry_out(self, session: &mut Session, cascade: bool) -> Result<()> {
         let mut lines = Vec::new();
-        for ((id, item), cause) in &self.doomed {
+        for (id, item) in self.order.iter().rev() {
+            let cause = &self.doomed[&(*id, *item)];
             if let Some(cause) = cause.as_ref().filter(|_| *item == Item::Whole || !self.goes_whole(*id)) {
                 let dependant = describe(session, *id, *item)?;
                 lines.push(if cascade {
@@ -136,6 +145,11 @@ impl Removal {
         for items in items.chunk_by(|a, b| a.0 == b.0).rev() {
             let (id, whole) = (items[0].0, items[0].1 == Item::Whole);
             if session.context.catalog.relation(id).is_none() {
+                let domain = session.context.catalog.user_type(id).and_then(|ty| ty.domain.clone());
+                domain
+                    .iter()
+                    .flat_map(|it| &it.checks)
+                    .try_for_each(|check| session.delete_comments(check.id, None))?;
                 session.delete(id)?;
                 continue;
             }
@@ -163,38 +177,65 @@ impl Removal {
 
     /// Adds a part of a locked relation, and all that depends on it however indirectly.
     fn follow(&mut self, session: &mut Session, id: ObjectId, item: Item, cause: Option<String>) -> Result<()> {
-        let mut waiting = vec![(id, item, cause)];
-        while let Some((id, item, cause)) = waiting.pop() {
-            if let Some(known) = self.doomed.get_mut(&(id, item)) {
-                known.take_if(|_| cause.is_none());
-                continue;
-            }
-            self.doomed.insert((id, item), cause);
-            let description = describe(session, id, item)?;
-            let affected = |other: &&Object| !dependent_parts(other, id, item).is_empty();
-            let others: Vec<_> =
-                session.context.catalog.dependant_objects(id).filter(affected).map(Object::id).collect();
-            for other in others {
-                let Some(locked) = session.lock_object(other, LockMode::AccessExclusive)? else { continue };
-                let is_own = session.context.catalog.sequence(other).is_some()
-                    || matches!(&locked, Object::Access(Access::Policy(it)) if it.table == id && item == Item::Whole);
-                let cause = (!is_own).then(|| description.clone());
-                waiting.extend(dependent_parts(&locked, id, item).into_iter().map(|part| (other, part, cause.clone())));
-            }
-            let Some(table) = session.context.catalog.relation(id).map(|found| found.table.clone()) else { continue };
-            waiting.extend(own_dependants(&table, item).into_iter().map(|part| (id, part, None)));
-            if let Item::Column(position) = item {
-                let generated = table.generated_from(position);
-                waiting.extend(generated.map(|(at, _)| (id, Item::Column(at), Some(description.clone()))));
-            }
-            for view in views_needing(session, &table, item)? {
-                if let (Item::Index(key), Some(_)) = (item, session.lock_by_id(view, LockMode::AccessExclusive)?) {
-                    waiting.push((view, Item::Whole, Some(describe(session, id, Item::Constraint(key))?)));
+        let mut steps = vec![Step::Enter(id, item, cause)];
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Leave(id, item) => self.order.push((id, item)),
+                Step::Enter(id, item, cause) if let Some(known) = self.doomed.get_mut(&(id, item)) => {
+                    known.take_if(|_| cause.is_none());
+                }
+                Step::Enter(id, item, cause) => {
+                    self.doomed.insert((id, item), cause);
+                    steps.push(Step::Leave(id, item));
+                    let mut found = dependants(session, id, item)?;
+                    found.sort_by_key(|(rank, _)| *rank);
+                    steps.extend(found.into_iter().map(|(_, step)| step));
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Locks what depends directly on an item. Each comes with the id by which PostgreSQL would order it.
+fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(ObjectId, Step)>> {
+    let (description, mut found) = (describe(session, id, item)?, Vec::new());
+    let table = session.context.catalog.relation(id).map(|found| found.table.clone());
+    let affected = |other: &&Object| !dependent_parts(other, id, item).is_empty();
+    let others: Vec<_> = session.context.catalog.dependant_objects(id).filter(affected).map(Object::id).collect();
+    for other in others {
+        let Some(locked) = session.lock_object(other, LockMode::AccessExclusive)? else { continue };
+        let is_part = session.context.catalog.sequence(other).is_some()
+            || matches!(locked, Object::Statistics(_))
+            || matches!(&locked, Object::Access(Access::Policy(it)) if it.table == id && item == Item::Whole);
+        for part in dependent_parts(&locked, id, item) {
+            let needs_row_type = match (&locked, part) {
+                (Object::Function(routine), _) => named_in(&routine.body).all(|named| named != id),
+                (Object::Type(_), _) | (_, Item::Column(_)) => true,
+                _ => false,
+            };
+            let (rank, cause) = match (&table, part) {
+                (Some(table), _) if needs_row_type => {
+                    (id, format!("type {}", session.sql_name(&table.schema, &table.name)))
+                }
+                (_, Item::Constraint(part) | Item::Index(part)) => (part, description.clone()),
+                _ => (other, description.clone()),
+            };
+            found.push((rank, Step::Enter(other, part, Some(cause).filter(|_| !is_part))));
+        }
+    }
+    let Some(table) = table else { return Ok(found) };
+    found.extend(own_dependants(&table, item).into_iter().map(|part| (id, Step::Enter(id, part, None))));
+    if let Item::Column(position) = item {
+        let generated = table.generated_from(position);
+        found.extend(generated.map(|(at, _)| (id, Step::Enter(id, Item::Column(at), Some(description.clone())))));
+    }
+    for view in views_needing(session, &table, item)? {
+        if let (Item::Index(key), Some(_)) = (item, session.lock_by_id(view, LockMode::AccessExclusive)?) {
+            found.push((view, Step::Enter(view, Item::Whole, Some(describe(session, id, Item::Constraint(key))?))));
+        }
+    }
+    Ok(found)
 }
 
 /// As in `column a of table s.t`.
@@ -240,6 +281,7 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
     let other = match other {
         Object::Relation(relation) => relation,
         Object::Access(Access::Policy(policy)) if policy.expressions().any(reads) => return vec![Item::Whole],
+        Object::Statistics(statistics) if statistics.columns.iter().copied().any(covers) => return vec![Item::Whole],
         Object::Function(routine) if reads(&routine.body) => return vec![Item::Whole],
         _ => return Vec::from_iter((item == Item::Whole).then_some(Item::Whole)),
     };
@@ -247,6 +289,9 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
         return Vec::from_iter(
             sequence.owner.filter(|(owner, column)| *owner == id && covers(*column)).map(|_| Item::Whole),
         );
+    }
+    if item == Item::Whole && other.of_type == Some(id) {
+        return vec![Item::Whole];
     }
     let table = &other.table;
     let is_typed = |column: &TableColumn| item == Item::Whole && type_object(column.ty) == Some(id);

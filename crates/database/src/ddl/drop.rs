@@ -15,6 +15,17 @@ use crate::session::Session;
 pub fn run(session: &mut Session, drop: &DropObjects) -> Result<Tag> {
     let command = command(drop.kind);
     session.check_writable(command)?;
+    if drop.concurrently {
+        session.check_outside_block("DROP INDEX CONCURRENTLY")?;
+        match &drop.names[..] {
+            [name] if !drop.cascade => super::reindex::wait_aside(session, name, LockMode::AccessExclusive)?,
+            [_] => return Err(error!(FEATURE_NOT_SUPPORTED, "DROP INDEX CONCURRENTLY does not support CASCADE")),
+            _ => {
+                let message = "DROP INDEX CONCURRENTLY does not support dropping multiple objects";
+                return Err(error!(FEATURE_NOT_SUPPORTED, "{message}"));
+            }
+        }
+    }
     let (mut removal, mut schemas) = (Removal::default(), Vec::new());
     for name in &drop.names {
         if drop.kind == ObjectKind::Schema {
@@ -87,6 +98,9 @@ fn item(session: &Session, relation: &Relation, name: &str) -> Result<Item> {
 /// Locks the named relation, or that of the named index. `None` if `IF EXISTS` skips it.
 fn find(session: &mut Session, drop: &DropObjects, name: &ObjectName) -> Result<Option<Relation>> {
     let Some(relation) = session.lock_holder(name, LockMode::AccessExclusive)? else {
+        if session.composite_type(name)?.is_some() {
+            return Err(wrong_kind(name, drop.kind).with_hint("Use DROP TYPE to remove a type."));
+        }
         let code = if drop.kind == ObjectKind::Index { SqlState::UNDEFINED_OBJECT } else { SqlState::UNDEFINED_TABLE };
         let error = Error::new(code, format!("{} \"{}\" does not exist", noun(drop.kind).1, name.name));
         let error = session.missing_schema(name).unwrap_or(error).at(name.position);

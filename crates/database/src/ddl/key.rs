@@ -1,17 +1,18 @@
 //! Primary keys and unique constraints. Each is an index, and has that index's name and id.
 
 use weir_parser::ast::{Ident, KeyConstraint};
-use weir_plan::{Index, IndexKey, IndexKind, ObjectId, Table};
+use weir_plan::{Index, IndexKey, IndexKind, IndexMethod, IndexTraits, ObjectId, Table};
 use weir_types::{Error, Result, SqlState, error};
 
 use super::names::Named;
-use super::{columns, constraint, hints, index};
+use super::{columns, constraint, exclusion, hints, index};
 use crate::catalog::is_constraint;
 use crate::session::Session;
 
 /// The primary key comes first. Constraints that differ only in name become one, as in PostgreSQL.
 pub fn add_all(session: &mut Session, table: &mut Table, constraints: &[KeyConstraint]) -> Result<()> {
-    let (primary, unique): (Vec<_>, Vec<_>) = constraints.iter().partition(|constraint| constraint.primary);
+    let plain = constraints.iter().filter(|constraint| constraint.exclusion.is_none());
+    let (primary, unique): (Vec<_>, Vec<_>) = plain.partition(|constraint| constraint.primary);
     if let Some(second) = primary.get(1) {
         return Err(second_primary_key(table).at(second.position));
     }
@@ -27,12 +28,14 @@ pub fn add_all(session: &mut Session, table: &mut Table, constraints: &[KeyConst
             None => keys.push((name, key)),
         }
     }
-    keys.into_iter().try_for_each(|(name, key)| add(session, table, name, key))
+    keys.into_iter().try_for_each(|(name, key)| add(session, table, name, key))?;
+    let mut exclusions = constraints.iter().filter_map(|written| Some((written, written.exclusion.as_ref()?)));
+    exclusions.try_for_each(|(written, parts)| exclusion::add(session, table, written, parts))
 }
 
 /// The index has no id or name yet.
 fn resolve(table: &Table, constraint: &KeyConstraint) -> Result<Index> {
-    hints::check_for_index(&constraint.options, constraint.tablespace.as_ref())?;
+    let options = hints::of_index(IndexMethod::Btree, &constraint.options, constraint.tablespace.as_ref())?;
     let find = |name| columns::plain_position(table, name, "named in key ");
     let mut keys = Vec::new();
     for name in &constraint.columns {
@@ -53,6 +56,7 @@ fn resolve(table: &Table, constraint: &KeyConstraint) -> Result<Index> {
         kind: kind(constraint),
         nulls_not_distinct: constraint.nulls_not_distinct,
         timing: constraint.timing,
+        traits: IndexTraits { options, ..IndexTraits::default() },
     };
     index::check_columns(table, &index).map(|()| index)
 }
@@ -125,7 +129,12 @@ fn adoptable(session: &Session, table: &Table, name: &str) -> Result<usize> {
             "index \"{name}\" is already associated with a constraint"
         ));
     }
-    let fault = match index.keys.iter().position(|key| key.direction.descending || key.direction.nulls_first) {
+    let is_unusual = |(at, key): (usize, &IndexKey)| {
+        key.direction.descending
+            || key.direction.nulls_first
+            || *index.key_traits(at) != weir_plan::KeyTraits::default()
+    };
+    let fault = match index.keys.iter().enumerate().position(is_unusual) {
         _ if !index.is_unique() => format!("\"{name}\" is not a unique index"),
         _ if index.columns().is_none() => format!("index \"{name}\" contains expressions"),
         _ if index.predicate.is_some() => format!("\"{name}\" is a partial index"),

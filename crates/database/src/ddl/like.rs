@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use weir_parser::ast::{IdentityDefinition, Like, SequenceOptions};
-use weir_plan::{Check, Index, IndexKind, KeyValue, ObjectId, StoredExpr, Table, TableColumn};
+use weir_parser::ast::{IdentityDefinition, Like, ObjectName, SequenceOptions};
+use weir_plan::{Check, Index, IndexKind, KeyValue, ObjectId, StoredExpr, Table, TableColumn, TableKind};
 use weir_storage::LockMode;
 use weir_types::{Result, error};
 
 use super::names::Named;
 use super::{columns, comment, constraint, identity, index, key};
+use crate::catalog::Relation;
 use crate::session::Session;
 
 /// A relation whose columns the new table has, from the position `first` on.
@@ -25,7 +26,7 @@ pub fn lay_out<'a>(session: &mut Session, written: Vec<TableColumn>, likes: &'a 
     let (mut all, mut positions, mut models) = (Vec::new(), Vec::new(), Vec::new());
     for (place, column) in written.into_iter().map(Some).chain([None]).enumerate() {
         for like in likes.iter().filter(|like| like.place == place) {
-            let relation = session.require_relation(&like.table, LockMode::AccessShare)?;
+            let relation = source(session, &like.table)?;
             if relation.sequence.is_some() {
                 return Err(error!(WRONG_OBJECT_TYPE, "relation \"{}\" is invalid in LIKE clause", like.table.name)
                     .with_detail("This operation is not supported for sequences.")
@@ -41,6 +42,15 @@ pub fn lay_out<'a>(session: &mut Session, written: Vec<TableColumn>, likes: &'a 
     }
     columns::check_count(all.len())?;
     Ok((columns::checked(all)?, positions, models))
+}
+
+/// A relation, or a composite type in the shape of one.
+fn source(session: &mut Session, name: &ObjectName) -> Result<Relation> {
+    let Some(ty) = session.composite_type(name)? else { return session.require_relation(name, LockMode::AccessShare) };
+    session.context.require(ty.id(), weir_types::Privileges::USAGE)?;
+    let columns = ty.ty.fields().unwrap_or_default().iter().map(|field| TableColumn::new(&field.name, field.ty));
+    let table = Table::new(ty.id(), ty.label.schema.clone(), name.name.clone(), TableKind::System, columns.collect());
+    Ok(Relation::new(table, Vec::new()))
 }
 
 impl Model<'_> {
@@ -71,6 +81,12 @@ impl Model<'_> {
             table.checks.push(Check { id, name: check.name.clone(), expr, validated: true });
             self.copy_comment(session, (check.id, 0), (id, 0))?;
         }
+        let catalog = session.context.catalog.clone();
+        for old in catalog.statistics().filter(|old| old.table == self.table.id && self.includes("statistics")) {
+            let positions: Vec<_> = old.columns.iter().map(|position| self.position(*position)).collect();
+            let id = super::statistics::copy(session, old, table, positions)?;
+            self.copy_comment(session, (old.id, 0), (id, 0))?;
+        }
         for old in self.table.indexes.iter().filter(|_| self.includes("indexes")) {
             let new = self.index(session, table, old)?;
             self.copy_comment(session, (old.id, 0), (new.id, 0))?;
@@ -97,6 +113,12 @@ impl Model<'_> {
             old.default.as_ref().filter(|_| self.includes(if old.generated { "generated" } else { "defaults" }));
         TableColumn {
             not_null: old.not_null,
+            hints: old
+                .hints
+                .iter()
+                .filter(|(name, _)| name == "collation" || self.includes(name) && name != "statistics")
+                .cloned()
+                .collect(),
             generated: old.generated && default.is_some(),
             default: default.map(|expr| self.expr(expr)),
             ..TableColumn::new(&old.name, old.ty)
@@ -106,6 +128,7 @@ impl Model<'_> {
     fn index(&self, session: &mut Session, table: &Table, old: &Index) -> Result<Index> {
         let mut new =
             Index { id: session.new_id(), predicate: old.predicate.as_ref().map(|it| self.expr(it)), ..old.clone() };
+        (new.traits.clustered, new.traits.replica_identity) = (false, false);
         new.include.iter_mut().for_each(|position| *position = self.position(*position));
         for key in &mut new.keys {
             key.value = match &key.value {
@@ -118,6 +141,7 @@ impl Model<'_> {
         new.name = match new.kind {
             IndexKind::PrimaryKey => session.invent_name(table, "", "pkey", Named::Key),
             IndexKind::UniqueConstraint => session.invent_name(table, &names, "key", Named::Key),
+            IndexKind::Exclusion => session.invent_name(table, &names, "excl", Named::Key),
             IndexKind::Plain | IndexKind::Unique => session.invent_name(table, &names, "idx", Named::Relation),
         }?;
         Ok(new)

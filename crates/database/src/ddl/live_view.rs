@@ -58,7 +58,9 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
     if plan.tables().any(|table| weir_plan::is_temporary(&table.schema)) {
         return Err(Error::unsupported("a live view over a temporary relation"));
     }
-    view::define(session, &create.query, &create.columns)
+    let (definition, mut columns) = view::define(session, &create.query, &create.columns)?;
+    columns.iter_mut().for_each(|column| column.ty = column.ty.plain());
+    Ok((definition, columns))
 }
 
 /// Makes a view, with indexes like these, and the rights of the one that it replaces.

@@ -23,6 +23,7 @@ pub fn create(session: &mut Session, create: &CreateMaterializedView) -> Result<
     if !session.claim_name(&schema, &create.name.name, create.if_not_exists)? {
         return Ok(Tag::new(COMMAND));
     }
+    create.method.iter().try_for_each(super::method::check_for_table)?;
     let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
     let stored = table::store(session, schema, &create.name.name, false, columns, options)?.table;
     let view =
@@ -69,7 +70,7 @@ fn fill_as_owner(session: &mut Session, view: Arc<Table>) -> Result<u64> {
         session.compile(expand, Style::Plain, |environment| weir_plan::plan_refresh(definition, environment))
     })?;
     let mut cursor = session.open(&plan, tables, Vec::new())?;
-    let mut inserter = Inserter::new(view, session)?;
+    let mut inserter = Inserter::unchecked(view, session)?;
     while let Some(row) = cursor.next(session)? {
         inserter.push(row, session)?;
     }

@@ -13,6 +13,7 @@ pub mod database;
 pub mod defaults;
 mod dependency;
 mod drop;
+mod exclusion;
 mod extension;
 mod foreign_key;
 pub mod function;
@@ -24,15 +25,19 @@ mod key;
 mod like;
 mod live_view;
 mod materialized;
+pub mod method;
 mod names;
+mod reindex;
 mod rename;
 mod schema;
 mod sequence;
+pub mod statistics;
 mod stream;
 mod table;
 pub mod table_as;
 pub mod temporary;
 mod truncate;
+mod typed_table;
 mod types;
 mod view;
 
@@ -77,7 +82,10 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::AlterFunction(alter) => function::alter(session, alter),
         Statement::DropFunctions(drop) => function::remove(session, drop),
         Statement::Comment(comment) => comment::run(session, comment),
-        Statement::Reindex(kind, name) => index::rebuild(session, *kind, name),
+        Statement::Reindex(reindex) => reindex::reindex(session, reindex),
+        Statement::Statistics(statement) => statistics::run(session, statement),
+        Statement::Cluster(cluster) => reindex::cluster(session, cluster),
+        Statement::CreateTableAsExecute(create) => table_as::execute(session, create),
         Statement::Type(statement) => types::run(session, statement),
         Statement::Database(statement) => database::run(session, statement),
         Statement::Extension(statement) => extension::run(session, statement),

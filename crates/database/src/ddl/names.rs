@@ -118,6 +118,9 @@ impl Session {
         match self.lock_holder(name, mode)? {
             Some(relation) if relation.table.name == name.name => Ok(relation),
             Some(_) => Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name).at(name.position)),
+            None if self.composite_type(name)?.is_some() => {
+                Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is a composite type", name.name).at(name.position))
+            }
             None => {
                 let error = error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist");
                 Err(self.missing_schema(name).unwrap_or(error).at(name.position))
@@ -323,7 +326,7 @@ fn check_database(session: &Session, name: &ObjectName) -> Result<()> {
 }
 
 /// Shortens the longer of the first two parts until the whole is a valid name.
-fn joined(first: &str, second: &str, label: &str) -> String {
+pub(super) fn joined(first: &str, second: &str, label: &str) -> String {
     let room = NAME_BYTES - label.len() - 1 - usize::from(!second.is_empty());
     let second_bytes = second.len().min((room / 2).max(room.saturating_sub(first.len())));
     let cut = |text: &str, bytes: usize| text[..text.floor_char_boundary(bytes)].to_owned();

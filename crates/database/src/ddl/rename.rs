@@ -43,6 +43,9 @@ pub fn run(session: &mut Session, rename: &Rename) -> Result<Tag> {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot rename columns of relation \"{}\"", table.name)
                 .with_detail("This operation is not supported for sequences."));
         }
+        RenamedPart::Column(_) if relation.of_type.is_some() => {
+            return Err(error!(WRONG_OBJECT_TYPE, "cannot rename column of typed table"));
+        }
         RenamedPart::Column(column) => rename_column(&mut table, column, to)?,
         RenamedPart::Constraint(Ident { name, position }) => {
             let missing =
@@ -56,6 +59,7 @@ pub fn run(session: &mut Session, rename: &Rename) -> Result<Tag> {
 }
 
 fn rename_column(table: &mut Table, column: &Ident, to: &Ident) -> Result<()> {
+    columns::check_not_system(table, column, "rename")?;
     let position = columns::plain_position(table, column, "")?;
     if table.columns[position].hidden {
         return Err(
@@ -64,6 +68,9 @@ fn rename_column(table: &mut Table, column: &Ident, to: &Ident) -> Result<()> {
     }
     if table.column_position(&to.name).is_some() {
         return Err(columns::name_in_use(table, to));
+    }
+    if !matches!(table.kind, weir_plan::TableKind::View { .. }) {
+        columns::check_name(&to.name)?;
     }
     table.rename_column(position, &to.name)
 }

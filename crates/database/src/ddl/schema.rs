@@ -1,6 +1,7 @@
 //! Creating and renaming a schema, and moving a relation to another.
 
-use weir_parser::ast::{CreateSchema, Ident, ObjectName, RoleName, TEMP_SCHEMA};
+use weir_parser::ast::{CreateSchema, Ident, ObjectName, RoleName, Statement, TEMP_SCHEMA};
+use weir_parser::quote_identifier;
 use weir_plan::{Table, is_temporary};
 use weir_storage::LockMode;
 use weir_types::{Result, SqlState, error};
@@ -8,7 +9,7 @@ use weir_types::{Result, SqlState, error};
 use super::no_schema;
 use crate::Tag;
 use crate::catalog::{Object, Schema, is_system_schema};
-use crate::session::Session;
+use crate::session::{Arguments, Session};
 
 pub fn create(session: &mut Session, create: &CreateSchema) -> Result<Tag> {
     const COMMAND: &str = "CREATE SCHEMA";
@@ -30,7 +31,50 @@ pub fn create(session: &mut Session, create: &CreateSchema) -> Result<Tag> {
         }
         (true, false) => return Err(error!(DUPLICATE_SCHEMA, "schema \"{name}\" already exists")),
     }
-    Ok(Tag::new(COMMAND))
+    session.as_role(owner, |session| create_elements(session, name, &create.elements)).map(|()| Tag::new(COMMAND))
+}
+
+/// As in PostgreSQL, they run by kind and not in the order written, with the schema first on the search path.
+fn create_elements(session: &mut Session, schema: &str, elements: &[Statement]) -> Result<()> {
+    if elements.is_empty() {
+        return Ok(());
+    }
+    let mut ordered = Vec::new();
+    for element in elements {
+        let (pass, name) = match element {
+            Statement::CreateSequence(create) => (0, Some(&create.name)),
+            Statement::CreateTable(create) => (1, Some(&create.name)),
+            Statement::CreateView(create) => (2, Some(&create.name)),
+            Statement::CreateIndex(create) => (3, Some(&create.table)),
+            _ => (4, None),
+        };
+        match name.and_then(|name| name.schema.as_deref()) {
+            Some(TEMP_SCHEMA) => {
+                return Err(error!(
+                    INVALID_TABLE_DEFINITION,
+                    "cannot create temporary relation in non-temporary schema"
+                ));
+            }
+            Some(other) if other != schema => {
+                let message =
+                    format!("CREATE specifies a schema ({other}) different from the one being created ({schema})");
+                return Err(error!(INVALID_SCHEMA_DEFINITION, "{message}"));
+            }
+            _ => ordered.push((pass, element)),
+        }
+    }
+    ordered.sort_by_key(|(pass, _)| *pass);
+    let before = session.settings().value("search_path").to_owned();
+    let names = [&*quote_identifier(schema), &before]
+        .into_iter()
+        .filter(|names| !names.is_empty())
+        .collect::<Vec<_>>()
+        .join(", ");
+    session.settings().set("search_path", Some(&names), true)?;
+    for (_, element) in ordered {
+        crate::access::guarded(session, element, |session| super::run(session, element, Arguments::default()))?;
+    }
+    session.settings().set("search_path", Some(&before), true)
 }
 
 pub fn rename(session: &mut Session, Ident { name, .. }: &Ident, Ident { name: to, .. }: &Ident) -> Result<Tag> {

@@ -1,10 +1,10 @@
 //! `CREATE TABLE AS`, in two steps, between which `EXPLAIN ANALYZE` puts a plan of its own.
 
 use weir_exec::{Inserter, Tables};
-use weir_parser::ast::CreateTableAs;
-use weir_types::Result;
+use weir_parser::ast::{CreateTableAs, Execute, Statement};
+use weir_types::{Result, error};
 
-use super::{columns, hints, table};
+use super::{columns, hints, method, table};
 use crate::Tag;
 use crate::session::{Arguments, Compiled, Session, Style};
 
@@ -18,6 +18,21 @@ pub fn create(session: &mut Session, create: &CreateTableAs, arguments: Argument
         })
     })?;
     fill(session, create, schema, &plan, tables, arguments)
+}
+
+/// `CREATE TABLE AS EXECUTE`
+pub fn execute(session: &mut Session, written: &CreateTableAs<Execute>) -> Result<Tag> {
+    let (prepared, values) = crate::command::prepare::resolve(session, &written.query)?;
+    let Some(Statement::Query(query)) = weir_parser::parse(&prepared.text)?.pop().map(|parsed| parsed.statement) else {
+        return Err(error!(WRONG_OBJECT_TYPE, "prepared statement is not a SELECT"));
+    };
+    let arguments = Arguments { types: &prepared.description.parameters, values: &values };
+    // Its positions are those of the prepared text.
+    let tag = create(session, &written.clone().with_query(*query), arguments).map_err(|mut error| {
+        error.position = None;
+        error
+    })?;
+    Ok(if written.with_data { tag } else { Tag::counted("SELECT", 0) })
 }
 
 /// Takes the new table's name, and gives its schema. `None` if there is nothing to do.
@@ -37,7 +52,9 @@ pub fn fill(
     arguments: Arguments<'_>,
 ) -> Result<Tag> {
     plan.check_not_monitoring(COMMAND)?;
-    let columns = columns::of_query(plan.columns.as_deref().unwrap_or_default(), &create.columns)?;
+    create.method.iter().try_for_each(method::check_for_table)?;
+    let result = columns::with_domains(session, &create.query, plan.columns.as_deref().unwrap_or_default());
+    let columns = columns::of_query(&result, &create.columns)?;
     let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
     let table = table::store(session, schema, &create.name.name, create.unlogged, columns, options)?.table;
     super::temporary::note_on_commit(session, &table, create.on_commit)?;
@@ -45,7 +62,7 @@ pub fn fill(
         return Ok(Tag::new(COMMAND));
     }
     let mut cursor = session.open(plan, tables, arguments.values.to_vec())?;
-    let mut inserter = Inserter::new(table, session)?;
+    let mut inserter = Inserter::unchecked(table, session)?;
     while let Some(row) = cursor.next(session)? {
         inserter.push(row, session)?;
     }

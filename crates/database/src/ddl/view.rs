@@ -9,10 +9,10 @@ use weir_storage::{LockMode, TableDefinition, TableId};
 use weir_types::{Error, Result, SqlState, error};
 
 use super::columns;
+use crate::Tag;
 use crate::catalog::{Object, Relation};
 use crate::options::OptionList;
-use crate::session::Session;
-use crate::{ResultColumn, Tag};
+use crate::session::{Session, result_column};
 
 const COMMAND: &str = "CREATE VIEW";
 
@@ -72,8 +72,8 @@ pub fn define(
         lock_inputs(session, &definition)?;
         let is_current = |id| catalog.relation(id).is_some_and(|then| session.context.catalog.holds(&then.table));
         if definition.inputs.iter().all(|input| is_current(input.id)) {
-            let column = |it: weir_plan::OutputColumn| ResultColumn { name: it.name, ty: it.column.ty, origin: None };
-            let result: Vec<_> = outputs.into_iter().map(column).collect();
+            let result =
+                columns::with_domains(session, &query.node, &Vec::from_iter(outputs.iter().map(result_column)));
             return Ok((definition, columns::of_query(&result, names)?));
         }
         session.context.interrupt.check()?;
@@ -113,7 +113,10 @@ pub fn check_columns(old: &Table, new: &Table) -> Result<()> {
     for (old, new) in old.columns.iter().zip(&new.columns) {
         let (what, from, to) = match () {
             () if old.name != new.name => ("name", String::new(), format!("\"{}\"", new.name)),
-            () if old.ty != new.ty => ("data type", format!(" from {}", old.ty), new.ty.to_string()),
+            // A view from before they kept domains has the type beneath.
+            () if old.ty != new.ty && old.ty != new.ty.plain() => {
+                ("data type", format!(" from {}", old.ty), new.ty.to_string())
+            }
             () => continue,
         };
         let message = format!("cannot change {what} of view column \"{}\"{from} to {to}", old.name);

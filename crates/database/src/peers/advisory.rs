@@ -1,14 +1,17 @@
 //! Advisory locks: locks on numbers, whose meaning is the application's.
 //!
 //! They belong to connections and may outlast transactions, so they are apart from storage's locks. A deadlock among
-//! them is found as it forms; one that also takes in a row or table lock ends only by a timeout.
+//! them is found as it forms. One that also takes in a row or table lock is looked for by whoever waits here, once in
+//! each [`SEARCH`].
 
 use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use weir_functions::AdvisoryLock;
 use weir_types::{Interrupt, Result, error};
+
+const SEARCH: Duration = Duration::from_millis(400);
 
 type Key = (i64, bool);
 
@@ -30,14 +33,24 @@ impl Locks {
         self.state.lock().try_grant(me, lock)
     }
 
-    pub fn acquire(&self, me: i32, lock: AdvisoryLock, interrupt: &Interrupt, timeout: Option<Duration>) -> Result<()> {
+    /// `is_stuck` tells whether this connection seems to be in a cycle of waits of any kind.
+    pub fn acquire(
+        &self,
+        me: i32,
+        lock: AdvisoryLock,
+        interrupt: &Interrupt,
+        timeout: Option<Duration>,
+        is_stuck: &dyn Fn() -> bool,
+    ) -> Result<()> {
         let (mut state, started) = (self.state.lock(), Instant::now());
         state.waiting.insert(me, lock);
+        let (mut searched, mut sightings) = (started, 0);
         let outcome = loop {
             if state.try_grant(me, lock) {
                 break Ok(());
             }
-            if state.is_in_cycle(me) {
+            // The waits are not all read at one instant, so a cycle counts when it is seen twice running.
+            if state.is_in_cycle(me) || sightings == 2 {
                 break Err(error!(DEADLOCK_DETECTED, "deadlock detected")
                     .with_detail("This connection waits for an advisory lock whose holder waits for one of its own."));
             }
@@ -48,6 +61,10 @@ impl Locks {
                 break Err(error);
             }
             self.freed.wait_for(&mut state, Interrupt::POLL);
+            if searched.elapsed() >= SEARCH {
+                sightings = if MutexGuard::unlocked(&mut state, is_stuck) { sightings + 1 } else { 0 };
+                searched = Instant::now();
+            }
         };
         state.waiting.remove(&me);
         outcome

@@ -79,7 +79,15 @@ impl Backend for SessionContext {
         let count = claims.of_transaction.len() + claims.of_connection.len() + 1;
         claims.memory.get_or_insert_with(|| self.budget.reservation()).fit(count * LOCK_BYTES)?;
         if waits {
-            self.home.locks.acquire(self.process_id, lock, self.interrupt(), self.effective().lock_timeout)?;
+            let is_stuck =
+                || self.shared.upgrade().is_some_and(|shared| crate::system::is_deadlocked(&shared, self.process_id));
+            self.home.locks.acquire(
+                self.process_id,
+                lock,
+                self.interrupt(),
+                self.effective().lock_timeout,
+                &is_stuck,
+            )?;
         } else if !self.home.locks.try_acquire(self.process_id, lock) {
             return Ok(false);
         }

@@ -22,7 +22,7 @@ pub use context::SessionContext;
 pub use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
-pub use planning::{Arguments, Compiled, Conditions, Stamp, Style};
+pub use planning::{Arguments, Compiled, Conditions, Stamp, Style, result_column};
 pub use prepared::{Body, Prepared};
 use routine::Calls;
 pub use running::Running;

@@ -357,6 +357,11 @@ impl Compiled {
         self.tables.iter().map(|(table, _)| table)
     }
 
+    /// Keeps it from being used again.
+    pub fn retire(&self) {
+        self.retired.store(true, Relaxed);
+    }
+
     pub fn hits(&self) -> u64 {
         self.hits.load(Relaxed)
     }
@@ -386,7 +391,7 @@ fn writes_lasting(plan: &Plan) -> bool {
     !weir_plan::is_temporary(&table.schema)
 }
 
-fn result_column(output: &OutputColumn) -> ResultColumn {
+pub fn result_column(output: &OutputColumn) -> ResultColumn {
     let origin = output.origin.map(|(table, position)| (table.0, position as i16 + 1));
     ResultColumn { name: output.name.clone(), ty: output.column.ty, origin }
 }

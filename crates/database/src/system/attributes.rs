@@ -95,11 +95,18 @@ fn attribute(relation: ObjectId, number: i64, column: &TableColumn, not_null: bo
         true => (format!("........pg.dropped.{number}........").into(), 0),
         false => ((&*column.name).into(), ty.oid()),
     };
-    let target = if column.dropped || column.hidden { 0 } else { -1 };
+    let target = column.hint("statistics").and_then(|target| target.parse().ok());
+    let target: i32 = target.unwrap_or(if column.dropped || column.hidden { 0 } else { -1 });
+    let storage =
+        column.hint("storage").map_or(layout.storage, |name| if name == "extended" { "x" } else { &name[..1] });
+    let compression = column.hint("compression").map_or("", |name| &name[..1]);
+    let collation = super::operators::collation_oid(column.hint("collation")).unwrap_or(layout.collation);
+    let options = column.hints.iter().filter(|(name, _)| name.starts_with("n_distinct"));
+    let options = super::list(options.map(|(name, value)| format!("{name}={value}")));
     row! {
         relation.0, name, oid, target, layout.length, number, i32::from(matches!(ty, Type::Array(_))), ty.modifier(),
-        layout.is_by_value, layout.alignment, layout.storage, "", not_null, column.default.is_some(), identity,
-        if column.generated { "s" } else { "" }, column.dropped, layout.collation, acl, Value::Null,
+        layout.is_by_value, layout.alignment, storage, compression, not_null, column.default.is_some(), identity,
+        if column.generated { "s" } else { "" }, column.dropped, collation, acl, options,
     }
 }
 

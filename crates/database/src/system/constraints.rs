@@ -120,6 +120,7 @@ impl Kind<'_> {
     pub fn names(self) -> (&'static str, &'static str) {
         match self {
             Kind::Key(index) if index.kind == IndexKind::PrimaryKey => ("p", "PRIMARY KEY"),
+            Kind::Key(index) if index.kind == IndexKind::Exclusion => ("x", "EXCLUDE"),
             Kind::Key(_) => ("u", "UNIQUE"),
             Kind::Check(_) => ("c", "CHECK"),
             Kind::Foreign(..) => ("f", "FOREIGN KEY"),

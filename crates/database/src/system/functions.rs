@@ -29,6 +29,7 @@ pub const FAMILIES: &[&[Definition]] = &[
     properties::FUNCTIONS,
     sizes::FUNCTIONS,
     super::definition::FUNCTIONS,
+    super::extended_statistics::FUNCTIONS,
 ];
 
 /// One bit each for `UPDATE`, `INSERT` and `DELETE`, as PostgreSQL numbers them.

@@ -2,10 +2,10 @@
 
 use weir_plan::{Index, IndexKey, IndexKind, Table};
 use weir_storage::Row;
-use weir_types::Result;
+use weir_types::{Result, Type};
 
 use super::attributes::index_columns;
-use super::operators::default_class;
+use super::operators::{class_oid, collation_oid};
 use super::types::Layout;
 use super::{Tree, View, Writer, row, tables, vector};
 use crate::session::Session;
@@ -35,14 +35,19 @@ fn index_row(session: &Session, table: &Table, index: &Index) -> Result<Row> {
     let columns = index.keys.iter().map(IndexKey::column).chain(index.include.iter().copied().map(Some));
     let numbers: Vec<_> = columns.map(|column| column.map_or(0, |position| position as i64 + 1)).collect();
     let types: Vec<_> = index_columns(session, table, index)?[..index.keys.len()].iter().map(|it| it.ty).collect();
-    let collations = vector(types.iter().map(|ty| Layout::of(*ty).collation));
-    let classes = vector(types.iter().copied().map(default_class));
+    let collations = vector(types.iter().enumerate().map(|(at, ty)| {
+        let of_column = || table.columns[index.keys[at].column()?].hint("collation");
+        collation_oid(index.key_traits(at).collation.as_deref().or_else(of_column)).unwrap_or(Layout::of(*ty).collation)
+    }));
+    let class = |(at, ty): (usize, &Type)| class_oid(index.traits.method, index.key_traits(at).class.as_deref(), *ty);
+    let classes = vector(types.iter().enumerate().map(class));
     let flags = |key: &IndexKey| i64::from(key.direction.descending) + 2 * i64::from(key.direction.nulls_first);
     let expressions = index.columns().is_none().then_some(Tree::IndexKeys(index.id));
     let predicate = index.predicate.as_ref().map(|_| Tree::IndexPredicate(index.id));
     Ok(row! {
         index.id.0, table.id.0, numbers.len() as i64, types.len() as i64, index.is_unique(), index.nulls_not_distinct,
-        index.kind == IndexKind::PrimaryKey, false, !index.timing.is_deferrable(), false, false, vector(numbers),
+        index.kind == IndexKind::PrimaryKey, index.kind == IndexKind::Exclusion, !index.timing.is_deferrable(),
+        index.traits.clustered, index.traits.replica_identity, vector(numbers),
         collations, classes, vector(index.keys.iter().map(flags)), expressions, predicate,
     })
 }

@@ -38,6 +38,19 @@ pub fn blocked(shared: &Shared) -> HashMap<i32, Blocked> {
     in_storage.chain(advisory.map(|(id, blockers)| (id, Blocked { event: "advisory", blockers }))).collect()
 }
 
+/// Whether a connection waits, however indirectly, for itself.
+pub fn is_deadlocked(shared: &Shared, me: i32) -> bool {
+    let (mut waits, mut open) = (blocked(shared), vec![me]);
+    while let Some(waiter) = open.pop() {
+        let blockers = waits.remove(&waiter).map(|wait| wait.blockers).unwrap_or_default();
+        if blockers.contains(&me) {
+            return true;
+        }
+        open.extend(blockers);
+    }
+    false
+}
+
 /// By the number of their last transaction.
 fn connections(shared: &Shared) -> HashMap<u64, i32> {
     shared.peers.list().into_iter().map(|(id, peer)| (peer.transaction.load(Relaxed), id)).collect()

@@ -11,6 +11,7 @@ mod declaration;
 mod definition;
 mod dependencies;
 mod describe;
+mod extended_statistics;
 mod functions;
 mod indexes;
 mod information_schema;
@@ -38,6 +39,7 @@ pub use builtin::{built_in, built_ins_named, registry};
 pub use declaration::is_catalog_table;
 use declaration::{Declared, View, list, none, vector};
 pub use definition::{Tree, Writer, show_create};
+pub use locks::is_deadlocked;
 pub use operators::{COLLATIONS, OPERATORS, operator};
 pub use types::{pattern_oid, pseudo_type_name, pseudo_type_named};
 pub use views::first_comment;
@@ -61,6 +63,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             connections::OF_PG_CATALOG,
             constraints::OF_PG_CATALOG,
             databases::OF_PG_CATALOG,
+            extended_statistics::OF_PG_CATALOG,
             dependencies::OF_PG_CATALOG,
             indexes::OF_PG_CATALOG,
             links::OF_PG_CATALOG,

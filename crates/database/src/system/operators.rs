@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use weir_functions::{Coercion, can_cast, cast_is_noop};
+use weir_plan::IndexMethod;
 use weir_storage::Row;
 use weir_types::{Category, Result, Type};
 
@@ -15,13 +16,15 @@ pub const HEAP: u32 = 2;
 pub const BTREE: u32 = 403;
 pub const DEFAULT_COLLATION: u32 = 100;
 pub const C_COLLATION: u32 = 950;
-pub const METHODS: &[(u32, &str)] = &[(HEAP, "heap"), (BTREE, "btree")];
+pub const METHODS: &[(u32, &str)] =
+    &[(HEAP, "heap"), (BTREE, "btree"), (405, "hash"), (783, "gist"), (2742, "gin"), (4000, "spgist"), (3580, "brin")];
 /// All are byte order.
 pub const COLLATIONS: [(u32, &str); 4] =
     [(DEFAULT_COLLATION, "default"), (C_COLLATION, "C"), (951, "POSIX"), (12340, "ucs_basic")];
 
 const FIRST_OPERATOR: u32 = 100;
 const FIRST_CAST: u32 = 10_000;
+const FIRST_OTHER_CLASS: u32 = 10_200;
 const UTF8: i32 = 6;
 
 /// In the order of a B-tree's strategies, and `<>`. Each with the places of its commutator and its negator.
@@ -142,6 +145,31 @@ pub static OPERATOR_CLASSES: LazyLock<Vec<Class>> = LazyLock::new(|| {
             all.push(Class { oid, method: BTREE, name, family: (family, family_name), ty, is_default });
         }
     }
+    let mut others = Vec::new();
+    for class in &all {
+        let stem = class.name.trim_end_matches("_ops");
+        let mut add = |method: IndexMethod, name: &'static str, is_default| {
+            let (oid, method) = (FIRST_OTHER_CLASS + others.len() as u32, method.oid());
+            others.push(Class { oid, method, name, family: (oid, name), ty: class.ty, is_default });
+        };
+        add(IndexMethod::Hash, class.name, class.is_default);
+        match stem {
+            "array" => add(IndexMethod::Gin, class.name, true),
+            "jsonb" => [(class.name, true), ("jsonb_path_ops", false)]
+                .into_iter()
+                .for_each(|it| add(IndexMethod::Gin, it.0, it.1)),
+            "range" | "inet" => {
+                [IndexMethod::Gist, IndexMethod::Spgist].into_iter().for_each(|it| add(it, class.name, true))
+            }
+            "bool" | "enum" | "money" | "oidvector" | "record" => {}
+            _ if class.is_default => add(IndexMethod::Brin, format!("{stem}_minmax_ops").leak(), true),
+            _ => {}
+        }
+        if stem == "text" {
+            add(IndexMethod::Spgist, class.name, true);
+        }
+    }
+    all.extend(others);
     all
 });
 
@@ -149,10 +177,16 @@ pub fn operator(oid: u32) -> Option<&'static Operator> {
     OPERATORS.get(oid.checked_sub(FIRST_OPERATOR)? as usize)
 }
 
-/// The oid of the class by which a B-tree orders this type, or 0.
-pub fn default_class(ty: Type) -> u32 {
+/// The oid of a method's class of this name, or else of its default for the type. It is 0 for an extension's.
+pub fn class_oid(method: IndexMethod, name: Option<&str>, ty: Type) -> u32 {
     let ordered = ordered_as(ty);
-    OPERATOR_CLASSES.iter().find(|class| class.ty == ordered).map_or(0, |class| class.oid)
+    let is_meant = |class: &&Class| name.map_or(class.ty == ordered, |name| class.name == name);
+    OPERATOR_CLASSES.iter().filter(|class| class.method == method.oid()).find(is_meant).map_or(0, |class| class.oid)
+}
+
+/// That of the collation of this name, if one is named.
+pub fn collation_oid(name: Option<&str>) -> Option<u32> {
+    COLLATIONS.iter().find(|(_, known)| Some(*known) == name).map(|(oid, _)| *oid)
 }
 
 /// The oid of the `=` of this type, or 0.

@@ -7,7 +7,7 @@ use weir_types::{Result, Value};
 
 use super::declaration::is_catalog_table;
 use super::dependencies::{CLASS, NAMESPACE};
-use super::operators::{BTREE, HEAP};
+use super::operators::HEAP;
 use super::{View, composites, list, rights, row, schema_oid, tables};
 use crate::catalog::{Catalog, Relation};
 use crate::session::Session;
@@ -26,7 +26,7 @@ pub const OF_PG_CATALOG: &[View] = &[
     },
     View {
         id: 1259, name: "pg_class", rows: classes,
-        columns: "oid oid, relname name, relnamespace oid, reltype oid, reloftype oid = 0, relowner oid, relam oid, \
+        columns: "oid oid, relname name, relnamespace oid, reltype oid, reloftype oid, relowner oid, relam oid, \
             relfilenode oid, reltablespace oid, relpages int4, reltuples float4, relallvisible int4 = 0, \
             reltoastrelid oid = 0, relhasindex bool, relisshared bool, relpersistence char, relkind char, \
             relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool, relhassubclass bool = f, \
@@ -56,6 +56,7 @@ struct Class<'a> {
     name: &'a str,
     schema: u32,
     row_type: u32,
+    of_type: u32,
     owner: u32,
     method: u32,
     bytes: u64,
@@ -157,6 +158,7 @@ impl<'a> Class<'a> {
             name: &table.name,
             schema: schema_oid(catalog, &table.schema),
             row_type: if kind == "S" { 0 } else { table.id.0 },
+            of_type: relation.of_type.map_or(0, |id| id.0),
             owner: rights::owner(catalog, table.id),
             method: if holds_rows { HEAP } else { 0 },
             rows: (kind == "S").then_some(1),
@@ -168,7 +170,8 @@ impl<'a> Class<'a> {
             checks: table.checks.len(),
             has_rules: table.definition().is_some(),
             is_unpopulated: matches!(table.kind, TableKind::Materialized { populated: false, .. }),
-            replica_identity: (holds_rows && table.kind != TableKind::System).then_some("d"),
+            replica_identity: (holds_rows && table.kind != TableKind::System)
+                .then_some(relation.replica_identity.letter()),
             acl: rights::acl(catalog, table.id),
             row_security: (catalog.row_security(table.id).is_enabled, catalog.row_security(table.id).is_forced),
             // PostgreSQL would refuse a stream's own options.
@@ -180,7 +183,8 @@ impl<'a> Class<'a> {
     fn of_index(&self, index: &'a Index) -> Class<'a> {
         let Class { schema, owner, rows, persistence, .. } = *self;
         let (id, name, width) = (index.id.0, &*index.name, index.keys.len() + index.include.len());
-        Class { id, name, schema, owner, method: BTREE, rows, persistence, kind: "i", width, ..Class::default() }
+        let (method, options) = (index.traits.method.oid(), &index.traits.options[..]);
+        Class { id, name, schema, owner, method, options, rows, persistence, kind: "i", width, ..Class::default() }
     }
 
     fn row(&self) -> Row {
@@ -191,7 +195,7 @@ impl<'a> Class<'a> {
             self.options.iter().filter(|(name, _)| !name.contains('.')).map(|(name, value)| format!("{name}={value}")),
         );
         row! {
-            self.id, self.name, self.schema, self.row_type, self.owner, self.method, file,
+            self.id, self.name, self.schema, self.row_type, self.of_type, self.owner, self.method, file,
             if is_shared { GLOBAL_TABLESPACE } else { 0 }, self.bytes.div_ceil(PAGE_BYTES) as i64,
             self.rows.map_or(-1.0, |rows| rows as f32), self.has_index, is_shared, self.persistence, self.kind,
             self.width as i64, self.checks as i64, self.has_rules, self.has_triggers, self.row_security.0,

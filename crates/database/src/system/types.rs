@@ -6,7 +6,7 @@ use weir_storage::Row;
 use weir_types::{ARRAY_OID_BIT, Category, Internal, Result, Type, Value};
 
 use super::builtin::support_function;
-use super::operators::{C_COLLATION, DEFAULT_COLLATION, default_class};
+use super::operators::{C_COLLATION, DEFAULT_COLLATION, class_oid};
 use super::{Tree, View, Writer, rights, row, schema_oid};
 use crate::catalog::{Catalog, PG_CATALOG, SUPERUSER};
 use crate::ddl::sort_order;
@@ -158,7 +158,7 @@ fn ranges(_: &mut Session) -> Result<Vec<Row>> {
             Type::Range(subtype).oid(),
             subtype.ty().oid(),
             Type::Multirange(subtype).oid(),
-            default_class(subtype.ty())
+            class_oid(weir_plan::IndexMethod::Btree, None, subtype.ty())
         ]
     };
     Ok(Type::all().filter(|ty| matches!(ty, Type::Range(_))).filter_map(Type::subtype).map(row).collect())

@@ -157,3 +157,15 @@ fn transfers_keep_the_total_for_every_reader_of_the_table_and_its_view() {
     });
     assert_eq!(db.rows("SELECT n FROM parts ORDER BY id"), ["-590", "620"]);
 }
+
+#[test]
+fn a_deadlock_between_an_advisory_lock_and_a_row_lock_is_found() {
+    let database = in_memory();
+    let (mut first, mut second) = (connect(&database), connect(&database));
+    first.ok("CREATE TABLE t AS SELECT 1 AS a");
+    first.ok("BEGIN; UPDATE t SET a = 2");
+    second.ok("SELECT pg_advisory_lock(1)");
+    let waiting = blocked(second, "UPDATE t SET a = 3");
+    first.fails("SELECT pg_advisory_lock(1)", "40P01");
+    assert_eq!(waiting.join().unwrap().unwrap().tags, ["UPDATE 1"]);
+}

@@ -200,3 +200,19 @@ fn a_panic_fails_only_its_statement() {
     assert_eq!(code(db.run("INSERT INTO t VALUES (1) RETURNING a", &mut Panicking)), "XX000");
     assert_eq!(db.rows("INSERT INTO t VALUES (1) RETURNING a"), ["1"]);
 }
+
+#[test]
+fn a_parameter_never_outlives_the_form_of_its_type() {
+    let database = in_memory();
+    let (mut db, mut other) = (crate::driver::connect(&database), crate::driver::connect(&database));
+    db.ok("CREATE TYPE pair AS (a int, b text); CREATE TABLE t (p pair)");
+    db.ok("BEGIN");
+    db.prepare("add", "INSERT INTO t VALUES ($1)", &[]).unwrap();
+    db.ok("COMMIT; BEGIN");
+    let pair = Value::Record([Value::from(1), Value::from("x")].into_iter().collect());
+    bind(&mut db, "early", "add", &[pair]).unwrap();
+    other.ok("SET lock_timeout = 20");
+    other.fails("ALTER TYPE pair DROP ATTRIBUTE a", "55P03");
+    db.ok("ALTER TYPE pair DROP ATTRIBUTE a");
+    assert_eq!(code(db.execute("early", 0, &mut Recorder::default())), "55006");
+}

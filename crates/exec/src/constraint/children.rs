@@ -152,5 +152,10 @@ impl Hashed {
 /// The values that `key` gives to the first columns of an index of all rows.
 fn prefix(index: &Index, columns: &Columns, key: &[Value]) -> SmallVec<[Value; 2]> {
     let value = |position: usize| Some(key[columns.0.iter().position(|known| *known == (position, false))?].clone());
-    index.keys.iter().take_while(|_| index.predicate.is_none()).map_while(|part| value(part.column()?)).collect()
+    index
+        .keys
+        .iter()
+        .take_while(|_| index.predicate.is_none() && index.is_searchable())
+        .map_while(|part| value(part.column()?))
+        .collect()
 }

@@ -44,6 +44,7 @@ pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
             }
         }
         settle(&suspects, IndexKind::UniqueConstraint, host)?;
+        settle(&suspects, IndexKind::Exclusion, host)?;
         enforcer.end_round();
     }
 }

@@ -32,4 +32,4 @@ pub(crate) use self::guard::Guard;
 pub(crate) use self::queue::Queue;
 pub use self::rules::Rules;
 pub use self::validate::{validate_check, validate_foreign_key};
-pub use self::wording::describe_key;
+pub use self::wording::{describe_clash, describe_key};

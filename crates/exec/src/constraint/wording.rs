@@ -2,7 +2,7 @@
 
 use weir_functions::Context;
 use weir_parser::quote_identifier;
-use weir_plan::{Check, Index, IndexKey, KeyValue, Table};
+use weir_plan::{Check, Index, IndexKey, IndexKind, KeyValue, Table};
 use weir_storage::WriteError;
 use weir_types::{Error, Locale, Value, error};
 
@@ -14,6 +14,18 @@ const SHOWN_BYTES: usize = 64;
 /// As in `(a, b)=(1, 2)`.
 pub fn describe_key(table: &Table, index: &Index, key: &[Value], locale: &Locale) -> String {
     pair(index.keys.iter().map(|key| key_name(table, key)), key, locale)
+}
+
+/// The two keys that break an exclusion constraint, from what storage reports.
+pub fn describe_clash(table: &Table, index: &Index, reported: &[Value], locale: &Locale) -> [String; 2] {
+    let Some((order, _)) = index.exclusion_order() else {
+        return [(); 2].map(|()| describe_key(table, index, reported, locale));
+    };
+    [0, order.len()].map(|start| {
+        let mut key = vec![Value::Null; order.len()];
+        order.iter().zip(reported.iter().skip(start)).for_each(|(place, value)| key[*place] = value.clone());
+        describe_key(table, index, &key, locale)
+    })
 }
 
 /// A column's name, or an expression as `CREATE INDEX` takes it.
@@ -29,10 +41,17 @@ pub(crate) fn key_name(table: &Table, key: &IndexKey) -> String {
 pub(crate) fn failed_write(failure: WriteError, table: &Table, context: &dyn Context) -> Error {
     let WriteError::Duplicate(duplicate) = &failure else { return failure.into() };
     let Some(index) = table.indexes.iter().find(|index| index.id.0 == duplicate.index.0) else { return failure.into() };
-    let mut error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{}\"", index.name);
+    let (name, excludes) = (&index.name, index.kind == IndexKind::Exclusion);
+    let mut error = match excludes {
+        true => error!(EXCLUSION_VIOLATION, "conflicting key value violates exclusion constraint \"{name}\""),
+        false => error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{name}\""),
+    };
     if (0..table.columns.len()).all(|at| !index.reads(at) || context.may_see(table.id.0, at)) {
-        let key = describe_key(table, index, &duplicate.key, context.locale());
-        error.detail = Some(format!("Key {key} already exists."));
+        let [key, held] = describe_clash(table, index, &duplicate.key, context.locale());
+        error.detail = Some(match excludes {
+            true => format!("Key {key} conflicts with existing key {held}."),
+            false => format!("Key {key} already exists."),
+        });
     }
     naming(error, table, &index.name)
 }

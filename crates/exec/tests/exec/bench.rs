@@ -52,6 +52,7 @@ impl Bench {
                 keys: columns.iter().copied().map(weir_plan::IndexKey::of_column).collect(),
                 include: Vec::new(),
                 predicate: None,
+                traits: Default::default(),
                 kind: if unique { IndexKind::Unique } else { IndexKind::Plain },
                 nulls_not_distinct: false,
                 timing: Timing::NotDeferrable,

@@ -7,7 +7,7 @@ use super::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AlterTable {
-    /// A table, view or materialized view.
+    /// A table, view, materialized view or index.
     pub kind: ObjectKind,
     pub table: ObjectName,
     pub if_exists: bool,
@@ -79,11 +79,23 @@ pub enum AlterAction {
         column: Ident,
         if_exists: bool,
     },
-    /// `SET STATISTICS` or `SET STORAGE`, as the option of that name.
+    /// `SET STATISTICS`, `SET STORAGE` or `SET COMPRESSION`, as the option of that name. An index's column is a number.
     SetHint {
         column: Ident,
         hint: NamedOption,
     },
+    /// `SET (options)` or `RESET (options)` of a column.
+    SetColumnOptions {
+        column: Ident,
+        options: Vec<NamedOption>,
+        sets: bool,
+    },
+    /// `None` is `SET WITHOUT CLUSTER`.
+    ClusterOn(Option<Ident>),
+    SetReplicaIdentity(ReplicaIdentity),
+    SetAccessMethod(Ident),
+    /// `None` is `NOT OF`.
+    OfType(Option<TypeName>),
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
     SetTablespace(Ident),
@@ -93,6 +105,14 @@ pub enum AlterAction {
         force: bool,
         on: bool,
     },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReplicaIdentity {
+    Default,
+    Full,
+    Nothing,
+    Index(Ident),
 }
 
 /// `ALTER kind [IF EXISTS] name RENAME ... TO to`, for any kind but a schema.

@@ -15,16 +15,25 @@ pub struct Constraints {
 pub struct KeyConstraint {
     pub name: Option<Ident>,
     pub primary: bool,
-    /// Empty just when there is a `using_index`.
+    /// Empty just when there is a `using_index` or an `exclusion`.
     pub columns: Vec<Ident>,
     /// `ADD PRIMARY KEY USING INDEX name`, which only `ALTER TABLE` takes.
     pub using_index: Option<Ident>,
+    pub exclusion: Option<Box<Exclusion>>,
     pub include: Vec<Ident>,
     pub nulls_not_distinct: bool,
     pub timing: Timing,
     pub options: Vec<NamedOption>,
     pub tablespace: Option<Ident>,
     pub position: usize,
+}
+
+/// `EXCLUDE [USING method] (key WITH operator, ...) [WHERE (predicate)]`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exclusion {
+    pub method: Option<Ident>,
+    pub keys: Vec<(super::IndexKey, Ident)>,
+    pub predicate: Option<Sourced<Expr>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,6 +8,10 @@ pub struct CreateTable {
     pub unlogged: bool,
     pub if_not_exists: bool,
     pub on_commit: Option<OnCommit>,
+    /// For a typed table. Its `columns` then only add to those of the type, and their own types mean nothing.
+    pub of_type: Option<TypeName>,
+    /// `USING method`
+    pub method: Option<Ident>,
     pub likes: Vec<Like>,
     pub columns: Vec<ColumnDefinition>,
     /// Those of the columns and those of the table.
@@ -17,7 +21,7 @@ pub struct CreateTable {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct CreateTableAs {
+pub struct CreateTableAs<Source = Query> {
     pub name: ObjectName,
     pub unlogged: bool,
     pub if_not_exists: bool,
@@ -25,8 +29,28 @@ pub struct CreateTableAs {
     pub options: Vec<NamedOption>,
     pub tablespace: Option<Ident>,
     pub on_commit: Option<OnCommit>,
-    pub query: Query,
+    pub method: Option<Ident>,
+    pub query: Source,
     pub with_data: bool,
+}
+
+impl<Source> CreateTableAs<Source> {
+    pub fn with_query<Other>(self, query: Other) -> CreateTableAs<Other> {
+        let CreateTableAs { name, unlogged, if_not_exists, columns, options, tablespace, on_commit, method, .. } = self;
+        let with_data = self.with_data;
+        CreateTableAs {
+            name,
+            unlogged,
+            if_not_exists,
+            columns,
+            options,
+            tablespace,
+            on_commit,
+            method,
+            query,
+            with_data,
+        }
+    }
 }
 
 /// The schema that `TEMPORARY` puts in a name. It stands for the connection's own.
@@ -61,6 +85,14 @@ pub struct ColumnDefinition {
     pub identity: Option<IdentityDefinition>,
     /// `GENERATED ALWAYS AS (expression) STORED`. Never together with either.
     pub generation: Option<Sourced<Expr>>,
+    pub compression: Option<Ident>,
+}
+
+impl ColumnDefinition {
+    pub fn new(name: Ident, ty: TypeName) -> ColumnDefinition {
+        let (collation, default, identity, generation, compression) = Default::default();
+        ColumnDefinition { name, ty, collation, not_null: false, default, identity, generation, compression }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +100,7 @@ pub struct CreateIndex {
     pub name: Option<Ident>,
     pub table: ObjectName,
     pub unique: bool,
+    pub concurrently: bool,
     pub if_not_exists: bool,
     /// `USING method`
     pub method: Option<Ident>,
@@ -84,6 +117,10 @@ pub struct CreateIndex {
 #[derive(Clone, Debug, PartialEq)]
 pub struct IndexKey {
     pub expr: Sourced<Expr>,
+    pub collation: Option<ObjectName>,
+    /// The operator class.
+    pub class: Option<ObjectName>,
+    pub class_options: Vec<NamedOption>,
     pub descending: bool,
     /// As written, or else true just when descending.
     pub nulls_first: bool,
@@ -116,6 +153,8 @@ pub struct CreateSchema {
     pub name: Option<Ident>,
     /// `AUTHORIZATION`
     pub owner: Option<super::RoleName>,
+    /// The statements within it, in the order written.
+    pub elements: Vec<super::Statement>,
     pub if_not_exists: bool,
 }
 
@@ -126,6 +165,8 @@ pub struct DropObjects {
     pub names: Vec<ObjectName>,
     pub if_exists: bool,
     pub cascade: bool,
+    /// Only for an index.
+    pub concurrently: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,4 +186,44 @@ pub struct Truncate {
     pub tables: Vec<ObjectName>,
     pub restart_identity: bool,
     pub cascade: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reindex {
+    pub scope: ReindexScope,
+    pub name: ObjectName,
+    /// The word `CONCURRENTLY` is an option with no value.
+    pub options: Vec<NamedOption>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReindexScope {
+    Index,
+    Table,
+    Schema,
+    Database,
+    System,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cluster {
+    /// `None` for all that have been clustered before.
+    pub table: Option<ObjectName>,
+    pub index: Option<Ident>,
+    pub options: Vec<NamedOption>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StatisticsStatement {
+    Create { name: ObjectName, if_not_exists: bool, kinds: Vec<Ident>, columns: Vec<Ident>, table: ObjectName },
+    Alter { name: ObjectName, if_exists: bool, change: StatisticsChange },
+    Drop { names: Vec<ObjectName>, if_exists: bool },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StatisticsChange {
+    Rename(Ident),
+    Schema(Ident),
+    Owner(super::RoleName),
+    Target(NamedOption),
 }

@@ -3,8 +3,8 @@
 use super::{
     AlterFunction, AlterSequence, AlterTable, Comment, CopyFrom, CopyTo, CreateFunction, CreateIndex, CreateLiveView,
     CreateMaterializedView, CreateSchema, CreateSequence, CreateStream, CreateTable, CreateTableAs, CreateView,
-    Declare, Delete, DropFunctions, DropObjects, Expr, Fetch, Ident, Insert, NamedOption, ObjectKind, ObjectName,
-    Query, Refresh, Rename, Sourced, Truncate, TypeName, Update,
+    Declare, Delete, DropFunctions, DropObjects, Expr, Fetch, Ident, Insert, NamedOption, ObjectName, Query, Refresh,
+    Rename, Sourced, Truncate, TypeName, Update,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,7 @@ pub enum Statement {
     CopyTo(Box<CopyTo>),
     CreateTable(Box<CreateTable>),
     CreateTableAs(Box<CreateTableAs>),
+    CreateTableAsExecute(Box<CreateTableAs<Execute>>),
     CreateIndex(Box<CreateIndex>),
     CreateStream(Box<CreateStream>),
     CreateLiveView(Box<CreateLiveView>),
@@ -43,8 +44,9 @@ pub enum Statement {
     AlterFunction(Box<AlterFunction>),
     DropFunctions(DropFunctions),
     Comment(Box<Comment>),
-    /// Of an index, a table or a schema.
-    Reindex(ObjectKind, Box<ObjectName>),
+    Reindex(Box<super::Reindex>),
+    Statistics(Box<super::StatisticsStatement>),
+    Cluster(Box<super::Cluster>),
     Declare(Box<Declare>),
     Fetch(Fetch),
     /// `None` is `CLOSE ALL`.
@@ -96,6 +98,7 @@ pub enum Statement {
     Deallocate(Option<Ident>),
     DiscardAll,
     DiscardSequences,
+    DiscardPlans,
     Explain(Box<Explain>),
     Vacuum(Maintenance),
     Analyze(Maintenance),

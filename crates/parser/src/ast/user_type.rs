@@ -53,6 +53,8 @@ pub enum TypeChange {
         new: Ident,
     },
     RetypeAttribute(Ident, TypeName),
+    /// A change to an attribute, with `CASCADE`.
+    Cascading(Box<TypeChange>),
     SetDefault(Option<Sourced<Expr>>),
     SetNotNull(bool),
     AddCheck(CheckConstraint),

@@ -20,6 +20,7 @@ pub struct CreateMaterializedView {
     pub columns: Vec<Ident>,
     pub options: Vec<NamedOption>,
     pub tablespace: Option<Ident>,
+    pub method: Option<Ident>,
     pub query: Sourced<Query>,
     pub with_data: bool,
 }

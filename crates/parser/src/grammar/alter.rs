@@ -6,8 +6,9 @@ use super::Parser;
 use super::constraint::Constraint;
 use crate::ast::{
     AlterAction, AlterSequence, AlterTable, Constraints, Ident, NamedOption, ObjectKind, ObjectName, OptionValue,
-    Rename, RenamedPart, SequenceOptions, Statement,
+    Rename, RenamedPart, ReplicaIdentity, SequenceOptions, Statement,
 };
+use crate::lexer::Kind;
 
 impl Parser<'_> {
     pub(super) fn alter(&mut self) -> Result<Statement> {
@@ -43,7 +44,7 @@ impl Parser<'_> {
             return Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })));
         }
         match kind {
-            ObjectKind::Table | ObjectKind::View | ObjectKind::MaterializedView => {
+            ObjectKind::Table | ObjectKind::View | ObjectKind::MaterializedView | ObjectKind::Index => {
                 let actions = self.list(|parser| parser.alter_action(&name))?;
                 Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })))
             }
@@ -107,9 +108,12 @@ impl Parser<'_> {
         if self.eat_all(&["set", "tablespace"]) {
             return self.name().map(AlterAction::SetTablespace);
         }
-        if self.eat_all(&["set", "without", "oids"]) || self.eat_all(&["set", "without", "cluster"]) {
-            // No table has either.
+        if self.eat_all(&["set", "without", "oids"]) {
+            // No table has them.
             return Ok(AlterAction::SetOptions(Vec::new()));
+        }
+        if let Some(action) = self.table_mark()? {
+            return Ok(action);
         }
         if self.peek(1) == "(" && matches!(self.peek(0), "set" | "reset") {
             let action = if self.either("set", "reset")? { AlterAction::SetOptions } else { AlterAction::ResetOptions };
@@ -121,15 +125,35 @@ impl Parser<'_> {
                 self.advance();
                 return self.either("logged", "unlogged").map(AlterAction::SetLogged);
             }
-            ("set", what @ "access") => format!("set {what}"),
-            (
-                word @ ("set" | "reset" | "enable" | "disable" | "cluster" | "inherit" | "no" | "of" | "not"
-                | "replica" | "force" | "attach" | "detach" | "options"),
-                _,
-            ) => word.to_owned(),
+            (word @ ("enable" | "disable" | "inherit" | "no" | "force" | "attach" | "detach" | "options"), _) => {
+                word.to_owned()
+            }
             _ => return Err(self.unexpected()),
         };
         Err(self.unsupported(&format!("ALTER TABLE {}", what.to_uppercase())))
+    }
+
+    fn table_mark(&mut self) -> Result<Option<AlterAction>> {
+        Ok(Some(if self.eat_all(&["set", "without", "cluster"]) {
+            AlterAction::ClusterOn(None)
+        } else if self.eat_phrase("cluster", &["on"])? {
+            AlterAction::ClusterOn(Some(self.name()?))
+        } else if self.eat_all(&["set", "access", "method"]) {
+            AlterAction::SetAccessMethod(self.name()?)
+        } else if self.eat_phrase("not", &["of"])? {
+            AlterAction::OfType(None)
+        } else if self.eat("of") {
+            AlterAction::OfType(Some(self.type_name()?))
+        } else if self.eat_phrase("replica", &["identity"])? {
+            AlterAction::SetReplicaIdentity(match self.eat_phrase("using", &["index"])? {
+                true => ReplicaIdentity::Index(self.name()?),
+                false if self.eat("full") => ReplicaIdentity::Full,
+                false if self.eat("nothing") => ReplicaIdentity::Nothing,
+                false => self.expect("default").map(|()| ReplicaIdentity::Default)?,
+            })
+        } else {
+            return Ok(None);
+        }))
     }
 
     fn addition(&mut self, table: &ObjectName) -> Result<AlterAction> {
@@ -149,7 +173,14 @@ impl Parser<'_> {
     fn alter_column(&mut self) -> Result<AlterAction> {
         self.advance();
         self.eat("column");
-        let column = self.name()?;
+        let column = match self.kind(0) {
+            Kind::Number => Ident { position: self.position(), name: self.integer()?.to_string() },
+            _ => self.name()?,
+        };
+        if self.peek(1) == "(" && matches!(self.peek(0), "set" | "reset") {
+            let sets = self.either("set", "reset")?;
+            return Ok(AlterAction::SetColumnOptions { column, options: self.option_list()?, sets });
+        }
         if self.eat_all(&["set", "not"]) {
             return self.expect("null").map(|()| AlterAction::SetNotNull { column });
         }
@@ -162,8 +193,11 @@ impl Parser<'_> {
         if self.eat_all(&["drop", "default"]) {
             return Ok(AlterAction::DropDefault { column });
         }
-        if matches!(self.peek(1), "statistics" | "storage") && self.eat("set") {
-            let hint = NamedOption { name: self.label()?, value: Some(OptionValue::Text(self.plain_value()?)) };
+        if matches!(self.peek(1), "statistics" | "storage" | "compression") && self.eat("set") {
+            let name = self.label()?;
+            let is_default = name.name == "compression" && self.at("default");
+            let value = if is_default { self.take_text() } else { self.plain_value()? };
+            let hint = NamedOption { name, value: Some(OptionValue::Text(value)) };
             return Ok(AlterAction::SetHint { column, hint });
         }
         if self.eat_all(&["drop", "expression"]) {
@@ -179,13 +213,11 @@ impl Parser<'_> {
             let (ty, collation) = (self.type_name()?, self.after("collate", Self::object_name)?);
             return Ok(AlterAction::SetType { column, ty, collation, using: self.after("using", Self::expr)? });
         }
-        let what = match (self.peek(0), self.peek(1)) {
-            (word @ ("reset" | "options"), _) | (word @ "set", "(") => word.to_owned(),
-            (first @ "set", second @ "compression") => format!("{first} {second}"),
-            ("set" | "restart", _) => return self.identity_changes(column),
-            _ => return Err(self.unexpected()),
-        };
-        Err(self.unsupported(&format!("ALTER COLUMN {}", what.to_uppercase())))
+        match self.peek(0) {
+            "options" => Err(self.unsupported("ALTER COLUMN OPTIONS")),
+            "set" | "restart" => self.identity_changes(column),
+            _ => Err(self.unexpected()),
+        }
     }
 
     fn identity_changes(&mut self, column: Ident) -> Result<AlterAction> {

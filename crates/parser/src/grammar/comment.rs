@@ -1,4 +1,4 @@
-//! `COMMENT ON`, `SHOW CREATE` and `REINDEX`, and the words for the kinds of relation.
+//! `COMMENT ON` and `SHOW CREATE`, and the words for the kinds of relation.
 
 use weir_types::{Result, error};
 
@@ -54,30 +54,21 @@ impl Parser<'_> {
                 let name = self.name()?;
                 Commented::Policy(self.expect("on").and_then(|()| self.object_name())?, name)
             }
+            None if self.eat("statistics") => Commented::Statistics(self.object_name()?),
             None if self.eat("column") => self.commented_column()?,
             None if self.eat("function") || self.eat("routine") => Commented::Function(self.signature()?),
-            None if self.eat("type") || self.eat("domain") => Commented::Type(self.type_name()?),
+            None if self.eat("type") => Commented::Type(self.type_name()?),
+            None if self.eat("domain") => Commented::Domain(self.type_name()?),
             None if self.eat("constraint") => {
                 let name = self.name()?;
                 self.expect("on")?;
-                self.refuse(&[(&["domain"], "COMMENT ON a domain's constraint")])?;
-                Commented::Constraint(self.object_name()?, name)
+                match self.peek(1) != "is" && self.eat("domain") {
+                    true => Commented::DomainConstraint(self.type_name()?, name),
+                    false => Commented::Constraint(self.object_name()?, name),
+                }
             }
             None => return Err(self.other_kind(command, position)),
         })
-    }
-
-    pub(super) fn reindex(&mut self) -> Result<Statement> {
-        self.advance();
-        self.refuse(&[
-            (&["("], "REINDEX with options"),
-            (&["database"], "REINDEX DATABASE"),
-            (&["system"], "REINDEX SYSTEM"),
-        ])?;
-        let kind = matches!(self.peek(0), "index" | "table" | "schema").then(|| self.object_kind()).flatten();
-        let (kind, _) = kind.ok_or_else(|| self.unexpected())?;
-        self.refuse(&[(&["concurrently"], "REINDEX CONCURRENTLY")])?;
-        Ok(Statement::Reindex(kind, Box::new(self.object_name()?)))
     }
 
     fn commented_column(&mut self) -> Result<Commented> {

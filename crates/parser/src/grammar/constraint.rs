@@ -31,7 +31,6 @@ impl Parser<'_> {
     pub(super) fn table_constraint(&mut self, altering: bool) -> Result<Constraint> {
         let position = self.position();
         let name = self.after("constraint", Self::name)?;
-        self.refuse(&[(&["exclude"], "an EXCLUDE constraint")])?;
         let mut constraint = if self.at("check") {
             Constraint::Check(self.check(name, position)?)
         } else if self.eat_phrase("foreign", &["key"])? {
@@ -47,6 +46,9 @@ impl Parser<'_> {
                 "cannot use an existing index in CREATE TABLE"
             }
             Constraint::Key(key) if not_valid && key.primary => "PRIMARY KEY constraints cannot be marked NOT VALID",
+            Constraint::Key(key) if not_valid && key.exclusion.is_some() => {
+                "EXCLUDE constraints cannot be marked NOT VALID"
+            }
             Constraint::Key(_) if not_valid => "UNIQUE constraints cannot be marked NOT VALID",
             Constraint::Check(_) if timing.is_deferrable() => "CHECK constraints cannot be marked DEFERRABLE",
             Constraint::Key(key) => {
@@ -93,7 +95,14 @@ impl Parser<'_> {
     }
 
     pub(super) fn included_columns(&mut self) -> Result<Vec<Ident>> {
-        Ok(self.after("include", |parser| parser.parenthesized_list(Self::name))?.unwrap_or_default())
+        Ok(self.after("include", |parser| parser.parenthesized_list(Self::included_column))?.unwrap_or_default())
+    }
+
+    fn included_column(&mut self) -> Result<Ident> {
+        if self.at("(") || self.peek(1) == "(" {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "expressions are not supported in included columns"));
+        }
+        self.name()
     }
 
     /// The clause about timing that comes next, if one does.
@@ -113,6 +122,7 @@ impl Parser<'_> {
         loop {
             if on_table && self.eat_all(&["not", "valid"]) {
                 not_valid = true;
+                self.eat_all(&["no", "inherit"]);
                 continue;
             }
             let (position, Some(clause)) = (self.position(), self.timing_clause()) else { break };
@@ -150,7 +160,8 @@ impl Parser<'_> {
     /// A primary or unique key: of one column if it stands in that column's definition, else with its own list.
     fn key(&mut self, name: Option<Ident>, column: Option<&Ident>, position: usize) -> Result<KeyConstraint> {
         let primary = self.eat_phrase("primary", &["key"])?;
-        if !primary {
+        let excludes = !primary && column.is_none() && self.eat("exclude");
+        if !primary && !excludes {
             self.expect("unique")?;
         }
         let mut key = KeyConstraint {
@@ -158,6 +169,7 @@ impl Parser<'_> {
             primary,
             columns: Vec::from_iter(column.cloned()),
             using_index: None,
+            exclusion: excludes.then(|| self.exclusion().map(Box::new)).transpose()?,
             include: Vec::new(),
             nulls_not_distinct: false,
             timing: Timing::NotDeferrable,
@@ -165,17 +177,20 @@ impl Parser<'_> {
             tablespace: None,
             position,
         };
-        if column.is_none() && self.eat_phrase("using", &["index"])? {
+        if column.is_none() && !excludes && self.eat_phrase("using", &["index"])? {
             return Ok(KeyConstraint { using_index: Some(self.name()?), ..key });
         }
-        key.nulls_not_distinct = !primary && self.nulls_not_distinct()?;
+        key.nulls_not_distinct = !primary && !excludes && self.nulls_not_distinct()?;
         if column.is_none() {
-            key.columns = self.parenthesized_list(Self::name)?;
+            key.columns = if excludes { Vec::new() } else { self.parenthesized_list(Self::name)? };
             key.include = self.included_columns()?;
         }
         key.options = self.with_options()?;
         if self.eat_phrase("using", &["index", "tablespace"])? {
             key.tablespace = Some(self.name()?);
+        }
+        if let Some(exclusion) = &mut key.exclusion {
+            exclusion.predicate = self.after("where", |parser| parser.parenthesized(|it| it.sourced(Self::expr)))?;
         }
         Ok(key)
     }

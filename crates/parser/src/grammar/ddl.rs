@@ -5,7 +5,7 @@ use weir_types::{Error, Result, error};
 use super::Parser;
 use crate::ast::{
     CreateIndex, CreateLiveView, CreateSchema, CreateStream, CreateTable, CreateTableAs, DropObjects, Expr, ExprKind,
-    Ident, IndexKey, NamedOption, ObjectKind, ObjectName, OnCommit, Statement, Truncate,
+    Ident, NamedOption, ObjectKind, ObjectName, OnCommit, Statement, Truncate, TypeName,
 };
 
 /// The kinds of object, of PostgreSQL and of Weir, that `CREATE`, `ALTER` and `DROP` can name. Longer names come
@@ -21,6 +21,13 @@ const KINDS: &[&str] = &[
     "server", "sink", "source", "statistics", "stream", "subscription", "system", "tablespace", "text search", "tier",
     "token", "transform", "trigger", "trusted language", "user mapping", "user", "view",
 ];
+
+struct Storage {
+    method: Option<Ident>,
+    options: Vec<NamedOption>,
+    on_commit: Option<OnCommit>,
+    tablespace: Option<Ident>,
+}
 
 impl Parser<'_> {
     pub(super) fn create(&mut self) -> Result<Statement> {
@@ -38,6 +45,7 @@ impl Parser<'_> {
                 Err(error!(SYNTAX_ERROR, "views cannot be unlogged because they do not have storage"))
             }
             "view" | "recursive" if !unlogged => self.create_view(or_replace, temporary),
+            "materialized" if unlogged => Err(error!(FEATURE_NOT_SUPPORTED, "materialized views cannot be unlogged")),
             "materialized" if plain => self.create_materialized_view(),
             "function" if !unlogged => self.create_function(or_replace),
             "sequence" if !or_replace => self.create_sequence(unlogged, temporary),
@@ -55,8 +63,8 @@ impl Parser<'_> {
         if matches!(self.peek(0), "function" | "routine") {
             return self.drop_functions();
         }
-        self.refuse(&[(&["index", "concurrently"], "DROP INDEX CONCURRENTLY")])?;
         let (kind, _) = self.object_kind().ok_or_else(|| self.other_kind("DROP", position))?;
+        let concurrently = kind == ObjectKind::Index && self.eat("concurrently");
         let if_exists = self.if_exists();
         let names = self.list(|parser| match kind {
             ObjectKind::Schema => {
@@ -65,7 +73,7 @@ impl Parser<'_> {
             }
             _ => parser.object_name(),
         })?;
-        Ok(Statement::Drop(DropObjects { kind, names, if_exists, cascade: self.cascade() }))
+        Ok(Statement::Drop(DropObjects { kind, names, if_exists, cascade: self.cascade(), concurrently }))
     }
 
     pub(super) fn truncate(&mut self) -> Result<Statement> {
@@ -93,16 +101,33 @@ impl Parser<'_> {
         self.advance();
         let if_not_exists = self.if_not_exists()?;
         let name = self.new_name(temporary)?;
-        self.refuse(&[(&["of"], "a typed table (OF)"), (&["partition", "of"], "PARTITION OF")])?;
+        if unlogged && name.schema.as_deref() == Some(crate::ast::TEMP_SCHEMA) {
+            let error =
+                error!(INVALID_TABLE_DEFINITION, "only temporary relations may be created in temporary schemas");
+            return Err(error.at(name.position));
+        }
+        self.refuse(&[(&["partition", "of"], "PARTITION OF")])?;
+        let of_type = self.after("of", Self::object_name)?.map(|ObjectName { schema, name, position, .. }| TypeName {
+            schema,
+            name,
+            modifiers: Vec::new(),
+            array: false,
+            position,
+        });
         // The columns of CREATE TABLE AS have no types.
-        if self.at("(") && !(self.is_name(1) && matches!(self.peek(2), "," | ")")) {
-            let (columns, constraints, likes) = self.elements(&name)?;
-            let (options, on_commit, tablespace) = self.table_storage()?;
+        if of_type.is_some() || (self.at("(") && !(self.is_name(1) && matches!(self.peek(2), "," | ")"))) {
+            let (columns, constraints, likes) = match &of_type {
+                Some(ty) => self.typed_elements(&name, ty).map(|(columns, all)| (columns, all, Vec::new()))?,
+                None => self.elements(&name)?,
+            };
+            let Storage { method, options, on_commit, tablespace } = self.table_storage()?;
             let table = CreateTable {
                 name,
                 unlogged,
                 if_not_exists,
                 on_commit,
+                of_type,
+                method,
                 likes,
                 columns,
                 constraints,
@@ -112,24 +137,37 @@ impl Parser<'_> {
             return Ok(Statement::CreateTable(Box::new(table)));
         }
         let columns = self.optional_list(Self::name)?;
-        let (options, on_commit, tablespace) = self.table_storage()?;
+        let Storage { method, options, on_commit, tablespace } = self.table_storage()?;
         self.expect("as")?;
-        self.refuse(&[(&["execute"], "CREATE TABLE AS EXECUTE")])?;
-        let query = self.query()?;
-        let with_data = self.data_clause()?;
-        let table =
-            CreateTableAs { name, unlogged, if_not_exists, columns, options, tablespace, on_commit, query, with_data };
-        Ok(Statement::CreateTableAs(Box::new(table)))
+        let (query, with_data) = ((), true);
+        let head = CreateTableAs {
+            name,
+            unlogged,
+            if_not_exists,
+            columns,
+            options,
+            tablespace,
+            on_commit,
+            method,
+            query,
+            with_data,
+        };
+        if self.at("execute") {
+            let table = head.with_query(self.execute()?);
+            return Ok(Statement::CreateTableAsExecute(Box::new(CreateTableAs {
+                with_data: self.data_clause()?,
+                ..table
+            })));
+        }
+        let table = head.with_query(self.query()?);
+        Ok(Statement::CreateTableAs(Box::new(CreateTableAs { with_data: self.data_clause()?, ..table })))
     }
 
-    fn table_storage(&mut self) -> Result<(Vec<NamedOption>, Option<OnCommit>, Option<Ident>)> {
-        self.refuse(&[
-            (&["inherits"], "INHERITS"),
-            (&["partition", "by"], "PARTITION BY"),
-            (&["using"], "a table access method (USING)"),
-        ])?;
+    fn table_storage(&mut self) -> Result<Storage> {
+        self.refuse(&[(&["inherits"], "INHERITS"), (&["partition", "by"], "PARTITION BY")])?;
+        let method = self.after("using", Self::name)?;
         let options = if self.eat_phrase("without", &["oids"])? { Vec::new() } else { self.with_options()? };
-        Ok((options, self.on_commit()?, self.after("tablespace", Self::name)?))
+        Ok(Storage { method, options, on_commit: self.on_commit()?, tablespace: self.after("tablespace", Self::name)? })
     }
 
     fn create_stream(&mut self, or_replace: bool, unlogged: bool) -> Result<Statement> {
@@ -168,19 +206,18 @@ impl Parser<'_> {
     }
 
     fn create_schema(&mut self) -> Result<Statement> {
-        const ELEMENTS: &str = "a statement within CREATE SCHEMA";
         self.advance();
         let if_not_exists = self.if_not_exists()?;
         let name = (!self.at("authorization")).then(|| self.name()).transpose()?;
         let owner = self.after("authorization", Self::role_name)?;
-        self.refuse(&[(&["create"], ELEMENTS), (&["grant"], ELEMENTS)])?;
-        Ok(Statement::CreateSchema(CreateSchema { name, owner, if_not_exists }))
+        let elements = self.schema_elements(if_not_exists)?;
+        Ok(Statement::CreateSchema(CreateSchema { name, owner, elements, if_not_exists }))
     }
 
     fn create_index(&mut self) -> Result<Statement> {
         let unique = self.eat("unique");
         self.expect("index")?;
-        self.refuse(&[(&["concurrently"], "CREATE INDEX CONCURRENTLY")])?;
+        let concurrently = self.eat("concurrently");
         let if_not_exists = self.if_not_exists()?;
         let name = if if_not_exists || !self.at("on") { Some(self.name()?) } else { None };
         self.expect("on")?;
@@ -195,6 +232,7 @@ impl Parser<'_> {
             name,
             table,
             unique,
+            concurrently,
             if_not_exists,
             method,
             keys,
@@ -207,23 +245,45 @@ impl Parser<'_> {
         Ok(Statement::CreateIndex(Box::new(index)))
     }
 
-    fn index_key(&mut self) -> Result<IndexKey> {
-        let expr = self.sourced(Self::index_expr)?;
-        let (descending, nulls_first) = self.direction();
-        Ok(IndexKey { expr, descending, nulls_first })
+    /// A key in `ON CONFLICT`.
+    pub(super) fn index_expr(&mut self) -> Result<Expr> {
+        let expr = self.key_expr()?;
+        self.refuse(&[(&["collate"], "COLLATE in ON CONFLICT")])?;
+        if self.is_name(0) && !self.at("nulls") {
+            return Err(self.unsupported("an operator class in ON CONFLICT"));
+        }
+        Ok(expr)
     }
 
     /// A column, a call, or any expression in parentheses.
-    pub(super) fn index_expr(&mut self) -> Result<Expr> {
-        let expr = match (self.peek(0), self.peek(1)) {
+    pub(super) fn key_expr(&mut self) -> Result<Expr> {
+        match (self.peek(0), self.peek(1)) {
             ("(", _) => self.parenthesized(Self::expr),
             (_, "(" | ".") if self.class(0).is_some() => self.nested(Self::primary),
             _ => self.name().map(|name| Expr { kind: ExprKind::Column(vec![name.name]), position: name.position }),
-        }?;
-        self.refuse(&[(&["collate"], "COLLATE in an index")])?;
-        if self.is_name(0) && !self.at("nulls") {
-            return Err(self.unsupported("an operator class"));
         }
-        Ok(expr)
+    }
+
+    /// The statements within `CREATE SCHEMA`.
+    fn schema_elements(&mut self, if_not_exists: bool) -> Result<Vec<Statement>> {
+        let mut elements = Vec::new();
+        while self.at("create") || self.at("grant") {
+            let position = self.position();
+            if if_not_exists {
+                let message = "CREATE SCHEMA IF NOT EXISTS cannot include schema elements";
+                return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(position));
+            }
+            #[rustfmt::skip]
+            let starts = [
+                "constraint", "global", "index", "local", "or", "recursive", "sequence", "table", "temp", "temporary",
+                "trigger", "unique", "unlogged", "view",
+            ];
+            if self.at("create") && !starts.contains(&self.peek(1)) {
+                self.advance();
+                return Err(self.unexpected());
+            }
+            elements.push(self.statement()?);
+        }
+        Ok(elements)
     }
 }

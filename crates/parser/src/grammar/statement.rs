@@ -8,7 +8,7 @@ use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statem
 /// Statements of PostgreSQL and of Weir that are refused by their first word.
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "age", "call", "cluster", "disaggregate", "do", "import", "load", "publish",
+    "age", "call", "disaggregate", "do", "import", "load", "publish",
     "run", "security", "subscribe", "sync",
 ];
 
@@ -20,6 +20,7 @@ impl Parser<'_> {
             "create" | "alter" | "drop" if matches!(self.peek(1), "type" | "domain") => self.type_statement(),
             "create" | "alter" | "drop" if self.peek(1) == "database" => self.database_statement(),
             "create" | "alter" | "drop" if self.peek(1) == "extension" => self.extension_statement(),
+            "create" | "alter" | "drop" if self.peek(1) == "statistics" => self.statistics_statement(),
             "create" => self.create(),
             "drop" => self.drop_objects(),
             "truncate" => self.truncate(),
@@ -32,6 +33,7 @@ impl Parser<'_> {
             "refresh" => self.refresh(),
             "comment" => self.comment(),
             "reindex" => self.reindex(),
+            "cluster" => self.cluster(),
             "declare" => self.declare(),
             "fetch" | "move" => self.fetch(),
             "close" => self.close(),
@@ -41,7 +43,7 @@ impl Parser<'_> {
             "show" if self.peek(1) == "create" => self.show_create(),
             "show" => self.shown_setting().map(Statement::Show),
             "prepare" => self.prepare(),
-            "execute" => self.execute(),
+            "execute" => self.execute().map(Statement::Execute),
             "deallocate" => self.deallocate(),
             "discard" => self.discard(),
             "explain" => self.explain(),
@@ -65,9 +67,9 @@ impl Parser<'_> {
         Ok(Statement::Prepare(Box::new(Prepare { name, parameter_types, statement })))
     }
 
-    fn execute(&mut self) -> Result<Statement> {
+    pub(super) fn execute(&mut self) -> Result<Execute> {
         self.advance();
-        Ok(Statement::Execute(Execute { name: self.name()?, arguments: self.optional_list(Self::expr)? }))
+        Ok(Execute { name: self.name()?, arguments: self.optional_list(Self::expr)? })
     }
 
     fn deallocate(&mut self) -> Result<Statement> {
@@ -85,7 +87,9 @@ impl Parser<'_> {
         if self.eat_all(&["discard", "temp"]) || self.eat_all(&["discard", "temporary"]) {
             return Ok(Statement::DiscardTemp);
         }
-        self.refuse(&[(&["discard", "plans"], "DISCARD PLANS")])?;
+        if self.eat_all(&["discard", "plans"]) {
+            return Ok(Statement::DiscardPlans);
+        }
         self.expect_all(&["discard", "all"]).map(|()| Statement::DiscardAll)
     }
 
@@ -95,10 +99,13 @@ impl Parser<'_> {
         let options = if listed { self.utility_options()? } else { self.bare_options(&["analyze", "verbose"])? };
         let position = self.position();
         let statement = match self.peek(0) {
-            "execute" => self.execute()?,
+            "execute" => Statement::Execute(self.execute()?),
             word @ ("declare" | "refresh") => return Err(self.unsupported(&format!("EXPLAIN {}", word.to_uppercase()))),
             "create" => match self.create()? {
                 statement @ Statement::CreateTableAs(_) => statement,
+                Statement::CreateTableAsExecute(_) => {
+                    return Err(self.unsupported("EXPLAIN of CREATE TABLE AS EXECUTE"));
+                }
                 Statement::CreateMaterializedView(_) => return Err(self.unsupported("EXPLAIN of a materialized view")),
                 _ => return Err(error!(SYNTAX_ERROR, "of the forms of CREATE, only TABLE AS has a plan").at(position)),
             },

@@ -3,7 +3,7 @@
 use weir_types::{Error, Result, error};
 
 use super::Parser;
-use crate::ast::{ColumnDefinition, Constraints, Like, ObjectName};
+use crate::ast::{ColumnDefinition, Constraints, Like, ObjectName, TypeName};
 
 impl Parser<'_> {
     /// The parenthesised list of columns and constraints.
@@ -46,18 +46,36 @@ impl Parser<'_> {
     }
 
     pub(super) fn column(&mut self, table: &ObjectName, constraints: &mut Constraints) -> Result<ColumnDefinition> {
-        let (name, ty) = (self.name()?, self.type_name()?);
-        let mut column = ColumnDefinition {
-            name,
-            ty,
-            collation: None,
-            not_null: false,
-            default: None,
-            identity: None,
-            generation: None,
-        };
+        let mut column = ColumnDefinition::new(self.name()?, self.type_name()?);
+        column.compression = self.after("compression", Self::label)?;
+        self.column_clauses(column, table, constraints)
+    }
+
+    /// What a typed table adds to the columns of its type.
+    pub(super) fn typed_elements(
+        &mut self,
+        table: &ObjectName,
+        ty: &TypeName,
+    ) -> Result<(Vec<ColumnDefinition>, Constraints)> {
+        let (mut columns, mut constraints) = (Vec::new(), Constraints::default());
+        self.optional_list(|parser| {
+            if parser.at_table_constraint() {
+                return parser.table_constraint(false).map(|constraint| constraint.add_to(&mut constraints));
+            }
+            let column = ColumnDefinition::new(parser.name()?, ty.clone());
+            parser.eat_phrase("with", &["options"])?;
+            parser.column_clauses(column, table, &mut constraints).map(|column| columns.push(column))
+        })?;
+        Ok((columns, constraints))
+    }
+
+    fn column_clauses(
+        &mut self,
+        mut column: ColumnDefinition,
+        table: &ObjectName,
+        constraints: &mut Constraints,
+    ) -> Result<ColumnDefinition> {
         let mut nullable = false;
-        self.refuse(&[(&["compression"], "COMPRESSION")])?;
         loop {
             let position = self.position();
             let name = self.after("constraint", Self::name)?;

@@ -72,6 +72,7 @@ impl Parser<'_> {
                     options: Vec::new(),
                     tablespace: None,
                     on_commit: None,
+                    method: None,
                     query: *query,
                     with_data: true,
                 })))

@@ -128,15 +128,17 @@ impl Parser<'_> {
             TypeChange::RenameLabel { old: self.string()?, new: self.expect("to").and_then(|()| self.string())? }
         } else if self.eat_all(&["rename", "attribute"]) {
             let (old, new) = (self.name()?, self.expect("to").and_then(|()| self.name())?);
-            self.cascades();
-            TypeChange::RenameAttribute { old, new }
+            self.cascading(TypeChange::RenameAttribute { old, new })
         } else {
             return self.list(Self::attribute_change);
         };
         Ok(vec![change])
     }
 
-    /// `CASCADE` concerns only typed tables, of which there are none.
+    fn cascading(&mut self, change: TypeChange) -> TypeChange {
+        if self.cascades() { TypeChange::Cascading(Box::new(change)) } else { change }
+    }
+
     fn attribute_change(&mut self) -> Result<TypeChange> {
         let change = if self.eat_phrase("add", &["attribute"])? {
             TypeChange::AddAttribute(self.name()?, self.attribute_type()?)
@@ -149,8 +151,7 @@ impl Parser<'_> {
             self.expect("type")?;
             TypeChange::RetypeAttribute(name, self.attribute_type()?)
         };
-        self.cascades();
-        Ok(change)
+        Ok(self.cascading(change))
     }
 
     fn domain_change(&mut self) -> Result<TypeChange> {

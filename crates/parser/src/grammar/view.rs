@@ -30,11 +30,13 @@ impl Parser<'_> {
     pub(super) fn create_materialized_view(&mut self) -> Result<Statement> {
         self.expect_all(&["materialized", "view"])?;
         let (if_not_exists, name) = (self.if_not_exists()?, self.object_name()?);
-        let (columns, options) = (self.optional_list(Self::name)?, self.with_options()?);
+        let (columns, method) = (self.optional_list(Self::name)?, self.after("using", Self::name)?);
+        let options = self.with_options()?;
         let tablespace = self.after("tablespace", Self::name)?;
         self.expect("as")?;
         let (query, with_data) = (self.sourced(Self::query)?, self.data_clause()?);
-        let view = CreateMaterializedView { name, if_not_exists, columns, options, tablespace, query, with_data };
+        let view =
+            CreateMaterializedView { name, if_not_exists, columns, options, tablespace, method, query, with_data };
         Ok(Statement::CreateMaterializedView(Box::new(view)))
     }
 

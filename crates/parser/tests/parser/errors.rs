@@ -82,9 +82,7 @@ fn unsupported_syntax_is_named() {
         ("»CREATE OR REPLACE PROCEDURE p()", "CREATE PROCEDURE"),
         ("»DROP FOREIGN TABLE t", "DROP FOREIGN TABLE"),
         ("»ALTER DATAFLOW d PAUSE", "ALTER DATAFLOW"),
-        ("CREATE TABLE t (a int, »EXCLUDE (a WITH =))", "an EXCLUDE constraint"),
         ("ALTER TABLE t »INHERIT u", "ALTER TABLE INHERIT"),
-        ("ALTER TABLE t ALTER a »SET COMPRESSION lz4", "ALTER COLUMN SET COMPRESSION"),
     ];
     assert_errors(SqlState::FEATURE_NOT_SUPPORTED, " is not supported", &cases);
 }

@@ -46,6 +46,8 @@ impl Binder<'_> {
                 Ok(intrinsic(Intrinsic::Identify, vec![expr], ty))
             }
             _ if can_cast(expr.ty(), ty, coercion) => {
+                let is_printed = matches!(expr.ty(), Type::Reg(_)) && ty.category() == weir_types::Category::String;
+                let expr = if is_printed && expr.as_column().is_some() { self.named_anew(expr) } else { expr };
                 Ok(Expr::Cast { input: Box::new(expr), ty, explicit: coercion == Coercion::Explicit })
             }
             Expr::Parameter(index, first) if was_unknown => {

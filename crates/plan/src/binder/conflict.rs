@@ -28,6 +28,9 @@ impl<'a> Binder<'a> {
                 "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters";
             return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}").at(clause.position));
         }
+        if update.is_some() && arbiters.iter().any(|index| index.kind == IndexKind::Exclusion) {
+            return Err(error!(WRONG_OBJECT_TYPE, "ON CONFLICT DO UPDATE not supported with exclusion constraints"));
+        }
         if clause.target != ConflictTarget::Any {
             let read = (0..table.columns.len()).filter(|at| arbiters.iter().any(|index| index.reads(*at)));
             self.demand_for_write(weir_types::Privileges::SELECT, read);
@@ -37,7 +40,9 @@ impl<'a> Binder<'a> {
 
     fn arbiters<'t>(&mut self, clause: &'a ast::OnConflict, table: &'t Table, name: &str) -> Result<Vec<&'t Index>> {
         let (keys, predicate) = match &clause.target {
-            ConflictTarget::Any => return Ok(table.indexes.iter().filter(|index| index.is_unique()).collect()),
+            ConflictTarget::Any => {
+                return Ok(table.indexes.iter().filter(|index| index.kind != IndexKind::Plain).collect());
+            }
             ConflictTarget::Constraint(constraint) => return named(table, constraint).map(|index| vec![index]),
             ConflictTarget::Keys { keys, predicate } => (keys, predicate),
         };
@@ -97,7 +102,7 @@ impl<'a> Binder<'a> {
 }
 
 fn named<'t>(table: &'t Table, ast::Ident { name, position }: &ast::Ident) -> Result<&'t Index> {
-    let is_constraint = |index: &&Index| matches!(index.kind, IndexKind::PrimaryKey | IndexKind::UniqueConstraint);
+    let is_constraint = |index: &&Index| !matches!(index.kind, IndexKind::Plain | IndexKind::Unique);
     table.indexes.iter().filter(is_constraint).find(|index| index.name == *name).ok_or_else(|| {
         let mut others =
             table.checks.iter().map(|check| &check.name).chain(table.foreign_keys.iter().map(|key| &key.name));

@@ -70,7 +70,13 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn typed(&mut self, Query { plan, outputs }: Query) -> Result<(Plan, Vec<OutputColumn>)> {
-        let values = outputs.iter().map(|output| self.known(output.value.clone())).collect::<Result<_>>()?;
+        let known = |output: &Output| {
+            let value = self.known(output.value.clone())?;
+            let table = output.origin.filter(|_| matches!(value.ty(), Type::Reg(_)));
+            let table = table.and_then(|(id, _)| self.env.catalog.table_by_id(id));
+            Ok(if table.is_some_and(|it| it.kind != crate::TableKind::System) { self.named_anew(value) } else { value })
+        };
+        let values = outputs.iter().map(known).collect::<Result<_>>()?;
         let branch = self.branch(plan, values);
         let typed = |(Output { name, origin, .. }, column)| OutputColumn { name, column, origin };
         Ok((*branch.plan, outputs.into_iter().zip(branch.columns).map(typed).collect()))

@@ -64,6 +64,17 @@ impl<'a> Binder<'a> {
         Ok(Operand::new(oid_of(id), position))
     }
 
+    /// A stored `regclass`, or one of its kin, carries the name that its object had when it was written. This gives
+    /// it the present one, where there is a connection to ask.
+    pub(super) fn named_anew(&self, value: Expr) -> Expr {
+        let ty = value.ty();
+        if self.view_inputs.is_some() || self.env.context.backend().is_none() {
+            return value;
+        }
+        let oid = Expr::Cast { input: Box::new(value), ty: Type::Oid, explicit: true };
+        super::record::intrinsic(weir_functions::Intrinsic::Identify, vec![oid], ty)
+    }
+
     pub(super) fn next_value(&mut self, sequence: ObjectId) -> Result<Expr> {
         self.found.used_sequences.insert(sequence);
         Ok(super::record::intrinsic(weir_functions::Intrinsic::NextIdentity, vec![oid_of(sequence)], Type::Int8))

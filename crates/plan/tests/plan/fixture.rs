@@ -36,6 +36,7 @@ impl Catalog for Tables {
             include: Vec::new(),
             predicate: None,
             kind: IndexKind::PrimaryKey,
+            traits: Default::default(),
             nulls_not_distinct: false,
             timing: Timing::NotDeferrable,
         };

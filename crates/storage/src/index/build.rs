@@ -60,7 +60,12 @@ impl Index {
         {
             return Err(WriteError::Duplicate(definition.duplicate(&holder, holder.id(), width)));
         }
-        Ok(Index::attached(definition, rows, tree))
+        let index = Index::attached(definition, rows, tree);
+        // After a restart the rows are known to be sound.
+        if let (IndexKey::Exclusive(rule), Charge::Refusable(_)) = (&index.definition.key, charge) {
+            index.check_clashes(rule, rows, interrupt)?;
+        }
+        Ok(index)
     }
 }
 

@@ -9,6 +9,7 @@
 //! on a transaction that is still open, the writer adds nothing, waits for it, and tries again.
 
 mod build;
+mod exclusion;
 mod scan;
 mod style;
 mod tree;
@@ -19,6 +20,7 @@ use parking_lot::RwLock;
 use smallvec::SmallVec;
 use weir_types::{Error, Purpose, Reservation, Result, Value, error};
 
+pub use self::exclusion::Exclusion;
 pub use self::scan::{IndexScan, KeyRange};
 pub use self::style::{KeyOrder, KeyStyle};
 use self::tree::Tree;
@@ -43,6 +45,8 @@ pub enum IndexKey {
     /// Declared columns, by number.
     Columns(Vec<usize>),
     Computed(Arc<KeyFunction>),
+    /// Not for a unique index.
+    Exclusive(Arc<Exclusion>),
 }
 
 /// Gives the key for a row's declared columns, or `None` to leave the row out. It must always give the same answer for
@@ -60,7 +64,8 @@ pub enum WriteError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Duplicate {
     pub index: IndexId,
-    /// As the row being written has it: `1.00` where the holder may have `1.0`.
+    /// As the row being written has it: `1.00` where the holder may have `1.0`. For an [`Exclusion`], the
+    /// holder's key follows.
     pub key: Vec<Value>,
     /// The row that has it.
     pub row: RowId,
@@ -212,6 +217,9 @@ impl Index {
     }
 
     fn obstacle(&self, tree: &Tree, rows: &Rows, key: &Key, own: &Record, me: u64) -> Option<Obstacle> {
+        if let IndexKey::Exclusive(rule) = &self.definition.key {
+            return self.clashing(rule, tree, rows, own, me);
+        }
         if !self.definition.unique || key.has_null || tree.is_past_end(&key.bytes) {
             return None;
         }
@@ -220,30 +228,14 @@ impl Index {
             let (entry_key, id) = split(entry);
             let matches = entry_key == &key.bytes[..];
             if matches && id != own.id() {
-                found = rows
-                    .with_group(id.group(), |group| self.claim(&group.state.read(), id, entry_key, own, me))
-                    .flatten();
+                let rival = |record: &Record| {
+                    self.has_key(record, entry_key).then(|| self.definition.duplicate(own, id, self.width))
+                };
+                found = rows.with_group(id.group(), |group| claim(&group.state.read(), id, me, rival)).flatten();
             }
             matches && found.is_none()
         });
         found
-    }
-
-    /// Whether a row has `key`, or has it in one of the states that an open transaction may leave it in.
-    fn claim(&self, group: &GroupState, id: RowId, key: &[u8], wanting: &Record, me: u64) -> Option<Obstacle> {
-        let mut open = None;
-        for (stamp, record) in group.history(id.slot()) {
-            let writer = stamp.map(|stamp| &stamp.writer).filter(|writer| writer.blocks(me));
-            open = open.or(writer);
-            if record.is_some_and(|record| self.has_key(&record, key)) {
-                return Some(match open {
-                    Some(writer) => Obstacle::Undecided(Blocker::of(writer)),
-                    None => Obstacle::Taken(self.definition.duplicate(wanting, id, self.width)),
-                });
-            }
-            writer?;
-        }
-        None
     }
 
     fn key(&self, record: &Record) -> Result<Option<Key>> {
@@ -277,14 +269,17 @@ impl IndexDefinition {
     /// Returns whether the row belongs in the index.
     #[inline]
     fn each_key_value(&self, record: &Record, width: usize, mut visit: impl FnMut(Value)) -> Result<bool> {
-        match &self.key {
-            IndexKey::Columns(columns) => columns.iter().for_each(|column| visit(record.get(*column))),
-            IndexKey::Computed(compute) => {
-                let row: SmallVec<[Value; 8]> = (0..width).map(|column| record.get(column)).collect();
-                let Some(values) = compute(&row)? else { return Ok(false) };
-                values.into_iter().for_each(visit);
+        let compute = match &self.key {
+            IndexKey::Columns(columns) => {
+                columns.iter().for_each(|column| visit(record.get(*column)));
+                return Ok(true);
             }
-        }
+            IndexKey::Computed(compute) => compute,
+            IndexKey::Exclusive(rule) => &rule.key,
+        };
+        let row: SmallVec<[Value; 8]> = (0..width).map(|column| record.get(column)).collect();
+        let Some(values) = compute(&row)? else { return Ok(false) };
+        values.into_iter().for_each(visit);
         Ok(true)
     }
 }
@@ -294,6 +289,25 @@ impl Entries {
     fn charge(&mut self) {
         self.memory.resize(self.tree.bytes());
     }
+}
+
+/// Whether a row is a `rival`, or is one in any of the states that an open transaction may leave it in.
+fn claim(
+    group: &GroupState,
+    id: RowId,
+    me: u64,
+    rival: impl Fn(&Record) -> Option<Box<Duplicate>>,
+) -> Option<Obstacle> {
+    let mut open = None;
+    for (stamp, record) in group.history(id.slot()) {
+        let writer = stamp.map(|stamp| &stamp.writer).filter(|writer| writer.blocks(me));
+        open = open.or(writer);
+        if let Some(duplicate) = record.and_then(|record| rival(&record)) {
+            return Some(open.map_or(Obstacle::Taken(duplicate), |writer| Obstacle::Undecided(Blocker::of(writer))));
+        }
+        writer?;
+    }
+    None
 }
 
 fn entry(mut key: KeyBytes, id: RowId) -> KeyBytes {

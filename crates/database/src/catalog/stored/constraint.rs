@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use weir_plan::{
-    Check, Direction, ForeignKey, Index, IndexKey, IndexKind, KeyValue, ObjectId, ReferentialAction, StoredExpr, Timing,
+    Check, Direction, ForeignKey, Index, IndexKey, IndexKind, IndexMethod, IndexTraits, KeyTraits, KeyValue, ObjectId,
+    ReferentialAction, StoredExpr, Timing,
 };
 use weir_types::Timestamp;
 
@@ -32,6 +33,18 @@ pub struct StoredIndex {
     nulls_not_distinct: bool,
     #[serde(with = "StoredTiming")]
     timing: Timing,
+    #[serde(default)]
+    traits: StoredTraits,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct StoredTraits {
+    method: String,
+    /// Each one's class, collation and operator.
+    keys: Vec<[Option<String>; 3]>,
+    options: Vec<(String, String)>,
+    clustered: bool,
+    replica_identity: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,6 +95,7 @@ enum StoredIndexKind {
     Unique,
     UniqueConstraint,
     PrimaryKey,
+    Exclusion,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,17 +131,34 @@ impl From<StoredExpression> for StoredExpr {
 }
 
 impl From<Index> for StoredIndex {
-    fn from(Index { id, name, keys, include, predicate, kind, nulls_not_distinct, timing }: Index) -> StoredIndex {
+    fn from(
+        Index { id, name, keys, include, predicate, kind, nulls_not_distinct, timing, traits }: Index,
+    ) -> StoredIndex {
         let (id, keys, predicate) = (id.0, each(keys), predicate.map(Into::into));
-        StoredIndex { id, name, keys, include, predicate, kind, nulls_not_distinct, timing }
+        StoredIndex { id, name, keys, include, predicate, kind, nulls_not_distinct, timing, traits: traits.into() }
     }
 }
 
 impl From<StoredIndex> for Index {
     fn from(stored: StoredIndex) -> Index {
-        let StoredIndex { id, name, keys, include, predicate, kind, nulls_not_distinct, timing } = stored;
+        let StoredIndex { id, name, keys, include, predicate, kind, nulls_not_distinct, timing, traits } = stored;
         let (id, keys, predicate) = (ObjectId(id), each(keys), predicate.map(Into::into));
-        Index { id, name, keys, include, predicate, kind, nulls_not_distinct, timing }
+        Index { id, name, keys, include, predicate, kind, nulls_not_distinct, timing, traits: traits.into() }
+    }
+}
+
+impl From<IndexTraits> for StoredTraits {
+    fn from(IndexTraits { method, keys, options, clustered, replica_identity }: IndexTraits) -> StoredTraits {
+        let keys = keys.into_iter().map(|KeyTraits { class, collation, operator }| [class, collation, operator]);
+        StoredTraits { method: method.name().to_owned(), keys: keys.collect(), options, clustered, replica_identity }
+    }
+}
+
+impl From<StoredTraits> for IndexTraits {
+    fn from(StoredTraits { method, keys, options, clustered, replica_identity }: StoredTraits) -> IndexTraits {
+        let keys = keys.into_iter().map(|[class, collation, operator]| KeyTraits { class, collation, operator });
+        let method = IndexMethod::named(&method).unwrap_or_default();
+        IndexTraits { method, keys: keys.collect(), options, clustered, replica_identity }
     }
 }
 

@@ -23,7 +23,7 @@ pub use self::database::{decode_placed, encode_in};
 use self::function::StoredFunction;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
-use super::{Comment, Defaults, Extension, Object, Relation, Schema, Sequence};
+use super::{Comment, Defaults, ExtendedStatistics, Extension, Object, Relation, Schema, Sequence};
 
 const VERSION: u8 = 1;
 
@@ -36,6 +36,9 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
         Object::Database(database) => StoredObject::Database(StoredDatabase::new(database)),
         Object::Defaults(Defaults { database, role, values, .. }) => {
             StoredObject::Defaults { database: database.map(|id| id.0), role: role.map(|id| id.0), values }
+        }
+        Object::Statistics(ExtendedStatistics { schema, name, table, columns, kinds, target, .. }) => {
+            StoredObject::Statistics { schema, name, table: table.0, columns, kinds, target }
         }
         Object::Extension(Extension { schema, name, .. }) => StoredObject::Extension { schema, name },
         Object::Type(defined) => StoredObject::Type(defined.into()),
@@ -68,6 +71,10 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
             let (database, role) = (database.map(ObjectId), role.map(ObjectId));
             return Ok(Object::Defaults(Defaults { id, database, role, values }));
         }
+        StoredObject::Statistics { schema, name, table, columns, kinds, target } => {
+            let table = ObjectId(table);
+            return Ok(Object::Statistics(ExtendedStatistics { id, schema, name, table, columns, kinds, target }));
+        }
         StoredObject::Extension { schema, name } => return Ok(Object::Extension(Extension { id, schema, name })),
         StoredObject::Type(defined) => {
             return defined.load().map(Object::Type).ok_or_else(|| damaged(id, "one of its types is unknown"));
@@ -87,15 +94,37 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
 enum StoredObject {
     Role(StoredRole),
     Access(StoredAccess),
-    Schema { name: String },
+    Schema {
+        name: String,
+    },
     Relation(StoredRelation),
     Sequence(StoredSequence),
     Function(StoredFunction),
     Database(StoredDatabase),
-    Defaults { database: Option<u32>, role: Option<u32>, values: Vec<(String, String)> },
-    Extension { schema: String, name: String },
+    Defaults {
+        database: Option<u32>,
+        role: Option<u32>,
+        values: Vec<(String, String)>,
+    },
+    Extension {
+        schema: String,
+        name: String,
+    },
+    Statistics {
+        schema: String,
+        name: String,
+        table: u32,
+        columns: Vec<usize>,
+        kinds: Vec<String>,
+        target: Option<i32>,
+    },
     Type(StoredUserType),
-    Comment { subject: u32, column: i32, catalog: String, text: String },
+    Comment {
+        subject: u32,
+        column: i32,
+        catalog: String,
+        text: String,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

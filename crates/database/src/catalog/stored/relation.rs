@@ -8,7 +8,7 @@ use weir_types::{Error, Result, Type};
 
 use super::constraint::{StoredCheck, StoredExpression, StoredForeignKey, StoredIndex};
 use super::each;
-use crate::catalog::Relation;
+use crate::catalog::{Relation, Replica};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredRelation {
@@ -20,6 +20,10 @@ pub struct StoredRelation {
     checks: Vec<StoredCheck>,
     foreign_keys: Vec<StoredForeignKey>,
     options: Vec<(String, String)>,
+    #[serde(default)]
+    of_type: Option<u32>,
+    #[serde(default)]
+    replica_identity: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,6 +80,8 @@ struct StoredColumn {
     generated: bool,
     hidden: bool,
     dropped: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hints: Vec<(String, String)>,
 }
 
 impl StoredRelation {
@@ -95,12 +101,35 @@ impl StoredRelation {
             TableKind::System => return Err(Error::internal("a system view is never stored")),
         };
         let (columns, indexes, checks, foreign_keys) = (each(columns), each(indexes), each(checks), each(foreign_keys));
-        Ok(StoredRelation { schema, name, kind, columns, indexes, checks, foreign_keys, options: relation.options })
+        let (of_type, replica_identity) = (relation.of_type.map(|id| id.0), relation.replica_identity.letter().into());
+        Ok(StoredRelation {
+            of_type,
+            replica_identity,
+            schema,
+            name,
+            kind,
+            columns,
+            indexes,
+            checks,
+            foreign_keys,
+            options: relation.options,
+        })
     }
 
     /// `None` if a column's type is unknown.
     pub fn load(self, id: ObjectId) -> Option<Relation> {
-        let StoredRelation { schema, name, kind, columns, indexes, checks, foreign_keys, options } = self;
+        let StoredRelation {
+            schema,
+            name,
+            kind,
+            columns,
+            indexes,
+            checks,
+            foreign_keys,
+            options,
+            of_type,
+            replica_identity,
+        } = self;
         let kind = match kind {
             StoredKind::Table { unlogged } => TableKind::Table { unlogged },
             StoredKind::Stream { unlogged } => TableKind::Stream { unlogged },
@@ -115,7 +144,12 @@ impl StoredRelation {
         };
         let columns = columns.into_iter().map(StoredColumn::load).collect::<Option<_>>()?;
         let (indexes, checks, foreign_keys) = (each(indexes), each(checks), each(foreign_keys));
-        Some(Relation::new(Table { id, schema, name, kind, columns, indexes, checks, foreign_keys }, options))
+        let relation = Relation::new(Table { id, schema, name, kind, columns, indexes, checks, foreign_keys }, options);
+        Some(Relation {
+            of_type: of_type.map(ObjectId),
+            replica_identity: Replica::of_letter(&replica_identity),
+            ..relation
+        })
     }
 }
 
@@ -161,7 +195,7 @@ impl From<StoredInput> for ViewInput {
 
 impl From<TableColumn> for StoredColumn {
     fn from(
-        TableColumn { name, ty, not_null, default, identity, generated, hidden, dropped }: TableColumn,
+        TableColumn { name, ty, not_null, default, identity, generated, hidden, dropped, hints }: TableColumn,
     ) -> StoredColumn {
         let (type_oid, type_modifier, default) = (ty.oid(), ty.modifier(), default.map(Into::into));
         let identity = identity.map(|Identity { always, sequence }| (always, sequence.0));
@@ -177,6 +211,7 @@ impl From<TableColumn> for StoredColumn {
             generated,
             hidden,
             dropped,
+            hints,
         }
     }
 }
@@ -194,12 +229,13 @@ impl StoredColumn {
             generated,
             hidden,
             dropped,
+            hints,
         } = self;
         let (ty, default) = (
             defined_type.map_or_else(|| Type::from_oid(type_oid, type_modifier), super::StoredType::load)?,
             default.map(Into::into),
         );
         let identity = identity.map(|(always, sequence)| Identity { always, sequence: ObjectId(sequence) });
-        Some(TableColumn { name, ty, not_null, default, identity, generated, hidden, dropped })
+        Some(TableColumn { name, ty, not_null, default, identity, generated, hidden, dropped, hints })
     }
 }

@@ -5,6 +5,7 @@ use weir_parser::ast::{AlterAction, NamedOption};
 use weir_plan::{ObjectId, Table, TableKind};
 use weir_types::{Error, Result, error};
 
+use super::marks;
 use crate::catalog::Relation;
 use crate::ddl::{access, hints, view};
 use crate::session::Session;
@@ -12,13 +13,7 @@ use crate::session::Session;
 pub fn apply(session: &mut Session, id: ObjectId, action: &AlterAction) -> Result<()> {
     match action {
         AlterAction::SetOptions(options) => change_options(session, id, options, true),
-        AlterAction::ResetOptions(options) if options.iter().any(|option| option.value.is_some()) => {
-            Err(error!(SYNTAX_ERROR, "RESET must not include values for parameters"))
-        }
         AlterAction::ResetOptions(options) => change_options(session, id, options, false),
-        AlterAction::SetHint { column, hint } => {
-            super::column::find(&session.locked(id)?.table, column).and_then(|_| hints::check_for_column(hint))
-        }
         AlterAction::SetTablespace(name) => hints::of_table(&[], Some(name)).map(drop),
         AlterAction::SetOwner(role) => access::change_owner(session, id, role),
         AlterAction::SetRowSecurity { force, on } => access::set_row_security(session, id, *force, *on),
@@ -32,14 +27,25 @@ pub fn check_kind(relation: &Relation, actions: &[AlterAction]) -> Result<()> {
         (kind, AlterAction::SetRowSecurity { .. }) => matches!(kind, TableKind::Table { .. }),
         (TableKind::Table { .. } | TableKind::Stream { .. }, _) | (_, AlterAction::SetOwner(_)) => true,
         (TableKind::View { .. }, AlterAction::SetDefault { .. } | AlterAction::DropDefault { .. })
-        | (TableKind::Materialized { .. }, AlterAction::SetTablespace(_) | AlterAction::SetHint { .. }) => true,
+        | (
+            TableKind::Materialized { .. },
+            AlterAction::SetTablespace(_)
+            | AlterAction::SetHint { .. }
+            | AlterAction::SetColumnOptions { .. }
+            | AlterAction::ClusterOn(_)
+            | AlterAction::SetAccessMethod(_)
+            | AlterAction::SetReplicaIdentity(_),
+        ) => true,
         (TableKind::LiveView(_) | TableKind::System, _) => false,
         _ => matches!(action, AlterAction::SetOptions(_) | AlterAction::ResetOptions(_)),
     };
     let Some(action) = actions.iter().find(|action| !is_taken(action)) else { return Ok(()) };
-    let (action, name) = (name_of(action), &relation.table.name);
-    Err(error!(WRONG_OBJECT_TYPE, "ALTER action {action} cannot be performed on relation \"{name}\"")
-        .with_detail(format!("This operation is not supported for {}s.", relation.noun())))
+    Err(refusal(action, &relation.table.name, &format!("{}s", relation.noun())))
+}
+
+pub fn refusal(action: &AlterAction, name: &str, kinds: &str) -> Error {
+    error!(WRONG_OBJECT_TYPE, "ALTER action {} cannot be performed on relation \"{name}\"", name_of(action))
+        .with_detail(format!("This operation is not supported for {kinds}."))
 }
 
 fn name_of(action: &AlterAction) -> &'static str {
@@ -61,6 +67,15 @@ fn name_of(action: &AlterAction) -> &'static str {
         AlterAction::SetLogged(true) => "SET LOGGED",
         AlterAction::SetLogged(false) => "SET UNLOGGED",
         AlterAction::SetHint { hint, .. } if hint.name.name == "storage" => "ALTER COLUMN ... SET STORAGE",
+        AlterAction::SetHint { hint, .. } if hint.name.name == "compression" => "ALTER COLUMN ... SET COMPRESSION",
+        AlterAction::SetColumnOptions { sets: true, .. } => "ALTER COLUMN ... SET",
+        AlterAction::SetColumnOptions { .. } => "ALTER COLUMN ... RESET",
+        AlterAction::ClusterOn(Some(_)) => "CLUSTER ON",
+        AlterAction::ClusterOn(None) => "SET WITHOUT CLUSTER",
+        AlterAction::SetReplicaIdentity(_) => "REPLICA IDENTITY",
+        AlterAction::SetAccessMethod(_) => "SET ACCESS METHOD",
+        AlterAction::OfType(Some(_)) => "OF",
+        AlterAction::OfType(None) => "NOT OF",
         AlterAction::SetHint { .. } => "ALTER COLUMN ... SET STATISTICS",
         AlterAction::SetOptions(_) => "SET",
         AlterAction::ResetOptions(_) => "RESET",
@@ -75,16 +90,14 @@ fn name_of(action: &AlterAction) -> &'static str {
 
 fn change_options(session: &mut Session, id: ObjectId, changed: &[NamedOption], sets: bool) -> Result<()> {
     let mut relation = session.locked(id)?.clone();
-    relation.options.retain(|(name, _)| changed.iter().all(|option| option.name.name != *name));
-    let given = if sets { changed } else { &[] };
     match relation.table.kind {
         TableKind::Stream { .. } => Err(Error::unsupported("changing a stream's options with ALTER TABLE")),
         TableKind::View { .. } => {
-            relation.options.extend(view::options(given)?);
+            marks::change_options(&mut relation.options, changed, sets, view::options)?;
             view::store(session, Table::clone(&relation.table), relation.options)
         }
         _ => {
-            relation.options.extend(hints::of_table(given, None)?);
+            marks::change_options(&mut relation.options, changed, sets, |given| hints::of_table(given, None))?;
             session.put(relation)
         }
     }

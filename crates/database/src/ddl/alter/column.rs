@@ -31,6 +31,7 @@ pub fn add_all<'a>(
             session.notice(SqlState::DUPLICATE_COLUMN, format!("{}, skipping", error.message));
             continue;
         }
+        columns::check_name(&definition.name.name)?;
         check_reshapable(table, "adding a column to")?;
         let position = table.columns.len();
         columns::check_count(position + 1)?;
@@ -69,6 +70,7 @@ pub fn add_all<'a>(
 
 pub fn remove(session: &mut Session, id: ObjectId, name: &Ident, if_exists: bool, cascade: bool) -> Result<()> {
     let table = session.locked(id)?.table.clone();
+    columns::check_not_system(&table, name, "drop")?;
     let position = match columns::column_position(&table, name) {
         Ok(position) => position,
         Err(missing) => return session.skip_or_fail(if_exists, missing),
@@ -91,6 +93,11 @@ pub fn drop_not_null(session: &mut Session, id: ObjectId, name: &Ident) -> Resul
         table.indexes.iter().filter(|index| index.kind == IndexKind::PrimaryKey).flat_map(|index| &index.keys);
     if primary.any(|key| key.column() == Some(position)) {
         return Err(error!(INVALID_TABLE_DEFINITION, "column \"{}\" is in a primary key", name.name).at(name.position));
+    }
+    let mut identifying =
+        table.indexes.iter().filter(|index| index.traits.replica_identity).flat_map(|index| &index.keys);
+    if identifying.any(|key| key.column() == Some(position)) {
+        return Err(error!(INVALID_TABLE_DEFINITION, "column \"{}\" is in index used as replica identity", name.name));
     }
     table.columns[position].not_null = false;
     session.put_table(table)
@@ -153,6 +160,7 @@ pub fn drop_identity(session: &mut Session, id: ObjectId, name: &Ident, if_exist
 }
 
 pub fn find(table: &Table, name: &Ident) -> Result<usize> {
+    columns::check_not_system(table, name, "alter")?;
     let position = columns::column_position(table, name)?;
     if table.columns[position].hidden {
         return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter hidden column \"{}\"", name.name).at(name.position));

@@ -5,6 +5,7 @@
 
 mod attributes;
 mod column;
+mod marks;
 mod persistence;
 mod retype;
 pub mod rewrite;
@@ -29,12 +30,18 @@ pub fn run(session: &mut Session, AlterTable { kind, table: name, if_exists, act
     if session.skip_missing(name, *if_exists, mode)? {
         return Ok(Tag::new(command));
     }
+    if let Some(holder) = session.lock_holder(name, mode)?.filter(|holder| holder.table.name != name.name)
+        && matches!(kind, ObjectKind::Table | ObjectKind::Index)
+    {
+        return marks::alter_index(session, holder.table.id, &name.name, actions).map(|()| Tag::new(command));
+    }
     let relation = session.require_relation(name, mode)?;
     check_not_system(&relation.table)?;
     if *kind != ObjectKind::Table && super::drop::kind_of(&relation, &name.name) != *kind {
         return Err(super::drop::wrong_kind(name, *kind));
     }
     attributes::check_kind(&relation, actions).map_err(|error| error.at(name.position))?;
+    super::typed_table::check_actions(&relation, actions)?;
     constraint::check_none_pending(session, &relation.table, command)?;
     let (id, mut rows) = (relation.table.id, Rows::Untested(Vec::new()));
 
@@ -55,6 +62,7 @@ pub fn run(session: &mut Session, AlterTable { kind, table: name, if_exists, act
     actions.iter().try_for_each(|action| adjust(session, &mut table, action, &mut rows))?;
     session.put_table(table)?;
     actions.iter().try_for_each(|action| attributes::apply(session, id, action))?;
+    actions.iter().try_for_each(|action| marks::apply(session, id, action))?;
     rows.test(session)?;
     Ok(Tag::new(command))
 }

@@ -1,7 +1,7 @@
 //! `ALTER COLUMN TYPE`. All of a statement's conversions read the row as it was before the statement, in one rewrite.
 
 use weir_exec::Scalar;
-use weir_parser::ast::{AlterAction, ExprKind, Ident, Literal, SequenceOptions};
+use weir_parser::ast::{AlterAction, ExprKind, Ident, Literal, ObjectName, SequenceOptions};
 use weir_plan::{ForeignKey, Table, TableColumn};
 use weir_storage::LockMode;
 use weir_types::{Result, SqlState, Type, error};
@@ -11,11 +11,11 @@ use super::rewrite::{self, Source};
 use crate::catalog::{Object, Relation};
 use crate::ddl::constraint::{self, Rows};
 use crate::ddl::dependency::{self, Item};
-use crate::ddl::{columns, foreign_key, generated, identity, sequence};
+use crate::ddl::{columns, foreign_key, generated, identity, method, sequence};
 use crate::session::Session;
 
 pub struct Retyping<'a> {
-    types: Vec<(&'a Ident, usize, Type)>,
+    types: Vec<(&'a Ident, usize, Type, Option<&'a ObjectName>)>,
     /// None for a column that keeps its type and its values.
     conversions: Vec<(usize, Scalar)>,
     source: Source,
@@ -30,11 +30,11 @@ impl<'a> Retyping<'a> {
             column::check_reshapable(table, "changing the type of a column of")?;
             let (position, ty) =
                 (column::find(table, name)?, columns::new_type(session, &name.name, ty, collation.as_ref())?);
-            if types.iter().any(|(_, earlier, _)| *earlier == position) {
+            if types.iter().any(|(_, earlier, _, _)| *earlier == position) {
                 return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of column \"{}\" twice", name.name)
                     .at(name.position));
             }
-            types.push((name, position, ty));
+            types.push((name, position, ty, collation.as_ref()));
             if using.is_some() || ty != table.columns[position].ty {
                 let planned =
                     session.bind(&[], |env| weir_plan::plan_conversion(table, position, ty, using.as_ref(), env))?;
@@ -48,11 +48,13 @@ impl<'a> Retyping<'a> {
     }
 
     pub fn apply(self, session: &mut Session, table: &mut Table, rows: &mut Rows) -> Result<()> {
-        for (name, position, ty) in self.types {
+        for (name, position, ty, collation) in self.types {
             // The same statement may have dropped it.
             column::find(table, name)?;
             check_no_view(session, table, position).map_err(|error| error.at(name.position))?;
             generated::check_retypable(table, position)?;
+            table.columns[position].hints.retain(|(hint, _)| !matches!(&**hint, "storage" | "compression"));
+            columns::set_collation(&mut table.columns[position], collation);
             set_type(session, &mut table.columns[position], ty).map_err(|error| error.at(name.position))?;
             session.bind(&[], |environment| weir_plan::plan_generation(table, position, environment))?;
         }
@@ -62,7 +64,10 @@ impl<'a> Retyping<'a> {
         }
         let touches = |positions: &[usize]| positions.iter().any(|position| changed.contains(position));
         for index in &table.indexes {
-            session.bind(&[], |environment| weir_plan::plan_index(table, index, environment))?;
+            let bound = session.bind(&[], |environment| weir_plan::plan_index(table, index, environment))?;
+            for (at, key) in bound.keys.iter().enumerate().filter(|_| changed.iter().any(|it| index.reads(*it))) {
+                method::check_retyped(session, index.traits.method, index.key_traits(at).class.as_deref(), key.ty())?;
+            }
         }
         for check in table.checks.iter().filter(|check| touches(&check.expr.columns)) {
             session.bind(&[], |environment| weir_plan::plan_check(table, check, environment))?;
@@ -78,14 +83,20 @@ impl<'a> Retyping<'a> {
 
 fn check_no_view(session: &Session, table: &Table, position: usize) -> Result<()> {
     let reads = |other: &&Object| {
-        !matches!(other, Object::Relation(relation) if relation.table.definition().is_none())
+        !matches!(other, Object::Statistics(_))
+            && !matches!(other, Object::Relation(relation) if relation.table.definition().is_none())
             && !dependency::dependent_parts(other, table.id, Item::Column(position)).is_empty()
     };
     let Some(view) = session.context.catalog.dependant_objects(table.id).find(reads) else { return Ok(()) };
+    let rule = if matches!(view, Object::Relation(it) if !matches!(it.table.kind, weir_plan::TableKind::LiveView(_))) {
+        "rule _RETURN on "
+    } else {
+        ""
+    };
     let user = if matches!(view, Object::Access(_)) { "in a policy definition" } else { "by a view or rule" };
     let view = dependency::describe(session, view.id(), Item::Whole)?;
     Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used {user}")
-        .with_detail(format!("{view} depends on column \"{}\"", table.columns[position].name)))
+        .with_detail(format!("{rule}{view} depends on column \"{}\"", table.columns[position].name)))
 }
 
 fn set_type(session: &mut Session, column: &mut TableColumn, ty: Type) -> Result<()> {

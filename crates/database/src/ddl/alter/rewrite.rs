@@ -5,20 +5,36 @@
 use std::sync::Arc;
 
 use weir_exec::{Inserter, Scalar};
-use weir_plan::{Table, TableKind};
-use weir_storage::{LockMode, Scan, TableDefinition, TableId};
+use weir_plan::{Index, Table, TableKind};
+use weir_storage::{IndexId, IndexScan, KeyRange, LockMode, Record, Scan, TableDefinition, TableId};
 use weir_types::{Result, Value};
 
 use crate::ddl::{columns, index};
 use crate::session::Session;
 
 /// A table's rows as they were at some point of the statement.
-pub struct Source(Scan);
+pub enum Source {
+    Stored(Scan),
+    Ordered(Box<IndexScan>),
+}
 
 impl Source {
     pub fn of(session: &mut Session, table: &Table) -> Result<Source> {
         let stored = session.storage().table(TableId(table.id.0), LockMode::AccessExclusive)?;
-        Ok(Source(stored.scan(&session.storage().latest())))
+        Ok(Source::Stored(stored.scan(&session.storage().latest())))
+    }
+
+    pub fn in_order_of(session: &mut Session, table: &Table, index: &Index) -> Result<Source> {
+        let stored = session.storage().table(TableId(table.id.0), LockMode::AccessExclusive)?;
+        let scan = stored.seek(&session.storage().latest(), IndexId(index.id.0), KeyRange::equal(&[]))?;
+        Ok(Source::Ordered(Box::new(scan)))
+    }
+
+    fn advance(&mut self) -> Result<Option<&Record>> {
+        match self {
+            Source::Stored(scan) => scan.advance(),
+            Source::Ordered(scan) => scan.advance(),
+        }
     }
 }
 
@@ -32,11 +48,11 @@ pub fn run(session: &mut Session, table: &Table, source: Source, computed: &[(us
 pub fn run_converting(
     session: &mut Session,
     table: &Table,
-    Source(mut scan): Source,
+    mut scan: Source,
     computed: &[(usize, Scalar)],
     convert: &dyn Fn(&mut [Value]) -> Result<()>,
 ) -> Result<()> {
-    let (logged, types) = (table.kind == TableKind::Table { unlogged: false }, columns::types(&table.columns));
+    let (logged, types) = (table.kind != TableKind::Table { unlogged: true }, columns::types(&table.columns));
     session.storage().redefine(TableId(table.id.0), TableDefinition { logged, ..TableDefinition::table(types) })?;
     session.note_write();
     let mut inserter = Inserter::unchecked(Arc::new(table.clone()), session)?;

@@ -5,7 +5,7 @@ use weir_plan::TableColumn;
 use weir_types::{Error, Field, Form, Result, Type, Value, error};
 
 use super::{reformed, uses};
-use crate::catalog::UserType;
+use crate::catalog::{Comment, Object, UserType};
 use crate::ddl::columns;
 use crate::session::Session;
 
@@ -34,7 +34,10 @@ pub fn alter(session: &mut Session, old: &UserType, change: &TypeChange) -> Resu
             sources.push(None);
         }
         TypeChange::DropAttribute { name, if_exists } => match place(name) {
-            Ok(at) => _ = (fields.remove(at), sources.remove(at)),
+            Ok(at) => {
+                (_, _) = (fields.remove(at), sources.remove(at));
+                close_gap(session, old.id(), at as i32 + 1)?;
+            }
             Err(missing) => return session.skip_or_fail(*if_exists, missing),
         },
         TypeChange::RenameAttribute { old, new } => fields[place(old)?].name = unused(new)?,
@@ -51,6 +54,13 @@ pub fn alter(session: &mut Session, old: &UserType, change: &TypeChange) -> Resu
     let is_reshaped = fields.len() != known.len();
     uses::replace(session, reformed(old, checked(fields)?)?, is_reshaped.then_some(&conversion))?;
     uses::check_texts(session, old.id())
+}
+
+/// The comments on the attributes after a dropped one move up with them.
+fn close_gap(session: &mut Session, ty: weir_plan::ObjectId, number: i32) -> Result<()> {
+    session.delete_comments(ty, Some(number))?;
+    let later = Vec::from_iter(session.context.catalog.comments(ty).filter(|it| it.column > number).cloned());
+    later.into_iter().try_for_each(|it| session.put(Object::Comment(Comment { column: it.column - 1, ..it })))
 }
 
 /// The rules for a table's columns hold for attributes too.

@@ -70,7 +70,7 @@ fn edit(session: &mut Session, name: &str, inner: Type, domain: &mut Domain, cha
             domain.checks.push(Check { id: session.new_id(), name, expr, validated: !not_valid });
         }
         TypeChange::DropCheck { name, if_exists } => match place(domain, name) {
-            Ok(at) => _ = domain.checks.remove(at),
+            Ok(at) => session.delete_comments(domain.checks.remove(at).id, None)?,
             Err(missing) => session.skip_or_fail(*if_exists, missing)?,
         },
         TypeChange::RenameCheck { old, new } => {

@@ -37,6 +37,13 @@ pub fn run(session: &mut Session, TypeStatement { domain, action }: &TypeStateme
             let name = TypeName { schema, name, modifiers: Vec::new(), array: false, position: *position };
             for change in changes {
                 let old = lock(session, &name, *domain, false)?;
+                let (change, cascade) = match change {
+                    TypeChange::Cascading(change) => (&**change, true),
+                    change => (change, false),
+                };
+                if !matches!(change, TypeChange::Rename(_) | TypeChange::SetSchema(_)) {
+                    super::typed_table::follow(session, &old, change, cascade)?;
+                }
                 alter(session, old, change)?;
             }
         }
@@ -70,6 +77,25 @@ impl Session {
                 return Ok(ty);
             }
         }
+    }
+
+    /// The types of a statement's parameters as they now are, kept so until the transaction ends.
+    pub fn hold_parameters(&mut self, types: &[Type]) -> Result<Vec<Type>> {
+        for ty in types.iter().filter(|ty| ty.named_label().is_some()) {
+            self.hold_type(self.context.catalog.current_type(*ty))?;
+        }
+        Ok(types.iter().map(|ty| self.context.catalog.current_type(*ty)).collect())
+    }
+
+    /// The composite type of this name, kept from changing, if no relation has the name.
+    pub fn composite_type(&mut self, name: &ObjectName) -> Result<Option<UserType>> {
+        let (schema, position) = (name.schema.clone(), name.position);
+        let written = TypeName { schema, name: name.name.clone(), modifiers: Vec::new(), array: false, position };
+        if self.find_holder(name)?.is_some() || !matches!(self.resolve_type(&written), Ok(Type::Record(_))) {
+            return Ok(None);
+        }
+        let id = ObjectId(self.share_type(&written)?.oid());
+        Ok(self.context.catalog.user_type(id).cloned())
     }
 
     /// Keeps a type from changing until the transaction ends. False if it has been dropped.
@@ -140,7 +166,8 @@ fn lock(session: &mut Session, name: &TypeName, must_be_domain: bool, dropping: 
     loop {
         let ty = session.resolve_type(name)?;
         if must_be_domain && ty.underlying().is_none() {
-            return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a domain", name.name));
+            let shown = if dropping { format!("\"{}\"", name.name) } else { ty.to_string() };
+            return Err(error!(WRONG_OBJECT_TYPE, "{shown} is not a domain"));
         }
         let id = ObjectId(ty.oid());
         if session.context.catalog.user_type(id).is_none() {
@@ -162,6 +189,9 @@ fn not_its_own(session: &Session, ty: Type, dropping: bool) -> Error {
     };
     match dropping {
         true => error!(DEPENDENT_OBJECTS_STILL_EXIST, "cannot drop type {ty} because {reason}"),
+        false if matches!(ty, Type::Record(_)) => {
+            error!(WRONG_OBJECT_TYPE, "{ty} is a table's row type").with_hint("Use ALTER TABLE instead.")
+        }
         false => error!(WRONG_OBJECT_TYPE, "cannot alter type {ty} because {reason}"),
     }
 }

@@ -7,7 +7,7 @@ use weir_plan::{Layout, ObjectId, Reads, Table, TableColumn, TableKind, is_tempo
 use weir_types::{Error, Form, Result};
 
 use super::{Writer, option_list, qualified};
-use crate::catalog::{Object, Relation, Sequence, UserType, constraints, is_constraint};
+use crate::catalog::{Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
 use crate::session::Session;
 
 /// The statements so far.
@@ -89,6 +89,7 @@ impl Script<'_> {
             }
         }
         self.statements.extend(later);
+        self.marks(relation, &name);
         for (own, id, _) in constraints(table) {
             self.comment(id, 0, &format!("CONSTRAINT {} ON {name}", quote_identifier(own)));
         }
@@ -117,6 +118,34 @@ impl Script<'_> {
         Ok(())
     }
 
+    /// What `ALTER TABLE` has recorded of it.
+    fn marks(&mut self, relation: &Relation, name: &str) {
+        let mut actions = Vec::new();
+        let of_type = relation.of_type.and_then(|id| self.writer.catalog.type_by_oid(id.0));
+        actions.extend(of_type.map(|ty| format!("OF {}", self.writer.type_text(ty))));
+        for (_, column) in relation.table.visible_columns() {
+            let own = quote_identifier(&column.name);
+            actions.extend(column.hints.iter().filter_map(|(hint, value)| match hint.as_str() {
+                "collation" => None,
+                "statistics" | "storage" | "compression" => {
+                    Some(format!("ALTER {own} SET {} {value}", hint.to_uppercase()))
+                }
+                _ => Some(format!("ALTER {own} SET ({hint} = {value})")),
+            }));
+        }
+        for index in &relation.table.indexes {
+            let own = quote_identifier(&index.name);
+            actions.extend(index.traits.clustered.then(|| format!("CLUSTER ON {own}")));
+            actions.extend(index.traits.replica_identity.then(|| format!("REPLICA IDENTITY USING INDEX {own}")));
+        }
+        match relation.replica_identity {
+            Replica::Full => actions.push("REPLICA IDENTITY FULL".to_owned()),
+            Replica::Nothing => actions.push("REPLICA IDENTITY NOTHING".to_owned()),
+            Replica::Default | Replica::Index => {}
+        }
+        self.statements.extend(actions.iter().map(|action| format!("ALTER TABLE {name} {action}")));
+    }
+
     /// The sequences of its serial columns come first, and are handed to it afterwards. Gives the statements that must
     /// follow its indexes.
     fn table(&mut self, table: &Table, head: &str, options: &str) -> Result<Vec<String>> {
@@ -142,6 +171,7 @@ impl Script<'_> {
 
     fn column(&self, table: &Table, column: &TableColumn) -> Result<String> {
         let mut text = format!("{} {}", quote_identifier(&column.name), self.writer.type_text(column.ty));
+        text.extend(column.hint("collation").map(|name| format!(" COLLATE {}", quote_identifier(name))));
         text.extend(self.writer.default(table, column)?.map(|value| match column.generated {
             true => format!(" GENERATED ALWAYS AS ({value}) STORED"),
             false => format!(" DEFAULT {}", as_default(value)),

@@ -6,7 +6,7 @@ use weir_plan::{
 };
 use weir_types::Result;
 
-use super::{Writer, qualified};
+use super::{Writer, option_list, qualified};
 use crate::catalog::{Object, is_constraint};
 use crate::system::constraints::action;
 
@@ -15,14 +15,31 @@ impl Writer<'_> {
     pub fn index(&self, table: &Table, index: &Index) -> Result<String> {
         let relation =
             if self.layout.is_pretty { self.relation_name(table) } else { qualified(&table.schema, &table.name) };
-        let key = |key: &IndexKey| self.key(table, key).map(|text| text + key.direction.suffix());
-        let keys = index.keys.iter().map(key).collect::<Result<Vec<_>>>()?.join(", ");
         let (unique, name) = (if index.is_unique() { "UNIQUE " } else { "" }, quote_identifier(&index.name));
-        let mut text = format!("CREATE {unique}INDEX {name} ON {relation} USING btree ({keys})");
-        text += &included(table, index);
+        Ok(format!("CREATE {unique}INDEX {name} ON {relation} {}", self.index_body(table, index, false)?))
+    }
+
+    /// From `USING` on, as `CREATE INDEX` or `EXCLUDE` has it.
+    fn index_body(&self, table: &Table, index: &Index, excludes: bool) -> Result<String> {
+        let key = |(at, key): (usize, &IndexKey)| {
+            let (traits, mut text) = (index.key_traits(at), self.key(table, key)?);
+            let inherited = key.column().and_then(|position| table.columns[position].hint("collation"));
+            let collation = traits.collation.as_deref().filter(|own| *own != inherited.unwrap_or("default"));
+            text.extend(collation.map(|name| format!(" COLLATE {}", quote_identifier(name))));
+            text.extend(traits.class.as_ref().map(|class| format!(" {class}")));
+            text += key.direction.suffix();
+            text.extend(traits.operator.as_ref().filter(|_| excludes).map(|operator| format!(" WITH {operator}")));
+            Ok(text)
+        };
+        let keys = index.keys.iter().enumerate().map(key).collect::<Result<Vec<_>>>()?.join(", ");
+        let mut text = format!("USING {} ({keys}){}", index.traits.method.name(), included(table, index));
         text += if index.nulls_not_distinct { " NULLS NOT DISTINCT" } else { "" };
+        if !index.traits.options.is_empty() {
+            text += &format!(" WITH ({})", option_list(&index.traits.options));
+        }
         if let Some(predicate) = &index.predicate {
-            text += &format!(" WHERE {}", self.expr(predicate, Reads::Row(table))?);
+            let condition = self.expr(predicate, Reads::Row(table))?;
+            text += &if excludes { format!(" WHERE ({condition})") } else { format!(" WHERE {condition}") };
         }
         Ok(text)
     }
@@ -48,6 +65,9 @@ impl Writer<'_> {
         let table = &relation.table;
         if let Some(key) = table.foreign_keys.iter().find(|key| key.id == id) {
             return Ok(self.foreign_key(table, key));
+        }
+        if let Some(index) = table.indexes.iter().find(|index| index.id == id && index.kind == IndexKind::Exclusion) {
+            return Ok(Some(format!("EXCLUDE {}{}", self.index_body(table, index, true)?, timing(index.timing))));
         }
         Ok(table.indexes.iter().find(|index| index.id == id && is_constraint(index)).map(|index| {
             let kind = match (index.kind, index.nulls_not_distinct) {

@@ -49,7 +49,11 @@ fn is_shown(session: &Session, table: &Table) -> bool {
 }
 
 fn shown(session: &Session) -> impl Iterator<Item = Constraint<'_>> {
-    all(&session.context.catalog).into_iter().filter(|constraint| is_shown(session, constraint.table))
+    let is_standard = |it: &Constraint| !matches!(it.kind, Kind::Key(index) if index.kind == IndexKind::Exclusion);
+    all(&session.context.catalog)
+        .into_iter()
+        .filter(is_standard)
+        .filter(|constraint| is_shown(session, constraint.table))
 }
 
 /// Each column that is `NOT NULL`, after its table and the name of its constraint.

@@ -1,0 +1,83 @@
+//! What is said of an index besides its keys: its access method, operator classes, and the marks that a table gives it.
+
+use crate::{Index, IndexKind};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct IndexTraits {
+    pub method: IndexMethod,
+    /// One for each key, or none at all.
+    pub keys: Vec<KeyTraits>,
+    /// Those of its `WITH` clause, which change nothing.
+    pub options: Vec<(String, String)>,
+    /// `CLUSTER` orders the table by it.
+    pub clustered: bool,
+    pub replica_identity: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KeyTraits {
+    /// Unless it is the type's default.
+    pub class: Option<String>,
+    pub collation: Option<String>,
+    /// That of an exclusion constraint.
+    pub operator: Option<String>,
+}
+
+/// The method that was asked for. Every index that holds entries is a B-tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IndexMethod {
+    #[default]
+    Btree,
+    Hash,
+    Gist,
+    Gin,
+    Spgist,
+    Brin,
+}
+
+/// With PostgreSQL's names and ids.
+const METHODS: [(IndexMethod, &str, u32); 6] = [
+    (IndexMethod::Btree, "btree", 403),
+    (IndexMethod::Hash, "hash", 405),
+    (IndexMethod::Gist, "gist", 783),
+    (IndexMethod::Gin, "gin", 2742),
+    (IndexMethod::Spgist, "spgist", 4000),
+    (IndexMethod::Brin, "brin", 3580),
+];
+
+impl IndexMethod {
+    pub fn named(name: &str) -> Option<IndexMethod> {
+        METHODS.iter().find(|(_, known, _)| *known == name).map(|(method, ..)| *method)
+    }
+
+    pub fn name(self) -> &'static str {
+        METHODS[self as usize].1
+    }
+
+    pub fn oid(self) -> u32 {
+        METHODS[self as usize].2
+    }
+}
+
+impl Index {
+    pub fn key_traits(&self, key: usize) -> &KeyTraits {
+        static PLAIN: KeyTraits = KeyTraits { class: None, collation: None, operator: None };
+        self.traits.keys.get(key).unwrap_or(&PLAIN)
+    }
+
+    /// Whether it has its keys in their order, so that a query can look them up.
+    pub fn is_searchable(&self) -> bool {
+        self.traits.method != IndexMethod::Gin && self.exclusion_order().is_none()
+    }
+
+    /// For an exclusion constraint with an operator other than `=`: the places of its keys, those with `=` first, and
+    /// how many those are.
+    pub fn exclusion_order(&self) -> Option<(Vec<usize>, usize)> {
+        if self.kind != IndexKind::Exclusion {
+            return None;
+        }
+        let is_equality = |key: &usize| self.key_traits(*key).operator.as_deref() == Some("=");
+        let (equal, others): (Vec<_>, Vec<_>) = (0..self.keys.len()).partition(is_equality);
+        (!others.is_empty()).then(|| ([&equal[..], &others].concat(), equal.len()))
+    }
+}
