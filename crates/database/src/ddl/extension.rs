@@ -80,7 +80,9 @@ fn create(
         let notice = error!(SUCCESSFUL_COMPLETION, "extension \"{name}\" lacks some of its functions in Weir");
         session.report(Severity::Notice, notice.with_detail(format!("Missing: {}.", lacking.join(", "))));
     }
-    session.put(Object::Extension(Extension { id: session.new_id(), schema, name: name.to_owned() }))
+    let id = session.new_id();
+    session.put(Object::Extension(Extension { id, schema, name: name.to_owned() }))?;
+    super::comment::store(session, (id, 0), "pg_extension", available.about)
 }
 
 fn update(session: &mut Session, name: &str, wanted: Option<&str>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What access methods, indexes and their keys can do, asked by the name of a property.
 
 use weir_functions::{Arguments, Call, Definition, scalar};
+use weir_plan::IndexMethod::{self, Brin, Btree, Gin, Gist, Hash, Spgist};
 use weir_plan::ObjectId;
 use weir_types::{Result, Value};
 
@@ -26,7 +27,10 @@ fn of_method(a: &[Value], _: &Call) -> Result<Value> {
     let method = oid(a)?;
     let holds = match &*a.text(1)?.to_ascii_lowercase() {
         _ if method == HEAP || METHODS.iter().all(|known| known.0 != method) => None,
-        "can_order" | "can_unique" | "can_include" | "can_multi_col" | "can_exclude" => Some(method == BTREE),
+        "can_order" | "can_unique" => Some(method == BTREE),
+        "can_include" => Some([Btree, Gist, Spgist].map(IndexMethod::oid).contains(&method)),
+        "can_multi_col" => Some(![Hash, Spgist].map(IndexMethod::oid).contains(&method)),
+        "can_exclude" => Some(![Gin, Brin].map(IndexMethod::oid).contains(&method)),
         _ => None,
     };
     Ok(holds.into())
