@@ -67,7 +67,7 @@ fn a_database_survives_a_restart_and_so_does_its_removal() {
     shop.fails("INSERT INTO t VALUES (1)", "23505");
     let about = "SELECT obj_description('public'::regnamespace), current_setting('timezone')";
     assert_eq!(shop.rows(&format!("TABLE v; TABLE parsed; {about}")), ["1|sad", "2|", "7", "mine|Asia/Tokyo"]);
-    assert_eq!(connect(&database).rows(about), ["|UTC"]);
+    assert_eq!(connect(&database).rows(about), ["standard public schema|UTC"]);
     drop(shop);
     enter(&database, "postgres").ok("DROP DATABASE shop");
     drop(database);

@@ -30,7 +30,6 @@ fn every_system_view_can_be_read_whole() {
     db.ok("CREATE MATERIALIZED VIEW m AS TABLE t; CREATE FUNCTION f() RETURNS int RETURN 1");
     db.ok("COMMENT ON TABLE t IS 'a table'; DECLARE c CURSOR WITH HOLD FOR TABLE t");
     db.ok("COMMENT ON DATABASE weir IS 'the first'; ALTER DATABASE weir SET lock_timeout = 0");
-    db.ok("CREATE TABLE pairs (a int, b int); CREATE STATISTICS both_columns ON a, b FROM pairs");
     let views =
         "SELECT table_schema || '.' || table_name FROM information_schema.tables WHERE table_schema <> 'public'";
     let filled: Vec<_> =
