@@ -34,7 +34,7 @@ pub use constraint::{
     Deferred, DeferredMark, Rules, describe_clash, describe_key, run_deferred, validate_check, validate_foreign_key,
 };
 pub use engine::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
-pub use explain::Explain;
+pub use explain::{Document, Explain};
 pub use host::Host;
 pub use inserter::Inserter;
 pub use program::{Cursor, Program, Tables};

@@ -101,6 +101,11 @@ impl Program {
         self.0.outline.as_ref().map(|outline| outline.lines(options)).unwrap_or_default()
     }
 
+    /// The same for a program to read.
+    pub fn document(&self, options: Explain) -> Option<crate::Document> {
+        self.0.outline.as_ref().map(|outline| outline.document("Row", None, options))
+    }
+
     fn build(
         statement: &Statement,
         offer: Option<Offer<'_>>,

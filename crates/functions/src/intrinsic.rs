@@ -37,10 +37,14 @@ pub enum Intrinsic {
     Once,
     /// `(sequence)`: the next value of an identity column, which takes no privilege on its sequence.
     NextIdentity,
+    /// `(row id)`: its `ctid`.
+    TupleId,
+    /// `(row id, rows in a unit, percentage, seed)`: whether `TABLESAMPLE` takes the row.
+    Sampled,
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 14] = [
+const BODIES: [(&str, bool, Body); 16] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -55,6 +59,8 @@ const BODIES: [(&str, bool, Body); 14] = [
     ("identify", true, Body::Scalar(identify)),
     ("once", false, Body::Table(|a, _| Ok(Box::new(std::iter::once(a.value(0).cloned()))))),
     ("nextval", true, Body::Scalar(|a, call| call.context.next_identity(a.int(0)? as u32).map(Value::from))),
+    ("ctid", true, Body::Scalar(|a, _| Ok(Value::tuple_id(a.int(0)?)))),
+    ("sampled", false, Body::Scalar(sampled)),
 ];
 
 impl Intrinsic {
@@ -73,6 +79,23 @@ impl Intrinsic {
         });
         ALL[self as usize].clone()
     }
+}
+
+fn sampled(a: &[Value], _: &Call) -> Result<Value> {
+    let percentage = match a.value(2)? {
+        Value::Float4(percentage) if (0.0..=100.0).contains(percentage) => f64::from(*percentage),
+        Value::Null => return Err(error!(INVALID_TABLESAMPLE_ARGUMENT, "TABLESAMPLE parameter cannot be null")),
+        _ => return Err(error!(INVALID_TABLESAMPLE_ARGUMENT, "sample percentage must be between 0 and 100")),
+    };
+    if a.value(3)?.is_null() {
+        return Err(error!(INVALID_TABLESAMPLE_REPEAT, "TABLESAMPLE REPEATABLE parameter cannot be null"));
+    }
+    // Each round spreads every bit over the whole word.
+    let mix = |bits: u64| {
+        (0..3).fold(bits, |bits, _| (bits ^ bits >> 31).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    };
+    let draw = mix(mix(a.float(3)?.to_bits()) ^ (a.int(0)? / a.int(1)?) as u64) >> 11;
+    Ok((draw as f64 / (1u64 << 53) as f64 * 100.0 < percentage).into())
 }
 
 fn row(a: &[Value], call: &Call) -> Result<Value> {

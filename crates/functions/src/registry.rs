@@ -35,7 +35,7 @@ impl Registry {
     }
 
     /// Whether PostgreSQL has this function only in an extension. A user's function of that name hides it.
-    pub(crate) fn is_extension(&self, name: &str) -> bool {
+    pub fn is_extension(&self, name: &str) -> bool {
         self.of_extensions.contains(name)
     }
 

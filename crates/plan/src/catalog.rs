@@ -23,6 +23,10 @@ pub trait Catalog {
     fn has_index(&self, _schema: &str, _name: &str) -> bool {
         false
     }
+    /// Likewise: a hint for a relation that none of these schemas has.
+    fn relation_hint(&self, _schemas: &[String], _name: &str) -> Option<String> {
+        None
+    }
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>>;
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId>;
     /// An enum, composite type or domain, or the row type of a relation.

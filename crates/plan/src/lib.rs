@@ -45,7 +45,8 @@ pub use planner::{
 };
 pub use routine::{Language, Routine, RoutineInput, define_input_default, define_routine, plan_routine};
 pub use rules::{
-    BoundIndex, Rules, plan_check, plan_conversion, plan_domain_check, plan_generation, plan_index, plan_rules,
+    BoundIndex, Rules, plan_check, plan_conversion, plan_copy_filter, plan_domain_check, plan_generation, plan_index,
+    plan_rules,
 };
 pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameters, Standalone, Statement};
 pub use stored::{

@@ -89,6 +89,11 @@ pub fn plan_check(table: &Table, check: &Check, env: &Environment) -> Result<Sta
     standalone(env, |findings| Binder::new(*env, findings).stored_rule(&check.expr, Purpose::Check, table))
 }
 
+/// The `WHERE` of `COPY ... FROM`.
+pub fn plan_copy_filter(table: &Table, test: &ast::Expr, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| Binder::new(*env, findings).copy_filter(table, test))
+}
+
 /// The value of the generated column at this position.
 pub fn plan_generation(table: &Table, position: usize, env: &Environment) -> Result<Standalone> {
     standalone(env, |findings| {

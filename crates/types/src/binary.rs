@@ -76,6 +76,7 @@ impl Value {
                 out.extend(micros.to_be_bytes().into_iter().chain(days.to_be_bytes()).chain(months.to_be_bytes()));
             }
             Value::Array(array) => write_array(array, ty.declared_element().unwrap_or(ty), out),
+            Value::Record(parts) if ty == Type::TID => crate::tuple_id::write_binary(parts, out),
             Value::Record(fields) => write_record(fields, ty, out),
             Value::Named(named) if matches!(ty, Type::Reg(_)) => out.extend(named.number().to_be_bytes()),
             Value::Named(named) => out.extend_from_slice(named.name().as_bytes()),

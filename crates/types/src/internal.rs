@@ -5,11 +5,13 @@ use crate::{Error, Result, Type, Value, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Internal {
-    /// An expression. Here it is SQL, not a tree.
+    /// An expression. Here it only says where the catalog keeps one.
     NodeTree,
     Xid,
     Cid,
     Lsn,
+    /// The place of a row, whose value is not text: see `tuple_id`.
+    Tid,
     NDistinct,
     Dependencies,
     CommonValues,
@@ -26,6 +28,9 @@ impl Internal {
         if self == Internal::AclItem {
             return Ok(crate::AclItem::parse(text)?.to_string().into());
         }
+        if self == Internal::Tid {
+            return crate::tuple_id::parse(text);
+        }
         if !self.is_number() {
             return Err(self.refusal());
         }
@@ -35,6 +40,9 @@ impl Internal {
     }
 
     pub(crate) fn read_binary(self, input: &mut &[u8]) -> Result<Value> {
+        if self == Internal::Tid {
+            return crate::tuple_id::read_binary(input);
+        }
         if !self.is_number() {
             return Err(self.refusal());
         }

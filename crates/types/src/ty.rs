@@ -151,6 +151,7 @@ static ENTRIES: &[Entry] = &[
     Entry(Type::Reg(Reg::Collation), 4191, 4192, "regcollation", "regcollation", 4),
     Entry(Type::NODE_TREE, 194, 0, "pg_node_tree", "pg_node_tree", -1),
     Entry(Type::ACL_ITEM, 1033, 1034, "aclitem", "aclitem", 12),
+    Entry(Type::TID, 27, 1010, "tid", "tid", 6),
     Entry(Type::XID, 28, 1011, "xid", "xid", 4),
     Entry(Type::Internal(Internal::Cid), 29, 1012, "cid", "cid", 4),
     Entry(Type::Internal(Internal::Lsn), 3220, 3221, "pg_lsn", "pg_lsn", 8),
@@ -169,6 +170,7 @@ impl Type {
     pub const RECORD: Type = Type::Record(&ANY_RECORD);
     pub const NODE_TREE: Type = Type::Internal(Internal::NodeTree);
     pub const ACL_ITEM: Type = Type::Internal(Internal::AclItem);
+    pub const TID: Type = Type::Internal(Internal::Tid);
     pub const XID: Type = Type::Internal(Internal::Xid);
     pub const VARCHAR: Type = Type::Varchar(None);
     pub const CHAR: Type = Type::Char(None);
@@ -253,7 +255,9 @@ impl Type {
             Type::Bytea | Type::Uuid | Type::Json | Type::Jsonb | Type::JsonPath => Category::User,
             Type::Void => Category::Pseudo,
             Type::Array(_) | Type::Int2Vector | Type::OidVector => Category::Array,
-            Type::Internal(Internal::Xid | Internal::Cid | Internal::Lsn | Internal::AclItem) => Category::User,
+            Type::Internal(Internal::Xid | Internal::Cid | Internal::Lsn | Internal::Tid | Internal::AclItem) => {
+                Category::User
+            }
             Type::Letter | Type::Internal(_) => Category::Internal,
             Type::Reg(_) => Category::Number,
             Type::Record(_) => Category::Composite,

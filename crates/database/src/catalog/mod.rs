@@ -197,6 +197,17 @@ impl Catalog {
         relations
     }
 
+    /// For a name that none of these schemas has: one that is spelled much like it.
+    pub fn relation_hint(&self, schemas: &[String], name: &str) -> Option<String> {
+        /// A shorter name is near to too many others.
+        const SHORTEST: usize = 4;
+        let tables = self.relations().into_iter().map(|it| &it.table).filter(|it| schemas.contains(&it.schema));
+        let names = Vec::from_iter(tables.map(|table| table.name.as_str()));
+        let other_case = names.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
+        let near = other_case.or_else(|| weir_types::nearest(name, names).filter(|_| name.len() >= SHORTEST))?;
+        Some(format!("Perhaps you meant the relation \"{near}\"."))
+    }
+
     pub fn sequence(&self, id: ObjectId) -> Option<&Sequence> {
         self.relation(id)?.sequence.as_ref()
     }

@@ -70,6 +70,10 @@ impl weir_plan::Catalog for Planning<'_> {
         self.catalog.holder(schema, name).is_some_and(|relation| relation.table.name != name)
     }
 
+    fn relation_hint(&self, schemas: &[String], name: &str) -> Option<String> {
+        self.catalog.relation_hint(schemas, name)
+    }
+
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>> {
         Some(self.catalog.relation(id)?.table.clone())
     }

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{BufWriter, ErrorKind, Read, Write};
 
 use weir_exec::copy::{
-    BINARY_HEADER, BINARY_TRAILER, BinaryLoader, Direction, Loader, Options, Writer, write_binary_row,
+    BINARY_HEADER, BINARY_TRAILER, BinaryLoader, Direction, Filter, Loader, Options, Writer, write_binary_row,
 };
 use weir_parser::ast::{CopyFrom, CopySource, CopyTo, Ident, NamedOption, ObjectName, Statement};
 use weir_parser::quote_identifier;
-use weir_plan::{Parameters, Table, TableKind};
+use weir_plan::{Expr, Parameters, Table, TableKind};
 use weir_storage::{Access, LockMode};
 use weir_types::{Error, Result, error};
 
@@ -149,11 +149,16 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
             })
             .collect::<Result<Vec<_>>>()
     })?;
+    let filter = copy.filter.as_ref().map(|test| filter(session, test, &table, &defaults)).transpose()?;
     let width = columns.len();
-    let input = match options.binary {
+    let mut input = match options.binary {
         true => Input::Binary(Box::new(BinaryLoader::new(table, columns, &defaults, session)?)),
         false => Input::Text(Box::new(Loader::new(table, columns, &defaults, options, session)?)),
     };
+    match &mut input {
+        Input::Text(loader) => loader.filter = filter,
+        Input::Binary(loader) => loader.filter = filter,
+    }
     Ok((input, width))
 }
 
@@ -163,6 +168,20 @@ fn options(session: &Session, given: &[NamedOption], direction: Direction) -> Re
         options.assume_encoding(given, encoding)?;
     }
     Ok(options)
+}
+
+/// A row is tested before it gets its `defaults`.
+fn filter(
+    session: &Session,
+    test: &weir_parser::ast::Expr,
+    table: &Table,
+    defaults: &[(usize, Expr)],
+) -> Result<Filter> {
+    let bound = session.bind(&[], |environment| weir_plan::plan_copy_filter(table, test, environment))?.expr;
+    if bound.columns().iter().any(|read| defaults.iter().any(|(position, _)| *position == read.0 as usize)) {
+        return Err(Error::unsupported("a column that takes its default in the WHERE of COPY").at(test.position));
+    }
+    Filter::new(&bound, table)
 }
 
 fn load_file(session: &mut Session, name: &str, loader: &mut Input) -> Result<()> {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use weir_exec::Document;
 use weir_parser::ast::{Explain, Statement};
-use weir_types::{Error, Result, Value, error};
+use weir_types::{Error, Result, Type, Value, error};
 
-use super::{prepare, text_columns};
+use super::prepare;
 use crate::ddl::table_as;
 use crate::options::OptionList;
 use crate::session::{Arguments, Compiled, Running, Session, Style};
@@ -14,8 +15,20 @@ use crate::{ResultColumn, Tag};
 
 const OPTIONS: [&str; 9] = ["analyze", "verbose", "costs", "timing", "summary", "format", "buffers", "settings", "wal"];
 
-pub fn columns() -> Arc<[ResultColumn]> {
-    text_columns(&["QUERY PLAN"])
+/// The settings that steer a plan.
+const SETTINGS: [&str; 2] = ["search_path", "weir.engine"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Text,
+    Json,
+    Yaml,
+    Xml,
+}
+
+pub fn columns(explain: &Explain) -> Result<Arc<[ResultColumn]>> {
+    let ty = if format(&option_list(explain)?)? == Format::Json { Type::Json } else { Type::Text };
+    Ok([ResultColumn { name: "QUERY PLAN".to_owned(), ty, origin: None }].into())
 }
 
 pub fn run(session: &mut Session, explain: &Explain, arguments: Arguments<'_>) -> Result<Running> {
@@ -33,34 +46,72 @@ pub fn run(session: &mut Session, explain: &Explain, arguments: Arguments<'_>) -
         statement => measure(session, statement, arguments, analyze)?,
     };
     let execution = started.elapsed().saturating_sub(planning);
-    let mut lines = plan.program.explain(detail);
-    let line = |label, time: Duration| format!("{label} Time: {:.3} ms", time.as_secs_f64() * 1000.0);
-    lines.extend(summary.then(|| line("Planning", planning)));
-    lines.extend((summary && analyze).then(|| line("Execution", execution)));
-    let rows = lines.into_iter().map(|line| vec![Value::from(line)]).collect();
-    Ok(Running::showing(Tag::new("EXPLAIN"), columns(), rows))
+    let times = [("Planning Time", planning), ("Execution Time", execution)].into_iter();
+    let times = times.take(usize::from(summary) * if analyze { 2 } else { 1 });
+    let times = times.map(|(label, time)| (label, format!("{:.3}", time.as_secs_f64() * 1000.0)));
+    let options = option_list(explain)?;
+    let (format, settings) = (format(&options)?, (options.flag("settings")? == Some(true)).then(|| changed(session)));
+    let rows = if format == Format::Text {
+        let mut lines = plan.program.explain(detail);
+        let settings = Vec::from_iter(settings.iter().flatten().map(|(name, value)| format!("{name} = '{value}'")));
+        lines.extend((!settings.is_empty()).then(|| format!("Settings: {}", settings.join(", "))));
+        lines.extend(times.map(|(label, time)| format!("{label}: {time} ms")));
+        lines.into_iter().map(|line| vec![Value::from(line)]).collect()
+    } else {
+        let mut fields = Vec::from_iter(plan.program.document(detail).map(|plan| ("Plan".to_owned(), plan)));
+        let setting = |(name, value): (&str, String)| (name.to_owned(), Document::Text(value));
+        fields.extend(
+            settings.map(|all| ("Settings".to_owned(), Document::Fields(all.into_iter().map(setting).collect()))),
+        );
+        fields.extend(times.map(|(label, time)| (label.to_owned(), Document::Bare(time))));
+        let document = Document::List("Query", vec![Document::Fields(fields)]);
+        vec![vec![match format {
+            Format::Json => Value::Json(document.json(0).into()),
+            Format::Yaml => document.yaml(0).into(),
+            _ => format!("<explain xmlns=\"http://www.postgresql.org/2009/explain\">{}</explain>", document.xml(0))
+                .into(),
+        }]]
+    };
+    Ok(Running::showing(Tag::new("EXPLAIN"), columns(explain)?, rows))
 }
 
-/// What to show of each node, and whether to show the times.
-fn options(explain: &Explain) -> Result<(weir_exec::Explain, bool)> {
-    let options = OptionList::of_command("EXPLAIN", &explain.options, &OPTIONS)?;
-    match options.text("format")?.map(str::to_lowercase).as_deref() {
-        None | Some("text") => {}
-        Some(format @ ("json" | "xml" | "yaml")) => {
-            return Err(Error::unsupported(format_args!("EXPLAIN in {format}")));
-        }
+fn option_list(explain: &Explain) -> Result<OptionList<'_>> {
+    OptionList::of_command("EXPLAIN", &explain.options, &OPTIONS)
+}
+
+fn format(options: &OptionList) -> Result<Format> {
+    Ok(match options.text("format")?.map(str::to_lowercase).as_deref() {
+        None | Some("text") => Format::Text,
+        Some("json") => Format::Json,
+        Some("yaml") => Format::Yaml,
+        Some("xml") => Format::Xml,
         Some(other) => {
             return Err(error!(
                 INVALID_PARAMETER_VALUE,
                 "unrecognized value for EXPLAIN option \"format\": \"{other}\""
             ));
         }
+    })
+}
+
+/// Those that steer a plan, and are not at their defaults.
+fn changed(session: &Session) -> Vec<(&'static str, String)> {
+    let settings = session.context.settings.borrow();
+    let all = crate::settings::DEFINITIONS.iter().filter(|it| SETTINGS.contains(&it.name));
+    all.filter(|it| settings.value(it.name) != it.default)
+        .map(|it| (it.name, settings.value(it.name).to_owned()))
+        .collect()
+}
+
+/// What to show of each node, and whether to show the times.
+fn options(explain: &Explain) -> Result<(weir_exec::Explain, bool)> {
+    let options = option_list(explain)?;
+    format(&options)?;
+    if options.flag("wal")? == Some(true) {
+        return Err(Error::unsupported("EXPLAIN option WAL"));
     }
-    for name in ["buffers", "settings", "wal"] {
-        if options.flag(name)? == Some(true) {
-            return Err(Error::unsupported(format_args!("EXPLAIN option {}", name.to_uppercase())));
-        }
-    }
+    // There are no buffers, and a count of none is not shown.
+    options.flag("buffers")?;
     options.flag("verbose")?;
     let analyze = options.flag("analyze")?.unwrap_or(false);
     let timing = options.flag("timing")?.unwrap_or(analyze);

@@ -73,7 +73,7 @@ pub fn columns(session: &Session, statement: &Statement) -> Result<Option<Arc<[R
         Statement::Fetch(fetch) if fetch.shows_rows => {
             session.cursors.get(&fetch.cursor.name).map(|it| it.columns.clone())
         }
-        Statement::Explain(_) => Some(explain::columns()),
+        Statement::Explain(statement) => Some(explain::columns(statement)?),
         Statement::Execute(execute) => session.statement(&execute.name.name)?.description.columns.clone(),
         _ => None,
     })

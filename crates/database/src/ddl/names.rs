@@ -122,7 +122,12 @@ impl Session {
                 Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is a composite type", name.name).at(name.position))
             }
             None => {
-                let error = error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist");
+                let mut error = error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist");
+                let schemas = name
+                    .schema
+                    .clone()
+                    .map_or_else(|| weir_functions::Context::search_path(&self.context, true), |it| vec![it]);
+                error.hint = self.context.catalog.relation_hint(&schemas, &name.name);
                 Err(self.missing_schema(name).unwrap_or(error).at(name.position))
             }
         }

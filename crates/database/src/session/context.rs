@@ -36,6 +36,7 @@ pub struct SessionContext {
     pub draws: Draws,
     /// Its name, from the first temporary object on, even if a rollback has taken the schema away again.
     pub temp_schema: Option<String>,
+    pub current_rows: super::current_row::CurrentRows,
     pub claims: RefCell<Claims>,
     pub(super) snapshots: RefCell<super::snapshots::Snapshots>,
     pub peers: Arc<Peers>,
@@ -74,6 +75,7 @@ impl SessionContext {
             home,
             shared: Default::default(),
             temp_schema: None,
+            current_rows: Default::default(),
             claims: RefCell::default(),
             snapshots: RefCell::default(),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),

@@ -11,6 +11,7 @@ use weir_plan::ObjectId;
 use weir_storage::{Access, Snapshot};
 use weir_types::{Budget, Error, Reservation, Result, Timestamp, Value, error};
 
+use super::current_row::{Places, with_places};
 use super::{Arguments, Compiled, Session, Style};
 use crate::{Formats, ResultColumn, footprint, stack};
 
@@ -27,6 +28,8 @@ pub struct OpenCursor {
     /// The [`Session::era`] that it was declared in. `None` once its transaction has committed.
     pub era: Option<u64>,
     query: Option<Query>,
+    /// What its current row has beyond its columns.
+    places: Arc<Places>,
     /// The last rows that were made.
     rows: Vec<Vec<Value>>,
     keeps_rows: bool,
@@ -57,9 +60,14 @@ impl Session {
         if !declare.hold && !self.is_in_block() {
             return Err(error!(NO_ACTIVE_SQL_TRANSACTION, "DECLARE CURSOR can only be used in transaction blocks"));
         }
+        let (placed, mut unseen) = (with_places(&declare.query).filter(|_| !declare.hold), 0);
         let (plan, tables) = self.lock_plan(|session, expand| {
             session.compile(expand, Style::Plain, |env| {
-                let statement = weir_plan::plan_query(&declare.query, env, arguments.parameters())?;
+                let plan = |query| weir_plan::plan_query(query, env, arguments.parameters());
+                let (plain, placed) = (plan(&declare.query)?, placed.as_ref());
+                let statement;
+                (statement, unseen) =
+                    placed.and_then(|(query, added)| Some((plan(query).ok()?, *added))).unwrap_or((plain, 0));
                 let fault = "DECLARE CURSOR must not contain data-modifying statements in WITH";
                 if statement.plan.writes() { Err(error!(FEATURE_NOT_SUPPORTED, "{fault}")) } else { Ok(statement) }
             })
@@ -79,9 +87,11 @@ impl Session {
         let mut memory = self.shared.budget.reservation();
         memory.grow(Budget::STEP + declare.text.len() + plan.bytes + 2 * footprint::of_values(&values))?;
         let run = plan.program.open(tables, snapshot.clone(), values.clone());
+        let columns = plan.columns.clone().unwrap_or_default();
         let cursor = OpenCursor {
             text: declare.text.clone(),
-            columns: plan.columns.clone().unwrap_or_default(),
+            columns: columns[..columns.len() - unseen].into(),
+            places: self.context.current_rows.open(name),
             formats: Formats::TEXT,
             is_binary: declare.binary,
             is_held: declare.hold,
@@ -144,6 +154,7 @@ impl Session {
     ) -> Result<T> {
         let (name, mut cursor) = self.cursors.remove_entry(name).ok_or_else(|| no_cursor(name))?;
         let result = stack::with(cursor.query.as_ref().map_or(0, |query| query.plan.stack), || work(&mut cursor, self));
+        *cursor.places.lock() = cursor.row(cursor.position).map(|row| row[cursor.columns.len()..].to_vec());
         if result.is_ok() || cursor.query.is_none() {
             self.cursors.insert(name, cursor);
         }
@@ -162,6 +173,7 @@ impl OpenCursor {
         let mut memory = session.shared.budget.reservation();
         memory.grow(Budget::STEP + text.len() + plan.bytes)?;
         Ok(OpenCursor {
+            places: Arc::default(),
             text: text.to_owned(),
             columns: plan.columns.clone().unwrap_or_default(),
             formats,
@@ -231,7 +243,11 @@ impl OpenCursor {
             self.made += 1;
         }
         self.position = number.min(self.made + 1);
-        Ok(usize::try_from(number - 1 - self.forgotten()).ok().and_then(|at| self.rows.get(at)).map(Vec::as_slice))
+        Ok(self.row(number).map(|row| &row[..self.columns.len()]))
+    }
+
+    fn row(&self, number: i64) -> Option<&[Value]> {
+        usize::try_from(number - 1 - self.forgotten()).ok().and_then(|at| self.rows.get(at)).map(Vec::as_slice)
     }
 
     /// How many of the first rows it no longer has.

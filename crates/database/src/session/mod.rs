@@ -2,6 +2,7 @@
 
 mod backend;
 mod context;
+mod current_row;
 mod cursor;
 mod monitor;
 mod object_names;

@@ -112,6 +112,14 @@ const FUNCTIONS: &[Definition] = &[
     .stable()
     .about("The names and values in a list of options, such as pg_class.reloptions.")
     .example("option_value FROM pg_options_to_table('{fillfactor=70}')", "70"),
+    scalar("cursor_ctid(cursor text, table oid) -> tid", |a, call| {
+        let (context, table) = (connection(call)?, a.int(1)? as u32);
+        let name = context.catalog.relation(ObjectId(table)).map_or("", |relation| &relation.table.name);
+        context.current_rows.place(a.text(0)?, table, name)
+    })
+    .stable()
+    .about("The place of the table's row that a cursor is on, which is what WHERE CURRENT OF compares ctid with.")
+    .example("cursor_ctid(NULL, 0) IS NULL", "t"),
     table("pg_get_keywords() -> word text, catcode char, barelabel bool, catdesc text, baredesc text", keywords)
         .stable()
         .about("The keywords, and where each may serve as a name.")

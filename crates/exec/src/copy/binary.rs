@@ -18,6 +18,7 @@ pub struct BinaryLoader {
     columns: Vec<usize>,
     /// Defaults first, then generated columns.
     computed: Vec<(usize, Scalar)>,
+    pub filter: Option<super::Filter>,
     inserter: Inserter,
     /// What has come of a row that is not whole yet.
     pending: Vec<u8>,
@@ -68,6 +69,7 @@ impl BinaryLoader {
             pending: Vec::new(),
             memory: host.budget().reservation(),
             stage: Stage::Header,
+            filter: None,
             count: 0,
             table,
             columns,
@@ -134,6 +136,12 @@ impl BinaryLoader {
             let value =
                 field.map_or(Ok(Value::Null), |bytes| Value::from_binary(bytes, self.table.columns[position].ty));
             self.row[position] = value.map_err(|error| self.in_row(error, Some(position)))?;
+        }
+        if let Some(filter) = &mut self.filter {
+            filter.slots[..self.row.len()].clone_from_slice(&self.row);
+            if !filter.passes(host.context())? {
+                return Ok(Some(rest));
+            }
         }
         self.add(host).map_err(|error| self.in_row(error, None))?;
         self.count += 1;

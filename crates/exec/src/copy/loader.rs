@@ -30,6 +30,7 @@ pub struct Loader {
     memory: Reservation,
     decoded: String,
     splitter: Splitter,
+    pub filter: Option<super::Filter>,
     target: Target,
 }
 
@@ -100,7 +101,7 @@ impl Loader {
             options,
         };
         let memory = host.budget().reservation();
-        Ok(Loader { lines, memory, decoded: String::new(), splitter: Splitter::default(), target })
+        Ok(Loader { lines, memory, decoded: String::new(), splitter: Splitter::default(), filter: None, target })
     }
 
     pub fn push(&mut self, data: &[u8], host: &mut dyn Host) -> Result<()> {
@@ -125,7 +126,7 @@ impl Loader {
     }
 
     fn load(&mut self, complete: bool, host: &mut dyn Host) -> Result<()> {
-        let Loader { lines, decoded, splitter, target, .. } = self;
+        let Loader { lines, decoded, splitter, filter, target, .. } = self;
         loop {
             let first = lines.upcoming();
             let line = lines.next(complete).map_err(|error| target.on_line(error, first))?;
@@ -144,6 +145,11 @@ impl Loader {
             let fields = fields.map_err(|error| target.in_line(error, first, text))?;
             if is_header {
                 target.match_header(fields).map_err(|error| target.in_row(error, None, fields, number, text))?;
+                continue;
+            }
+            if let Some(filter) = filter
+                && target.is_left_out(filter, fields, host.context()).map_err(|it| target.in_line(it, number, text))?
+            {
                 continue;
             }
             target.add(fields, number, text, host)?;
@@ -252,6 +258,17 @@ impl Target {
         };
         let error = wording::failed_write(failure, &self.table, host.context());
         Err(self.on_line(error, number.copied().unwrap_or(1)))
+    }
+
+    /// A row that cannot be read is not left out, so that adding it says what is wrong.
+    fn is_left_out(&self, filter: &mut super::Filter, fields: Fields<'_>, context: &dyn Context) -> Result<bool> {
+        context.interrupt().check()?;
+        for (copied, field) in self.copied.iter().zip(fields.iter()) {
+            let parse = |text| Value::parse(text, self.table.columns[copied.position].ty, context.locale());
+            let Ok(value) = copied.text(field, &self.options.null).map(parse).transpose() else { return Ok(false) };
+            filter.slots[copied.position] = value.unwrap_or_default();
+        }
+        Ok(fields.len() == self.copied.len() && !filter.passes(context)?)
     }
 
     fn advise(&self, header: Fields<'_>) -> Option<String> {

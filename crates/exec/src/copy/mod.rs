@@ -8,11 +8,13 @@ mod advice;
 mod binary;
 mod encoding;
 mod fields;
+mod filter;
 mod lines;
 mod loader;
 mod options;
 mod writer;
 
+pub use self::filter::Filter;
 pub use binary::{BINARY_HEADER, BINARY_TRAILER, BinaryLoader, write_binary_row};
 pub use loader::Loader;
 pub use options::{Direction, Options};

@@ -37,9 +37,15 @@ impl Counters {
         if loops == 0 {
             return "never executed".to_owned();
         }
-        let average = |total: &AtomicU64| total.load(Relaxed) as f64 / loops as f64;
-        let time = if timing { format!("time={:.3} ", average(&self.nanoseconds) / 1e6) } else { String::new() };
-        format!("actual {time}rows={:.0} loops={loops}", average(&self.rows))
+        let (milliseconds, rows) = self.averages();
+        let time = if timing { format!("time={milliseconds:.3} ") } else { String::new() };
+        format!("actual {time}rows={rows:.0} loops={loops}")
+    }
+
+    /// The milliseconds and the rows of a run.
+    pub fn averages(&self) -> (f64, f64) {
+        let average = |total: &AtomicU64| total.load(Relaxed) as f64 / self.loops().max(1) as f64;
+        (average(&self.nanoseconds) / 1e6, average(&self.rows))
     }
 
     fn time<T>(&self, work: impl FnOnce() -> T) -> T {

@@ -1,5 +1,6 @@
 //! `EXPLAIN`: an outline of the operators that the compiler has chosen, and their counts once they have run.
 
+mod document;
 mod meter;
 mod outliner;
 mod wording;
@@ -7,6 +8,7 @@ mod wording;
 use std::fmt::Write;
 use std::sync::Arc;
 
+pub use self::document::Document;
 use self::meter::Counters;
 pub(crate) use self::outliner::Outliner;
 

@@ -56,6 +56,8 @@ pub struct Update {
     pub assignments: Vec<Assignment>,
     pub from: Vec<FromItem>,
     pub filter: Option<Expr>,
+    /// As for a table in `FROM`.
+    pub system_columns: bool,
     pub returning: Vec<SelectItem>,
 }
 
@@ -72,6 +74,8 @@ pub struct Delete {
     pub alias: Option<Ident>,
     pub using: Vec<FromItem>,
     pub filter: Option<Expr>,
+    /// As for a table in `FROM`.
+    pub system_columns: bool,
     pub returning: Vec<SelectItem>,
 }
 
@@ -84,6 +88,7 @@ pub struct CopyFrom {
     pub file: Option<String>,
     /// In the parenthesised form: the old `CSV HEADER FORCE QUOTE *` is `format csv, header, force_quote *`.
     pub options: Vec<NamedOption>,
+    pub filter: Option<Expr>,
 }
 
 /// `COPY ... TO`

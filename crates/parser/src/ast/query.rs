@@ -172,6 +172,9 @@ pub enum FromKind {
     Table {
         name: ObjectName,
         event: bool,
+        /// Whether the text spells `ctid` or `tableoid` anywhere.
+        system_columns: bool,
+        sample: Option<Box<Sample>>,
     },
     Subquery {
         query: Box<Query>,
@@ -225,4 +228,18 @@ pub enum JoinCondition {
     On(Expr),
     /// The alias names a relation of just these columns.
     Using(Vec<Ident>, Option<Ident>),
+}
+
+/// `TABLESAMPLE method (arguments) [REPEATABLE (seed)]`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample {
+    pub method: ObjectName,
+    pub arguments: Vec<Expr>,
+    pub seed: Option<Expr>,
+}
+
+impl FromKind {
+    pub fn table(name: ObjectName) -> FromKind {
+        FromKind::Table { name, event: false, system_columns: false, sample: None }
+    }
 }

@@ -20,8 +20,8 @@ impl Parser<'_> {
         }
         let file = self.copy_file()?;
         options.extend(self.copy_options()?);
-        self.refuse(&[(&["where"], "COPY with WHERE")])?;
-        Ok(Statement::CopyFrom(Box::new(CopyFrom { table, columns, file, options })))
+        let filter = self.after("where", Self::expr)?;
+        Ok(Statement::CopyFrom(Box::new(CopyFrom { table, columns, file, options, filter })))
     }
 
     fn copy_to(&mut self, source: CopySource, mut options: Vec<NamedOption>) -> Result<Statement> {

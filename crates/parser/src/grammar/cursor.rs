@@ -25,6 +25,7 @@ pub(super) struct Parser<'a> {
     consumed: usize,
     level: usize,
     deepest: usize,
+    spells_system_column: Option<bool>,
     /// The `INTO` of a `SELECT`, until the statement ends.
     pub into: Option<Box<super::temporary::IntoClause>>,
 }
@@ -32,7 +33,17 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(sql: &'a str) -> Parser<'a> {
         let (lexer, tokens) = (Lexer::new(sql), Default::default());
-        let mut parser = Parser { sql, lexer, tokens, invalid: None, consumed: 0, level: 0, deepest: 0, into: None };
+        let mut parser = Parser {
+            sql,
+            lexer,
+            tokens,
+            invalid: None,
+            consumed: 0,
+            level: 0,
+            deepest: 0,
+            spells_system_column: None,
+            into: None,
+        };
         parser.skip(LOOKAHEAD);
         parser
     }
@@ -58,6 +69,13 @@ impl<'a> Parser<'a> {
     /// Where the last token taken ends.
     pub fn consumed(&self) -> usize {
         self.consumed
+    }
+
+    /// Whether `ctid` or `tableoid` is a word anywhere in the text.
+    pub fn spells_system_column(&mut self) -> bool {
+        let mut words = self.sql.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        let is_one = |word: &[u8]| word.eq_ignore_ascii_case(b"ctid") || word.eq_ignore_ascii_case(b"tableoid");
+        *self.spells_system_column.get_or_insert_with(|| words.any(is_one))
     }
 
     pub fn at_end(&self) -> bool {

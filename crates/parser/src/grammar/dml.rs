@@ -109,8 +109,17 @@ impl Parser<'_> {
         self.expect("set")?;
         let assignments = self.list(Self::assignments)?.into_iter().flatten().collect();
         let from = self.tables_after("from")?;
-        let filter = self.target_filter()?;
-        Ok(Box::new(Update { with, table, alias, assignments, from, filter, returning: self.returning()? }))
+        let (filter, system_columns) = self.target_filter(alias.as_ref().map_or(&table.name, |it| &it.name))?;
+        Ok(Box::new(Update {
+            with,
+            table,
+            alias,
+            assignments,
+            from,
+            filter,
+            system_columns,
+            returning: self.returning()?,
+        }))
     }
 
     /// `column = value` or `(column, ...) = (value, ...)`
@@ -157,8 +166,8 @@ impl Parser<'_> {
         let table = self.relation()?;
         let alias = self.target_alias()?;
         let using = self.tables_after("using")?;
-        let filter = self.target_filter()?;
-        Ok(Box::new(Delete { with, table, alias, using, filter, returning: self.returning()? }))
+        let (filter, system_columns) = self.target_filter(alias.as_ref().map_or(&table.name, |it| &it.name))?;
+        Ok(Box::new(Delete { with, table, alias, using, filter, system_columns, returning: self.returning()? }))
     }
 
     pub(super) fn target_alias(&mut self) -> Result<Option<Ident>> {
@@ -172,9 +181,17 @@ impl Parser<'_> {
         Ok((column, path))
     }
 
-    fn target_filter(&mut self) -> Result<Option<Expr>> {
-        self.refuse(&[(&["where", "current", "of"], "WHERE CURRENT OF")])?;
-        self.after("where", Self::expr)
+    /// Also tells whether the target needs its system columns. `CURRENT OF c` compares its `ctid` with the cursor's.
+    fn target_filter(&mut self, target: &str) -> Result<(Option<Expr>, bool)> {
+        if !self.eat_all(&["where", "current", "of"]) {
+            return Ok((self.after("where", Self::expr)?, self.spells_system_column()));
+        }
+        let Ident { name, position } = self.name()?;
+        let at = |kind| Expr { kind, position };
+        let column = |column: &str| at(ExprKind::Column(vec![target.to_owned(), column.to_owned()]));
+        let arguments = vec![at(ExprKind::Literal(crate::ast::Literal::String(name))), column("tableoid")];
+        let right = Box::new(at(super::call::builtin("cursor_ctid", arguments, position)));
+        Ok((Some(at(ExprKind::Binary { operator: "=".to_owned(), left: Box::new(column("ctid")), right })), true))
     }
 
     fn returning(&mut self) -> Result<Vec<SelectItem>> {

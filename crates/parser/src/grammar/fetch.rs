@@ -8,6 +8,10 @@ use crate::lexer::Kind;
 
 impl Parser<'_> {
     pub(super) fn declare(&mut self) -> Result<Statement> {
+        Ok(Statement::Declare(Box::new(self.declaration()?)))
+    }
+
+    pub(super) fn declaration(&mut self) -> Result<Declare> {
         let Sourced { node: (name, (scroll, binary), hold, query), text } = self.sourced(|parser| {
             parser.advance();
             let (name, options) = (parser.name()?, parser.cursor_options()?);
@@ -18,7 +22,7 @@ impl Parser<'_> {
             parser.expect("for")?;
             Ok((name, options, hold, parser.query()?))
         })?;
-        Ok(Statement::Declare(Box::new(Declare { name, scroll, binary, hold, query, text })))
+        Ok(Declare { name, scroll, binary, hold, query, text })
     }
 
     pub(super) fn fetch(&mut self) -> Result<Statement> {

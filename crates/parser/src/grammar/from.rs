@@ -88,8 +88,16 @@ impl Parser<'_> {
         }
         self.refuse(&[(&["for", "system_time"], "FOR SYSTEM_TIME AS OF")])?;
         let alias = self.alias(&mut kind)?;
-        self.refuse(&[(&["tablesample"], "TABLESAMPLE")])?;
+        if let FromKind::Table { system_columns, sample, .. } = &mut kind {
+            (*system_columns, *sample) = (self.spells_system_column(), self.after("tablesample", Self::sample)?);
+        }
         Ok(FromItem { kind, alias, position })
+    }
+
+    fn sample(&mut self) -> Result<Box<crate::ast::Sample>> {
+        let (method, arguments) = (self.object_name()?, self.parenthesized_list(Self::expr)?);
+        let seed = self.after("repeatable", |parser| parser.parenthesized(Self::expr))?;
+        Ok(Box::new(crate::ast::Sample { method, arguments, seed }))
     }
 
     fn table_kind(&mut self) -> Result<FromKind> {
@@ -105,10 +113,11 @@ impl Parser<'_> {
             "(" if lateral => Ok(FromKind::Subquery { query: Box::new(self.parenthesized(Self::query)?), lateral }),
             "(" => self.parenthesized(Self::subquery_or_join),
             "rows" if self.peek(1) == "from" => self.rows_from(),
-            "only" if !lateral => Ok(FromKind::Table { name: self.relation()?, event: false }),
+            "only" if !lateral => Ok(FromKind::table(self.relation()?)),
             "events" if self.peek(1) == "(" && self.is_name(2) => {
                 self.advance();
-                Ok(FromKind::Table { name: self.parenthesized(Self::object_name)?, event: true })
+                let name = self.parenthesized(Self::object_name)?;
+                Ok(FromKind::Table { name, event: true, system_columns: false, sample: None })
             }
             _ if self.class(0) == Some(KeywordClass::Unreserved) || (self.is_name(0) && self.peek(1) != "(") => {
                 self.table_or_function(lateral)
@@ -138,7 +147,7 @@ impl Parser<'_> {
         let name = self.object_name()?;
         if !lateral && !self.at("(") {
             self.eat("*");
-            return Ok(FromKind::Table { name, event: false });
+            return Ok(FromKind::table(name));
         }
         let call = self.call(name)?;
         Ok(self.lone_function(call))

@@ -323,7 +323,7 @@ impl Parser<'_> {
 
 /// `SELECT * FROM name`
 pub(super) fn whole_table(name: crate::ast::ObjectName, position: usize) -> QueryBody {
-    let table = FromItem { position: name.position, kind: FromKind::Table { name, event: false }, alias: None };
+    let table = FromItem { position: name.position, kind: FromKind::table(name), alias: None };
     let items = vec![SelectItem { expr: Expr { kind: ExprKind::Star(Vec::new()), position }, alias: None }];
     QueryBody::Select(Box::new(Select { items, from: vec![table], ..Select::default() }))
 }

@@ -100,7 +100,8 @@ impl Parser<'_> {
         let position = self.position();
         let statement = match self.peek(0) {
             "execute" => Statement::Execute(self.execute()?),
-            word @ ("declare" | "refresh") => return Err(self.unsupported(&format!("EXPLAIN {}", word.to_uppercase()))),
+            "declare" => Statement::Query(Box::new(self.declaration()?.query)),
+            "refresh" => return Err(self.unsupported("EXPLAIN REFRESH")),
             "create" => match self.create()? {
                 statement @ Statement::CreateTableAs(_) => statement,
                 Statement::CreateTableAsExecute(_) => {

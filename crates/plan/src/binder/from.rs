@@ -28,7 +28,13 @@ impl<'a> Binder<'a> {
     pub(super) fn item_of_from(&mut self, item: &'a ast::FromItem) -> Result<Plan> {
         let alias = item.alias.as_ref().map(|alias| alias.name.name.as_str());
         let (plan, mut relation) = match &item.kind {
-            FromKind::Table { name, event } => self.named_relation(name, alias, *event),
+            FromKind::Table { name, event, system_columns, sample } => {
+                let (mut plan, mut relation) = self.named_relation(name, alias, *event)?;
+                if let Some(sample) = sample {
+                    plan = self.sample(plan, &relation, sample)?;
+                }
+                Ok((if *system_columns { self.add_system_columns(plan, &mut relation) } else { plan }, relation))
+            }
             FromKind::Subquery { query, lateral } => self.derived_table(query, alias, *lateral),
             FromKind::Function { calls, ordinality } => {
                 self.check_not_locked(alias.unwrap_or(&calls[0].call.name.name), "a function")?;

@@ -18,6 +18,7 @@
 //! | `insert`, `conflict`, `modify`, `merge`, `part_write` | writes |
 //! | `rights`, `row_security` | the privileges that a statement needs; policies |
 //! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
+//! | `row_place` | `ctid`, `tableoid` and `TABLESAMPLE` |
 //! | `deparse` | nothing: it prints stored text in PostgreSQL's form |
 
 mod call;
@@ -51,6 +52,7 @@ mod rights;
 mod routine_body;
 mod routine_call;
 mod row;
+mod row_place;
 mod row_security;
 mod scope;
 mod select;

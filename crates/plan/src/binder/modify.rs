@@ -25,8 +25,12 @@ impl<'a> Binder<'a> {
         self.write(Command::Update, update.with.as_ref(), &update.returning, |binder| {
             let passage = binder.write_target(&update.table, Command::Update)?;
             passage.check_targets(update.assignments.iter().map(|assignment| &assignment.column), "update")?;
-            let (plan, target, recheck) =
-                binder.target_rows(&passage, update.alias.as_ref(), &update.from, update.filter.as_ref())?;
+            let (plan, target, recheck) = binder.target_rows(
+                &passage,
+                (update.alias.as_ref(), update.system_columns),
+                &update.from,
+                update.filter.as_ref(),
+            )?;
             let mut row: Vec<_> = target.old.iter().map(|(_, column)| *column).collect();
             let changes = binder.changes(&update.assignments, &passage.face)?;
             let changes = binder.generate_changes(&target.table, &row, changes)?.into_iter();
@@ -37,7 +41,8 @@ impl<'a> Binder<'a> {
             changes.iter().for_each(|(position, column, _)| row[*position] = *column);
             let (plan, new) = binder.written(&passage, target.modify(plan, recheck, Action::Update(changes)), &row)?;
             let level = binder.level();
-            level.relations[0].fields = new.fields;
+            let old = std::mem::replace(&mut level.relations[0].fields, new.fields);
+            level.relations[0].fields.extend(old.into_iter().filter(|field| field.hidden && field.origin.is_none()));
             level.inputs.extend(row.iter().map(|column| column.id));
             Ok(plan)
         })
@@ -46,8 +51,12 @@ impl<'a> Binder<'a> {
     pub fn delete(&mut self, delete: &'a ast::Delete) -> Result<Root> {
         self.write(Command::Delete, delete.with.as_ref(), &delete.returning, |binder| {
             let passage = binder.write_target(&delete.table, Command::Delete)?;
-            let (plan, target, recheck) =
-                binder.target_rows(&passage, delete.alias.as_ref(), &delete.using, delete.filter.as_ref())?;
+            let (plan, target, recheck) = binder.target_rows(
+                &passage,
+                (delete.alias.as_ref(), delete.system_columns),
+                &delete.using,
+                delete.filter.as_ref(),
+            )?;
             Ok(target.modify(plan, recheck, Action::Delete))
         })
     }
@@ -121,7 +130,7 @@ impl<'a> Binder<'a> {
     fn target_rows(
         &mut self,
         passage: &Passage,
-        alias: Option<&ast::Ident>,
+        (alias, system_columns): (Option<&ast::Ident>, bool),
         others: &'a [ast::FromItem],
         filter: Option<&'a ast::Expr>,
     ) -> Result<(Plan, Target, Vec<Expr>)> {
@@ -136,6 +145,7 @@ impl<'a> Binder<'a> {
         }
         relation.name = alias.map(str::to_owned).or(relation.name);
         relation.lateral = false;
+        let scan = if system_columns { self.add_system_columns(scan, &mut relation) } else { scan };
         self.add_relation(relation, None, 0)?;
         let plan = self.from(others, Some(scan))?;
         self.level().relations[0].lateral = true;

@@ -52,6 +52,10 @@ impl<'a> Binder<'a> {
         Err(error!(INVALID_OBJECT_DEFINITION, "functions in {place} must be marked IMMUTABLE").at(expr.position))
     }
 
+    pub fn copy_filter(&mut self, table: &Table, test: &'a ast::Expr) -> Result<Expr> {
+        self.in_row(table, &table.name, Clause::CopyFilter, |binder| binder.condition(test, "WHERE"))
+    }
+
     pub fn conversion(&mut self, table: &Table, at: usize, ty: Type, using: Option<&'a ast::Expr>) -> Result<Expr> {
         let column = &table.columns[at];
         let value = self.in_row(table, &table.name, Clause::Conversion, |binder| match using {

@@ -93,6 +93,7 @@ pub(super) enum Clause {
     Check,
     IndexKey,
     IndexPredicate,
+    CopyFilter,
     Generation,
     /// The `USING` of a change of type.
     Conversion,
@@ -416,6 +417,7 @@ impl Clause {
             Clause::Argument => "EXECUTE parameters",
             Clause::Policy => "policy expressions",
             Clause::Check => "check constraints",
+            Clause::CopyFilter => "COPY FROM WHERE conditions",
             Clause::IndexKey => "index expressions",
             Clause::IndexPredicate => "index predicates",
             Clause::Generation => "column generation expressions",

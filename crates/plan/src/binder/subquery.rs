@@ -108,6 +108,7 @@ impl<'a> Binder<'a> {
             Clause::Default => "DEFAULT expression",
             Clause::Argument => "EXECUTE parameter",
             Clause::Check => "check constraint",
+            Clause::CopyFilter => "COPY FROM WHERE condition",
             Clause::IndexKey => "index expression",
             Clause::IndexPredicate => "index predicate",
             Clause::Generation => "column generation expression",

@@ -101,7 +101,9 @@ impl Binder<'_> {
             if schemas.iter().any(|schema| self.env.catalog.has_index(schema, &name.name)) {
                 return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name).at(name.position));
             }
-            return Err(error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.position));
+            let mut error = error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.position);
+            error.hint = self.env.catalog.relation_hint(schemas, &name.name);
+            return Err(error);
         };
         if is_temporary(&table.schema) && !self.env.search_path.contains(&table.schema) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot access temporary tables of other sessions"));

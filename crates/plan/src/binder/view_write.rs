@@ -214,6 +214,9 @@ fn source(query: &ast::Query) -> Result<(&ast::Select, &ast::ObjectName, Option<
             "Views containing LIMIT or OFFSET are not automatically updatable."
         }
         _ if !select.windows.is_empty() => "Views that return window functions are not automatically updatable.",
+        [ast::FromItem { kind: FromKind::Table { sample: Some(_), .. }, .. }] => {
+            "Views containing TABLESAMPLE are not automatically updatable."
+        }
         [ast::FromItem { kind: FromKind::Table { name, .. }, alias, .. }] => return Ok((select, name, alias.as_ref())),
         _ => NOT_SINGLE,
     })

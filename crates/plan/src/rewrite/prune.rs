@@ -19,7 +19,10 @@ impl Pruner {
         self.drop_unread(plan);
         plan.for_each_expr_mut(&mut |expr| self.expr(expr));
         match plan {
-            Plan::Scan(scan) => scan.columns.retain(|(_, column)| self.read.contains(&column.id)),
+            Plan::Scan(scan) => {
+                scan.columns.retain(|(_, column)| self.read.contains(&column.id));
+                scan.row_id.take_if(|column| !self.read.contains(&column.id));
+            }
             Plan::Modify(modify) => {
                 modify.old.retain(|(_, column)| self.read.contains(&column.id));
                 self.read.insert(modify.row_id.id);

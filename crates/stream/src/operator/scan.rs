@@ -21,6 +21,9 @@ pub fn scan(compiler: &mut Compiler<'_>, scan: &weir_plan::Scan, needed: ColumnS
     if scan.events {
         return Err(refusal("a monitoring select"));
     }
+    if scan.row_id.is_some() {
+        return Err(refusal("ctid or TABLESAMPLE"));
+    }
     if table.kind == TableKind::System || table.schema == "sys" {
         return Err(refusal(format_args!("system view {}.{}", table.schema, table.name)));
     }

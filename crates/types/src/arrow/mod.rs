@@ -19,6 +19,7 @@ use crate::{Digits, Type};
 pub fn data_type(ty: Type) -> DataType {
     match ty {
         Type::Domain(_) => data_type(ty.plain()),
+        Type::Internal(crate::Internal::Tid) => DataType::BinaryView,
         Type::Letter | Type::Internal(_) => DataType::Utf8View,
         Type::Record(_) | Type::Enum(_) | Type::Reg(_) | Type::Int2Vector | Type::OidVector => DataType::BinaryView,
         Type::Bool => DataType::Boolean,

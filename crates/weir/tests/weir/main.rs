@@ -3,6 +3,7 @@
 #[path = "../../../server/tests/server/certificate.rs"]
 mod certificate;
 mod columnar;
+mod definitions;
 mod demo;
 mod docs;
 mod fuzz;

@@ -25,6 +25,10 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
         (Some(Object::Relation(relation)), _) => script.relation(relation)?,
         (Some(Object::Type(defined)), _) => script.user_type(defined)?,
         (Some(Object::Function(routine)), _) => script.function(routine.id)?,
+        (Some(Object::Role(role)), _) => script.role(role),
+        (Some(Object::Access(crate::catalog::Access::Policy(policy))), _) => {
+            catalog.relation(policy.table).map_or(Ok(()), |it| script.policies(&it.table, Some(id)))?;
+        }
         (Some(Object::Schema(schema)), _) => script.object(id, "SCHEMA", &quote_identifier(&schema.name), ""),
         (Some(Object::Extension(extension)), _) => {
             let schema = format!(" WITH SCHEMA {}", quote_identifier(&extension.schema));
@@ -102,7 +106,13 @@ impl Script<'_> {
         for (_, verb) in [(security.is_enabled, "ENABLE"), (security.is_forced, "FORCE")].iter().filter(|it| it.0) {
             self.statements.push(format!("ALTER TABLE {name} {verb} ROW LEVEL SECURITY"));
         }
-        for policy in catalog.policies(table.id) {
+        self.policies(table, None)
+    }
+
+    /// All of a table's, or `only` one.
+    fn policies(&mut self, table: &Table, only: Option<ObjectId>) -> Result<()> {
+        let (catalog, name) = (self.writer.catalog, qualified(&table.schema, &table.name));
+        for policy in catalog.policies(table.id).filter(|it| only.is_none_or(|id| it.id == id)) {
             let role = |id: &ObjectId| catalog.role_by_id(*id).map_or("PUBLIC".into(), |it| quote_identifier(&it.name));
             let (kind, command) = (if policy.is_permissive { "" } else { " AS RESTRICTIVE" }, policy.command);
             let command = command.and_then(|one| one.each().next()).map_or("ALL", |(_, word)| word);
@@ -230,6 +240,31 @@ impl Script<'_> {
         let (kind, name) = (if proc.kind == "p" { "PROCEDURE" } else { "FUNCTION" }, qualified(proc.schema, proc.name));
         self.comment(id, 0, &format!("{kind} {name}({})", self.writer.arguments(&proc, false)?));
         Ok(())
+    }
+
+    /// Never its password.
+    fn role(&mut self, role: &crate::catalog::Role) {
+        let (name, attributes) = (quote_identifier(&role.name), role.attributes);
+        let words = [
+            (attributes.is_superuser, " SUPERUSER"),
+            (!attributes.inherits, " NOINHERIT"),
+            (attributes.creates_roles, " CREATEROLE"),
+            (attributes.creates_databases, " CREATEDB"),
+            (attributes.logs_in, " LOGIN"),
+            (attributes.replicates, " REPLICATION"),
+            (attributes.bypasses_policies, " BYPASSRLS"),
+        ];
+        let mut rest: String = words.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word).collect();
+        let (limit, locale) = (attributes.connection_limit, &self.writer.context.locale);
+        rest.extend((limit >= 0).then(|| format!(" CONNECTION LIMIT {limit}")));
+        let until = attributes.valid_until.map(|at| weir_types::Value::TimestampTz(at).to_text(locale));
+        rest.extend(until.map(|at| format!(" VALID UNTIL '{at}'")));
+        self.object(role.id, "ROLE", &name, &rest);
+        for membership in &role.memberships {
+            let group = quote_identifier(self.writer.catalog.role_name(membership.role));
+            let option = if membership.is_admin { " WITH ADMIN OPTION" } else { "" };
+            self.statements.push(format!("GRANT {group} TO {name}{option}"));
+        }
     }
 
     fn user_type(&mut self, defined: &UserType) -> Result<()> {

@@ -86,12 +86,14 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
     if scan.table.kind != TableKind::System {
         compiler.needs.lock(scan.table.id, LockMode::AccessShare);
     }
+    let reads_place = |term: &weir_plan::Expr| scan.row_id.is_some_and(|column| term.columns().contains(&column.id));
+    let is_lasting = |term: &weir_plan::Expr| term.volatility() < Volatility::Stable && !reads_place(term);
     let code = Code {
         table: scan.table.clone(),
         events: scan.events,
         tests,
         // A scan that runs for each enclosing row would leave a filter each time.
-        lasting: scan.filter.iter().map(|term| !compiler.repeated && term.volatility() < Volatility::Stable).collect(),
+        lasting: scan.filter.iter().map(|term| !compiler.repeated && is_lasting(term)).collect(),
         rest: unread.into_iter().filter(|(_, column)| compiler.is_read(*column)).map(load).collect(),
         row_id: scan.row_id.map(|column| compiler.slot(column)),
         seek,
@@ -199,10 +201,10 @@ impl Operator for TableScan {
                 };
                 continue;
             };
+            if let Some(slot) = self.code.row_id {
+                frame.slots[slot] = Value::Int(record.id().0 as i64);
+            }
             if self.code.admit(frame, |position| record.get(position))? {
-                if let Some(slot) = self.code.row_id {
-                    frame.slots[slot] = Value::Int(record.id().0 as i64);
-                }
                 return Ok(true);
             }
         }

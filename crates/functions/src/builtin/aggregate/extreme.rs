@@ -11,7 +11,7 @@ use crate::{Accumulator, Arguments, Definition, aggregate};
 pub const FUNCTIONS: &[Definition] = &[
     aggregate(
         "min(value int2|int4|int8|oid|float4|float8|numeric|text|bpchar|date|time|timetz|timestamp|timestamptz|\
-         interval|inet|money|anyarray|anyenum) -> first",
+         interval|inet|money|tid|anyarray|anyenum) -> first",
         best::<false>,
         Some(multiset::<false>),
     )
@@ -19,7 +19,7 @@ pub const FUNCTIONS: &[Definition] = &[
     .example("min(x) FROM (VALUES (3), (1), (NULL)) AS t(x)", "1"),
     aggregate(
         "max(value int2|int4|int8|oid|float4|float8|numeric|text|bpchar|date|time|timetz|timestamp|timestamptz|\
-         interval|inet|money|anyarray|anyenum) -> first",
+         interval|inet|money|tid|anyarray|anyenum) -> first",
         best::<true>,
         Some(multiset::<true>),
     )

@@ -215,6 +215,12 @@ impl<'a> Printer<'_, 'a> {
     /// With its schema, unless the bare name would now choose the same function for these arguments.
     fn function_name(&self, call: &ast::Call, values: &[Term], chosen: &Resolved, routine: Option<&Routine>) -> Text {
         let (schema, name) = routine.map_or(("pg_catalog", &call.name.name), |it| (it.schema.as_str(), &it.name));
+        if routine.is_none() && self.now.functions.is_extension(name) {
+            // It is found anywhere here, but in PostgreSQL only in the schema of its extension.
+            let schema = call.name.schema.as_deref().unwrap_or("public");
+            let is_found = self.now.search_path.iter().any(|searched| searched == schema);
+            return text![(!is_found).then(|| text![quote_identifier(schema), "."]), quote_identifier(name)];
+        }
         let is_alone = self.now.search_path.iter().all(|schema| self.now.catalog.routines(schema, name).is_empty());
         let is_found = (routine.is_none() && is_alone) || {
             let value = || ast::Expr { kind: ExprKind::Default, position: 0 };

@@ -11,6 +11,7 @@ use super::scope::lost;
 use super::term::shared_type;
 use super::text::{Text, text};
 use crate::binder::from_function::unnests_several;
+use crate::binder::row_place::{SYSTEM_COLUMNS, has_places};
 use crate::{Table, TableColumn, ViewInput};
 
 const JOIN_OFFSET: i32 = 4;
@@ -49,6 +50,8 @@ impl<'a> Printer<'_, 'a> {
             (source.schema, source.written) = (Some(input.schema.clone()), Some(input.name.clone()));
             source.columns = as_first_seen(source.columns, &Vec::from_iter(places.iter().map(|(at, _)| *at)), input);
         }
+        let system = SYSTEM_COLUMNS.into_iter().filter(|_| has_places(table));
+        source.columns.extend(system.map(|(name, ty)| SourceColumn::new(name, ty).hiding(true)));
         Ok(source)
     }
 
@@ -67,8 +70,17 @@ impl<'a> Printer<'_, 'a> {
             FromKind::Function { calls, ordinality } => self.functions(calls, alias.map(|it| it.0), *ordinality)?,
             FromKind::Join(join) => return self.join(join, alias),
         };
+        let sample =
+            if let FromKind::Table { sample: Some(it), .. } = &item.kind { Some(self.sample(it)?) } else { None };
         let source = self.add_source(source, alias);
-        Ok((text![text, Name::Alias(source, "")], source))
+        Ok((text![text, Name::Alias(source, ""), sample], source))
+    }
+
+    fn sample(&mut self, ast::Sample { method, arguments, seed }: &'a ast::Sample) -> Result<Text> {
+        let arguments = arguments.iter().map(|it| self.expr_as(it, Type::Float4)).collect::<Result<Vec<_>>>()?;
+        let seed = seed.as_ref().map(|seed| self.expr_as(seed, Type::Float8)).transpose()?;
+        let seed = seed.map(|seed| text![" REPEATABLE (", seed, ")"]);
+        Ok(text![" TABLESAMPLE ", quote_identifier(&method.name), " (", Text::list(arguments), ")", seed])
     }
 
     fn functions(&mut self, written: &'a [FromCall], alias: Option<&str>, numbered: bool) -> Result<(Text, Source)> {
