@@ -10,7 +10,11 @@ use crate::session::{Body, Prepared, Running, Session};
 use crate::{Client, Tag};
 
 pub fn prepare(session: &mut Session, prepare: &Prepare) -> Result<Tag> {
-    let types = prepare.parameter_types.iter().map(|ty| session.resolve_type(ty)).collect::<Result<Vec<_>>>()?;
+    let resolve = |ty: &weir_parser::ast::TypeName| match &*ty.name {
+        "unknown" if !ty.array => Ok(weir_types::Type::Unknown),
+        _ => session.resolve_type(ty),
+    };
+    let types = prepare.parameter_types.iter().map(resolve).collect::<Result<Vec<_>>>()?;
     let types: Vec<_> = types.into_iter().map(|ty| if ty.underlying().is_some() { ty } else { ty.base() }).collect();
     let mut prepared = session.prepare_parsed(&prepare.statement.text, prepare.statement.node.clone(), &types)?;
     prepared.origin.command = Some(session.peer.activity.lock().query.as_str().into());

@@ -197,13 +197,14 @@ impl<'a> Printer<'_, 'a> {
     /// The arguments in the order in which they are written, and of the types that the function takes.
     fn passed(&self, call: &ast::Call, mut given: Vec<Term>, resolved: &Resolved, listed: Option<usize>) -> Vec<Term> {
         let (parameters, is_routine) = (&resolved.function.parameters, resolved.function.routine().is_some());
+        let takes_array = parameters.iter().any(|parameter| parameter.pattern == Pattern::Array);
         for (place, &(at, ty)) in resolved.arguments.iter().enumerate() {
             let Some(term) = given.get_mut(at) else { continue };
             let pattern = parameters.get(if is_routine { at } else { place }).or(parameters.last());
             let ty = match pattern.map(|parameter| parameter.pattern) {
                 _ if is_routine && listed.is_some_and(|first| at >= first) => ty.declared_element().unwrap_or(ty),
                 Some(Pattern::Any) if !call.arguments[at].variadic || term.ty != Type::Unknown => continue,
-                Some(Pattern::Element | Pattern::NonArray) if term.ty.base() == ty.base() => continue,
+                Some(Pattern::Element | Pattern::NonArray) if term.ty.base() == ty.base() && !takes_array => continue,
                 _ if takes_sequence(call, at) => continue,
                 _ => ty,
             };

@@ -140,7 +140,8 @@ impl<'a> Printer<'_, 'a> {
         };
         let mut left = left.into_iter().zip(&columns).map(convert).collect::<Result<Vec<_>>>()?;
         let left = match left.len() {
-            1 if matches!(left[0].shape, Shape::Logic(_) | Shape::Loose) => self.within(left.remove(0), Within::Other),
+            // PostgreSQL leaves `a = b IN (...)` bare, which means something else.
+            1 if left[0].ty == Type::Bool => self.within(left.remove(0), Within::Other),
             count => Text::list(left).parenthesized(count > 1),
         };
         let operator = match quantifier {
