@@ -36,7 +36,7 @@ impl Parser<'_> {
     pub(super) fn show_create(&mut self) -> Result<Statement> {
         let position = self.position();
         self.skip(2);
-        if matches!(self.peek(0), "column" | "constraint" | "role" | "policy") {
+        if matches!(self.peek(0), "column" | "constraint") {
             return Err(self.unexpected());
         }
         Ok(Statement::ShowCreate(Box::new(self.subject("SHOW CREATE", position)?)))

@@ -45,7 +45,7 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
             let name = quote_identifier(&database.name);
             script.object(id, "DATABASE", &name, &String::from_iter(options.into_iter().flatten()));
         }
-        _ => return Err(Error::unsupported("SHOW CREATE of a built-in object")),
+        _ => return Err(Error::unsupported("SHOW CREATE of this kind of object")),
     }
     Ok(script.statements.join(";\n") + ";")
 }
