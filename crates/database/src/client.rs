@@ -107,6 +107,9 @@ pub struct Tag {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
+    Debug,
+    Log,
+    Info,
     Notice,
     Warning,
 }
@@ -162,6 +165,9 @@ impl fmt::Display for Tag {
 impl Severity {
     pub fn as_str(self) -> &'static str {
         match self {
+            Severity::Debug => "DEBUG",
+            Severity::Log => "LOG",
+            Severity::Info => "INFO",
             Severity::Notice => "NOTICE",
             Severity::Warning => "WARNING",
         }

@@ -43,6 +43,7 @@ pub struct Options {
 pub(crate) struct Shared {
     pub homes: Homes,
     pub plans: PlanCache,
+    pub code: crate::session::CodeCache,
     pub functions: Registry,
     pub budget: Budget,
     pub files: Files,
@@ -86,6 +87,7 @@ impl Database {
         stack::deep(|| catalogs.iter().try_for_each(|catalog| restore_indexes(&store, catalog, &functions)))?;
         let database = Database(Arc::new(Shared {
             homes,
+            code: Default::default(),
             plans: PlanCache::new(&budget),
             functions,
             views: Views::open(&store, &budget)?,

@@ -30,6 +30,11 @@ pub fn needed_by(expr: &Expr) -> usize {
     (expr_depth(expr) * PER_LEVEL).min(DEEPEST)
 }
 
+/// The stack that it takes to run a function whose statements nest this deep.
+pub fn needed_for_levels(levels: usize) -> usize {
+    (BASE + levels * PER_LEVEL / 2).min(DEEPEST)
+}
+
 fn plan_depth(plan: &Plan) -> usize {
     let (mut inputs, mut expressions) = (0, 0);
     // One input may run from inside another, as a common table does from the scan that reads it.

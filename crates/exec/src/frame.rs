@@ -5,15 +5,15 @@
 
 use std::any::Any;
 
-use weir_functions::{Context, RoutineCall, RowSource};
+use weir_functions::Context;
 use weir_plan::ObjectId;
 use weir_storage::{Snapshot, Table, Transaction};
-use weir_types::{Budget, Error, Result, Type, Value};
+use weir_types::{Budget, Error, Result, Value};
 
 use crate::constraint::Queue;
 use crate::held::Held;
 use crate::rows::Rows;
-use crate::{Host, Inputs, Tables};
+use crate::{Host, Inputs, Origin, Tables};
 
 /// Loop rounds between two looks at the interrupt. Looking may read the clock, which costs about as much as one row.
 const TICKS: u32 = 64;
@@ -29,6 +29,8 @@ pub(crate) struct Frame<'a> {
 pub(crate) enum Caller<'a> {
     /// An expression on its own, which has no subqueries and keeps no state.
     Scalar(&'a dyn Context),
+    /// Likewise, but it may call users' functions.
+    Calling(&'a mut dyn Host, Origin<'a>),
     Statement(&'a mut dyn Host, &'a mut Run),
 }
 
@@ -57,6 +59,7 @@ impl Frame<'_> {
         match &self.caller {
             Caller::Scalar(context) => *context,
             Caller::Statement(host, _) => host.context(),
+            Caller::Calling(host, _) => host.context(),
         }
     }
 
@@ -108,14 +111,15 @@ impl Frame<'_> {
         Ok((run.tables.require(id)?, &run.snapshot))
     }
 
-    pub fn call_routine(
-        &mut self,
-        call: RoutineCall,
-        arguments: &[Value],
-        types: (&[Type], Type),
-    ) -> Result<Box<dyn RowSource>> {
-        let (host, run) = self.statement()?;
-        host.call_routine(call, arguments, types, &run.snapshot)
+    /// What it takes to call a user's function.
+    pub fn calling(&mut self) -> Result<(&mut dyn Host, Origin<'_>)> {
+        match &mut self.caller {
+            Caller::Statement(host, run) => {
+                Ok((&mut **host, Origin { snapshot: Some(&run.snapshot), tables: Some(&run.tables) }))
+            }
+            Caller::Calling(host, origin) => Ok((&mut **host, *origin)),
+            Caller::Scalar(_) => Err(outside_statement()),
+        }
     }
 
     /// What it takes to run another engine.
@@ -161,7 +165,7 @@ impl Frame<'_> {
     fn statement(&mut self) -> Result<(&mut dyn Host, &mut Run)> {
         match &mut self.caller {
             Caller::Statement(host, run) => Ok((&mut **host, &mut **run)),
-            Caller::Scalar(_) => Err(outside_statement()),
+            Caller::Scalar(_) | Caller::Calling(..) => Err(outside_statement()),
         }
     }
 }

@@ -7,7 +7,16 @@ use weir_plan::{ObjectId, Table};
 use weir_storage::{Row, Snapshot, Transaction};
 use weir_types::{Budget, Error, Result, Type, Value};
 
-use crate::{Deferred, Rules};
+use crate::{Deferred, Firing, Rules, Tables};
+
+/// The statement that calls a function, if one does.
+#[derive(Clone, Copy, Default)]
+pub struct Origin<'a> {
+    /// What a function that is not volatile reads.
+    pub snapshot: Option<&'a Snapshot>,
+    /// What the function must not alter or drop.
+    pub tables: Option<&'a Tables>,
+}
 
 /// Lent to a [`Cursor`](crate::Cursor) for one call at a time, so that the connection is free between two rows.
 pub trait Host {
@@ -23,16 +32,36 @@ pub trait Host {
     /// the middle of a statement. `None` if it has been dropped. Asked by many writes, so it should keep them.
     fn rules(&mut self, table: ObjectId) -> Result<Option<Arc<Rules>>>;
 
-    /// Runs a function that a user has defined, and gives its values: at most one, unless it returns a set. `types` are
-    /// those of the arguments and of the result, and `snapshot` is that of the calling statement.
-    fn call_routine(
+    /// Runs a function that a user has defined. `types` are those of the arguments and of the result.
+    fn call_function(
         &mut self,
         _call: RoutineCall,
         _arguments: &[Value],
         _types: (&[Type], Type),
-        _snapshot: &Snapshot,
+        _origin: Origin<'_>,
+    ) -> Result<Value> {
+        Err(no_routines())
+    }
+
+    /// Likewise, for one that returns a set.
+    fn call_set_function(
+        &mut self,
+        _call: RoutineCall,
+        _arguments: &[Value],
+        _types: (&[Type], Type),
+        _origin: Origin<'_>,
     ) -> Result<Box<dyn RowSource>> {
-        Err(Error::unsupported("a user's function outside a connection"))
+        Err(no_routines())
+    }
+
+    /// Runs a trigger's function. It gives null, or a record of the table's type.
+    fn fire(&mut self, _firing: &Firing<'_>) -> Result<Value> {
+        Err(no_routines())
+    }
+
+    /// Whether `session_replication_role` is `replica`, which silences foreign keys and most triggers.
+    fn is_replica(&self) -> bool {
+        false
     }
 
     /// The rows of a system view, with all its columns. Each scan asks at most once per run.
@@ -40,4 +69,8 @@ pub trait Host {
 
     /// Likewise, the new rows of the marked relation of a monitoring select. `None` means all that it has.
     fn event_rows(&mut self, table: &Table) -> Result<Option<Vec<Row>>>;
+}
+
+fn no_routines() -> Error {
+    Error::unsupported("a user's function outside a connection")
 }

@@ -46,7 +46,11 @@ impl Inserter {
     /// Locks the table.
     pub fn new(table: Arc<Table>, host: &mut dyn Host) -> Result<Inserter> {
         let stored = host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?;
-        Inserter::of_locked(table, stored, host)
+        let mut inserter = Inserter::of_locked(table, stored, host)?;
+        if let Some(guard) = &mut inserter.guard {
+            guard.begin(weir_plan::TriggerEvent::Insert, &[], &mut inserter.queue, host)?;
+        }
+        Ok(inserter)
     }
 
     /// For rows that are known to be sound, as when a table is rewritten. Only its unique indexes look at them.
@@ -57,7 +61,12 @@ impl Inserter {
 
     /// `row` has a value for each column that is not hidden, already of the column's type.
     pub fn push(&mut self, row: &[Value], host: &mut dyn Host) -> Result<()> {
-        self.add(|position| &row[position], host)
+        let Some(guard) = self.guard.as_mut().filter(|guard| guard.has_triggers()) else {
+            return self.add(|position| &row[position], host);
+        };
+        let written = guard.insert((&self.table, &self.stored), row.into(), &mut self.queue, host)?;
+        self.count += u64::from(written.is_some());
+        Ok(())
     }
 
     /// Gives the number of rows.
@@ -72,7 +81,7 @@ impl Inserter {
 
     pub(crate) fn add<'v>(&mut self, get: impl Fn(usize) -> &'v Value + Copy, host: &mut dyn Host) -> Result<()> {
         if let Some(guard) = &mut self.guard {
-            if let Err(error) = guard.check(&self.table, get, host.context()) {
+            if let Err(error) = guard.check(&self.table, get, host) {
                 // A fault in an earlier row comes first.
                 return self.flush(host).and(Err(error));
             }

@@ -31,11 +31,12 @@ mod scalar;
 mod sorter;
 
 pub use constraint::{
-    Deferred, DeferredMark, Rules, describe_clash, describe_key, run_deferred, validate_check, validate_foreign_key,
+    Deferred, DeferredMark, Firing, Rules, describe_clash, describe_key, fire_truncate, run_deferred, validate_check,
+    validate_foreign_key,
 };
 pub use engine::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
 pub use explain::{Document, Explain};
-pub use host::Host;
+pub use host::{Host, Origin};
 pub use inserter::Inserter;
 pub use program::{Cursor, Program, Tables};
 pub use scalar::Scalar;

@@ -129,6 +129,10 @@ impl Tables {
         self.0.iter().find(|(known, _)| *known == id).map(|(_, table)| table)
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = ObjectId> {
+        self.0.iter().map(|(id, _)| *id)
+    }
+
     pub(crate) fn require(&self, id: ObjectId) -> Result<&Table> {
         self.get(id).ok_or_else(|| Error::internal(format!("relation {} is not locked", id.0)))
     }

@@ -7,6 +7,7 @@ use weir_types::{Error, Result, Value};
 use crate::compiler::Compiler;
 use crate::expr::Operand;
 use crate::frame::{Caller, Frame};
+use crate::{Host, Origin};
 
 /// Reads column `n` from slot `n` of the frame that it is given, where it also keeps the columns that it defines.
 pub struct Scalar {
@@ -15,13 +16,18 @@ pub struct Scalar {
 }
 
 impl Scalar {
-    /// Refuses a subquery.
+    /// Refuses a subquery, and a call of a user's function.
     pub fn compile(expr: &Expr) -> Result<Scalar> {
-        if expr.has_subquery() {
-            return Err(Error::unsupported("a subquery in this place"));
-        }
         if expr.contains(&Expr::calls_routine) {
             return Err(Error::unsupported("a function that is more than one expression in this place"));
+        }
+        Scalar::calling(expr)
+    }
+
+    /// Takes calls of users' functions, and so is for [`Scalar::call`].
+    pub fn calling(expr: &Expr) -> Result<Scalar> {
+        if expr.has_subquery() {
+            return Err(Error::unsupported("a subquery in this place"));
         }
         let mut compiler = Compiler::for_scalar();
         let operand = compiler.operand(expr)?;
@@ -34,14 +40,30 @@ impl Scalar {
     }
 
     pub fn eval(&self, slots: &mut [Value], parameters: &[Value], context: &dyn Context) -> Result<Value> {
-        if slots.len() < self.slots {
-            return Err(Error::internal("the frame is too short for the expression"));
-        }
-        self.operand.value(&mut Frame { slots, parameters, ticks: 0, held: None, caller: Caller::Scalar(context) })
+        self.run(Frame { slots, parameters, ticks: 0, held: None, caller: Caller::Scalar(context) })
+    }
+
+    #[inline]
+    pub fn call(
+        &self,
+        slots: &mut [Value],
+        parameters: &[Value],
+        host: &mut dyn Host,
+        from: Origin<'_>,
+    ) -> Result<Value> {
+        self.run(Frame { slots, parameters, ticks: 0, held: None, caller: Caller::Calling(host, from) })
     }
 
     /// Whether the value is true, as `WHERE` asks.
     pub fn holds(&self, slots: &mut [Value], parameters: &[Value], context: &dyn Context) -> Result<bool> {
         Ok(self.eval(slots, parameters, context)?.as_bool() == Some(true))
+    }
+
+    #[inline]
+    fn run(&self, mut frame: Frame<'_>) -> Result<Value> {
+        if frame.slots.len() < self.slots {
+            return Err(Error::internal("the frame is too short for the expression"));
+        }
+        self.operand.value(&mut frame)
     }
 }

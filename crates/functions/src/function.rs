@@ -157,8 +157,7 @@ impl Function {
             Body::Aggregate { .. } => Kind::Aggregate,
             Body::Window(_) => Kind::Window,
             Body::Table(_) => Kind::Table,
-            Body::Routine(call) if call.returns_set => Kind::Table,
-            Body::Routine(_) => Kind::Scalar,
+            Body::Routine(call) => call.kind,
         }
     }
 

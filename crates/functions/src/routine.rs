@@ -9,7 +9,7 @@ use crate::{Body, Example, Function, FunctionRef, Parameter, Pattern, Registry, 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RoutineCall {
     pub id: u32,
-    pub returns_set: bool,
+    pub kind: crate::Kind,
 }
 
 impl Function {

@@ -69,6 +69,10 @@ pub struct Table {
     pub indexes: Vec<Index>,
     pub checks: Vec<Check>,
     pub foreign_keys: Vec<ForeignKey>,
+    /// By name: the order in which they fire.
+    pub triggers: Vec<crate::Trigger>,
+    /// Set by `DISABLE TRIGGER ALL`: its writes neither check foreign keys nor set off their actions.
+    pub ignores_keys: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -283,7 +287,18 @@ pub fn is_temporary(schema: &str) -> bool {
 impl Table {
     /// With no indexes and no constraints.
     pub fn new(id: ObjectId, schema: String, name: String, kind: TableKind, columns: Vec<TableColumn>) -> Table {
-        Table { id, schema, name, kind, columns, indexes: Vec::new(), checks: Vec::new(), foreign_keys: Vec::new() }
+        Table {
+            id,
+            schema,
+            name,
+            kind,
+            columns,
+            indexes: Vec::new(),
+            checks: Vec::new(),
+            foreign_keys: Vec::new(),
+            triggers: Vec::new(),
+            ignores_keys: false,
+        }
     }
 
     pub fn column_position(&self, name: &str) -> Option<usize> {

@@ -8,6 +8,7 @@ mod access;
 mod binder;
 mod catalog;
 mod display;
+mod embedded;
 mod estimate;
 mod expr;
 mod ids;
@@ -21,6 +22,7 @@ mod routine;
 mod rules;
 mod statement;
 mod stored;
+mod trigger;
 mod walk;
 
 pub use access::{Authority, Need, Policy, RelationNeed};
@@ -31,6 +33,7 @@ pub use catalog::{
     ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
     is_temporary,
 };
+pub use embedded::{Called, Embedded, Numbered, Variable, Variables, plan_coercion, plan_embedded, plan_expression};
 pub use estimate::magnitude;
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use index_traits::{IndexMethod, IndexTraits, KeyTraits};
@@ -43,7 +46,10 @@ pub use planner::{
     define_view, plan_argument, plan_clear, plan_default, plan_query, plan_refresh, plan_statement, plan_view,
     why_read_only,
 };
-pub use routine::{Language, Routine, RoutineInput, define_input_default, define_routine, plan_routine};
+pub use routine::{
+    Aggregate, BoundSupport, Language, Routine, RoutineInput, RoutineKind, RoutineParameter, RoutineTraits, Support,
+    concrete, define_input_default, define_routine, define_support, plan_routine, plan_support,
+};
 pub use rules::{
     BoundIndex, Rules, plan_check, plan_conversion, plan_copy_filter, plan_domain_check, plan_generation, plan_index,
     plan_rules,
@@ -52,5 +58,8 @@ pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameter
 pub use stored::{
     Purpose, StoredExpr, define_default, define_domain_check, define_expr, define_generation, define_key,
 };
+pub use trigger::{ConstraintTrigger, Trigger, define_trigger_condition, plan_trigger_condition};
 pub use weir_parser::ast::{FrameBound, FrameExclusion, FrameUnit, WindowFrame};
-pub use weir_parser::ast::{LockStrength, LockWait, ReferentialAction, Timing};
+pub use weir_parser::ast::{
+    LockStrength, LockWait, ReferentialAction, Timing, TriggerEvent, TriggerMode, TriggerMoment,
+};

@@ -17,22 +17,14 @@ const LONG_SCAN: f64 = 20_000.0;
 /// Plans a query, `INSERT`, `UPDATE` or `DELETE`.
 pub fn plan_statement(statement: &ast::Statement, env: &Environment, parameters: Parameters) -> Result<Statement> {
     with_best_parameters(parameters, |mut findings| {
-        let mut binder = Binder::new(*env, &mut findings);
-        let root = match statement {
-            ast::Statement::Query(query) => binder.root_query(query),
-            ast::Statement::Insert(insert) => binder.insert(insert),
-            ast::Statement::Update(update) => binder.update(update),
-            ast::Statement::Delete(delete) => binder.delete(delete),
-            ast::Statement::Merge(merge) => binder.merge_statement(merge),
-            _ => Err(Error::internal("this kind of statement has no plan")),
-        }?;
+        let root = Binder::embedded(*env, &mut findings, parameters.variables()).statement(statement)?;
         finish(root, findings, env.context)
     })
 }
 
 pub fn plan_query(query: &ast::Query, env: &Environment, parameters: Parameters) -> Result<Statement> {
     with_best_parameters(parameters, |mut findings| {
-        let root = Binder::new(*env, &mut findings).root_query(query)?;
+        let root = Binder::embedded(*env, &mut findings, parameters.variables()).root_query(query)?;
         finish(root, findings, env.context)
     })
 }
@@ -96,7 +88,10 @@ pub fn plan_clear(view: &std::sync::Arc<Table>, env: &Environment) -> Result<Sta
 
 /// Why no statement can write through this view, if none can.
 pub fn why_read_only(view: &std::sync::Arc<Table>, env: &Environment) -> Result<Option<&'static str>> {
-    Ok(Binder::new(*env, &mut Findings::standalone()).passage(view)?.err().map(|(_, reason)| reason))
+    Ok(Binder::new(*env, &mut Findings::standalone())
+        .passage(view, crate::Command::Select)?
+        .err()
+        .map(|(_, reason)| reason))
 }
 
 /// The value that a column takes when none is given, already of its type.
@@ -166,5 +161,6 @@ pub(crate) fn finish(root: Root, mut findings: Findings, context: &dyn Context) 
         needs: findings.demands.into_needs(),
         locking: findings.locking,
         monitored: findings.monitored,
+        called: findings.called,
     })
 }

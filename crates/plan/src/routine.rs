@@ -4,7 +4,7 @@
 //! hands to its host; the host runs the body by the rules of its [`Language`].
 
 use weir_functions::Pattern;
-use weir_parser::ast::{self, DeclaredVolatility, Sourced};
+use weir_parser::ast::{self, DeclaredVolatility, ParameterMode, RoutineClass, Sourced};
 use weir_types::{Field, Result, Type};
 
 use crate::binder::{Binder, Findings, Tuning};
@@ -28,6 +28,67 @@ pub struct Routine {
     /// Unless it is atomic, only its text counts, and its names are looked up at each call.
     pub body: ViewDefinition,
     pub is_atomic: bool,
+    /// Whether an atomic body was written as `RETURN x`.
+    pub is_return: bool,
+    pub kind: RoutineKind,
+    /// Those of the parameters, in the order declared.
+    pub modes: Vec<ParameterMode>,
+    pub traits: RoutineTraits,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RoutineKind {
+    Function,
+    /// Its outputs make a record even if there is only one.
+    Procedure,
+    Aggregate(Box<Aggregate>),
+}
+
+/// The estimates and the parallel safety are only recorded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RoutineTraits {
+    pub cost: Option<f32>,
+    pub rows: Option<f32>,
+    /// The first letter of `safe`, `restricted` or `unsafe`.
+    pub parallel: char,
+    pub leakproof: bool,
+    pub security_definer: bool,
+    /// Those that hold while it runs.
+    pub settings: Vec<(String, String)>,
+}
+
+/// How an aggregate that a user has defined folds its rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aggregate {
+    pub state: Pattern,
+    /// By option, such as `sfunc`.
+    pub functions: Vec<(String, Support)>,
+    /// That of the moving form, which like its functions is only recorded.
+    pub moving_state: Option<Pattern>,
+    /// The options that are neither types nor functions, such as `initcond`.
+    pub options: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Support {
+    BuiltIn(String),
+    Routine(ObjectId),
+}
+
+/// A call of an aggregate's function, whose arguments are parameters.
+pub struct BoundSupport {
+    pub expr: Expr,
+    pub is_strict: bool,
+    pub support: Support,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RoutineParameter<'a> {
+    pub mode: ParameterMode,
+    /// Empty if it has none.
+    pub name: &'a str,
+    pub pattern: Pattern,
+    pub default: Option<&'a StoredExpr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,20 +102,128 @@ pub struct RoutineInput {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Sql,
+    PlPgSql,
+}
+
+impl Default for RoutineTraits {
+    fn default() -> RoutineTraits {
+        let (cost, rows, leakproof, security_definer, settings) = Default::default();
+        RoutineTraits { cost, rows, parallel: 'u', leakproof, security_definer, settings }
+    }
+}
+
+impl Aggregate {
+    pub fn function(&self, option: &str) -> Option<&Support> {
+        self.functions.iter().find(|(name, _)| name == option).map(|(_, function)| function)
+    }
+
+    pub fn option(&self, option: &str) -> Option<&str> {
+        self.options.iter().find(|(name, _)| name == option).map(|(_, value)| value.as_str())
+    }
+}
+
+impl Language {
+    pub fn name(self) -> &'static str {
+        if self == Language::Sql { "sql" } else { "plpgsql" }
+    }
 }
 
 impl Routine {
+    /// A volatile function with no parameters, that returns nothing.
+    pub fn new(id: ObjectId, schema: String, name: String, language: Language, body: String) -> Routine {
+        Routine {
+            id,
+            schema,
+            name,
+            inputs: Vec::new(),
+            is_variadic: false,
+            outputs: vec![(String::new(), Pattern::Exact(Type::Void))],
+            returns_set: false,
+            strict: false,
+            volatility: DeclaredVolatility::Volatile,
+            language,
+            body: ViewDefinition { sql: body, ..ViewDefinition::default() },
+            is_atomic: false,
+            is_return: false,
+            kind: RoutineKind::Function,
+            modes: Vec::new(),
+            traits: RoutineTraits::default(),
+        }
+    }
+
+    pub fn class(&self) -> RoutineClass {
+        match self.kind {
+            RoutineKind::Function => RoutineClass::Function,
+            RoutineKind::Procedure => RoutineClass::Procedure,
+            RoutineKind::Aggregate(_) => RoutineClass::Aggregate,
+        }
+    }
+
+    pub fn aggregate(&self) -> Option<&Aggregate> {
+        if let RoutineKind::Aggregate(aggregate) = &self.kind { Some(aggregate) } else { None }
+    }
+
+    pub fn is_procedure(&self) -> bool {
+        self.kind == RoutineKind::Procedure
+    }
+
+    pub fn is_trigger(&self) -> bool {
+        matches!(self.outputs[..], [(_, Pattern::Exact(ty))] if ty == Type::TRIGGER)
+    }
+
+    /// Whether its result is that of its parameters.
+    pub fn has_outputs(&self) -> bool {
+        self.modes.iter().any(|mode| mode.is_output())
+    }
+
+    /// In the order declared.
+    pub fn parameters(&self) -> Vec<RoutineParameter<'_>> {
+        let (mut inputs, mut outputs) = (self.inputs.iter(), self.outputs.iter());
+        let parameter = |&mode: &ParameterMode| {
+            let output = mode.is_output().then(|| outputs.next()).flatten();
+            if !mode.is_input() {
+                return output.map(|(name, pattern)| RoutineParameter { mode, name, pattern: *pattern, default: None });
+            }
+            let RoutineInput { name, pattern, default } = inputs.next()?;
+            Some(RoutineParameter { mode, name, pattern: *pattern, default: default.as_ref() })
+        };
+        self.modes.iter().filter_map(parameter).collect()
+    }
+
+    /// The type that its polymorphic parameters stand for, in a call with arguments of these types.
+    pub fn element_type(&self, arguments: &[Type]) -> Type {
+        let element = |(pattern, ty): (Pattern, &Type)| match pattern {
+            Pattern::Exact(_) => None,
+            Pattern::Array => ty.element(),
+            _ => Some(*ty),
+        };
+        self.input_patterns().zip(arguments).find_map(element).unwrap_or(Type::Text)
+    }
+
+    /// Every type that it declares.
+    pub fn patterns_mut(&mut self) -> impl Iterator<Item = &mut Pattern> {
+        let aggregate = if let RoutineKind::Aggregate(it) = &mut self.kind { Some(&mut **it) } else { None };
+        let states = aggregate.into_iter().flat_map(|it| [&mut it.state].into_iter().chain(&mut it.moving_state));
+        let inputs = self.inputs.iter_mut().map(|input| &mut input.pattern);
+        inputs.chain(self.outputs.iter_mut().map(|(_, pattern)| pattern)).chain(states)
+    }
+
     pub fn input_patterns(&self) -> impl Iterator<Item = Pattern> {
         self.inputs.iter().map(|input| input.pattern)
     }
 
     /// The type of a call whose polymorphic arguments have this element type.
     pub fn result_type(&self, element: Type) -> Result<Type> {
-        if let [(_, only)] = self.outputs[..] {
+        if let [(_, only)] = self.outputs[..]
+            && !(self.is_procedure() && self.has_outputs())
+        {
             return Ok(concrete(only, element));
         }
-        let field = |(name, pattern): &(String, Pattern)| Field { name: name.clone(), ty: concrete(*pattern, element) };
-        Type::row(self.outputs.iter().map(field).collect())
+        let field = |(number, (name, pattern)): (usize, &(String, Pattern))| {
+            let name = if name.is_empty() { format!("column{number}") } else { name.clone() };
+            Field { name, ty: concrete(*pattern, element) }
+        };
+        Type::row((1..).zip(&self.outputs).map(field).collect())
     }
 }
 
@@ -78,12 +247,43 @@ pub fn define_routine(routine: &Routine, env: &Environment) -> Result<ViewDefini
     let (unbound, result) = (Routine { is_atomic: false, ..routine.clone() }, routine.result_type(Type::Text)?);
     for (index, parsed) in statements.iter().enumerate() {
         let result = (index + 1 == statements.len()).then_some(result);
-        Binder::new(*env, &mut findings).routine_statement(&unbound, &parsed.statement, &parameters(&types), result)?;
+        if parsed.statement.has_plan() {
+            let mut binder = Binder::new(*env, &mut findings);
+            binder.routine_statement(&unbound, &parsed.statement, &parameters(&types), result)?;
+        } else if let Some(ty) = result.filter(|ty| *ty != Type::Void) {
+            return Err(crate::binder::no_result(ty));
+        }
     }
     if statements.is_empty() && result != Type::Void {
         return Err(crate::binder::no_result(result));
     }
     Ok(definition(routine.body.sql.clone(), findings, env))
+}
+
+/// The function of this name that takes arguments of these types.
+pub fn define_support(name: &ast::ObjectName, types: &[Type], env: &Environment) -> Result<BoundSupport> {
+    let list = Vec::from_iter((1..=types.len()).map(|number| format!("${number}"))).join(", ");
+    let ast::ExprKind::Call(mut call) = weir_parser::parse_expression(&format!("f({list})"))?.kind else {
+        return Err(weir_types::Error::internal("a call is not parsed as one"));
+    };
+    call.name = name.clone();
+    let bound = Binder::embedded(*env, &mut Findings::standalone(), Some(&crate::Numbered(types))).support(&call);
+    bound.map_err(|mut error| {
+        (error.position, error.hint) = (None, None);
+        error
+    })
+}
+
+pub fn plan_support(support: &Support, types: &[Type], env: &Environment) -> Result<BoundSupport> {
+    let (schema, name) = match support {
+        Support::BuiltIn(name) => ("pg_catalog".to_owned(), name.clone()),
+        Support::Routine(id) => {
+            let routine = env.catalog.routine_by_id(*id);
+            let routine = routine.ok_or_else(|| weir_types::Error::internal("an aggregate has lost a function"))?;
+            (routine.schema.clone(), routine.name.clone())
+        }
+    };
+    define_support(&ast::ObjectName { database: None, schema: Some(schema), name, position: 0 }, types, env)
 }
 
 pub fn define_input_default(default: &Sourced<ast::Expr>, pattern: Pattern, env: &Environment) -> Result<StoredExpr> {
@@ -93,7 +293,8 @@ pub fn define_input_default(default: &Sourced<ast::Expr>, pattern: Pattern, env:
     Ok(StoredExpr::new(default.text.clone(), Vec::new(), findings, env))
 }
 
-pub(crate) fn concrete(pattern: Pattern, element: Type) -> Type {
+/// The type that a pattern stands for in a call whose polymorphic arguments have this element type.
+pub fn concrete(pattern: Pattern, element: Type) -> Type {
     match pattern {
         Pattern::Exact(ty) => ty,
         Pattern::Array => element.array(),

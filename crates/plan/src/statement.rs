@@ -21,7 +21,7 @@ pub struct Environment<'a> {
 }
 
 /// Where the plan's parameters come from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Parameters<'a> {
     /// `$n` is an error.
     None,
@@ -29,6 +29,8 @@ pub enum Parameters<'a> {
     Given(&'a [Type]),
     /// `$n` is an error, and literals whose values do not shape the plan become its parameters.
     LiftLiterals,
+    /// The statement is a part of a program, and has its variables.
+    Variables(&'a dyn crate::Variables),
 }
 
 /// A planned query, `INSERT`, `UPDATE` or `DELETE`.
@@ -56,6 +58,8 @@ pub struct Statement {
     pub locking: Option<LockStrength>,
     /// The marked relation, if this is a monitoring select.
     pub monitored: Option<Arc<Table>>,
+    /// Set for `CALL`, whose command is `Select`.
+    pub called: Option<crate::Called>,
 }
 
 /// An expression outside any query: a column's default, a check, or an argument of `EXECUTE`.
@@ -89,6 +93,12 @@ pub struct LiftedLiteral {
     pub position: usize,
     pub negative: bool,
     pub ty: Type,
+}
+
+impl<'a> Parameters<'a> {
+    pub(crate) fn variables(self) -> Option<&'a dyn crate::Variables> {
+        if let Parameters::Variables(variables) = self { Some(variables) } else { None }
+    }
 }
 
 impl Environment<'_> {

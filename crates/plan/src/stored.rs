@@ -157,6 +157,6 @@ impl Table {
                 is_old.then(|| quote_identifier(name).into_owned())
             })?;
         }
-        Ok(())
+        self.triggers.iter_mut().try_for_each(|trigger| trigger.rename_column(&old, name))
     }
 }

@@ -150,6 +150,8 @@ impl Client for Replies<'_> {
 
 fn report(wire: &mut Wire, kind: u8, severity: &str, report: &Error, sql: &str) {
     let position = characters_before(report, sql).map(|before| (before + 1).to_string());
+    let query = report.query.as_ref();
+    let in_query = query.and_then(|(sql, at)| Some((sql.get(..*at)?.chars().count() + 1).to_string()));
     let fields = [
         (b'S', Some(severity)),
         (b'V', Some(severity)),
@@ -158,6 +160,8 @@ fn report(wire: &mut Wire, kind: u8, severity: &str, report: &Error, sql: &str) 
         (b'D', report.detail.as_deref()),
         (b'H', report.hint.as_deref()),
         (b'P', position.as_deref()),
+        (b'p', in_query.as_deref()),
+        (b'q', query.map(|(sql, _)| sql.as_str())),
         (b'W', report.context.as_deref()),
         (b's', report.schema.as_deref()),
         (b't', report.table.as_deref()),

@@ -49,6 +49,8 @@ pub fn rejects_table(id: ObjectId) -> Table {
         indexes: Vec::new(),
         checks: Vec::new(),
         foreign_keys: Vec::new(),
+        triggers: Vec::new(),
+        ignores_keys: false,
     }
 }
 

@@ -19,9 +19,9 @@ pub struct Dimension {
     pub length: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Parts {
-    items: Box<[Value]>,
+    items: Vec<Value>,
     shape: Shape,
 }
 
@@ -46,13 +46,13 @@ impl Array {
             [only] => Shape::One(*only),
             _ => Shape::Other(dimensions.into()),
         };
-        Ok(Array(Arc::new(Parts { items: items.into(), shape })))
+        Ok(Array(Arc::new(Parts { items, shape })))
     }
 
     /// An `int2vector` or `oidvector`, whose first index is 0.
     pub fn vector(items: Vec<Value>) -> Array {
         let shape = Shape::Vector(Dimension { lower: 0, length: items.len() });
-        Array(Arc::new(Parts { items: items.into(), shape }))
+        Array(Arc::new(Parts { items, shape }))
     }
 
     /// Arrays of one shape, as the rows of an array with one more dimension. A null counts as an empty array.
@@ -116,6 +116,20 @@ impl Array {
         matches!(self.dimensions(), [] | [Dimension { lower: 1, .. }])
     }
 
+    /// Replaces an element of an array of one dimension, or adds one at its end, in place unless the array is shared.
+    /// Gives the value that was there. For any other index or shape, the error gives `value` back.
+    pub fn put(&mut self, index: i64, value: Value) -> Result<Value, Value> {
+        let Shape::One(Dimension { lower, length }) = self.0.shape else { return Err(value) };
+        let fits = |at: &usize| *at <= length && *at < Array::MOST_ELEMENTS && index < i32::MAX.into();
+        let Some(at) = usize::try_from(index - i64::from(lower)).ok().filter(fits) else { return Err(value) };
+        let Parts { items, shape } = Arc::make_mut(&mut self.0);
+        if at == length {
+            items.push(Value::Null);
+            *shape = Shape::One(Dimension { lower, length: length + 1 });
+        }
+        Ok(std::mem::replace(&mut items[at], value))
+    }
+
     /// An array of the same shape.
     pub fn try_map(&self, map: impl FnMut(&Value) -> Result<Value>) -> Result<Array> {
         let items = self.iter().map(map).collect::<Result<_>>()?;
@@ -149,7 +163,7 @@ impl From<Vec<Value>> for Array {
     fn from(items: Vec<Value>) -> Array {
         let shape =
             if items.is_empty() { Shape::Other(Box::default()) } else { Shape::One(Dimension::of(items.len())) };
-        Array(Arc::new(Parts { items: items.into(), shape }))
+        Array(Arc::new(Parts { items, shape }))
     }
 }
 

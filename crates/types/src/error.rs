@@ -21,6 +21,8 @@ pub struct Report {
     pub context: Option<String>,
     /// A byte offset into the SQL text, from 0.
     pub position: Option<usize>,
+    /// SQL within a function that is at fault, and the offset into that.
+    pub query: Option<(String, usize)>,
     /// That of the table or the type.
     pub schema: Option<String>,
     pub table: Option<String>,
@@ -41,6 +43,7 @@ impl Error {
             hint: None,
             context: None,
             position: None,
+            query: None,
             schema: None,
             table: None,
             column: None,
@@ -85,9 +88,11 @@ impl Error {
         self
     }
 
+    /// Adds a line after those that it has: the innermost comes first.
     #[must_use]
     pub fn with_context(mut self, context: impl Into<String>) -> Error {
-        self.0.context = Some(context.into());
+        let context = context.into();
+        self.0.context = Some(self.0.context.take().map(|inner| format!("{inner}\n{context}")).unwrap_or(context));
         self
     }
 }

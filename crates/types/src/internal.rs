@@ -17,6 +17,10 @@ pub enum Internal {
     CommonValues,
     /// A grant. Its text is checked as it is read.
     AclItem,
+    /// The name of a cursor, which can be read too.
+    Cursor,
+    /// What a trigger's function is declared to return.
+    Trigger,
 }
 
 impl Internal {
@@ -31,6 +35,9 @@ impl Internal {
         if self == Internal::Tid {
             return crate::tuple_id::parse(text);
         }
+        if self == Internal::Cursor {
+            return Ok(text.into());
+        }
         if !self.is_number() {
             return Err(self.refusal());
         }
@@ -42,6 +49,9 @@ impl Internal {
     pub(crate) fn read_binary(self, input: &mut &[u8]) -> Result<Value> {
         if self == Internal::Tid {
             return crate::tuple_id::read_binary(input);
+        }
+        if self == Internal::Cursor {
+            return crate::text::utf8(std::mem::take(input)).map(Value::from);
         }
         if !self.is_number() {
             return Err(self.refusal());

@@ -11,6 +11,7 @@ mod binary;
 mod bits;
 mod budget;
 mod clock;
+mod condition;
 mod datetime;
 mod defined;
 mod encoding;

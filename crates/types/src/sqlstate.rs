@@ -2,18 +2,13 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SqlState(&'static str);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SqlState([u8; 5]);
 
 macro_rules! codes {
     ($($name:ident = $code:literal,)*) => {
         impl SqlState {
-            $(pub const $name: SqlState = SqlState($code);)*
-
-            /// The inverse of [`SqlState::as_str`], for the codes that Weir raises.
-            pub fn from_code(code: &str) -> Option<SqlState> {
-                [$(SqlState::$name),*].into_iter().find(|state| state.0 == code)
-            }
+            $(pub const $name: SqlState = SqlState(*$code.as_bytes().first_chunk().unwrap());)*
         }
     };
 }
@@ -27,6 +22,9 @@ codes! {
     CONNECTION_FAILURE = "08006",
     PROTOCOL_VIOLATION = "08P01",
     FEATURE_NOT_SUPPORTED = "0A000",
+    DIAGNOSTICS_WITHOUT_HANDLER = "0Z002",
+    CASE_NOT_FOUND = "20000",
+    ERROR_IN_ASSIGNMENT = "22005",
     CARDINALITY_VIOLATION = "21000",
     INVALID_PRECEDING_OR_FOLLOWING_SIZE = "22013",
     INVALID_ARGUMENT_FOR_NTILE = "22014",
@@ -85,6 +83,8 @@ codes! {
     INVALID_PASSWORD = "28P01",
     DEPENDENT_OBJECTS_STILL_EXIST = "2BP01",
     INVALID_CURSOR_STATE = "24000",
+    INVALID_TRANSACTION_TERMINATION = "2D000",
+    NO_RETURN_STATEMENT = "2F005",
     INVALID_CURSOR_NAME = "34000",
     EXTERNAL_ROUTINE_INVOCATION_EXCEPTION = "39000",
     INVALID_SAVEPOINT_SPECIFICATION = "3B001",
@@ -151,18 +151,34 @@ codes! {
     IO_ERROR = "58030",
     UNDEFINED_FILE = "58P01",
     CONFIG_FILE_ERROR = "F0000",
+    RAISE_EXCEPTION = "P0001",
+    NO_DATA_FOUND = "P0002",
+    TOO_MANY_ROWS = "P0003",
+    ASSERT_FAILURE = "P0004",
     INTERNAL_ERROR = "XX000",
     DATA_CORRUPTED = "XX001",
 }
 
 impl SqlState {
-    pub fn as_str(self) -> &'static str {
-        self.0
+    /// Any five digits and capitals are a code, since users raise their own.
+    pub fn from_code(code: &str) -> Option<SqlState> {
+        let is_valid = code.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        code.as_bytes().try_into().ok().filter(|_| is_valid).map(SqlState)
+    }
+
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default()
     }
 }
 
 impl fmt::Display for SqlState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for SqlState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
     }
 }

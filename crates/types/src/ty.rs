@@ -152,6 +152,8 @@ static ENTRIES: &[Entry] = &[
     Entry(Type::NODE_TREE, 194, 0, "pg_node_tree", "pg_node_tree", -1),
     Entry(Type::ACL_ITEM, 1033, 1034, "aclitem", "aclitem", 12),
     Entry(Type::TID, 27, 1010, "tid", "tid", 6),
+    Entry(Type::REFCURSOR, 1790, 2201, "refcursor", "refcursor", -1),
+    Entry(Type::TRIGGER, 2279, 0, "trigger", "trigger", 4),
     Entry(Type::XID, 28, 1011, "xid", "xid", 4),
     Entry(Type::Internal(Internal::Cid), 29, 1012, "cid", "cid", 4),
     Entry(Type::Internal(Internal::Lsn), 3220, 3221, "pg_lsn", "pg_lsn", 8),
@@ -171,6 +173,8 @@ impl Type {
     pub const NODE_TREE: Type = Type::Internal(Internal::NodeTree);
     pub const ACL_ITEM: Type = Type::Internal(Internal::AclItem);
     pub const TID: Type = Type::Internal(Internal::Tid);
+    pub const REFCURSOR: Type = Type::Internal(Internal::Cursor);
+    pub const TRIGGER: Type = Type::Internal(Internal::Trigger);
     pub const XID: Type = Type::Internal(Internal::Xid);
     pub const VARCHAR: Type = Type::Varchar(None);
     pub const CHAR: Type = Type::Char(None);
@@ -253,7 +257,8 @@ impl Type {
             Type::Money => Category::Number,
             Type::Range(_) | Type::Multirange(_) => Category::Range,
             Type::Bytea | Type::Uuid | Type::Json | Type::Jsonb | Type::JsonPath => Category::User,
-            Type::Void => Category::Pseudo,
+            Type::Void | Type::Internal(Internal::Trigger) => Category::Pseudo,
+            Type::Internal(Internal::Cursor) => Category::User,
             Type::Array(_) | Type::Int2Vector | Type::OidVector => Category::Array,
             Type::Internal(Internal::Xid | Internal::Cid | Internal::Lsn | Internal::Tid | Internal::AclItem) => {
                 Category::User

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use weir_parser::ast::{
     Commented, CopyFrom, DatabaseChange, DatabaseStatement, DefaultChange, ExtensionStatement, Ident, LockTables,
     ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement, StatisticsStatement,
-    TableLockMode, Truncate, TypeAction, TypeName,
+    TableLockMode, TriggerStatement, Truncate, TypeAction, TypeName,
 };
 use weir_plan::ObjectId;
 use weir_types::{Privileges, Result, error};
@@ -87,9 +87,15 @@ impl<'a> Gate<'a> {
             S::ShowCreate(_) => return Ok(false),
             // Their plans are checked.
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) | S::Merge(_) => return Ok(false),
-            S::Declare(_) | S::Execute(_) | S::Explain(_) => return Ok(false),
+            S::Declare(_) | S::Execute(_) | S::Explain(_) | S::Call(_) => return Ok(false),
+            // Its language is checked wherever it runs, and then each of its statements.
+            S::Do(_) => return Ok(false),
             // The schema is checked as the name is claimed, and so is the owner of what `OR REPLACE` finds there.
-            S::CreateTableAs(_) | S::CreateTableAsExecute(_) | S::CreateSequence(_) | S::CreateStream(_) => {
+            S::CreateTableAs(_)
+            | S::CreateTableAsExecute(_)
+            | S::CreateAggregate(_)
+            | S::CreateSequence(_)
+            | S::CreateStream(_) => {
                 return Ok(false);
             }
             S::CreateView(_) | S::CreateMaterializedView(_) | S::CreateLiveView(_) => return Ok(false),
@@ -140,6 +146,13 @@ impl<'a> Gate<'a> {
                 TypeAction::Alter(name, ..) => self.owns_any(self.user_type(&name.as_type())),
                 TypeAction::Drop { names, .. } => names.iter().try_for_each(|name| self.drops(self.user_type(name))),
             },
+            S::Trigger(statement) => match &**statement {
+                TriggerStatement::Create(create) => self.has(&create.table, Privileges::TRIGGER),
+                TriggerStatement::Rename { table, .. } => self.owns(table),
+                TriggerStatement::Drop { table, .. } => {
+                    self.owns(table).map_err(|_| not_owner(&format!("relation {}", table.name)))
+                }
+            },
             S::Truncate(truncate) => self.truncate(truncate),
             S::Lock(lock) => self.lock(lock),
             S::Comment(comment) => self.comment(&comment.subject),
@@ -159,7 +172,10 @@ impl<'a> Gate<'a> {
             Commented::Relation(_, name) => self.owns(name),
             Commented::Column(ty, _) if self.relation(ty).is_none() => self.owns_any(self.user_type(&ty.as_type())),
             Commented::Statistics(name) => self.owns_any(self.statistics(name)),
-            Commented::Column(table, _) | Commented::Constraint(table, _) | Commented::Policy(table, _) => {
+            Commented::Column(table, _)
+            | Commented::Constraint(table, _)
+            | Commented::Policy(table, _)
+            | Commented::Trigger(table, _) => {
                 self.owns(table).map_err(|_| not_owner(&format!("relation {}", table.name)))
             }
             Commented::Schema(name) => self.owns_schema(&name.name),

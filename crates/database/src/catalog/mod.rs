@@ -26,7 +26,8 @@ pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0
 use map::SharedMap;
 pub use object::{
     Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Replica, SUPERUSER, SYS, Schema, Sequence,
-    constraints, index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, type_object,
+    constraints, index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, needed_by,
+    type_object,
 };
 pub use published::{Planning, Published};
 pub use rights::{Access, DefaultRights, LANGUAGES, Reach, Rights, RowSecurity, Securable};

@@ -176,7 +176,10 @@ impl Object {
                 let patterns = routine.input_patterns().chain(routine.outputs.iter().map(|(_, pattern)| *pattern));
                 let types = patterns.filter_map(|it| if let Pattern::Exact(ty) = it { type_object(ty) } else { None });
                 let defaults = routine.inputs.iter().flat_map(|input| &input.default).flat_map(named_by);
-                types.chain(defaults).chain(named_in(&routine.body)).collect()
+                let supports = routine.aggregate().into_iter().flat_map(|aggregate| &aggregate.functions);
+                let supports = supports
+                    .filter_map(|(_, it)| if let weir_plan::Support::Routine(id) = it { Some(*id) } else { None });
+                types.chain(defaults).chain(named_in(&routine.body)).chain(supports).collect()
             }
         }
     }
@@ -226,6 +229,7 @@ impl Relation {
         (table.definition().into_iter().flat_map(named_in).chain(types))
             .chain(self.of_type)
             .chain(table.foreign_keys.iter().map(|key| key.parent))
+            .chain(table.triggers.iter().flat_map(needed_by))
             .chain(expressions.chain(table.indexes.iter().flat_map(index_expressions)).flat_map(named_by))
             .chain(self.sequence.and_then(|sequence| sequence.owner).map(|(owner, _)| owner))
     }
@@ -257,6 +261,12 @@ pub fn named_in(definition: &ViewDefinition) -> impl Iterator<Item = ObjectId> {
     inputs.chain(uses).chain(definition.sequences.iter().map(|(_, id)| *id))
 }
 
+/// The function that a trigger calls, and whatever else it names but its table.
+pub fn needed_by(trigger: &weir_plan::Trigger) -> impl Iterator<Item = ObjectId> {
+    let referenced = trigger.constraint.as_ref().and_then(|constraint| constraint.referenced);
+    trigger.condition.iter().flat_map(named_by).chain([trigger.function]).chain(referenced)
+}
+
 pub fn index_expressions(index: &Index) -> impl Iterator<Item = &StoredExpr> {
     let keys =
         index.keys.iter().filter_map(|key| if let KeyValue::Expr(expr) = &key.value { Some(expr) } else { None });
@@ -275,6 +285,7 @@ pub fn constraints(table: &Table) -> impl Iterator<Item = (&str, ObjectId, Timin
     keys.map(|index| (&*index.name, index.id, index.timing))
         .chain(table.checks.iter().map(|check| (&*check.name, check.id, Timing::NotDeferrable)))
         .chain(table.foreign_keys.iter().map(|key| (&*key.name, key.id, key.timing)))
+        .chain(table.triggers.iter().flat_map(|it| &it.constraint).map(|it| (&*it.name, it.id, it.timing)))
 }
 
 pub fn is_constraint(index: &Index) -> bool {

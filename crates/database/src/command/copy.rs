@@ -122,7 +122,8 @@ impl Sink<'_> {
 fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
     let table = session.require_relation(&copy.table, LockMode::RowExclusive)?.table;
     session.check_writable("COPY FROM")?;
-    if !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }) {
+    let is_instead = table.has_row_trigger(weir_plan::TriggerMoment::InsteadOf, weir_plan::TriggerEvent::Insert);
+    if !is_instead && !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }) {
         return Err(error!(WRONG_OBJECT_TYPE, "cannot copy to {} \"{}\"", table.noun(), table.name));
     }
     let options = options(session, &copy.options, Direction::From)?;

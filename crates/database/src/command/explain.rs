@@ -38,7 +38,7 @@ pub fn run(session: &mut Session, explain: &Explain, arguments: Arguments<'_>) -
     let (plan, planning) = match &explain.statement {
         Statement::Execute(execute) => {
             let (prepared, values) = prepare::resolve(session, execute)?;
-            let arguments = Arguments { types: &prepared.description.parameters, values: &values };
+            let arguments = Arguments { types: &prepared.description.parameters, values: &values, variables: None };
             prepared.with_syntax(&session.shared.budget.clone(), |statement| {
                 measure(session, statement, arguments, analyze)
             })?

@@ -52,14 +52,6 @@ pub fn run(
     result.and_then(|running| sent.map(|()| running))
 }
 
-/// Whether a statement is compiled to a plan, and so is not a command.
-pub fn is_planned(statement: &Statement) -> bool {
-    matches!(
-        statement,
-        Statement::Query(_) | Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) | Statement::Merge(_)
-    )
-}
-
 /// Whether a failed block accepts the statement.
 pub fn ends_failure(statement: &Statement) -> bool {
     matches!(statement, Statement::Commit { .. } | Statement::Rollback { .. } | Statement::RollbackTo(_))
@@ -88,7 +80,7 @@ pub fn parameter_types(session: &Session, statement: &Statement, given: &[Type])
             session.bind(&[], |env| weir_plan::plan_query(&create.query, env, given_types))
         }
         Statement::Declare(declare) => session.bind(&[], |env| weir_plan::plan_query(&declare.query, env, given_types)),
-        _ if is_planned(statement) => session.bind(&[], |env| weir_plan::plan_statement(statement, env, given_types)),
+        _ if statement.has_plan() => session.bind(&[], |env| weir_plan::plan_statement(statement, env, given_types)),
         _ => return Ok(None),
     };
     Ok(Some(planned?.parameters))
@@ -121,6 +113,7 @@ fn perform(
         Statement::Notify { channel, payload } => {
             session.context.notify(&channel.name, payload).map(|()| Tag::new("NOTIFY"))
         }
+        Statement::Do(block) => session.run_block(block, !session.is_in_block(), client).map(|()| Tag::new("DO")),
         Statement::Lock(tables) => lock::run(session, tables),
         Statement::Prepare(statement) => prepare::prepare(session, statement),
         Statement::Deallocate(name) => prepare::deallocate(session, name.as_ref()),

@@ -138,7 +138,8 @@ impl Connection {
             let progress = found.run(session, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client);
             progress.inspect_err(|_| drop(portals.remove(portal)))
         });
-        result.map_err(|mut error| {
+        let sent = self.session.send_notices(client);
+        result.and_then(|progress| sent.map(|()| progress)).map_err(|mut error| {
             error.position = None;
             error
         })
@@ -163,6 +164,11 @@ impl Connection {
         });
         self.session.peer.rest(self.status());
         outcome
+    }
+
+    /// Hands over the notices that deferred triggers have raised at [`Connection::sync`].
+    pub fn send_notices(&mut self, client: &mut dyn Client) -> Result<()> {
+        self.session.send_notices(client)
     }
 
     /// Waits until all that the open transaction has seen is durable, for a caller that passes results on early.
@@ -212,7 +218,9 @@ impl Portal {
                 self.running.insert(running)
             }
         };
-        match running.send(session, &self.formats, limit, client)? {
+        let tag = running.send(session, &self.formats, limit, client)?;
+        session.send_notices(client)?;
+        match tag {
             Some(tag) => {
                 session.end_pipelined()?;
                 client.complete(tag).map(|()| Progress::Complete)

@@ -46,7 +46,8 @@ impl Connection {
             }
         });
         self.session.peer.rest(self.status());
-        outcome
+        let sent = self.session.send_notices(client);
+        outcome.and(sent)
     }
 
     fn run_parsed(&mut self, sql: &str, statements: &[Parsed], client: &mut dyn Client) -> Result<()> {
@@ -62,7 +63,7 @@ impl Connection {
             }
             self.offer_portals(statement, client)?;
             let session = &mut self.session;
-            let running = if command::is_planned(statement) {
+            let running = if statement.has_plan() {
                 let text = if in_batch { &sql[span.clone()] } else { sql };
                 if in_batch {
                     session.key.set_fingerprint(text, span.start);
@@ -90,6 +91,7 @@ impl Connection {
         if is_last {
             self.session.commit_implicit()?;
         }
+        self.session.send_notices(client)?;
         tag.map_or(Ok(()), |tag| client.complete(tag))
     }
 }

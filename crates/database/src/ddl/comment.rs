@@ -94,6 +94,10 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
             }
             (table.id, columns::column_position(&table, column)? as i32 + 1, "pg_class")
         }
+        Commented::Trigger(table, name) => {
+            let table = session.require_relation(table, LOCK)?.table;
+            (table.triggers[super::trigger::find(&table, name)?].id, 0, "pg_trigger")
+        }
         Commented::Constraint(table, ast::Ident { name, .. }) => {
             let table = session.require_relation(table, mode)?.table;
             let missing =

@@ -98,7 +98,7 @@ pub fn check_name(table: &Table, Ident { name, position }: &Ident) -> Result<()>
 
 /// A deferred test must find its table as the write left it, and a cursor as it was declared.
 pub fn check_none_pending(session: &mut Session, table: &Table, command: &str) -> Result<()> {
-    if session.cursors.values().any(|cursor| cursor.reads(table.id)) {
+    if session.is_using(table.id) {
         let reason = "it is being used by active queries in this session";
         return Err(error!(OBJECT_IN_USE, "cannot {command} \"{}\" because {reason}", table.name));
     }

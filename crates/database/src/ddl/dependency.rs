@@ -21,7 +21,7 @@ use weir_types::{Result, SqlState, error};
 use super::{constraint, foreign_key, function, index};
 use crate::Severity;
 use crate::catalog::{
-    Access, Change, Object, Relation, constraints, index_expressions, named_by, named_in, type_object,
+    Access, Change, Object, Relation, constraints, index_expressions, named_by, named_in, needed_by, type_object,
 };
 use crate::session::Session;
 
@@ -32,6 +32,7 @@ const LISTED: usize = 100;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Item {
     Whole,
+    Trigger(ObjectId),
     /// A check or a foreign key. A key is removed as its index.
     Constraint(ObjectId),
     Index(ObjectId),
@@ -154,12 +155,16 @@ impl Removal {
                 continue;
             }
             let mut table = session.edit_table(id)?;
-            constraint::check_none_pending(session, &table, if whole { "DROP TABLE" } else { "ALTER TABLE" })?;
+            if !items.iter().all(|(_, item)| matches!(item, Item::Trigger(_))) {
+                constraint::check_none_pending(session, &table, if whole { "DROP TABLE" } else { "ALTER TABLE" })?;
+            }
             let goes = |key: &&ForeignKey| whole || items.contains(&(id, Item::Constraint(key.id)));
             parents.extend(table.foreign_keys.iter().filter(goes).map(|key| key.parent));
             if whole {
                 let parts = constraints(&table).map(|(_, id, _)| id).chain(table.indexes.iter().map(|index| index.id));
-                parts.into_iter().try_for_each(|part| session.delete_comments(part, None))?;
+                parts
+                    .chain(table.triggers.iter().map(|trigger| trigger.id))
+                    .try_for_each(|part| session.delete_comments(part, None))?;
                 remove_relation(session, id)?;
                 continue;
             }
@@ -218,7 +223,7 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(Ob
                 (Some(table), _) if needs_row_type => {
                     (id, format!("type {}", session.sql_name(&table.schema, &table.name)))
                 }
-                (_, Item::Constraint(part) | Item::Index(part)) => (part, description.clone()),
+                (_, Item::Constraint(part) | Item::Index(part) | Item::Trigger(part)) => (part, description.clone()),
                 _ => (other, description.clone()),
             };
             found.push((rank, Step::Enter(other, part, Some(cause).filter(|_| !is_part))));
@@ -228,6 +233,8 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(Ob
     found.extend(own_dependants(&table, item).into_iter().map(|part| (id, Step::Enter(id, part, None))));
     if let Item::Column(position) = item {
         let generated = table.generated_from(position);
+        let triggers = table.triggers.iter().filter(|trigger| trigger.reads(position));
+        found.extend(triggers.map(|it| (it.id, Step::Enter(id, Item::Trigger(it.id), Some(description.clone())))));
         found.extend(generated.map(|(at, _)| (id, Step::Enter(id, Item::Column(at), Some(description.clone())))));
     }
     for view in views_needing(session, &table, item)? {
@@ -258,6 +265,9 @@ pub fn describe(session: &Session, id: ObjectId, item: Item) -> Result<String> {
     let whole = format!("{} {}", relation.noun(), session.sql_name(&table.schema, &table.name));
     Ok(match item {
         Item::Whole => whole,
+        Item::Trigger(id) => {
+            format!("trigger {} on {whole}", table.triggers.iter().find(|it| it.id == id).map_or("", |it| &it.name))
+        }
         Item::Constraint(id) => {
             let name = constraints(table).find(|(_, found, _)| *found == id).map_or("", |(name, ..)| name);
             format!("constraint {name} on {whole}")
@@ -317,7 +327,9 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
     let indexes = table.indexes.iter().filter(|index| index_expressions(index).any(names_it));
     let checks = table.checks.iter().filter(|check| names_it(&check.expr)).map(|check| check.id);
     let constraints = table.foreign_keys.iter().filter(refers).map(|key| key.id).chain(checks);
-    constraints.map(Item::Constraint).chain(indexes.map(|index| Item::Index(index.id))).chain(columns).collect()
+    let triggers = table.triggers.iter().filter(|it| item == Item::Whole && needed_by(it).any(|named| named == id));
+    let parts = constraints.map(Item::Constraint).chain(indexes.map(|index| Item::Index(index.id))).chain(columns);
+    parts.chain(triggers.map(|trigger| Item::Trigger(trigger.id))).collect()
 }
 
 /// The parts of a table that go with one of its columns.
@@ -361,13 +373,24 @@ fn remove_relation(session: &mut Session, id: ObjectId) -> Result<()> {
 
 fn remove_part(session: &mut Session, table: &mut Table, item: Item) -> Result<()> {
     match item {
-        Item::Constraint(id) | Item::Index(id) => session.delete_comments(id, None)?,
+        Item::Constraint(id) | Item::Index(id) | Item::Trigger(id) => session.delete_comments(id, None)?,
         Item::Column(position) => session.delete_comments(table.id, Some(position as i32 + 1))?,
         Item::Whole | Item::Default(_) => {}
     }
     match item {
         Item::Whole => {}
+        Item::Trigger(id) => table.triggers.retain(|trigger| trigger.id != id),
         Item::Constraint(id) => {
+            if let Some(trigger) = table.triggers.iter().find(|it| it.constraint.as_ref().is_some_and(|it| it.id == id))
+            {
+                let constraint = describe(session, table.id, item)?;
+                let trigger = describe(session, table.id, Item::Trigger(trigger.id))?;
+                return Err(error!(
+                    DEPENDENT_OBJECTS_STILL_EXIST,
+                    "cannot drop {constraint} because {trigger} requires it"
+                )
+                .with_hint(format!("You can drop {trigger} instead.")));
+            }
             table.checks.retain(|check| check.id != id);
             table.foreign_keys.retain(|key| key.id != id);
         }

@@ -1,14 +1,15 @@
-//! `CREATE`, `ALTER` and `DROP FUNCTION`.
+//! `CREATE`, `ALTER` and `DROP` of functions and procedures, and what aggregates share with them.
 
 use std::sync::Arc;
 
 use weir_functions::{Context, Pattern};
 use weir_parser::ast::{
-    AlterFunction, CreateFunction, DeclaredVolatility, DropFunctions, FunctionChange, Ident, Signature, TypeName,
+    AlterFunction, CreateFunction, DeclaredType, DropFunctions, FunctionChange, FunctionParameter, FunctionSetting,
+    FunctionTraits, Ident, ObjectName, ParameterMode, RoutineClass, Signature, TypeName,
 };
-use weir_plan::{Language, ObjectId, Routine, RoutineInput, ViewDefinition};
+use weir_plan::{Environment, Language, ObjectId, Routine, RoutineInput, RoutineKind, Table, ViewDefinition};
 use weir_storage::LockMode;
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Error, Result, SqlState, Type, error};
 
 use super::dependency::{Item, Removal, dependent_parts, describe};
 use super::{schema, view};
@@ -20,22 +21,11 @@ use crate::session::Session;
 const MOST_INPUTS: usize = 31;
 
 pub fn create(session: &mut Session, create: &CreateFunction) -> Result<Tag> {
-    const COMMAND: &str = "CREATE FUNCTION";
-    session.check_writable(COMMAND)?;
+    let command = if create.is_procedure { "CREATE PROCEDURE" } else { "CREATE FUNCTION" };
+    session.check_writable(command)?;
     let schema = session.creation_schema(&create.name)?;
     let mut routine = declared(session, create, schema)?;
-    match lock_twin(session, &routine)? {
-        Some(old) if create.or_replace => {
-            session.context.require_owner(old.id)?;
-            check_replacement(session, &old, &routine)?;
-            routine.id = old.id;
-        }
-        Some(_) => {
-            let name = &routine.name;
-            return Err(error!(DUPLICATE_FUNCTION, "function \"{name}\" already exists with same argument types"));
-        }
-        None => {}
-    }
+    claim(session, &mut routine, create.or_replace)?;
     let is_polymorphic = routine.input_patterns().any(is_polymorphic);
     if routine.is_atomic {
         if is_polymorphic {
@@ -45,34 +35,49 @@ pub fn create(session: &mut Session, create: &CreateFunction) -> Result<Tag> {
         routine.body = bind_body(session, &routine)?;
         view::lock_inputs(session, &routine.body)?;
     }
+    let routine = store(session, routine)?;
+    // Only now, since the body may call the function itself.
+    if !routine.is_atomic && session.context.setting("check_function_bodies")?.as_deref() != Some("off") {
+        session.with_settings(&routine.traits.settings, |session| match (routine.language, is_polymorphic) {
+            (Language::PlPgSql, _) => session.check_body(&routine, create.body.position),
+            (_, true) => weir_parser::parse(&routine.body.sql).map(drop).map_err(|error| in_body(error, &routine)),
+            (_, false) => bind_body(session, &routine).map(drop),
+        })?;
+    }
+    Ok(Tag::new(command))
+}
+
+/// Takes a new routine's name. One that replaces another gets its id.
+pub(super) fn claim(session: &mut Session, routine: &mut Routine, or_replace: bool) -> Result<()> {
+    let Some(old) = lock_twin(session, routine)? else { return Ok(()) };
+    if !or_replace {
+        let name = &routine.name;
+        return Err(error!(DUPLICATE_FUNCTION, "function \"{name}\" already exists with same argument types"));
+    }
+    session.context.require_owner(old.id)?;
+    routine.id = old.id;
+    check_replacement(session, &old, routine)
+}
+
+pub(super) fn store(session: &mut Session, routine: Routine) -> Result<Arc<Routine>> {
     let routine = Arc::new(routine);
     if session.context.catalog.routine(routine.id).is_some_and(|old| *old != routine) {
         check_not_built_in(session, routine.id)?;
     }
-    session.put(Object::Function(routine.clone()))?;
-    // Only now, since the body may call the function itself.
-    if !routine.is_atomic && session.context.setting("check_function_bodies")?.as_deref() != Some("off") {
-        match is_polymorphic {
-            true => weir_parser::parse(&routine.body.sql).map(drop).map_err(|error| in_body(error, &routine))?,
-            false => drop(bind_body(session, &routine)?),
-        }
-    }
-    Ok(Tag::new(COMMAND))
+    session.put(Object::Function(routine.clone())).map(|()| routine)
 }
 
 pub fn alter(session: &mut Session, AlterFunction { function, change }: &AlterFunction) -> Result<Tag> {
-    const COMMAND: &str = "ALTER FUNCTION";
-    session.check_writable(COMMAND)?;
+    let command = ["ALTER FUNCTION", "ALTER PROCEDURE", "ALTER AGGREGATE", "ALTER ROUTINE"][function.class as usize];
+    session.check_writable(command)?;
     let mut routine = Arc::unwrap_or_clone(lock(session, function, LockMode::AccessExclusive)??);
     match change {
         FunctionChange::Name(name) => routine.name.clone_from(&name.name),
         FunctionChange::Schema(to) => {
             routine.schema = schema::destination(session, (&routine.schema, &routine.name), to)?
         }
-        FunctionChange::Traits(traits) => {
-            routine.volatility = traits.volatility.unwrap_or(routine.volatility);
-            routine.strict = traits.strict.unwrap_or(routine.strict);
-        }
+        FunctionChange::Traits(_) if routine.aggregate().is_some() => return Err(is_aggregate(&function.name)),
+        FunctionChange::Traits(traits) => apply(session, traits, &mut routine)?,
     }
     if lock_twin(session, &routine)?.is_some_and(|twin| twin.id != routine.id) {
         let (name, schema) = (format!("{}({})", routine.name, list(routine.input_patterns(), ", ")), &routine.schema);
@@ -81,20 +86,24 @@ pub fn alter(session: &mut Session, AlterFunction { function, change }: &AlterFu
     if !matches!(change, FunctionChange::Schema(_)) {
         check_not_built_in(session, routine.id)?;
     }
-    session.put(Object::Function(routine.into())).map(|()| Tag::new(COMMAND))
+    session.put(Object::Function(routine.into())).map(|()| Tag::new(command))
 }
 
 pub fn remove(session: &mut Session, drop: &DropFunctions) -> Result<Tag> {
-    const COMMAND: &str = "DROP FUNCTION";
-    session.check_writable(COMMAND)?;
+    let class = drop.functions.first().map_or(RoutineClass::Function, |first| first.class);
+    let command = ["DROP FUNCTION", "DROP PROCEDURE", "DROP AGGREGATE", "DROP ROUTINE"][class as usize];
+    session.check_writable(command)?;
     let mut removal = Removal::default();
     for signature in &drop.functions {
         match lock(session, signature, LockMode::AccessExclusive)? {
+            Ok(routine) if class == RoutineClass::Function && routine.aggregate().is_some() => {
+                return Err(is_aggregate(&signature.name).with_hint("Use DROP AGGREGATE to drop aggregate functions."));
+            }
             Ok(routine) => removal.add(session, routine.id, Item::Whole)?,
             Err(missing) => session.skip_or_fail(drop.if_exists, missing)?,
         }
     }
-    removal.carry_out(session, drop.cascade).map(|()| Tag::new(COMMAND))
+    removal.carry_out(session, drop.cascade).map(|()| Tag::new(command))
 }
 
 /// Locks the function that a statement names. The inner error says that there is none.
@@ -113,7 +122,7 @@ pub fn lock(session: &mut Session, signature: &Signature, mode: LockMode) -> Res
 }
 
 /// As [`lock`], with no lock.
-pub fn find(session: &Session, Signature { name, inputs }: &Signature) -> Result<Result<Arc<Routine>>> {
+pub fn find(session: &Session, Signature { name, inputs, class }: &Signature) -> Result<Result<Arc<Routine>>> {
     let inputs = inputs.as_ref().map(|types| types.iter().map(|ty| pattern(session, ty)).collect::<Result<Vec<_>>>());
     let inputs = inputs.transpose()?;
     let schemas = match &name.schema {
@@ -122,17 +131,34 @@ pub fn find(session: &Session, Signature { name, inputs }: &Signature) -> Result
     };
     schemas.iter().try_for_each(|schema| session.context.require_schema(schema, weir_types::Privileges::USAGE))?;
     let mut found: Vec<_> = schemas.iter().flat_map(|it| session.context.catalog.routines(it, &name.name)).collect();
-    found.retain(|routine| inputs.as_ref().is_none_or(|inputs| takes(routine, inputs.iter().copied())));
+    let noun = if *class == RoutineClass::Routine { "function" } else { class.noun() };
+    let is_meant = |routine: &Routine| match class {
+        RoutineClass::Routine => true,
+        RoutineClass::Function => !routine.is_procedure(),
+        _ => routine.class() == *class,
+    };
+    let written = || match inputs.as_deref() {
+        Some([]) if *class == RoutineClass::Aggregate => format!("{name}(*)"),
+        types => format!("{name}({})", list(types.unwrap_or_default().iter().copied(), ", ")),
+    };
+    found.retain(|routine| inputs.as_ref().map_or_else(|| is_meant(routine), |inputs| is_named_by(routine, inputs)));
     let Some(first) = found.first() else {
         let missing = match &inputs {
-            Some(types) => format!("function {name}({}) does not exist", list(types.iter().copied(), ", ")),
-            None => format!("could not find a function named \"{name}\""),
+            Some(_) => format!("{noun} {} does not exist", written()),
+            None => format!("could not find a {noun} named \"{name}\""),
         };
         return Ok(Err(session.missing_schema(name).unwrap_or(error!(UNDEFINED_FUNCTION, "{missing}"))));
     };
     if found.iter().any(|other| !takes(other, first.input_patterns())) {
-        return Err(error!(AMBIGUOUS_FUNCTION, "function name \"{name}\" is not unique")
-            .with_hint("Specify the argument list to select the function unambiguously."));
+        let noun = class.noun();
+        return Err(error!(AMBIGUOUS_FUNCTION, "{noun} name \"{name}\" is not unique")
+            .with_hint(format!("Specify the argument list to select the {noun} unambiguously.")));
+    }
+    if !is_meant(first) {
+        return Err(match class {
+            RoutineClass::Aggregate => error!(WRONG_OBJECT_TYPE, "function {} is not an aggregate", written()),
+            _ => error!(WRONG_OBJECT_TYPE, "{} is not a {noun}", written()),
+        });
     }
     Ok(Ok(first.clone()))
 }
@@ -142,105 +168,206 @@ pub fn signature(session: &Session, routine: &Routine) -> String {
     format!("{}({})", session.sql_name(&routine.schema, &routine.name), list(routine.input_patterns(), ","))
 }
 
+pub fn language_named(Ident { name, position }: &Ident) -> Result<Language> {
+    match &*name.to_lowercase() {
+        "sql" => Ok(Language::Sql),
+        "plpgsql" => Ok(Language::PlPgSql),
+        "c" | "internal" => Err(Error::unsupported(format_args!("LANGUAGE {name}")).at(*position)),
+        _ => Err(error!(UNDEFINED_OBJECT, "language \"{name}\" does not exist")),
+    }
+}
+
+/// `table.column%TYPE`, where the table may be a composite type.
+pub fn column_type(table: &ObjectName, Ident { name, .. }: &Ident, environment: &Environment<'_>) -> Result<Type> {
+    let mut fields = row_type(table, environment)?.fields().unwrap_or_default().iter();
+    let missing = || error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{}\" does not exist", table.name);
+    fields.find(|field| field.name == *name).map(|field| field.ty).ok_or_else(missing)
+}
+
+/// `table%ROWTYPE`
+pub fn row_type(table: &ObjectName, environment: &Environment<'_>) -> Result<Type> {
+    let ObjectName { schema, name, position, .. } = table.clone();
+    if let Some(found) = environment.find_table(schema.as_deref(), &name) {
+        return Table::row_type(&found);
+    }
+    let named =
+        weir_plan::resolve_type(&TypeName { schema, name, modifiers: Vec::new(), array: false, position }, environment);
+    let missing = || error!(UNDEFINED_TABLE, "relation \"{table}\" does not exist");
+    named.ok().filter(|ty| matches!(ty, Type::Record(_)) && ty.label().is_some()).ok_or_else(missing)
+}
+
 fn declared(session: &mut Session, create: &CreateFunction, schema: String) -> Result<Routine> {
-    let language = language(create)?;
-    let (mut inputs, mut outputs, mut is_variadic) = (Vec::<RoutineInput>::new(), Vec::<(String, _)>::new(), false);
-    for parameter in &create.parameters {
-        let name = parameter.name.as_ref().map(|name| name.name.clone()).unwrap_or_default();
-        let pattern = pattern(session, &parameter.ty)?;
-        let is_repeated = (parameter.is_input && inputs.iter().any(|input| input.name == name))
-            || (parameter.is_output && outputs.iter().any(|(other, _)| *other == name));
-        let is_array = matches!(pattern, Pattern::Exact(ty) if ty.element().is_some()) || pattern == Pattern::Array;
-        let lacks_default = parameter.default.is_none() && inputs.iter().any(|input| input.default.is_some());
-        let fault = match (parameter.is_input, &parameter.default) {
-            _ if is_repeated && !name.is_empty() => Some(format!("parameter name \"{name}\" used more than once")),
-            (true, _) if is_variadic => Some("VARIADIC parameter must be the last input parameter".into()),
-            _ if parameter.is_variadic && !is_array => Some("VARIADIC parameter must be an array".into()),
-            (true, _) if lacks_default => {
-                Some("input parameters after one with a default value must also have defaults".into())
-            }
-            (false, Some(_)) => Some("only input parameters can have default values".into()),
-            _ => None,
-        };
-        if let Some(fault) = fault {
-            return Err(error!(INVALID_FUNCTION_DEFINITION, "{fault}"));
+    let language = match create.language.as_ref().map(language_named).transpose()? {
+        Some(Language::PlPgSql) if create.is_atomic => {
+            return Err(error!(INVALID_FUNCTION_DEFINITION, "inline SQL function body only valid for language SQL"));
         }
-        is_variadic |= parameter.is_variadic;
-        outputs.extend(parameter.is_output.then(|| (name.clone(), pattern)));
-        if parameter.is_input {
-            let define = |default| session.bind(&[], |env| weir_plan::define_input_default(default, pattern, env));
-            inputs.push(RoutineInput { name, pattern, default: parameter.default.as_ref().map(define).transpose()? });
-        }
+        None if !create.is_atomic => return Err(error!(INVALID_FUNCTION_DEFINITION, "no language specified")),
+        language => language.unwrap_or(Language::Sql),
+    };
+    let mut routine = Routine {
+        kind: if create.is_procedure { RoutineKind::Procedure } else { RoutineKind::Function },
+        returns_set: create.returns_set,
+        is_atomic: create.is_atomic,
+        is_return: create.is_return,
+        ..Routine::new(session.new_id(), schema, create.name.name.clone(), language, create.body.text.clone())
+    };
+    add_parameters(session, &mut routine, &create.parameters)?;
+    if !create.is_procedure {
+        set_result(session, create.returns.as_ref(), &mut routine)?;
     }
-    if inputs.len() > MOST_INPUTS {
-        return Err(error!(TOO_MANY_ARGUMENTS, "functions cannot have more than {MOST_INPUTS} arguments"));
-    }
-    let outputs = results(session, create.returns.as_ref(), outputs)?;
-    if outputs.iter().any(|(_, it)| is_polymorphic(*it)) && !inputs.iter().any(|it| is_polymorphic(it.pattern)) {
+    if routine.outputs.iter().any(|(_, it)| is_polymorphic(*it)) && !routine.input_patterns().any(is_polymorphic) {
         return Err(error!(INVALID_FUNCTION_DEFINITION, "cannot determine result data type")
             .with_detail("A polymorphic result requires at least one polymorphic input."));
     }
-    Ok(Routine {
-        id: session.new_id(),
-        schema,
-        name: create.name.name.clone(),
-        inputs,
-        is_variadic,
-        outputs,
-        returns_set: create.returns_set,
-        strict: create.traits.strict.unwrap_or(false),
-        volatility: create.traits.volatility.unwrap_or(DeclaredVolatility::Volatile),
-        language,
-        body: ViewDefinition { sql: create.body.clone(), ..ViewDefinition::default() },
-        is_atomic: create.is_atomic,
+    check_trigger(&routine)?;
+    apply(session, &create.traits, &mut routine).map(|()| routine)
+}
+
+pub(super) fn add_parameters(
+    session: &mut Session,
+    routine: &mut Routine,
+    written: &[FunctionParameter],
+) -> Result<()> {
+    let (mut outputs, is_procedure) = (Vec::<(String, _)>::new(), routine.is_procedure());
+    for FunctionParameter { name, ty, mode, default } in written {
+        let (name, pattern) =
+            (name.as_ref().map(|name| name.name.clone()).unwrap_or_default(), new_pattern(session, ty)?);
+        let is_repeated = (mode.is_input() && routine.inputs.iter().any(|input| input.name == name))
+            || (mode.is_output() && outputs.iter().any(|(other, _)| *other == name));
+        let is_array = matches!(pattern, Pattern::Exact(ty) if ty.element().is_some()) || pattern == Pattern::Array;
+        let lacks_default = default.is_none() && routine.inputs.iter().any(|input| input.default.is_some());
+        let fault = match (mode.is_input(), default) {
+            _ if is_repeated && !name.is_empty() => &format!("parameter name \"{name}\" used more than once"),
+            (true, _) if routine.is_variadic => "VARIADIC parameter must be the last input parameter",
+            (false, _) if routine.is_variadic && is_procedure => "VARIADIC parameter must be the last parameter",
+            _ if *mode == ParameterMode::Variadic && !is_array => "VARIADIC parameter must be an array",
+            (true, _) if lacks_default => "input parameters after one with a default value must also have defaults",
+            (false, Some(_)) => "only input parameters can have default values",
+            (false, _) if lacks_default && is_procedure => {
+                "procedure OUT parameters cannot appear after one with a default value"
+            }
+            _ => "",
+        };
+        if !fault.is_empty() {
+            return Err(error!(INVALID_FUNCTION_DEFINITION, "{fault}"));
+        }
+        routine.modes.push(*mode);
+        routine.is_variadic |= *mode == ParameterMode::Variadic;
+        outputs.extend(mode.is_output().then(|| (name.clone(), pattern)));
+        if mode.is_input() {
+            let define = |default| session.bind(&[], |env| weir_plan::define_input_default(default, pattern, env));
+            routine.inputs.push(RoutineInput { name, pattern, default: default.as_ref().map(define).transpose()? });
+        }
+    }
+    if MOST_INPUTS < if is_procedure { written.len() } else { routine.inputs.len() } {
+        return Err(error!(TOO_MANY_ARGUMENTS, "functions cannot have more than {MOST_INPUTS} arguments"));
+    }
+    if !outputs.is_empty() {
+        routine.outputs = outputs;
+    }
+    Ok(())
+}
+
+/// To what `RETURNS` and the output parameters agree on.
+fn set_result(session: &mut Session, returns: Option<&DeclaredType>, routine: &mut Routine) -> Result<()> {
+    let returns = returns.map(|ty| new_pattern(session, ty)).transpose()?;
+    if !routine.has_outputs() {
+        let missing = || error!(INVALID_FUNCTION_DEFINITION, "function result type must be specified");
+        return returns.ok_or_else(missing).map(|returns| routine.outputs[0].1 = returns);
+    }
+    let implied = if let [(_, only)] = routine.outputs[..] { only } else { Pattern::Exact(Type::RECORD) };
+    if returns.is_some_and(|returns| returns != implied) {
+        let message = format!("function result type must be {implied} because of OUT parameters");
+        return Err(error!(INVALID_FUNCTION_DEFINITION, "{message}"));
+    }
+    Ok(())
+}
+
+fn check_trigger(routine: &Routine) -> Result<()> {
+    let takes_trigger = routine.input_patterns().any(|pattern| pattern == Pattern::Exact(Type::TRIGGER));
+    Err(match routine.language {
+        Language::Sql if routine.is_trigger() => {
+            error!(INVALID_FUNCTION_DEFINITION, "SQL functions cannot return type trigger")
+        }
+        Language::Sql if takes_trigger => {
+            error!(INVALID_FUNCTION_DEFINITION, "SQL functions cannot have arguments of type trigger")
+        }
+        _ if takes_trigger => error!(FEATURE_NOT_SUPPORTED, "PL/pgSQL functions cannot accept type trigger"),
+        _ if routine.is_trigger() && !routine.modes.is_empty() => {
+            error!(INVALID_FUNCTION_DEFINITION, "trigger functions cannot have declared arguments")
+                .with_hint("The arguments of the trigger can be accessed through TG_NARGS and TG_ARGV instead.")
+        }
+        _ => return Ok(()),
     })
 }
 
-fn language(create: &CreateFunction) -> Result<Language> {
-    match &create.language {
-        None if create.is_atomic => Ok(Language::Sql),
-        None => Err(error!(INVALID_FUNCTION_DEFINITION, "no language specified")),
-        Some(Ident { name, position }) => match &*name.to_lowercase() {
-            "sql" => Ok(Language::Sql),
-            "plpgsql" | "c" | "internal" => Err(Error::unsupported(format_args!("LANGUAGE {name}")).at(*position)),
-            _ => Err(error!(UNDEFINED_OBJECT, "language \"{name}\" does not exist")),
-        },
+fn apply(session: &mut Session, written: &FunctionTraits, routine: &mut Routine) -> Result<()> {
+    if let Some(position) = written.of_function.filter(|_| routine.is_procedure()) {
+        return Err(error!(INVALID_FUNCTION_DEFINITION, "invalid attribute in procedure definition").at(position));
     }
+    if written.rows.is_some() && !routine.returns_set {
+        return Err(error!(INVALID_PARAMETER_VALUE, "ROWS is not applicable when function does not return a set"));
+    }
+    if written.leakproof == Some(true) && !session.context.is_superuser() {
+        return Err(error!(INSUFFICIENT_PRIVILEGE, "only superuser can define a leakproof function"));
+    }
+    routine.volatility = written.volatility.unwrap_or(routine.volatility);
+    routine.strict = written.strict.unwrap_or(routine.strict);
+    let traits = &mut routine.traits;
+    (traits.cost, traits.rows) = (written.cost.or(traits.cost), written.rows.or(traits.rows));
+    traits.parallel = written.parallel.unwrap_or(traits.parallel);
+    traits.leakproof = written.leakproof.unwrap_or(traits.leakproof);
+    traits.security_definer = written.security_definer.unwrap_or(traits.security_definer);
+    for setting in &written.settings {
+        let (name, value) = match setting {
+            FunctionSetting::Reset(None) => {
+                traits.settings.clear();
+                continue;
+            }
+            FunctionSetting::Set(set) if !set.values.is_empty() => {
+                session.settings().trial(&set.name.name, &set.values)?
+            }
+            FunctionSetting::FromCurrent(name) => session.settings().trial(&name.name, &[])?,
+            FunctionSetting::Reset(Some(name)) | FunctionSetting::Set(weir_parser::ast::Set { name, .. }) => {
+                traits.settings.retain(|(known, _)| !known.eq_ignore_ascii_case(&name.name));
+                continue;
+            }
+        };
+        match traits.settings.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, old)) => *old = value,
+            None => traits.settings.push((name, value)),
+        }
+    }
+    Ok(())
 }
 
-/// What `RETURNS` and the output parameters agree on.
-fn results(
-    session: &Session,
-    returns: Option<&TypeName>,
-    mut outputs: Vec<(String, Pattern)>,
-) -> Result<Vec<(String, Pattern)>> {
-    let returns = returns.map(|ty| pattern(session, ty)).transpose()?;
-    let implied = match (&outputs[..], returns) {
-        ([], None) => return Err(error!(INVALID_FUNCTION_DEFINITION, "function result type must be specified")),
-        ([], Some(returns)) => return Ok(vec![(String::new(), returns)]),
-        ([(_, only)], _) => *only,
-        _ => Pattern::Exact(Type::RECORD),
-    };
-    if returns.is_some_and(|returns| returns != implied) {
-        return Err(error!(
-            INVALID_FUNCTION_DEFINITION,
-            "function result type must be {implied} because of OUT parameters"
-        ));
+/// Tells the client what a column's type has come to.
+fn new_pattern(session: &mut Session, ty: &DeclaredType) -> Result<Pattern> {
+    let pattern = pattern(session, ty)?;
+    if let DeclaredType::Column(table, Ident { name, .. }) = ty {
+        session.notice(
+            SqlState::SUCCESSFUL_COMPLETION,
+            format!("type reference {table}.{name}%TYPE converted to {pattern}"),
+        );
     }
-    let has_several = outputs.len() > 1;
-    for (number, (name, _)) in (1..).zip(&mut outputs).filter(|(_, (name, _))| has_several && name.is_empty()) {
-        *name = format!("column{number}");
-    }
-    Ok(outputs)
+    Ok(pattern)
 }
 
 /// A modifier means nothing in a signature.
-fn pattern(session: &Session, name: &TypeName) -> Result<Pattern> {
+pub(super) fn pattern(session: &Session, ty: &DeclaredType) -> Result<Pattern> {
+    let name = match ty {
+        DeclaredType::Named(name) => name,
+        DeclaredType::Column(table, column) => {
+            let ty = session.bind(&[], |environment| column_type(table, column, environment))?;
+            return Ok(Pattern::Exact(if ty.underlying().is_some() { ty } else { ty.base() }));
+        }
+    };
     Ok(match &*name.name {
         "anyelement" | "anycompatible" if !name.array => Pattern::Element,
         "anyarray" | "anycompatiblearray" if !name.array => Pattern::Array,
         "anyenum" if !name.array => Pattern::Enum,
-        "trigger" | "event_trigger" | "internal" | "cstring" | "any" | "anynonarray" | "anyrange" => {
+        "trigger" if !name.array => Pattern::Exact(Type::TRIGGER),
+        "event_trigger" | "internal" | "cstring" | "any" | "anynonarray" | "anyrange" => {
             return Err(
                 Error::unsupported(format_args!("type {} in a function's signature", name.name)).at(name.position)
             );
@@ -252,8 +379,18 @@ fn pattern(session: &Session, name: &TypeName) -> Result<Pattern> {
     })
 }
 
-fn is_polymorphic(pattern: Pattern) -> bool {
+pub(super) fn is_polymorphic(pattern: Pattern) -> bool {
     !matches!(pattern, Pattern::Exact(_))
+}
+
+fn is_aggregate(name: &ObjectName) -> Error {
+    error!(WRONG_OBJECT_TYPE, "\"{name}\" is an aggregate function")
+}
+
+/// A procedure may be named with the types of its outputs too.
+fn is_named_by(routine: &Routine, patterns: &[Pattern]) -> bool {
+    let all = || routine.parameters().into_iter().map(|parameter| parameter.pattern);
+    takes(routine, patterns.iter().copied()) || (routine.is_procedure() && all().eq(patterns.iter().copied()))
 }
 
 fn takes(routine: &Routine, patterns: impl Iterator<Item = Pattern>) -> bool {
@@ -289,12 +426,21 @@ fn in_body(mut error: Error, routine: &Routine) -> Error {
 }
 
 fn check_replacement(session: &Session, old: &Routine, new: &Routine) -> Result<()> {
+    if old.class() != new.class() {
+        let kind =
+            if old.aggregate().is_some() { "an aggregate function" } else { &format!("a {}", old.class().noun()) };
+        return Err(
+            error!(WRONG_OBJECT_TYPE, "cannot change routine kind").with_detail(format!("\"{}\" is {kind}.", old.name))
+        );
+    }
     let pairs = || old.inputs.iter().zip(&new.inputs);
     let is_same_result = match (&old.outputs[..], &new.outputs[..]) {
         ([(_, old)], [(_, new)]) => old == new,
         (old, new) => old == new,
     };
-    let fault = if !is_same_result || old.returns_set != new.returns_set {
+    let fault = if old.is_procedure() && old.has_outputs() != new.has_outputs() {
+        "cannot change whether a procedure has output parameters".to_owned()
+    } else if !is_same_result || old.returns_set != new.returns_set {
         "cannot change return type of existing function".to_owned()
     } else if let Some((input, _)) = pairs().find(|(old, new)| !old.name.is_empty() && old.name != new.name) {
         format!("cannot change name of input parameter \"{}\"", input.name)
@@ -303,8 +449,11 @@ fn check_replacement(session: &Session, old: &Routine, new: &Routine) -> Result<
     } else {
         return Ok(());
     };
-    Err(error!(INVALID_FUNCTION_DEFINITION, "{fault}")
-        .with_hint(format!("Use DROP FUNCTION {} first.", signature(session, old))))
+    Err(error!(INVALID_FUNCTION_DEFINITION, "{fault}").with_hint(format!(
+        "Use DROP {} {} first.",
+        old.class().noun().to_uppercase(),
+        signature(session, old)
+    )))
 }
 
 /// Indexes and live views are built again from a function's text at each start, and must come out the same.

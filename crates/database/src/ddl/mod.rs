@@ -5,6 +5,7 @@
 //! every isolation level.
 
 pub mod access;
+mod aggregate;
 mod alter;
 mod columns;
 pub mod comment;
@@ -36,6 +37,7 @@ mod stream;
 mod table;
 pub mod table_as;
 pub mod temporary;
+mod trigger;
 mod truncate;
 mod typed_table;
 mod types;
@@ -79,6 +81,8 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::CreateMaterializedView(create) => materialized::create(session, create),
         Statement::Refresh(refresh) => materialized::refresh(session, refresh),
         Statement::CreateFunction(create) => function::create(session, create),
+        Statement::CreateAggregate(create) => aggregate::create(session, create),
+        Statement::Trigger(statement) => trigger::run(session, statement),
         Statement::AlterFunction(alter) => function::alter(session, alter),
         Statement::DropFunctions(drop) => function::remove(session, drop),
         Statement::Comment(comment) => comment::run(session, comment),

@@ -26,7 +26,7 @@ pub fn execute(session: &mut Session, written: &CreateTableAs<Execute>) -> Resul
     let Some(Statement::Query(query)) = weir_parser::parse(&prepared.text)?.pop().map(|parsed| parsed.statement) else {
         return Err(error!(WRONG_OBJECT_TYPE, "prepared statement is not a SELECT"));
     };
-    let arguments = Arguments { types: &prepared.description.parameters, values: &values };
+    let arguments = Arguments { types: &prepared.description.parameters, values: &values, variables: None };
     // Its positions are those of the prepared text.
     let tag = create(session, &written.clone().with_query(*query), arguments).map_err(|mut error| {
         error.position = None;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 use weir_parser::ast::Truncate;
-use weir_plan::{Table, TableKind};
+use weir_plan::{Table, TableKind, TriggerMoment};
 use weir_storage::{LockMode, TableId};
 use weir_types::{Error, Result, SqlState, error};
 
@@ -16,15 +16,21 @@ use crate::session::Session;
 pub fn run(session: &mut Session, truncate: &Truncate) -> Result<Tag> {
     const COMMAND: &str = "TRUNCATE TABLE";
     session.check_writable(COMMAND)?;
-    for table in lock_tables(session, truncate)? {
-        constraint::check_none_pending(session, &table, "TRUNCATE")?;
+    let tables = lock_tables(session, truncate)?;
+    tables.iter().try_for_each(|table| constraint::check_none_pending(session, table, "TRUNCATE"))?;
+    let fire = |session: &mut Session, moment| {
+        let mut triggered = tables.iter().filter(|table| !table.triggers.is_empty());
+        triggered.try_for_each(|table| weir_exec::fire_truncate(table.id, moment, session))
+    };
+    fire(session, TriggerMoment::Before)?;
+    for table in &tables {
         session.storage().truncate(TableId(table.id.0))?;
         session.note_write();
         if truncate.restart_identity {
-            restart_sequences(session, &table)?;
+            restart_sequences(session, table)?;
         }
     }
-    Ok(Tag::new(COMMAND))
+    fire(session, TriggerMoment::After).map(|()| Tag::new(COMMAND))
 }
 
 fn lock_tables(session: &mut Session, truncate: &Truncate) -> Result<Vec<Arc<Table>>> {

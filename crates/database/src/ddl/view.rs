@@ -36,6 +36,7 @@ pub fn create(session: &mut Session, create: &CreateView) -> Result<Tag> {
     };
     let id = existing.as_ref().map_or_else(|| session.new_id(), |old| old.table.id);
     let mut view = Table::new(id, schema, name.name, TableKind::View { definition, check: None }, columns);
+    view.triggers.extend(existing.iter().flat_map(|old| old.table.triggers.clone()));
     match existing {
         Some(old) => replace(session, &old.table, &mut view)?,
         None => drop(session.storage().create_table(TableId(id.0), TableDefinition::table(Vec::new()))?),

@@ -34,6 +34,7 @@ pub struct SessionContext {
     /// Whether that is code that the user did not ask for, which must leave the connection as it found it.
     pub is_restricted: bool,
     pub draws: Draws,
+    pub trigger_depth: i32,
     /// Its name, from the first temporary object on, even if a rollback has taken the schema away again.
     pub temp_schema: Option<String>,
     pub current_rows: super::current_row::CurrentRows,
@@ -76,6 +77,7 @@ impl SessionContext {
             shared: Default::default(),
             temp_schema: None,
             current_rows: Default::default(),
+            trigger_depth: 0,
             claims: RefCell::default(),
             snapshots: RefCell::default(),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),

@@ -1,5 +1,6 @@
 //! The state behind a connection, which statements work on: its transaction, settings and prepared statements.
 
+mod aggregate;
 mod backend;
 mod context;
 mod current_row;
@@ -7,12 +8,14 @@ mod cursor;
 mod monitor;
 mod object_names;
 mod planning;
+mod plpgsql;
 mod prepared;
 mod routine;
 mod running;
 mod savepoint;
 mod sequences;
 mod snapshots;
+mod sql_function;
 mod transaction;
 
 use std::cell::RefCell;
@@ -24,18 +27,19 @@ pub use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
 pub use planning::{Arguments, Compiled, Conditions, Stamp, Style, result_column};
+pub use plpgsql::CodeCache;
 pub use prepared::{Body, Prepared};
 use routine::Calls;
 pub use running::Running;
 pub use snapshots::Exports;
 pub use transaction::Block;
 use transaction::Work;
-use weir_exec::{Deferred, Host, Rules};
+use weir_exec::{Deferred, Firing, Host, Origin, Rules};
 use weir_functions::{Backend, Context, RoutineCall, RowSource};
 use weir_parser::ast::OnCommit;
 use weir_plan::{ObjectId, Table};
-use weir_storage::{Position, Snapshot, Transaction};
-use weir_types::{Budget, Error, Interrupt, Result, SqlState, Type, Value};
+use weir_storage::{Position, Transaction};
+use weir_types::{Budget, Error, Interrupt, Reservation, Result, SqlState, Type, Value};
 
 use crate::cache::Key;
 use crate::database::Shared;
@@ -82,6 +86,8 @@ pub struct Session {
     /// While it is set, it gathers each committed catalog that the connection takes up.
     witnessed: Option<Vec<Arc<crate::catalog::Catalog>>>,
     notices: Vec<(Severity, Error)>,
+    /// For those of them that functions have raised.
+    raised: Option<Reservation>,
     /// Last, so that the transaction is rolled back before the database may close.
     pub shared: Arc<Shared>,
 }
@@ -125,6 +131,7 @@ impl Session {
             rules: HashMap::new(),
             witnessed: None,
             notices: Vec::new(),
+            raised: None,
             shared,
         };
         session.context.shared = Arc::downgrade(&session.shared);
@@ -141,13 +148,37 @@ impl Session {
 
     /// Queues a message, if the client wants those of its severity.
     pub fn report(&mut self, severity: Severity, message: Error) {
-        if self.context.effective().least_severity.is_some_and(|least| severity >= least) {
+        if self.wants(severity) {
             self.notices.push((severity, message));
         }
     }
 
+    /// Does nothing in the middle of a statement, where the client is out of reach.
+    #[inline]
     pub fn send_notices(&mut self, client: &mut dyn Client) -> Result<()> {
+        if self.notices.is_empty() || self.calls.is_within_statement() {
+            return Ok(());
+        }
+        self.raised = None;
         self.notices.drain(..).try_for_each(|(severity, notice)| client.notice(severity, &notice))
+    }
+
+    /// Whether a cursor, or a statement that waits for a function, reads or writes the table.
+    pub fn is_using(&self, table: ObjectId) -> bool {
+        self.calls.uses(table) || self.cursors.values().any(|cursor| cursor.reads(table))
+    }
+
+    fn wants(&self, severity: Severity) -> bool {
+        severity == Severity::Info || self.context.effective().least_severity.is_some_and(|least| severity >= least)
+    }
+
+    /// Queues one of the messages that a function may send without end.
+    fn raise(&mut self, severity: Severity, message: Error) -> Result<()> {
+        let texts = [&message.detail, &message.hint, &message.context].into_iter().flatten().chain([&message.message]);
+        let bytes = size_of_val(&*message) + texts.map(String::len).sum::<usize>();
+        self.raised.get_or_insert_with(|| self.shared.budget.reservation()).grow(bytes)?;
+        self.notices.push((severity, message));
+        Ok(())
     }
 }
 
@@ -178,14 +209,32 @@ impl Host for Session {
         Ok(rules)
     }
 
-    fn call_routine(
+    fn call_function(
         &mut self,
         call: RoutineCall,
         arguments: &[Value],
         types: (&[Type], Type),
-        snapshot: &Snapshot,
+        origin: Origin<'_>,
+    ) -> Result<Value> {
+        Ok(self.call_within(ObjectId(call.id), arguments, types, origin)?.value)
+    }
+
+    fn call_set_function(
+        &mut self,
+        call: RoutineCall,
+        arguments: &[Value],
+        types: (&[Type], Type),
+        origin: Origin<'_>,
     ) -> Result<Box<dyn RowSource>> {
-        self.call(ObjectId(call.id), arguments, types, snapshot)
+        Ok(Box::new(self.call_within(ObjectId(call.id), arguments, types, origin)?))
+    }
+
+    fn fire(&mut self, firing: &Firing<'_>) -> Result<Value> {
+        self.fire_trigger(firing)
+    }
+
+    fn is_replica(&self) -> bool {
+        self.context.effective().is_replica
     }
 
     fn system_rows(&mut self, table: &Table) -> Result<Vec<weir_storage::Row>> {

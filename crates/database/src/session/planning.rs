@@ -35,6 +35,10 @@ pub struct Compiled {
     pub parameters: Arc<[Type]>,
     pub literals: Literals,
     pub monitored: Option<Arc<Table>>,
+    /// For `CALL`, whose program gives the arguments and whose columns are the procedure's outputs.
+    pub called: Option<weir_plan::Called>,
+    /// The type of a record of its columns, once a function has asked.
+    pub shape: std::sync::OnceLock<Result<Type>>,
     pub stack: usize,
     /// What whoever keeps it is charged.
     pub bytes: usize,
@@ -79,6 +83,16 @@ pub struct Stamp {
 pub struct Arguments<'a> {
     pub types: &'a [Type],
     pub values: &'a [Value],
+    /// Within PL/pgSQL, these take the place of the types.
+    pub variables: Option<&'a dyn weir_plan::Variables>,
+}
+
+/// The [`Conditions`] under which something was compiled that reads no table itself.
+pub struct Basis {
+    pub catalog_version: u64,
+    role: ObjectId,
+    scope: Arc<str>,
+    owner: Option<i32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -215,6 +229,24 @@ impl Session {
         Stamp { database: catalog.database, role: self.context.role(), lasting: catalog.lasting_version, whole }
     }
 
+    pub(super) fn basis(&self) -> Basis {
+        let scope = self.context.effective().plan_scope.clone();
+        Basis {
+            catalog_version: self.context.catalog.version,
+            role: self.context.role(),
+            scope,
+            owner: self.plan_owner(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_at(&self, basis: &Basis) -> bool {
+        basis.catalog_version == self.context.catalog.version
+            && basis.role == self.context.role()
+            && basis.owner == self.plan_owner()
+            && basis.scope == self.context.effective().plan_scope
+    }
+
     fn plan_owner(&self) -> Option<i32> {
         self.context.temp_schema.as_ref().map(|_| self.context.process_id)
     }
@@ -251,6 +283,7 @@ impl Session {
         Ok(Arc::new(Compiled {
             program: compile(statement, offer, &self.context.interrupt)?,
             command: match statement.command {
+                _ if statement.called.is_some() => "CALL",
                 Command::Select => "SELECT",
                 Command::Insert => "INSERT",
                 Command::Update => "UPDATE",
@@ -258,7 +291,12 @@ impl Session {
                 Command::Merge => "MERGE",
             },
             locking: statement.locking.filter(|_| statement.command == Command::Select),
-            columns: statement.output.as_ref().map(|output| output.iter().map(result_column).collect()),
+            columns: match &statement.called {
+                Some(called) => called.result.fields().map(|fields| fields.iter().map(output_column).collect()),
+                None => statement.output.as_ref().map(|output| output.iter().map(result_column).collect()),
+            },
+            called: statement.called.clone(),
+            shape: Default::default(),
             writes_temporary: self.plan_owner().is_some()
                 && statement.locking.is_none()
                 && !statement.plan.contains(&writes_lasting),
@@ -377,7 +415,11 @@ impl Compiled {
 
 impl<'a> Arguments<'a> {
     pub fn parameters(self) -> Parameters<'a> {
-        if self.types.is_empty() { Parameters::None } else { Parameters::Given(self.types) }
+        match self.variables {
+            Some(variables) => Parameters::Variables(variables),
+            None if self.types.is_empty() => Parameters::None,
+            None => Parameters::Given(self.types),
+        }
     }
 }
 
@@ -394,4 +436,8 @@ fn writes_lasting(plan: &Plan) -> bool {
 pub fn result_column(output: &OutputColumn) -> ResultColumn {
     let origin = output.origin.map(|(table, position)| (table.0, position as i16 + 1));
     ResultColumn { name: output.name.clone(), ty: output.column.ty, origin }
+}
+
+fn output_column(field: &weir_types::Field) -> ResultColumn {
+    ResultColumn { name: field.name.clone(), ty: field.ty.plain(), origin: None }
 }

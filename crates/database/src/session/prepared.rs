@@ -68,7 +68,7 @@ impl Session {
         if !command::ends_failure(&parsed) {
             self.check_not_failed()?;
         }
-        if command::is_planned(&parsed) {
+        if parsed.has_plan() {
             self.key.set_prepared(text, types);
             // The locks keep the description true until the transaction ends.
             let (plan, _) = self.lock_to_describe(|session, expand| {

@@ -1,175 +1,287 @@
-//! Running the functions that users define, in the middle of the statement that calls them.
+//! Calls of the functions, procedures and triggers that users define: what all languages share.
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-use weir_functions::RowSource;
-use weir_parser::ast::DeclaredVolatility;
-use weir_plan::{Language, ObjectId, Routine};
+use weir_exec::{Firing, Origin, Scalar, Tables};
+use weir_parser::ast::{self, DeclaredVolatility};
+use weir_plan::{Called, Language, ObjectId, Routine};
 use weir_storage::{Access, Snapshot};
 use weir_types::{Error, Reservation, Result, Type, Value, error};
 
-use super::{Compiled, Session, Style};
-use crate::{footprint, stack};
+use super::{Arguments, Compiled, Session, aggregate, plpgsql, sql_function};
+use crate::{Client, Formats, ResultColumn, Row, Severity, Tag, command, footprint, stack};
 
 const MOST_DEPTH: usize = 1000;
-/// A connection keeps the plans of this many statements of functions, and then starts over.
-const MOST_PLANS: usize = 256;
 
-/// A function, the types of its arguments and its result, and a place in its body.
-type PlanKey = (ObjectId, Vec<Type>, usize);
-
+/// The calls that are running on a connection, and what it keeps for the next.
 #[derive(Default)]
 pub struct Calls {
     depth: usize,
-    /// Each says whether its statement is the last.
-    plans: HashMap<PlanKey, (Arc<Compiled>, bool)>,
-    memory: Option<Reservation>,
+    /// How many of them run in the middle of a statement, and so cannot reach the client.
+    within: usize,
+    /// The tables of the statements that wait for them.
+    pub(super) tables: Vec<ObjectId>,
+    /// Those that are half way through a rewrite.
+    rewritten: Vec<ObjectId>,
+    pub(super) plpgsql: plpgsql::State,
+    pub(super) sql: sql_function::Plans,
+    pub(super) aggregates: aggregate::Steps,
 }
 
 /// One call.
-struct Invocation<'a> {
-    routine: &'a Routine,
-    arguments: &'a [Value],
-    types: &'a [Type],
-    result: Type,
-    /// That of the calling statement, which a function that is not volatile reads too.
-    snapshot: &'a Snapshot,
+#[derive(Clone, Copy)]
+pub struct Invocation<'a> {
+    pub routine: &'a Arc<Routine>,
+    pub arguments: &'a [Value],
+    pub types: &'a [Type],
+    pub result: Type,
+    /// What a function that is not volatile reads: that of the calling statement.
+    pub snapshot: Option<&'a Snapshot>,
+    pub firing: Option<&'a Firing<'a>>,
+    pub row_sets: &'a [RowSet<'a>],
+    /// Whether nothing but `CALL` and `DO` lies between it and the client, outside a transaction block.
+    pub may_commit: bool,
 }
 
-/// The values that a call has returned.
-struct Returned {
-    values: std::vec::IntoIter<Value>,
-    _memory: Reservation,
+/// Rows that the caller supplies, which the function reads as a relation.
+pub struct RowSet<'a> {
+    pub name: &'a str,
+    /// That of an array of the rows' records.
+    pub ty: Type,
+    pub rows: &'a Value,
+}
+
+/// A value, or else the values of a function that returns a set.
+#[derive(Default)]
+pub struct Returned {
+    pub value: Value,
+    set: std::collections::VecDeque<Value>,
+    memory: Option<Reservation>,
+}
+
+/// What a command within a function has shown.
+#[derive(Default)]
+pub struct Shown {
+    pub columns: Option<Arc<[ResultColumn]>>,
+    pub rows: Vec<Vec<Value>>,
+    pub memory: Option<Reservation>,
 }
 
 impl Session {
-    pub(super) fn call(
+    pub(super) fn call_within(
         &mut self,
         id: ObjectId,
         arguments: &[Value],
         (types, result): (&[Type], Type),
-        snapshot: &Snapshot,
-    ) -> Result<Box<dyn RowSource>> {
-        let dropped = || error!(UNDEFINED_FUNCTION, "function with OID {} does not exist", id.0);
-        let routine = self.context.catalog.routine(id).cloned().ok_or_else(dropped)?;
+        origin: Origin<'_>,
+    ) -> Result<Returned> {
+        let routine = self.routine(id)?;
         if routine.strict && arguments.iter().any(Value::is_null) {
-            return Ok(Box::new(std::iter::empty()));
+            return Ok(Returned::default());
         }
+        let call = Invocation { snapshot: origin.snapshot, ..Invocation::new(&routine, arguments, types, result) };
+        self.within_statement(origin.tables.into_iter().flat_map(Tables::ids), call)
+    }
+
+    pub(super) fn fire_trigger(&mut self, firing: &Firing<'_>) -> Result<Value> {
+        let (routine, trigger) = (self.routine(firing.trigger.function)?, firing.trigger);
+        let named = [&trigger.old_table, &trigger.new_table].into_iter().zip(firing.transitions);
+        let row_sets: Vec<_> = named
+            .filter_map(|(name, rows)| Some(RowSet { name: name.as_deref()?, ty: firing.row_type.array(), rows }))
+            .collect();
+        let call = Invocation::new(&routine, &[], &[], firing.row_type);
+        self.context.trigger_depth += 1;
+        let returned =
+            self.within_statement([firing.table.id], Invocation { firing: Some(firing), row_sets: &row_sets, ..call });
+        self.context.trigger_depth -= 1;
+        Ok(returned?.value)
+    }
+
+    /// Runs the `CALL` that `cursor` gives the arguments of. The result is a record of its outputs, if it has any.
+    pub(super) fn call_procedure(
+        &mut self,
+        (plan, called): (&Compiled, &Called),
+        mut cursor: weir_exec::Cursor,
+        may_commit: bool,
+        client: &mut dyn Client,
+    ) -> Result<Value> {
+        let arguments = stack::with(plan.stack, || {
+            let arguments = cursor.next(self)?.unwrap_or_default().to_vec();
+            cursor.next(self).map(|_| arguments)
+        })?;
+        drop(cursor);
+        let routine = self.routine(called.routine.id)?;
+        let call = Invocation::new(&routine, &arguments, &called.types, called.result);
+        let may_commit = may_commit && routine.traits.settings.is_empty() && !routine.traits.security_definer;
+        Ok(self.invoke(Invocation { may_commit, ..call }, client)?.value)
+    }
+
+    pub fn run_block(&mut self, block: &ast::Do, may_commit: bool, client: &mut dyn Client) -> Result<()> {
+        let language = block.language.as_ref().map_or(Ok(Language::PlPgSql), crate::ddl::function::language_named)?;
+        if language != Language::PlPgSql {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "language \"sql\" does not support inline code execution"));
+        }
+        for (id, _) in crate::catalog::LANGUAGES.iter().filter(|(_, name)| *name == language.name()) {
+            self.context.require(*id, weir_types::Privileges::USAGE)?;
+        }
+        let (schema, name) = (String::new(), plpgsql::INLINE.to_owned());
+        let routine = Arc::new(Routine::new(ObjectId(0), schema, name, language, block.body.text.clone()));
+        self.check_body(&routine, block.body.position)?;
+        self.invoke(Invocation { may_commit, ..Invocation::new(&routine, &[], &[], Type::Void) }, client).map(drop)
+    }
+
+    /// Runs a statement that has no plan, from within a function. `text` is for an error.
+    pub(super) fn run_command(
+        &mut self,
+        call: &Invocation<'_>,
+        (statement, text): (&ast::Statement, &str),
+        arguments: Arguments<'_>,
+    ) -> Result<(Shown, Tag)> {
+        if call.routine.volatility != DeclaredVolatility::Volatile {
+            return Err(not_volatile(&command_name(text)));
+        }
+        let mut shown = Shown { memory: Some(self.shared.budget.reservation()), ..Shown::default() };
+        self.calls.within += 1;
+        let sent = command::run(self, statement, arguments, &mut shown).and_then(|mut running| {
+            shown.columns = running.columns().map(Arc::from);
+            running.send(self, &Formats::TEXT, u64::MAX, &mut shown)
+        });
+        self.calls.within -= 1;
+        self.context.follow_zone();
+        Ok((shown, sent?.ok_or_else(|| Error::internal("a command has not run to its end"))?))
+    }
+
+    /// Starts a plan from within a function.
+    pub(super) fn open_within(
+        &mut self,
+        call: &Invocation<'_>,
+        (plan, tables): (&Compiled, Tables),
+        values: Vec<Value>,
+    ) -> Result<weir_exec::Cursor> {
+        plan.check_not_monitoring("a function")?;
+        if let Some(table) = plan.tables().find(|table| self.calls.rewritten.contains(&table.id)) {
+            return Err(error!(OBJECT_IN_USE, "cannot use \"{}\" while it is being rewritten", table.name));
+        }
+        let Some(snapshot) = call.snapshot else { return self.open(plan, tables, values) };
+        if plan.program.access() == Access::Write || plan.called.is_some() {
+            return Err(not_volatile(if plan.command == "SELECT" { "SELECT FOR UPDATE" } else { plan.command }));
+        }
+        Ok(plan.program.open(tables, snapshot.clone(), values))
+    }
+
+    /// Computes a value for a table that is being rewritten, which the functions that it calls must leave alone.
+    pub fn compute_for_rewrite(&mut self, table: ObjectId, value: &Scalar, slots: &mut [Value]) -> Result<Value> {
+        self.calls.rewritten.push(table);
+        let value = value.call(slots, &[], self, Origin::default());
+        self.calls.rewritten.pop();
+        value
+    }
+
+    fn routine(&self, id: ObjectId) -> Result<Arc<Routine>> {
+        let dropped = || error!(UNDEFINED_FUNCTION, "function with OID {} does not exist", id.0);
+        self.context.catalog.routine(id).cloned().ok_or_else(dropped)
+    }
+
+    fn within_statement(
+        &mut self,
+        tables: impl IntoIterator<Item = ObjectId>,
+        call: Invocation<'_>,
+    ) -> Result<Returned> {
+        let (outer, suspended) = (self.calls.tables.len(), self.storage().suspend_statement());
+        self.calls.tables.extend(tables);
+        self.calls.within += 1;
+        let returned = self.invoke(call, &mut Shown::default());
+        self.calls.within -= 1;
+        self.calls.tables.truncate(outer);
+        self.storage().resume_statement(suspended);
+        returned
+    }
+
+    fn invoke(&mut self, call: Invocation<'_>, client: &mut dyn Client) -> Result<Returned> {
         if self.calls.depth == MOST_DEPTH {
             return Err(error!(STATEMENT_TOO_COMPLEX, "stack depth limit exceeded")
                 .with_detail(format!("Functions may call each other {MOST_DEPTH} levels deep.")));
         }
         self.context.interrupt.check()?;
+        let is_volatile = call.routine.volatility == DeclaredVolatility::Volatile;
+        let own = (!is_volatile && call.snapshot.is_none()).then(|| self.snapshot(Access::Read));
+        let call = Invocation { snapshot: call.snapshot.or(own.as_ref()).filter(|_| !is_volatile), ..call };
         self.calls.depth += 1;
-        let call = Invocation { routine: &routine, arguments, types, result, snapshot };
-        let returned = match routine.language {
-            Language::Sql => self.run_sql(&call),
+        let mut run = |session: &mut Session| {
+            session.with_settings(&call.routine.traits.settings, |session| match call.routine.language {
+                _ if call.routine.aggregate().is_some() => session.fold(&call).map(Returned::from),
+                Language::Sql => session.run_sql(&call),
+                Language::PlPgSql => session.run_plpgsql(&call, client),
+            })
+        };
+        let returned = match call.routine.traits.security_definer {
+            true => self.as_role(self.context.catalog.owner(call.routine.id), run),
+            false => run(self),
         };
         self.calls.depth -= 1;
-        Ok(Box::new(returned?))
+        returned
     }
 
-    fn run_sql(&mut self, call: &Invocation<'_>) -> Result<Returned> {
-        let (mut values, mut memory) = (Vec::new(), self.shared.budget.reservation());
-        let is_empty = call.routine.body.sql.trim().is_empty() && call.result == Type::Void;
-        for index in (0..).take_while(|_| !is_empty) {
-            let mut keep = |value: &Value| {
-                memory.grow(footprint::of_values(std::slice::from_ref(value))).map(|()| values.push(value.clone()))
-            };
-            let is_last = self.run_statement(call, index, &mut keep).map_err(|mut error| {
-                error.position = None;
-                error
-                    .context
-                    .get_or_insert_with(|| format!("SQL function \"{}\" statement {}", call.routine.name, index + 1));
-                error
-            })?;
-            if is_last {
-                break;
-            }
-        }
-        Ok(Returned { values: values.into_iter(), _memory: memory })
-    }
-
-    /// Says whether the statement is the last, whose values go to `keep`.
-    fn run_statement(
+    /// After an error, it is the rollback that brings the old values back.
+    pub fn with_settings<T>(
         &mut self,
-        call: &Invocation<'_>,
-        index: usize,
-        keep: &mut dyn FnMut(&Value) -> Result<()>,
-    ) -> Result<bool> {
-        let mut is_last = false;
-        let (plan, tables) = self.lock_plan(|session, expand| {
-            session.statement_plan(call, index, expand).map(|(plan, last)| {
-                is_last = last;
-                plan
-            })
-        })?;
-        let access = plan.program.access();
-        let snapshot = match call.routine.volatility {
-            DeclaredVolatility::Volatile => self.check_plan_allowed(&plan).map(|()| self.snapshot(access))?,
-            _ if access == Access::Read => call.snapshot.clone(),
-            _ => {
-                let command = if plan.command == "SELECT" { "SELECT FOR UPDATE" } else { plan.command };
-                return Err(error!(FEATURE_NOT_SUPPORTED, "{command} is not allowed in a non-volatile function"));
-            }
-        };
-        stack::with(plan.stack, || {
-            let mut cursor = plan.program.open(tables, snapshot, call.arguments.to_vec());
-            while let Some(row) = cursor.next(self)? {
-                if let (true, [value]) = (is_last && call.result != Type::Void, row) {
-                    keep(value)?;
-                    if !call.routine.returns_set {
-                        break;
-                    }
-                }
-            }
-            Ok(is_last)
-        })
-    }
-
-    fn statement_plan(
-        &mut self,
-        call: &Invocation<'_>,
-        index: usize,
-        expand: &[ObjectId],
-    ) -> Result<(Arc<Compiled>, bool)> {
-        let key = (call.routine.id, [call.types, &[call.result]].concat(), index);
-        let holds = |plan: &Compiled| self.with_conditions(expand, |conditions| plan.holds_for(conditions));
-        if let Some(known) = self.calls.plans.get(&key).filter(|(plan, _)| holds(plan)) {
-            return Ok(known.clone());
+        settings: &[(String, String)],
+        work: impl FnOnce(&mut Session) -> Result<T>,
+    ) -> Result<T> {
+        if settings.is_empty() {
+            return work(self);
         }
-        let _memory = footprint::reserve_for_text(&call.routine.body.sql, &self.shared.budget)?;
-        let mut is_last = false;
-        let plan = self.compile(expand, Style::Plain, |environment| {
-            let statements = weir_parser::parse(&call.routine.body.sql)?;
-            let parsed = statements.get(index).ok_or_else(|| Error::unsupported("a function with no statement"))?;
-            is_last = index + 1 == statements.len();
-            weir_plan::plan_routine(
-                call.routine,
-                &parsed.statement,
-                (call.types, is_last.then_some(call.result)),
-                environment,
-            )
-        })?;
-        // A plan is only as good as the catalog's version, which may have moved on from the definition at hand.
-        if self.context.catalog.routine(key.0).is_some_and(|now| std::ptr::eq(&**now, call.routine)) {
-            let Calls { plans, memory, .. } = &mut self.calls;
-            if plans.len() == MOST_PLANS {
-                plans.clear();
-            }
-            let bytes = plan.bytes + plans.values().map(|(plan, _)| plan.bytes).sum::<usize>();
-            memory.get_or_insert_with(|| self.shared.budget.reservation()).fit(bytes)?;
-            plans.insert(key, (plan.clone(), is_last));
+        let mut earlier = Vec::new();
+        for (name, value) in settings {
+            earlier.push(self.settings().enter(name, value)?);
         }
-        Ok((plan, is_last))
+        self.context.follow_zone();
+        let result = work(self)?;
+        earlier.into_iter().rev().for_each(|earlier| self.settings().leave(earlier));
+        self.context.follow_zone();
+        Ok(result)
     }
 }
 
 impl Calls {
+    pub fn is_running(&self) -> bool {
+        self.depth > 0
+    }
+
+    pub fn is_within_statement(&self) -> bool {
+        self.within > 0
+    }
+
+    /// Whether a statement that waits for a function reads or writes the table.
+    pub fn uses(&self, table: ObjectId) -> bool {
+        self.tables.contains(&table) || self.rewritten.contains(&table)
+    }
+
     /// For a statement that has failed, perhaps by a panic.
     pub fn unwind(&mut self) {
-        self.depth = 0;
+        (self.depth, self.within) = (0, 0);
+        self.tables.clear();
+        self.rewritten.clear();
+        self.plpgsql.stack.clear();
+    }
+}
+
+impl<'a> Invocation<'a> {
+    pub fn new(routine: &'a Arc<Routine>, arguments: &'a [Value], types: &'a [Type], result: Type) -> Invocation<'a> {
+        Invocation { routine, arguments, types, result, snapshot: None, firing: None, row_sets: &[], may_commit: false }
+    }
+}
+
+impl Returned {
+    pub fn push(&mut self, value: Value, session: &Session) -> Result<()> {
+        let memory = self.memory.get_or_insert_with(|| session.shared.budget.reservation());
+        memory.grow(footprint::of_values(std::slice::from_ref(&value))).map(|()| self.set.push_back(value))
+    }
+}
+
+impl From<Value> for Returned {
+    fn from(value: Value) -> Returned {
+        Returned { value, ..Returned::default() }
     }
 }
 
@@ -177,6 +289,59 @@ impl Iterator for Returned {
     type Item = Result<Value>;
 
     fn next(&mut self) -> Option<Result<Value>> {
-        Iterator::next(&mut self.values).map(Ok)
+        self.set.pop_front().map(Ok)
     }
+}
+
+impl Shown {
+    pub fn push(&mut self, row: &[Value]) -> Result<()> {
+        let bytes = size_of::<Vec<Value>>() + footprint::of_values(row);
+        self.memory.iter_mut().try_for_each(|memory| memory.grow(bytes)).map(|()| self.rows.push(row.to_vec()))
+    }
+}
+
+/// It is sent no notices, which wait for the real client.
+impl Client for Shown {
+    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
+        Ok(())
+    }
+
+    fn row(&mut self, row: Row<'_>) -> Result<()> {
+        self.push(row.values)
+    }
+
+    fn complete(&mut self, _: Tag) -> Result<()> {
+        Ok(())
+    }
+
+    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Whether it starts or ends a transaction or a savepoint.
+pub(super) fn steers_transaction(statement: &ast::Statement) -> bool {
+    use ast::Statement::{Begin, Commit, Release, Rollback, RollbackTo, Savepoint};
+    matches!(statement, Begin { .. } | Commit { .. } | Rollback { .. } | Savepoint(_) | Release(_) | RollbackTo(_))
+}
+
+pub(super) fn uses_client(statement: &ast::Statement) -> bool {
+    match statement {
+        ast::Statement::CopyFrom(copy) => copy.file.is_none(),
+        ast::Statement::CopyTo(copy) => copy.file.is_none(),
+        _ => false,
+    }
+}
+
+/// The words that a command starts with, such as `CREATE TABLE`.
+pub(super) fn command_name(text: &str) -> String {
+    const FILLERS: [&str; 6] = ["OR", "REPLACE", "TEMP", "TEMPORARY", "UNIQUE", "UNLOGGED"];
+    let words = text.split(|next: char| !next.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_uppercase);
+    let words: Vec<_> = words.filter(|word| !FILLERS.contains(&word.as_str())).take(2).collect();
+    let has_noun = words.first().is_some_and(|verb| matches!(verb.as_str(), "CREATE" | "ALTER" | "DROP"));
+    if has_noun { words.join(" ") } else { words.into_iter().next().unwrap_or_default() }
+}
+
+fn not_volatile(command: &str) -> Error {
+    error!(FEATURE_NOT_SUPPORTED, "{command} is not allowed in a non-volatile function")
 }

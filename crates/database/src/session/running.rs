@@ -55,7 +55,7 @@ impl Session {
                 |session: &Session, plan: &Compiled| plan.literals.values(&session.key, &session.context.locale);
             return self.monitor(relation, (text, &[]), &mut obtain, &values, client);
         }
-        self.start_plan(plan, tables, values)
+        self.start_plan(plan, tables, values, client)
     }
 
     pub fn start_prepared(
@@ -65,7 +65,7 @@ impl Session {
         client: &mut dyn Client,
     ) -> Result<Running> {
         if let Body::Command(parsed) = &prepared.body {
-            let arguments = Arguments { types: &prepared.description.parameters, values: &values };
+            let arguments = Arguments { types: &prepared.description.parameters, values: &values, variables: None };
             return command::run(self, parsed, arguments, client);
         }
         self.check_not_failed()?;
@@ -75,7 +75,7 @@ impl Session {
             drop(tables);
             return self.monitor(relation, (&prepared.text, &values), &mut obtain, &|_, _| Ok(values.clone()), client);
         }
-        self.start_plan(plan, tables, values)
+        self.start_plan(plan, tables, values, client)
     }
 
     /// Takes the snapshot that a plan reads.
@@ -85,9 +85,20 @@ impl Session {
         Ok(stack::with(plan.stack, || plan.program.open(tables, snapshot, values)))
     }
 
-    fn start_plan(&mut self, plan: Arc<Compiled>, tables: Tables, values: Vec<Value>) -> Result<Running> {
-        let cursor = Some(self.open(&plan, tables, values)?);
-        Ok(Running::Plan { plan, cursor, delivery: None })
+    fn start_plan(
+        &mut self,
+        plan: Arc<Compiled>,
+        tables: Tables,
+        values: Vec<Value>,
+        client: &mut dyn Client,
+    ) -> Result<Running> {
+        let cursor = self.open(&plan, tables, values)?;
+        let Some(called) = &plan.called else {
+            return Ok(Running::Plan { plan, cursor: Some(cursor), delivery: None });
+        };
+        let outputs = self.call_procedure((&plan, called), cursor, !self.is_in_block(), client)?;
+        let rows = Vec::from_iter(outputs.as_record().map(<[_]>::to_vec)).into_iter();
+        Ok(Running::Command { tag: Tag::new(plan.command), columns: plan.columns.clone(), rows })
     }
 }
 
@@ -135,8 +146,11 @@ impl Running {
                 Ok((count < limit).then_some(Tag::counted("FETCH", count)))
             }
             Running::Plan { plan, cursor, delivery } => stack::with(plan.stack, || {
-                let mut emit = |values: &[Value], session: &Session| match &plan.columns {
-                    Some(columns) => client.row(Row { values, columns, formats, locale: &session.context.locale }),
+                let mut emit = |values: &[Value], session: &mut Session| match &plan.columns {
+                    Some(columns) => {
+                        session.send_notices(client)?;
+                        client.row(Row { values, columns, formats, locale: &session.context.locale })
+                    }
                     None => Ok(()),
                 };
                 if let Some(first) = delivery.as_mut().and_then(|delivery| delivery.first.take()) {

@@ -46,6 +46,26 @@ impl Session {
         Ok(())
     }
 
+    /// A savepoint with no name, for a block that handles exceptions. Gives its place.
+    pub(super) fn begin_subtransaction(&mut self) -> Result<usize> {
+        self.savepoint("").map(|()| self.work.savepoints.len() - 1)
+    }
+
+    pub(super) fn end_subtransaction(&mut self, at: usize, keeps_work: bool) {
+        self.work.savepoints.truncate(at + 1);
+        if !keeps_work {
+            self.rewind();
+        }
+        if let Some(savepoint) = self.work.savepoints.pop() {
+            self.settings().release(&savepoint.settings);
+        }
+    }
+
+    /// Only a panic leaves any.
+    pub(super) fn forget_subtransactions(&mut self) {
+        self.work.savepoints.retain(|savepoint| !savepoint.name.is_empty());
+    }
+
     pub fn has_savepoint(&self) -> bool {
         !self.work.savepoints.is_empty()
     }

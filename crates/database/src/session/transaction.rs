@@ -161,10 +161,13 @@ impl Session {
     }
 
     pub fn is_in_block(&self) -> bool {
-        self.block != Block::None || self.in_batch
+        self.block != Block::None || self.in_batch || self.calls.is_running()
     }
 
     pub fn check_outside_block(&mut self, command: &str) -> Result<()> {
+        if self.calls.is_running() && self.block == Block::None {
+            return Err(error!(ACTIVE_SQL_TRANSACTION, "{command} cannot be executed from a function"));
+        }
         if self.is_in_block() {
             return Err(error!(ACTIVE_SQL_TRANSACTION, "{command} cannot run inside a transaction block"));
         }
@@ -222,8 +225,19 @@ impl Session {
         self.end(seen, false)
     }
 
+    /// Ends the transaction in the middle of a procedure, and starts the next. The statement's clock runs on.
+    pub(super) fn next_transaction(&mut self, commits: bool, chain: bool) -> Result<()> {
+        let modes = chain.then(|| self.settings().modes());
+        if commits { self.commit() } else { self.rollback() }?;
+        (self.work.started, self.context.locale.now) = (true, SystemClock.now());
+        self.refresh_catalog();
+        modes.iter().flatten().try_for_each(|(mode, value)| self.settings().set(mode, Some(value), false))
+    }
+
     /// Deals with an error.
     pub fn abort(&mut self) {
+        self.forget_subtransactions();
+        self.context.trigger_depth = 0;
         let block = if self.block == Block::None { Block::None } else { Block::Failed };
         if !self.rewind() {
             // If the log has failed too, the next commit says so; the error at hand is the one to report.
@@ -262,6 +276,7 @@ impl Session {
         self.context.follow_zone();
         self.undone = Some(0);
         self.context.snapshots.take();
+        self.calls.aggregates.forget_group();
         self.context.rewind_claims(Default::default());
         self.context.claims.get_mut().transaction_number = None;
         self.cursors.retain(|_, cursor| cursor.era.take().is_none() || committed);

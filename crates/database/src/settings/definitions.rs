@@ -18,15 +18,14 @@ pub struct Definition {
     pub description: &'static str,
 }
 
-/// Settings of PostgreSQL that clients try and that have no counterpart here.
-pub const ABSENT: &[&str] = &["session_replication_role"];
-
 const ISOLATION: Syntax = Syntax::Choice(&["serializable", "repeatable read", "read committed", "read uncommitted"]);
 const MESSAGES: Syntax =
     Syntax::Choice(&["debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"]);
 const COMMIT: Syntax = Syntax::Choice(&["local", "remote_write", "remote_apply", "on", "off"]);
 const INTERVAL: Syntax = Syntax::Choice(&["postgres", "postgres_verbose", "sql_standard", "iso_8601"]);
 const C_LOCALES: &[&str] = &["C", "POSIX", "C.UTF-8", "C.utf8"];
+const CONFLICT: Syntax = Syntax::Choice(&["error", "use_variable", "use_column"]);
+const REPLICATION: Syntax = Syntax::Choice(&["origin", "replica", "local"]);
 const ENGINE: Syntax = Syntax::Choice(&["auto", "row", "columnar"]);
 
 /// In the order of `SHOW ALL`.
@@ -76,6 +75,11 @@ static HONOURED: &[Definition] = &[
         "How passwords are kept.",
     )
     .only(&["scram-sha-256"]),
+    define("plpgsql.check_asserts", "on", Syntax::Boolean, "Whether ASSERT tests its condition."),
+    define("plpgsql.extra_errors", "none", Syntax::Text, "Further checks of PL/pgSQL that fail.").only(&["none"]),
+    define("plpgsql.extra_warnings", "none", Syntax::Text, "Further checks of PL/pgSQL that warn.").only(&["none"]),
+    define("plpgsql.print_strict_params", "off", Syntax::Boolean, "Whether INTO STRICT shows the values that it had."),
+    define("plpgsql.variable_conflict", "error", CONFLICT, "What a name means that a variable and a column share."),
     define("role", "none", Syntax::Text, "The role that SET ROLE has chosen."),
     define("quote_all_identifiers", "off", Syntax::Boolean, "Whether definitions quote every name.").only(&["off"]),
     define("row_security", "on", Syntax::Boolean, "Whether row security policies filter rows or raise an error."),
@@ -84,6 +88,7 @@ static HONOURED: &[Definition] = &[
     define("server_version", SERVER_VERSION, Syntax::Fixed, "The version of the server.").reported(),
     define("server_version_num", "150000", Syntax::Fixed, "The version of PostgreSQL's SQL, as a number."),
     define("session_authorization", crate::NAME, Syntax::Text, "The user of this connection.").reported(),
+    define("session_replication_role", "origin", REPLICATION, "As a replica, most triggers and all foreign keys rest."),
     define("standard_conforming_strings", "on", Syntax::Boolean, "Whether a backslash in a string is plain.")
         .reported(),
     define("statement_timeout", "0", Syntax::Milliseconds, "How long a statement may take; 0 for no limit."),

@@ -63,6 +63,7 @@ pub struct Effective {
     pub backslashes_escape: bool,
     pub synchronous_commit: bool,
     pub read_only: bool,
+    pub is_replica: bool,
     /// `None` if the client wants only errors.
     pub least_severity: Option<Severity>,
     /// Every setting that a plan depends on, as one string to compare.
@@ -265,6 +266,7 @@ impl Settings {
     fn refresh(&mut self) {
         let (path, zone, engine) = (self.value("search_path"), self.value("TimeZone"), self.value("weir.engine"));
         let ((session_role, role), row_security) = (self.roles(), self.value("row_security") == "on");
+        let conflict = self.value("plpgsql.variable_conflict");
         let style = ["DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"]
             .map(|name| self.value(name))
             .join(", ");
@@ -295,12 +297,15 @@ impl Settings {
             backslashes_escape: self.values.get("standard_conforming_strings").is_some_and(|value| value == "off"),
             synchronous_commit: self.value("synchronous_commit") != "off",
             read_only: self.value("transaction_read_only") == "on",
+            is_replica: self.value("session_replication_role") == "replica",
             least_severity: match self.value("client_min_messages") {
                 "error" => None,
                 "warning" => Some(Severity::Warning),
-                _ => Some(Severity::Notice),
+                "notice" => Some(Severity::Notice),
+                "log" => Some(Severity::Log),
+                _ => Some(Severity::Debug),
             },
-            plan_scope: format!("{row_security}\0{path}\0{zone}\0{style}\0{engine}\0").into(),
+            plan_scope: format!("{row_security}\0{path}\0{zone}\0{style}\0{engine}\0{conflict}\0").into(),
         };
         self.is_reported = false;
     }
@@ -308,9 +313,6 @@ impl Settings {
 
 /// The error for a name that is no setting.
 pub fn unrecognized(name: &str) -> Error {
-    if definitions::ABSENT.contains(&name) {
-        return Error::unsupported(format_args!("configuration parameter \"{name}\""));
-    }
     let error = error!(UNDEFINED_OBJECT, "unrecognized configuration parameter \"{name}\"");
     match nearest(name, DEFINITIONS.iter().map(|definition| definition.name)) {
         Some(near) => error.with_hint(format!("Perhaps you meant \"{near}\".")),

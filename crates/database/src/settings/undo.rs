@@ -4,6 +4,7 @@
 //! one that a commit leaves, which `SET` moves and `SET LOCAL` does not. A savepoint copies the changed settings.
 
 use hashbrown::HashMap;
+use weir_types::Result;
 
 use super::{COPIES, Settings, definitions, switch};
 
@@ -20,7 +21,43 @@ pub struct SettingsMark {
     was_read_only: bool,
 }
 
+/// A setting as it was before a function changed it for the time of a call.
+pub struct Earlier {
+    name: String,
+    value: String,
+    on_commit: Option<String>,
+}
+
 impl Settings {
+    pub fn enter(&mut self, name: &str, value: &str) -> Result<Earlier> {
+        let earlier = self.get(name).map_or("", |(_, value)| value).to_owned();
+        self.set(name, Some(value), true)?;
+        let name = self.get(name).map_or(name, |(name, _)| name).to_owned();
+        let on_commit = self.changes.get(&name).and_then(|change| change.on_commit.clone());
+        Ok(Earlier { name, value: earlier, on_commit })
+    }
+
+    /// A plain `SET` within the call outlasts it.
+    pub fn leave(&mut self, Earlier { name, value, on_commit }: Earlier) {
+        let set = self
+            .changes
+            .get(&name)
+            .and_then(|change| change.on_commit.clone())
+            .filter(|it| on_commit.as_ref() != Some(it));
+        self.store(&name, set.unwrap_or(value), true);
+        self.refresh();
+    }
+
+    /// The name and value that a setting would have after `SET name TO values`, or with no values those that it has.
+    pub fn trial(&mut self, name: &str, values: &[String]) -> Result<(String, String)> {
+        let mark = self.mark();
+        let outcome = if values.is_empty() { Ok(()) } else { self.set_list(name, values, true) };
+        let found = self.get(name).map(|(name, value)| (name.to_owned(), value.to_owned()));
+        self.rewind(&mark);
+        self.release(&mark);
+        outcome.and(found.ok_or_else(|| super::unrecognized(name)))
+    }
+
     pub fn end_transaction(&mut self, committed: bool) {
         (self.queried, self.is_nested) = (false, false);
         if self.changes.is_empty() {

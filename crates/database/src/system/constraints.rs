@@ -88,6 +88,13 @@ fn pg_constraint(session: &mut Session) -> Result<Vec<Row>> {
         };
         rows.push([head, row![index], middle, row![Value::Null, tree]].concat().into());
     }
+    for (table, trigger) in super::triggers::all(catalog) {
+        if let Some(weir_plan::ConstraintTrigger { id, name, timing, .. }) = &trigger.constraint {
+            let (schema, deferred) = (schema_oid(catalog, &table.schema), *timing == Timing::Deferred);
+            let head = row![id.0, &**name, schema, "t", timing.is_deferrable(), deferred, true, table.id.0, 0, 0];
+            rows.push([head, no_reference(false, Value::Null), row![Value::Null, Value::Null]].concat().into());
+        }
+    }
     for defined in catalog.user_types() {
         for check in defined.domain.iter().flat_map(|domain| &domain.checks) {
             let (schema, tree) = (schema_oid(catalog, &defined.label.schema), Tree::Check(check.id));

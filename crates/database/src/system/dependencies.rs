@@ -22,6 +22,7 @@ pub const CONSTRAINT: u32 = 2606;
 pub const LANGUAGE: u32 = 2612;
 pub const NAMESPACE: u32 = 2615;
 pub const REWRITE: u32 = 2618;
+pub const TRIGGER: u32 = 2620;
 pub const EXTENSION: u32 = 3079;
 pub const POLICY: u32 = 3256;
 
@@ -73,6 +74,11 @@ pub fn dependencies(catalog: &Catalog) -> Vec<Dependency> {
         types.filter_map(|oid| catalog.type_by_oid(oid)).for_each(|ty| survey.typed(object, ty));
         routine.inputs.iter().flat_map(|input| &input.default).for_each(|default| survey.names(object, default));
         survey.query(object, &routine.body);
+        for (_, support) in routine.aggregate().into_iter().flat_map(|aggregate| &aggregate.functions) {
+            if let weir_plan::Support::Routine(id) = support {
+                survey.uses(object, *id);
+            }
+        }
         if proc.language == PLPGSQL {
             survey.add(object, (LANGUAGE, PLPGSQL, 0), "n");
         }
@@ -135,6 +141,17 @@ impl Survey<'_> {
             self.part_of(object, id, &check.expr.columns);
             self.columns(object, id, &check.expr.columns, "n");
             self.names(object, &check.expr);
+        }
+        for trigger in &table.triggers {
+            let object = (TRIGGER, trigger.id.0, 0);
+            self.add(object, class(id), "a");
+            self.uses(object, trigger.function);
+            self.columns(object, id, &Vec::from_iter((0..table.width()).filter(|at| trigger.reads(*at))), "n");
+            trigger.condition.iter().for_each(|condition| self.names(object, condition));
+            if let Some(constraint) = &trigger.constraint {
+                self.add((CONSTRAINT, constraint.id.0, 0), object, "i");
+                constraint.referenced.into_iter().for_each(|other| self.add(object, class(other), "a"));
+            }
         }
         for key in &table.foreign_keys {
             let object = (CONSTRAINT, key.id.0, 0);

@@ -67,6 +67,10 @@ fn describe(context: &SessionContext, (class, oid, number): Address) -> Option<S
         (REWRITE, Some(Object::Relation(view))) if view.table.definition().is_some() => {
             Some(format!("rule _RETURN on {}", relation(id, 0)?))
         }
+        (super::dependencies::TRIGGER, _) => {
+            let (table, trigger) = super::triggers::all(catalog).find(|(_, trigger)| trigger.id == id)?;
+            Some(format!("trigger {} on {}", trigger.name, relation(table.id, 0)?))
+        }
         (DEFAULT, _) => tables(catalog).find_map(|table| {
             let mut defaults = table.visible_columns().filter(|(_, column)| column.default.is_some());
             let (position, _) = defaults.find(|(position, _)| default_oid(table.id, *position) == oid)?;

@@ -30,6 +30,7 @@ pub const FAMILIES: &[&[Definition]] = &[
     sizes::FUNCTIONS,
     super::definition::FUNCTIONS,
     super::extended_statistics::FUNCTIONS,
+    super::triggers::FUNCTIONS,
 ];
 
 /// One bit each for `UPDATE`, `INSERT` and `DELETE`, as PostgreSQL numbers them.

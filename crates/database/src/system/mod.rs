@@ -2,6 +2,7 @@
 //! clients' catalog queries run as the SQL that they are.
 
 mod absent;
+mod aggregates;
 mod attributes;
 mod builtin;
 mod connections;
@@ -29,6 +30,7 @@ mod settings;
 mod sizes;
 mod statistics;
 mod sys;
+mod triggers;
 mod types;
 mod views;
 
@@ -59,6 +61,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
         "pg_catalog",
         &[
             absent::OF_PG_CATALOG,
+            aggregates::OF_PG_CATALOG,
             attributes::OF_PG_CATALOG,
             connections::OF_PG_CATALOG,
             constraints::OF_PG_CATALOG,
@@ -75,6 +78,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             sequences::OF_PG_CATALOG,
             settings::OF_PG_CATALOG,
             statistics::OF_PG_CATALOG,
+            triggers::OF_PG_CATALOG,
             types::OF_PG_CATALOG,
             views::OF_PG_CATALOG,
         ],
@@ -96,6 +100,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             information_schema::ROUTINES,
             information_schema::TYPES,
             information_schema::USAGE,
+            triggers::OF_INFORMATION_SCHEMA,
         ],
     ),
 ];

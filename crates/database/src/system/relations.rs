@@ -143,7 +143,7 @@ fn pg_tables(session: &mut Session) -> Result<Vec<Row>> {
 /// PostgreSQL keeps foreign keys with triggers, and psql looks for keys only where there are some.
 fn triggered(catalog: &Catalog) -> HashSet<ObjectId> {
     let ends = |table: &Table| Vec::from_iter(table.foreign_keys.iter().flat_map(|key| [table.id, key.parent]));
-    tables(catalog).flat_map(ends).collect()
+    tables(catalog).flat_map(ends).chain(super::triggers::all(catalog).map(|(table, _)| table.id)).collect()
 }
 
 impl<'a> Class<'a> {

@@ -1,10 +1,10 @@
-//! `pg_proc`, `pg_aggregate` and `pg_language`.
+//! `pg_proc` and `pg_language`.
 
 use weir_functions::{Kind, Volatility};
 use weir_parser::ast::DeclaredVolatility;
 use weir_plan::Routine;
 use weir_storage::Row;
-use weir_types::{Named, Result, Type, Value};
+use weir_types::{Result, Type, Value};
 
 use super::builtin::{BuiltIn, built_ins};
 use super::types::{pattern_oid, pseudo_type_named};
@@ -29,15 +29,6 @@ pub const OF_PG_CATALOG: &[View] = &[
             pronargdefaults int2, prorettype oid, proargtypes oidvector, proallargtypes oid[], proargmodes char[], \
             proargnames text[], proargdefaults pg_node_tree, protrftypes oid[] = NULL, prosrc text, \
             probin text = NULL, prosqlbody pg_node_tree, proconfig text[], proacl aclitem[]",
-    },
-    View {
-        id: 2600, name: "pg_aggregate", rows: aggregates,
-        columns: "aggfnoid regproc, aggkind char, aggnumdirectargs int2, aggtransfn regproc = -, \
-            aggfinalfn regproc = -, aggcombinefn regproc = -, aggserialfn regproc = -, aggdeserialfn regproc = -, \
-            aggmtransfn regproc = -, aggminvtransfn regproc = -, aggmfinalfn regproc = -, aggfinalextra bool = f, \
-            aggmfinalextra bool = f, aggfinalmodify char = r, aggmfinalmodify char = r, aggsortop oid = 0, \
-            aggtranstype oid = 2281, aggtransspace int4 = 0, aggmtranstype oid = 0, aggmtransspace int4 = 0, \
-            agginitval text = NULL, aggminitval text = NULL",
     },
     View {
         id: 2612, name: "pg_language", rows: pg_language,
@@ -97,17 +88,6 @@ fn pg_proc(session: &mut Session) -> Result<Vec<Row>> {
     Ok(procs(catalog).map(|proc| proc.row(catalog)).collect())
 }
 
-fn aggregates(session: &mut Session) -> Result<Vec<Row>> {
-    let is_aggregate = |it: &&BuiltIn| it.function.as_ref().is_some_and(|function| function.kind() == Kind::Aggregate);
-    let rows = built_ins().iter().filter(is_aggregate).map(|BuiltIn { oid, name, inputs, .. }| {
-        let is_ordered = matches!(&**name, "percentile_cont" | "percentile_disc" | "mode");
-        let (kind, direct) = if is_ordered { ("o", inputs.len() as i64 - 1) } else { ("n", 0) };
-        let shown = session.context.name_of(weir_types::Reg::Proc, *oid).unwrap_or_default();
-        row![Named::new(*oid, shown), kind, direct]
-    });
-    Ok(rows.collect())
-}
-
 impl<'a> Proc<'a> {
     pub fn of_built_in(BuiltIn { oid, schema, name, inputs, result, function }: &'a BuiltIn) -> Proc<'a> {
         let parameters = inputs.iter().map(|ty| Parameter { name: "", mode: "i", ty: *ty, default: None }).collect();
@@ -143,36 +123,43 @@ impl<'a> Proc<'a> {
     }
 
     pub fn of_routine(routine: &'a Routine) -> Proc<'a> {
-        let last = routine.inputs.len().saturating_sub(1);
-        let inputs = routine.inputs.iter().enumerate().map(|(place, input)| Parameter {
-            name: &input.name,
-            mode: if routine.is_variadic && place == last { "v" } else { "i" },
-            ty: pattern_oid(input.pattern),
-            default: input.default.as_ref().map(|default| default.sql.clone()),
+        let (traits, is_aggregate) = (&routine.traits, routine.aggregate().is_some());
+        let parameters = routine.parameters().into_iter().map(|parameter| Parameter {
+            name: parameter.name,
+            mode: ["i", "o", "b", "v", "t"][parameter.mode as usize],
+            ty: pattern_oid(parameter.pattern),
+            default: parameter.default.map(|default| default.sql.clone()),
         });
-        let outputs = routine.outputs.iter().filter(|(name, _)| !name.is_empty());
-        let outputs = outputs.map(|(name, ty)| Parameter { name, mode: "o", ty: pattern_oid(*ty), default: None });
+        let is_record = routine.outputs.len() > 1 || (routine.is_procedure() && routine.has_outputs());
         Proc {
             oid: routine.id.0,
             schema: &routine.schema,
             name: &routine.name,
-            language: SQL,
-            kind: "f",
+            language: match routine.language {
+                _ if is_aggregate => INTERNAL,
+                weir_plan::Language::Sql => SQL,
+                weir_plan::Language::PlPgSql => PLPGSQL,
+            },
+            kind: &routine.class().noun()[..1],
             volatility: match routine.volatility {
                 DeclaredVolatility::Immutable => "i",
                 DeclaredVolatility::Stable => "s",
                 DeclaredVolatility::Volatile => "v",
             },
-            parallel: "u",
-            cost: 100.0,
-            rows: if routine.returns_set { 1000.0 } else { 0.0 },
-            is_definer: false,
-            is_leakproof: false,
+            parallel: ["s", "r"].into_iter().find(|it| it.starts_with(traits.parallel)).unwrap_or("u"),
+            cost: traits.cost.unwrap_or(if is_aggregate { 1.0 } else { 100.0 }),
+            rows: traits.rows.unwrap_or(if routine.returns_set { 1000.0 } else { 0.0 }),
+            is_definer: traits.security_definer,
+            is_leakproof: traits.leakproof,
             is_strict: routine.strict,
             returns_set: routine.returns_set,
-            result: if let [(_, only)] = routine.outputs[..] { pattern_oid(only) } else { Type::RECORD.oid() },
-            parameters: inputs.chain(outputs).collect(),
-            source: if routine.is_atomic { "" } else { &routine.body.sql },
+            result: if is_record { Type::RECORD.oid() } else { pattern_oid(routine.outputs[0].1) },
+            parameters: parameters.collect(),
+            source: match routine.is_atomic {
+                _ if is_aggregate => "aggregate_dummy",
+                true => "",
+                false => &routine.body.sql,
+            },
             routine: Some(routine),
         }
     }
@@ -205,12 +192,14 @@ impl<'a> Proc<'a> {
             Some(routine) => (rights::owner(catalog, routine.id), rights::acl(catalog, routine.id)),
             None => (SUPERUSER.0, Value::Null),
         };
+        let settings = self.routine.into_iter().flat_map(|routine| &routine.traits.settings);
+        let settings = list(settings.map(|(name, value)| format!("{name}={value}")));
         let body = self.routine.filter(|routine| routine.is_atomic).map(|routine| Tree::Query(routine.id));
         row! {
             self.oid, self.name, schema_oid(catalog, self.schema), owner, self.language, self.cost, self.rows,
             self.variadic(catalog), self.kind, self.is_definer, self.is_leakproof, self.is_strict, self.returns_set,
             self.volatility, self.parallel, self.inputs().count() as i64, count, self.result,
-            vector(self.inputs().map(|it| it.ty)), types, modes, names, defaults, self.source, body, Value::Null, acl,
+            vector(self.inputs().map(|it| it.ty)), types, modes, names, defaults, self.source, body, settings, acl,
         }
     }
 }

@@ -5,6 +5,7 @@ use weir_storage::Suspect;
 use weir_types::{Budget, Reservation, Result};
 
 use super::enforcer::{Enforcer, recheck};
+use super::pending::RowEvent;
 use super::queue::{Event, Queue};
 use crate::Host;
 
@@ -32,6 +33,7 @@ pub struct DeferredMark {
 pub(super) enum Check {
     Reference(Event),
     Unique(Suspect, Timing),
+    Trigger(RowEvent),
 }
 
 /// It stays after its check has been made, since a rollback to a savepoint may undo what made that pass.
@@ -49,13 +51,16 @@ struct Modes {
 
 /// Makes the checks that are no longer deferred or, before a commit, `everything`.
 pub fn run_deferred(host: &mut dyn Host, everything: bool) -> Result<()> {
-    if host.deferred().is_empty() {
-        return Ok(());
+    let mut next = 0;
+    while !host.deferred().is_empty() {
+        let mut deferred = std::mem::take(host.deferred());
+        let outcome = deferred.run(host, everything, &mut next);
+        *host.deferred() = deferred;
+        // A trigger runs with the list in its place, since what it writes may add to it.
+        let Some(event) = outcome? else { break };
+        event.fire_deferred(host)?;
     }
-    let mut deferred = std::mem::take(host.deferred());
-    let outcome = deferred.run(host, everything);
-    *host.deferred() = deferred;
-    outcome
+    Ok(())
 }
 
 impl Deferred {
@@ -106,23 +111,27 @@ impl Deferred {
         self.entries.push(Entry { check, made_in_pass: None });
     }
 
-    fn run(&mut self, host: &mut dyn Host, everything: bool) -> Result<()> {
+    /// Goes on from the entry numbered `next`, as far as the first trigger that is to fire.
+    fn run(&mut self, host: &mut dyn Host, everything: bool, next: &mut usize) -> Result<Option<RowEvent>> {
         self.passes += 1;
-        let mut enforcer = Enforcer::default();
-        for entry in &mut self.entries[self.first_open..] {
+        let (mut enforcer, mut trigger) = (Enforcer::default(), None);
+        *next = self.first_open.max(*next);
+        while let Some(entry) = self.entries.get_mut(*next).filter(|_| trigger.is_none()) {
+            *next += 1;
             let (constraint, timing) = entry.check.constraint();
             if entry.made_in_pass.is_some() || (!everything && self.modes.defers(constraint, timing)) {
                 continue;
             }
             match &entry.check {
-                // Only checks are deferred, and they write nothing.
+                // Of a foreign key, only checks are deferred, and they write nothing.
                 Check::Reference(event) => enforcer.handle(event, &mut Queue::default(), host)?,
                 Check::Unique(suspect, _) => recheck(*suspect, host)?,
+                Check::Trigger(event) => trigger = Some(event.clone()),
             }
             entry.made_in_pass = Some(self.passes);
         }
         self.first_open += self.entries[self.first_open..].iter().take_while(|it| it.made_in_pass.is_some()).count();
-        Ok(())
+        Ok(trigger)
     }
 }
 
@@ -131,6 +140,9 @@ impl Check {
         match self {
             Check::Reference(event) => (event.constraint, event.timing),
             Check::Unique(suspect, timing) => (ObjectId(suspect.index.0), *timing),
+            Check::Trigger(event) => {
+                event.constraint().map_or((ObjectId(0), Timing::NotDeferrable), |it| (it.id, it.timing))
+            }
         }
     }
 
@@ -138,11 +150,16 @@ impl Check {
         match self {
             Check::Reference(event) => event.table(),
             Check::Unique(suspect, _) => ObjectId(suspect.table.0),
+            Check::Trigger(event) => event.table(),
         }
     }
 
     fn bytes(&self) -> usize {
-        if let Check::Reference(event) = self { event.bytes() } else { size_of::<Entry>() }
+        match self {
+            Check::Reference(event) => event.bytes(),
+            Check::Trigger(event) => event.bytes(),
+            Check::Unique(..) => size_of::<Entry>(),
+        }
     }
 }
 

@@ -4,8 +4,8 @@
 //! Children are looked for among the newest rows at every level, since one that was missed would be left an orphan.
 
 use smallvec::SmallVec;
-use weir_plan::{IndexKind, ObjectId, ReferentialAction, Timing};
-use weir_storage::{Access, LockMode, Locked, Record, Row, RowLock, Snapshot, Suspect, Wait};
+use weir_plan::{IndexKind, ObjectId, ReferentialAction, Timing, TriggerEvent};
+use weir_storage::{Access, LockMode, Locked, Record, RowLock, Snapshot, Suspect, Wait};
 use weir_types::{Result, Value};
 
 use super::deferred::Check;
@@ -31,8 +31,14 @@ pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
     let mut enforcer = Enforcer::default();
     loop {
         let (mut round, suspects) = (std::mem::take(&mut queue), host.transaction().take_suspects());
+        round.triggers.iter_mut().for_each(|triggers| triggers.end_writes());
         if round.events.is_empty() && suspects.is_empty() {
-            return Ok(());
+            drop(enforcer);
+            return round.triggers.map_or(Ok(()), |triggers| triggers.fire(host));
+        }
+        queue.triggers = round.triggers.take();
+        if host.is_replica() {
+            round.events.clear();
         }
         // PostgreSQL finds a row's faults in this order.
         settle(&suspects, IndexKind::PrimaryKey, host)?;
@@ -94,7 +100,7 @@ fn settle(suspects: &[Suspect], kind: IndexKind, host: &mut dyn Host) -> Result<
     Ok(())
 }
 
-fn defer(check: Check, host: &mut dyn Host) {
+pub(super) fn defer(check: Check, host: &mut dyn Host) {
     let budget = host.budget().clone();
     host.deferred().push(check, &budget);
 }
@@ -166,6 +172,17 @@ impl Enforcer {
         queue: &mut Queue,
         host: &mut dyn Host,
     ) -> Result<()> {
+        let deletes = event.kind == Kind::Deleted && event.action == ReferentialAction::Cascade;
+        let link = &self.links[number];
+        let mut guard = Guard::new(&link.child.table, true, host)?;
+        if guard.has_triggers() {
+            let is_partial = event.kind == Kind::Deleted && !link.key().delete_sets.is_empty();
+            let columns = if is_partial { &link.key().delete_sets } else { &link.key().columns };
+            guard.begin(if deletes { TriggerEvent::Delete } else { TriggerEvent::Update }, columns, queue, host)?;
+            (self.own, self.latest) = (None, None);
+            // What they write is not among the children that have been hashed.
+            self.links.iter_mut().for_each(Link::forget);
+        }
         let (snapshot, link) = (self.latest(host), &mut self.links[number]);
         let Some(key) = link.as_child_key(old, host.context().locale()) else { return Ok(()) };
         let children = link.find_children(&key, &snapshot, host)?;
@@ -173,10 +190,8 @@ impl Enforcer {
             return Ok(());
         }
         (self.own, self.latest) = (None, None);
-        let deletes = event.kind == Kind::Deleted && event.action == ReferentialAction::Cascade;
         let sets_key = link.key().columns.iter().any(|position| Guard::is_key(&link.child.table, *position));
         let strength = if deletes || sets_key { RowLock::Update } else { RowLock::NoKeyUpdate };
-        let mut guard = Guard::new(&link.child.table, true, host)?;
         for child in children {
             self.tick(host)?;
             let link = &self.links[number];
@@ -186,8 +201,9 @@ impl Enforcer {
                 guard.delete(&link.child_rows, &child, queue, host)?;
                 continue;
             }
-            let row = link.changed_child(&child, event, new, host.context())?;
-            guard.update((&link.child.table, &link.child_rows), &child, Row::clone(&row), queue, host)?;
+            let row = link.changed_child(&child, event, new, host)?;
+            let target = (&*link.child.table, &link.child_rows);
+            let Some(row) = guard.update(target, &child, row, queue, host)? else { continue };
             for link in self.links.iter_mut().filter(|link| link.child.table.id == event.child) {
                 link.note_update(&child, &row);
             }

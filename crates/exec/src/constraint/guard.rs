@@ -1,13 +1,14 @@
-//! What each write to a table goes through: the tests of the row itself, and the events that it leaves.
+//! What each write to a table goes through: its triggers, the tests of the row itself, and the events that it leaves.
 
 use std::sync::Arc;
 
-use weir_functions::Context;
-use weir_plan::{Index, Table};
+use weir_plan::{Index, Table, TriggerEvent, TriggerMoment};
 use weir_storage::{Record, Row};
 use weir_types::{Budget, Result, Value};
 
+use super::pending::Pending;
 use super::queue::{Event, Key, Kind};
+use super::trigger::{Change, NO_TRANSITIONS};
 use super::{Queue, Rules, wording};
 use crate::Host;
 
@@ -15,12 +16,57 @@ pub(crate) struct Guard {
     /// Left out where they could have nothing to say.
     rules: Option<Arc<Rules>>,
     slots: Vec<Value>,
+    /// For triggers, the positions that an update names.
+    columns: Vec<usize>,
 }
 
 impl Guard {
     /// The table must be locked.
     pub fn new(table: &Table, has_rules: bool, host: &mut dyn Host) -> Result<Guard> {
-        Ok(Guard { rules: if has_rules { host.rules(table.id)? } else { None }, slots: Vec::new() })
+        let rules = if has_rules || !table.triggers.is_empty() { host.rules(table.id)? } else { None };
+        Ok(Guard { rules, slots: Vec::new(), columns: Vec::new() })
+    }
+
+    #[inline]
+    pub fn has_triggers(&self) -> bool {
+        self.rules.as_ref().is_some_and(|rules| rules.triggers.is_some())
+    }
+
+    /// Comes before the first row of a write to a table that has triggers. `columns` are those that an update names.
+    pub fn begin(
+        &mut self,
+        event: TriggerEvent,
+        columns: &[usize],
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let Some(rules @ Rules { triggers: Some(triggers), .. }) = self.rules.as_deref() else { return Ok(()) };
+        self.columns.extend(columns);
+        let pending = queue.triggers.get_or_insert_with(|| Box::new(Pending::new(host.budget())));
+        if !self.rules.as_ref().is_some_and(|rules| pending.begin(rules, event, columns)) {
+            return Ok(());
+        }
+        let change = Change { table: &rules.table, event, columns, old: None, new: None };
+        triggers.fire_statement(TriggerMoment::Before, change, NO_TRANSITIONS, host)
+    }
+
+    /// Fires the triggers that come before the change of a row, or instead of it. Gives the new row, or else the old, if
+    /// the change is to go on.
+    pub fn before(&self, old: Option<&Row>, new: Option<&Row>, host: &mut dyn Host) -> Result<Option<Row>> {
+        match self.rules.as_deref() {
+            Some(Rules { triggers: Some(triggers), table, .. }) => {
+                triggers.fire_first(self.change(table, old, new), host)
+            }
+            _ => Ok(new.or(old).cloned()),
+        }
+    }
+
+    /// Notes the change of a row for the triggers that come after it.
+    pub fn after(&self, old: Option<&Row>, new: Option<&Row>, queue: &mut Queue, host: &mut dyn Host) -> Result<()> {
+        match (&self.rules, &mut queue.triggers) {
+            (Some(rules), Some(pending)) => pending.add(self.change(&rules.table, old, new), host),
+            _ => Ok(()),
+        }
     }
 
     /// Whether any rule but `NOT NULL` and uniqueness may concern an insert.
@@ -48,37 +94,37 @@ impl Guard {
 
     /// Whether [`Guard::passes_checks`] or [`Guard::note_insert`] looks at the column at this position.
     pub fn reads(table: &Table, position: usize) -> bool {
-        table.checks.iter().any(|check| check.expr.columns.contains(&position))
+        !table.triggers.is_empty()
+            || table.checks.iter().any(|check| check.expr.columns.contains(&position))
             || table.columns[position].ty.holds_domain()
             || table.foreign_keys.iter().any(|key| key.columns.contains(&position))
     }
 
     /// `NOT NULL`, then `CHECK`.
     #[inline]
-    pub fn check<'v>(&mut self, table: &Table, get: impl Fn(usize) -> &'v Value, context: &dyn Context) -> Result<()> {
+    pub fn check<'v>(&mut self, table: &Table, get: impl Fn(usize) -> &'v Value, host: &mut dyn Host) -> Result<()> {
         let row = || (0..table.width()).map(&get).collect::<Vec<_>>();
         let mut columns = table.columns.iter().enumerate().take_while(|(_, column)| !column.hidden);
         if let Some((_, column)) = columns.find(|(position, column)| column.not_null && get(*position).is_null()) {
-            return Err(wording::null(table, &column.name, &row(), context));
+            return Err(wording::null(table, &column.name, &row(), host.context()));
         }
         let Some(rules) = &self.rules else { return Ok(()) };
-        match rules.broken_check(|_| true, |position| get(position).clone(), &mut self.slots, context)? {
-            Some(check) => Err(wording::failed_check(table, check, &row(), context)),
+        match rules.broken_check(|_| true, |position| get(position).clone(), &mut self.slots, host)? {
+            Some(check) => Err(wording::failed_check(table, check, &row(), host.context())),
             None => Ok(()),
         }
     }
 
     /// For a row of which only some columns are at hand. [`Guard::check`] says what is wrong.
-    pub fn passes_checks(&mut self, row: &[Value], context: &dyn Context) -> bool {
+    pub fn passes_checks(&mut self, row: &[Value], host: &mut dyn Host) -> bool {
         let get = |position: usize| row[position].clone();
-        let passes =
-            |rules: &Arc<Rules>| matches!(rules.broken_check(|_| true, get, &mut self.slots, context), Ok(None));
+        let passes = |rules: &Arc<Rules>| matches!(rules.broken_check(|_| true, get, &mut self.slots, host), Ok(None));
         self.rules.as_ref().is_none_or(passes)
     }
 
     #[inline]
     pub fn note_insert<'v>(&self, get: impl Fn(usize) -> &'v Value, queue: &mut Queue, budget: &Budget) -> Result<()> {
-        let Some(rules) = &self.rules else { return Ok(()) };
+        let Some(rules) = self.of_keys() else { return Ok(()) };
         for key in &rules.table.foreign_keys {
             let values = key.columns.iter().map(|position| get(*position).clone()).collect();
             queue.refer(&rules.table, key, values, budget)?;
@@ -86,38 +132,92 @@ impl Guard {
         Ok(())
     }
 
-    /// Replaces `old`, which must be locked.
+    /// Writes one row at once. Gives it as the triggers have left it, unless they have called it off.
+    pub fn insert(
+        &mut self,
+        (table, stored): (&Table, &weir_storage::Table),
+        row: Row,
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<Option<Row>> {
+        let Some(row) = self.before(None, Some(&row), host)? else { return Ok(None) };
+        if table.definition().is_none() {
+            self.check(table, |position| &row[position], host)?;
+            self.note_insert(|position| &row[position], queue, host.budget())?;
+            let written = host.transaction().insert(stored, row.clone());
+            written.map_err(|error| wording::failed_write(error, table, host.context()))?;
+        }
+        self.after(None, Some(&row), queue, host).map(|()| Some(row))
+    }
+
+    /// Replaces `old`, which must be locked. Gives what [`Guard::insert`] does.
     pub fn update(
         &mut self,
         (table, stored): (&Table, &weir_storage::Table),
         old: &Record,
-        row: Row,
+        mut row: Row,
         queue: &mut Queue,
         host: &mut dyn Host,
-    ) -> Result<()> {
-        self.check(table, |position| &row[position], host.context())?;
-        if let Some(rules) = &self.rules {
+    ) -> Result<Option<Row>> {
+        let whole = self.has_triggers().then(|| old.row());
+        if whole.is_some() {
+            let Some(changed) = self.before(whole.as_ref(), Some(&row), host)? else { return Ok(None) };
+            row = changed;
+        }
+        if host.transaction().is_written_within(stored, old.id()) {
+            return Err(wording::already_modified("updated"));
+        }
+        self.check(table, |position| &row[position], host)?;
+        if let Some(rules) = self.of_keys() {
             note_update(rules, old, &row, queue, host.budget())?;
         }
-        let written = host.transaction().update(stored, old.id(), row);
-        written.map_err(|error| wording::failed_write(error, table, host.context()))
+        let written = host.transaction().update(stored, old.id(), row.clone());
+        written.map_err(|error| wording::failed_write(error, table, host.context()))?;
+        if whole.is_some() {
+            self.after(whole.as_ref(), Some(&row), queue, host)?;
+        }
+        Ok(Some(row))
     }
 
-    /// Deletes `old`, which must be locked.
+    /// Deletes `old`, which must be locked. False if a trigger has called that off.
     pub fn delete(
         &self,
         stored: &weir_storage::Table,
         old: &Record,
         queue: &mut Queue,
         host: &mut dyn Host,
-    ) -> Result<()> {
-        for (child, key) in self.rules.iter().flat_map(|rules| rules.references()) {
+    ) -> Result<bool> {
+        let whole = self.has_triggers().then(|| old.row());
+        if whole.is_some() && self.before(whole.as_ref(), None, host)?.is_none() {
+            return Ok(false);
+        }
+        if host.transaction().is_written_within(stored, old.id()) {
+            return Err(wording::already_modified("deleted"));
+        }
+        for (child, key) in self.of_keys().into_iter().flat_map(Rules::references) {
             let values: Key = key.parent_columns.iter().map(|position| old.get(*position)).collect();
             if !values.iter().any(Value::is_null) {
                 queue.force(Event::new(Kind::Deleted, child, key, values), host.budget());
             }
         }
-        host.transaction().delete(stored, old.id())
+        host.transaction().delete(stored, old.id())?;
+        if whole.is_some() {
+            self.after(whole.as_ref(), None, queue, host)?;
+        }
+        Ok(true)
+    }
+
+    fn of_keys(&self) -> Option<&Rules> {
+        self.rules.as_deref().filter(|rules| !rules.table.ignores_keys)
+    }
+
+    fn change<'a>(&'a self, table: &'a Table, old: Option<&'a Row>, new: Option<&'a Row>) -> Change<'a> {
+        let event = match (old, new) {
+            (None, _) => TriggerEvent::Insert,
+            (_, None) => TriggerEvent::Delete,
+            _ => TriggerEvent::Update,
+        };
+        Change { table, event, columns: &self.columns, old, new }
     }
 }
 

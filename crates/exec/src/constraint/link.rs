@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use weir_functions::{Context, cast, cast_is_noop};
+use weir_functions::{cast, cast_is_noop};
 use weir_plan::{ForeignKey, ObjectId, ReferentialAction, Table};
 use weir_storage::{IndexId, KeyRange, LockMode, Locked, Record, Row, RowLock, Snapshot, TableId, Wait};
 use weir_types::{Error, Locale, Result, SqlState, Type, Value};
@@ -104,19 +104,19 @@ impl Link {
     }
 
     /// What the event's action makes of a child. `new` is the parent's new key, if it has one.
-    pub fn changed_child(&self, child: &Record, event: &Event, new: &[Value], context: &dyn Context) -> Result<Row> {
+    pub fn changed_child(&self, child: &Record, event: &Event, new: &[Value], host: &mut dyn Host) -> Result<Row> {
         let (key, table) = (self.key(), &self.child.table);
         let mut row: Vec<Value> = (0..table.width()).map(|position| kept_value(table, child, position)).collect();
         if event.action == ReferentialAction::Cascade {
             for ((position, value), (to, from)) in key.columns.iter().zip(new).zip(self.types()) {
-                row[*position] = cast(value.clone(), from, to, false, context.locale())?;
+                row[*position] = cast(value.clone(), from, to, false, host.context().locale())?;
             }
             return Ok(row.into());
         }
         let is_partial = event.kind == Kind::Deleted && !key.delete_sets.is_empty();
         for position in if is_partial { &key.delete_sets } else { &key.columns } {
             let is_default = event.action == ReferentialAction::SetDefault;
-            row[*position] = if is_default { self.child.default(*position, context)? } else { Value::Null };
+            row[*position] = if is_default { self.child.default(*position, host)? } else { Value::Null };
         }
         Ok(row.into())
     }
@@ -124,6 +124,10 @@ impl Link {
     /// To be told of each update of a child that a cascade makes.
     pub fn note_update(&mut self, old: &Record, new: &[Value]) {
         self.children.note_update(&self.columns, old, new);
+    }
+
+    pub fn forget(&mut self) {
+        self.children = Children::default();
     }
 
     pub fn forget_if_stale(&mut self) {

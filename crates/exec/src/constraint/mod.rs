@@ -14,6 +14,7 @@
 //! - `rules` compiles a table's constraints, and `guard` applies them to each row that is written.
 //! - `queue` and `deferred` hold events, and `enforcer` handles them.
 //! - `link` and `children` find the rows at the two ends of a foreign key.
+//! - `trigger` fires a table's triggers, and `pending` holds those that come after the statement and its events.
 //! - `validate` tests the rows that a table already has, and `wording` makes the errors.
 
 mod children;
@@ -21,8 +22,10 @@ mod deferred;
 mod enforcer;
 mod guard;
 mod link;
+mod pending;
 mod queue;
 mod rules;
+mod trigger;
 mod validate;
 pub(crate) mod wording;
 
@@ -31,5 +34,6 @@ pub(crate) use self::enforcer::{drop_satisfied, enforce};
 pub(crate) use self::guard::Guard;
 pub(crate) use self::queue::Queue;
 pub use self::rules::Rules;
+pub use self::trigger::{Firing, fire_truncate};
 pub use self::validate::{validate_check, validate_foreign_key};
 pub use self::wording::{describe_clash, describe_key};

@@ -32,6 +32,8 @@ pub(super) enum Kind {
 pub(crate) struct Queue {
     pub(super) events: Vec<Event>,
     memory: Option<Reservation>,
+    /// Only a write to a table with triggers has any.
+    pub(super) triggers: Option<Box<super::pending::Pending>>,
 }
 
 impl Event {
@@ -65,9 +67,10 @@ impl Queue {
         self.events.len()
     }
 
+    /// `later` has no triggers.
     pub fn append(&mut self, mut later: Queue, budget: &Budget) {
         if self.events.is_empty() {
-            return *self = later;
+            return *self = Queue { triggers: self.triggers.take(), ..later };
         }
         later.events.drain(..).for_each(|event| self.force(event, budget));
     }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use weir_functions::Context;
 use weir_plan::{Check, Environment, Expr, ForeignKey, ObjectId, Table};
 use weir_types::{Result, Value};
 
-use crate::Scalar;
+use super::trigger::Triggers;
+use crate::{Host, Origin, Scalar};
 
 /// They hold for as long as the catalog that they were compiled from.
 pub struct Rules {
@@ -22,6 +22,7 @@ pub struct Rules {
     slots: usize,
     /// Each a table and a place in its `foreign_keys`.
     children: Vec<(Arc<Table>, usize)>,
+    pub(super) triggers: Option<Triggers>,
 }
 
 impl Rules {
@@ -30,16 +31,17 @@ impl Rules {
         let Some(table) = environment.catalog.table_by_id(table) else { return Ok(None) };
         let planned = weir_plan::plan_rules(&table, environment)?;
         let compile = |exprs: &[(usize, Expr)]| -> Result<Vec<_>> {
-            exprs.iter().map(|(place, expr)| Ok((*place, Scalar::compile(expr)?))).collect()
+            exprs.iter().map(|(place, expr)| Ok((*place, Scalar::calling(expr)?))).collect()
         };
         let mut checked: Vec<usize> = table.checks.iter().flat_map(|check| &check.expr.columns).copied().collect();
         checked.extend(table.visible_columns().filter(|(_, column)| column.ty.holds_domain()).map(|(at, _)| at));
-        let domains = planned.domains.as_ref().map(Scalar::compile).transpose()?;
+        let domains = planned.domains.as_ref().map(Scalar::calling).transpose()?;
         checked.sort_unstable();
         checked.dedup();
         let (checks, defaults) = (compile(&planned.checks)?, compile(&planned.defaults)?);
         let slots = planned.slots.max(table.columns.len());
-        Ok(Some(Rules { table, checks, domains, checked, defaults, slots, children: planned.children }))
+        let triggers = Triggers::compile(&table, environment)?;
+        Ok(Some(Rules { triggers, table, checks, domains, checked, defaults, slots, children: planned.children }))
     }
 
     /// The foreign keys that refer to the table, each with its child.
@@ -53,7 +55,7 @@ impl Rules {
         wanted: impl Fn(&Check) -> bool,
         get: impl Fn(usize) -> Value,
         slots: &mut Vec<Value>,
-        context: &dyn Context,
+        host: &mut dyn Host,
     ) -> Result<Option<&Check>> {
         if self.checks.is_empty() && self.domains.is_none() {
             return Ok(None);
@@ -61,20 +63,20 @@ impl Rules {
         slots.resize(self.slots, Value::Null);
         self.checked.iter().for_each(|position| slots[*position] = get(*position));
         if let Some(domains) = &self.domains {
-            domains.eval(slots, &[], context)?;
+            domains.call(slots, &[], host, Origin::default())?;
         }
         for (place, condition) in &self.checks {
             let check = &self.table.checks[*place];
-            if wanted(check) && condition.eval(slots, &[], context)?.as_bool() == Some(false) {
+            if wanted(check) && condition.call(slots, &[], host, Origin::default())?.as_bool() == Some(false) {
                 return Ok(Some(check));
             }
         }
         Ok(None)
     }
 
-    pub(super) fn default(&self, position: usize, context: &dyn Context) -> Result<Value> {
+    pub(super) fn default(&self, position: usize, host: &mut dyn Host) -> Result<Value> {
         match self.defaults.iter().find(|(known, _)| *known == position) {
-            Some((_, default)) => default.eval(&mut vec![Value::Null; default.slots()], &[], context),
+            Some((_, default)) => default.call(&mut vec![Value::Null; default.slots()], &[], host, Origin::default()),
             None => Ok(Value::Null),
         }
     }

@@ -18,8 +18,8 @@ pub fn validate_check(host: &mut dyn Host, table: ObjectId, name: &str) -> Resul
     let rules = host.rules(table)?.ok_or_else(|| missing(name))?;
     let stored = host.transaction().table(TableId(table.0), LockMode::AccessShare)?;
     let (rows, mut slots) = (stored.scan(&host.transaction().latest()), Vec::new());
-    let (wanted, context) = (|check: &Check| check.name == name, host.context());
-    for_each(rows, host, |record| match rules.broken_check(wanted, |at| record.get(at), &mut slots, context)? {
+    let wanted = |check: &Check| check.name == name;
+    for_each(rows, host, |record, host| match rules.broken_check(wanted, |at| record.get(at), &mut slots, host)? {
         Some(check) => Err(wording::violated_check(&rules.table, check)),
         None => Ok(()),
     })
@@ -31,8 +31,8 @@ pub fn validate_foreign_key(host: &mut dyn Host, table: ObjectId, name: &str) ->
     let modes = Modes { child: LockMode::AccessShare, parent: LockMode::RowShare };
     let link = Link::open(key.id, table, key.parent, modes, host)?.ok_or_else(|| missing(name))?;
     let (snapshot, mut last) = (host.transaction().latest(), Key::new());
-    let (context, locale) = (host.context(), host.context().locale());
-    for_each(link.child_rows.scan(&snapshot), host, |record| {
+    for_each(link.child_rows.scan(&snapshot), host, |record, host| {
+        let (context, locale) = (host.context(), host.context().locale());
         let values: Key = key.columns.iter().map(|position| record.get(*position)).collect();
         let is_exempt = if key.match_full { values.iter().all(Value::is_null) } else { values.contains(&Value::Null) };
         if is_exempt || values == last {
@@ -45,10 +45,14 @@ pub fn validate_foreign_key(host: &mut dyn Host, table: ObjectId, name: &str) ->
     })
 }
 
-fn for_each(mut rows: weir_storage::Scan, host: &dyn Host, mut test: impl FnMut(&Record) -> Result<()>) -> Result<()> {
+fn for_each(
+    mut rows: weir_storage::Scan,
+    host: &mut dyn Host,
+    mut test: impl FnMut(&Record, &mut dyn Host) -> Result<()>,
+) -> Result<()> {
     let mut count = 0_u64;
     while let Some(record) = rows.advance()? {
-        test(record)?;
+        test(record, host)?;
         count += 1;
         if count.is_multiple_of(TICKS) {
             host.context().interrupt().check()?;

@@ -148,3 +148,11 @@ fn is_enclosed(sql: &str) -> bool {
     });
     rest.starts_with('(') && end == Some(rest.len() - 1)
 }
+
+/// For a row that a function or a trigger has written, before the statement that set it off could.
+#[cold]
+pub(crate) fn already_modified(verb: &str) -> Error {
+    let message = format!("tuple to be {verb} was already modified by an operation triggered by the current command");
+    error!(TRIGGERED_DATA_CHANGE_VIOLATION, "{message}")
+        .with_hint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows.")
+}

@@ -58,7 +58,7 @@ impl BinaryLoader {
         defaults: &[(usize, Expr)],
         host: &mut dyn Host,
     ) -> Result<Self> {
-        let computed = defaults.iter().map(|(position, expr)| Ok((*position, Scalar::compile(expr)?)));
+        let computed = defaults.iter().map(|(position, expr)| Ok((*position, Scalar::calling(expr)?)));
         let mut computed: Vec<_> = computed.collect::<Result<_>>()?;
         computed.sort_by_key(|(position, _)| table.columns[*position].generated);
         let slots = computed.iter().map(|(_, scalar)| scalar.slots()).fold(table.width(), usize::max);
@@ -153,7 +153,7 @@ impl BinaryLoader {
             if self.table.columns[*position].generated {
                 self.slots[..self.row.len()].clone_from_slice(&self.row);
             }
-            self.row[*position] = scalar.eval(&mut self.slots, &[], host.context())?;
+            self.row[*position] = scalar.call(&mut self.slots, &[], host, crate::Origin::default())?;
         }
         self.inserter.push(&self.row, host)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_functions::Context;
-use weir_plan::{Expr, Table};
+use weir_plan::{Expr, Table, TriggerEvent};
 use weir_storage::{LockMode, TableId, WriteError};
 use weir_types::{Error, Reservation, Result, Value, error};
 
@@ -14,7 +14,7 @@ use super::options::{Header, Options};
 use crate::constraint::wording::{self, clipped};
 use crate::constraint::{Guard, Queue, drop_satisfied, enforce};
 use crate::inserter::Batch;
-use crate::{Host, Scalar};
+use crate::{Host, Origin, Scalar};
 
 /// The most that an error shows of a line or a field.
 const SHOWN_BYTES: usize = 100;
@@ -76,14 +76,14 @@ impl Loader {
     ) -> Result<Loader> {
         let default = |position: usize| {
             let expr = defaults.iter().find(|(known, _)| *known == position);
-            Ok((position, expr.map(|(_, expr)| Scalar::compile(expr)).transpose()?))
+            Ok((position, expr.map(|(_, expr)| Scalar::calling(expr)).transpose()?))
         };
         let omitted = (0..table.width()).filter(|position| !columns.contains(position));
         let mut omitted: Vec<_> = omitted.map(default).collect::<Result<_>>()?;
         omitted.sort_by_key(|(position, _)| table.columns[*position].generated);
         let slots = omitted.iter().filter_map(|(_, default)| default.as_ref().map(Scalar::slots)).max().unwrap_or(0);
         let lines = Lines::new(&options);
-        let target = Target {
+        let mut target = Target {
             stored: host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?,
             copied: Copied::all(&table, &columns, &options)?,
             omitted,
@@ -100,6 +100,7 @@ impl Loader {
             table,
             options,
         };
+        target.guard.begin(TriggerEvent::Insert, &[], &mut target.queue, host)?;
         let memory = host.budget().reservation();
         Ok(Loader { lines, memory, decoded: String::new(), splitter: Splitter::default(), filter: None, target })
     }
@@ -191,13 +192,12 @@ impl Copied {
 }
 
 impl Target {
-    fn add(&mut self, fields: Fields<'_>, number: u64, line: &str, host: &dyn Host) -> Result<()> {
-        let context = host.context();
+    fn add(&mut self, fields: Fields<'_>, number: u64, line: &str, host: &mut dyn Host) -> Result<()> {
         if fields.len() > self.copied.len() && !line.is_empty() {
             let error = error!(BAD_COPY_FILE_FORMAT, "extra data after last expected column");
             return Err(self.in_row(error, None, fields, number, line));
         }
-        let (locale, mut lacks_value) = (context.locale(), false);
+        let (locale, mut lacks_value) = (host.context().locale(), false);
         for (copied, field) in self.copied.iter().zip(fields.iter()) {
             let column = &mut self.batch.columns[copied.position];
             let Some(text) = copied.text(field, &self.options.null) else {
@@ -226,15 +226,19 @@ impl Target {
             if self.table.columns[*position].generated {
                 self.slots[..self.row.len()].clone_from_slice(&self.row);
             }
-            let value = default.as_ref().map_or(Ok(Value::Null), |default| default.eval(&mut self.slots, &[], context));
+            let compute = |default: &Scalar| default.call(&mut self.slots, &[], host, Origin::default());
+            let value = default.as_ref().map_or(Ok(Value::Null), compute);
             let value = value.map_err(|error| self.in_line(error, number, line))?;
             lacks_value |= value.is_null() && self.table.columns[*position].not_null;
             bytes += value.heap_size();
             self.batch.columns[*position].push(&value);
             self.row[*position] = value;
         }
-        if lacks_value || !self.guard.passes_checks(&self.row, context) {
-            let error = self.violation(fields, context);
+        if self.guard.has_triggers() {
+            return self.add_alone(host).map_err(|error| self.in_line(error, number, line));
+        }
+        if lacks_value || !self.guard.passes_checks(&self.row, host) {
+            let error = self.violation(fields, host);
             return Err(self.in_row(error, None, fields, number, line));
         }
         let noted = self.guard.note_insert(|position| &self.row[position], &mut self.queue, host.budget());
@@ -242,9 +246,17 @@ impl Target {
         self.numbers.push(number);
         self.count += 1;
         if self.count.is_multiple_of(TICKS) {
-            context.interrupt().check()?;
+            host.context().interrupt().check()?;
         }
         self.batch.end_row(bytes).map_err(|error| self.on_line(error, number))
+    }
+
+    /// Each trigger must see the rows before its own, so the row at hand does not stay in the batch.
+    fn add_alone(&mut self, host: &mut dyn Host) -> Result<()> {
+        self.batch.columns.iter_mut().for_each(|column| drop(column.finish()));
+        let written = self.guard.insert((&self.table, &self.stored), self.row[..].into(), &mut self.queue, host)?;
+        self.count += u64::from(written.is_some());
+        host.context().interrupt().check()
     }
 
     fn write(&mut self, host: &mut dyn Host) -> Result<()> {
@@ -298,12 +310,13 @@ impl Target {
 
     /// The row has gone into the columns, so its values are made again to be shown.
     #[cold]
-    fn violation(&mut self, fields: Fields<'_>, context: &dyn Context) -> Error {
+    fn violation(&mut self, fields: Fields<'_>, host: &mut dyn Host) -> Error {
+        let context = host.context();
         for (copied, field) in self.copied.iter().zip(fields.iter()) {
             let parse = |text| Value::parse(text, self.table.columns[copied.position].ty, context.locale()).ok();
             self.row[copied.position] = copied.text(field, &self.options.null).and_then(parse).unwrap_or_default();
         }
-        let violation = self.guard.check(&self.table, |position| &self.row[position], context).err();
+        let violation = self.guard.check(&self.table, |position| &self.row[position], host).err();
         violation.unwrap_or_else(|| error!(CHECK_VIOLATION, "a check of \"{}\" fails by chance", self.table.name))
     }
 

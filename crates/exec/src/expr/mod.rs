@@ -156,10 +156,12 @@ impl Compiler<'_> {
         let operands = self.operands(arguments)?;
         if let Some(call) = function.routine() {
             return Ok(Operand::made(may_be_long(ty), move |frame| {
-                let (mut values, mut result) = (Vec::new(), [Value::Null]);
-                evaluate(&operands, frame, &mut values)?;
-                frame.call_routine(call, &values, (&types, ty))?.next(&mut result)?;
-                Ok(std::mem::take(&mut result[0]))
+                let mut values = SmallVec::<[Value; 4]>::new();
+                for operand in &operands {
+                    values.push(operand.value(frame)?);
+                }
+                let (host, origin) = frame.calling()?;
+                host.call_function(call, &values, (&types, ty), origin)
             }));
         }
         let is_made = |(operand, ty): (&Operand, &Type)| matches!(operand, Operand::Computed(_)) && may_be_long(*ty);

@@ -54,7 +54,10 @@ impl Operator for Functions {
         for call in &self.code.calls {
             evaluate(&call.arguments, frame, &mut self.row)?;
             self.sources.push(Some(match call.function.routine() {
-                Some(routine) => frame.call_routine(routine, &self.row, (&call.types, call.ty))?,
+                Some(routine) => {
+                    let (host, origin) = frame.calling()?;
+                    host.call_set_function(routine, &self.row, (&call.types, call.ty), origin)?
+                }
                 None => call.function.rows(&self.row, &call.types, call.ty, frame.context())?,
             }));
         }

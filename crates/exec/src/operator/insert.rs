@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use weir_functions::Volatility;
-use weir_plan::{Branch, Table};
+use weir_plan::{Branch, Table, TriggerEvent};
 use weir_storage::LockMode;
 use weir_types::Result;
 
 use super::{Node, Operator};
 use crate::Inserter;
 use crate::compiler::{Compiler, Positional};
+use crate::constraint::Guard;
 use crate::frame::Frame;
 
 /// Below the estimate for a function whose number of rows is unknown.
@@ -29,11 +30,25 @@ struct Insert {
     inserter: Option<Inserter>,
 }
 
+/// For a table with triggers, each of which must see the rows before its own.
+struct Firing {
+    code: Arc<Code>,
+    input: Box<dyn Operator>,
+    guard: Option<Guard>,
+}
+
 pub(super) fn compile(compiler: &mut Compiler<'_>, table: &Arc<Table>, input: &Branch) -> Result<Node> {
     compiler.needs.lock(table.id, LockMode::RowExclusive);
     compiler.needs.writes = true;
     let is_eager = input.plan.volatility() == Volatility::Volatile && input.plan.estimated_rows() <= SHORT_INPUT;
     let code = Code { table: table.clone(), is_eager, input: compiler.branch(input, 1.0)? };
+    if !table.triggers.is_empty() {
+        return Ok(Node::new(code, |code, budget| Firing {
+            input: code.input.node.instantiate(budget),
+            code,
+            guard: None,
+        }));
+    }
     Ok(Node::new(code, |code, budget| Insert { input: code.input.node.instantiate(budget), code, inserter: None }))
 }
 
@@ -61,6 +76,32 @@ impl Operator for Insert {
 
     fn release(&mut self) -> bool {
         self.inserter = None;
+        self.input.release()
+    }
+}
+
+impl Operator for Firing {
+    fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        let (host, _, queue) = frame.writing(self.code.table.id)?;
+        self.guard.insert(Guard::new(&self.code.table, true, host)?).begin(TriggerEvent::Insert, &[], queue, host)?;
+        self.input.open(frame)
+    }
+
+    fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
+        let (Some(guard), Code { table, input, .. }) = (&mut self.guard, &*self.code) else { return Ok(false) };
+        while self.input.next(frame)? {
+            let row = frame.values(&input.slots).collect();
+            let (host, stored, queue) = frame.writing(table.id)?;
+            if let Some(row) = guard.insert((table, stored), row, queue, host)? {
+                frame.store(&input.slots, &row);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn release(&mut self) -> bool {
+        self.guard = None;
         self.input.release()
     }
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use weir_plan::{MergeAction, MergeClause, Table};
+use weir_plan::{MergeAction, MergeClause, Table, TriggerEvent};
 use weir_storage::{LockMode, Locked, Record, Row, RowId, RowLock, Wait};
 use weir_types::{Result, Value, error};
 
@@ -72,7 +72,10 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, merge: &weir_plan::Merge) -> 
 
 impl Operator for Merge {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
-        self.guard = Some(Guard::new(&self.code.table, true, frame.host()?)?);
+        let guard = self.guard.insert(Guard::new(&self.code.table, true, frame.host()?)?);
+        if guard.has_triggers() {
+            self.code.begin(guard, frame)?;
+        }
         self.input.open(frame)
     }
 
@@ -94,6 +97,24 @@ impl Operator for Merge {
 }
 
 impl Code {
+    /// Fires the statement triggers of each kind of clause that it has.
+    fn begin(&self, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<()> {
+        let (mut columns, mut events) = (Vec::new(), [None; 3]);
+        for clause in &self.clauses {
+            match &clause.action {
+                Action::Insert(_) => events[0] = Some(TriggerEvent::Insert),
+                Action::Update(changes, _) => {
+                    columns.extend(changes.iter().map(|(position, _)| *position));
+                    events[1] = Some(TriggerEvent::Update);
+                }
+                Action::Delete => events[2] = Some(TriggerEvent::Delete),
+                Action::Nothing => {}
+            }
+        }
+        let (host, _, queue) = frame.writing(self.table.id)?;
+        events.into_iter().flatten().try_for_each(|event| guard.begin(event, &columns, queue, host))
+    }
+
     /// The number of the first clause that fits.
     fn choose(&self, matched: bool, frame: &mut Frame<'_>) -> Result<Option<usize>> {
         for (number, clause) in self.clauses.iter().enumerate().filter(|(_, clause)| clause.matched == matched) {
@@ -134,6 +155,9 @@ impl Code {
                 }
                 Locked::Unchanged(record) | Locked::Changed(record) => record,
                 Locked::Gone | Locked::Busy => return Ok(None),
+                Locked::Written if transaction.is_written_within(stored, id) => {
+                    return Err(wording::already_modified("updated or deleted"));
+                }
                 Locked::Written => {
                     return Err(error!(CARDINALITY_VIOLATION, "MERGE command cannot affect row a second time")
                         .with_hint("Ensure that not more than one source row matches any one target row."));
@@ -141,11 +165,10 @@ impl Code {
             };
             let row = changes.map(|changes| self.changed(changes, &old, frame)).transpose()?;
             let (host, stored, queue) = frame.writing(self.table.id)?;
-            match row {
-                Some(row) => guard.update((&self.table, stored), &old, row, queue, host)?,
+            return Ok(Some(match row {
+                Some(row) => guard.update((&self.table, stored), &old, row, queue, host)?.is_some(),
                 None => guard.delete(stored, &old, queue, host)?,
-            }
-            return Ok(Some(true));
+            }));
         }
     }
 
@@ -173,11 +196,8 @@ impl Code {
             return Ok(false);
         }
         let row: Row = frame.values(&code.slots).collect();
-        guard.check(&self.table, |position| &row[position], frame.context())?;
         let (host, stored, queue) = frame.writing(self.table.id)?;
-        guard.note_insert(|position| &row[position], queue, host.budget())?;
-        let written = host.transaction().insert(stored, row);
-        written.map(|_| true).map_err(|failure| wording::failed_write(failure, &self.table, host.context()))
+        Ok(guard.insert((&self.table, stored), row, queue, host)?.is_some())
     }
 }
 

@@ -7,13 +7,13 @@
 
 use std::sync::Arc;
 
-use weir_plan::{Action, LockStrength, LockWait, Plan, Table};
+use weir_plan::{Action, LockStrength, LockWait, Plan, Table, TriggerEvent, TriggerMoment};
 use weir_storage::{LockMode, Locked, Record, Row, RowId, RowLock, Wait};
 use weir_types::{Result, Value, error};
 
 use super::{Node, Operator};
 use crate::compiler::{Compiler, Demand};
-use crate::constraint::Guard;
+use crate::constraint::{Guard, wording};
 use crate::expr::{Operand, Predicate};
 use crate::frame::Frame;
 
@@ -113,7 +113,10 @@ fn conditions(compiler: &mut Compiler<'_>, modify: &weir_plan::Modify) -> Result
 
 impl Operator for Modify {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
-        self.guard = Some(Guard::new(&self.code.target.table, self.code.has_rules, frame.host()?)?);
+        let guard = self.guard.insert(Guard::new(&self.code.target.table, self.code.has_rules, frame.host()?)?);
+        if guard.has_triggers() {
+            self.code.begin(guard, frame)?;
+        }
         self.displaced.clear();
         self.input.open(frame)
     }
@@ -141,6 +144,41 @@ impl Operator for Modify {
 }
 
 impl Code {
+    fn begin(&self, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<()> {
+        let (host, _, queue) = frame.writing(self.target.table.id)?;
+        match &self.change {
+            Change::Update(update) => {
+                let named = (0..update.sources.len()).filter(|at| matches!(update.sources[*at], Source::Slot(_)));
+                guard.begin(TriggerEvent::Update, &named.collect::<Vec<_>>(), queue, host)
+            }
+            Change::Delete => guard.begin(TriggerEvent::Delete, &[], queue, host),
+            Change::None => Ok(()),
+        }
+    }
+
+    /// Hands a row of a view to its triggers.
+    fn instead(&self, old: &Row, displaced: &mut Displaced, guard: &Guard, frame: &mut Frame<'_>) -> Result<bool> {
+        let Change::Update(update) = &self.change else {
+            return Ok(guard.before(Some(old), None, frame.host()?)?.is_some());
+        };
+        update.compute(frame)?;
+        let new = update.row(|position| old[position].clone(), frame);
+        let new = guard.before(Some(old), Some(&new), frame.host()?)?;
+        Ok(new.inspect(|new| self.show(update, new, displaced, frame)).is_some())
+    }
+
+    /// Lets `RETURNING` see what triggers have made of the new row.
+    fn show(&self, update: &Update, new: &[Value], displaced: &mut Displaced, frame: &mut Frame<'_>) {
+        for (position, slot) in &self.target.old {
+            displaced.push((*slot, std::mem::replace(&mut frame.slots[*slot], new[*position].clone())));
+        }
+        for (source, value) in update.sources.iter().zip(new) {
+            if let Source::Slot(slot) = source {
+                frame.slots[*slot] = value.clone();
+            }
+        }
+    }
+
     /// Locks and changes the row at hand. False if it is to be passed over.
     fn handle(&self, displaced: &mut Displaced, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<bool> {
         for target in &self.earlier {
@@ -151,12 +189,26 @@ impl Code {
             }
         }
         let target = &self.target;
-        let Some(id) = target.row(frame) else { return self.still_matches(displaced, frame) };
+        let Some(id) = target.row(frame) else {
+            return match frame.slots[target.row_id].clone() {
+                Value::Record(old) => self.instead(&old, displaced, guard, frame),
+                _ => self.still_matches(displaced, frame),
+            };
+        };
         let strength = match &self.change {
             Change::Update(update) if !update.keys.is_empty() => update.strength(&target.table, id, frame)?,
             _ => target.strength,
         };
-        let Some(old) = target.lock(id, strength, displaced, frame)? else { return Ok(false) };
+        let Some(old) = target.lock(id, strength, displaced, frame)? else {
+            let (transaction, stored, _) = frame.target(target.table.id)?;
+            return match (&self.change, transaction.is_written_within(stored, id)) {
+                (Change::None, _) | (_, false) => Ok(false),
+                (Change::Delete, _) if !target.table.has_row_trigger(TriggerMoment::Before, TriggerEvent::Delete) => {
+                    Err(wording::already_modified("deleted"))
+                }
+                _ => Err(wording::already_modified("updated")),
+            };
+        };
         if !self.still_matches(displaced, frame)? {
             return Ok(false);
         }
@@ -165,13 +217,18 @@ impl Code {
                 if update.keys.is_empty() || !displaced.is_empty() {
                     update.compute(frame)?;
                 }
-                let row = update.row(&old, frame);
+                let row = update.row(|position| old.get(position), frame);
                 let (host, stored, queue) = frame.writing(target.table.id)?;
-                guard.update((&target.table, stored), &old, row, queue, host)?;
+                let Some(new) = guard.update((&target.table, stored), &old, row, queue, host)? else {
+                    return Ok(false);
+                };
+                if guard.has_triggers() {
+                    self.show(update, &new, displaced, frame);
+                }
             }
             Change::Delete => {
                 let (host, stored, queue) = frame.writing(target.table.id)?;
-                guard.delete(stored, &old, queue, host)?;
+                return guard.delete(stored, &old, queue, host);
             }
             Change::None => {}
         }
@@ -253,9 +310,9 @@ impl Update {
         Ok(())
     }
 
-    fn row(&self, old: &Record, frame: &Frame<'_>) -> Row {
+    fn row(&self, old: impl Fn(usize) -> Value, frame: &Frame<'_>) -> Row {
         let value = |(position, source): (usize, &Source)| match source {
-            Source::Old => old.get(position),
+            Source::Old => old(position),
             Source::Slot(slot) => frame.slots[*slot].clone(),
             Source::Dropped => Value::Null,
         };

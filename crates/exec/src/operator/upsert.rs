@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use weir_plan::{Branch, ConflictUpdate, OnConflict, Table};
+use weir_plan::{Branch, ConflictUpdate, OnConflict, Table, TriggerEvent};
 use weir_storage::{IndexId, LockMode, Locked, Record, Row, RowId, RowLock, Wait, WriteError};
 use weir_types::{Error, Result, Value, error};
 
@@ -61,15 +61,28 @@ pub(super) fn compile(
 
 impl Operator for Upsert {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
-        self.guard = Some(Guard::new(&self.code.table, self.code.has_rules, frame.host()?)?);
+        let guard = self.guard.insert(Guard::new(&self.code.table, self.code.has_rules, frame.host()?)?);
+        if guard.has_triggers() {
+            let (host, _, queue) = frame.writing(self.code.table.id)?;
+            guard.begin(TriggerEvent::Insert, &[], queue, host)?;
+            if let Some(update) = &self.code.update {
+                let columns: Vec<_> = update.changes.iter().map(|(position, _)| *position).collect();
+                guard.begin(TriggerEvent::Update, &columns, queue, host)?;
+            }
+        }
         self.input.open(frame)
     }
 
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
         let Some(guard) = &mut self.guard else { return Ok(false) };
         while self.input.next(frame)? {
-            let row: Row = frame.values(&self.code.input.slots).collect();
-            guard.check(&self.code.table, |position| &row[position], frame.context())?;
+            let mut row: Row = frame.values(&self.code.input.slots).collect();
+            if guard.has_triggers() {
+                let Some(changed) = guard.before(None, Some(&row), frame.host()?)? else { continue };
+                frame.store(&self.code.input.slots, &changed);
+                row = changed;
+            }
+            guard.check(&self.code.table, |position| &row[position], frame.host()?)?;
             let Some(stored) = self.code.write(row, guard, frame)? else { continue };
             self.code.update.iter().for_each(|update| frame.store(&update.stored, &stored));
             return Ok(true);
@@ -95,7 +108,7 @@ impl Code {
                     Err(WriteError::Duplicate(duplicate)) if self.arbiters.contains(&duplicate.index) => continue,
                     Err(failure) => return Err(wording::failed_write(failure, &self.table, host.context())),
                 }
-                return Ok(Some(row));
+                return guard.after(None, Some(&row), queue, host).map(|()| Some(row));
             };
             let Some(update) = &self.update else { return Ok(None) };
             let (transaction, stored, snapshot) = frame.target(self.table.id)?;
@@ -104,11 +117,15 @@ impl Code {
                 // Now that it is locked, it either has the key or will never get it.
                 Locked::Changed(record) if self.holder(&row, frame)? == Some(holder) => record,
                 Locked::Changed(_) | Locked::Gone | Locked::Busy => continue,
-                Locked::Written => return Err(second_time()),
+                Locked::Written => {
+                    let (transaction, stored, _) = frame.target(self.table.id)?;
+                    let is_within = transaction.is_written_within(stored, holder);
+                    return Err(if is_within { wording::already_modified("updated") } else { second_time() });
+                }
             };
             let Some(new) = update.row(&self.table, &old, frame)? else { return Ok(None) };
             let (host, stored, queue) = frame.writing(self.table.id)?;
-            return guard.update((&self.table, stored), &old, new.clone(), queue, host).map(|()| Some(new));
+            return guard.update((&self.table, stored), &old, new, queue, host);
         }
     }
 

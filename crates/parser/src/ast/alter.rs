@@ -16,6 +16,12 @@ pub struct AlterTable {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum AlterAction {
+    /// `ENABLE` or `DISABLE TRIGGER`. No name is `USER` or, `with_keys`, `ALL`.
+    SetTriggerMode {
+        name: Option<Ident>,
+        with_keys: bool,
+        mode: super::TriggerMode,
+    },
     AddColumn {
         column: Box<ColumnDefinition>,
         constraints: Constraints,

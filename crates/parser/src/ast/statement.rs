@@ -43,6 +43,11 @@ pub enum Statement {
     CreateFunction(Box<CreateFunction>),
     AlterFunction(Box<AlterFunction>),
     DropFunctions(DropFunctions),
+    CreateAggregate(Box<super::CreateAggregate>),
+    Trigger(Box<super::TriggerStatement>),
+    /// Of a procedure.
+    Call(Box<super::Call>),
+    Do(Box<super::Do>),
     Comment(Box<Comment>),
     Reindex(Box<super::Reindex>),
     Statistics(Box<super::StatisticsStatement>),
@@ -185,4 +190,12 @@ pub struct Maintenance {
 pub struct MaintainedTable {
     pub name: ObjectName,
     pub columns: Vec<Ident>,
+}
+
+impl Statement {
+    /// Whether it is compiled to a plan, and so is not a command.
+    pub fn has_plan(&self) -> bool {
+        use Statement::{Call, Delete, Insert, Merge, Query, Update};
+        matches!(self, Query(_) | Insert(_) | Update(_) | Delete(_) | Merge(_) | Call(_))
+    }
 }

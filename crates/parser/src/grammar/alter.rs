@@ -13,8 +13,11 @@ use crate::lexer::Kind;
 impl Parser<'_> {
     pub(super) fn alter(&mut self) -> Result<Statement> {
         let position = self.advance().start;
-        if matches!(self.peek(0), "function" | "routine") {
-            return self.alter_function();
+        if let Some(class) = self.routine_class() {
+            return self.alter_function(class);
+        }
+        if self.at("trigger") {
+            return self.alter_trigger();
         }
         let (kind, noun) = self.object_kind().ok_or_else(|| self.other_kind("ALTER", position))?;
         if kind == ObjectKind::Schema {
@@ -77,6 +80,9 @@ impl Parser<'_> {
     fn alter_action(&mut self, table: &ObjectName) -> Result<AlterAction> {
         if self.eat("add") {
             return self.addition(table);
+        }
+        if let Some(action) = self.trigger_action()? {
+            return Ok(action);
         }
         if self.eat_all(&["drop", "constraint"]) {
             let (if_exists, name) = (self.if_exists(), self.name()?);

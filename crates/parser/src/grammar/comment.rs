@@ -56,7 +56,8 @@ impl Parser<'_> {
             }
             None if self.eat("statistics") => Commented::Statistics(self.object_name()?),
             None if self.eat("column") => self.commented_column()?,
-            None if self.eat("function") || self.eat("routine") => Commented::Function(self.signature()?),
+            None if let Some(class) = self.routine_class() => Commented::Function(self.signature_of(class)?),
+            None if self.eat("trigger") => self.trigger_name().map(|(name, table)| Commented::Trigger(table, name))?,
             None if self.eat("type") => Commented::Type(self.type_name()?),
             None if self.eat("domain") => Commented::Domain(self.type_name()?),
             None if self.eat("constraint") => {

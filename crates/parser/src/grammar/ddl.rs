@@ -47,7 +47,9 @@ impl Parser<'_> {
             "view" | "recursive" if !unlogged => self.create_view(or_replace, temporary),
             "materialized" if unlogged => Err(error!(FEATURE_NOT_SUPPORTED, "materialized views cannot be unlogged")),
             "materialized" if plain => self.create_materialized_view(),
-            "function" if !unlogged => self.create_function(or_replace),
+            "function" | "procedure" if !unlogged => self.create_function(or_replace),
+            "aggregate" if !unlogged => self.create_aggregate(or_replace),
+            "trigger" | "constraint" if !unlogged => self.create_trigger(or_replace),
             "sequence" if !or_replace => self.create_sequence(unlogged, temporary),
             "stream" => self.create_stream(or_replace, unlogged),
             "live" if !unlogged => self.create_live_view(or_replace),
@@ -60,8 +62,11 @@ impl Parser<'_> {
 
     pub(super) fn drop_objects(&mut self) -> Result<Statement> {
         let position = self.advance().start;
-        if matches!(self.peek(0), "function" | "routine") {
-            return self.drop_functions();
+        if let Some(class) = self.routine_class() {
+            return self.drop_functions(class);
+        }
+        if self.at("trigger") {
+            return self.drop_trigger();
         }
         let (kind, _) = self.object_kind().ok_or_else(|| self.other_kind("DROP", position))?;
         let concurrently = kind == ObjectKind::Index && self.eat("concurrently");

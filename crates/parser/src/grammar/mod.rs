@@ -4,6 +4,7 @@
 //! `((SELECT 1) UNION SELECT 2)` a query. The parser reads the inner part first, and lets the token after it decide
 //! how to go on, so no text is read twice.
 
+mod aggregate;
 mod alter;
 mod call;
 mod comment;
@@ -24,6 +25,7 @@ mod index;
 mod merge;
 mod name;
 mod option;
+mod plpgsql;
 mod primary;
 mod query;
 mod role;
@@ -34,6 +36,7 @@ mod statistics;
 mod table;
 mod temporary;
 mod transaction;
+mod trigger;
 mod type_name;
 mod user_type;
 mod view;
@@ -45,6 +48,7 @@ use weir_types::Result;
 
 use crate::ast::{Expr, Statement};
 use cursor::Parser;
+pub use plpgsql::parse_plpgsql;
 
 /// How deeply expressions, queries and joins may nest. Lists, and runs of `AND`, `OR` or one set operator, are flat.
 pub const MAX_DEPTH: usize = 1000;

@@ -8,7 +8,7 @@ use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statem
 /// Statements of PostgreSQL and of Weir that are refused by their first word.
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "age", "call", "disaggregate", "do", "import", "load", "publish",
+    "age", "disaggregate", "import", "load", "publish",
     "run", "security", "subscribe", "sync",
 ];
 
@@ -16,6 +16,8 @@ impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
         match self.peek(0) {
             "copy" => self.copy(),
+            "call" => self.call_statement(),
+            "do" => self.do_statement(),
             _ if self.at_access_statement() => self.access_statement(),
             "create" | "alter" | "drop" if matches!(self.peek(1), "type" | "domain") => self.type_statement(),
             "create" | "alter" | "drop" if self.peek(1) == "database" => self.database_statement(),

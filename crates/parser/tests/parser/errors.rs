@@ -79,7 +79,7 @@ fn unsupported_syntax_is_named() {
         ("COPY (»SUBSCRIBE v) TO STDOUT", "SUBSCRIBE"),
         ("COPY t FROM »PROGRAM 'x'", "COPY with PROGRAM"),
         ("CREATE STREAM s (a date, »WATERMARK FOR a AS a)", "WATERMARK"),
-        ("»CREATE OR REPLACE PROCEDURE p()", "CREATE PROCEDURE"),
+        ("»CREATE EVENT TRIGGER e", "CREATE EVENT TRIGGER"),
         ("»DROP FOREIGN TABLE t", "DROP FOREIGN TABLE"),
         ("»ALTER DATAFLOW d PAUSE", "ALTER DATAFLOW"),
         ("ALTER TABLE t »INHERIT u", "ALTER TABLE INHERIT"),

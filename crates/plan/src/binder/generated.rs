@@ -30,6 +30,7 @@ impl<'a> Binder<'a> {
                 .with_detail("A generated column cannot reference another generated column.")
                 .at(expr.position));
         }
+        self.refuse_routine(&value.expr, "a generated column")?;
         if value.expr.contains(&is_mutable) {
             return Err(error!(INVALID_OBJECT_DEFINITION, "generation expression is not immutable"));
         }

@@ -21,6 +21,7 @@ impl<'a> Binder<'a> {
             passage.check_targets(insert.columns.iter(), "insert into")?;
             let given = binder.given_rows(insert, face, passage.order())?;
             let input = binder.generate_row(&table, given)?;
+            let input = binder.for_triggers(&table, input);
             let name = insert.alias.as_ref().map_or(&face.name, |alias| &alias.name);
             let mut on_conflict = None;
             if let Some(clause) = &insert.on_conflict {

@@ -21,7 +21,7 @@ pub enum ParameterList {
 impl ParameterList {
     pub fn new(parameters: Parameters<'_>) -> ParameterList {
         match parameters {
-            Parameters::None => ParameterList::None,
+            Parameters::None | Parameters::Variables(_) => ParameterList::None,
             Parameters::Given(types) => ParameterList::Numbered(types.to_vec()),
             Parameters::LiftLiterals => ParameterList::Lifted(Vec::new()),
         }
@@ -61,6 +61,9 @@ impl Binder<'_> {
     }
 
     pub(super) fn parameter(&mut self, number: u32, position: usize) -> Result<Expr> {
+        if let Some(value) = self.variables.and_then(|_| self.variable(&[format!("${number}")])) {
+            return Ok(value);
+        }
         if let Some(inputs) = self.inputs {
             let input = (number as usize).checked_sub(1).and_then(|index| inputs.get(index)).cloned();
             return input.ok_or_else(|| error!(UNDEFINED_PARAMETER, "there is no parameter ${number}").at(position));

@@ -14,7 +14,8 @@
 //! | `window`, `grouping_sets`, `ordered_set`, `traversal` | `OVER`; `ROLLUP`; `WITHIN GROUP`; `SEARCH` and `CYCLE` |
 //! | `from`, `from_function`, `join`, `table` | what a query reads |
 //! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
-//! | `routine_call`, `routine_body` | the functions that users define |
+//! | `routine_call`, `routine_body`, `routine_aggregate` | the functions that users define |
+//! | `variable`, `trigger` | the variables of PL/pgSQL; the conditions of triggers, and writes that fire them |
 //! | `insert`, `conflict`, `modify`, `merge`, `part_write` | writes |
 //! | `rights`, `row_security` | the privileges that a statement needs; policies |
 //! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
@@ -49,6 +50,7 @@ mod query;
 mod record;
 mod regclass;
 mod rights;
+mod routine_aggregate;
 mod routine_body;
 mod routine_call;
 mod row;
@@ -61,7 +63,9 @@ mod subquery;
 mod subscript;
 mod table;
 mod traversal;
+mod trigger;
 mod types;
+mod variable;
 mod view;
 mod view_write;
 mod window;
@@ -111,6 +115,10 @@ pub struct Binder<'a> {
     uses: Option<&'a [Used]>,
     /// Inside a function's body: what each `$n` stands for.
     inputs: Option<&'a [Expr]>,
+    /// In a `CALL`, the position of the procedure's name.
+    procedure: Option<usize>,
+    /// Inside a program.
+    variables: Option<&'a dyn crate::Variables>,
     /// Whether literals stay constants here, because their values may shape the plan.
     pinned: bool,
 }
@@ -137,6 +145,9 @@ pub struct Findings {
     pub named: BTreeSet<ObjectId>,
     /// The users' functions and types that it names.
     pub uses: Vec<Used>,
+    /// The slots of the variables that it reads.
+    pub variables: BTreeSet<usize>,
+    pub called: Option<crate::Called>,
     /// The views and functions whose text encloses the text at hand.
     expanding: Vec<ObjectId>,
     /// How much text of functions has been put in place of their calls.
@@ -183,7 +194,22 @@ impl<'a> Binder<'a> {
             sequences: &[],
             uses: None,
             inputs: None,
+            procedure: None,
+            variables: None,
             pinned: false,
+        }
+    }
+
+    pub fn statement(&mut self, statement: &'a weir_parser::ast::Statement) -> Result<Root> {
+        use weir_parser::ast::Statement;
+        match statement {
+            Statement::Query(query) => self.root_query(query),
+            Statement::Insert(insert) => self.insert(insert),
+            Statement::Update(update) => self.update(update),
+            Statement::Delete(delete) => self.delete(delete),
+            Statement::Merge(merge) => self.merge_statement(merge),
+            Statement::Call(call) => self.procedure_call(call),
+            _ => Err(weir_types::Error::internal("this kind of statement has no plan")),
         }
     }
 
@@ -241,6 +267,8 @@ impl Findings {
             referenced: None,
             named: BTreeSet::new(),
             uses: Vec::new(),
+            variables: BTreeSet::new(),
+            called: None,
             expanding: Vec::new(),
             inlined_bytes: 0,
             indexes: Vec::new(),

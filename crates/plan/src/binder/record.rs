@@ -62,6 +62,9 @@ impl<'a> Binder<'a> {
         {
             return Err(Error::unsupported("a whole row in a check or an index").at(position));
         }
+        if let Some(record) = self.is_variable(qualifier).then(|| self.variable(qualifier)).flatten() {
+            return Ok(record);
+        }
         let fields = self.star(qualifier, position)?;
         if let ([only], true) = (&fields[..], self.is_scalar_relation(qualifier)) {
             return Ok(only.expr.clone());

@@ -32,16 +32,10 @@ impl Binder<'_> {
                     (root, Some(query.outputs.into_iter().map(|output| output.value).collect()))
                 }
                 _ => {
-                    let root = match statement {
-                        ast::Statement::Query(query) => binder.root_query(query),
-                        ast::Statement::Insert(insert) => binder.insert(insert),
-                        ast::Statement::Update(update) => binder.update(update),
-                        ast::Statement::Delete(delete) => binder.delete(delete),
-                        ast::Statement::Merge(merge) => binder.merge_statement(merge),
-                        _ => Err(Error::unsupported("a statement that neither reads nor writes rows in a function")),
-                    }?;
+                    let root = binder.statement(statement)?;
                     let values =
                         root.output.as_ref().map(|all| all.iter().map(|it| Operand::new(it.column, 0)).collect());
+                    let values = values.filter(|_| binder.found.called.is_none());
                     (root, values)
                 }
             };
@@ -62,7 +56,8 @@ impl Binder<'_> {
     pub(super) fn inlined(&mut self, routine: &Routine, arguments: &[Expr], ty: Type) -> Result<Option<Expr>> {
         let expanding = &self.found.expanding;
         let is_too_deep = expanding.len() >= MOST_INLINED || expanding.contains(&routine.id);
-        if routine.language != Language::Sql || ty == Type::Void || ty == Type::RECORD || is_too_deep {
+        let is_plain = routine.traits.settings.is_empty() && !routine.traits.security_definer;
+        if routine.language != Language::Sql || !is_plain || ty == Type::Void || ty == Type::RECORD || is_too_deep {
             return Ok(None);
         }
         let bytes = self.found.inlined_bytes + routine.body.sql.len();

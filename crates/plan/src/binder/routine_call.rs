@@ -7,9 +7,11 @@ use weir_parser::ast;
 use weir_types::{Error, Result, Type, error};
 
 use super::scope::Clause;
-use super::{Binder, Operand};
+use super::{Binder, Operand, Root};
 use crate::routine::concrete;
-use crate::{Expr, ObjectId, Routine, is_temporary};
+use crate::{
+    Called, Command, Expr, ObjectId, OutputColumn, Plan, Routine, RoutineInput, RoutineParameter, is_temporary,
+};
 
 /// In a resolved call, stands for the argument that an input's default replaces.
 const OMITTED: usize = usize::MAX;
@@ -26,7 +28,7 @@ impl<'a> Binder<'a> {
     /// The kind of the users' functions that could take this many arguments.
     pub(super) fn routine_kind(&self, call: &ast::Call) -> Option<Kind> {
         let candidates = self.candidates(call);
-        let kind = if candidates.first()?.routine.returns_set { Kind::Table } else { Kind::Scalar };
+        let kind = candidates.first()?.call().kind;
         let is_builtin = matches!(call.name.schema.as_deref(), None | Some("pg_catalog"));
         self.env.functions.kind(&call.name.name).is_none_or(|builtin| !is_builtin || builtin == kind).then_some(kind)
     }
@@ -49,8 +51,8 @@ impl<'a> Binder<'a> {
         let resolved = self.env.functions.resolve_among(&call.name.to_string(), overloads, with_builtins, &types)?;
         let chosen = candidates.iter().find(|candidate| resolved.function.routine() == Some(candidate.call()));
         let Some(Candidate { routine, places, patterns }) = chosen else { return Ok(Some(resolved)) };
-        if routine.returns_set != (kind == Kind::Table) {
-            return Err(Error::unsupported("a choice between overloads of which only some return sets"));
+        if call_of(routine).kind != kind {
+            return Err(Error::unsupported("a choice between overloads of which only some return sets or aggregate"));
         }
         let is_rival = |other: &&Candidate| {
             let rank = |routine: &Routine| (routine.schema.clone(), routine.is_variadic);
@@ -61,9 +63,20 @@ impl<'a> Binder<'a> {
             return Err(error!(AMBIGUOUS_FUNCTION, "function {}({}) is not unique", call.name, types.join(", "))
                 .with_hint("Could not choose a best candidate function. You might need to add explicit type casts."));
         }
+        if routine.is_procedure() != self.calls_procedure(call) {
+            let types: Vec<_> = types.iter().map(|ty| ty.base().to_string()).collect();
+            let (what, hint) = match routine.is_procedure() {
+                true => ("a procedure", "To call a procedure, use CALL."),
+                false => ("not a procedure", "To call a function, use SELECT."),
+            };
+            return Err(error!(WRONG_OBJECT_TYPE, "{}({}) is {what}", call.name, types.join(", ")).with_hint(hint));
+        }
         let (element, mut arguments) = (resolved.returns[0].1, Vec::new());
         for (input, pattern) in routine.input_patterns().enumerate() {
-            let (before, ty) = (arguments.len(), concrete(pattern, element));
+            // A record keeps its shape.
+            let given = places.iter().position(|place| *place == input).map(|given| types[given]);
+            let shaped = given.filter(|given| given.is_record() && pattern == Pattern::Exact(Type::RECORD));
+            let (before, ty) = (arguments.len(), shaped.unwrap_or_else(|| concrete(pattern, element)));
             arguments.extend((0..places.len()).filter(|given| places[*given] == input).map(|given| (given, ty)));
             arguments.extend((arguments.len() == before).then_some((OMITTED, ty)));
         }
@@ -73,7 +86,51 @@ impl<'a> Binder<'a> {
 
     /// The function that has been chosen, if it is a user's.
     pub(super) fn chosen_routine(&self, resolved: &Resolved) -> Option<Arc<Routine>> {
-        self.env.catalog.routine_by_id(ObjectId(resolved.function.routine()?.id))
+        self.env.catalog.routine_by_id(ObjectId(resolved.function.routine()?.id)).map(as_called)
+    }
+
+    /// A plan that gives one row, of the procedure's inputs.
+    pub fn procedure_call(&mut self, call: &'a ast::Call) -> Result<Root> {
+        let position = call.name.position;
+        self.procedure = Some(position);
+        let (resolved, operands) = self
+            .in_level(|binder| {
+                let operands = binder.in_clause(Clause::CallArgument, |binder| binder.arguments(call))?;
+                binder.kind_of(call).and_then(|_| binder.resolve(call, &operands, position)).map(|it| (it, operands))
+            })
+            .map_err(|error| as_procedure(error, position))?;
+        let Some(routine) = resolved.function.routine().and_then(|it| self.env.catalog.routine_by_id(ObjectId(it.id)))
+        else {
+            let types: Vec<_> = operands.iter().map(|operand| operand.ty().base().to_string()).collect();
+            let error = error!(WRONG_OBJECT_TYPE, "{}({}) is not a procedure", call.name, types.join(", "));
+            return Err(error.with_hint("To call a function, use SELECT.").at(position));
+        };
+        let outputs = routine.modes.iter().zip(&resolved.arguments).filter(|(mode, _)| mode.is_output());
+        let targets = outputs.map(|(_, (given, _))| self.variables.and(target(&operands.get(*given)?.expr))).collect();
+        let values = self.in_level(|binder| binder.passed(&resolved, operands))?.into_iter().zip(&routine.modes);
+        let values: Vec<Expr> = values.filter(|(_, mode)| mode.is_input()).map(|(value, _)| value).collect();
+        let (types, branch) = (values.iter().map(Expr::ty).collect(), self.branch(Plan::unit(), values));
+        let output = branch.columns.iter().map(|&column| OutputColumn { name: String::new(), column, origin: None });
+        let output = Some(output.collect());
+        self.found.called = Some(Called { routine, types, result: resolved.returns[0].1, targets });
+        Ok(Root { command: Command::Select, plan: *branch.plan, output })
+    }
+
+    /// For a place where no connection is at hand to run a function, even one that is declared immutable.
+    pub(super) fn refuse_routine(&self, expr: &Expr, place: &str) -> Result<()> {
+        let is_immutable = |part: &Expr| {
+            let Expr::Call { function, .. } = part else { return false };
+            let routine = function.routine().and_then(|call| self.env.catalog.routine_by_id(ObjectId(call.id)));
+            routine.is_some_and(|routine| routine.volatility == ast::DeclaredVolatility::Immutable)
+        };
+        match expr.contains(&is_immutable) {
+            true => Err(Error::unsupported(format_args!("a function that is more than one expression in {place}"))),
+            false => Ok(()),
+        }
+    }
+
+    fn calls_procedure(&self, call: &ast::Call) -> bool {
+        self.procedure == Some(call.name.position)
     }
 
     /// A value for each input.
@@ -131,7 +188,7 @@ impl<'a> Binder<'a> {
                 routines.extend(found);
             }
         }
-        routines.into_iter().filter_map(|routine| Candidate::new(routine, &call.arguments)).collect()
+        routines.into_iter().filter_map(|routine| Candidate::new(as_called(routine), &call.arguments)).collect()
     }
 }
 
@@ -162,7 +219,50 @@ impl Candidate {
     }
 
     fn call(&self) -> RoutineCall {
-        RoutineCall { id: self.routine.id.0, returns_set: self.routine.returns_set }
+        call_of(&self.routine)
+    }
+}
+
+fn call_of(routine: &Routine) -> RoutineCall {
+    let kind = match routine.aggregate() {
+        Some(_) => Kind::Aggregate,
+        None if routine.returns_set => Kind::Table,
+        None => Kind::Scalar,
+    };
+    RoutineCall { id: routine.id.0, kind }
+}
+
+/// A procedure is given an argument for each output too.
+fn as_called(routine: Arc<Routine>) -> Arc<Routine> {
+    if !routine.is_procedure() || routine.inputs.len() == routine.modes.len() {
+        return routine;
+    }
+    let input = |RoutineParameter { name, pattern, default, .. }| RoutineInput {
+        name: name.to_owned(),
+        pattern,
+        default: default.cloned(),
+    };
+    Arc::new(Routine { inputs: routine.parameters().into_iter().map(input).collect(), ..Routine::clone(&routine) })
+}
+
+/// Words a failure to resolve the call at `position` for a procedure.
+fn as_procedure(mut error: Error, position: usize) -> Error {
+    if error.position == Some(position) && error.message.starts_with("function ") {
+        error.message = error.message.replacen("function", "procedure", 1);
+        error.hint = error.hint.as_ref().map(|hint| hint.replacen("function", "procedure", 1));
+    }
+    error
+}
+
+/// The variable that an argument is, or the field of one.
+fn target(argument: &Expr) -> Option<(usize, Option<usize>)> {
+    match argument {
+        Expr::Parameter(slot, _) => Some((*slot, None)),
+        Expr::Call { function, arguments, .. } if *function == weir_functions::Intrinsic::Field.function() => {
+            let [Expr::Parameter(slot, _), place] = &arguments[..] else { return None };
+            Some((*slot, Some(place.as_constant()?.as_int()? as usize)))
+        }
+        _ => None,
     }
 }
 

@@ -40,13 +40,12 @@ impl<'a> Binder<'a> {
 
     pub fn written_rule(&mut self, expr: &'a ast::Expr, purpose: Purpose, table: &Table) -> Result<Expr> {
         let bound = self.over_row(expr, purpose, table, &table.name)?;
+        if purpose != Purpose::Check {
+            self.refuse_routine(&bound, "an index")?;
+        }
         let place = match purpose {
             Purpose::IndexKey if bound.contains(&is_mutable) => "index expression",
             Purpose::IndexPredicate if bound.contains(&is_mutable) => "index predicate",
-            Purpose::Check if bound.contains(&Expr::calls_routine) => {
-                let what = "a function that is more than one expression in a check constraint";
-                return Err(weir_types::Error::unsupported(what).at(expr.position));
-            }
             _ => return Ok(bound),
         };
         Err(error!(INVALID_OBJECT_DEFINITION, "functions in {place} must be marked IMMUTABLE").at(expr.position))

@@ -114,6 +114,12 @@ impl<'a> Binder<'a> {
 
     fn add_policies(&mut self, guard: &Guard, plan: &mut Plan) -> Result<()> {
         match plan {
+            // It is the row as the triggers have left it that must pass.
+            Plan::Insert { table, input, on_conflict: None } if !table.triggers.is_empty() => {
+                let tests = self.policy_tests(guard, &input.columns, Privileges::INSERT, Subject::New)?;
+                *plan = plan.take().filter(tests);
+                Ok(())
+            }
             Plan::Insert { input, on_conflict, .. } => {
                 self.guard_insert(guard, input)?;
                 on_conflict.iter_mut().try_for_each(|conflict| self.guard_conflict(guard, conflict))

@@ -97,6 +97,8 @@ pub(super) enum Clause {
     Generation,
     /// The `USING` of a change of type.
     Conversion,
+    TriggerWhen,
+    CallArgument,
 }
 
 impl<'a> Binder<'a> {
@@ -160,6 +162,11 @@ impl<'a> Binder<'a> {
 
     /// The column that `column`, `table.column` or `schema.table.column` means.
     pub(super) fn column(&mut self, parts: &[String], position: usize) -> Result<Field> {
+        let column = self.relation_column(parts, position);
+        self.or_variable(column, parts, position)
+    }
+
+    fn relation_column(&mut self, parts: &[String], position: usize) -> Result<Field> {
         let (depth, field) = match self.find_column(parts) {
             Ok(found) => found,
             Err(error) if error.code == SqlState::UNDEFINED_COLUMN => {
@@ -193,6 +200,9 @@ impl<'a> Binder<'a> {
 
     /// The columns that `*` or `table.*` stands for.
     pub(super) fn star(&mut self, qualifier: &[String], position: usize) -> Result<Vec<Field>> {
+        if let Some(fields) = self.is_variable(qualifier).then(|| self.variable_fields(qualifier)).flatten() {
+            return fields;
+        }
         let (depth, relations) = match qualifier {
             [] => {
                 let depth = self.levels.len() - 1;
@@ -211,6 +221,11 @@ impl<'a> Binder<'a> {
         fields.iter().for_each(|field| self.levels[depth].refer_to(field, position));
         fields.iter().for_each(|field| self.found.note_reference(field));
         Ok(fields)
+    }
+
+    /// Whether the qualifier is no relation's, so that it may be a variable's.
+    pub(super) fn is_variable(&self, qualifier: &[String]) -> bool {
+        self.variables.is_some() && !qualifier.is_empty() && self.find_relation(qualifier, "*").is_err()
     }
 
     pub(super) fn is_scalar_relation(&self, qualifier: &[String]) -> bool {
@@ -422,6 +437,8 @@ impl Clause {
             Clause::IndexPredicate => "index predicates",
             Clause::Generation => "column generation expressions",
             Clause::Conversion => "transform expressions",
+            Clause::TriggerWhen => "trigger WHEN conditions",
+            Clause::CallArgument => "CALL arguments",
         }
     }
 }

@@ -107,6 +107,8 @@ impl<'a> Binder<'a> {
         let place = match self.level().clause {
             Clause::Default => "DEFAULT expression",
             Clause::Argument => "EXECUTE parameter",
+            Clause::TriggerWhen => "trigger WHEN condition",
+            Clause::CallArgument => "CALL argument",
             Clause::Check => "check constraint",
             Clause::CopyFilter => "COPY FROM WHERE condition",
             Clause::IndexKey => "index expression",

@@ -27,6 +27,11 @@ impl Binder<'_> {
             self.check_not_locked(alias.unwrap_or(&name.name), "a WITH query")?;
             return if events { Err(error()) } else { Ok(scan) };
         }
+        if let (None, false) = (&name.schema, events)
+            && let Some(rows) = self.row_set(&name.name)?
+        {
+            return Ok(rows);
+        }
         let table = self.table(name)?;
         let input = self.view_inputs.and_then(|inputs| inputs.iter().find(|input| input.id == table.id));
         self.demand(&table, Privileges::SELECT);
@@ -117,6 +122,9 @@ impl Binder<'_> {
 
     /// A scan whose rows can be locked and changed.
     pub(super) fn target_scan(&mut self, table: Arc<Table>, alias: Option<&str>) -> Result<(Plan, Relation, Target)> {
+        if let TableKind::View { definition, .. } = &table.kind {
+            return self.view_target(&table, definition);
+        }
         let scan = self.scan(table.clone(), alias)?;
         let relation = relation_of(&table, scan.columns.iter().map(|(_, column)| *column));
         let target = Target { table, row_id: self.fresh("row_id", Type::Int8), old: scan.columns.clone() };

@@ -40,8 +40,12 @@ const NOT_SINGLE: &str = "Views that do not select from a single table or view a
 
 impl Binder<'_> {
     pub(super) fn write_target(&mut self, name: &ast::ObjectName, command: Command) -> Result<Passage> {
+        if name.schema.is_none() && self.variables.is_some_and(|variables| variables.rows(&name.name).is_some()) {
+            let message = format!("relation \"{name}\" cannot be the target of a modifying statement");
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}"));
+        }
         let named = self.table(name)?;
-        let passage = self.passage(&named)?.map_err(|(view, reason)| {
+        let passage = self.passage(&named, command)?.map_err(|(view, reason)| {
             let message = format!("cannot {} view \"{}\"", super::modify::verb(command), view.name);
             error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}").with_detail(reason)
         })?;
@@ -50,9 +54,12 @@ impl Binder<'_> {
         Ok(passage)
     }
 
-    pub fn passage(&mut self, named: &Arc<Table>) -> Result<Result<Passage, Obstacle>> {
+    /// It ends at a view whose triggers take the place of the command.
+    pub fn passage(&mut self, named: &Arc<Table>, command: Command) -> Result<Result<Passage, Obstacle>> {
         let (mut table, mut views) = (named.clone(), Vec::<Arc<Table>>::new());
-        while let TableKind::View { definition, .. } = &table.kind {
+        while let TableKind::View { definition, .. } = &table.kind
+            && !super::trigger::is_instead(&table, command)
+        {
             if views.iter().any(|view| view.id == table.id) {
                 return Err(infinite_recursion(&table));
             }
@@ -68,7 +75,7 @@ impl Binder<'_> {
         if views.is_empty() {
             return Ok(Ok(Passage { face: table.clone(), table, computed: Vec::new(), order: Vec::new(), views }));
         }
-        if !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. }) {
+        if !matches!(table.kind, TableKind::Table { .. } | TableKind::Stream { .. } | TableKind::View { .. }) {
             return Ok(Err((views.swap_remove(0), NOT_SINGLE)));
         }
         let row: Vec<_> = table.columns.iter().map(|column| self.fresh(&column.name, column.ty)).collect();

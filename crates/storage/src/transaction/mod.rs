@@ -23,6 +23,7 @@ mod ddl;
 mod held;
 mod line;
 mod lock;
+mod nested;
 mod row_lock;
 mod savepoint;
 mod sequence;
@@ -38,6 +39,7 @@ use smallvec::SmallVec;
 use weir_types::{Interrupt, Reservation, Result};
 
 use self::held::{Held, Target};
+pub use self::nested::Suspended;
 pub use self::row_lock::{Locked, Wait};
 use self::waits::Patience;
 pub(crate) use self::{compact::Compaction, lock::Lock, waits::Waits};
@@ -75,6 +77,8 @@ pub struct Transaction {
     id: u64,
     /// The statement at hand.
     command: u32,
+    /// The last that has begun. It is later if the statement at hand has called a function that ran others.
+    last_command: u32,
     seen: Position,
     isolation: Isolation,
     /// Above `READ COMMITTED`, the first statement's.
@@ -244,6 +248,7 @@ impl Transaction {
             interrupt,
             id,
             command: 0,
+            last_command: 0,
             seen: Position::default(),
             isolation: Isolation::default(),
             snapshot: None,
@@ -256,7 +261,8 @@ impl Transaction {
     }
 
     fn next_command(&mut self) -> u32 {
-        self.command = self.command.saturating_add(1);
+        self.last_command = self.last_command.saturating_add(1);
+        self.command = self.last_command;
         self.command
     }
 

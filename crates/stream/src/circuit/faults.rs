@@ -33,7 +33,7 @@ pub struct Faults {
 }
 
 /// An error's code, message and detail.
-type Identity = (&'static str, String, Option<String>);
+type Identity = (weir_types::SqlState, String, Option<String>);
 
 pub struct Reject {
     pub error: Error,
@@ -142,7 +142,7 @@ impl Faults {
 }
 
 fn identity(error: &Error) -> Identity {
-    (error.code.as_str(), error.message.clone(), error.detail.clone())
+    (error.code, error.message.clone(), error.detail.clone())
 }
 
 fn error_bytes(error: &Error) -> usize {

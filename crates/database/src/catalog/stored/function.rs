@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use weir_functions::Pattern;
-use weir_parser::ast::DeclaredVolatility;
-use weir_plan::{Language, ObjectId, Routine, RoutineInput};
+use weir_parser::ast::{DeclaredVolatility, ParameterMode};
+use weir_plan::{Aggregate, Language, ObjectId, Routine, RoutineInput, RoutineKind, RoutineTraits, Support};
 
 use super::StoredType;
 use super::constraint::StoredExpression;
@@ -24,6 +24,47 @@ pub struct StoredFunction {
     language: Language,
     body: StoredDefinition,
     atomic: bool,
+    #[serde(default)]
+    is_return: bool,
+    #[serde(default)]
+    kind: StoredKind,
+    /// The letters of `pg_proc`. Without them, the inputs come first, and then the outputs that have names.
+    #[serde(default)]
+    modes: Option<String>,
+    #[serde(default, with = "StoredTraits")]
+    traits: RoutineTraits,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredKind {
+    #[default]
+    Function,
+    Procedure,
+    Aggregate {
+        state: StoredPattern,
+        moving_state: Option<StoredPattern>,
+        functions: Vec<(String, StoredSupport)>,
+        options: Vec<(String, String)>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredSupport {
+    BuiltIn(String),
+    Routine(u32),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "RoutineTraits")]
+struct StoredTraits {
+    cost: Option<f32>,
+    rows: Option<f32>,
+    parallel: char,
+    leakproof: bool,
+    security_definer: bool,
+    settings: Vec<(String, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +88,8 @@ enum StoredVolatility {
 #[serde(remote = "Language", rename_all = "snake_case")]
 enum StoredLanguage {
     Sql,
+    #[serde(rename = "plpgsql")]
+    PlPgSql,
 }
 
 impl StoredFunction {
@@ -65,6 +108,10 @@ impl StoredFunction {
             language,
             body: body.into(),
             atomic: routine.is_atomic,
+            is_return: routine.is_return,
+            kind: StoredKind::new(routine.kind),
+            modes: Some(routine.modes.iter().map(|mode| mode.letter()).collect()),
+            traits: routine.traits,
         }
     }
 
@@ -72,6 +119,12 @@ impl StoredFunction {
     pub fn load(self, id: ObjectId) -> Option<Routine> {
         let StoredFunction { schema, name, inputs, outputs, returns_set, strict, volatility, language, body, .. } =
             self;
+        let letters = self.modes.unwrap_or_else(|| {
+            let (variadic, named) = (usize::from(self.variadic), outputs.iter().filter(|(name, _)| !name.is_empty()));
+            ["i".repeat(inputs.len().saturating_sub(variadic)), "v".repeat(variadic), "o".repeat(named.count())]
+                .concat()
+        });
+        let modes = letters.chars().map(|letter| ParameterMode::ALL.into_iter().find(|mode| mode.letter() == letter));
         let inputs = inputs.into_iter().map(|(name, pattern, default)| {
             Some(RoutineInput { name, pattern: load(pattern)?, default: default.map(Into::into) })
         });
@@ -88,7 +141,52 @@ impl StoredFunction {
             language,
             body: body.into(),
             is_atomic: self.atomic,
+            is_return: self.is_return,
+            kind: self.kind.load()?,
+            modes: modes.collect::<Option<_>>()?,
+            traits: self.traits,
         })
+    }
+}
+
+impl StoredKind {
+    fn new(kind: RoutineKind) -> StoredKind {
+        let Aggregate { state, functions, moving_state, options } = match kind {
+            RoutineKind::Function => return StoredKind::Function,
+            RoutineKind::Procedure => return StoredKind::Procedure,
+            RoutineKind::Aggregate(aggregate) => *aggregate,
+        };
+        let functions = functions.into_iter().map(|(option, support)| match support {
+            Support::BuiltIn(name) => (option, StoredSupport::BuiltIn(name)),
+            Support::Routine(id) => (option, StoredSupport::Routine(id.0)),
+        });
+        StoredKind::Aggregate {
+            state: store(state),
+            moving_state: moving_state.map(store),
+            functions: functions.collect(),
+            options,
+        }
+    }
+
+    fn load(self) -> Option<RoutineKind> {
+        let StoredKind::Aggregate { state, moving_state, functions, options } = self else {
+            return Some(if matches!(self, StoredKind::Function) {
+                RoutineKind::Function
+            } else {
+                RoutineKind::Procedure
+            });
+        };
+        let functions = functions.into_iter().map(|(option, support)| match support {
+            StoredSupport::BuiltIn(name) => (option, Support::BuiltIn(name)),
+            StoredSupport::Routine(id) => (option, Support::Routine(ObjectId(id))),
+        });
+        let (state, moving_state) = (load(state)?, moving_state.and_then(load));
+        Some(RoutineKind::Aggregate(Box::new(Aggregate {
+            state,
+            functions: functions.collect(),
+            moving_state,
+            options,
+        })))
     }
 }
 

@@ -8,6 +8,7 @@ mod constraint;
 mod database;
 mod function;
 mod relation;
+mod trigger;
 mod user_type;
 
 use std::sync::Arc;

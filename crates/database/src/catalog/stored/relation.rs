@@ -24,6 +24,10 @@ pub struct StoredRelation {
     of_type: Option<u32>,
     #[serde(default)]
     replica_identity: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    triggers: Vec<super::trigger::StoredTrigger>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ignores_keys: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,10 +105,13 @@ impl StoredRelation {
             TableKind::System => return Err(Error::internal("a system view is never stored")),
         };
         let (columns, indexes, checks, foreign_keys) = (each(columns), each(indexes), each(checks), each(foreign_keys));
+        let (triggers, ignores_keys) = (each(relation.table.triggers.clone()), relation.table.ignores_keys);
         let (of_type, replica_identity) = (relation.of_type.map(|id| id.0), relation.replica_identity.letter().into());
         Ok(StoredRelation {
             of_type,
             replica_identity,
+            triggers,
+            ignores_keys,
             schema,
             name,
             kind,
@@ -129,7 +136,10 @@ impl StoredRelation {
             options,
             of_type,
             replica_identity,
+            triggers,
+            ignores_keys,
         } = self;
+        let triggers = triggers.into_iter().map(super::trigger::StoredTrigger::load).collect::<Option<_>>()?;
         let kind = match kind {
             StoredKind::Table { unlogged } => TableKind::Table { unlogged },
             StoredKind::Stream { unlogged } => TableKind::Stream { unlogged },
@@ -144,7 +154,10 @@ impl StoredRelation {
         };
         let columns = columns.into_iter().map(StoredColumn::load).collect::<Option<_>>()?;
         let (indexes, checks, foreign_keys) = (each(indexes), each(checks), each(foreign_keys));
-        let relation = Relation::new(Table { id, schema, name, kind, columns, indexes, checks, foreign_keys }, options);
+        let relation = Relation::new(
+            Table { id, schema, name, kind, columns, indexes, checks, foreign_keys, triggers, ignores_keys },
+            options,
+        );
         Some(Relation {
             of_type: of_type.map(ObjectId),
             replica_identity: Replica::of_letter(&replica_identity),

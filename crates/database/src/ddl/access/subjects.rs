@@ -105,7 +105,8 @@ fn language(Ident { name, .. }: &Ident) -> Result<ObjectId> {
 
 fn is_of_kind(object: &Object, kind: GrantedKind) -> bool {
     match (object, kind) {
-        (Object::Function(_), GrantedKind::Procedures) => false,
+        (Object::Function(routine), GrantedKind::Procedures) => routine.is_procedure(),
+        (Object::Function(routine), GrantedKind::Functions) => !routine.is_procedure(),
         _ => Securable::of(object) == Some(securable(kind)),
     }
 }

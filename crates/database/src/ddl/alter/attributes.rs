@@ -80,6 +80,8 @@ fn name_of(action: &AlterAction) -> &'static str {
         AlterAction::SetOptions(_) => "SET",
         AlterAction::ResetOptions(_) => "RESET",
         AlterAction::SetTablespace(_) => "SET TABLESPACE",
+        AlterAction::SetTriggerMode { mode: weir_plan::TriggerMode::Disabled, .. } => "DISABLE TRIGGER",
+        AlterAction::SetTriggerMode { .. } => "ENABLE TRIGGER",
         AlterAction::SetOwner(_) => "OWNER TO",
         AlterAction::SetRowSecurity { force: false, on: true } => "ENABLE ROW SECURITY",
         AlterAction::SetRowSecurity { force: false, on: false } => "DISABLE ROW SECURITY",

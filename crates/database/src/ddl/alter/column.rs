@@ -44,7 +44,7 @@ pub fn add_all<'a>(
             })?
             .expr;
         let column = &mut table.columns[position];
-        let (scalar, mut fill) = (Scalar::compile(&default)?, Value::Null);
+        let (scalar, mut fill) = (Scalar::calling(&default)?, Value::Null);
         // Only a row can break the constraints of a domain, and there may be none.
         if default.is_volatile() || column.generated || column.ty.holds_domain() {
             computed.push((position, scalar));

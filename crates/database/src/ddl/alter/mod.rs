@@ -70,7 +70,7 @@ pub fn run(session: &mut Session, AlterTable { kind, table: name, if_exists, act
 fn lock_mode(action: &AlterAction) -> LockMode {
     match action {
         AlterAction::ValidateConstraint { .. } => LockMode::ShareUpdateExclusive,
-        AlterAction::AddForeignKey(_) => LockMode::ShareRowExclusive,
+        AlterAction::AddForeignKey(_) | AlterAction::SetTriggerMode { .. } => LockMode::ShareRowExclusive,
         _ => LockMode::AccessExclusive,
     }
 }
@@ -107,6 +107,17 @@ fn adjust(session: &mut Session, table: &mut Table, action: &AlterAction, rows: 
         AlterAction::AlterConstraint { name, timing } => foreign_key::set_timing(session, table, name, *timing),
         AlterAction::SetIdentity { column, always, options } => {
             column::set_identity(session, table, column, *always, options)
+        }
+        AlterAction::SetTriggerMode { with_keys: true, .. }
+            if !session.context.is_superuser() && super::trigger::has_keys(session, table) =>
+        {
+            Err(weir_types::error!(
+                INSUFFICIENT_PRIVILEGE,
+                "permission denied: only a superuser may enable or disable foreign keys"
+            ))
+        }
+        AlterAction::SetTriggerMode { name, with_keys, mode } => {
+            super::trigger::set_mode(table, name.as_ref(), *with_keys && session.context.is_superuser(), *mode)
         }
         AlterAction::SetLogged(logged) => persistence::set(session, table, *logged),
         _ => Ok(()),

@@ -38,7 +38,7 @@ impl<'a> Retyping<'a> {
             if using.is_some() || ty != table.columns[position].ty {
                 let planned =
                     session.bind(&[], |env| weir_plan::plan_conversion(table, position, ty, using.as_ref(), env))?;
-                conversions.push((position, Scalar::compile(&planned.expr)?));
+                conversions.push((position, Scalar::calling(&planned.expr)?));
             }
         }
         if types.is_empty() {
@@ -55,6 +55,7 @@ impl<'a> Retyping<'a> {
             generated::check_retypable(table, position)?;
             table.columns[position].hints.retain(|(hint, _)| !matches!(&**hint, "storage" | "compression"));
             columns::set_collation(&mut table.columns[position], collation);
+            crate::ddl::trigger::check_retypable(table, position)?;
             set_type(session, &mut table.columns[position], ty).map_err(|error| error.at(name.position))?;
             session.bind(&[], |environment| weir_plan::plan_generation(table, position, environment))?;
         }

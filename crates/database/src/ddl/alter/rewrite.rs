@@ -74,7 +74,7 @@ pub fn run_converting(
                 .map(|(column, value)| if column.dropped { Value::Null } else { value.clone() }),
         );
         for (position, scalar) in computed {
-            new[*position] = scalar.eval(&mut old, &[], &session.context)?;
+            new[*position] = session.compute_for_rewrite(table.id, scalar, &mut old)?;
         }
         convert(&mut new)?;
         inserter.push(&new, session)?;

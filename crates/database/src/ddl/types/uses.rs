@@ -170,8 +170,7 @@ pub fn follow(session: &mut Session, new: Type, conversion: Option<Conversion<'_
             Some(Object::Relation(relation)) => follow_relation(session, relation, new, conversion)?,
             Some(Object::Function(routine)) => {
                 let mut routine = Routine::clone(&routine);
-                let inputs = routine.inputs.iter_mut().map(|input| &mut input.pattern);
-                for pattern in inputs.chain(routine.outputs.iter_mut().map(|(_, pattern)| pattern)) {
+                for pattern in routine.patterns_mut() {
                     if let Pattern::Exact(ty) = pattern {
                         *ty = ty.replacing(new)?;
                     }

@@ -1,7 +1,7 @@
 //! The definitions of functions, from what `pg_proc` says of them.
 
 use weir_functions::Pattern;
-use weir_parser::quote_identifier;
+use weir_parser::{quote_identifier, quote_literal};
 use weir_plan::{Layout, ObjectId, Reads};
 use weir_types::{Result, Type, error};
 
@@ -24,7 +24,7 @@ impl<'a> Writer<'a> {
         let (noun, name) = (if proc.kind == "p" { "procedure" } else { "function" }, qualified(proc.schema, proc.name));
         let mut text = format!("CREATE OR REPLACE {} {name}({})\n", noun.to_uppercase(), self.arguments(proc, true)?);
         text.extend(self.result(proc).map(|result| format!(" RETURNS {result}\n")));
-        let language = proc.routine.map_or("internal".to_owned(), |it| format!("{:?}", it.language).to_lowercase());
+        let language = proc.routine.map_or("internal", |it| it.language.name());
         text += &format!(" LANGUAGE {language}\n");
         let (cost, rows) = (format!(" COST {}", proc.cost), format!(" ROWS {}", proc.rows));
         let traits = [
@@ -41,6 +41,11 @@ impl<'a> Writer<'a> {
         ];
         let traits: String = traits.into_iter().filter(|(holds, _)| *holds).map(|(_, words)| words).collect();
         text.extend((!traits.is_empty()).then(|| traits + "\n"));
+        for (name, value) in proc.routine.iter().flat_map(|routine| &routine.traits.settings) {
+            let list = crate::settings::split_names(value, ',').filter(|_| name == "search_path");
+            let values = Vec::from_iter(list.unwrap_or_else(|| vec![value.clone()]).iter().map(|it| quote_literal(it)));
+            text += &format!(" SET {} TO {}\n", quote_identifier(name), values.join(", "));
+        }
         let body = self.body(proc)?.unwrap_or_else(|| {
             let mut quote = format!("${noun}");
             while proc.source.contains(&quote) {
@@ -81,7 +86,7 @@ impl<'a> Writer<'a> {
     /// `None` unless it was written as SQL, and not as a string.
     pub(super) fn body(&self, proc: &Proc) -> Result<Option<String>> {
         let routine = proc.routine.filter(|routine| routine.is_atomic);
-        routine.map(|routine| self.lend(|env| weir_plan::print_body(routine, false, env))).transpose()
+        routine.map(|routine| self.lend(|env| weir_plan::print_body(routine, routine.is_return, env))).transpose()
     }
 
     /// That of the parameter at this place among all of them.

@@ -63,6 +63,9 @@ impl Writer<'_> {
         }
         let Some(Object::Relation(relation)) = self.catalog.part_holder(id) else { return Ok(None) };
         let table = &relation.table;
+        if let Some(trigger) = table.triggers.iter().flat_map(|it| &it.constraint).find(|it| it.id == id) {
+            return Ok(Some(format!("TRIGGER{}", timing(trigger.timing))));
+        }
         if let Some(key) = table.foreign_keys.iter().find(|key| key.id == id) {
             return Ok(self.foreign_key(table, key));
         }

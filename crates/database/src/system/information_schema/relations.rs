@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_functions::Context;
-use weir_plan::{CheckOption, Environment, Identity, Table, TableKind, is_temporary};
+use weir_plan::{CheckOption, Environment, Identity, Table, TableKind, TriggerEvent, TriggerMoment, is_temporary};
 use weir_storage::Row;
 use weir_types::{Result, Value};
 
@@ -135,7 +135,9 @@ fn views(session: &mut Session) -> Result<Vec<Row>> {
         };
         let definition = Writer::of(session).view(table)?.filter(|_| rights::owns(session, table.id));
         let updatable = writable(session, table)?;
-        Ok(row![&*table.schema, &*table.name, definition, check, updatable, updatable, "NO", "NO", "NO"])
+        let [update, delete, insert] = [TriggerEvent::Update, TriggerEvent::Delete, TriggerEvent::Insert]
+            .map(|event| yes_or_no(table.has_row_trigger(TriggerMoment::InsteadOf, event)));
+        Ok(row![&*table.schema, &*table.name, definition, check, updatable, updatable, update, delete, insert])
     });
     rows.collect()
 }
