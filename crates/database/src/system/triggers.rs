@@ -4,13 +4,13 @@ use weir_functions::{Arguments, Call, Context, Definition, scalar};
 use weir_parser::{quote_identifier, quote_literal};
 use weir_plan::{Layout, Reads, Table, Timing, Trigger, TriggerEvent, TriggerMoment};
 use weir_storage::Row;
-use weir_types::{Reg, Result, Value};
+use weir_types::{Result, Value};
 
 use super::definition::{Tree, Writer};
 use super::functions::{connection, oid, shared};
 use super::{View, rights, row, tables, vector};
 use crate::catalog::Catalog;
-use crate::session::{Session, SessionContext};
+use crate::session::Session;
 
 #[rustfmt::skip]
 pub const OF_PG_CATALOG: &[View] = &[View {
@@ -84,7 +84,7 @@ fn triggers(session: &mut Session) -> Result<Vec<Row>> {
             let order = table.triggers.iter().filter(is_alike).take_while(|other| other.name <= trigger.name).count();
             rows.push(row! {
                 context.database(), &*table.schema, &*trigger.name, event.name(), context.database(), &*table.schema,
-                &*table.name, order as i64, condition(&Writer::of(session), table, trigger)?, action(context, trigger),
+                &*table.name, order as i64, condition(&Writer::of(session), table, trigger)?, action(&Writer::of(session), trigger),
                 level(trigger), trigger.moment.name(), trigger.old_table.as_deref(), trigger.new_table.as_deref(),
             });
         }
@@ -113,6 +113,11 @@ fn definition(a: &[Value], call: &Call) -> Result<Value> {
     let Some((table, trigger)) = all(&context.catalog).find(|(_, trigger)| trigger.id.0 == wanted) else {
         return Ok(Value::Null);
     };
+    statement(&Writer::new(context, &*shared(call)?, Layout::new(is_pretty)), table, trigger).map(Value::from)
+}
+
+/// The one that creates a trigger.
+pub fn statement(writer: &Writer<'_>, table: &Table, trigger: &Trigger) -> Result<String> {
     let event = |event: &TriggerEvent| match (event, &trigger.columns[..]) {
         (TriggerEvent::Update, [_, ..]) => {
             let names = trigger.columns.iter().map(|position| quote_identifier(&table.columns[*position].name));
@@ -120,16 +125,14 @@ fn definition(a: &[Value], call: &Call) -> Result<Value> {
         }
         _ => event.name().to_owned(),
     };
-    let schema = if weir_plan::is_temporary(&table.schema) { "pg_temp" } else { &table.schema };
-    let qualified = || format!("{}.{}", quote_identifier(schema), quote_identifier(&table.name));
     let mut words = vec![
         format!("CREATE {}TRIGGER", if trigger.constraint.is_some() { "CONSTRAINT " } else { "" }),
         format!("{} {}", quote_identifier(&trigger.name), trigger.moment.name()),
         Vec::from_iter(trigger.events.iter().map(event)).join(" OR "),
-        format!("ON {}", context.name_of(Reg::Class, table.id.0).filter(|_| is_pretty).unwrap_or_else(qualified)),
+        format!("ON {}", writer.subject_name(table)),
     ];
     if let Some(constraint) = &trigger.constraint {
-        words.extend(constraint.referenced.and_then(|id| Some(format!("FROM {}", context.name_of(Reg::Class, id.0)?))));
+        words.extend(constraint.referenced.and_then(|id| Some(format!("FROM {}", writer.name_of_relation(id)?))));
         words.push(if constraint.timing.is_deferrable() { "DEFERRABLE" } else { "NOT DEFERRABLE" }.to_owned());
         words.push(format!(
             "INITIALLY {}",
@@ -141,23 +144,19 @@ fn definition(a: &[Value], call: &Call) -> Result<Value> {
         words.extend(name.as_ref().map(|name| format!("{age} TABLE AS {}", quote_identifier(name))));
     }
     words.push(format!("FOR EACH {}", level(trigger)));
-    let shared = shared(call)?;
-    words.extend(
-        condition(&Writer::new(context, &shared, Layout::new(is_pretty)), table, trigger)?
-            .map(|condition| format!("WHEN ({condition})")),
-    );
-    words.push(action(context, trigger));
-    Ok(words.join(" ").into())
+    words.extend(condition(writer, table, trigger)?.map(|condition| format!("WHEN ({condition})")));
+    words.push(action(writer, trigger));
+    Ok(words.join(" "))
 }
 
 fn condition(writer: &Writer<'_>, table: &Table, trigger: &Trigger) -> Result<Option<String>> {
     trigger.condition.as_ref().map(|condition| writer.expr(condition, Reads::Trigger(table))).transpose()
 }
 
-fn action(context: &SessionContext, trigger: &Trigger) -> String {
-    let function = context.name_of(Reg::Procedure, trigger.function.0).unwrap_or_default();
+fn action(writer: &Writer<'_>, trigger: &Trigger) -> String {
+    let function = writer.name_of_function(trigger.function).unwrap_or_default();
     let arguments = Vec::from_iter(trigger.arguments.iter().map(|argument| quote_literal(argument))).join(", ");
-    format!("EXECUTE FUNCTION {}({arguments})", function.strip_suffix("()").unwrap_or(&function))
+    format!("EXECUTE FUNCTION {function}({arguments})")
 }
 
 fn level(trigger: &Trigger) -> &'static str {

@@ -34,6 +34,13 @@ const OBJECTS: &[(&str, &str)] = &[
         "CREATE TABLE notes (k int); ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
          CREATE POLICY own ON notes TO clerk USING (k IN (SELECT id FROM t WHERE up = k))",
     ),
+    ("FUNCTION keep", "CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'"),
+    (
+        "TRIGGER kept ON notes",
+        "CREATE TRIGGER kept BEFORE UPDATE OF k ON notes FOR EACH ROW WHEN (NEW.k > 0) EXECUTE FUNCTION keep('a')",
+    ),
+    ("PROCEDURE note", "CREATE PROCEDURE note(k int) LANGUAGE sql AS 'INSERT INTO public.notes VALUES (k)'"),
+    ("AGGREGATE total(int)", "CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int, initcond = '5')"),
     ("STREAM clicks", "CREATE STREAM clicks (page text NOT NULL) WITH (retain = '2 hours')"),
     ("LIVE VIEW pages", "CREATE LIVE VIEW pages AS SELECT page, count(*) FROM clicks GROUP BY page"),
 ];

@@ -9,6 +9,7 @@ use weir_types::{Error, Form, Result};
 use super::{Writer, option_list, qualified};
 use crate::catalog::{Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
 use crate::session::Session;
+use crate::system::triggers;
 
 /// The statements so far.
 struct Script<'a> {
@@ -28,6 +29,9 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
         (Some(Object::Role(role)), _) => script.role(role),
         (Some(Object::Access(crate::catalog::Access::Policy(policy))), _) => {
             catalog.relation(policy.table).map_or(Ok(()), |it| script.policies(&it.table, Some(id)))?;
+        }
+        (None, None) if let Some((table, trigger)) = triggers::all(catalog).find(|(_, it)| it.id == id) => {
+            script.trigger(table, trigger)?;
         }
         (Some(Object::Schema(schema)), _) => script.object(id, "SCHEMA", &quote_identifier(&schema.name), ""),
         (Some(Object::Extension(extension)), _) => {
@@ -93,6 +97,7 @@ impl Script<'_> {
             }
         }
         self.statements.extend(later);
+        table.triggers.iter().try_for_each(|trigger| self.trigger(table, trigger))?;
         self.marks(relation, &name);
         for (own, id, _) in constraints(table) {
             self.comment(id, 0, &format!("CONSTRAINT {} ON {name}", quote_identifier(own)));
@@ -165,7 +170,8 @@ impl Script<'_> {
         owned.iter().for_each(|(owned, sequence)| self.sequence(owned, *sequence));
         let mut parts = table.visible_columns().map(|(_, it)| self.column(table, it)).collect::<Result<Vec<_>>>()?;
         let mut later = Vec::new();
-        for (name, id, _) in constraints(table) {
+        let is_trigger = |id| table.triggers.iter().flat_map(|it| &it.constraint).any(|it| it.id == id);
+        for (name, id, _) in constraints(table).filter(|(_, id, _)| !is_trigger(*id)) {
             let Some(text) = self.writer.constraint(id)? else { continue };
             // Within `CREATE TABLE` it would be valid, and a key to the table itself may need an index.
             let is_later = text.ends_with(" NOT VALID")
@@ -220,6 +226,35 @@ impl Script<'_> {
         Ok(())
     }
 
+    fn trigger(&mut self, table: &Table, trigger: &weir_plan::Trigger) -> Result<()> {
+        let (relation, name) = (qualified(&table.schema, &table.name), quote_identifier(&trigger.name));
+        self.statements.push(triggers::statement(&self.writer, table, trigger)?);
+        let change = match trigger.mode {
+            weir_plan::TriggerMode::Origin => None,
+            weir_plan::TriggerMode::Replica => Some("ENABLE REPLICA"),
+            weir_plan::TriggerMode::Always => Some("ENABLE ALWAYS"),
+            weir_plan::TriggerMode::Disabled => Some("DISABLE"),
+        };
+        self.statements.extend(change.map(|change| format!("ALTER TABLE {relation} {change} TRIGGER {name}")));
+        self.comment(trigger.id, 0, &format!("TRIGGER {name} ON {relation}"));
+        Ok(())
+    }
+
+    fn aggregate(&mut self, id: ObjectId, signature: &str, aggregate: &weir_plan::Aggregate) {
+        let ty = |pattern| match pattern {
+            weir_functions::Pattern::Exact(ty) => self.writer.type_text(ty),
+            pseudo => pseudo.to_string(),
+        };
+        let mut options = vec![format!("stype = {}", ty(aggregate.state))];
+        options.extend(aggregate.moving_state.map(|state| format!("mstype = {}", ty(state))));
+        options.extend(aggregate.functions.iter().filter_map(|(option, support)| match support {
+            weir_plan::Support::BuiltIn(name) => Some(format!("{option} = {}", quote_identifier(name))),
+            weir_plan::Support::Routine(id) => Some(format!("{option} = {}", self.writer.name_of_function(*id)?)),
+        }));
+        options.extend(aggregate.options.iter().map(|(option, value)| format!("{option} = {}", quote_literal(value))));
+        self.object(id, "AGGREGATE", signature, &format!(" ({}\n)", lines(&options)));
+    }
+
     fn sequence(&mut self, own: &Table, sequence: Sequence) {
         let (persistence, name) = (if sequence.unlogged { "UNLOGGED " } else { "" }, qualified(&own.schema, &own.name));
         self.statements.push(format!("CREATE {persistence}SEQUENCE {name} AS {} {}", sequence.ty, counting(sequence)));
@@ -236,6 +271,11 @@ impl Script<'_> {
 
     fn function(&mut self, id: ObjectId) -> Result<()> {
         let Some(proc) = self.writer.proc(id.0) else { return Ok(()) };
+        if let Some(weir_plan::RoutineKind::Aggregate(aggregate)) = proc.routine.map(|routine| &routine.kind) {
+            let signature = format!("{}({})", qualified(proc.schema, proc.name), self.writer.arguments(&proc, false)?);
+            self.aggregate(id, &signature, aggregate);
+            return Ok(());
+        }
         self.statements.push(self.writer.function(&proc)?.trim_end().to_owned());
         let (kind, name) = (if proc.kind == "p" { "PROCEDURE" } else { "FUNCTION" }, qualified(proc.schema, proc.name));
         self.comment(id, 0, &format!("{kind} {name}({})", self.writer.arguments(&proc, false)?));

@@ -5,7 +5,7 @@ use weir_parser::quote_identifier;
 use weir_plan::{Layout, ObjectId};
 use weir_types::{Result, Value};
 
-use super::{Writer, qualified};
+use super::Writer;
 use crate::system::functions::{connection, oid, shared};
 use crate::system::routines::Proc;
 
@@ -107,8 +107,7 @@ fn view(oid: u32, layout: Layout, call: &Call) -> Result<Value> {
 fn rule(a: &[Value], call: &Call) -> Result<Value> {
     print(Layout::new(a.bool(1)?), call, |writer| {
         let Some(view) = writer.catalog.relation(ObjectId(oid(a)?)).map(|it| &it.table) else { return Ok(None) };
-        let name =
-            if writer.layout.is_pretty { writer.relation_name(view) } else { qualified(&view.schema, &view.name) };
+        let name = writer.subject_name(view);
         let head = format!("CREATE RULE {} AS\n    ON SELECT TO {name} DO INSTEAD ", quote_identifier("_RETURN"));
         Ok(writer.view(view)?.map(|query| head + &query))
     })

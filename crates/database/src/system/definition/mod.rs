@@ -62,6 +62,25 @@ impl<'a> Writer<'a> {
         column.default.as_ref().map(|default| self.expr(default, reads)).transpose()
     }
 
+    /// The table that a definition is about. The plain layout gives it its schema whatever the search path.
+    pub fn subject_name(&self, table: &Table) -> String {
+        if self.layout.is_pretty { self.relation_name(table) } else { qualified(&table.schema, &table.name) }
+    }
+
+    pub fn name_of_relation(&self, id: weir_plan::ObjectId) -> Option<String> {
+        self.catalog.relation(id).map(|relation| self.relation_name(&relation.table))
+    }
+
+    pub fn name_of_function(&self, id: weir_plan::ObjectId) -> Option<String> {
+        let routine = self.catalog.routine(id)?;
+        let is_twin = |other: &std::sync::Arc<weir_plan::Routine>| other.input_patterns().eq(routine.input_patterns());
+        let first = self.search_path.iter().find(|it| self.catalog.routines(it, &routine.name).iter().any(is_twin));
+        Some(match first.is_some_and(|schema| *schema == routine.schema && !is_temporary(schema)) {
+            true => quote_identifier(&routine.name).into_owned(),
+            false => qualified(&routine.schema, &routine.name),
+        })
+    }
+
     fn type_text(&self, ty: Type) -> String {
         self.lend(|env| weir_plan::type_text(ty, env))
     }

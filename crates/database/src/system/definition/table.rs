@@ -13,8 +13,7 @@ use crate::system::constraints::action;
 impl Writer<'_> {
     /// The plain layout gives the table its schema whatever the search path.
     pub fn index(&self, table: &Table, index: &Index) -> Result<String> {
-        let relation =
-            if self.layout.is_pretty { self.relation_name(table) } else { qualified(&table.schema, &table.name) };
+        let relation = self.subject_name(table);
         let (unique, name) = (if index.is_unique() { "UNIQUE " } else { "" }, quote_identifier(&index.name));
         Ok(format!("CREATE {unique}INDEX {name} ON {relation} {}", self.index_body(table, index, false)?))
     }
