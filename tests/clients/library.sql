@@ -2,6 +2,7 @@
 -- The roles `librarian` and `visitor` belong to the server, so the tests make them.
 
 CREATE EXTENSION pgcrypto;
+COMMENT ON EXTENSION pgcrypto IS 'For the members'' passwords';
 CREATE SCHEMA archive AUTHORIZATION librarian;
 COMMENT ON SCHEMA archive IS 'Books that left the shelves';
 

@@ -8,9 +8,9 @@ RELATIONS = [
     *("lent", "short_books", "output", "card_numbers", "authors_id_seq", "books_id_seq"),
     *("books_pkey", "books_by_author", "books_by_colour", "open_loans"),
 ]
-# With `+`, the lists of relations and databases show sizes, which differ.
+# With `+`, the lists of relations and databases show sizes, which differ. So do the schemas, by `sys`.
 LISTS = [
-    *("d", "dt", "dt archive.*", "dt *.books", "di", "dv", "dm", "ds", "dn", "dn+ archive"),
+    *("d", "dt", "dt archive.*", "dt *.books", "di", "dv", "dm", "ds", "dn public|archive", "dn+ archive"),
     *("dT", "dT+ condition", "dD", "dD+", "dd", "dx pgcrypto", "l library", "db", "dconfig search_path"),
     *("df due", "df+ due", "df+ titles_by", "df+ forgive", "dft public.*", "dfp", "df public.t* text", "da"),
     *("sf due", "sf titles_by", "sf+ trim_title", "sf forgive", "sv lent", "sv short_books"),

@@ -136,8 +136,11 @@ impl Service {
         let outcome = outcome.map_err(|error| if self.roster.is_stopping() { shutting_down() } else { error });
         // Once the last seat is free the server counts as stopped, so the database must be let go before that.
         drop(self);
-        if let Err(error) = outcome {
-            refuse(&mut wire, &error, peer);
+        if let Err(error) = &outcome {
+            refuse(&mut wire, error, peer);
+        }
+        drop(wire);
+        if outcome.is_err() {
             socket.linger();
         }
         drop(seat);

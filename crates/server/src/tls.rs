@@ -1,5 +1,6 @@
 //! The server's certificate and key.
 
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -32,7 +33,34 @@ impl Tls {
     /// The handshake takes place within the first read.
     pub(crate) fn wrap(&self, socket: Socket) -> Result<impl Transport + 'static> {
         let connection = ServerConnection::new(self.0.clone()).map_err(|cause| Error::internal(cause.to_string()))?;
-        Ok(StreamOwned::new(connection, socket))
+        Ok(Encrypted(StreamOwned::new(connection, socket)))
+    }
+}
+
+/// Tells the client when it is dropped. Without that, libpq takes a cancel request to have failed.
+struct Encrypted(StreamOwned<ServerConnection, Socket>);
+
+impl Read for Encrypted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Write for Encrypted {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl Drop for Encrypted {
+    fn drop(&mut self) {
+        self.0.conn.send_close_notify();
+        // The client may have gone already.
+        let _ = self.0.conn.write_tls(&mut self.0.sock);
     }
 }
 
