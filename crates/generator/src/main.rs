@@ -7,10 +7,10 @@ use postgres::{Client, NoTls};
 use weir_generator::{Report, Sides};
 use weir_slt::{Postgres, Target};
 
-const USAGE: &str = "usage: weir-generator --postgres URL --weir URL [--first-seed 0] [--seeds 8] [--statements 150]";
+const USAGE: &str = "usage: weir-generator --postgres URL --weir URL [--first-seed 0] [--seeds 6] [--statements 150]";
 
 fn main() -> Result<ExitCode> {
-    let (mut postgres, mut weir, mut first_seed, mut seeds, mut statements) = (None, None, 0, 8, 150);
+    let (mut postgres, mut weir, mut first_seed, mut seeds, mut statements) = (None, None, 0, 6, 150);
     let mut words = std::env::args().skip(1);
     while let Some(flag) = words.next() {
         let value = words.next().context(USAGE)?;

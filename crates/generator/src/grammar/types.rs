@@ -54,6 +54,14 @@ const ENTRIES: &[Entry] = &[
         r#"{}|true|[[1], {"a": null}]|-2.5|["a", "b", "a"]|{"": "é"}"#),
     entry("ints", &["int[]"], "{1}|{}|{1,2}|{2,1,2}|{1,NULL}|{3,4,5}", "{{1,2},{3,4}}|[0:1]={1,2}|{NULL}|{2147483647}"),
     entry("texts", &["text[]"], "{a}|{}|{a,b}|{b,NULL}", r#"{"","a b"}|{"NULL"}|{{a},{b}}"#),
+    entry("timetz", &["timetz"], "12:00+00|13:00+01|08:30-05", "24:00-15:59|00:00+15:59"),
+    entry("inet", &["inet"], "10.0.0.1|10.0.0.0/8|10.0.0.1/8|10.1.0.0/16|::1", "0.0.0.0/0|255.255.255.255|::ffff:1.2.3.4/120|::/0"),
+    entry("mac", &["macaddr"], "08:00:2b:01:02:03|08:00:2b:01:02:04", "ff:ff:ff:ff:ff:ff"),
+    entry("bits", &["varbit"], "1|0||10|100|101", "111111111|000000000|10000000"),
+    entry("money", &["money"], "1|0|2.50|-3", "92233720368547758.07|-92233720368547758.08|1234567.89"),
+    entry("span", &["int4range"], "[1,3)|[2,5)|[3,4)|empty|(,2)|[1,)", "(,)|[-2147483648,2147483647)"),
+    entry("spans", &["int4multirange"], "{[1,3)}|{}|{[1,2),[4,6)}|{(,2),[3,)}", "{(,)}"),
+    entry("period", &["tsrange"], "[2024-01-31,2024-02-29]|(2024-02-29,)|[2024-02-29,2024-02-29]|empty", "[-infinity,infinity]|(,)"),
     entry("mood", &["mood"], "sad|fine|happy", "sad"),
     entry("pair", &["pair"], "(1,a)|(1,b)|(2,)|(,)", r#"(,"")|(0,"a b")"#),
 ];
@@ -78,7 +86,7 @@ impl Ty {
 
     /// The first few are the likeliest.
     pub fn random(dice: &mut Dice) -> Ty {
-        let weights: Vec<usize> = [14, 4, 6, 5, 6, 3].into_iter().chain([1; ENTRIES.len() - 6]).collect();
+        let weights: Vec<usize> = [18, 5, 7, 6, 7, 4].into_iter().chain([1; ENTRIES.len() - 6]).collect();
         Ty(dice.weighted(&weights))
     }
 
