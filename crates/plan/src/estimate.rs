@@ -12,6 +12,7 @@ const RANGE_SHARE: f64 = 1.0 / 3.0;
 const OTHER_SHARE: f64 = 0.25;
 const NULL_SHARE: f64 = 0.01;
 const FUNCTION_ROWS: f64 = 1000.0;
+const ARRAY_ITEMS: f64 = 10.0;
 const ROUNDS: f64 = 10.0;
 /// Keeps the product of many cross joins finite.
 const MOST_ROWS: f64 = 1e100;
@@ -282,6 +283,8 @@ fn function_rows(call: &TableCall) -> f64 {
     match (call.function.name, constants.as_deref()) {
         ("generate_series", Some([Value::Int(from), Value::Int(to)])) => *to as f64 - *from as f64 + 1.0,
         ("unnest", Some([Value::Array(items)])) => items.len() as f64,
+        ("unnest", _) if let [Expr::Array(items, _)] = &call.arguments[..] => items.len() as f64,
+        ("unnest", _) => ARRAY_ITEMS,
         _ => FUNCTION_ROWS,
     }
 }

@@ -67,23 +67,26 @@ impl<'a> Binder<'a> {
         mut right: Vec<Operand>,
         position: usize,
     ) -> Result<Expr> {
+        if left.iter().chain(&right).any(|field| self.returns_set(field)) {
+            return Err(error!(DATATYPE_MISMATCH, "row comparison operator must not return a set").at(position));
+        }
         if let Some(op) = comparison(symbol) {
             return self.compare_rows(op, left, right, position);
         }
-        if left.len() > 1 {
+        if left.len() != 1 || right.len() != 1 {
             for (left, right) in left.iter().zip(&right) {
-                let resolved = self.env.functions.resolve_operator(symbol, Some(left.ty()), right.ty());
-                resolved.map_err(|error| error.at(position))?;
+                self.operate(symbol, left.clone(), right.clone(), position)?;
             }
-            // `~<~` and its kin order bytes, as `<` does.
+            // Text is in byte order, so its pattern operators compare it as the usual ones do.
             if let Some(op) = symbol.strip_prefix('~').and_then(|rest| comparison(rest.strip_suffix('~')?)) {
                 return self.compare_rows(op, left, right, position);
             }
-        }
-        let (Some(left), Some(right), true) = (left.pop(), right.pop(), left.is_empty() && right.is_empty()) else {
             let message = format!("could not determine interpretation of row comparison operator {symbol}");
-            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").at(position));
-        };
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{message}")
+                .with_hint("Row comparison operators must be associated with btree operator families.")
+                .at(position));
+        }
+        let (left, right) = (left.remove(0), right.remove(0));
         match self.operate(symbol, left, right, position)? {
             test if test.ty() == Type::Bool => Ok(test),
             other => {

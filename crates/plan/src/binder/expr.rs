@@ -25,11 +25,15 @@ impl<'a> Binder<'a> {
     /// The argument of a keyword that takes a boolean.
     pub(super) fn condition(&mut self, expr: &'a ast::Expr, keyword: &str) -> Result<Expr> {
         let operand = self.expr(expr)?;
-        let level = self.level();
-        if !level.sets.is_empty() && operand.expr.columns().into_iter().any(|id| level.is_set(id)) {
+        if self.returns_set(&operand) {
             return Err(error!(DATATYPE_MISMATCH, "argument of {keyword} must not return a set").at(operand.position));
         }
         self.require(operand, Type::Bool, keyword)
+    }
+
+    pub(super) fn returns_set(&mut self, operand: &Operand) -> bool {
+        let level = self.level();
+        !level.sets.is_empty() && operand.expr.columns().into_iter().any(|id| level.is_set(id))
     }
 
     /// The terms of a clause such as `WHERE`.

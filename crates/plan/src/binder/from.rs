@@ -55,7 +55,10 @@ impl<'a> Binder<'a> {
 
     /// A subquery may output one column twice, but a grouping set may then have one of the two and lack the other.
     fn tell_apart(&mut self, plan: Plan, relation: &mut Relation) -> Plan {
-        if matches!(plan, Plan::Scan(_)) || self.found.tuning == Tuning::None || self.level().locks.is_some() {
+        let is_ascending = relation
+            .fields
+            .is_sorted_by(|a, b| a.expr.as_column().map(|it| it.id) < b.expr.as_column().map(|it| it.id));
+        if is_ascending || self.found.tuning == Tuning::None || self.level().locks.is_some() {
             return plan;
         }
         let (mut seen, mut copies) = (ColumnSet::new(), Vec::new());

@@ -46,10 +46,10 @@ pub fn rewrite(
     context: &dyn Context,
 ) -> Result<Plan> {
     fold::fold(&mut plan, context);
-    prune::prune(&mut plan, wanted);
+    prune::prune(&mut plan, wanted, tuning);
     Rewriter { ids, tuning, interrupt: context.interrupt(), unnests_left: MOST_UNNESTED }.push_everywhere(&mut plan);
     fence::remove_fences(&mut plan);
-    prune::prune(&mut plan, wanted);
+    prune::prune(&mut plan, wanted, tuning);
     context.interrupt().check()?;
     Ok(plan)
 }

@@ -1,17 +1,19 @@
-//! Drops the columns that nothing reads, and the projections that then compute nothing.
+//! Drops the columns that nothing reads, and the projections and left joins that then add nothing.
 //!
 //! Ids are unique, so one set of those that are read serves the whole tree. Each node is visited after all that may
 //! read its columns: those above it, the right side of its join, the body of its `With`.
 
+use crate::binder::Tuning;
 use crate::plan::passes_through;
-use crate::{Branch, ColumnSet, Expr, Plan, SetOperator, SubqueryKind};
+use crate::{Branch, ColumnSet, Expr, IndexKey, Join, JoinKind, Plan, SetOperator, SubqueryKind};
 
-pub fn prune(plan: &mut Plan, wanted: &ColumnSet) {
-    Pruner { read: wanted.clone() }.plan(plan);
+pub fn prune(plan: &mut Plan, wanted: &ColumnSet, tuning: Tuning) {
+    Pruner { read: wanted.clone(), tuning }.plan(plan);
 }
 
 struct Pruner {
     read: ColumnSet,
+    tuning: Tuning,
 }
 
 impl Pruner {
@@ -65,6 +67,10 @@ impl Pruner {
             Plan::Project { columns, .. } => {
                 columns.retain(|(column, expr)| self.read.contains(&column.id) || expr.is_volatile());
             }
+            Plan::Join(join) if self.tuning == Tuning::ToData && self.is_idle(join) => {
+                *plan = join.left.take();
+                self.drop_unread(plan);
+            }
             Plan::Window(window) => {
                 window.calls.retain(|(column, call)| {
                     self.read.contains(&column.id) || call.arguments.iter().any(Expr::is_volatile)
@@ -88,6 +94,19 @@ impl Pruner {
             }
             _ => {}
         }
+    }
+
+    /// Whether it is a left join on a unique key, of a table that nothing above it reads.
+    fn is_idle(&self, join: &Join) -> bool {
+        let (JoinKind::Left, Plan::Scan(scan)) = (join.kind, &*join.right) else { return false };
+        let is_matched = |key: &IndexKey| {
+            key.column().is_some() && join.keys.iter().any(|(_, right)| scan.position_of(right) == key.column())
+        };
+        let mut indexes = scan.table.indexes.iter().filter(|index| index.is_unique() && index.predicate.is_none());
+        !scan.events
+            && join.right.output().iter().all(|column| !self.read.contains(&column.id))
+            && !join.predicates.iter().any(Expr::is_volatile)
+            && indexes.any(|index| !index.timing.is_deferrable() && index.keys.iter().all(is_matched))
     }
 
     fn branch(&mut self, branch: &Branch) {

@@ -58,7 +58,7 @@ fn filters_go_as_far_down_as_is_safe() {
 
 #[test]
 fn outer_joins_keep_their_padded_rows_unless_a_filter_drops_them() {
-    let join = |rest| format!("SELECT 1 FROM medium a {rest}");
+    let join = |rest| format!("SELECT b.n FROM medium a {rest}");
     check(&[
         (
             &join("LEFT JOIN small b ON b.id = a.parent AND b.n > 1 AND a.n > 2"),
@@ -71,6 +71,18 @@ fn outer_joins_keep_their_padded_rows_unless_a_filter_drops_them() {
         (&join("LEFT JOIN small b ON b.id = a.parent WHERE b.n > 1"), "Inner[a.parent = b.id](a, b[(b.n > 1)])"),
         (&join("FULL JOIN small b ON b.id = a.parent WHERE b.n > 1"), "Left[b.id = a.parent](b[(b.n > 1)], a)"),
         (&join("LEFT JOIN small b USING (id) WHERE id = 7"), "Left[a.id = b.id](a[(a.id = 7)], b[(b.id = 7)])"),
+    ]);
+}
+
+#[test]
+fn a_left_join_comes_after_the_inner_ones_or_not_at_all() {
+    check(&[
+        (
+            "SELECT b.n FROM medium a LEFT JOIN large b ON b.id = a.parent JOIN small c ON c.id = a.id",
+            "Left[a.parent = b.id](Inner[a.id = c.id](a, c), b)",
+        ),
+        ("SELECT a.n FROM medium a LEFT JOIN small b ON b.id = a.parent LEFT JOIN small c ON c.id = b.parent", "a"),
+        ("SELECT a.n FROM medium a LEFT JOIN small b ON b.parent = a.id", "Left[a.id = b.parent](a, b)"),
     ]);
 }
 
