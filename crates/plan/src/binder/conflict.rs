@@ -1,12 +1,11 @@
 //! `ON CONFLICT`: which unique indexes it means, and what `DO UPDATE` does.
 
-use std::sync::Arc;
-
 use weir_parser::ast::{self, ConflictTarget};
 use weir_types::{Result, error};
 
 use super::scope::{Clause, Relation};
 use super::table::relation_of;
+use super::view_write::Passage;
 use super::{Binder, Findings};
 use crate::implication::implies;
 use crate::rewrite::fold_expr;
@@ -17,11 +16,12 @@ impl<'a> Binder<'a> {
     pub(super) fn on_conflict(
         &mut self,
         clause: &'a ast::OnConflict,
-        table: &Arc<Table>,
+        passage: &Passage,
         name: &str,
         proposed: &[Column],
     ) -> Result<OnConflict> {
-        let update = (!clause.assignments.is_empty()).then(|| self.conflict_update(clause, table, name, proposed));
+        let update = (!clause.assignments.is_empty()).then(|| self.conflict_update(clause, passage, name, proposed));
+        let table = &passage.face;
         let (update, arbiters) = (update.transpose()?, self.arbiters(clause, table, name)?);
         if arbiters.iter().any(|index| index.timing.is_deferrable()) {
             let message =
@@ -73,10 +73,11 @@ impl<'a> Binder<'a> {
     fn conflict_update(
         &mut self,
         clause: &'a ast::OnConflict,
-        table: &Arc<Table>,
+        passage: &Passage,
         name: &str,
         proposed: &[Column],
     ) -> Result<ConflictUpdate> {
+        let table = &passage.face;
         if table.is_stream() {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot update stream \"{}\"", table.name)
                 .with_detail("A stream is append-only.")
@@ -86,12 +87,11 @@ impl<'a> Binder<'a> {
         let mut row = || table.columns.iter().map(|column| self.fresh(&column.name, column.ty)).collect::<Vec<_>>();
         let (existing, stored) = (row(), row());
         let (changes, filter) = self.in_level(|binder| {
-            let level = binder.level();
             for (name, columns) in [(name, &existing[..]), ("excluded", proposed)] {
+                let (row, _) = binder.through(passage, relation_of(&passage.table, columns.iter().copied()))?;
+                let level = binder.level();
                 level.inputs.extend(columns.iter().map(|column| column.id));
-                level
-                    .relations
-                    .push(Relation { name: Some(name.to_owned()), ..relation_of(table, columns.iter().copied()) });
+                level.relations.push(Relation { name: Some(name.to_owned()), ..row });
             }
             let changes = binder.changes(&clause.assignments, table)?;
             Ok((changes, binder.terms(clause.filter.as_ref(), Clause::Where, "WHERE")?))

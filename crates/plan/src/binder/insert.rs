@@ -7,6 +7,7 @@ use weir_types::{Result, Type, error, nearest};
 use super::part_write::Parts;
 use super::query::Entry;
 use super::scope::Clause;
+use super::view_write::Passage;
 use super::{Binder, Root};
 use crate::{Branch, Command, Expr, Plan, Table, TableColumn};
 
@@ -19,7 +20,7 @@ impl<'a> Binder<'a> {
                 return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", face.name).at(insert.table.position));
             }
             passage.check_targets(insert.columns.iter(), "insert into")?;
-            let given = binder.given_rows(insert, face, passage.order())?;
+            let given = binder.given_rows(insert, face, Some(&passage))?;
             let input = binder.generate_row(&table, given)?;
             let input = binder.for_triggers(&table, input);
             let name = insert.alias.as_ref().map_or(&face.name, |alias| &alias.name);
@@ -27,7 +28,8 @@ impl<'a> Binder<'a> {
             if let Some(clause) = &insert.on_conflict {
                 // Indexes are written in the table's own names.
                 binder.indexes(&table)?;
-                let conflict = on_conflict.insert(Box::new(binder.on_conflict(clause, face, name, &input.columns)?));
+                let conflict =
+                    on_conflict.insert(Box::new(binder.on_conflict(clause, &passage, name, &input.columns)?));
                 if let Some(update) = &mut conflict.update {
                     update.changes =
                         binder.generate_changes(&table, &update.existing, std::mem::take(&mut update.changes))?;
@@ -68,23 +70,26 @@ impl<'a> Binder<'a> {
         self.generate_row(table, given)
     }
 
-    /// The rows with their defaults. `order` is that of the columns if the statement lists none.
-    fn given_rows(&mut self, insert: &'a ast::Insert, table: &Table, order: Option<&[usize]>) -> Result<Branch> {
+    /// The rows with their defaults.
+    fn given_rows(&mut self, insert: &'a ast::Insert, table: &Table, passage: Option<&Passage>) -> Result<Branch> {
+        let unlisted = passage.filter(|_| insert.columns.is_empty());
         let (whole, parts) = (table, Parts::of(insert, table)?);
-        let (table, targets) = match (&parts, order) {
+        let (table, targets) = match (&parts, unlisted.and_then(Passage::order)) {
             (Some((_, widened, targets)), _) => (widened, targets.clone()),
-            (_, Some(order)) if insert.columns.is_empty() => (table, order.to_vec()),
+            (_, Some(order)) => (table, order.to_vec()),
             _ => (table, target_positions(table, &insert.columns)?),
         };
         let (plan, given) = match &insert.source {
             None => (Plan::unit(), Vec::new()),
             Some(query) if let Some(rows) = bare_values(query) => {
                 let rows = self.entries(rows, if rows.len() == 1 { Clause::InsertedRow } else { Clause::Values })?;
+                unlisted.map_or(Ok(()), |passage| passage.check_count(rows[0].len()))?;
                 check_arity(insert, targets.len(), rows[0].iter().map(Entry::position))?;
                 self.listed_rows(rows, table, &targets, insert.overriding)?
             }
             Some(query) => {
                 let source = self.query(query, None)?;
+                unlisted.map_or(Ok(()), |passage| passage.check_count(source.outputs.len()))?;
                 check_arity(insert, targets.len(), source.outputs.iter().map(|output| output.value.position))?;
                 let pairs = source.outputs.into_iter().zip(&targets);
                 let values = pairs.map(|(output, at)| {

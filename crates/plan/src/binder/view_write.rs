@@ -45,7 +45,14 @@ impl Binder<'_> {
             return Err(error!(FEATURE_NOT_SUPPORTED, "{message}"));
         }
         let named = self.table(name)?;
-        let passage = self.passage(&named, command)?.map_err(|(view, reason)| {
+        let has_target = |passage: &Passage| passage.face.columns.iter().any(|column| !column.name.is_empty());
+        let passage = self.passage(&named, command)?.and_then(|passage| match command {
+            Command::Insert | Command::Update if passage.has_views() && !has_target(&passage) => {
+                Err((named, "Views that have no updatable columns are not automatically updatable."))
+            }
+            _ => Ok(passage),
+        });
+        let passage = passage.map_err(|(view, reason)| {
             let message = format!("cannot {} view \"{}\"", super::modify::verb(command), view.name);
             error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}").with_detail(reason)
         })?;
@@ -195,11 +202,20 @@ impl Passage {
 
     /// Refuses a target that is one of the view's columns but none of the table's.
     pub(super) fn check_targets<'n>(&self, mut names: impl Iterator<Item = &'n ast::Ident>, verb: &str) -> Result<()> {
-        let Some(found) = names.find(|name| self.computed.contains(&name.name)) else {
-            return Ok(());
-        };
-        Err(error!(FEATURE_NOT_SUPPORTED, "cannot {verb} column \"{}\" of view \"{}\"", found.name, self.face.name)
-            .with_detail("View columns that are not columns of their base relation are not updatable."))
+        names
+            .find(|name| self.computed.contains(&name.name))
+            .map_or(Ok(()), |found| Err(self.not_stored(&found.name, verb)))
+    }
+
+    /// Likewise for an `INSERT` with no list, which gives this many values.
+    pub(super) fn check_count(&self, values: usize) -> Result<()> {
+        let first = self.computed.first().filter(|_| values > self.order.len());
+        first.map_or(Ok(()), |name| Err(self.not_stored(name, "insert into")))
+    }
+
+    fn not_stored(&self, column: &str, verb: &str) -> Error {
+        error!(FEATURE_NOT_SUPPORTED, "cannot {verb} column \"{column}\" of view \"{}\"", self.face.name)
+            .with_detail("View columns that are not columns of their base relation are not updatable.")
     }
 }
 
@@ -220,7 +236,6 @@ fn source(query: &ast::Query) -> Result<(&ast::Select, &ast::ObjectName, Option<
         _ if query.limit.is_some() || query.offset.is_some() => {
             "Views containing LIMIT or OFFSET are not automatically updatable."
         }
-        _ if !select.windows.is_empty() => "Views that return window functions are not automatically updatable.",
         [ast::FromItem { kind: FromKind::Table { sample: Some(_), .. }, .. }] => {
             "Views containing TABLESAMPLE are not automatically updatable."
         }
