@@ -52,7 +52,7 @@ pub use routine::{
 };
 pub use rules::{
     BoundIndex, Rules, plan_check, plan_conversion, plan_copy_filter, plan_domain_check, plan_generation, plan_index,
-    plan_rules,
+    plan_rules, rule_needs,
 };
 pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameters, Standalone, Statement};
 pub use stored::{

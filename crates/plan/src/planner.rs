@@ -108,7 +108,7 @@ pub(crate) fn standalone(env: &Environment, bind: impl FnOnce(&mut Findings) -> 
     let mut findings = Findings::standalone();
     let mut expr = bind(&mut findings)?;
     rewrite::fold_expr(&mut expr, env.context);
-    Ok(Standalone { expr, slots: findings.ids.count() })
+    Ok(Standalone { expr, slots: findings.ids.count(), needs: findings.demands.into_needs() })
 }
 
 /// Lifting saves planning, but hides the literals from the estimates. That is a loss if the statement reads many rows.

@@ -12,7 +12,9 @@ use weir_types::{Error, Result, Type};
 use crate::binder::{Binder, Findings};
 use crate::planner::standalone;
 use crate::rewrite::fold_expr;
-use crate::{Check, Column, ColumnId, Environment, Expr, Index, KeyValue, Purpose, Standalone, StoredExpr, Table};
+use crate::{
+    Check, Column, ColumnId, Environment, Expr, Index, KeyValue, Need, Purpose, Standalone, StoredExpr, Table,
+};
 
 /// All that it takes to write to one table.
 #[derive(Clone, Debug)]
@@ -83,6 +85,25 @@ pub fn plan_index(table: &Table, index: &Index, env: &Environment) -> Result<Bou
         row.bind(stored, Purpose::IndexPredicate)?.split_into(&mut predicate);
     }
     Ok(BoundIndex { keys, predicate, slots: row.slots() })
+}
+
+/// What it takes to call the functions in a table's checks, indexes and triggers' conditions.
+pub fn rule_needs(table: &Table, env: &Environment) -> Result<Vec<Need>> {
+    let checks = table.checks.iter().map(|check| (&check.expr, Purpose::Check));
+    let keys = table.indexes.iter().flat_map(|index| &index.keys).filter_map(|key| match &key.value {
+        KeyValue::Expr(expr) => Some((expr, Purpose::IndexKey)),
+        KeyValue::Column(_) => None,
+    });
+    let predicates = table.indexes.iter().flat_map(|it| &it.predicate).map(|expr| (expr, Purpose::IndexPredicate));
+    let mut findings = Findings::standalone();
+    for (stored, purpose) in checks.chain(keys).chain(predicates).filter(|(stored, _)| !stored.uses.is_empty()) {
+        Binder::new(*env, &mut findings).stored_rule(stored, purpose, table)?;
+    }
+    let mut needs = findings.demands.into_needs();
+    for trigger in &table.triggers {
+        needs.extend(crate::plan_trigger_condition(trigger, table, env)?.into_iter().flat_map(|it| it.needs));
+    }
+    Ok(needs)
 }
 
 pub fn plan_check(table: &Table, check: &Check, env: &Environment) -> Result<Standalone> {

@@ -68,6 +68,8 @@ pub struct Standalone {
     pub expr: Expr,
     /// The number of column ids that it defines.
     pub slots: usize,
+    /// What it takes to call its functions.
+    pub needs: Vec<crate::Need>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -52,7 +52,7 @@ pub fn plan_trigger_condition(trigger: &Trigger, table: &Table, env: &Environmen
     let Some(condition) = &trigger.condition else { return Ok(None) };
     let mut findings = Findings::standalone();
     let expr = Binder::new(*env, &mut findings).stored_trigger_condition(condition, trigger, table)?;
-    Ok(Some(Standalone { expr, slots: findings.ids.count() }))
+    Ok(Some(Standalone { expr, slots: findings.ids.count(), needs: findings.demands.into_needs() }))
 }
 
 impl Trigger {

@@ -59,7 +59,9 @@ fn lasting_effect(statement: &Statement) -> Option<&'static str> {
         Statement::Listen(_) => "execute LISTEN",
         Statement::Unlisten(_) => "execute UNLISTEN",
         Statement::Close(_) => "execute CLOSE",
-        Statement::DiscardAll | Statement::DiscardSequences | Statement::DiscardTemp => "execute DISCARD",
+        Statement::DiscardAll | Statement::DiscardPlans | Statement::DiscardSequences | Statement::DiscardTemp => {
+            "execute DISCARD"
+        }
         Statement::Declare(declare) if declare.hold => "create a cursor WITH HOLD",
         _ => return None,
     })
@@ -255,6 +257,7 @@ impl<'a> Gate<'a> {
             names => ddl::column_positions(table, names)?,
         };
         self.context.require_columns(table.id, &positions, Privileges::INSERT)?;
+        self.session.check_rules(table)?;
         let role = self.context.role();
         if self.catalog.is_subject_to_policies(role, table.id) {
             self.session.check_needs(&[weir_plan::Need::RowSecurity { table: table.clone(), role }])?;

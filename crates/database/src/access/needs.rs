@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use weir_plan::{Authority, Need, ObjectId, Policy, RelationNeed, Table, ViewDefinition, ViewInput, ViewInputColumn};
+use weir_plan::{
+    Authority, Expr, Need, ObjectId, Policy, RelationNeed, Standalone, Table, ViewDefinition, ViewInput,
+    ViewInputColumn,
+};
 use weir_types::{Privileges, Result, error};
 
 use super::denied;
@@ -28,6 +31,19 @@ impl Session {
             _ => None,
         });
         lacking.map_or(Ok(()), |id| Err(denied(catalog, id)))
+    }
+
+    /// The expression, if the current role may call its functions.
+    pub fn permitted(&self, planned: Standalone) -> Result<Expr> {
+        self.check_needs(&planned.needs).map(|()| planned.expr)
+    }
+
+    /// Fails unless the current role may call the functions that test and index a table's rows.
+    pub fn check_rules(&self, table: &Table) -> Result<()> {
+        if self.context.is_superuser() {
+            return Ok(());
+        }
+        self.check_needs(&self.bind(&[], |environment| weir_plan::rule_needs(table, environment))?)
     }
 
     /// Fails unless the owners beneath a live view may still read all that it does.

@@ -145,8 +145,8 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
     let defaults = session.bind(&[], |environment| {
         omitted
             .map(|(position, column)| match column.generated {
-                true => Ok((position, weir_plan::plan_generation(&table, position, environment)?.expr)),
-                false => Ok((position, weir_plan::plan_default(column, environment)?.expr)),
+                true => Ok((position, session.permitted(weir_plan::plan_generation(&table, position, environment)?)?)),
+                false => Ok((position, session.permitted(weir_plan::plan_default(column, environment)?)?)),
             })
             .collect::<Result<Vec<_>>>()
     })?;
@@ -178,7 +178,8 @@ fn filter(
     table: &Table,
     defaults: &[(usize, Expr)],
 ) -> Result<Filter> {
-    let bound = session.bind(&[], |environment| weir_plan::plan_copy_filter(table, test, environment))?.expr;
+    let bound =
+        session.permitted(session.bind(&[], |environment| weir_plan::plan_copy_filter(table, test, environment))?)?;
     if bound.columns().iter().any(|read| defaults.iter().any(|(position, _)| *position == read.0 as usize)) {
         return Err(Error::unsupported("a column that takes its default in the WHERE of COPY").at(test.position));
     }

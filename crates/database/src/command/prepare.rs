@@ -58,7 +58,8 @@ pub fn resolve(session: &Session, execute: &Execute) -> Result<(Arc<Prepared>, V
 
 fn evaluate(session: &Session, argument: &Expr, index: usize, ty: Type) -> Result<Value> {
     session.bind(&[], |environment| {
-        let scalar = Scalar::compile(&weir_plan::plan_argument(argument, index, ty, environment)?.expr)?;
+        let scalar =
+            Scalar::compile(&session.permitted(weir_plan::plan_argument(argument, index, ty, environment)?)?)?;
         scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &session.context)
     })
 }

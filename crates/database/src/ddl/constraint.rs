@@ -36,6 +36,7 @@ impl Rows {
             let table = session.locked(table)?.table.clone();
             columns::check_scannable(session, &table)?;
             if let Some(check) = table.checks.iter().find(|check| check.id == id) {
+                session.check_rules(&table)?;
                 weir_exec::validate_check(session, table.id, &check.name)?;
             }
             if let Some(key) = table.foreign_keys.iter().find(|key| key.id == id) {

@@ -127,6 +127,9 @@ pub fn definition(table: &Table, index: &Index, environment: &Environment<'_>) -
 
 /// Builds an index under a name that has been claimed.
 pub(super) fn add(session: &mut Session, table: &mut Table, index: Index) -> Result<()> {
+    if index.predicate.is_some() || index.columns().is_none() {
+        session.check_rules(&Table { indexes: vec![index.clone()], ..table.clone() })?;
+    }
     build(session, table, &index)?;
     table.indexes.push(index);
     Ok(())

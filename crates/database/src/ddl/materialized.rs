@@ -61,7 +61,16 @@ pub fn refresh(session: &mut Session, Refresh { name, concurrently, with_data }:
 }
 
 fn fill(session: &mut Session, view: Arc<Table>) -> Result<u64> {
-    session.maintaining(view.id, |session| fill_as_owner(session, view))
+    let mark = weir_exec::Host::deferred(session).mark();
+    let count = session.maintaining(view.id, |session| fill_as_owner(session, view))?;
+    // It would run at the commit, with the rights of whoever refreshes the view.
+    if weir_exec::Host::deferred(session).has_trigger_since(&mark) {
+        return Err(error!(
+            INSUFFICIENT_PRIVILEGE,
+            "cannot fire deferred trigger within security-restricted operation"
+        ));
+    }
+    Ok(count)
 }
 
 fn fill_as_owner(session: &mut Session, view: Arc<Table>) -> Result<u64> {

@@ -41,7 +41,8 @@ impl Settings {
 
     /// Before a login, a role's name is only noted.
     pub(super) fn check_settable(&self, name: &str, is_reset: bool) -> Result<()> {
-        if is_identity(name) && name != IS_SUPERUSER && self.effective.session_role.is_some() {
+        let is_logged_in = self.effective.session_role.is_some();
+        if (name == SESSION_AUTHORIZATION && !is_reset) || (is_identity(name) && name != IS_SUPERUSER && is_logged_in) {
             return Err(Error::unsupported(format_args!("setting \"{name}\" in this way")));
         }
         if is_reset || self.value(IS_SUPERUSER) == "on" { Ok(()) } else { check_open(name) }

@@ -261,13 +261,18 @@ fn relation(context: &SessionContext, value: &Value) -> Result<Option<ObjectId>>
 }
 
 /// A reject has only the bare names, so the role must be able to read every stream and live view that has them.
+/// It also outlives them. So an object that anyone might have given such a name does not count.
 fn may_read_reject(a: &[Value], call: &Call) -> Result<Value> {
     let context = connection(call)?;
+    if context.acts_as(crate::catalog::role::READ_ALL_DATA) {
+        return Ok(true.into());
+    }
     let (catalog, role, schemas) = (&context.catalog, context.role(), context.catalog.schemas());
     let may_read = |name: &str, is_kind: fn(&TableKind) -> bool| {
         let named = schemas.iter().filter_map(|schema| catalog.holder(&schema.name, name)).map(|it| &it.table);
         let mut named = named.filter(|table| is_kind(&table.kind)).peekable();
-        named.peek().is_some() && named.all(|table| catalog.allows(role, table.id, Privileges::SELECT))
+        let is_trusted = |id| catalog.owns(catalog.owner(id), catalog.database);
+        named.peek().is_some() && named.all(|it| is_trusted(it.id) && catalog.allows(role, it.id, Privileges::SELECT))
     };
     let (origin, target) = (a.value(0)?.as_str().unwrap_or_default(), a.value(1)?.as_str().unwrap_or_default());
     let is_stream = |kind: &TableKind| matches!(kind, TableKind::Stream { .. });

@@ -74,6 +74,12 @@ impl Deferred {
         self.entries[self.first_open..].iter().any(|entry| entry.made_in_pass.is_none() && entry.check.table() == table)
     }
 
+    /// Whether a trigger that has been put off since the mark is still waiting.
+    pub fn has_trigger_since(&self, mark: &DeferredMark) -> bool {
+        let mut added = self.entries.iter().skip(mark.entries);
+        added.any(|entry| entry.made_in_pass.is_none() && matches!(entry.check, Check::Trigger(_)))
+    }
+
     /// `None` is `ALL`. Follow it with [`run_deferred`].
     pub fn set_mode(&mut self, constraints: Option<&[ObjectId]>, deferred: bool) {
         let Some(constraints) = constraints else {

@@ -97,7 +97,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn demand_call(&mut self, function: ObjectId) {
-        let Some(authority) = self.authority() else { return };
+        let Some(authority) = self.env.catalog.authority() else { return };
         let role = self.found.demands.role(None, authority);
         if !authority.is_superuser(role) {
             self.found.demands.add(Need::Function { function, role });
@@ -153,6 +153,9 @@ impl<'a> Binder<'a> {
             Command::Select | Command::Merge => Privileges::NONE,
         };
         steps.iter().for_each(|step| self.demand_of(step.reader, &step.table, privileges));
+        if command != Command::Delete && !authority.is_superuser(authority.user()) {
+            crate::rule_needs(table, &self.env)?.into_iter().for_each(|need| self.found.demands.add(need));
+        }
         let (columns, referenced) = Default::default();
         self.found.demands.writing = Some(Writing { steps, privileges, columns, referenced, names_key: false });
         Ok(())
@@ -175,7 +178,9 @@ impl<'a> Binder<'a> {
                 above = Some(table);
                 continue;
             };
-            need.privileges |= writing.privileges;
+            // A `MERGE` that only does nothing still joins with its target.
+            need.privileges |=
+                if writing.privileges == Privileges::NONE { Privileges::SELECT } else { writing.privileges };
             for (privilege, position) in &writing.columns {
                 need.columns.extend(places.iter().position(|it| *it == Some(*position)).map(|own| (*privilege, own)));
             }

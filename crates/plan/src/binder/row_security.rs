@@ -15,7 +15,7 @@
 
 use std::sync::Arc;
 
-use weir_parser::ast::{self, Sourced};
+use weir_parser::ast::{self, Sourced, TriggerEvent, TriggerMoment};
 use weir_types::{Error, Privileges, Result, Type, error};
 
 use super::modify::Target;
@@ -114,15 +114,21 @@ impl<'a> Binder<'a> {
 
     fn add_policies(&mut self, guard: &Guard, plan: &mut Plan) -> Result<()> {
         match plan {
-            // It is the row as the triggers have left it that must pass.
-            Plan::Insert { table, input, on_conflict: None } if !table.triggers.is_empty() => {
-                let tests = self.policy_tests(guard, &input.columns, Privileges::INSERT, Subject::New)?;
+            Plan::Insert { input, on_conflict, .. } => {
+                on_conflict.iter_mut().try_for_each(|conflict| self.guard_conflict(guard, conflict))?;
+                if !is_rewritten(&guard.table) {
+                    return self.guard_insert(guard, input);
+                }
+                // It is the row as the triggers have left it that must pass.
+                let mut tests = self.policy_tests(guard, &input.columns, Privileges::INSERT, Subject::New)?;
+                if let Some(update) = on_conflict.as_ref().and_then(|conflict| conflict.update.as_ref()) {
+                    tests.push(self.test_stored(guard, &update.stored)?);
+                }
                 *plan = plan.take().filter(tests);
                 Ok(())
             }
-            Plan::Insert { input, on_conflict, .. } => {
-                self.guard_insert(guard, input)?;
-                on_conflict.iter_mut().try_for_each(|conflict| self.guard_conflict(guard, conflict))
+            Plan::Merge(_) if is_rewritten(&guard.table) => {
+                Err(Error::unsupported("MERGE into a table that has both row-level security and BEFORE row triggers"))
             }
             Plan::Merge(merge) => self.guard_merge(guard, merge),
             Plan::Modify(modify) => {
@@ -178,6 +184,16 @@ impl<'a> Binder<'a> {
         update.filter.splice(0..0, before);
         update.filter.push(after);
         Ok(())
+    }
+
+    /// Tests a row as triggers have left it, when it is not known whether it was inserted or updated.
+    fn test_stored(&mut self, guard: &Guard, stored: &[Column]) -> Result<Expr> {
+        let row = relation_of(&guard.table, stored.iter().copied()).fields;
+        let conditions = self.policy_conditions(guard, &row, Privileges::INSERT, true)?;
+        let branches =
+            vec![(Expr::all(conditions.into_iter().map(|(_, it)| it).collect::<Vec<_>>()), Expr::boolean(true))];
+        let otherwise = Box::new(Expr::all(self.policy_tests(guard, stored, Privileges::UPDATE, Subject::New)?));
+        Ok(Expr::Case { branches, otherwise, ty: Type::Bool })
     }
 
     fn guard_merge(&mut self, guard: &Guard, merge: &mut Merge) -> Result<()> {
@@ -325,6 +341,11 @@ impl Relation {
         self.fields.iter_mut().for_each(|field| field.origin = None);
         self
     }
+}
+
+/// Whether a trigger may change a row on its way into the table.
+fn is_rewritten(table: &Table) -> bool {
+    [TriggerEvent::Insert, TriggerEvent::Update].into_iter().any(|it| table.has_row_trigger(TriggerMoment::Before, it))
 }
 
 fn columns_of(row: &[(usize, Column)]) -> Vec<Column> {

@@ -41,8 +41,8 @@ pub fn add_all<'a>(
             .bind(&[], |environment| match &table.columns[position] {
                 column if column.generated => weir_plan::plan_generation(table, position, environment),
                 column => weir_plan::plan_default(column, environment),
-            })?
-            .expr;
+            })
+            .and_then(|planned| session.permitted(planned))?;
         let column = &mut table.columns[position];
         let (scalar, mut fill) = (Scalar::calling(&default)?, Value::Null);
         // Only a row can break the constraints of a domain, and there may be none.

@@ -38,7 +38,7 @@ impl<'a> Retyping<'a> {
             if using.is_some() || ty != table.columns[position].ty {
                 let planned =
                     session.bind(&[], |env| weir_plan::plan_conversion(table, position, ty, using.as_ref(), env))?;
-                conversions.push((position, Scalar::calling(&planned.expr)?));
+                conversions.push((position, Scalar::calling(&session.permitted(planned)?)?));
             }
         }
         if types.is_empty() {
@@ -74,6 +74,7 @@ impl<'a> Retyping<'a> {
             session.bind(&[], |environment| weir_plan::plan_check(table, check, environment))?;
             rows.admit(table.id, check.id, !check.validated);
         }
+        session.check_rules(table)?;
         recheck_foreign_keys(session, table, touches, rows)?;
         rewrite::run(session, table, self.source, &self.conversions)?;
         let required: Vec<_> =

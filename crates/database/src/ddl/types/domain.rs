@@ -34,7 +34,7 @@ pub fn alter(session: &mut Session, old: &UserType, change: &TypeChange) -> Resu
     let was_valid = |check: &Check| before.checks.iter().any(|known| known.id == check.id && known.validated);
     for check in domain.checks.iter().filter(|check| check.validated && !was_valid(check)) {
         let planned = session.bind(&[], |environment| weir_plan::plan_domain_check(&check.expr, inner, environment))?;
-        let test = Scalar::compile(&planned.expr)?;
+        let test = Scalar::compile(&session.permitted(planned)?)?;
         let passes = |value: &Value, session: &Session| {
             let mut slots = vec![value.clone(); test.slots().max(1)];
             Ok(test.eval(&mut slots, &[], &session.context)?.as_bool() != Some(false))

@@ -54,6 +54,10 @@ fn sys_lists_only_what_the_role_may_read() {
     assert_eq!(ann.ok("SELECT raw FROM sys.rejects; DELETE FROM sys.rejects").tags, ["SELECT 0", "DELETE 0"]);
     admin.ok("GRANT SELECT ON s TO ann");
     assert_eq!(ann.ok("SELECT raw FROM sys.rejects; DELETE FROM sys.rejects").tags, ["SELECT 1", "DELETE 1"]);
+    admin.ok("INSERT INTO s VALUES (0)");
+    admin.ok("TABLE v; DROP STREAM s CASCADE; GRANT CREATE ON SCHEMA public TO ann");
+    ann.ok("CREATE STREAM s (n int); CREATE LIVE VIEW v AS TABLE s");
+    assert_eq!((ann.rows("TABLE sys.rejects").len(), admin.rows("TABLE sys.rejects").len()), (0, 1));
 }
 
 #[test]
@@ -118,4 +122,63 @@ fn a_policy_leaves_an_index_to_a_plain_comparison() {
         let plan = log_in(&database, "ann").rows(&format!("EXPLAIN SELECT who FROM t WHERE {condition}")).concat();
         assert!(plan.contains("t_pkey"), "{plan}");
     }
+}
+
+#[test]
+fn no_stored_expression_calls_a_function_that_the_role_may_not() {
+    let (database, _admin) = prepared(
+        "CREATE FUNCTION secret(n int) RETURNS int IMMUTABLE RETURN n + 7; REVOKE ALL ON FUNCTION secret FROM PUBLIC;
+         GRANT CREATE ON SCHEMA public TO ann; CREATE TABLE closed (n int)",
+    );
+    let mut ann = log_in(&database, "ann");
+    ann.ok("CREATE TABLE t (n int); INSERT INTO t VALUES (1); PREPARE q(int) AS SELECT $1;
+            CREATE FUNCTION own(n int) RETURNS int IMMUTABLE RETURN secret(n);
+            CREATE TABLE checked (n int CHECK (own(n) > 0))");
+    for way in [
+        "EXECUTE q(secret(1))",
+        "EXECUTE q(own(1))",
+        "ALTER TABLE t ADD m int DEFAULT secret(1)",
+        "ALTER TABLE t ADD m int GENERATED ALWAYS AS (secret(n)) STORED",
+        "ALTER TABLE t ALTER n TYPE bigint USING secret(n)",
+        "ALTER TABLE t ADD CHECK (secret(n) > 0)",
+        "CREATE INDEX ON t (secret(n))",
+        "INSERT INTO checked VALUES (1)",
+        "MERGE INTO closed USING t ON true WHEN MATCHED THEN DO NOTHING",
+    ] {
+        ann.fails(way, "42501");
+    }
+}
+
+#[test]
+fn policies_test_a_row_as_triggers_have_left_it() {
+    let (database, _admin) = prepared(
+        "CREATE TABLE t (id int PRIMARY KEY, n int); GRANT ALL ON t TO ann; ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+         CREATE POLICY small ON t USING (n < 10);
+         CREATE FUNCTION twice() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n := 2 * NEW.n; RETURN NEW; END';
+         CREATE TRIGGER twice BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION twice()",
+    );
+    let mut ann = log_in(&database, "ann");
+    ann.ok("INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (1, 1), (2, 1) ON CONFLICT (id) DO UPDATE SET n = 2");
+    for way in [
+        "INSERT INTO t VALUES (3, 6)",
+        "INSERT INTO t VALUES (3, 6) ON CONFLICT DO NOTHING",
+        "INSERT INTO t VALUES (3, 6) ON CONFLICT (id) DO UPDATE SET n = 1",
+        "INSERT INTO t VALUES (1, 1) ON CONFLICT (id) DO UPDATE SET n = 6",
+        "UPDATE t SET n = 6",
+    ] {
+        ann.fails(way, "42501");
+    }
+    ann.fails("MERGE INTO t USING (SELECT 1) AS one ON true WHEN MATCHED THEN UPDATE SET n = 6", "0A000");
+    assert_eq!(ann.rows("SELECT n FROM t ORDER BY id"), ["4", "2"]);
+}
+
+#[test]
+fn a_refresh_leaves_no_trigger_to_fire_with_its_callers_rights() {
+    let (database, mut admin) = prepared("GRANT CREATE ON SCHEMA public TO ann");
+    log_in(&database, "ann").ok("CREATE TABLE t (n int);
+        CREATE FUNCTION late() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+        CREATE CONSTRAINT TRIGGER late AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION late();
+        CREATE FUNCTION add() RETURNS int LANGUAGE sql AS 'INSERT INTO t VALUES (1) RETURNING n';
+        CREATE MATERIALIZED VIEW m AS SELECT add() WITH NO DATA");
+    admin.fails("REFRESH MATERIALIZED VIEW m", "42501");
 }

@@ -57,7 +57,8 @@ fn no_way_of_setting_a_role_reaches_another_users() {
     let asking = |name: &str, value: &str| database.connect("ann", NAME, &[(name.to_owned(), value.to_owned())]);
     assert_eq!(code(asking("options", "-c role=weir")), "42501");
     assert_eq!(code(asking("deadlock_timeout", "9s")), "42501");
-    assert_eq!(asking("session_authorization", "weir").unwrap().rows("SELECT session_user"), ["ann"]);
+    assert_eq!(code(asking("session_authorization", "weir")), "0A000");
+    admin.fails("ALTER ROLE ann SET session_authorization = weir", "0A000");
     ann.ok("SET ROLE NONE; ALTER ROLE ann SET role = weir");
     assert_eq!(log_in(&database, "ann").rows("SELECT current_user"), ["ann"]);
     admin.ok("DROP ROLE ann");
