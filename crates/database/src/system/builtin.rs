@@ -109,6 +109,7 @@ impl Listing {
             }
         }
         listing.add_support("array_", "subscript_handler", vec![internal], internal);
+        listing.add_support("plpgsql_", "call_handler", Vec::new(), pseudo("language_handler"));
         listing
     }
 

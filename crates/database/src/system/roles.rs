@@ -20,7 +20,7 @@ pub const OF_PG_CATALOG: &[View] = &[
     View {
         id: ROLES, name: "pg_authid", rows: pg_authid,
         columns: "oid oid, rolname name, rolsuper bool, rolinherit bool, rolcreaterole bool, rolcreatedb bool, \
-            rolcanlogin bool, rolreplication bool, rolbypassrls bool, rolconnlimit int4, rolpassword text, \
+            rolcanlogin bool, rolreplication bool, rolbypassrls bool, rolconnlimit int4, rolpassword text = NULL, \
             rolvaliduntil timestamptz",
     },
     View {
@@ -59,11 +59,12 @@ pub const OF_PG_CATALOG: &[View] = &[
 const USER_COLUMNS: &str = "usename name, usesysid oid, usecreatedb bool, usesuper bool, userepl bool, \
     usebypassrls bool, passwd text, valuntil timestamptz, useconfig text[]";
 
+/// The password is null, and not masked: pg_dumpall would write a mask into its dump as the password to set.
 fn pg_authid(session: &mut Session) -> Result<Vec<Row>> {
-    let rows = session.context.catalog.roles().map(|Role { id, name, verifier, attributes: it, .. }| {
+    let rows = session.context.catalog.roles().map(|Role { id, name, attributes: it, .. }| {
         row! {
             id.0, &**name, it.is_superuser, it.inherits, it.creates_roles, it.creates_databases, it.logs_in,
-            it.replicates, it.bypasses_policies, it.connection_limit, verifier.as_ref().map(|_| MASK), expiry(it),
+            it.replicates, it.bypasses_policies, it.connection_limit, expiry(it),
         }
     });
     Ok(rows.collect())

@@ -32,7 +32,7 @@ pub const OF_PG_CATALOG: &[View] = &[
     },
     View {
         id: 2612, name: "pg_language", rows: pg_language,
-        columns: "oid oid, lanname name, lanowner oid = 10, lanispl bool, lanpltrusted bool, lanplcallfoid oid = 0, \
+        columns: "oid oid, lanname name, lanowner oid = 10, lanispl bool, lanpltrusted bool, lanplcallfoid oid, \
             laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[]",
     },
 ];
@@ -80,7 +80,8 @@ pub fn procs(catalog: &Catalog) -> impl Iterator<Item = Proc<'_>> {
 fn pg_language(session: &mut Session) -> Result<Vec<Row>> {
     let acl =
         |oid, is_trusted: bool| is_trusted.then(|| rights::acl(&session.context.catalog, weir_plan::ObjectId(oid)));
-    Ok(LANGUAGES.map(|it| row![it.0, it.1, it.2, it.3, acl(it.0, it.3)]).into())
+    let handler = |name| super::built_ins_named(&format!("{name}_call_handler")).next().map_or(0, |it| it.oid);
+    Ok(LANGUAGES.map(|it| row![it.0, it.1, it.2, it.3, handler(it.1), acl(it.0, it.3)]).into())
 }
 
 fn pg_proc(session: &mut Session) -> Result<Vec<Row>> {

@@ -26,7 +26,7 @@ fn a_password_is_kept_as_a_verifier_until_it_expires() {
     assert!(Verifier::parse(&verifier).unwrap().matches("sesame"));
     admin.ok(&format!("ALTER ROLE bob PASSWORD '{verifier}'; ALTER ROLE ann VALID UNTIL '2001-01-01'"));
     assert_eq!([database.password_verifier("ann"), database.password_verifier("bob")], [None, Some(verifier)]);
-    assert_eq!(admin.rows("SELECT rolpassword FROM pg_authid WHERE rolname = 'bob'"), ["********"]);
+    assert_eq!(admin.rows("SELECT count(rolpassword) FROM pg_authid"), ["0"]);
     admin.fails("ALTER ROLE bob PASSWORD 'md50123456789abcdef0123456789abcdef'", "0A000");
     admin.ok("ALTER ROLE bob PASSWORD ''");
     assert_eq!(database.password_verifier("bob"), None);
