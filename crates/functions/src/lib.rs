@@ -4,6 +4,7 @@
 //! [`Function::call`], [`Function::accumulator`] or [`Function::rows`]. To add a function, add a [`Definition`] to
 //! the table of its family under `builtin/`.
 
+mod absent;
 mod accumulator;
 mod analytic;
 mod arguments;

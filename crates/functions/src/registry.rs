@@ -139,6 +139,9 @@ impl Registry {
     }
 
     fn no_function(&self, name: &str, call: &str) -> Error {
+        if self.named(name).is_empty() && crate::absent::is_absent(name) {
+            return Error::unsupported(format_args!("function {name}"));
+        }
         let names = self.iter().filter(|function| !function.is_operator()).map(|function| function.name);
         let hint = match nearest(name, names).filter(|near| *near != name) {
             Some(near) => format!("Perhaps you meant the function \"{near}\"."),

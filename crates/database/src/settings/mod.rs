@@ -2,6 +2,7 @@
 //!
 //! Values are kept as text. What statements need of them is parsed once for each change, into [`Effective`].
 
+mod absent;
 mod definitions;
 mod hints;
 mod identity;
@@ -313,6 +314,9 @@ impl Settings {
 
 /// The error for a name that is no setting.
 pub fn unrecognized(name: &str) -> Error {
+    if absent::is_absent(name) {
+        return Error::unsupported(format_args!("configuration parameter \"{name}\""));
+    }
     let error = error!(UNDEFINED_OBJECT, "unrecognized configuration parameter \"{name}\"");
     match nearest(name, DEFINITIONS.iter().map(|definition| definition.name)) {
         Some(near) => error.with_hint(format!("Perhaps you meant \"{near}\".")),
