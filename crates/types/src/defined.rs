@@ -4,6 +4,7 @@
 //! So a type is `Copy`, and says all about itself with no catalog at hand. Altering a type makes a new description,
 //! which only the transaction that made it sees until it commits; and two databases never confuse their types.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::LazyLock;
@@ -58,6 +59,8 @@ pub struct Description {
 
 pub(crate) static ANY_RECORD: Description = Description { label: None, form: Form::Row(None), depth: 1, parts: 1 };
 
+thread_local!(static UNCHARGED: Cell<usize> = const { Cell::new(0) });
+
 type Contents = (Option<TypeLabel>, Form);
 
 impl Type {
@@ -89,7 +92,9 @@ impl Type {
                     let error = error!(PROGRAM_LIMIT_EXCEEDED, "too many different types have been described");
                     return Err(error.with_hint("Restart the server."));
                 }
-                BYTES.fetch_add(2 * (size_of::<Description>() + key.1.heap_size()), Relaxed);
+                let bytes = 2 * (size_of::<Description>() + key.1.heap_size());
+                BYTES.fetch_add(bytes, Relaxed);
+                UNCHARGED.set(UNCHARGED.get() + bytes);
                 let (label, form) = key.clone();
                 *interned.entry(key).or_insert(Box::leak(Box::new(Description { label, form, depth, parts })))
             }
@@ -99,6 +104,11 @@ impl Type {
             Form::Enum(_) => Type::Enum(description),
             Form::Domain(_) => Type::Domain(description),
         })
+    }
+
+    /// What the descriptions take that this thread has made since the last call, for the caller to charge for good.
+    pub fn take_described_bytes() -> usize {
+        UNCHARGED.take()
     }
 
     pub fn description(self) -> Option<&'static Description> {

@@ -229,6 +229,19 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(Ob
             found.push((rank, Step::Enter(other, part, Some(cause).filter(|_| !is_part))));
         }
     }
+    let catalog = session.context.catalog.clone();
+    if let Some(Object::Extension(extension)) = catalog.object(id) {
+        for Relation { table, .. } in catalog.relations() {
+            for index in &table.indexes {
+                if super::method::needs(session, table, index, &extension.name)?
+                    && let Some(locked) = session.lock_by_id(table.id, LockMode::AccessExclusive)?
+                    && locked.table.indexes.iter().any(|it| it.id == index.id)
+                {
+                    found.push((index.id, Step::Enter(table.id, Item::Index(index.id), Some(description.clone()))));
+                }
+            }
+        }
+    }
     let Some(table) = table else { return Ok(found) };
     found.extend(own_dependants(&table, item).into_iter().map(|part| (id, Step::Enter(id, part, None))));
     if let Item::Column(position) = item {

@@ -62,6 +62,10 @@ pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
         Some(_) => return Ok(Tag::new(COMMAND)),
         None => session.invent_name(&table, &key_names(&keys, include), "idx", Named::Relation)?,
     };
+    if method == IndexMethod::Gin {
+        let message = format!("gin index \"{}\" is only recorded: queries will scan the table", index.name);
+        session.notice(weir_types::SqlState::SUCCESSFUL_COMPLETION, message);
+    }
     add(session, &mut table, index)?;
     session.put_table(table)?;
     Ok(Tag::new(COMMAND))

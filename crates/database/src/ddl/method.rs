@@ -4,7 +4,7 @@
 //! takes is one that PostgreSQL takes.
 
 use weir_parser::ast::{self, Ident};
-use weir_plan::{Index, IndexKind, IndexMethod, KeyTraits};
+use weir_plan::{Index, IndexKind, IndexMethod, KeyTraits, Table};
 use weir_types::{Error, Result, SqlState, Type, error};
 
 use super::columns;
@@ -104,6 +104,30 @@ pub fn default_class(session: &Session, method: IndexMethod, ty: Type) -> Option
         _ => format!("{own}_ops"),
     };
     class_family(session, method, &name).map(|_| name)
+}
+
+/// The extension that a class comes with.
+pub fn extension_of(method: IndexMethod, class: &str) -> Option<&'static str> {
+    match (method, class) {
+        (_, "gin_trgm_ops" | "gist_trgm_ops") => Some("pg_trgm"),
+        (IndexMethod::Gist, _) if class.starts_with("gist_") => Some("btree_gist"),
+        (IndexMethod::Gin, "array_ops" | "jsonb_ops" | "jsonb_path_ops") => None,
+        (IndexMethod::Gin, _) => Some("btree_gin"),
+        _ => None,
+    }
+}
+
+/// Whether one of an index's keys has a class of this extension.
+pub fn needs(session: &Session, table: &Table, index: &Index, extension: &str) -> Result<bool> {
+    let method = index.traits.method;
+    if !matches!(method, IndexMethod::Gin | IndexMethod::Gist) {
+        return Ok(false);
+    }
+    let keys = session.bind(&[], |environment| weir_plan::plan_index(table, index, environment))?.keys;
+    Ok(keys.iter().enumerate().any(|(at, key)| {
+        let class = index.key_traits(at).class.clone().or_else(|| default_class(session, method, key.ty()));
+        class.is_some_and(|class| extension_of(method, &class) == Some(extension))
+    }))
 }
 
 /// The family of types that a class is for, if the method has the class.

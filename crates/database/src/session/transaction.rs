@@ -273,6 +273,9 @@ impl Session {
     fn end(&mut self, position: Position, committed: bool) -> Result<()> {
         let synchronous = self.context.effective().synchronous_commit;
         self.settings().end_transaction(committed);
+        if let bytes @ 1.. = weir_types::Type::take_described_bytes() {
+            self.shared.budget.force(bytes);
+        }
         self.context.follow_zone();
         self.undone = Some(0);
         self.context.snapshots.take();

@@ -127,3 +127,12 @@ fn temporary_tables_leave_other_connections_plans_alone() {
     first.ok("SELECT a FROM t");
     assert_eq!(first.rows("SELECT max(hits) FROM sys.plans WHERE statement = 'SELECT a FROM t'"), ["1"]);
 }
+
+#[test]
+fn the_descriptions_of_types_are_charged_and_never_given_back() {
+    let mut db = connect(&in_memory());
+    let before = db.budget().used();
+    let labels = Vec::from_iter((0..3000).map(|number| format!("'a label that is charged, {number}'")));
+    db.ok(&format!("CREATE TYPE many AS ENUM ({}); DROP TYPE many", labels.join(", ")));
+    assert!(db.budget().used() > before + 150_000);
+}

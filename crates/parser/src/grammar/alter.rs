@@ -31,6 +31,7 @@ impl Parser<'_> {
         self.refuse(&[(&["all"], &format!("ALTER {noun} ALL IN TABLESPACE"))])?;
         let if_exists = self.if_exists();
         let name = if kind == ObjectKind::Table { self.relation()? } else { self.object_name()? };
+        self.refuse(&[(&["depends"], "DEPENDS ON EXTENSION"), (&["no", "depends"], "NO DEPENDS ON EXTENSION")])?;
         if self.eat("rename") {
             let part = self.renamed_part(kind)?;
             self.expect("to")?;

@@ -50,6 +50,9 @@ impl Parser<'_> {
                 "EXCLUDE constraints cannot be marked NOT VALID"
             }
             Constraint::Key(_) if not_valid => "UNIQUE constraints cannot be marked NOT VALID",
+            Constraint::ForeignKey(_) if self.at_all(&["no", "inherit"]) => {
+                "FOREIGN KEY constraints cannot be marked NO INHERIT"
+            }
             Constraint::Check(_) if timing.is_deferrable() => "CHECK constraints cannot be marked DEFERRABLE",
             Constraint::Key(key) => {
                 key.timing = timing;

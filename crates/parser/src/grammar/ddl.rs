@@ -12,14 +12,15 @@ use crate::ast::{
 /// before their prefixes.
 #[rustfmt::skip]
 const KINDS: &[&str] = &[
-    "access method", "aggregate", "aging rule", "calendar", "cast", "cluster", "collation", "connection",
+    "access method", "aggregate", "aging rule", "assertion", "calendar", "cast", "cluster", "collation", "connection",
     "constraint trigger", "conversion", "database", "dataflow", "default conversion", "default privileges",
     "event trigger", "expectation", "extension", "foreign data wrapper", "foreign table", "function", "group",
     "hierarchy", "index", "job", "language", "large object", "live view", "matcher", "materialized view", "model",
     "operator class", "operator family", "operator", "owned", "policy", "procedural language", "procedure",
     "property graph", "publication", "recursive view", "role", "routine", "rule", "schema", "secret", "sequence",
     "server", "sink", "source", "statistics", "stream", "subscription", "system", "tablespace", "text search", "tier",
-    "token", "transform", "trigger", "trusted language", "user mapping", "user", "view",
+    "token", "transform", "trigger", "trusted language",
+    "trusted procedural language", "user mapping", "user", "view",
 ];
 
 struct Storage {

@@ -25,7 +25,7 @@ impl Writer<'_> {
             let inherited = key.column().and_then(|position| table.columns[position].hint("collation"));
             let collation = traits.collation.as_deref().filter(|own| *own != inherited.unwrap_or("default"));
             text.extend(collation.map(|name| format!(" COLLATE {}", quote_identifier(name))));
-            text.extend(traits.class.as_ref().map(|class| format!(" {class}")));
+            text.extend(traits.class.as_ref().map(|class| format!(" {}", self.class_name(index, class))));
             text += key.direction.suffix();
             text.extend(traits.operator.as_ref().filter(|_| excludes).map(|operator| format!(" WITH {operator}")));
             Ok(text)
@@ -41,6 +41,15 @@ impl Writer<'_> {
             text += &if excludes { format!(" WHERE ({condition})") } else { format!(" WHERE {condition}") };
         }
         Ok(text)
+    }
+
+    /// An extension's class is in that extension's schema.
+    fn class_name(&self, index: &Index, class: &str) -> String {
+        let extension = crate::ddl::method::extension_of(index.traits.method, class);
+        match extension.and_then(|name| self.catalog.extension(name)) {
+            Some(extension) if !self.search_path.contains(&extension.schema) => qualified(&extension.schema, class),
+            _ => class.to_owned(),
+        }
     }
 
     /// A key or an included column, counted from 1.
