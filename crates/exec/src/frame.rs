@@ -115,7 +115,7 @@ impl Frame<'_> {
     pub fn calling(&mut self) -> Result<(&mut dyn Host, Origin<'_>)> {
         match &mut self.caller {
             Caller::Statement(host, run) => {
-                Ok((&mut **host, Origin { snapshot: Some(&run.snapshot), tables: Some(&run.tables) }))
+                Ok((&mut **host, Origin { snapshot: Some(&run.snapshot), tables: Some(&run.tables), table: None }))
             }
             Caller::Calling(host, origin) => Ok((&mut **host, *origin)),
             Caller::Scalar(_) => Err(outside_statement()),

@@ -16,6 +16,8 @@ pub struct Origin<'a> {
     pub snapshot: Option<&'a Snapshot>,
     /// What the function must not alter or drop.
     pub tables: Option<&'a Tables>,
+    /// Likewise, the table whose check or default calls it.
+    pub table: Option<ObjectId>,
 }
 
 /// Lent to a [`Cursor`](crate::Cursor) for one call at a time, so that the connection is free between two rows.
@@ -69,6 +71,12 @@ pub trait Host {
 
     /// Likewise, the new rows of the marked relation of a monitoring select. `None` means all that it has.
     fn event_rows(&mut self, table: &Table) -> Result<Option<Vec<Row>>>;
+}
+
+impl Origin<'_> {
+    pub(crate) fn of(table: &Table) -> Origin<'static> {
+        Origin { table: Some(table.id), ..Origin::default() }
+    }
 }
 
 fn no_routines() -> Error {

@@ -51,7 +51,7 @@ impl Session {
             Some((_, earlier, state)) => (earlier.len(), state),
             None => (0, Some(fold.initial.clone()).filter(|initial| !(fold.step.is_strict && initial.is_null()))),
         };
-        let (origin, mut values) = (Origin { snapshot: call.snapshot, tables: None }, Vec::new());
+        let (origin, mut values) = (Origin { snapshot: call.snapshot, ..Origin::default() }, Vec::new());
         for row in rows[done..].iter().filter_map(Value::as_record) {
             if fold.step.is_strict && row.iter().any(Value::is_null) {
                 continue;

@@ -80,7 +80,7 @@ impl Session {
             return Ok(Returned::default());
         }
         let call = Invocation { snapshot: origin.snapshot, ..Invocation::new(&routine, arguments, types, result) };
-        self.within_statement(origin.tables.into_iter().flat_map(Tables::ids), call)
+        self.within_statement(origin.tables.into_iter().flat_map(Tables::ids).chain(origin.table), call)
     }
 
     pub(super) fn fire_trigger(&mut self, firing: &Firing<'_>) -> Result<Value> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use weir_parser::Parsed;
 use weir_plan::{ObjectId, Routine};
-use weir_types::{Error, Reservation, Result, Type, Value, error};
+use weir_types::{Error, Reservation, Result, Type, error};
 
 use super::routine::{Invocation, Returned, Shown, command_name, steers_transaction, uses_client};
 use super::{Arguments, Compiled, Session, Style};
@@ -76,7 +76,10 @@ impl Session {
             while let Some(row) = cursor.next(self)? {
                 match row {
                     [value] if is_returned && call.routine.returns_set => returned.push(value.clone(), self)?,
-                    [value] if is_returned => return Ok(Value::clone_from(&mut returned.value, value)),
+                    [value] if is_returned => {
+                        returned.value = value.clone();
+                        break;
+                    }
                     _ => {}
                 }
             }

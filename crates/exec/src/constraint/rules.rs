@@ -63,11 +63,11 @@ impl Rules {
         slots.resize(self.slots, Value::Null);
         self.checked.iter().for_each(|position| slots[*position] = get(*position));
         if let Some(domains) = &self.domains {
-            domains.call(slots, &[], host, Origin::default())?;
+            domains.call(slots, &[], host, Origin::of(&self.table))?;
         }
         for (place, condition) in &self.checks {
             let check = &self.table.checks[*place];
-            if wanted(check) && condition.call(slots, &[], host, Origin::default())?.as_bool() == Some(false) {
+            if wanted(check) && condition.call(slots, &[], host, Origin::of(&self.table))?.as_bool() == Some(false) {
                 return Ok(Some(check));
             }
         }
@@ -76,7 +76,9 @@ impl Rules {
 
     pub(super) fn default(&self, position: usize, host: &mut dyn Host) -> Result<Value> {
         match self.defaults.iter().find(|(known, _)| *known == position) {
-            Some((_, default)) => default.call(&mut vec![Value::Null; default.slots()], &[], host, Origin::default()),
+            Some((_, default)) => {
+                default.call(&mut vec![Value::Null; default.slots()], &[], host, Origin::of(&self.table))
+            }
             None => Ok(Value::Null),
         }
     }

@@ -85,7 +85,7 @@ impl Triggers {
         let value = |row: Option<&Row>, at: usize| row.map_or(Value::Null, |row| row[at].clone());
         let both: Vec<_> =
             [old, new].into_iter().flat_map(|row| (0..table.width()).map(move |at| value(row, at))).collect();
-        let holds = condition.call(&mut vec![Value::Null; condition.slots()], &both, host, Origin::default())?;
+        let holds = condition.call(&mut vec![Value::Null; condition.slots()], &both, host, Origin::of(table))?;
         Ok(holds.as_bool() == Some(true))
     }
 
@@ -140,7 +140,7 @@ impl Triggers {
         for (at, generation) in &self.generations {
             let mut slots = new.to_vec();
             slots.resize(generation.slots().max(slots.len()), Value::Null);
-            Row::make_mut(&mut new)[*at] = generation.call(&mut slots, &[], host, Origin::default())?;
+            Row::make_mut(&mut new)[*at] = generation.call(&mut slots, &[], host, Origin::of(table))?;
         }
         Ok(Some(new))
     }

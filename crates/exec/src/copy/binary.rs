@@ -153,7 +153,7 @@ impl BinaryLoader {
             if self.table.columns[*position].generated {
                 self.slots[..self.row.len()].clone_from_slice(&self.row);
             }
-            self.row[*position] = scalar.call(&mut self.slots, &[], host, crate::Origin::default())?;
+            self.row[*position] = scalar.call(&mut self.slots, &[], host, crate::Origin::of(&self.table))?;
         }
         self.inserter.push(&self.row, host)
     }

@@ -226,7 +226,7 @@ impl Target {
             if self.table.columns[*position].generated {
                 self.slots[..self.row.len()].clone_from_slice(&self.row);
             }
-            let compute = |default: &Scalar| default.call(&mut self.slots, &[], host, Origin::default());
+            let compute = |default: &Scalar| default.call(&mut self.slots, &[], host, Origin::of(&self.table));
             let value = default.as_ref().map_or(Ok(Value::Null), compute);
             let value = value.map_err(|error| self.in_line(error, number, line))?;
             lacks_value |= value.is_null() && self.table.columns[*position].not_null;

@@ -4,7 +4,7 @@ use super::{Expr, Ident, ObjectName, Sourced, Timing};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum TriggerStatement {
-    Create(CreateTrigger),
+    Create(Box<CreateTrigger>),
     Rename { name: Ident, table: ObjectName, to: Ident },
     Drop { name: Ident, table: ObjectName, if_exists: bool },
 }

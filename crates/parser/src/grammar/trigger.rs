@@ -45,7 +45,7 @@ impl Parser<'_> {
         if is_constraint && or_replace {
             return Err(error!(FEATURE_NOT_SUPPORTED, "CREATE OR REPLACE CONSTRAINT TRIGGER is not supported"));
         }
-        Ok(Statement::Trigger(Box::new(TriggerStatement::Create(CreateTrigger {
+        Ok(Statement::Trigger(Box::new(TriggerStatement::Create(Box::new(CreateTrigger {
             name,
             or_replace,
             moment,
@@ -59,7 +59,7 @@ impl Parser<'_> {
             condition,
             function,
             arguments,
-        }))))
+        })))))
     }
 
     pub(super) fn alter_trigger(&mut self) -> Result<Statement> {

@@ -139,6 +139,9 @@ impl<'a> Binder<'a> {
         let takes_sequence = matches!(call.name.name.as_str(), "nextval" | "currval" | "setval");
         let bind = |(at, argument): (usize, &'a ast::Argument)| {
             let is_first = argument.name.as_ref().map_or(at == 0, |name| name.name == "sequence");
+            if let Some(name) = self.cursor_variable(call, &argument.value).transpose() {
+                return name;
+            }
             if takes_sequence && is_first { self.sequence(&argument.value) } else { self.expr(&argument.value) }
         };
         let mut operands: Vec<Operand> = call.arguments.iter().enumerate().map(bind).collect::<Result<_>>()?;

@@ -79,6 +79,19 @@ impl<'a> Binder<'a> {
         Some(self.read_variable(variable))
     }
 
+    /// In the call that `WHERE CURRENT OF` is parsed to, the cursor's name may be that of a variable which holds it.
+    pub(super) fn cursor_variable(&mut self, call: &ast::Call, argument: &ast::Expr) -> Result<Option<Operand>> {
+        let (ast::ExprKind::Literal(ast::Literal::String(name)), position) = (&argument.kind, argument.position) else {
+            return Ok(None);
+        };
+        if call.name.position != position || call.name.name != "cursor_ctid" {
+            return Ok(None);
+        }
+        let variable = self.variable(std::slice::from_ref(name)).filter(|value| value.ty() == Type::REFCURSOR);
+        let text = variable.map(|value| self.cast(Operand::new(value, position), Type::Text, position)).transpose()?;
+        Ok(text.map(|text| Operand::new(text, position)))
+    }
+
     /// `record.*`
     pub(super) fn variable_fields(&mut self, parts: &[String]) -> Option<Result<Vec<Field>>> {
         let record = self.variable(parts).filter(|value| value.ty().is_record())?;
@@ -121,7 +134,7 @@ impl<'a> Binder<'a> {
         wanted: Option<Type>,
         part: Option<(Variable<'_>, &'a [ast::Step])>,
     ) -> Result<Expr> {
-        let Some((variable, path)) = part else {
+        let Some((variable, path)) = part.filter(|(_, path)| !path.is_empty()) else {
             return self.settle(value, wanted.filter(|ty| *ty != Type::RECORD).unwrap_or(Type::Text));
         };
         if let (Some(ast::Step::Field(field)), true) = (path.first(), variable.ty.is_record()) {

@@ -161,7 +161,10 @@ impl Activation<'_> {
                 }
                 let (count, step) = if *reverse { (from - to, -step) } else { (to - from, step) };
                 let values = (0..=count.div_euclid(step.abs())).map(|round| from + round * step);
-                return self.over(each, values, session, |this, value, _| Ok(this.values[*slot] = Value::Int(value)));
+                return self.over(each, values, session, |this, value, _| {
+                    this.values[*slot] = Value::Int(value);
+                    Ok(())
+                });
             }
             Over::Rows { targets, source } => return self.over_rows(each, targets, source, session),
             Over::Cursor { record, cursor, arguments } => {

@@ -62,7 +62,7 @@ impl Activation<'_> {
             && let Planned::Simple { scalar, ty, stack, .. } = &prepared.planned
             && prepared.fits(&self.types)
         {
-            let (scratch, origin) = (&mut self.scratch, Origin { snapshot: self.call.snapshot, tables: None });
+            let (scratch, origin) = (&mut self.scratch, Origin { snapshot: self.call.snapshot, ..Origin::default() });
             if scratch.len() < scalar.slots() {
                 scratch.resize(scalar.slots(), Value::Null);
             }
@@ -140,7 +140,7 @@ impl Activation<'_> {
         let prepared = self.prepared(sql, wanted, &[], session).map_err(|error| in_fragment(error, fragment))?;
         if let Planned::Simple { scalar, ty, stack, .. } = &prepared.planned {
             let (mut slots, origin) =
-                (vec![Value::Null; scalar.slots()], Origin { snapshot: self.call.snapshot, tables: None });
+                (vec![Value::Null; scalar.slots()], Origin { snapshot: self.call.snapshot, ..Origin::default() });
             return Ok((stack::with(*stack, || scalar.call(&mut slots, &self.values, session, origin))?, *ty));
         }
         let mut query = || {
@@ -213,7 +213,7 @@ impl Activation<'_> {
         let Embedded { planned, slots } = session.bind(expand, |environment| match (role, statement) {
             (Role::Expression | Role::Assignment(..), Statement::Query(query)) => {
                 let part = match role {
-                    Role::Assignment(slot, path) if !path.is_empty() => Some((scope.variable(*slot), &path[..])),
+                    Role::Assignment(slot, path) => Some((scope.variable(*slot), &path[..])),
                     _ => None,
                 };
                 weir_plan::plan_expression(query, (wanted, part), &scope, environment)
