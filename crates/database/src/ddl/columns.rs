@@ -116,13 +116,19 @@ pub fn check_name(name: &str) -> Result<()> {
 }
 
 /// The columns of a relation that holds a query's result. The first ones may be given new names.
-pub fn of_query(result: &[ResultColumn], names: &[Ident]) -> Result<Vec<TableColumn>> {
+pub fn of_query(session: &Session, result: &[ResultColumn], names: &[Ident]) -> Result<Vec<TableColumn>> {
     if let Some(extra) = names.get(result.len()) {
         return Err(error!(SYNTAX_ERROR, "{TOO_MANY_NAMES}").at(extra.position));
     }
     check_count(result.len())?;
     let column = |(index, column): (usize, &ResultColumn)| {
-        TableColumn::new(names.get(index).map_or(&column.name, |given| &given.name), column.ty)
+        let mut made = TableColumn::new(names.get(index).map_or(&column.name, |given| &given.name), column.ty);
+        let source = column.origin.and_then(|(table, number)| {
+            let table = &session.context.catalog.relation(weir_plan::ObjectId(table))?.table;
+            table.columns.get(usize::try_from(number - 1).ok()?)
+        });
+        made.set_hint("collation", source.and_then(|source| source.hint("collation")));
+        made
     };
     checked(result.iter().enumerate().map(column).collect())
 }

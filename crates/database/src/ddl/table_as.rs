@@ -54,7 +54,7 @@ pub fn fill(
     plan.check_not_monitoring(COMMAND)?;
     create.method.iter().try_for_each(method::check_for_table)?;
     let result = columns::with_domains(session, &create.query, plan.columns.as_deref().unwrap_or_default());
-    let columns = columns::of_query(&result, &create.columns)?;
+    let columns = columns::of_query(session, &result, &create.columns)?;
     let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
     let table = table::store(session, schema, &create.name.name, create.unlogged, columns, options)?.table;
     super::temporary::note_on_commit(session, &table, create.on_commit)?;

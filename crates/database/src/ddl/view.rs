@@ -75,7 +75,7 @@ pub fn define(
         if definition.inputs.iter().all(|input| is_current(input.id)) {
             let result =
                 columns::with_domains(session, &query.node, &Vec::from_iter(outputs.iter().map(result_column)));
-            return Ok((definition, columns::of_query(&result, names)?));
+            return Ok((definition, columns::of_query(session, &result, names)?));
         }
         session.context.interrupt.check()?;
     }

@@ -79,6 +79,16 @@ impl Binder<'_> {
         }
     }
 
+    /// Whether this is a parameter of type void, which a call leaves out.
+    pub(super) fn is_void(&self, expr: &weir_parser::ast::Expr) -> bool {
+        match (&expr.kind, &self.found.parameters) {
+            (weir_parser::ast::ExprKind::Parameter(number @ 1..), ParameterList::Numbered(types)) => {
+                self.inputs.is_none() && types.get(*number as usize - 1) == Some(&Type::Void)
+            }
+            _ => false,
+        }
+    }
+
     /// A parameter with the type that it has got since it was bound.
     pub(super) fn as_settled(&self, mut operand: Operand) -> Operand {
         if let (Expr::Parameter(index, ty @ Type::Unknown), ParameterList::Numbered(types)) =

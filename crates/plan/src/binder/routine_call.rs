@@ -1,5 +1,6 @@
 //! Calls of the functions that users define: which overload is meant, and its arguments.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use weir_functions::{Coercion, FunctionRef, Kind, Pattern, Resolved, RoutineCall};
@@ -188,7 +189,11 @@ impl<'a> Binder<'a> {
                 routines.extend(found);
             }
         }
-        routines.into_iter().filter_map(|routine| Candidate::new(as_called(routine), &call.arguments)).collect()
+        let mut arguments = Cow::Borrowed(&*call.arguments);
+        if arguments.iter().any(|it| self.is_void(&it.value)) && arguments.iter().all(|it| it.name.is_none()) {
+            arguments.to_mut().retain(|it| !self.is_void(&it.value));
+        }
+        routines.into_iter().filter_map(|routine| Candidate::new(as_called(routine), &arguments)).collect()
     }
 }
 
