@@ -40,12 +40,14 @@ struct Mark {
 /// `sys.rejects`, for the catalog. Its rows are stored as any table's are.
 pub fn rejects_table(id: ObjectId) -> Table {
     let text = ["origin", "target", "place", "reason", "raw"].map(|name| TableColumn::new(name, Type::Text));
+    // A row outlives its view, whose name anyone may then take. So the id is what decides who may read it.
+    let (at, target_oid) = (TableColumn::new("at", Type::TIMESTAMPTZ), TableColumn::new("target_oid", Type::Oid));
     Table {
         id,
         schema: "sys".into(),
         name: "rejects".into(),
         kind: TableKind::Table { unlogged: false },
-        columns: std::iter::once(TableColumn::new("at", Type::TIMESTAMPTZ)).chain(text).collect(),
+        columns: [at].into_iter().chain(text).chain([target_oid]).collect(),
         indexes: Vec::new(),
         checks: Vec::new(),
         foreign_keys: Vec::new(),
@@ -59,12 +61,16 @@ pub fn create_rejects(transaction: &mut Transaction, id: ObjectId) -> Result<()>
     transaction.create_table(TableId(id.0), TableDefinition::table(columns)).map(drop)
 }
 
-/// Creates both tables in a new store, and removes the marks of dropped views from an old one.
+/// Creates both tables in a new store. In an old one, adds `target_oid` and removes the marks of dropped views.
 pub fn prepare(store: &Store, interrupt: &Interrupt) -> Result<()> {
     let mut transaction = store.begin(interrupt);
     if store.table(MARKS).is_none() {
         create_rejects(&mut transaction, FIRST_REJECTS)?;
         transaction.create_table(MARKS, TableDefinition::table(vec![Type::Int8; 3]))?;
+    }
+    let first = TableId(FIRST_REJECTS.0);
+    if store.table(first).is_some_and(|table| table.types().len() < rejects_table(FIRST_REJECTS).columns.len()) {
+        transaction.add_column(first, Type::Oid, Value::Null)?;
     }
     let table = transaction.table(MARKS, LockMode::RowExclusive)?;
     let snapshot = transaction.start_statement(Access::Write);
@@ -140,7 +146,8 @@ impl Rejects {
         let place = reject.event.as_ref().map(|event| format!("offset {}", event.offset));
         let (target, reason) = (self.view.name.as_str(), reject.error.message.as_str());
         let raw = csv(&reject.values, &self.locale);
-        [now.clone(), origin.into(), target.into(), place.into(), reason.into(), raw.into()].into()
+        let target_oid = Value::Int(self.view.id.0.into());
+        [now.clone(), origin.into(), target.into(), place.into(), reason.into(), raw.into(), target_oid].into()
     }
 }
 

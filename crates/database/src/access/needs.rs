@@ -132,7 +132,7 @@ fn rejects_policy(table: &Table) -> Arc<Policy> {
     };
     let (schema, name, columns) = (table.schema.clone(), table.name.clone(), table.visible_columns().map(column));
     let using = Some(ViewDefinition {
-        sql: "pg_catalog.may_read_reject(origin, target)".to_owned(),
+        sql: "pg_catalog.may_read_reject(target_oid)".to_owned(),
         search_path: vec!["pg_catalog".to_owned()],
         time_zone: "UTC".to_owned(),
         inputs: vec![ViewInput { id: table.id, schema, name, columns: columns.collect() }],

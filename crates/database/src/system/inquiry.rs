@@ -1,7 +1,7 @@
 //! The functions that ask what a role may do, and those that take an `aclitem` apart.
 
 use weir_functions::{Arguments, Call, Context, Definition, RowSource, scalar, table};
-use weir_plan::{ObjectId, TableKind};
+use weir_plan::ObjectId;
 use weir_types::{ARRAY_OID_BIT, AclItem, Error, Privileges, Reg, Result, SqlState, Value, error};
 
 use super::functions::{connection, rows};
@@ -78,11 +78,11 @@ pub const FUNCTIONS: &[Definition] = &[
     .stable()
     .about("Whether a table's policies apply to the current role.")
     .example("row_security_active('pg_class')", "f"),
-    scalar("may_read_reject(origin text, target text) -> bool", may_read_reject)
+    scalar("may_read_reject(target oid) -> bool", may_read_reject)
         .sees_nulls()
         .stable()
-        .about("Whether sys.rejects shows the current role the rows with this origin and target.")
-        .example("may_read_reject('no_stream', 'no_view')", "f"),
+        .about("Whether sys.rejects shows the current role the rows of this target.")
+        .example("may_read_reject(0)", "f"),
     scalar("acldefault(kind char, owner oid) -> aclitem[]", first_acl)
         .stable()
         .about("The privileges that an object of this kind has until its first GRANT or REVOKE.")
@@ -260,23 +260,15 @@ fn relation(context: &SessionContext, value: &Value) -> Result<Option<ObjectId>>
     Ok(context.catalog.relation(id).map(|_| id).or_else(of_index))
 }
 
-/// A reject has only the bare names, so the role must be able to read every stream and live view that has them.
-/// It also outlives them. So an object that anyone might have given such a name does not count.
+/// A reject may hold values of anything that its view reads.
 fn may_read_reject(a: &[Value], call: &Call) -> Result<Value> {
     let context = connection(call)?;
     if context.acts_as(crate::catalog::role::READ_ALL_DATA) {
         return Ok(true.into());
     }
-    let (catalog, role, schemas) = (&context.catalog, context.role(), context.catalog.schemas());
-    let may_read = |name: &str, is_kind: fn(&TableKind) -> bool| {
-        let named = schemas.iter().filter_map(|schema| catalog.holder(&schema.name, name)).map(|it| &it.table);
-        let mut named = named.filter(|table| is_kind(&table.kind)).peekable();
-        let is_trusted = |id| catalog.owns(catalog.owner(id), catalog.database);
-        named.peek().is_some() && named.all(|it| is_trusted(it.id) && catalog.allows(role, it.id, Privileges::SELECT))
-    };
-    let (origin, target) = (a.value(0)?.as_str().unwrap_or_default(), a.value(1)?.as_str().unwrap_or_default());
-    let is_stream = |kind: &TableKind| matches!(kind, TableKind::Stream { .. });
-    Ok((may_read(origin, is_stream) && may_read(target, |kind| matches!(kind, TableKind::LiveView(_)))).into())
+    let read = context.catalog.with_inputs(a.value(0)?.as_int().map(|id| ObjectId(id as u32)));
+    let may_read = |id: &ObjectId| context.catalog.allows(context.role(), *id, Privileges::SELECT);
+    Ok((!read.is_empty() && read.iter().all(may_read)).into())
 }
 
 fn first_acl(a: &[Value], call: &Call) -> Result<Value> {

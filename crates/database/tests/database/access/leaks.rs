@@ -58,6 +58,10 @@ fn sys_lists_only_what_the_role_may_read() {
     admin.ok("TABLE v; DROP STREAM s CASCADE; GRANT CREATE ON SCHEMA public TO ann");
     ann.ok("CREATE STREAM s (n int); CREATE LIVE VIEW v AS TABLE s");
     assert_eq!((ann.rows("TABLE sys.rejects").len(), admin.rows("TABLE sys.rejects").len()), (0, 1));
+    admin.ok("ALTER DATABASE weir OWNER TO ann");
+    ann.ok("CREATE LIVE VIEW own AS SELECT sum(10 / n) FROM s; INSERT INTO s VALUES (0)");
+    ann.ok("TABLE own");
+    assert_eq!(ann.rows("SELECT target FROM sys.rejects"), ["own"]);
 }
 
 #[test]
