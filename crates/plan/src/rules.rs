@@ -87,7 +87,7 @@ pub fn plan_index(table: &Table, index: &Index, env: &Environment) -> Result<Bou
     Ok(BoundIndex { keys, predicate, slots: row.slots() })
 }
 
-/// What it takes to call the functions in a table's checks, indexes and triggers' conditions.
+/// What it takes to call the functions in a table's checks, domains, indexes and triggers' conditions.
 pub fn rule_needs(table: &Table, env: &Environment) -> Result<Vec<Need>> {
     let checks = table.checks.iter().map(|check| (&check.expr, Purpose::Check));
     let keys = table.indexes.iter().flat_map(|index| &index.keys).filter_map(|key| match &key.value {
@@ -96,6 +96,9 @@ pub fn rule_needs(table: &Table, env: &Environment) -> Result<Vec<Need>> {
     });
     let predicates = table.indexes.iter().flat_map(|it| &it.predicate).map(|expr| (expr, Purpose::IndexPredicate));
     let mut findings = Findings::standalone();
+    if table.has_domains() {
+        Binder::new(*env, &mut findings).row_violation(table)?;
+    }
     for (stored, purpose) in checks.chain(keys).chain(predicates).filter(|(stored, _)| !stored.uses.is_empty()) {
         Binder::new(*env, &mut findings).stored_rule(stored, purpose, table)?;
     }

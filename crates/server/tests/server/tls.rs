@@ -38,11 +38,11 @@ fn both_versions_carry_large_messages_both_ways_and_end_cleanly() {
         let mut raw = Raw::over(StreamOwned::new(tls.unwrap(), plain.stream)).logged_in();
         let text = "x".repeat(300_000);
         assert!(raw.query(&format!("SELECT '{text}'"))[1] == format!("D {text}"));
-        raw.send(b'X', b"");
-        assert_eq!(std::io::read_to_string(raw.stream).unwrap(), "");
         let own = "SELECT ssl AND client_addr = inet_server_addr() AND client_port = inet_client_port()
             FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE pid = pg_backend_pid()";
         assert_eq!(raw.query(own)[1], "D t");
+        raw.send(b'X', b"");
+        assert_eq!(std::io::read_to_string(raw.stream).unwrap(), "");
     }
 }
 

@@ -19,7 +19,8 @@ const LONG: usize = 1024;
 /// The casts that need the catalog, for one version of it.
 #[derive(Default)]
 pub struct Conversions {
-    version: u64,
+    /// The catalog's version, and the role that may call the functions in domains' checks.
+    valid_for: Option<(u64, weir_plan::ObjectId)>,
     compiled: HashMap<(Type, Type), Arc<Scalar>>,
 }
 
@@ -61,16 +62,18 @@ impl Session {
     }
 
     fn coerce(&mut self, value: Value, from: Type, to: Type) -> Result<Value> {
-        let (known, version) = (&mut self.calls.plpgsql.conversions, self.context.catalog.version);
-        if std::mem::replace(&mut known.version, version) != version {
+        let (known, valid_for) =
+            (&mut self.calls.plpgsql.conversions, (self.context.catalog.version, self.context.role()));
+        if known.valid_for.replace(valid_for) != Some(valid_for) {
             known.compiled.clear();
         }
         let scalar = match known.compiled.get(&(from, to)) {
             Some(scalar) => scalar.clone(),
             None => {
                 let current = self.context.catalog.current_type(to);
-                let scalar =
-                    self.bind(&[], |env| Scalar::calling(&weir_plan::plan_coercion(from, current, env)?.expr))?;
+                let scalar = self.bind(&[], |env| {
+                    Scalar::calling(&self.permitted(weir_plan::plan_coercion(from, current, env)?)?)
+                })?;
                 self.calls.plpgsql.conversions.compiled.entry((from, to)).or_insert(Arc::new(scalar)).clone()
             }
         };

@@ -137,7 +137,9 @@ fn no_stored_expression_calls_a_function_that_the_role_may_not() {
     let mut ann = log_in(&database, "ann");
     ann.ok("CREATE TABLE t (n int); INSERT INTO t VALUES (1); PREPARE q(int) AS SELECT $1;
             CREATE FUNCTION own(n int) RETURNS int IMMUTABLE RETURN secret(n);
-            CREATE TABLE checked (n int CHECK (own(n) > 0))");
+            CREATE TABLE checked (n int CHECK (own(n) > 0));
+            CREATE DOMAIN d AS int CHECK (secret(VALUE) > 0); CREATE TABLE typed (n d);
+            CREATE FUNCTION typed() RETURNS d LANGUAGE plpgsql AS 'BEGIN RETURN 1; END'");
     for way in [
         "EXECUTE q(secret(1))",
         "EXECUTE q(own(1))",
@@ -147,6 +149,11 @@ fn no_stored_expression_calls_a_function_that_the_role_may_not() {
         "ALTER TABLE t ADD CHECK (secret(n) > 0)",
         "CREATE INDEX ON t (secret(n))",
         "INSERT INTO checked VALUES (1)",
+        "COPY typed FROM STDIN",
+        "DO 'DECLARE x d; BEGIN x := 1; END'",
+        "SELECT typed()",
+        "ALTER TABLE t ADD EXCLUDE (secret(n) WITH =)",
+        "CREATE AGGREGATE leak(*) (sfunc = secret, stype = int, initcond = 1); SELECT leak(*) FROM t",
         "MERGE INTO closed USING t ON true WHEN MATCHED THEN DO NOTHING",
     ] {
         ann.fails(way, "42501");
