@@ -50,8 +50,8 @@ impl Internal {
         if self == Internal::Tid {
             return crate::tuple_id::read_binary(input);
         }
-        if self == Internal::Cursor {
-            return crate::text::utf8(std::mem::take(input)).map(Value::from);
+        if matches!(self, Internal::Cursor | Internal::AclItem) {
+            return self.parse(crate::text::utf8(std::mem::take(input))?);
         }
         if !self.is_number() {
             return Err(self.refusal());

@@ -82,7 +82,7 @@ pub const FUNCTIONS: &[Definition] = &[
         .sees_nulls()
         .stable()
         .about("Whether sys.rejects shows the current role the rows of this target.")
-        .example("may_read_reject(0)", "f"),
+        .example("may_read_reject(0)", "t"),
     scalar("acldefault(kind char, owner oid) -> aclitem[]", first_acl)
         .stable()
         .about("The privileges that an object of this kind has until its first GRANT or REVOKE.")

@@ -19,6 +19,7 @@ fn samples(ty: Type) -> Vec<Value> {
         Type::TIME | Type::TIMETZ => &["00:00", "12:30"],
         Type::Inet => &["10.0.0.1", "10.0.0.0/8", "::1"],
         Type::Money => &["0.01", "-2", "1000"],
+        Type::TID => &["(0,1)", "(0,2)", "(7,1)"],
         Type::Bit(_) => &["0011", "0101", "1111"],
         Type::Range(_) | Type::Multirange(_) => return spans(ty),
         Type::Array(_) => &["{1,2}", "{}", "{1,NULL}"],

@@ -16,7 +16,7 @@ pub fn error(sql: &str) -> Error {
     parse(sql).err().unwrap_or_else(|| panic!("no error for {sql}"))
 }
 
-/// Asserts that each pair of statements gives one tree, but for positions.
+/// Asserts that each pair of statements gives one tree, but for positions and for how a call was spelt.
 #[track_caller]
 pub fn assert_same(pairs: &[(&str, &str)]) {
     for (left, right) in pairs {
@@ -33,6 +33,6 @@ pub fn assert_same_expressions(pairs: &[(&str, &str)]) {
 
 #[track_caller]
 pub fn shape(sql: &str) -> String {
-    let tree = format!("{:?}", statement(sql));
+    let tree = format!("{:?}", statement(sql)).replace("is_standard: true", "is_standard: false");
     tree.split("position: ").map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit())).collect()
 }

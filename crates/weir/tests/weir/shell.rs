@@ -63,7 +63,7 @@ fn it_prompts_completes_times_and_remembers() {
     terminal.press("apricots int);\r", &["CREATE TABLE", "Time: ", "weir=> "]);
     terminal.press("SELECT apr\t+ 1 AS more FROM orc\t;\r", &["(0 rows)", "weir=> "]);
     terminal.press("BEGIN;\r", &["Time: ", "weir=*> "]);
-    terminal.press("ALTER USER weir PASSWORD 'secret';\r", &["ERROR", "weir=!> "]);
+    terminal.press("ALTER USER nobody PASSWORD 'secret';\r", &["ERROR", "weir=!> "]);
     terminal.press("SELECT 'abandoned\r", &["\n", "weir'!> "]);
     terminal.press("\x03", &["weir=!> "]);
     terminal.press("\x04", &[]);

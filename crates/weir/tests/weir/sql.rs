@@ -166,7 +166,7 @@ fn a_password_comes_from_the_url_or_a_variable_and_never_shows() {
     for (arguments, wanted) in [
         (&["--url", &wrong][..], "28P01"),
         (&[&wrong], "a server with --url"),
-        (&["-c", "ALTER USER weir PASSWORD 'secret'"], "ERROR"),
+        (&["-c", "ALTER USER nobody PASSWORD 'secret'"], "ERROR"),
     ] {
         assert!(!finish(select().args(arguments), b"").fails_with(wanted).stderr.contains("secret"));
     }
