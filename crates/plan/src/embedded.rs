@@ -63,7 +63,10 @@ pub fn plan_embedded(
     Ok(Embedded { planned: finish(root, findings, env.context)?, slots })
 }
 
-/// The one value of a query and the rights that it needs, if it takes no plan to compute it.
+/// A value and the rights that it needs, or else the plan that it takes to compute it.
+pub type Computation = std::result::Result<(Expr, Vec<Need>), Statement>;
+
+/// The one value of a query.
 /// A literal with no type gets the one that is `wanted`.
 /// With a `part` of a variable, the value is the variable's once that part has been replaced.
 pub fn plan_expression(
@@ -71,7 +74,7 @@ pub fn plan_expression(
     (wanted, part): (Option<Type>, Option<(Variable<'_>, &[ast::Step])>),
     variables: &dyn Variables,
     env: &Environment,
-) -> Result<Embedded<std::result::Result<(Expr, Vec<Need>), Statement>>> {
+) -> Result<Embedded<Computation>> {
     let mut findings = Findings::new(Parameters::None, Tuning::ToData);
     let bound = Binder::embedded(*env, &mut findings, Some(variables)).embedded_value(query, wanted, part)?;
     let slots = std::mem::take(&mut findings.variables).into_iter().collect();

@@ -114,7 +114,7 @@ impl<'a> Session<'a> {
     fn sync(&mut self, fields: Fields<'_>) -> Result<()> {
         self.skipping = false;
         let outcome = fields.end().and_then(|()| self.connection.sync());
-        self.connection.send_notices(&mut Replies::new(&mut self.wire))?;
+        self.connection.send_notices(&mut Replies::new(self.wire))?;
         self.finish(outcome, "")
     }
 
