@@ -124,7 +124,10 @@ pub fn lock(session: &mut Session, signature: &Signature, mode: LockMode) -> Res
 /// As [`lock`], with no lock.
 pub fn find(session: &Session, Signature { name, inputs, class }: &Signature) -> Result<Result<Arc<Routine>>> {
     let inputs = inputs.as_ref().map(|types| types.iter().map(|ty| pattern(session, ty)).collect::<Result<Vec<_>>>());
-    let inputs = inputs.transpose()?;
+    let inputs = match inputs.transpose() {
+        Err(missing) if missing.code == weir_types::SqlState::UNDEFINED_OBJECT => return Ok(Err(missing)),
+        inputs => inputs?,
+    };
     let schemas = match &name.schema {
         Some(schema) => vec![session.context.schema(schema).to_owned()],
         None => session.context.search_path(false),

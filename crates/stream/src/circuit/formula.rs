@@ -79,6 +79,9 @@ fn check(expr: &Expr) -> Result<()> {
     match expr {
         Expr::Subquery(_) => return Err(refusal("a subquery in an expression")),
         Expr::Parameter(..) => return Err(refusal("a parameter")),
+        Expr::Call { function, .. } if function.routine().is_some() => {
+            return Err(refusal("a function that is more than one expression"));
+        }
         Expr::Call { function, .. } if function.volatility > Volatility::Zoned => {
             let noun = if function.is_operator() { "operator" } else { "function" };
             return Err(changing(format!("{noun} {}", function.name)));
