@@ -93,7 +93,7 @@ impl<'a> Binder<'a> {
                 level.inputs.extend(columns.iter().map(|column| column.id));
                 level.relations.push(Relation { name: Some(name.to_owned()), ..row });
             }
-            let changes = binder.changes(&clause.assignments, table)?;
+            let changes = binder.changes(&clause.assignments, &passage.face_to_set())?;
             Ok((changes, binder.terms(clause.filter.as_ref(), Clause::Where, "WHERE")?))
         })?;
         self.level().hidden_names.push("excluded".to_owned());

@@ -32,7 +32,7 @@ impl<'a> Binder<'a> {
                 update.filter.as_ref(),
             )?;
             let mut row: Vec<_> = target.old.iter().map(|(_, column)| *column).collect();
-            let changes = binder.changes(&update.assignments, &passage.face)?;
+            let changes = binder.changes(&update.assignments, &passage.face_to_set())?;
             let changes = binder.generate_changes(&target.table, &row, changes)?.into_iter();
             let changes: Vec<_> = changes
                 .map(|(at, value)| (at, binder.fresh(&target.table.columns[at].name, value.ty()), value))

@@ -195,6 +195,18 @@ impl Passage {
         !self.views.is_empty()
     }
 
+    /// The face for `SET`. Unlike an `INSERT`, it takes no default from beneath the view that the statement names.
+    pub(super) fn face_to_set(&self) -> Arc<Table> {
+        let mut face = self.face.clone();
+        let Some(named) = self.views.last() else { return face };
+        for column in Arc::make_mut(&mut face).columns.iter_mut().filter(|column| !column.generated) {
+            column.default =
+                named.columns.iter().find(|own| own.name == column.name).and_then(|own| own.default.clone());
+            column.identity = column.identity.filter(|identity| identity.always);
+        }
+        face
+    }
+
     /// The columns that an `INSERT` with no list fills, if a view decides them.
     pub(super) fn order(&self) -> Option<&[usize]> {
         self.has_views().then_some(&self.order)
