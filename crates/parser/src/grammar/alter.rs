@@ -31,7 +31,7 @@ impl Parser<'_> {
         self.refuse(&[(&["all"], &format!("ALTER {noun} ALL IN TABLESPACE"))])?;
         let if_exists = self.if_exists();
         let name = if kind == ObjectKind::Table { self.relation()? } else { self.object_name()? };
-        self.refuse(&[(&["depends"], "DEPENDS ON EXTENSION"), (&["no", "depends"], "NO DEPENDS ON EXTENSION")])?;
+        self.refuse_extension_dependency()?;
         if self.eat("rename") {
             let part = self.renamed_part(kind)?;
             self.expect("to")?;
@@ -245,5 +245,9 @@ impl Parser<'_> {
             }
         }
         Ok(AlterAction::SetIdentity { column, always, options: Box::new(options) })
+    }
+
+    pub(super) fn refuse_extension_dependency(&self) -> Result<()> {
+        self.refuse(&[(&["depends"], "DEPENDS ON EXTENSION"), (&["no", "depends"], "NO DEPENDS ON EXTENSION")])
     }
 }

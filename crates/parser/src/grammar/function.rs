@@ -115,7 +115,7 @@ impl Parser<'_> {
             let owned = crate::ast::Owned::Routine(kind, function);
             return Ok(crate::ast::AccessStatement::SetOwner(owned, role).into());
         }
-        self.refuse(&[(&["depends"], "DEPENDS ON EXTENSION"), (&["no", "depends"], "NO DEPENDS ON EXTENSION")])?;
+        self.refuse_extension_dependency()?;
         let change = if self.eat_phrase("rename", &["to"])? {
             FunctionChange::Name(self.name()?)
         } else if self.eat_all(&["set", "schema"]) {

@@ -65,7 +65,7 @@ impl Parser<'_> {
     pub(super) fn alter_trigger(&mut self) -> Result<Statement> {
         self.advance();
         let (name, table) = self.trigger_name()?;
-        self.refuse(&[(&["depends"], "DEPENDS ON EXTENSION"), (&["no", "depends"], "DEPENDS ON EXTENSION")])?;
+        self.refuse_extension_dependency()?;
         self.expect_all(&["rename", "to"])?;
         Ok(Statement::Trigger(Box::new(TriggerStatement::Rename { name, table, to: self.name()? })))
     }

@@ -5,7 +5,7 @@ use weir_plan::ObjectId;
 use weir_storage::Row;
 use weir_types::{Privileges, Result};
 
-use super::{View, row, specific_name};
+use super::{View, row, specific_name, yes_or_no};
 use crate::catalog::role::DATABASE_OWNER;
 use crate::catalog::{Acl, EVERYONE, Object};
 use crate::session::Session;
@@ -165,8 +165,4 @@ fn shown<'a>(
 
 fn is_table(relation: &crate::catalog::Relation) -> bool {
     relation.sequence.is_none() && !matches!(relation.table.kind, weir_plan::TableKind::Materialized { .. })
-}
-
-fn yes_or_no(truth: bool) -> &'static str {
-    if truth { "YES" } else { "NO" }
 }
