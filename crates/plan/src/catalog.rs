@@ -1,11 +1,15 @@
 //! Catalog objects, and the view of them that the binder needs.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use weir_parser::ast::{ReferentialAction, Timing};
 use weir_types::{Field, Form, Type, TypeLabel, Value};
 
 use crate::{Direction, Routine, StoredExpr};
+
+/// The hint of a stream's hidden column that an added column has moved: where it was at first.
+pub const FIRST_POSITION: &str = "first_position";
 
 /// An object's stable id, which is also its `oid`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -261,6 +265,20 @@ pub struct ColumnStatistics {
     pub distinct: Option<f64>,
     /// The least and greatest value.
     pub range: Option<(Value, Value)>,
+}
+
+impl ViewInput {
+    /// With the positions that its columns have in `table` today. Only a stream's hidden ones ever move.
+    pub fn aligned(&self, table: &Table) -> Cow<'_, ViewInput> {
+        if !table.is_stream() {
+            return Cow::Borrowed(self);
+        }
+        let mut input = self.clone();
+        for column in input.columns.iter_mut().filter(|column| column.hidden) {
+            column.position = column.position.map(|old| table.column_position(&column.name).unwrap_or(old));
+        }
+        Cow::Owned(input)
+    }
 }
 
 impl ViewDefinition {

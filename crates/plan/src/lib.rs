@@ -29,9 +29,9 @@ pub use access::{Authority, Need, Policy, RelationNeed};
 pub use binder::{ANONYMOUS, define_policy, live_view_needs, output_name, resolve_type, resolve_type_among};
 pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 pub use catalog::{
-    Catalog, Check, CheckOption, ColumnStatistics, Domain, ForeignKey, Identity, Index, IndexKey, IndexKind, KeyValue,
-    ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
-    is_temporary,
+    Catalog, Check, CheckOption, ColumnStatistics, Domain, FIRST_POSITION, ForeignKey, Identity, Index, IndexKey,
+    IndexKind, KeyValue, ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput,
+    ViewInputColumn, is_temporary,
 };
 pub use embedded::{Called, Embedded, Numbered, Variable, Variables, plan_coercion, plan_embedded, plan_expression};
 pub use estimate::magnitude;
@@ -44,7 +44,7 @@ pub use plan::{
 pub use plan::{Merge, MergeAction, MergeClause, Window, WindowCall};
 pub use planner::{
     define_view, plan_argument, plan_clear, plan_default, plan_query, plan_refresh, plan_statement, plan_view,
-    why_read_only,
+    plan_watermark, why_read_only,
 };
 pub use routine::{
     Aggregate, BoundSupport, Language, Routine, RoutineInput, RoutineKind, RoutineParameter, RoutineTraits, Support,

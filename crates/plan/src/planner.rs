@@ -104,6 +104,11 @@ pub fn plan_argument(argument: &ast::Expr, index: usize, ty: Type, env: &Environ
     standalone(env, |findings| Binder::new(*env, findings).execute_argument(argument, index, ty))
 }
 
+/// A watermark's time or delay, as a value of type `ty`.
+pub fn plan_watermark(expr: &ast::Expr, ty: Type, env: &Environment) -> Result<Standalone> {
+    standalone(env, |findings| Binder::new(*env, findings).watermark_value(expr, ty))
+}
+
 pub(crate) fn standalone(env: &Environment, bind: impl FnOnce(&mut Findings) -> Result<Expr>) -> Result<Standalone> {
     let mut findings = Findings::standalone();
     let mut expr = bind(&mut findings)?;

@@ -9,6 +9,7 @@
 //! | `table`, `index` | the handles through which rows are read |
 //! | `timeline`, `transaction` | positions and snapshots; locks, writes, DDL and the commit |
 //! | `serializable` | what a transaction has read, tested at its commit against what others have written |
+//! | `watermark` | how far a stream has got in event time, and which of its rows are late |
 //! | `sequence` | counters that log a ceiling ahead |
 //! | `feed` | the commits as live views see them, and the rows of those views |
 //! | `disk`, `format`, `log`, `checkpoint`, `recovery` | files; see `docs/storage-format.md` |
@@ -35,6 +36,7 @@ mod store;
 mod table;
 mod timeline;
 mod transaction;
+mod watermark;
 
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
@@ -48,4 +50,5 @@ pub use store::{FailureHandler, Options, Store};
 pub use table::{ColumnStatistics, HIDDEN_COLUMNS, Statistics, Table, TableDefinition, TableKind};
 pub use timeline::Snapshot;
 pub use transaction::{Access, Isolation, LockMode, Locked, Savepoint, Suspect, Suspended, Transaction, Wait, Waiting};
+pub use watermark::{EventTime, Marks};
 pub use weir_disk::{Disk, DiskFile, Folder};

@@ -54,6 +54,8 @@ pub struct Relation {
     /// The composite type of a typed table.
     pub of_type: Option<ObjectId>,
     pub replica_identity: Replica,
+    /// The position of a stream's event time, and the delay of its watermark.
+    pub watermark: Option<(usize, std::time::Duration)>,
 }
 
 /// What `REPLICA IDENTITY` has said. It is only recorded.
@@ -205,8 +207,8 @@ impl Object {
 
 impl Relation {
     pub fn new(table: Table, options: Vec<(String, String)>) -> Relation {
-        let (sequence, reshaped, of_type, replica_identity) = Default::default();
-        Relation { table: Arc::new(table), options, sequence, reshaped, of_type, replica_identity }
+        let (sequence, reshaped, of_type, replica_identity, watermark) = Default::default();
+        Relation { table: Arc::new(table), options, sequence, reshaped, of_type, replica_identity, watermark }
     }
 
     pub fn of_sequence(id: ObjectId, schema: String, name: String, sequence: Sequence) -> Relation {

@@ -33,7 +33,7 @@ mod rename;
 mod schema;
 mod sequence;
 pub mod statistics;
-mod stream;
+pub mod stream;
 mod table;
 pub mod table_as;
 pub mod temporary;

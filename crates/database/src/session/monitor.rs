@@ -68,13 +68,14 @@ impl Session {
                 return Err(error!(UNDEFINED_TABLE, "{} \"{}\" was dropped", relation.noun(), relation.name));
             }
             self.check_shape(&subject, relation, rows.is_some())?;
+            let relation = plan.monitored.as_deref().unwrap_or(relation);
             if plan.program.access() != Access::Read {
                 return Err(Error::unsupported("a monitoring select that changes or locks rows"));
             }
             let snapshot = self.snapshot(Access::Read);
             let read = snapshot.position();
             self.monitors.watch(&subject)?.reads_at(read);
-            self.monitors.events = rows;
+            self.monitors.events = rows.map(|rows| rows.into_iter().map(|row| fitted(row, relation)).collect());
             let mut cursor = plan.program.open(tables, snapshot, values(self, &plan)?);
             let first = stack::with(plan.stack, || cursor.next(self).map(|row| row.map(<[Value]>::to_vec)))?;
             if first.is_some() {
@@ -118,6 +119,15 @@ impl Session {
         )
         .with_hint("Run the select again: it starts over, with the table as it stands."))
     }
+}
+
+/// A stream's row may have been gathered while it had a column whose addition has since been rolled back.
+fn fitted(row: Row, relation: &Table) -> Row {
+    let extra = row.len().saturating_sub(relation.columns.len());
+    if extra == 0 || !relation.is_stream() {
+        return row;
+    }
+    row[..relation.width()].iter().chain(&row[relation.width() + extra..]).cloned().collect()
 }
 
 impl Monitors {

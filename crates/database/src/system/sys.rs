@@ -3,7 +3,7 @@
 use weir_functions::Kind;
 use weir_plan::TableKind;
 use weir_storage::{Row, TableId};
-use weir_types::Result;
+use weir_types::{Result, Value};
 
 use super::{View, row};
 use crate::catalog::{Relation, is_system_schema};
@@ -20,7 +20,7 @@ pub const VIEWS: &[View] = &[
     View {
         id: 111, name: "streams", rows: streams,
         columns: "schema text, name text, rows int8, last_offset int8, retain text, logged bool, memory_bytes int8, \
-            index_bytes int8, disk_bytes int8",
+            index_bytes int8, disk_bytes int8, watermark timestamptz, clock timestamptz, late_rows int8",
     },
     View {
         id: 112, name: "live_views", rows: live_views,
@@ -56,12 +56,16 @@ fn tables(session: &mut Session) -> Result<Vec<Row>> {
 
 fn streams(session: &mut Session) -> Result<Vec<Row>> {
     let row = |(relation, stored): (&Relation, Option<weir_storage::Table>)| {
+        let marks = stored.as_ref().map(|stored| session.shared.store.marks_now(stored)).unwrap_or_default();
+        let [watermark, clock] =
+            [marks.watermark, marks.clock].map(|time| time.map_or(Value::Null, Value::TimestampTz));
         let (sizes, offset) = stored.map(|stored| (stored.statistics(), stored.last_offset())).unwrap_or_default();
         let [rows, offset, memory, index, disk] =
             [sizes.rows, offset, sizes.memory_bytes, sizes.index_bytes, sizes.disk_bytes].map(count);
         let table = &relation.table;
         let logged = table.kind == TableKind::Stream { unlogged: false };
-        row![&*table.schema, &*table.name, rows, offset, relation.option("retain"), logged, memory, index, disk]
+        let (schema, name, retain) = (&*table.schema, &*table.name, relation.option("retain"));
+        row![schema, name, rows, offset, retain, logged, memory, index, disk, watermark, clock, count(marks.late_rows)]
     };
     Ok(stored(session, |kind| matches!(kind, TableKind::Stream { .. })).map(row).collect())
 }

@@ -104,6 +104,8 @@ pub enum AlterAction {
     OfType(Option<TypeName>),
     SetOptions(Vec<NamedOption>),
     ResetOptions(Vec<NamedOption>),
+    /// Only in `ALTER STREAM`.
+    AdvanceWatermark(Expr),
     SetTablespace(Ident),
     SetOwner(super::RoleName),
     /// `ENABLE` or `DISABLE ROW LEVEL SECURITY`, or with `force` `FORCE` or `NO FORCE`.

@@ -134,7 +134,15 @@ pub struct CreateStream {
     pub if_not_exists: bool,
     pub columns: Vec<ColumnDefinition>,
     pub constraints: Constraints,
+    pub watermark: Option<Watermark>,
     pub options: Vec<NamedOption>,
+}
+
+/// `WATERMARK FOR column AS expr`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Watermark {
+    pub column: Ident,
+    pub expr: Expr,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -41,7 +41,7 @@ impl Parser<'_> {
             let (part, to) = (RenamedPart::Schema, self.name()?);
             return Ok(Statement::Rename(Box::new(Rename { kind, name, if_exists, part, to })));
         }
-        if matches!(kind, ObjectKind::Sequence | ObjectKind::Stream | ObjectKind::LiveView)
+        if matches!(kind, ObjectKind::Sequence | ObjectKind::LiveView)
             && let Some(role) = self.new_owner()?
         {
             let actions = vec![AlterAction::SetOwner(role)];
@@ -50,6 +50,13 @@ impl Parser<'_> {
         match kind {
             ObjectKind::Table | ObjectKind::View | ObjectKind::MaterializedView | ObjectKind::Index => {
                 let actions = self.list(|parser| parser.alter_action(&name))?;
+                Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })))
+            }
+            ObjectKind::Stream => {
+                let actions = self.list(|parser| match parser.eat_phrase("advance", &["watermark", "to"])? {
+                    true => parser.expr().map(AlterAction::AdvanceWatermark),
+                    false => parser.alter_action(&name),
+                })?;
                 Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })))
             }
             ObjectKind::Sequence => self.alter_sequence(name, if_exists),

@@ -180,11 +180,9 @@ impl Parser<'_> {
         self.advance();
         let if_not_exists = self.unless_replacing(or_replace)?;
         let name = self.object_name()?;
-        let ((columns, constraints, likes), options) = (self.elements(&name)?, self.with_options()?);
-        if let Some(like) = likes.first() {
-            return Err(Error::unsupported("CREATE STREAM with LIKE").at(like.table.position));
-        }
-        let stream = CreateStream { name, unlogged, or_replace, if_not_exists, columns, constraints, options };
+        let ((columns, constraints, watermark), options) = (self.stream_elements(&name)?, self.with_options()?);
+        let stream =
+            CreateStream { name, unlogged, or_replace, if_not_exists, columns, constraints, watermark, options };
         Ok(Statement::CreateStream(Box::new(stream)))
     }
 

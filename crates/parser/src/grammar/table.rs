@@ -3,16 +3,54 @@
 use weir_types::{Error, Result, error};
 
 use super::Parser;
-use crate::ast::{ColumnDefinition, Constraints, Like, ObjectName, TypeName};
+use crate::ast::{ColumnDefinition, Constraints, Like, ObjectName, TypeName, Watermark};
 
 impl Parser<'_> {
     /// The parenthesised list of columns and constraints.
     pub(super) fn elements(&mut self, table: &ObjectName) -> Result<(Vec<ColumnDefinition>, Constraints, Vec<Like>)> {
+        self.elements_with(table, |parser| {
+            let error = Error::unsupported("WATERMARK on a table").with_hint("Only a stream has a watermark.");
+            Err(error.at(parser.position()))
+        })
+    }
+
+    /// Likewise for a stream, whose list may hold a watermark.
+    pub(super) fn stream_elements(
+        &mut self,
+        stream: &ObjectName,
+    ) -> Result<(Vec<ColumnDefinition>, Constraints, Option<Watermark>)> {
+        let mut watermark = None;
+        let (columns, constraints, likes) = self.elements_with(stream, |parser| {
+            let position = parser.position();
+            match watermark.replace(parser.watermark()?) {
+                Some(_) => Err(error!(INVALID_TABLE_DEFINITION, "a stream can have only one watermark").at(position)),
+                None => Ok(()),
+            }
+        })?;
+        if let Some(like) = likes.first() {
+            return Err(Error::unsupported("CREATE STREAM with LIKE").at(like.table.position));
+        }
+        Ok((columns, constraints, watermark))
+    }
+
+    pub(super) fn watermark(&mut self) -> Result<Watermark> {
+        self.expect_all(&["watermark", "for"])?;
+        let column = self.name()?;
+        self.expect("as")?;
+        Ok(Watermark { column, expr: self.expr()? })
+    }
+
+    fn elements_with(
+        &mut self,
+        table: &ObjectName,
+        mut watermark: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<(Vec<ColumnDefinition>, Constraints, Vec<Like>)> {
         let (mut columns, mut constraints, mut likes) = (Vec::new(), Constraints::default(), Vec::new());
         if !self.eat_all(&["(", ")"]) {
             self.parenthesized_list(|parser| {
-                parser.refuse(&[(&["watermark", "for"], "WATERMARK")])?;
-                if parser.eat("like") {
+                if parser.at("watermark") && parser.peek(1) == "for" {
+                    watermark(parser)?;
+                } else if parser.eat("like") {
                     likes.push(parser.like_clause(columns.len())?);
                 } else if parser.at_table_constraint() {
                     parser.table_constraint(false)?.add_to(&mut constraints);

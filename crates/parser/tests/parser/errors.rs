@@ -78,7 +78,7 @@ fn unsupported_syntax_is_named() {
         ("SELECT 1 UNION »DELETE FROM t RETURNING *", "DELETE within a query"),
         ("COPY (»SUBSCRIBE v) TO STDOUT", "SUBSCRIBE"),
         ("COPY t FROM »PROGRAM 'x'", "COPY with PROGRAM"),
-        ("CREATE STREAM s (a date, »WATERMARK FOR a AS a)", "WATERMARK"),
+        ("CREATE TABLE t (a date, »WATERMARK FOR a AS a)", "WATERMARK on a table"),
         ("»CREATE EVENT TRIGGER e", "CREATE EVENT TRIGGER"),
         ("»DROP FOREIGN TABLE t", "DROP FOREIGN TABLE"),
         ("»ALTER DATAFLOW d PAUSE", "ALTER DATAFLOW"),

@@ -56,6 +56,13 @@ impl<'a> Binder<'a> {
         })
     }
 
+    pub fn watermark_value(&mut self, expr: &'a ast::Expr, ty: Type) -> Result<Expr> {
+        let value = self.in_level(|binder| binder.in_clause(Clause::Watermark, |binder| binder.expr(expr)))?;
+        self.coerce(value, ty, Coercion::Assignment, |from| {
+            error!(DATATYPE_MISMATCH, "argument of WATERMARK must be type {ty}, not type {from}")
+        })
+    }
+
     /// An expression or `DEFAULT`, as a value of the column.
     pub(super) fn stored_value(&mut self, expr: &'a ast::Expr, column: &TableColumn) -> Result<Expr> {
         if expr.kind == ExprKind::Default {

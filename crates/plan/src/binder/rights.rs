@@ -187,7 +187,9 @@ impl<'a> Binder<'a> {
             let inputs = above.and_then(Table::definition).into_iter().flat_map(|view| &view.inputs);
             for input in inputs.filter(|input| is_read && input.id == table.id) {
                 need.privileges |= Privileges::SELECT;
-                need.columns.extend(input.columns.iter().filter_map(|it| Some((Privileges::SELECT, it.position?))));
+                need.columns.extend(
+                    input.aligned(table).columns.iter().filter_map(|it| Some((Privileges::SELECT, it.position?))),
+                );
             }
             above = Some(table);
         }

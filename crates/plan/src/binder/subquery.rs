@@ -107,6 +107,7 @@ impl<'a> Binder<'a> {
         let place = match self.level().clause {
             Clause::Default => "DEFAULT expression",
             Clause::Argument => "EXECUTE parameter",
+            Clause::Watermark => "ADVANCE WATERMARK",
             Clause::TriggerWhen => "trigger WHEN condition",
             Clause::CallArgument => "CALL argument",
             Clause::Check => "check constraint",

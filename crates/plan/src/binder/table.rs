@@ -1,5 +1,6 @@
 //! Relations of the catalog: finding them and scanning them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use weir_parser::ast;
@@ -192,6 +193,7 @@ pub(super) fn relation_of(table: &Arc<Table>, columns: impl Iterator<Item = Colu
 
 /// The relation as a view knows it: with the names and the columns that it had when the view was made.
 pub(super) fn as_first_seen(relation: Relation, input: &ViewInput) -> Relation {
+    let input = relation.table.as_ref().map_or(Cow::Borrowed(input), |table| input.aligned(table));
     let fields = input.columns.iter().map(|column| match column.position.and_then(|at| relation.field_of(at)) {
         Some(at) => Field { name: column.name.clone(), ..relation.fields[at].clone() },
         // Nothing reads it, but it still counts in a list of aliases.

@@ -108,7 +108,7 @@ fn write_group(shape: &Shape, part: &Part, mut last: Option<Saved>, data: &mut D
     }
     let Some(base) = part.fold()? else { return Ok(None) };
     let mut extents = GroupExtents { slots: data.append(|out| columns::put_slots(&base, out))?, columns: Vec::new() };
-    let held = || (0..shape.types.len()).map(|at| base.column(at));
+    let held = || (0..shape.types.len()).map(|at| base.column(base.shape().place_of(shape, at)));
     for (at, column) in held().enumerate() {
         extents.columns.push(match last.as_ref().and_then(|saved| saved.extent_of(at, column)) {
             _ if shape.is_dropped(at) => None,

@@ -24,7 +24,7 @@ use crate::format::{FileKind, columns};
 use crate::log::{Extent, Log};
 use crate::pace::Pace;
 use crate::store::{Ledger, Shared};
-use crate::{Disk, Position, Table};
+use crate::{Disk, Marks, Position, Table};
 
 const UNNAMED: &str = "manifest.new";
 
@@ -99,7 +99,8 @@ pub(crate) fn outline(shared: &Shared, ledger: &Ledger, number: u32, log: &Exten
     tables.sort_by_key(|table| (table.feed().map_or(0, |feed| feed.depth()), table.id()));
     let entry = |table: Table| {
         let last_offset = if table.definition().logged { table.last_offset() } else { 0 };
-        Entry { table, last_offset, groups: Vec::new(), state: None }
+        let marks = if table.definition().logged { *table.marks().lock() } else { Marks::default() };
+        Entry { table, last_offset, marks, groups: Vec::new(), state: None }
     };
     Manifest {
         origin: log.origin,

@@ -145,9 +145,7 @@ fn scan(rows: &Rows, position: Position) -> Scan {
 fn by_offset(rows: &Arc<Rows>, position: Position) -> Source {
     let (mut scan, mut order) = (scan(rows, position), Vec::new());
     while scan.step() {
-        order.extend(
-            scan.current().map(|row| (row.get(rows.shape.offset_column()).as_int().unwrap_or_default(), row.id())),
-        );
+        order.extend(scan.current().map(|row| (row.hidden(1).as_int().unwrap_or_default(), row.id())));
     }
     order.sort();
     Source::Listed { rows: rows.clone(), before: None, ids: order.into_iter().map(|(_, id)| (id, position)).collect() }

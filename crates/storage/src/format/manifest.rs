@@ -9,7 +9,7 @@ use weir_types::{Result, Timestamp};
 use super::frame::Address;
 use super::{Description, FileKind, HEADER_BYTES, Header, damaged, get_byte, get_list, get_number};
 use crate::sequence::SavedSequence;
-use crate::{Position, Table};
+use crate::{Marks, Position, Table};
 
 /// `T` is a [`Table`] for writing, and a [`Description`] after reading.
 pub struct Manifest<T> {
@@ -33,6 +33,8 @@ pub struct Manifest<T> {
 pub struct Entry<T> {
     pub table: T,
     pub last_offset: u64,
+    /// Stored only for a stream that has a watermark.
+    pub marks: Marks,
     pub groups: Vec<(u32, GroupExtents)>,
     /// What a live view's follower has saved.
     pub state: Option<Extent>,
@@ -81,6 +83,9 @@ impl Manifest<Table> {
         for entry in &self.tables {
             Description::put(&entry.table, out);
             put_varint(entry.last_offset, out);
+            if entry.table.event_time().is_some() {
+                entry.marks.put(out);
+            }
             put_varint(entry.groups.len() as u64, out);
             for (number, group) in &entry.groups {
                 put_varint((*number).into(), out);
@@ -120,9 +125,11 @@ impl Manifest<Description> {
             objects: get_list(input, |input| Ok((get_number(input)?, get_bytes(input)?.into())))?,
             sequences: get_list(input, SavedSequence::get)?,
             tables: get_list(input, |input| {
+                let table = Description::get(input)?;
                 Ok(Entry {
-                    table: Description::get(input)?,
                     last_offset: get_varint(input)?,
+                    marks: if table.event_time.is_some() { Marks::get(input)? } else { Marks::default() },
+                    table,
                     groups: get_list(input, |input| Ok((get_number(input)?, GroupExtents::get(input)?)))?,
                     state: Extent::get_optional(input)?,
                 })

@@ -7,6 +7,7 @@ pub mod frame;
 pub mod manifest;
 pub mod redo;
 mod sequence;
+mod watermark;
 
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use weir_types::{Error, Result, Timestamp, Type, Value, error};
 
 use crate::feed::Feed;
 use crate::store::Shared;
-use crate::{Table, TableDefinition, TableId, TableKind};
+use crate::{EventTime, Table, TableDefinition, TableId, TableKind};
 
 /// One number for all kinds of file. Any change to a layout raises it.
 const VERSION: u32 = 1;
@@ -28,6 +29,7 @@ const VIEW: u8 = 2;
 /// The flags in a description.
 const LOGGED: u8 = 1;
 const HAS_FILLS: u8 = 2;
+const HAS_EVENT_TIME: u8 = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) enum FileKind {
@@ -55,6 +57,7 @@ pub(crate) struct Description {
     inputs: Vec<TableId>,
     keeps_state: bool,
     fills: Vec<Option<Value>>,
+    event_time: Option<EventTime>,
 }
 
 impl FileKind {
@@ -121,13 +124,18 @@ impl Description {
         put_varint(table.id().0.into(), out);
         let fills = &table.stored().shape.fills;
         let has_fills = fills.iter().any(|fill| !matches!(fill, Some(Value::Null)));
-        out.push(u8::from(*logged) * LOGGED + u8::from(has_fills) * HAS_FILLS);
+        out.push(
+            u8::from(*logged) * LOGGED
+                + u8::from(has_fills) * HAS_FILLS
+                + u8::from(table.event_time().is_some()) * HAS_EVENT_TIME,
+        );
         put_varint(columns.len() as u64, out);
         columns.iter().for_each(|ty| put_type(*ty, out));
         for fill in fills.iter().filter(|_| has_fills) {
             out.push(u8::from(fill.is_some()));
             fill.iter().for_each(|fill| stored::encode(fill, out));
         }
+        table.event_time().into_iter().for_each(|event_time| event_time.put(out));
         match (kind, table.feed()) {
             (_, Some(feed)) => {
                 out.extend([VIEW, u8::from(feed.keeps_state())]);
@@ -150,22 +158,31 @@ impl Description {
             _ => (get_byte(input)? != 0).then(|| stored::decode(input)).transpose(),
         };
         let fills = columns.iter().map(get_fill).collect::<Result<_>>()?;
+        let event_time = (flags & HAS_EVENT_TIME != 0).then(|| EventTime::get(input)).transpose()?;
         let (kind, keeps_state, inputs) = match get_byte(input)? {
             TABLE => (TableKind::Table, false, Vec::new()),
             STREAM => (TableKind::Stream { retain: get_retention(input)? }, false, Vec::new()),
             VIEW => (TableKind::View, get_byte(input)? != 0, get_list(input, |input| get_number(input).map(TableId))?),
             _ => return Err(malformed()),
         };
-        Ok(Description { id, definition: TableDefinition { kind, logged, columns }, inputs, keeps_state, fills })
+        Ok(Description {
+            id,
+            definition: TableDefinition { kind, logged, columns },
+            inputs,
+            keeps_state,
+            fills,
+            event_time,
+        })
     }
 
     /// `find` gives a view's inputs.
-    pub fn create(self, shared: &Shared, find: impl Fn(TableId) -> Option<Table>) -> Table {
+    pub fn create(self, shared: &Shared, find: impl Fn(TableId) -> Option<Table>) -> Result<Table> {
         if self.definition.kind != TableKind::View {
-            return Table::new(self.id, self.definition, None, &shared.options.budget).with_fills(self.fills);
+            let table = Table::new(self.id, self.definition, None, &shared.options.budget).with_fills(self.fills);
+            return self.event_time.into_iter().try_fold(table, |table, event_time| table.timed(event_time));
         }
         let inputs: Vec<Table> = self.inputs.into_iter().filter_map(find).collect();
-        Feed::view(self.id, self.definition.columns, &inputs, self.keeps_state, shared)
+        Ok(Feed::view(self.id, self.definition.columns, &inputs, self.keeps_state, shared))
     }
 }
 

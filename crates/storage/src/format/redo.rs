@@ -16,7 +16,7 @@ use super::{Description, columns, get_byte, get_list, get_number, get_retention,
 use crate::log::Log;
 use crate::rows::Base;
 use crate::sequence::SavedSequence;
-use crate::{Position, Record, Row, RowId, SequenceId, Table, TableDefinition, TableId};
+use crate::{EventTime, Position, Record, Row, RowId, SequenceId, Table, TableDefinition, TableId};
 
 /// Checksumming this much holds the log's latch for a few microseconds.
 pub const PART_BYTES: usize = 64 << 10;
@@ -42,6 +42,9 @@ const ADD_COLUMN: u8 = 20;
 const DROP_COLUMN: u8 = 21;
 const MOVE: u8 = 22;
 const REDEFINE: u8 = 23;
+const EVENT_TIME: u8 = 40;
+const ADVANCE: u8 = 41;
+const TICK: u8 = 42;
 
 pub struct Redo {
     transaction: u64,
@@ -80,12 +83,17 @@ pub enum Operation<'a> {
     PutSequence(SavedSequence),
     DropSequence(SequenceId),
     Ceiling(SavedSequence),
+    /// It is logged for the time of its commit alone.
+    Tick,
 }
 
 pub enum Edit {
     Drop,
     Truncate,
     Retain(Option<Duration>),
+    EventTime(EventTime),
+    /// Raises a stream's watermark.
+    Advance(Timestamp),
     Insert(RowId, Row),
     /// `None` deletes the row.
     Replace(RowId, Option<Row>),
@@ -174,6 +182,9 @@ impl<'a> Operation<'a> {
         if tag == CREATE {
             return Description::get(input).map(Operation::Create);
         }
+        if tag == TICK {
+            return Ok(Operation::Tick);
+        }
         if tag == PUT_SEQUENCE || tag == CEILING {
             return SavedSequence::get(input).map(if tag == CEILING {
                 Operation::Ceiling
@@ -189,6 +200,8 @@ impl<'a> Operation<'a> {
             DROP => Edit::Drop,
             TRUNCATE => Edit::Truncate,
             RETAIN => Edit::Retain(get_retention(input)?),
+            EVENT_TIME => Edit::EventTime(EventTime::get(input)?),
+            ADVANCE => Edit::Advance(Timestamp(stored::get_signed(input)?)),
             INSERT => Edit::Insert(RowId(get_varint(input)?), get_list(input, stored::decode)?),
             UPDATE => Edit::Replace(RowId(get_varint(input)?), Some(get_list(input, stored::decode)?)),
             PATCH => Edit::Patch(
@@ -222,6 +235,18 @@ pub fn put_truncate(table: TableId, out: &mut Vec<u8>) {
 
 pub fn put_retention(table: TableId, retain: Option<Duration>, out: &mut Vec<u8>) {
     super::put_retention(retain, start(RETAIN, table.0, out));
+}
+
+pub fn put_event_time(table: TableId, event_time: EventTime, out: &mut Vec<u8>) {
+    event_time.put(start(EVENT_TIME, table.0, out));
+}
+
+pub fn put_advance(table: TableId, to: Timestamp, out: &mut Vec<u8>) {
+    stored::put_signed(to.0, start(ADVANCE, table.0, out));
+}
+
+pub fn put_tick(out: &mut Vec<u8>) {
+    out.push(TICK);
 }
 
 pub fn put_add_column(table: TableId, ty: Type, fill: &Value, out: &mut Vec<u8>) {

@@ -15,13 +15,14 @@ pub(super) fn operation(shared: &Shared, changes: &mut Changeset, input: &mut &[
     let find = |id| changes.edited(id, shared.table(id));
     match Operation::get(input)? {
         Operation::Create(description) => {
-            let table = description.create(shared, find);
+            let table = description.create(shared, find)?;
             changes.edit(table.id(), Ddl::Put(table));
         }
         Operation::Object(id, bytes) => changes.objects.push((id, bytes.map(Arc::from))),
         Operation::PutSequence(saved) => changes.sequences.push(shared.counters.put(0, saved)),
         Operation::DropSequence(id) => changes.sequences.push(shared.counters.remove(id)),
         Operation::Ceiling(saved) => shared.counters.replay(saved),
+        Operation::Tick => {}
         Operation::Edit(id, edit) => {
             let table = find(id).ok_or_else(malformed)?;
             apply_edit(shared, changes, &table, edit, input)?;
@@ -37,6 +38,8 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
         Edit::Drop => changes.edit(table.id(), Ddl::Drop),
         Edit::Truncate => changes.edit(table.id(), Ddl::Put(table.emptied())),
         Edit::Retain(retain) => changes.edit(table.id(), Ddl::Put(table.retaining(retain))),
+        Edit::EventTime(event_time) => changes.edit(table.id(), Ddl::Put(table.timed(event_time)?)),
+        Edit::Advance(to) => changes.advances.push((table.id(), to)),
         Edit::AddColumn(ty, fill) => drop(changes.add_column(table, ty, fill)),
         Edit::DropColumn(column) => changes.edit(table.id(), Ddl::Put(table.without_column(column)?)),
         Edit::Redefine(definition) => changes.edit(table.id(), Ddl::Put(table.redefined(definition))),
@@ -46,11 +49,11 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
             let touched = changes.touch(table);
             rows.restore_insert(
                 id,
-                Version { stamp, row: Some(rows.shape.unsettled(row, touched.inserted)) },
+                Version { stamp, row: Some(rows.shape.unsettled(row.clone(), touched.inserted)) },
                 timeline,
             )?;
             touched.writes.push(Write::version(id));
-            touched.inserted += 1;
+            touched.count_insertions(table, 1, |_, column| row[column].clone());
         }
         Edit::Replace(id, row) => {
             row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
@@ -71,7 +74,7 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
         Edit::Load(group) => {
             let touched = changes.touch(table);
             let base = columns::get_base(&rows.shape, rows.shape.declared, input)?.loaded_by(stamp, touched.inserted);
-            touched.inserted += base.len() as u64;
+            touched.count_insertions(table, base.len(), |row, column| base.get(column, row));
             rows.load(Some(group), Arc::new(base));
             touched.writes.push(Write::Load(group));
         }

@@ -11,7 +11,7 @@ use crate::format::manifest::{GroupExtents, Manifest};
 use crate::format::{Description, columns};
 use crate::rows::{Base, Shape};
 use crate::store::Shared;
-use crate::{Disk, Options};
+use crate::{Disk, HIDDEN_COLUMNS, Options};
 
 pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options: Options) -> Result<Shared> {
     let mut shared = Shared::new(options, manifest.position);
@@ -25,9 +25,15 @@ pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options
 
     let mut groups = Vec::new();
     for entry in &manifest.tables {
-        let table = entry.table.clone().create(&shared, |input| shared.table(input));
+        let table = entry.table.clone().create(&shared, |input| shared.table(input))?;
         table.take_offsets(entry.last_offset);
-        groups.extend(entry.groups.iter().map(|(number, extents)| (table.stored().clone(), *number, extents)));
+        *table.marks().lock() = entry.marks;
+        groups.extend(
+            entry
+                .groups
+                .iter()
+                .map(|(number, extents)| (table.stored().clone(), *number, aligned(&table.stored().shape, extents))),
+        );
         if let Some(feed) = table.feed() {
             let state =
                 entry.state.map(|extent| DataReader::new(disk).read(&extent, columns::get_block)).transpose()?;
@@ -38,10 +44,21 @@ pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options
     let bases = in_parallel(&groups, |(rows, _, extents)| read_base(disk, &rows.shape, extents))?;
     for ((rows, number, extents), base) in groups.into_iter().zip(bases) {
         rows.count_commit(base.len() as i64, 0);
-        let saved = Saved::restored(extents.clone(), &base);
+        let saved = Saved::restored(extents, &base);
         *rows.load(Some(number), Arc::new(base)).saved.lock() = Some(saved);
     }
     Ok(shared)
+}
+
+/// A stream's hidden columns were saved last, before any that have been added since.
+fn aligned(shape: &Shape, extents: &GroupExtents) -> GroupExtents {
+    let mut columns = extents.columns.clone();
+    if shape.is_stream() {
+        let hidden = columns.split_off(columns.len().saturating_sub(HIDDEN_COLUMNS.len()));
+        columns.resize(shape.declared, None);
+        columns.extend(hidden);
+    }
+    GroupExtents { slots: extents.slots, columns }
 }
 
 /// A column that has no extent was added after the group was saved, or has been dropped.

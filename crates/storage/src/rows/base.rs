@@ -52,9 +52,13 @@ impl Base {
         Base { load: Some(Load { stamp, ordinal, hidden: OnceLock::new() }), ..self }
     }
 
-    /// The same rows with other columns. Not for a stream.
+    /// The same rows with other columns. A bulk load takes only the declared ones, and derives the rest.
     pub fn with_columns(&self, shape: &Arc<Shape>, columns: Vec<Arc<Column>>) -> Base {
-        let load = self.stamp().map(|stamp| Load { stamp: stamp.clone(), ordinal: 0, hidden: OnceLock::new() });
+        let load = self.load.as_ref().map(|Load { stamp, ordinal, hidden }| Load {
+            stamp: stamp.clone(),
+            ordinal: *ordinal,
+            hidden: hidden.clone(),
+        });
         Base { load, ..Base::new(shape, self.len, self.slots.clone(), columns) }
     }
 
@@ -132,7 +136,10 @@ impl Base {
         load.hidden.get_or_init(|| {
             std::array::from_fn(|column| {
                 let value = |row: usize| {
-                    let mut values = load.stamp.writer.hidden_values(self.shape.id, load.ordinal + row as u64);
+                    let mut values = load
+                        .stamp
+                        .writer
+                        .hidden_values(self.shape.id, load.ordinal + row as u64, |at| self.columns[at].get(row));
                     std::mem::take(&mut values[column])
                 };
                 Column::of_values(HIDDEN_COLUMNS[column].1, (0..self.len).map(value), &self.shape.budget)

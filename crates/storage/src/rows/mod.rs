@@ -95,7 +95,7 @@ pub(crate) enum Write {
     /// A version each, for those of the 32 rows from this one on whose bit is set.
     Versions(RowId, u32),
     Load(u32),
-    /// A column has been added to so many.
+    /// A column has been added to so many declared ones.
     Widen(u32),
 }
 
@@ -173,7 +173,7 @@ impl Shape {
         }
         let (ordinal, declared) = row.split_last()?;
         let hidden: [Value; HIDDEN_COLUMNS.len()] =
-            version.stamp.writer.hidden_values(self.id, ordinal.as_int()? as u64);
+            version.stamp.writer.hidden_values(self.id, ordinal.as_int()? as u64, |column| declared[column].clone());
         Some(declared.iter().cloned().chain(hidden).collect())
     }
 }

@@ -102,6 +102,11 @@ impl Part {
         Scan::of_part(self.clone())
     }
 
+    /// Where it has a column of `shape`, for a reader that holds no lock.
+    pub(crate) fn place_of(&self, shape: &Shape, column: usize) -> usize {
+        self.shape.place_of(shape, column)
+    }
+
     pub(crate) fn has_deletions(&self) -> bool {
         self.patches.iter().any(|patch| patch.row.is_none())
     }

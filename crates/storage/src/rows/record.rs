@@ -5,7 +5,7 @@ use std::sync::Arc;
 use weir_types::Value;
 
 use super::Base;
-use crate::RowId;
+use crate::{HIDDEN_COLUMNS, RowId};
 
 /// A row's values, each already fitted to its column's type.
 pub type Row = Arc<[Value]>;
@@ -34,6 +34,22 @@ impl Record {
         match &self.source {
             Source::Base(base, row) => base.get(column, *row),
             Source::Version(row) => row.get(column).cloned().unwrap_or_default(),
+        }
+    }
+
+    /// Of a stream's row, one of [`HIDDEN_COLUMNS`]. They follow the declared columns, of which a reader that holds no
+    /// lock may meet more or fewer than it knows.
+    #[inline]
+    pub fn hidden(&self, which: usize) -> Value {
+        self.get(self.declared() + which)
+    }
+
+    /// Of a stream's row, how many columns come before the hidden ones.
+    #[inline]
+    pub fn declared(&self) -> usize {
+        match &self.source {
+            Source::Base(base, _) => base.shape().declared,
+            Source::Version(row) => row.len().saturating_sub(HIDDEN_COLUMNS.len()),
         }
     }
 

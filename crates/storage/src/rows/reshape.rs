@@ -4,6 +4,9 @@
 //! value, and each version one more value. Followers and checkpoints take no lock, so they may meet rows that are wider
 //! than their handle says, and never narrower ones. A rollback narrows the rows again.
 //!
+//! A stream's hidden columns stay last, so they move. Whoever takes no lock finds them by the width of what it has met,
+//! through [`Shape::place_of`] or [`Record::hidden`](super::Record::hidden).
+//!
 //! Dropping one only marks it in the shape. Once that has committed, merges free its values.
 
 use std::sync::Arc;
@@ -15,7 +18,7 @@ use super::{Base, Column, GroupState, Rows, Shape};
 impl Shape {
     pub fn with_column(&self, ty: Type, fill: Value) -> Shape {
         let mut shape = self.clone();
-        shape.types.push(ty);
+        shape.types.insert(self.declared, ty);
         shape.fills.push(Some(fill));
         shape.declared += 1;
         shape
@@ -25,6 +28,11 @@ impl Shape {
         let mut shape = self.clone();
         shape.fills[column] = None;
         shape
+    }
+
+    /// Where this shape has a column of `other`, which is the same table's and no wider.
+    pub fn place_of(&self, other: &Shape, column: usize) -> usize {
+        if column < other.declared { column } else { column - other.declared + self.declared }
     }
 
     pub fn is_dropped(&self, column: usize) -> bool {
@@ -38,9 +46,9 @@ impl Shape {
 
     fn narrowed(&self, width: usize) -> Shape {
         let mut shape = self.clone();
-        shape.types.truncate(width);
+        shape.declared = width.min(self.declared);
+        shape.types.drain(shape.declared..self.declared);
         shape.fills.truncate(width);
-        shape.declared = shape.types.len();
         shape
     }
 }
@@ -69,18 +77,21 @@ impl Rows {
 
 impl GroupState {
     fn reshape(&mut self, shape: &Arc<Shape>) {
-        self.shape = shape.clone();
+        let old = std::mem::replace(&mut self.shape, shape.clone());
         for base in self.base.iter_mut().chain(self.pasts.iter_mut().flat_map(|past| &mut past.base)) {
-            let column = |at| if at < base.width() { base.column(at).clone() } else { shape.filled(at, base.len()) };
-            *base = Arc::new(base.with_columns(shape, (0..shape.declared).map(column).collect()));
+            let had = base.shape().declared;
+            let column = |at| if at < had { base.column(at).clone() } else { shape.filled(at, base.len()) };
+            let hidden = (had..base.width()).filter(|_| base.stamp().is_none()).map(|at| base.column(at).clone());
+            *base = Arc::new(base.with_columns(shape, (0..shape.declared).map(column).chain(hidden).collect()));
         }
         let (mut before, mut after) = (0, 0);
         self.delta.retain(|_, entry| {
             for version in &mut entry.versions {
                 before += version.bytes();
                 if let Some(row) = &mut version.row {
-                    let value = |at: usize| row.get(at).or(shape.fills[at].as_ref()).cloned().unwrap_or_default();
-                    *row = (0..shape.declared).map(value).collect();
+                    let (had, ordinal) = row.split_at(row.len() - usize::from(old.is_stream()));
+                    let value = |at: usize| had.get(at).or(shape.fills[at].as_ref()).cloned().unwrap_or_default();
+                    *row = (0..shape.declared).map(value).chain(ordinal.iter().cloned()).collect();
                 }
                 after += version.bytes();
             }

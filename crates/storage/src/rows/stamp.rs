@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use weir_types::{Interrupt, Timestamp, Value};
 
 use crate::timeline::Sight;
+use crate::watermark::Threshold;
 use crate::{Position, TableId};
 
 #[derive(Clone)]
@@ -41,7 +42,8 @@ pub(crate) struct Blocker {
 /// All that a commit stamps on the batches that it adds to streams. Their hidden columns derive from it.
 pub(crate) struct BatchHeader {
     pub time: Timestamp,
-    pub first_offsets: SmallVec<[(TableId, u64); 2]>,
+    /// Each with its threshold, if any of its rows is late.
+    pub first_offsets: SmallVec<[(TableId, u64, Option<Threshold>); 2]>,
 }
 
 impl Stamp {
@@ -162,11 +164,13 @@ impl Writer {
     }
 
     /// `_batch`, `_offset`, `_time` and `_late` of the row at `ordinal` in this writer's batch. Null until it commits.
-    pub fn hidden_values(&self, stream: TableId, ordinal: u64) -> [Value; 4] {
+    /// `declared` reads the row's other columns.
+    pub fn hidden_values(&self, stream: TableId, ordinal: u64, declared: impl FnOnce(usize) -> Value) -> [Value; 4] {
         let values = self.header.get().and_then(|header| {
-            let (_, first) = header.first_offsets.iter().find(|(id, _)| *id == stream)?;
+            let (_, first, threshold) = header.first_offsets.iter().find(|(id, ..)| *id == stream)?;
+            let is_late = threshold.is_some_and(|threshold| threshold.is_late(&declared(threshold.column)));
             let (batch, offset) = (self.position().0 as i64, (first + ordinal) as i64);
-            Some([Value::Int(batch), Value::Int(offset), Value::TimestampTz(header.time), Value::Bool(false)])
+            Some([Value::Int(batch), Value::Int(offset), Value::TimestampTz(header.time), Value::Bool(is_late)])
         });
         values.unwrap_or_default()
     }

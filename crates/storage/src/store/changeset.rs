@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
+use weir_types::{Timestamp, Value};
 
 use crate::index::Index;
 use crate::rows::{Write, Writer};
 use crate::sequence::SequenceEdit;
+use crate::watermark::BatchTimes;
 use crate::{IndexId, RowId, Table, TableId};
 
 /// So many deletions are not worth packing.
@@ -22,6 +24,8 @@ pub(crate) struct Changeset {
     /// `None` deletes the object.
     pub objects: Vec<(u32, Option<Arc<[u8]>>)>,
     pub sequences: Vec<SequenceEdit>,
+    /// Where the watermarks of some streams are to go.
+    pub advances: Vec<(TableId, Timestamp)>,
 }
 
 /// The writes to one set of rows. After `TRUNCATE` a table has another.
@@ -33,6 +37,8 @@ pub(crate) struct Touched {
     pub deleted: u64,
     /// Only for statistics, so going back to a savepoint leaves it alone.
     pub updated: u64,
+    /// For a stream with a watermark, one for each row inserted.
+    pub times: Option<Box<BatchTimes>>,
     /// The command of the last deletion, and the length of `writes` after it.
     last_deletion: (u32, usize),
 }
@@ -45,6 +51,7 @@ pub(crate) struct ChangesetMark {
     edits: usize,
     objects: usize,
     sequences: usize,
+    advances: usize,
 }
 
 /// Kept as edits and not as their result, since two transactions may add indexes to one table at once.
@@ -65,6 +72,16 @@ impl Ddl {
 }
 
 impl Touched {
+    /// Counts rows that have gone into `table`, which is its latest handle. `value` reads one by row and column.
+    #[inline]
+    pub fn count_insertions(&mut self, table: &Table, rows: usize, value: impl Fn(usize, usize) -> Value) {
+        self.inserted += rows as u64;
+        if let Some(event_time) = table.event_time() {
+            let times = self.times.get_or_insert_with(|| Box::new(BatchTimes::new(&table.stored().shape.budget)));
+            times.extend((0..rows).map(|row| value(row, event_time.column)));
+        }
+    }
+
     /// Counts the last write, a deletion. Past the first few it is packed, here and in the delta. Says whether that
     /// has freed the row's lock.
     pub fn count_deletion(&mut self, id: RowId, command: u32) -> bool {
@@ -99,11 +116,14 @@ impl Changeset {
             edited: Vec::new(),
             objects: Vec::new(),
             sequences: Vec::new(),
+            advances: Vec::new(),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.touched.iter().all(|touched| touched.writes.is_empty()) && !self.changes_catalog()
+        self.touched.iter().all(|touched| touched.writes.is_empty())
+            && !self.changes_catalog()
+            && self.advances.is_empty()
     }
 
     pub fn changes_catalog(&self) -> bool {
@@ -119,6 +139,7 @@ impl Changeset {
                 inserted: 0,
                 deleted: 0,
                 updated: 0,
+                times: None,
                 last_deletion: (0, 0),
             });
             self.touched.len() - 1
@@ -155,6 +176,7 @@ impl Changeset {
             edits: self.edited.len(),
             objects: self.objects.len(),
             sequences: self.sequences.len(),
+            advances: self.advances.len(),
         }
     }
 
@@ -165,6 +187,7 @@ impl Changeset {
             (kept, touched.inserted, touched.deleted) = mark.touched.get(at).copied().unwrap_or_default();
             touched.table.stored().undo(&mut touched.writes[kept..]);
             touched.writes.truncate(kept);
+            touched.times.iter_mut().for_each(|times| times.truncate(touched.inserted));
         }
         self.touched.truncate(mark.touched.len());
         for id in self.edited.drain(mark.edits..) {
@@ -174,5 +197,6 @@ impl Changeset {
         }
         self.objects.truncate(mark.objects);
         self.sequences.truncate(mark.sequences);
+        self.advances.truncate(mark.advances);
     }
 }

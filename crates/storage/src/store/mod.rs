@@ -185,6 +185,10 @@ impl Store {
         self.opening.close(true)
     }
 
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.shared
+    }
+
     fn start(shared: Shared, guard: Option<FolderGuard>) -> Result<Store> {
         let shared = Arc::new(shared);
         let running = Mutex::new(Some((Background::start(&shared)?, guard)));

@@ -52,6 +52,8 @@ pub(crate) struct Shared {
 pub(crate) struct Ledger {
     /// Of the last commit. It never falls, whatever the clock does.
     pub time: Timestamp,
+    /// Of the last tick since the store was opened.
+    pub ticked: Timestamp,
     pub objects: BTreeMap<u32, Arc<[u8]>>,
     pub is_closed: bool,
     memory: Option<Reservation>,
@@ -154,7 +156,7 @@ impl Shared {
             ledger.set_object(*id, object.clone(), &self.options.budget);
         }
         self.counters.publish(&changes.sequences);
-        let created = self.apply_ddl(changes, position);
+        let created = self.apply_ddl(changes, position, time);
         let mut first_offsets = SmallVec::new();
         for touched in changes.touched.iter().filter(|touched| !touched.writes.is_empty()) {
             let (table, id) = (&touched.table, touched.table.id());
@@ -167,10 +169,12 @@ impl Shared {
                 if !touched.is_news() {
                     continue;
                 }
-                first_offsets.push((id, table.take_offsets(touched.inserted)));
+                let threshold = touched.times.as_ref().and_then(|times| self.admit(id, times, time));
+                first_offsets.push((id, table.take_offsets(touched.inserted), threshold));
             }
             table.audience().tell(position, || Delivery::of_writes(position, table.stored(), &touched.writes));
         }
+        changes.advances.iter().for_each(|(id, to)| self.advance(*id, *to, time));
         changes.writer.commit(position, (!first_offsets.is_empty()).then_some(BatchHeader { time, first_offsets }));
         for feed in created.iter().filter_map(Table::feed) {
             feed.start(position, self, None);
@@ -184,7 +188,7 @@ impl Shared {
     }
 
     /// Gives the tables that are new.
-    fn apply_ddl(&self, changes: &Changeset, position: Position) -> Vec<Table> {
+    fn apply_ddl(&self, changes: &Changeset, position: Position, time: Timestamp) -> Vec<Table> {
         let mut created = Vec::new();
         for id in changes.ddl.keys() {
             let mut tables = self.tables.write();
@@ -198,7 +202,7 @@ impl Shared {
                 (Some(old), Some(new)) if !old.shares_rows(&new) && !old.stored().shape.is_stream() => {
                     old.audience().tell(position, || Delivery::of_truncation(position, old.stored(), new.stored()));
                 }
-                (Some(_), Some(_)) => {}
+                (Some(old), Some(new)) => old.retime(&new, time),
             }
         }
         created

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use weir_types::{Budget, Error, Interrupt, Result, Type, Value};
 
 pub use self::statistics::{ColumnStatistics, Statistics};
@@ -13,7 +14,7 @@ use crate::feed::{Audience, Ending, Feed};
 use crate::index::Index;
 use crate::rows::{Rows, Shape};
 use crate::transaction::Lock;
-use crate::{IndexId, IndexScan, KeyRange, Part, Progress, Record, RowId, Scan, Snapshot, TableId};
+use crate::{EventTime, IndexId, IndexScan, KeyRange, Marks, Part, Progress, Record, RowId, Scan, Snapshot, TableId};
 
 /// The columns that follow a stream's declared ones. `_batch` is the position of the row's commit.
 pub const HIDDEN_COLUMNS: [(&str, Type); 4] =
@@ -51,6 +52,9 @@ struct Contents {
     indexes: Vec<Arc<Index>>,
     /// Outlives `TRUNCATE`, so that a stream never gives an offset twice.
     last_offset: Arc<AtomicU64>,
+    event_time: Option<EventTime>,
+    /// These outlive it too. They change under the commit lock.
+    marks: Arc<Mutex<Marks>>,
     lock: Arc<Lock>,
     audience: Arc<Audience>,
     feed: Option<Arc<Feed>>,
@@ -105,6 +109,11 @@ impl Table {
         self.0.last_offset.load(SeqCst)
     }
 
+    /// `None` unless it is a stream with a watermark.
+    pub fn event_time(&self) -> Option<EventTime> {
+        self.0.event_time
+    }
+
     /// Waits until a live view has reached `snapshot`, and raises the error that its query has there, if any. It must
     /// come before any read of a view. For other tables it does nothing.
     pub fn wait(&self, snapshot: &Snapshot, interrupt: &Interrupt) -> Result<()> {
@@ -144,6 +153,8 @@ impl Table {
             rows,
             indexes: Vec::new(),
             last_offset,
+            event_time: None,
+            marks: Arc::default(),
             lock,
             audience,
             feed,
@@ -191,6 +202,15 @@ impl Table {
         let mut contents = Contents::clone(&self.0);
         contents.definition.kind = TableKind::Stream { retain };
         Table(Arc::new(contents))
+    }
+
+    pub(crate) fn timed(&self, event_time: EventTime) -> Result<Table> {
+        self.check_event_time(event_time)?;
+        Ok(Table(Arc::new(Contents { event_time: Some(event_time), ..Contents::clone(&self.0) })))
+    }
+
+    pub(crate) fn marks(&self) -> &Mutex<Marks> {
+        &self.0.marks
     }
 
     /// Indexes stay in order of id, however they arrive, since the order decides which of two broken keys is reported.

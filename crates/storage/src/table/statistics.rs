@@ -102,15 +102,16 @@ impl Table {
         if let Some((_, known)) = self.0.estimates.lock().get(&column).filter(|(until, _)| changes <= *until) {
             return Ok(known.clone());
         }
-        let estimate = estimate(&self.stored().parts(Sight::LATEST), column);
+        let estimate =
+            estimate(&self.stored().parts(Sight::LATEST), &|part| part.place_of(&self.stored().shape, column));
         self.0.estimates.lock().insert(column, (changes + self.rows() / 10, estimate.clone()));
         Ok(estimate)
     }
 }
 
-fn estimate(parts: &[Part], column: usize) -> ColumnStatistics {
+fn estimate(parts: &[Part], column: &dyn Fn(&Part) -> usize) -> ColumnStatistics {
     let mut bounds = Bounds::default();
-    for Bounds { min, max, .. } in parts.iter().map(|part| part.bounds(column)) {
+    for Bounds { min, max, .. } in parts.iter().map(|part| part.bounds(column(part))) {
         min.iter().chain(&max).for_each(|value| bounds.include(value));
     }
     let rows: usize = parts.iter().map(Part::rows).sum();
@@ -127,13 +128,13 @@ fn estimate(parts: &[Part], column: usize) -> ColumnStatistics {
 }
 
 /// One row from each run of `stride`, at a scattered place in it so that periodic data does not fool the sample.
-fn sample(parts: &[Part], column: usize, stride: usize) -> Vec<Value> {
+fn sample(parts: &[Part], column: &dyn Fn(&Part) -> usize, stride: usize) -> Vec<Value> {
     let scatter = FixedState::default();
     let mut sample = Vec::new();
     for (number, part) in parts.iter().enumerate() {
         let starts = (0..part.rows()).step_by(stride);
         let picks = starts.map(|start| start + scatter.hash_one((number, start)) as usize % stride);
-        sample.extend(picks.filter(|pick| *pick < part.rows()).filter_map(|pick| part.sample(column, pick)));
+        sample.extend(picks.filter(|pick| *pick < part.rows()).filter_map(|pick| part.sample(column(part), pick)));
     }
     sample
 }

@@ -9,9 +9,12 @@ use crate::store::{Changeset, Ddl};
 use crate::{Table, TableDefinition, TableId, TableKind};
 
 impl Transaction {
-    /// Adds a last column, in which the rows that exist read `fill`, a value that has been fitted to `ty`.
+    /// Adds a last declared column, in which the rows that exist read `fill`, a value that has been fitted to `ty`.
     pub fn add_column(&mut self, id: TableId, ty: Type, fill: Value) -> Result<Table> {
-        let table = self.alterable(id)?;
+        let table = match self.table(id, LockMode::AccessExclusive)? {
+            stream if stream.stored().shape.is_stream() => stream,
+            _ => self.alterable(id)?,
+        };
         self.log(|out| redo::put_add_column(id, ty, &fill, out))?;
         Ok(self.work().changes.add_column(&table, ty, fill))
     }
@@ -51,7 +54,7 @@ impl Changeset {
     pub fn add_column(&mut self, table: &Table, ty: Type, fill: Value) -> Table {
         let widened = table.with_column(ty, fill);
         widened.stored().widen();
-        self.touch(table).writes.push(Write::Widen(table.types().len() as u32));
+        self.touch(table).writes.push(Write::Widen(table.definition().columns.len() as u32));
         self.edit(table.id(), Ddl::Put(widened.clone()));
         widened
     }

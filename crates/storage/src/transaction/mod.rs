@@ -325,13 +325,17 @@ impl Transaction {
         })
     }
 
+    pub(crate) fn changes(&mut self) -> &mut Changeset {
+        &mut self.work().changes
+    }
+
     fn memory(&mut self) -> &mut Reservation {
         let budget = self.shared.options.budget.clone();
         self.work().memory.get_or_insert_with(|| budget.reservation())
     }
 
     /// Adds to the log record. If that fails, the record is as it was.
-    fn log(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+    pub(crate) fn log(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         self.work();
         match (self.shared.log(), &mut self.work) {
             (Some(log), Some(work)) => work.redo.add(log, encode),

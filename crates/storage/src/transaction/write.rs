@@ -24,7 +24,7 @@ impl Transaction {
         let record = Record::of_row(id, row.clone());
         let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, None));
         self.conclude(table, Write::version(id), indexed, |out| redo::put_insert(table.id(), id, &row, out))?;
-        self.work().changes.touch(table).inserted += 1;
+        self.work().changes.touch(table).count_insertions(table, 1, |_, column| row[column].clone());
         Ok(id)
     }
 
@@ -128,7 +128,7 @@ impl Transaction {
             })
         });
         self.conclude(table, Write::Load(group), indexed, |out| redo::put_load(table, group, &base, out))?;
-        self.work().changes.touch(table).inserted += count as u64;
+        self.work().changes.touch(table).count_insertions(table, count, |row, column| base.get(column, row));
         Ok(())
     }
 

@@ -101,9 +101,8 @@ impl Faults {
             return Ok(());
         };
         let Some((error, ..)) = suspects.into_iter().next() else { return Ok(()) };
-        let width = stream.width();
-        let [batch, offset] = [width, width + 1].map(|column| record.get(column).as_int().unwrap_or_default());
-        let values: Vec<Value> = (0..width).map(|column| record.get(column)).collect();
+        let [batch, offset] = [0, 1].map(|which| record.hidden(which).as_int().unwrap_or_default());
+        let values: Vec<Value> = (0..record.declared()).map(|column| record.get(column)).collect();
         self.charge(row_bytes(&values), memory)?;
         let event = Some(Event { stream: stream.clone(), batch, offset });
         self.arrived.entry((stream.id.0, offset)).or_insert(Reject { error, values, event });

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use weir_plan::{ColumnSet, Table, TableKind};
-use weir_storage::Record;
+use weir_plan::{ColumnSet, FIRST_POSITION, Table, TableKind};
+use weir_storage::{HIDDEN_COLUMNS, Record};
 use weir_types::{Reservation, Result};
 
 use super::{Emit, Operator, filter};
@@ -29,7 +29,12 @@ pub fn scan(compiler: &mut Compiler<'_>, scan: &weir_plan::Scan, needed: ColumnS
     }
     let needed = with_columns(needed, &scan.filter);
     let columns = scan.columns.iter().filter(|(_, column)| needed.contains(&column.id));
-    let columns = columns.map(|(at, column)| (*at, compiler.define(*column, format!("{}.{at}", table.id.0)))).collect();
+    // Saved state names a column by its first position.
+    let origin = |at: usize| match table.columns[at].hint(FIRST_POSITION) {
+        Some(first) => format!("{}.{first}", table.id.0),
+        None => format!("{}.{at}", table.id.0),
+    };
+    let columns = columns.map(|(at, column)| (*at, compiler.define(*column, origin(*at)))).collect();
     compiler.lay_out("scan", &[table.id.0.to_string()]);
     let flow = Flow { events: table.is_stream(), retracts: !table.is_stream() };
     filter(compiler, Node::new(Scan { table, columns }, flow), &scan.filter)
@@ -44,9 +49,13 @@ impl Scan {
 impl Operator for Scan {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
         let stream = self.table.is_stream().then_some(&self.table);
+        let first_hidden = stream.map_or(usize::MAX, |stream| stream.columns.len() - HIDDEN_COLUMNS.len());
         let mut send = |run: &mut Run, record: &Record, weight| {
             for (column, slot) in &self.columns {
-                run.slots[*slot] = record.get(*column);
+                run.slots[*slot] = match column.checked_sub(first_hidden) {
+                    Some(which) => record.hidden(which),
+                    None => record.get(*column),
+                };
             }
             emit(run, weight)?;
             if !run.faults.has_suspects() {

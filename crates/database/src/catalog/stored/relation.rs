@@ -1,5 +1,7 @@
 //! The stored form of a table, stream or view, and of its columns.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use weir_plan::{
     CheckOption, Identity, ObjectId, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
@@ -28,6 +30,9 @@ pub struct StoredRelation {
     triggers: Vec<super::trigger::StoredTrigger>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     ignores_keys: bool,
+    /// The column, and the delay in microseconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    watermark: Option<(usize, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,6 +125,7 @@ impl StoredRelation {
             checks,
             foreign_keys,
             options: relation.options,
+            watermark: relation.watermark.map(|(column, delay)| (column, delay.as_micros() as u64)),
         })
     }
 
@@ -138,6 +144,7 @@ impl StoredRelation {
             replica_identity,
             triggers,
             ignores_keys,
+            watermark,
         } = self;
         let triggers = triggers.into_iter().map(super::trigger::StoredTrigger::load).collect::<Option<_>>()?;
         let kind = match kind {
@@ -161,6 +168,7 @@ impl StoredRelation {
         Some(Relation {
             of_type: of_type.map(ObjectId),
             replica_identity: Replica::of_letter(&replica_identity),
+            watermark: watermark.map(|(column, delay)| (column, Duration::from_micros(delay))),
             ..relation
         })
     }

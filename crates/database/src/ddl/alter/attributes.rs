@@ -7,7 +7,7 @@ use weir_types::{Error, Result, error};
 
 use super::marks;
 use crate::catalog::Relation;
-use crate::ddl::{access, hints, view};
+use crate::ddl::{access, hints, stream, view};
 use crate::session::Session;
 
 pub fn apply(session: &mut Session, id: ObjectId, action: &AlterAction) -> Result<()> {
@@ -79,6 +79,7 @@ fn name_of(action: &AlterAction) -> &'static str {
         AlterAction::SetHint { .. } => "ALTER COLUMN ... SET STATISTICS",
         AlterAction::SetOptions(_) => "SET",
         AlterAction::ResetOptions(_) => "RESET",
+        AlterAction::AdvanceWatermark(_) => "ADVANCE WATERMARK",
         AlterAction::SetTablespace(_) => "SET TABLESPACE",
         AlterAction::SetTriggerMode { mode: weir_plan::TriggerMode::Disabled, .. } => "DISABLE TRIGGER",
         AlterAction::SetTriggerMode { .. } => "ENABLE TRIGGER",
@@ -93,7 +94,7 @@ fn name_of(action: &AlterAction) -> &'static str {
 fn change_options(session: &mut Session, id: ObjectId, changed: &[NamedOption], sets: bool) -> Result<()> {
     let mut relation = session.locked(id)?.clone();
     match relation.table.kind {
-        TableKind::Stream { .. } => Err(Error::unsupported("changing a stream's options with ALTER TABLE")),
+        TableKind::Stream { .. } => stream::alter::change_options(session, id, changed, sets),
         TableKind::View { .. } => {
             marks::change_options(&mut relation.options, changed, sets, view::options)?;
             view::store(session, Table::clone(&relation.table), relation.options)

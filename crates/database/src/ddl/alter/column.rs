@@ -11,7 +11,7 @@ use weir_types::{Error, Result, SqlState, Value, error};
 
 use super::rewrite::{self, Source};
 use crate::ddl::dependency::{Item, Removal};
-use crate::ddl::{columns, identity, sequence};
+use crate::ddl::{columns, identity, sequence, stream};
 use crate::session::Session;
 
 /// Gives the constraints of the columns that were added. Rows are rewritten only for a volatile default or a generated column.
@@ -32,10 +32,12 @@ pub fn add_all<'a>(
             continue;
         }
         columns::check_name(&definition.name.name)?;
-        check_reshapable(table, "adding a column to")?;
-        let position = table.columns.len();
+        let position = table.width();
         columns::check_count(position + 1)?;
-        table.columns.extend(columns::declared(session, std::slice::from_ref(definition))?);
+        if table.is_stream() {
+            stream::alter::make_way(session, table)?;
+        }
+        table.columns.splice(position..position, columns::declared(session, std::slice::from_ref(definition))?);
         identity::generate(session, table, position, definition)?;
         let default = session
             .bind(&[], |environment| match &table.columns[position] {
@@ -43,13 +45,16 @@ pub fn add_all<'a>(
                 column => weir_plan::plan_default(column, environment),
             })
             .and_then(|planned| session.permitted(planned))?;
+        let has_rows = table.is_stream().then(|| stream::alter::has_rows(session, table)).transpose()?;
         let column = &mut table.columns[position];
         let (scalar, mut fill) = (Scalar::calling(&default)?, Value::Null);
+        let varies = default.is_volatile() || column.generated;
         // Only a row can break the constraints of a domain, and there may be none.
-        if default.is_volatile() || column.generated || column.ty.holds_domain() {
-            computed.push((position, scalar));
-        } else {
-            fill = scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &session.context)?;
+        match (varies || column.ty.holds_domain(), has_rows) {
+            (true, None) => computed.push((position, scalar)),
+            (true, Some(false)) => {}
+            _ if varies => return Err(stream::alter::cannot_compute().at(definition.name.position)),
+            _ => fill = scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &session.context)?,
         }
         if fill.is_null() && std::mem::take(&mut column.not_null) {
             required.push(position);
@@ -168,7 +173,7 @@ pub fn find(table: &Table, name: &Ident) -> Result<usize> {
     Ok(position)
 }
 
-/// A stream's batches are immutable, and its hidden columns follow the declared ones.
+/// A stream's batches are never written again.
 pub fn check_reshapable(table: &Table, action: &str) -> Result<()> {
     if table.is_stream() {
         return Err(Error::unsupported(format_args!("{action} a stream")));

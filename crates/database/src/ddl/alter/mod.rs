@@ -19,7 +19,7 @@ use self::retype::Retyping;
 use super::constraint::{self, Rows};
 use super::dependency::{Item, Removal};
 use super::names::check_not_system;
-use super::{foreign_key, generated, key, rename};
+use super::{foreign_key, generated, key, rename, stream};
 use crate::Tag;
 use crate::session::Session;
 
@@ -45,6 +45,15 @@ pub fn run(session: &mut Session, AlterTable { kind, table: name, if_exists, act
     constraint::check_none_pending(session, &relation.table, command)?;
     let (id, mut rows) = (relation.table.id, Rows::Untested(Vec::new()));
 
+    for action in actions {
+        if let AlterAction::AdvanceWatermark(to) = action {
+            stream::watermark::advance(session, &relation.table, to)?;
+        }
+    }
+    if actions.iter().all(|action| matches!(action, AlterAction::AdvanceWatermark(_))) {
+        // The definition stands, and so do the plans that were made for it.
+        return Ok(Tag::new(command));
+    }
     let retyping = Retyping::plan(session, &relation.table, actions)?;
     actions.iter().try_for_each(|action| drop_part(session, id, action))?;
     let mut table = session.edit_table(id)?;
@@ -69,6 +78,7 @@ pub fn run(session: &mut Session, AlterTable { kind, table: name, if_exists, act
 
 fn lock_mode(action: &AlterAction) -> LockMode {
     match action {
+        AlterAction::AdvanceWatermark(_) => LockMode::RowExclusive,
         AlterAction::ValidateConstraint { .. } => LockMode::ShareUpdateExclusive,
         AlterAction::AddForeignKey(_) | AlterAction::SetTriggerMode { .. } => LockMode::ShareRowExclusive,
         _ => LockMode::AccessExclusive,

@@ -4,7 +4,7 @@
 
 use weir_parser::{quote_identifier, quote_literal};
 use weir_plan::{Layout, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
-use weir_types::{Error, Form, Result};
+use weir_types::{Error, Form, Interval, Result, Value};
 
 use super::{Writer, option_list, qualified};
 use crate::catalog::{Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
@@ -82,7 +82,7 @@ impl Script<'_> {
             (TableKind::System, _) => return Err(Error::unsupported("SHOW CREATE of a built-in object")),
             (TableKind::Table { unlogged } | TableKind::Stream { unlogged }, _) => {
                 let persistence = if *unlogged && !is_temporary(&table.schema) { "UNLOGGED " } else { "" };
-                later = self.table(table, &format!("CREATE {persistence}{kind} {name}"), &options)?;
+                later = self.table(relation, &format!("CREATE {persistence}{kind} {name}"), &options)?;
             }
             _ => self.view(table, &format!("CREATE {kind} {name}{options}"))?,
         }
@@ -163,8 +163,8 @@ impl Script<'_> {
 
     /// The sequences of its serial columns come first, and are handed to it afterwards. Gives the statements that must
     /// follow its indexes.
-    fn table(&mut self, table: &Table, head: &str, options: &str) -> Result<Vec<String>> {
-        let catalog = self.writer.catalog;
+    fn table(&mut self, relation: &Relation, head: &str, options: &str) -> Result<Vec<String>> {
+        let (catalog, table) = (self.writer.catalog, &*relation.table);
         let owned = catalog.owned_sequences(table.id).filter(|(it, _)| catalog.identity_column(it.table.id).is_none());
         let owned = Vec::from_iter(owned.filter_map(|(owned, _)| Some((&owned.table, owned.sequence?))));
         owned.iter().for_each(|(owned, sequence)| self.sequence(owned, *sequence));
@@ -179,6 +179,12 @@ impl Script<'_> {
             let list = if is_later { &mut later } else { &mut parts };
             list.push(format!("CONSTRAINT {} {text}", quote_identifier(name)));
         }
+        parts.extend(relation.watermark.map(|(column, delay)| {
+            let name = quote_identifier(&table.columns[column].name);
+            let interval = Value::Interval(Interval::from_micros(delay.as_micros() as i64));
+            let delay = if delay.is_zero() { String::new() } else { format!(" - INTERVAL '{interval}'") };
+            format!("WATERMARK FOR {name} AS {name}{delay}")
+        }));
         self.statements.push(format!("{head} ({}\n){options}", lines(&parts)));
         let name = qualified(&table.schema, &table.name);
         owned.iter().for_each(|(owned, sequence)| self.ownership(owned, *sequence));

@@ -48,7 +48,8 @@ impl<'a> Printer<'_, 'a> {
         (source.schema, source.row_type) = (Some(table.schema.clone()), table.row_type()?);
         if let Some(input) = input {
             (source.schema, source.written) = (Some(input.schema.clone()), Some(input.name.clone()));
-            source.columns = as_first_seen(source.columns, &Vec::from_iter(places.iter().map(|(at, _)| *at)), input);
+            source.columns =
+                as_first_seen(source.columns, &Vec::from_iter(places.iter().map(|(at, _)| *at)), &input.aligned(table));
         }
         let system = SYSTEM_COLUMNS.into_iter().filter(|_| has_places(table));
         source.columns.extend(system.map(|(name, ty)| SourceColumn::new(name, ty).hiding(true)));

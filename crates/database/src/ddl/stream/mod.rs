@@ -1,24 +1,31 @@
-//! `CREATE STREAM`. Replacing a stream keeps its rows and offsets, so it may change anything but its columns.
+//! `CREATE STREAM`. Replacing a stream keeps its rows, its offsets and its watermark's progress, so it may change
+//! anything but its columns and which of them is the event time.
+
+pub(super) mod alter;
+mod options;
+pub mod watermark;
 
 use std::time::Duration;
 
-use weir_parser::ast::CreateStream;
-use weir_plan::{Table, TableColumn, TableKind};
-use weir_storage::{HIDDEN_COLUMNS, TableDefinition, TableId};
-use weir_types::{MICROS_PER_DAY, Result, Type, Value, error};
+use weir_parser::ast::{CreateStream, NamedOption};
+use weir_plan::{ObjectId, Table, TableColumn, TableKind};
+use weir_storage::{EventTime, HIDDEN_COLUMNS, TableDefinition, TableId};
+use weir_types::{Result, SqlState, error};
 
+use self::options::StreamOptions;
 use super::constraint::{self, Rows};
 use super::dependency::{Item, Removal};
 use super::{columns, identity, index};
 use crate::Tag;
 use crate::catalog::{Relation, is_constraint};
-use crate::options::OptionList;
 use crate::session::Session;
 
 const COMMAND: &str = "CREATE STREAM";
-const DEFAULT_RETAIN: &str = "1 day";
-/// They steer a watermark.
-const UNSUPPORTED_OPTIONS: [&str; 2] = ["idle_timeout", "max_ahead"];
+
+struct Settings {
+    options: StreamOptions,
+    event_time: Option<EventTime>,
+}
 
 pub fn create(session: &mut Session, create: &CreateStream) -> Result<Tag> {
     session.check_writable(COMMAND)?;
@@ -28,11 +35,13 @@ pub fn create(session: &mut Session, create: &CreateStream) -> Result<Tag> {
         return Ok(Tag::new(COMMAND));
     }
     let columns = with_hidden(columns::declared(session, &create.columns)?)?;
-    let (text, retain) = retention(session, create)?;
-    let options = vec![("retain".to_owned(), text)];
+    let options = StreamOptions::new(&create.options, &session.context.locale)?;
+    let event_time = create.watermark.as_ref().map(|it| watermark::event_time(session, it, &columns, &create.options));
+    let (retain, settings) = (options.retain, Settings { options, event_time: event_time.transpose()? });
     if let Some(existing) = existing {
+        check_replaceable(create, &existing, &columns, &settings)?;
         replace(session, create, &existing.table, columns, retain)?;
-        session.put(Relation { options, ..session.locked(existing.table.id)?.clone() })?;
+        settle(session, existing.table.id, create, settings)?;
         return Ok(Tag::new(COMMAND));
     }
     let (id, unlogged) = (session.new_id(), create.unlogged);
@@ -40,7 +49,8 @@ pub fn create(session: &mut Session, create: &CreateStream) -> Result<Tag> {
     let definition = TableDefinition { kind, logged: !unlogged, columns: columns::types(&columns) };
     session.storage().create_table(TableId(id.0), definition)?;
     let mut table = Table::new(id, schema, name, TableKind::Stream { unlogged }, columns);
-    session.put(Relation::new(table.clone(), options))?;
+    session.put(Relation::new(table.clone(), Vec::new()))?;
+    settle(session, id, create, settings)?;
     for (position, definition) in create.columns.iter().enumerate() {
         identity::generate(session, &mut table, position, definition)?;
     }
@@ -49,24 +59,42 @@ pub fn create(session: &mut Session, create: &CreateStream) -> Result<Tag> {
     Ok(Tag::new(COMMAND))
 }
 
-fn replace(
-    session: &mut Session,
+fn check_replaceable(
     create: &CreateStream,
-    old: &Table,
-    columns: Vec<TableColumn>,
-    retain: Duration,
+    existing: &Relation,
+    columns: &[TableColumn],
+    settings: &Settings,
 ) -> Result<()> {
+    let old = &existing.table;
     if !old.is_stream() {
         return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", old.name).at(create.name.position));
     }
     let shape =
         |columns: &[TableColumn]| columns.iter().map(|column| (column.name.clone(), column.ty)).collect::<Vec<_>>();
-    if shape(&old.columns) != shape(&columns) || old.kind != (TableKind::Stream { unlogged: create.unlogged }) {
+    if shape(&old.columns) != shape(columns) || old.kind != (TableKind::Stream { unlogged: create.unlogged }) {
         return Err(error!(INVALID_TABLE_DEFINITION, "replacing stream \"{}\" would lose its rows", old.name)
             .with_detail("The names and types of its columns, and whether it is logged, cannot change.")
             .with_hint("Drop the stream first."));
     }
+    if let Some((column, _)) = existing.watermark
+        && settings.event_time.is_none_or(|new| new.column != column)
+    {
+        return Err(error!(INVALID_TABLE_DEFINITION, "replacing stream \"{}\" would lose its watermark", old.name)
+            .with_detail(format!("It is for column \"{}\", and only its delay can change.", old.columns[column].name))
+            .with_hint("Drop the stream first."));
+    }
+    Ok(())
+}
+
+fn replace(
+    session: &mut Session,
+    create: &CreateStream,
+    old: &Table,
+    mut columns: Vec<TableColumn>,
+    retain: Duration,
+) -> Result<()> {
     let mut table = old.clone();
+    columns[old.width()..].clone_from_slice(&old.columns[old.width()..]);
     let required: Vec<_> = (0..columns.len()).filter(|position| columns[*position].not_null).collect();
     columns::forbid_nulls(session, &mut table, &required)?;
     (table.columns, table.checks) = (columns, Vec::new());
@@ -99,18 +127,19 @@ fn with_hidden(mut columns: Vec<TableColumn>) -> Result<Vec<TableColumn>> {
     Ok(columns)
 }
 
-/// The option `retain`, as an interval prints and as a length of time. A month counts as 30 days.
-fn retention(session: &Session, create: &CreateStream) -> Result<(String, Duration)> {
-    let options = OptionList::parameters(&create.options, &["retain", UNSUPPORTED_OPTIONS[0], UNSUPPORTED_OPTIONS[1]])?;
-    options.refuse(&UNSUPPORTED_OPTIONS, "a stream")?;
-    let text = options.text("retain")?.unwrap_or(DEFAULT_RETAIN);
-    let invalid = || {
-        error!(INVALID_PARAMETER_VALUE, "invalid value for parameter \"retain\": \"{text}\"")
-            .with_hint("Give an interval above zero, such as '1 day'.")
-    };
-    let value = Value::parse(text, Type::INTERVAL, &session.context.locale).map_err(|_| invalid())?;
-    let interval = value.as_interval().ok_or_else(invalid)?;
-    let days = i128::from(interval.months) * 30 + i128::from(interval.days);
-    let micros = u64::try_from(days * i128::from(MICROS_PER_DAY) + i128::from(interval.micros)).ok();
-    Ok((value.to_string(), Duration::from_micros(micros.filter(|micros| *micros > 0).ok_or_else(invalid)?)))
+/// Gives storage the stream's watermark, and the catalog its options.
+fn settle(session: &mut Session, id: ObjectId, create: &CreateStream, settings: Settings) -> Result<()> {
+    match settings.event_time {
+        Some(event_time) => session.storage().set_event_time(TableId(id.0), event_time)?,
+        None => note_unused(session, &create.name.name, &create.options),
+    }
+    let watermark = settings.event_time.map(|event_time| (event_time.column, event_time.delay));
+    session.put(Relation { options: settings.options.spelled, watermark, ..session.locked(id)?.clone() })
+}
+
+fn note_unused(session: &mut Session, stream: &str, options: &[NamedOption]) {
+    for option in options.iter().filter(|option| StreamOptions::steers_watermark(option)) {
+        let notice = format!("\"{}\" has no effect, since stream \"{stream}\" has no watermark", option.name.name);
+        session.notice(SqlState::SUCCESSFUL_COMPLETION, notice);
+    }
 }
