@@ -237,7 +237,7 @@ fn open_store(
 /// An index's expressions are immutable, so they need no connection.
 fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Result<()> {
     let (planning, context) =
-        (Planning { catalog, store, user: None, found: &RefCell::default() }, FixedContext::default());
+        (Planning { catalog, store, user: None, found: &RefCell::default(), offers: None }, FixedContext::default());
     let search_path = ["pg_catalog".to_owned()];
     let environment =
         Environment { catalog: &planning, functions, search_path: &search_path, context: &context, expand: &[] };

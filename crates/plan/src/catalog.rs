@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use weir_parser::ast::{ReferentialAction, Timing};
+use weir_parser::ast::{ChangeKind, ReferentialAction, Timing};
 use weir_types::{Field, Form, Type, TypeLabel, Value};
 
 use crate::{Direction, Routine, StoredExpr};
@@ -32,6 +32,14 @@ pub trait Catalog {
         None
     }
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>>;
+    /// The stream that `ISTREAM` or `CHANGES` of a table or live view reads, if the statement at hand has one.
+    fn changes(&self, _source: &Arc<Table>, _kind: ChangeKind) -> Option<Arc<Table>> {
+        None
+    }
+    /// The table or live view whose changes a stream gets.
+    fn change_source(&self, _stream: ObjectId) -> Option<Arc<Table>> {
+        None
+    }
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId>;
     /// An enum, composite type or domain, or the row type of a relation.
     fn defined_type(&self, _schema: &str, _name: &str) -> Option<Type> {
@@ -138,6 +146,8 @@ pub struct ViewInput {
     pub schema: String,
     pub name: String,
     pub columns: Vec<ViewInputColumn>,
+    /// If set, the id and the columns are those of a change stream, and the names are those of its source.
+    pub changes: Option<ChangeKind>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -28,6 +28,7 @@ mod walk;
 pub use access::{Authority, Need, Policy, RelationNeed};
 pub use binder::{ANONYMOUS, define_policy, live_view_needs, output_name, resolve_type, resolve_type_among};
 pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
+pub use binder::{change_needs, check_change_source};
 pub use catalog::{
     Catalog, Check, CheckOption, ColumnStatistics, Domain, FIRST_POSITION, ForeignKey, Identity, Index, IndexKey,
     IndexKind, KeyValue, ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput,

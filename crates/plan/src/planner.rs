@@ -59,7 +59,10 @@ pub(crate) fn definition(sql: String, findings: Findings, env: &Environment) -> 
             hidden: column.hidden,
             position: referenced.contains(&(table.id, at)).then_some(at),
         });
-        ViewInput { id: table.id, schema: table.schema.clone(), name: table.name.clone(), columns: columns.collect() }
+        let changed = findings.changes.iter().find(|(stream, ..)| *stream == table.id);
+        let (named, changes) = changed.map_or((table, None), |(_, source, kind)| (source, Some(*kind)));
+        let (schema, name) = (named.schema.clone(), named.name.clone());
+        ViewInput { id: table.id, schema, name, columns: columns.collect(), changes }
     };
     let named = findings.tables.iter().filter(|(table, _)| findings.named.contains(&table.id));
     ViewDefinition {

@@ -12,6 +12,7 @@
 //! | `watermark` | how far a stream has got in event time, and which of its rows are late |
 //! | `sequence` | counters that log a ceiling ahead |
 //! | `feed` | the commits as live views see them, and the rows of those views |
+//! | `capture` | streams that get the changes of a table or a live view |
 //! | `disk`, `format`, `log`, `checkpoint`, `recovery` | files; see `docs/storage-format.md` |
 //! | `store`, `maintenance`, `pace` | opening and closing; background merges, retention and checkpoints |
 //!
@@ -19,6 +20,7 @@
 //! a group, the timeline. The commit lock comes before all of those but upkeep, and before the log, the map of
 //! tables and a feed.
 
+mod capture;
 mod checkpoint;
 mod disk;
 mod feed;
@@ -38,6 +40,7 @@ mod timeline;
 mod transaction;
 mod watermark;
 
+pub use capture::{DIFF_COLUMN, OP_COLUMN};
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{

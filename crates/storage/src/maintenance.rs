@@ -12,7 +12,7 @@ use weir_types::{Error, Interrupt, Result, SqlState, Timestamp, Value};
 use crate::rows::Urgency;
 use crate::store::Shared;
 use crate::transaction::Compaction;
-use crate::{Access, GROUP_ROWS, LockMode, Part, Table, TableId, TableKind, Transaction, checkpoint};
+use crate::{Access, GROUP_ROWS, LockMode, Part, Table, TableId, TableKind, Transaction, capture, checkpoint};
 
 /// Also the longest that a commit nobody waits for goes unflushed.
 const ROUND: Duration = Duration::from_millis(50);
@@ -49,6 +49,10 @@ impl Background {
                 expire_due(shared, &mut oldest)
                     .unwrap_or_else(|error| tracing::warn!("could not expire rows: {error}"));
                 compact_due(shared, &mut respites);
+                for view in shared.all_tables().iter().filter(|table| table.feed().is_some()) {
+                    capture::append_waiting(shared, view)
+                        .unwrap_or_else(|error| tracing::warn!("could not append a live view's changes: {error}"));
+                }
             }
             let start = Instant::now();
             merge_due(shared, |urgency| {

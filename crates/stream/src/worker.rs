@@ -69,6 +69,7 @@ impl Worker {
         while let Some(mut step) = follower.next() {
             let inherited = self.inherited_error(&step)?;
             let circuit = &mut self.upkeep.circuit;
+            self.run.is_watched = step.is_watched();
             match saved.take() {
                 Some(state) => circuit.restore(&mut self.run, &state)?,
                 None => circuit.step(&mut self.run, &step)?,

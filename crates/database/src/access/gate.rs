@@ -309,7 +309,8 @@ impl<'a> Gate<'a> {
                 return Err(denied(self.catalog, id));
             }
             let inner = if relation.option("security_invoker") == Some("true") { user } else { self.catalog.owner(id) };
-            let unseen = inputs(&relation.table).filter(|input| seen.insert((inner, *input)));
+            let named = |input| self.catalog.change_stream(input).map_or(input, |changes| changes.source);
+            let unseen = inputs(&relation.table).map(named).filter(|input| seen.insert((inner, *input)));
             waiting.extend(unseen.filter_map(|input| Some((inner, self.catalog.relation(input)?))));
         }
         Ok(())

@@ -135,7 +135,7 @@ fn rejects_policy(table: &Table) -> Arc<Policy> {
         sql: "pg_catalog.may_read_reject(target_oid)".to_owned(),
         search_path: vec!["pg_catalog".to_owned()],
         time_zone: "UTC".to_owned(),
-        inputs: vec![ViewInput { id: table.id, schema, name, columns: columns.collect() }],
+        inputs: vec![ViewInput { id: table.id, schema, name, columns: columns.collect(), changes: None }],
         ..ViewDefinition::default()
     });
     let (id, name, roles) = (table.id, table.name.clone(), vec![EVERYONE]);

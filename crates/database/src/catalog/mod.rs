@@ -6,6 +6,7 @@
 //! the change. The locks (see `ddl::names`) are what keeps two lists from touching the same object or name.
 
 mod acl;
+mod changes;
 mod database;
 mod map;
 mod object;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use acl::{Acl, Grant};
+pub use changes::{ChangeStream, Offer, Offers, change_table};
 use database::Listed;
 pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0, TEMPLATE1};
 use map::SharedMap;
@@ -60,6 +62,8 @@ pub struct Catalog {
     /// By schema and name, the tables that have such a constraint.
     constraints: SharedMap<(String, String), BTreeSet<ObjectId>>,
     dependants: SharedMap<ObjectId, BTreeSet<ObjectId>>,
+    /// By their reader, the change streams.
+    readers: SharedMap<ObjectId, BTreeSet<ObjectId>>,
     /// By schema and name, the overloads.
     functions: SharedMap<(String, String), BTreeSet<ObjectId>>,
     types: SharedMap<(String, String), ObjectId>,
@@ -84,6 +88,7 @@ impl Catalog {
             database: ObjectId(0),
             listed: SharedMap::default(),
             parts: SharedMap::default(),
+            readers: SharedMap::default(),
             roles: SharedMap::default(),
             rights: SharedMap::default(),
             position,
@@ -187,10 +192,10 @@ impl Catalog {
         self.relation(*self.relations.get(&(schema.to_owned(), name.to_owned()))?)
     }
 
-    /// In order of id, which puts every live view after the relations that it reads.
+    /// In order of id, which puts every live view after the relations that it reads. Change streams are left out.
     pub fn relations(&self) -> Vec<&Relation> {
         let relations = self.objects.values().filter_map(|object| match object {
-            Object::Relation(relation) => Some(relation),
+            Object::Relation(relation) if relation.changes.is_none() => Some(relation),
             _ => None,
         });
         let mut relations: Vec<_> = relations.collect();
@@ -261,7 +266,7 @@ impl Catalog {
         let mut waiting: Vec<_> = ids.into_iter().collect();
         while let Some(id) = waiting.pop() {
             if let Some(relation) = self.relation(id).filter(|_| found.insert(id)) {
-                waiting.extend(inputs(&relation.table));
+                waiting.extend(inputs(&relation.table).chain(relation.changes.map(|changes| changes.source)));
             }
         }
         found
@@ -293,6 +298,9 @@ impl Catalog {
             Object::Extension(_) => self.listed.join(Listed::Extensions, object.id()),
             Object::Comment(comment) => self.comments.join(comment.subject, comment.id),
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
+            Object::Relation(Relation { table, changes: Some(changes), .. }) => {
+                self.readers.join(changes.reader, table.id)
+            }
             Object::Relation(Relation { table, .. }) => {
                 names(table).for_each(|name| self.relations.insert(name, table.id));
                 constraint_names(table).for_each(|name| self.constraints.join(name, table.id));
@@ -325,6 +333,7 @@ impl Catalog {
             Some(Object::Access(Access::Defaults(_))) => self.listed.leave(&Listed::DefaultRights, id),
             None | Some(Object::Access(Access::Policy(_))) => {}
             Some(Object::Schema(schema)) => _ = self.schemas.remove(&schema.name),
+            Some(Object::Relation(Relation { changes: Some(changes), .. })) => self.readers.leave(&changes.reader, id),
             Some(Object::Relation(relation)) => {
                 names(&relation.table).for_each(|name| _ = self.relations.remove(&name));
                 constraint_names(&relation.table).for_each(|name| self.constraints.leave(&name, id));

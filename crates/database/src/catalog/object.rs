@@ -56,6 +56,8 @@ pub struct Relation {
     pub replica_identity: Replica,
     /// The position of a stream's event time, and the delay of its watermark.
     pub watermark: Option<(usize, std::time::Duration)>,
+    /// Set for the hidden stream behind `ISTREAM` or `CHANGES`.
+    pub changes: Option<super::ChangeStream>,
 }
 
 /// What `REPLICA IDENTITY` has said. It is only recorded.
@@ -141,6 +143,7 @@ impl Object {
     pub fn schema_and_name(&self) -> Option<(&str, &str)> {
         match self {
             Object::Role(_) | Object::Schema(_) | Object::Comment(_) | Object::Access(_) => None,
+            Object::Relation(Relation { changes: Some(_), .. }) => None,
             Object::Relation(relation) => Some((&relation.table.schema, &relation.table.name)),
             Object::Database(_) | Object::Defaults(_) => None,
             Object::Extension(extension) => Some((&extension.schema, &extension.name)),
@@ -169,6 +172,7 @@ impl Object {
     pub fn references(&self) -> Vec<ObjectId> {
         match self {
             Object::Role(_) | Object::Schema(_) | Object::Comment(_) => Vec::new(),
+            Object::Relation(Relation { changes: Some(changes), .. }) => vec![changes.source],
             Object::Relation(relation) => relation.references().collect(),
             Object::Database(_) | Object::Defaults(_) | Object::Extension(_) => Vec::new(),
             Object::Statistics(statistics) => vec![statistics.table],
@@ -207,8 +211,8 @@ impl Object {
 
 impl Relation {
     pub fn new(table: Table, options: Vec<(String, String)>) -> Relation {
-        let (sequence, reshaped, of_type, replica_identity, watermark) = Default::default();
-        Relation { table: Arc::new(table), options, sequence, reshaped, of_type, replica_identity, watermark }
+        let (sequence, reshaped, of_type, replica_identity, watermark, changes) = Default::default();
+        Relation { table: Arc::new(table), options, sequence, reshaped, of_type, replica_identity, watermark, changes }
     }
 
     pub fn of_sequence(id: ObjectId, schema: String, name: String, sequence: Sequence) -> Relation {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
+use weir_parser::ast::ChangeKind;
 use weir_plan::{ColumnStatistics, ObjectId, Routine, Statistics, Table};
 use weir_storage::{Position, Store, TableId};
 
-use super::{Catalog, Change};
+use super::{Catalog, Change, Offers};
 
 /// Each statement reads only the version, and takes the lock if that has moved.
 pub struct Published {
@@ -24,6 +25,7 @@ pub struct Planning<'a> {
     pub user: Option<ObjectId>,
     /// Gathers the relations that the binder finds by name.
     pub found: &'a RefCell<Vec<Arc<Table>>>,
+    pub offers: Option<&'a Offers>,
 }
 
 /// Stands in for the size of a system view, or of a table that is not committed yet.
@@ -76,6 +78,14 @@ impl weir_plan::Catalog for Planning<'_> {
 
     fn table_by_id(&self, id: ObjectId) -> Option<Arc<Table>> {
         Some(self.catalog.relation(id)?.table.clone())
+    }
+
+    fn changes(&self, source: &Arc<Table>, kind: ChangeKind) -> Option<Arc<Table>> {
+        self.offers?.find(source, kind, self.store)
+    }
+
+    fn change_source(&self, stream: ObjectId) -> Option<Arc<Table>> {
+        self.table_by_id(self.catalog.change_stream(stream)?.source)
     }
 
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId> {

@@ -140,7 +140,7 @@ impl Securable {
     pub fn of(object: &Object) -> Option<Securable> {
         match object {
             Object::Relation(relation) if relation.sequence.is_some() => Some(Securable::Sequence),
-            Object::Relation(_) => Some(Securable::Table),
+            Object::Relation(relation) if relation.changes.is_none() => Some(Securable::Table),
             Object::Function(_) => Some(Securable::Function),
             Object::Type(_) => Some(Securable::Type),
             Object::Schema(_) => Some(Securable::Schema),

@@ -4,6 +4,8 @@
 //! |---|---|---|
 //! | a relation | its own parts, the sequences that it owns | views over it, foreign keys to it |
 //! | a column | its default and sequences; the indexes and constraints that read it | views, generated columns and foreign keys that read it |
+//! | a reader of `ISTREAM` or `CHANGES` | its change streams | |
+//! | the source of a change stream, or a column that it has | | the stream's reader |
 //! | a unique index | | foreign keys to it; for a primary key, views that group by it |
 //! | a sequence, function or type | | the columns, defaults, checks, indexes, views and functions that name it |
 //!
@@ -205,6 +207,9 @@ impl Removal {
 /// Locks what depends directly on an item. Each comes with the id by which PostgreSQL would order it.
 fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(ObjectId, Step)>> {
     let (description, mut found) = (describe(session, id, item)?, Vec::new());
+    if session.context.catalog.change_stream(id).is_some() {
+        return Ok(found);
+    }
     let table = session.context.catalog.relation(id).map(|found| found.table.clone());
     let affected = |other: &&Object| !dependent_parts(other, id, item).is_empty();
     let others: Vec<_> = session.context.catalog.dependant_objects(id).filter(affected).map(Object::id).collect();
@@ -229,6 +234,7 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(Ob
             found.push((rank, Step::Enter(other, part, Some(cause).filter(|_| !is_part))));
         }
     }
+    found.extend(change_dependants(session, id, item, &description)?);
     let catalog = session.context.catalog.clone();
     if let Some(Object::Extension(extension)) = catalog.object(id) {
         for Relation { table, .. } in catalog.relations() {
@@ -253,6 +259,22 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(Ob
     for view in views_needing(session, &table, item)? {
         if let (Item::Index(key), Some(_)) = (item, session.lock_by_id(view, LockMode::AccessExclusive)?) {
             found.push((view, Step::Enter(view, Item::Whole, Some(describe(session, id, Item::Constraint(key))?))));
+        }
+    }
+    Ok(found)
+}
+
+/// Users know nothing of a change stream, so its reader stands in for it, and takes it along.
+fn change_dependants(session: &mut Session, id: ObjectId, item: Item, cause: &str) -> Result<Vec<(ObjectId, Step)>> {
+    let (catalog, mut found) = (session.context.catalog.clone(), Vec::new());
+    let own = catalog.changes_for(id).filter(|_| item == Item::Whole).map(|(stream, _)| (stream.id, None));
+    let affected = catalog.changes_of(id).filter(|(stream, changes)| match item {
+        Item::Column(position) => position < changes.width(stream),
+        _ => item == Item::Whole,
+    });
+    for (other, cause) in own.chain(affected.map(|(_, changes)| (changes.reader, Some(cause.to_owned())))) {
+        if session.lock_object(other, LockMode::AccessExclusive)?.is_some() {
+            found.push((other, Step::Enter(other, Item::Whole, cause)));
         }
     }
     Ok(found)
@@ -302,6 +324,7 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
         inputs.flat_map(|input| &input.columns).filter_map(|column| column.position).any(covers)
     };
     let other = match other {
+        Object::Relation(Relation { changes: Some(_), .. }) => return Vec::new(),
         Object::Relation(relation) => relation,
         Object::Access(Access::Policy(policy)) if policy.expressions().any(reads) => return vec![Item::Whole],
         Object::Statistics(statistics) if statistics.columns.iter().copied().any(covers) => return vec![Item::Whole],

@@ -12,9 +12,9 @@ use weir_stream::Upkeep;
 use weir_types::{Error, Result, error};
 
 use super::dependency::{Item, Removal};
-use super::{index, view};
+use super::{changes, index, view};
 use crate::Tag;
-use crate::catalog::{Relation, Rights, inputs, is_system_schema};
+use crate::catalog::{ChangeStream, Offer, Relation, Rights, inputs, is_system_schema};
 use crate::options::OptionList;
 use crate::session::{Session, Style};
 
@@ -28,9 +28,10 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
         return Ok(Tag::new(COMMAND));
     }
     OptionList::parameters(&create.options, &["retain"])?.refuse(&["retain"], "a live view")?;
-    let (definition, columns) = define(session, create)?;
+    let (id, offers) = change_streams(session, create, existing.as_ref().map(|old| old.table.id))?;
+    let (definition, columns) = session.offering(offers, |session| define(session, create))?;
     let kind = TableKind::LiveView(definition);
-    let view = Table::new(session.new_id(), schema, name, kind, columns);
+    let view = Table::new(id, schema, name, kind, columns);
     match existing {
         Some(old) => replace(session, old.table, view),
         None => store(session, view, &[], None),
@@ -41,6 +42,27 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
         error
     })?;
     Ok(Tag::new(COMMAND))
+}
+
+/// Gives the view's id, and a stream for each `ISTREAM` and `CHANGES` in its query. Those of the view that it would
+/// replace are used again, so that the same text is still the same definition.
+fn change_streams(
+    session: &mut Session,
+    create: &CreateLiveView,
+    replaced: Option<ObjectId>,
+) -> Result<(ObjectId, Vec<Offer>)> {
+    // An error is left to the binding that counts.
+    let (_, mut offers) = session.changes_met(|it| it.bind(&[], |env| weir_plan::define_view(&create.query, env)));
+    let (reader, catalog) = (session.new_id(), session.context.catalog.clone());
+    for Offer { source, kind, stream } in &mut offers {
+        let mut old = replaced.into_iter().flat_map(|view| catalog.changes_for(view));
+        *stream = match old.find(|(_, old)| (old.source, old.kind) == (*source, *kind)) {
+            Some((old, _)) => old.clone(),
+            None => changes::create_as(session, stream.id, ChangeStream { source: *source, kind: *kind, reader })
+                .map_err(|error| error.at(create.query.node.position))?,
+        };
+    }
+    Ok((reader, offers))
 }
 
 /// Binds the query where it is written, and locks what it reads against being dropped.
@@ -88,6 +110,13 @@ fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) -> Result<(
     }
     let mut removal = Removal::default();
     removal.add(session, replaced.id, Item::Whole)?;
+    for Relation { table, changes, .. } in removal.relations().filter_map(|id| session.context.catalog.relation(id)) {
+        let action = if table.id == replaced.id { "replacing" } else { "replacing a live view beneath" };
+        changes::check_unread(session, table, None, action)?;
+        if changes.is_some() {
+            return Err(lost_history(&replaced, format!("It, or a view over it, covers {}.", table.name)));
+        }
+    }
     let is_live = |id| session.locked(id).is_ok_and(|found| matches!(found.table.kind, TableKind::LiveView(_)));
     if !removal.relations().all(is_live) {
         return Err(Error::unsupported("replacing a live view that another kind of view or a function reads"));
@@ -122,12 +151,14 @@ fn check_replaceable(session: &Session, doomed: &[Table], old: &Table, new: &Tab
     }
     let beneath = catalog.with_inputs(doomed.iter().map(|view| view.id));
     if let Some(stream) = beneath.iter().filter_map(|id| catalog.relation(*id)).find(|found| found.table.is_stream()) {
-        return Err(error!(
-            OBJECT_NOT_IN_PREREQUISITE_STATE,
-            "replacing live view \"{}\" would lose history", old.name
-        )
-        .with_detail(format!("It, or a view over it, covers rows that may have left stream \"{}\".", stream.table.name))
-        .with_hint("Drop the view first."));
+        let detail = format!("It, or a view over it, covers rows that may have left stream \"{}\".", stream.table.name);
+        return Err(lost_history(old, detail));
     }
     view::check_columns(old, new)
+}
+
+fn lost_history(view: &Table, detail: String) -> Error {
+    error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "replacing live view \"{}\" would lose history", view.name)
+        .with_detail(detail)
+        .with_hint("Drop the view first.")
 }

@@ -7,6 +7,7 @@
 pub mod access;
 mod aggregate;
 mod alter;
+pub mod changes;
 mod columns;
 pub mod comment;
 mod constraint;

@@ -81,6 +81,7 @@ pub struct Session {
     seen: Position,
     /// The relations that the last binding found, if it failed.
     found: RefCell<Vec<Arc<Table>>>,
+    pub offers: crate::catalog::Offers,
     /// The compiled constraints of the tables that it has written, for as long as `context.catalog` stays as it is.
     rules: HashMap<ObjectId, Arc<Rules>>,
     /// While it is set, it gathers each committed catalog that the connection takes up.
@@ -128,6 +129,7 @@ impl Session {
             work: Work::default(),
             seen: Position(0),
             found: RefCell::default(),
+            offers: Default::default(),
             rules: HashMap::new(),
             witnessed: None,
             notices: Vec::new(),

@@ -117,6 +117,7 @@ impl Session {
             store: &self.shared.store,
             user: Some(self.context.role()),
             found: &self.found,
+            offers: Some(&self.offers),
         };
         let search_path = self.context.search_path(true);
         let (functions, context) = (&self.shared.functions, &self.context);

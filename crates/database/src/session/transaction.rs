@@ -310,6 +310,7 @@ impl Session {
     /// For a statement that has failed, perhaps by a panic.
     pub fn unwind_rights(&mut self) {
         (self.context.definer, self.context.is_restricted, self.witnessed) = (None, false, None);
+        self.offers = Default::default();
     }
 
     pub(super) fn reload_catalog(&mut self) {

@@ -195,6 +195,10 @@ impl Survey<'_> {
 
     fn query(&mut self, object: Address, definition: &ViewDefinition) {
         for input in definition.inputs.iter().filter(|input| !is_system_schema(&input.schema)) {
+            if let Some(changes) = self.catalog.change_stream(input.id) {
+                self.add(object, class(changes.source), "n");
+                continue;
+            }
             let read: Vec<_> = input.columns.iter().filter(|it| !it.hidden).filter_map(|it| it.position).collect();
             self.columns(object, input.id, &read, "n");
             if read.is_empty() {

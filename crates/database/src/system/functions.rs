@@ -226,7 +226,13 @@ fn is_among(a: &[Value], mut known: impl Iterator<Item = u32>) -> Result<Value> 
 fn writes(relation: ObjectId, call: &Call) -> Result<i32> {
     let (context, shared) = (connection(call)?, shared(call)?);
     let Some(table) = context.catalog.relation(relation).map(|relation| &relation.table) else { return Ok(0) };
-    let catalog = &Planning { catalog: &context.catalog, store: &shared.store, user: None, found: &RefCell::default() };
+    let catalog = &Planning {
+        catalog: &context.catalog,
+        store: &shared.store,
+        user: None,
+        found: &RefCell::default(),
+        offers: None,
+    };
     let (functions, search_path) = (&shared.functions, &context.search_path(true));
     let env = Environment { catalog, functions, search_path, context, expand: &[] };
     let is_writable = crate::stack::deep(|| information_schema::is_writable(table, &env));

@@ -267,7 +267,9 @@ fn may_read_reject(a: &[Value], call: &Call) -> Result<Value> {
         return Ok(true.into());
     }
     let read = context.catalog.with_inputs(a.value(0)?.as_int().map(|id| ObjectId(id as u32)));
-    let may_read = |id: &ObjectId| context.catalog.allows(context.role(), *id, Privileges::SELECT);
+    let may_read = |id: &ObjectId| {
+        context.catalog.change_stream(*id).is_some() || context.catalog.allows(context.role(), *id, Privileges::SELECT)
+    };
     Ok((!read.is_empty() && read.iter().all(may_read)).into())
 }
 

@@ -178,6 +178,7 @@ mod tests {
     #[test]
     fn a_view_from_an_earlier_version_finds_its_system_view_by_name() {
         let input = |id, position| ViewInput {
+            changes: None,
             id: ObjectId(id),
             schema: "pg_catalog".to_owned(),
             name: "pg_tables".to_owned(),

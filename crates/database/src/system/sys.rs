@@ -116,7 +116,8 @@ fn plans(session: &mut Session) -> Result<Vec<Row>> {
 fn memory(session: &mut Session) -> Result<Vec<Row>> {
     let [mut tables, mut indexes, mut streams, mut views] = [0; 4];
     let catalogs = session.shared.homes.catalogs();
-    for Relation { table, .. } in catalogs.iter().flat_map(|catalog| catalog.relations()) {
+    for object in catalogs.iter().flat_map(|catalog| catalog.objects()) {
+        let crate::catalog::Object::Relation(Relation { table, .. }) = object else { continue };
         let Some(sizes) = session.shared.store.table(TableId(table.id.0)).map(|stored| stored.statistics()) else {
             continue;
         };

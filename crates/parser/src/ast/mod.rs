@@ -5,6 +5,7 @@
 
 mod access;
 mod alter;
+mod changes;
 mod constraint;
 mod database;
 mod ddl;
@@ -25,6 +26,7 @@ mod window;
 
 pub use access::*;
 pub use alter::*;
+pub use changes::*;
 pub use constraint::*;
 pub use database::*;
 pub use ddl::*;

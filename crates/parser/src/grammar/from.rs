@@ -5,8 +5,8 @@ use weir_types::{Error, Result, error};
 use super::Parser;
 use super::call::builtin;
 use crate::ast::{
-    Alias, Call, Expr, ExprKind, FromCall, FromItem, FromKind, Ident, Join, JoinCondition, JoinKind, QueryBody,
-    TypeName,
+    Alias, Call, ChangeKind, Expr, ExprKind, FromCall, FromItem, FromKind, Ident, Join, JoinCondition, JoinKind,
+    ObjectName, QueryBody, TypeName,
 };
 use crate::keyword::KeywordClass;
 use crate::lexer::Kind;
@@ -22,6 +22,13 @@ impl Parser<'_> {
             let first = parser.single_table()?;
             parser.joins_from(first)
         })
+    }
+
+    /// `ISTREAM(name)` or `CHANGES(name)`, if it stands next, where no function can. In `FROM` it is parsed as a call.
+    pub(super) fn changes(&mut self) -> Result<Option<(ChangeKind, ObjectName)>> {
+        let Some(kind) = ChangeKind::of_word(self.peek(0)).filter(|_| self.peek(1) == "(") else { return Ok(None) };
+        self.advance();
+        Ok(Some((kind, self.parenthesized(Self::object_name)?)))
     }
 
     fn joins_from(&mut self, first: FromItem) -> Result<FromItem> {
@@ -102,13 +109,7 @@ impl Parser<'_> {
 
     fn table_kind(&mut self) -> Result<FromKind> {
         let lateral = self.eat("lateral");
-        self.refuse(&[
-            (&["tumble", "("], "TUMBLE"),
-            (&["hop", "("], "HOP"),
-            (&["session", "("], "SESSION"),
-            (&["istream", "("], "ISTREAM"),
-            (&["changes", "("], "CHANGES"),
-        ])?;
+        self.refuse(&[(&["tumble", "("], "TUMBLE"), (&["hop", "("], "HOP"), (&["session", "("], "SESSION")])?;
         match self.peek(0) {
             "(" if lateral => Ok(FromKind::Subquery { query: Box::new(self.parenthesized(Self::query)?), lateral }),
             "(" => self.parenthesized(Self::subquery_or_join),

@@ -48,6 +48,7 @@ use weir_types::Result;
 
 use crate::ast::{Expr, Statement};
 use cursor::Parser;
+pub(crate) use name::qualified;
 pub use plpgsql::parse_plpgsql;
 
 /// How deeply expressions, queries and joins may nest. Lists, and runs of `AND`, `OR` or one set operator, are flat.

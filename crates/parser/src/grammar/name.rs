@@ -94,7 +94,7 @@ impl Parser<'_> {
     }
 }
 
-pub(super) fn qualified(mut parts: Vec<String>, position: usize) -> Result<ObjectName> {
+pub(crate) fn qualified(mut parts: Vec<String>, position: usize) -> Result<ObjectName> {
     if parts.len() > 3 {
         let name = parts.join(".");
         return Err(error!(SYNTAX_ERROR, "improper qualified name (too many dotted names): {name}").at(position));

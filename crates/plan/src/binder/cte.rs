@@ -87,9 +87,13 @@ impl<'a> Binder<'a> {
         Ok((plan, rest))
     }
 
+    pub(super) fn cte_named(&self, name: &str) -> Option<usize> {
+        self.ctes.iter().rposition(|cte| cte.table.name.name == name)
+    }
+
     /// A scan of the innermost common table of this name, if there is one.
     pub(super) fn cte_scan(&mut self, name: &str, position: usize) -> Result<Option<(Plan, Relation)>> {
-        let Some(index) = self.ctes.iter().rposition(|cte| cte.table.name.name == name) else { return Ok(None) };
+        let Some(index) = self.cte_named(name) else { return Ok(None) };
         self.ctes[index].last_read = position;
         self.define(index)?;
         let shape = match &self.ctes[index].state {

@@ -12,7 +12,7 @@
 //! | `record`, `subscript`, `domain` | rows and their fields; arrays and their parts; the constraints of domains |
 //! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
 //! | `window`, `grouping_sets`, `ordered_set`, `traversal` | `OVER`; `ROLLUP`; `WITHIN GROUP`; `SEARCH` and `CYCLE` |
-//! | `from`, `from_function`, `join`, `table` | what a query reads |
+//! | `from`, `from_function`, `join`, `table`, `changes` | what a query reads |
 //! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
 //! | `routine_call`, `routine_body`, `routine_aggregate` | the functions that users define |
 //! | `variable`, `trigger` | the variables of PL/pgSQL; the conditions of triggers, and writes that fire them |
@@ -23,6 +23,7 @@
 //! | `deparse` | nothing: it prints stored text in PostgreSQL's form |
 
 mod call;
+mod changes;
 mod coerce;
 mod compare;
 mod conflict;
@@ -75,6 +76,7 @@ use std::sync::Arc;
 
 use weir_types::{Reservation, Result, Type, error};
 
+pub use self::changes::{change_needs, check_change_source};
 use self::cte::Cte;
 pub use self::deparse::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 use self::literal::ParameterList;
@@ -143,6 +145,8 @@ pub struct Findings {
     pub referenced: Option<BTreeSet<(ObjectId, usize)>>,
     /// The relations that the text itself names, if the caller wants to know the columns.
     pub named: BTreeSet<ObjectId>,
+    /// The change streams among them, each with its source.
+    pub changes: Vec<(ObjectId, Arc<Table>, weir_parser::ast::ChangeKind)>,
     /// The users' functions and types that it names.
     pub uses: Vec<Used>,
     /// The slots of the variables that it reads.
@@ -266,6 +270,7 @@ impl Findings {
             used_sequences: BTreeSet::new(),
             referenced: None,
             named: BTreeSet::new(),
+            changes: Vec::new(),
             uses: Vec::new(),
             variables: BTreeSet::new(),
             called: None,

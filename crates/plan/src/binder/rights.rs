@@ -96,6 +96,13 @@ impl<'a> Binder<'a> {
         self.demand_of(self.found.demands.reader, table, privileges);
     }
 
+    pub(super) fn demand_all_columns(&mut self, table: &Arc<Table>) {
+        self.demand(table, Privileges::SELECT);
+        if let Some(need) = self.found.demands.find(self.found.demands.reader, table.id) {
+            need.columns.extend(table.visible_columns().map(|(position, _)| (Privileges::SELECT, position)));
+        }
+    }
+
     pub(super) fn demand_call(&mut self, function: ObjectId) {
         let Some(authority) = self.env.catalog.authority() else { return };
         let role = self.found.demands.role(None, authority);
@@ -215,6 +222,7 @@ impl<'a> Binder<'a> {
     fn is_all_superusers(&self, view: &Arc<Table>, authority: &dyn Authority) -> bool {
         let (mut waiting, mut seen) = (vec![view.clone()], BTreeSet::new());
         while let Some(table) = waiting.pop() {
+            waiting.extend(self.env.catalog.change_source(table.id));
             let (TableKind::LiveView(definition) | TableKind::View { definition, .. }) = &table.kind else { continue };
             if !authority.is_superuser(authority.owner(table.id)) {
                 return false;

@@ -92,13 +92,23 @@ impl Binder<'_> {
 
     /// Finds a relation, and notes that the statement names it.
     pub(super) fn table(&mut self, name: &ast::ObjectName) -> Result<Arc<Table>> {
+        let table = self.find_table(name)?;
+        if self.found.referenced.is_some() {
+            self.found.named.insert(table.id);
+        }
+        self.statistics(&table);
+        Ok(table)
+    }
+
+    pub(super) fn find_table(&self, name: &ast::ObjectName) -> Result<Arc<Table>> {
         self.check_database(name.database.as_ref(), name).map_err(|error| error.at(name.position))?;
         self.env.check_schema(name.schema.as_deref().filter(|_| self.view_inputs.is_none()), name.position)?;
         let written = name.schema.as_deref().map(|schema| self.env.schema(schema).to_owned());
         let schemas = written.as_ref().map_or(self.env.search_path, std::slice::from_ref);
         let find = |schema: &String| match self.view_inputs {
             Some(inputs) => {
-                let input = inputs.iter().find(|input| input.schema == *schema && input.name == name.name)?;
+                let mut inputs = inputs.iter().filter(|input| input.changes.is_none());
+                let input = inputs.find(|input| input.schema == *schema && input.name == name.name)?;
                 self.env.catalog.table_by_id(input.id)
             }
             None => self.env.catalog.table(schema, &name.name),
@@ -114,10 +124,6 @@ impl Binder<'_> {
         if is_temporary(&table.schema) && !self.env.search_path.contains(&table.schema) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot access temporary tables of other sessions"));
         }
-        if self.found.referenced.is_some() {
-            self.found.named.insert(table.id);
-        }
-        self.statistics(&table);
         Ok(table)
     }
 
@@ -132,7 +138,7 @@ impl Binder<'_> {
         Ok((Plan::Scan(Scan { row_id: Some(target.row_id), ..scan }), relation, target))
     }
 
-    fn scan(&mut self, table: Arc<Table>, alias: Option<&str>) -> Result<Scan> {
+    pub(super) fn scan(&mut self, table: Arc<Table>, alias: Option<&str>) -> Result<Scan> {
         let columns: Vec<_> =
             table.columns.iter().map(|column| self.fresh(&column.name, column.ty)).enumerate().collect();
         if let Some((_, first)) = columns.first() {

@@ -24,7 +24,7 @@ use crate::format::{FileKind, columns};
 use crate::log::{Extent, Log};
 use crate::pace::Pace;
 use crate::store::{Ledger, Shared};
-use crate::{Disk, Marks, Position, Table};
+use crate::{Disk, Marks, Position, Table, capture};
 
 const UNNAMED: &str = "manifest.new";
 
@@ -80,12 +80,12 @@ impl Last {
     }
 }
 
-pub(crate) fn write(shared: &Shared, interrupt: &Interrupt) -> Result<()> {
+pub(crate) fn write(shared: &Arc<Shared>, interrupt: &Interrupt) -> Result<()> {
     shared.files.as_ref().map_or(Ok(()), |files| run(shared, files, Cause::Request, interrupt))
 }
 
 /// Writes a checkpoint if enough has been logged since the last.
-pub(crate) fn write_if_due(shared: &Shared, interrupt: &Interrupt) -> Result<()> {
+pub(crate) fn write_if_due(shared: &Arc<Shared>, interrupt: &Interrupt) -> Result<()> {
     let limit = shared.options.checkpoint_bytes;
     let is_due =
         |files: &&Files| files.last.try_lock().is_some_and(|last| last.is_outgrown(&files.log.extent(), limit));
@@ -140,7 +140,7 @@ pub(crate) fn remove_unused<T>(disk: &dyn Disk, manifest: &Manifest<T>) -> Resul
     names.iter().try_for_each(|name| disk.remove(name).map_err(failed("remove", name)))
 }
 
-fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> Result<()> {
+fn run(shared: &Arc<Shared>, files: &Files, cause: Cause, interrupt: &Interrupt) -> Result<()> {
     let mut last = loop {
         interrupt.check()?;
         match files.last.try_lock_for(Interrupt::POLL) {
@@ -169,9 +169,10 @@ fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> R
     let mut data = DataWriter::new(disk, last.number, Pace::new(interrupt, &shared.timeline, &has_time));
     let prepare = || {
         let written = groups::write(&mut manifest.tables, pending, &mut data)?;
-        write_views(&mut manifest, &mut data, interrupt)?;
+        write_views(shared, &mut manifest, &mut data, interrupt)?;
         data.finish()?;
         // This also covers what has shown in the parts early: a drop of a view or a column, or a move of rows.
+        // And it covers the changes of views that commits up to P have caused, which later ones have appended.
         files.log.flush()?;
         stage(disk, &manifest).map(|()| written)
     };
@@ -185,8 +186,16 @@ fn run(shared: &Shared, files: &Files, cause: Cause, interrupt: &Interrupt) -> R
     remove_unused(disk, &manifest)
 }
 
-fn write_views(manifest: &mut Manifest<Table>, data: &mut DataWriter, interrupt: &Interrupt) -> Result<()> {
+fn write_views(
+    shared: &Arc<Shared>,
+    manifest: &mut Manifest<Table>,
+    data: &mut DataWriter,
+    interrupt: &Interrupt,
+) -> Result<()> {
     for entry in &mut manifest.tables {
+        if capture::is_lost_by(shared, &entry.table, manifest.position, interrupt)? {
+            entry.state = Some(data.append(|out| columns::put_block(&[], out))?);
+        }
         let Some(feed) = entry.table.feed() else { continue };
         if let Some(state) = feed.wait_for_save(manifest.position, interrupt)? {
             entry.state = Some(data.append(|out| columns::put_block(&state, out))?);

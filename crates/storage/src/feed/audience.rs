@@ -9,12 +9,14 @@ use weir_types::{Interrupt, Result};
 
 use super::{Ending, Feed};
 use crate::Position;
+use crate::capture::Captures;
 use crate::rows::{Rows, Write};
 
 #[derive(Default)]
 pub(crate) struct Audience {
     feeds: ArcSwap<Vec<Weak<Feed>>>,
     last_told: AtomicU64,
+    pub captures: Captures,
 }
 
 /// Says where one commit, or one step of a view, has written. The values stay in the rows' versions.
@@ -67,6 +69,11 @@ impl Audience {
     /// Waits while a view's backlog is full.
     pub fn wait_for_room(&self, interrupt: &Interrupt) -> Result<()> {
         self.feeds.load().iter().filter_map(Weak::upgrade).try_for_each(|feed| feed.wait_for_room(interrupt))
+    }
+
+    pub fn is_watched(&self) -> bool {
+        let is_watched = |feed: Arc<Feed>| feed.is_tap() || feed.is_watched();
+        !self.captures.is_empty() || self.feeds.load().iter().filter_map(Weak::upgrade).any(is_watched)
     }
 
     pub fn end_taps(&self, ending: &Ending) {

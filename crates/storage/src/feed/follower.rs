@@ -7,6 +7,7 @@ use parking_lot::MutexGuard;
 use weir_types::{Error, Purpose, Result, error};
 
 use super::{Changes, Delivery, Ending, Feed, State};
+use crate::capture::{self, RowChange};
 use crate::rows::{Charge, Rows, Stamp, Version, Write, Writer};
 use crate::store::Shared;
 use crate::{Position, Record, Row, RowId, Snapshot, Table, TableId};
@@ -38,6 +39,8 @@ pub struct Step<'a> {
     writes: Vec<Write>,
     net_rows: i64,
     saved: Option<Vec<u8>>,
+    /// What its writes have changed, if the view has a change stream.
+    captured: Option<Vec<RowChange>>,
 }
 
 struct Span {
@@ -85,7 +88,10 @@ impl Follower {
             if self.view.is_some() || self.is_news(&span) {
                 self.is_in_step = true;
                 let stamp = Stamp { writer: Writer::of_step(span.last), command: 0 };
-                return Some(Step { follower: self, span, stamp, writes: Vec::new(), net_rows: 0, saved: None });
+                let is_captured = self.view.as_ref().is_some_and(|view| !view.captures().is_empty());
+                let captured = (is_captured && matches!(span.kind, Kind::Commits(_))).then(Vec::new);
+                let (writes, saved) = (Vec::new(), None);
+                return Some(Step { follower: self, span, stamp, writes, net_rows: 0, saved, captured });
             }
             self.feed.advance(&span, None, None);
         }
@@ -130,7 +136,7 @@ impl Follower {
                 (false, true) => timeline.committed(),
                 (false, false) => timeline.readable(),
             };
-            if !(has_napped || is_awaited || feed.is_tap() || state.start.is_some()) {
+            if !(has_napped || is_awaited || feed.is_tap() || !state.taps.is_empty() || state.start.is_some()) {
                 feed.work.wait_for(&mut state, NAP);
                 has_napped = true;
             } else if next <= ready {
@@ -233,6 +239,11 @@ impl Step<'_> {
         self.follower.feed.input_error(input, self.span.last)
     }
 
+    /// Whether anybody takes [`Step::update`] to mean that a row has changed, and not just that its slot is used again.
+    pub fn is_watched(&self) -> bool {
+        !self.is_first() && self.follower.feed.is_watched()
+    }
+
     /// Whether a checkpoint waits for [`Step::save`]. Such a step has no changes.
     pub fn must_save(&self) -> bool {
         matches!(self.span.kind, Kind::Save)
@@ -263,6 +274,9 @@ impl Step<'_> {
         if let Some(view) = self.follower.view.as_ref().filter(|_| !self.writes.is_empty()) {
             view.stored().count_commit(self.net_rows, self.writes.len());
             view.audience().pass_on(|| Delivery::of_writes(self.span.last, view.stored(), &self.writes));
+            if let Some(changes) = self.captured {
+                capture::submit(&self.follower.shared, view, self.span.last, changes);
+            }
         }
         self.follower.feed.advance(&self.span, error, self.saved);
         self.follower.is_in_step = false;
@@ -281,6 +295,7 @@ impl Step<'_> {
             None => (rows.insert(version, Charge::Refusable(Purpose::View), timeline)?, None),
         };
         self.writes.push(Write::version(id));
+        self.captured.iter_mut().for_each(|changes| changes.push((previous.as_ref().map(Record::row), row.clone())));
         if let Some(record) = row.map(|row| Record::of_row(id, row)) {
             rows.indexes().iter().try_for_each(|index| index.add(rows, &record, previous.as_ref(), 0).map(drop))?;
         }

@@ -17,7 +17,8 @@
 //! A view over a view hears of the commits to every table beneath it. Before a step it registers a snapshot at the
 //! step's end and waits for its input views like any reader; by then they have passed their own writes on to it.
 //!
-//! A **tap** is a feed with no view. It takes one durable commit at a time, and so do the views beneath it.
+//! A **tap** is a feed with no view. It takes one durable commit at a time, and so do the views beneath it. A view
+//! that has a change stream takes one commit at a time too, and so do those beneath it.
 
 mod audience;
 mod changes;
@@ -111,8 +112,10 @@ struct State {
     saved: Option<(Position, Vec<u8>)>,
     /// What reading raises, from each position on.
     errors: Vec<(Position, Option<Error>)>,
-    /// Where each tap above this view started.
+    /// Where each tap and change stream started, that is on this view or above it.
     taps: Vec<Position>,
+    /// The audiences of its own change streams.
+    outlets: Vec<Arc<Audience>>,
     waiters: usize,
     is_followed: bool,
     ending: Option<Ending>,
@@ -183,6 +186,32 @@ impl Feed {
             .map_or(Ok(()), Err)
     }
 
+    /// Gives the ending, if the feed has had one.
+    pub fn wait_to_reach(&self, position: Position, interrupt: &Interrupt) -> Result<Option<Ending>> {
+        Ok(self.wait_until(|state| state.has_reached(position), || interrupt.check())?.ending.clone())
+    }
+
+    /// Whether a table or stream lies beneath.
+    pub fn hears(&self, audience: &Arc<Audience>) -> bool {
+        self.sources.iter().any(|source| Arc::ptr_eq(source, audience))
+    }
+
+    /// Whether each of its steps is somebody's news.
+    pub fn is_watched(&self) -> bool {
+        !self.state.lock().taps.is_empty()
+    }
+
+    /// Hears of a change stream that gets what comes after `start`.
+    pub fn add_outlet(&self, stream: &Arc<Audience>, start: Position) {
+        self.state.lock().outlets.push(stream.clone());
+        self.upstream.iter().map(Arc::as_ref).chain([self]).for_each(|view| view.state.lock().taps.push(start));
+    }
+
+    pub fn remove_outlet(&self, stream: &Arc<Audience>, start: Position) {
+        self.state.lock().outlets.retain(|outlet| !Arc::ptr_eq(outlet, stream));
+        self.upstream.iter().map(Arc::as_ref).chain([self]).for_each(|view| view.forget_tap(start));
+    }
+
     pub fn progress(&self) -> Progress {
         let committed = self.timeline.committed();
         let state = self.state.lock();
@@ -202,12 +231,12 @@ impl Feed {
             let state = feed.state.lock();
             state.ending.as_ref().map_or(state.is_followed, |ending| !matches!(ending, Ending::Stopped(_)))
         };
-        !self.keeps_state() || (answers(self) && self.upstream.iter().all(|view| answers(view)))
+        !self.holds_checkpoints() || (answers(self) && self.upstream.iter().all(|view| answers(view)))
     }
 
     /// Whether a checkpoint at `position` would not wait for this view, once `patience` has run out or before.
     pub fn catches_up(&self, position: Position, patience: &Interrupt) -> bool {
-        !self.keeps_state() || self.wait_until(|state| state.has_reached(position), || patience.check()).is_ok()
+        !self.holds_checkpoints() || self.wait_until(|state| state.has_reached(position), || patience.check()).is_ok()
     }
 
     /// Asks for the follower's state at `snapshot`, which is at the last commit. The caller holds the commit lock.
@@ -249,11 +278,17 @@ impl Feed {
         self.advanced.notify_all();
         self.audiences().for_each(|audience| audience.remove(self));
         if let Role::Tap { start } = self.role {
-            for view in &self.upstream {
-                let taps = &mut view.state.lock().taps;
-                taps.iter().position(|tap| *tap == start).map(|at| taps.swap_remove(at));
-            }
+            self.upstream.iter().for_each(|view| view.forget_tap(start));
         }
+    }
+
+    fn forget_tap(&self, start: Position) {
+        let taps = &mut self.state.lock().taps;
+        taps.iter().position(|tap| *tap == start).map(|at| taps.swap_remove(at));
+    }
+
+    fn holds_checkpoints(&self) -> bool {
+        self.keeps_state() || !self.state.lock().outlets.is_empty()
     }
 
     fn new(role: Role, tables: &[Table], shared: &Shared) -> Arc<Feed> {
@@ -332,8 +367,11 @@ impl Feed {
         }
     }
 
+    /// Also in the views over its change streams, which its follower fills without waiting.
     fn wait_for_room(&self, interrupt: &Interrupt) -> Result<()> {
-        self.wait_until(|state| self.is_tap() || state.backlog <= self.limit, || interrupt.check()).map(drop)
+        let has_room = |state: &State| self.is_tap() || state.backlog <= self.limit;
+        let outlets = self.wait_until(has_room, || interrupt.check())?.outlets.clone();
+        outlets.iter().try_for_each(|outlet| outlet.wait_for_room(interrupt))
     }
 
     /// Hurries the follower until `is_done` or the feed ends. `check` can give up, and runs with no latch held.

@@ -36,7 +36,7 @@ pub struct Entry<T> {
     /// Stored only for a stream that has a watermark.
     pub marks: Marks,
     pub groups: Vec<(u32, GroupExtents)>,
-    /// What a live view's follower has saved.
+    /// What a live view's follower has saved. A change stream has an empty one if it has missed changes for good.
     pub state: Option<Extent>,
 }
 

@@ -14,6 +14,7 @@ use std::time::Duration;
 use weir_types::stored::{self, get_signed, get_varint, put_signed, put_varint};
 use weir_types::{Error, Result, Timestamp, Type, Value, error};
 
+use crate::capture::Origin;
 use crate::feed::Feed;
 use crate::store::Shared;
 use crate::{EventTime, Table, TableDefinition, TableId, TableKind};
@@ -29,6 +30,7 @@ const VIEW: u8 = 2;
 /// The flags in a description.
 const LOGGED: u8 = 1;
 const HAS_FILLS: u8 = 2;
+const HAS_ORIGIN: u8 = 4;
 const HAS_EVENT_TIME: u8 = 16;
 
 #[derive(Clone, Copy)]
@@ -58,6 +60,7 @@ pub(crate) struct Description {
     keeps_state: bool,
     fills: Vec<Option<Value>>,
     event_time: Option<EventTime>,
+    origin: Option<Origin>,
 }
 
 impl FileKind {
@@ -124,11 +127,14 @@ impl Description {
         put_varint(table.id().0.into(), out);
         let fills = &table.stored().shape.fills;
         let has_fills = fills.iter().any(|fill| !matches!(fill, Some(Value::Null)));
+        let origin = table.capture().map(|capture| capture.origin);
         out.push(
             u8::from(*logged) * LOGGED
                 + u8::from(has_fills) * HAS_FILLS
+                + u8::from(origin.is_some()) * HAS_ORIGIN
                 + u8::from(table.event_time().is_some()) * HAS_EVENT_TIME,
         );
+        origin.iter().for_each(|origin| origin.put(out));
         put_varint(columns.len() as u64, out);
         columns.iter().for_each(|ty| put_type(*ty, out));
         for fill in fills.iter().filter(|_| has_fills) {
@@ -152,6 +158,7 @@ impl Description {
 
     pub fn get(input: &mut &[u8]) -> Result<Description> {
         let (id, flags) = (TableId(get_number(input)?), get_byte(input)?);
+        let origin = (flags & HAS_ORIGIN != 0).then(|| Origin::get(input)).transpose()?;
         let (logged, columns): (_, Vec<Type>) = (flags & LOGGED != 0, get_list(input, get_type)?);
         let get_fill = |_| match flags & HAS_FILLS {
             0 => Ok(Some(Value::Null)),
@@ -172,14 +179,22 @@ impl Description {
             keeps_state,
             fills,
             event_time,
+            origin,
         })
+    }
+
+    pub fn id(&self) -> TableId {
+        self.id
     }
 
     /// `find` gives a view's inputs.
     pub fn create(self, shared: &Shared, find: impl Fn(TableId) -> Option<Table>) -> Result<Table> {
         if self.definition.kind != TableKind::View {
             let table = Table::new(self.id, self.definition, None, &shared.options.budget).with_fills(self.fills);
-            return self.event_time.into_iter().try_fold(table, |table, event_time| table.timed(event_time));
+            return self
+                .event_time
+                .into_iter()
+                .try_fold(table.capturing(self.origin), |table, event_time| table.timed(event_time));
         }
         let inputs: Vec<Table> = self.inputs.into_iter().filter_map(find).collect();
         Ok(Feed::view(self.id, self.definition.columns, &inputs, self.keeps_state, shared))
@@ -218,11 +233,11 @@ fn get_retention(input: &mut &[u8]) -> Result<Option<Duration>> {
     Ok(get_varint(input)?.checked_sub(1).map(Duration::from_micros))
 }
 
-fn get_byte(input: &mut &[u8]) -> Result<u8> {
+pub(crate) fn get_byte(input: &mut &[u8]) -> Result<u8> {
     input.split_off_first().copied().ok_or_else(malformed)
 }
 
-fn get_number<T: TryFrom<u64>>(input: &mut &[u8]) -> Result<T> {
+pub(crate) fn get_number<T: TryFrom<u64>>(input: &mut &[u8]) -> Result<T> {
     get_varint(input)?.try_into().map_err(|_| malformed())
 }
 

@@ -42,6 +42,7 @@ const ADD_COLUMN: u8 = 20;
 const DROP_COLUMN: u8 = 21;
 const MOVE: u8 = 22;
 const REDEFINE: u8 = 23;
+const MARK: u8 = 30;
 const EVENT_TIME: u8 = 40;
 const ADVANCE: u8 = 41;
 const TICK: u8 = 42;
@@ -106,6 +107,8 @@ pub enum Edit {
     Redefine(TableDefinition),
     /// The rows of some groups go into a new one.
     Move(Vec<u32>, u32),
+    /// A change stream has what its view's commits up to this one have caused.
+    Mark(Position),
 }
 
 impl Redo {
@@ -213,6 +216,7 @@ impl<'a> Operation<'a> {
             ADD_COLUMN => Edit::AddColumn(super::get_type(input)?, stored::decode(input)?),
             DROP_COLUMN => Edit::DropColumn(get_number(input)?),
             MOVE => Edit::Move(get_list(input, get_number)?, get_number(input)?),
+            MARK => Edit::Mark(Position(get_varint(input)?)),
             REDEFINE => Edit::Redefine(Description::get(input)?.definition),
             _ => return Err(malformed()),
         };
@@ -265,6 +269,10 @@ pub fn put_move(table: TableId, sources: impl ExactSizeIterator<Item = u32>, tar
 
 pub fn put_redefine(table: &Table, out: &mut Vec<u8>) {
     Description::put(table, start(REDEFINE, table.id().0, out));
+}
+
+pub fn put_mark(stream: TableId, cause: Position, out: &mut Vec<u8>) {
+    put_varint(cause.0, start(MARK, stream.0, out));
 }
 
 pub fn put_insert(table: TableId, id: RowId, row: &[Value], out: &mut Vec<u8>) {

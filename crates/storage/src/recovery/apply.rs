@@ -44,6 +44,7 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
         Edit::DropColumn(column) => changes.edit(table.id(), Ddl::Put(table.without_column(column)?)),
         Edit::Redefine(definition) => changes.edit(table.id(), Ddl::Put(table.redefined(definition))),
         Edit::Move(sources, target) => changes.replay_move(table, &sources, target, timeline)?,
+        Edit::Mark(cause) => table.capture().ok_or_else(malformed)?.mark(cause),
         Edit::Insert(id, row) => {
             rows.shape.check_width(row.len())?;
             let touched = changes.touch(table);

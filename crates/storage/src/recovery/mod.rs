@@ -23,7 +23,7 @@ use crate::format::manifest::Manifest;
 use crate::format::{FileKind, damaged};
 use crate::log::{self, Log, Segment};
 use crate::store::Shared;
-use crate::{Disk, Options, Position};
+use crate::{Disk, Options, Position, capture};
 
 pub(crate) fn lock(disk: &dyn Disk) -> Result<Box<dyn Send + Sync>> {
     let folder = disk.describe();
@@ -78,6 +78,7 @@ fn reopen(disk: Arc<dyn Disk>, names: &[String], options: Options) -> Result<Sha
     let (segment, offset) = log::read(&*disk, &segments, &manifest, |at, frame| replay.frame(at, frame))?;
     let log = Log::new(disk.clone(), &shared, segment, offset, replay.bytes());
     shared.all_tables().iter().for_each(|table| table.stored().reopen());
+    capture::resume(&shared);
     checkpoint::remove_unused(&*disk, &manifest)?;
     log.retire(manifest.log_start.segment, false)?;
     shared.files = Some(Files::new(disk, log, &manifest));

@@ -11,7 +11,7 @@ use crate::format::manifest::{GroupExtents, Manifest};
 use crate::format::{Description, columns};
 use crate::rows::{Base, Shape};
 use crate::store::Shared;
-use crate::{Disk, HIDDEN_COLUMNS, Options};
+use crate::{Disk, HIDDEN_COLUMNS, Options, capture};
 
 pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options: Options) -> Result<Shared> {
     let mut shared = Shared::new(options, manifest.position);
@@ -40,6 +40,11 @@ pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options
             feed.start(manifest.position, &shared, state);
         }
         shared.tables.write().insert(table.id(), table);
+    }
+    for entry in &manifest.tables {
+        let Some(stream) = shared.table(entry.table.id()) else { continue };
+        capture::attach(&shared, &stream, manifest.position);
+        stream.capture().filter(|_| entry.state.is_some()).into_iter().for_each(|capture| capture.lose());
     }
     let bases = in_parallel(&groups, |(rows, _, extents)| read_base(disk, &rows.shape, extents))?;
     for ((rows, number, extents), base) in groups.into_iter().zip(bases) {

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use weir_types::{Timestamp, Value};
 
+use crate::capture::Turn;
 use crate::index::Index;
 use crate::rows::{Write, Writer};
 use crate::sequence::SequenceEdit;
@@ -26,6 +27,8 @@ pub(crate) struct Changeset {
     pub sequences: Vec<SequenceEdit>,
     /// Where the watermarks of some streams are to go.
     pub advances: Vec<(TableId, Timestamp)>,
+    /// What change streams need to know besides the writes, in the order that it happened.
+    pub turns: Vec<Turn>,
 }
 
 /// The writes to one set of rows. After `TRUNCATE` a table has another.
@@ -52,6 +55,7 @@ pub(crate) struct ChangesetMark {
     objects: usize,
     sequences: usize,
     advances: usize,
+    turns: usize,
 }
 
 /// Kept as edits and not as their result, since two transactions may add indexes to one table at once.
@@ -117,6 +121,7 @@ impl Changeset {
             objects: Vec::new(),
             sequences: Vec::new(),
             advances: Vec::new(),
+            turns: Vec::new(),
         }
     }
 
@@ -177,6 +182,7 @@ impl Changeset {
             objects: self.objects.len(),
             sequences: self.sequences.len(),
             advances: self.advances.len(),
+            turns: self.turns.len(),
         }
     }
 
@@ -198,5 +204,6 @@ impl Changeset {
         self.objects.truncate(mark.objects);
         self.sequences.truncate(mark.sequences);
         self.advances.truncate(mark.advances);
+        self.turns.truncate(mark.turns);
     }
 }

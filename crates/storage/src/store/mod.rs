@@ -12,6 +12,7 @@ use weir_types::{Budget, Clock, Error, Interrupt, Result, SqlState, SystemClock}
 
 pub(crate) use self::changeset::{Changeset, ChangesetMark, Ddl};
 pub(crate) use self::sequencer::{Ledger, Shared, closed, missing};
+use crate::capture;
 use crate::feed::{Ending, Feed};
 use crate::index::Index;
 use crate::maintenance::{self, Background};
@@ -175,6 +176,12 @@ impl Store {
         let feed = Feed::tap(&table, self.committed(), &self.shared);
         drop(ledger);
         Follower::new(self.shared.clone(), feed, None)
+    }
+
+    /// Waits until a change stream has all that the commits up to `position` have caused, which takes time only if its
+    /// source is a live view. Gives the last commit that has added to it. If the view has failed, raises its error.
+    pub fn wait_for_changes(&self, stream: TableId, position: Position, interrupt: &Interrupt) -> Result<Position> {
+        capture::wait(&self.shared, stream, position, interrupt)
     }
 
     /// Writes a checkpoint, ends every follower and unlocks the folder. Later commits fail with 57P01.

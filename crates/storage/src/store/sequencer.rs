@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use weir_types::{Budget, Error, Purpose, Reservation, Result, Timestamp, error};
 
 use super::{Changeset, Options};
+use crate::capture;
 use crate::checkpoint::Files;
 use crate::feed::{Delivery, Ending};
 use crate::format::redo::Redo;
@@ -189,6 +190,7 @@ impl Shared {
 
     /// Gives the tables that are new.
     fn apply_ddl(&self, changes: &Changeset, position: Position, time: Timestamp) -> Vec<Table> {
+        capture::detach_dropped(self, changes);
         let mut created = Vec::new();
         for id in changes.ddl.keys() {
             let mut tables = self.tables.write();
@@ -205,6 +207,7 @@ impl Shared {
                 (Some(old), Some(new)) => old.retime(&new, time),
             }
         }
+        capture::attach_created(self, &created, position);
         created
     }
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use weir_types::{Budget, Error, Interrupt, Result, Type, Value};
 
 pub use self::statistics::{ColumnStatistics, Statistics};
+use crate::capture::{Capture, Captures, Origin};
 use crate::feed::{Audience, Ending, Feed};
 use crate::index::Index;
 use crate::rows::{Rows, Shape};
@@ -58,6 +59,8 @@ struct Contents {
     lock: Arc<Lock>,
     audience: Arc<Audience>,
     feed: Option<Arc<Feed>>,
+    /// Only for a change stream.
+    capture: Option<Arc<Capture>>,
     estimates: Arc<statistics::Estimates>,
 }
 
@@ -120,6 +123,11 @@ impl Table {
         self.0.feed.as_ref().map_or(Ok(()), |feed| feed.wait_to_read(snapshot.position(), interrupt))
     }
 
+    /// Whether someone hears of its commits one by one: a change stream or a tap, on it or on any view above it.
+    pub fn is_watched(&self) -> bool {
+        self.audience().is_watched()
+    }
+
     /// `None` unless it is a live view.
     pub fn progress(&self) -> Option<Progress> {
         self.feed().map(|feed| feed.progress())
@@ -158,6 +166,7 @@ impl Table {
             lock,
             audience,
             feed,
+            capture: None,
             estimates,
         }))
     }
@@ -225,6 +234,19 @@ impl Table {
         let mut contents = Contents::clone(&self.0);
         contents.indexes.retain(|index| index.id() != id);
         Table(Arc::new(contents))
+    }
+
+    pub(crate) fn capturing(&self, origin: Option<Origin>) -> Table {
+        let capture = origin.map(|origin| Capture::new(self.id(), origin));
+        Table(Arc::new(Contents { capture, ..Contents::clone(&self.0) }))
+    }
+
+    pub(crate) fn capture(&self) -> Option<&Arc<Capture>> {
+        self.0.capture.as_ref()
+    }
+
+    pub(crate) fn captures(&self) -> &Captures {
+        &self.0.audience.captures
     }
 
     pub(crate) fn stored(&self) -> &Arc<Rows> {

@@ -34,8 +34,10 @@ impl Transaction {
         if definition.kind != TableKind::Table {
             return Err(Error::unsupported("making a table into another kind of relation"));
         }
-        let table = self.alterable(id)?.redefined(definition);
+        let old = self.alterable(id)?;
+        let table = old.redefined(definition);
         self.log(|out| redo::put_redefine(&table, out))?;
+        self.note_emptying(&old);
         self.work().changes.edit(id, Ddl::Put(table.clone()));
         Ok(table)
     }

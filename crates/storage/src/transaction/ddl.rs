@@ -50,6 +50,7 @@ impl Transaction {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot truncate a live view"));
         }
         self.log(|out| redo::put_truncate(id, out))?;
+        self.note_emptying(&table);
         self.work().changes.edit(id, Ddl::Put(table.emptied()));
         Ok(())
     }
@@ -99,7 +100,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn create(&mut self, table: Table) -> Result<Table> {
+    pub(super) fn create(&mut self, table: Table) -> Result<Table> {
         let id = table.id();
         if self.shared.table(id).is_some() || self.work().changes.ddl.contains_key(&id) {
             return Err(error!(DUPLICATE_TABLE, "relation with OID {} already exists", id.0));

@@ -18,6 +18,7 @@
 //! Above `READ COMMITTED` all statements share the first one's position, and `Changed` and `Gone` become 40001.
 
 mod alter;
+mod capture;
 mod compact;
 mod ddl;
 mod held;
@@ -42,7 +43,7 @@ use self::held::{Held, Target};
 pub use self::nested::Suspended;
 pub use self::row_lock::{Locked, Wait};
 use self::waits::Patience;
-pub(crate) use self::{compact::Compaction, lock::Lock, waits::Waits};
+pub(crate) use self::{compact::Compaction, lock::Lock, waits::Waits, write::FEWEST_LOADED};
 pub use self::{lock::LockMode, savepoint::Savepoint, unique::Suspect, waits::Waiting};
 use crate::format::redo::Redo;
 use crate::rows::Blocker;
@@ -228,17 +229,31 @@ impl Transaction {
     /// Calls `published` once the commit is visible, before any later commit and before the locks are freed.
     pub fn commit_with(mut self, published: impl FnOnce(Position)) -> Result<Position> {
         self.log_sequences()?;
-        let Some(work) = self.work.as_ref().filter(|work| !work.changes.is_empty()) else {
+        if self.work.as_ref().is_none_or(|work| work.changes.is_empty()) {
             published(self.seen);
             return Ok(self.seen);
-        };
+        }
+        self.commit_captured(published)
+    }
+
+    /// `check` has the first word under the commit lock.
+    fn commit_if(
+        &self,
+        check: impl FnOnce(&Changeset) -> Result<()>,
+        published: impl FnOnce(Position),
+    ) -> Result<Position> {
+        let Some(work) = &self.work else { return Ok(self.seen) };
         for touched in work.changes.touched.iter().filter(|touched| touched.is_news()) {
             touched.table.audience().wait_for_room(&self.interrupt)?;
         }
         let (shared, interrupt) = (&*self.shared, &self.interrupt);
-        let Some(validator) = &self.validator else { return shared.commit(&work.changes, &work.redo, published) };
-        let tested = validator.catch_up(shared, interrupt)?;
-        shared.commit_if(|| validator.finish(shared, tested, interrupt), &work.changes, &work.redo, published)
+        let tested =
+            self.validator.as_ref().map(|it| it.catch_up(shared, interrupt).map(|tested| (it, tested))).transpose()?;
+        let validate = || {
+            check(&work.changes)?;
+            tested.map_or(Ok(()), |(validator, tested)| validator.finish(shared, tested, interrupt))
+        };
+        shared.commit_if(validate, &work.changes, &work.redo, published)
     }
 
     pub(crate) fn new(shared: Arc<Shared>, interrupt: Interrupt) -> Transaction {

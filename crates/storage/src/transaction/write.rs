@@ -12,7 +12,7 @@ use crate::rows::{Base, Charge, Stamp, Version, Write};
 use crate::{GROUP_ROWS, Record, Row, RowId, Table, TableKind, WriteError};
 
 /// Fewer rows than this are not worth a group of their own, which scans pay for as long as it lasts.
-const FEWEST_LOADED: usize = 4096;
+pub(crate) const FEWEST_LOADED: usize = 4096;
 
 impl Transaction {
     /// Adds a row, which has the declared columns. The table must be locked, as for all writes.
@@ -115,7 +115,9 @@ impl Transaction {
         let rows = table.stored();
         let base = Base::of_arrays(&rows.shape, count, None, arrays)?;
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
-        rows.shape.budget.check(0, Purpose::Write)?;
+        if !self.is_making_room {
+            rows.shape.budget.check(0, Purpose::Write)?;
+        }
         let ordinal = self.work().changes.touch(table).inserted;
         let base = Arc::new(base.loaded_by(self.stamp(), ordinal));
         let group = rows.load(None, base.clone()).number;

@@ -15,6 +15,10 @@ pub struct Run {
     pub memory: Reservation,
     pub faults: Faults,
     pub context: FixedContext,
+    /// Whether the output must tell a row that has changed from one that has gone and another that has come.
+    pub is_watched: bool,
+    /// Counts the changed rows and groups. A row that goes and one that comes under the same number are an update.
+    pub change: u64,
     stopper: Stopper,
     ticks: u32,
 }
@@ -22,7 +26,7 @@ pub struct Run {
 impl Run {
     pub fn new(slots: usize, context: FixedContext, budget: &Budget, stopper: Stopper) -> Run {
         let (slots, memory) = (vec![Value::Null; slots], budget.lasting(Purpose::View));
-        Run { slots, memory, faults: Faults::default(), context, stopper, ticks: 0 }
+        Run { slots, memory, faults: Faults::default(), context, is_watched: false, change: 0, stopper, ticks: 0 }
     }
 
     /// Called in each round of every loop whose length depends on the data.

@@ -189,6 +189,7 @@ impl Groups {
                 gone.push(place);
             }
             if !matches!((&before, &after), (Some(Ok(before)), Some(Ok(after))) if identical(before, after)) {
+                run.change += 1;
                 show(run, before, -1)?;
                 show(run, after, 1)?;
             }

@@ -67,6 +67,7 @@ impl Operator for Scan {
         run.faults.blame(None, &mut run.memory)?;
         inputs.for_each_change(self.table.id, &mut |old, new| {
             run.tick()?;
+            run.change += 1;
             match (old, new) {
                 (Some(old), Some(new)) if self.differ(old, new) => send(run, old, -1).and_then(|()| send(run, new, 1)),
                 (Some(old), None) => send(run, old, -1),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use weir_parser::ast::ChangeKind;
 use weir_plan::{
     CheckOption, Identity, ObjectId, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
 };
@@ -10,7 +11,7 @@ use weir_types::{Error, Result, Type};
 
 use super::constraint::{StoredCheck, StoredExpression, StoredForeignKey, StoredIndex};
 use super::each;
-use crate::catalog::{Relation, Replica};
+use crate::catalog::{ChangeStream, Relation, Replica};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredRelation {
@@ -33,6 +34,16 @@ pub struct StoredRelation {
     /// The column, and the delay in microseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     watermark: Option<(usize, u64)>,
+    /// For a change stream: its source, its kind and its reader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    changes: Option<(u32, StoredChangeKind, u32)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredChangeKind {
+    Istream,
+    Changes,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,6 +82,8 @@ struct StoredInput {
     name: String,
     /// Each one's name, whether it is hidden, and its position if the view reads it.
     columns: Vec<(String, bool, Option<usize>)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    changes: Option<StoredChangeKind>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -113,6 +126,7 @@ impl StoredRelation {
         let (triggers, ignores_keys) = (each(relation.table.triggers.clone()), relation.table.ignores_keys);
         let (of_type, replica_identity) = (relation.of_type.map(|id| id.0), relation.replica_identity.letter().into());
         Ok(StoredRelation {
+            changes: relation.changes.map(|it| (it.source.0, it.kind.into(), it.reader.0)),
             of_type,
             replica_identity,
             triggers,
@@ -145,6 +159,7 @@ impl StoredRelation {
             triggers,
             ignores_keys,
             watermark,
+            changes,
         } = self;
         let triggers = triggers.into_iter().map(super::trigger::StoredTrigger::load).collect::<Option<_>>()?;
         let kind = match kind {
@@ -166,6 +181,11 @@ impl StoredRelation {
             options,
         );
         Some(Relation {
+            changes: changes.map(|(source, kind, reader)| ChangeStream {
+                source: ObjectId(source),
+                kind: kind.into(),
+                reader: ObjectId(reader),
+            }),
             of_type: of_type.map(ObjectId),
             replica_identity: Replica::of_letter(&replica_identity),
             watermark: watermark.map(|(column, delay)| (column, Duration::from_micros(delay))),
@@ -201,16 +221,35 @@ impl From<StoredUse> for Used {
 }
 
 impl From<ViewInput> for StoredInput {
-    fn from(ViewInput { id, schema, name, columns }: ViewInput) -> StoredInput {
+    fn from(ViewInput { id, schema, name, columns, changes }: ViewInput) -> StoredInput {
         let columns = columns.into_iter().map(|ViewInputColumn { name, hidden, position }| (name, hidden, position));
-        StoredInput { id: id.0, schema, name, columns: columns.collect() }
+        StoredInput { id: id.0, schema, name, columns: columns.collect(), changes: changes.map(Into::into) }
     }
 }
 
 impl From<StoredInput> for ViewInput {
-    fn from(StoredInput { id, schema, name, columns }: StoredInput) -> ViewInput {
+    fn from(StoredInput { id, schema, name, columns, changes }: StoredInput) -> ViewInput {
         let columns = columns.into_iter().map(|(name, hidden, position)| ViewInputColumn { name, hidden, position });
-        crate::system::relocated(ViewInput { id: ObjectId(id), schema, name, columns: columns.collect() })
+        let (columns, changes) = (columns.collect(), changes.map(Into::into));
+        crate::system::relocated(ViewInput { id: ObjectId(id), schema, name, columns, changes })
+    }
+}
+
+impl From<ChangeKind> for StoredChangeKind {
+    fn from(kind: ChangeKind) -> StoredChangeKind {
+        match kind {
+            ChangeKind::Istream => StoredChangeKind::Istream,
+            ChangeKind::Changes => StoredChangeKind::Changes,
+        }
+    }
+}
+
+impl From<StoredChangeKind> for ChangeKind {
+    fn from(kind: StoredChangeKind) -> ChangeKind {
+        match kind {
+            StoredChangeKind::Istream => ChangeKind::Istream,
+            StoredChangeKind::Changes => ChangeKind::Changes,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use weir_types::{Error, Result, error};
 use super::column;
 use super::rewrite::{self, Source};
 use crate::catalog::{Catalog, Relation, Sequence};
-use crate::ddl::sequence;
+use crate::ddl::{changes, sequence};
 use crate::session::Session;
 
 pub fn set(session: &mut Session, table: &mut Table, logged: bool) -> Result<()> {
@@ -21,6 +21,7 @@ pub fn set(session: &mut Session, table: &mut Table, logged: bool) -> Result<()>
         return Ok(());
     }
     check_foreign_keys(session, table, logged)?;
+    check_changes_unread(session, table)?;
     if let Some(view) = history_over(&session.context.catalog, table) {
         return Err(Error::unsupported("changing the logging of a table beneath a live view that covers a stream")
             .with_detail(format!(
@@ -56,6 +57,18 @@ fn check_foreign_keys(session: &mut Session, table: &Table, logged: bool) -> Res
                 INVALID_TABLE_DEFINITION,
                 "could not change table \"{}\" to {wanted} because {reason}", table.name
             ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a change stream is logged was settled by all that lay beneath it when it was made.
+fn check_changes_unread(session: &Session, table: &Table) -> Result<()> {
+    let catalog = session.context.catalog.clone();
+    changes::check_unread(session, table, None, "changing the logging of")?;
+    for Relation { table: view, .. } in catalog.relations() {
+        if catalog.changes_of(view.id).next().is_some() && catalog.with_inputs([view.id]).contains(&table.id) {
+            changes::check_unread(session, view, None, "changing the logging of a table beneath")?;
         }
     }
     Ok(())

@@ -11,7 +11,7 @@ use super::rewrite::{self, Source};
 use crate::catalog::{Object, Relation};
 use crate::ddl::constraint::{self, Rows};
 use crate::ddl::dependency::{self, Item};
-use crate::ddl::{columns, foreign_key, generated, identity, method, sequence};
+use crate::ddl::{changes, columns, foreign_key, generated, identity, method, sequence};
 use crate::session::Session;
 
 pub struct Retyping<'a> {
@@ -51,7 +51,11 @@ impl<'a> Retyping<'a> {
         for (name, position, ty, collation) in self.types {
             // The same statement may have dropped it.
             column::find(table, name)?;
-            check_no_view(session, table, position).map_err(|error| error.at(name.position))?;
+            check_no_view(session, table, position)
+                .and_then(|()| {
+                    changes::check_unread(session, table, Some(position), "changing the type of a column of")
+                })
+                .map_err(|error| error.at(name.position))?;
             generated::check_retypable(table, position)?;
             table.columns[position].hints.retain(|(hint, _)| !matches!(&**hint, "storage" | "compression"));
             columns::set_collation(&mut table.columns[position], collation);

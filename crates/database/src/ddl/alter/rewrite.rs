@@ -80,5 +80,6 @@ pub fn run_converting(
         inserter.push(&new, session)?;
     }
     inserter.finish(session)?;
+    session.storage().finish_rewrite(TableId(table.id.0));
     table.indexes.iter().try_for_each(|index| index::build(session, table, index))
 }

@@ -94,8 +94,13 @@ impl<'a> Writer<'a> {
     }
 
     fn lend<T>(&self, print: impl FnOnce(&Environment) -> T) -> T {
-        let catalog =
-            &Planning { catalog: self.catalog, store: &self.shared.store, user: None, found: &RefCell::default() };
+        let catalog = &Planning {
+            catalog: self.catalog,
+            store: &self.shared.store,
+            user: None,
+            found: &RefCell::default(),
+            offers: None,
+        };
         let (functions, search_path, context) = (&self.shared.functions, &self.search_path, self.context);
         stack::deep(|| print(&Environment { catalog, functions, search_path, context, expand: &[] }))
     }

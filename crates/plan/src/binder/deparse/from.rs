@@ -68,6 +68,7 @@ impl<'a> Printer<'_, 'a> {
                 let (text, columns) = self.seeing_from(first, |printer| printer.query(query, Labels::SEEN))?;
                 (text![if *lateral { "LATERAL (" } else { "(" }, text, ")"], query_source(None, &columns)?)
             }
+            FromKind::Function { .. } if let Some(input) = self.then.change_input(&item.kind) => self.changes(input)?,
             FromKind::Function { calls, ordinality } => self.functions(calls, alias.map(|it| it.0), *ordinality)?,
             FromKind::Join(join) => return self.join(join, alias),
         };
@@ -75,6 +76,17 @@ impl<'a> Printer<'_, 'a> {
             if let FromKind::Table { sample: Some(it), .. } = &item.kind { Some(self.sample(it)?) } else { None };
         let source = self.add_source(source, alias);
         Ok((text![text, Name::Alias(source, ""), sample], source))
+    }
+
+    /// The stream keeps the names that its source had at first, and is printed with those that it has now.
+    fn changes(&self, input: &ViewInput) -> Result<(Text, Source)> {
+        let (source, stream) = self.then.stored_changes(input)?;
+        let kind = input.changes.ok_or_else(lost)?;
+        let mut shown = Table { schema: source.schema.clone(), name: source.name.clone(), ..Table::clone(&stream) };
+        let width = stream.width() - usize::from(kind == ast::ChangeKind::Changes);
+        shown.columns[..width].iter_mut().zip(&source.columns).for_each(|(old, new)| old.name.clone_from(&new.name));
+        let is_hidden = self.levels.iter().flat_map(|level| level.commons).any(|it| it.name.name == source.name);
+        Ok((text![kind.keyword(), "(", self.relation_name(&source, is_hidden), ")"], self.source_of(&shown)?))
     }
 
     fn sample(&mut self, ast::Sample { method, arguments, seed }: &'a ast::Sample) -> Result<Text> {

@@ -1,0 +1,128 @@
+//! A transaction's part in change streams: making one, and appending to those of the tables that it has changed.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+use weir_types::{Error, Result};
+
+use super::{LockMode, Transaction};
+use crate::capture::{Appender, Capture, DIFF_COLUMN, Net, OP_COLUMN, Origin, Turn, TurnKind, outdated};
+use crate::format::redo;
+use crate::store::Changeset;
+use crate::{Position, Table, TableDefinition, TableId, TableKind};
+
+impl Transaction {
+    /// Creates a stream that gets the rows that appear in a table or live view, and if it `has_removals`, those that
+    /// go. It keeps no row for its own sake. The caller drops it before its source, or any column that it has of it.
+    ///
+    /// It covers every later commit, and what this transaction goes on to do. A view takes a commit as a whole, so
+    /// there this one is left out if it has changed anything beneath the view already, or has made the view.
+    pub fn create_change_stream(&mut self, id: TableId, source: TableId, has_removals: bool) -> Result<Table> {
+        let table = self.table(source, LockMode::AccessShare)?;
+        if matches!(table.kind(), TableKind::Stream { .. }) {
+            return Err(Error::internal("a stream has no change stream"));
+        }
+        let covers_creator =
+            table.feed().is_some_and(|view| !changed(&self.work().changes).any(|it| view.hears(it.audience())));
+        let added = has_removals.then_some(DIFF_COLUMN.1).into_iter().chain([OP_COLUMN.1]);
+        let columns = table.definition().columns.iter().map(|ty| ty.physical()).chain(added).collect();
+        let (kind, logged) = (TableKind::Stream { retain: Some(Duration::ZERO) }, table.definition().logged);
+        let stream = Table::new(id, TableDefinition { kind, logged, columns }, None, &self.shared.options.budget);
+        let stream = self.create(stream.capturing(Some(Origin { source, has_removals, covers_creator })))?;
+        let kind = TurnKind::Captured { stream: id, command: self.next_command() };
+        self.work().changes.turns.push(Turn { table, kind });
+        Ok(stream)
+    }
+
+    /// Says that the rows loaded since [`Transaction::redefine`] are the old ones, so that change streams get neither.
+    pub fn finish_rewrite(&mut self, id: TableId) {
+        let command = self.next_command();
+        let is_last_emptying = |turn: &&mut Turn| turn.table.id() == id && matches!(turn.kind, TurnKind::Emptied);
+        if let Some(turn) = self.work().changes.turns.iter_mut().rfind(is_last_emptying) {
+            turn.kind = TurnKind::Rewritten { command };
+        }
+    }
+
+    pub(super) fn note_emptying(&mut self, table: &Table) {
+        self.work().changes.turns.push(Turn { table: table.clone(), kind: TurnKind::Emptied });
+    }
+
+    /// Appends what it has done to the change streams of its tables, and commits.
+    pub(super) fn commit_captured(&mut self, published: impl FnOnce(Position)) -> Result<Position> {
+        let mut published = Some(published);
+        loop {
+            let changes = &self.work().changes;
+            let (version, mut start) = (captures_version(changes), None);
+            if version > 0 || !changes.turns.is_empty() {
+                start = Some(self.savepoint());
+                self.append_changes()?;
+            }
+            let is_outdated = Cell::new(false);
+            let check = |changes: &Changeset| {
+                is_outdated.set(captures_version(changes) != version);
+                if is_outdated.get() { Err(outdated()) } else { Ok(()) }
+            };
+            let committed = self.commit_if(check, |position| published.take().into_iter().for_each(|it| it(position)));
+            if !is_outdated.get() {
+                return committed;
+            }
+            start.iter().for_each(|start| self.rollback_to(start));
+        }
+    }
+
+    pub(crate) fn log_mark(&mut self, stream: &Table, cause: Position) -> Result<()> {
+        if !stream.definition().logged {
+            return Ok(());
+        }
+        self.log(|out| redo::put_mark(stream.id(), cause, out))
+    }
+
+    /// Commits what has been appended for a view, unless its captures have left `version`. It waits for no backlog,
+    /// since the view that has it may be waiting for this one. The view's writers wait instead.
+    pub(crate) fn commit_changes_of(self, view: &Table, version: u64) -> Result<()> {
+        let check = || if view.captures().version() == version { Ok(()) } else { Err(outdated()) };
+        match self.work.as_ref().filter(|work| !work.changes.is_empty()) {
+            Some(work) => self.shared.commit_if(check, &work.changes, &work.redo, drop).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    fn append_changes(&mut self) -> Result<()> {
+        let changes = &self.work().changes;
+        let committed =
+            changed(changes).filter(|table| table.kind() == TableKind::Table && !table.captures().is_empty());
+        let mut streams = SmallVec::<[TableId; 4]>::new();
+        committed.for_each(|table| streams.extend(table.captures().list().iter().map(|capture| capture.stream)));
+        streams.extend(changes.turns.iter().filter_map(|turn| match turn.kind {
+            TurnKind::Captured { stream, .. } if turn.table.kind() == TableKind::Table => Some(stream),
+            _ => None,
+        }));
+        streams.sort_unstable();
+        streams.dedup();
+        for id in streams {
+            // One that is missing has been dropped, by this transaction or by one that has moved the version.
+            let Ok(stream) = self.find(id) else { continue };
+            let Some(Capture { origin, .. }) = stream.capture().map(Arc::as_ref) else { continue };
+            let (origin, Ok(source)) = (*origin, self.find(origin.source)) else { continue };
+            let (net, interrupt) = (Net::of(&self.work().changes, source, id), self.interrupt.clone());
+            let mut appender = Appender::new(self, stream, origin, false);
+            net.for_each(appender.width(), &interrupt, &mut |change| appender.add(&change))?;
+            appender.flush()?;
+        }
+        Ok(())
+    }
+}
+
+/// The tables whose rows it has changed, perhaps more than once each.
+fn changed(changes: &Changeset) -> impl Iterator<Item = &Table> {
+    let written = changes.touched.iter().filter(|touched| !touched.writes.is_empty());
+    let turned = changes.turns.iter().filter(|turn| !matches!(turn.kind, TurnKind::Captured { .. }));
+    written.map(|touched| &touched.table).chain(turned.map(|turn| &turn.table))
+}
+
+/// Versions only rise, so their sum moves whenever one does. It is 0 if none of the tables has ever had a capture.
+fn captures_version(changes: &Changeset) -> u64 {
+    changed(changes).map(|table| table.captures().version()).sum()
+}
