@@ -179,7 +179,7 @@ pub fn forbid_nulls(session: &mut Session, table: &mut Table, positions: &[usize
 
 /// A scan of a stream does not see the transaction's own rows, so it cannot vouch for them.
 pub fn check_scannable(session: &mut Session, table: &Table) -> Result<()> {
-    if table.is_stream() && session.storage().wrote_rows(TableId(table.id.0)) {
+    if table.is_stream() && session.storage().writes(TableId(table.id.0))[0] > 0 {
         let error = error!(OBJECT_IN_USE, "cannot check stream \"{}\" while it has uncommitted rows", table.name);
         return Err(error.with_hint("Commit them first."));
     }

@@ -73,7 +73,10 @@ fn attributes(session: &mut Session) -> Result<Vec<Row>> {
                 number => number,
             };
             let not_null = column.not_null || (is_catalog && column.ty.wire_size() > 0);
-            rows.push(attribute(table.id, number, column, not_null, rights::column_acl(catalog, table.id, position)));
+            // pg_dump would grant it on a plain table, which has no such column.
+            let is_listed = !(column.hidden && table.is_stream());
+            let acl = if is_listed { rights::column_acl(catalog, table.id, position) } else { Value::Null };
+            rows.push(attribute(table.id, number, column, not_null, acl));
         }
         for index in &table.indexes {
             let columns = (1..).zip(index_columns(session, table, index)?);

@@ -53,10 +53,7 @@ impl Parser<'_> {
                 Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })))
             }
             ObjectKind::Stream => {
-                let actions = self.list(|parser| match parser.eat_phrase("advance", &["watermark", "to"])? {
-                    true => parser.expr().map(AlterAction::AdvanceWatermark),
-                    false => parser.alter_action(&name),
-                })?;
+                let actions = self.list(|parser| parser.stream_action(&name))?;
                 Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })))
             }
             ObjectKind::Sequence => self.alter_sequence(name, if_exists),
@@ -83,6 +80,15 @@ impl Parser<'_> {
             return Err(self.unexpected());
         }
         Ok(Statement::AlterSequence(Box::new(AlterSequence { name, if_exists, logged, options })))
+    }
+
+    fn stream_action(&mut self, stream: &ObjectName) -> Result<AlterAction> {
+        if self.eat_phrase("advance", &["watermark", "to"])? {
+            return self.expr().map(AlterAction::AdvanceWatermark);
+        }
+        self.refuse(&[(&["add", "watermark", "for"], "ALTER STREAM ADD WATERMARK")])
+            .map_err(|error| error.with_hint("CREATE OR REPLACE STREAM can add one, and keeps the rows."))?;
+        self.alter_action(stream)
     }
 
     fn alter_action(&mut self, table: &ObjectName) -> Result<AlterAction> {

@@ -13,7 +13,13 @@ impl<'a> Binder<'a> {
         check_reachable(&merge.clauses)?;
         self.write(Command::Merge, merge.with.as_ref(), &[], |binder| {
             let table = binder.table(&merge.table)?;
-            if !matches!(table.kind, crate::TableKind::Table { .. }) {
+            if table.is_stream() {
+                merge.clauses.iter().try_for_each(|clause| match clause.action {
+                    ast::MergeAction::Update(_) => binder.check_writable(&table, &merge.table, Command::Update),
+                    ast::MergeAction::Delete => binder.check_writable(&table, &merge.table, Command::Delete),
+                    ast::MergeAction::Insert(_) | ast::MergeAction::Nothing => Ok(()),
+                })?;
+            } else if !matches!(table.kind, crate::TableKind::Table { .. }) {
                 let error = error!(FEATURE_NOT_SUPPORTED, "cannot execute MERGE on relation \"{}\"", table.name);
                 let detail = format!("This operation is not supported for {}s.", table.noun());
                 return Err(error.with_detail(detail).at(merge.table.position));

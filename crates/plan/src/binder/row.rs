@@ -52,7 +52,13 @@ impl<'a> Binder<'a> {
     }
 
     pub fn copy_filter(&mut self, table: &Table, test: &'a ast::Expr) -> Result<Expr> {
-        self.in_row(table, &table.name, Clause::CopyFilter, |binder| binder.condition(test, "WHERE"))
+        let bound = self.in_row(table, &table.name, Clause::CopyFilter, |binder| binder.condition(test, "WHERE"))?;
+        let mut read = bound.columns().into_iter().filter_map(|id| table.columns.get(id.0 as usize));
+        if let Some(TableColumn { name, .. }) = read.find(|column| column.hidden) {
+            let error = error!(INVALID_COLUMN_REFERENCE, "hidden column \"{name}\" has no value before the commit");
+            return Err(error.at(test.position));
+        }
+        Ok(bound)
     }
 
     pub fn conversion(&mut self, table: &Table, at: usize, ty: Type, using: Option<&'a ast::Expr>) -> Result<Expr> {

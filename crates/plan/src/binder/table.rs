@@ -202,8 +202,13 @@ pub(super) fn as_first_seen(relation: Relation, input: &ViewInput) -> Relation {
     let input = relation.table.as_ref().map_or(Cow::Borrowed(input), |table| input.aligned(table));
     let fields = input.columns.iter().map(|column| match column.position.and_then(|at| relation.field_of(at)) {
         Some(at) => Field { name: column.name.clone(), ..relation.fields[at].clone() },
-        // Nothing reads it, but it still counts in a list of aliases.
-        None => Field { hidden: column.hidden, ..Field::new(&column.name, Expr::null(Type::Text)) },
+        // Either nothing reads it, though it still counts in a list of aliases, or it is a hidden column of a row that
+        // is being written.
+        None => {
+            let known = column.position.and_then(|at| relation.table.as_ref()?.columns.get(at));
+            let ty = known.map_or(Type::Text, |known| known.ty);
+            Field { hidden: column.hidden, ..Field::new(&column.name, Expr::null(ty)) }
+        }
     });
     let fields = fields.collect();
     let renamed = |table: Arc<Table>| match table.name == input.name && table.schema == input.schema {

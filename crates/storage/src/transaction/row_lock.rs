@@ -85,7 +85,10 @@ impl Transaction {
         let is_seen = table.stored().with_group(id.group(), |group| {
             let state = group.state.read();
             let is_missed = |stamp: &Stamp| !stamp.is_seen(sight) && stamp.is_seen(Sight::LATEST);
-            state.visible(id.slot(), sight).is_some() && !state.newest_stamp(id.slot()).is_some_and(is_missed)
+            let newest = state.newest_stamp(id.slot());
+            // A stream hides a batch even from its writer.
+            let is_own = newest.is_some_and(|stamp| stamp.writer.id == self.id) && table.stored().shape.is_stream();
+            is_own || (state.visible(id.slot(), sight).is_some() && !newest.is_some_and(is_missed))
         });
         if is_seen == Some(true) { Ok(()) } else { Err(concurrent("update")) }
     }

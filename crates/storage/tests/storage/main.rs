@@ -1,6 +1,7 @@
 //! Storage, through its public interface.
 
 mod altered_columns;
+mod altered_streams;
 mod busy_rows;
 mod checkpoints;
 mod columns;
@@ -21,3 +22,4 @@ mod streams;
 mod summing_view;
 mod upkeep;
 mod views;
+mod watermarks;

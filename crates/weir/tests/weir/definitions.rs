@@ -41,7 +41,11 @@ const OBJECTS: &[(&str, &str)] = &[
     ),
     ("PROCEDURE note", "CREATE PROCEDURE note(k int) LANGUAGE sql AS 'INSERT INTO public.notes VALUES (k)'"),
     ("AGGREGATE total(int)", "CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int, initcond = '5')"),
-    ("STREAM clicks", "CREATE STREAM clicks (page text NOT NULL) WITH (retain = '2 hours')"),
+    (
+        "STREAM clicks",
+        "CREATE STREAM clicks (page text NOT NULL, at timestamp, WATERMARK FOR at AS at - INTERVAL '1 day 0.5 seconds')
+         WITH (retain = '2 hours', idle_timeout = '1 minute')",
+    ),
     ("LIVE VIEW pages", "CREATE LIVE VIEW pages AS SELECT page, count(*) FROM clicks GROUP BY page"),
 ];
 

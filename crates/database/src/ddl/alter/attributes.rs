@@ -25,6 +25,7 @@ pub fn apply(session: &mut Session, id: ObjectId, action: &AlterAction) -> Resul
 pub fn check_kind(relation: &Relation, actions: &[AlterAction]) -> Result<()> {
     let is_taken = |action: &AlterAction| match (&relation.table.kind, action) {
         (kind, AlterAction::SetRowSecurity { .. }) => matches!(kind, TableKind::Table { .. }),
+        (TableKind::Stream { .. }, AlterAction::ClusterOn(Some(_)) | AlterAction::OfType(Some(_))) => false,
         (TableKind::Table { .. } | TableKind::Stream { .. }, _) | (_, AlterAction::SetOwner(_)) => true,
         (TableKind::View { .. }, AlterAction::SetDefault { .. } | AlterAction::DropDefault { .. })
         | (

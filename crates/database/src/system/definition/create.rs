@@ -87,7 +87,7 @@ impl Script<'_> {
             _ => self.view(table, &format!("CREATE {kind} {name}{options}"))?,
         }
         self.comment(table.id, 0, &format!("{kind} {name}"));
-        for (position, column) in table.visible_columns() {
+        for (position, column) in table.columns.iter().enumerate() {
             self.comment(table.id, position + 1, &format!("COLUMN {name}.{}", quote_identifier(&column.name)));
         }
         for index in &table.indexes {

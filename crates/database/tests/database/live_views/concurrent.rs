@@ -86,3 +86,25 @@ fn a_watcher_that_begins_beside_a_writer_gets_each_row_once() {
     }
     writing.join().unwrap();
 }
+
+#[test]
+fn columns_are_added_to_a_stream_beside_producers_that_repeat_each_other() {
+    let database = in_memory();
+    let mut db = connect(&database);
+    db.ok("CREATE STREAM s (id int PRIMARY KEY); CREATE LIVE VIEW v AS SELECT sum(id) AS ids, sum(_offset) FROM s");
+    let producers = [(); 2].map(|()| {
+        let mut producer = connect(&database);
+        thread::spawn(move || {
+            for first in (1..1000).step_by(20) {
+                let rows = format!("generate_series({first}, {first} + 19)");
+                producer.ok(&format!("INSERT INTO s (id) SELECT * FROM {rows} ON CONFLICT DO NOTHING"));
+            }
+        })
+    });
+    for column in 0..20 {
+        let end = if column % 2 == 0 { "COMMIT" } else { "ROLLBACK" };
+        db.ok(&format!("BEGIN; ALTER STREAM s ADD c{column} text DEFAULT 'x'; {end}"));
+    }
+    producers.into_iter().for_each(|producer| producer.join().unwrap());
+    assert_eq!(db.rows("SELECT *, (SELECT count(c18) FROM s WHERE _offset = id) FROM v"), ["500500|500500|1000"]);
+}

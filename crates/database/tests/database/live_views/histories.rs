@@ -67,3 +67,32 @@ fn a_restart_empties_the_view_of_an_unlogged_stream() {
     server.db.ok("INSERT INTO s VALUES (3)");
     assert_eq!(server.db.rows("SELECT * FROM v"), ["1|3"]);
 }
+
+#[test]
+fn state_that_was_saved_before_a_column_was_added_still_fits_after_a_crash() {
+    let mut server = Server::new();
+    server.db.ok(
+        "CREATE STREAM s (k int); CREATE LIVE VIEW v AS SELECT _offset / 2 AS pair, max(_offset) FROM s GROUP BY 1",
+    );
+    server.db.ok("INSERT INTO s VALUES (1), (2)");
+    server.db.ok("CHECKPOINT");
+    server.db.ok("INSERT INTO s VALUES (3)");
+    server.db.ok("TRUNCATE s; ALTER STREAM s ADD note text; INSERT INTO s VALUES (4, 'a')");
+    server = server.crashed();
+    assert_eq!(server.db.rows("SELECT * FROM v ORDER BY 1"), ["0|1", "1|3", "2|4"]);
+}
+
+#[test]
+fn a_producer_that_retries_after_a_crash_adds_each_row_once() {
+    let send = |first: usize| {
+        let rows = Vec::from_iter((first..first + 1000).map(|id| format!("({id})")));
+        format!("INSERT INTO s VALUES {} ON CONFLICT DO NOTHING", rows.join(", "))
+    };
+    let mut server = Server::new();
+    server.db.ok("CREATE STREAM s (id int PRIMARY KEY); CREATE LIVE VIEW v AS SELECT count(*), max(_offset) FROM s");
+    server.db.ok(&send(0));
+    server = server.crashed();
+    server.db.ok(&send(0));
+    server.db.ok(&send(500));
+    assert_eq!(server.db.rows("TABLE v"), ["1500|1500"]);
+}
