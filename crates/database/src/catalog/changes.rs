@@ -67,6 +67,13 @@ impl Catalog {
         self.dependants(source).filter_map(with_changes).filter(move |(_, changes)| changes.source == source)
     }
 
+    /// In order of id, the change streams of live views that lie beneath these relations.
+    pub fn view_changes_beneath(&self, ids: impl IntoIterator<Item = ObjectId>) -> Vec<ObjectId> {
+        let is_view = |id| self.relation(id).is_some_and(|it| matches!(it.table.kind, TableKind::LiveView(_)));
+        let beneath = self.with_inputs(ids.into_iter().filter(|id| is_view(*id))).into_iter();
+        beneath.filter(|id| self.change_stream(*id).is_some_and(|changes| is_view(changes.source))).collect()
+    }
+
     /// In order of id, those that exist for a reader.
     pub fn changes_for(&self, reader: ObjectId) -> impl Iterator<Item = (&Arc<Table>, &ChangeStream)> {
         self.readers.members(&reader).filter_map(|id| self.relation(id)).filter_map(with_changes)
@@ -75,7 +82,11 @@ impl Catalog {
 
 /// The change stream that a source would get now. Its name is only for plans and messages.
 pub fn change_table(id: ObjectId, source: &Table, kind: ChangeKind, unlogged: bool) -> Table {
-    let copy = |it: &TableColumn| TableColumn { dropped: it.dropped, ..TableColumn::new(&it.name, it.ty) };
+    let copy = |it: &TableColumn| TableColumn {
+        dropped: it.dropped,
+        hints: it.hints.clone(),
+        ..TableColumn::new(&it.name, it.ty)
+    };
     let diff = (kind == ChangeKind::Changes).then(|| TableColumn::new(DIFF_COLUMN.0, DIFF_COLUMN.1));
     let hidden = [OP_COLUMN].into_iter().chain(HIDDEN_COLUMNS);
     let hidden = hidden.map(|(name, ty)| TableColumn { hidden: true, ..TableColumn::new(name, ty) });

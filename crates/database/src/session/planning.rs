@@ -48,6 +48,8 @@ pub struct Compiled {
     /// Each with the number of rows that it was planned for.
     tables: Vec<(Arc<Table>, f64)>,
     sequences: Vec<ObjectId>,
+    /// The change streams of live views, beneath the live views that it reads.
+    view_changes: Vec<ObjectId>,
     scope: Arc<str>,
     owner: Option<i32>,
     expand: Vec<ObjectId>,
@@ -169,9 +171,22 @@ impl Session {
         &mut self,
         mut obtain: impl FnMut(&mut Session, &[ObjectId]) -> Result<Arc<Compiled>>,
     ) -> Result<(Arc<Compiled>, Tables)> {
-        self.lock_to_describe(|session, expand| {
+        let (plan, tables) = self.lock_to_describe(|session, expand| {
             obtain(session, expand).and_then(|plan| plan.refusal.clone().map_or(Ok(plan), Err))
-        })
+        })?;
+        plan.view_changes.iter().try_for_each(|stream| self.wait_for_changes(TableId(stream.0)))?;
+        Ok((plan, tables))
+    }
+
+    /// A view's changes come in a later commit than their cause. A statement that reads a view over them waits for that
+    /// commit and takes its snapshot no earlier, or it would find that view stale.
+    fn wait_for_changes(&mut self, stream: TableId) -> Result<()> {
+        let store = &self.shared.store;
+        // One that this transaction has made is not there yet.
+        if store.table(stream).is_some() {
+            self.observe(store.wait_for_changes(stream, store.committed(), &self.context.interrupt)?);
+        }
+        Ok(())
     }
 
     /// As [`Session::lock_plan`], for a plan that is not to run, and so takes no rights.
@@ -310,6 +325,7 @@ impl Session {
             hits: AtomicU64::new(0),
             tables: statement.tables.clone(),
             sequences: statement.sequences.clone(),
+            view_changes: self.context.catalog.view_changes_beneath(statement.tables.iter().map(|(table, _)| table.id)),
             scope: effective.plan_scope.clone(),
             owner: self.plan_owner(),
             expand: expand.to_vec(),

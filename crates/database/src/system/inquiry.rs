@@ -267,8 +267,11 @@ fn may_read_reject(a: &[Value], call: &Call) -> Result<Value> {
         return Ok(true.into());
     }
     let read = context.catalog.with_inputs(a.value(0)?.as_int().map(|id| ObjectId(id as u32)));
+    let (catalog, role) = (&context.catalog, context.role());
+    // A report may quote a table's row, which no policy has filtered.
     let may_read = |id: &ObjectId| {
-        context.catalog.change_stream(*id).is_some() || context.catalog.allows(context.role(), *id, Privileges::SELECT)
+        catalog.change_stream(*id).is_some()
+            || (catalog.allows(role, *id, Privileges::SELECT) && !catalog.is_subject_to_policies(role, *id))
     };
     Ok((!read.is_empty() && read.iter().all(may_read)).into())
 }

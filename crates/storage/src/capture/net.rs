@@ -58,7 +58,7 @@ type Visit<'a> = &'a mut dyn FnMut(RowChange) -> Result<()>;
 
 impl Net {
     /// What `stream` is to get. If the transaction has made it, that is only what came afterwards.
-    pub fn of(changes: &Changeset, source: Table, stream: TableId) -> Net {
+    pub fn of(changes: &Changeset, source: Table, stream: TableId, has_removals: bool) -> Net {
         let writes = |table: &Table| {
             let touched = changes.touched.iter().find(|touched| touched.table.shares_rows(table));
             Some(touched.map(|touched| touched.writes.to_vec()).unwrap_or_default())
@@ -79,6 +79,7 @@ impl Net {
             }
         }
         stretches.push(Stretch { rows: source.stored().clone(), since, writes: writes(&source) });
+        stretches.retain(|stretch| stretch.writes.is_some() || has_removals || has_rewrite);
         Net { writer: changes.writer.id, source, stretches, has_rewrite }
     }
 

@@ -171,6 +171,10 @@ impl Feed {
         &self.tables
     }
 
+    pub fn covers_stream(&self) -> bool {
+        self.sources.len() > self.tables.len()
+    }
+
     /// Greater than that of each of its inputs.
     pub fn depth(&self) -> usize {
         self.upstream.len() + 1
@@ -271,7 +275,8 @@ impl Feed {
             return;
         }
         let (position, steps, waiters, saved) = (state.position, state.steps, state.waiters, state.saved.take());
-        let ended = State { position, steps, waiters, saved, ending: Some(ending), ..State::default() };
+        let outlets = std::mem::take(&mut state.outlets);
+        let ended = State { position, steps, waiters, saved, outlets, ending: Some(ending), ..State::default() };
         let _freed = std::mem::replace(&mut *state, ended);
         drop(state);
         self.work.notify_one();

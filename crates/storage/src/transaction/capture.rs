@@ -28,7 +28,7 @@ impl Transaction {
             table.feed().is_some_and(|view| !changed(&self.work().changes).any(|it| view.hears(it.audience())));
         let added = has_removals.then_some(DIFF_COLUMN.1).into_iter().chain([OP_COLUMN.1]);
         let columns = table.definition().columns.iter().map(|ty| ty.physical()).chain(added).collect();
-        let (kind, logged) = (TableKind::Stream { retain: Some(Duration::ZERO) }, table.definition().logged);
+        let (kind, logged) = (TableKind::Stream { retain: Some(Duration::ZERO) }, self.lasts(&table)?);
         let stream = Table::new(id, TableDefinition { kind, logged, columns }, None, &self.shared.options.budget);
         let stream = self.create(stream.capturing(Some(Origin { source, has_removals, covers_creator })))?;
         let kind = TurnKind::Captured { stream: id, command: self.next_command() };
@@ -89,6 +89,16 @@ impl Transaction {
         }
     }
 
+    /// Whether a restart leaves a source as it was. A table beneath a view may have changed its logging since the view
+    /// was made, unless a stream lies there too.
+    fn lasts(&mut self, source: &Table) -> Result<bool> {
+        let Some(view) = source.feed().filter(|view| !view.covers_stream()) else {
+            return Ok(source.definition().logged);
+        };
+        let mut tables = view.tables().iter();
+        tables.try_fold(true, |all, id| Ok(self.table(*id, LockMode::AccessShare)?.definition().logged && all))
+    }
+
     fn append_changes(&mut self) -> Result<()> {
         let changes = &self.work().changes;
         let committed =
@@ -106,7 +116,8 @@ impl Transaction {
             let Ok(stream) = self.find(id) else { continue };
             let Some(Capture { origin, .. }) = stream.capture().map(Arc::as_ref) else { continue };
             let (origin, Ok(source)) = (*origin, self.find(origin.source)) else { continue };
-            let (net, interrupt) = (Net::of(&self.work().changes, source, id), self.interrupt.clone());
+            let (net, interrupt) =
+                (Net::of(&self.work().changes, source, id, origin.has_removals), self.interrupt.clone());
             let mut appender = Appender::new(self, stream, origin, false);
             net.for_each(appender.width(), &interrupt, &mut |change| appender.add(&change))?;
             appender.flush()?;

@@ -3,6 +3,7 @@
 mod altered_columns;
 mod altered_streams;
 mod busy_rows;
+mod change_streams;
 mod checkpoints;
 mod columns;
 mod concurrency;

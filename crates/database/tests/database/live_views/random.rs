@@ -6,10 +6,10 @@ use weir_database::Connection;
 use super::{Server, outcome};
 use crate::driver::Sql;
 
-const TABLES: &str =
+pub const TABLES: &str =
     "CREATE TABLE a (id int, g int, x int, s text); CREATE TABLE b (id int, g int, y numeric, f float8)";
 
-const OVER_TABLES: &[(&str, &str)] = &[
+pub const OVER_TABLES: &[(&str, &str)] = &[
     (
         "filtered",
         "SELECT g, x * 2 + 1 AS odd, upper(s), CASE WHEN x > 3 THEN 'high' END FROM a WHERE x <> 2 OR s LIKE 'a%'",
@@ -70,7 +70,7 @@ fn value(rng: &mut Rng, column: &str) -> String {
     choices[rng.usize(..choices.len())].to_owned()
 }
 
-fn change(rng: &mut Rng) -> String {
+pub fn change(rng: &mut Rng) -> String {
     let (table, columns) = if rng.bool() { ("a", ["g", "x", "s"]) } else { ("b", ["g", "y", "f"]) };
     let filter = match rng.u8(..3) {
         0 => format!("id = {}", rng.u8(..20)),
@@ -134,7 +134,7 @@ fn churn(views: &[(&str, &str)], seed: u64) {
 }
 
 /// `WEIR_SEEDS=100` tries that many.
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("WEIR_SEEDS").map_or(1, |count| count.parse().unwrap())
 }
 

@@ -1,6 +1,7 @@
 //! A whole database on a disk that crashes and fails. `cargo xtask simulate` runs these with many more seeds.
 
 mod bank;
+mod changes;
 mod crowd;
 mod lists;
 mod scripted;
