@@ -9,6 +9,7 @@
 //! on a transaction that is still open, the writer adds nothing, waits for it, and tries again.
 
 mod build;
+mod claimants;
 mod exclusion;
 mod scan;
 mod style;
@@ -20,6 +21,7 @@ use parking_lot::RwLock;
 use smallvec::SmallVec;
 use weir_types::{Error, Purpose, Reservation, Result, Value, error};
 
+use self::claimants::Claimants;
 pub use self::exclusion::Exclusion;
 pub use self::scan::{IndexScan, KeyRange};
 pub use self::style::{KeyOrder, KeyStyle};
@@ -29,6 +31,8 @@ use crate::{IndexId, Record, RowId};
 
 /// A group number and a slot, big-endian.
 const ROW_ID_BYTES: usize = 6;
+/// A key whose check has passed over so many rows is worth a place among the [`Claimants`].
+const MANY_PASSED: usize = 4;
 
 #[derive(Clone)]
 pub struct IndexDefinition {
@@ -97,6 +101,7 @@ type KeyBytes = SmallVec<[u8; 32]>;
 
 struct Entries {
     tree: Tree,
+    claimants: Claimants,
     memory: Reservation,
 }
 
@@ -151,8 +156,13 @@ impl Index {
             return Ok(None);
         }
         let mut entries = self.entries.write();
-        let obstacle = self.obstacle(&entries.tree, rows, &key, record, me);
+        let (obstacle, is_churned) = self.obstacle(&entries, rows, &key, record, me);
         if obstacle.is_none() || self.is_deferrable() {
+            if is_churned && previous.is_none() && !self.is_deferrable() {
+                entries.claimants.set(&key.bytes, record.id());
+            } else {
+                entries.claimants.forget(&key.bytes);
+            }
             entries.tree.insert(&entry(key.bytes, record.id()));
             entries.charge();
         }
@@ -175,7 +185,7 @@ impl Index {
 
     /// What stands between `record` and its key now.
     pub fn conflict(&self, rows: &Rows, record: &Record, me: u64) -> Result<Option<Obstacle>> {
-        Ok(self.key(record)?.and_then(|key| self.obstacle(&self.entries.read().tree, rows, &key, record, me)))
+        Ok(self.key(record)?.and_then(|key| self.obstacle(&self.entries.read(), rows, &key, record, me).0))
     }
 
     /// `None` if the index leaves the row out.
@@ -204,38 +214,57 @@ impl Index {
             held.sort_unstable();
             stale.retain(|stale| held.binary_search(stale).is_err());
         });
-        stale.into_iter().for_each(|stale| entries.tree.remove(&entry(stale, id)));
+        for stale in stale {
+            if entries.claimants.get(&stale) == Some(id) {
+                entries.claimants.forget(&stale);
+            }
+            entries.tree.remove(&entry(stale, id));
+        }
         entries.charge();
     }
 
     fn attached(definition: IndexDefinition, rows: &Rows, tree: Tree) -> Arc<Index> {
-        let mut entries = Entries { tree, memory: rows.shape.budget.lasting(Purpose::Write) };
+        let memory = rows.shape.budget.lasting(Purpose::Write);
+        let mut entries = Entries { tree, claimants: Claimants::default(), memory };
         entries.charge();
         let index = Arc::new(Index { definition, width: rows.shape.declared, entries: RwLock::new(entries) });
         rows.attach(&index);
         index
     }
 
-    fn obstacle(&self, tree: &Tree, rows: &Rows, key: &Key, own: &Record, me: u64) -> Option<Obstacle> {
+    /// Also says whether many rows have had the key.
+    fn obstacle(&self, entries: &Entries, rows: &Rows, key: &Key, own: &Record, me: u64) -> (Option<Obstacle>, bool) {
+        let Entries { tree, claimants, .. } = entries;
         if let IndexKey::Exclusive(rule) = &self.definition.key {
-            return self.clashing(rule, tree, rows, own, me);
+            return (self.clashing(rule, tree, rows, own, me), false);
         }
         if !self.definition.unique || key.has_null || tree.is_past_end(&key.bytes) {
-            return None;
+            return (None, false);
         }
-        let mut found = None;
+        let examine = |state: &GroupState, id: RowId| {
+            let duplicate = || self.definition.duplicate(own, id, self.width);
+            claim(state, id, me, |record| self.has_key(record, &key.bytes).then(duplicate))
+        };
+        let settled = claimants.get(&key.bytes).filter(|id| *id != own.id()).and_then(|id| {
+            rows.with_group(id.group(), |group| {
+                let state = group.state.read();
+                state.has_row(id.slot()).then(|| examine(&state, id))
+            })?
+        });
+        if let Some(found) = settled {
+            return (found, true);
+        }
+        let (mut found, mut passed) = (None, 0);
         tree.ascend(&key.bytes, |entry| {
             let (entry_key, id) = split(entry);
             let matches = entry_key == &key.bytes[..];
             if matches && id != own.id() {
-                let rival = |record: &Record| {
-                    self.has_key(record, entry_key).then(|| self.definition.duplicate(own, id, self.width))
-                };
-                found = rows.with_group(id.group(), |group| claim(&group.state.read(), id, me, rival)).flatten();
+                found = rows.with_group(id.group(), |group| examine(&group.state.read(), id)).flatten();
+                passed += 1;
             }
             matches && found.is_none()
         });
-        found
+        (found, passed >= MANY_PASSED)
     }
 
     fn key(&self, record: &Record) -> Result<Option<Key>> {
@@ -287,7 +316,7 @@ impl IndexDefinition {
 impl Entries {
     /// Never refused: the version that an entry is for has already been let through.
     fn charge(&mut self) {
-        self.memory.resize(self.tree.bytes());
+        self.memory.resize(self.tree.bytes() + self.claimants.bytes());
     }
 }
 

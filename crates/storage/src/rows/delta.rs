@@ -6,7 +6,9 @@
 use weir_types::Value;
 
 use super::deletions::Deletions;
+use super::graves::Graves;
 use super::{Locks, Row, Stamp};
+use crate::Position;
 use crate::timeline::{Horizon, Sight};
 
 /// A chain shorter than this is left to the merge, which spares most writes a look at the timeline.
@@ -15,6 +17,8 @@ const SHORTEST_PRUNED: usize = 4;
 #[derive(Default)]
 pub(crate) struct Delta {
     pages: Vec<Page>,
+    /// The pages before this one are empty.
+    first: usize,
     len: usize,
     pub(super) deletions: Deletions,
 }
@@ -36,6 +40,7 @@ pub(crate) struct Version {
 struct Page {
     occupied: u64,
     slots: Vec<Slot>,
+    graves: Option<Box<Graves>>,
 }
 
 impl Delta {
@@ -52,6 +57,7 @@ impl Delta {
     /// The slot, added if it is missing. It is not among the packed deletions.
     pub fn entry(&mut self, slot: u16) -> &mut Slot {
         let number = usize::from(slot / 64);
+        self.first = if self.pages.is_empty() { number } else { self.first.min(number) };
         if number >= self.pages.len() {
             self.pages.resize_with(number + 1, Page::default);
         }
@@ -63,6 +69,38 @@ impl Delta {
             at
         });
         &mut page.slots[at]
+    }
+
+    /// Hears of the version that a slot is about to end in, or with `None` of one that is not a deletion.
+    #[inline]
+    pub fn note_end(&mut self, slot: u16, deletion: Option<&Stamp>) {
+        let Some(Page { graves, .. }) = self.pages.get_mut(usize::from(slot / 64)) else { return };
+        match deletion {
+            Some(stamp) => graves.get_or_insert_with(|| Box::new(Graves::new(stamp))).add(slot, stamp),
+            None => graves.iter_mut().for_each(|graves| graves.remove(slot)),
+        }
+    }
+
+    /// Visits the version that `sight` sees in each slot, in their order. It may pass over deletions in the slots from
+    /// `unfolded` on, where the base has no rows. Gives the newest commit among all those versions.
+    #[inline]
+    pub fn each_visible(&self, sight: Sight, unfolded: usize, mut visit: impl FnMut(u16, &Version)) -> Position {
+        let mut newest = Position::default();
+        for (number, page) in self.pages.iter().enumerate().skip(self.first) {
+            let mut slots = page.occupied | self.deletions.of_page(number);
+            if let Some((graves, position)) = page.graves.as_ref().and_then(|graves| graves.seen(sight)) {
+                slots &= !(graves & u64::MAX.unbounded_shl(unfolded.saturating_sub(64 * number) as u32));
+                newest = newest.max(position);
+            }
+            for slot in occupied(number, slots) {
+                let entry = page.find(slot).ok().map(|at| &page.slots[at]).or_else(|| self.deletions.get(slot));
+                if let Some(version) = entry.and_then(|entry| entry.visible(sight)) {
+                    newest = newest.max(version.stamp.position());
+                    visit(slot, version);
+                }
+            }
+        }
+        newest
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u16, &Slot)> {
@@ -79,6 +117,7 @@ impl Delta {
         let page = self.pages.get_mut(usize::from(slot / 64))?;
         let at = page.find(slot).ok().filter(|at| test(&page.slots[*at]))?;
         page.occupied &= !(1 << (slot % 64));
+        page.graves.iter_mut().for_each(|graves| graves.remove(slot));
         self.len -= 1;
         let removed = page.slots.remove(at);
         page.slots.shrink_to(2 * page.slots.len());
@@ -110,12 +149,15 @@ impl Delta {
                 kept
             });
             page.slots.shrink_to(2 * page.slots.len());
+            page.graves.take_if(|_| page.occupied == 0);
             visited += before;
             self.len -= before - page.slots.len();
         }
         if self.len() == 0 {
             self.pages = Vec::new();
         }
+        let is_used = |number: &usize| self.pages[*number].occupied | self.deletions.of_page(*number) != 0;
+        self.first = (self.first..self.pages.len()).find(is_used).unwrap_or(self.pages.len());
         None
     }
 }

@@ -114,6 +114,11 @@ impl GroupState {
         versions.map(move |version| (Some(&version.stamp), self.record(slot, version))).chain(base).chain(pasts)
     }
 
+    /// Whether any version of the row is left, as none is once its insertion has been rolled back.
+    pub fn has_row(&self, slot: u16) -> bool {
+        !self.versions(slot).is_empty() || self.base.as_ref().is_some_and(|base| base.find(slot).is_some())
+    }
+
     /// Visits every kept version of every row, saying whether it is the row's newest.
     pub fn each_version(&self, mut visit: impl FnMut(&Record, bool) -> Result<()>) -> Result<()> {
         self.pasts.iter().flat_map(|past| past.outdated(self.number)).try_for_each(|record| visit(&record, false))?;
@@ -147,6 +152,7 @@ impl GroupState {
             self.memory.overdraw(deletion.bytes());
             self.delta.entry(slot).versions.push(deletion);
         }
+        self.delta.note_end(slot, version.row.is_none().then_some(&version.stamp));
         let entry = self.delta.entry(slot);
         if entry.versions.is_empty() {
             entry.versions.reserve_exact(1);
@@ -166,6 +172,7 @@ impl GroupState {
         if self.unpack(slot).is_some() {
             return removed;
         }
+        self.delta.note_end(slot, None);
         let versions = &mut self.delta.entry(slot).versions;
         for version in versions.drain(versions.len().saturating_sub(count)..) {
             self.memory.shrink(version.bytes());

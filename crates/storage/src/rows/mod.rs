@@ -9,6 +9,7 @@ mod column;
 mod compact;
 mod deletions;
 mod delta;
+mod graves;
 mod group;
 mod locks;
 mod merge;

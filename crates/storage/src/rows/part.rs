@@ -52,17 +52,18 @@ impl Group {
         let sight = state.shape.restrict(sight);
         let base = state.visible_base(sight).cloned();
         let loaded = base.as_ref().and_then(|base| base.stamp()).map(|stamp| stamp.position());
-        let mut changed = state.past(sight).map_or(state.folded, |past| past.changed).max(loaded.unwrap_or_default());
+        let folded = state.past(sight).map_or(state.folded, |past| past.changed).max(loaded.unwrap_or_default());
         let mut rows = base.as_ref().map_or(0, |base| base.len());
         let mut patches = Vec::new();
-        for (slot, version) in state.delta.iter().filter_map(|(slot, entry)| Some((slot, entry.visible(sight)?))) {
-            changed = changed.max(version.stamp.position());
+        let unfolded = base.as_ref().map_or(0, |base| usize::from(base.slot(base.len() - 1)) + 1);
+        let newest = state.delta.each_visible(sight, unfolded, |slot, version| {
             let (replaces, row) = (base.as_ref().and_then(|base| base.find(slot)), state.shape.settled(version));
             rows = rows + usize::from(row.is_some()) - usize::from(replaces.is_some());
             if replaces.is_some() || row.is_some() {
                 patches.push(Patch { slot, replaces, row });
             }
-        }
+        });
+        let changed = folded.max(newest);
         Part { shape: state.shape.clone(), group: self.number, base, patches: Arc::new(patches), rows, changed }
     }
 }

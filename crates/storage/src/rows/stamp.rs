@@ -129,9 +129,13 @@ impl Writer {
         Position(self.position.load(SeqCst))
     }
 
+    pub fn is_open(&self) -> bool {
+        self.active.load(SeqCst)
+    }
+
     /// Whether this writer still holds its row locks against the writer `other`.
     pub fn blocks(&self, other: u64) -> bool {
-        self.id != other && self.active.load(SeqCst)
+        self.id != other && self.is_open()
     }
 
     pub fn commit(&self, position: Position, header: Option<BatchHeader>) {

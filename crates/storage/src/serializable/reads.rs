@@ -18,6 +18,8 @@ use crate::{Record, RowId, Snapshot, Table, TableId, TableKind};
 const MOST_BYTES: usize = 4 << 20;
 const RANGE_BYTES: usize = 80;
 const ROW_BYTES: usize = 16;
+/// For one index. Sorting them may have to be done under the commit lock.
+const MOST_UNSORTED: usize = 4096;
 /// For one table. Each is asked of every changed row.
 const MOST_FILTERS: usize = 64;
 
@@ -42,9 +44,16 @@ pub(super) struct TableReads {
     memory: Option<Reservation>,
 }
 
-/// Ranges of keys that do not touch, each from its start to just before its end, if it has one.
+/// Ranges of keys, each from its start to just before its end, if it has one.
 #[derive(Default)]
-struct Ranges(BTreeMap<Key, Option<Key>>);
+struct Ranges {
+    /// These do not touch.
+    sorted: BTreeMap<Key, Option<Key>>,
+    /// The keys of the later ones, end to end. Most are never asked about, since nobody else has written to the table.
+    unsorted: Vec<u8>,
+    /// The lengths of those keys.
+    lengths: Vec<(usize, Option<usize>)>,
+}
 
 type Key = Box<[u8]>;
 
@@ -116,8 +125,11 @@ impl Reads {
             reads.width = reads.width.max(width);
             add(reads);
         }
-        if reads.bytes > MOST_BYTES || reads.filters.len() > MOST_FILTERS || !reads.fits(&self.budget) {
-            reads.widen();
+        if !reads.fits(&self.budget) {
+            reads.sort();
+            if !reads.fits(&self.budget) {
+                reads.widen();
+            }
         }
     }
 }
@@ -133,6 +145,7 @@ impl TableReads {
     }
 
     pub fn covers(&mut self, record: &Record) -> bool {
+        self.sort();
         let is_in = |(index, ranges): &(Arc<Index>, Ranges)| {
             index.with_key(record, |key| ranges.contains(key)).map_or(true, |found| found == Some(true))
         };
@@ -140,7 +153,14 @@ impl TableReads {
     }
 
     fn fits(&mut self, budget: &Budget) -> bool {
+        if self.bytes > MOST_BYTES || self.filters.len() > MOST_FILTERS {
+            return false;
+        }
         self.bytes < Budget::STEP || self.memory.get_or_insert_with(|| budget.reservation()).fit(self.bytes).is_ok()
+    }
+
+    fn sort(&mut self) {
+        self.ranges.iter_mut().for_each(|(_, ranges)| ranges.sort(&mut self.bytes));
     }
 
     fn widen(&mut self) {
@@ -152,11 +172,33 @@ impl TableReads {
             self.ranges.push((index.clone(), Ranges::default()));
             self.ranges.len() - 1
         });
-        self.ranges[at].1.add(start, end, &mut self.bytes);
+        self.ranges[at].1.push(start, end, &mut self.bytes);
     }
 }
 
 impl Ranges {
+    fn push(&mut self, start: &[u8], end: Option<&[u8]>, bytes: &mut usize) {
+        self.unsorted.extend_from_slice(start);
+        self.unsorted.extend_from_slice(end.unwrap_or_default());
+        self.lengths.push((start.len(), end.map(<[u8]>::len)));
+        *bytes += size(start, end);
+        if self.lengths.len() == MOST_UNSORTED {
+            self.sort(bytes);
+        }
+    }
+
+    fn sort(&mut self, bytes: &mut usize) {
+        let unsorted = std::mem::take(&mut self.unsorted);
+        let mut rest = &unsorted[..];
+        let mut next = |length: usize| rest.split_off(..length).unwrap_or_default();
+        for (start, end) in std::mem::take(&mut self.lengths) {
+            let (start, end) = (next(start), end.map(&mut next));
+            *bytes -= size(start, end);
+            self.add(start, end, bytes);
+        }
+    }
+
+    /// Looks at the sorted ones only.
     fn contains(&self, key: &[u8]) -> bool {
         self.last_from(Some(key)).is_some_and(|(_, end)| end.as_deref().is_none_or(|end| key < end))
     }
@@ -166,22 +208,25 @@ impl Ranges {
         if end.is_some_and(|end| end <= start) {
             return;
         }
-        let size = |start: &Key, end: &Option<Key>| RANGE_BYTES + start.len() + end.as_ref().map_or(0, |end| end.len());
         let (mut start, mut end) = (Key::from(start), end.map(Key::from));
         while let Some((from, to)) = self.last_from(end.as_deref())
             && to.as_ref().is_none_or(|to| *to >= start)
         {
             let from = from.clone();
-            let to = self.0.remove(&from).flatten();
-            *bytes -= size(&from, &to);
+            let to = self.sorted.remove(&from).flatten();
+            *bytes -= size(&from, to.as_deref());
             (start, end) = (start.min(from), end.zip(to).map(|(end, to)| end.max(to)));
         }
-        *bytes += size(&start, &end);
-        self.0.insert(start, end);
+        *bytes += size(&start, end.as_deref());
+        self.sorted.insert(start, end);
     }
 
     /// The last range that starts at or before `key`, or the last of all.
     fn last_from(&self, key: Option<&[u8]>) -> Option<(&Key, &Option<Key>)> {
-        self.0.range::<[u8], _>((Unbounded, key.map_or(Unbounded, Included))).next_back()
+        self.sorted.range::<[u8], _>((Unbounded, key.map_or(Unbounded, Included))).next_back()
     }
+}
+
+fn size(start: &[u8], end: Option<&[u8]>) -> usize {
+    RANGE_BYTES + start.len() + end.map_or(0, <[u8]>::len)
 }

@@ -50,7 +50,7 @@ pub(crate) struct Touched {
 #[derive(Default)]
 pub(crate) struct ChangesetMark {
     /// For each of `touched`: its writes, and the rows inserted and deleted.
-    touched: SmallVec<[(usize, u64, u64); 4]>,
+    touched: SmallVec<[(usize, u64, u64); 8]>,
     edits: usize,
     objects: usize,
     sequences: usize,

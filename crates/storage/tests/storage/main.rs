@@ -5,6 +5,7 @@ mod altered_streams;
 mod busy_rows;
 mod change_streams;
 mod checkpoints;
+mod churn;
 mod columns;
 mod concurrency;
 mod crashes;

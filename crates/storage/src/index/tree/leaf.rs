@@ -16,6 +16,7 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
+use super::head;
 use crate::index::ROW_ID_BYTES;
 
 /// An insert moves half a leaf on average, which at these sizes costs less than a cache miss or two.
@@ -90,10 +91,14 @@ impl Leaf {
             Ok(rest) => rest,
             Err(order) => return if order.is_lt() { self.len() } else { 0 },
         };
-        let (mut low, mut high) = (0, self.len());
+        let (mut low, mut high, wanted) = (0, self.len(), head(rest));
         while low < high {
             let middle = low.midpoint(high);
-            if self.compare_cell(middle, rest).is_lt() { low = middle + 1 } else { high = middle }
+            // The first bytes of the keys decide most comparisons, as one number.
+            let (start, end) = (self.start(middle), self.start(middle + 1) - usize::from(self.row_len));
+            let known = !u64::MAX.unbounded_shr(8 * (end - start).min(rest.len()).min(8) as u32);
+            let order = (head(&self.bytes[start..]) & known).cmp(&(wanted & known));
+            if order.then_with(|| self.compare_cell(middle, rest)).is_lt() { low = middle + 1 } else { high = middle }
         }
         low
     }
