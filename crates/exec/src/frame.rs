@@ -38,13 +38,22 @@ pub(crate) enum Caller<'a> {
 pub(crate) struct Run {
     pub snapshot: Snapshot,
     pub tables: Tables,
-    pub cells: Vec<Option<Box<dyn Any + Send>>>,
+    pub cells: Cells,
     pub queue: Queue,
 }
 
 /// Names state that lasts for a run but belongs to no one operator: that of a subquery, a CTE or a hashed list.
 #[derive(Clone, Copy)]
 pub(crate) struct Cell(pub usize);
+
+pub(crate) type Cells = Vec<Option<Box<dyn CellState>>>;
+
+pub(crate) trait CellState: Any + Send {
+    /// As [`Operator::release`](crate::operator::Operator::release).
+    fn release(&mut self) -> bool {
+        false
+    }
+}
 
 /// The values that some cached rows were computed from.
 #[derive(Clone)]
@@ -148,7 +157,7 @@ impl Frame<'_> {
 
     /// Lends a cell's state to `work`, creating it on first use. The state is out of its cell meanwhile, so `work` may
     /// use the whole frame, other cells included.
-    pub fn with_cell<T: Any + Send, R>(
+    pub fn with_cell<T: CellState, R>(
         &mut self,
         cell: Cell,
         create: impl FnOnce(&Budget) -> T,
@@ -156,7 +165,8 @@ impl Frame<'_> {
     ) -> Result<R> {
         let (host, run) = self.statement()?;
         let mut boxed = run.cells[cell.0].take().unwrap_or_else(|| Box::new(create(host.budget())));
-        let state = boxed.downcast_mut().ok_or_else(|| Error::internal("a cell holds state of another kind"))?;
+        let state: &mut dyn Any = &mut *boxed;
+        let state = state.downcast_mut().ok_or_else(|| Error::internal("a cell holds state of another kind"))?;
         let result = work(state, self);
         self.statement()?.1.cells[cell.0] = Some(boxed);
         result
@@ -181,6 +191,10 @@ impl Dependencies {
 
     pub fn include(&mut self, slots: impl IntoIterator<Item = usize>) {
         self.slots.extend(slots);
+    }
+
+    pub fn forget(&mut self) {
+        self.values = None;
     }
 
     /// Whether this is the first call, or a value differs from the last one. `1.0` differs from `1.00`.

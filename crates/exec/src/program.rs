@@ -13,7 +13,7 @@ use weir_types::{Error, Interrupt, Result, Value};
 use crate::compiler::{Compiler, Demand, Needs};
 use crate::constraint::{Queue, enforce};
 use crate::explain::Outline;
-use crate::frame::{Caller, Frame, Run};
+use crate::frame::{Caller, Cells, Frame, Run};
 use crate::operator::{Node, Operator};
 use crate::rows::Rows;
 use crate::{Explain, Host, Offer};
@@ -45,6 +45,10 @@ struct Workspace {
     root: Option<Box<dyn Operator>>,
     slots: Vec<Value>,
     row: Vec<Value>,
+    /// They are with the run while it lasts.
+    cells: Cells,
+    /// The output of a finished write.
+    written: Option<Rows>,
 }
 
 struct Code {
@@ -61,8 +65,8 @@ type Idle = SmallVec<[Box<Workspace>; 2]>;
 enum Stage {
     New,
     Streaming,
-    /// The rows of a finished write, and the number of the next.
-    Replaying(Box<Rows>, usize),
+    /// The number of the next row of a finished write.
+    Replaying(usize),
     /// The number of rows still to come from a finished write that has no output.
     Counting(u64),
 }
@@ -89,9 +93,10 @@ impl Program {
     }
 
     pub fn open(&self, tables: Tables, snapshot: Snapshot, parameters: Vec<Value>) -> Cursor {
-        let cells = std::iter::repeat_with(|| None).take(self.0.needs.cells).collect();
         let mut space = self.0.idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
         space.slots.resize(self.0.slots, Value::Null);
+        let mut cells = std::mem::take(&mut space.cells);
+        cells.resize_with(self.0.needs.cells, || None);
         let run = Run { snapshot, tables, cells, queue: Queue::default() };
         Cursor { code: self.0.clone(), stage: Stage::New, space: Some(space), parameters, run, ticks: 0 }
     }
@@ -144,12 +149,12 @@ impl Cursor {
     /// A statement that writes runs to its end in the first call, so that it is never left half done. After an error
     /// there are no more rows.
     pub fn next(&mut self, host: &mut dyn Host) -> Result<Option<&[Value]>> {
-        let Some(Workspace { root, slots, row }) = self.space.as_deref_mut() else { return Ok(None) };
+        let Some(Workspace { root, slots, row, written, .. }) = self.space.as_deref_mut() else { return Ok(None) };
         let root = root.get_or_insert_with(|| self.code.root.instantiate(host.budget()));
         let caller = Caller::Statement(host, &mut self.run);
         let mut frame = Frame { slots, parameters: &self.parameters, ticks: self.ticks, held: None, caller };
         row.clear();
-        let found = self.stage.advance(&self.code, &mut **root, &mut frame, row);
+        let found = self.stage.advance(&self.code, &mut **root, &mut frame, row, written);
         self.ticks = frame.ticks;
         if !matches!(found, Ok(true)) {
             self.end();
@@ -158,9 +163,11 @@ impl Cursor {
     }
 
     fn end(&mut self) {
-        (self.stage, self.run.queue) = (Stage::Counting(0), Queue::default());
-        self.run.cells.clear();
         let Some(mut space) = self.space.take() else { return };
+        self.run.queue = Queue::default();
+        space.cells = std::mem::take(&mut self.run.cells);
+        space.cells.iter_mut().for_each(|cell| drop(cell.take_if(|state| !state.release())));
+        space.written.take_if(|rows| !rows.release());
         space.root.take_if(|root| !root.release());
         space.slots.clear();
         space.row.clear();
@@ -173,6 +180,15 @@ impl Cursor {
     }
 }
 
+/// Many runs are left before their end, such as that of `SELECT INTO`.
+impl Drop for Cursor {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.end();
+        }
+    }
+}
+
 impl Stage {
     fn advance(
         &mut self,
@@ -180,13 +196,14 @@ impl Stage {
         root: &mut dyn Operator,
         frame: &mut Frame<'_>,
         row: &mut Vec<Value>,
+        written: &mut Option<Rows>,
     ) -> Result<bool> {
         frame.tick()?;
         match self {
             Stage::New => {
                 root.open(frame)?;
-                *self = if code.needs.writes { Stage::write(code, root, frame)? } else { Stage::Streaming };
-                return self.advance(code, root, frame, row);
+                *self = if code.needs.writes { Stage::write(code, root, frame, written)? } else { Stage::Streaming };
+                return self.advance(code, root, frame, row, written);
             }
             Stage::Streaming => {
                 if !root.next(frame)? {
@@ -194,28 +211,27 @@ impl Stage {
                 }
                 row.extend(frame.values(&code.output));
             }
-            Stage::Replaying(rows, next) if *next < rows.len() => {
+            Stage::Replaying(next) => {
+                let Some(rows) = written.as_ref().filter(|rows| *next < rows.len()) else { return Ok(false) };
                 row.extend_from_slice(rows.get(*next));
                 *next += 1;
             }
             Stage::Counting(left) if *left > 0 => *left -= 1,
-            Stage::Replaying(..) | Stage::Counting(_) => return Ok(false),
+            Stage::Counting(_) => return Ok(false),
         }
         Ok(true)
     }
 
-    fn write(code: &Code, root: &mut dyn Operator, frame: &mut Frame<'_>) -> Result<Stage> {
-        let mut stage = match code.output.len() {
-            0 => Stage::Counting(0),
-            width => Stage::Replaying(Box::new(Rows::new(width, frame.host()?.budget())), 0),
-        };
-        while root.next(frame)? {
-            match &mut stage {
-                Stage::Replaying(rows, _) => rows.push(frame.values(&code.output))?,
-                Stage::Counting(count) => *count += 1,
-                Stage::New | Stage::Streaming => {}
-            }
+    fn write(code: &Code, root: &mut dyn Operator, frame: &mut Frame<'_>, written: &mut Option<Rows>) -> Result<Stage> {
+        if written.is_none() && !code.output.is_empty() {
+            *written = Some(Rows::new(code.output.len(), frame.host()?.budget()));
         }
+        let mut count = 0;
+        while root.next(frame)? {
+            written.iter_mut().try_for_each(|rows| rows.push(frame.values(&code.output)))?;
+            count += 1;
+        }
+        let stage = if written.is_some() { Stage::Replaying(0) } else { Stage::Counting(count) };
         // As in PostgreSQL, the writes that nothing has read come after the main statement, last first.
         for definition in code.needs.writing_ctes.iter().rev() {
             definition.complete(frame)?;

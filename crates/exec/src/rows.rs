@@ -9,6 +9,8 @@ use weir_types::{Budget, Reservation, Result, Value};
 
 /// An entry of the hash table, at its average load.
 const ENTRY_BYTES: usize = 28;
+/// The most rows, and values, whose room is kept for the next run. It is not charged meanwhile.
+const KEPT: usize = 128;
 
 /// Rows of one width, end to end in one vector.
 pub(crate) struct Rows {
@@ -80,6 +82,13 @@ impl Rows {
         self.len = 0;
         self.memory.resize(0);
     }
+
+    /// Empties it, and says whether it is small enough to be kept for another run.
+    pub fn release(&mut self) -> bool {
+        let is_small = self.len.max(self.values.capacity()) <= KEPT;
+        self.clear();
+        is_small
+    }
 }
 
 impl Keys {
@@ -121,8 +130,17 @@ impl Keys {
         // Clearing a table takes time by its capacity, so one large run must not tax all the small ones after it.
         let last = self.rows.len;
         self.table.clear();
-        self.table.shrink_to(last.max(8) * 2, |entry| entry.0);
+        self.table.shrink_to(KEPT.max(last * 2), |entry| entry.0);
         self.rows.clear();
+    }
+
+    /// As [`Rows::release`].
+    pub fn release(&mut self) -> bool {
+        let is_small = self.rows.release();
+        if is_small {
+            self.table.clear();
+        }
+        is_small
     }
 
     #[inline]
@@ -176,5 +194,12 @@ impl Chains {
         self.keys.clear();
         self.ends.clear();
         self.links.clear();
+    }
+
+    /// As [`Rows::release`].
+    pub fn release(&mut self) -> bool {
+        self.ends.clear();
+        self.links.clear();
+        self.links.capacity() <= KEPT && self.keys.release()
     }
 }

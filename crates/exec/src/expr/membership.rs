@@ -8,6 +8,7 @@ use weir_types::{Result, Value};
 use super::predicate::{any, compare};
 use super::{Operand, Predicate, is_invariant, uncast};
 use crate::compiler::Compiler;
+use crate::frame::CellState;
 
 /// Up to this length, comparing with each value is as quick as hashing.
 const SHORT_LIST: usize = 4;
@@ -85,6 +86,8 @@ impl Compiler<'_> {
         })
     }
 }
+
+impl CellState for Option<Members> {}
 
 fn among_constants(input: Operand, members: Members) -> Predicate {
     Predicate::new(move |frame| match input.peek(frame) {

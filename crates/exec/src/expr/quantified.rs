@@ -13,7 +13,7 @@ use super::predicate::any;
 use super::subquery::Subplan;
 use super::{Operand, Predicate, evaluate};
 use crate::compiler::Compiler;
-use crate::frame::{Dependencies, Frame};
+use crate::frame::{CellState, Dependencies, Frame};
 use crate::operator::Operator;
 use crate::rows::{Keys, Rows};
 
@@ -70,6 +70,8 @@ fn equalities<'e>(test: &'e Expr, own: &ColumnSet) -> Option<Vec<(&'e Expr, &'e 
     };
     terms.iter().map(pair).collect()
 }
+
+impl CellState for State {}
 
 impl State {
     fn new(subplan: &Subplan, test: &Test, budget: &Budget) -> State {

@@ -5,11 +5,11 @@
 
 use weir_functions::Volatility;
 use weir_plan::{Plan, Subquery, SubqueryKind};
-use weir_types::{Budget, Result, Value, error};
+use weir_types::{Budget, Reservation, Result, Value, error};
 
 use super::Operand;
 use crate::compiler::{Compiler, Demand};
-use crate::frame::{Dependencies, Frame};
+use crate::frame::{CellState, Dependencies, Frame};
 use crate::operator::{Node, Operator};
 use crate::rows::Keys;
 
@@ -34,7 +34,14 @@ enum Answer {
 
 struct State {
     rows: Box<dyn Operator>,
-    memo: Option<Memo>,
+    known: Known,
+}
+
+enum Known {
+    /// For a subquery that is not correlated.
+    Once(Option<(Value, Option<Reservation>)>),
+    ByKey(Box<Memo>),
+    Nothing,
 }
 
 struct Memo {
@@ -74,18 +81,44 @@ impl State {
     fn new(subplan: &Subplan, budget: &Budget) -> State {
         let width = subplan.dependencies.slots().len();
         let memo = || Memo { keys: Keys::new(width, budget), results: Vec::new(), key: Vec::new(), hits: 0 };
-        State { rows: subplan.node.instantiate(budget), memo: subplan.repeatable.then(memo) }
+        let known = match width {
+            _ if !subplan.repeatable => Known::Nothing,
+            0 => Known::Once(None),
+            _ => Known::ByKey(Box::new(memo())),
+        };
+        State { rows: subplan.node.instantiate(budget), known }
     }
 
     fn answer(&mut self, answer: Answer, dependencies: &[usize], frame: &mut Frame<'_>) -> Result<Value> {
-        if let Some(known) = self.memo.as_mut().and_then(|memo| memo.recall(dependencies, frame)) {
-            return Ok(known);
+        match &mut self.known {
+            Known::Once(Some((value, _))) => Ok(value.clone()),
+            Known::Once(unknown) => {
+                let value = answer.of(&mut *self.rows, frame)?;
+                // It must not run again, so it is kept even if there is no room.
+                let memory = frame.host()?.budget().reserve(value.heap_size()).unwrap_or_default();
+                *unknown = Some((value.clone(), memory));
+                Ok(value)
+            }
+            Known::ByKey(memo) => {
+                if let Some(known) = memo.recall(dependencies, frame) {
+                    return Ok(known);
+                }
+                let value = answer.of(&mut *self.rows, frame)?;
+                if !memo.remember(&value) {
+                    self.known = Known::Nothing;
+                }
+                Ok(value)
+            }
+            Known::Nothing => answer.of(&mut *self.rows, frame),
         }
-        let value = answer.of(&mut *self.rows, frame)?;
-        if self.memo.as_mut().is_some_and(|memo| !memo.remember(&value)) {
-            self.memo = None;
-        }
-        Ok(value)
+    }
+}
+
+impl CellState for State {
+    fn release(&mut self) -> bool {
+        let Known::Once(known) = &mut self.known else { return false };
+        *known = None;
+        self.rows.release()
     }
 }
 
@@ -142,6 +175,6 @@ impl Memo {
         if new {
             self.results.push(result.clone());
         }
-        !new || self.keys.charge(size_of::<Value>() + result.heap_size()).is_ok() || self.key.is_empty()
+        !new || self.keys.charge(size_of::<Value>() + result.heap_size()).is_ok()
     }
 }

@@ -113,6 +113,12 @@ impl Operator for Aggregate {
         }
         Ok(true)
     }
+
+    fn release(&mut self) -> bool {
+        self.row.clear();
+        self.memory.resize(0);
+        self.groups.release() && self.states.iter_mut().all(State::release) && self.input.release()
+    }
 }
 
 impl Aggregate {
@@ -217,6 +223,11 @@ impl State {
         self.accumulators.clear();
         self.seen.iter_mut().for_each(Keys::clear);
         self.waiting.iter_mut().for_each(Rows::clear);
+    }
+
+    fn release(&mut self) -> bool {
+        self.accumulators.clear();
+        self.seen.iter_mut().all(Keys::release) && self.waiting.iter_mut().all(Rows::release)
     }
 
     #[inline]

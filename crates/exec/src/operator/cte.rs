@@ -8,7 +8,7 @@ use weir_types::{Budget, Error, Result};
 
 use super::{Node, Operator};
 use crate::compiler::{Compiler, Demand};
-use crate::frame::{Cell, Dependencies, Frame};
+use crate::frame::{Cell, CellState, Dependencies, Frame};
 use crate::rows::Rows;
 
 /// Where the scans of a CTE find their rows.
@@ -153,3 +153,8 @@ impl Operator for Scan {
         }
     }
 }
+
+impl CellState for Produced {}
+
+/// The last round of a recursion.
+impl CellState for Rows {}

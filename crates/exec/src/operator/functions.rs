@@ -83,4 +83,10 @@ impl Operator for Functions {
         }
         Ok(found)
     }
+
+    fn release(&mut self) -> bool {
+        self.sources.clear();
+        self.row.clear();
+        true
+    }
 }

@@ -105,7 +105,6 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, join: &Join, swapped: bool, s
             is_built: false,
             chains: Chains::new(code.build.keys.len(), budget),
             rows: Rows::new(code.build.slots.len(), budget),
-
             matched: Vec::new(),
         },
         stage: Stage::Fetching,
@@ -133,6 +132,15 @@ impl Operator for HashJoin {
                 return Ok(true);
             }
         }
+    }
+
+    fn release(&mut self) -> bool {
+        let Table { is_built, chains, rows, matched } = &mut self.table;
+        *is_built = false;
+        matched.clear();
+        self.key.clear();
+        self.dependencies.forget();
+        chains.release() && rows.release() && self.probe.release() && self.build.release()
     }
 }
 
@@ -209,10 +217,8 @@ impl HashJoin {
 
     fn build(&mut self, frame: &mut Frame<'_>) -> Result<()> {
         let (code, table) = (&*self.code, &mut self.table);
-
         table.chains.clear();
         table.rows.clear();
-
         table.matched.clear();
         self.build.open(frame)?;
         while self.build.next(frame)? {

@@ -86,6 +86,10 @@ impl Operator for NestedLoop {
         }
         Ok(false)
     }
+
+    fn release(&mut self) -> bool {
+        self.outer.release() && self.inner.release()
+    }
 }
 
 impl NestedLoop {

@@ -85,4 +85,9 @@ impl Operator for Sort {
         frame.store(&self.code.slots, self.rows.get(number));
         Ok(true)
     }
+
+    fn release(&mut self) -> bool {
+        self.order = Vec::new().into_iter();
+        self.rows.release() && self.input.release()
+    }
 }
