@@ -33,6 +33,8 @@ pub struct Settings {
     /// What the client asked for when it connected, which is what `RESET` goes back to.
     initial: HashMap<String, String>,
     changes: HashMap<String, Change>,
+    /// What the last savepoint has copied, until any of that changes.
+    marked: Option<undo::Marked>,
     effective: Effective,
     /// Whether the transaction has run a query, after which its modes are settled.
     queried: bool,

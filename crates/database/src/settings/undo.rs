@@ -3,6 +3,8 @@
 //! The first change to a setting in a transaction records two more values: the one that a rollback brings back, and the
 //! one that a commit leaves, which `SET` moves and `SET LOCAL` does not. A savepoint copies the changed settings.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 use weir_types::Result;
 
@@ -13,10 +15,12 @@ pub(super) struct Change {
     on_commit: Option<String>,
 }
 
+/// Each changed setting's value, and what a commit would leave.
+pub(super) type Marked = Arc<HashMap<String, (String, Option<String>)>>;
+
 /// The settings at a savepoint.
 pub struct SettingsMark {
-    /// Each one's value, and what a commit would leave.
-    changed: HashMap<String, (String, Option<String>)>,
+    changed: Marked,
     was_nested: bool,
     was_read_only: bool,
 }
@@ -63,6 +67,7 @@ impl Settings {
         if self.changes.is_empty() {
             return;
         }
+        self.marked = None;
         for (name, change) in self.changes.drain() {
             restore(&mut self.values, name, if committed { change.on_commit } else { change.on_rollback });
         }
@@ -79,7 +84,10 @@ impl Settings {
             Some((name.clone(), (self.values.get(name)?.clone(), change.on_commit.clone())))
         };
         SettingsMark {
-            changed: self.changes.iter().filter_map(state).collect(),
+            changed: self
+                .marked
+                .get_or_insert_with(|| Arc::new(self.changes.iter().filter_map(state).collect()))
+                .clone(),
             was_read_only: self.effective.read_only,
             was_nested: std::mem::replace(&mut self.is_nested, true),
         }
@@ -89,6 +97,7 @@ impl Settings {
         if self.changes.is_empty() {
             return;
         }
+        self.marked = None;
         self.changes.retain(|name, change| {
             let marked = mark.changed.get(name);
             let value = marked.map(|(value, _)| value.clone()).or_else(|| change.on_rollback.take());
@@ -108,6 +117,7 @@ impl Settings {
     }
 
     pub(super) fn store(&mut self, name: &str, value: String, local: bool) {
+        self.marked = None;
         let before = self.values.insert(name.to_owned(), value.clone());
         let change =
             self.changes.entry(name.to_owned()).or_insert(Change { on_rollback: before.clone(), on_commit: before });

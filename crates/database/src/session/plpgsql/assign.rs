@@ -90,9 +90,9 @@ impl Activation<'_> {
 
     pub(super) fn assignment(&mut self, sql: Sql, session: &mut Session) -> Result<()> {
         let Role::Assignment(slot, path) = &self.body.fragments[sql].role else { return Ok(()) };
-        if !path.is_empty()
+        if matches!(self.values[*slot], Value::Array(_))
             && !self.types[*slot].holds_domain()
-            && let Some([value, Value::Int(index)]) = self.evaluate_element(sql, session)?
+            && let Some([value, Value::Int(index)]) = self.evaluate_element((sql, *slot), session)?
             && let (added, Value::Array(array)) = (value.heap_size(), &mut self.values[*slot])
             && let (length, Ok(old)) = (array.len(), array.put(index, value))
         {

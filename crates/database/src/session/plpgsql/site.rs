@@ -36,14 +36,14 @@ struct Prepared {
 }
 
 enum Planned {
-    /// For `array[index] := value`, `element` gives the value and the index.
-    Simple {
-        scalar: Scalar,
-        ty: Type,
-        stack: usize,
-        element: Option<Box<[Scalar; 2]>>,
-    },
+    Simple { scalar: Scalar, ty: Type, stack: usize, element: Option<Box<Element>> },
     Plan(Arc<Compiled>),
+}
+
+/// The parts of `array[index] := value`, or with no index of `array := array || value`.
+struct Element {
+    value: Scalar,
+    index: Option<Scalar>,
 }
 
 /// The names in reach at a site. With no scope, only the row sets and the arguments of `EXECUTE` are.
@@ -71,16 +71,27 @@ impl Activation<'_> {
         self.evaluate_planning(sql, wanted, session)
     }
 
-    /// The value and the index of an assignment to an element, if they can be had without copying the array.
-    pub(super) fn evaluate_element(&mut self, sql: Sql, session: &mut Session) -> Result<Option<[Value; 2]>> {
+    /// The value and the index of an assignment to an element, if they can be had without copying the array in `slot`.
+    pub(super) fn evaluate_element(
+        &mut self,
+        (sql, slot): (Sql, Slot),
+        session: &mut Session,
+    ) -> Result<Option<[Value; 2]>> {
+        let Value::Array(array) = &self.values[slot] else { return Ok(None) };
         let known =
             self.code.sites[sql].first.get().filter(|it| session.is_at(&self.code.basis) && it.fits(&self.types));
-        let Some(Planned::Simple { element: Some(parts), stack, .. }) = known.map(|known| &known.planned) else {
+        let (Some(Planned::Simple { element: Some(element), stack, .. }), [dimension], false) =
+            (known.map(|known| &known.planned), array.dimensions(), array.is_vector())
+        else {
             return Ok(None);
         };
-        self.scratch.resize(self.scratch.len().max(parts[0].slots()).max(parts[1].slots()), Value::Null);
-        let mut evaluate = |part: &Scalar| part.eval(&mut self.scratch, &self.values, &session.context);
-        stack::with(*stack, || Ok(Some([evaluate(&parts[0])?, evaluate(&parts[1])?])))
+        let mut evaluate = |part: &Scalar| {
+            self.scratch.resize(self.scratch.len().max(part.slots()), Value::Null);
+            let origin = Origin { snapshot: self.call.snapshot, ..Origin::default() };
+            part.call(&mut self.scratch, &self.values, session, origin)
+        };
+        let end = Ok(Value::Int(dimension.upper() + 1));
+        stack::with(*stack, || Ok(Some([evaluate(&element.value)?, element.index.as_ref().map_or(end, evaluate)?])))
     }
 
     pub(super) fn evaluate_as(&mut self, sql: Sql, ty: Type, session: &mut Session) -> Result<Value> {
@@ -225,7 +236,7 @@ impl Activation<'_> {
             Ok((expr, needs)) => {
                 session.check_needs(&needs)?;
                 let scalar = stack::deep(|| Scalar::calling(&expr))?;
-                let element = stack::deep(|| element_of(&expr, role))?;
+                let element = stack::deep(|| element_of(&expr, role, &self.types))?;
                 Planned::Simple { scalar, ty: expr.ty(), stack: stack::needed_by(&expr), element }
             }
             Err(statement) => Planned::Plan(session.compile(expand, Style::Plain, |_| Ok(statement))?),
@@ -277,14 +288,21 @@ impl Variables for Scope<'_> {
     }
 }
 
-/// Only what can be computed twice counts, since not every index can be set in place.
-fn element_of(expr: &Expr, role: &Role) -> Result<Option<Box<[Scalar; 2]>>> {
-    let (Expr::Call { function, arguments, .. }, Role::Assignment(slot, _)) = (expr, role) else { return Ok(None) };
-    let [Expr::Parameter(array, _), value, index] = &arguments[..] else { return Ok(None) };
-    if *function != Intrinsic::SetElement.function() || array != slot || expr.is_volatile() {
-        return Ok(None);
-    }
-    Ok(Some(Box::new([Scalar::compile(value)?, Scalar::compile(index)?])))
+fn element_of(expr: &Expr, role: &Role, types: &[Type]) -> Result<Option<Box<Element>>> {
+    let (Expr::Call { function, arguments, ty }, Role::Assignment(slot, path)) = (expr, role) else { return Ok(None) };
+    let appends = path.is_empty() && function.routine().is_none() && ["array_append", "||"].contains(&function.name);
+    let (value, index) = match &arguments[..] {
+        [Expr::Parameter(array, _), ..] if array != slot => return Ok(None),
+        [Expr::Parameter(..), value] if appends && types[*slot] == *ty && ty.element() == Some(value.ty()) => {
+            (value, None)
+        }
+        // Only what can be computed twice counts, since not every index can be set in place.
+        [Expr::Parameter(..), value, index] if *function == Intrinsic::SetElement.function() && !expr.is_volatile() => {
+            (value, Some(Scalar::calling(index)?))
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Box::new(Element { value: Scalar::calling(value)?, index })))
 }
 
 pub fn in_fragment(error: Error, Fragment { text, role, shift, .. }: &Fragment) -> Error {
