@@ -7,7 +7,7 @@ use weir_plan::{ObjectId, Table};
 use weir_storage::{Row, Snapshot, Transaction};
 use weir_types::{Budget, Error, Result, Type, Value};
 
-use crate::{Deferred, Firing, Rules, Tables};
+use crate::{Deferred, Firing, Rules, Tables, UserAggregate};
 
 /// The statement that calls a function, if one does.
 #[derive(Clone, Copy, Default)]
@@ -53,6 +53,12 @@ pub trait Host {
         _types: (&[Type], Type),
         _origin: Origin<'_>,
     ) -> Result<Box<dyn RowSource>> {
+        Err(no_routines())
+    }
+
+    /// An aggregate that a user has defined, for arguments of these types. `moves` asks for its form for a window
+    /// frame whose start moves, if it has one.
+    fn user_aggregate(&mut self, _call: RoutineCall, _types: &[Type], _moves: bool) -> Result<Arc<dyn UserAggregate>> {
         Err(no_routines())
     }
 

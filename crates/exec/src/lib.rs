@@ -29,6 +29,7 @@ mod program;
 mod rows;
 mod scalar;
 mod sorter;
+mod user_aggregate;
 
 pub use constraint::{
     Deferred, DeferredMark, Firing, Rules, describe_clash, describe_key, fire_truncate, run_deferred, validate_check,
@@ -40,3 +41,4 @@ pub use host::{Host, Origin};
 pub use inserter::Inserter;
 pub use program::{Cursor, Program, Tables};
 pub use scalar::Scalar;
+pub use user_aggregate::{UserAggregate, UserState};

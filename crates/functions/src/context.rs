@@ -1,6 +1,6 @@
 //! What a function may know of the connection that calls it.
 
-use weir_types::{Budget, Error, Interrupt, Locale, Reg, Result, Timestamp};
+use weir_types::{Budget, Error, Interrupt, Locale, Reg, Result, Timestamp, Type, Value};
 
 /// The caller's side of a function call. An immutable function uses only the interrupt, and a zoned one the zone too.
 pub trait Context {
@@ -37,6 +37,10 @@ pub trait Context {
     /// The oid of the relation, index or sequence with this name, written as in SQL.
     fn relation_oid(&self, _name: &str) -> Result<u32> {
         Err(Error::unsupported("looking a relation up outside a connection"))
+    }
+    /// The type of a record that a function has returned as plain `record`.
+    fn shape_of(&self, _record: &[Value]) -> Option<Type> {
+        None
     }
     fn backend(&self) -> Option<&dyn crate::Backend> {
         None

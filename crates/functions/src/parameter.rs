@@ -27,14 +27,29 @@ pub enum Pattern {
     Array,
     /// As `Element`, but that must be an enum.
     Enum,
+    /// The rest are only for users' functions, where a [`Binding`](crate::Binding) gives all of these their meaning.
+    Range,
+    Multirange,
+    Compatible,
+    CompatibleArray,
+    CompatibleNonArray,
+    CompatibleRange,
+    CompatibleMultirange,
 }
 
-const PSEUDO_TYPES: [(&str, Pattern); 5] = [
+const PSEUDO_TYPES: [(&str, Pattern); 12] = [
     ("any", Pattern::Any),
     ("anynonarray", Pattern::NonArray),
     ("anyelement", Pattern::Element),
     ("anyarray", Pattern::Array),
     ("anyenum", Pattern::Enum),
+    ("anyrange", Pattern::Range),
+    ("anymultirange", Pattern::Multirange),
+    ("anycompatible", Pattern::Compatible),
+    ("anycompatiblearray", Pattern::CompatibleArray),
+    ("anycompatiblenonarray", Pattern::CompatibleNonArray),
+    ("anycompatiblerange", Pattern::CompatibleRange),
+    ("anycompatiblemultirange", Pattern::CompatibleMultirange),
 ];
 
 impl Pattern {
@@ -43,8 +58,11 @@ impl Pattern {
         if let Some(element) = name.strip_suffix("[]") {
             return Some(Pattern::Exact(Type::from_catalog_name(element)?.array()));
         }
-        let pseudo = PSEUDO_TYPES.iter().find(|(known, _)| *known == name).map(|(_, pattern)| *pattern);
-        pseudo.or_else(|| Type::from_catalog_name(name).map(Pattern::Exact))
+        Pattern::pseudo(name).or_else(|| Type::from_catalog_name(name).map(Pattern::Exact))
+    }
+
+    pub fn pseudo(name: &str) -> Option<Pattern> {
+        PSEUDO_TYPES.iter().find(|(known, _)| *known == name).map(|(_, pattern)| *pattern)
     }
 
     pub(crate) fn exact(self) -> Option<Type> {

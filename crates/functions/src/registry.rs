@@ -61,6 +61,15 @@ impl Registry {
         self.named(name).first().map(|function| function.kind())
     }
 
+    /// Whether some overload could take this many arguments.
+    pub fn takes(&self, name: &str, count: usize) -> bool {
+        self.named(name).iter().any(|function| {
+            let required = function.parameters.iter().filter(|parameter| parameter.default.is_none()).count();
+            let is_variadic = function.parameters.iter().any(|parameter| parameter.variadic);
+            required <= count && (is_variadic || count <= function.parameters.len())
+        })
+    }
+
     /// Chooses the overload for arguments of these types, each with the name that it was given by, if any.
     pub fn resolve(&self, name: &str, arguments: &[(Option<&str>, Type)]) -> Result<Resolved> {
         self.resolve_in(self.named(name), name, arguments)

@@ -12,7 +12,7 @@
 
 use weir_types::{Category, Error, Result, Type, error};
 
-use crate::{Coercion, FunctionRef, Pattern, Resolved, can_cast};
+use crate::{Binding, Coercion, FunctionRef, Pattern, Resolved, can_cast};
 
 pub(crate) enum Failure {
     NoMatch,
@@ -105,13 +105,19 @@ impl<'a> Candidate<'a> {
     }
 
     fn accepts(&self, types: &[Type]) -> bool {
+        let is_users = self.function.routine().is_some();
         let fits = |(given, pattern): (Type, Pattern)| match pattern {
             Pattern::Exact(taken) => can_cast(given, taken, Coercion::Implicit),
-            Pattern::Any | Pattern::Element => true,
+            _ if is_users => true,
             Pattern::NonArray => given.element().is_none(),
             Pattern::Enum => matches!(self.element_type(types), Ok(Type::Enum(_))),
             Pattern::Array => given == Type::Unknown || given.element().is_some(),
+            _ => true,
         };
+        if is_users {
+            let arguments = self.pairs(types).map(|(given, pattern)| (pattern, given));
+            return self.pairs(types).all(fits) && Binding::unify(arguments).is_some();
+        }
         self.pairs(types).all(fits) && (self.element_type(types).is_ok() || self.is_construct())
     }
 
@@ -146,6 +152,9 @@ impl<'a> Candidate<'a> {
     }
 
     fn resolved(&self, types: &[Type]) -> Result<Resolved, Failure> {
+        if self.function.routine().is_some() {
+            return Ok(Resolved { function: self.function.clone(), arguments: Vec::new(), returns: Vec::new() });
+        }
         let element = self.element_type(types).map_err(|(common, misfit)| {
             let name = self.function.name.to_uppercase();
             Failure::Other(error!(DATATYPE_MISMATCH, "{name} types {common} and {misfit} cannot be matched"))
@@ -159,8 +168,8 @@ impl<'a> Candidate<'a> {
             Pattern::Exact(ty) if ty == Type::RECORD && given.is_record() => given,
             Pattern::Exact(ty) => ty,
             Pattern::Any | Pattern::NonArray => known(given),
-            Pattern::Element | Pattern::Enum => known(element),
             Pattern::Array => known(element).array(),
+            _ => known(element),
         };
         let mut arguments: Vec<(usize, Type)> =
             self.pairs(types).map(|(given, pattern)| concrete(given, pattern)).enumerate().collect();

@@ -19,7 +19,7 @@ impl Function {
 }
 
 impl FunctionRef {
-    /// An overload that takes these arguments and returns their element type. It is volatile whatever it was declared
+    /// An overload that takes these arguments. It is volatile whatever it was declared
     /// to be, so that only the row executor runs it, and as often as the query says.
     pub fn of_routine(call: RoutineCall, patterns: &[Pattern]) -> FunctionRef {
         let parameter = |pattern: &Pattern| Parameter { name: "", pattern: *pattern, default: None, variadic: false };
@@ -39,6 +39,7 @@ impl FunctionRef {
 
 impl Registry {
     /// Chooses among users' overloads and, `with_builtins`, the built-in ones, which hide any with the same parameters.
+    /// Of a user's, it is for the caller to work out the arguments and the result.
     pub fn resolve_among(
         &self,
         name: &str,

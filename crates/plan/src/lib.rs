@@ -49,7 +49,7 @@ pub use planner::{
 };
 pub use routine::{
     Aggregate, BoundSupport, Language, Routine, RoutineInput, RoutineKind, RoutineParameter, RoutineTraits, Support,
-    concrete, define_input_default, define_routine, define_support, plan_routine, plan_support,
+    define_input_default, define_routine, define_support, plan_routine, plan_support,
 };
 pub use rules::{
     BoundIndex, Rules, plan_check, plan_conversion, plan_copy_filter, plan_domain_check, plan_generation, plan_index,
@@ -59,7 +59,7 @@ pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameter
 pub use stored::{
     Purpose, StoredExpr, define_default, define_domain_check, define_expr, define_generation, define_key,
 };
-pub use trigger::{ConstraintTrigger, Trigger, define_trigger_condition, plan_trigger_condition};
+pub use trigger::{ConstraintTrigger, Trigger, TriggerFunction, define_trigger_condition, plan_trigger_condition};
 pub use weir_parser::ast::{FrameBound, FrameExclusion, FrameUnit, WindowFrame};
 pub use weir_parser::ast::{
     LockStrength, LockWait, ReferentialAction, Timing, TriggerEvent, TriggerMode, TriggerMoment,

@@ -3,7 +3,7 @@
 //! A call of one whose body is a single expression becomes that expression. Any other stays a call, which the executor
 //! hands to its host; the host runs the body by the rules of its [`Language`].
 
-use weir_functions::Pattern;
+use weir_functions::{Binding, Pattern};
 use weir_parser::ast::{self, DeclaredVolatility, ParameterMode, RoutineClass, Sourced};
 use weir_types::{Field, Result, Type};
 
@@ -63,7 +63,7 @@ pub struct Aggregate {
     pub state: Pattern,
     /// By option, such as `sfunc`.
     pub functions: Vec<(String, Support)>,
-    /// That of the moving form, which like its functions is only recorded.
+    /// That of the form for window frames whose start moves.
     pub moving_state: Option<Pattern>,
     /// The options that are neither types nor functions, such as `initcond`.
     pub options: Vec<(String, String)>,
@@ -190,14 +190,9 @@ impl Routine {
         self.modes.iter().filter_map(parameter).collect()
     }
 
-    /// The type that its polymorphic parameters stand for, in a call with arguments of these types.
-    pub fn element_type(&self, arguments: &[Type]) -> Type {
-        let element = |(pattern, ty): (Pattern, &Type)| match pattern {
-            Pattern::Exact(_) => None,
-            Pattern::Array => ty.element(),
-            _ => Some(*ty),
-        };
-        self.input_patterns().zip(arguments).find_map(element).unwrap_or(Type::Text)
+    /// What its polymorphic parameters stand for, in a call with arguments of these types.
+    pub fn binding(&self, arguments: &[Type]) -> Binding {
+        Binding::of_call(self.input_patterns().zip(arguments.iter().copied()))
     }
 
     /// Every type that it declares.
@@ -212,16 +207,16 @@ impl Routine {
         self.inputs.iter().map(|input| input.pattern)
     }
 
-    /// The type of a call whose polymorphic arguments have this element type.
-    pub fn result_type(&self, element: Type) -> Result<Type> {
+    /// The type of a call.
+    pub fn result_type(&self, binding: Binding) -> Result<Type> {
         if let [(_, only)] = self.outputs[..]
             && !(self.is_procedure() && self.has_outputs())
         {
-            return Ok(concrete(only, element));
+            return Ok(binding.concrete(only));
         }
         let field = |(number, (name, pattern)): (usize, &(String, Pattern))| {
             let name = if name.is_empty() { format!("column{number}") } else { name.clone() };
-            Field { name, ty: concrete(*pattern, element) }
+            Field { name, ty: binding.concrete(*pattern) }
         };
         Type::row((1..).zip(&self.outputs).map(field).collect())
     }
@@ -242,9 +237,9 @@ pub fn plan_routine(
 
 /// Binds the body of a new function that has no polymorphic arguments, to find its faults and what it names.
 pub fn define_routine(routine: &Routine, env: &Environment) -> Result<ViewDefinition> {
-    let types: Vec<_> = routine.input_patterns().map(|pattern| concrete(pattern, Type::Text).plain()).collect();
+    let types: Vec<_> = routine.input_patterns().map(|pattern| Binding::TRIAL.concrete(pattern).plain()).collect();
     let (statements, mut findings) = (weir_parser::parse(&routine.body.sql)?, Findings::defining());
-    let (unbound, result) = (Routine { is_atomic: false, ..routine.clone() }, routine.result_type(Type::Text)?);
+    let (unbound, result) = (Routine { is_atomic: false, ..routine.clone() }, routine.result_type(Binding::TRIAL)?);
     for (index, parsed) in statements.iter().enumerate() {
         let result = (index + 1 == statements.len()).then_some(result);
         if parsed.statement.has_plan() {
@@ -267,8 +262,13 @@ pub fn define_support(name: &ast::ObjectName, types: &[Type], env: &Environment)
         return Err(weir_types::Error::internal("a call is not parsed as one"));
     };
     call.name = name.clone();
-    let bound = Binder::embedded(*env, &mut Findings::standalone(), Some(&crate::Numbered(types))).support(&call);
-    bound.map_err(|mut error| {
+    let bind = |call: &ast::Call| {
+        Binder::embedded(*env, &mut Findings::standalone(), Some(&crate::Numbered(types))).support(call)
+    };
+    // A variadic function is given its array whole.
+    let mut spreading = call.clone();
+    spreading.arguments.last_mut().into_iter().for_each(|last| last.variadic = true);
+    bind(&call).or_else(|error| bind(&spreading).map_err(|_| error)).map_err(|mut error| {
         (error.position, error.hint) = (None, None);
         error
     })
@@ -291,15 +291,6 @@ pub fn define_input_default(default: &Sourced<ast::Expr>, pattern: Pattern, env:
     let ty = if let Pattern::Exact(ty) = pattern { Some(ty) } else { None };
     Binder::new(*env, &mut findings).input_default(&default.node, ty)?;
     Ok(StoredExpr::new(default.text.clone(), Vec::new(), findings, env))
-}
-
-/// The type that a pattern stands for in a call whose polymorphic arguments have this element type.
-pub fn concrete(pattern: Pattern, element: Type) -> Type {
-    match pattern {
-        Pattern::Exact(ty) => ty,
-        Pattern::Array => element.array(),
-        _ => element,
-    }
 }
 
 fn parameters(types: &[Type]) -> Vec<Expr> {

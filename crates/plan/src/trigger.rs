@@ -21,10 +21,16 @@ pub struct Trigger {
     /// The names of its transition tables.
     pub old_table: Option<String>,
     pub new_table: Option<String>,
-    pub function: ObjectId,
+    pub function: TriggerFunction,
     pub arguments: Vec<String>,
     pub mode: TriggerMode,
     pub constraint: Option<ConstraintTrigger>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TriggerFunction {
+    Routine(ObjectId),
+    SuppressRedundantUpdates,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +59,14 @@ pub fn plan_trigger_condition(trigger: &Trigger, table: &Table, env: &Environmen
     let mut findings = Findings::standalone();
     let expr = Binder::new(*env, &mut findings).stored_trigger_condition(condition, trigger, table)?;
     Ok(Some(Standalone { expr, slots: findings.ids.count(), needs: findings.demands.into_needs() }))
+}
+
+impl TriggerFunction {
+    pub const BUILT_IN: &str = "suppress_redundant_updates_trigger";
+
+    pub fn routine(self) -> Option<ObjectId> {
+        if let TriggerFunction::Routine(id) = self { Some(id) } else { None }
+    }
 }
 
 impl Trigger {

@@ -40,6 +40,7 @@ impl Upkeep {
             let error = Error::unsupported("a literal such as 'now' or 'today' in a live view");
             return Err(error.with_detail("Its meaning changes while the view's inputs do not."));
         }
+        refuse_user_aggregates(&statement.plan, environment)?;
         let circuit = Circuit::compile(&statement)?;
         let locale = Locale::default().with_conventions(&definition.time_zone)?;
         let inputs = definition.stored_inputs(|id| environment.catalog.table_by_id(id));
@@ -72,4 +73,21 @@ fn sources(inputs: &[ViewInput], catalog: &dyn Catalog) -> Vec<Arc<Table>> {
         found.push(table);
     }
     found
+}
+
+/// Only here is the catalog at hand to name one.
+fn refuse_user_aggregates(plan: &weir_plan::Plan, environment: &Environment<'_>) -> Result<()> {
+    if let weir_plan::Plan::Aggregate { aggregates, .. } = plan
+        && let Some(call) = aggregates.iter().find_map(|(_, call)| call.function.routine())
+        && let Some(routine) = environment.catalog.routine_by_id(weir_plan::ObjectId(call.id))
+    {
+        return Err(crate::circuit::refusal(format_args!("user-defined aggregate {}", routine.name)));
+    }
+    let mut outcome = Ok(());
+    plan.for_each_input(&mut |input| {
+        if outcome.is_ok() {
+            outcome = refuse_user_aggregates(input, environment);
+        }
+    });
+    outcome
 }

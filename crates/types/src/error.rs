@@ -91,8 +91,13 @@ impl Error {
     /// Adds a line after those that it has: the innermost comes first.
     #[must_use]
     pub fn with_context(mut self, context: impl Into<String>) -> Error {
-        let context = context.into();
-        self.0.context = Some(self.0.context.take().map(|inner| format!("{inner}\n{context}")).unwrap_or(context));
+        /// Beyond this the outer lines are left out: each of a thousand nested calls may quote a long statement.
+        const LONGEST: usize = 1 << 20;
+        match &mut self.0.context {
+            None => self.0.context = Some(context.into()),
+            Some(inner) if inner.len() < LONGEST => inner.extend(["\n", &context.into()]),
+            Some(_) => {}
+        }
         self
     }
 }

@@ -1,7 +1,7 @@
 //! How a running statement learns that it must stop: a cancel request, its timeout, or shutdown.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crate::{Result, error};
@@ -20,6 +20,8 @@ struct Signal {
     origin: Instant,
     /// Microseconds after `origin`; 0 for no timeout.
     deadline: AtomicU64,
+    /// Whether the statement has been let off once.
+    is_reprieved: AtomicBool,
 }
 
 impl Interrupt {
@@ -31,6 +33,18 @@ impl Interrupt {
         let _ = self.0.state.compare_exchange(CANCELED, RUNNING, Relaxed, Relaxed);
         let deadline = timeout.map_or(0, |timeout| (self.0.origin.elapsed() + timeout).as_micros() as u64);
         self.0.deadline.store(deadline, Relaxed);
+        self.0.is_reprieved.store(false, Relaxed);
+    }
+
+    /// Lets a statement that handles its own cancellation go on, with a new timeout. Says whether it may: only once,
+    /// so that a second cancel request or timeout stops any loop.
+    pub fn reprieve(&self, timeout: Option<Duration>) -> bool {
+        if self.0.is_reprieved.load(Relaxed) || self.0.state.load(Relaxed) == TERMINATED {
+            return false;
+        }
+        self.arm(timeout);
+        self.0.is_reprieved.store(true, Relaxed);
+        true
     }
 
     pub fn cancel(&self) {
@@ -60,6 +74,6 @@ impl Interrupt {
 impl Default for Interrupt {
     fn default() -> Interrupt {
         let (state, deadline) = (AtomicU8::new(RUNNING), AtomicU64::new(0));
-        Interrupt(Arc::new(Signal { state, origin: Instant::now(), deadline }))
+        Interrupt(Arc::new(Signal { state, origin: Instant::now(), deadline, is_reprieved: false.into() }))
     }
 }

@@ -270,7 +270,7 @@ pub fn named_in(definition: &ViewDefinition) -> impl Iterator<Item = ObjectId> {
 /// The function that a trigger calls, and whatever else it names but its table.
 pub fn needed_by(trigger: &weir_plan::Trigger) -> impl Iterator<Item = ObjectId> {
     let referenced = trigger.constraint.as_ref().and_then(|constraint| constraint.referenced);
-    trigger.condition.iter().flat_map(named_by).chain([trigger.function]).chain(referenced)
+    trigger.condition.iter().flat_map(named_by).chain(trigger.function.routine()).chain(referenced)
 }
 
 pub fn index_expressions(index: &Index) -> impl Iterator<Item = &StoredExpr> {

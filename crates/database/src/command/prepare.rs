@@ -38,7 +38,7 @@ pub fn deallocate(session: &mut Session, name: Option<&Ident>) -> Result<Tag> {
 }
 
 /// The statement that `EXECUTE` names, and the values of its arguments.
-pub fn resolve(session: &Session, execute: &Execute) -> Result<(Arc<Prepared>, Vec<Value>)> {
+pub fn resolve(session: &mut Session, execute: &Execute) -> Result<(Arc<Prepared>, Vec<Value>)> {
     let name = &execute.name.name;
     let prepared = session.statement(name)?;
     if !matches!(prepared.body, Body::Plan(_)) {
@@ -50,16 +50,17 @@ pub fn resolve(session: &Session, execute: &Execute) -> Result<(Arc<Prepared>, V
             .with_detail(format!("Expected {} parameters but got {given}.", types.len())));
     }
     let values = execute.arguments.iter().zip(types.iter()).enumerate();
-    let values = values
-        .map(|(index, (argument, ty))| evaluate(session, argument, index, session.context.catalog.current_type(*ty)))
-        .collect::<Result<_>>()?;
+    let values =
+        values.map(|(index, (argument, ty))| evaluate(session, argument, index, *ty)).collect::<Result<_>>()?;
     Ok((prepared, values))
 }
 
-fn evaluate(session: &Session, argument: &Expr, index: usize, ty: Type) -> Result<Value> {
-    session.bind(&[], |environment| {
-        let scalar =
-            Scalar::compile(&session.permitted(weir_plan::plan_argument(argument, index, ty, environment)?)?)?;
-        scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &session.context)
+fn evaluate(session: &mut Session, argument: &Expr, index: usize, ty: Type) -> Result<Value> {
+    let ty = session.context.catalog.current_type(ty);
+    let planned = session.bind(&[], |environment| weir_plan::plan_argument(argument, index, ty, environment))?;
+    let expr = session.permitted(planned)?;
+    crate::stack::with(crate::stack::needed_by(&expr), || {
+        let scalar = Scalar::calling(&expr)?;
+        scalar.call(&mut vec![Value::Null; scalar.slots()], &[], session, weir_exec::Origin::default())
     })
 }

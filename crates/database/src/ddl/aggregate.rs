@@ -1,12 +1,12 @@
 //! `CREATE AGGREGATE`.
 
-use weir_functions::Pattern;
+use weir_functions::{Binding, Pattern};
 use weir_parser::ast::{AggregateOption, CreateAggregate, DeclaredType, DeclaredVolatility, ObjectName};
 use weir_parser::ast::{FunctionParameter, ParameterMode};
-use weir_plan::{Aggregate, BoundSupport, Language, Routine, RoutineKind, Support, concrete};
+use weir_plan::{Aggregate, BoundSupport, Language, Routine, RoutineKind, Support};
 use weir_types::{Error, Result, Type, Value, error};
 
-use super::function::{self, is_polymorphic};
+use super::function;
 use crate::session::Session;
 use crate::{Severity, Tag};
 
@@ -16,6 +16,15 @@ const FUNCTIONS: [&str; 6] = ["sfunc", "finalfunc", "combinefunc", "msfunc", "mi
 const OTHERS: [&str; 9] = [
     "initcond", "minitcond", "finalfunc_extra", "mfinalfunc_extra", "finalfunc_modify", "mfinalfunc_modify", "sspace",
     "msspace", "sortop",
+];
+
+/// What polymorphic types are tried with. Each of these types has a range.
+const TRIALS: [Binding; 2] =
+    [Binding { exact: Type::Int4, common: Type::Int8 }, Binding { exact: Type::Date, common: Type::TIMESTAMP }];
+#[rustfmt::skip]
+const FOLLOWERS: [Pattern; 8] = [
+    Pattern::Element, Pattern::Array, Pattern::Range, Pattern::Multirange, Pattern::Compatible, Pattern::CompatibleArray,
+    Pattern::CompatibleRange, Pattern::CompatibleMultirange,
 ];
 
 pub fn create(session: &mut Session, create: &CreateAggregate) -> Result<Tag> {
@@ -35,10 +44,13 @@ pub fn create(session: &mut Session, create: &CreateAggregate) -> Result<Tag> {
     if routine.has_outputs() {
         return Err(error!(INVALID_FUNCTION_DEFINITION, "aggregates cannot have output arguments"));
     }
-    if is_polymorphic(state) && !routine.input_patterns().any(is_polymorphic) {
-        return Err(invalid("cannot determine transition data type"));
+    for state in [state].into_iter().chain(moving_state) {
+        if state == Pattern::Any {
+            return Err(invalid("aggregate transition data type cannot be \"any\""));
+        }
+        function::check_determined(state, &routine, "transition")?;
     }
-    let mut result = state;
+    let (mut result, mut moving_result) = (state, moving_state);
     for option in FUNCTIONS {
         if let Some(name) = function_option(create, option) {
             let (support, returns) = define(session, (option, &name), &aggregate, &routine)?;
@@ -47,7 +59,15 @@ pub fn create(session: &mut Session, create: &CreateAggregate) -> Result<Tag> {
             }
             aggregate.functions.push((option.to_owned(), support));
             result = if option == "finalfunc" { returns } else { result };
+            moving_result = if option == "mfinalfunc" { Some(returns) } else { moving_result };
         }
+    }
+    if let Some(moving) = moving_result.filter(|moving| *moving != result) {
+        let fault = format!("returns type {moving}, but plain implementation returns type {result}");
+        return Err(invalid(&format!("moving-aggregate implementation {fault}")));
+    }
+    if let (Some(initial), Some(Pattern::Exact(ty))) = (aggregate.option("minitcond"), moving_state) {
+        Value::parse(initial, ty.plain(), &session.context.locale)?;
     }
     if let (Some(initial), Pattern::Exact(ty)) = (aggregate.option("initcond"), state) {
         Value::parse(initial, ty.plain(), &session.context.locale)?;
@@ -160,21 +180,24 @@ fn define(
         patterns.extend(routine.input_patterns());
     }
     // What is polymorphic is tried with two types, to see whether the result follows them.
-    let bind = |element| {
-        let types: Vec<_> = patterns.iter().map(|pattern| concrete(*pattern, element)).collect();
+    let bind = |binding: Binding| {
+        let types: Vec<_> = patterns.iter().map(|pattern| binding.concrete(*pattern)).collect();
         session.bind(&[], |environment| weir_plan::define_support(name, &types, environment))
     };
-    let (BoundSupport { expr, is_strict, support }, other) =
-        (bind(Type::Int4)?, bind(Type::Date).map(|it| it.expr.ty()));
+    let (BoundSupport { expr, is_strict, support }, other) = (bind(TRIALS[0])?, bind(TRIALS[1]).map(|it| it.expr.ty()));
     let returns = match (expr.ty(), other) {
         (ty, Ok(other)) if ty == other => Pattern::Exact(ty.base()),
-        (ty, Ok(_)) => [Pattern::Element, Pattern::Array][usize::from(ty.element().is_some())],
+        (ty, Ok(_)) => {
+            let mut likely = patterns.iter().copied().chain(FOLLOWERS);
+            let found = likely.find(|it| it.is_polymorphic() && TRIALS[0].concrete(*it) == ty.base());
+            found.ok_or_else(|| error!(DATATYPE_MISMATCH, "cannot determine result data type"))?
+        }
         (_, Err(_)) => {
             let types = Vec::from_iter(patterns.iter().map(Pattern::to_string)).join(", ");
             return Err(error!(UNDEFINED_FUNCTION, "function {name}({types}) does not exist"));
         }
     };
-    if !is_final && expr.ty().base() != concrete(state, Type::Int4).base() {
+    if !is_final && expr.ty().base() != TRIALS[0].concrete(state).base() {
         let role = match option {
             "combinefunc" => "combine",
             "minvfunc" => "inverse transition",
@@ -183,7 +206,7 @@ fn define(
         return Err(error!(DATATYPE_MISMATCH, "return type of {role} function {name} is not {state}"));
     }
     let takes_first = patterns.get(1).is_some_and(|first| {
-        weir_functions::cast_is_noop(concrete(*first, Type::Int4).plain(), concrete(state, Type::Int4).plain())
+        weir_functions::cast_is_noop(TRIALS[0].concrete(*first).plain(), TRIALS[0].concrete(state).plain())
     });
     if option.ends_with("sfunc")
         && is_strict

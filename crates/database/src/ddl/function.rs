@@ -26,7 +26,7 @@ pub fn create(session: &mut Session, create: &CreateFunction) -> Result<Tag> {
     let schema = session.creation_schema(&create.name)?;
     let mut routine = declared(session, create, schema)?;
     claim(session, &mut routine, create.or_replace)?;
-    let is_polymorphic = routine.input_patterns().any(is_polymorphic);
+    let is_polymorphic = routine.input_patterns().any(Pattern::is_polymorphic);
     if routine.is_atomic {
         if is_polymorphic {
             let message = "SQL function with unquoted function body cannot have polymorphic arguments";
@@ -218,9 +218,12 @@ fn declared(session: &mut Session, create: &CreateFunction, schema: String) -> R
     if !create.is_procedure {
         set_result(session, create.returns.as_ref(), &mut routine)?;
     }
-    if routine.outputs.iter().any(|(_, it)| is_polymorphic(*it)) && !routine.input_patterns().any(is_polymorphic) {
-        return Err(error!(INVALID_FUNCTION_DEFINITION, "cannot determine result data type")
-            .with_detail("A polymorphic result requires at least one polymorphic input."));
+    routine.outputs.iter().try_for_each(|(_, pattern)| check_determined(*pattern, &routine, "result"))?;
+    if routine.patterns_mut().any(|pattern| *pattern == Pattern::Any) {
+        return Err(match language {
+            Language::Sql => error!(INVALID_FUNCTION_DEFINITION, "SQL functions cannot have arguments of type \"any\""),
+            Language::PlPgSql => error!(FEATURE_NOT_SUPPORTED, "PL/pgSQL functions cannot accept type \"any\""),
+        });
     }
     check_trigger(&routine)?;
     apply(session, &create.traits, &mut routine).map(|()| routine)
@@ -237,7 +240,7 @@ pub(super) fn add_parameters(
             (name.as_ref().map(|name| name.name.clone()).unwrap_or_default(), new_pattern(session, ty)?);
         let is_repeated = (mode.is_input() && routine.inputs.iter().any(|input| input.name == name))
             || (mode.is_output() && outputs.iter().any(|(other, _)| *other == name));
-        let is_array = matches!(pattern, Pattern::Exact(ty) if ty.element().is_some()) || pattern == Pattern::Array;
+        let is_array = pattern.listed().is_some();
         let lacks_default = default.is_none() && routine.inputs.iter().any(|input| input.default.is_some());
         let fault = match (mode.is_input(), default) {
             _ if is_repeated && !name.is_empty() => &format!("parameter name \"{name}\" used more than once"),
@@ -365,12 +368,12 @@ pub(super) fn pattern(session: &Session, ty: &DeclaredType) -> Result<Pattern> {
             return Ok(Pattern::Exact(if ty.underlying().is_some() { ty } else { ty.base() }));
         }
     };
+    if let Some(pseudo) = Pattern::pseudo(&name.name).filter(|_| !name.array) {
+        return Ok(pseudo);
+    }
     Ok(match &*name.name {
-        "anyelement" | "anycompatible" if !name.array => Pattern::Element,
-        "anyarray" | "anycompatiblearray" if !name.array => Pattern::Array,
-        "anyenum" if !name.array => Pattern::Enum,
         "trigger" if !name.array => Pattern::Exact(Type::TRIGGER),
-        "event_trigger" | "internal" | "cstring" | "any" | "anynonarray" | "anyrange" => {
+        "event_trigger" | "internal" | "cstring" => {
             return Err(
                 Error::unsupported(format_args!("type {} in a function's signature", name.name)).at(name.position)
             );
@@ -382,8 +385,22 @@ pub(super) fn pattern(session: &Session, ty: &DeclaredType) -> Result<Pattern> {
     })
 }
 
-pub(super) fn is_polymorphic(pattern: Pattern) -> bool {
-    !matches!(pattern, Pattern::Exact(_))
+/// A polymorphic result or state needs an input that says what it stands for.
+pub(super) fn check_determined(pattern: Pattern, routine: &Routine, what: &str) -> Result<()> {
+    let tells = |input: Pattern| {
+        input.is_polymorphic() && input.is_common() == pattern.is_common() && (input.is_range() || !pattern.is_range())
+    };
+    let inputs = match (pattern.is_common(), pattern.is_range()) {
+        _ if !pattern.is_polymorphic() || routine.input_patterns().any(tells) => return Ok(()),
+        (false, true) => "anyrange or anymultirange",
+        (true, true) => "anycompatiblerange or anycompatiblemultirange",
+        (false, false) => "anyelement, anyarray, anynonarray, anyenum, anyrange, or anymultirange",
+        (true, false) => {
+            "anycompatible, anycompatiblearray, anycompatiblenonarray, anycompatiblerange, or anycompatiblemultirange"
+        }
+    };
+    Err(error!(INVALID_FUNCTION_DEFINITION, "cannot determine {what} data type")
+        .with_detail(format!("A result of type {pattern} requires at least one input of type {inputs}.")))
 }
 
 fn is_aggregate(name: &ObjectName) -> Error {
@@ -466,8 +483,7 @@ fn check_not_built_in(session: &mut Session, id: ObjectId) -> Result<()> {
     while let Some(&id) = seen.get(next) {
         for other in session.context.catalog.dependant_objects(id) {
             let mut parts = dependent_parts(other, id, Item::Whole).into_iter();
-            user =
-                user.or(parts.find(|part| matches!(part, Item::Index(_) | Item::Column(_))).map(|it| (other.id(), it)));
+            user = user.or(parts.find(|part| matches!(part, Item::Index(_))).map(|it| (other.id(), it)));
             if matches!(other, Object::Function(_)) && !seen.contains(&other.id()) {
                 seen.push(other.id());
             }
@@ -475,6 +491,9 @@ fn check_not_built_in(session: &mut Session, id: ObjectId) -> Result<()> {
         next += 1;
     }
     let Some((user, part)) = user else { return Ok(()) };
-    Err(Error::unsupported("changing a function that an index, a generated column or a live view uses")
-        .with_detail(format!("{} depends on {}", describe(session, user, part)?, describe(session, id, Item::Whole)?)))
+    Err(Error::unsupported("changing a function that an index or a live view uses").with_detail(format!(
+        "{} depends on {}",
+        describe(session, user, part)?,
+        describe(session, id, Item::Whole)?
+    )))
 }

@@ -1,7 +1,9 @@
 //! `CREATE`, `ALTER` and `DROP TRIGGER`, and enabling one.
 
 use weir_parser::ast::{CreateTrigger, Ident, ObjectName, RoutineClass, Signature, TriggerStatement};
-use weir_plan::{ConstraintTrigger, ObjectId, Table, TableKind, Trigger, TriggerEvent, TriggerMode, TriggerMoment};
+use weir_plan::{
+    ConstraintTrigger, Table, TableKind, Trigger, TriggerEvent, TriggerFunction, TriggerMode, TriggerMoment,
+};
 use weir_storage::LockMode;
 use weir_types::{Error, Result, SqlState, error};
 
@@ -131,7 +133,10 @@ fn store(session: &mut Session, mut table: Table) -> Result<()> {
     session.put_table(table)
 }
 
-fn trigger_function(session: &mut Session, name: &ObjectName) -> Result<ObjectId> {
+fn trigger_function(session: &mut Session, name: &ObjectName) -> Result<TriggerFunction> {
+    if name.name == TriggerFunction::BUILT_IN && matches!(name.schema.as_deref(), None | Some("pg_catalog")) {
+        return Ok(TriggerFunction::SuppressRedundantUpdates);
+    }
     let signature = Signature { name: name.clone(), inputs: Some(Vec::new()), class: RoutineClass::Routine };
     let missing = |_| error!(UNDEFINED_FUNCTION, "function {name}() does not exist");
     let routine = function::lock(session, &signature, LockMode::AccessShare)?.map_err(missing)?;
@@ -139,7 +144,7 @@ fn trigger_function(session: &mut Session, name: &ObjectName) -> Result<ObjectId
     if !routine.is_trigger() {
         return Err(error!(INVALID_OBJECT_DEFINITION, "function {name} must return type trigger"));
     }
-    Ok(routine.id)
+    Ok(TriggerFunction::Routine(routine.id))
 }
 
 fn check_kind(table: &Table, noun: &str, create: &CreateTrigger) -> Result<()> {
@@ -153,7 +158,9 @@ fn check_kind(table: &Table, noun: &str, create: &CreateTrigger) -> Result<()> {
             "Views cannot have TRUNCATE triggers."
         }
         TableKind::View { .. } if !create.transitions.is_empty() => "Triggers on views cannot have transition tables.",
-        TableKind::Table { .. } | TableKind::View { .. } => return Ok(()),
+        TableKind::Stream { .. } if is_instead => "Streams cannot have INSTEAD OF triggers.",
+        TableKind::Stream { .. } if create.events != [TriggerEvent::Insert] => "Streams can have only INSERT triggers.",
+        TableKind::Table { .. } | TableKind::View { .. } | TableKind::Stream { .. } => return Ok(()),
         _ => {
             return Err(error!(WRONG_OBJECT_TYPE, "relation \"{}\" cannot have triggers", table.name)
                 .with_detail(format!("This operation is not supported for {noun}s.")));

@@ -38,6 +38,7 @@ pub struct SessionContext {
     /// Its name, from the first temporary object on, even if a rollback has taken the schema away again.
     pub temp_schema: Option<String>,
     pub current_rows: super::current_row::CurrentRows,
+    pub(super) shapes: super::shapes::Shapes,
     pub claims: RefCell<Claims>,
     pub(super) snapshots: RefCell<super::snapshots::Snapshots>,
     pub peers: Arc<Peers>,
@@ -77,6 +78,7 @@ impl SessionContext {
             shared: Default::default(),
             temp_schema: None,
             current_rows: Default::default(),
+            shapes: Default::default(),
             trigger_depth: 0,
             claims: RefCell::default(),
             snapshots: RefCell::default(),
@@ -171,6 +173,10 @@ impl Context for SessionContext {
 
     fn database(&self) -> &str {
         self.catalog.database_entry(self.catalog.database).map_or("", |entry| &entry.name)
+    }
+
+    fn shape_of(&self, record: &[weir_types::Value]) -> Option<weir_types::Type> {
+        self.shapes.of(record)
     }
 
     fn process_id(&self) -> i32 {

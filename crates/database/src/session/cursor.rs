@@ -12,6 +12,7 @@ use weir_storage::{Access, Snapshot};
 use weir_types::{Budget, Error, Reservation, Result, Timestamp, Value, error};
 
 use super::current_row::{Places, with_places};
+use super::routine::Shown;
 use super::{Arguments, Compiled, Session, Style};
 use crate::{Formats, ResultColumn, footprint, stack};
 
@@ -106,6 +107,31 @@ impl Session {
             memory,
         };
         self.cursors.insert(name.clone(), cursor);
+        Ok(())
+    }
+
+    /// A cursor over the rows of a statement that has run to its end.
+    pub(super) fn declare_over(&mut self, name: &str, text: &str, scrolls: bool, shown: Shown) -> Result<()> {
+        let mut memory = shown.memory.unwrap_or_else(|| self.shared.budget.reservation());
+        memory.grow(Budget::STEP + text.len())?;
+        let cursor = OpenCursor {
+            text: text.to_owned(),
+            columns: shown.columns.unwrap_or_default(),
+            places: Arc::default(),
+            formats: Formats::TEXT,
+            is_binary: false,
+            is_held: false,
+            scrolls,
+            created: self.context.statement_time,
+            era: Some(self.era),
+            query: None,
+            made: shown.rows.len() as i64,
+            rows: shown.rows,
+            keeps_rows: true,
+            position: 0,
+            memory,
+        };
+        self.cursors.insert(name.to_owned(), cursor);
         Ok(())
     }
 

@@ -14,6 +14,7 @@ mod routine;
 mod running;
 mod savepoint;
 mod sequences;
+mod shapes;
 mod snapshots;
 mod sql_function;
 mod transaction;
@@ -229,6 +230,15 @@ impl Host for Session {
         origin: Origin<'_>,
     ) -> Result<Box<dyn RowSource>> {
         Ok(Box::new(self.call_within(ObjectId(call.id), arguments, types, origin)?))
+    }
+
+    fn user_aggregate(
+        &mut self,
+        call: RoutineCall,
+        types: &[Type],
+        moves: bool,
+    ) -> Result<Arc<dyn weir_exec::UserAggregate>> {
+        self.fold(ObjectId(call.id), types, moves)
     }
 
     fn fire(&mut self, firing: &Firing<'_>) -> Result<Value> {

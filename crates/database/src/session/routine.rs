@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weir_exec::{Firing, Origin, Scalar, Tables};
 use weir_parser::ast::{self, DeclaredVolatility};
-use weir_plan::{Called, Language, ObjectId, Routine};
+use weir_plan::{Called, Language, ObjectId, Routine, TriggerFunction};
 use weir_storage::{Access, Snapshot};
 use weir_types::{Error, Reservation, Result, Type, Value, error};
 
@@ -84,16 +84,22 @@ impl Session {
     }
 
     pub(super) fn fire_trigger(&mut self, firing: &Firing<'_>) -> Result<Value> {
-        let (routine, trigger) = (self.routine(firing.trigger.function)?, firing.trigger);
+        let trigger = firing.trigger;
+        let TriggerFunction::Routine(id) = trigger.function else { return firing.suppress_redundant_update() };
+        let routine = self.routine(id)?;
         let named = [&trigger.old_table, &trigger.new_table].into_iter().zip(firing.transitions);
         let row_sets: Vec<_> = named
             .filter_map(|(name, rows)| Some(RowSet { name: name.as_deref()?, ty: firing.row_type.array(), rows }))
             .collect();
         let call = Invocation::new(&routine, &[], &[], firing.row_type);
-        self.context.trigger_depth += 1;
+        // PostgreSQL counts a foreign key's action as a trigger.
+        let levels = 1 + i32::from(firing.by_key);
+        self.context.trigger_depth += levels;
+        let call = Invocation { firing: Some(firing), row_sets: &row_sets, ..call };
+        let run = |session: &mut Session| session.within_statement([firing.table.id], call);
         let returned =
-            self.within_statement([firing.table.id], Invocation { firing: Some(firing), row_sets: &row_sets, ..call });
-        self.context.trigger_depth -= 1;
+            if firing.by_key { self.as_role(self.context.catalog.owner(firing.table.id), run) } else { run(self) };
+        self.context.trigger_depth -= levels;
         Ok(returned?.value)
     }
 
@@ -177,7 +183,7 @@ impl Session {
         value
     }
 
-    fn routine(&self, id: ObjectId) -> Result<Arc<Routine>> {
+    pub(super) fn routine(&self, id: ObjectId) -> Result<Arc<Routine>> {
         let dropped = || error!(UNDEFINED_FUNCTION, "function with OID {} does not exist", id.0);
         self.context.catalog.routine(id).cloned().ok_or_else(dropped)
     }
@@ -209,7 +215,6 @@ impl Session {
         self.calls.depth += 1;
         let mut run = |session: &mut Session| {
             session.with_settings(&call.routine.traits.settings, |session| match call.routine.language {
-                _ if call.routine.aggregate().is_some() => session.fold(&call).map(Returned::from),
                 Language::Sql => session.run_sql(&call),
                 Language::PlPgSql => session.run_plpgsql(&call, client),
             })

@@ -279,7 +279,7 @@ impl Session {
         self.context.follow_zone();
         self.undone = Some(0);
         self.context.snapshots.take();
-        self.calls.aggregates.forget_group();
+        self.context.shapes.sweep();
         self.context.rewind_claims(Default::default());
         self.context.claims.get_mut().transaction_number = None;
         self.cursors.retain(|_, cursor| cursor.era.take().is_none() || committed);

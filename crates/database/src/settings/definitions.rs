@@ -76,8 +76,8 @@ static HONOURED: &[Definition] = &[
     )
     .only(&["scram-sha-256"]),
     define("plpgsql.check_asserts", "on", Syntax::Boolean, "Whether ASSERT tests its condition."),
-    define("plpgsql.extra_errors", "none", Syntax::Text, "Further checks of PL/pgSQL that fail.").only(&["none"]),
-    define("plpgsql.extra_warnings", "none", Syntax::Text, "Further checks of PL/pgSQL that warn.").only(&["none"]),
+    define("plpgsql.extra_errors", "none", Syntax::ExtraChecks, "Further checks of PL/pgSQL that fail."),
+    define("plpgsql.extra_warnings", "none", Syntax::ExtraChecks, "Further checks of PL/pgSQL that warn."),
     define("plpgsql.print_strict_params", "off", Syntax::Boolean, "Whether INTO STRICT shows the values that it had."),
     define("plpgsql.variable_conflict", "error", CONFLICT, "What a name means that a variable and a column share."),
     define("role", "none", Syntax::Text, "The role that SET ROLE has chosen."),

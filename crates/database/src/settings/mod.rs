@@ -4,6 +4,7 @@
 
 mod absent;
 mod definitions;
+mod extra_checks;
 mod hints;
 mod identity;
 mod startup;
@@ -24,6 +25,7 @@ use weir_plan::ObjectId;
 use weir_storage::Isolation;
 use weir_types::{Budget, Encoding, Error, Reservation, Result, Style, TimeZone, error, nearest};
 
+use self::extra_checks::ExtraChecks;
 use crate::Severity;
 
 #[derive(Default)]
@@ -67,6 +69,8 @@ pub struct Effective {
     pub synchronous_commit: bool,
     pub read_only: bool,
     pub is_replica: bool,
+    /// Those of PL/pgSQL that fail, and those that warn.
+    pub extra_checks: [ExtraChecks; 2],
     /// `None` if the client wants only errors.
     pub least_severity: Option<Severity>,
     /// Every setting that a plan depends on, as one string to compare.
@@ -301,6 +305,8 @@ impl Settings {
             synchronous_commit: self.value("synchronous_commit") != "off",
             read_only: self.value("transaction_read_only") == "on",
             is_replica: self.value("session_replication_role") == "replica",
+            extra_checks: ["plpgsql.extra_errors", "plpgsql.extra_warnings"]
+                .map(|name| self.values.get(name).and_then(|value| ExtraChecks::parse(value).ok()).unwrap_or_default()),
             least_severity: match self.value("client_min_messages") {
                 "error" => None,
                 "warning" => Some(Severity::Warning),

@@ -22,6 +22,7 @@ pub enum Syntax {
     Zone,
     Encoding,
     DateStyle,
+    ExtraChecks,
 }
 
 const SIZES: [(&str, i64); 5] = [("TB", 1 << 40), ("GB", 1 << 30), ("MB", 1 << 20), ("kB", 1 << 10), ("B", 1)];
@@ -43,6 +44,9 @@ impl Syntax {
             Syntax::Memory(unit, least) => memory(name, value, unit, least),
             Syntax::Milliseconds => duration(name, value),
             Syntax::Choice(choices) => choice(name, value, choices),
+            Syntax::ExtraChecks => super::ExtraChecks::parse(value)
+                .map(|_| value.to_owned())
+                .map_err(|detail| invalid(name, value).with_detail(detail)),
             Syntax::Text => Ok(value.to_owned()),
             Syntax::Label => {
                 let printable = |byte: u8| if (b' '..=b'~').contains(&byte) { char::from(byte) } else { '?' };

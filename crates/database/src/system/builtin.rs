@@ -110,6 +110,9 @@ impl Listing {
         }
         listing.add_support("array_", "subscript_handler", vec![internal], internal);
         listing.add_support("plpgsql_", "call_handler", Vec::new(), pseudo("language_handler"));
+        let (oid, name, result) =
+            (listing.next_oid(), weir_plan::TriggerFunction::BUILT_IN.into(), Type::TRIGGER.oid());
+        listing.add(BuiltIn { oid, schema: "pg_catalog", name, inputs: Vec::new(), result, function: None });
         listing
     }
 

@@ -145,7 +145,7 @@ impl Survey<'_> {
         for trigger in &table.triggers {
             let object = (TRIGGER, trigger.id.0, 0);
             self.add(object, class(id), "a");
-            self.uses(object, trigger.function);
+            trigger.function.routine().into_iter().for_each(|id| self.uses(object, id));
             self.columns(object, id, &Vec::from_iter((0..table.width()).filter(|at| trigger.reads(*at))), "n");
             trigger.condition.iter().for_each(|condition| self.names(object, condition));
             if let Some(constraint) = &trigger.constraint {

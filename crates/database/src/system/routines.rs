@@ -176,6 +176,9 @@ impl<'a> Proc<'a> {
         };
         match catalog.type_by_oid(*ty).and_then(Type::declared_element) {
             Some(element) => element.oid(),
+            None if Some(*ty) == pseudo_type_named("anycompatiblearray") => {
+                pseudo_type_named("anycompatible").unwrap_or(0)
+            }
             None if Some(*ty) == pseudo_type_named("anyarray") => pseudo_type_named("anyelement").unwrap_or(0),
             None => *ty,
         }

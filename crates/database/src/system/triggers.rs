@@ -2,7 +2,7 @@
 
 use weir_functions::{Arguments, Call, Context, Definition, scalar};
 use weir_parser::{quote_identifier, quote_literal};
-use weir_plan::{Layout, Reads, Table, Timing, Trigger, TriggerEvent, TriggerMoment};
+use weir_plan::{Layout, Reads, Table, Timing, Trigger, TriggerEvent, TriggerFunction, TriggerMoment};
 use weir_storage::Row;
 use weir_types::{Result, Value};
 
@@ -62,7 +62,7 @@ fn pg_trigger(session: &mut Session) -> Result<Vec<Row>> {
         let timing = constraint.map_or(Timing::NotDeferrable, |constraint| constraint.timing);
         let arguments = trigger.arguments.iter().flat_map(|argument| argument.bytes().chain([0]));
         row! {
-            trigger.id.0, table.id.0, &*trigger.name, trigger.function.0, type_bits(trigger), trigger.mode.letter(),
+            trigger.id.0, table.id.0, &*trigger.name, function_oid(trigger), type_bits(trigger), trigger.mode.letter(),
             constraint.and_then(|it| it.referenced).map_or(0, |id| id.0), constraint.map_or(0, |it| it.id.0),
             timing.is_deferrable(), timing == Timing::Deferred, trigger.arguments.len() as i64,
             vector(trigger.columns.iter().map(|position| *position as i64 + 1)), Value::Bytea(arguments.collect()),
@@ -154,9 +154,15 @@ fn condition(writer: &Writer<'_>, table: &Table, trigger: &Trigger) -> Result<Op
 }
 
 fn action(writer: &Writer<'_>, trigger: &Trigger) -> String {
-    let function = writer.name_of_function(trigger.function).unwrap_or_default();
+    let function = trigger.function.routine().and_then(|id| writer.name_of_function(id));
+    let function = function.as_deref().unwrap_or(TriggerFunction::BUILT_IN);
     let arguments = Vec::from_iter(trigger.arguments.iter().map(|argument| quote_literal(argument))).join(", ");
     format!("EXECUTE FUNCTION {function}({arguments})")
+}
+
+fn function_oid(trigger: &Trigger) -> u32 {
+    let built_in = || super::builtin::built_ins_named(TriggerFunction::BUILT_IN).next().map_or(0, |it| it.oid);
+    trigger.function.routine().map_or_else(built_in, |id| id.0)
 }
 
 fn level(trigger: &Trigger) -> &'static str {

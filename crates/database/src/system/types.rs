@@ -22,6 +22,7 @@ const PSEUDO_TYPES: &[(u32, &str, i16)] = &[
     (2275, "cstring", -2), (2276, "any", 4), (2277, "anyarray", -1), (2280, "language_handler", 4), (2281, "internal", 8),
     (2283, "anyelement", 4), (2776, "anynonarray", 4), (3500, "anyenum", 4), (3831, "anyrange", -1),
     (5077, "anycompatible", 4), (5078, "anycompatiblearray", -1), (5079, "anycompatiblenonarray", 4),
+    (4537, "anymultirange", -1), (4538, "anycompatiblemultirange", -1), (5080, "anycompatiblerange", -1),
 ];
 
 #[rustfmt::skip]

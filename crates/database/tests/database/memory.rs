@@ -214,3 +214,30 @@ fn a_large_delete_takes_a_few_bytes_for_each_row() {
     assert_eq!(db.rows("SELECT delta_rows < 1000 FROM sys.tables"), ["t"]);
     assert!(budget.used() <= idle + Budget::STEP);
 }
+
+#[test]
+fn a_users_aggregate_is_charged_for_its_state_and_not_for_its_rows() {
+    let (_database, mut db, budget) = limited(2 * MIB);
+    db.ok("CREATE AGGREGATE highest(text) (sfunc = text_larger, stype = text)");
+    db.ok("CREATE AGGREGATE gathered(text) (sfunc = array_append, stype = text[], initcond = '{}')");
+    let of_rows =
+        |call: &str| format!("SELECT {call} IS NULL FROM (SELECT repeat('x', 10000) || generate_series(1, 500)) t (s)");
+    assert_eq!(db.rows(&of_rows("highest(s)")), ["f"]);
+    let idle = budget.used();
+    db.fails(&of_rows("gathered(s)"), "53200");
+    assert!(budget.used() < idle + MIB / 4);
+}
+
+#[test]
+fn endless_recursion_through_a_long_statement_stays_within_the_limit() {
+    let (_database, mut db, _) = limited(8 * MIB);
+    db.ok("CREATE FUNCTION dynamic(s text) RETURNS void LANGUAGE plpgsql
+           AS $$ BEGIN EXECUTE 'SELECT dynamic($1) -- ' || s USING s; END $$");
+    db.fails("SELECT dynamic(repeat('x', 200000))", "53200");
+    let comment = "x".repeat(10_000);
+    db.ok(&format!(
+        "CREATE FUNCTION written() RETURNS void LANGUAGE plpgsql AS $$ BEGIN PERFORM /* {comment} */ written(); END $$"
+    ));
+    db.ok("DO $$ DECLARE context text; BEGIN PERFORM written(); EXCEPTION WHEN statement_too_complex THEN
+           GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT; ASSERT length(context) < 2000000; END $$");
+}

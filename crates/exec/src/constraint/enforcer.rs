@@ -30,11 +30,11 @@ pub(super) struct Enforcer {
 pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
     let mut enforcer = Enforcer::default();
     loop {
+        queue.end_writes();
         let (mut round, suspects) = (std::mem::take(&mut queue), host.transaction().take_suspects());
-        round.triggers.iter_mut().for_each(|triggers| triggers.end_writes());
-        if round.events.is_empty() && suspects.is_empty() {
-            drop(enforcer);
-            return round.triggers.map_or(Ok(()), |triggers| triggers.fire(host));
+        let has_triggers = round.triggers.as_mut().is_some_and(|triggers| triggers.start_round());
+        if round.events.is_empty() && suspects.is_empty() && !has_triggers {
+            return Ok(());
         }
         queue.triggers = round.triggers.take();
         if host.is_replica() {
@@ -42,15 +42,18 @@ pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
         }
         // PostgreSQL finds a row's faults in this order.
         settle(&suspects, IndexKind::PrimaryKey, host)?;
-        for event in round.events.drain(..) {
+        for (number, event) in round.events.drain(..).enumerate() {
+            enforcer.fire_due(number, &mut queue, host)?;
             if host.deferred().defers(event.constraint, event.timing) {
                 defer(Check::Reference(event), host);
             } else {
                 enforcer.handle(&event, &mut queue, host)?;
+                queue.end_writes();
             }
         }
         settle(&suspects, IndexKind::UniqueConstraint, host)?;
         settle(&suspects, IndexKind::Exclusion, host)?;
+        enforcer.fire_due(usize::MAX, &mut queue, host)?;
         enforcer.end_round();
     }
 }
@@ -134,6 +137,15 @@ impl Enforcer {
         }
     }
 
+    /// Fires the triggers that come before the event with this number.
+    #[inline]
+    fn fire_due(&mut self, event: usize, queue: &mut Queue, host: &mut dyn Host) -> Result<()> {
+        let Some(triggers) = queue.triggers.as_mut().filter(|triggers| triggers.is_due(event)) else { return Ok(()) };
+        // They may write to the tables, or alter them.
+        *self = Enforcer::default();
+        triggers.fire_due(event, host)
+    }
+
     fn check_reference(&mut self, link: usize, values: &[Value], host: &mut dyn Host) -> Result<()> {
         if self.has_parent(link, values, host)? {
             return Ok(());
@@ -176,6 +188,7 @@ impl Enforcer {
         let link = &self.links[number];
         let mut guard = Guard::new(&link.child.table, true, host)?;
         if guard.has_triggers() {
+            guard.by_key = true;
             let is_partial = event.kind == Kind::Deleted && !link.key().delete_sets.is_empty();
             let columns = if is_partial { &link.key().delete_sets } else { &link.key().columns };
             guard.begin(if deletes { TriggerEvent::Delete } else { TriggerEvent::Update }, columns, queue, host)?;

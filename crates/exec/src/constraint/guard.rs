@@ -8,7 +8,7 @@ use weir_types::{Budget, Result, Value};
 
 use super::pending::Pending;
 use super::queue::{Event, Key, Kind};
-use super::trigger::{Change, NO_TRANSITIONS};
+use super::trigger::Change;
 use super::{Queue, Rules, wording};
 use crate::Host;
 
@@ -18,13 +18,15 @@ pub(crate) struct Guard {
     slots: Vec<Value>,
     /// For triggers, the positions that an update names.
     columns: Vec<usize>,
+    /// Whether the write is a foreign key's action.
+    pub(super) by_key: bool,
 }
 
 impl Guard {
     /// The table must be locked.
     pub fn new(table: &Table, has_rules: bool, host: &mut dyn Host) -> Result<Guard> {
         let rules = if has_rules || !table.triggers.is_empty() { host.rules(table.id)? } else { None };
-        Ok(Guard { rules, slots: Vec::new(), columns: Vec::new() })
+        Ok(Guard { rules, slots: Vec::new(), columns: Vec::new(), by_key: false })
     }
 
     #[inline]
@@ -46,8 +48,8 @@ impl Guard {
         if !self.rules.as_ref().is_some_and(|rules| pending.begin(rules, event, columns)) {
             return Ok(());
         }
-        let change = Change { table: &rules.table, event, columns, old: None, new: None };
-        triggers.fire_statement(TriggerMoment::Before, change, NO_TRANSITIONS, host)
+        let change = Change { table: &rules.table, event, columns, old: None, new: None, by_key: self.by_key };
+        triggers.fire_statement(TriggerMoment::Before, change, host)
     }
 
     /// Fires the triggers that come before the change of a row, or instead of it. Gives the new row, or else the old, if
@@ -61,10 +63,18 @@ impl Guard {
         }
     }
 
-    /// Notes the change of a row for the triggers that come after it.
-    pub fn after(&self, old: Option<&Row>, new: Option<&Row>, queue: &mut Queue, host: &mut dyn Host) -> Result<()> {
+    /// Notes the change of a row for the triggers that come after it. `start` is the queue's length before the events
+    /// of that row.
+    pub fn after(
+        &self,
+        (old, new): (Option<&Row>, Option<&Row>),
+        start: usize,
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let events = [start, queue.len()];
         match (&self.rules, &mut queue.triggers) {
-            (Some(rules), Some(pending)) => pending.add(self.change(&rules.table, old, new), host),
+            (Some(rules), Some(pending)) => pending.add(self.change(&rules.table, old, new), events, host),
             _ => Ok(()),
         }
     }
@@ -141,13 +151,14 @@ impl Guard {
         host: &mut dyn Host,
     ) -> Result<Option<Row>> {
         let Some(row) = self.before(None, Some(&row), host)? else { return Ok(None) };
+        let start = queue.len();
         if table.definition().is_none() {
             self.check(table, |position| &row[position], host)?;
             self.note_insert(|position| &row[position], queue, host.budget())?;
             let written = host.transaction().insert(stored, row.clone());
             written.map_err(|error| wording::failed_write(error, table, host.context()))?;
         }
-        self.after(None, Some(&row), queue, host).map(|()| Some(row))
+        self.after((None, Some(&row)), start, queue, host).map(|()| Some(row))
     }
 
     /// Replaces `old`, which must be locked. Gives what [`Guard::insert`] does.
@@ -159,7 +170,7 @@ impl Guard {
         queue: &mut Queue,
         host: &mut dyn Host,
     ) -> Result<Option<Row>> {
-        let whole = self.has_triggers().then(|| old.row());
+        let (whole, start) = (self.has_triggers().then(|| old.row()), queue.len());
         if whole.is_some() {
             let Some(changed) = self.before(whole.as_ref(), Some(&row), host)? else { return Ok(None) };
             row = changed;
@@ -174,7 +185,7 @@ impl Guard {
         let written = host.transaction().update(stored, old.id(), row.clone());
         written.map_err(|error| wording::failed_write(error, table, host.context()))?;
         if whole.is_some() {
-            self.after(whole.as_ref(), Some(&row), queue, host)?;
+            self.after((whole.as_ref(), Some(&row)), start, queue, host)?;
         }
         Ok(Some(row))
     }
@@ -187,7 +198,7 @@ impl Guard {
         queue: &mut Queue,
         host: &mut dyn Host,
     ) -> Result<bool> {
-        let whole = self.has_triggers().then(|| old.row());
+        let (whole, start) = (self.has_triggers().then(|| old.row()), queue.len());
         if whole.is_some() && self.before(whole.as_ref(), None, host)?.is_none() {
             return Ok(false);
         }
@@ -202,7 +213,7 @@ impl Guard {
         }
         host.transaction().delete(stored, old.id())?;
         if whole.is_some() {
-            self.after(whole.as_ref(), None, queue, host)?;
+            self.after((whole.as_ref(), None), start, queue, host)?;
         }
         Ok(true)
     }
@@ -217,7 +228,7 @@ impl Guard {
             (_, None) => TriggerEvent::Delete,
             _ => TriggerEvent::Update,
         };
-        Change { table, event, columns: &self.columns, old, new }
+        Change { table, event, columns: &self.columns, old, new, by_key: self.by_key }
     }
 }
 

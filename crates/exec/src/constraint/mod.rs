@@ -14,7 +14,7 @@
 //! - `rules` compiles a table's constraints, and `guard` applies them to each row that is written.
 //! - `queue` and `deferred` hold events, and `enforcer` handles them.
 //! - `link` and `children` find the rows at the two ends of a foreign key.
-//! - `trigger` fires a table's triggers, and `pending` holds those that come after the statement and its events.
+//! - `trigger` fires a table's triggers, and `pending` holds those that come after the statement, among its events.
 //! - `validate` tests the rows that a table already has, and `wording` makes the errors.
 
 mod children;

@@ -67,6 +67,11 @@ impl Queue {
         self.events.len()
     }
 
+    /// The writes so far have had their last row.
+    pub(super) fn end_writes(&mut self) {
+        self.triggers.iter_mut().for_each(|triggers| triggers.end_writes(self.events.len()));
+    }
+
     /// `later` has no triggers.
     pub fn append(&mut self, mut later: Queue, budget: &Budget) {
         if self.events.is_empty() {

@@ -2,7 +2,7 @@
 
 use weir_plan::{Environment, ObjectId, Table, Trigger, TriggerEvent, TriggerMode, TriggerMoment};
 use weir_storage::Row;
-use weir_types::{Result, Type, Value};
+use weir_types::{Result, Type, Value, error};
 
 use crate::{Host, Origin, Scalar};
 
@@ -17,6 +17,8 @@ pub struct Firing<'a> {
     pub new: Value,
     /// The transition tables, old and new, as arrays of records.
     pub transitions: &'a [Value; 2],
+    /// Whether it runs within a foreign key's action, which has the rights of the table's owner.
+    pub by_key: bool,
 }
 
 /// What a table's triggers need, compiled.
@@ -37,6 +39,8 @@ pub(super) struct Change<'a> {
     pub columns: &'a [usize],
     pub old: Option<&'a Row>,
     pub new: Option<&'a Row>,
+    /// As in a [`Firing`].
+    pub by_key: bool,
 }
 
 pub(super) const NO_TRANSITIONS: &[Value; 2] = &[Value::Null, Value::Null];
@@ -44,8 +48,33 @@ pub(super) const NO_TRANSITIONS: &[Value; 2] = &[Value::Null, Value::Null];
 /// The table must be locked.
 pub fn fire_truncate(table: ObjectId, moment: TriggerMoment, host: &mut dyn Host) -> Result<()> {
     let Some(rules) = host.rules(table)? else { return Ok(()) };
-    let change = Change { table: &rules.table, event: TriggerEvent::Truncate, columns: &[], old: None, new: None };
-    rules.triggers.iter().try_for_each(|triggers| triggers.fire_statement(moment, change, NO_TRANSITIONS, host))
+    let change = Change {
+        table: &rules.table,
+        event: TriggerEvent::Truncate,
+        columns: &[],
+        old: None,
+        new: None,
+        by_key: false,
+    };
+    rules.triggers.iter().try_for_each(|triggers| triggers.fire_statement(moment, change, host))
+}
+
+impl Firing<'_> {
+    /// The built-in trigger function, which calls off an update that changes nothing.
+    pub fn suppress_redundant_update(&self) -> Result<Value> {
+        let wanted = match self.trigger {
+            _ if self.event != TriggerEvent::Update => "on update",
+            trigger if trigger.moment != TriggerMoment::Before => "before update",
+            trigger if !trigger.for_each_row => "for each row",
+            _ => {
+                let (old, new) = (self.old.as_record().unwrap_or_default(), self.new.as_record().unwrap_or_default());
+                let mut columns = self.table.visible_columns().zip(old.iter().zip(new));
+                let is_same = columns.all(|((_, column), (old, new))| column.generated || old.identical(new));
+                return Ok(if is_same { Value::Null } else { self.new.clone() });
+            }
+        };
+        Err(error!(TRIGGER_PROTOCOL_VIOLATED, "{}: must be called {wanted}", weir_plan::TriggerFunction::BUILT_IN))
+    }
 }
 
 impl Triggers {
@@ -70,7 +99,7 @@ impl Triggers {
 
     /// Whether the trigger at this place is to fire at this moment. One for each row does if the change has a row.
     pub fn fires(&self, place: usize, moment: TriggerMoment, change: Change<'_>, host: &mut dyn Host) -> Result<bool> {
-        let (trigger, Change { table, event, columns, old, new }) = (&change.table.triggers[place], change);
+        let (trigger, Change { table, event, columns, old, new, .. }) = (&change.table.triggers[place], change);
         let is_named = || trigger.columns.is_empty() || trigger.columns.iter().any(|at| columns.contains(at));
         let is_meant = trigger.moment == moment
             && trigger.for_each_row == old.or(new).is_some()
@@ -96,22 +125,16 @@ impl Triggers {
         transitions: &[Value; 2],
         host: &mut dyn Host,
     ) -> Result<Value> {
-        let Change { table, event, old, new, .. } = change;
+        let Change { table, event, old, new, by_key, .. } = change;
         let (old, new) = (self.record(table, old), self.record(table, new));
         let (trigger, row_type) = (&table.triggers[place], self.row_type);
-        host.fire(&Firing { table, trigger, event, row_type, old, new, transitions })
+        host.fire(&Firing { table, trigger, event, row_type, old, new, transitions, by_key })
     }
 
-    pub fn fire_statement(
-        &self,
-        moment: TriggerMoment,
-        change: Change<'_>,
-        transitions: &[Value; 2],
-        host: &mut dyn Host,
-    ) -> Result<()> {
+    pub fn fire_statement(&self, moment: TriggerMoment, change: Change<'_>, host: &mut dyn Host) -> Result<()> {
         for place in 0..self.conditions.len() {
             if self.fires(place, moment, change, host)? {
-                self.fire(place, change, transitions, host)?;
+                self.fire(place, change, NO_TRANSITIONS, host)?;
             }
         }
         Ok(())

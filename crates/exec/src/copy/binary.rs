@@ -139,7 +139,7 @@ impl BinaryLoader {
         }
         if let Some(filter) = &mut self.filter {
             filter.slots[..self.row.len()].clone_from_slice(&self.row);
-            if !filter.passes(host.context())? {
+            if !filter.passes(&self.table, host)? {
                 return Ok(Some(rest));
             }
         }

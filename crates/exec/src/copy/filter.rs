@@ -1,10 +1,9 @@
 //! The `WHERE` of `COPY ... FROM`, over a row whose columns have their positions as ids.
 
-use weir_functions::Context;
 use weir_plan::{Expr, Table};
 use weir_types::{Result, Value};
 
-use crate::Scalar;
+use crate::{Host, Origin, Scalar};
 
 pub struct Filter {
     test: Scalar,
@@ -14,11 +13,11 @@ pub struct Filter {
 
 impl Filter {
     pub fn new(test: &Expr, table: &Table) -> Result<Filter> {
-        let test = Scalar::compile(test)?;
+        let test = Scalar::calling(test)?;
         Ok(Filter { slots: vec![Value::Null; test.slots().max(table.width())], test })
     }
 
-    pub(super) fn passes(&mut self, context: &dyn Context) -> Result<bool> {
-        self.test.holds(&mut self.slots, &[], context)
+    pub(super) fn passes(&mut self, table: &Table, host: &mut dyn Host) -> Result<bool> {
+        Ok(self.test.call(&mut self.slots, &[], host, Origin::of(table))?.as_bool() == Some(true))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use weir_functions::Context;
 use weir_plan::{Expr, Table, TriggerEvent};
 use weir_storage::{LockMode, TableId, WriteError};
 use weir_types::{Error, Reservation, Result, Value, error};
@@ -149,7 +148,7 @@ impl Loader {
                 continue;
             }
             if let Some(filter) = filter
-                && target.is_left_out(filter, fields, host.context()).map_err(|it| target.in_line(it, number, text))?
+                && target.is_left_out(filter, fields, host).map_err(|it| target.in_line(it, number, text))?
             {
                 continue;
             }
@@ -273,14 +272,15 @@ impl Target {
     }
 
     /// A row that cannot be read is not left out, so that adding it says what is wrong.
-    fn is_left_out(&self, filter: &mut super::Filter, fields: Fields<'_>, context: &dyn Context) -> Result<bool> {
+    fn is_left_out(&self, filter: &mut super::Filter, fields: Fields<'_>, host: &mut dyn Host) -> Result<bool> {
+        let context = host.context();
         context.interrupt().check()?;
         for (copied, field) in self.copied.iter().zip(fields.iter()) {
             let parse = |text| Value::parse(text, self.table.columns[copied.position].ty, context.locale());
             let Ok(value) = copied.text(field, &self.options.null).map(parse).transpose() else { return Ok(false) };
             filter.slots[copied.position] = value.unwrap_or_default();
         }
-        Ok(fields.len() == self.copied.len() && !filter.passes(context)?)
+        Ok(fields.len() == self.copied.len() && !filter.passes(&self.table, host)?)
     }
 
     fn advise(&self, header: Fields<'_>) -> Option<String> {

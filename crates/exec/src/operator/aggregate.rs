@@ -15,7 +15,7 @@ use crate::expr::{Operand, Predicate, evaluate};
 use crate::frame::Frame;
 use crate::held::may_be_long;
 use crate::rows::{Keys, Rows};
-use crate::sorter;
+use crate::{UserAggregate, UserState, sorter};
 
 const ASCENDING: Direction = Direction { descending: false, nulls_first: false };
 
@@ -52,11 +52,17 @@ struct Aggregate {
 
 /// That of one call, in all groups.
 pub(super) struct State {
-    accumulators: Vec<Box<dyn Accumulator>>,
+    groups: Groups,
     /// The arguments and the group.
     seen: Option<Keys>,
     /// The values of `order`, the arguments and the group.
     waiting: Option<Rows>,
+}
+
+/// By group.
+enum Groups {
+    BuiltIn(Vec<Box<dyn Accumulator>>),
+    User(Arc<dyn UserAggregate>, Vec<UserState>),
 }
 
 pub(super) fn compile(
@@ -138,7 +144,7 @@ impl Aggregate {
 
 impl Call {
     pub fn compile(compiler: &mut Compiler<'_>, column: Column, call: &AggregateCall) -> Result<Call> {
-        let collects = may_be_long(column.ty);
+        let collects = may_be_long(column.ty) || call.function.routine().is_some();
         let mut directions: Vec<Direction> = call.order_by.iter().map(|(_, direction)| *direction).collect();
         if call.distinct && collects && directions.is_empty() {
             // PostgreSQL finds distinct values by sorting, and people count on a sorted `array_agg(DISTINCT x)`.
@@ -172,28 +178,60 @@ impl Call {
     }
 }
 
+impl Groups {
+    #[inline]
+    fn feed(
+        &mut self,
+        call: &Call,
+        group: usize,
+        arguments: &[Value],
+        memory: &mut Reservation,
+        frame: &mut Frame<'_>,
+    ) -> Result<()> {
+        match self {
+            Groups::BuiltIn(accumulators) => call.feed(&mut *accumulators[group], arguments, memory),
+            Groups::User(aggregate, states) => states[group].feed(&**aggregate, arguments, memory, frame),
+        }
+    }
+}
+
 impl State {
     pub fn new(call: &Call, budget: &Budget) -> State {
         let width = call.arguments.len() + 1;
         State {
-            accumulators: Vec::new(),
+            groups: Groups::BuiltIn(Vec::new()),
             seen: call.distinct.then(|| Keys::new(width, budget)),
             waiting: (!call.directions.is_empty()).then(|| Rows::new(call.order.len() + width, budget)),
         }
     }
 
     #[inline]
-    pub fn add_group(&mut self, call: &Call, memory: &mut Reservation, frame: &Frame<'_>) -> Result<()> {
-        let accumulator = call.function.accumulator_in(&call.types, frame.context())?;
-        memory.grow(size_of_val(&accumulator) + accumulator.heap_size())?;
-        self.accumulators.push(accumulator);
+    pub fn add_group(&mut self, call: &Call, memory: &mut Reservation, frame: &mut Frame<'_>) -> Result<()> {
+        if let (Groups::BuiltIn(_), Some(routine)) = (&self.groups, call.function.routine()) {
+            self.groups = Groups::User(frame.host()?.user_aggregate(routine, &call.types, false)?, Vec::new());
+        }
+        match &mut self.groups {
+            Groups::BuiltIn(accumulators) => {
+                let accumulator = call.function.accumulator_in(&call.types, frame.context())?;
+                memory.grow(size_of_val(&accumulator) + accumulator.heap_size())?;
+                accumulators.push(accumulator);
+            }
+            Groups::User(aggregate, states) => {
+                let state = aggregate.start();
+                memory.grow(size_of_val(&state) + state.bytes)?;
+                states.push(state);
+            }
+        }
         Ok(())
     }
 
     /// Puts a group's result into the call's slot.
     #[inline]
     pub fn finish(&self, call: &Call, group: usize, frame: &mut Frame<'_>) -> Result<()> {
-        frame.slots[call.slot] = self.accumulators[group].finish()?;
+        frame.slots[call.slot] = match &self.groups {
+            Groups::BuiltIn(accumulators) => accumulators[group].finish()?,
+            Groups::User(aggregate, states) => states[group].result(&**aggregate, frame)?,
+        };
         Ok(())
     }
 
@@ -215,12 +253,15 @@ impl State {
         let width = row.len();
         groups.iter().try_for_each(|group| {
             row.truncate(width);
-            self.add_evaluated(call, *group, row, memory)
+            self.add_evaluated(call, *group, row, memory, frame)
         })
     }
 
     pub fn clear(&mut self) {
-        self.accumulators.clear();
+        match &mut self.groups {
+            Groups::BuiltIn(accumulators) => accumulators.clear(),
+            Groups::User(_, states) => states.clear(),
+        }
         self.seen.iter_mut().for_each(Keys::clear);
         self.waiting.iter_mut().for_each(Rows::clear);
     }
@@ -244,8 +285,8 @@ impl State {
         {
             return Ok(());
         }
-        if self.seen.is_none() && self.waiting.is_none() {
-            let accumulator = &mut *self.accumulators[group];
+        if let State { groups: Groups::BuiltIn(accumulators), seen: None, waiting: None } = self {
+            let accumulator = &mut *accumulators[group];
             if let [argument] = &call.arguments[..]
                 && let Some(value) = argument.peek(frame)
             {
@@ -255,7 +296,7 @@ impl State {
             return call.feed(accumulator, row, memory);
         }
         evaluate(call.order.iter().chain(&call.arguments), frame, row)?;
-        self.add_evaluated(call, group, row, memory)
+        self.add_evaluated(call, group, row, memory, frame)
     }
 
     /// `row` has the values of `order` and the arguments.
@@ -266,6 +307,7 @@ impl State {
         group: usize,
         row: &mut Vec<Value>,
         memory: &mut Reservation,
+        frame: &mut Frame<'_>,
     ) -> Result<()> {
         row.push(Value::Int(group as i64));
         if let Some(seen) = &mut self.seen
@@ -275,7 +317,7 @@ impl State {
         }
         match &mut self.waiting {
             Some(waiting) => waiting.push(row.iter().cloned()).and_then(|()| waiting.charge(sorter::BYTES_PER_ROW)),
-            None => call.feed(&mut *self.accumulators[group], &row[..call.arguments.len()], memory),
+            None => self.groups.feed(call, group, &row[..call.arguments.len()], memory, frame),
         }
     }
 
@@ -284,7 +326,7 @@ impl State {
         for number in sorter::sort(waiting, &call.directions, frame.context().interrupt())? {
             frame.tick()?;
             if let [arguments @ .., Value::Int(group)] = &waiting.get(number)[call.order.len()..] {
-                call.feed(&mut *self.accumulators[*group as usize], arguments, memory)?;
+                self.groups.feed(call, *group as usize, arguments, memory, frame)?;
             }
         }
         waiting.clear();

@@ -103,7 +103,7 @@ impl Operator for GroupingSets {
 
 impl GroupingSets {
     /// The number of the group, in one set, of the row with these keys.
-    fn group(&mut self, set: usize, keys: &[Value], frame: &Frame<'_>) -> Result<usize> {
+    fn group(&mut self, set: usize, keys: &[Value], frame: &mut Frame<'_>) -> Result<usize> {
         self.key.clear();
         self.key.resize(self.code.keys.len(), Value::Null);
         self.code.sets[set].iter().for_each(|place| self.key[*place] = keys[*place].clone());

@@ -103,12 +103,13 @@ impl Code {
             frame.tick()?;
             let Some(holder) = self.holder(&row, frame)? else {
                 let (host, stored, queue) = frame.writing(self.table.id)?;
+                let start = queue.len();
                 match host.transaction().insert(stored, row.clone()) {
                     Ok(_) => guard.note_insert(|position| &row[position], queue, host.budget())?,
                     Err(WriteError::Duplicate(duplicate)) if self.arbiters.contains(&duplicate.index) => continue,
                     Err(failure) => return Err(wording::failed_write(failure, &self.table, host.context())),
                 }
-                return guard.after(None, Some(&row), queue, host).map(|()| Some(row));
+                return guard.after((None, Some(&row)), start, queue, host).map(|()| Some(row));
             };
             let Some(update) = &self.update else { return Ok(None) };
             let (transaction, stored, snapshot) = frame.target(self.table.id)?;

@@ -40,6 +40,8 @@ pub struct Body {
     /// `#variable_conflict` and `#print_strict_params`, if they are written.
     pub conflict: Option<Conflict>,
     pub prints_strict_params: Option<bool>,
+    /// The declarations that hide another variable.
+    pub shadowing: Vec<super::Ident>,
     /// How deeply its statements nest.
     pub depth: usize,
 }

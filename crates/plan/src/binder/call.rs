@@ -227,11 +227,10 @@ impl<'a> Binder<'a> {
     /// An aggregate belongs to the innermost query whose columns it reads, which need not be the one that it is in.
     fn aggregate(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
         let marks: Vec<usize> = self.levels.iter().map(|level| level.references.len()).collect();
-        let Aggregation { call: mut bound, mut ty, direct, mut read, finish } = match call.within_group {
+        let Aggregation { call: bound, ty, direct, mut read, finish } = match call.within_group {
             true => self.ordered_set(call, position)?,
             false => self.aggregate_call(call, position)?,
         };
-        let fold = self.gather(&mut bound.function, &mut bound.arguments, &mut ty)?;
         let depth = self.levels.iter().rposition(|level| read.iter().any(|id| level.owns(*id)));
         let depth = depth.unwrap_or(self.levels.len() - 1);
 
@@ -257,7 +256,7 @@ impl<'a> Binder<'a> {
             column
         });
         self.levels[depth].calls.push((column.id, position));
-        finish.map_or(Ok(fold.of(column)), |finish| self.finished(*finish, column))
+        finish.map_or(Ok(column.into()), |finish| self.finished(*finish, column))
     }
 
     fn aggregate_call(&mut self, call: &'a ast::Call, position: usize) -> Result<Aggregation> {

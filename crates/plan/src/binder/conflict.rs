@@ -3,7 +3,7 @@
 use weir_parser::ast::{self, ConflictTarget};
 use weir_types::{Result, error};
 
-use super::scope::{Clause, Relation};
+use super::scope::{Clause, Field, Relation};
 use super::table::relation_of;
 use super::view_write::Passage;
 use super::{Binder, Findings};
@@ -52,8 +52,13 @@ impl<'a> Binder<'a> {
             fold_expr(&mut bound, self.env.context);
             Ok(bound)
         };
-        let keys = keys.iter().map(|key| bind(key, Purpose::IndexKey)).collect::<Result<Vec<_>>>()?;
+        let (written, keys) = (keys, keys.iter().map(|key| bind(key, Purpose::IndexKey)).collect::<Result<Vec<_>>>()?);
         let known = predicate.iter().map(|expr| bind(expr, Purpose::IndexPredicate)).collect::<Result<Vec<_>>>()?;
+        for (ast::Expr { kind, position, .. }, key) in written.iter().zip(&keys) {
+            if let ast::ExprKind::Column(parts) = kind {
+                self.or_variable(Ok(Field::new("", key.clone())), parts, *position)?;
+            }
+        }
         let covers = |some: &[Expr], others: &[Expr]| others.iter().all(|key| some.iter().any(|own| own.same_as(key)));
         let bound = self.indexes(table)?;
         let matching = table.indexes.iter().zip(bound.iter()).filter(|(index, bound)| {

@@ -30,8 +30,8 @@ impl<'a> Binder<'a> {
                 .with_detail("A generated column cannot reference another generated column.")
                 .at(expr.position));
         }
-        self.refuse_routine(&value.expr, "a generated column")?;
-        if value.expr.contains(&is_mutable) {
+        // A function may have been replaced since.
+        if self.uses.is_none() && value.expr.contains(&|part| is_mutable(part) && !self.calls_immutable_routine(part)) {
             return Err(error!(INVALID_OBJECT_DEFINITION, "generation expression is not immutable"));
         }
         self.assign(value, &table.columns[at], "default expression")

@@ -35,6 +35,8 @@ impl<'a> Binder<'a> {
                         binder.generate_changes(&table, &update.existing, std::mem::take(&mut update.changes))?;
                 }
             }
+            // What a view's triggers insert can be in conflict with nothing.
+            let on_conflict = on_conflict.filter(|_| table.definition().is_none());
             let update = on_conflict.as_ref().and_then(|conflict| conflict.update.as_ref());
             let row = update.map_or(&input.columns, |it| &it.stored).clone();
             let (plan, mut relation) = binder.written(&passage, Plan::Insert { table, input, on_conflict }, &row)?;

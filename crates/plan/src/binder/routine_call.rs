@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use weir_functions::{Coercion, FunctionRef, Kind, Pattern, Resolved, RoutineCall};
+use weir_functions::{Binding, Coercion, FunctionRef, Kind, Pattern, Resolved, RoutineCall};
 use weir_parser::ast;
 use weir_types::{Error, Result, Type, error};
 
 use super::scope::Clause;
 use super::{Binder, Operand, Root};
-use crate::routine::concrete;
 use crate::{
     Called, Command, Expr, ObjectId, OutputColumn, Plan, Routine, RoutineInput, RoutineParameter, is_temporary,
 };
@@ -30,28 +29,40 @@ impl<'a> Binder<'a> {
     pub(super) fn routine_kind(&self, call: &ast::Call) -> Option<Kind> {
         let candidates = self.candidates(call);
         let kind = candidates.first()?.call().kind;
-        let is_builtin = matches!(call.name.schema.as_deref(), None | Some("pg_catalog"));
-        self.env.functions.kind(&call.name.name).is_none_or(|builtin| !is_builtin || builtin == kind).then_some(kind)
+        let (functions, name) = (self.env.functions, &call.name.name);
+        // A built-in function of another kind wins wherever the form of the call could be its own.
+        let is_rival = |builtin: Kind| match builtin {
+            _ if builtin == kind || !matches!(call.name.schema.as_deref(), None | Some("pg_catalog")) => false,
+            _ if call.within_group => true,
+            Kind::Window if call.over.is_none() => false,
+            _ => !super::ordered_set::is_ordered_set(name) && functions.takes(name, call.arguments.len()),
+        };
+        (!functions.kind(name).is_some_and(is_rival)).then_some(kind)
     }
 
     /// `None` unless a user's function could be meant. The choice may still fall on a built-in one.
     pub(super) fn resolve_routine(&self, call: &ast::Call, operands: &[Operand]) -> Result<Option<Resolved>> {
         let Some(kind) = self.routine_kind(call) else { return Ok(None) };
-        let candidates = self.candidates(call);
+        let (mut candidates, types) = (self.candidates(call), Vec::from_iter(operands.iter().map(Operand::ty)));
+        let is_relaxed = self.uses.is_some() && matches!(&mut candidates[..], [only] if only.unify(&types).is_none());
+        if is_relaxed {
+            candidates.iter_mut().for_each(Candidate::relax);
+        }
         let mut overloads = Vec::new();
         for (index, candidate) in candidates.iter().enumerate() {
             if !candidates[..index].iter().any(|earlier| earlier.patterns == candidate.patterns) {
                 overloads.push(FunctionRef::of_routine(candidate.call(), &candidate.patterns));
             }
         }
-        let types: Vec<_> = operands.iter().map(Operand::ty).collect();
         if call.arguments.last().is_some_and(|last| last.variadic) && types.last() == Some(&Type::Unknown) {
             return Err(Error::unsupported("VARIADIC before a value with no type, in a call of a user's function"));
         }
-        let with_builtins = call.name.schema.is_none() && call.arguments.iter().all(|argument| argument.name.is_none());
+        let with_builtins = self.env.functions.kind(&call.name.name) == Some(kind)
+            && call.name.schema.is_none()
+            && call.arguments.iter().all(|argument| argument.name.is_none());
         let resolved = self.env.functions.resolve_among(&call.name.to_string(), overloads, with_builtins, &types)?;
         let chosen = candidates.iter().find(|candidate| resolved.function.routine() == Some(candidate.call()));
-        let Some(Candidate { routine, places, patterns }) = chosen else { return Ok(Some(resolved)) };
+        let Some(chosen @ Candidate { routine, places, patterns }) = chosen else { return Ok(Some(resolved)) };
         if call_of(routine).kind != kind {
             return Err(Error::unsupported("a choice between overloads of which only some return sets or aggregate"));
         }
@@ -72,16 +83,21 @@ impl<'a> Binder<'a> {
             };
             return Err(error!(WRONG_OBJECT_TYPE, "{}({}) is {what}", call.name, types.join(", ")).with_hint(hint));
         }
-        let (element, mut arguments) = (resolved.returns[0].1, Vec::new());
+        let (binding, mut arguments) = (chosen.unify(&types).ok_or_else(lost_argument)?, Vec::new());
+        let binding = binding.settle(patterns.iter().copied().zip(types.iter().copied()))?;
+        let binding = if is_relaxed { Binding { exact: binding.common, ..binding } } else { binding };
         for (input, pattern) in routine.input_patterns().enumerate() {
             // A record keeps its shape.
             let given = places.iter().position(|place| *place == input).map(|given| types[given]);
-            let shaped = given.filter(|given| given.is_record() && pattern == Pattern::Exact(Type::RECORD));
-            let (before, ty) = (arguments.len(), shaped.unwrap_or_else(|| concrete(pattern, element)));
+            let shaped = given.filter(|given| match pattern {
+                Pattern::Any => *given != Type::Unknown,
+                _ => given.is_record() && pattern == Pattern::Exact(Type::RECORD),
+            });
+            let (before, ty) = (arguments.len(), shaped.unwrap_or_else(|| binding.concrete(pattern)));
             arguments.extend((0..places.len()).filter(|given| places[*given] == input).map(|given| (given, ty)));
             arguments.extend((arguments.len() == before).then_some((OMITTED, ty)));
         }
-        let returns = vec![(None, routine.result_type(element)?.plain())];
+        let returns = vec![(None, routine.result_type(binding)?.plain())];
         Ok(Some(Resolved { function: resolved.function, arguments, returns }))
     }
 
@@ -119,15 +135,16 @@ impl<'a> Binder<'a> {
 
     /// For a place where no connection is at hand to run a function, even one that is declared immutable.
     pub(super) fn refuse_routine(&self, expr: &Expr, place: &str) -> Result<()> {
-        let is_immutable = |part: &Expr| {
-            let Expr::Call { function, .. } = part else { return false };
-            let routine = function.routine().and_then(|call| self.env.catalog.routine_by_id(ObjectId(call.id)));
-            routine.is_some_and(|routine| routine.volatility == ast::DeclaredVolatility::Immutable)
-        };
-        match expr.contains(&is_immutable) {
+        match expr.contains(&|part| self.calls_immutable_routine(part)) {
             true => Err(Error::unsupported(format_args!("a function that is more than one expression in {place}"))),
             false => Ok(()),
         }
+    }
+
+    pub(super) fn calls_immutable_routine(&self, expr: &Expr) -> bool {
+        let Expr::Call { function, .. } = expr else { return false };
+        let routine = function.routine().and_then(|call| self.env.catalog.routine_by_id(ObjectId(call.id)));
+        routine.is_some_and(|routine| routine.volatility == ast::DeclaredVolatility::Immutable)
     }
 
     fn calls_procedure(&self, call: &ast::Call) -> bool {
@@ -212,15 +229,29 @@ impl Candidate {
                 None => listed_from.map_or(index, |last| index.min(last)),
             };
             patterns.push(match (inputs.get(place)?.pattern, listed_from == Some(place)) {
-                (Pattern::Exact(ty), true) => Pattern::Exact(ty.element()?.base()),
                 (Pattern::Exact(ty), false) => Pattern::Exact(ty.base()),
-                (_, true) => Pattern::Element,
+                (pattern, true) => pattern.listed()?,
                 (pattern, false) => pattern,
             });
             places.push(place);
         }
         let is_covered = inputs.iter().enumerate().all(|(at, input)| input.default.is_some() || places.contains(&at));
         (is_covered && places.len() <= MOST_ARGUMENTS).then_some(Candidate { routine, places, patterns })
+    }
+
+    fn unify(&self, types: &[Type]) -> Option<Binding> {
+        Binding::unify(self.patterns.iter().copied().zip(types.iter().copied()))
+    }
+
+    /// For text that was stored while `anycompatible` was kept as `anyelement`, which then took a common type.
+    fn relax(&mut self) {
+        for pattern in &mut self.patterns {
+            *pattern = match *pattern {
+                Pattern::Element => Pattern::Compatible,
+                Pattern::Array => Pattern::CompatibleArray,
+                other => other,
+            };
+        }
     }
 
     fn call(&self) -> RoutineCall {

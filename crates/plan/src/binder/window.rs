@@ -88,9 +88,7 @@ impl<'a> Binder<'a> {
             Over::Window(window) => complete(window, level.named_windows),
         }?;
         let (partition, order, frame) = self.window(window)?;
-        let (mut bound, mut ty) =
-            (WindowCall { function: resolved.function, arguments, filter, frame }, resolved.returns[0].1);
-        let fold = self.gather(&mut bound.function, &mut bound.arguments, &mut ty)?;
+        let (bound, ty) = (WindowCall { function: resolved.function, arguments, filter, frame }, resolved.returns[0].1);
         let is_same = |known: &&Windowed| (&known.call, &known.partition, &known.order) == (&bound, &partition, &order);
         let known = self.level().windows.iter().take(MOST_MATCHED).find(is_same).map(|known| known.column);
         let column = known.unwrap_or_else(|| {
@@ -99,7 +97,7 @@ impl<'a> Binder<'a> {
             column
         });
         self.level().calls.push((column.id, position));
-        Ok(fold.of(column))
+        Ok(column.into())
     }
 
     /// Adds a `Window` for each distinct list of keys, over a sort unless the rows have that order already.

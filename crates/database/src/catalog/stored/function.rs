@@ -74,6 +74,8 @@ enum StoredPattern {
     AnyElement,
     AnyEnum,
     AnyArray,
+    /// Any other pseudo-type, by name.
+    Pseudo(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -195,7 +197,8 @@ fn store(pattern: Pattern) -> StoredPattern {
         Pattern::Exact(ty) => StoredPattern::Type(ty.into()),
         Pattern::Array => StoredPattern::AnyArray,
         Pattern::Enum => StoredPattern::AnyEnum,
-        _ => StoredPattern::AnyElement,
+        Pattern::Element => StoredPattern::AnyElement,
+        other => StoredPattern::Pseudo(other.to_string()),
     }
 }
 
@@ -205,5 +208,6 @@ fn load(pattern: StoredPattern) -> Option<Pattern> {
         StoredPattern::AnyElement => Some(Pattern::Element),
         StoredPattern::AnyEnum => Some(Pattern::Enum),
         StoredPattern::AnyArray => Some(Pattern::Array),
+        StoredPattern::Pseudo(name) => Pattern::pseudo(&name),
     }
 }

@@ -1,7 +1,9 @@
 //! The stored form of a trigger.
 
 use serde::{Deserialize, Serialize};
-use weir_plan::{ConstraintTrigger, ObjectId, Timing, Trigger, TriggerEvent, TriggerMode, TriggerMoment};
+use weir_plan::{
+    ConstraintTrigger, ObjectId, Timing, Trigger, TriggerEvent, TriggerFunction, TriggerMode, TriggerMoment,
+};
 
 use super::constraint::StoredExpression;
 
@@ -17,6 +19,7 @@ pub struct StoredTrigger {
     condition: Option<StoredExpression>,
     old_table: Option<String>,
     new_table: Option<String>,
+    /// 0 for the built-in one.
     function: u32,
     arguments: Vec<String>,
     mode: String,
@@ -45,7 +48,7 @@ impl From<Trigger> for StoredTrigger {
             condition: trigger.condition.map(Into::into),
             old_table,
             new_table,
-            function: trigger.function.0,
+            function: trigger.function.routine().map_or(0, |id| id.0),
             arguments,
             mode: trigger.mode.letter().to_owned(),
             constraint: trigger.constraint.map(|ConstraintTrigger { id, name, timing, referenced }| StoredConstraint {
@@ -82,7 +85,10 @@ impl StoredTrigger {
             condition: self.condition.map(Into::into),
             old_table,
             new_table,
-            function: ObjectId(self.function),
+            function: match self.function {
+                0 => TriggerFunction::SuppressRedundantUpdates,
+                id => TriggerFunction::Routine(ObjectId(id)),
+            },
             arguments,
             mode: TriggerMode::ALL.into_iter().find(|mode| mode.letter() == self.mode)?,
             constraint: self.constraint.map(constraint),

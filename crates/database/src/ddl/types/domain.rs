@@ -27,17 +27,17 @@ pub fn alter(session: &mut Session, old: &UserType, change: &TypeChange) -> Resu
     let mut domain = before.clone();
     edit(session, &old.label.name, inner, &mut domain, change)?;
     if domain.not_null && !before.not_null {
-        uses::test_values(session, old.id(), &|value, _| Ok(!value.is_null()), &|table, column| {
+        uses::test_values(session, old.id(), &|value, _, _| Ok(!value.is_null()), &|table, column| {
             error!(NOT_NULL_VIOLATION, "column \"{column}\" of table \"{table}\" contains null values")
         })?;
     }
     let was_valid = |check: &Check| before.checks.iter().any(|known| known.id == check.id && known.validated);
     for check in domain.checks.iter().filter(|check| check.validated && !was_valid(check)) {
         let planned = session.bind(&[], |environment| weir_plan::plan_domain_check(&check.expr, inner, environment))?;
-        let test = Scalar::compile(&session.permitted(planned)?)?;
-        let passes = |value: &Value, session: &Session| {
+        let test = Scalar::calling(&session.permitted(planned)?)?;
+        let passes = |value: &Value, table, session: &mut Session| {
             let mut slots = vec![value.clone(); test.slots().max(1)];
-            Ok(test.eval(&mut slots, &[], &session.context)?.as_bool() != Some(false))
+            Ok(session.compute_for_rewrite(table, &test, &mut slots)?.as_bool() != Some(false))
         };
         uses::test_values(session, old.id(), &passes, &|table, column| {
             let place = format!("column \"{column}\" of table \"{table}\"");

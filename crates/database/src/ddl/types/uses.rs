@@ -129,7 +129,7 @@ pub fn check_no_column(session: &mut Session, id: ObjectId, what: &str, it: &str
 pub fn test_values(
     session: &mut Session,
     id: ObjectId,
-    test: &dyn Fn(&Value, &Session) -> Result<bool>,
+    test: &dyn Fn(&Value, ObjectId, &mut Session) -> Result<bool>,
     failure: &dyn Fn(&str, &str) -> Error,
 ) -> Result<()> {
     for table in tables(session, id)?.into_iter().filter(|table| table.definition().is_none()) {
@@ -140,7 +140,8 @@ pub fn test_values(
         while let Some(record) = scan.advance()? {
             session.context.interrupt.check()?;
             for (at, column) in &holders {
-                let check = |value: &Value| match test(value, session)? {
+                let session = std::cell::RefCell::new(&mut *session);
+                let check = |value: &Value| match test(value, table.id, &mut session.borrow_mut())? {
                     true => Ok(Value::Null),
                     false => Err(failure(&table.name, &column.name)),
                 };

@@ -16,6 +16,9 @@ use crate::stack;
 /// Shorter values go uncharged.
 const LONG: usize = 1024;
 
+/// No type bounds how deeply plain records nest, so a loop could wrap one until it overflowed some stack.
+const MOST_DEPTH: usize = 100;
+
 /// The casts that need the catalog, for one version of it.
 #[derive(Default)]
 pub struct Conversions {
@@ -37,6 +40,7 @@ impl Session {
 
     /// Fields that have no value are null, and further values are left out.
     pub(super) fn convert_row(&mut self, row: &[Value], from: Type, to: Type) -> Result<Value> {
+        self.check_width(row.len(), to.fields().map_or(row.len(), <[_]>::len))?;
         let mut fields = Vec::new();
         for (at, field) in to.fields().unwrap_or_default().iter().enumerate() {
             let value = row.get(at).cloned().unwrap_or_default();
@@ -113,7 +117,7 @@ impl Activation<'_> {
             }
             _ if !self.is_record(slot) => session.convert(value, from, self.types[slot])?,
             _ if from.is_record() || value.is_null() => {
-                self.types[slot] = if from.is_record() { shape_of(&value, from)? } else { Type::RECORD };
+                self.types[slot] = if from.is_record() { shape_of(&value, from, session)? } else { Type::RECORD };
                 value
             }
             _ => return Err(error!(DATATYPE_MISMATCH, "cannot assign non-composite value to a record variable")),
@@ -158,6 +162,7 @@ impl Activation<'_> {
             let nulls = || std::iter::repeat_n(Value::Null, shape.fields().map_or(0, <[_]>::len)).collect();
             return self.assign(*slot, Value::Record(row.map_or_else(nulls, Arc::from)), shape, session);
         }
+        session.check_width(row.map_or(targets.len(), <[_]>::len), targets.len())?;
         for (at, target) in targets.iter().enumerate() {
             if target.field.is_none() && self.types[target.slot].is_record() {
                 return Err(error!(SYNTAX_ERROR, "record variable cannot be part of multiple-item INTO list"));
@@ -177,6 +182,9 @@ impl Activation<'_> {
             return Err(error!(NULL_VALUE_NOT_ALLOWED, "{message}"));
         }
         let bytes = value.heap_size();
+        if bytes >= LONG && self.types[slot].is_record() && nests_beyond(&value, MOST_DEPTH) {
+            return Err(error!(STATEMENT_TOO_COMPLEX, "value is nested too deeply"));
+        }
         if bytes >= LONG || !self.held.is_empty() {
             self.charge(slot, |_| bytes, session)?;
         }
@@ -195,10 +203,15 @@ impl Activation<'_> {
 }
 
 /// The type of a record, made up from its values if it has none.
-pub fn shape_of(value: &Value, ty: Type) -> Result<Type> {
+pub fn shape_of(value: &Value, ty: Type, session: &Session) -> Result<Type> {
     let (None, Some(row)) = (ty.fields(), value.as_record()) else { return Ok(ty) };
     let field = |(number, value): (usize, &Value)| Field { name: format!("f{number}"), ty: value.natural_type() };
-    Type::row((1..).zip(row).map(field).collect())
+    session.context.shapes.of(row).map_or_else(|| Type::row((1..).zip(row).map(field).collect()), Ok)
+}
+
+fn nests_beyond(value: &Value, levels: usize) -> bool {
+    let Some(parts) = value.as_record().or(value.as_array()) else { return false };
+    levels == 0 || parts.iter().any(|part| nests_beyond(part, levels - 1))
 }
 
 fn field_type(record: Type, at: usize, value: &Value) -> Type {

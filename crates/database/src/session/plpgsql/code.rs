@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
-use weir_functions::Pattern;
+use weir_functions::{Binding, Pattern};
 use weir_parser::ast::pl::{Body, Conflict, Heading, Returns, Slot, VariableType};
-use weir_plan::{Environment, ObjectId, Routine, concrete};
+use weir_plan::{Environment, ObjectId, Routine};
 use weir_types::{Error, Reservation, Result, SqlState, Type, error};
 
 use super::site::Site;
@@ -98,11 +98,12 @@ impl Session {
     }
 
     /// Finds the faults in a body's syntax and in the types of its variables. `position` is that of the body.
-    pub fn check_body(&self, routine: &Arc<Routine>, position: Option<usize>) -> Result<()> {
-        let types: Vec<_> = routine.input_patterns().map(|pattern| concrete(pattern, Type::Int4)).collect();
-        let result = if routine.is_trigger() { Type::RECORD } else { routine.result_type(Type::Int4)? };
+    pub fn check_body(&mut self, routine: &Arc<Routine>, position: Option<usize>) -> Result<()> {
+        let types: Vec<_> = routine.input_patterns().map(|pattern| Binding::TRIAL.concrete(pattern)).collect();
+        let result = if routine.is_trigger() { Type::RECORD } else { routine.result_type(Binding::TRIAL)? };
         let call = Invocation::new(routine, &[], &types, result);
-        Unit::new(&call, self).map(drop).map_err(|error| in_body(error, routine, position))
+        let unit = Unit::new(&call, self).map_err(|error| in_body(error, routine, position))?;
+        if routine.id == ObjectId(0) { Ok(()) } else { self.check_shadows(&unit.body, position) }
     }
 }
 
@@ -118,7 +119,7 @@ impl Code {
 
 impl Unit {
     fn new(call: &Invocation<'_>, session: &Session) -> Result<Unit> {
-        let (routine, element) = (call.routine, call.routine.element_type(call.types));
+        let (routine, binding) = (call.routine, call.routine.binding(call.types));
         let _memory = footprint::reserve_for_text(&routine.body.sql, &session.shared.budget)?;
         let parameters = routine.parameters();
         let mut given = vec![("found", Type::Bool)];
@@ -140,12 +141,12 @@ impl Unit {
             has_outputs: routine.has_outputs(),
         };
         let body = stack::deep(|| weir_parser::parse_plpgsql(&routine.body.sql, &heading))?;
-        let mut types: Vec<_> = parameters.iter().map(|parameter| concrete(parameter.pattern, element)).collect();
+        let mut types: Vec<_> = parameters.iter().map(|parameter| binding.concrete(parameter.pattern)).collect();
         types.extend(given.iter().map(|(_, ty)| *ty));
         session.bind(&[], |environment| declare(&body, &mut types, environment))?;
         types.extend(call.row_sets.iter().map(|set| set.ty));
         let slots = |test: fn(_) -> bool| (0..parameters.len()).filter(|at| test(parameters[*at].mode)).collect();
-        let declared = routine.result_type(element)?;
+        let declared = routine.result_type(binding)?;
         Ok(Unit {
             routine: routine.clone(),
             signature: [call.types, &[call.result]].concat(),

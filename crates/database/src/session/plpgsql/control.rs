@@ -63,8 +63,10 @@ impl Activation<'_> {
         let Some(handler) = block.handlers.iter().find(|handler| handler.conditions.iter().any(catches)) else {
             return Err(error);
         };
-        if error.code == SqlState::QUERY_CANCELED && session.context.interrupt.check().is_err() {
-            session.context.interrupt.arm(session.context.effective().statement_timeout);
+        let (interrupt, is_cancel) = (&session.context.interrupt, error.code == SqlState::QUERY_CANCELED);
+        if is_cancel && interrupt.check().is_err() && !interrupt.reprieve(session.context.effective().statement_timeout)
+        {
+            return Err(error);
         }
         let error = self.traced(error, session);
         self.values[block.caught] = error.code.as_str().into();

@@ -1,7 +1,7 @@
 //! Cursors. They are the connection's, and a variable holds only a name.
 
 use weir_parser::ast::pl::{Loop, Motion, Role, Slot, Source, Sql, Statement, Target};
-use weir_parser::ast::{self, Declare, Ident};
+use weir_parser::ast::{self, Declare, Ident, QueryBody};
 use weir_types::{Result, Type, Value, error};
 
 use super::site::{Scope, in_sql};
@@ -40,26 +40,41 @@ impl Activation<'_> {
             let (value, ty) = self.evaluate(*argument, Some(self.types[*slot]), session)?;
             self.assign(*slot, value, ty, session)?;
         }
-        let dynamic;
-        let (statement, text, scope, values) = match source {
-            Source::Written(sql) => {
+        let dynamic = match source {
+            Source::Written(_) => None,
+            Source::Dynamic { text, arguments } => Some(self.dynamic(*text, arguments, session)?),
+        };
+        let (statement, text, scope, values) = match (source, &dynamic) {
+            (Source::Written(sql), _) => {
                 let fragment = &self.body.fragments[*sql];
                 (&fragment.statement, &fragment.text, self.scope(*sql), &self.values)
             }
-            Source::Dynamic { text, arguments } => {
-                dynamic = self.dynamic(*text, arguments, session)?;
-                let [only] = &dynamic.statements[..] else {
-                    return Err(error!(INVALID_CURSOR_DEFINITION, "cannot open multi-query plan as cursor"));
-                };
+            (_, Some(dynamic)) if dynamic.statements.len() == 1 => {
                 let scope = Scope { unit: &self.code.unit, scope: None, types: &dynamic.types };
-                (&only.statement, &dynamic.text, scope, &dynamic.values)
+                (&dynamic.statements[0].statement, &dynamic.text, scope, &dynamic.values)
             }
+            _ => return Err(error!(INVALID_CURSOR_DEFINITION, "cannot open multi-query plan as cursor")),
         };
-        let ast::Statement::Query(query) = statement else { return Err(not_a_query(Some(&command_name(text)))) };
-        let (query, ident) = (ast::Query::clone(query), Ident { name: name.clone(), position: 0 });
-        let declare = Declare { name: ident, scroll, binary: false, hold: false, query, text: text.clone() };
-        let declared = session.declare(&declare, Arguments { types: &[], values, variables: Some(&scope) });
-        declared.map_err(|error| in_sql(error, text, &Role::Statement, 0))?;
+        if let ast::Statement::Query(query) = statement
+            && !query.with.iter().flat_map(|with| &with.tables).any(|it| matches!(it.query.body, QueryBody::Write(_)))
+        {
+            let (query, ident) = (ast::Query::clone(query), Ident { name: name.clone(), position: 0 });
+            let declare = Declare { name: ident, scroll, binary: false, hold: false, query, text: text.clone() };
+            let declared = session.declare(&declare, Arguments { types: &[], values, variables: Some(&scope) });
+            declared.map_err(|error| in_sql(error, text, &Role::Statement, 0))?;
+        } else {
+            // A write or a command runs to its end here.
+            let text = text.clone();
+            let mut rows = match dynamic {
+                Some(dynamic) => self.start_parsed(dynamic, session)?,
+                None => self.start(source, session)?,
+            };
+            if rows.columns().is_none() {
+                return Err(not_a_query(Some(&command_name(&text))));
+            }
+            let shown = rows.gather(self.body, session)?;
+            session.declare_over(&name, &text, scroll != Some(false), shown)?;
+        }
         self.assign(cursor, name.into(), Type::REFCURSOR, session)
     }
 

@@ -8,8 +8,10 @@
 //! - `code` compiles and keeps functions, and `site` their SQL.
 //! - `control` runs blocks, branches and loops; `sql` and `cursor` the statements that run plans.
 //! - `assign` converts and stores values, `result` makes those that are returned, and `raise` the errors.
+//! - `checks` has those that settings turn on.
 
 mod assign;
+mod checks;
 mod code;
 mod control;
 mod cursor;
@@ -132,7 +134,7 @@ impl Activation<'_> {
         for (index, (slot, argument)) in unit.inputs.iter().zip(call.arguments).enumerate() {
             self.values[*slot] = argument.clone();
             if self.types[*slot] == Type::RECORD {
-                self.types[*slot] = assign::shape_of(argument, call.types[index])?;
+                self.types[*slot] = assign::shape_of(argument, call.types[index], session)?;
             }
         }
         self.values[found] = false.into();

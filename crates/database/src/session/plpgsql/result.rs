@@ -99,6 +99,10 @@ impl Activation<'_> {
             let any = || (0..row.len()).map(|at| wanted.get(at).copied().unwrap_or(Type::Text)).collect();
             check_structure(&types_of(from).unwrap_or_else(any), &wanted, mismatch)?;
         }
+        if let (Value::Record(row), true) = (&value, to == Type::RECORD && from.fields().is_some()) {
+            session.context.shapes.note(row, from);
+            return Ok(value);
+        }
         session.convert(value, from, to)
     }
 }

@@ -23,7 +23,7 @@ pub struct Rows {
 
 enum Origin {
     Written(Sql),
-    Dynamic(String),
+    Dynamic { text: String, _memory: Option<weir_types::Reservation> },
 }
 
 enum Feed {
@@ -38,7 +38,7 @@ pub struct Dynamic {
     pub statements: Vec<Parsed>,
     pub values: Vec<Value>,
     pub types: Vec<Type>,
-    _memory: Option<weir_types::Reservation>,
+    memory: Option<weir_types::Reservation>,
 }
 
 impl Activation<'_> {
@@ -67,14 +67,18 @@ impl Activation<'_> {
             self.row_count += rows.count(self.body, session)?;
         } else if must_be_alone {
             self.row_count += u64::from(rows.next(self.body, session)?.is_some());
+        } else if session.context.effective().extra_checks.iter().any(|named| named.has("too_many_rows"))
+            && first.is_some()
+            && rows.next(self.body, session)?.is_some()
+        {
+            session.extra_check("too_many_rows", |_| too_many_rows())?;
         }
         if is_written {
             self.set_found(first.is_some());
         }
         let fault = match self.row_count {
             0 if *strict => error!(NO_DATA_FOUND, "query returned no rows"),
-            2.. if must_be_alone && is_written => error!(TOO_MANY_ROWS, "query returned more than one row")
-                .with_hint("Make sure the query returns a single row, or use LIMIT 1."),
+            2.. if must_be_alone && is_written => too_many_rows(),
             2.. if must_be_alone => error!(TOO_MANY_ROWS, "query returned more than one row"),
             _ => return self.assign_row(targets, first.as_deref(), shape, session),
         };
@@ -134,11 +138,7 @@ impl Activation<'_> {
         let (shape, outer) = (rows.shape()?, session.calls.tables.len());
         // A plan cannot outlast its transaction.
         if each.1.may_commit && self.call.may_commit {
-            let mut all = Shown { memory: Some(session.shared.budget.reservation()), ..Shown::default() };
-            while let Some(row) = rows.next(self.body, session)? {
-                all.push(row)?;
-            }
-            rows.feed = Feed::Command(all, 0, 0);
+            rows.feed = Feed::Command(rows.gather(self.body, session)?, 0, 0);
         } else if let Feed::Plan(plan, _) = &rows.feed {
             session.calls.tables.extend(plan.tables().map(|table| table.id));
         }
@@ -166,9 +166,7 @@ impl Activation<'_> {
             Source::Written(sql) => *sql,
             Source::Dynamic { text, arguments } => {
                 let dynamic = self.dynamic(*text, arguments, session)?;
-                let feed = self.start_dynamic(&dynamic, session);
-                let feed = feed.map_err(|error| in_sql(error, &dynamic.text, &Role::Statement, 0))?;
-                return Ok(Rows { origin: Origin::Dynamic(dynamic.text), feed });
+                return self.start_parsed(dynamic, session);
             }
         };
         let fragment = &self.body.fragments[sql];
@@ -186,6 +184,12 @@ impl Activation<'_> {
         Ok(Rows { origin: Origin::Written(sql), feed: feed.map_err(|error| in_fragment(error, fragment))? })
     }
 
+    pub(super) fn start_parsed(&mut self, dynamic: Dynamic, session: &mut Session) -> Result<Rows> {
+        let feed = self.start_dynamic(&dynamic, session);
+        let feed = feed.map_err(|error| in_sql(error, &dynamic.text, &Role::Statement, 0))?;
+        Ok(Rows { origin: Origin::Dynamic { text: dynamic.text, _memory: dynamic.memory }, feed })
+    }
+
     pub(super) fn dynamic(&mut self, text: Sql, arguments: &[Sql], session: &mut Session) -> Result<Dynamic> {
         let null = || error!(NULL_VALUE_NOT_ALLOWED, "query string argument of EXECUTE is null");
         let text = self.text_of(text, session)?.ok_or_else(null)?;
@@ -195,13 +199,13 @@ impl Activation<'_> {
             values.push(value);
             types.push(ty);
         }
-        let _memory = footprint::reserve_for_text(&text, &session.shared.budget)?;
+        let memory = footprint::reserve_for_text(&text, &session.shared.budget)?;
         let statements = stack::deep(|| weir_parser::parse(&text));
         let statements = statements.map_err(|error| in_sql(error, &text, &Role::Statement, 0))?;
         for Parsed { statement, .. } in &statements {
             check_command(statement, "EXECUTE of transaction commands is not implemented")?;
         }
-        Ok(Dynamic { text, statements, values, types, _memory })
+        Ok(Dynamic { text, statements, values, types, memory })
     }
 
     /// Runs all but the last statement to their ends.
@@ -304,6 +308,16 @@ impl Rows {
         self.feed.next(session).map_err(|error| self.origin.place(error, body))
     }
 
+    /// Runs it to its end, and keeps the rows that were left.
+    pub fn gather(&mut self, body: &pl::Body, session: &mut Session) -> Result<Shown> {
+        let (columns, memory) = (self.columns().map(Arc::from), Some(session.shared.budget.reservation()));
+        let mut all = Shown { columns, rows: Vec::new(), memory };
+        while let Some(row) = self.next(body, session)? {
+            all.push(row)?;
+        }
+        Ok(all)
+    }
+
     pub fn in_statement(&self, error: Error, body: &pl::Body) -> Error {
         self.origin.place(error, body)
     }
@@ -322,7 +336,7 @@ impl Origin {
     fn place(&self, error: Error, body: &pl::Body) -> Error {
         match self {
             Origin::Written(sql) => in_fragment(error, &body.fragments[*sql]),
-            Origin::Dynamic(text) => in_sql(error, text, &Role::Statement, 0),
+            Origin::Dynamic { text, .. } => in_sql(error, text, &Role::Statement, 0),
         }
     }
 }
@@ -345,6 +359,11 @@ pub fn shape_of(columns: &[ResultColumn]) -> Result<Type> {
 
 pub fn not_a_query(command: Option<&str>) -> Error {
     error!(INVALID_CURSOR_DEFINITION, "cannot open {} query as cursor", command.unwrap_or("utility"))
+}
+
+fn too_many_rows() -> Error {
+    error!(TOO_MANY_ROWS, "query returned more than one row")
+        .with_hint("Make sure the query returns a single row, or use LIMIT 1.")
 }
 
 fn check_command(statement: &ast::Statement, refusal: &str) -> Result<()> {

@@ -13,6 +13,7 @@ use weir_types::{Budget, Reservation, Result, Type, Value};
 
 use super::Call;
 use super::extent::Extent;
+use super::user::UserFold;
 use crate::frame::Frame;
 use crate::held::may_be_long;
 use crate::rows::Rows;
@@ -30,18 +31,21 @@ pub(super) struct Fold {
     /// For each level of blocks, from the smallest, their saved states.
     levels: Vec<Vec<Vec<Value>>>,
     level_bytes: usize,
+    /// For a user's aggregate, in place of all but `last`.
+    user: Option<UserFold>,
     memory: Reservation,
 }
 
 impl Fold {
     pub fn new(budget: &Budget) -> Fold {
-        Fold { last: None, running: None, levels: Vec::new(), level_bytes: 0, memory: budget.reservation() }
+        Fold { last: None, running: None, levels: Vec::new(), level_bytes: 0, user: None, memory: budget.reservation() }
     }
 
     /// Forgets the partition.
     pub fn clear(&mut self) {
         (self.last, self.running, self.level_bytes) = (None, None, 0);
         self.levels.clear();
+        self.user.iter_mut().for_each(UserFold::clear);
         self.memory.resize(0);
     }
 
@@ -55,6 +59,13 @@ impl Fold {
     ) -> Result<Value> {
         if let Some((_, value)) = self.last.as_ref().filter(|(last, _)| *last == extent) {
             return Ok(value.clone());
+        }
+        if let Some(routine) = call.function.routine() {
+            // The last result may share the state, which could then not grow in place.
+            self.last = None;
+            let user = self.user.take().map_or_else(|| UserFold::new(routine, call, frame), Ok)?;
+            let value = self.user.insert(user).value(call, rows, &extent, frame)?;
+            return Ok(self.last.insert((extent, value)).1.clone());
         }
         let (is_whole, wanted) = (bounds.exclusion == FrameExclusion::NoOthers, extent[0].clone());
         let grows = bounds.start == FrameBound::Unbounded;

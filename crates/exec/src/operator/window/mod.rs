@@ -5,6 +5,7 @@
 mod analytic;
 mod extent;
 mod fold;
+mod user;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -70,6 +70,8 @@ impl Writer<'_> {
     }
 
     fn record(&mut self, values: &[Value], ty: Type, separator: &str) -> Result<()> {
+        let noted = self.call.filter(|_| ty.plain().fields().is_none()).and_then(|call| call.context.shape_of(values));
+        let ty = noted.unwrap_or(ty);
         self.text("{");
         for (index, value) in values.iter().enumerate() {
             self.text(if index > 0 { separator } else { "" });

@@ -66,7 +66,11 @@ impl Reader<'_> {
         if self.names.reach(self.scope).take_while(|known| known.slot.is_some()).any(|known| known.name == name) {
             return Err(self.near("duplicate declaration"));
         }
-        self.tokens.label()
+        let ident = self.tokens.label()?;
+        if self.names.reach(self.scope).any(|known| known.slot.is_some() && known.name == name) {
+            self.shadowing.push(ident.clone());
+        }
+        Ok(ident)
     }
 
     pub(super) fn scrolling(&mut self) -> Result<Option<bool>> {

@@ -29,6 +29,7 @@ pub fn parse_plpgsql(text: &str, heading: &Heading<'_>) -> Result<Body> {
         names: Names(vec![Name { previous: None, name: heading.name.to_owned(), slot: None }]),
         scope: 0,
         fragments: Vec::new(),
+        shadowing: Vec::new(),
         enclosing: Vec::new(),
         counted: (0, 1),
         depth: 0,
@@ -48,8 +49,8 @@ pub fn parse_plpgsql(text: &str, heading: &Heading<'_>) -> Result<Body> {
     if !reader.tokens.at_end() {
         return Err(reader.tokens.unexpected());
     }
-    let Reader { variables, names, fragments, deepest, .. } = reader;
-    Ok(Body { block, variables, names, fragments, conflict, prints_strict_params, depth: deepest })
+    let Reader { variables, names, fragments, shadowing, deepest, .. } = reader;
+    Ok(Body { block, variables, names, fragments, conflict, prints_strict_params, shadowing, depth: deepest })
 }
 
 struct Reader<'a> {
@@ -60,6 +61,7 @@ struct Reader<'a> {
     names: Names,
     scope: usize,
     fragments: Vec<Fragment>,
+    shadowing: Vec<crate::ast::Ident>,
     /// The blocks and loops around the statement at hand. True is a loop.
     enclosing: Vec<(Label, bool)>,
     /// A position, and its line.

@@ -204,7 +204,11 @@ impl<'a> Printer<'_, 'a> {
             let ty = match pattern.map(|parameter| parameter.pattern) {
                 _ if is_routine && listed.is_some_and(|first| at >= first) => ty.declared_element().unwrap_or(ty),
                 Some(Pattern::Any) if !call.arguments[at].variadic || term.ty != Type::Unknown => continue,
-                Some(Pattern::Element | Pattern::NonArray) if term.ty.base() == ty.base() && !takes_array => continue,
+                Some(Pattern::Element | Pattern::NonArray | Pattern::Compatible)
+                    if term.ty.base() == ty.base() && !takes_array =>
+                {
+                    continue;
+                }
                 _ if takes_sequence(call, at) => continue,
                 _ => ty,
             };

@@ -1,13 +1,12 @@
 //! What the names in stored text mean, by the binder's rules. The text has been bound before, so none is ambiguous.
 
 use weir_parser::{ast, quote_identifier};
-use weir_types::{Error, Result, Type};
+use weir_types::{Error, Result};
 
 use super::Printer;
 use super::names::{Kind, Name, QueryNames, Source};
 use super::term::{Shape, Term};
 use super::text::{Text, text};
-use crate::routine::concrete;
 
 /// One query that is being printed.
 #[derive(Default)]
@@ -132,7 +131,7 @@ impl<'a> Printer<'_, 'a> {
             "" => format!("${}", at + 1).into(),
             name => text![has_sources.then(|| text![quote_identifier(&routine.name), "."]), quote_identifier(name)],
         };
-        Ok(Term::new(text, concrete(input.pattern, Type::Text), Shape::Enclosed))
+        Ok(Term::new(text, weir_functions::Binding::TRIAL.concrete(input.pattern), Shape::Enclosed))
     }
 
     /// `input`, `function.input` or `input.field`.
