@@ -1,7 +1,7 @@
 //! Opening and closing a database, and what its connections share.
 //!
 //! Storage recovers rows and the catalog's stored objects. From those, opening rebuilds what storage does not keep: the
-//! catalog snapshot, every index, and the upkeep of every live view.
+//! catalog snapshot, every index, the upkeep of every live view, and the lanes of every dataflow.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -18,7 +18,8 @@ use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock, error};
 
 use crate::cache::PlanCache;
 use crate::catalog::{Catalog, MAIN, Object, Planning, Role, SUPERUSER, stored};
-use crate::homes::{self, Homes};
+use crate::dataflow::Dataflows;
+use crate::homes::{self, Home, Homes};
 use crate::peers::Peers;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -29,7 +30,10 @@ pub const NAME: &str = "weir";
 
 /// An open database. Clones share it, and it closes when the last clone and the last connection are dropped.
 #[derive(Clone)]
-pub struct Database(Arc<Shared>);
+pub struct Database(Arc<Opening>);
+
+/// What users hold. Dataflows share the rest, and so are stopped when this goes.
+pub(crate) struct Opening(Arc<Shared>);
 
 pub struct Options {
     /// The data folder, created if it is missing. With `None`, everything is in memory.
@@ -49,6 +53,7 @@ pub(crate) struct Shared {
     pub files: Files,
     pub engine: Option<Arc<dyn Engine>>,
     pub views: Views,
+    pub dataflows: Dataflows,
     pub peers: Arc<Peers>,
     pub store: Arc<Store>,
     on_failure: Arc<OnceLock<FailureHandler>>,
@@ -77,7 +82,7 @@ impl Database {
     ) -> Result<Database> {
         let Options { budget, files, engine, .. } = options;
         let on_failure = Arc::new(OnceLock::new());
-        let storage = weir_storage::Options { budget: budget.clone(), ..storage };
+        let storage = weir_storage::Options { budget: budget.clone(), awaits_consumers: true, ..storage };
         let store = Arc::new(open_store(disk, storage, on_failure.clone())?);
         if store.objects().is_empty() {
             create_first_objects(&store)?;
@@ -85,7 +90,8 @@ impl Database {
         let (homes, functions) = (Homes::recover(&store)?, crate::system::registry().clone());
         let catalogs = homes.catalogs();
         stack::deep(|| catalogs.iter().try_for_each(|catalog| restore_indexes(&store, catalog, &functions)))?;
-        let database = Database(Arc::new(Shared {
+        let shared = Arc::new(Shared {
+            dataflows: Dataflows::default(),
             homes,
             code: Default::default(),
             plans: PlanCache::new(&budget),
@@ -98,7 +104,10 @@ impl Database {
             on_failure,
             connections: Mutex::default(),
             peers: Arc::default(),
-        }));
+        });
+        catalogs.iter().for_each(|catalog| shared.dataflows.follow(catalog, &shared.store));
+        shared.store.start_retention();
+        let database = Database(Arc::new(Opening(shared)));
         let sessions = catalogs.iter().map(|catalog| database.session(catalog.database, Settings::new(&[], &[])?));
         let sessions = sessions.collect::<Result<Vec<_>>>()?;
         sessions.iter().for_each(start_views);
@@ -107,6 +116,7 @@ impl Database {
                 stack::deep(|| ddl::temporary::discard_all(&mut session))?;
             }
         }
+        Dataflows::launch(&database.0);
         Ok(database)
     }
 
@@ -130,7 +140,7 @@ impl Database {
         if limit.is_some_and(|limit| self.0.peers.in_database(entry.id).len() > limit) {
             return Err(error!(TOO_MANY_CONNECTIONS, "too many connections for database \"{database}\""));
         }
-        Ok(Connection::new(session))
+        Ok(Connection::new(session, self.0.clone()))
     }
 
     /// What the user's password is checked against, if there is such a user and it has one that has not expired.
@@ -159,9 +169,7 @@ impl Database {
 
     fn session(&self, database: ObjectId, settings: Settings) -> Result<Session> {
         let home = self.0.homes.get(database).ok_or_else(|| Error::internal("a locked database is gone"))?;
-        let interrupt = Interrupt::default();
-        let process_id = self.0.connections.lock().add(interrupt.clone())?;
-        Ok(Session::new(self.0.clone(), home, settings, process_id, interrupt))
+        self.0.session(home, settings, Interrupt::default())
     }
 }
 
@@ -172,7 +180,26 @@ impl Default for Options {
     }
 }
 
+impl std::ops::Deref for Opening {
+    type Target = Arc<Shared>;
+
+    fn deref(&self) -> &Arc<Shared> {
+        &self.0
+    }
+}
+
+impl Drop for Opening {
+    fn drop(&mut self) {
+        self.0.dataflows.stop();
+    }
+}
+
 impl Shared {
+    pub fn session(self: &Arc<Self>, home: Arc<Home>, settings: Settings, interrupt: Interrupt) -> Result<Session> {
+        let process_id = self.connections.lock().add(interrupt.clone())?;
+        Ok(Session::new(self.clone(), home, settings, process_id, interrupt))
+    }
+
     pub fn is_open(&self) -> bool {
         !self.connections.lock().is_closed
     }
@@ -182,6 +209,7 @@ impl Shared {
     }
 
     fn close(&self) -> Result<()> {
+        self.dataflows.stop();
         let mut connections = self.connections.lock();
         if std::mem::replace(&mut connections.is_closed, true) {
             return Ok(());
@@ -236,8 +264,10 @@ fn open_store(
 
 /// An index's expressions are immutable, so they need no connection.
 fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Result<()> {
-    let (planning, context) =
-        (Planning { catalog, store, user: None, found: &RefCell::default(), offers: None }, FixedContext::default());
+    let (planning, context) = (
+        Planning { catalog, store, user: None, found: &RefCell::default(), offers: None, step: None },
+        FixedContext::default(),
+    );
     let search_path = ["pg_catalog".to_owned()];
     let environment =
         Environment { catalog: &planning, functions, search_path: &search_path, context: &context, expand: &[] };

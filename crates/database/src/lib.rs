@@ -3,7 +3,8 @@
 //! A [`Database`] gives [`Connection`]s, which follow PostgreSQL's simple and extended query protocols and stream
 //! results to a [`Client`]. Inside, a statement takes one of two paths. A query, `INSERT`, `UPDATE` or `DELETE` is
 //! compiled once (`session::planning`), kept in the `cache`, and run by the row executor. Everything else is a
-//! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`.
+//! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`. Each `dataflow`
+//! runs on sessions of its own.
 
 mod access;
 mod cache;
@@ -12,6 +13,7 @@ mod client;
 mod command;
 mod connection;
 mod database;
+mod dataflow;
 mod ddl;
 mod extensions;
 mod files;

@@ -72,10 +72,15 @@ pub trait Host {
         false
     }
 
-    /// The rows of a system view, with all its columns. Each scan asks at most once per run.
+    /// Adds a row to a private stream of the dataflow whose step is running.
+    fn emit(&mut self, table: &Table, _row: Row) -> Result<()> {
+        Err(Error::internal(format!("stream {} is out of reach", table.name)))
+    }
+
+    /// The rows of a system view, or of a dataflow's private stream or window, with all its columns. Each scan asks at most once per run.
     fn system_rows(&mut self, table: &Table) -> Result<Vec<Row>>;
 
-    /// Likewise, the new rows of the marked relation of a monitoring select. `None` means all that it has.
+    /// Likewise, the new rows of a monitoring select's marked relation, or of a step's input. `None` means all that it has.
     fn event_rows(&mut self, table: &Table) -> Result<Option<Vec<Row>>>;
 }
 

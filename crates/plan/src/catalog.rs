@@ -21,6 +21,10 @@ pub trait Catalog {
     fn authority(&self) -> Option<&dyn crate::Authority> {
         None
     }
+    /// Set within a step of a dataflow.
+    fn step(&self) -> Option<&crate::StepNames> {
+        None
+    }
     fn has_schema(&self, schema: &str) -> bool;
     fn table(&self, schema: &str, name: &str) -> Option<Arc<Table>>;
     /// Asked only to word an error.
@@ -382,6 +386,7 @@ impl Table {
             TableKind::LiveView(_) => "live view",
             TableKind::View { .. } => "view",
             TableKind::Materialized { .. } => "materialized view",
+            TableKind::System if self.is_private() => "stream",
             TableKind::System => "system view",
         }
     }

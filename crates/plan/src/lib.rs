@@ -21,6 +21,7 @@ mod rewrite;
 mod routine;
 mod rules;
 mod statement;
+mod step;
 mod stored;
 mod trigger;
 mod walk;
@@ -56,6 +57,7 @@ pub use rules::{
     plan_rules, rule_needs,
 };
 pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameters, Standalone, Statement};
+pub use step::{PRIVATE_IDS, StepNames};
 pub use stored::{
     Purpose, StoredExpr, define_default, define_domain_check, define_expr, define_generation, define_key,
 };

@@ -310,6 +310,16 @@ pub enum MergeAction {
 }
 
 impl Plan {
+    /// The table that this node writes.
+    pub fn target(&self) -> Option<&Arc<Table>> {
+        match self {
+            Plan::Insert { table, .. } => Some(table),
+            Plan::Modify(modify) => Some(&modify.table),
+            Plan::Merge(merge) => Some(&merge.table),
+            _ => None,
+        }
+    }
+
     /// One row with no columns: what a query with no `FROM` reads.
     pub(crate) fn unit() -> Plan {
         Plan::Values { columns: Vec::new(), rows: vec![Vec::new()] }

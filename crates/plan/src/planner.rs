@@ -166,6 +166,7 @@ pub(crate) fn finish(root: Root, mut findings: Findings, context: &dyn Context) 
         column_names: findings.ids.into_names(),
         tables: findings.tables.into_iter().map(|(table, statistics)| (table, statistics.rows)).collect(),
         sequences: findings.used_sequences.into_iter().collect(),
+        uses: findings.uses.iter().map(|used| used.id).collect(),
         needs: findings.demands.into_needs(),
         locking: findings.locking,
         monitored: findings.monitored,

@@ -103,6 +103,8 @@ pub struct RoutineInput {
 pub enum Language {
     Sql,
     PlPgSql,
+    /// Built in, and run by the host.
+    Internal,
 }
 
 impl Default for RoutineTraits {
@@ -124,7 +126,11 @@ impl Aggregate {
 
 impl Language {
     pub fn name(self) -> &'static str {
-        if self == Language::Sql { "sql" } else { "plpgsql" }
+        match self {
+            Language::Sql => "sql",
+            Language::PlPgSql => "plpgsql",
+            Language::Internal => "internal",
+        }
     }
 }
 

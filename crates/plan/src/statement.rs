@@ -52,6 +52,8 @@ pub struct Statement {
     pub tables: Vec<(Arc<Table>, f64)>,
     /// Those that it names to a sequence's function, itself or through a default.
     pub sequences: Vec<ObjectId>,
+    /// The users' functions and types that it names.
+    pub uses: Vec<ObjectId>,
     /// Empty if only superusers have a part in it.
     pub needs: Vec<crate::Need>,
     /// The strongest locking clause that applies to a table.

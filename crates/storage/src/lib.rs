@@ -13,6 +13,7 @@
 //! | `sequence` | counters that log a ceiling ahead |
 //! | `feed` | the commits as live views see them, and the rows of those views |
 //! | `capture` | streams that get the changes of a table or a live view |
+//! | `consumer` | reading a stream's batches by position, and holding its rows back |
 //! | `disk`, `format`, `log`, `checkpoint`, `recovery` | files; see `docs/storage-format.md` |
 //! | `store`, `maintenance`, `pace` | opening and closing; background merges, retention and checkpoints |
 //!
@@ -22,6 +23,7 @@
 
 mod capture;
 mod checkpoint;
+mod consumer;
 mod disk;
 mod feed;
 mod format;
@@ -41,6 +43,7 @@ mod transaction;
 mod watermark;
 
 pub use capture::{DIFF_COLUMN, OP_COLUMN};
+pub use consumer::{Batches, Bell, Consumer};
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{

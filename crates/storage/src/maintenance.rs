@@ -3,6 +3,7 @@
 //! Each has its own thread, so that a long checkpoint neither lets deltas grow nor leaves a commit unflushed.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,9 @@ use weir_types::{Error, Interrupt, Result, SqlState, Timestamp, Value};
 use crate::rows::Urgency;
 use crate::store::Shared;
 use crate::transaction::Compaction;
-use crate::{Access, GROUP_ROWS, LockMode, Part, Table, TableId, TableKind, Transaction, capture, checkpoint};
+use crate::{
+    Access, GROUP_ROWS, LockMode, Part, Position, Table, TableId, TableKind, Transaction, capture, checkpoint,
+};
 
 /// Also the longest that a commit nobody waits for goes unflushed.
 const ROUND: Duration = Duration::from_millis(50);
@@ -157,7 +160,8 @@ fn compact_due(shared: &Arc<Shared>, respites: &mut HashMap<TableId, (u32, u32)>
 }
 
 /// Deletes the rows of a stream that have outlived its retention, oldest first. Gives the time of the oldest that is
-/// left. A follower that has yet to read a deleted row holds its version, so it need not be asked.
+/// left. It spares those that a consumer has yet to process. A follower that has yet to read a deleted row holds its
+/// version, so it need not be asked.
 pub(crate) fn expire(shared: &Arc<Shared>, stream: &Table) -> Result<Option<Timestamp>> {
     if cutoff(shared, stream).is_none() {
         return Ok(None);
@@ -180,13 +184,16 @@ pub(crate) fn expire(shared: &Arc<Shared>, stream: &Table) -> Result<Option<Time
         else {
             return Ok(oldest);
         };
+        let (batch, floor) = (stream.batch_column(), stream.consumers().floor(shared.saved()));
+        let is_free = |part: &&Part| part.bounds(batch).min.and_then(|it| it.as_int()) <= floor.0.try_into().ok();
+        let parts: Vec<_> = parts.iter().filter(|part| floor == Position::PENDING || is_free(part)).collect();
         let first = parts.iter().filter_map(|part| least(part, offset)?.as_int()).min().unwrap_or_default();
         let (cutoff, end) = (Value::TimestampTz(cutoff), Value::Int(first + EXPIRED_AT_ONCE));
         let mut removed = 0;
         for part in parts.iter().filter(|part| least(part, offset).is_some_and(|offset| offset < end)) {
             let mut scan = part.scan();
             while let Some(row) = scan.advance()? {
-                if row.get(time) < cutoff && row.get(offset) < end {
+                if row.get(time) < cutoff && row.get(offset) < end && stream.batch_of(row) <= floor {
                     transaction.remove(&stream, row.id())?;
                     removed += 1;
                 }
@@ -215,7 +222,8 @@ fn expire_due(shared: &Arc<Shared>, oldest: &mut HashMap<TableId, Timestamp>) ->
 
 fn cutoff(shared: &Shared, table: &Table) -> Option<Timestamp> {
     let TableKind::Stream { retain: Some(retain) } = table.kind() else { return None };
-    Some(Timestamp(shared.options.clock.now().0.checked_sub(retain.as_micros().try_into().ok()?)?))
+    let cutoff = shared.options.clock.now().0.checked_sub(retain.as_micros().try_into().ok()?)?;
+    shared.expires.load(SeqCst).then_some(Timestamp(cutoff))
 }
 
 /// Exact, unlike [`Part::bounds`], which counts deleted rows too.

@@ -22,7 +22,7 @@ mod views;
 mod watch;
 mod worker;
 
-pub use rejects::{FIRST_REJECTS, create_rejects, rejects_table};
+pub use rejects::{FIRST_REJECTS, create_rejects, reject_row, rejects_table};
 pub use upkeep::Upkeep;
 pub use views::{Status, Views};
 pub use watch::{Events, Watch};

@@ -10,7 +10,7 @@ use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{
     Access, LockMode, Position, Row, RowId, RowLock, Store, TableDefinition, TableId, Transaction, Wait, WriteError,
 };
-use weir_types::{Clock, Error, Interrupt, Locale, Result, SystemClock, Type, Value};
+use weir_types::{Clock, Interrupt, Locale, Result, SystemClock, Type, Value};
 
 use crate::Upkeep;
 use crate::circuit::Reject;
@@ -123,17 +123,16 @@ impl Rejects {
         let table = transaction.table(self.table, LockMode::RowExclusive)?;
         let marks = transaction.table(MARKS, LockMode::RowExclusive)?;
         let snapshot = transaction.start_statement(Access::Write);
-        let now = Value::TimestampTz(SystemClock.now());
         for reject in rejects {
-            transaction.insert(&table, self.row(reject, &now)).map_err(unindexed)?;
+            transaction.insert(&table, self.row(reject)).map_err(WriteError::of_unindexed)?;
         }
         let count = self.mark.count + rejects.len() as u64;
         let values = [self.view.id.0.into(), position.0, count].map(|number| Value::Int(number as i64));
         let row = match self.mark.row {
-            None => transaction.insert(&marks, values.into()).map_err(unindexed)?,
+            None => transaction.insert(&marks, values.into()).map_err(WriteError::of_unindexed)?,
             Some(row) => {
                 transaction.lock_row(&marks, &snapshot, row, RowLock::Update, Wait::Block)?;
-                transaction.update(&marks, row, values.into()).map_err(unindexed).map(|()| row)?
+                transaction.update(&marks, row, values.into()).map_err(WriteError::of_unindexed).map(|()| row)?
             }
         };
         let committed = transaction.commit()?;
@@ -141,14 +140,24 @@ impl Rejects {
         self.store.wait_durable(committed)
     }
 
-    fn row(&self, reject: &Reject, now: &Value) -> Row {
-        let origin = reject.event.as_ref().map(|event| event.stream.name.as_str());
-        let place = reject.event.as_ref().map(|event| format!("offset {}", event.offset));
-        let (target, reason) = (self.view.name.as_str(), reject.error.message.as_str());
-        let raw = csv(&reject.values, &self.locale);
-        let target_oid = Value::Int(self.view.id.0.into());
-        [now.clone(), origin.into(), target.into(), place.into(), reason.into(), raw.into(), target_oid].into()
+    fn row(&self, reject: &Reject) -> Row {
+        let origin =
+            reject.event.as_ref().map(|event| (event.stream.name.as_str(), format!("offset {}", event.offset)));
+        reject_row((self.view.id, &self.view.name), origin, &reject.error.message, Some(&reject.values), &self.locale)
     }
+}
+
+/// A row of `sys.rejects`. `origin` comes with the place in it.
+pub fn reject_row(
+    (id, target): (ObjectId, &str),
+    origin: Option<(&str, String)>,
+    reason: &str,
+    values: Option<&[Value]>,
+    locale: &Locale,
+) -> Row {
+    let (now, (origin, place)) = (Value::TimestampTz(SystemClock.now()), origin.unzip());
+    let raw = values.map(|values| csv(values, locale));
+    [now, origin.into(), target.into(), place.into(), reason.into(), raw.into(), Value::Int(id.0.into())].into()
 }
 
 fn marks(table: &weir_storage::Table, snapshot: &weir_storage::Snapshot) -> Result<Vec<(TableId, Mark)>> {
@@ -169,11 +178,4 @@ fn csv(values: &[Value], locale: &Locale) -> String {
         text => text.unwrap_or_default(),
     };
     values.iter().map(field).collect::<Vec<_>>().join(",")
-}
-
-fn unindexed(error: WriteError) -> Error {
-    match error {
-        WriteError::Failed(error) => error,
-        WriteError::Duplicate(_) => Error::internal("a table with no index has a duplicate key"),
-    }
 }

@@ -10,9 +10,9 @@
 use std::sync::Arc;
 
 use weir_parser::ast::{
-    Commented, CopyFrom, DatabaseChange, DatabaseStatement, DefaultChange, ExtensionStatement, Ident, LockTables,
-    ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement, StatisticsStatement,
-    TableLockMode, TriggerStatement, Truncate, TypeAction, TypeName,
+    Commented, CopyFrom, DatabaseChange, DatabaseStatement, DataflowStatement, DefaultChange, ExtensionStatement,
+    Ident, LockTables, ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement,
+    StatisticsStatement, TableLockMode, TriggerStatement, Truncate, TypeAction, TypeName,
 };
 use weir_plan::ObjectId;
 use weir_types::{Privileges, Result, error};
@@ -143,6 +143,14 @@ impl<'a> Gate<'a> {
                     names.iter().try_for_each(|name| self.drops(self.statistics(name)))
                 }
             },
+            S::Dataflow(statement) => match &**statement {
+                // As for a view.
+                DataflowStatement::Create(_) => return Ok(false),
+                DataflowStatement::Alter { name, .. } => self.owns_any(self.dataflow(name)),
+                DataflowStatement::Drop { names, .. } => {
+                    names.iter().try_for_each(|name| self.drops(self.dataflow(name)))
+                }
+            },
             S::Type(statement) => match &statement.action {
                 TypeAction::Create(..) => Ok(()),
                 TypeAction::Alter(name, ..) => self.owns_any(self.user_type(&name.as_type())),
@@ -174,6 +182,7 @@ impl<'a> Gate<'a> {
             Commented::Relation(_, name) => self.owns(name),
             Commented::Column(ty, _) if self.relation(ty).is_none() => self.owns_any(self.user_type(&ty.as_type())),
             Commented::Statistics(name) => self.owns_any(self.statistics(name)),
+            Commented::Dataflow(name) => self.owns_any(self.dataflow(name)),
             Commented::Column(table, _)
             | Commented::Constraint(table, _)
             | Commented::Policy(table, _)
@@ -381,6 +390,10 @@ impl<'a> Gate<'a> {
 
     fn statistics(&self, name: &ObjectName) -> Option<ObjectId> {
         ddl::statistics::find(self.session, name).map(|statistics| statistics.id)
+    }
+
+    fn dataflow(&self, name: &ObjectName) -> Option<ObjectId> {
+        Some(ddl::dataflow::find(self.session, name).ok()??.id)
     }
 
     fn user_type(&self, name: &TypeName) -> Option<ObjectId> {

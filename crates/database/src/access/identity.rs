@@ -110,7 +110,8 @@ impl Session {
             return Err(error!(INVALID_AUTHORIZATION_SPECIFICATION, "role \"{name}\" is not permitted to log in"));
         }
         let limit = usize::try_from(role.attributes.connection_limit).ok().filter(|_| !is_superuser);
-        let count = || self.shared.peers.list().iter().filter(|(_, peer)| peer.login() == role.id).count();
+        let count =
+            || self.shared.peers.list().iter().filter(|(_, peer)| peer.login() == role.id && !peer.is_lane()).count();
         if limit.is_some_and(|limit| count() > limit) {
             return Err(error!(TOO_MANY_CONNECTIONS, "too many connections for role \"{name}\""));
         }

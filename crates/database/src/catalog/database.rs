@@ -106,4 +106,5 @@ pub(super) enum Listed {
     Roles,
     DefaultRights,
     Statistics,
+    Dataflows,
 }

@@ -8,6 +8,7 @@
 mod acl;
 mod changes;
 mod database;
+mod dataflow;
 mod map;
 mod object;
 mod published;
@@ -25,6 +26,7 @@ pub use acl::{Acl, Grant};
 pub use changes::{ChangeStream, Offer, Offers, change_table};
 use database::Listed;
 pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0, TEMPLATE1};
+pub use dataflow::{Dataflow, FlowInput, WindowOutline};
 use map::SharedMap;
 pub use object::{
     Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Replica, SUPERUSER, SYS, Schema, Sequence,
@@ -77,6 +79,15 @@ pub struct Catalog {
 pub enum Change {
     Put(Object),
     Delete(ObjectId),
+}
+
+impl Change {
+    pub fn id(&self) -> ObjectId {
+        match self {
+            Change::Put(object) => object.id(),
+            Change::Delete(id) => *id,
+        }
+    }
 }
 
 impl Catalog {
@@ -295,6 +306,7 @@ impl Catalog {
             Object::Database(_) => self.listed.join(Listed::Databases, object.id()),
             Object::Defaults(_) => self.listed.join(Listed::Defaults, object.id()),
             Object::Statistics(_) => self.listed.join(Listed::Statistics, object.id()),
+            Object::Dataflow(_) => self.listed.join(Listed::Dataflows, object.id()),
             Object::Extension(_) => self.listed.join(Listed::Extensions, object.id()),
             Object::Comment(comment) => self.comments.join(comment.subject, comment.id),
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
@@ -323,6 +335,7 @@ impl Catalog {
             Some(Object::Database(_)) => self.listed.leave(&Listed::Databases, id),
             Some(Object::Defaults(_)) => self.listed.leave(&Listed::Defaults, id),
             Some(Object::Statistics(_)) => self.listed.leave(&Listed::Statistics, id),
+            Some(Object::Dataflow(_)) => self.listed.leave(&Listed::Dataflows, id),
             Some(Object::Extension(_)) => self.listed.leave(&Listed::Extensions, id),
             Some(Object::Comment(comment)) => self.comments.leave(&comment.subject, id),
             Some(Object::Role(role)) => {

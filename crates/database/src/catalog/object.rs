@@ -22,6 +22,7 @@ pub enum Object {
     Defaults(super::Defaults),
     Extension(super::Extension),
     Statistics(super::ExtendedStatistics),
+    Dataflow(Arc<super::Dataflow>),
 }
 
 #[derive(Clone)]
@@ -117,6 +118,7 @@ impl Object {
             Object::Defaults(defaults) => defaults.id,
             Object::Extension(extension) => extension.id,
             Object::Statistics(statistics) => statistics.id,
+            Object::Dataflow(dataflow) => dataflow.id,
         }
     }
 
@@ -148,6 +150,7 @@ impl Object {
             Object::Database(_) | Object::Defaults(_) => None,
             Object::Extension(extension) => Some((&extension.schema, &extension.name)),
             Object::Statistics(statistics) => Some((&statistics.schema, &statistics.name)),
+            Object::Dataflow(dataflow) => Some((&dataflow.schema, &dataflow.name)),
             Object::Function(routine) => Some((&routine.schema, &routine.name)),
             Object::Type(defined) => Some((&defined.label.schema, &defined.label.name)),
         }
@@ -160,6 +163,7 @@ impl Object {
             Object::Database(_) | Object::Defaults(_) => {}
             Object::Extension(extension) => schema.clone_into(&mut extension.schema),
             Object::Statistics(statistics) => schema.clone_into(&mut statistics.schema),
+            Object::Dataflow(dataflow) => schema.clone_into(&mut Arc::make_mut(dataflow).schema),
             Object::Function(routine) => schema.clone_into(&mut Arc::make_mut(routine).schema),
             Object::Type(defined) => {
                 schema.clone_into(&mut defined.label.schema);
@@ -176,6 +180,7 @@ impl Object {
             Object::Relation(relation) => relation.references().collect(),
             Object::Database(_) | Object::Defaults(_) | Object::Extension(_) => Vec::new(),
             Object::Statistics(statistics) => vec![statistics.table],
+            Object::Dataflow(dataflow) => dataflow.references().collect(),
             Object::Type(defined) => defined.references(),
             Object::Access(access) => access.references(),
             Object::Function(routine) => {
@@ -203,6 +208,7 @@ impl Object {
             Object::Defaults(_) => "settings",
             Object::Extension(_) => "extension",
             Object::Statistics(_) => "statistics object",
+            Object::Dataflow(_) => "dataflow",
             Object::Comment(_) => "comment",
             Object::Type(_) => "type",
         }

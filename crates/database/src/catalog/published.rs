@@ -23,6 +23,7 @@ pub struct Planning<'a> {
     pub store: &'a Store,
     /// The role that a statement is planned for. With `None`, no rights are asked about.
     pub user: Option<ObjectId>,
+    pub step: Option<&'a weir_plan::StepNames>,
     /// Gathers the relations that the binder finds by name.
     pub found: &'a RefCell<Vec<Arc<Table>>>,
     pub offers: Option<&'a Offers>,
@@ -56,6 +57,10 @@ impl Published {
 impl weir_plan::Catalog for Planning<'_> {
     fn authority(&self) -> Option<&dyn weir_plan::Authority> {
         self.user.map(|_| self as _)
+    }
+
+    fn step(&self) -> Option<&weir_plan::StepNames> {
+        self.step
     }
 
     fn has_schema(&self, schema: &str) -> bool {

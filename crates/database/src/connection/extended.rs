@@ -36,7 +36,7 @@ impl Connection {
     }
 
     fn prepare_conforming(&mut self, name: &str, sql: &str, types: &[Type]) -> Result<()> {
-        self.guard(|Connection { session, portals }| {
+        self.guard(|Connection { session, portals, .. }| {
             if name.is_empty() {
                 session.statements.remove(name);
             }
@@ -82,7 +82,7 @@ impl Connection {
         formats: Formats,
         parameters: impl FnOnce(&[Type], &Locale) -> Result<Vec<Value>>,
     ) -> Result<()> {
-        self.guard(|Connection { session, portals }| {
+        self.guard(|Connection { session, portals, .. }| {
             session.begin_statement()?;
             let prepared = session.statement(statement)?;
             if !prepared.ends_failure() {
@@ -127,7 +127,7 @@ impl Connection {
             {
                 connection.offer_portals(statement, client)?;
             }
-            let Connection { session, portals } = connection;
+            let Connection { session, portals, .. } = connection;
             let Some(found) = portals.get_mut(portal) else { return fetch(session, portal, max_rows, client) };
             if found.running.as_ref().is_some_and(|running| running.columns().is_none()) {
                 return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "portal \"{portal}\" cannot be run"));

@@ -13,6 +13,7 @@ use extended::Portal;
 use hashbrown::HashMap;
 use weir_types::{Budget, Encoding, Error, Interrupt, Locale, Result, error};
 
+use crate::database::Opening;
 use crate::session::{Block, Session};
 use crate::{Notification, Status};
 
@@ -25,11 +26,12 @@ pub struct Connection {
     /// They last until the transaction ends, or goes back to a savepoint from before them.
     portals: HashMap<String, Portal>,
     session: Session,
+    _opening: Arc<Opening>,
 }
 
 impl Connection {
-    pub(crate) fn new(session: Session) -> Connection {
-        Connection { portals: HashMap::new(), session }
+    pub(crate) fn new(session: Session, opening: Arc<Opening>) -> Connection {
+        Connection { portals: HashMap::new(), session, _opening: opening }
     }
 
     /// Unique among the open connections.
@@ -143,7 +145,7 @@ impl Connection {
     }
 }
 
-fn panic_error(panic: &(dyn Any + Send)) -> Error {
+pub(crate) fn panic_error(panic: &(dyn Any + Send)) -> Error {
     let message = panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref::<String>().map(String::as_str));
     Error::internal(format!("internal error: {}", message.unwrap_or("the statement panicked")))
 }

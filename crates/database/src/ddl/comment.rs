@@ -5,7 +5,7 @@ use weir_plan::ObjectId;
 use weir_storage::LockMode;
 use weir_types::{Error, Result, error};
 
-use super::{columns, constraint, database, drop, extension, function, no_schema, statistics};
+use super::{columns, constraint, database, dataflow, drop, extension, function, no_schema, statistics};
 use crate::Tag;
 use crate::catalog::{Comment, Object, Relation, type_object};
 use crate::session::Session;
@@ -57,6 +57,10 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
         Commented::Statistics(name) => {
             (statistics::lock(session, name)?.ok_or_else(|| statistics::missing(name))?.id, 0, "pg_statistic_ext")
         }
+        Commented::Dataflow(name) => match dataflow::lock(session, name, mode)? {
+            Some(found) => (found.id, 0, "dataflows"),
+            None => return Err(dataflow::missing(session, name).at(name.position)),
+        },
         Commented::Extension(name) => (extension::require(session, &name.name)?.id, 0, "pg_extension"),
         Commented::Role(name) => (session.share_role(&ast::RoleName::Named(name.name.clone()))?, 0, "pg_authid"),
         Commented::Policy(table, name) => {

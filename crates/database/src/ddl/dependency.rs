@@ -148,6 +148,9 @@ impl Removal {
         for items in items.chunk_by(|a, b| a.0 == b.0).rev() {
             let (id, whole) = (items[0].0, items[0].1 == Item::Whole);
             if session.context.catalog.relation(id).is_none() {
+                if let Some(dataflow) = session.context.catalog.dataflow(id).cloned() {
+                    super::dataflow::discard(session, &dataflow)?;
+                }
                 let domain = session.context.catalog.user_type(id).and_then(|ty| ty.domain.clone());
                 domain
                     .iter()

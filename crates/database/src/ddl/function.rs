@@ -113,6 +113,9 @@ pub fn lock(session: &mut Session, signature: &Signature, mode: LockMode) -> Res
             Ok(first) => first,
             missing => return Ok(missing),
         };
+        if first.language == Language::Internal && mode != LockMode::AccessShare {
+            return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{}\" is built in", first.name));
+        }
         if let Some(Object::Function(routine)) = session.lock_object(first.id, mode)?
             && (&routine.schema, &routine.name) == (&first.schema, &first.name)
         {

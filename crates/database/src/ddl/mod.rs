@@ -12,6 +12,7 @@ mod columns;
 pub mod comment;
 mod constraint;
 pub mod database;
+pub mod dataflow;
 pub mod defaults;
 mod dependency;
 mod drop;
@@ -47,7 +48,7 @@ mod view;
 pub use columns::column_positions;
 pub use names::no_schema;
 pub use types::sort_order;
-use weir_parser::ast::{DatabaseStatement, Statement};
+use weir_parser::ast::{DatabaseStatement, DataflowStatement, Statement};
 use weir_types::{Error, Purpose, Result};
 
 use crate::Tag;
@@ -63,6 +64,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
             | Statement::DropFunctions(_)
             | Statement::AlterTable(_)
     ) && !matches!(statement, Statement::Database(it) if matches!(**it, DatabaseStatement::Drop { .. }))
+        && !matches!(statement, Statement::Dataflow(it) if !matches!(**it, DataflowStatement::Create(_)))
     {
         session.shared.budget.check(0, Purpose::Write)?;
     }
@@ -74,6 +76,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::CreateSequence(create) => sequence::create(session, create),
         Statement::CreateStream(create) => stream::create(session, create),
         Statement::CreateLiveView(create) => live_view::create(session, create),
+        Statement::Dataflow(statement) => dataflow::run(session, statement),
         Statement::AlterTable(alter) => alter::run(session, alter),
         Statement::AlterSequence(alter) => sequence::alter(session, alter),
         Statement::Rename(rename) => rename::run(session, rename),

@@ -322,7 +322,7 @@ pub(super) fn key_of(locked: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(locked)
 }
 
-fn check_database(session: &Session, name: &ObjectName) -> Result<()> {
+pub(super) fn check_database(session: &Session, name: &ObjectName) -> Result<()> {
     if name.database.as_ref().is_some_and(|database| database != session.context.database()) {
         let error = error!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{name}\"");
         return Err(error.at(name.position));

@@ -6,7 +6,7 @@ mod numbering;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 pub use advisory::Locks;
 pub use channels::{Action, Channels, Notification, Outbox};
@@ -29,6 +29,8 @@ pub struct Peer {
     pub database: ObjectId,
     /// The id of the role that has logged in, and 0 before that.
     pub login: AtomicU32,
+    /// Whether it runs a dataflow, and has no client.
+    pub is_lane: AtomicBool,
     pub interrupt: Interrupt,
     pub started: Timestamp,
     pub link: std::sync::OnceLock<Link>,
@@ -64,6 +66,7 @@ impl Peers {
         let peer = Arc::new(Peer {
             database,
             login: AtomicU32::new(0),
+            is_lane: AtomicBool::new(false),
             interrupt,
             started: SystemClock.now(),
             link: Default::default(),
@@ -82,8 +85,9 @@ impl Peers {
         self.members.lock().get(&process_id).cloned()
     }
 
+    /// Only those that have clients.
     pub fn in_database(&self, database: ObjectId) -> Vec<Arc<Peer>> {
-        self.members.lock().values().filter(|peer| peer.database == database).cloned().collect()
+        self.members.lock().values().filter(|peer| peer.database == database && !peer.is_lane()).cloned().collect()
     }
 
     /// In order of their numbers.
@@ -95,6 +99,10 @@ impl Peers {
 impl Peer {
     pub fn login(&self) -> ObjectId {
         ObjectId(self.login.load(Relaxed))
+    }
+
+    pub fn is_lane(&self) -> bool {
+        self.is_lane.load(Relaxed)
     }
 
     pub fn begin(&self, query: &str, now: Timestamp, transaction_start: Timestamp) {

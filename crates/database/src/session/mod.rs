@@ -17,6 +17,7 @@ mod sequences;
 mod shapes;
 mod snapshots;
 mod sql_function;
+mod step;
 mod transaction;
 
 use std::cell::RefCell;
@@ -28,11 +29,13 @@ pub use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
 pub use planning::{Arguments, Compiled, Conditions, Stamp, Style, result_column};
-pub use plpgsql::CodeCache;
+pub use plpgsql::{CodeCache, INLINE};
 pub use prepared::{Body, Prepared};
 use routine::Calls;
+pub use routine::{command_name, steers_transaction, uses_client};
 pub use running::Running;
 pub use snapshots::Exports;
+pub use step::InStep;
 pub use transaction::Block;
 use transaction::Work;
 use weir_exec::{Deferred, Firing, Host, Origin, Rules};
@@ -63,6 +66,9 @@ pub struct Session {
     /// Whether it has a channel to listen on.
     pub listens: bool,
     pub peer: Arc<Peer>,
+    /// Set if it is a lane of a dataflow.
+    pub stage: Option<Box<crate::dataflow::Stage>>,
+    pub step: Option<InStep>,
     calls: Calls,
     /// That of the statement at hand.
     pub key: Key,
@@ -121,6 +127,8 @@ impl Session {
             cursors: HashMap::new(),
             on_commit: Vec::new(),
             listens: false,
+            stage: None,
+            step: None,
             calls: Calls::default(),
             block: Block::None,
             in_batch: false,
@@ -249,7 +257,14 @@ impl Host for Session {
         self.context.effective().is_replica
     }
 
+    fn emit(&mut self, table: &Table, row: weir_storage::Row) -> Result<()> {
+        self.stage()?.emit(table.id, row)
+    }
+
     fn system_rows(&mut self, table: &Table) -> Result<Vec<weir_storage::Row>> {
+        if table.is_private() {
+            return Ok(self.stage()?.rows(table.id).unwrap_or_default());
+        }
         // A transaction with one snapshot reads one state of the catalogs, unless it has changed them itself.
         let is_catalog = matches!(&*table.schema, "pg_catalog" | "information_schema") && self.work.changes.is_empty();
         let Some(first) = self.work.first_catalog.clone().filter(|_| is_catalog) else {
@@ -261,8 +276,8 @@ impl Host for Session {
         rows
     }
 
-    fn event_rows(&mut self, _: &Table) -> Result<Option<Vec<weir_storage::Row>>> {
-        Ok(self.monitors.events())
+    fn event_rows(&mut self, table: &Table) -> Result<Option<Vec<weir_storage::Row>>> {
+        Ok(self.stage.as_ref().map_or_else(|| self.monitors.events(), |stage| stage.rows(table.id)))
     }
 }
 

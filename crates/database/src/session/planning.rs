@@ -75,6 +75,7 @@ pub struct Conditions<'a> {
 pub struct Stamp {
     database: ObjectId,
     role: ObjectId,
+    step: u32,
     lasting: u64,
     /// For a connection with temporary objects, the version that counts changes to those too.
     whole: Option<u64>,
@@ -93,6 +94,7 @@ pub struct Arguments<'a> {
 pub struct Basis {
     pub catalog_version: u64,
     role: ObjectId,
+    step: u32,
     scope: Arc<str>,
     owner: Option<i32>,
 }
@@ -120,6 +122,7 @@ impl Session {
             user: Some(self.context.role()),
             found: &self.found,
             offers: Some(&self.offers),
+            step: self.step_names(),
         };
         let search_path = self.context.search_path(true);
         let (functions, context) = (&self.shared.functions, &self.context);
@@ -202,6 +205,7 @@ impl Session {
             };
             let expand = self.views_to_expand(&plan);
             if !expand.is_empty() {
+                self.stage.as_mut().map_or(Ok(()), |stage| stage.check_may_expand())?;
                 plan = obtain(self, &expand)?;
             }
             let tables = plan
@@ -242,7 +246,13 @@ impl Session {
     pub fn stamp(&self) -> Stamp {
         let catalog = &self.context.catalog;
         let whole = self.plan_owner().map(|_| catalog.version);
-        Stamp { database: catalog.database, role: self.context.role(), lasting: catalog.lasting_version, whole }
+        Stamp {
+            database: catalog.database,
+            role: self.context.role(),
+            step: self.step_key(),
+            lasting: catalog.lasting_version,
+            whole,
+        }
     }
 
     pub(super) fn basis(&self) -> Basis {
@@ -250,6 +260,7 @@ impl Session {
         Basis {
             catalog_version: self.context.catalog.version,
             role: self.context.role(),
+            step: self.step_key(),
             scope,
             owner: self.plan_owner(),
         }
@@ -259,6 +270,7 @@ impl Session {
     pub(super) fn is_at(&self, basis: &Basis) -> bool {
         basis.catalog_version == self.context.catalog.version
             && basis.role == self.context.role()
+            && basis.step == self.step_key()
             && basis.owner == self.plan_owner()
             && basis.scope == self.context.effective().plan_scope
     }
@@ -441,13 +453,7 @@ impl<'a> Arguments<'a> {
 }
 
 fn writes_lasting(plan: &Plan) -> bool {
-    let table = match plan {
-        Plan::Insert { table, .. } => table,
-        Plan::Modify(modify) => &modify.table,
-        Plan::Merge(merge) => &merge.table,
-        _ => return false,
-    };
-    !weir_plan::is_temporary(&table.schema)
+    plan.target().is_some_and(|table| !weir_plan::is_temporary(&table.schema))
 }
 
 pub fn result_column(output: &OutputColumn) -> ResultColumn {

@@ -203,7 +203,7 @@ impl Session {
         returned
     }
 
-    fn invoke(&mut self, call: Invocation<'_>, client: &mut dyn Client) -> Result<Returned> {
+    pub(super) fn invoke(&mut self, call: Invocation<'_>, client: &mut dyn Client) -> Result<Returned> {
         if self.calls.depth == MOST_DEPTH {
             return Err(error!(STATEMENT_TOO_COMPLEX, "stack depth limit exceeded")
                 .with_detail(format!("Functions may call each other {MOST_DEPTH} levels deep.")));
@@ -217,6 +217,9 @@ impl Session {
             session.with_settings(&call.routine.traits.settings, |session| match call.routine.language {
                 Language::Sql => session.run_sql(&call),
                 Language::PlPgSql => session.run_plpgsql(&call, client),
+                Language::Internal => {
+                    crate::dataflow::drain(session, call.arguments.first()).map(|()| Returned::default())
+                }
             })
         };
         let returned = match call.routine.traits.security_definer {
@@ -325,12 +328,12 @@ impl Client for Shown {
 }
 
 /// Whether it starts or ends a transaction or a savepoint.
-pub(super) fn steers_transaction(statement: &ast::Statement) -> bool {
+pub fn steers_transaction(statement: &ast::Statement) -> bool {
     use ast::Statement::{Begin, Commit, Release, Rollback, RollbackTo, Savepoint};
     matches!(statement, Begin { .. } | Commit { .. } | Rollback { .. } | Savepoint(_) | Release(_) | RollbackTo(_))
 }
 
-pub(super) fn uses_client(statement: &ast::Statement) -> bool {
+pub fn uses_client(statement: &ast::Statement) -> bool {
     match statement {
         ast::Statement::CopyFrom(copy) => copy.file.is_none(),
         ast::Statement::CopyTo(copy) => copy.file.is_none(),
@@ -339,7 +342,7 @@ pub(super) fn uses_client(statement: &ast::Statement) -> bool {
 }
 
 /// The words that a command starts with, such as `CREATE TABLE`.
-pub(super) fn command_name(text: &str) -> String {
+pub fn command_name(text: &str) -> String {
     const FILLERS: [&str; 6] = ["OR", "REPLACE", "TEMP", "TEMPORARY", "UNIQUE", "UNLOGGED"];
     let words = text.split(|next: char| !next.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_uppercase);
     let words: Vec<_> = words.filter(|word| !FILLERS.contains(&word.as_str())).take(2).collect();

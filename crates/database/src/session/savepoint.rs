@@ -21,6 +21,7 @@ pub struct Savepoint {
     changes: usize,
     upkeep: usize,
     claims: ClaimsMark,
+    emitted: usize,
     _memory: Reservation,
 }
 
@@ -40,6 +41,7 @@ impl Session {
             changes: self.work.changes.len(),
             upkeep: self.work.upkeep.len(),
             claims: self.context.claims.get_mut().mark(),
+            emitted: self.stage.as_ref().map_or(0, |stage| stage.mark()),
             _memory: memory,
         };
         self.work.savepoints.push(savepoint);
@@ -59,6 +61,12 @@ impl Session {
         if let Some(savepoint) = self.work.savepoints.pop() {
             self.settings().release(&savepoint.settings);
         }
+    }
+
+    /// Undoes what has been set since a subtransaction began, and nothing else.
+    pub(super) fn rewind_settings(&mut self, at: usize) {
+        self.context.settings.get_mut().rewind(&self.work.savepoints[at].settings);
+        self.context.follow_zone();
     }
 
     /// Only a panic leaves any.
@@ -96,6 +104,7 @@ impl Session {
             work.new_views = work.upkeep.iter().map(|(view, _)| *view).collect();
         }
         work.deferred.rewind(&savepoint.deferred);
+        self.stage.iter_mut().for_each(|stage| stage.rewind(savepoint.emitted));
         storage.rollback_to(&savepoint.storage);
         self.context.settings.get_mut().rewind(&savepoint.settings);
         self.context.follow_zone();

@@ -20,7 +20,8 @@ use weir_types::{Clock, Result, SystemClock, error};
 use super::Session;
 use super::savepoint::Savepoint;
 use crate::catalog::{Catalog, Change, Object, stored};
-use crate::ddl::temporary;
+use crate::dataflow::Dataflows;
+use crate::ddl::{dataflow, temporary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Block {
@@ -148,6 +149,10 @@ impl Session {
         self.work.has_written = true;
     }
 
+    pub fn has_written(&self) -> bool {
+        self.work.has_written
+    }
+
     pub fn check_not_failed(&self) -> Result<()> {
         if self.block == Block::Failed {
             let message = "current transaction is aborted, commands ignored until end of transaction block";
@@ -198,13 +203,20 @@ impl Session {
         if !self.on_commit.is_empty() {
             temporary::before_commit(self)?;
         }
+        if !self.work.changes.is_empty() {
+            dataflow::before_commit(self, &self.work.changes.clone())?;
+        }
         // A failure to serialize tells of the commits that were seen, as any error does.
         self.observe(self.work.storage.as_ref().map_or(self.seen, Transaction::seen));
-        let (homes, home, changes) = (&self.shared.homes, &self.context.home, &self.work.changes);
+        let (shared, home, changes) = (&self.shared, &self.context.home, &self.work.changes);
+        let publish = |position| {
+            shared.homes.publish(home, changes, position);
+            shared.dataflows.follow(&home.catalog.load(), &shared.store);
+        };
         let mut commit = || match self.work.storage.take() {
             None => Ok(self.seen),
             Some(transaction) if changes.is_empty() => transaction.commit(),
-            Some(transaction) => transaction.commit_with(|position| homes.publish(home, changes, position)),
+            Some(transaction) => transaction.commit_with(publish),
         };
         let outbox = &self.context.claims.get_mut().outbox;
         let position;
@@ -216,6 +228,9 @@ impl Session {
             }
         }
         self.work.upkeep.drain(..).for_each(|(_, upkeep)| self.shared.views.start(upkeep));
+        if !self.work.changes.is_empty() {
+            Dataflows::launch(&self.shared);
+        }
         self.end(position, true)
     }
 
@@ -266,7 +281,7 @@ impl Session {
         }
     }
 
-    pub(super) fn observe(&mut self, position: Position) {
+    pub fn observe(&mut self, position: Position) {
         self.seen = self.seen.max(position);
     }
 
@@ -287,6 +302,10 @@ impl Session {
         self.observe(position);
         if !std::mem::take(&mut self.work).changes.is_empty() {
             self.reload_catalog();
+        }
+        // A lane has no client to answer.
+        if self.peer.is_lane() {
+            return Ok(());
         }
         if synchronous {
             return self.shared.store.wait_durable(position);

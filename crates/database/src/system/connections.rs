@@ -26,7 +26,7 @@ pub const OF_PG_CATALOG: &[View] = &[
             application_name text, client_addr inet, client_hostname text = NULL, client_port int4, \
             backend_start timestamptz, xact_start timestamptz, query_start timestamptz, state_change timestamptz, \
             wait_event_type text, wait_event text, state text, backend_xid xid = NULL, backend_xmin xid = NULL, \
-            query_id int8 = NULL, query text, backend_type text = client backend",
+            query_id int8 = NULL, query text, backend_type text",
     },
     View {
         id: 12266, name: "pg_stat_database", rows: databases,
@@ -83,7 +83,8 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
             Some(Status::Failed) => "idle in transaction (aborted)",
         };
         let lock = blocked.get(&id).map(|wait| ("Lock", wait.event));
-        let (waits_for, event) = now.status.map(|_| ("Client", "ClientRead")).or(lock).unzip();
+        let idle = if peer.is_lane() { ("Activity", "DataflowMain") } else { ("Client", "ClientRead") };
+        let (waits_for, event) = now.status.map(|_| idle).or(lock).unzip();
         let time = |at: Option<Timestamp>| at.map_or(Value::Null, Value::TimestampTz);
         let [started, transaction, query, changed] =
             [Some(peer.started), now.transaction_start, now.query_start, now.changed].map(time);
@@ -98,6 +99,7 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
             rest = vec![Value::Null; rest.len() - 1];
             rest.push("<insufficient privilege>".into());
         }
+        rest.push(if peer.is_lane() { "dataflow" } else { "client backend" }.into());
         known.iter().cloned().chain(rest).collect()
     });
     Ok(rows.collect())

@@ -232,6 +232,7 @@ fn writes(relation: ObjectId, call: &Call) -> Result<i32> {
         user: None,
         found: &RefCell::default(),
         offers: None,
+        step: None,
     };
     let (functions, search_path) = (&shared.functions, &context.search_path(true));
     let env = Environment { catalog, functions, search_path, context, expand: &[] };

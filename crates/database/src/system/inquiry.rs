@@ -260,11 +260,14 @@ fn relation(context: &SessionContext, value: &Value) -> Result<Option<ObjectId>>
     Ok(context.catalog.relation(id).map(|_| id).or_else(of_index))
 }
 
-/// A reject may hold values of anything that its view reads.
+/// A reject may hold values of anything that its view or dataflow reads.
 fn may_read_reject(a: &[Value], call: &Call) -> Result<Value> {
     let context = connection(call)?;
     if context.acts_as(crate::catalog::role::READ_ALL_DATA) {
         return Ok(true.into());
+    }
+    if let Some(dataflow) = a.value(0)?.as_int().and_then(|id| context.catalog.dataflow(ObjectId(id as u32))) {
+        return Ok(context.catalog.may_follow(context.role(), dataflow.id).into());
     }
     let read = context.catalog.with_inputs(a.value(0)?.as_int().map(|id| ObjectId(id as u32)));
     let (catalog, role) = (&context.catalog, context.role());

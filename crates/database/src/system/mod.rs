@@ -8,6 +8,7 @@ mod builtin;
 mod connections;
 mod constraints;
 mod databases;
+mod dataflows;
 mod declaration;
 mod definition;
 mod dependencies;
@@ -83,7 +84,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             views::OF_PG_CATALOG,
         ],
     ),
-    (SYS, "sys", &[sys::VIEWS]),
+    (SYS, "sys", &[sys::VIEWS, dataflows::OF_SYS]),
     (
         INFORMATION_SCHEMA,
         "information_schema",
@@ -120,6 +121,7 @@ static DECLARED: LazyLock<BTreeMap<ObjectId, Declared>> = LazyLock::new(|| {
 pub fn objects() -> Vec<Object> {
     let mut objects = Vec::from(databases::built_in_extensions());
     objects.extend(SCHEMAS.iter().map(|(id, name, _)| Object::Schema(Schema { id: *id, name: (*name).to_owned() })));
+    objects.extend(crate::dataflow::procedures());
     objects.extend(declaration::DOMAINS.iter().cloned().map(Object::from));
     objects.extend(DECLARED.values().map(|declared| Relation::new(declared.table.clone(), Vec::new()).into()));
     objects

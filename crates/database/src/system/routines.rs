@@ -140,6 +140,7 @@ impl<'a> Proc<'a> {
                 _ if is_aggregate => INTERNAL,
                 weir_plan::Language::Sql => SQL,
                 weir_plan::Language::PlPgSql => PLPGSQL,
+                weir_plan::Language::Internal => INTERNAL,
             },
             kind: &routine.class().noun()[..1],
             volatility: match routine.volatility {

@@ -4,6 +4,7 @@
 mod aggregate;
 mod cte;
 mod distinct;
+mod emit;
 mod external;
 mod extremes;
 mod filter;
@@ -112,6 +113,7 @@ pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: D
         Plan::Recursive { id, anchor, step, distinct, columns } => {
             recursive::compile(compiler, *id, anchor, step, *distinct, columns)
         }
+        Plan::Insert { table, input, .. } if table.is_private() => emit::compile(compiler, table, input),
         Plan::Insert { table, input, on_conflict: None } => insert::compile(compiler, table, input),
         Plan::Insert { table, input, on_conflict: Some(conflict) } => upsert::compile(compiler, table, input, conflict),
         Plan::Modify(modify) => modify::compile(compiler, modify, demand.share),

@@ -188,6 +188,7 @@ pub enum Commented {
     Role(Ident),
     Policy(ObjectName, Ident),
     Statistics(ObjectName),
+    Dataflow(ObjectName),
     Function(Signature),
     Type(TypeName),
 }

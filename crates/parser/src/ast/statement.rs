@@ -22,6 +22,7 @@ pub enum Statement {
     CreateIndex(Box<CreateIndex>),
     CreateStream(Box<CreateStream>),
     CreateLiveView(Box<CreateLiveView>),
+    Dataflow(Box<super::DataflowStatement>),
     CreateSchema(CreateSchema),
     Drop(DropObjects),
     Type(Box<super::TypeStatement>),

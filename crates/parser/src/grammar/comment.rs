@@ -55,6 +55,7 @@ impl Parser<'_> {
                 Commented::Policy(self.expect("on").and_then(|()| self.object_name())?, name)
             }
             None if self.eat("statistics") => Commented::Statistics(self.object_name()?),
+            None if self.eat("dataflow") => Commented::Dataflow(self.object_name()?),
             None if self.eat("column") => self.commented_column()?,
             None if let Some(class) = self.routine_class() => Commented::Function(self.signature_of(class)?),
             None if self.eat("trigger") => self.trigger_name().map(|(name, table)| Commented::Trigger(table, name))?,

@@ -32,7 +32,16 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(sql: &'a str) -> Parser<'a> {
-        let (lexer, tokens) = (Lexer::new(sql), Default::default());
+        Parser::starting(sql, 0)
+    }
+
+    /// Another parser, of the text from the next token up to `end`. Positions stay as they are.
+    pub fn up_to(&self, end: usize) -> Parser<'a> {
+        Parser::starting(&self.sql[..end.min(self.sql.len())], self.position())
+    }
+
+    fn starting(sql: &'a str, start: usize) -> Parser<'a> {
+        let (lexer, tokens) = (Lexer::new(sql).starting_at(start), Default::default());
         let mut parser = Parser {
             sql,
             lexer,
@@ -80,6 +89,11 @@ impl<'a> Parser<'a> {
 
     pub fn at_end(&self) -> bool {
         self.kind(0) == Kind::End
+    }
+
+    /// Whether the text has ended, or cannot be read further.
+    pub fn is_past_tokens(&self) -> bool {
+        matches!(self.kind(0), Kind::End | Kind::Invalid)
     }
 
     pub fn at_statement_end(&self) -> bool {

@@ -54,9 +54,10 @@ impl Parser<'_> {
             "sequence" if !or_replace => self.create_sequence(unlogged, temporary),
             "stream" => self.create_stream(or_replace, unlogged),
             "live" if !unlogged => self.create_live_view(or_replace),
+            "dataflow" if !unlogged => self.create_dataflow(or_replace),
             "index" | "unique" if plain => self.create_index(),
             "schema" if plain => self.create_schema(),
-            "index" | "schema" | "live" | "sequence" => Err(self.unexpected()),
+            "index" | "schema" | "live" | "sequence" | "dataflow" => Err(self.unexpected()),
             _ => Err(self.other_kind("CREATE", position)),
         }
     }
@@ -200,7 +201,7 @@ impl Parser<'_> {
     }
 
     /// `IF NOT EXISTS`, which contradicts `OR REPLACE`.
-    fn unless_replacing(&mut self, or_replace: bool) -> Result<bool> {
+    pub(super) fn unless_replacing(&mut self, or_replace: bool) -> Result<bool> {
         let position = self.position();
         let if_not_exists = self.if_not_exists()?;
         if if_not_exists && or_replace {

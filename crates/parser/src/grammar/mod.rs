@@ -13,6 +13,7 @@ mod constraint;
 mod copy;
 mod cursor;
 mod database;
+mod dataflow;
 mod ddl;
 mod dml;
 mod expr;
@@ -48,6 +49,7 @@ use weir_types::Result;
 
 use crate::ast::{Expr, Statement};
 use cursor::Parser;
+pub use dataflow::parse_graph;
 pub(crate) use name::qualified;
 pub use plpgsql::parse_plpgsql;
 
@@ -85,6 +87,13 @@ pub fn parse_type_name(sql: &str) -> Result<crate::ast::TypeName> {
     let mut parser = Parser::new(sql);
     let name = parser.type_name()?;
     if parser.at_end() { Ok(name) } else { Err(parser.unexpected()) }
+}
+
+/// Parses a text that lists names, each perhaps with its schema.
+pub fn parse_names(sql: &str) -> Result<Vec<crate::ast::ObjectName>> {
+    let mut parser = Parser::new(sql);
+    let names = parser.list(Parser::object_name)?;
+    if parser.at_end() { Ok(names) } else { Err(parser.unexpected()) }
 }
 
 /// Parses a text that is one expression, such as a stored default.

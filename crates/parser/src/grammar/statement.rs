@@ -23,6 +23,8 @@ impl Parser<'_> {
             "create" | "alter" | "drop" if self.peek(1) == "database" => self.database_statement(),
             "create" | "alter" | "drop" if self.peek(1) == "extension" => self.extension_statement(),
             "create" | "alter" | "drop" if self.peek(1) == "statistics" => self.statistics_statement(),
+            "alter" if self.peek(1) == "dataflow" => self.alter_dataflow(),
+            "drop" if self.peek(1) == "dataflow" => self.drop_dataflows(),
             "create" => self.create(),
             "drop" => self.drop_objects(),
             "truncate" => self.truncate(),

@@ -62,6 +62,10 @@ impl<'a> Lexer<'a> {
         Lexer { sql, start: 0, at: 0, signs_end: 0, unclosed: None, backslashes: false }
     }
 
+    pub fn starting_at(self, start: usize) -> Lexer<'a> {
+        Lexer { start, at: start, ..self }
+    }
+
     pub fn with_backslashes(self) -> Lexer<'a> {
         Lexer { backslashes: true, ..self }
     }

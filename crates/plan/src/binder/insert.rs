@@ -16,7 +16,7 @@ impl<'a> Binder<'a> {
         self.write(Command::Insert, insert.with.as_ref(), &insert.returning, |binder| {
             let passage = binder.write_target(&insert.table, Command::Insert)?;
             let (table, face) = (passage.table.clone(), &passage.face);
-            if insert.into_stream && !table.is_stream() {
+            if insert.into_stream && !table.is_stream() && !table.is_private() {
                 return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a stream", face.name).at(insert.table.position));
             }
             passage.check_targets(insert.columns.iter(), "insert into")?;
@@ -26,6 +26,11 @@ impl<'a> Binder<'a> {
             let name = insert.alias.as_ref().map_or(&face.name, |alias| &alias.name);
             let mut on_conflict = None;
             if let Some(clause) = &insert.on_conflict {
+                if table.is_private() {
+                    return Err(
+                        weir_types::Error::unsupported("ON CONFLICT on a private stream").at(insert.table.position)
+                    );
+                }
                 // Indexes are written in the table's own names.
                 binder.indexes(&table)?;
                 let conflict =

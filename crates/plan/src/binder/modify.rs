@@ -96,7 +96,10 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn check_writable(&self, table: &Table, name: &ast::ObjectName, command: Command) -> Result<()> {
+        self.env.catalog.step().map_or(Ok(()), |step| step.check_write(table)).map_err(|it| it.at(name.position))?;
         let reason = match (&table.kind, command) {
+            (_, Command::Insert) if table.is_private() => return Ok(()),
+            _ if table.is_private() => "A stream is append-only.",
             (TableKind::Table { .. } | TableKind::View { .. }, _) | (TableKind::Stream { .. }, Command::Insert) => {
                 return Ok(());
             }

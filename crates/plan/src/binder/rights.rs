@@ -205,7 +205,7 @@ impl<'a> Binder<'a> {
     }
 
     fn demand_of(&mut self, reader: Option<ObjectId>, table: &Arc<Table>, privileges: Privileges) {
-        let Some(authority) = self.authority() else { return };
+        let Some(authority) = self.authority().filter(|_| !table.is_private()) else { return };
         let demands = &mut self.found.demands;
         let role = demands.role(reader, authority);
         match demands.find(reader, table.id) {

@@ -14,7 +14,11 @@ use crate::{BoundIndex, Column, Expr, Plan, Scan, Statistics, Table, TableKind, 
 /// The size of every relation where statistics must play no part.
 const NOMINAL_ROWS: f64 = 1000.0;
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    pub(super) fn step(&self) -> Option<&'a crate::StepNames> {
+        self.env.catalog.step().filter(|_| self.view_inputs.is_none())
+    }
+
     pub(super) fn named_relation(
         &mut self,
         name: &ast::ObjectName,
@@ -34,6 +38,9 @@ impl Binder<'_> {
             return Ok(rows);
         }
         let table = self.table(name)?;
+        if table.is_private() {
+            return self.read(table, name, alias, events);
+        }
         let input = self.view_inputs.and_then(|inputs| inputs.iter().find(|input| input.id == table.id));
         self.demand(&table, Privileges::SELECT);
         let locks = self.lock_count();
@@ -85,13 +92,17 @@ impl Binder<'_> {
         {
             return self.expanded(&table, view, None).map_err(|error| error.at(name.position));
         }
-        let scan = Scan { events, ..self.scan(table.clone(), alias)? };
+        let mut scan = self.scan(table.clone(), alias)?;
+        scan.events |= events;
         let relation = relation_of(&table, scan.columns.iter().map(|(_, column)| *column));
         Ok((Plan::Scan(scan), relation))
     }
 
     /// Finds a relation, and notes that the statement names it.
     pub(super) fn table(&mut self, name: &ast::ObjectName) -> Result<Arc<Table>> {
+        if let Some(table) = self.step().filter(|_| name.schema.is_none()).and_then(|it| it.private_named(&name.name)) {
+            return Ok(table.clone());
+        }
         let table = self.find_table(name)?;
         if self.found.referenced.is_some() {
             self.found.named.insert(table.id);
@@ -144,9 +155,21 @@ impl Binder<'_> {
         if let Some((_, first)) = columns.first() {
             self.found.scans.push((alias.unwrap_or(&table.name).to_owned(), first.id, columns.len()));
         }
-        let (statistics, alias) = (self.statistics(&table), alias.map(str::to_owned));
-        let indexes = self.indexes(&table)?;
-        Ok(Scan { table, alias, columns, row_id: None, filter: Vec::new(), events: false, statistics, indexes })
+        let (mut statistics, alias) = (self.statistics(&table), alias.map(str::to_owned));
+        let (indexes, step) = (self.indexes(&table)?, self.step().filter(|step| step.reads_as_batch(&table)));
+        if let Some(step) = step {
+            statistics = Arc::new(Statistics { rows: step.batch_rows, columns: Vec::new() });
+        }
+        Ok(Scan {
+            table,
+            alias,
+            columns,
+            row_id: None,
+            filter: Vec::new(),
+            events: step.is_some(),
+            statistics,
+            indexes,
+        })
     }
 
     pub(super) fn indexes(&mut self, table: &Table) -> Result<Arc<[BoundIndex]>> {
@@ -160,6 +183,9 @@ impl Binder<'_> {
     }
 
     pub(super) fn statistics(&mut self, table: &Arc<Table>) -> Arc<Statistics> {
+        if let Some(rows) = self.step().and_then(|step| step.private_rows(table.id)) {
+            return Arc::new(Statistics { rows, columns: Vec::new() });
+        }
         if let Some((_, known)) = self.found.tables.iter().find(|(known, _)| known.id == table.id) {
             return known.clone();
         }

@@ -106,6 +106,14 @@ struct Entries {
 }
 
 impl WriteError {
+    /// For a table that has no index.
+    pub fn of_unindexed(self) -> Error {
+        match self {
+            WriteError::Failed(error) => error,
+            WriteError::Duplicate(_) => Error::internal("a table with no index has a duplicate key"),
+        }
+    }
+
     /// The same error, for a bulk load that has `rows` more before the row at fault.
     pub(crate) fn shifted(mut self, rows: usize) -> WriteError {
         if let WriteError::Duplicate(duplicate) = &mut self {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use weir_types::{Budget, Clock, Error, Interrupt, Result, SqlState, SystemClock};
+use weir_types::{Budget, Clock, Error, Interrupt, Result, SqlState, SystemClock, Timestamp};
 
 pub(crate) use self::changeset::{Changeset, ChangesetMark, Ddl};
 pub(crate) use self::sequencer::{Ledger, Shared, closed, missing};
@@ -18,7 +18,10 @@ use crate::index::Index;
 use crate::maintenance::{self, Background};
 use crate::pace::Pace;
 use crate::rows::Charge;
-use crate::{Disk, Follower, IndexDefinition, Position, Sequences, Table, TableId, Transaction, checkpoint, recovery};
+use crate::{
+    Bell, Consumer, Disk, Follower, IndexDefinition, Position, Sequences, Table, TableId, Transaction, checkpoint,
+    recovery,
+};
 
 /// How long closing waits for the views whose state its checkpoint would hold.
 const VIEW_PATIENCE: Duration = Duration::from_secs(2);
@@ -37,6 +40,8 @@ pub struct Options {
     pub backlog: usize,
     /// Whether merges, retention, checkpoints and the flushing of unawaited commits happen by themselves.
     pub background: bool,
+    /// If so, no stream drops a row before [`Store::start_retention`].
+    pub awaits_consumers: bool,
 }
 
 /// A set of tables with one order of commits. The last clone to go closes it, without a checkpoint.
@@ -64,6 +69,7 @@ impl Default for Options {
             checkpoint_bytes: 128 << 20,
             backlog: 1 << 19,
             background: true,
+            awaits_consumers: false,
         }
     }
 }
@@ -165,6 +171,29 @@ impl Store {
         let table = self.table(view).ok_or_else(|| missing(view))?;
         let feed = table.feed().ok_or_else(|| Error::internal(format!("relation {} is no live view", view.0)))?;
         Follower::new(self.shared.clone(), feed.clone(), Some(table.clone()))
+    }
+
+    /// Keeps a committed stream's batches after `floor`, and rings `bell` for each new one.
+    pub fn consume(&self, stream: TableId, floor: Position, bell: &Arc<Bell>) -> Result<Consumer> {
+        let table = self.table(stream).ok_or_else(|| missing(stream))?;
+        Ok(Consumer::new(&table, floor, bell, || self.committed()))
+    }
+
+    /// Says that the consumers from before the restart are back.
+    pub fn start_retention(&self) {
+        self.shared.expires.store(true, SeqCst);
+    }
+
+    /// The position of the last checkpoint. In memory, that of the last commit.
+    pub fn saved(&self) -> Position {
+        self.shared.saved()
+    }
+
+    /// The time now, and a position after which no commit has an earlier one.
+    pub fn clock(&self) -> (Timestamp, Position) {
+        let (now, mut ledger) = (self.shared.options.clock.now(), self.shared.ledger.lock());
+        ledger.time = ledger.time.max(now);
+        (ledger.time, self.committed())
     }
 
     /// A follower with no view. It has one step for each later commit that changes `relation`, once that is durable.

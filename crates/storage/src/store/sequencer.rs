@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
@@ -40,6 +40,10 @@ pub(crate) struct Shared {
     pub history: History,
     /// Held while rows are being expired, which so needs no row locks.
     pub expiring: Mutex<()>,
+    /// Unset while consumers may have yet to claim their rows.
+    pub expires: AtomicBool,
+    /// The position of the last checkpoint.
+    pub saved: AtomicU64,
     pub counters: Counters,
     pub next_id: AtomicU32,
     pub next_transaction: AtomicU64,
@@ -86,6 +90,8 @@ impl Shared {
     pub fn new(options: Options, position: Position) -> Shared {
         Shared {
             history: History::new(&options.budget),
+            expires: AtomicBool::new(!options.awaits_consumers),
+            saved: AtomicU64::new(position.0),
             options,
             timeline: Arc::new(Timeline::new(position)),
             tables: RwLock::default(),
@@ -106,6 +112,11 @@ impl Shared {
 
     pub fn all_tables(&self) -> Vec<Table> {
         self.tables.read().values().cloned().collect()
+    }
+
+    /// A restart needs no commit up to here made again.
+    pub fn saved(&self) -> Position {
+        if self.files.is_some() { Position(self.saved.load(SeqCst)) } else { self.timeline.committed() }
     }
 
     pub fn log(&self) -> Option<&Log> {
@@ -159,6 +170,7 @@ impl Shared {
         self.counters.publish(&changes.sequences);
         let created = self.apply_ddl(changes, position, time);
         let mut first_offsets = SmallVec::new();
+        let mut consumed = SmallVec::<[&Table; 2]>::new();
         for touched in changes.touched.iter().filter(|touched| !touched.writes.is_empty()) {
             let (table, id) = (&touched.table, touched.table.id());
             if changes.ddl.contains_key(&id) && !self.table(id).is_some_and(|current| current.shares_rows(table)) {
@@ -172,6 +184,7 @@ impl Shared {
                 }
                 let threshold = touched.times.as_ref().and_then(|times| self.admit(id, times, time));
                 first_offsets.push((id, table.take_offsets(touched.inserted), threshold));
+                consumed.extend(table.consumers().note(position, &touched.writes).then_some(table));
             }
             table.audience().tell(position, || Delivery::of_writes(position, table.stored(), &touched.writes));
         }
@@ -181,6 +194,7 @@ impl Shared {
             feed.start(position, self, None);
         }
         self.timeline.publish(position);
+        consumed.iter().for_each(|stream| stream.consumers().wake());
         if self.files.is_none() {
             self.timeline.make_durable(position);
         } else if changes.changes_catalog() {

@@ -11,10 +11,11 @@ use weir_types::{Budget, Error, Interrupt, Result, Type, Value};
 
 pub use self::statistics::{ColumnStatistics, Statistics};
 use crate::capture::{Capture, Captures, Origin};
+use crate::consumer::Consumers;
 use crate::feed::{Audience, Ending, Feed};
 use crate::index::Index;
 use crate::rows::{Rows, Shape};
-use crate::transaction::Lock;
+use crate::transaction::{Keeping, Lock};
 use crate::{EventTime, IndexId, IndexScan, KeyRange, Marks, Part, Progress, Record, RowId, Scan, Snapshot, TableId};
 
 /// The columns that follow a stream's declared ones. `_batch` is the position of the row's commit.
@@ -58,6 +59,8 @@ struct Contents {
     marks: Arc<Mutex<Marks>>,
     lock: Arc<Lock>,
     audience: Arc<Audience>,
+    consumers: Arc<Consumers>,
+    keeping: Arc<Keeping>,
     feed: Option<Arc<Feed>>,
     /// Only for a change stream.
     capture: Option<Arc<Capture>>,
@@ -165,6 +168,8 @@ impl Table {
             marks: Arc::default(),
             lock,
             audience,
+            consumers: Arc::default(),
+            keeping: Arc::default(),
             feed,
             capture: None,
             estimates,
@@ -263,6 +268,14 @@ impl Table {
 
     pub(crate) fn audience(&self) -> &Arc<Audience> {
         &self.0.audience
+    }
+
+    pub(crate) fn consumers(&self) -> &Arc<Consumers> {
+        &self.0.consumers
+    }
+
+    pub(crate) fn keeping(&self) -> &Keeping {
+        &self.0.keeping
     }
 
     /// Ends its own feed, and the taps on it.

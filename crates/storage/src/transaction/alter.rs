@@ -36,6 +36,7 @@ impl Transaction {
         }
         let old = self.alterable(id)?;
         let table = old.redefined(definition);
+        self.check_keeper(&table)?;
         self.log(|out| redo::put_redefine(&table, out))?;
         self.note_emptying(&old);
         self.work().changes.edit(id, Ddl::Put(table.clone()));

@@ -41,7 +41,7 @@ impl Transaction {
             Err(error) if !given_up.contains(&error.code) => return Err(error),
             _ => return Ok(Compaction::Thwarted),
         };
-        if table.definition().logged {
+        if table.logs_writes() {
             transaction.log(|out| redo::put_move(table.id(), ready.sources(), ready.target(), out))?;
         }
         transaction.work().changes.edit(table.id(), Ddl::Compact);

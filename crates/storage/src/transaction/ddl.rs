@@ -11,7 +11,7 @@ use crate::index::Index;
 use crate::rows::Charge;
 use crate::store::Ddl;
 use crate::store::Ledger;
-use crate::{IndexDefinition, IndexId, Table, TableDefinition, TableId, TableKind, WriteError};
+use crate::{IndexDefinition, IndexId, Position, Table, TableDefinition, TableId, TableKind, WriteError};
 
 impl Transaction {
     /// Creates a table or a stream.
@@ -44,12 +44,19 @@ impl Transaction {
         Ok(())
     }
 
+    /// A stream keeps the rows that a consumer has yet to process.
     pub fn truncate(&mut self, id: TableId) -> Result<()> {
         let table = self.table(id, LockMode::AccessExclusive)?;
         if table.kind() == TableKind::View {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot truncate a live view"));
         }
-        self.log(|out| redo::put_truncate(id, out))?;
+        self.check_keeper(&table)?;
+        if self.remove_processed(&table)? {
+            return Ok(());
+        }
+        if table.logs_writes() || !table.definition().logged {
+            self.log(|out| redo::put_truncate(id, out))?;
+        }
         self.note_emptying(&table);
         self.work().changes.edit(id, Ddl::Put(table.emptied()));
         Ok(())
@@ -98,6 +105,28 @@ impl Transaction {
         self.log(|out| redo::put_object(id, None, out))?;
         self.work().changes.objects.push((id, None));
         Ok(())
+    }
+
+    /// Deletes the rows that all consumers are done with, unless that is every row. Says whether any stay.
+    fn remove_processed(&mut self, stream: &Table) -> Result<bool> {
+        let floor = stream.consumers().floor(self.shared.saved());
+        if floor == Position::PENDING {
+            return Ok(false);
+        }
+        let snapshot = self.latest();
+        if !self.wrote_rows(stream.id()) && stream.rows_after(&snapshot, floor)? == 0 {
+            return Ok(false);
+        }
+        // An earlier `TRUNCATE` of this transaction has deleted some, which a stream's readers cannot tell.
+        let is_there = |id| stream.stored().newest(id).is_some();
+        let mut scan = stream.scan(&snapshot);
+        while let Some(record) = scan.advance()? {
+            if stream.batch_of(record) <= floor && is_there(record.id()) {
+                self.interrupt.check()?;
+                self.remove(stream, record.id())?;
+            }
+        }
+        Ok(true)
     }
 
     pub(super) fn create(&mut self, table: Table) -> Result<Table> {

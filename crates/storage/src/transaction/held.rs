@@ -34,6 +34,12 @@ impl Held {
             || self.later.as_ref().is_some_and(|later| later.contains(&(target, mode)))
     }
 
+    pub fn tables(&self) -> impl Iterator<Item = (TableId, LockMode)> {
+        self.list
+            .iter()
+            .filter_map(|(target, mode, _)| if let Target::Table(id) = target { Some((*id, *mode)) } else { None })
+    }
+
     pub fn push(&mut self, target: Target, mode: LockMode, lock: Arc<Lock>) {
         if self.list.len() >= UNINDEXED {
             self.later.get_or_insert_default().insert((target, mode));

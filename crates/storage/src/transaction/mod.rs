@@ -22,6 +22,7 @@ mod capture;
 mod compact;
 mod ddl;
 mod held;
+mod keeper;
 mod line;
 mod lock;
 mod nested;
@@ -40,10 +41,11 @@ use smallvec::SmallVec;
 use weir_types::{Interrupt, Reservation, Result};
 
 use self::held::{Held, Target};
+use self::keeper::Keeper;
 pub use self::nested::Suspended;
 pub use self::row_lock::{Locked, Wait};
 use self::waits::Patience;
-pub(crate) use self::{compact::Compaction, lock::Lock, waits::Waits, write::FEWEST_LOADED};
+pub(crate) use self::{compact::Compaction, keeper::Keeping, lock::Lock, waits::Waits, write::FEWEST_LOADED};
 pub use self::{lock::LockMode, savepoint::Savepoint, unique::Suspect, waits::Waiting};
 use crate::format::redo::Redo;
 use crate::rows::Blocker;
@@ -87,6 +89,7 @@ pub struct Transaction {
     validator: Option<Validator>,
     lock_timeout: Option<Duration>,
     is_making_room: bool,
+    keeper: Keeper,
     locks: Held,
     /// Made by the first write or row lock.
     work: Option<Box<Work>>,
@@ -140,7 +143,11 @@ impl Transaction {
             let lock = self.find(id)?.lock().clone();
             self.acquire(Target::Table(id), lock, mode)?;
         }
-        self.find(id)
+        let table = self.find(id)?;
+        if mode == LockMode::RowExclusive {
+            self.check_keeper(&table)?;
+        }
+        Ok(table)
     }
 
     /// Like [`Transaction::table`], but gives `None` where that would wait.
@@ -184,6 +191,21 @@ impl Transaction {
     pub fn writes(&self, id: TableId) -> [u64; 3] {
         let touched = self.work.iter().flat_map(|work| &work.changes.touched).rfind(|it| it.table.id() == id);
         touched.map_or([0; 3], |touched| [touched.inserted, touched.updated, touched.deleted])
+    }
+
+    /// The tables whose rows it has changed.
+    pub fn written(&self) -> impl Iterator<Item = &Table> {
+        let touched = self.work.iter().flat_map(|work| &work.changes.touched);
+        touched.filter(|touched| !touched.writes.is_empty()).map(|touched| &touched.table)
+    }
+
+    /// Whether it has created, dropped, emptied or altered anything.
+    pub fn has_defined(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| work.changes.changes_catalog())
+    }
+
+    pub fn table_locks(&self) -> impl Iterator<Item = (TableId, LockMode)> {
+        self.locks.tables()
     }
 
     pub fn wrote_rows(&self, id: TableId) -> bool {
@@ -270,6 +292,7 @@ impl Transaction {
             validator: None,
             lock_timeout: None,
             is_making_room: false,
+            keeper: Keeper::default(),
             locks: Held::default(),
             work: None,
         }

@@ -142,7 +142,7 @@ impl Transaction {
         indexed: Result<(), WriteError>,
         encode: impl FnOnce(&mut Vec<u8>),
     ) -> Result<(), WriteError> {
-        let logged = indexed.and_then(|()| if table.definition().logged { Ok(self.log(encode)?) } else { Ok(()) });
+        let logged = indexed.and_then(|()| if table.logs_writes() { Ok(self.log(encode)?) } else { Ok(()) });
         match logged {
             Ok(()) => self.work().changes.touch(table).writes.push(write),
             Err(_) => {

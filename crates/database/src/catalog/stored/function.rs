@@ -92,6 +92,7 @@ enum StoredLanguage {
     Sql,
     #[serde(rename = "plpgsql")]
     PlPgSql,
+    Internal,
 }
 
 impl StoredFunction {

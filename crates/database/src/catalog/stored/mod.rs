@@ -6,6 +6,7 @@
 mod access;
 mod constraint;
 mod database;
+mod dataflow;
 mod function;
 mod relation;
 mod trigger;
@@ -21,6 +22,7 @@ use weir_types::{Error, Result, Type, error};
 use self::access::{StoredAccess, StoredRole};
 use self::database::StoredDatabase;
 pub use self::database::{decode_placed, encode_in};
+use self::dataflow::StoredDataflow;
 use self::function::StoredFunction;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
@@ -42,6 +44,7 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
             StoredObject::Statistics { schema, name, table: table.0, columns, kinds, target }
         }
         Object::Extension(Extension { schema, name, .. }) => StoredObject::Extension { schema, name },
+        Object::Dataflow(dataflow) => StoredObject::Dataflow(StoredDataflow::new(Arc::unwrap_or_clone(dataflow))),
         Object::Type(defined) => StoredObject::Type(defined.into()),
         Object::Comment(Comment { subject, column, catalog, text, .. }) => {
             StoredObject::Comment { subject: subject.0, column, catalog, text }
@@ -77,6 +80,7 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
             return Ok(Object::Statistics(ExtendedStatistics { id, schema, name, table, columns, kinds, target }));
         }
         StoredObject::Extension { schema, name } => return Ok(Object::Extension(Extension { id, schema, name })),
+        StoredObject::Dataflow(dataflow) => return Ok(Object::Dataflow(dataflow.load(id).into())),
         StoredObject::Type(defined) => {
             return defined.load().map(Object::Type).ok_or_else(|| damaged(id, "one of its types is unknown"));
         }
@@ -120,6 +124,7 @@ enum StoredObject {
         target: Option<i32>,
     },
     Type(StoredUserType),
+    Dataflow(StoredDataflow),
     Comment {
         subject: u32,
         column: i32,

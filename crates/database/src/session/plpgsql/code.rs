@@ -87,7 +87,7 @@ impl Session {
                 if call.routine.id == ObjectId(0) {
                     return Ok(code);
                 }
-                if self.work.changes.is_empty() {
+                if self.work.changes.is_empty() && self.step.is_none() {
                     self.shared.code.0.write().add(code.clone());
                 }
                 code
@@ -118,7 +118,7 @@ impl Code {
 }
 
 impl Unit {
-    fn new(call: &Invocation<'_>, session: &Session) -> Result<Unit> {
+    pub fn new(call: &Invocation<'_>, session: &Session) -> Result<Unit> {
         let (routine, binding) = (call.routine, call.routine.binding(call.types));
         let _memory = footprint::reserve_for_text(&routine.body.sql, &session.shared.budget)?;
         let parameters = routine.parameters();
@@ -151,7 +151,7 @@ impl Unit {
             routine: routine.clone(),
             signature: [call.types, &[call.result]].concat(),
             row_sets: call.row_sets.iter().map(|set| set.name.to_owned()).collect(),
-            title: if routine.id == ObjectId(0) { routine.name.clone() } else { function::signature(session, routine) },
+            title: if routine.schema.is_empty() { routine.name.clone() } else { function::signature(session, routine) },
             inputs: slots(weir_parser::ast::ParameterMode::is_input),
             outputs: slots(weir_parser::ast::ParameterMode::is_output),
             found: parameters.len(),
@@ -216,7 +216,7 @@ fn declare(body: &Body, types: &mut Vec<Type>, environment: &Environment<'_>) ->
 }
 
 /// Places a fault of the body in the statement, if that holds the body at some `position`.
-fn in_body(mut error: Error, routine: &Routine, position: Option<usize>) -> Error {
+pub fn in_body(mut error: Error, routine: &Routine, position: Option<usize>) -> Error {
     let text = &routine.body.sql;
     let Some(offset) = error.position.take().map(|offset| text.floor_char_boundary(offset)) else {
         if error.code == SqlState::OUT_OF_MEMORY {

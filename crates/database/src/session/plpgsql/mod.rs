@@ -16,6 +16,7 @@ mod code;
 mod control;
 mod cursor;
 mod raise;
+mod rehearsal;
 mod result;
 mod site;
 mod sql;

@@ -7,7 +7,7 @@ use weir_plan::{Layout, ObjectId, Reads, Table, TableColumn, TableKind, is_tempo
 use weir_types::{Error, Form, Interval, Result, Value};
 
 use super::{Writer, option_list, qualified};
-use crate::catalog::{Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
+use crate::catalog::{Dataflow, Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
 use crate::session::Session;
 use crate::system::triggers;
 
@@ -26,6 +26,7 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
         (Some(Object::Relation(relation)), _) => script.relation(relation)?,
         (Some(Object::Type(defined)), _) => script.user_type(defined)?,
         (Some(Object::Function(routine)), _) => script.function(routine.id)?,
+        (Some(Object::Dataflow(dataflow)), _) => script.dataflow(dataflow),
         (Some(Object::Role(role)), _) => script.role(role),
         (Some(Object::Access(crate::catalog::Access::Policy(policy))), _) => {
             catalog.relation(policy.table).map_or(Ok(()), |it| script.policies(&it.table, Some(id)))?;
@@ -103,6 +104,34 @@ impl Script<'_> {
             self.comment(id, 0, &format!("CONSTRAINT {} ON {name}", quote_identifier(own)));
         }
         self.row_security(table, &name)
+    }
+
+    /// Its text names things as it was written, so it comes after the settings that it was written under.
+    fn dataflow(&mut self, dataflow: &Dataflow) {
+        let (catalog, name) = (self.writer.catalog, qualified(&dataflow.schema, &dataflow.name));
+        let settings = self.writer.context.settings.borrow();
+        for (setting, value) in dataflow.settings.iter().filter(|(setting, value)| settings.value(setting) != value) {
+            let (setting, value) = (quote_literal(setting), quote_literal(value));
+            self.statements.push(format!("SELECT pg_catalog.set_config({setting}, {value}, false)"));
+        }
+        let tables = dataflow.owned.iter().flatten().filter_map(|id| catalog.relation(*id));
+        let owned = Vec::from_iter(tables.map(|it| qualified(&it.table.schema, &it.table.name))).join(", ");
+        let options = [
+            (dataflow.by_row, "batch", "row".to_owned()),
+            (dataflow.starts_earliest, "start", "earliest".to_owned()),
+            (dataflow.skips_errors, "on_error", "skip".to_owned()),
+            (dataflow.is_weak(), "recovery", "weak".to_owned()),
+            (dataflow.is_weak(), "owns", owned),
+            (!dataflow.partition.is_empty(), "parallelism", dataflow.lanes.to_string()),
+        ];
+        let options =
+            Vec::from_iter(options.into_iter().filter(|it| it.0).map(|(_, name, value)| (name.to_owned(), value)));
+        let mut rest = format!(" {}", dataflow.graph);
+        let key = Vec::from_iter(dataflow.partition.iter().map(|column| quote_identifier(column))).join(", ");
+        rest.extend((!key.is_empty()).then(|| format!(" PARTITION BY ({key})")));
+        rest.extend((!options.is_empty()).then(|| format!(" WITH ({})", option_list(&options))));
+        self.object(dataflow.id, "DATAFLOW", &name, &rest);
+        self.statements.extend(dataflow.is_paused.then(|| format!("ALTER DATAFLOW {name} PAUSE")));
     }
 
     fn row_security(&mut self, table: &Table, name: &str) -> Result<()> {

@@ -100,6 +100,7 @@ impl<'a> Writer<'a> {
             user: None,
             found: &RefCell::default(),
             offers: None,
+            step: None,
         };
         let (functions, search_path, context) = (&self.shared.functions, &self.search_path, self.context);
         stack::deep(|| print(&Environment { catalog, functions, search_path, context, expand: &[] }))

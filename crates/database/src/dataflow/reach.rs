@@ -1,0 +1,84 @@
+//! Which dataflows may feed which.
+//!
+//! What a step writes is not known before it runs, since PL/pgSQL is bound late and may build its SQL. So this goes by
+//! what a dataflow has been seen to write, and by the names that stand where targets do in its text and in all the code
+//! that this may call. It may find too much, which makes a caller of `sys.drain` wait for one dataflow more.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use weir_plan::ObjectId;
+
+use super::Flow;
+use crate::catalog::{Catalog, Dataflow, Object, inputs};
+
+/// The words that a target follows, and those that may stand in between.
+const VERBS: [&str; 5] = ["into", "update", "delete", "truncate", "copy"];
+const FILLERS: [&str; 4] = ["stream", "table", "from", "only"];
+
+/// A dataflow's inputs, and all the relations whose changes lead to rows in those.
+pub fn sources(dataflow: &Dataflow, catalog: &Catalog) -> BTreeSet<ObjectId> {
+    catalog.with_inputs(dataflow.inputs.iter().map(|input| input.stream))
+}
+
+/// The dataflow, and those of `flows` that may feed it, however indirectly.
+pub fn upstream(dataflow: &Dataflow, flows: &[Arc<Flow>], catalog: &Catalog) -> BTreeSet<ObjectId> {
+    let objects = catalog.objects();
+    let mut others = Vec::from_iter(flows.iter().map(|flow| (flow, targets(flow, &objects, catalog))));
+    let (mut found, mut read) = (BTreeSet::from([dataflow.id]), sources(dataflow, catalog));
+    while let Some(at) = others.iter().position(|(_, written)| !written.is_disjoint(&read)) {
+        let (flow, _) = others.swap_remove(at);
+        found.insert(flow.definition.id);
+        read.extend(sources(&flow.definition, catalog));
+    }
+    found
+}
+
+fn targets(flow: &Flow, objects: &[&Object], catalog: &Catalog) -> BTreeSet<ObjectId> {
+    let mut words = Words::default();
+    words.add(&flow.definition.graph);
+    let mut found = BTreeSet::from_iter(flow.counters.lock().outputs.keys().map(|id| ObjectId(id.0)));
+    let mut known = 0;
+    // Each round takes in the functions that are called, and what writing to a table sets off.
+    while std::mem::replace(&mut known, found.len() + 1) <= found.len() {
+        for object in objects {
+            match object {
+                Object::Function(routine)
+                    if words.all.contains(&routine.name.to_lowercase()) && found.insert(routine.id) =>
+                {
+                    words.add(&routine.body.sql);
+                }
+                Object::Relation(it)
+                    if words.targets.contains(&it.table.name.to_lowercase()) && found.insert(it.table.id) =>
+                {
+                    let triggers = it.table.triggers.iter().filter_map(|trigger| catalog.routine(trigger.function));
+                    words.all.extend(triggers.map(|routine| routine.name.to_lowercase()));
+                    let beneath = inputs(&it.table).filter_map(|id| catalog.relation(id)).map(|it| &it.table);
+                    words.targets.extend(catalog.children(it.table.id).chain(beneath).map(|it| it.name.to_lowercase()));
+                }
+                _ => {}
+            }
+        }
+    }
+    found
+}
+
+/// In lower case. Those within strings count too.
+#[derive(Default)]
+struct Words {
+    all: BTreeSet<String>,
+    targets: BTreeSet<String>,
+}
+
+impl Words {
+    fn add(&mut self, text: &str) {
+        let (text, mut follows_verb) = (text.to_lowercase().replace('"', ""), false);
+        for name in text.split(|it: char| !it.is_alphanumeric() && !matches!(it, '_' | '.')).filter(|it| !it.is_empty())
+        {
+            let word = name.rsplit('.').next().unwrap_or(name);
+            self.all.insert(word.to_owned());
+            self.targets.extend(follows_verb.then(|| word.to_owned()));
+            follows_verb = VERBS.contains(&word) || (follows_verb && FILLERS.contains(&word));
+        }
+    }
+}
