@@ -267,7 +267,11 @@ impl State {
     }
 
     fn release(&mut self) -> bool {
-        self.accumulators.clear();
+        match &mut self.groups {
+            Groups::BuiltIn(accumulators) => accumulators.clear(),
+            // Its functions may have been replaced by the next run.
+            Groups::User(..) => self.groups = Groups::BuiltIn(Vec::new()),
+        }
         self.seen.iter_mut().all(Keys::release) && self.waiting.iter_mut().all(Rows::release)
     }
 
