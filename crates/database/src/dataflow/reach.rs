@@ -51,7 +51,8 @@ fn targets(flow: &Flow, objects: &[&Object], catalog: &Catalog) -> BTreeSet<Obje
                 Object::Relation(it)
                     if words.targets.contains(&it.table.name.to_lowercase()) && found.insert(it.table.id) =>
                 {
-                    let triggers = it.table.triggers.iter().filter_map(|trigger| catalog.routine(trigger.function));
+                    let triggers =
+                        it.table.triggers.iter().filter_map(|trigger| catalog.routine(trigger.function.routine()?));
                     words.all.extend(triggers.map(|routine| routine.name.to_lowercase()));
                     let beneath = inputs(&it.table).filter_map(|id| catalog.relation(id)).map(|it| &it.table);
                     words.targets.extend(catalog.children(it.table.id).chain(beneath).map(|it| it.name.to_lowercase()));

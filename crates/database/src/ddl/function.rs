@@ -225,7 +225,7 @@ fn declared(session: &mut Session, create: &CreateFunction, schema: String) -> R
     if routine.patterns_mut().any(|pattern| *pattern == Pattern::Any) {
         return Err(match language {
             Language::Sql => error!(INVALID_FUNCTION_DEFINITION, "SQL functions cannot have arguments of type \"any\""),
-            Language::PlPgSql => error!(FEATURE_NOT_SUPPORTED, "PL/pgSQL functions cannot accept type \"any\""),
+            _ => error!(FEATURE_NOT_SUPPORTED, "PL/pgSQL functions cannot accept type \"any\""),
         });
     }
     check_trigger(&routine)?;
