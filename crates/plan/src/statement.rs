@@ -116,6 +116,7 @@ impl Environment<'_> {
     pub fn find_table(&self, schema: Option<&str>, name: &str) -> Option<Arc<Table>> {
         match schema {
             Some(schema) => self.catalog.table(self.schema(schema), name),
+            None if let Some(own) = self.catalog.step().and_then(|step| step.private_named(name)) => Some(own.clone()),
             None => self.search_path.iter().find_map(|schema| self.catalog.table(schema, name)),
         }
     }

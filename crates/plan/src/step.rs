@@ -25,7 +25,7 @@ pub struct StepNames {
 }
 
 impl StepNames {
-    pub(crate) fn private_named(&self, name: &str) -> Option<&Arc<Table>> {
+    pub fn private_named(&self, name: &str) -> Option<&Arc<Table>> {
         self.private.iter().map(|(table, _)| table).find(|table| table.name == name)
     }
 

@@ -9,6 +9,7 @@
 
 use std::sync::Arc;
 
+use weir_parser::ast::DataflowChange::{Pause, Resume, Skip};
 use weir_parser::ast::{
     Commented, CopyFrom, DatabaseChange, DatabaseStatement, DataflowStatement, DefaultChange, ExtensionStatement,
     Ident, LockTables, ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement,
@@ -146,6 +147,10 @@ impl<'a> Gate<'a> {
             S::Dataflow(statement) => match &**statement {
                 // As for a view.
                 DataflowStatement::Create(_) => return Ok(false),
+                DataflowStatement::Alter { name, change: Pause | Resume | Skip, .. } => {
+                    let others = self.dataflow(name).filter(|id| !self.catalog.owns(self.context.role(), *id));
+                    others.map_or(Ok(()), |id| self.context.require(id, Privileges::UPDATE))
+                }
                 DataflowStatement::Alter { name, .. } => self.owns_any(self.dataflow(name)),
                 DataflowStatement::Drop { names, .. } => {
                     names.iter().try_for_each(|name| self.drops(self.dataflow(name)))

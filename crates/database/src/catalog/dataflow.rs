@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weir_plan::ObjectId;
 use weir_storage::{Position, TableId};
-use weir_types::Timestamp;
+use weir_types::{Privileges, Timestamp};
 
 use super::database::Listed;
 use super::{Catalog, Object};
@@ -88,6 +88,6 @@ impl Catalog {
 
     /// Whether a role may see how a dataflow is doing. Its errors and rejects can hold any value that it reads.
     pub fn may_follow(&self, role: ObjectId, dataflow: ObjectId) -> bool {
-        self.owns(role, dataflow) || self.acts_as(role, super::role::READ_ALL_DATA)
+        self.owns(role, dataflow) || self.allows(role, dataflow, Privileges::SELECT)
     }
 }

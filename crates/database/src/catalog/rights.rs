@@ -86,6 +86,8 @@ pub enum Securable {
     Schema,
     Database,
     Language,
+    /// `SELECT` is to see how it does, and `UPDATE` to pause it, resume it and skip.
+    Dataflow,
 }
 
 impl Access {
@@ -145,6 +147,7 @@ impl Securable {
             Object::Type(_) => Some(Securable::Type),
             Object::Schema(_) => Some(Securable::Schema),
             Object::Database(_) => Some(Securable::Database),
+            Object::Dataflow(_) => Some(Securable::Dataflow),
             _ => None,
         }
     }
@@ -157,6 +160,7 @@ impl Securable {
             Securable::Type | Securable::Language => Privileges::USAGE,
             Securable::Schema => Privileges::OF_SCHEMA,
             Securable::Database => Privileges::OF_DATABASE,
+            Securable::Dataflow => Privileges::SELECT | Privileges::UPDATE,
         }
     }
 
@@ -164,7 +168,7 @@ impl Securable {
     pub fn first_acl(self, owner: ObjectId) -> Acl {
         let mut acl = Acl::default();
         let open = match self {
-            Securable::Table | Securable::Sequence | Securable::Schema => Privileges::NONE,
+            Securable::Table | Securable::Sequence | Securable::Schema | Securable::Dataflow => Privileges::NONE,
             _ => self.privileges() - Privileges::CREATE,
         };
         acl.merge(Grant::plain(EVERYONE, owner, open));
@@ -250,6 +254,7 @@ impl Catalog {
         }
         let (reading, writing) = match self.securable(id) {
             Some(Securable::Schema) => (Privileges::USAGE, Privileges::USAGE),
+            Some(Securable::Dataflow) => (Privileges::SELECT, Privileges::NONE),
             Some(Securable::Table | Securable::Sequence) => {
                 (Privileges::SELECT, Privileges::INSERT | Privileges::UPDATE | Privileges::DELETE)
             }

@@ -115,6 +115,6 @@ fn shown(session: &Session, dataflow: &Dataflow, error: Error) -> Error {
     match session.context.catalog.may_follow(session.context.role(), dataflow.id) {
         true => error,
         false => Error::new(error.code, format!("dataflow \"{}\" has failed", dataflow.name))
-            .with_detail("Only its owner may see why."),
+            .with_detail("To see why takes the privilege SELECT on it."),
     }
 }

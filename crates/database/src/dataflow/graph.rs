@@ -179,13 +179,9 @@ impl Graph {
     pub fn check_rights(&self, session: &Session) -> Result<()> {
         let context = &session.context;
         for Input { table, source, .. } in &self.inputs {
-            if let Some((source, _)) = source {
-                ddl::changes::check_rights(session, source)?;
-                continue;
-            }
-            context.require(table.id, Privileges::SELECT)?;
-            if context.catalog.is_subject_to_policies(context.role(), table.id) {
-                return Err(Error::unsupported("a dataflow on a stream whose policies apply to its owner"));
+            match source {
+                Some((source, _)) => ddl::changes::check_rights(session, source)?,
+                None => context.require(table.id, Privileges::SELECT)?,
             }
         }
         let has_block = self.steps.iter().any(|step| matches!(step.action, Action::Block(_)));

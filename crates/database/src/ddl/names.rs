@@ -49,6 +49,11 @@ impl Session {
                 self.context.require_schema(schema, Privileges::USAGE).map_err(|error| error.at(name.position))?;
                 catalog.holder(schema, &name.name)
             }
+            None if self.step_names().is_some_and(|step| step.private_named(&name.name).is_some()) => {
+                return Err(error!(WRONG_OBJECT_TYPE, "\"{name}\" is private to the dataflow")
+                    .with_detail("Only queries and INSERT can name its streams and windows.")
+                    .at(name.position));
+            }
             None => self.context.search_path(true).iter().find_map(|schema| catalog.holder(schema, &name.name)),
         })
     }

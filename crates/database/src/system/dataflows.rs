@@ -7,9 +7,11 @@ use super::{View, row};
 use crate::dataflow::Status;
 use crate::session::Session;
 
+pub const ID: u32 = 117;
+
 #[rustfmt::skip]
 pub const OF_SYS: &[View] = &[View {
-    id: 117, name: "dataflows", rows: dataflows,
+    id: ID, name: "dataflows", rows: dataflows,
     columns: "schema text, name text, state text, lag int8, error text, error_code text, error_step text, \
         error_batch int8, lanes int4, recovery text, batches int8, rows int8, commits int8, conflicts int8, \
         rejects int8, definition text",

@@ -188,6 +188,7 @@ fn uses(catalog: &Catalog, access: &Access, role: ObjectId) -> Vec<(u32, ObjectI
         Some(Securable::Schema) => NAMESPACE,
         Some(Securable::Database) => DATABASES,
         Some(Securable::Language) => LANGUAGE,
+        Some(Securable::Dataflow) => super::dataflows::ID,
         None => EXTENSION,
     };
     if rights.owner == role {

@@ -88,6 +88,7 @@ enum StoredSecurable {
     Schema,
     Database,
     Language,
+    Dataflow,
 }
 
 impl StoredRole {

@@ -5,7 +5,7 @@ use weir_plan::ObjectId;
 use weir_types::{Error, Privileges, Result, Type, error};
 
 use crate::catalog::{LANGUAGES, Object, Securable};
-use crate::ddl::{database, function, no_schema};
+use crate::ddl::{database, dataflow, function, no_schema};
 use crate::session::Session;
 
 /// Nothing is locked yet.
@@ -16,6 +16,10 @@ pub fn granted(session: &Session, objects: &Granted) -> Result<Vec<ObjectId>> {
     match objects {
         Granted::Relations(names) => names.iter().map(|name| relation(session, name, false)).collect(),
         Granted::Sequences(names) => names.iter().map(|name| relation(session, name, true)).collect(),
+        Granted::Dataflows(names) => {
+            let find = |name| dataflow::find(session, name)?.ok_or_else(|| dataflow::missing(session, name));
+            names.iter().map(|name| Ok(find(name)?.id)).collect()
+        }
         Granted::Routines(kind, names) => names.iter().map(|name| routine(session, *kind, name)).collect(),
         Granted::Types { names, are_domains } => {
             names.iter().map(|name| user_type(session, name, *are_domains)).collect()
