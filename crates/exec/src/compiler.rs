@@ -25,6 +25,8 @@ pub(crate) struct Compiler<'a> {
     pub repeated: bool,
     /// Whether an expression may keep a value from one row to the next.
     pub caching: bool,
+    /// The calls that keep their last result, each with its slot.
+    pub shared_calls: Vec<(weir_plan::Expr, usize)>,
     /// The CTEs in scope, innermost last.
     pub ctes: Vec<(CteId, Source)>,
     /// For each recursion in scope, the column that stands for its last round, and the slot that counts its rounds.
@@ -69,6 +71,7 @@ impl<'a> Compiler<'a> {
             offer,
             repeated: false,
             caching: true,
+            shared_calls: Vec::new(),
             ctes: Vec::new(),
             rounds: Vec::new(),
             needs: Needs::default(),

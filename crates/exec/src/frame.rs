@@ -40,6 +40,8 @@ pub(crate) struct Run {
     pub tables: Tables,
     pub cells: Cells,
     pub queue: Queue,
+    /// The error of a user's function, which ends the run even if its caller has dropped it.
+    pub failure: Option<Error>,
 }
 
 /// Names state that lasts for a run but belongs to no one operator: that of a subquery, a CTE or a hashed list.

@@ -137,7 +137,8 @@ impl Inserter {
         }
     }
 
-    fn flush(&mut self, host: &mut dyn Host) -> Result<()> {
+    /// Writes the rows that it holds.
+    pub(crate) fn flush(&mut self, host: &mut dyn Host) -> Result<()> {
         self.few_memory.resize(0);
         let written = match &mut self.many {
             Some(batch) => batch.write(&self.stored, host),

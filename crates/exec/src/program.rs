@@ -97,7 +97,7 @@ impl Program {
         space.slots.resize(self.0.slots, Value::Null);
         let mut cells = std::mem::take(&mut space.cells);
         cells.resize_with(self.0.needs.cells, || None);
-        let run = Run { snapshot, tables, cells, queue: Queue::default() };
+        let run = Run { snapshot, tables, cells, queue: Queue::default(), failure: None };
         Cursor { code: self.0.clone(), stage: Stage::New, space: Some(space), parameters, run, ticks: 0 }
     }
 
@@ -156,6 +156,7 @@ impl Cursor {
         row.clear();
         let found = self.stage.advance(&self.code, &mut **root, &mut frame, row, written);
         self.ticks = frame.ticks;
+        let found = self.run.failure.take().map_or(found, Err);
         if !matches!(found, Ok(true)) {
             self.end();
         }

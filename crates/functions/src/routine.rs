@@ -10,6 +10,8 @@ use crate::{Body, Example, Function, FunctionRef, Parameter, Pattern, Registry, 
 pub struct RoutineCall {
     pub id: u32,
     pub kind: crate::Kind,
+    /// As it is declared.
+    pub volatility: Volatility,
 }
 
 impl Function {
@@ -19,8 +21,8 @@ impl Function {
 }
 
 impl FunctionRef {
-    /// An overload that takes these arguments. It is volatile whatever it was declared
-    /// to be, so that only the row executor runs it, and as often as the query says.
+    /// An overload that takes these arguments. It is never better than stable, since only a running statement has the
+    /// connection that it takes to call it.
     pub fn of_routine(call: RoutineCall, patterns: &[Pattern]) -> FunctionRef {
         let parameter = |pattern: &Pattern| Parameter { name: "", pattern: *pattern, default: None, variadic: false };
         FunctionRef::from(Function {
@@ -28,7 +30,7 @@ impl FunctionRef {
             parameters: patterns.iter().map(parameter).collect(),
             returns: vec![(None, Pattern::Element)],
             strict: false,
-            volatility: Volatility::Volatile,
+            volatility: call.volatility.max(Volatility::Stable),
             description: "",
             example: Example { sql: "", result: "" },
             body: Body::Routine(call),

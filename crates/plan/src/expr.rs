@@ -195,6 +195,17 @@ impl Expr {
         matches!(self, Expr::Call { function, .. } if function.routine().is_some())
     }
 
+    /// Likewise, of one that is declared immutable.
+    pub fn calls_immutable_routine(&self) -> bool {
+        let Expr::Call { function, .. } = self else { return false };
+        function.routine().is_some_and(|call| call.volatility == Volatility::Immutable)
+    }
+
+    /// Likewise, of a volatile one, which must see all that the statement has written so far.
+    pub fn calls_volatile_routine(&self) -> bool {
+        matches!(self, Expr::Call { function, .. } if self.calls_routine() && function.volatility == Volatility::Volatile)
+    }
+
     pub fn has_subquery(&self) -> bool {
         self.contains(&|expr| matches!(expr, Expr::Subquery(_)))
     }
@@ -234,7 +245,10 @@ impl Expr {
     /// Whether the expression can be repeated as it is: it is small, not volatile, and defines no column.
     pub(crate) fn is_cheap(&self) -> bool {
         const MOST_NODES: usize = 24;
-        self.fits(&mut { MOST_NODES }) && !self.defines_columns() && !self.is_volatile()
+        self.fits(&mut { MOST_NODES })
+            && !self.defines_columns()
+            && !self.is_volatile()
+            && !self.contains(&Expr::calls_routine)
     }
 
     pub(crate) fn fits(&self, room: &mut usize) -> bool {

@@ -20,6 +20,8 @@ pub struct BinaryLoader {
     computed: Vec<(usize, Scalar)>,
     pub filter: Option<super::Filter>,
     inserter: Inserter,
+    /// Whether a default calls a function that may read the earlier rows.
+    is_watched: bool,
     /// What has come of a row that is not whole yet.
     pending: Vec<u8>,
     memory: Reservation,
@@ -63,6 +65,7 @@ impl BinaryLoader {
         computed.sort_by_key(|(position, _)| table.columns[*position].generated);
         let slots = computed.iter().map(|(_, scalar)| scalar.slots()).fold(table.width(), usize::max);
         Ok(BinaryLoader {
+            is_watched: defaults.iter().any(|(_, expr)| expr.contains(&Expr::calls_volatile_routine)),
             inserter: Inserter::new(table.clone(), host)?,
             row: vec![Value::Null; table.width()],
             slots: vec![Value::Null; slots],
@@ -155,7 +158,8 @@ impl BinaryLoader {
             }
             self.row[*position] = scalar.call(&mut self.slots, &[], host, crate::Origin::of(&self.table))?;
         }
-        self.inserter.push(&self.row, host)
+        self.inserter.push(&self.row, host)?;
+        if self.is_watched { self.inserter.flush(host) } else { Ok(()) }
     }
 
     fn in_row(&self, error: Error, position: Option<usize>) -> Error {

@@ -42,6 +42,8 @@ struct Target {
     omitted: Vec<(usize, Option<Scalar>)>,
     slots: Vec<Value>,
     guard: Guard,
+    /// Whether a default calls a function that may read the earlier rows.
+    is_watched: bool,
     /// Of the row at hand, the omitted columns and those that the guard reads.
     row: Vec<Value>,
     queue: Queue,
@@ -82,11 +84,13 @@ impl Loader {
         omitted.sort_by_key(|(position, _)| table.columns[*position].generated);
         let slots = omitted.iter().filter_map(|(_, default)| default.as_ref().map(Scalar::slots)).max().unwrap_or(0);
         let lines = Lines::new(&options);
+        let is_watched = defaults.iter().any(|(_, expr)| expr.contains(&Expr::calls_volatile_routine));
         let mut target = Target {
             stored: host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?,
-            copied: Copied::all(&table, &columns, &options)?,
+            copied: Copied::all(&table, &columns, &options, is_watched)?,
             omitted,
             slots: vec![Value::Null; slots.max(table.width())],
+            is_watched,
             guard: Guard::new(&table, Guard::concerns_insert(&table), host)?,
             row: vec![Value::Null; table.width()],
             queue: Queue::default(),
@@ -163,7 +167,7 @@ impl Loader {
 }
 
 impl Copied {
-    fn all(table: &Table, columns: &[usize], options: &Options) -> Result<Vec<Copied>> {
+    fn all(table: &Table, columns: &[usize], options: &Options, is_watched: bool) -> Result<Vec<Copied>> {
         let names: Vec<&str> = columns.iter().map(|position| table.columns[*position].name.as_str()).collect();
         let missing = |option: &str, name: &str| match table.column_position(name) {
             Some(_) => error!(INVALID_COLUMN_REFERENCE, "{option} column \"{name}\" not referenced by COPY"),
@@ -175,7 +179,7 @@ impl Copied {
             position,
             force_not_null: not_null[index],
             force_null: null[index],
-            is_guarded: Guard::reads(table, position) || table.generated_from(position).next().is_some(),
+            is_guarded: is_watched || Guard::reads(table, position) || table.generated_from(position).next().is_some(),
         };
         Ok(columns.iter().enumerate().map(copied).collect())
     }
@@ -233,7 +237,7 @@ impl Target {
             self.batch.columns[*position].push(&value);
             self.row[*position] = value;
         }
-        if self.guard.has_triggers() {
+        if self.guard.has_triggers() || self.is_watched {
             return self.add_alone(host).map_err(|error| self.in_line(error, number, line));
         }
         if lacks_value || !self.guard.passes_checks(&self.row, host) {
@@ -250,7 +254,7 @@ impl Target {
         self.batch.end_row(bytes).map_err(|error| self.on_line(error, number))
     }
 
-    /// Each trigger must see the rows before its own, so the row at hand does not stay in the batch.
+    /// A trigger or function must see the rows before its own, so the row at hand does not stay in the batch.
     fn add_alone(&mut self, host: &mut dyn Host) -> Result<()> {
         self.batch.columns.iter_mut().for_each(|column| drop(column.finish()));
         let written = self.guard.insert((&self.table, &self.stored), self.row[..].into(), &mut self.queue, host)?;

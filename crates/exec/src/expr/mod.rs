@@ -6,6 +6,7 @@
 mod membership;
 mod predicate;
 mod quantified;
+mod routine;
 mod subquery;
 
 use smallvec::SmallVec;
@@ -87,6 +88,8 @@ pub(crate) fn evaluate<'o>(
 pub(crate) fn is_invariant(expr: &Expr) -> bool {
     !expr.contains(&|part| match part {
         Expr::Column(_) | Expr::Subquery(_) => true,
+        // As in PostgreSQL, a user's stable function is called for each row.
+        Expr::Call { .. } if part.calls_routine() => !part.calls_immutable_routine(),
         Expr::Call { function, .. } => function.volatility == Volatility::Volatile,
         Expr::Cast { input, ty, .. } => cast_volatility(input.ty(), *ty) == Volatility::Volatile,
         _ => false,
@@ -125,7 +128,10 @@ impl Compiler<'_> {
             Expr::Column(column) => Ok(Operand::Slot(self.read(*column))),
             Expr::Constant(constant) => Ok(Operand::Constant(constant.value.clone())),
             Expr::Parameter(index, _) => Ok(Operand::Parameter(*index)),
-            Expr::Call { function, arguments, ty } => self.call(function.clone(), arguments, *ty),
+            Expr::Call { function, arguments, ty } => match function.routine() {
+                Some(call) => self.routine_call(expr, call, arguments),
+                None => self.call(function.clone(), arguments, *ty),
+            },
             Expr::Cast { input, ty, explicit } => self.cast(input, *ty, *explicit),
             Expr::Case { branches, otherwise, .. } => self.case(branches, otherwise),
             Expr::Coalesce(choices, _) => self.coalesce(choices),
@@ -154,16 +160,6 @@ impl Compiler<'_> {
     fn call(&mut self, function: FunctionRef, arguments: &[Expr], ty: Type) -> Result<Operand> {
         let types: Vec<Type> = arguments.iter().map(Expr::ty).collect();
         let operands = self.operands(arguments)?;
-        if let Some(call) = function.routine() {
-            return Ok(Operand::made(may_be_long(ty), move |frame| {
-                let mut values = SmallVec::<[Value; 4]>::new();
-                for operand in &operands {
-                    values.push(operand.value(frame)?);
-                }
-                let (host, origin) = frame.calling()?;
-                host.call_function(call, &values, (&types, ty), origin)
-            }));
-        }
         let is_made = |(operand, ty): (&Operand, &Type)| matches!(operand, Operand::Computed(_)) && may_be_long(*ty);
         let is_long = may_be_long(ty) || operands.iter().zip(&types).any(is_made);
         Ok(match <[Operand; 2]>::try_from(operands) {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use weir_functions::Volatility;
-use weir_plan::{Branch, Table, TriggerEvent};
+use weir_plan::{Branch, Expr, Table, TriggerEvent};
 use weir_storage::LockMode;
 use weir_types::Result;
 
@@ -21,6 +21,8 @@ struct Code {
     table: Arc<Table>,
     /// Each row is stored before the next is computed, so that nothing is drawn from a sequence past a duplicate key.
     is_eager: bool,
+    /// Likewise, and however many there are, for a user's function that may read them.
+    is_watched: bool,
     input: Positional,
 }
 
@@ -41,7 +43,12 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, table: &Arc<Table>, input: &B
     compiler.needs.lock(table.id, LockMode::RowExclusive);
     compiler.needs.writes = true;
     let is_eager = input.plan.volatility() == Volatility::Volatile && input.plan.estimated_rows() <= SHORT_INPUT;
-    let code = Code { table: table.clone(), is_eager, input: compiler.branch(input, 1.0)? };
+    let is_watched = input.plan.contains(&|node| {
+        let mut calls = false;
+        node.for_each_expr(&mut |expr| calls |= expr.contains(&Expr::calls_volatile_routine));
+        calls
+    });
+    let code = Code { table: table.clone(), is_eager, is_watched, input: compiler.branch(input, 1.0)? };
     if !table.triggers.is_empty() {
         return Ok(Node::new(code, |code, budget| Firing {
             input: code.input.node.instantiate(budget),
@@ -64,7 +71,9 @@ impl Operator for Insert {
         if self.input.next(frame)? {
             let (slots, host) = frame.slots_and_host()?;
             inserter.add(|position| &slots[self.code.input.slots[position]], host)?;
-            if self.code.is_eager {
+            if self.code.is_watched {
+                inserter.flush(host)?;
+            } else if self.code.is_eager {
                 inserter.write_few(host)?;
             }
             return Ok(true);

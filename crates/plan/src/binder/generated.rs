@@ -31,7 +31,7 @@ impl<'a> Binder<'a> {
                 .at(expr.position));
         }
         // A function may have been replaced since.
-        if self.uses.is_none() && value.expr.contains(&|part| is_mutable(part) && !self.calls_immutable_routine(part)) {
+        if self.uses.is_none() && value.expr.contains(&|part| is_mutable(part) && !part.calls_immutable_routine()) {
             return Err(error!(INVALID_OBJECT_DEFINITION, "generation expression is not immutable"));
         }
         self.assign(value, &table.columns[at], "default expression")

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use weir_functions::{Binding, Coercion, FunctionRef, Kind, Pattern, Resolved, RoutineCall};
+use weir_functions::{Binding, Coercion, FunctionRef, Kind, Pattern, Resolved, RoutineCall, Volatility};
 use weir_parser::ast;
 use weir_types::{Error, Result, Type, error};
 
@@ -134,17 +134,11 @@ impl<'a> Binder<'a> {
     }
 
     /// For a place where no connection is at hand to run a function, even one that is declared immutable.
-    pub(super) fn refuse_routine(&self, expr: &Expr, place: &str) -> Result<()> {
-        match expr.contains(&|part| self.calls_immutable_routine(part)) {
+    pub(super) fn refuse_routine(expr: &Expr, place: &str) -> Result<()> {
+        match expr.contains(&Expr::calls_immutable_routine) {
             true => Err(Error::unsupported(format_args!("a function that is more than one expression in {place}"))),
             false => Ok(()),
         }
-    }
-
-    pub(super) fn calls_immutable_routine(&self, expr: &Expr) -> bool {
-        let Expr::Call { function, .. } = expr else { return false };
-        let routine = function.routine().and_then(|call| self.env.catalog.routine_by_id(ObjectId(call.id)));
-        routine.is_some_and(|routine| routine.volatility == ast::DeclaredVolatility::Immutable)
     }
 
     fn calls_procedure(&self, call: &ast::Call) -> bool {
@@ -265,7 +259,14 @@ fn call_of(routine: &Routine) -> RoutineCall {
         None if routine.returns_set => Kind::Table,
         None => Kind::Scalar,
     };
-    RoutineCall { id: routine.id.0, kind }
+    let volatility = match routine.volatility {
+        // An aggregate's own declaration says nothing of its steps.
+        _ if kind == Kind::Aggregate => Volatility::Volatile,
+        ast::DeclaredVolatility::Immutable => Volatility::Immutable,
+        ast::DeclaredVolatility::Stable => Volatility::Stable,
+        ast::DeclaredVolatility::Volatile => Volatility::Volatile,
+    };
+    RoutineCall { id: routine.id.0, kind, volatility }
 }
 
 /// A procedure is given an argument for each output too.

@@ -41,7 +41,7 @@ impl<'a> Binder<'a> {
     pub fn written_rule(&mut self, expr: &'a ast::Expr, purpose: Purpose, table: &Table) -> Result<Expr> {
         let bound = self.over_row(expr, purpose, table, &table.name)?;
         if purpose != Purpose::Check {
-            self.refuse_routine(&bound, "an index")?;
+            Binder::refuse_routine(&bound, "an index")?;
         }
         let place = match purpose {
             Purpose::IndexKey if bound.contains(&is_mutable) => "index expression",

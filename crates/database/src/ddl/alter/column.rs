@@ -48,7 +48,7 @@ pub fn add_all<'a>(
         let has_rows = table.is_stream().then(|| stream::alter::has_rows(session, table)).transpose()?;
         let column = &mut table.columns[position];
         let (scalar, mut fill) = (Scalar::calling(&default)?, Value::Null);
-        let varies = default.is_volatile() || column.generated;
+        let varies = default.is_volatile() || default.contains(&weir_plan::Expr::calls_routine) || column.generated;
         // Only a row can break the constraints of a domain, and there may be none.
         match (varies || column.ty.holds_domain(), has_rows) {
             (true, None) => computed.push((position, scalar)),

@@ -12,7 +12,7 @@ mod watch;
 use std::sync::Arc;
 
 use weir_functions::Volatility;
-use weir_plan::{Column, Scan, Table, TableKind};
+use weir_plan::{Column, ColumnSet, Expr, Scan, Table, TableKind};
 use weir_storage::{IndexScan, LockMode, Part};
 use weir_types::{Result, Value};
 
@@ -32,6 +32,8 @@ type Loads = Vec<(usize, usize)>;
 struct Code {
     table: Arc<Table>,
     events: bool,
+    /// If the filter calls a user's function, its conditions that read no column. They may guard that call.
+    gates: Vec<Predicate>,
     /// Each condition, after the columns that it is the first to read.
     tests: Vec<(Loads, Predicate)>,
     /// For each condition, whether `watch` may test it again at the commit.
@@ -66,6 +68,14 @@ enum Cursor {
 }
 
 pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: Demand<'p>) -> Result<Node> {
+    let (mut filter, mut gates) = (Vec::from_iter(&scan.filter), Vec::new());
+    if filter.iter().any(|term| term.contains(&Expr::calls_routine)) {
+        let own: ColumnSet =
+            scan.columns.iter().map(|(_, column)| column).chain(&scan.row_id).map(|it| it.id).collect();
+        filter.iter().for_each(|term| compiler.share_calls(term, &own));
+        let is_gate = |term: &mut &Expr| !term.is_volatile() && term.columns().is_disjoint(&own);
+        gates = filter.extract_if(.., is_gate).map(|term| compiler.predicate(term)).collect::<Result<_>>()?;
+    }
     let restrictions = Restriction::of_scan(scan);
     let path = demand.path.or_else(|| Path::cheapest(scan, &restrictions));
     if let Some(path) = &path {
@@ -78,7 +88,7 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
     let probe = if may_read_whole { Probe::compile(compiler, &restrictions)? } else { None };
     let load = |(position, column): (usize, Column)| (position, column.id.0 as usize);
     let (mut unread, mut tests) = (scan.columns.clone(), Vec::new());
-    for term in &scan.filter {
+    for term in &filter {
         let read = term.columns();
         let loads = unread.extract_if(.., |(_, column)| read.contains(&column.id)).map(load).collect();
         tests.push((loads, compiler.predicate(term)?));
@@ -86,14 +96,15 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
     if scan.table.kind != TableKind::System {
         compiler.needs.lock(scan.table.id, LockMode::AccessShare);
     }
-    let reads_place = |term: &weir_plan::Expr| scan.row_id.is_some_and(|column| term.columns().contains(&column.id));
-    let is_lasting = |term: &weir_plan::Expr| term.volatility() < Volatility::Stable && !reads_place(term);
+    let reads_place = |term: &Expr| scan.row_id.is_some_and(|column| term.columns().contains(&column.id));
+    let is_lasting = |term: &Expr| term.volatility() < Volatility::Stable && !reads_place(term);
     let code = Code {
         table: scan.table.clone(),
         events: scan.events,
+        gates,
         tests,
         // A scan that runs for each enclosing row would leave a filter each time.
-        lasting: scan.filter.iter().map(|term| !compiler.repeated && is_lasting(term)).collect(),
+        lasting: filter.iter().map(|term| !compiler.repeated && is_lasting(term)).collect(),
         rest: unread.into_iter().filter(|(_, column)| compiler.is_read(*column)).map(load).collect(),
         row_id: scan.row_id.map(|column| compiler.slot(column)),
         seek,
@@ -164,6 +175,12 @@ impl Cursor {
 
 impl Operator for TableScan {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        for gate in &self.code.gates {
+            if !gate.holds(frame)? {
+                (self.source, self.cursor) = (Source::Unknown, Cursor::Closed);
+                return Ok(());
+            }
+        }
         if matches!(self.source, Source::Unknown) {
             self.source = self.code.source(frame)?;
         }
