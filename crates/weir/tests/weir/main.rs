@@ -6,6 +6,7 @@ mod columnar;
 mod definitions;
 mod demo;
 mod docs;
+mod examples;
 mod fuzz;
 mod generated;
 mod library;
