@@ -28,5 +28,10 @@ fn main() -> Result<()> {
         Workload::Scaling => workload::scaling::run(&options),
         Workload::Tpch => workload::tpch::run(&options),
         Workload::LiveView => workload::live_view::run(&options),
+        Workload::Leaderboard => workload::leaderboard::run(&options),
+        Workload::Chain => workload::chain::run(&options),
+        Workload::Recovery => workload::recovery::run(&options),
+        Workload::Lanes => workload::lanes::run(&options),
+        Workload::Retention => workload::retention::run(&options),
     }
 }

@@ -13,12 +13,15 @@ pub struct Options {
     /// The size of the data [default: 10 for select-only, tpcb and stalls, else 1]
     #[arg(long, value_parser = positive)]
     pub scale: Option<f64>,
-    /// How long each side runs in a round [default: 10], or the whole of soak [default: 600]
+    /// How long each side runs in a round [default: 10], or the whole of soak [default: 600] or retention [default: 90]
     #[arg(long, value_parser = value_parser!(u64).range(1..=86_400))]
     pub seconds: Option<u64>,
-    /// Connections of select-only, tpcb and stalls; each number of a list, such as 1,8,64, is measured in turn
+    /// Connections of pgbench; each number of a list, such as 1,8,64, is measured in turn
     #[arg(long, default_value = "8", value_delimiter = ',', value_parser = value_parser!(u32).range(1..=90))]
     pub clients: Vec<u32>,
+    /// The lengths of chain's dataflows
+    #[arg(long, default_value = "1,2,4,6,8,10", value_delimiter = ',', value_parser = value_parser!(i32).range(1..=100))]
+    pub steps: Vec<i32>,
     /// Whether soak holds a snapshot open; `both` runs two servers at once
     #[arg(long, default_value = "both")]
     pub snapshot: Snapshot,
@@ -60,6 +63,16 @@ pub enum Workload {
     Tpch,
     /// A one-row change and a read of a live view, against the same on a table a tenth as large
     LiveView,
+    /// Votes through the Leaderboard's dataflow, singly and in batches, against a procedure on PostgreSQL
+    Leaderboard,
+    /// Dataflows of several steps, against the same calls made by a client of Weir and of PostgreSQL
+    Chain,
+    /// The Leaderboard's rate, log and restart with weak recovery, against strong
+    Recovery,
+    /// A backlog through two lanes, against one
+    Lanes,
+    /// The memory of a stream at its retention under steady input, late in the run against early
+    Retention,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -72,6 +85,11 @@ pub enum Snapshot {
 impl Options {
     pub fn round_seconds(&self) -> u64 {
         self.seconds.unwrap_or(10)
+    }
+
+    /// An amount of work that is `at_one` at the default scale of 1.
+    pub fn scaled(&self, at_one: u64) -> u64 {
+        ((self.scale.unwrap_or(1.0) * at_one as f64).round() as u64).max(1)
     }
 }
 

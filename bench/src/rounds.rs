@@ -1,4 +1,4 @@
-//! Measures two sides in turn, and reports the ratio of their medians.
+//! Measures the sides in turn, and reports the ratio of their medians.
 //!
 //! A machine's speed drifts. So the sides alternate, and take turns to go first.
 
@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 #[derive(Clone, Copy)]
 pub enum Unit {
     TransactionsPerSecond,
+    /// Of something else, by its name: `votes/s`.
+    Rate(&'static str),
     Milliseconds,
     Megabytes,
 }
@@ -21,20 +23,36 @@ pub struct Contest<'a> {
 
 /// The round, from 1, and the index of the side whose turn it is.
 pub fn turns(rounds: u32) -> impl Iterator<Item = (u32, usize)> {
-    (1..=rounds).flat_map(|round| if round % 2 == 1 { [0, 1] } else { [1, 0] }.map(|side| (round, side)))
+    turns_among(2, rounds)
+}
+
+/// Calls `measure` with the index of each side in each round, and gives each side's figures.
+pub fn measure<const SIDES: usize>(
+    title: &str,
+    sides: [&str; SIDES],
+    unit: Unit,
+    rounds: u32,
+    mut measure: impl FnMut(usize) -> Result<f64>,
+) -> Result<[Vec<f64>; SIDES]> {
+    let mut figures = sides.map(|_| Vec::new());
+    for (round, side) in turns_among(SIDES, rounds) {
+        let label = format!("{title}, round {round}, {}", sides[side]);
+        let figure = measure(side).with_context(|| label.clone())?;
+        eprintln!("{label}: {} {}", rounded(figure), unit.name());
+        figures[side].push(figure);
+    }
+    Ok(figures)
+}
+
+fn turns_among(sides: usize, rounds: u32) -> impl Iterator<Item = (u32, usize)> {
+    let side = move |round: u32, turn: usize| if round % 2 == 1 { turn } else { sides - 1 - turn };
+    (1..=rounds).flat_map(move |round| (0..sides).map(move |turn| (round, side(round, turn))))
 }
 
 impl Contest<'_> {
     /// Calls `measure` with the index of each side in each round, and gives the line that reports the outcome.
-    pub fn run(&self, mut measure: impl FnMut(usize) -> Result<f64>) -> Result<String> {
-        let mut figures = [Vec::new(), Vec::new()];
-        for (round, side) in turns(self.rounds) {
-            let label = format!("{}, round {round}, {}", self.title, self.sides[side]);
-            let figure = measure(side).with_context(|| label.clone())?;
-            eprintln!("{label}: {} {}", rounded(figure), self.unit.name());
-            figures[side].push(figure);
-        }
-        Ok(self.report(figures))
+    pub fn run(&self, figure: impl FnMut(usize) -> Result<f64>) -> Result<String> {
+        Ok(self.report(measure(self.title, self.sides, self.unit, self.rounds, figure)?))
     }
 
     /// The line for each side's figures, one from each round.
@@ -42,7 +60,7 @@ impl Contest<'_> {
         figures.iter_mut().for_each(|figures| figures.sort_by(f64::total_cmp));
         let [first, second] = [0, 1].map(|side| self.summary(self.sides[side], &figures[side]));
         let (quality, ratio) = match self.unit {
-            Unit::TransactionsPerSecond => ("speed", median(&figures[0]) / median(&figures[1])),
+            Unit::TransactionsPerSecond | Unit::Rate(_) => ("speed", median(&figures[0]) / median(&figures[1])),
             Unit::Milliseconds => ("speed", median(&figures[1]) / median(&figures[0])),
             Unit::Megabytes => ("size", median(&figures[0]) / median(&figures[1])),
         };
@@ -59,6 +77,7 @@ impl Unit {
     fn name(self) -> &'static str {
         match self {
             Unit::TransactionsPerSecond => "tx/s",
+            Unit::Rate(name) => name,
             Unit::Milliseconds => "ms",
             Unit::Megabytes => "MB",
         }

@@ -38,6 +38,15 @@ impl Server {
         Ok(client)
     }
 
+    /// A connection to a database that holds nothing but what `schema` makes, all of it in a checkpoint.
+    pub fn start_afresh(&self, schema: &str) -> Result<Client> {
+        let mut client = self.connect()?;
+        for sql in ["DROP SCHEMA public CASCADE", "CREATE SCHEMA public", schema, "CHECKPOINT"] {
+            client.batch_execute(sql)?;
+        }
+        Ok(client)
+    }
+
     /// A command for one of PostgreSQL's clients, which connects it here.
     pub fn client(&self, program: &Path) -> Command {
         let mut command = isolated(program);

@@ -1,5 +1,6 @@
 //! Starts `weir serve`, with its default settings.
 
+use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
@@ -24,6 +25,24 @@ impl Server {
         let (binary, start) = (install::weir(options)?, Instant::now());
         (self.daemon, self.port) = serve(&binary, options, self.folder.path(), &self.password)?;
         Ok(start)
+    }
+
+    /// How much of its log's segments Weir has filled. They start as zeros, until a checkpoint frees some for reuse.
+    pub fn log_bytes(&self) -> Result<u64> {
+        let mut bytes = 0;
+        for file in fs::read_dir(self.folder.path().join("data"))? {
+            let file = file?;
+            let number = file.file_name().to_str().and_then(|name| name.strip_prefix("log-")?.parse::<u64>().ok());
+            if number.is_some() {
+                bytes += fs::read(file.path())?.iter().rposition(|byte| *byte != 0).map_or(0, |last| last as u64 + 1);
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Differs after each of Weir's checkpoints.
+    pub fn manifest(&self) -> Result<Vec<u8>> {
+        Ok(fs::read(self.folder.path().join("data/manifest"))?)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::side::Server;
 use crate::{answer, install};
 
 const DEFAULT_SCALE: f64 = 10.0;
-const CLIENT_THREADS: u32 = 2;
+pub const CLIENT_THREADS: u32 = 2;
 /// With one seed both sides get the same transfers, whose order does not change the balances.
 const SEEDED_TRANSFERS: [&str; 3] = ["-t", "100", "--random-seed=1"];
 const CHANGED_ACCOUNTS: &str = "SELECT aid, abalance FROM pgbench_accounts WHERE abalance <> 0 ORDER BY aid";

@@ -1,11 +1,18 @@
 //! The workloads. Each loads its sides, checks their answers, and prints a line for each contest.
 
 mod bank;
+pub mod chain;
 pub mod footprint;
+pub mod lanes;
+pub mod leaderboard;
+mod leaderboard_model;
 pub mod live_view;
 pub mod pgbench;
+pub mod recovery;
+pub mod retention;
 pub mod scaling;
 pub mod soak;
 pub mod stalls;
 pub mod tpch;
 mod tpch_data;
+mod voting;
