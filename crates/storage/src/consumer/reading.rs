@@ -1,4 +1,6 @@
 //! Finding a stream's next batches: through the tail if they are recent, and else by the bounds of `_batch`.
+//!
+//! It takes no lock, so it may meet rows that an open transaction has given another column.
 
 use weir_types::{Result, Value};
 
@@ -11,7 +13,7 @@ const ENOUGH_WRITES: usize = 4096;
 
 /// Whole batches.
 pub struct Batches {
-    /// In the order of their offsets.
+    /// In the order of their offsets, with the columns of the handle that they were read through.
     pub rows: Vec<Record>,
     /// No batch up to here is left out.
     pub through: Position,
@@ -22,23 +24,17 @@ impl Consumer {
     /// [`Batches::through`].
     pub fn read(&self, stream: &Table, snapshot: &Snapshot, after: Position) -> Result<Batches> {
         self.claim.marks.lock().read = after;
-        let Some((writes, through)) = self.recent(after, snapshot.position()) else {
-            return stream.scan_batches(snapshot, after);
+        let mut batches = match self.recent(after, snapshot.position()) {
+            Some((writes, through)) => Batches { rows: stream.fetch_batches(snapshot, writes)?, through },
+            None => stream.scan_batches(snapshot, after)?,
         };
-        let (stored, mut rows) = (stream.stored(), Vec::with_capacity(writes.len()));
-        // After `TRUNCATE` a place may hold another row.
-        let is_of = |record: &Record, position| stream.batch_of(record) == position;
-        for (position, write) in writes {
-            rows.extend(write.rows().filter_map(|id| stream.fetch(snapshot, id)).filter(|it| is_of(it, position)));
-            if let Write::Load(group) = write
-                && let Some(mut scan) = stored.with_group(group, |group| group.part(snapshot.sight).scan())
-            {
-                while let Some(record) = scan.advance()? {
-                    rows.extend(is_of(record, position).then(|| record.clone()));
-                }
-            }
+        let declared = stream.batch_column();
+        for record in batches.rows.iter_mut().filter(|record| record.declared() > declared) {
+            let mut values = record.values();
+            values.drain(declared..record.declared());
+            *record = Record::of_row(record.id(), values.into());
         }
-        Ok(Batches { rows, through })
+        Ok(batches)
     }
 
     /// `None` if the tail does not reach back so far.
@@ -79,7 +75,24 @@ impl Table {
     }
 
     pub(crate) fn batch_of(&self, record: &Record) -> Position {
-        position(Some(record.get(self.batch_column())))
+        position(Some(record.hidden(0)))
+    }
+
+    fn fetch_batches(&self, snapshot: &Snapshot, writes: Vec<(Position, Write)>) -> Result<Vec<Record>> {
+        let (stored, mut rows) = (self.stored(), Vec::with_capacity(writes.len()));
+        // After `TRUNCATE` a place may hold another row.
+        let is_of = |record: &Record, position| self.batch_of(record) == position;
+        for (position, write) in writes {
+            rows.extend(write.rows().filter_map(|id| self.fetch(snapshot, id)).filter(|it| is_of(it, position)));
+            if let Write::Load(group) = write
+                && let Some(mut scan) = stored.with_group(group, |group| group.part(snapshot.sight).scan())
+            {
+                while let Some(record) = scan.advance()? {
+                    rows.extend(is_of(record, position).then(|| record.clone()));
+                }
+            }
+        }
+        Ok(rows)
     }
 
     /// Reads up to where the next group starts, so about one group at a time.
@@ -95,14 +108,14 @@ impl Table {
                 rows.extend((first..=through).contains(&self.batch_of(record)).then(|| record.clone()));
             }
         }
-        rows.sort_by_cached_key(|record| record.get(self.batch_column() + 1).as_int());
+        rows.sort_by_cached_key(|record| record.hidden(1).as_int());
         Ok(Batches { rows, through })
     }
 
     /// The parts that may have a later batch, each with a batch that none of its rows is before.
     fn parts_after(&self, snapshot: &Snapshot, after: Position) -> Vec<(Position, Part)> {
         let later = |part: Part| {
-            let bounds = part.bounds(self.batch_column());
+            let bounds = part.bounds(part.place_of(&self.stored().shape, self.batch_column()));
             (position(bounds.max) > after).then(|| (position(bounds.min), part))
         };
         self.parts(snapshot).into_iter().filter_map(later).collect()

@@ -30,9 +30,10 @@ pub(super) struct Keeper {
 impl Table {
     /// Names the keeper, and the error that other writers get. The caller's lock keeps them out meanwhile.
     pub fn set_keeper(&self, keeper: Option<(u32, Error)>) {
-        let (id, refusal) = keeper.unzip();
-        *self.keeping().refusal.lock() = refusal;
+        let ((id, refusal), mut held) = (keeper.unzip(), self.keeping().refusal.lock());
+        // Under that lock, so whoever finds no refusal will log its writes.
         self.keeping().keeper.store(id.unwrap_or(0), SeqCst);
+        *held = refusal;
     }
 
     #[inline]
