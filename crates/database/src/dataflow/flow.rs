@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use weir_plan::ObjectId;
 use weir_storage::{Access, Bell, Consumer, Position, Store, TableId};
-use weir_types::{Error, Interrupt, Result};
+use weir_types::{Error, Interrupt, Result, error};
 
 use super::intake::Cursor;
 use super::progress;
 use super::verdict::{self, Failure, Ruling};
 use crate::catalog::Dataflow;
+
+/// How long a change waits for a replay that commits nothing.
+const REPLAY_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Flow {
     pub definition: Arc<Dataflow>,
@@ -19,6 +23,8 @@ pub struct Flow {
     pub(super) posts: Vec<Post>,
     /// They outlast a change of the definition.
     pub(super) counters: Arc<Mutex<Counters>>,
+    /// With weak recovery, it may have run the batches up to here before the restart.
+    replay_end: Option<Position>,
 }
 
 /// A lane, as others see it.
@@ -42,6 +48,8 @@ pub(super) struct Standing {
     interrupt: Option<Interrupt>,
     /// How many transactions want it out of their way.
     holds: usize,
+    /// Whether it may have locks, or be waiting for one.
+    has_turn: bool,
     is_retired: bool,
 }
 
@@ -76,6 +84,7 @@ impl Flow {
         definition: Arc<Dataflow>,
         database: ObjectId,
         old: Option<&Arc<Flow>>,
+        replay_end: Option<Position>,
         store: &Store,
     ) -> Arc<Flow> {
         let posts = || old.into_iter().flat_map(|old| &old.posts);
@@ -91,13 +100,45 @@ impl Flow {
         };
         let counters = old.map(|old| old.counters.clone()).unwrap_or_default();
         counters.lock().skipped = None;
-        Arc::new(Flow { posts: (0..definition.lanes).map(post).collect(), definition, database, counters })
+        Arc::new(Flow { posts: (0..definition.lanes).map(post).collect(), definition, database, counters, replay_end })
     }
 
     /// Undoes what the lanes are in the middle of, however long that would have run. They take it up again afterwards.
-    pub fn hold(self: &Arc<Flow>) -> Hold {
+    ///
+    /// It returns once they have let go. Until then one may seem to wait for the caller, and so to be in a deadlock.
+    pub fn hold(self: &Arc<Flow>, interrupt: &Interrupt) -> Result<Hold> {
         self.posts.iter().for_each(|post| post.stop(|standing| standing.holds += 1));
-        Hold(self.clone())
+        let hold = Hold(self.clone());
+        for post in &self.posts {
+            let mut standing = post.standing.lock();
+            while standing.has_turn && !standing.has_ended {
+                interrupt.check()?;
+                post.changed.wait_for(&mut standing, Interrupt::POLL);
+            }
+        }
+        Ok(hold)
+    }
+
+    /// Waits until it has made again all that the restart has taken back, which a change would otherwise lose or alter.
+    /// It gives up on a replay that stands still, since that may be waiting for the caller's own locks.
+    pub fn finish_replay(&self, interrupt: &Interrupt) -> Result<()> {
+        let Some(end) = self.replay_end else { return Ok(()) };
+        let (mut commits, mut since) = (0, Instant::now());
+        for post in &self.posts {
+            while !post.has_reached(end) {
+                interrupt.check()?;
+                let now = self.counters.lock().commits;
+                if std::mem::replace(&mut commits, now) != now {
+                    since = Instant::now();
+                } else if since.elapsed() > REPLAY_PATIENCE {
+                    let name = &self.definition.name;
+                    return Err(error!(OBJECT_IN_USE, "dataflow \"{name}\" is still catching up after a restart")
+                        .with_detail("Its recovery is weak, so it must run its latest batches again as it did before.")
+                        .with_hint("CALL sys.drain() first, or pause it to make the change where it stands."));
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn status(&self, store: &Store, interrupt: &Interrupt) -> Result<Status> {
@@ -191,9 +232,12 @@ impl Post {
     /// Waits until nobody holds the lane, and gives the interrupt for its next session. `None` if it is to end.
     pub fn next_turn(&self) -> Option<Interrupt> {
         let mut standing = self.standing.lock();
+        standing.has_turn = false;
+        self.changed.notify_all();
         while standing.holds > 0 && !standing.is_retired {
             self.changed.wait(&mut standing);
         }
+        standing.has_turn = !standing.is_retired;
         (!standing.is_retired).then(|| standing.interrupt.insert(Interrupt::default()).clone())
     }
 
@@ -212,6 +256,17 @@ impl Post {
         let mut standing = self.standing.lock();
         (standing.has_ended, standing.failure) = (true, failure.or(standing.failure.take()));
         self.changed.notify_all();
+    }
+
+    /// Says whether it has got to `position`, or never will. If neither, it waits a little.
+    fn has_reached(&self, position: Position) -> bool {
+        let mut standing = self.standing.lock();
+        let is_over = standing.done >= position || standing.has_ended || standing.is_retired;
+        if !is_over {
+            self.bell.hurry();
+            self.changed.wait_for(&mut standing, Interrupt::POLL);
+        }
+        is_over
     }
 
     fn stop(&self, mark: impl FnOnce(&mut Standing)) {

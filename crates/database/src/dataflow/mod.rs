@@ -34,7 +34,7 @@ use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 use weir_plan::ObjectId;
-use weir_storage::Store;
+use weir_storage::{Store, TableId};
 use weir_types::{Error, error};
 
 pub use self::drain::{drain, procedures};
@@ -56,6 +56,8 @@ struct State {
     /// Those whose lanes have yet to be started.
     new: Vec<Arc<Flow>>,
     threads: Vec<JoinHandle<()>>,
+    /// Until then, every dataflow that is found has been recovered.
+    has_launched: bool,
     is_stopped: bool,
 }
 
@@ -72,20 +74,25 @@ impl Dataflows {
     /// Follows a database's committed catalog. A commit calls it before its locks go, so that from then on no row is
     /// dropped that a dataflow needs, and nobody writes a table that one owns.
     pub fn follow(&self, catalog: &Catalog, store: &Store) {
-        let State { flows, new, .. } = &mut *self.0.lock();
+        let State { flows, new, has_launched, .. } = &mut *self.0.lock();
         let is_outdated = |flow: &Flow| match flow.database == catalog.database {
             true => catalog.dataflow(flow.definition.id).is_none_or(|now| !Arc::ptr_eq(now, &flow.definition)),
             false => catalog.database_entry(flow.database).is_none(),
         };
         let outdated: BTreeMap<_, _> = flows.extract_if(.., |_, flow| is_outdated(flow)).collect();
+        // Writers are not locked out, so a table that stays owned must not be free for even a moment.
+        let is_free = |id: &TableId| catalog.dataflows().all(|it| it.kept().all(|kept| kept != *id));
         for flow in outdated.values() {
             flow.retire();
-            flow.definition.kept().filter_map(|id| store.table(id)).for_each(|table| table.set_keeper(None));
+            let freed = flow.definition.kept().filter(is_free);
+            freed.filter_map(|id| store.table(id)).for_each(|table| table.set_keeper(None));
         }
         for definition in catalog.dataflows() {
             flows.entry(definition.id).or_insert_with(|| {
                 keep_tables(definition, catalog, store);
-                let flow = Flow::new(definition.clone(), catalog.database, outdated.get(&definition.id), store);
+                let replay_end = (definition.is_weak() && !*has_launched).then(|| store.committed());
+                let old = outdated.get(&definition.id);
+                let flow = Flow::new(definition.clone(), catalog.database, old, replay_end, store);
                 new.push(flow.clone());
                 flow
             });
@@ -94,7 +101,10 @@ impl Dataflows {
 
     /// Starts the lanes of the dataflows that [`Dataflows::follow`] has found.
     pub fn launch(shared: &Arc<Shared>) {
-        let new = std::mem::take(&mut shared.dataflows.0.lock().new);
+        let mut state = shared.dataflows.0.lock();
+        state.has_launched = true;
+        let new = std::mem::take(&mut state.new);
+        drop(state);
         for flow in new {
             let lanes = flow.recall(&shared.store);
             let mut state = shared.dataflows.0.lock();

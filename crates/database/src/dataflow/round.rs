@@ -143,7 +143,9 @@ impl Lane<'_> {
         }
         match (self.commit(&table, tally), outcome) {
             // What came before it is then run again, and the failure stands.
-            (Err(error), failed @ Outcome::Failed(_)) if !is_conflict(&error) => Ok(failed),
+            (Err(error), failed @ Outcome::Failed(_)) if !is_conflict(&error) && error != progress::moved() => {
+                Ok(failed)
+            }
             (committed, outcome) => committed.map(|()| outcome),
         }
     }
@@ -201,7 +203,8 @@ impl Lane<'_> {
             _ => self.header.clock,
         };
         // To come out the same when it runs again, a batch must not see the time of day.
-        let savepoint = self.session.begin_batch(definition.is_weak().then_some(clock))?;
+        let now = if let Batch::Slide(_, end) = batch { Timestamp(*end) } else { clock };
+        let savepoint = self.session.begin_batch(definition.is_weak().then_some(now))?;
         self.session.stage()?.has_company = has_company;
         let keeper = definition.is_weak().then_some(definition.id.0);
         keeper.iter().for_each(|id| self.session.storage().act_as_keeper(*id, true));
@@ -406,7 +409,7 @@ pub fn is_conflict(error: &Error) -> bool {
     [SqlState::SERIALIZATION_FAILURE, SqlState::DEADLOCK_DETECTED].contains(&error.code)
 }
 
-/// Want of memory or disk, an operator's doing or a fault of Weir's is no reason to lose a batch.
+/// Want of memory, disk or a lock, an operator's doing or a fault of Weir's is no reason to lose a batch.
 fn is_of_server(error: &Error) -> bool {
-    matches!(&error.code.as_str()[..2], "53" | "57" | "58" | "XX")
+    matches!(&error.code.as_str()[..2], "53" | "57" | "58" | "XX") || error.code == SqlState::LOCK_NOT_AVAILABLE
 }

@@ -86,7 +86,13 @@ pub(super) fn discard(session: &mut Session, dataflow: &Dataflow) -> Result<()> 
 
 /// Keeps a dataflow's lanes, and compaction, from its tables until the transaction ends.
 fn still(session: &mut Session, dataflow: &Dataflow) -> Result<()> {
-    let _hold = session.shared.dataflows.get(dataflow.id).map(|flow| flow.hold());
+    let is_still = session.table_locks().contains(&(dataflow.progress, LockMode::Exclusive));
+    let flow = session.shared.dataflows.get(dataflow.id).filter(|_| !is_still);
+    // A pause is the way out of a replay that never ends.
+    if let Some(flow) = flow.as_ref().filter(|_| !dataflow.is_paused) {
+        flow.finish_replay(&session.context.interrupt)?;
+    }
+    let _hold = flow.map(|flow| flow.hold(&session.context.interrupt)).transpose()?;
     let kept = dataflow.kept().map(|id| (id, LockMode::AccessShare));
     for (id, mode) in [(dataflow.progress, LockMode::Exclusive)].into_iter().chain(kept) {
         match session.storage().table(id, mode) {
@@ -100,9 +106,10 @@ fn still(session: &mut Session, dataflow: &Dataflow) -> Result<()> {
 
 fn alter(session: &mut Session, old: &Dataflow, change: &DataflowChange) -> Result<()> {
     let mut new = old.clone();
-    still(session, old)?;
+    new.is_paused |= matches!(change, DataflowChange::Pause);
+    still(session, &new)?;
     match change {
-        DataflowChange::Pause => new.is_paused = true,
+        DataflowChange::Pause => {}
         DataflowChange::Resume => {
             verdict::overrule(session.storage(), old, false)?;
             new.is_paused = false;
