@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 const SEEDS_AT_ONCE: u64 = 8;
 /// Each test binary, and what picks its seeded tests.
 const SUITES: &[(&str, &[&str])] =
-    &[("storage", &["crashes::", "log::", "sequences::"]), ("database", &["simulation::"])];
+    &[("storage", &["consumers::", "crashes::", "log::", "sequences::"]), ("database", &["simulation::"])];
 
 pub fn run(root: &Path, first_seed: u64, time: Duration) -> Result<()> {
     let (start, mut seed) = (Instant::now(), first_seed);

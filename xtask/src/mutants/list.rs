@@ -13,6 +13,7 @@ pub struct Mutant {
 
 const CRASHES: (&str, &str) = ("storage", "crashes::a_crash");
 const LOG: (&str, &str) = ("storage", "log::");
+const CONSUMERS: (&str, &str) = ("storage", "consumers::");
 const SCRIPT: (&str, &str) = ("database", "simulation::scripted::a_crash");
 const BANK: (&str, &str) = ("database", "simulation::bank");
 const LISTS: (&str, &str) = ("database", "simulation::lists::serializable");
@@ -157,5 +158,103 @@ pub const MUTANTS: &[Mutant] = &[
         from: "takes && state.lock(id.slot(), stamp, lock)",
         to: "takes && lock != RowLock::KeyShare && state.lock(id.slot(), stamp, lock)",
         tests: BANK,
+    },
+    Mutant {
+        name: "the wait for a checkpoint before a weak dataflow lets its input go",
+        file: "crates/database/src/dataflow/flow.rs",
+        from: "consumer.release_when_saved(cursor.done, position)",
+        to: "consumer.release(cursor.done)",
+        tests: ("database", "simulation::dataflows::scenes::one_step"),
+    },
+    Mutant {
+        name: "the checkpoint before a change to a weak dataflow",
+        file: "crates/database/src/ddl/dataflow/commit.rs",
+        from: "session.shared.store.checkpoint(&session.context.interrupt)",
+        to: "Ok(())",
+        tests: ("database", "simulation::dataflows::scenes::its_tables_can"),
+    },
+    Mutant {
+        name: "a change's wait for a weak dataflow's replay",
+        file: "crates/database/src/ddl/dataflow/mod.rs",
+        from: "flow.finish_replay(&session.context.interrupt)",
+        to: "Ok(())",
+        tests: ("database", "simulation::dataflows::moments::a_change"),
+    },
+    Mutant {
+        name: "a change's wait for the lanes to let go",
+        file: "crates/database/src/dataflow/flow.rs",
+        from: "standing.has_turn && !standing.has_ended",
+        to: "false",
+        tests: ("database", "simulation::dataflows::moments::a_change"),
+    },
+    Mutant {
+        name: "a lane's place within a producer's batch",
+        file: "crates/database/src/dataflow/intake.rs",
+        from: "cursor.has_passed(input, &record)",
+        to: "false",
+        tests: ("database", "simulation::dataflows::scenes::a_batch"),
+    },
+    Mutant {
+        name: "the stored rows of a window",
+        file: "crates/database/src/dataflow/lane.rs",
+        from: "window.restore(row, &chunk)",
+        to: "Ok::<(), Error>(())",
+        tests: ("database", "simulation::dataflows::scenes::windows"),
+    },
+    Mutant {
+        name: "the fixed time of a slide that is run again",
+        file: "crates/database/src/dataflow/round.rs",
+        from: "definition.is_weak().then_some(now)",
+        to: "definition.is_weak().then_some(clock)",
+        tests: ("database", "simulation::dataflows::scenes::windows"),
+    },
+    Mutant {
+        name: "the note that a batch has been rejected",
+        file: "crates/database/src/dataflow/round.rs",
+        from: "verdict.ruling == Ruling::Skipped",
+        to: "false",
+        tests: ("database", "simulation::dataflows::scenes::a_batch"),
+    },
+    Mutant {
+        name: "the wait for a checkpoint before that note goes",
+        file: "crates/database/src/dataflow/round.rs",
+        from: "*commit <= saved",
+        to: "true",
+        tests: ("database", "simulation::dataflows::scenes::a_batch"),
+    },
+    Mutant {
+        name: "the isolation of a lane",
+        file: "crates/database/src/session/step.rs",
+        from: "\"serializable\"",
+        to: "\"read committed\"",
+        tests: ("database", "simulation::dataflows::rivals"),
+    },
+    Mutant {
+        name: "retention's regard for consumers",
+        file: "crates/storage/src/maintenance.rs",
+        from: "stream.batch_of(row) <= floor",
+        to: "true",
+        tests: CONSUMERS,
+    },
+    Mutant {
+        name: "TRUNCATE's regard for consumers",
+        file: "crates/storage/src/transaction/ddl.rs",
+        from: "self.remove_processed(&table)?",
+        to: "false",
+        tests: ("database", "simulation::dataflows::scenes::one_step"),
+    },
+    Mutant {
+        name: "a consumer's regard for a column that is being added",
+        file: "crates/storage/src/consumer/reading.rs",
+        from: "record.hidden(0)",
+        to: "record.get(self.batch_column())",
+        tests: CONSUMERS,
+    },
+    Mutant {
+        name: "the silence of a kept table's compaction",
+        file: "crates/storage/src/transaction/compact.rs",
+        from: "table.logs_writes()",
+        to: "true",
+        tests: ("storage", "kept_tables::"),
     },
 ];

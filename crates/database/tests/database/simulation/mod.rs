@@ -3,6 +3,7 @@
 mod bank;
 mod changes;
 mod crowd;
+mod dataflows;
 mod lists;
 mod scripted;
 
