@@ -87,10 +87,10 @@ impl Feed {
     /// Sends batches at a steady pace for one period, and gives its `FIGURES`.
     fn watch(&mut self, period: Duration) -> Result<[f64; FIGURES.len()]> {
         let (start, before, mut peaks) = (Instant::now(), self.sent, [0; 4]);
-        for batch in (0..).take_while(|_| start.elapsed() < period) {
+        for batch in (0_u32..).take_while(|_| start.elapsed() < period) {
             self.client.execute(&self.insert, &[&self.sent])?;
             self.sent += self.batch_rows;
-            if batch % BATCHES_PER_SAMPLE == 0 {
+            if batch.is_multiple_of(BATCHES_PER_SAMPLE) {
                 let counted = answer::query(&mut self.client, SAMPLE)?.concat();
                 let mut sample = counted.iter().map(|figure| figure.parse()).collect::<Result<Vec<u64>, _>>()?;
                 sample.push(self.server.resident_bytes()?);
