@@ -69,6 +69,10 @@ pub fn dependencies(catalog: &Catalog) -> Vec<Dependency> {
     }
     for routine in routines(catalog) {
         let (object, proc) = ((PROC, routine.id.0, 0), Proc::of_routine(routine));
+        if routine.schema == "sys" {
+            survey.add(object, WEIR_EXTENSION, "e");
+            continue;
+        }
         survey.in_schema(object, &routine.schema);
         let types = proc.parameters.iter().map(|parameter| parameter.ty).chain([proc.result]);
         types.filter_map(|oid| catalog.type_by_oid(oid)).for_each(|ty| survey.typed(object, ty));
