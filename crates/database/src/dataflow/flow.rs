@@ -152,6 +152,9 @@ impl Flow {
         let slowest = cursors.into_iter().min_by_key(|cursor| cursor.done).unwrap_or_default();
         for input in &self.definition.inputs {
             let Some(stream) = store.table(TableId(input.stream.0)) else { continue };
+            // No more changes come from a live view that has failed.
+            let ended = store.wait_for_changes(stream.id(), Position::default(), interrupt).err();
+            failure = failure.or(ended.map(Failure::of_lane));
             let waiting = stream.rows_after(&snapshot, slowest.done.max(input.since))?;
             let begun = slowest.offset(input.stream).map(|offset| stream.last_offset().saturating_sub(offset as u64));
             lag += waiting.min(begun.unwrap_or(waiting));

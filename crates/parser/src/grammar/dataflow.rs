@@ -3,13 +3,14 @@
 //! No semicolon ends a step's statement, and a comma may go on with its list of values or tables. So its end is found
 //! first, from the tokens alone, and it is then parsed as a text that ends there.
 
-use weir_types::{Error, Result, error};
+use weir_types::{Error, Result, SqlState, error};
 
 use super::Parser;
 use crate::ast::{
     Constraints, CreateDataflow, Cue, DataflowChange, DataflowStatement, FlowInput, FlowStep, FlowWindow, Graph, Ident,
-    ObjectName, PrivateStream, Sourced, Statement,
+    ObjectName, PrivateStream, Statement,
 };
+use crate::lexer::Kind;
 
 /// Reads the text of a [`CreateDataflow::graph`] again.
 pub fn parse_graph(sql: &str) -> Result<Graph> {
@@ -117,7 +118,7 @@ impl Parser<'_> {
 
     fn flow_step(&mut self) -> Result<FlowStep> {
         self.advance();
-        let name = self.name()?;
+        let name = self.label()?;
         let cue = match self.either("on", "every")? {
             true => Cue::On { input: self.flow_input()?, for_each_row: self.eat_phrase("for", &["each", "row"])? },
             false => Cue::Every(self.expr()?),
@@ -144,13 +145,15 @@ impl Parser<'_> {
             let message = format!("{} cannot be a step of a dataflow", inner.peek(0).to_uppercase());
             return Err(error!(INVALID_OBJECT_DEFINITION, "{message}").at(position));
         }
-        let statement: Sourced<Statement> = inner.sourced(Self::statement)?;
-        inner.refuse_into()?;
-        if !inner.at_end() {
-            return Err(inner.unexpected());
-        }
+        let statement = inner.sourced(Self::statement);
         while self.position() < end {
             self.advance();
+        }
+        let is_cut_short = |error: &Error| error.code == SqlState::SYNTAX_ERROR && error.position == Some(end);
+        let statement = statement.map_err(|error| if is_cut_short(&error) { self.unexpected() } else { error })?;
+        inner.refuse_into()?;
+        if !inner.at_end() {
+            return Err(inner.unexpected().with_hint("A comma must follow each part of a dataflow but the last."));
         }
         Ok(FlowStep { name, cue, statement, position })
     }
@@ -168,7 +171,7 @@ impl Parser<'_> {
                 (",", 0) if !is_alone => {
                     ahead.advance();
                     if matches!(
-                        (ahead.peek(0), ahead.is_name(1), ahead.peek(2)),
+                        (ahead.peek(0), matches!(ahead.kind(1), Kind::Word | Kind::QuotedName), ahead.peek(2)),
                         ("step", true, "on" | "every") | ("window", true, "on") | ("stream", true, "(")
                     ) {
                         return position;

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use weir_plan::ObjectId;
 use weir_types::{Result, SqlState, error};
 
-use super::create::rehearse;
+use super::create::{commanded, rehearse};
 use super::still;
 use crate::catalog::{Change, Dataflow};
 use crate::dataflow::{Graph, not_owned};
@@ -72,8 +72,10 @@ pub(super) fn check_ownership(session: &Session, dataflow: &Dataflow) -> Result<
 /// Rights play no part: anyone may take them away, and the dataflow then fails.
 fn check_runs(session: &mut Session, dataflow: &Dataflow) -> Result<()> {
     let (owner, mark) = (session.context.catalog.owner(dataflow.id), session.settings().mark());
-    let compile =
-        |session: &mut Session| Graph::of_stored(session, dataflow).and_then(|graph| rehearse(session, &graph));
+    let compile = |session: &mut Session| {
+        Graph::of_stored(session, dataflow)
+            .and_then(|graph| commanded(session, &graph).and_then(|_| rehearse(session, &graph)))
+    };
     let compiled = session.as_role(owner, |session| session.with_settings(&dataflow.settings, compile));
     session.settings().rewind(&mark);
     session.settings().release(&mark);

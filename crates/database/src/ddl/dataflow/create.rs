@@ -12,7 +12,7 @@ use super::commit::check_ownership;
 use super::options::FlowOptions;
 use super::{claim, discard, name_in_use, parts, still};
 use crate::catalog::{Dataflow, FlowInput, Object, named_by, type_object};
-use crate::dataflow::{Graph, create_tables, shared_position, verdict};
+use crate::dataflow::{Action, Graph, create_tables, shared_position, verdict};
 use crate::ddl::changes;
 use crate::session::{InStep, Session};
 
@@ -41,6 +41,20 @@ pub fn create(session: &mut Session, create: &CreateDataflow) -> Result<()> {
     let owner = old.as_ref().map_or(session.context.role(), |old| session.context.catalog.owner(old.id));
     let dataflow = session.as_role(owner, |session| define(session, create, schema, old.as_deref()))?;
     session.put(Object::Dataflow(Arc::new(dataflow)))
+}
+
+/// The relations that the commands among its steps name.
+pub(super) fn commanded(session: &mut Session, graph: &Graph) -> Result<Vec<ObjectId>> {
+    let mut found = Vec::new();
+    for step in &graph.steps {
+        let Action::Statement(statement, _) = &step.action else { continue };
+        let outer = session.step.replace(step.scope.clone());
+        let lock = |name| Ok(session.require_relation(name, LockMode::AccessShare)?.table.id);
+        let named: Result<Vec<_>> = parts::named_by_command(statement).into_iter().map(lock).collect();
+        session.step = outer;
+        found.extend(named?);
+    }
+    Ok(found)
 }
 
 /// Plans every step. Gives the plans of each.
@@ -198,6 +212,7 @@ fn uses(session: &mut Session, dataflow: &Dataflow, graph: &Graph) -> Result<Vec
             uses.extend(plan.called.map(|called| called.routine.id));
         }
     }
+    uses.extend(commanded(session, graph)?);
     uses.retain(|id| session.context.catalog.change_stream(*id).is_none());
     for id in &uses {
         let dropped = || error!(UNDEFINED_OBJECT, "object {} was concurrently dropped", id.0);

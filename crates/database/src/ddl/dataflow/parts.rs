@@ -1,6 +1,8 @@
 //! The checks of a dataflow's parts, each on its own.
 
-use weir_parser::ast::{Expr, FlowInput, FlowStep, FlowWindow, Graph, Ident, PrivateStream, Statement};
+use weir_parser::ast::{
+    CopySource, Expr, FlowInput, FlowStep, FlowWindow, Graph, Ident, ObjectName, PrivateStream, Statement,
+};
 use weir_plan::{Language, TableColumn};
 use weir_storage::EventTime;
 use weir_types::{Error, MICROS_PER_DAY, Result, Type, Value, error};
@@ -96,6 +98,19 @@ pub fn check_step(FlowStep { statement, position, .. }: &FlowStep) -> Result<()>
         error.with_hint("A step runs within the transaction of its batch, and has no client.").at(*position)
     };
     if is_allowed { Ok(()) } else { Err(refusal()) }
+}
+
+/// The relations that a step names, if it is a command, which has no plan to find them.
+pub fn named_by_command(statement: &Statement) -> Vec<&ObjectName> {
+    match statement {
+        Statement::Truncate(truncate) => truncate.tables.iter().collect(),
+        Statement::Lock(lock) => lock.tables.iter().collect(),
+        Statement::Analyze(analyze) => analyze.tables.iter().map(|table| &table.name).collect(),
+        Statement::Refresh(refresh) => vec![&refresh.name],
+        Statement::CopyFrom(copy) => vec![&copy.table],
+        Statement::CopyTo(copy) if let CopySource::Table { name, .. } = &copy.source => vec![name],
+        _ => Vec::new(),
+    }
 }
 
 fn count(session: &mut Session, expr: &Expr, clause: &str) -> Result<i64> {
