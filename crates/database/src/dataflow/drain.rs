@@ -10,7 +10,7 @@ use weir_functions::Pattern;
 use weir_parser::ast::{ObjectName, ParameterMode};
 use weir_plan::{Language, ObjectId, Routine, RoutineInput, RoutineKind};
 use weir_storage::{Position, TableId};
-use weir_types::{Error, Result, Type, Value, error};
+use weir_types::{Error, Result, SqlState, Type, Value, error};
 
 use super::reach;
 use crate::catalog::{Catalog, Dataflow, Object};
@@ -39,7 +39,12 @@ pub fn drain(session: &mut Session, name: Option<&Value>) -> Result<()> {
     let catalog = session.context.catalog.clone();
     let mut flows = shared.dataflows.of_database(catalog.database);
     if let Some(name) = name {
-        let upstream = reach::upstream(&*named(session, name)?, &flows, &catalog);
+        let dataflow = named(session, name)?;
+        if dataflow.is_paused {
+            let message = format!("dataflow \"{}\" is paused, skipping", dataflow.name);
+            session.notice(SqlState::SUCCESSFUL_COMPLETION, message);
+        }
+        let upstream = reach::upstream(&dataflow, &flows, &catalog);
         flows.retain(|flow| upstream.contains(&flow.definition.id));
     }
     let sources: BTreeMap<_, _> =

@@ -4,6 +4,7 @@ mod access;
 mod column_store;
 mod concurrency;
 mod databases;
+mod dataflows;
 mod depth;
 mod driver;
 mod durability;

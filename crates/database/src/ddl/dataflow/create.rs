@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use weir_parser::ast::{self, ChangeKind, CreateDataflow, Cue};
 use weir_plan::{ObjectId, Plan, StepNames, is_temporary};
 use weir_storage::{LockMode, Position, TableId};
-use weir_types::{Clock, Error, Result, SystemClock, error};
+use weir_types::{Clock, Error, Result, SqlState, SystemClock, error};
 
 use super::commit::check_ownership;
 use super::options::FlowOptions;
 use super::{claim, discard, name_in_use, parts, still};
 use crate::catalog::{Dataflow, FlowInput, Object, named_by, type_object};
-use crate::dataflow::{Action, Graph, create_tables, shared_position, verdict};
+use crate::dataflow::{Action, Graph, Step, create_tables, shared_position, verdict};
 use crate::ddl::changes;
 use crate::session::{InStep, Session};
 
@@ -59,7 +59,15 @@ pub(super) fn commanded(session: &mut Session, graph: &Graph) -> Result<Vec<Obje
 
 /// Plans every step. Gives the plans of each.
 pub(super) fn rehearse(session: &mut Session, graph: &Graph) -> Result<Vec<Vec<weir_plan::Statement>>> {
-    session.offering(graph.offers(), |session| graph.steps.iter().map(|step| session.rehearse_step(step)).collect())
+    session.offering(graph.offers(), |session| {
+        graph.steps.iter().map(|step| session.rehearse_step(step).map_err(|error| in_step(error, step))).collect()
+    })
+}
+
+fn in_step(error: Error, step: &Step) -> Error {
+    let lacks_row = step.new.is_none() && error.code == SqlState::UNDEFINED_TABLE && error.message.ends_with("\"new\"");
+    let error = error.with_context(format!("step \"{}\"", step.name)).at(step.position);
+    if lacks_row { error.with_hint("Only a step with FOR EACH ROW has NEW.") } else { error }
 }
 
 fn define(session: &mut Session, create: &CreateDataflow, schema: String, old: Option<&Dataflow>) -> Result<Dataflow> {
