@@ -80,11 +80,12 @@ pub struct Status {
 pub struct Hold(Arc<Flow>);
 
 impl Flow {
+    /// `restart` is the last commit, if the database is being opened.
     pub(super) fn new(
         definition: Arc<Dataflow>,
         database: ObjectId,
         old: Option<&Arc<Flow>>,
-        replay_end: Option<Position>,
+        restart: Option<Position>,
         store: &Store,
     ) -> Arc<Flow> {
         let posts = || old.into_iter().flat_map(|old| &old.posts);
@@ -98,6 +99,8 @@ impl Flow {
             let standing = Mutex::new(Standing { cursor: Cursor { done, ..Cursor::default() }, ..Standing::default() });
             Post { consumers: inputs.map(consume).map(Result::ok).collect(), bell, standing, changed: Condvar::new() }
         };
+        let is_ahead = |end: &Position| posts().any(|post| post.standing.lock().done < *end);
+        let replay_end = restart.or_else(|| old?.replay_end.filter(is_ahead)).filter(|_| definition.is_weak());
         let counters = old.map(|old| old.counters.clone()).unwrap_or_default();
         counters.lock().skipped = None;
         Arc::new(Flow { posts: (0..definition.lanes).map(post).collect(), definition, database, counters, replay_end })

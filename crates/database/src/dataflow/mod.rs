@@ -90,9 +90,9 @@ impl Dataflows {
         for definition in catalog.dataflows() {
             flows.entry(definition.id).or_insert_with(|| {
                 keep_tables(definition, catalog, store);
-                let replay_end = (definition.is_weak() && !*has_launched).then(|| store.committed());
+                let restart = (!*has_launched).then(|| store.committed());
                 let old = outdated.get(&definition.id);
-                let flow = Flow::new(definition.clone(), catalog.database, old, replay_end, store);
+                let flow = Flow::new(definition.clone(), catalog.database, old, restart, store);
                 new.push(flow.clone());
                 flow
             });

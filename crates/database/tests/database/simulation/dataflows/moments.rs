@@ -57,6 +57,8 @@ fn a_change_just_after_a_restart_waits_for_the_replay() {
 #[test]
 fn a_replay_that_never_ends_can_be_paused_and_then_dropped() {
     let mut db = start(&crash_after(&["INSERT INTO s VALUES (1)", "UPDATE pace SET seconds = 1000"]));
+    db.ok("ALTER DATAFLOW flow PAUSE");
+    db.ok("ALTER DATAFLOW flow RESUME");
     db.fails("DROP DATAFLOW flow", "55006");
     db.ok("ALTER DATAFLOW flow PAUSE; DROP DATAFLOW flow");
 }
@@ -88,6 +90,53 @@ fn a_stream_keeps_what_a_replay_will_need() {
 }
 
 #[test]
+fn an_owned_table_that_has_been_compacted_is_made_again_and_can_be_handed_back() {
+    let disk = crash_after(&["CREATE OR REPLACE PROCEDURE act(int) LANGUAGE sql AS
+        'INSERT INTO t SELECT CASE WHEN g = 1 THEN $1 END FROM generate_series(1, 4200) g;
+        DELETE FROM t WHERE n IS NULL'"]);
+    let mut db = start(&disk);
+    for sql in ["INSERT INTO s VALUES (1), (2)", "CHECKPOINT", "INSERT INTO s VALUES (3), (4)", "VACUUM t"] {
+        db.ok(sql);
+        db.ok("CALL sys.drain()");
+    }
+    assert_eq!(db.rows("SELECT moved_rows FROM sys.tables WHERE name = 't'"), ["4"]);
+    assert_eq!(drained(start(&disk.copy()), SUM), ["10"]);
+    db.ok("DROP DATAFLOW flow");
+    db.ok("UPDATE t SET n = 10 * n");
+    assert_eq!(drained(start(&disk.copy()), SUM), ["100"]);
+}
+
+#[test]
+fn a_full_disk_fails_a_batch_that_resume_then_runs_once() {
+    let disk = SimulatedDisk::default();
+    let mut db = start(&disk);
+    db.ok("CREATE STREAM s (n int); CREATE TABLE t (n int, wide text);
+        CREATE DATAFLOW flow AS INSERT INTO t SELECT n, repeat('x', 300000) FROM s WITH (on_error = 'skip')");
+    disk.leave_room(Some(0));
+    db.ok("INSERT INTO s VALUES (6)");
+    db.fails("CALL sys.drain()", "53100");
+    let crashed = disk.copy();
+    disk.leave_room(None);
+    for mut db in [db, start(&crashed)] {
+        db.ok("ALTER DATAFLOW flow RESUME");
+        assert_eq!(drained(db, SUM), ["6"]);
+    }
+}
+
+#[test]
+fn with_no_room_for_a_checkpoint_a_weak_dataflow_stays_as_it_is() {
+    let disk = crash_after(&["INSERT INTO s VALUES (1)"]);
+    let mut db = start(&disk);
+    db.ok("CALL sys.drain()");
+    disk.leave_room(Some(0));
+    db.fails("DROP DATAFLOW flow", "53100");
+    db.fails("DELETE FROM t", "42501");
+    db.ok("INSERT INTO s VALUES (2)");
+    let crashed = disk.copy();
+    [db, start(&crashed)].into_iter().for_each(|db| assert_eq!(drained(db, SUM), ["3"]));
+}
+
+#[test]
 fn a_window_by_commit_time_slides_as_it_did_before() {
     let disk = SimulatedDisk::default();
     let mut db = start(&disk);
@@ -95,11 +144,15 @@ fn a_window_by_commit_time_slides_as_it_did_before() {
         CREATE DATAFLOW flow (WINDOW w ON s RANGE INTERVAL '6 milliseconds' SLIDE INTERVAL '2 milliseconds',
             STEP add ON w AS INSERT INTO t SELECT now(), sum(n) FROM w) WITH (recovery = 'weak', owns = 't')");
     (0..12).for_each(|n| drop(db.ok(&format!("INSERT INTO s VALUES (1 << {n}); SELECT pg_sleep({n} / 1000.0)"))));
-    db.ok("SELECT pg_sleep(0.02)");
-    db.ok("CALL sys.drain()");
-    let (slides, crashed) = (db.rows("TABLE t ORDER BY at"), disk.copy());
+    // Each row is in three slides, and a drain does not wait for the clock.
+    let slides = |db: &mut Connection| {
+        db.ok("DO $$ BEGIN WHILE coalesce((SELECT sum(n) FROM t), 0) < 3 * 4095
+            LOOP PERFORM pg_sleep(0.002); END LOOP; END $$");
+        db.rows("SELECT * FROM t WHERE n IS NOT NULL ORDER BY at")
+    };
+    let before = slides(&mut db);
     assert_eq!(db.rows(SUM), [(3 * 4095).to_string()]);
-    assert_eq!(drained(start(&crashed), "TABLE t ORDER BY at"), slides);
+    assert_eq!(slides(&mut start(&disk.copy())), before);
 }
 
 #[test]

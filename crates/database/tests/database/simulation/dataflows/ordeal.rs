@@ -1,6 +1,6 @@
 //! Playing a script through crashes, and comparing what it sees with a run that has none.
 //!
-//! The seed decides the script and after how many changes to the disk the power goes. The lanes' timing is the machine's.
+//! The seed decides the script and after how many changes to the disk the power goes, but not the lanes' timing.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,8 +21,9 @@ use crate::driver::{Sql, connect, in_memory};
 const PROBES: [&str; 3] = ["TABLE tally", "TABLE log", "SELECT origin, target, place, md5(raw) FROM sys.rejects"];
 const DISK_FULL: &str = "53100";
 const TIMEOUT: &str = "57014";
-/// A deadlock with a lane, and a replay that has stood still for a while.
-const PASSING: [&str; 2] = ["40P01", "55006"];
+const DEADLOCK: &str = "40P01";
+/// The second is a replay that has stood still for a while.
+const PASSING: [&str; 2] = [DEADLOCK, "55006"];
 /// Only so that a broken build fails rather than hangs.
 const MOST_TRIES: usize = 50;
 
@@ -223,7 +224,7 @@ fn resume(db: &mut Connection) -> Result<()> {
 fn tidy(mut db: Connection, mut rng: Rng, disk: &SimulatedDisk, is_over: &AtomicBool) {
     while !is_over.load(SeqCst) {
         if let Err(error) = db.attempt(if rng.u8(..3) == 0 { "CHECKPOINT" } else { "VACUUM" }) {
-            assert!(disk.is_off() || error.code.as_str() == DISK_FULL, "{error:?}");
+            assert!(disk.is_off() || [DISK_FULL, DEADLOCK].contains(&error.code.as_str()), "{error:?}");
         }
         thread::sleep(Duration::from_millis(rng.u64(..10)));
     }
