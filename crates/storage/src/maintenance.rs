@@ -79,7 +79,7 @@ impl Background {
             let _ = if earlier == last { log.mark() } else { Ok(()) }.and(log.prepare());
             Ok(())
         })?;
-        background.spawn("weir-checkpoint", shared, |shared, interrupt| checkpoint::write_if_due(shared, interrupt))?;
+        background.spawn("weir-checkpoint", shared, checkpoint::write_if_due)?;
         Ok(background)
     }
 

@@ -12,9 +12,10 @@
 //! ```
 //!
 //! Idleness is a function of time, and is worked in by whichever commit comes next. A reader that will act on it needs
-//! a promise that no later commit has an earlier time, even after a crash that sets the clock back. A **tick**, an
-//! empty commit in the log, is that promise.
+//! a promise that no later commit has an earlier time, even after a crash that sets the clock back. A **tick**, a
+//! commit that only advances the watermark to where idleness has taken it, is that promise.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -24,8 +25,22 @@ use crate::format::redo::{self, Redo};
 use crate::store::{Changeset, Ddl, Shared, missing};
 use crate::{LockMode, Position, Store, Table, TableId, TableKind, Transaction};
 
-/// However often it is asked for, idleness costs the log no more than one commit in so long.
+/// However often it is asked for, a stream's idleness costs the log no more than one commit in so long.
 const TICK: Duration = Duration::from_millis(250);
+
+/// How many [`Turn`]s a stream remembers.
+const MOST_TURNS: usize = 10_000;
+
+/// What a commit has done to a watermark that no row shows. A consumer that is behind must still meet it in its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    /// A command, or idleness, has raised it to this.
+    Raised(Timestamp),
+    /// It has got other settings in place of these.
+    Retimed(EventTime),
+}
+
+pub(crate) type Turns = VecDeque<(Position, Turn)>;
 
 /// What a stream's watermark is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,19 +135,25 @@ impl Store {
         let shared = self.shared();
         let now = shared.options.clock.now();
         let mut ledger = shared.ledger.lock();
-        let (marks, time) = (*shared.table(id).ok_or_else(|| missing(id))?.marks().lock(), now.max(ledger.time));
-        if marks.at(time).watermark != marks.watermark && shifted(ledger.ticked, micros(TICK)) <= time {
+        let (stream, time) = (shared.table(id).ok_or_else(|| missing(id))?, now.max(ledger.time));
+        let marks = *stream.marks().lock();
+        if let Some(to) = marks.at(time).watermark.filter(|to| Some(*to) != marks.watermark)
+            && marks.idle_from.is_some_and(|from| shifted(from, micros(TICK)) <= time)
+        {
             ledger.check_open()?;
-            let position = shared.timeline.committed().next();
+            let (position, mut tick) = (shared.timeline.committed().next(), Changeset::new(0));
             if let Some(log) = shared.log() {
                 let mut record = Redo::new(0);
-                record.add(log, redo::put_tick)?;
+                match stream.definition().logged {
+                    true => record.add(log, |out| redo::put_advance(id, to, out))?,
+                    false => record.add(log, redo::put_tick)?,
+                }
                 record.commit(log, position, time, shared.next_id.load(SeqCst))?;
             }
-            shared.publish(&mut ledger, &Changeset::new(0), position, time);
-            ledger.ticked = time;
+            tick.advances.push((id, to));
+            shared.publish(&mut ledger, &tick, position, time);
         }
-        Ok((marks.at(ledger.ticked), shared.timeline.committed()))
+        Ok((*stream.marks().lock(), shared.timeline.committed()))
     }
 
     /// A stream's marks as a batch would find them now. They are for showing: nothing is committed to vouch for them.
@@ -172,6 +193,26 @@ impl Transaction {
 }
 
 impl Table {
+    /// The turns of the commits after this one, in order.
+    pub fn turns_after(&self, after: Position) -> Vec<(Position, Turn)> {
+        let turns = self.turns().lock();
+        turns.range(turns.partition_point(|(position, _)| *position <= after)..).copied().collect()
+    }
+
+    fn note_turn(&self, position: Position, turn: Turn) {
+        let mut turns = self.turns().lock();
+        if turns.len() == MOST_TURNS {
+            turns.pop_front();
+        }
+        turns.push_back((position, turn));
+    }
+
+    fn note_rise(&self, position: Position, from: &Marks, to: &Marks) {
+        if let Some(watermark) = to.watermark.filter(|_| to.watermark != from.watermark) {
+            self.note_turn(position, Turn::Raised(watermark));
+        }
+    }
+
     pub(crate) fn check_event_time(&self, event_time: EventTime) -> Result<()> {
         let is_moved = self.event_time().is_some_and(|old| old.column != event_time.column);
         let is_stream = matches!(self.kind(), TableKind::Stream { .. });
@@ -182,21 +223,33 @@ impl Table {
     }
 
     /// Under the commit lock: `new` has taken this table's place. A new idle timeout counts from now.
-    pub(crate) fn retime(&self, new: &Table, time: Timestamp) {
+    pub(crate) fn retime(&self, new: &Table, position: Position, time: Timestamp) {
         let timeout = |table: &Table| table.event_time().and_then(|it| it.idle_timeout);
+        if let Some(old) = self.event_time().filter(|old| Some(*old) != new.event_time()) {
+            self.note_turn(position, Turn::Retimed(old));
+        }
         if timeout(self) != timeout(new) {
             let mut marks = self.marks().lock();
-            *marks = Marks { idle_from: new.event_time().and_then(|it| it.idle_from(time)), ..marks.at(time) };
+            let moved = Marks { idle_from: new.event_time().and_then(|it| it.idle_from(time)), ..marks.at(time) };
+            self.note_rise(position, &marks, &moved);
+            *marks = moved;
         }
     }
 }
 
 impl Shared {
     /// Under the commit lock: moves a stream's marks by a batch.
-    pub(crate) fn admit(&self, id: TableId, batch: &BatchTimes, time: Timestamp) -> Option<Threshold> {
+    pub(crate) fn admit(
+        &self,
+        id: TableId,
+        batch: &BatchTimes,
+        position: Position,
+        time: Timestamp,
+    ) -> Option<Threshold> {
         let stream = self.table(id)?;
         let (event_time, mut marks) = (stream.event_time()?, stream.marks().lock());
         let (before, limit) = (marks.at(time), event_time.limit(time));
+        stream.note_rise(position, &marks, &before);
         let floor = before.watermark.unwrap_or(Timestamp::NEG_INFINITY);
         let (mut late_rows, mut highest) = (before.late_rows, None);
         for event in batch.times.iter().copied() {
@@ -213,11 +266,13 @@ impl Shared {
     }
 
     /// Under the commit lock. It is no batch, so a stream that is idle stays so.
-    pub(crate) fn advance(&self, id: TableId, to: Timestamp, time: Timestamp) {
+    pub(crate) fn advance(&self, id: TableId, to: Timestamp, position: Position, time: Timestamp) {
         let Some(stream) = self.table(id) else { return };
         let mut marks = stream.marks().lock();
+        let before = *marks;
         *marks = marks.at(time);
         marks.watermark = marks.watermark.max(Some(to));
+        stream.note_rise(position, &before, &marks);
         marks.idle_from = marks.idle_from.or_else(|| stream.event_time()?.idle_from(time));
     }
 }

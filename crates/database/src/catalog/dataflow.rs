@@ -53,6 +53,8 @@ pub struct WindowOutline {
     pub name: String,
     /// What it slides by: `rows`, `commit time` or `event time`.
     pub measure: String,
+    /// The public stream whose watermark it follows, or 0.
+    pub follows: u32,
     /// Each with the oid of its type.
     pub columns: Vec<(String, u32)>,
 }

@@ -175,6 +175,17 @@ impl Flow {
         self.posts.iter().for_each(|post| post.stop(|standing| standing.is_retired = true));
     }
 
+    /// After a restart, a batch that had failed may have gone with its unlogged stream. If not, it fails again.
+    pub(super) fn forget_lost_failures(&self, store: &Store) -> Result<()> {
+        let mut streams = self.definition.inputs.iter().filter_map(|input| store.table(TableId(input.stream.0)));
+        if streams.all(|stream| stream.definition().logged) {
+            return Ok(());
+        }
+        let mut transaction = store.begin(&Interrupt::default());
+        verdict::overrule(&mut transaction, &self.definition, false)?;
+        transaction.commit().map(drop)
+    }
+
     /// Reads where the lanes stand. Gives those that have work to do.
     pub(super) fn recall(&self, store: &Store) -> Vec<usize> {
         let (definition, snapshot) = (&self.definition, store.begin(&Interrupt::default()).latest());

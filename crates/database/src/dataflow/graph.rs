@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use weir_functions::Pattern;
 use weir_parser::ast::{self, ChangeKind, Ident, ParameterMode};
 use weir_plan::{
@@ -60,6 +61,8 @@ pub struct WindowPlan {
     /// In rows or in microseconds.
     pub size: i64,
     pub slide: i64,
+    /// The public stream whose watermark it goes by.
+    follows: Option<ObjectId>,
     /// The place of `_late`, if late rows are to be left out.
     pub late_column: Option<usize>,
     /// For a window by time, makes the value of `window_start` or `window_end`.
@@ -82,6 +85,8 @@ pub struct Step {
     /// Set if it runs for each row.
     pub new: Option<NewRow>,
     pub scope: InStep,
+    /// Among what its scope seals, the places of the tables and public streams that earlier steps could write.
+    pub newly_sealed: Vec<usize>,
     /// Of a block's body, in the statement that defines the dataflow.
     pub body_position: Option<usize>,
     /// Of its statement, likewise.
@@ -106,8 +111,12 @@ pub enum Action {
 pub struct NewRow {
     table: Arc<Table>,
     /// As a record: its type, and the place of each field in the row.
-    pub ty: Type,
+    ty: Type,
     places: Vec<usize>,
+    /// The places of the hidden columns that a block may name.
+    hidden: Vec<usize>,
+    /// Those of a block's arguments.
+    pub types: Vec<Type>,
     /// Whether a plan reads the record, and not only single columns.
     is_read_whole: AtomicBool,
 }
@@ -148,7 +157,9 @@ impl Graph {
         for step in &parsed.steps {
             let name = if step.name.name.is_empty() { &definition.name } else { &step.name.name };
             let cue = graph.cue(session, step)?;
+            let known = sealed.len();
             graph.seal(&cue, name, &mut sealed);
+            let newly_sealed = (known..sealed.len()).filter(|at| !PRIVATE_IDS.contains(&sealed[*at].0.0)).collect();
             let is_batched = |(set, input): &(usize, &Input)| {
                 input.source.is_some() || matches!(&cue, Cue::Sets(sets) if sets.contains(set))
             };
@@ -158,7 +169,7 @@ impl Graph {
             let scope =
                 InStep { key: graph.steps.len() as u32 + 1, owner: session.context.role(), names: names.into() };
             let step = graph.step(step, name, cue, scope)?;
-            graph.steps.push(step);
+            graph.steps.push(Step { newly_sealed, ..step });
         }
         Ok(graph)
     }
@@ -272,6 +283,7 @@ impl Graph {
             measure,
             size,
             slide,
+            follows: event_time.and(self.inputs.get(set)).map(|input| input.table.id),
             late_column,
             bound: window.is_timed.then_some(bound),
             has_steps: parsed
@@ -342,18 +354,16 @@ impl Graph {
                 let id = ObjectId(PRIVATE_IDS.start + scope.key);
                 let mut routine =
                     Routine::new(id, String::new(), INLINE.to_owned(), Language::PlPgSql, body.text.clone());
-                let input = |new: &NewRow| RoutineInput {
-                    name: "new".to_owned(),
-                    pattern: Pattern::Exact(new.ty),
-                    default: None,
-                };
-                routine.inputs.extend(new.as_ref().map(input));
-                routine.modes.extend(new.as_ref().map(|_| ParameterMode::In));
+                for (name, ty) in new.iter().flat_map(NewRow::inputs) {
+                    routine.inputs.push(RoutineInput { name, pattern: Pattern::Exact(ty), default: None });
+                    routine.modes.push(ParameterMode::In);
+                }
                 Action::Block(Arc::new(routine))
             }
         };
         let (body_position, position) = (block.and_then(|body| body.position), step.position);
-        Ok(Step { name: name.to_owned(), cue, action, new, scope, body_position, position, plans: Mutex::default() })
+        let (newly_sealed, plans) = Default::default();
+        Ok(Step { name: name.to_owned(), cue, action, new, scope, newly_sealed, body_position, position, plans })
     }
 }
 
@@ -393,7 +403,8 @@ impl WindowPlan {
             Measure::Event(_) => "event time",
         };
         let columns = self.table.visible_columns().map(|(_, column)| (column.name.clone(), column.ty.oid())).collect();
-        WindowOutline { id, name: self.table.name.clone(), measure: measure.to_owned(), columns }
+        let follows = self.follows.map_or(0, |stream| stream.0);
+        WindowOutline { id, name: self.table.name.clone(), measure: measure.to_owned(), follows, columns }
     }
 
     fn check_keeps_rows(&self, old: &WindowOutline) -> Result<()> {
@@ -403,6 +414,7 @@ impl WindowPlan {
             None if old.measure != new.measure => {
                 format!("It goes by {}, and would go by {}.", old.measure, new.measure)
             }
+            None if old.follows != new.follows => "It would go by another stream's watermark.".to_owned(),
             None => return Ok(()),
         };
         Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "window \"{}\" would lose its rows", old.name)
@@ -431,21 +443,29 @@ impl Variables for Step {
 }
 
 impl NewRow {
-    /// A record has no hidden fields, so it gets those hidden columns that a block's `body` spells.
     fn new(table: &Arc<Table>, body: &str) -> Result<NewRow> {
-        let body = body.to_ascii_lowercase();
-        let is_field = |it: &TableColumn| !it.dropped && (!it.hidden || body.contains(&format!("new.{}", it.name)));
-        let places = Vec::from_iter((0..table.columns.len()).filter(|at| is_field(&table.columns[*at])));
-        let fields = places.iter().map(|at| Field { name: table.columns[*at].name.clone(), ty: table.columns[*at].ty });
-        Ok(NewRow {
-            table: table.clone(),
-            ty: Type::row(fields.collect())?,
-            places,
-            is_read_whole: AtomicBool::new(false),
-        })
+        let (body, columns) = (body.to_ascii_lowercase(), &table.columns);
+        let places = Vec::from_iter(table.visible_columns().map(|(at, _)| at));
+        let hidden =
+            Vec::from_iter((0..columns.len()).filter(|at| columns[*at].hidden && body.contains(&columns[*at].name)));
+        let ty = Type::row(
+            places.iter().map(|at| Field { name: columns[*at].name.clone(), ty: columns[*at].ty }).collect(),
+        )?;
+        let types = [ty].into_iter().chain(hidden.iter().map(|at| columns[*at].ty)).collect();
+        Ok(NewRow { table: table.clone(), ty, places, hidden, types, is_read_whole: AtomicBool::new(false) })
     }
 
-    pub fn record(&self, row: &Row) -> Value {
+    /// The parameters of a block. A record has no hidden fields, so each of those is one, named like `new._offset`.
+    fn inputs(&self) -> impl Iterator<Item = (String, Type)> {
+        let hidden = self.hidden.iter().map(|at| format!("new.{}", self.table.columns[*at].name));
+        ["new".to_owned()].into_iter().chain(hidden).zip(self.types.iter().copied())
+    }
+
+    pub fn arguments(&self, row: &Row) -> SmallVec<[Value; 2]> {
+        [self.record(row)].into_iter().chain(self.hidden.iter().map(|at| row[*at].clone())).collect()
+    }
+
+    fn record(&self, row: &Row) -> Value {
         Value::Record(self.places.iter().map(|at| row[*at].clone()).collect())
     }
 }

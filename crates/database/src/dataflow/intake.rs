@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use weir_plan::ObjectId;
-use weir_storage::{Consumer, Position, Record, Snapshot, Store, TableId};
+use weir_storage::{Consumer, EventTime, Position, Record, Snapshot, Store, TableId, Turn};
 use weir_types::{Budget, Reservation, Result, Timestamp, error, key};
 
 use super::graph::{Graph, Input};
@@ -103,11 +103,15 @@ impl Intake {
     pub fn fill(&mut self, graph: &Graph, source: Source<'_>, cursor: &Cursor) -> Result<bool> {
         let Source { store, consumers, snapshot, lane } = source;
         let (mut through, mut rows) = (snapshot.position(), Vec::new());
+        let mut turns = vec![Vec::new(); graph.inputs.len()];
         for (number, (input, consumer)) in graph.inputs.iter().zip(consumers).enumerate() {
             let gone = || error!(UNDEFINED_TABLE, "stream \"{}\" has been dropped", input.table.name);
             let (stream, consumer) = store.table(TableId(input.table.id.0)).zip(consumer.as_ref()).ok_or_else(gone)?;
             let batches = consumer.read(&stream, snapshot, self.through.max(input.since))?;
             through = through.min(batches.through);
+            if input.event_time.is_some() {
+                turns[number] = stream.turns_after(self.through.max(input.since));
+            }
             rows.extend(batches.rows.into_iter().map(|record| (number, record)));
         }
         if graph.inputs.len() > 1 {
@@ -116,6 +120,9 @@ impl Intake {
         }
         // The rows themselves are the stream's.
         self.memory.overdraw(size_of_val(&rows[..]));
+        let is_retimed = |(_, turn): &&(Position, Turn)| matches!(turn, Turn::Retimed(_));
+        let retimed =
+            Vec::from_iter(turns.iter().map(|turns| Vec::from_iter(turns.iter().filter(is_retimed).copied())));
         let mut key = Vec::new();
         for (number, record) in rows {
             let (input, position) = (&graph.inputs[number], Some(batch_of(&record)));
@@ -124,9 +131,9 @@ impl Intake {
                 self.commits.push_back(Commit { position, time, rows: Vec::new(), marks: Vec::new() });
             }
             let Some(commit) = self.commits.back_mut() else { continue };
-            if let Some(mark) =
-                input.event_time.and_then(|it| it.mark(record.get(it.column).as_timestamp()?, commit.time))
-            {
+            let event_time =
+                input.event_time.map(|now| replaced_after(&retimed[number], batch_of(&record)).unwrap_or(now));
+            if let Some(mark) = event_time.and_then(|it| it.mark(record.get(it.column).as_timestamp()?, commit.time)) {
                 commit.raise(number, mark);
             }
             let is_own = graph.lanes == 1 || lane_of(&record, &input.key, graph.lanes, &mut key) == lane;
@@ -134,8 +141,25 @@ impl Intake {
                 commit.rows.push((number, record));
             }
         }
+        for (input, turns) in turns.iter().enumerate() {
+            for (position, turn) in turns.iter().take_while(|(position, _)| *position <= through) {
+                if let Turn::Raised(mark) = turn {
+                    self.commit_at(*position).raise(input, *mark);
+                }
+            }
+        }
         self.through = self.through.max(through);
         Ok(through == snapshot.position())
+    }
+
+    /// One of those that have just been read, or else a new one among them, with no rows.
+    fn commit_at(&mut self, position: Position) -> &mut Commit {
+        let (position, commits) = (Some(position), &mut self.commits);
+        let place = commits.partition_point(|commit| commit.position < position);
+        if commits.get(place).is_none_or(|commit| commit.position != position) {
+            commits.insert(place, Commit { position, time: Timestamp::default(), rows: Vec::new(), marks: Vec::new() });
+        }
+        &mut commits[place]
     }
 
     /// Says that, after all that it has read, time and the watermarks have got so far.
@@ -163,6 +187,14 @@ impl Commit {
 
 pub fn offset_of(record: &Record) -> i64 {
     record.hidden(1).as_int().unwrap_or_default()
+}
+
+/// The settings that a commit's rows have met, if those have been replaced since.
+fn replaced_after(retimed: &[(Position, Turn)], commit: Position) -> Option<EventTime> {
+    match retimed.get(retimed.partition_point(|(position, _)| *position <= commit))? {
+        (_, Turn::Retimed(old)) => Some(*old),
+        (_, Turn::Raised(_)) => None,
+    }
 }
 
 fn batch_of(record: &Record) -> Position {

@@ -16,6 +16,7 @@ use weir_types::{Clock, Error, Interrupt, Result, SystemClock, Timestamp, error}
 use super::flow::{Flow, Post};
 use super::graph::{Cue, Graph, Measure};
 use super::intake::{Intake, Source};
+use super::is_unlogged;
 use super::progress::{self, Header};
 use super::round::{Contention, Outcome};
 use super::stage::Stage;
@@ -124,10 +125,20 @@ impl<'a> Lane<'a> {
         graph.check_rights(&session)?;
         *session.offers.list.get_mut() = graph.offers();
         let snapshot = transaction.latest();
-        let progress::Stored { row, header, chunks } = progress::load(&table, number, &snapshot)?;
+        let progress::Stored { row, mut header, mut chunks } = progress::load(&table, number, &snapshot)?;
+        let mut orphans = Vec::new();
+        if header.cursor.done.max(header.cursor.begun) <= shared.store.opened() {
+            // A restart has emptied these windows' streams, and started their watermarks again.
+            for plan in
+                graph.windows.iter().filter(|it| graph.inputs.get(it.set).is_some_and(|it| is_unlogged(&it.table)))
+            {
+                header.windows.remove(&plan.id);
+                orphans.extend(chunks.extract_if(.., |(id, ..)| *id == plan.id).map(|(_, row, _)| row));
+            }
+        }
         let window =
             |plan: &Arc<_>| Window::new(Arc::clone(plan), header.windows.get(&plan.id).copied(), &shared.budget);
-        let (mut windows, mut orphans) = (Vec::from_iter(graph.windows.iter().map(window)), Vec::new());
+        let mut windows = Vec::from_iter(graph.windows.iter().map(window));
         for (id, row, chunk) in chunks {
             match windows.iter_mut().find(|window| window.plan.id == id) {
                 Some(window) => window.restore(row, &chunk)?,

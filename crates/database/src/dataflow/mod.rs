@@ -33,7 +33,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
-use weir_plan::ObjectId;
+use weir_plan::{ObjectId, Table, TableKind};
 use weir_storage::{Store, TableId};
 use weir_types::{Error, error};
 
@@ -41,7 +41,7 @@ pub use self::drain::{drain, procedures};
 pub use self::flow::{Flow, Status};
 pub use self::graph::{Action, Graph, Step};
 pub use self::progress::{create_tables, shared_position};
-pub use self::round::{is_conflict, is_followed};
+pub use self::round::is_followed;
 pub use self::stage::Stage;
 use crate::catalog::{Catalog, Dataflow};
 use crate::database::Shared;
@@ -102,10 +102,13 @@ impl Dataflows {
     /// Starts the lanes of the dataflows that [`Dataflows::follow`] has found.
     pub fn launch(shared: &Arc<Shared>) {
         let mut state = shared.dataflows.0.lock();
-        state.has_launched = true;
+        let is_start = !std::mem::replace(&mut state.has_launched, true);
         let new = std::mem::take(&mut state.new);
         drop(state);
         for flow in new {
+            if is_start && let Err(error) = flow.forget_lost_failures(&shared.store) {
+                tracing::warn!("dataflow \"{}\" stays failed: {error}", flow.definition.name);
+            }
             let lanes = flow.recall(&shared.store);
             let mut state = shared.dataflows.0.lock();
             if !state.is_stopped {
@@ -137,4 +140,8 @@ pub fn not_owned(table: &str, owner: &str) -> Error {
     error!(INSUFFICIENT_PRIVILEGE, "table \"{table}\" is written only by dataflow \"{owner}\"")
         .with_detail("Its recovery is weak, so a restart could not bring back what others write.")
         .with_hint("Replace the dataflow with one that does not own the table.")
+}
+
+pub fn is_unlogged(stream: &Table) -> bool {
+    stream.kind == TableKind::Stream { unlogged: true }
 }

@@ -2,12 +2,12 @@
 //!
 //! What a step writes is not known before it runs, since PL/pgSQL is bound late and may build its SQL. So this goes by
 //! what a dataflow has been seen to write, and by the names that stand where targets do in its text and in all the code
-//! that this may call. It may find too much, which makes a caller of `sys.drain` wait for one dataflow more.
+//! that this may call. With `EXECUTE` there, it may write anything. It may find too much, which makes a caller of `sys.drain` wait for one dataflow more.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use weir_plan::ObjectId;
+use weir_plan::{ObjectId, Table};
 
 use super::Flow;
 use crate::catalog::{Catalog, Dataflow, Object, inputs};
@@ -44,18 +44,16 @@ fn targets(flow: &Flow, objects: &[&Object], catalog: &Catalog) -> BTreeSet<Obje
         for object in objects {
             match object {
                 Object::Function(routine)
-                    if words.all.contains(&routine.name.to_lowercase()) && found.insert(routine.id) =>
+                    if words.all.contains(&first_word(&routine.name)) && found.insert(routine.id) =>
                 {
                     words.add(&routine.body.sql);
                 }
-                Object::Relation(it)
-                    if words.targets.contains(&it.table.name.to_lowercase()) && found.insert(it.table.id) =>
-                {
+                Object::Relation(it) if words.may_write(&it.table) && found.insert(it.table.id) => {
                     let triggers =
                         it.table.triggers.iter().filter_map(|trigger| catalog.routine(trigger.function.routine()?));
-                    words.all.extend(triggers.map(|routine| routine.name.to_lowercase()));
+                    words.all.extend(triggers.map(|routine| first_word(&routine.name)));
                     let beneath = inputs(&it.table).filter_map(|id| catalog.relation(id)).map(|it| &it.table);
-                    words.targets.extend(catalog.children(it.table.id).chain(beneath).map(|it| it.name.to_lowercase()));
+                    words.targets.extend(catalog.children(it.table.id).chain(beneath).map(|it| first_word(&it.name)));
                 }
                 _ => {}
             }
@@ -72,8 +70,22 @@ struct Words {
 }
 
 impl Words {
+    fn may_write(&self, table: &Table) -> bool {
+        let schema = first_word(&table.schema);
+        self.all.contains("execute")
+            || self.targets.contains(&first_word(&table.name))
+            || (schema != table.schema.to_lowercase() && self.targets.contains(&schema))
+    }
+
+    /// What looks like a comment may lie in a string, so the text counts both with those and without.
     fn add(&mut self, text: &str) {
-        let (text, mut follows_verb) = (text.to_lowercase().replace('"', ""), false);
+        let text = text.to_lowercase().replace('"', "");
+        self.add_words(&text);
+        self.add_words(&without(&without(&text, "/*", "*/"), "--", "\n"));
+    }
+
+    fn add_words(&mut self, text: &str) {
+        let mut follows_verb = false;
         for name in text.split(|it: char| !it.is_alphanumeric() && !matches!(it, '_' | '.')).filter(|it| !it.is_empty())
         {
             let word = name.rsplit('.').next().unwrap_or(name);
@@ -82,4 +94,16 @@ impl Words {
             follows_verb = VERBS.contains(&word) || (follows_verb && FILLERS.contains(&word));
         }
     }
+}
+
+/// What [`Words`] has of a name, which may be one that needs quotes.
+fn first_word(name: &str) -> String {
+    let mut words = name.split(|it: char| !it.is_alphanumeric() && !matches!(it, '_' | '.'));
+    words.find(|word| !word.is_empty()).and_then(|word| word.rsplit('.').next()).unwrap_or(name).to_lowercase()
+}
+
+fn without(text: &str, open: &str, close: &str) -> String {
+    let mut parts = text.split(open);
+    let first = parts.next();
+    Vec::from_iter(first.into_iter().chain(parts.map(|part| part.split_once(close).map_or("", |it| it.1)))).join(" ")
 }

@@ -23,9 +23,12 @@ use super::progress::{self, Header};
 use super::verdict::{self, Cause, Failure, Ruling, Verdict};
 use super::{stage, window};
 use crate::connection::panic_error;
+use crate::session::RAISED;
 
 /// A round takes no further batch after this long, since it holds its row locks until it ends.
 const LONGEST: Duration = Duration::from_millis(4);
+/// A batch that holds up earlier ones for so long lets them commit, and starts over.
+const PATIENCE: Duration = Duration::from_millis(100);
 const CONFLICTS_BEFORE_LOCKING: u32 = 2;
 /// So many failures to serialize, with every table locked, are the step's own doing.
 const MOST_CONFLICTS: u32 = 10;
@@ -204,7 +207,8 @@ impl Lane<'_> {
         };
         // To come out the same when it runs again, a batch must not see the time of day.
         let now = if let Batch::Slide(_, end) = batch { Timestamp(*end) } else { clock };
-        let savepoint = self.session.begin_batch(definition.is_weak().then_some(now))?;
+        let savepoint =
+            self.session.begin_batch(definition.is_weak().then_some(now), has_company.then_some(PATIENCE))?;
         self.session.stage()?.has_company = has_company;
         let keeper = definition.is_weak().then_some(definition.id.0);
         keeper.iter().for_each(|id| self.session.storage().act_as_keeper(*id, true));
@@ -213,11 +217,13 @@ impl Lane<'_> {
         keeper.iter().for_each(|id| self.session.storage().act_as_keeper(*id, false));
         let stage = self.session.stage()?;
         stage.clear();
+        let is_late = |error: &Error| error.code == SqlState::QUERY_CANCELED && error.message.ends_with("timeout");
+        stage.wants_own |= has_company && performed.as_ref().is_err_and(|(_, error)| is_late(error));
         let wants_own = stage.wants_own;
         if let Err((_, error)) =
             performed.as_ref().map(drop).or_else(|failed| if wants_own { Ok(()) } else { Err(failed) })
             && is_conflict(error)
-            && (error.code != SqlState::SERIALIZATION_FAILURE || self.contention.unexplained < MOST_CONFLICTS)
+            && (is_deadlock(error) || self.contention.unexplained < MOST_CONFLICTS)
         {
             return Err(error.clone());
         }
@@ -250,13 +256,16 @@ impl Lane<'_> {
         };
         set_stage().map_err(|error| (None, error))?;
         let timer = if let Batch::Timer(step) = batch { Some(*step) } else { None };
-        stage::perform(&mut self.session, &self.graph, clock, timer)?;
-        self.session.finish_batch(self.flow.definition.is_weak()).map_err(|error| (None, error))
+        stage::perform(&mut self.session, &self.graph, clock, timer, self.flow.definition.is_weak())
     }
 
     /// Moves a batch to `sys.rejects`, unless its verdict says that it is there.
     fn skip(&mut self, batch: &Batch, failure: Failure, verdict: Option<Verdict>, tally: &mut Tally) -> Result<()> {
         let (definition, cause) = (&self.flow.definition, self.cause(batch));
+        let failed = self.graph.steps.iter().find(|step| Some(&step.name) == failure.step.as_ref());
+        if let Some(Cue::Window(window)) = failed.map(|step| &step.cue) {
+            self.session.stage()?.windows[*window].note_skip();
+        }
         if verdict.as_ref().is_some_and(|verdict| verdict.ruling == Ruling::Skipped) {
             tally.verdicts.push((cause, verdict));
             return Ok(());
@@ -407,6 +416,11 @@ pub fn is_followed(table: &weir_storage::Table) -> bool {
 
 pub fn is_conflict(error: &Error) -> bool {
     [SqlState::SERIALIZATION_FAILURE, SqlState::DEADLOCK_DETECTED].contains(&error.code)
+}
+
+/// A real one, which takes another transaction, and so is never the step's own doing.
+fn is_deadlock(error: &Error) -> bool {
+    error.code == SqlState::DEADLOCK_DETECTED && error.routine != Some(RAISED)
 }
 
 /// Want of memory, disk or a lock, an operator's doing or a fault of Weir's is no reason to lose a batch.

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use weir_plan::{ObjectId, PRIVATE_IDS};
-use weir_storage::Row;
+use weir_storage::{Row, TableId};
 use weir_types::{Budget, Error, Reservation, Result, Timestamp};
 
 use super::graph::{Cue, Graph, Measure, Step};
@@ -87,6 +88,11 @@ impl Stage {
         }
     }
 
+    /// Whether the error is the lane's business, and so not for a step's handlers: it may run the batch again.
+    pub fn hides(&self, error: &Error) -> bool {
+        super::round::is_conflict(error) || (self.has_company && error.code == weir_types::SqlState::QUERY_CANCELED)
+    }
+
     pub(super) fn add(&mut self, set: usize, row: Row) -> Result<()> {
         self.memory.grow(bytes_of(&row)).map(|()| self.sets[set].push(row))
     }
@@ -147,14 +153,23 @@ pub(super) fn perform(
     graph: &Graph,
     clock: Timestamp,
     timer: Option<usize>,
+    is_weak: bool,
 ) -> Result<(), (Option<usize>, Error)> {
     let of_no_step = |error| (None, error);
     session.stage().map_err(of_no_step)?.clock = clock;
+    let mut seals = SmallVec::<[_; 4]>::new();
     for (number, step) in graph.steps.iter().enumerate() {
+        // Planning refuses most such writes, but not those of a key's action or of code that runs as another role.
+        for (id, error) in step.newly_sealed.iter().map(|at| &step.scope.names.sealed[*at]) {
+            seals.push((TableId(id.0), error, session.storage().writes(TableId(id.0))));
+        }
         session.stage().and_then(Stage::fill_windows).map_err(of_no_step)?;
         perform_step(session, step, timer == Some(number)).map_err(|error| (Some(number), error))?;
     }
-    session.stage().and_then(|stage| stage.fill_windows().map(|()| stage.move_watermarks())).map_err(of_no_step)
+    session.stage().and_then(|stage| stage.fill_windows().map(|()| stage.move_watermarks())).map_err(of_no_step)?;
+    session.finish_batch(is_weak).map_err(of_no_step)?;
+    let broken = seals.into_iter().find(|(id, _, before)| session.storage().writes(*id) != *before);
+    broken.map_or(Ok(()), |(_, error, _)| Err((None, error.clone())))
 }
 
 fn perform_step(session: &mut Session, step: &Step, is_timer_due: bool) -> Result<()> {

@@ -48,7 +48,8 @@ pub struct Extent {
     pub end: i64,
     /// No row below this key counts, though a chunk may still have it.
     pub low: i64,
-    /// Whether it was empty at its last slide. It then rests until it has rows again.
+    /// By time: whether it was empty at its last slide. It then rests until it has rows again. By rows: whether no batch
+    /// has been skipped over it since its last slide.
     pub is_quiet: bool,
 }
 
@@ -103,11 +104,10 @@ impl Window {
             return Some(end + slide);
         }
         let mut end = self.floor(end).saturating_add(*slide);
-        while self.extent.is_quiet {
-            let ((first, _), _) = self.rows.range((end - size, i64::MIN)..).next()?;
-            if *first < end {
-                break;
-            }
+        while self.extent.is_quiet
+            && let ((first, _), _) = self.rows.range((end - size, i64::MIN)..).next()?
+            && *first >= end
+        {
             end = self.floor(*first).saturating_add(*slide);
         }
         self.plan.has_steps.then_some(end)
@@ -119,9 +119,17 @@ impl Window {
 
     pub fn slide_to(&mut self, end: i64) {
         self.extent.end = end;
-        if self.plan.measure != Measure::Rows {
-            let is_quiet = self.within(end).next().is_none();
-            self.extent.is_quiet = is_quiet;
+        let is_quiet = self.plan.measure == Measure::Rows || self.within(end).next().is_none();
+        self.extent.is_quiet = is_quiet;
+    }
+
+    /// A batch has been skipped because a step on this window failed. If that goes on, the fault may be in a row that it
+    /// holds, which no batch could ever push out. So it then slides by itself, over a gap.
+    pub fn note_skip(&mut self) {
+        let (extent, slide) = (&mut self.extent, self.plan.slide);
+        if self.plan.measure == Measure::Rows && !std::mem::take(&mut extent.is_quiet) {
+            (extent.entered, extent.reach, extent.end) =
+                (extent.entered + slide, extent.reach + slide, extent.end + slide);
         }
     }
 

@@ -97,6 +97,12 @@ fn item(session: &Session, relation: &Relation, name: &str) -> Result<Item> {
 
 /// Locks the named relation, or that of the named index. `None` if `IF EXISTS` skips it.
 fn find(session: &mut Session, drop: &DropObjects, name: &ObjectName) -> Result<Option<Relation>> {
+    if drop.cascade && drop.kind != ObjectKind::Index {
+        let found = session.find_holder(name)?.filter(|it| kind_of(it, &name.name) == drop.kind).map(|it| it.table.id);
+        if let Some(id) = found.filter(|id| session.context.require_owner(*id).is_ok()) {
+            super::dataflow::still_users(session, id)?;
+        }
+    }
     let Some(relation) = session.lock_holder(name, LockMode::AccessExclusive)? else {
         if session.composite_type(name)?.is_some() {
             return Err(wrong_kind(name, drop.kind).with_hint("Use DROP TYPE to remove a type."));

@@ -64,7 +64,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
             | Statement::DropFunctions(_)
             | Statement::AlterTable(_)
     ) && !matches!(statement, Statement::Database(it) if matches!(**it, DatabaseStatement::Drop { .. }))
-        && !matches!(statement, Statement::Dataflow(it) if !matches!(**it, DataflowStatement::Create(_)))
+        && !matches!(statement, Statement::Dataflow(it) if matches!(**it, DataflowStatement::Alter { .. } | DataflowStatement::Drop { .. }))
     {
         session.shared.budget.check(0, Purpose::Write)?;
     }

@@ -29,7 +29,7 @@ pub use cursor::OpenCursor;
 use hashbrown::HashMap;
 use monitor::Monitors;
 pub use planning::{Arguments, Compiled, Conditions, Stamp, Style, result_column};
-pub use plpgsql::{CodeCache, INLINE};
+pub use plpgsql::{CodeCache, INLINE, RAISED};
 pub use prepared::{Body, Prepared};
 use routine::Calls;
 pub use routine::{command_name, steers_transaction, uses_client};

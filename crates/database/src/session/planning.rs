@@ -174,6 +174,7 @@ impl Session {
         &mut self,
         mut obtain: impl FnMut(&mut Session, &[ObjectId]) -> Result<Arc<Compiled>>,
     ) -> Result<(Arc<Compiled>, Tables)> {
+        self.follow_lock_timeout();
         let (plan, tables) = self.lock_to_describe(|session, expand| {
             obtain(session, expand).and_then(|plan| plan.refusal.clone().map_or(Ok(plan), Err))
         })?;

@@ -148,6 +148,7 @@ impl Session {
         }
         let mut shown = Shown { memory: Some(self.shared.budget.reservation()), ..Shown::default() };
         self.calls.within += 1;
+        self.follow_lock_timeout();
         let sent = command::run(self, statement, arguments, &mut shown).and_then(|mut running| {
             shown.columns = running.columns().map(Arc::from);
             running.send(self, &Formats::TEXT, u64::MAX, &mut shown)

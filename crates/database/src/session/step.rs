@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use weir_exec::run_deferred;
 use weir_parser::ast::Statement;
@@ -79,8 +80,8 @@ impl Session {
     }
 
     /// Starts a batch as if it were a transaction, at the time `now` if that is given. Gives its savepoint.
-    pub fn begin_batch(&mut self, now: Option<Timestamp>) -> Result<usize> {
-        let timeout = self.context.effective().statement_timeout;
+    pub fn begin_batch(&mut self, now: Option<Timestamp>, limit: Option<Duration>) -> Result<usize> {
+        let timeout = self.context.effective().statement_timeout.into_iter().chain(limit).min();
         if timeout.is_some() {
             self.context.interrupt.check().map(|()| self.context.interrupt.arm(timeout))?;
         }
@@ -135,12 +136,9 @@ impl Session {
         }
         match &step.action {
             Action::Block(routine) => {
-                let record = step.new.as_ref().zip(new).map(|(shape, row)| (shape.record(row), shape.ty));
-                let (arguments, types) = record.unzip();
-                self.invoke(
-                    Invocation::new(routine, arguments.as_slice(), types.as_slice(), Type::Void),
-                    &mut Logbook,
-                )?;
+                let given = step.new.as_ref().zip(new).map(|(shape, row)| (shape.arguments(row), &shape.types[..]));
+                let (arguments, types) = given.unwrap_or_default();
+                self.invoke(Invocation::new(routine, &arguments, types, Type::Void), &mut Logbook)?;
             }
             Action::Statement(statement, _) if statement.has_plan() => {
                 let (plan, tables) = self.lock_plan(|session, expand| session.step_plan(step, statement, expand))?;
@@ -168,8 +166,8 @@ impl Session {
         let outer = self.step.replace(step.scope.clone());
         let planned = match &step.action {
             Action::Block(routine) => {
-                let types = Vec::from_iter(step.new.as_ref().map(|shape| shape.ty));
-                self.rehearse(&Invocation::new(routine, &[], &types, Type::Void), step.body_position)
+                let types = step.new.as_ref().map_or(&[][..], |shape| &shape.types);
+                self.rehearse(&Invocation::new(routine, &[], types, Type::Void), step.body_position)
             }
             Action::Statement(statement, _) if statement.has_plan() => {
                 self.bind(&[], |environment| Ok(vec![weir_plan::plan_embedded(statement, step, environment)?.planned]))

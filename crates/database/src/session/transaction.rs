@@ -60,14 +60,22 @@ impl Session {
         let context = &mut self.context;
         let effective = context.settings.get_mut().effective();
         context.interrupt.arm(effective.statement_timeout);
-        self.work.storage.iter_mut().for_each(|transaction| transaction.set_lock_timeout(effective.lock_timeout));
         context.statement_time = SystemClock.now();
         context.follow_zone();
         if !std::mem::replace(&mut self.work.started, true) {
             context.locale.now = context.statement_time;
         }
+        self.follow_lock_timeout();
         self.refresh_catalog();
         self.context.interrupt.check()
+    }
+
+    /// A function can change the setting between two of its statements.
+    #[inline]
+    pub(super) fn follow_lock_timeout(&mut self) {
+        if let Some(transaction) = &mut self.work.storage {
+            transaction.set_lock_timeout(self.context.settings.get_mut().effective().lock_timeout);
+        }
     }
 
     pub fn storage(&mut self) -> &mut Transaction {

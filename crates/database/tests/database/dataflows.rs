@@ -28,6 +28,18 @@ fn waiting_for_a_paused_dataflow_by_name_says_so() {
 }
 
 #[test]
+fn the_shorthand_names_what_it_makes() {
+    let mut db = alone();
+    db.ok("CREATE TABLE t (id int)");
+    let made = db.ok("INSERT INTO STREAM s SELECT id FROM ISTREAM(t)");
+    assert_eq!(made.notices, ["NOTICE: created stream \"s\" and dataflow \"s_flow\""]);
+    assert_eq!(
+        db.ok("INSERT INTO STREAM s SELECT -id FROM CHANGES(t)").notices,
+        ["NOTICE: created dataflow \"s_flow1\""]
+    );
+}
+
+#[test]
 fn a_dataflow_fails_with_the_view_that_feeds_it() {
     let (_database, mut db, _) = limited(8 << 20);
     db.ok("CREATE TABLE t (n int); CREATE LIVE VIEW pairs AS SELECT l.n, r.n AS m FROM t l, t r");

@@ -7,8 +7,18 @@ use super::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum DataflowStatement {
     Create(Box<CreateDataflow>),
-    Alter { name: ObjectName, if_exists: bool, change: DataflowChange },
-    Drop { names: Vec<ObjectName>, if_exists: bool, cascade: bool },
+    /// A bare `INSERT INTO STREAM` that reads changes.
+    Shorthand(Box<FlowStep>),
+    Alter {
+        name: ObjectName,
+        if_exists: bool,
+        change: DataflowChange,
+    },
+    Drop {
+        names: Vec<ObjectName>,
+        if_exists: bool,
+        cascade: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -28,6 +28,8 @@ pub(super) struct Parser<'a> {
     spells_system_column: Option<bool>,
     /// The `INTO` of a `SELECT`, until the statement ends.
     pub into: Option<Box<super::temporary::IntoClause>>,
+    /// Whether `ISTREAM` or `CHANGES` has been met since the statement began.
+    pub reads_changes: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -52,6 +54,7 @@ impl<'a> Parser<'a> {
             deepest: 0,
             spells_system_column: None,
             into: None,
+            reads_changes: false,
         };
         parser.skip(LOOKAHEAD);
         parser
@@ -196,7 +199,12 @@ impl<'a> Parser<'a> {
     pub fn sourced<T>(&mut self, part: impl FnOnce(&mut Self) -> Result<T>) -> Result<Sourced<T>> {
         let start = self.position();
         let node = part(self)?;
-        Ok(Sourced { node, text: self.sql[start..self.consumed].to_owned() })
+        Ok(Sourced { node, text: self.text_from(start).to_owned() })
+    }
+
+    /// From `start` to the last token that has been taken.
+    pub fn text_from(&self, start: usize) -> &'a str {
+        &self.sql[start..self.consumed]
     }
 
     /// Reads a subtree one level down, as a chain of its own. Every cycle of the grammar passes through here.

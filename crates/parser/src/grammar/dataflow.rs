@@ -8,7 +8,7 @@ use weir_types::{Error, Result, SqlState, error};
 use super::Parser;
 use crate::ast::{
     Constraints, CreateDataflow, Cue, DataflowChange, DataflowStatement, FlowInput, FlowStep, FlowWindow, Graph, Ident,
-    ObjectName, PrivateStream, Statement,
+    ObjectName, PrivateStream, Sourced, Statement,
 };
 use crate::lexer::Kind;
 
@@ -31,6 +31,17 @@ impl Parser<'_> {
         options.extend(self.with_options()?);
         let create = CreateDataflow { name, or_replace, if_not_exists, graph, partition, options };
         Ok(Statement::Dataflow(DataflowStatement::Create(Box::new(create)).into()))
+    }
+
+    /// Tells `INSERT INTO STREAM ... FROM ISTREAM(t)`, which has just been read, from a statement that runs once.
+    pub(super) fn standing(&mut self, statement: Statement, position: usize) -> Statement {
+        let reads_changes = std::mem::take(&mut self.reads_changes);
+        if !reads_changes || !matches!(&statement, Statement::Insert(insert) if insert.into_stream) {
+            return statement;
+        }
+        let statement = Sourced { node: statement, text: self.text_from(position).to_owned() };
+        let step = FlowStep { name: Ident { name: String::new(), position }, cue: Cue::Implied, statement, position };
+        Statement::Dataflow(DataflowStatement::Shorthand(Box::new(step)).into())
     }
 
     pub(super) fn alter_dataflow(&mut self) -> Result<Statement> {

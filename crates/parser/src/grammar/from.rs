@@ -166,7 +166,9 @@ impl Parser<'_> {
 
     fn lone_function(&mut self, call: Box<Call>) -> FromKind {
         let calls = vec![FromCall { call, is_expression: false, columns: Vec::new() }];
-        FromKind::Function { calls, ordinality: self.eat_all(&["with", "ordinality"]) }
+        let kind = FromKind::Function { calls, ordinality: self.eat_all(&["with", "ordinality"]) };
+        self.reads_changes |= kind.changes().is_some();
+        kind
     }
 
     pub(super) fn typed_column(&mut self) -> Result<(Ident, TypeName)> {

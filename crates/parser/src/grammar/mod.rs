@@ -65,6 +65,11 @@ pub struct Parsed {
 
 /// Parses statements that semicolons separate, and drops the empty ones. One error fails them all.
 pub fn parse(sql: &str) -> Result<Vec<Parsed>> {
+    statements(sql, true)
+}
+
+/// Within a program, a statement that reads changes may be a part of a step, and so is never a shorthand.
+fn statements(sql: &str, takes_shorthand: bool) -> Result<Vec<Parsed>> {
     let mut parser = Parser::new(sql);
     let mut statements = Vec::new();
     loop {
@@ -75,6 +80,7 @@ pub fn parse(sql: &str) -> Result<Vec<Parsed>> {
         let start = parser.position();
         let statement = parser.statement()?;
         let statement = parser.selected_into(statement)?;
+        let statement = if takes_shorthand { parser.standing(statement, start) } else { statement };
         statements.push(Parsed { statement, span: start..parser.consumed() });
         if !parser.at_end() {
             parser.expect(";")?;

@@ -24,6 +24,7 @@ impl<'a> Binder<'a> {
                 let detail = format!("This operation is not supported for {}s.", table.noun());
                 return Err(error.with_detail(detail).at(merge.table.position));
             }
+            binder.check_not_sealed(&table, &merge.table)?;
             binder.begin_write(&table, &[], Command::Merge)?;
             let alias = merge.alias.as_ref().map(|alias| alias.name.as_str());
             let (scan, mut relation, target) = binder.target_scan(table, alias)?;

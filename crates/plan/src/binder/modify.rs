@@ -95,8 +95,12 @@ impl<'a> Binder<'a> {
         Ok(Root { command, plan, output: (!returning.is_empty()).then_some(output) })
     }
 
+    pub(super) fn check_not_sealed(&self, table: &Table, name: &ast::ObjectName) -> Result<()> {
+        self.env.catalog.step().map_or(Ok(()), |step| step.check_write(table)).map_err(|it| it.at(name.position))
+    }
+
     pub(super) fn check_writable(&self, table: &Table, name: &ast::ObjectName, command: Command) -> Result<()> {
-        self.env.catalog.step().map_or(Ok(()), |step| step.check_write(table)).map_err(|it| it.at(name.position))?;
+        self.check_not_sealed(table, name)?;
         let reason = match (&table.kind, command) {
             (_, Command::Insert) if table.is_private() => return Ok(()),
             _ if table.is_private() => "A stream is append-only.",

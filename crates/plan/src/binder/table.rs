@@ -101,6 +101,10 @@ impl<'a> Binder<'a> {
     /// Finds a relation, and notes that the statement names it.
     pub(super) fn table(&mut self, name: &ast::ObjectName) -> Result<Arc<Table>> {
         if let Some(table) = self.step().filter(|_| name.schema.is_none()).and_then(|it| it.private_named(&name.name)) {
+            if self.found.referenced.is_some() {
+                let what = format_args!("a stored query over a dataflow's private \"{}\"", table.name);
+                return Err(weir_types::Error::unsupported(what).at(name.position));
+            }
             return Ok(table.clone());
         }
         let table = self.find_table(name)?;

@@ -24,7 +24,7 @@ use crate::format::{FileKind, columns};
 use crate::log::{Extent, Log};
 use crate::pace::Pace;
 use crate::store::{Ledger, Shared};
-use crate::{Disk, Marks, Position, Table, capture};
+use crate::{Disk, Position, Table, capture};
 
 const UNNAMED: &str = "manifest.new";
 
@@ -99,8 +99,11 @@ pub(crate) fn outline(shared: &Shared, ledger: &Ledger, number: u32, log: &Exten
     tables.sort_by_key(|table| (table.feed().map_or(0, |feed| feed.depth()), table.id()));
     let entry = |table: Table| {
         let last_offset = if table.definition().logged { table.last_offset() } else { 0 };
-        let marks = if table.definition().logged { *table.marks().lock() } else { Marks::default() };
-        Entry { table, last_offset, marks, groups: Vec::new(), state: None }
+        let (marks, turns) = match table.definition().logged {
+            true => (*table.marks().lock(), table.turns().lock().clone()),
+            false => Default::default(),
+        };
+        Entry { table, last_offset, marks, turns, groups: Vec::new(), state: None }
     };
     Manifest {
         origin: log.origin,

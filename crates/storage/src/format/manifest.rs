@@ -7,8 +7,10 @@ use weir_types::stored::{get_bytes, get_signed, get_varint, put_bytes, put_signe
 use weir_types::{Result, Timestamp};
 
 use super::frame::Address;
+use super::watermark::{get_turns, put_turns};
 use super::{Description, FileKind, HEADER_BYTES, Header, damaged, get_byte, get_list, get_number};
 use crate::sequence::SavedSequence;
+use crate::watermark::Turns;
 use crate::{Marks, Position, Table};
 
 /// `T` is a [`Table`] for writing, and a [`Description`] after reading.
@@ -35,6 +37,8 @@ pub struct Entry<T> {
     pub last_offset: u64,
     /// Stored only for a stream that has a watermark.
     pub marks: Marks,
+    /// Likewise.
+    pub turns: Turns,
     pub groups: Vec<(u32, GroupExtents)>,
     /// What a live view's follower has saved. A change stream has an empty one if it has missed changes for good.
     pub state: Option<Extent>,
@@ -85,6 +89,7 @@ impl Manifest<Table> {
             put_varint(entry.last_offset, out);
             if entry.table.event_time().is_some() {
                 entry.marks.put(out);
+                put_turns(&entry.turns, out);
             }
             put_varint(entry.groups.len() as u64, out);
             for (number, group) in &entry.groups {
@@ -129,6 +134,7 @@ impl Manifest<Description> {
                 Ok(Entry {
                     last_offset: get_varint(input)?,
                     marks: if table.event_time.is_some() { Marks::get(input)? } else { Marks::default() },
+                    turns: if table.event_time.is_some() { get_turns(input)? } else { Turns::new() },
                     table,
                     groups: get_list(input, |input| Ok((get_number(input)?, GroupExtents::get(input)?)))?,
                     state: Extent::get_optional(input)?,

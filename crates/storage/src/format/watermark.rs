@@ -3,8 +3,9 @@
 use weir_types::stored::{get_signed, get_varint, put_signed, put_varint};
 use weir_types::{Result, Timestamp};
 
-use super::{get_byte, get_number, get_retention, malformed, put_retention};
-use crate::{EventTime, Marks};
+use super::{get_byte, get_list, get_number, get_retention, malformed, put_retention};
+use crate::watermark::Turns;
+use crate::{EventTime, Marks, Position, Turn};
 
 impl EventTime {
     pub(super) fn put(self, out: &mut Vec<u8>) {
@@ -37,4 +38,24 @@ impl Marks {
         let mut time = || (get_byte(input)? != 0).then(|| get_signed(input).map(Timestamp)).transpose();
         Ok(Marks { watermark: time()?, clock: time()?, idle_from: time()?, late_rows: get_varint(input)? })
     }
+}
+
+pub(super) fn put_turns(turns: &Turns, out: &mut Vec<u8>) {
+    put_varint(turns.len() as u64, out);
+    for (position, turn) in turns {
+        put_varint(position.0, out);
+        out.push(u8::from(matches!(turn, Turn::Retimed(_))));
+        match turn {
+            Turn::Raised(to) => put_signed(to.0, out),
+            Turn::Retimed(old) => old.put(out),
+        }
+    }
+}
+
+pub(super) fn get_turns(input: &mut &[u8]) -> Result<Turns> {
+    let turn = |input: &mut &[u8]| match get_byte(input)? {
+        0 => get_signed(input).map(|to| Turn::Raised(Timestamp(to))),
+        _ => EventTime::get(input).map(Turn::Retimed),
+    };
+    get_list(input, |input| Ok((Position(get_varint(input)?), turn(input)?))).map(Vec::into)
 }

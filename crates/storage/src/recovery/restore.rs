@@ -28,6 +28,7 @@ pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options
         let table = entry.table.clone().create(&shared, |input| shared.table(input))?;
         table.take_offsets(entry.last_offset);
         *table.marks().lock() = entry.marks;
+        table.turns().lock().clone_from(&entry.turns);
         groups.extend(
             entry
                 .groups

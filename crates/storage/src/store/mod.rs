@@ -54,6 +54,8 @@ pub struct Store {
 /// What lasts only while the store is open. Transactions and followers may outlive it.
 struct Opening {
     shared: Arc<Shared>,
+    /// The last commit from before.
+    position: Position,
     /// The threads, and the lock on the folder.
     running: Mutex<Option<(Background, Option<FolderGuard>)>>,
 }
@@ -135,6 +137,11 @@ impl Store {
 
     pub fn committed(&self) -> Position {
         self.shared.timeline.committed()
+    }
+
+    /// The last commit from before the store was opened. Nothing unlogged is left of those up to it.
+    pub fn opened(&self) -> Position {
+        self.opening.position
     }
 
     pub fn durable(&self) -> Position {
@@ -227,8 +234,9 @@ impl Store {
 
     fn start(shared: Shared, guard: Option<FolderGuard>) -> Result<Store> {
         let shared = Arc::new(shared);
+        let position = shared.timeline.committed();
         let running = Mutex::new(Some((Background::start(&shared)?, guard)));
-        Ok(Store { shared: shared.clone(), opening: Arc::new(Opening { shared, running }) })
+        Ok(Store { shared: shared.clone(), opening: Arc::new(Opening { shared, position, running }) })
     }
 }
 

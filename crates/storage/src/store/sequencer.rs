@@ -57,8 +57,6 @@ pub(crate) struct Shared {
 pub(crate) struct Ledger {
     /// Of the last commit. It never falls, whatever the clock does.
     pub time: Timestamp,
-    /// Of the last tick since the store was opened.
-    pub ticked: Timestamp,
     pub objects: BTreeMap<u32, Arc<[u8]>>,
     pub is_closed: bool,
     memory: Option<Reservation>,
@@ -182,13 +180,13 @@ impl Shared {
                 if !touched.is_news() {
                     continue;
                 }
-                let threshold = touched.times.as_ref().and_then(|times| self.admit(id, times, time));
+                let threshold = touched.times.as_ref().and_then(|times| self.admit(id, times, position, time));
                 first_offsets.push((id, table.take_offsets(touched.inserted), threshold));
                 consumed.extend(table.consumers().note(position, &touched.writes).then_some(table));
             }
             table.audience().tell(position, || Delivery::of_writes(position, table.stored(), &touched.writes));
         }
-        changes.advances.iter().for_each(|(id, to)| self.advance(*id, *to, time));
+        changes.advances.iter().for_each(|(id, to)| self.advance(*id, *to, position, time));
         changes.writer.commit(position, (!first_offsets.is_empty()).then_some(BatchHeader { time, first_offsets }));
         for feed in created.iter().filter_map(Table::feed) {
             feed.start(position, self, None);
@@ -218,7 +216,7 @@ impl Shared {
                 (Some(old), Some(new)) if !old.shares_rows(&new) && !old.stored().shape.is_stream() => {
                     old.audience().tell(position, || Delivery::of_truncation(position, old.stored(), new.stored()));
                 }
-                (Some(old), Some(new)) => old.retime(&new, time),
+                (Some(old), Some(new)) => old.retime(&new, position, time),
             }
         }
         capture::attach_created(self, &created, position);

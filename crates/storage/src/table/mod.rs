@@ -16,6 +16,7 @@ use crate::feed::{Audience, Ending, Feed};
 use crate::index::Index;
 use crate::rows::{Rows, Shape};
 use crate::transaction::{Keeping, Lock};
+use crate::watermark::Turns;
 use crate::{EventTime, IndexId, IndexScan, KeyRange, Marks, Part, Progress, Record, RowId, Scan, Snapshot, TableId};
 
 /// The columns that follow a stream's declared ones. `_batch` is the position of the row's commit.
@@ -57,6 +58,7 @@ struct Contents {
     event_time: Option<EventTime>,
     /// These outlive it too. They change under the commit lock.
     marks: Arc<Mutex<Marks>>,
+    turns: Arc<Mutex<Turns>>,
     lock: Arc<Lock>,
     audience: Arc<Audience>,
     consumers: Arc<Consumers>,
@@ -166,6 +168,7 @@ impl Table {
             last_offset,
             event_time: None,
             marks: Arc::default(),
+            turns: Arc::default(),
             lock,
             audience,
             consumers: Arc::default(),
@@ -225,6 +228,10 @@ impl Table {
 
     pub(crate) fn marks(&self) -> &Mutex<Marks> {
         &self.0.marks
+    }
+
+    pub(crate) fn turns(&self) -> &Mutex<Turns> {
+        &self.0.turns
     }
 
     /// Indexes stay in order of id, however they arrive, since the order decides which of two broken keys is reported.

@@ -33,13 +33,20 @@ struct StoredWindow {
     id: u32,
     name: String,
     measure: String,
+    follows: u32,
     columns: Vec<(String, u32)>,
 }
 
 impl StoredDataflow {
     pub fn new(it: Dataflow) -> StoredDataflow {
         let numbers = |ids: Vec<ObjectId>| ids.into_iter().map(|id| id.0).collect();
-        let window = |WindowOutline { id, name, measure, columns }| StoredWindow { id, name, measure, columns };
+        let window = |WindowOutline { id, name, measure, follows, columns }| StoredWindow {
+            id,
+            name,
+            measure,
+            follows,
+            columns,
+        };
         StoredDataflow {
             schema: it.schema,
             name: it.name,
@@ -64,7 +71,13 @@ impl StoredDataflow {
     pub fn load(self, id: ObjectId) -> Dataflow {
         let ids = |numbers: Vec<u32>| numbers.into_iter().map(ObjectId).collect();
         let input = |(stream, since)| FlowInput { stream: ObjectId(stream), since: Position(since) };
-        let window = |StoredWindow { id, name, measure, columns }| WindowOutline { id, name, measure, columns };
+        let window = |StoredWindow { id, name, measure, follows, columns }| WindowOutline {
+            id,
+            name,
+            measure,
+            follows,
+            columns,
+        };
         Dataflow {
             id,
             schema: self.schema,

@@ -24,8 +24,15 @@ pub fn before_commit(session: &mut Session, changes: &[Change]) -> Result<()> {
     let changed: BTreeSet<ObjectId> = changes.iter().map(Change::id).collect();
     let is_touched = |dataflow: &Dataflow| dataflow.references().any(|id| changed.contains(&id));
     for dataflow in new.dataflows() {
-        if is_touched(dataflow) {
-            check_runs(session, dataflow)?;
+        // A relation with the name of one that it uses may come first in its search path.
+        let name = |id: ObjectId| new.relation(id).map(|relation| &relation.table.name);
+        let is_namesake = |id: &ObjectId| {
+            let mut known = dataflow.references();
+            name(*id).is_some() && dataflow.references().all(|it| it != *id) && known.any(|it| name(it) == name(*id))
+        };
+        let namesakes = Vec::from_iter(changed.iter().copied().filter(is_namesake));
+        if is_touched(dataflow) || !namesakes.is_empty() {
+            check_runs(session, dataflow, &namesakes)?;
         }
         check_ownership(session, dataflow)?;
     }
@@ -70,11 +77,17 @@ pub(super) fn check_ownership(session: &Session, dataflow: &Dataflow) -> Result<
 }
 
 /// Rights play no part: anyone may take them away, and the dataflow then fails.
-fn check_runs(session: &mut Session, dataflow: &Dataflow) -> Result<()> {
+fn check_runs(session: &mut Session, dataflow: &Dataflow, namesakes: &[ObjectId]) -> Result<()> {
     let (owner, mark) = (session.context.catalog.owner(dataflow.id), session.settings().mark());
     let compile = |session: &mut Session| {
-        Graph::of_stored(session, dataflow)
-            .and_then(|graph| commanded(session, &graph).and_then(|_| rehearse(session, &graph)))
+        let graph = Graph::of_stored(session, dataflow)?;
+        let mut used = commanded(session, &graph)?;
+        for plan in rehearse(session, &graph)?.into_iter().flatten() {
+            used.extend(plan.tables.iter().map(|(table, _)| table.id).chain(plan.sequences).chain(plan.uses));
+        }
+        used.into_iter().find(|id| namesakes.contains(id)).map_or(Ok(()), |id| {
+            Err(error!(AMBIGUOUS_ALIAS, "\"{}\" would name another relation", session.context.catalog.bare_name(id)))
+        })
     };
     let compiled = session.as_role(owner, |session| session.with_settings(&dataflow.settings, compile));
     session.settings().rewind(&mark);
@@ -88,6 +101,6 @@ fn check_runs(session: &mut Session, dataflow: &Dataflow) -> Result<()> {
                 .with_detail(error.message.clone())
                 .with_hint("Replace or drop the dataflow in the same transaction."))
         }
-        Ok(_) => Ok(()),
+        Ok(()) => Ok(()),
     }
 }

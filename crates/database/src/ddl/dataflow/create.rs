@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use weir_parser::ast::{self, ChangeKind, CreateDataflow, Cue};
-use weir_plan::{ObjectId, Plan, StepNames, is_temporary};
+use weir_plan::{Language, ObjectId, Plan, StepNames, is_temporary};
 use weir_storage::{LockMode, Position, TableId};
 use weir_types::{Clock, Error, Result, SqlState, SystemClock, error};
 
@@ -12,9 +12,10 @@ use super::commit::check_ownership;
 use super::options::FlowOptions;
 use super::{claim, discard, name_in_use, parts, still};
 use crate::catalog::{Dataflow, FlowInput, Object, named_by, type_object};
-use crate::dataflow::{Action, Graph, Step, create_tables, shared_position, verdict};
+use crate::dataflow::{Action, Graph, Step, create_tables, is_unlogged, shared_position, verdict};
 use crate::ddl::changes;
 use crate::session::{InStep, Session};
+use crate::stack;
 
 /// Those that decide what a text means.
 const SETTINGS: [&str; 4] = ["search_path", "TimeZone", "DateStyle", "IntervalStyle"];
@@ -92,7 +93,7 @@ fn define(session: &mut Session, create: &CreateDataflow, schema: String, old: O
         uses: Vec::new(),
         progress: TableId(progress),
         verdicts: TableId(verdicts),
-        defined: SystemClock.now(),
+        defined: old.filter(|old| has_timers_of(old, parsed)).map_or_else(|| SystemClock.now(), |old| old.defined),
         is_paused: old.is_some_and(|old| old.is_paused),
     };
     dataflow.inputs = inputs(session, &dataflow, parsed, old)?;
@@ -101,11 +102,15 @@ fn define(session: &mut Session, create: &CreateDataflow, schema: String, old: O
     }
     let graph = Graph::new(session, &dataflow, parsed)?;
     graph.check_rights(session)?;
+    if dataflow.starts_earliest && graph.inputs.iter().all(|input| input.source.is_some()) {
+        return Err(error!(INVALID_PARAMETER_VALUE, "start = 'earliest' needs a stream among the inputs")
+            .with_detail("The changes of a table or a view start when their reader is created."));
+    }
     dataflow.uses = uses(session, &dataflow, &graph)?;
     let id = |known: u32| if known == 0 { session.new_id().0 } else { known };
     dataflow.windows = graph.windows.iter().map(|window| window.outline(id(window.id))).collect();
     if dataflow.is_weak() {
-        check_replayable(session, &graph, parsed)?;
+        check_replayable(&graph, parsed)?;
         check_ownership(session, &dataflow)?;
     }
     match old {
@@ -113,6 +118,15 @@ fn define(session: &mut Session, create: &CreateDataflow, schema: String, old: O
         None => create_tables(session.storage(), &dataflow)?,
     }
     Ok(dataflow)
+}
+
+/// If so, a timer that has yet to tick goes on waiting as it was.
+fn has_timers_of(old: &Dataflow, new: &ast::Graph) -> bool {
+    let timers = |graph: &ast::Graph| {
+        let steps = graph.steps.iter().filter(|step| matches!(step.cue, Cue::Every(_)));
+        BTreeSet::from_iter(steps.map(|step| step.name.name.clone()))
+    };
+    stack::deep(|| weir_parser::parse_graph(&old.graph)).is_ok_and(|old| timers(new).is_subset(&timers(&old)))
 }
 
 /// Makes the change streams that are needed, and drops those that no longer are.
@@ -236,6 +250,9 @@ fn check_plan(session: &Session, dataflow: &Dataflow, plan: &weir_plan::Statemen
     if plan.monitored.is_some() {
         return Err(Error::unsupported("a monitoring select in a dataflow"));
     }
+    if plan.called.as_ref().is_some_and(|called| called.routine.language == Language::Internal) {
+        return Err(error!(INVALID_OBJECT_DEFINITION, "a step of a dataflow cannot call sys.drain"));
+    }
     session.check_needs(&plan.needs)?;
     let is_written =
         |id: ObjectId| plan.plan.contains(&|node: &Plan| node.target().is_some_and(|table| table.id == id));
@@ -258,24 +275,17 @@ fn check_plan(session: &Session, dataflow: &Dataflow, plan: &weir_plan::Statemen
 }
 
 /// Weak recovery runs the input again, so all that sets a step off must be in the log.
-fn check_replayable(session: &Session, graph: &Graph, parsed: &ast::Graph) -> Result<()> {
+fn check_replayable(graph: &Graph, parsed: &ast::Graph) -> Result<()> {
     let refusal = |what: String| {
         error!(INVALID_OBJECT_DEFINITION, "weak recovery cannot run {what} again").with_detail("It is not logged.")
     };
     if let Some(step) = parsed.steps.iter().find(|step| matches!(step.cue, Cue::Every(_))) {
         return Err(refusal(format!("the timer of step \"{}\"", step.name.name)).at(step.name.position));
     }
-    let is_unlogged = |id| {
-        session
-            .context
-            .catalog
-            .relation(id)
-            .is_some_and(|it| it.table.kind == weir_plan::TableKind::Stream { unlogged: true })
-    };
     graph
         .inputs
         .iter()
-        .find(|input| is_unlogged(input.table.id))
+        .find(|input| is_unlogged(&input.table))
         .map_or(Ok(()), |input| Err(refusal(format!("input {}", input.name))))
 }
 

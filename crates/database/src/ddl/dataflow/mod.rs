@@ -7,11 +7,13 @@ mod commit;
 mod create;
 mod options;
 pub mod parts;
+mod shorthand;
 
 use std::sync::Arc;
 
 use weir_functions::Context;
 use weir_parser::ast::{DataflowChange, DataflowStatement, ObjectName};
+use weir_plan::ObjectId;
 use weir_storage::LockMode;
 use weir_types::{Error, Privileges, Result, SqlState, error, nearest};
 
@@ -25,7 +27,7 @@ use crate::session::Session;
 
 pub fn run(session: &mut Session, statement: &DataflowStatement) -> Result<Tag> {
     let command = match statement {
-        DataflowStatement::Create(_) => "CREATE DATAFLOW",
+        DataflowStatement::Create(_) | DataflowStatement::Shorthand(_) => "CREATE DATAFLOW",
         DataflowStatement::Alter { .. } => "ALTER DATAFLOW",
         DataflowStatement::Drop { .. } => "DROP DATAFLOW",
     };
@@ -35,6 +37,7 @@ pub fn run(session: &mut Session, statement: &DataflowStatement) -> Result<Tag> 
     }
     match statement {
         DataflowStatement::Create(create) => create::create(session, create)?,
+        DataflowStatement::Shorthand(step) => shorthand::create(session, step)?,
         DataflowStatement::Alter { name, if_exists, change } => match lock(session, name, LockMode::AccessExclusive)? {
             Some(found) => alter(session, &found, change)?,
             None => session.skip_or_fail(*if_exists, missing(session, name).at(name.position))?,
@@ -84,8 +87,22 @@ pub(super) fn discard(session: &mut Session, dataflow: &Dataflow) -> Result<()> 
     [dataflow.progress, dataflow.verdicts].into_iter().try_for_each(|id| session.storage().drop_table(id))
 }
 
+/// Stops the dataflows that will go with an object, since a step that never ends would keep its lock on that.
+pub(super) fn still_users(session: &mut Session, object: ObjectId) -> Result<()> {
+    let users = session.context.catalog.dataflows().filter(|it| it.references().any(|id| id == object));
+    for id in Vec::from_iter(users.map(|dataflow| dataflow.id)) {
+        if let Some(Object::Dataflow(dataflow)) = session.lock_object(id, LockMode::AccessExclusive)? {
+            still(session, &dataflow)?;
+        }
+    }
+    Ok(())
+}
+
 /// Keeps a dataflow's lanes, and compaction, from its tables until the transaction ends.
 fn still(session: &mut Session, dataflow: &Dataflow) -> Result<()> {
+    if session.stage.is_some() {
+        return Err(Error::unsupported(format_args!("changing dataflow \"{}\" in a step", dataflow.name)));
+    }
     let is_still = session.table_locks().contains(&(dataflow.progress, LockMode::Exclusive));
     let flow = session.shared.dataflows.get(dataflow.id).filter(|_| !is_still);
     // A pause is the way out of a replay that never ends.

@@ -7,7 +7,7 @@ pub mod watermark;
 
 use std::time::Duration;
 
-use weir_parser::ast::{CreateStream, NamedOption};
+use weir_parser::ast::{CreateStream, NamedOption, ObjectName};
 use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{EventTime, HIDDEN_COLUMNS, TableDefinition, TableId};
 use weir_types::{Result, SqlState, error};
@@ -44,19 +44,38 @@ pub fn create(session: &mut Session, create: &CreateStream) -> Result<Tag> {
         settle(session, existing.table.id, create, settings)?;
         return Ok(Tag::new(COMMAND));
     }
-    let (id, unlogged) = (session.new_id(), create.unlogged);
-    let kind = weir_storage::TableKind::Stream { retain: Some(retain) };
-    let definition = TableDefinition { kind, logged: !unlogged, columns: columns::types(&columns) };
-    session.storage().create_table(TableId(id.0), definition)?;
-    let mut table = Table::new(id, schema, name, TableKind::Stream { unlogged }, columns);
-    session.put(Relation::new(table.clone(), Vec::new()))?;
-    settle(session, id, create, settings)?;
+    let mut table = store(session, schema, name, create.unlogged, columns, retain)?;
+    settle(session, table.id, create, settings)?;
     for (position, definition) in create.columns.iter().enumerate() {
         identity::generate(session, &mut table, position, definition)?;
     }
     constraint::add_all(session, &mut table, &create.constraints, &mut Rows::None)?;
     session.put_table(table)?;
     Ok(Tag::new(COMMAND))
+}
+
+/// One with no options or constraints. Gives its schema.
+pub(super) fn create_plain(session: &mut Session, name: &ObjectName, columns: Vec<TableColumn>) -> Result<String> {
+    let (schema, options) = (session.creation_schema(name)?, StreamOptions::new(&[], &session.context.locale)?);
+    session.claim_name(&schema, &name.name, false)?;
+    let table = store(session, schema.clone(), name.name.clone(), false, with_hidden(columns)?, options.retain)?;
+    session.put(Relation { options: options.spelled, ..session.locked(table.id)?.clone() })?;
+    Ok(schema)
+}
+
+fn store(
+    session: &mut Session,
+    schema: String,
+    name: String,
+    unlogged: bool,
+    columns: Vec<TableColumn>,
+    retain: Duration,
+) -> Result<Table> {
+    let (id, kind) = (session.new_id(), weir_storage::TableKind::Stream { retain: Some(retain) });
+    let definition = TableDefinition { kind, logged: !unlogged, columns: columns::types(&columns) };
+    session.storage().create_table(TableId(id.0), definition)?;
+    let table = Table::new(id, schema, name, TableKind::Stream { unlogged }, columns);
+    session.put(Relation::new(table.clone(), Vec::new())).map(|()| table)
 }
 
 fn check_replaceable(

@@ -57,8 +57,7 @@ impl Activation<'_> {
         let Err(error) = outcome else { return outcome };
         let catches = |condition: &Option<SqlState>| match condition {
             _ if error.code == SqlState::ADMIN_SHUTDOWN && session.context.interrupt.check().is_err() => false,
-            // A dataflow tries its batch again.
-            _ if session.stage.is_some() && crate::dataflow::is_conflict(&error) => false,
+            _ if session.stage.as_ref().is_some_and(|stage| stage.hides(&error)) => false,
             Some(code) => code.covers(error.code),
             None => ![SqlState::QUERY_CANCELED, SqlState::ASSERT_FAILURE].contains(&error.code),
         };

@@ -29,6 +29,7 @@ use weir_types::{Array, Dimension, Error, Reservation, Result, Type, Value, erro
 
 use self::code::Code;
 pub use self::code::CodeCache;
+pub use self::raise::RAISED;
 use super::Session;
 use super::routine::{Invocation, Returned};
 use crate::{Client, stack};

@@ -8,6 +8,9 @@ use super::{Activation, Place};
 use crate::Severity;
 use crate::session::Session;
 
+/// The routine that an error from `RAISE` names, as in PostgreSQL.
+pub const RAISED: &str = "exec_stmt_raise";
+
 impl Activation<'_> {
     pub(super) fn raise(&mut self, raise: &Raise, session: &mut Session) -> Result<()> {
         if raise.condition.is_none() && raise.format.is_empty() && raise.options.is_empty() {
@@ -17,7 +20,10 @@ impl Activation<'_> {
         }
         let mut error = self.report(raise, session)?;
         let severity = match raise.level {
-            None => return Err(error),
+            None => {
+                error.routine = Some(RAISED);
+                return Err(error);
+            }
             Some(Level::Debug) => Severity::Debug,
             Some(Level::Log) => Severity::Log,
             Some(Level::Info) => Severity::Info,

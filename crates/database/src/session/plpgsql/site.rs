@@ -274,8 +274,12 @@ impl Variables for Scope<'_> {
             let slot = self.unit.types.len().checked_add(number).filter(|slot| *slot < self.types.len())?;
             return Some((self.variable(slot), 1));
         };
-        let (slot, used) = self.unit.body.names.find(scope, parts, |slot| self.types[slot].is_record())?;
-        Some((self.variable(slot), used))
+        let find = |parts: &[String]| self.unit.body.names.find(scope, parts, |slot| self.types[slot].is_record());
+        let (slot, used) = find(parts)?;
+        // The hidden columns of a step's row are parameters of their own.
+        let field = parts.get(1).filter(|_| (slot, used) == (0, 1) && parts[0] == "new");
+        let hidden = field.and_then(|field| find(&[format!("new.{field}")]));
+        Some(hidden.map_or((self.variable(slot), used), |(slot, _)| (self.variable(slot), 2)))
     }
 
     fn rows(&self, name: &str) -> Option<Variable<'_>> {

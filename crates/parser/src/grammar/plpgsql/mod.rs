@@ -322,7 +322,7 @@ impl<'a> Reader<'a> {
     /// `sql` is what is parsed for `text`, and ends as that does.
     fn add_fragment(&mut self, start: usize, text: &str, sql: &str, role: Role) -> Result<Sql> {
         let shift = sql.len() - text.len();
-        let parsed = super::parse(sql).map_err(|error| moved(error, start, shift))?;
+        let parsed = super::statements(sql, false).map_err(|error| moved(error, start, shift))?;
         let statement = parsed.into_iter().next().ok_or_else(|| self.near("missing SQL statement"))?.statement;
         if role != Role::Statement && !matches!(statement, crate::ast::Statement::Query(_)) {
             return Err(error_near("syntax error", "INTO", start));
