@@ -3,6 +3,7 @@
 //! The rows of a batch lie in **sets**, one for each input and then one for each private stream. Steps and windows
 //! know their input by the number of its set.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -425,9 +426,14 @@ impl WindowPlan {
 
 impl Step {
     /// Those of its statement: the columns of `NEW`, and then the record.
-    pub fn parameters(&self, new: Option<&Row>) -> Vec<Value> {
-        let Some((shape, row)) = self.new.as_ref().zip(new) else { return Vec::new() };
-        row.iter().cloned().chain(shape.is_read_whole.load(Relaxed).then(|| shape.record(row))).collect()
+    pub fn parameters<'r>(&self, new: Option<&'r Row>) -> Cow<'r, [Value]> {
+        match self.new.as_ref().zip(new) {
+            Some((shape, row)) if shape.is_read_whole.load(Relaxed) => {
+                row.iter().cloned().chain([shape.record(row)]).collect()
+            }
+            Some((_, row)) => Cow::Borrowed(row),
+            None => Cow::Borrowed(&[]),
+        }
     }
 }
 

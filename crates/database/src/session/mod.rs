@@ -5,6 +5,7 @@ mod backend;
 mod context;
 mod current_row;
 mod cursor;
+mod direct_call;
 mod monitor;
 mod object_names;
 mod planning;

@@ -18,6 +18,7 @@ use weir_storage::{Access, Isolation, LockMode, TableId};
 use weir_types::{Error, Result, Type, Value};
 
 use super::Session;
+use super::direct_call::DirectCall;
 use crate::cache::Literals;
 use crate::catalog::Planning;
 use crate::settings::EngineChoice;
@@ -37,6 +38,8 @@ pub struct Compiled {
     pub monitored: Option<Arc<Table>>,
     /// For `CALL`, whose program gives the arguments and whose columns are the procedure's outputs.
     pub called: Option<weir_plan::Called>,
+    /// A quicker way to those arguments, if there is one.
+    pub(super) direct: Option<DirectCall>,
     /// The type of a record of its columns, once a function has asked.
     pub shape: std::sync::OnceLock<Result<Type>>,
     pub stack: usize,
@@ -325,6 +328,7 @@ impl Session {
                 None => statement.output.as_ref().map(|output| output.iter().map(result_column).collect()),
             },
             called: statement.called.clone(),
+            direct: DirectCall::of(statement),
             shape: Default::default(),
             writes_temporary: self.plan_owner().is_some()
                 && statement.locking.is_none()

@@ -116,8 +116,18 @@ impl Session {
             cursor.next(self).map(|_| arguments)
         })?;
         drop(cursor);
+        self.run_procedure(called, &arguments, may_commit, client)
+    }
+
+    pub(super) fn run_procedure(
+        &mut self,
+        called: &Called,
+        arguments: &[Value],
+        may_commit: bool,
+        client: &mut dyn Client,
+    ) -> Result<Value> {
         let routine = self.routine(called.routine.id)?;
-        let call = Invocation::new(&routine, &arguments, &called.types, called.result);
+        let call = Invocation::new(&routine, arguments, &called.types, called.result);
         let may_commit = may_commit && routine.traits.settings.is_empty() && !routine.traits.security_definer;
         Ok(self.invoke(Invocation { may_commit, ..call }, client)?.value)
     }

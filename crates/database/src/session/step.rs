@@ -142,7 +142,13 @@ impl Session {
             }
             Action::Statement(statement, _) if statement.has_plan() => {
                 let (plan, tables) = self.lock_plan(|session, expand| session.step_plan(step, statement, expand))?;
-                let mut cursor = self.open(&plan, tables, step.parameters(new))?;
+                let parameters = step.parameters(new);
+                if let (Some(called), Some(direct)) = (&plan.called, &plan.direct) {
+                    let arguments = direct.arguments(&parameters, &self.context)?;
+                    self.run_procedure(called, &arguments, false, &mut Logbook)?;
+                    return self.send_notices(&mut Logbook);
+                }
+                let mut cursor = self.open(&plan, tables, parameters.into_owned())?;
                 match &plan.called {
                     Some(called) => drop(self.call_procedure((&plan, called), cursor, false, &mut Logbook)?),
                     None => stack::with(plan.stack, || {

@@ -98,11 +98,24 @@ impl Activation<'_> {
         if let (ast::Statement::Do(block), None) = (&fragment.statement, self.call.snapshot) {
             return session.run_block(block, self.call.may_commit, self.client).map_err(in_call);
         }
-        let Feed::Plan(plan, cursor) = self.start(&Source::Written(sql), session)?.feed else { return Ok(()) };
+        if !fragment.statement.has_plan() {
+            return self.start(&Source::Written(sql), session).map(drop);
+        }
+        let (plan, tables, values) = self.lock_site(sql, None, session).map_err(in_call)?;
         let called = plan.called.as_ref().ok_or_else(|| Error::internal("CALL has no procedure"))?;
-        self.check_targets(called)?;
-        let outputs =
-            session.call_procedure((&plan, called), cursor, self.call.may_commit, self.client).map_err(in_call)?;
+        let outputs = match plan.direct.as_ref().filter(|_| self.call.snapshot.is_none()) {
+            Some(direct) => {
+                self.check_targets(called)?;
+                let arguments = direct.arguments(&values, &session.context).map_err(in_call)?;
+                session.run_procedure(called, &arguments, self.call.may_commit, self.client)
+            }
+            None => {
+                let cursor = session.open_within(self.call, (&plan, tables), values).map_err(in_call)?;
+                self.check_targets(called)?;
+                session.call_procedure((&plan, called), cursor, self.call.may_commit, self.client)
+            }
+        };
+        let outputs = outputs.map_err(in_call)?;
         let outputs = outputs.as_record().unwrap_or_default().iter().zip(called.result.fields().unwrap_or_default());
         for ((slot, place), (value, field)) in called.targets.iter().flatten().zip(outputs) {
             match place {
@@ -238,6 +251,9 @@ impl Activation<'_> {
     }
 
     fn check_targets(&self, called: &Called) -> Result<()> {
+        if called.targets.is_empty() {
+            return Ok(());
+        }
         let parameters = called.routine.parameters();
         let outputs = (1..).zip(&parameters).filter(|(_, parameter)| parameter.mode.is_output());
         for ((number, parameter), target) in outputs.zip(&called.targets) {
