@@ -179,7 +179,12 @@ fn a_serializable_transaction_is_charged_for_its_reads() {
     connect(&database).ok("DELETE FROM t");
     db.ok("COMMIT");
     db.ok("DROP TABLE t");
-    assert!(budget.used() <= idle);
+    // A merge may still have the table in hand. The limit only keeps a broken build from hanging.
+    let is_freed = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        budget.used() <= idle
+    };
+    assert!((0..30_000).any(is_freed));
 }
 
 #[test]
