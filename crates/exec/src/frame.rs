@@ -86,7 +86,7 @@ impl Frame<'_> {
     }
 
     pub fn store(&mut self, slots: &[usize], row: &[Value]) {
-        slots.iter().zip(row).for_each(|(slot, value)| self.slots[*slot] = value.clone());
+        slots.iter().zip(row).for_each(|(slot, value)| set(&mut self.slots[*slot], value));
     }
 
     /// Stores the row numbered `next`, if there is one, and counts it.
@@ -209,6 +209,23 @@ impl Dependencies {
         values.clear();
         values.extend(frame.values(&self.slots));
         true
+    }
+}
+
+/// A slot usually holds an integer from the row before, and changing only the number is several times cheaper.
+#[inline]
+pub(crate) fn set_int(slot: &mut Value, number: i64) {
+    match slot {
+        Value::Int(old) => *old = number,
+        _ => *slot = Value::Int(number),
+    }
+}
+
+#[inline]
+pub(crate) fn set(slot: &mut Value, value: &Value) {
+    match value {
+        Value::Int(number) => set_int(slot, *number),
+        _ => *slot = value.clone(),
     }
 }
 

@@ -5,13 +5,14 @@ use weir_plan::Expr;
 use weir_types::{Error, Result, Value};
 
 use crate::compiler::Compiler;
-use crate::expr::Operand;
+use crate::expr::{Integer, Operand};
 use crate::frame::{Caller, Frame};
 use crate::{Host, Origin};
 
 /// Reads column `n` from slot `n` of the frame that it is given, where it also keeps the columns that it defines.
 pub struct Scalar {
     operand: Operand,
+    integer: Option<Integer>,
     slots: usize,
 }
 
@@ -31,12 +32,19 @@ impl Scalar {
         }
         let mut compiler = Compiler::for_scalar();
         let operand = compiler.operand(expr)?;
-        Ok(Scalar { operand, slots: compiler.slot_count() })
+        Ok(Scalar { operand, integer: Integer::of(expr), slots: compiler.slot_count() })
     }
 
     /// The least length of a frame.
     pub fn slots(&self) -> usize {
         self.slots
+    }
+
+    /// A shortcut for plain arithmetic on parameters that are integers, or a comparison of such, which gives 1 or 0.
+    /// `None` means that it has to be evaluated.
+    #[inline]
+    pub fn as_integer(&self, parameters: &[Value]) -> Option<i64> {
+        self.integer.as_ref()?.value(&[], parameters)
     }
 
     pub fn eval(&self, slots: &mut [Value], parameters: &[Value], context: &dyn Context) -> Result<Value> {

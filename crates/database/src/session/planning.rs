@@ -276,7 +276,7 @@ impl Session {
             && basis.role == self.context.role()
             && basis.step == self.step_key()
             && basis.owner == self.plan_owner()
-            && basis.scope == self.context.effective().plan_scope
+            && is_same(&basis.scope, &self.context.effective().plan_scope)
     }
 
     fn plan_owner(&self) -> Option<i32> {
@@ -403,7 +403,7 @@ impl Compiled {
     pub fn holds_for(&self, conditions: Conditions<'_>) -> bool {
         self.stamp == conditions.stamp
             && !self.retired.load(Relaxed)
-            && *self.scope == *conditions.scope
+            && is_same(&self.scope, conditions.scope)
             && self.owner == conditions.owner
             && self.expand == conditions.expand
     }
@@ -455,6 +455,11 @@ impl<'a> Arguments<'a> {
             None => Parameters::Given(self.types),
         }
     }
+}
+
+#[inline]
+fn is_same(scope: &str, other: &str) -> bool {
+    std::ptr::eq(scope, other) || scope == other
 }
 
 fn writes_lasting(plan: &Plan) -> bool {

@@ -3,6 +3,7 @@
 //! There are two forms, so that a condition never builds a `Value`: an [`Operand`] gives a value, and a [`Predicate`]
 //! gives true, false or null. An operand that is only a slot, a constant or a parameter can be looked at in place.
 
+mod integer;
 mod membership;
 mod predicate;
 mod quantified;
@@ -14,10 +15,11 @@ use weir_functions::{FunctionRef, Volatility, cast, cast_is_noop, cast_volatilit
 use weir_plan::Expr;
 use weir_types::{Error, Result, Type, Value};
 
+pub(crate) use self::integer::Integer;
 pub(crate) use self::membership::equality_with_element;
 pub(crate) use self::predicate::Predicate;
 use crate::compiler::Compiler;
-use crate::frame::Frame;
+use crate::frame::{Frame, set_int};
 use crate::held::may_be_long;
 
 type Closure = Box<dyn Fn(&mut Frame<'_>) -> Result<Value> + Send + Sync>;
@@ -34,6 +36,15 @@ pub(crate) enum Operand {
 impl Operand {
     fn computed(closure: impl Fn(&mut Frame<'_>) -> Result<Value> + Send + Sync + 'static) -> Operand {
         Operand::Computed(Box::new(closure))
+    }
+
+    /// Puts the shortcut for integers before the general form, if there is one.
+    fn shortened(self, expr: &Expr) -> Operand {
+        let Some(integer) = Integer::of(expr) else { return self };
+        Operand::computed(move |frame| match integer.value(frame.slots, frame.parameters) {
+            Some(number) => Ok(Value::Int(number)),
+            None => self.value(frame),
+        })
     }
 
     /// For a closure that makes a value. Only one that may make or use up a long value pays for looking.
@@ -55,6 +66,16 @@ impl Operand {
             }
             Operand::Computed(closure) => closure(frame),
         }
+    }
+
+    /// Puts the value into a slot.
+    #[inline]
+    pub fn store(&self, slot: usize, frame: &mut Frame<'_>) -> Result<()> {
+        match self.peek(frame) {
+            Some(&Value::Int(number)) => set_int(&mut frame.slots[slot], number),
+            _ => frame.slots[slot] = self.value(frame)?,
+        }
+        Ok(())
     }
 
     /// The value, if it is already somewhere.
@@ -79,7 +100,10 @@ pub(crate) fn evaluate<'o>(
 ) -> Result<()> {
     row.clear();
     for operand in operands {
-        row.push(operand.value(frame)?);
+        match operand.peek(frame) {
+            Some(Value::Int(number)) => row.push(Value::Int(*number)),
+            _ => row.push(operand.value(frame)?),
+        }
     }
     Ok(())
 }
@@ -130,7 +154,7 @@ impl Compiler<'_> {
             Expr::Parameter(index, _) => Ok(Operand::Parameter(*index)),
             Expr::Call { function, arguments, ty } => match function.routine() {
                 Some(call) => self.routine_call(expr, call, arguments),
-                None => self.call(function.clone(), arguments, *ty),
+                None => Ok(self.call(function.clone(), arguments, *ty)?.shortened(expr)),
             },
             Expr::Cast { input, ty, explicit } => self.cast(input, *ty, *explicit),
             Expr::Case { branches, otherwise, .. } => self.case(branches, otherwise),

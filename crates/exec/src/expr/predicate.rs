@@ -3,7 +3,7 @@
 use weir_plan::{Comparison, Expr};
 use weir_types::{Result, Value};
 
-use super::Operand;
+use super::{Integer, Operand};
 use crate::compiler::Compiler;
 use crate::frame::Frame;
 
@@ -83,7 +83,14 @@ fn not(truth: Option<bool>) -> Option<bool> {
 impl Compiler<'_> {
     pub fn predicate(&mut self, expr: &Expr) -> Result<Predicate> {
         Ok(match expr {
-            Expr::Compare { op, left, right } => Predicate::compare(*op, self.operand(left)?, self.operand(right)?),
+            Expr::Compare { op, left, right } => {
+                let general = Predicate::compare(*op, self.operand(left)?, self.operand(right)?);
+                let Some(integer) = Integer::of(expr) else { return Ok(general) };
+                Predicate::new(move |frame| match integer.value(frame.slots, frame.parameters) {
+                    Some(truth) => Ok(Some(truth != 0)),
+                    None => general.test(frame),
+                })
+            }
             Expr::And(terms) => {
                 let terms = self.predicates(terms)?;
                 Predicate::new(move |frame| any(&terms, |term| term.test(frame).map(not)).map(not))

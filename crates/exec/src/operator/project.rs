@@ -52,7 +52,7 @@ impl Operator for Project {
             return Ok(false);
         }
         for (slot, operand) in &self.code.columns {
-            frame.slots[*slot] = operand.value(frame)?;
+            operand.store(*slot, frame)?;
         }
         Ok(true)
     }

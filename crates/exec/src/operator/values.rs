@@ -41,7 +41,7 @@ impl Operator for Values {
         }
         frame.tick()?;
         for (slot, cell) in slots.iter().zip(&cells[self.next * slots.len()..]) {
-            frame.slots[*slot] = cell.value(frame)?;
+            cell.store(*slot, frame)?;
         }
         self.next += 1;
         Ok(true)

@@ -94,6 +94,13 @@ impl Activation<'_> {
 
     pub(super) fn assignment(&mut self, sql: Sql, session: &mut Session) -> Result<()> {
         let Role::Assignment(slot, path) = &self.body.fragments[sql].role else { return Ok(()) };
+        if matches!(self.values[*slot], Value::Int(_))
+            && let Some(number) = self.as_integer(sql, self.code.unit.types[*slot], session)
+            && let Value::Int(old) = &mut self.values[*slot]
+        {
+            *old = number;
+            return Ok(());
+        }
         if matches!(self.values[*slot], Value::Array(_))
             && !self.types[*slot].holds_domain()
             && let Some([value, Value::Int(index)]) = self.evaluate_element((sql, *slot), session)?

@@ -71,6 +71,15 @@ impl Activation<'_> {
         self.evaluate_planning(sql, wanted, session)
     }
 
+    /// See [`Scalar::as_integer`]. `None` also unless the expression has this very type.
+    #[inline]
+    pub(super) fn as_integer(&self, sql: Sql, wanted: Type, session: &Session) -> Option<i64> {
+        let prepared = self.code.sites[sql].first.get()?;
+        let Planned::Simple { scalar, ty, .. } = &prepared.planned else { return None };
+        let number = scalar.as_integer(&self.values)?;
+        (*ty == wanted && prepared.fits(&self.types) && session.is_at(&self.code.basis)).then_some(number)
+    }
+
     /// The value and the index of an assignment to an element, if they can be had without copying the array in `slot`.
     pub(super) fn evaluate_element(
         &mut self,
@@ -100,6 +109,9 @@ impl Activation<'_> {
     }
 
     pub(super) fn holds(&mut self, sql: Sql, session: &mut Session) -> Result<bool> {
+        if let Some(truth) = self.as_integer(sql, Type::Bool, session) {
+            return Ok(truth != 0);
+        }
         Ok(self.evaluate_as(sql, Type::Bool, session)?.as_bool() == Some(true))
     }
 

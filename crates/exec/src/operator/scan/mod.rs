@@ -24,7 +24,7 @@ use super::{Node, Operator};
 use crate::access::{Path, Restriction};
 use crate::compiler::{Compiler, Demand};
 use crate::expr::Predicate;
-use crate::frame::Frame;
+use crate::frame::{Frame, set, set_int};
 
 /// Positions in the table, with their slots.
 type Loads = Vec<(usize, usize)>;
@@ -123,15 +123,15 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
 impl Code {
     /// Loads a row, unless it fails the filter.
     #[inline]
-    fn admit(&self, frame: &mut Frame<'_>, get: impl Fn(usize) -> Value) -> Result<bool> {
+    fn admit(&self, frame: &mut Frame<'_>, load: impl Fn(usize, &mut Value)) -> Result<bool> {
         frame.tick()?;
         for (loads, predicate) in &self.tests {
-            loads.iter().for_each(|(position, slot)| frame.slots[*slot] = get(*position));
+            loads.iter().for_each(|(position, slot)| load(*position, &mut frame.slots[*slot]));
             if !predicate.holds(frame)? {
                 return Ok(false);
             }
         }
-        self.rest.iter().for_each(|(position, slot)| frame.slots[*slot] = get(*position));
+        self.rest.iter().for_each(|(position, slot)| load(*position, &mut frame.slots[*slot]));
         Ok(true)
     }
 
@@ -197,7 +197,7 @@ impl Operator for TableScan {
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
         if let Source::Supplied(rows) = &mut self.source {
             while let Some(row) = rows.advance() {
-                if self.code.admit(frame, |position| row[position].clone())? {
+                if self.code.admit(frame, |position, slot| set(slot, &row[position]))? {
                     return Ok(true);
                 }
             }
@@ -219,9 +219,9 @@ impl Operator for TableScan {
                 continue;
             };
             if let Some(slot) = self.code.row_id {
-                frame.slots[slot] = Value::Int(record.id().0 as i64);
+                set_int(&mut frame.slots[slot], record.id().0 as i64);
             }
-            if self.code.admit(frame, |position| record.get(position))? {
+            if self.code.admit(frame, |position, slot| *slot = record.get(position))? {
                 return Ok(true);
             }
         }
