@@ -21,7 +21,7 @@ use crate::settings::split_names;
 /// Its two forms, for the catalog.
 pub fn procedures() -> [Object; 2] {
     // Above the oids of the built-in functions, which share `pg_proc` with them, and below those of users.
-    [(16_000, None), (16_001, Some("dataflow"))].map(|(id, parameter)| {
+    [(14_998, None), (14_999, Some("dataflow"))].map(|(id, parameter)| {
         let mut routine = Routine::new(ObjectId(id), "sys".into(), "drain".into(), Language::Internal, "drain".into());
         let input =
             |name: &str| RoutineInput { name: name.to_owned(), pattern: Pattern::Exact(Type::Text), default: None };
