@@ -39,6 +39,7 @@ pub use engine::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH,
 pub use explain::{Document, Explain};
 pub use host::{Host, Origin};
 pub use inserter::Inserter;
+pub use operator::WindowKernel;
 pub use program::{Cursor, Program, Tables};
 pub use scalar::Scalar;
 pub use user_aggregate::{UserAggregate, UserState};

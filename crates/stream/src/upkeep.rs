@@ -41,8 +41,8 @@ impl Upkeep {
             return Err(error.with_detail("Its meaning changes while the view's inputs do not."));
         }
         refuse_user_aggregates(&statement.plan, environment)?;
-        let circuit = Circuit::compile(&statement)?;
         let locale = Locale::default().with_conventions(&definition.time_zone)?;
+        let circuit = Circuit::compile(&statement, &locale)?;
         let inputs = definition.stored_inputs(|id| environment.catalog.table_by_id(id));
         let inputs = inputs.into_iter().map(|id| TableId(id.0)).collect();
         let rejects = environment.catalog.table("sys", "rejects").map_or(FIRST_REJECTS, |table| table.id);

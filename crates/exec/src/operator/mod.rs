@@ -34,6 +34,7 @@ use weir_types::{Budget, Result};
 pub(crate) use self::cte::{Definition, Source};
 pub(crate) use self::external::{external, offer};
 pub(crate) use self::spool::spool;
+pub use self::window::WindowKernel;
 use crate::access::{Method, extreme_paths};
 use crate::compiler::{Compiler, Demand};
 use crate::frame::Frame;

@@ -2,21 +2,34 @@
 //! others and joins keep no others.
 
 use std::fmt::Write;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
-use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, JoinKind, Plan, SetOperator};
-use weir_types::{Error, Result, error};
+use weir_functions::FixedContext;
+use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, Plan, SetOperator, SortKey};
+use weir_types::{Error, Interrupt, Locale, Result, Type, error};
 
-use super::{Formula, refusal};
-use crate::operator::{self, Operator};
+use super::{Domain, Formula, refusal};
+use crate::operator::{self, Cut, Operator};
+use crate::rows::Order;
 
 /// A common table gets its own operators at each use, so a short query could ask for very many.
 const MOST_OPERATORS: usize = 10_000;
+/// Each keeps the values of those before it.
+const MOST_SUBQUERIES: usize = 300;
 
-pub struct Compiler<'p> {
+pub struct Compiler {
+    /// Has the view's time zone.
+    pub context: Arc<FixedContext>,
     slots: usize,
     operators: usize,
-    common_tables: HashMap<CteId, &'p Branch>,
+    subqueries: usize,
+    common_tables: HashMap<CteId, Rc<Branch>>,
+    /// That of the subquery at hand. The rows of every node that is compiled carry its columns.
+    domain: Option<Domain>,
+    /// That of the row which `VALUES` and functions are computed for.
+    row_flow: Flow,
     /// What each column is, in words that do not depend on how the planner numbers columns.
     origins: HashMap<ColumnId, String>,
     layout: String,
@@ -25,6 +38,8 @@ pub struct Compiler<'p> {
 pub struct Node {
     pub operator: Box<dyn Operator>,
     pub flow: Flow,
+    /// Those of the needed columns that it gives.
+    pub columns: ColumnSet,
 }
 
 /// What is known of the rows that an operator emits.
@@ -36,56 +51,176 @@ pub struct Flow {
     pub retracts: bool,
 }
 
-impl<'p> Compiler<'p> {
-    pub(super) fn new(slots: usize) -> Compiler<'p> {
-        Compiler { slots, operators: 0, common_tables: HashMap::new(), origins: HashMap::new(), layout: String::new() }
+impl Compiler {
+    pub(super) fn new(slots: usize, locale: &Locale) -> Compiler {
+        let context = Arc::new(FixedContext::new(locale.clone(), Interrupt::default()));
+        let (common_tables, domain, row_flow, origins, layout) = Default::default();
+        Compiler { context, slots, operators: 0, subqueries: 0, common_tables, domain, row_flow, origins, layout }
     }
 
     /// `needed` may also name columns that `plan` does not output.
-    pub fn plan(&mut self, plan: &'p Plan, needed: ColumnSet) -> Result<Node> {
-        self.operators += 1;
+    pub fn plan(&mut self, plan: &Plan, mut needed: ColumnSet) -> Result<Node> {
+        self.count_operators(1)?;
+        let shared = ColumnSet::from_iter(self.domain.iter().flat_map(Domain::ids));
+        needed.extend(&shared);
+        let visible = plan.output().into_iter().chain(ordering(plan).into_iter().map(|key| key.column));
+        let columns = visible.map(|column| column.id).filter(|id| needed.contains(id)).chain(shared).collect();
+        let node = match self.domain.clone() {
+            Some(domain) => self.correlated(plan, &domain, needed),
+            None => self.node(plan, needed),
+        };
+        Ok(Node { columns, ..node? })
+    }
+
+    pub fn count_operators(&mut self, count: usize) -> Result<()> {
+        self.operators += count;
         if self.operators > MOST_OPERATORS {
             return Err(error!(STATEMENT_TOO_COMPLEX, "a live view can have at most {MOST_OPERATORS} operators"));
         }
+        Ok(())
+    }
+
+    /// The domain is joined in as high up as possible: just above the first rows that do not depend on it.
+    fn correlated(&mut self, plan: &Plan, domain: &Domain, needed: ColumnSet) -> Result<Node> {
+        let unfiltered;
+        let (rows, terms) = match plan {
+            Plan::Values { columns, rows } if columns.is_empty() && rows.len() == 1 => {
+                return Ok(operator::entries(domain));
+            }
+            _ if plan.free_columns().is_empty() => (plan, &[][..]),
+            Plan::Filter { input, predicates } if input.free_columns().is_empty() => (&**input, &predicates[..]),
+            Plan::Scan(scan) => {
+                unfiltered = Plan::Scan(weir_plan::Scan { filter: Vec::new(), ..scan.clone() });
+                (&unfiltered, &scan.filter[..])
+            }
+            Plan::Values { .. } | Plan::Functions { .. } => return operator::over_one_row(self, plan, needed),
+            _ => return self.node(plan, needed),
+        };
+        let rows = self.within(None, |compiler| compiler.plan(rows, with_columns(needed.clone(), terms)))?;
+        operator::correlate(self, domain, rows, terms, needed)
+    }
+
+    fn node(&mut self, plan: &Plan, needed: ColumnSet) -> Result<Node> {
         match plan {
             Plan::Scan(scan) => operator::scan(self, scan, needed),
+            Plan::Values { .. } | Plan::Functions { .. } if has_subquery(plan) => {
+                operator::over_one_row(self, plan, needed)
+            }
             Plan::Values { columns, rows } => operator::values(self, columns, rows),
+            Plan::Functions { calls, ordinality } => operator::functions(self, calls, *ordinality),
             Plan::Filter { input, predicates } => {
-                let input = self.plan(input, with_columns(needed, predicates))?;
+                let needed = with_columns(needed, predicates);
+                let input = match &**input {
+                    Plan::Window(window) if self.domain.is_none() => {
+                        let columns = input.output().iter().map(|it| it.id).filter(|id| needed.contains(id)).collect();
+                        Node { columns, ..operator::window(self, window, predicates, needed)? }
+                    }
+                    _ => self.plan(input, needed)?,
+                };
                 operator::filter(self, input, predicates)
             }
             Plan::Project { input, columns } => operator::project(self, input, columns, &needed),
-            Plan::Join(join) => match join.kind {
-                JoinKind::Semi | JoinKind::Anti => Err(refusal("a subquery under EXISTS or IN")),
-                JoinKind::Left | JoinKind::Full => Err(refusal("an outer join")),
-                JoinKind::Inner if join.lateral => Err(refusal("a lateral join")),
-                JoinKind::Inner => operator::join(self, join, needed),
-            },
+            Plan::Join(join) => operator::join(self, join, needed),
             Plan::Aggregate { input, groups, aggregates } => operator::aggregate(self, input, groups, aggregates),
-            Plan::SetOperation { op, inputs, columns } => match op {
-                SetOperator::UnionAll => operator::union(self, inputs, columns, &needed),
-                SetOperator::Intersect { .. } => Err(refusal("INTERSECT")),
-                SetOperator::Except { .. } => Err(refusal("EXCEPT")),
-            },
+            Plan::GroupingSets { input, groups, aggregates, sets, masks } => {
+                operator::grouping_sets(self, input, (groups, aggregates), (sets, masks), &needed)
+            }
+            Plan::SetOperation { op: SetOperator::UnionAll, inputs, columns } => {
+                operator::union(self, inputs, columns, &needed)
+            }
+            Plan::SetOperation { op, inputs, columns } => operator::set_operation(self, *op, inputs, columns),
             Plan::With { definition, .. } if definition.plan.writes() => Err(refusal("a statement that writes")),
             Plan::With { id, definition, body } => {
-                self.common_tables.insert(*id, definition);
+                self.common_tables.insert(*id, Rc::new(definition.clone()));
                 self.plan(body, needed)
             }
             Plan::CteScan(scan) => {
-                let definition = self.common_tables.get(&scan.id).copied();
+                let definition = self.common_tables.get(&scan.id).cloned();
                 let definition = definition.ok_or_else(|| Error::internal("a common table has no definition"))?;
-                operator::union(self, std::slice::from_ref(definition), &scan.columns, &needed)
+                operator::union(self, [definition], &scan.columns, &needed)
             }
-            Plan::Functions { .. } => Err(refusal("a set-returning function")),
-            Plan::DistinctOn { .. } => Err(refusal("DISTINCT ON")),
-            Plan::Sort { .. } => Err(refusal("ORDER BY").with_hint("Order the rows when you read the view.")),
-            Plan::Limit { .. } | Plan::LimitWithTies { .. } => Err(refusal("LIMIT or OFFSET")),
-            Plan::Window(_) => Err(refusal("a window function")),
-            Plan::GroupingSets { .. } => Err(refusal("GROUPING SETS, ROLLUP or CUBE")),
+            // Whatever cares about the order finds it by `ordering`.
+            Plan::Sort { input, .. } => self.plan(input, needed),
+            Plan::DistinctOn { input, keys } => {
+                let cut = Cut { offset: 0, limit: 1, has_ties: false };
+                operator::ranked(self, input, keys, &ordering(input), cut, needed)
+            }
+            Plan::Limit { input, limit, offset } => {
+                operator::limit(self, input, [limit.as_ref(), offset.as_ref()], false, needed)
+            }
+            Plan::LimitWithTies { input, limit, offset, .. } => {
+                operator::limit(self, input, [Some(limit), offset.as_ref()], true, needed)
+            }
+            Plan::Window(window) => operator::window(self, window, &[], needed),
             Plan::Recursive { .. } => Err(refusal("a recursive query")),
             Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => Err(refusal("writing or locking rows")),
         }
+    }
+
+    pub fn domain(&self) -> Option<&Domain> {
+        self.domain.as_ref()
+    }
+
+    pub fn domain_slots(&self) -> Vec<usize> {
+        self.domain.as_ref().map(Domain::slots).unwrap_or_default()
+    }
+
+    pub fn within<T>(&mut self, domain: Option<Domain>, compile: impl FnOnce(&mut Compiler) -> T) -> T {
+        let outer = std::mem::replace(&mut self.domain, domain);
+        let compiled = compile(self);
+        self.domain = outer;
+        compiled
+    }
+
+    /// Compiles what is computed afresh for each row of `flow`, which is then in the frame.
+    pub fn for_each_row<T>(&mut self, flow: Flow, compile: impl FnOnce(&mut Compiler) -> T) -> T {
+        let outer = std::mem::replace(&mut self.row_flow, flow);
+        let compiled = self.within(None, compile);
+        self.row_flow = outer;
+        compiled
+    }
+
+    pub fn row_flow(&self) -> Flow {
+        self.row_flow
+    }
+
+    /// A column that the plan does not have.
+    pub fn fresh(&mut self, ty: Type) -> Column {
+        let column = Column { id: ColumnId(self.slots as u32), ty };
+        self.slots += 1;
+        self.define(column, ty.to_string());
+        column
+    }
+
+    /// Likewise, for the numbers of a new domain.
+    pub fn subquery_column(&mut self, ty: Type) -> Result<Column> {
+        self.subqueries += 1;
+        if self.subqueries > MOST_SUBQUERIES {
+            return Err(error!(STATEMENT_TOO_COMPLEX, "a live view can have at most {MOST_SUBQUERIES} subqueries"));
+        }
+        Ok(self.fresh(ty))
+    }
+
+    /// Compiles expressions that may hold subqueries, for which it adds to `input`.
+    pub fn formulas_over<'e>(
+        &mut self,
+        input: &mut Node,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<Vec<Formula>> {
+        self.filtered_formulas(input, None, exprs).map(|(_, formulas)| formulas)
+    }
+
+    /// Likewise for a filter, and for what is evaluated only where that holds.
+    pub fn filtered_formulas<'e>(
+        &mut self,
+        input: &mut Node,
+        filter: Option<&Expr>,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<(Option<Formula>, Vec<Formula>)> {
+        let filter = filter.map(|filter| self.unnested(input, filter, None)).transpose()?;
+        let exprs =
+            exprs.into_iter().map(|expr| self.unnested(input, expr, filter.as_ref())).collect::<Result<Vec<_>>>()?;
+        Ok((filter.map(|filter| self.formula(&filter, input.flow)).transpose()?, self.formulas(&exprs, input.flow)?))
     }
 
     /// Compiles an expression over the rows of `flow`.
@@ -126,6 +261,20 @@ impl<'p> Compiler<'p> {
         slots
     }
 
+    /// Likewise for rows in order: the keys, and then the rest of `columns`.
+    pub fn keep_sorted(&mut self, keys: &[SortKey], columns: &ColumnSet) -> (Vec<usize>, Order) {
+        let first = Vec::from_iter(keys.iter().map(|key| key.column.id));
+        self.lay_out("order", &Vec::from_iter(keys.iter().map(|key| key.direction.suffix().to_owned())));
+        let slots = self.keep("rows", first.iter().chain(columns.iter().filter(|id| !first.contains(id))).copied());
+        (slots, keys.iter().map(|key| key.direction).collect())
+    }
+
+    /// Likewise for the keys of a partition. Each entry of a domain has its own.
+    pub fn partition(&mut self, keys: &[Column]) -> Vec<usize> {
+        let number = self.domain.as_ref().map(|domain| domain.number);
+        self.keep("partition", keys.iter().chain(&number).map(|column| column.id))
+    }
+
     /// The length of the frame, and the layout.
     pub(super) fn finish(self) -> (usize, String) {
         (self.slots, self.layout)
@@ -134,7 +283,13 @@ impl<'p> Compiler<'p> {
 
 impl Node {
     pub fn new(operator: impl Operator + 'static, flow: Flow) -> Node {
-        Node { operator: Box::new(operator), flow }
+        Node { operator: Box::new(operator), flow, columns: ColumnSet::new() }
+    }
+
+    /// Moves the node out, leaving one with no rows.
+    #[must_use]
+    pub fn take(&mut self) -> Node {
+        std::mem::replace(self, operator::nothing())
     }
 }
 
@@ -150,4 +305,27 @@ impl Flow {
 pub fn with_columns<'e>(mut columns: ColumnSet, exprs: impl IntoIterator<Item = &'e Expr>) -> ColumnSet {
     columns.extend(exprs.into_iter().flat_map(Expr::columns));
     columns
+}
+
+/// The order in which a query would get the plan's rows. A projection may hide its keys, but gives them if they are
+/// needed.
+pub fn ordering(plan: &Plan) -> Vec<SortKey> {
+    match plan {
+        Plan::Sort { keys, .. } => keys.clone(),
+        Plan::Project { input, .. }
+        | Plan::Filter { input, .. }
+        | Plan::Limit { input, .. }
+        | Plan::LimitWithTies { input, .. }
+        | Plan::DistinctOn { input, .. }
+        | Plan::With { body: input, .. } => ordering(input),
+        Plan::Window(window) => ordering(&window.input),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether one of the node's own expressions holds one.
+pub fn has_subquery(plan: &Plan) -> bool {
+    let mut found = false;
+    plan.for_each_expr(&mut |expr| found |= expr.has_subquery());
+    found
 }

@@ -92,15 +92,17 @@ impl Faults {
 
     /// Puts the suspects down to the stream's row that has just been read or, with none, to some other change.
     pub fn blame(&mut self, cause: Option<(&Arc<Table>, &Record)>, memory: &mut Reservation) -> Result<()> {
-        let suspects = std::mem::take(&mut self.suspects);
-        let Some((stream, record)) = cause else {
-            for (error, values, weight) in suspects {
+        let mut first = None;
+        for (error, values, weight) in std::mem::take(&mut self.suspects) {
+            // An event is not to blame for the error of a row that it takes away.
+            if cause.is_some() && weight > 0 {
+                first.get_or_insert(error);
+            } else {
                 let (_, total) = self.revised.entry((identity(&error), values)).or_insert((error, 0));
                 *total = sum(*total, weight)?;
             }
-            return Ok(());
-        };
-        let Some((error, ..)) = suspects.into_iter().next() else { return Ok(()) };
+        }
+        let Some(((stream, record), error)) = cause.zip(first) else { return Ok(()) };
         let [batch, offset] = [0, 1].map(|which| record.hidden(which).as_int().unwrap_or_default());
         let values: Vec<Value> = (0..record.declared()).map(|column| record.get(column)).collect();
         self.charge(row_bytes(&values), memory)?;

@@ -2,7 +2,7 @@
 //! lets a row be taken out again.
 
 use weir_exec::Scalar;
-use weir_functions::{Volatility, cast_volatility};
+use weir_functions::{FunctionRef, Volatility, cast_volatility};
 use weir_plan::Expr;
 use weir_types::{Error, Result, SqlState, Value};
 
@@ -40,15 +40,21 @@ impl Formula {
         }
     }
 
-    /// Whether each of `predicates` is true.
+    /// Whether each of `predicates` is true. `None` if one raises an error.
     #[inline]
-    pub fn all_hold(predicates: &[Formula], run: &mut Run, weight: Weight) -> Result<bool> {
+    pub fn test(predicates: &[Formula], run: &mut Run, weight: Weight) -> Result<Option<bool>> {
         for predicate in predicates {
-            if !matches!(predicate.value(run, weight)?, Some(Value::Bool(true))) {
-                return Ok(false);
+            match predicate.value(run, weight)? {
+                Some(Value::Bool(true)) => {}
+                other => return Ok(other.map(|_| false)),
             }
         }
-        Ok(true)
+        Ok(Some(true))
+    }
+
+    #[inline]
+    pub fn all_hold(predicates: &[Formula], run: &mut Run, weight: Weight) -> Result<bool> {
+        Ok(Formula::test(predicates, run, weight)? == Some(true))
     }
 
     /// Replaces the contents of `row` with the values of `formulas`. False if one of them raises an error.
@@ -63,10 +69,15 @@ impl Formula {
     }
 }
 
+/// These say nothing about a row, and would not come again when it is taken out.
+pub fn is_of_server(error: &Error) -> bool {
+    [SqlState::OUT_OF_MEMORY, SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN].contains(&error.code)
+}
+
+/// Notes a row's error. `event_slots` describe the row, if it comes from a stream.
 #[cold]
-fn note(error: Error, event_slots: Option<&[usize]>, run: &mut Run, weight: Weight) -> Result<()> {
-    // These say nothing about the row, and would not come again when it is taken out.
-    if [SqlState::OUT_OF_MEMORY, SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN].contains(&error.code) {
+pub fn note(error: Error, event_slots: Option<&[usize]>, run: &mut Run, weight: Weight) -> Result<()> {
+    if is_of_server(&error) {
         return Err(error);
     }
     let Some(slots) = event_slots else { return run.faults.raise(error, weight, &mut run.memory) };
@@ -74,18 +85,22 @@ fn note(error: Error, event_slots: Option<&[usize]>, run: &mut Run, weight: Weig
     run.faults.suspect(error, values, weight, &mut run.memory)
 }
 
+pub fn check_function(function: &FunctionRef) -> Result<()> {
+    if function.routine().is_some() {
+        return Err(refusal("a function that is more than one expression"));
+    }
+    if function.volatility > Volatility::Zoned {
+        let noun = if function.is_operator() { "operator" } else { "function" };
+        let error = refusal(format_args!("{noun} {}", function.name));
+        return Err(error.with_detail("Its result can change while the view's inputs do not."));
+    }
+    Ok(())
+}
+
 fn check(expr: &Expr) -> Result<()> {
-    let changing = |what: String| refusal(what).with_detail("Its result can change while the view's inputs do not.");
     match expr {
-        Expr::Subquery(_) => return Err(refusal("a subquery in an expression")),
         Expr::Parameter(..) => return Err(refusal("a parameter")),
-        Expr::Call { function, .. } if function.routine().is_some() => {
-            return Err(refusal("a function that is more than one expression"));
-        }
-        Expr::Call { function, .. } if function.volatility > Volatility::Zoned => {
-            let noun = if function.is_operator() { "operator" } else { "function" };
-            return Err(changing(format!("{noun} {}", function.name)));
-        }
+        Expr::Call { function, .. } => check_function(function)?,
         Expr::Cast { input, ty, .. } if cast_volatility(input.ty(), *ty) > Volatility::Zoned => {
             let error = refusal(format_args!("a cast from {} to {ty}", input.ty()));
             return Err(error.with_detail("The text could be \"now\" or \"today\", whose meaning changes."));

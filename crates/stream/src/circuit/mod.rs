@@ -14,22 +14,26 @@
 //! slots and calls the operator above it, so nothing is buffered between two operators however large a step is.
 
 mod compiler;
+mod domain;
 mod faults;
 mod formula;
 mod output;
 mod run;
+mod subquery;
 
-use weir_plan::{ObjectId, Statement};
+use weir_plan::{ObjectId, Plan, Statement};
 use weir_storage::Record;
-use weir_types::{Error, Result};
+use weir_types::{Error, Locale, Result};
 
-pub use self::compiler::{Compiler, Flow, Node, with_columns};
+pub use self::compiler::{Compiler, Flow, Node, has_subquery, ordering, with_columns};
+pub use self::domain::{Dependence, Domain};
 pub use self::faults::Reject;
-pub use self::formula::Formula;
+pub use self::formula::{Formula, check_function, is_of_server, note};
 use self::output::Output;
 pub use self::output::ViewRows;
 pub use self::run::Run;
 use crate::operator::Operator;
+use crate::rows::Weight;
 use crate::stored::{Reader, Writer};
 
 /// Is given a row before and after a step. An insertion has no before, and a deletion no after.
@@ -41,6 +45,16 @@ pub trait Inputs {
     fn is_first(&self) -> bool;
 
     fn for_each_change(&self, input: ObjectId, visit: Visit<'_>) -> Result<()>;
+
+    /// The weight with which the rows come that rest on no table, such as those of `VALUES`.
+    fn seed(&self) -> Weight {
+        self.is_first().into()
+    }
+
+    /// Within a subquery.
+    fn dependence(&self) -> Option<&Dependence> {
+        None
+    }
 }
 
 pub struct Circuit {
@@ -52,9 +66,16 @@ pub struct Circuit {
 
 impl Circuit {
     /// Refuses, with 0A000 and the reason, a query that it has no operators for.
-    pub fn compile(statement: &Statement) -> Result<Circuit> {
+    pub fn compile(statement: &Statement, locale: &Locale) -> Result<Circuit> {
+        let mut top = &statement.plan;
+        while let Plan::Project { input, .. } | Plan::With { body: input, .. } = top {
+            top = input;
+        }
+        if matches!(top, Plan::Sort { .. }) {
+            return Err(refusal("ORDER BY without LIMIT").with_hint("Order the rows when you read the view."));
+        }
         let columns: Vec<_> = statement.output.iter().flatten().map(|output| output.column).collect();
-        let mut compiler = Compiler::new(statement.column_names.len());
+        let mut compiler = Compiler::new(statement.column_names.len(), locale);
         let root = compiler.plan(&statement.plan, columns.iter().map(|column| column.id).collect())?.operator;
         let output = Output::new(compiler.keep("output", columns.iter().map(|column| column.id)));
         let (slots, layout) = compiler.finish();

@@ -13,6 +13,8 @@ pub struct Run {
     pub slots: Vec<Value>,
     /// All the view's state is charged here.
     pub memory: Reservation,
+    /// For what an operator needs only for a moment.
+    pub budget: Budget,
     pub faults: Faults,
     pub context: FixedContext,
     /// Whether the output must tell a row that has changed from one that has gone and another that has come.
@@ -26,7 +28,8 @@ pub struct Run {
 impl Run {
     pub fn new(slots: usize, context: FixedContext, budget: &Budget, stopper: Stopper) -> Run {
         let (slots, memory) = (vec![Value::Null; slots], budget.lasting(Purpose::View));
-        Run { slots, memory, faults: Faults::default(), context, is_watched: false, change: 0, stopper, ticks: 0 }
+        let (budget, faults) = (budget.clone(), Faults::default());
+        Run { slots, memory, budget, faults, context, is_watched: false, change: 0, stopper, ticks: 0 }
     }
 
     /// Called in each round of every loop whose length depends on the data.
@@ -46,6 +49,11 @@ impl Run {
         for slot in slots {
             row.push(self.slots[*slot].clone());
         }
+    }
+
+    #[inline]
+    pub fn set_null(&mut self, slots: &[usize]) {
+        slots.iter().for_each(|slot| self.slots[*slot] = Value::Null);
     }
 
     #[inline]

@@ -3,21 +3,28 @@
 //! Rows only change the state of their group. Once the input's step is done, each group that was touched takes back
 //! the row that it showed before and emits the one that it shows now, so a million rows into ten groups emit twenty.
 
+use std::sync::Arc;
+
 use weir_functions::Accumulator;
 use weir_plan::{AggregateCall, Column, ColumnSet, Expr, Plan};
+use weir_storage::Row;
 use weir_types::{Reservation, Result, Type, Value};
 
+use super::collected::{Collected, Recipe};
 use super::group::{Group, Shown};
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run, refusal, with_columns};
-use crate::rows::{RowMap, Weight, identical};
+use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run, note, ordering, refusal, with_columns};
+use crate::rows::{Order, RowMap, Weight, identical};
 use crate::stored::{Reader, Writer};
 
 type Create = Box<dyn Fn() -> Result<Box<dyn Accumulator>> + Send>;
 
 struct Aggregate {
     input: Box<dyn Operator>,
+    /// Those of a domain first.
     keys: Vec<Formula>,
+    /// Whether it has no keys of its own.
+    is_whole: bool,
     calls: Vec<Call>,
     /// Those of the keys, then those of the results.
     slots: Vec<usize>,
@@ -40,59 +47,76 @@ struct Groups {
     touched: Vec<(usize, Shown)>,
 }
 
-pub fn aggregate<'p>(
-    compiler: &mut Compiler<'p>,
-    input: &'p Plan,
+pub fn aggregate(
+    compiler: &mut Compiler,
+    input: &Plan,
     groups: &[(Column, Expr)],
     aggregates: &[(Column, AggregateCall)],
 ) -> Result<Node> {
+    let arguments = Vec::from_iter(aggregates.iter().map(|(_, call)| arguments_of(call, input)));
+    let read =
+        arguments.iter().flat_map(|(exprs, _)| exprs).chain(aggregates.iter().flat_map(|(_, call)| &call.filter));
     let keys = || groups.iter().map(|(_, key)| key);
-    let read = aggregates.iter().flat_map(|(_, call)| call.arguments.iter().chain(&call.filter));
-    let Node { operator: input, flow } = compiler.plan(input, with_columns(ColumnSet::new(), keys().chain(read)))?;
-    let mut slots: Vec<_> =
-        groups.iter().map(|(column, key)| compiler.define(*column, compiler.describe(key))).collect();
-    let (mut calls, mut kinds) = (Vec::new(), Vec::new());
-    for (column, call) in aggregates {
-        // Where no row ever leaves, the runners-up of an extreme would only grow with the stream.
-        let is_plain = !flow.retracts && !call.distinct && matches!(call.function.name, "min" | "max");
-        kinds.push((creator(call, is_plain)?, call.distinct));
-        let filter = call.filter.as_ref().map(|filter| compiler.formula(filter, flow)).transpose()?;
-        let arguments = compiler.formulas(&call.arguments, flow)?;
+    let mut input = compiler.plan(input, with_columns(ColumnSet::new(), keys().chain(read)))?;
+    let (shared, mut calls, mut kinds) = (compiler.domain_slots(), Vec::new(), Vec::new());
+    let formulas =
+        shared.iter().map(|slot| Formula::Slot(*slot)).chain(compiler.formulas_over(&mut input, keys())?).collect();
+    for ((_, call), (exprs, _)) in aggregates.iter().zip(&arguments) {
+        let (filter, arguments) = compiler.filtered_formulas(&mut input, call.filter.as_ref(), exprs)?;
         calls.push(Call { filter, arguments, values: Vec::new(), counts: false });
-        let form =
-            [("plain ", is_plain), ("distinct ", call.distinct)].iter().find(|form| form.1).map_or("", |form| form.0);
-        let over: Vec<String> = call.arguments.iter().map(|argument| compiler.describe(argument)).collect();
+    }
+    let mut slots = shared;
+    slots.extend(groups.iter().map(|(column, key)| compiler.define(*column, compiler.describe(key))));
+    for ((column, call), (exprs, order)) in aggregates.iter().zip(arguments) {
+        // Where no row ever leaves, the runners-up of an extreme would only grow with the stream.
+        let is_plain = !input.flow.retracts && !call.distinct && matches!(call.function.name, "min" | "max");
+        let forms = [("collected ", order.is_some()), ("plain ", is_plain), ("distinct ", call.distinct)];
+        let form = String::from_iter(forms.iter().filter(|form| form.1).map(|form| form.0));
+        kinds.push((creator(compiler, call, order, is_plain)?, call.distinct));
+        let over: Vec<String> = exprs.iter().map(|argument| compiler.describe(argument)).collect();
         slots.push(compiler.define(*column, format!("{form}{} {}", call.function.name, over.join(" "))));
     }
     let columns = groups.iter().map(|(column, _)| column).chain(aggregates.iter().map(|(column, _)| column));
     compiler.keep("groups", columns.map(|column| column.id));
-    let keys = compiler.formulas(keys(), flow)?;
-    let groups = Groups { kinds, by_key: RowMap::default(), touched: Vec::new() };
-    Ok(Node::new(Aggregate { input, keys, calls, slots, groups }, Flow { events: false, retracts: true }))
+    let (is_whole, groups) = (groups.is_empty(), Groups { kinds, by_key: RowMap::default(), touched: Vec::new() });
+    let aggregate = Aggregate { input: input.operator, keys: formulas, is_whole, calls, slots, groups };
+    Ok(Node::new(aggregate, Flow { events: false, retracts: true }))
 }
 
-fn creator(call: &AggregateCall, is_plain: bool) -> Result<Create> {
-    let (function, types) = (call.function.clone(), call.arguments.iter().map(Expr::ty).collect::<Vec<Type>>());
-    let create = move || match function.retractable(&types) {
-        _ if is_plain => function.accumulator(&types),
-        Some(accumulator) => Ok(accumulator),
-        None => Err(refusal(format_args!("aggregate {}", function.name))
-            .with_detail("A row cannot be taken out of its result again.")),
-    };
-    create()?;
-    if !call.order_by.is_empty() {
-        return Err(refusal("ORDER BY inside an aggregate"));
+/// What an aggregate's state is given. If it has to collect its rows, that begins with the keys of their order.
+fn arguments_of(call: &AggregateCall, input: &Plan) -> (Vec<Expr>, Option<Order>) {
+    if call.function.retractable(&Vec::from_iter(call.arguments.iter().map(Expr::ty))).is_some() {
+        return (call.arguments.clone(), None);
     }
-    Ok(Box::new(create))
+    let inherited = ordering(input).into_iter().filter(|_| call.order_by.is_empty() && !call.distinct);
+    let keys = inherited.map(|key| (key.column.into(), key.direction)).chain(call.order_by.iter().cloned());
+    let (keys, order): (Vec<_>, Vec<_>) = keys.unzip();
+    ([keys, call.arguments.clone()].concat(), Some(order.into()))
+}
+
+fn creator(compiler: &Compiler, call: &AggregateCall, order: Option<Order>, is_plain: bool) -> Result<Create> {
+    let (function, types) = (call.function.clone(), call.arguments.iter().map(Expr::ty).collect::<Vec<Type>>());
+    if function.routine().is_some() {
+        return Err(refusal("a user-defined aggregate"));
+    }
+    if let Some(order) = order {
+        let recipe = Arc::new(Recipe { function, types, order, context: compiler.context.clone() });
+        return Ok(Box::new(move || Ok(Box::new(Collected::new(recipe.clone())))));
+    }
+    Ok(Box::new(move || {
+        function.retractable(&types).filter(|_| !is_plain).map_or_else(|| function.accumulator(&types), Ok)
+    }))
 }
 
 impl Operator for Aggregate {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
         let mut key = Vec::new();
-        if self.keys.is_empty() && inputs.is_first() {
-            // The one group of a query with no keys shows even when it has no rows.
-            let (known, group) = self.groups.touch(&key, &mut run.memory)?;
-            group.add_row(known, &key, 1, &mut run.memory)?;
+        // The one group of a query with no keys shows even when it has no rows. In a subquery, each entry has one.
+        let whole = (self.keys.is_empty() && inputs.is_first()).then(|| (Row::default(), 1));
+        let entries = inputs.dependence().filter(|_| self.is_whole && !self.keys.is_empty()).map(|step| &step.entries);
+        for (key, weight) in whole.iter().chain(entries.into_iter().flatten()) {
+            let (known, group) = self.groups.touch(key, &mut run.memory)?;
+            group.add_row(known, key, *weight, &mut run.memory)?;
         }
         self.input.step(run, inputs, &mut |run, weight| {
             // A row that raises an error counts in no aggregate, so everything is evaluated first.
@@ -114,7 +138,7 @@ impl Operator for Aggregate {
         })?;
         self.groups.settle(run, &mut |run, shown, weight| match shown {
             None => Ok(()),
-            Some(Err(error)) => run.faults.raise(error, weight, &mut run.memory),
+            Some(Err(error)) => note(error, None, run, weight),
             Some(Ok(row)) => {
                 run.store(&self.slots, &row);
                 emit(run, weight)

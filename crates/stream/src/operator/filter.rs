@@ -12,12 +12,13 @@ struct Filter {
     predicates: Vec<Formula>,
 }
 
-pub fn filter(compiler: &mut Compiler<'_>, input: Node, predicates: &[Expr]) -> Result<Node> {
-    if predicates.is_empty() {
-        return Ok(input);
+pub fn filter(compiler: &mut Compiler, mut input: Node, predicates: &[Expr]) -> Result<Node> {
+    // A subquery is asked only for the rows that have passed the predicates before it.
+    for part in predicates.chunk_by(|_, next| !next.has_subquery()) {
+        let predicates = compiler.formulas_over(&mut input, part)?;
+        input.operator = Box::new(Filter { input: input.operator, predicates });
     }
-    let predicates = compiler.formulas(predicates, input.flow)?;
-    Ok(Node::new(Filter { input: input.operator, predicates }, input.flow))
+    Ok(input)
 }
 
 impl Operator for Filter {

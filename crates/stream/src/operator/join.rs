@@ -1,13 +1,15 @@
-//! The inner join. It keeps the rows of both sides by their key, with only the columns that are needed above it.
+//! Joins. The inner join keeps the rows of both sides by their key, with only the columns that are needed above it.
 //!
 //! A row that comes or goes on one side meets the other side's rows of its key, and is then added to its own side. The
 //! weight of a pair is the product of its rows' weights. The sides step one after the other, so when both change, as in
 //! a self join, each new pair is still formed exactly once: by whichever of its rows comes second.
 
-use weir_plan::{ColumnSet, Expr, Plan};
+use weir_plan::{ColumnSet, Expr, JoinKind, Plan};
 use weir_types::{Reservation, Result, Value};
 
-use super::{Emit, Operator};
+use super::lateral::lateral;
+use super::matching::Matching;
+use super::{Emit, Operator, filter};
 use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run, with_columns};
 use crate::rows::{Bag, RowMap, product};
 use crate::stored::{Reader, Writer};
@@ -20,31 +22,85 @@ struct Join {
     rows: RowMap<[Bag; 2]>,
 }
 
-struct Side {
-    input: Box<dyn Operator>,
+pub struct Side {
+    pub input: Box<dyn Operator>,
     flow: Flow,
-    keys: Vec<Formula>,
-    slots: Vec<usize>,
+    pub keys: Vec<Formula>,
+    kept: ColumnSet,
+    pub slots: Vec<usize>,
+    /// Those that are null where it has no row: all but a domain's.
+    pub padded: Vec<usize>,
 }
 
-pub fn join<'p>(compiler: &mut Compiler<'p>, join: &'p weir_plan::Join, needed: ColumnSet) -> Result<Node> {
+pub fn join(compiler: &mut Compiler, join: &weir_plan::Join, needed: ColumnSet) -> Result<Node> {
+    let (nested, plain): (Vec<_>, Vec<_>) = join.predicates.iter().cloned().partition(Expr::has_subquery);
+    if join.lateral || (!nested.is_empty() && join.kind != JoinKind::Inner) {
+        return lateral(compiler, join, needed);
+    }
     let kept = with_columns(needed, &join.predicates);
-    let right = side(compiler, &join.right, join.keys.iter().map(|(_, key)| key).collect(), &kept)?;
-    let left = side(compiler, &join.left, join.keys.iter().map(|(key, _)| key).collect(), &kept)?;
-    let flow = left.flow.merged(right.flow);
+    let (mut left_keys, mut right_keys): (Vec<_>, Vec<_>) = join.keys.iter().cloned().unzip();
+    // A side that does not depend on the domain goes without it, unless its rows can show on their own.
+    let domain = compiler.domain().cloned();
+    let reads_domain = |plan: &Plan, keys: &[Expr]| {
+        let own = plan.output().iter().map(|column| column.id).collect();
+        !plan.free_columns().is_empty() || !with_columns(ColumnSet::new(), keys).is_subset(&own)
+    };
+    let on_right = domain.clone().filter(|_| join.kind == JoinKind::Full || reads_domain(&join.right, &right_keys));
+    let is_on_left = || join.kind != JoinKind::Inner || on_right.is_none() || reads_domain(&join.left, &left_keys);
+    let on_left = domain.filter(|_| is_on_left());
+    if let Some(domain) = on_left.as_ref().and(on_right.as_ref()) {
+        left_keys.push(domain.number.into());
+        right_keys.push(domain.number.into());
+    }
+    let right = compiler.within(on_right, |compiler| side(compiler, &join.right, &right_keys, &kept))?;
+    let left = compiler.within(on_left, |compiler| side(compiler, &join.left, &left_keys, &kept))?;
+    let joined = join_sides(compiler, join.kind, left, right, &plain)?;
+    filter(compiler, joined, &nested)
+}
+
+pub fn join_sides(
+    compiler: &mut Compiler,
+    kind: JoinKind,
+    left: Side,
+    right: Side,
+    predicates: &[Expr],
+) -> Result<Node> {
+    let (paired, columns) = (left.flow.merged(right.flow), &left.kept | &right.kept);
     // Events go last, so that none is rejected over a row that the same step takes away.
     let is_left_first = right.flow.events && (!left.flow.events || left.flow.retracts);
-    compiler.lay_out(if is_left_first { "join left first" } else { "join right first" }, &[]);
-    let sides = if is_left_first { [left, right] } else { [right, left] };
-    let predicates = compiler.formulas(&join.predicates, flow)?;
-    Ok(Node::new(Join { sides, predicates, rows: RowMap::default() }, flow))
+    let (name, flow) = match kind {
+        JoinKind::Inner => ("join", paired),
+        JoinKind::Left => ("left join", Flow { retracts: true, ..paired }),
+        JoinKind::Full => ("full join", Flow { retracts: true, ..paired }),
+        JoinKind::Semi => ("semi join", Flow { events: left.flow.events, ..paired }),
+        JoinKind::Anti => ("anti join", Flow { retracts: true, ..left.flow }),
+    };
+    compiler.lay_out(&format!("{name} {} first", if is_left_first { "left" } else { "right" }), &[]);
+    let predicates = compiler.formulas(predicates, paired)?;
+    let node = if kind == JoinKind::Inner {
+        let sides = if is_left_first { [left, right] } else { [right, left] };
+        Node::new(Join { sides, predicates, rows: RowMap::default() }, flow)
+    } else {
+        Node::new(Matching::new(kind, [left, right], is_left_first, predicates), flow)
+    };
+    Ok(Node { columns, ..node })
 }
 
-fn side<'p>(compiler: &mut Compiler<'p>, plan: &'p Plan, keys: Vec<&Expr>, kept: &ColumnSet) -> Result<Side> {
-    let kept: ColumnSet = plan.output().iter().map(|column| column.id).filter(|id| kept.contains(id)).collect();
-    let Node { operator: input, flow } = compiler.plan(plan, with_columns(kept.clone(), keys.iter().copied()))?;
-    compiler.lay_out("keys", &keys.iter().map(|key| compiler.describe(key)).collect::<Vec<_>>());
-    Ok(Side { input, flow, keys: compiler.formulas(keys, flow)?, slots: compiler.keep("rows", kept) })
+fn side(compiler: &mut Compiler, plan: &Plan, keys: &[Expr], kept: &ColumnSet) -> Result<Side> {
+    let own = plan.output().iter().map(|column| column.id).filter(|id| kept.contains(id)).collect();
+    let input = compiler.plan(plan, with_columns(own, keys))?;
+    let (mut side, shared) = (Side::new(compiler, input, keys, kept)?, compiler.domain_slots());
+    side.padded.retain(|slot| !shared.contains(slot));
+    Ok(side)
+}
+
+impl Side {
+    pub fn new(compiler: &mut Compiler, mut input: Node, keys: &[Expr], kept: &ColumnSet) -> Result<Side> {
+        let (kept, formulas) = (&input.columns & kept, compiler.formulas_over(&mut input, keys)?);
+        compiler.lay_out("keys", &keys.iter().map(|key| compiler.describe(key)).collect::<Vec<_>>());
+        let slots = compiler.keep("rows", kept.clone());
+        Ok(Side { input: input.operator, flow: input.flow, keys: formulas, kept, padded: slots.clone(), slots })
+    }
 }
 
 impl Operator for Join {

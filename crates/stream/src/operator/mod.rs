@@ -1,18 +1,33 @@
 //! The operators, one to a file. To add one, write its file and give it its arm in the compiler.
 
 mod aggregate;
+mod collected;
+mod dependent;
 mod filter;
+mod functions;
 mod group;
+mod grouping_sets;
 mod join;
+mod lateral;
+mod matching;
 mod project;
+mod ranked;
 mod scan;
+mod set_operation;
+mod subquery;
 mod union;
 mod values;
+mod window;
 
 use weir_types::{Reservation, Result};
 
-pub use self::{aggregate::aggregate, filter::filter, join::join, project::project};
-pub use self::{scan::scan, union::union, values::values};
+pub use self::dependent::{correlate, entries};
+pub use self::project::{extend, project};
+pub use self::ranked::{Cut, limit, ranked};
+pub use self::values::{nothing, values};
+pub use self::{aggregate::aggregate, filter::filter, functions::functions, grouping_sets::grouping_sets};
+pub use self::{join::join, lateral::over_one_row, scan::scan, set_operation::set_operation};
+pub use self::{subquery::subquery, union::union, window::window};
 use crate::circuit::{Inputs, Run};
 use crate::rows::Weight;
 use crate::stored::{Reader, Writer};

@@ -4,7 +4,7 @@ use weir_plan::{Column, ColumnSet, Expr, Plan};
 use weir_types::{Reservation, Result};
 
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Formula, Inputs, Node, Run, with_columns};
+use crate::circuit::{Compiler, Formula, Inputs, Node, Run, ordering, with_columns};
 use crate::stored::{Reader, Writer};
 
 struct Project {
@@ -12,22 +12,22 @@ struct Project {
     columns: Vec<(usize, Formula)>,
 }
 
-pub fn project<'p>(
-    compiler: &mut Compiler<'p>,
-    input: &'p Plan,
-    columns: &[(Column, Expr)],
-    needed: &ColumnSet,
-) -> Result<Node> {
+pub fn project(compiler: &mut Compiler, input: &Plan, columns: &[(Column, Expr)], needed: &ColumnSet) -> Result<Node> {
     let wanted = || columns.iter().filter(|(column, _)| needed.contains(&column.id));
-    let input = compiler.plan(input, with_columns(ColumnSet::new(), wanted().map(|(_, expr)| expr)))?;
-    let mut computed = Vec::new();
-    for (column, expr) in wanted().filter(|(column, expr)| expr.as_column().is_none_or(|from| from.id != column.id)) {
-        computed.push((compiler.define(*column, compiler.describe(expr)), compiler.formula(expr, input.flow)?));
-    }
-    if computed.is_empty() {
-        return Ok(input);
-    }
-    Ok(Node::new(Project { input: input.operator, columns: computed }, input.flow))
+    let hidden = ordering(input).into_iter().map(|key| key.column.id).filter(|id| needed.contains(id)).collect();
+    let mut input = compiler.plan(input, with_columns(hidden, wanted().map(|(_, expr)| expr)))?;
+    let computed = || wanted().filter(|(column, expr)| expr.as_column().is_none_or(|from| from.id != column.id));
+    let formulas = compiler.formulas_over(&mut input, computed().map(|(_, expr)| expr))?;
+    let slots = computed().map(|(column, expr)| compiler.define(*column, compiler.describe(expr)));
+    let columns = Vec::from_iter(slots.zip(formulas));
+    Ok(if columns.is_empty() { input } else { Node::new(Project { input: input.operator, columns }, input.flow) })
+}
+
+pub fn extend(compiler: &mut Compiler, mut input: Node, column: Column, value: &Expr) -> Result<Node> {
+    let columns = vec![(compiler.define(column, compiler.describe(value)), compiler.formula(value, input.flow)?)];
+    input.operator = Box::new(Project { input: input.operator, columns });
+    input.columns.insert(column.id);
+    Ok(input)
 }
 
 impl Operator for Project {

@@ -16,7 +16,7 @@ struct Scan {
     columns: Vec<(usize, usize)>,
 }
 
-pub fn scan(compiler: &mut Compiler<'_>, scan: &weir_plan::Scan, needed: ColumnSet) -> Result<Node> {
+pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) -> Result<Node> {
     let table = scan.table.clone();
     if scan.events {
         return Err(refusal("a monitoring select"));

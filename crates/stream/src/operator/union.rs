@@ -1,5 +1,7 @@
 //! `UNION ALL`. With one input it only renames columns, which is how a common table is read.
 
+use std::borrow::Borrow;
+
 use weir_plan::{Branch, Column, ColumnSet};
 use weir_types::{Reservation, Result};
 
@@ -13,15 +15,16 @@ struct Union {
     slots: Vec<usize>,
 }
 
-pub fn union<'p>(
-    compiler: &mut Compiler<'p>,
-    branches: &'p [Branch],
+pub fn union(
+    compiler: &mut Compiler,
+    branches: impl IntoIterator<Item = impl Borrow<Branch>>,
     columns: &[Column],
     needed: &ColumnSet,
 ) -> Result<Node> {
     let wanted: Vec<usize> = (0..columns.len()).filter(|at| needed.contains(&columns[*at].id)).collect();
     let (mut inputs, mut flow) = (Vec::new(), Flow::default());
     for branch in branches {
+        let branch: &Branch = branch.borrow();
         let sources = || wanted.iter().map(|at| branch.columns[*at].id);
         let input = compiler.plan(&branch.plan, sources().collect())?;
         inputs.push((input.operator, sources().map(|id| id.0 as usize).collect()));

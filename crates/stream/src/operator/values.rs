@@ -1,4 +1,4 @@
-//! Constant rows, which all come in the first step.
+//! Constant rows, which all come in the first step, or else with each row that they are computed for.
 
 use weir_plan::{Column, Expr};
 use weir_types::{Reservation, Result};
@@ -12,22 +12,28 @@ struct Values {
     rows: Vec<Vec<Formula>>,
 }
 
-pub fn values(compiler: &mut Compiler<'_>, columns: &[Column], rows: &[Vec<Expr>]) -> Result<Node> {
+pub fn values(compiler: &mut Compiler, columns: &[Column], rows: &[Vec<Expr>]) -> Result<Node> {
     let slots = columns.iter().map(|column| compiler.define(*column, column.ty.to_string())).collect();
-    let rows = rows.iter().map(|row| compiler.formulas(row, Flow::default())).collect::<Result<_>>()?;
-    Ok(Node::new(Values { slots, rows }, Flow::default()))
+    let flow = compiler.row_flow();
+    let rows = rows.iter().map(|row| compiler.formulas(row, flow)).collect::<Result<_>>()?;
+    Ok(Node::new(Values { slots, rows }, flow))
+}
+
+pub fn nothing() -> Node {
+    Node::new(Values { slots: Vec::new(), rows: Vec::new() }, Flow::default())
 }
 
 impl Operator for Values {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
-        if !inputs.is_first() {
+        let weight = inputs.seed();
+        if weight == 0 {
             return Ok(());
         }
         let mut row = Vec::new();
         for formulas in &self.rows {
-            if Formula::row(formulas, run, 1, &mut row)? {
+            if Formula::row(formulas, run, weight, &mut row)? {
                 run.store(&self.slots, &row);
-                emit(run, 1)?;
+                emit(run, weight)?;
             }
         }
         Ok(())

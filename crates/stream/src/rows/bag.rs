@@ -30,6 +30,10 @@ impl Bag {
         Ok(())
     }
 
+    pub fn into_rows(self, memory: &mut Reservation) -> Vec<(Row, Weight)> {
+        self.0.into_entries(memory)
+    }
+
     pub fn save(&self, out: &mut Writer) {
         out.count(self.0.len());
         self.rows().iter().for_each(|(row, weight)| out.weighted(row, *weight));

@@ -42,6 +42,11 @@ impl<T, const EXACT: bool> RowMap<T, EXACT> {
         &self.entries
     }
 
+    pub fn into_entries(self, memory: &mut Reservation) -> Vec<(Row, T)> {
+        memory.shrink(self.entries.iter().map(|(key, _)| Self::entry_bytes(key)).sum());
+        self.entries
+    }
+
     #[inline]
     pub fn entry(&mut self, place: usize) -> (&Row, &mut T) {
         let (key, value) = &mut self.entries[place];

@@ -2,14 +2,19 @@
 
 mod bag;
 mod map;
+mod sorted;
 mod spellings;
 
+pub use self::sorted::{Order, Sorted};
 pub use self::{bag::Bag, map::RowMap, spellings::Spellings};
 
 use weir_types::{Error, Result, Value, error};
 
 /// How many times a row is added, or with a minus sign taken away.
 pub type Weight = i64;
+
+/// What a `BTreeMap` of rows takes as soon as it has one.
+pub const TREE_BYTES: usize = 512;
 
 /// Whether two rows are equal and also print alike.
 #[inline]

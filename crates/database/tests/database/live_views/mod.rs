@@ -5,6 +5,7 @@ mod concurrent;
 mod cost;
 mod histories;
 mod random;
+mod shapes;
 
 use std::path::Path;
 

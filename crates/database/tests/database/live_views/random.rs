@@ -97,12 +97,15 @@ pub fn change(rng: &mut Rng) -> String {
 fn compare(db: &mut Connection, views: &[(&str, &str)], when: &str) {
     for (name, query) in views {
         let expected = outcome(db, &query.replace("events", "all_events"));
-        assert!(expected.as_ref().err().is_none_or(|code| code == "22012"), "{name}: {expected:?}");
+        assert!(
+            expected.as_ref().err().is_none_or(|code| ["22012", "21000"].contains(&code.as_str())),
+            "{name}: {expected:?}"
+        );
         assert_eq!(outcome(db, &format!("SELECT * FROM {name}")), expected, "{name} {when}");
     }
 }
 
-fn churn(views: &[(&str, &str)], seed: u64) {
+pub fn churn(views: &[(&str, &str)], seed: u64) {
     let (mut server, mut rng) = (Server::new(), Rng::with_seed(seed));
     server.db.ok(TABLES);
     server.db.ok("CREATE STREAM events (g int, y numeric); CREATE TABLE all_events (g int, y numeric)");

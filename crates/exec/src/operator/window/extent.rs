@@ -102,6 +102,14 @@ impl Partition {
     }
 }
 
+/// Whether `key`, which lies on that side of `base`, is no further from it than `offset`. In doubt, it is.
+pub(super) fn is_within(base: &Value, offset: &Value, subtracts: bool, key: &Value, locale: &Locale) -> bool {
+    let beyond = if subtracts { Ordering::Less } else { Ordering::Greater };
+    !base.is_null()
+        && !key.is_null()
+        && !Limit::new(base, offset, subtracts, locale).is_ok_and(|it| it.place(key) == beyond)
+}
+
 /// A key moved by an offset, which may take it outside its type.
 enum Limit {
     Value(Value),

@@ -5,6 +5,7 @@
 mod analytic;
 mod extent;
 mod fold;
+mod kernel;
 mod user;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use weir_types::{Budget, Result, Type, Value};
 
 use self::extent::Place;
 use self::fold::Fold;
+pub use self::kernel::WindowKernel;
 use super::{Node, Operator};
 use crate::compiler::{Compiler, Demand};
 use crate::expr::{Operand, Predicate};
@@ -115,12 +117,7 @@ impl Operator for Window {
         frame.tick()?;
         let (partition, place) = (&self.partition, self.next);
         for (call, (bounds, fold)) in self.code.calls.iter().zip(&mut self.states) {
-            let extent =
-                |frame: &Frame<'_>| partition.extent(place, bounds, self.code.direction, frame.context().locale());
-            frame.slots[call.slot] = match call.function.analytic() {
-                Some(function) => analytic::value(function, call, partition, place, &|| extent(frame))?,
-                None => fold.value(call, bounds, &partition.rows, extent(frame)?, frame)?,
-            };
+            frame.slots[call.slot] = call.value(bounds, self.code.direction, fold, (partition, place), frame)?;
         }
         frame.store(&self.code.slots, partition.rows.get(place.row));
         self.next.row += 1;
@@ -184,6 +181,22 @@ impl Call {
             frame: call.frame.map(|offset, _| compiler.operand(offset))?,
             held: 0..0,
         })
+    }
+
+    #[inline]
+    fn value(
+        &self,
+        bounds: &WindowFrame<Value>,
+        direction: Option<Direction>,
+        fold: &mut Fold,
+        (partition, place): (&Partition, Place),
+        frame: &mut Frame<'_>,
+    ) -> Result<Value> {
+        let extent = |frame: &Frame<'_>| partition.extent(place, bounds, direction, frame.context().locale());
+        match self.function.analytic() {
+            Some(function) => analytic::value(function, self, partition, place, &|| extent(frame)),
+            None => fold.value(self, bounds, &partition.rows, extent(frame)?, frame),
+        }
     }
 
     fn arguments<'r>(&self, rows: &'r Rows, row: usize) -> &'r [Value] {

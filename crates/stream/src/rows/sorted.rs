@@ -1,0 +1,60 @@
+//! A row that sorts by its first values, and then by all the rest. So which of two ties comes first depends on the rows
+//! alone.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use weir_plan::Direction;
+use weir_storage::Row;
+use weir_types::Value;
+
+use super::row_bytes;
+
+/// A direction for each of a row's keys.
+pub type Order = Arc<[Direction]>;
+
+#[derive(Clone)]
+pub struct Sorted {
+    pub row: Row,
+    order: Order,
+}
+
+impl Sorted {
+    pub fn new(row: &[Value], order: &Order) -> Sorted {
+        Sorted { row: row.into(), order: order.clone() }
+    }
+
+    pub fn is_peer(&self, other: &Sorted) -> bool {
+        self.row[..self.order.len()] == other.row[..self.order.len()]
+    }
+
+    /// In a tree whose nodes are about half full, beside a value of type `T`.
+    pub fn bytes<T>(&self) -> usize {
+        row_bytes(&self.row) + 2 * size_of::<(Sorted, T)>()
+    }
+}
+
+impl Ord for Sorted {
+    fn cmp(&self, other: &Sorted) -> Ordering {
+        let pairs = || self.row.iter().zip(&*other.row);
+        let by_keys = self.order.iter().zip(pairs()).map(|(direction, (a, b))| {
+            let is_reversed = if a.is_null() || b.is_null() { direction.nulls_first } else { direction.descending };
+            if is_reversed { b.cmp(a) } else { a.cmp(b) }
+        });
+        by_keys.chain(pairs().map(|(a, b)| a.cmp_exact(b))).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+}
+
+impl PartialOrd for Sorted {
+    fn partial_cmp(&self, other: &Sorted) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Sorted {
+    fn eq(&self, other: &Sorted) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Sorted {}
