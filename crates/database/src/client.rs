@@ -28,8 +28,8 @@ pub trait Client {
 
     fn notice(&mut self, severity: Severity, notice: &Error) -> Result<()>;
 
-    /// Called now and then while a monitoring select waits. An error ends the wait of a client that has gone.
-    fn check_alive(&mut self) -> Result<()> {
+    /// A subscription is about to wait for changes, so all that it has given should be passed on now.
+    fn caught_up(&mut self) -> Result<()> {
         Ok(())
     }
 

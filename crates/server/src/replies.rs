@@ -109,6 +109,10 @@ impl Client for Replies<'_> {
         self.wire.flush()
     }
 
+    fn caught_up(&mut self) -> Result<()> {
+        self.wire.flush()
+    }
+
     fn copy_in_start(&mut self, format: Format, columns: usize) -> Result<()> {
         self.copy_response(b'G', format, columns);
         self.wire.flush()

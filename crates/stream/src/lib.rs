@@ -1,4 +1,4 @@
-//! Live views, kept incrementally from commits, and the waiting behind a monitoring select.
+//! Live views, kept incrementally from commits, and the waiting behind a monitoring select or a subscription.
 //!
 //! An [`Upkeep`] is a view's query, compiled. [`Views`] gives each a thread, which follows the commits that change the
 //! view's inputs and writes what follows from them to the view's table. Writers never wait for that; a reader waits
@@ -10,7 +10,7 @@
 //! | `rows`, `stored` | the operators' state in memory, and in a checkpoint |
 //! | `upkeep`, `views`, `worker` | planning a view, starting it, and the loop that steps it |
 //! | `rejects` | `sys.rejects`, where a stream's rows go that raise an error |
-//! | `watch` | the monitoring select |
+//! | `watch` | the monitoring select, and subscriptions |
 
 mod circuit;
 mod operator;
@@ -25,4 +25,4 @@ mod worker;
 pub use rejects::{FIRST_REJECTS, create_rejects, reject_row, rejects_table};
 pub use upkeep::Upkeep;
 pub use views::{Status, Views};
-pub use watch::{Events, Watch};
+pub use watch::{Events, RowChange, Start, Subscription, Watch};

@@ -12,7 +12,7 @@ use weir_types::{Budget, Error, Interrupt, Result, error};
 
 use crate::watch::Taps;
 use crate::worker::{Counters, Worker, failure};
-use crate::{Upkeep, Watch, rejects};
+use crate::{Start, Subscription, Upkeep, Watch, rejects};
 
 /// Enough for the deepest query that the parser lets through, unoptimised. Only what a view touches is resident.
 const STACK_BYTES: usize = 72 << 20;
@@ -109,6 +109,11 @@ impl Views {
     /// Begins to gather the new rows of a table, stream or live view.
     pub fn watch(&self, relation: &Table) -> Result<Watch> {
         Watch::new(&self.taps, relation)
+    }
+
+    /// Subscribes to a committed table, stream or live view, which the caller has locked for the time of this call.
+    pub fn subscribe(&self, relation: &Table, start: Start, interrupt: &Interrupt) -> Result<Subscription> {
+        Subscription::new(&self.taps, relation, start, interrupt)
     }
 
     /// Stops every view and watch, and waits for the views' threads. A last checkpoint has to come first.

@@ -1,7 +1,8 @@
 //! How a running statement learns that it must stop: a cancel request, its timeout, or shutdown.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crate::{Result, error};
@@ -22,10 +23,12 @@ struct Signal {
     deadline: AtomicU64,
     /// Whether the statement has been let off once.
     is_reprieved: AtomicBool,
+    /// The last thread that went to sleep on it.
+    sleeper: Mutex<Option<Thread>>,
 }
 
 impl Interrupt {
-    /// The longest that a wait may sleep between two calls of [`Interrupt::check`].
+    /// The longest that a wait may sleep between two calls of [`Interrupt::check`], but in [`Interrupt::sleep`].
     pub const POLL: Duration = Duration::from_millis(20);
 
     /// Starts a statement: forgets an earlier cancel request and sets the timeout.
@@ -49,11 +52,25 @@ impl Interrupt {
 
     pub fn cancel(&self) {
         self.0.state.fetch_max(CANCELED, Relaxed);
+        self.sleeper().iter().for_each(Thread::unpark);
     }
 
     /// Stops this statement and every later one.
     pub fn terminate(&self) {
         self.0.state.store(TERMINATED, Relaxed);
+        self.sleeper().iter().for_each(Thread::unpark);
+    }
+
+    /// Parks the connection's thread until someone unparks it, `limit` passes or the statement must stop. It may also
+    /// return early for no reason.
+    pub fn sleep(&self, limit: Option<Duration>) -> Result<()> {
+        // Whoever interrupts sets the state before it takes this lock, so it finds the thread or the check finds the state.
+        *self.sleeper() = Some(thread::current());
+        self.check()?;
+        let deadline = Some(self.0.deadline.load(Relaxed)).filter(|deadline| *deadline != 0);
+        let left = deadline.map(|deadline| Duration::from_micros(deadline).saturating_sub(self.0.origin.elapsed()));
+        left.into_iter().chain(limit).min().map_or_else(thread::park, thread::park_timeout);
+        self.check()
     }
 
     /// Reads the clock when a timeout is set, so tight loops call it every thousand rows or so.
@@ -69,11 +86,21 @@ impl Interrupt {
         }
         Ok(())
     }
+
+    fn sleeper(&self) -> MutexGuard<'_, Option<Thread>> {
+        self.0.sleeper.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Default for Interrupt {
     fn default() -> Interrupt {
         let (state, deadline) = (AtomicU8::new(RUNNING), AtomicU64::new(0));
-        Interrupt(Arc::new(Signal { state, origin: Instant::now(), deadline, is_reprieved: false.into() }))
+        Interrupt(Arc::new(Signal {
+            state,
+            origin: Instant::now(),
+            deadline,
+            is_reprieved: false.into(),
+            sleeper: Mutex::default(),
+        }))
     }
 }

@@ -133,6 +133,10 @@ impl Client for Counter<'_> {
         Ok(())
     }
 
+    fn caught_up(&mut self) -> Result<()> {
+        self.write(|target| target.flush())
+    }
+
     fn copy_in_start(&mut self, _: Format, _: usize) -> Result<()> {
         self.source.as_ref().map(drop).ok_or_else(|| needs("FROM STDIN", "copy_in"))
     }

@@ -10,6 +10,8 @@ use weir_types::{Category, Type};
 pub struct TextTable {
     columns: Vec<Column>,
     rows: Vec<Vec<String>>,
+    /// Whether a piece has had the header.
+    is_begun: bool,
 }
 
 struct Column {
@@ -32,7 +34,7 @@ impl TextTable {
             let align = if ty.category() == Category::Number { Align::Right } else { Align::Left };
             Column { width: width(&name), name, align }
         };
-        TextTable { columns: columns.into_iter().map(column).collect(), rows: Vec::new() }
+        TextTable { columns: columns.into_iter().map(column).collect(), rows: Vec::new(), is_begun: false }
     }
 
     pub fn push(&mut self, cells: impl IntoIterator<Item = Option<impl AsRef<str>>>) {
@@ -45,7 +47,34 @@ impl TextTable {
         self.rows.push(row);
     }
 
-    fn write_row<'a>(&self, f: &mut fmt::Formatter<'_>, cells: impl Iterator<Item = (&'a str, Align)>) -> fmt::Result {
+    pub fn held_rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// For a result with no end: prints the rows so far, and forgets them. Only the first piece has the header, and a
+    /// later one may have wider columns.
+    pub fn take_piece(&mut self) -> String {
+        let mut piece = String::new();
+        // Writing to a string cannot fail.
+        let _ = self.write_lines(&mut piece);
+        self.rows.clear();
+        self.is_begun = true;
+        piece
+    }
+
+    fn write_lines(&self, f: &mut impl Write) -> fmt::Result {
+        if !self.is_begun {
+            self.write_row(f, self.columns.iter().map(|column| (column.name.as_str(), Align::Centre)))?;
+            let rules: Vec<String> = self.columns.iter().map(|column| "-".repeat(column.width)).collect();
+            writeln!(f, "-{}-", rules.join("-+-"))?;
+        }
+        for row in &self.rows {
+            self.write_row(f, row.iter().zip(&self.columns).map(|(text, column)| (text.as_str(), column.align)))?;
+        }
+        Ok(())
+    }
+
+    fn write_row<'a>(&self, f: &mut impl Write, cells: impl Iterator<Item = (&'a str, Align)>) -> fmt::Result {
         let mut cells: Vec<_> = cells.map(|(text, align)| (text.split('\n').peekable(), align)).collect();
         let mut line = String::new();
         while cells.iter_mut().any(|(lines, _)| lines.peek().is_some()) {
@@ -72,12 +101,7 @@ impl TextTable {
 
 impl fmt::Display for TextTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write_row(f, self.columns.iter().map(|column| (column.name.as_str(), Align::Centre)))?;
-        let rules: Vec<String> = self.columns.iter().map(|column| "-".repeat(column.width)).collect();
-        writeln!(f, "-{}-", rules.join("-+-"))?;
-        for row in &self.rows {
-            self.write_row(f, row.iter().zip(&self.columns).map(|(text, column)| (text.as_str(), column.align)))?;
-        }
+        self.write_lines(f)?;
         match self.rows.len() {
             1 => writeln!(f, "(1 row)"),
             rows => writeln!(f, "({rows} rows)"),

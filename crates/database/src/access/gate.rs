@@ -91,6 +91,8 @@ impl<'a> Gate<'a> {
             // Their plans are checked.
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) | S::Merge(_) => return Ok(false),
             S::Declare(_) | S::Execute(_) | S::Explain(_) | S::Call(_) => return Ok(false),
+            // The relation is checked at the start, and again whenever rights may have changed.
+            S::Subscribe(_) | S::DeclareSubscription(_) => return Ok(false),
             // Its language is checked wherever it runs, and then each of its statements.
             S::Do(_) => return Ok(false),
             // The schema is checked as the name is claimed, and so is the owner of what `OR REPLACE` finds there.

@@ -6,7 +6,7 @@ use std::io::{BufWriter, ErrorKind, Read, Write};
 use weir_exec::copy::{
     BINARY_HEADER, BINARY_TRAILER, BinaryLoader, Direction, Filter, Loader, Options, Writer, write_binary_row,
 };
-use weir_parser::ast::{CopyFrom, CopySource, CopyTo, Ident, NamedOption, ObjectName, Statement};
+use weir_parser::ast::{CopyFrom, CopySource, CopyTo, Ident, NamedOption, ObjectName, Statement, Subscribe};
 use weir_parser::quote_identifier;
 use weir_plan::{Expr, Parameters, Table, TableKind};
 use weir_storage::{Access, LockMode};
@@ -47,6 +47,10 @@ pub fn to(session: &mut Session, copy: &CopyTo, client: &mut dyn Client) -> Resu
     let (query, style) = match &copy.source {
         CopySource::Query(query) => (Statement::Query(query.clone()), Style::Plain),
         CopySource::Table { name, columns } => (table_query(session, name, columns)?, Style::RowsOnly),
+        CopySource::Subscription(_) if copy.file.is_some() => {
+            return Err(Error::unsupported("COPY of a subscription to a file"));
+        }
+        CopySource::Subscription(subscribe) => return subscription(session, subscribe, options, client),
     };
     let (plan, tables) = session.lock_plan(|session, expand| {
         session.compile(expand, style, |environment| weir_plan::plan_statement(&query, environment, Parameters::None))
@@ -81,6 +85,36 @@ pub fn to(session: &mut Session, copy: &CopyTo, client: &mut dyn Client) -> Resu
         sink.write(&[&encoded, BINARY_TRAILER].concat())?;
     }
     sink.finish().map(|()| Tag::counted("COPY", count))
+}
+
+/// Only an error ends it.
+fn subscription(
+    session: &mut Session,
+    subscribe: &Subscribe,
+    options: Options,
+    client: &mut dyn Client,
+) -> Result<Tag> {
+    let mut subscriber = session.subscribe_for_good(subscribe, &[])?;
+    let columns = subscriber.columns.clone();
+    let (names, types): (Vec<_>, Vec<_>) = columns.iter().map(|column| (&*column.name, column.ty)).unzip();
+    let format = if options.binary { Format::Binary } else { Format::Text };
+    let mut writer = Writer::new(options, &names)?;
+    client.copy_out_start(format, names.len())?;
+    if let Some(header) = writer.header()? {
+        client.copy_out_data(header)?;
+    }
+    let mut encoded = BINARY_HEADER.to_vec();
+    loop {
+        let row = subscriber.next(session, &mut || client.caught_up())?;
+        let _memory = session.shared.budget.reserve(sending_bytes(row))?;
+        if format == Format::Binary {
+            write_binary_row(row, &types, &mut encoded);
+            client.copy_out_data(&encoded)?;
+            encoded.clear();
+        } else {
+            client.copy_out_data(writer.row(row, &session.context.locale)?)?;
+        }
+    }
 }
 
 enum Input {

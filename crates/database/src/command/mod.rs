@@ -16,7 +16,7 @@ use weir_plan::Parameters;
 use weir_types::{Result, Type};
 
 use crate::peers::Action;
-use crate::session::{Arguments, Running, Session};
+use crate::session::{Arguments, Running, Session, fetch_deadline, subscription_parameters};
 use crate::{Client, ResultColumn, Tag, access, ddl, stack};
 
 pub fn run(
@@ -39,7 +39,14 @@ pub fn run(
         Statement::ShowCreate(subject) => show::create(session, subject),
         Statement::Fetch(fetch) => {
             let columns = columns(session, statement)?;
-            session.start_walk(&fetch.cursor.name, fetch.motion).map(|walk| Running::Fetch { walk, columns })
+            let deadline = fetch_deadline(session, fetch)?;
+            session.start_walk(&fetch.cursor.name, fetch.motion).map(|mut walk| {
+                walk.deadline = deadline;
+                Running::Fetch { walk, columns }
+            })
+        }
+        Statement::Subscribe(subscribe) => {
+            session.subscribe_for_good(subscribe, arguments.values).map(Running::Subscription)
         }
         Statement::Execute(execute) => prepare::execute(session, execute, client),
         Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
@@ -58,13 +65,14 @@ pub fn ends_failure(statement: &Statement) -> bool {
 }
 
 /// The columns of the rows that a command shows.
-pub fn columns(session: &Session, statement: &Statement) -> Result<Option<Arc<[ResultColumn]>>> {
+pub fn columns(session: &mut Session, statement: &Statement) -> Result<Option<Arc<[ResultColumn]>>> {
     Ok(match statement {
         Statement::Show(name) => Some(show::columns(session, name.as_ref())?),
         Statement::ShowCreate(_) => Some(show::create_columns()),
         Statement::Fetch(fetch) if fetch.shows_rows => {
             session.cursors.get(&fetch.cursor.name).map(|it| it.columns.clone())
         }
+        Statement::Subscribe(subscribe) => Some(session.subscription_columns(subscribe)?),
         Statement::Explain(statement) => Some(explain::columns(statement)?),
         Statement::Execute(execute) => session.statement(&execute.name.name)?.description.columns.clone(),
         _ => None,
@@ -80,6 +88,8 @@ pub fn parameter_types(session: &Session, statement: &Statement, given: &[Type])
             session.bind(&[], |env| weir_plan::plan_query(&create.query, env, given_types))
         }
         Statement::Declare(declare) => session.bind(&[], |env| weir_plan::plan_query(&declare.query, env, given_types)),
+        Statement::Subscribe(subscribe) => return Ok(subscription_parameters(subscribe, given)),
+        Statement::DeclareSubscription(declare) => return Ok(subscription_parameters(&declare.query, given)),
         _ if statement.has_plan() => session.bind(&[], |env| weir_plan::plan_statement(statement, env, given_types)),
         _ => return Ok(None),
     };
@@ -105,6 +115,9 @@ fn perform(
         Statement::DiscardPlans => Ok(control::discard_plans(session)),
         Statement::DiscardTemp => ddl::temporary::discard(session).map(|()| Tag::new("DISCARD TEMP")),
         Statement::Declare(declare) => session.declare(declare, arguments).map(|()| Tag::new("DECLARE CURSOR")),
+        Statement::DeclareSubscription(declare) => {
+            session.declare_subscription(declare, arguments).map(|()| Tag::new("DECLARE CURSOR"))
+        }
         Statement::Close(name) => control::close(session, name.as_ref()),
         Statement::Listen(channel) => control::post(session, Action::Listen(channel.name.clone()), "LISTEN"),
         Statement::Unlisten(channel) => {

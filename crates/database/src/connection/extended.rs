@@ -182,6 +182,9 @@ impl Connection {
             Statement::Declare(declare) if self.portals.contains_key(&declare.name.name) => {
                 return Err(taken(&declare.name.name));
             }
+            Statement::DeclareSubscription(declare) if self.portals.contains_key(&declare.name.name) => {
+                return Err(taken(&declare.name.name));
+            }
             Statement::Close(None) => {
                 self.portals.retain(|_, portal| !portal.is_query());
                 return Ok(());

@@ -3,17 +3,20 @@
 //! Rows are numbered from 1 and made as they are asked for. A `SCROLL` cursor keeps them all. Any other keeps only the
 //! last, so that reading forward takes no memory; one that is then asked to go back, and may, runs its query again at
 //! the same snapshot and keeps the rows from then on. A cursor `WITH HOLD` makes its remaining rows at commit.
+//!
+//! A cursor over a subscription has no query and keeps no rows. It goes only forward, and owes nothing to its transaction.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use weir_parser::ast::{Declare, Motion};
+use weir_parser::ast::{Declare, Motion, Subscribe};
 use weir_plan::ObjectId;
 use weir_storage::{Access, Snapshot};
 use weir_types::{Budget, Error, Reservation, Result, Timestamp, Value, error};
 
 use super::current_row::{Places, with_places};
 use super::routine::Shown;
-use super::{Arguments, Compiled, Session, Style};
+use super::{Arguments, Compiled, Session, Style, Subscriber};
 use crate::{Formats, ResultColumn, footprint, stack};
 
 pub struct OpenCursor {
@@ -29,6 +32,7 @@ pub struct OpenCursor {
     /// The [`Session::era`] that it was declared in. `None` once its transaction has committed.
     pub era: Option<u64>,
     query: Option<Query>,
+    subscriber: Option<Box<Subscriber>>,
     /// What its current row has beyond its columns.
     places: Arc<Places>,
     /// The last rows that were made.
@@ -53,14 +57,14 @@ pub struct Walk {
     /// 1 or -1.
     step: i64,
     left: u64,
+    /// When it stops waiting for a subscription's first row.
+    pub deadline: Option<Instant>,
 }
 
 impl Session {
     pub fn declare(&mut self, declare: &Declare, arguments: Arguments<'_>) -> Result<()> {
         let name = &declare.name.name;
-        if !declare.hold && !self.is_in_block() {
-            return Err(error!(NO_ACTIVE_SQL_TRANSACTION, "DECLARE CURSOR can only be used in transaction blocks"));
-        }
+        self.check_may_declare(declare.hold)?;
         let (placed, mut unseen) = (with_places(&declare.query).filter(|_| !declare.hold), 0);
         let (plan, tables) = self.lock_plan(|session, expand| {
             session.compile(expand, Style::Plain, |env| {
@@ -79,9 +83,7 @@ impl Session {
             let kind = if declare.hold { "CURSOR WITH HOLD" } else { "SCROLL CURSOR" };
             return Err(error!(FEATURE_NOT_SUPPORTED, "DECLARE {kind} ... FOR UPDATE is not supported"));
         }
-        if self.cursors.contains_key(name) {
-            return Err(error!(DUPLICATE_CURSOR, "cursor \"{name}\" already exists"));
-        }
+        self.check_cursor_name(name)?;
         self.check_plan_allowed(&plan)?;
         let (snapshot, values) = (self.snapshot(plan.program.access()), arguments.values.to_vec());
         // One step stands for all that its operators hold and are not charged for.
@@ -100,6 +102,7 @@ impl Session {
             created: self.context.statement_time,
             era: Some(self.era),
             query: Some(Query { plan, inputs: Some((snapshot, values)), run }),
+            subscriber: None,
             rows: Vec::new(),
             keeps_rows: declare.scroll == Some(true),
             made: 0,
@@ -107,6 +110,22 @@ impl Session {
             memory,
         };
         self.cursors.insert(name.clone(), cursor);
+        Ok(())
+    }
+
+    pub fn declare_subscription(&mut self, declare: &Declare<Subscribe>, arguments: Arguments<'_>) -> Result<()> {
+        let name = &declare.name.name;
+        self.check_may_declare(declare.hold)?;
+        self.check_cursor_name(name)?;
+        if declare.scroll == Some(true) {
+            return Err(Error::unsupported("DECLARE SCROLL CURSOR ... FOR SUBSCRIBE"));
+        }
+        let subscriber = self.subscribe(&declare.query, arguments.values)?;
+        let shown = Shown { columns: Some(subscriber.columns.clone()), ..Shown::default() };
+        self.declare_over(name, &declare.text, false, shown)?;
+        if let Some(cursor) = self.cursors.get_mut(name) {
+            (cursor.subscriber, cursor.is_binary, cursor.is_held) = (Some(subscriber), declare.binary, declare.hold);
+        }
         Ok(())
     }
 
@@ -125,6 +144,7 @@ impl Session {
             created: self.context.statement_time,
             era: Some(self.era),
             query: None,
+            subscriber: None,
             made: shown.rows.len() as i64,
             rows: shown.rows,
             keeps_rows: true,
@@ -141,7 +161,7 @@ impl Session {
 
     pub fn start_walk(&mut self, name: &str, motion: Motion) -> Result<Walk> {
         let (step, left) = self.with_cursor(name, |cursor, session| cursor.prepare(motion, session))?;
-        Ok(Walk { cursor: name.to_owned(), step, left })
+        Ok(Walk { cursor: name.to_owned(), step, left, deadline: None })
     }
 
     /// Goes on for at most `limit` rows, and says how many there were.
@@ -152,6 +172,12 @@ impl Session {
         mut visit: impl FnMut(&[Value], &Session) -> Result<()>,
     ) -> Result<u64> {
         self.with_cursor(&walk.cursor, |cursor, session| {
+            if let Some(subscriber) = &mut cursor.subscriber {
+                let count = subscriber.fetch(session, limit.min(walk.left), walk.deadline, &mut visit)?;
+                // A portal that stops at its limit has had its first row, and must not wait when it goes on.
+                (walk.left, walk.deadline) = (walk.left - count, Some(Instant::now()));
+                return Ok(count);
+            }
             let mut count = 0;
             while count < limit && walk.left > 0 {
                 let Some(row) = cursor.go_to(cursor.position + walk.step, session)? else {
@@ -172,7 +198,22 @@ impl Session {
         Vec::from_iter(open).iter().try_for_each(|name| self.with_cursor(name, OpenCursor::hold))
     }
 
-    /// A cursor whose query fails is closed.
+    fn check_may_declare(&self, is_held: bool) -> Result<()> {
+        if !is_held && !self.is_in_block() {
+            return Err(error!(NO_ACTIVE_SQL_TRANSACTION, "DECLARE CURSOR can only be used in transaction blocks"));
+        }
+        Ok(())
+    }
+
+    fn check_cursor_name(&self, name: &str) -> Result<()> {
+        if self.cursors.contains_key(name) {
+            return Err(error!(DUPLICATE_CURSOR, "cursor \"{name}\" already exists"));
+        }
+        Ok(())
+    }
+
+    /// A cursor whose query fails is closed. So is one whose subscription has failed, or has given rows that a failure
+    /// may have kept from the client.
     fn with_cursor<T>(
         &mut self,
         name: &str,
@@ -181,7 +222,8 @@ impl Session {
         let (name, mut cursor) = self.cursors.remove_entry(name).ok_or_else(|| no_cursor(name))?;
         let result = stack::with(cursor.query.as_ref().map_or(0, |query| query.plan.stack), || work(&mut cursor, self));
         *cursor.places.lock() = cursor.row(cursor.position).map(|row| row[cursor.columns.len()..].to_vec());
-        if result.is_ok() || cursor.query.is_none() {
+        let is_broken = cursor.subscriber.as_ref().is_some_and(|subscriber| subscriber.is_broken);
+        if result.is_ok() || (cursor.query.is_none() && !is_broken) {
             self.cursors.insert(name, cursor);
         }
         result
@@ -209,12 +251,17 @@ impl OpenCursor {
             created: session.context.statement_time,
             era: Some(era),
             query: run.map(|run| Query { plan, inputs: None, run }),
+            subscriber: None,
             rows: Vec::new(),
             keeps_rows: false,
             made: sent,
             position: sent,
             memory,
         })
+    }
+
+    pub fn is_subscription(&self) -> bool {
+        self.subscriber.is_some()
     }
 
     pub fn reads(&self, table: ObjectId) -> bool {
@@ -225,6 +272,10 @@ impl OpenCursor {
     fn prepare(&mut self, motion: Motion, session: &mut Session) -> Result<(i64, u64)> {
         let target = match motion {
             Motion::Over(count @ 1..) => return Ok((1, count.unsigned_abs())),
+            _ if self.is_subscription() => {
+                return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cursor can only scan forward")
+                    .with_hint("A subscription takes NEXT, a count or ALL."));
+            }
             Motion::Over(count @ ..=-1) => return self.check_scrolls().map(|()| (-1, count.unsigned_abs())),
             Motion::Over(count) | Motion::Relative(count) => self.position + count,
             Motion::Absolute(number @ 0..) => number,

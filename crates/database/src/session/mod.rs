@@ -19,6 +19,7 @@ mod shapes;
 mod snapshots;
 mod sql_function;
 mod step;
+mod subscription;
 mod transaction;
 
 use std::cell::RefCell;
@@ -37,6 +38,7 @@ pub use routine::{command_name, steers_transaction, uses_client};
 pub use running::Running;
 pub use snapshots::Exports;
 pub use step::InStep;
+pub use subscription::{Subscriber, fetch_deadline, subscription_parameters};
 pub use transaction::Block;
 use transaction::Work;
 use weir_exec::{Deferred, Firing, Host, Origin, Rules};

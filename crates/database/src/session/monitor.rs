@@ -13,7 +13,7 @@ use weir_stream::{Events, Watch};
 use weir_types::{Error, Result, Value, error};
 
 use super::{Compiled, Running, Session};
-use crate::{Client, stack};
+use crate::stack;
 
 /// Each watch gathers changes for as long as its connection lasts.
 const MAX_WATCHES: usize = 1000;
@@ -50,7 +50,6 @@ impl Session {
         (text, parameters): (&str, &[Value]),
         obtain: &mut Obtain<'_>,
         values: &Values<'_>,
-        client: &mut dyn Client,
     ) -> Result<Running> {
         if self.is_in_block() || self.work.has_written {
             return Err(error!(ACTIVE_SQL_TRANSACTION, "a monitoring select cannot run inside a transaction block"));
@@ -60,7 +59,7 @@ impl Session {
         loop {
             self.release();
             let watch = self.monitors.watch(&subject)?;
-            let Events { position, rows } = watch.next(&self.context.interrupt, &mut || client.check_alive())?;
+            let Events { position, rows } = watch.next(&self.context.interrupt)?;
             self.observe(position);
             self.refresh_catalog();
             let (plan, tables) = self.lock_plan(&mut *obtain)?;

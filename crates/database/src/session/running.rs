@@ -10,7 +10,7 @@ use weir_types::{Error, Result, Value};
 use super::cursor::Walk;
 use super::monitor::Delivery;
 use super::prepared::parse_one;
-use super::{Arguments, Body, Compiled, Prepared, Session};
+use super::{Arguments, Body, Compiled, Prepared, Session, Subscriber};
 use crate::{Client, Formats, ResultColumn, Row, Tag, command, stack};
 
 pub enum Running {
@@ -25,6 +25,8 @@ pub enum Running {
     },
     /// `FETCH`, or with no columns `MOVE`.
     Fetch { walk: Walk, columns: Option<Arc<[ResultColumn]>> },
+    /// `SUBSCRIBE` on its own, which has no last row.
+    Subscription(Box<Subscriber>),
 }
 
 impl Session {
@@ -53,7 +55,7 @@ impl Session {
             drop(tables);
             let values =
                 |session: &Session, plan: &Compiled| plan.literals.values(&session.key, &session.context.locale);
-            return self.monitor(relation, (text, &[]), &mut obtain, &values, client);
+            return self.monitor(relation, (text, &[]), &mut obtain, &values);
         }
         self.start_plan(plan, tables, values, client)
     }
@@ -73,7 +75,7 @@ impl Session {
         let (plan, tables) = self.lock_plan(&mut obtain)?;
         if let Some(relation) = &plan.monitored {
             drop(tables);
-            return self.monitor(relation, (&prepared.text, &values), &mut obtain, &|_, _| Ok(values.clone()), client);
+            return self.monitor(relation, (&prepared.text, &values), &mut obtain, &|_, _| Ok(values.clone()));
         }
         self.start_plan(plan, tables, values, client)
     }
@@ -115,6 +117,7 @@ impl Running {
         match self {
             Running::Command { columns, .. } | Running::Fetch { columns, .. } => columns.as_deref(),
             Running::Plan { plan, .. } => plan.columns.as_deref(),
+            Running::Subscription(subscriber) => Some(&subscriber.columns),
         }
     }
 
@@ -144,6 +147,14 @@ impl Running {
                     client.row(Row { values, columns, formats, locale: &session.context.locale })
                 })?;
                 Ok((count < limit).then_some(Tag::counted("FETCH", count)))
+            }
+            Running::Subscription(subscriber) => {
+                let columns = subscriber.columns.clone();
+                for _ in 0..limit {
+                    let values = subscriber.next(session, &mut || client.caught_up())?;
+                    client.row(Row { values, columns: &columns, formats, locale: &session.context.locale })?;
+                }
+                Ok(None)
             }
             Running::Plan { plan, cursor, delivery } => stack::with(plan.stack, || {
                 let mut emit = |values: &[Value], session: &mut Session| match &plan.columns {

@@ -62,3 +62,20 @@ fn a_value_that_was_drawn_is_not_given_again_after_a_crash() {
     assert_eq!(db.rows("BEGIN; SELECT nextval('numbers'); ROLLBACK"), ["1"]);
     assert_eq!(connect(&after_power_cut(&disk)).rows("SELECT nextval('numbers') > 1"), ["t"]);
 }
+
+#[test]
+fn what_a_subscription_has_given_survives_a_power_cut() {
+    let (declare, insert) = ("DECLARE c CURSOR WITH HOLD FOR SUBSCRIBE t", "INSERT INTO t VALUES (1)");
+    for is_in_contents in [false, true] {
+        let disk = SimulatedDisk::default();
+        let database = open(&disk);
+        let mut db = connect(&database);
+        db.ok("CREATE TABLE t (n int)");
+        db.ok("SET synchronous_commit = off");
+        for sql in if is_in_contents { [insert, declare] } else { [declare, insert] } {
+            db.ok(sql);
+        }
+        assert_eq!(db.rows("FETCH c").len(), 1);
+        assert_eq!(connect(&after_power_cut(&disk)).rows("TABLE t"), ["1"]);
+    }
+}

@@ -22,3 +22,4 @@ mod restarts;
 mod savepoints;
 mod schema_changes;
 mod simulation;
+mod subscriptions;

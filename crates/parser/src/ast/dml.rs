@@ -105,4 +105,5 @@ pub struct CopyTo {
 pub enum CopySource {
     Table { name: ObjectName, columns: Vec<Ident> },
     Query(Box<Query>),
+    Subscription(Box<super::Subscribe>),
 }

@@ -1,15 +1,15 @@
-//! Cursors.
+//! Cursors and subscriptions.
 
-use super::{Ident, Query};
+use super::{Ident, NamedOption, ObjectName, Query};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Declare {
+pub struct Declare<Source = Query> {
     pub name: Ident,
     /// `SCROLL` or `NO SCROLL`, if either is written.
     pub scroll: Option<bool>,
     pub binary: bool,
     pub hold: bool,
-    pub query: Query,
+    pub query: Source,
     /// The whole statement.
     pub text: String,
 }
@@ -21,6 +21,22 @@ pub struct Fetch {
     pub motion: Motion,
     /// False for `MOVE`.
     pub shows_rows: bool,
+    pub options: Vec<NamedOption>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subscribe {
+    pub relation: ObjectName,
+    /// With its position.
+    pub after: Option<(Offset, usize)>,
+    pub options: Vec<NamedOption>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offset {
+    Number(i64),
+    /// `$n`, as written.
+    Parameter(u16),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

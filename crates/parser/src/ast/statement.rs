@@ -54,6 +54,8 @@ pub enum Statement {
     Statistics(Box<super::StatisticsStatement>),
     Cluster(Box<super::Cluster>),
     Declare(Box<Declare>),
+    DeclareSubscription(Box<Declare<super::Subscribe>>),
+    Subscribe(Box<super::Subscribe>),
     Fetch(Fetch),
     /// `None` is `CLOSE ALL`.
     Close(Option<Ident>),

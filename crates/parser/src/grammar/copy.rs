@@ -8,6 +8,10 @@ use crate::ast::{CopyFrom, CopySource, CopyTo, Ident, NamedOption, OptionValue, 
 impl Parser<'_> {
     pub(super) fn copy(&mut self) -> Result<Statement> {
         self.advance();
+        if self.at("(") && self.peek(1) == "subscribe" {
+            let subscribe = Box::new(self.parenthesized(Self::subscribe)?);
+            return self.copy_to(CopySource::Subscription(subscribe), Vec::new());
+        }
         if self.at("(") {
             let query = Box::new(self.parenthesized(Self::copied_query)?);
             return self.copy_to(CopySource::Query(query), Vec::new());

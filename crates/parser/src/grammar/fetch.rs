@@ -1,18 +1,19 @@
-//! Cursors, and the statements of notification.
+//! Cursors, subscriptions, and the statements of notification.
 
 use weir_types::{Result, error};
 
 use super::Parser;
-use crate::ast::{Declare, Fetch, Motion, Sourced, Statement};
+use crate::ast::{Declare, Fetch, Motion, Offset, Query, Sourced, Statement, Subscribe};
 use crate::lexer::Kind;
+
+enum Source {
+    Query(Box<Query>),
+    Subscription(Subscribe),
+}
 
 impl Parser<'_> {
     pub(super) fn declare(&mut self) -> Result<Statement> {
-        Ok(Statement::Declare(Box::new(self.declaration()?)))
-    }
-
-    pub(super) fn declaration(&mut self) -> Result<Declare> {
-        let Sourced { node: (name, (scroll, binary), hold, query), text } = self.sourced(|parser| {
+        let Sourced { node: (name, (scroll, binary), hold, source), text } = self.sourced(|parser| {
             parser.advance();
             let (name, options) = (parser.name()?, parser.cursor_options()?);
             let hold = parser.eat_phrase("with", &["hold"])?;
@@ -20,18 +21,36 @@ impl Parser<'_> {
                 parser.eat_phrase("without", &["hold"])?;
             }
             parser.expect("for")?;
-            Ok((name, options, hold, parser.query()?))
+            let source = match parser.at("subscribe") {
+                true => Source::Subscription(parser.subscribe()?),
+                false => Source::Query(Box::new(parser.query()?)),
+            };
+            Ok((name, options, hold, source))
         })?;
-        Ok(Declare { name, scroll, binary, hold, query, text })
+        Ok(match source {
+            Source::Query(query) => {
+                Statement::Declare(Box::new(Declare { name, scroll, binary, hold, query: *query, text }))
+            }
+            Source::Subscription(query) => {
+                Statement::DeclareSubscription(Box::new(Declare { name, scroll, binary, hold, query, text }))
+            }
+        })
+    }
+
+    pub(super) fn subscribe(&mut self) -> Result<Subscribe> {
+        self.advance();
+        let relation = self.object_name()?;
+        let after = self.after("after", Self::stream_offset)?;
+        Ok(Subscribe { relation, after, options: self.with_options()? })
     }
 
     pub(super) fn fetch(&mut self) -> Result<Statement> {
         let shows_rows = self.either("fetch", "move")?;
         // A direction's word that stands last is the cursor's name.
-        let is_last = self.kind(1) == Kind::End || self.peek(1) == ";";
+        let is_last = self.kind(1) == Kind::End || matches!(self.peek(1), ";" | "with");
         let motion = if is_last { Motion::Over(1) } else { self.motion()? };
         let _ = self.eat("from") || self.eat("in");
-        Ok(Statement::Fetch(Fetch { cursor: self.name()?, motion, shows_rows }))
+        Ok(Statement::Fetch(Fetch { cursor: self.name()?, motion, shows_rows, options: self.with_options()? }))
     }
 
     pub(super) fn close(&mut self) -> Result<Statement> {
@@ -92,6 +111,16 @@ impl Parser<'_> {
         };
         self.advance();
         Ok(motion)
+    }
+
+    fn stream_offset(&mut self) -> Result<(Offset, usize)> {
+        let offset = match self.kind(0) {
+            Kind::Number => self.token(0).text.parse().ok().map(Offset::Number),
+            Kind::Parameter => self.token(0).text.parse().ok().map(Offset::Parameter),
+            _ => None,
+        };
+        let offset = offset.ok_or_else(|| self.unexpected().with_hint("AFTER takes the _offset of a stream's row."))?;
+        Ok((offset, self.advance().start))
     }
 
     fn row_count(&mut self) -> Result<i64> {

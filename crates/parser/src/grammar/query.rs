@@ -177,7 +177,7 @@ impl Parser<'_> {
             "insert" | "update" | "delete" | "merge" if self.kind(1) != Kind::Symbol => {
                 return Err(self.unsupported(&format!("{} within a query", self.peek(0).to_uppercase())));
             }
-            "subscribe" => return Err(self.unsupported("SUBSCRIBE")),
+            "subscribe" => return Err(self.unsupported("SUBSCRIBE in place of a query")),
             _ => return Err(self.unexpected()),
         };
         Ok(bare_query(body, position))

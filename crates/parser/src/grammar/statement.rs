@@ -1,6 +1,6 @@
 //! The choice of a statement by its first word, and the statements that wrap or maintain others.
 
-use weir_types::{Result, error};
+use weir_types::{Error, Result, error};
 
 use super::Parser;
 use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statement};
@@ -9,7 +9,7 @@ use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statem
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
     "age", "disaggregate", "import", "load", "publish",
-    "run", "security", "subscribe", "sync",
+    "run", "security", "sync",
 ];
 
 impl Parser<'_> {
@@ -39,6 +39,7 @@ impl Parser<'_> {
             "reindex" => self.reindex(),
             "cluster" => self.cluster(),
             "declare" => self.declare(),
+            "subscribe" => Ok(Statement::Subscribe(Box::new(self.subscribe()?))),
             "fetch" | "move" => self.fetch(),
             "close" => self.close(),
             "listen" | "unlisten" | "notify" => self.notification(),
@@ -104,7 +105,11 @@ impl Parser<'_> {
         let position = self.position();
         let statement = match self.peek(0) {
             "execute" => Statement::Execute(self.execute()?),
-            "declare" => Statement::Query(Box::new(self.declaration()?.query)),
+            "declare" => match self.declare()? {
+                Statement::Declare(declare) => Statement::Query(Box::new(declare.query)),
+                _ => return Err(Error::unsupported("EXPLAIN SUBSCRIBE").at(position)),
+            },
+            "subscribe" => return Err(self.unsupported("EXPLAIN SUBSCRIBE")),
             "refresh" => return Err(self.unsupported("EXPLAIN REFRESH")),
             "create" => match self.create()? {
                 statement @ Statement::CreateTableAs(_) => statement,

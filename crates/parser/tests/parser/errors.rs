@@ -76,7 +76,7 @@ fn unsupported_syntax_is_named() {
         ("SELECT a FROM s JOIN t »FOR SYSTEM_TIME AS OF PROCTIME() ON x", "FOR SYSTEM_TIME AS OF"),
         ("SELECT a FROM »TUMBLE(TABLE s, at, INTERVAL '1 minute')", "TUMBLE"),
         ("SELECT 1 UNION »DELETE FROM t RETURNING *", "DELETE within a query"),
-        ("COPY (»SUBSCRIBE v) TO STDOUT", "SUBSCRIBE"),
+        ("CREATE VIEW w AS »SUBSCRIBE v", "SUBSCRIBE in place of a query"),
         ("COPY t FROM »PROGRAM 'x'", "COPY with PROGRAM"),
         ("CREATE TABLE t (a date, »WATERMARK FOR a AS a)", "WATERMARK on a table"),
         ("»CREATE EVENT TRIGGER e", "CREATE EVENT TRIGGER"),

@@ -86,6 +86,11 @@ impl Remote {
         }
     }
 
+    /// Whether [`Remote::reply`] would have to go to the socket, where it may wait.
+    pub fn is_drained(&self) -> bool {
+        !self.wire.has_unread_bytes()
+    }
+
     pub fn copy_data(&mut self, data: &[u8]) -> Result<()> {
         self.wire.stream(b'd', |message| {
             message.bytes(data);

@@ -18,4 +18,5 @@ mod remote;
 mod rig;
 mod roles;
 mod simple;
+mod subscriptions;
 mod tls;

@@ -74,6 +74,15 @@ impl Table {
         Ok(count)
     }
 
+    /// A position after which a stream's batches have every row that follows `offset`, and few others.
+    pub fn position_before(&self, snapshot: &Snapshot, offset: i64) -> Position {
+        let earlier = |(first, part): (Position, Part)| {
+            let last = part.bounds(part.place_of(&self.stored().shape, self.batch_column() + 1)).max?.as_int()?;
+            (last <= offset).then(|| first.previous())
+        };
+        self.parts_after(snapshot, Position::default()).into_iter().filter_map(earlier).max().unwrap_or_default()
+    }
+
     pub(crate) fn batch_of(&self, record: &Record) -> Position {
         position(Some(record.hidden(0)))
     }
@@ -95,8 +104,8 @@ impl Table {
         Ok(rows)
     }
 
-    /// Reads up to where the next group starts, so about one group at a time.
-    fn scan_batches(&self, snapshot: &Snapshot, after: Position) -> Result<Batches> {
+    /// A stream's batches after `after`, up to where the next group starts, so about one group at a time.
+    pub fn scan_batches(&self, snapshot: &Snapshot, after: Position) -> Result<Batches> {
         let parts = self.parts_after(snapshot, after);
         let starts = || parts.iter().map(|(first, _)| *first);
         let first = starts().min().unwrap_or_default().max(after.next());

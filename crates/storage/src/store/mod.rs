@@ -203,6 +203,12 @@ impl Store {
         (ledger.time, self.committed())
     }
 
+    /// The last commit, once any that is under way is over, with all that its caller does as it is published.
+    pub fn settled(&self) -> Position {
+        let _ledger = self.shared.ledger.lock();
+        self.committed()
+    }
+
     /// A follower with no view. It has one step for each later commit that changes `relation`, once that is durable.
     /// It never slows writers: if it falls too far behind, it ends with 54000.
     pub fn tap(&self, relation: TableId) -> Result<Follower> {

@@ -1,4 +1,4 @@
-//! The new rows of one relation, from the place of its slowest watch on.
+//! The changes of one relation, from the place of its slowest watch or subscription on.
 //!
 //! The rows are copies, so a connection that stops asking holds back no merge and no writer. The buffer is bounded:
 //! when it is full the oldest commits go, and the watches that still needed them have lost their place.
@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use weir_storage::{Position, Row};
-use weir_types::{Budget, Error, Reservation};
+use weir_types::{Budget, Error, Reservation, SqlState};
+
+use super::subscription::{Portion, RowChange};
 
 /// The most that is kept for one relation, unless that is more than this share of the budget.
 const MOST_BYTES: usize = 256 << 20;
@@ -20,7 +22,7 @@ pub struct Buffer {
     /// The last commit that was offered.
     pub reached: Position,
     /// The last commit that went before every watch had read it.
-    lost: Position,
+    pub lost: Position,
     /// How many watches stand at each position.
     places: BTreeMap<Position, usize>,
     /// Whether the relation is a view that raises an error at `reached`.
@@ -32,6 +34,9 @@ pub struct Buffer {
 pub struct Commit {
     pub position: Position,
     pub rows: Vec<Row>,
+    /// The rows that it has removed, and what the view raises after it. Only subscriptions have them kept.
+    pub gone: Vec<Row>,
+    pub error: Option<Error>,
     pub bytes: usize,
 }
 
@@ -39,6 +44,11 @@ pub enum Found {
     /// With the last commit that they come from.
     Rows(Position, Vec<Row>),
     Nothing,
+    Lost(Loss),
+}
+
+/// Why a reader cannot go on.
+pub enum Loss {
     Overrun,
     Ended(Error),
 }
@@ -59,7 +69,7 @@ impl Buffer {
 
     pub fn push(&mut self, commit: Commit) {
         self.reached = commit.position;
-        if commit.rows.is_empty() {
+        if commit.rows.is_empty() && commit.gone.is_empty() && commit.error.is_none() {
             return;
         }
         while self.memory.bytes() + commit.bytes > self.limit || self.memory.grow(commit.bytes).is_err() {
@@ -76,15 +86,46 @@ impl Buffer {
     /// What a watch at `place` has yet to see.
     pub fn after(&self, place: Position) -> Found {
         if place < self.lost {
-            return Found::Overrun;
+            return Found::Lost(Loss::Overrun);
         }
-        let new = self.commits.range(self.commits.partition_point(|commit| commit.position <= place)..);
-        match (new.clone().next_back(), &self.ended) {
-            (Some(last), _) => Found::Rows(last.position, new.flat_map(|commit| commit.rows.iter().cloned()).collect()),
-            (None, Some(error)) if error.code == weir_types::SqlState::PROGRAM_LIMIT_EXCEEDED => Found::Overrun,
-            (None, Some(error)) => Found::Ended(error.clone()),
-            (None, None) => Found::Nothing,
+        let new = self.later(place);
+        match new.clone().next_back() {
+            Some(last) => Found::Rows(last.position, new.flat_map(|commit| commit.rows.iter().cloned()).collect()),
+            None => self.ending().map_or(Found::Nothing, Found::Lost),
         }
+    }
+
+    /// Fills an empty portion with what follows `place` and `skip` changes of the next commit. Gives the new pair.
+    pub fn take(
+        &self,
+        (mut place, mut skip): (Position, usize),
+        into: &mut Portion,
+    ) -> Result<(Position, usize), Loss> {
+        if place < self.lost {
+            return Err(Loss::Overrun);
+        }
+        let mut loss = self.ending();
+        for Commit { position, rows, gone, error, .. } in self.later(place) {
+            if let Some(error) = error {
+                loss = Some(Loss::Ended(error.clone()));
+                break;
+            }
+            let signed = |at: usize| gone.get(at).map_or_else(|| (1, &rows[at - gone.len()]), |row| (-1, row));
+            for at in skip..gone.len() + rows.len() {
+                if into.is_full() {
+                    return Ok((place, at));
+                }
+                let (diff, row) = signed(at);
+                into.push(RowChange { position: *position, diff, row: row.clone() });
+            }
+            (place, skip) = (*position, 0);
+        }
+        loss.filter(|_| into.is_empty()).map_or(Ok((place, 0)), Err)
+    }
+
+    pub fn ending(&self) -> Option<Loss> {
+        let error = self.ended.as_ref()?;
+        Some(if error.code == SqlState::PROGRAM_LIMIT_EXCEEDED { Loss::Overrun } else { Loss::Ended(error.clone()) })
     }
 
     pub fn enter(&mut self, place: Position) {
@@ -97,6 +138,10 @@ impl Buffer {
             _ => drop(self.places.remove(&place)),
         }
         self.trim();
+    }
+
+    fn later(&self, place: Position) -> impl DoubleEndedIterator<Item = &Commit> + Clone {
+        self.commits.range(self.commits.partition_point(|commit| commit.position <= place)..)
     }
 
     /// Frees what no watch will read. Those that have lost their place keep nothing alive.

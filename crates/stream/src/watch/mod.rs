@@ -4,8 +4,12 @@
 //! the commits after that position. The watch moves on when a round turns out to give nothing, or when a run has sent
 //! its last row. A run that fails part way leaves it where it was, so no row is missed, and none is delivered by two
 //! runs that succeed.
+//!
+//! A [`Subscription`] reads the same kind of buffer, a portion at a time.
 
 mod buffer;
+mod contents;
+mod subscription;
 mod tap;
 
 use std::sync::Arc;
@@ -14,9 +18,10 @@ use weir_plan::Table;
 use weir_storage::{Position, Row, TableId};
 use weir_types::{Error, Interrupt, Result, error};
 
-use self::buffer::Found;
-use self::tap::Reader;
+use self::buffer::{Found, Loss};
+pub use self::subscription::{RowChange, Start, Subscription};
 pub(crate) use self::tap::Taps;
+use self::tap::{Interest, Reader};
 
 pub struct Watch {
     taps: Arc<Taps>,
@@ -44,7 +49,7 @@ impl Watch {
             return Err(Error::unsupported("a monitoring select on a system view"));
         }
         let (relation, name) = (TableId(table.id.0), table.name.clone());
-        let reader = Some(taps.reader(relation)?);
+        let reader = Some(taps.reader(relation, Interest::NewRows)?);
         Ok(Watch { taps: taps.clone(), relation, name, reader, has_begun: false, round: None })
     }
 
@@ -53,21 +58,19 @@ impl Watch {
         self.round = None;
     }
 
-    /// Starts a round, which says that the one before gave nothing. Waits until there are new durable rows, and calls
-    /// `idle` now and then meanwhile.
-    pub fn next(&mut self, interrupt: &Interrupt, idle: &mut dyn FnMut() -> Result<()>) -> Result<Events> {
+    /// Starts a round, which says that the one before gave nothing. Waits until there are new durable rows.
+    pub fn next(&mut self, interrupt: &Interrupt) -> Result<Events> {
         self.succeed();
         let reader = match &mut self.reader {
             Some(reader) => reader,
-            None => self.reader.insert(self.taps.reader(self.relation)?),
+            None => self.reader.insert(self.taps.reader(self.relation, Interest::NewRows)?),
         };
         if !self.has_begun {
             return Ok(Events { position: reader.catch_up(), rows: None });
         }
-        let mut patience = std::time::Duration::ZERO;
         let loss = loop {
             interrupt.check()?;
-            let (found, is_in_error) = reader.wait(std::mem::replace(&mut patience, Interrupt::POLL));
+            let (found, is_in_error) = reader.look();
             // The tap may trail a commit that has ended the error, so the view itself has the last word.
             if is_in_error {
                 self.taps.check_readable(self.relation, interrupt)?;
@@ -77,9 +80,9 @@ impl Watch {
                     self.round = Some(position);
                     return Ok(Events { position, rows: Some(rows) });
                 }
-                Found::Nothing => idle()?,
-                Found::Overrun => break self.overrun(),
-                Found::Ended(error) => break error,
+                Found::Nothing => reader.sleep(interrupt, None)?,
+                Found::Lost(Loss::Overrun) => break self.overrun(),
+                Found::Lost(Loss::Ended(error)) => break error,
             }
         };
         (self.reader, self.has_begun) = (None, false);

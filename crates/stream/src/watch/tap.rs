@@ -1,26 +1,45 @@
-//! One thread for each watched relation, which copies its new rows into the buffer that all its watches share.
+//! One thread for each watched relation, which copies its changes into the buffer that all its readers share.
+//!
+//! Readers sleep until that thread wakes them. A table or view with both watches and subscriptions has a tap for each
+//! kind, so that a watch never pays for the rows that go.
 
 use std::sync::{Arc, Weak};
+use std::thread::{self, Thread, ThreadId};
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use weir_storage::{Access, Follower, Position, Row, Step, Stopper, Store, TableId};
 use weir_types::{Budget, Error, Interrupt, Result, error};
 
-use super::buffer::{Buffer, Commit, Found};
-use crate::rows::row_bytes;
+use super::buffer::{Buffer, Commit, Found, Loss};
+use super::contents::Contents;
+use super::subscription::Portion;
+use crate::rows::{identical, row_bytes};
 
 pub struct Taps {
-    store: Store,
-    budget: Budget,
-    by_relation: Mutex<HashMap<TableId, Weak<Tap>>>,
+    pub(super) store: Store,
+    pub(super) budget: Budget,
+    by_relation: Mutex<HashMap<(TableId, Interest), Weak<Tap>>>,
 }
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Interest {
+    NewRows,
+    Changes,
+}
+
+/// What a subscription has yet to read of the relation as it stood. `None` once the tap has taken it away.
+pub type Loan = Mutex<Option<Contents>>;
 
 /// A watch's place in a tap's buffer.
 pub struct Reader {
     tap: Arc<Tap>,
     place: Position,
+    /// How many changes of the next commit it has taken.
+    taken: usize,
+    /// How far the buffer reached at its last look.
+    looked: Position,
 }
 
 /// Its thread stops when its last reader goes.
@@ -31,7 +50,9 @@ struct Tap {
 
 struct Shared {
     buffer: Mutex<Buffer>,
-    changed: Condvar,
+    sleepers: Mutex<HashMap<ThreadId, Thread>>,
+    /// Each holds a snapshot at that position, which a subscription that has lost its place must not keep.
+    loans: Mutex<Vec<(Position, Weak<Loan>)>>,
 }
 
 impl Taps {
@@ -43,14 +64,15 @@ impl Taps {
         self.by_relation.lock().values().filter_map(Weak::upgrade).for_each(|tap| tap.stopper.stop());
     }
 
-    pub(super) fn reader(&self, relation: TableId) -> Result<Reader> {
+    pub(super) fn reader(&self, relation: TableId, interest: Interest) -> Result<Reader> {
         let mut taps = self.by_relation.lock();
-        let tap = match taps.get(&relation).and_then(Weak::upgrade).filter(|tap| !tap.stopper.is_stopped()) {
+        let tap = match taps.get(&(relation, interest)).and_then(Weak::upgrade).filter(|tap| !tap.stopper.is_stopped())
+        {
             Some(tap) => tap,
             None => {
-                let tap = Arc::new(self.start(relation)?);
+                let tap = Arc::new(self.start(relation, interest)?);
                 taps.retain(|_, tap| tap.strong_count() > 0);
-                taps.insert(relation, Arc::downgrade(&tap));
+                taps.insert((relation, interest), Arc::downgrade(&tap));
                 tap
             }
         };
@@ -58,7 +80,7 @@ impl Taps {
         let place = buffer.reached;
         buffer.enter(place);
         drop(buffer);
-        Ok(Reader { tap, place })
+        Ok(Reader { tap, place, taken: 0, looked: place })
     }
 
     /// Raises the error that reading the relation would raise now.
@@ -67,15 +89,17 @@ impl Taps {
         self.store.table(relation).map_or(Ok(()), |table| table.wait(&snapshot, interrupt))
     }
 
-    fn start(&self, relation: TableId) -> Result<Tap> {
+    fn start(&self, relation: TableId, interest: Interest) -> Result<Tap> {
         let follower = self.store.tap(relation)?;
         let buffer = Mutex::new(Buffer::new(follower.position(), &self.budget));
-        let tap = Tap { shared: Arc::new(Shared { buffer, changed: Condvar::new() }), stopper: follower.stopper() };
-        let (shared, builder) = (tap.shared.clone(), std::thread::Builder::new().name(format!("tap {}", relation.0)));
+        let shared = Arc::new(Shared { buffer, sleepers: Mutex::default(), loans: Mutex::default() });
+        let tap = Tap { shared: shared.clone(), stopper: follower.stopper() };
+        let (store, builder) = (self.store.clone(), thread::Builder::new().name(format!("tap {}", relation.0)));
         let spawned = builder.spawn(move || {
-            let error = shared.fill(follower, relation);
+            let error = shared.fill(follower, interest, &store);
             shared.buffer.lock().ended = Some(error);
-            shared.changed.notify_all();
+            shared.wake();
+            shared.recall_loans(|_| true);
         });
         spawned.map(|_| tap).map_err(|cause| error!(OUT_OF_MEMORY, "could not start a thread: {cause}"))
     }
@@ -92,17 +116,48 @@ impl Reader {
         self.change_place(|_| position);
     }
 
-    /// What there is after this place, once there is anything or `patience` is over; and whether the relation is a
-    /// view in error.
-    pub fn wait(&self, patience: Duration) -> (Found, bool) {
-        let Shared { buffer, changed } = &*self.tap.shared;
-        let mut buffer = buffer.lock();
-        let mut found = buffer.after(self.place);
-        if matches!(found, Found::Nothing) && !patience.is_zero() {
-            changed.wait_for(&mut buffer, patience);
-            found = buffer.after(self.place);
+    /// What there is after this place, and whether the relation is a view in error.
+    pub fn look(&mut self) -> (Found, bool) {
+        let buffer = self.tap.shared.buffer.lock();
+        self.looked = buffer.reached;
+        (buffer.after(self.place), buffer.is_in_error)
+    }
+
+    /// Fills an empty portion with the next changes, if there are any, and moves past them.
+    pub fn take(&mut self, into: &mut Portion) -> Result<(), Loss> {
+        let (mut buffer, old) = (self.tap.shared.buffer.lock(), self.place);
+        self.looked = buffer.reached;
+        (self.place, self.taken) = buffer.take((old, self.taken), into)?;
+        if self.place != old {
+            buffer.enter(self.place);
+            buffer.leave(old);
         }
-        (found, buffer.is_in_error)
+        Ok(())
+    }
+
+    /// Sleeps for at most `limit`, unless something has happened since the last look. It may return for no reason.
+    pub fn sleep(&self, interrupt: &Interrupt, limit: Option<Duration>) -> Result<()> {
+        let (Shared { buffer, sleepers, .. }, id) = (&*self.tap.shared, thread::current().id());
+        sleepers.lock().insert(id, thread::current());
+        let buffer = buffer.lock();
+        let is_quiet = buffer.reached == self.looked && buffer.ended.is_none();
+        drop(buffer);
+        let outcome = if is_quiet { interrupt.sleep(limit) } else { interrupt.check() };
+        sleepers.lock().remove(&id);
+        outcome
+    }
+
+    /// Keeps the relation as it stood at this place, until the place is lost.
+    pub fn borrow(&self, contents: Contents) -> Arc<Loan> {
+        let (loan, mut loans) = (Arc::new(Mutex::new(Some(contents))), self.tap.shared.loans.lock());
+        loans.retain(|(_, loan)| loan.strong_count() > 0);
+        loans.push((self.place, Arc::downgrade(&loan)));
+        loan
+    }
+
+    /// Why its loan has been taken away.
+    pub fn loss(&self) -> Loss {
+        self.tap.shared.buffer.lock().ending().unwrap_or(Loss::Overrun)
     }
 
     fn change_place(&mut self, choose: impl FnOnce(&Buffer) -> Position) {
@@ -127,36 +182,64 @@ impl Drop for Tap {
 
 impl Shared {
     /// Returns why it had to stop.
-    fn fill(&self, mut follower: Follower, relation: TableId) -> Error {
-        let limit = self.buffer.lock().limit;
+    fn fill(&self, mut follower: Follower, interest: Interest, store: &Store) -> Error {
+        let (limit, relation) = (self.buffer.lock().limit, follower.id());
         while let Some(step) = follower.next() {
-            let commit = match new_rows(&step, relation, limit) {
+            let mut commit = match copy(&step, relation, interest, limit) {
                 Ok(commit) => commit,
                 Err(error) => return error,
             };
-            let is_in_error = step.error(relation).is_some();
+            let error = step.error(relation);
+            let is_in_error = error.is_some();
             step.finish(None);
+            if interest == Interest::Changes {
+                commit.error = error;
+                // Subscriptions learn of new columns from the catalog, which a commit publishes just after its rows.
+                if store.committed() == commit.position {
+                    store.settled();
+                }
+            }
             let mut buffer = self.buffer.lock();
+            let lost_before = buffer.lost;
             buffer.is_in_error = is_in_error;
             buffer.push(commit);
+            let lost = buffer.lost;
             drop(buffer);
-            self.changed.notify_all();
+            self.wake();
+            if lost > lost_before {
+                self.recall_loans(|place| place < lost);
+            }
         }
         follower.error().unwrap_or_else(|| Error::internal("a tap has ended for no reason"))
+    }
+
+    fn wake(&self) {
+        let sleepers = std::mem::take(&mut *self.sleepers.lock());
+        sleepers.values().for_each(Thread::unpark);
+    }
+
+    fn recall_loans(&self, is_due: impl Fn(Position) -> bool) {
+        let due = Vec::from_iter(self.loans.lock().extract_if(.., |(place, _)| is_due(*place)));
+        due.iter().filter_map(|(_, loan)| loan.upgrade()).for_each(|loan| *loan.lock() = None);
     }
 }
 
 /// Stops copying once it is past `limit`, since the buffer will not take such a commit.
-fn new_rows(step: &Step<'_>, relation: TableId, limit: usize) -> Result<Commit> {
-    let mut commit = Commit { position: step.position(), rows: Vec::new(), bytes: size_of::<Commit>() };
+fn copy(step: &Step<'_>, relation: TableId, interest: Interest, limit: usize) -> Result<Commit> {
+    let (position, bytes) = (step.position(), size_of::<Commit>());
+    let mut commit = Commit { position, rows: Vec::new(), gone: Vec::new(), error: None, bytes };
     let mut changes = step.changes(relation);
     while commit.bytes <= limit
         && let Some(change) = changes.advance()?
     {
-        if let Some(row) = change.new.map(|record| record.row()) {
-            commit.bytes += size_of::<Row>() + row_bytes(&row);
-            commit.rows.push(row);
+        let old = change.old.filter(|_| interest == Interest::Changes).map(|record| record.row());
+        let new = change.new.map(|record| record.row());
+        if old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| identical(old, new)) {
+            continue;
         }
+        commit.bytes += old.iter().chain(&new).map(|row| size_of::<Row>() + row_bytes(row)).sum::<usize>();
+        commit.gone.extend(old);
+        commit.rows.extend(new);
     }
     Ok(commit)
 }

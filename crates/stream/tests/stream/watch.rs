@@ -1,11 +1,12 @@
-//! Watches on a table of a store in memory.
+//! Watches and subscriptions on a table of a store in memory.
 
 use std::ops::Range;
+use std::thread;
 
 use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{Access, LockMode, Options, Store, TableDefinition, TableId};
-use weir_stream::{Views, Watch};
-use weir_types::{Budget, Error, Interrupt, Result, SqlState, Type, Value};
+use weir_stream::{Start, Subscription, Views, Watch};
+use weir_types::{Budget, Interrupt, Result, SqlState, Type, Value};
 
 struct Fixture {
     views: Views,
@@ -47,7 +48,7 @@ impl Fixture {
 /// The first round of a run.
 fn round(watch: &mut Watch) -> Result<Option<Vec<i64>>> {
     watch.begin_run();
-    let events = watch.next(&Interrupt::default(), &mut || Ok(()))?;
+    let events = watch.next(&Interrupt::default())?;
     Ok(events.rows.map(|rows| rows.iter().map(|row| row[0].as_int().unwrap()).collect()))
 }
 
@@ -77,16 +78,13 @@ fn a_first_run_covers_the_commits_up_to_its_snapshot() {
 }
 
 #[test]
-fn a_wait_ends_on_a_cancel_or_when_the_client_has_gone() {
+fn a_wait_ends_on_a_cancel() {
     let fixture = Fixture::new(usize::MAX);
     let (mut watch, interrupt) = (fixture.watch(), Interrupt::default());
-    let gone = Error::new(SqlState::CONNECTION_FAILURE, "gone");
-    assert_eq!(watch.next(&interrupt, &mut || Err(gone.clone())).err(), Some(gone));
-    let mut cancel = || {
-        interrupt.cancel();
-        Ok(())
-    };
-    assert_eq!(watch.next(&interrupt, &mut cancel).err().map(|error| error.code), Some(SqlState::QUERY_CANCELED));
+    thread::scope(|scope| {
+        scope.spawn(|| interrupt.cancel());
+        assert_eq!(watch.next(&interrupt).err().map(|error| error.code), Some(SqlState::QUERY_CANCELED));
+    });
     fixture.insert(0..1);
     assert_eq!(round(&mut watch), Ok(Some(vec![0])));
 }
@@ -111,4 +109,47 @@ fn a_commit_that_is_too_large_is_never_delivered_in_part() {
     let mut watch = fixture.watch();
     fixture.insert(0..5000);
     assert_eq!(round(&mut watch).unwrap_err().code, SqlState::PROGRAM_LIMIT_EXCEEDED);
+}
+
+fn next_numbers(subscription: &mut Subscription, count: usize) -> Result<Vec<i64>> {
+    let mut numbers = Vec::new();
+    while numbers.len() < count {
+        match subscription.peek()? {
+            Some(_) => numbers.extend(subscription.pop().and_then(|change| change.row[0].as_int())),
+            None => subscription.sleep(&Interrupt::default(), None)?,
+        }
+    }
+    Ok(numbers)
+}
+
+#[test]
+fn a_thousand_subscriptions_cost_one_copy_of_each_change() {
+    let used_by = |count| {
+        let fixture = Fixture::new(usize::MAX);
+        let subscribe = |_| fixture.views.subscribe(&fixture.table, Start::Now, &Interrupt::default()).unwrap();
+        let mut all: Vec<_> = (0..count).map(subscribe).collect();
+        fixture.insert(0..5000);
+        assert_eq!(next_numbers(&mut all[0], 1), Ok(vec![0]));
+        let used = fixture.budget.used();
+        assert_eq!(next_numbers(all.last_mut().unwrap(), 5000), Ok((0..5000).collect()));
+        used
+    };
+    assert!(used_by(2) > 0);
+    assert_eq!(used_by(2), used_by(1000));
+}
+
+#[test]
+fn a_subscription_that_falls_behind_fails_alone_even_within_its_contents() {
+    let fixture = Fixture::new(4 << 20);
+    fixture.insert(0..1000);
+    let subscribe = |start| fixture.views.subscribe(&fixture.table, start, &Interrupt::default()).unwrap();
+    let [unread, idle, mut busy] = [Start::Contents, Start::Now, Start::Now].map(subscribe);
+    for start in (0..20_000).step_by(500) {
+        fixture.insert(start..start + 500);
+        assert_eq!(next_numbers(&mut busy, 500), Ok((start..start + 500).collect()));
+        assert!(fixture.budget.used() <= fixture.budget.limit() / 4);
+    }
+    for mut behind in [unread, idle] {
+        assert_eq!(next_numbers(&mut behind, 1000).unwrap_err().code, SqlState::PROGRAM_LIMIT_EXCEEDED);
+    }
 }

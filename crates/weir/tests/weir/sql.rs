@@ -107,6 +107,41 @@ fn an_interrupt_cancels_the_running_statement() {
 }
 
 #[test]
+fn a_subscription_shows_at_once_and_an_interrupt_ends_it() {
+    both_ways(|_, sql| {
+        finish(&mut sql(&["-c", "CREATE STREAM s (a text); INSERT INTO s VALUES ('one')"]), b"").output();
+        for (format, statement, shown) in [
+            ("table", "SUBSCRIBE s", " 1 |     1 | one\n"),
+            ("csv", "SET timezone = 'UTC'; SUBSCRIBE s", "_position,_diff,a\n1,1,one\n"),
+            ("json", "/* all */ subscribe s", "{\"_position\": 1, \"_diff\": 1, \"a\": \"one\"}\n"),
+            ("table", "COPY (SUBSCRIBE s) TO STDOUT", "1\t1\tone\n"),
+        ] {
+            let mut process = Running::start(&mut sql(&["--format", format, "-c", statement]));
+            process.wait_for("one");
+            process.signal(SIGINT);
+            assert_eq!(process.end(), Some(0), "{}", process.printed);
+            assert!(process.printed.ends_with(shown), "{}", process.printed);
+        }
+    });
+}
+
+#[test]
+fn a_subscription_shows_each_change_as_it_comes() {
+    let home = Home::new();
+    let server = home.serve(&[]);
+    let mut writer = server.connect();
+    writer.batch_execute("CREATE TABLE t (a text); INSERT INTO t VALUES ('one')").unwrap();
+    let mut process = Running::start(&mut home.weir(&["sql", "--url", &server.url(), "-c", "SUBSCRIBE t"]));
+    process.wait_for(" 1 | one");
+    writer.batch_execute("UPDATE t SET a = 'two'").unwrap();
+    process.wait_for("-1 | one");
+    process.wait_for(" 1 | two");
+    writer.batch_execute("DROP TABLE t").unwrap();
+    process.wait_for("ERROR 42P01");
+    assert_eq!((process.end(), process.printed.matches("_position").count()), (Some(1), 1));
+}
+
+#[test]
 fn a_pipe_is_answered_statement_by_statement() {
     let home = Home::new();
     let mut process = Running::start(&mut home.weir(&["sql"]));

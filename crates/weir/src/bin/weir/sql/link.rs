@@ -16,6 +16,11 @@ pub enum Link {
 /// Takes a statement's replies, all as text. [`Reply::Ready`] and [`Reply::CopyIn`] are not passed on.
 pub trait Listener {
     fn hear(&mut self, reply: Reply<'_>) -> io::Result<()>;
+
+    /// The next reply may be long in coming.
+    fn pause(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Where `COPY ... FROM STDIN` gets its data.
@@ -91,6 +96,9 @@ impl Link {
                 remote.send(sql)?;
                 let mut failure = None;
                 *status = loop {
+                    if remote.is_drained() {
+                        listener.pause()?;
+                    }
                     match remote.reply()? {
                         Reply::Ready(status) => break status,
                         Reply::Error(error) if error.is_fatal() => bail!("{} ({})", error.message, error.code),
@@ -151,7 +159,12 @@ struct Relay<'a> {
 
 impl Relay<'_> {
     fn tell(&mut self, reply: Reply<'_>) -> weir::Result<()> {
-        self.listener.hear(reply).map_err(|cause| {
+        let outcome = self.listener.hear(reply);
+        self.check(outcome)
+    }
+
+    fn check(&mut self, outcome: io::Result<()>) -> weir::Result<()> {
+        outcome.map_err(|cause| {
             self.failure = Some(cause);
             Error::new(SqlState::IO_ERROR, "could not write the result")
         })
@@ -176,6 +189,11 @@ impl Client for Relay<'_> {
 
     fn notice(&mut self, severity: Severity, notice: &Error) -> weir::Result<()> {
         self.tell(Reply::Notice(Diagnostic::new(severity.as_str(), notice, "")))
+    }
+
+    fn caught_up(&mut self) -> weir::Result<()> {
+        let outcome = self.listener.pause();
+        self.check(outcome)
     }
 
     fn copy_in_start(&mut self, _: Format, _: usize) -> weir::Result<()> {

@@ -1,4 +1,6 @@
 //! Prints results as a table, CSV or JSON. Only a table is held until it is complete, to line it up.
+//!
+//! A subscription is never complete. Its table is printed in pieces, and its JSON is one object a line.
 
 use std::io::{self, BufWriter, Stdout, Write};
 
@@ -7,6 +9,9 @@ use weir_server::client::Reply;
 use weir_types::Category;
 
 use super::link::Listener;
+
+/// The most rows of a subscription that are held, to be lined up together.
+const PIECE_ROWS: usize = 1000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -21,6 +26,9 @@ pub enum Format {
 
 pub struct Output {
     pub format: Format,
+    /// Whether the text at hand has a subscription, and whether the open result is that.
+    pub subscribes: bool,
+    is_endless: bool,
     target: BufWriter<Stdout>,
     open: Option<Open>,
 }
@@ -35,19 +43,28 @@ enum Open {
 
 impl Output {
     pub fn new(format: Format) -> Output {
-        Output { format, target: BufWriter::new(io::stdout()), open: None }
+        Output { format, subscribes: false, is_endless: false, target: BufWriter::new(io::stdout()), open: None }
     }
 
     /// Ends the replies to one text. A result that an error has cut short is left unclosed, so nothing takes it for
     /// whole.
     pub fn finish(&mut self) -> io::Result<()> {
+        self.print_piece()?;
         if let Some(Open::Json { empty: false, .. }) = self.open.take() {
             writeln!(self.target)?;
         }
         self.target.flush()
     }
 
+    fn print_piece(&mut self) -> io::Result<()> {
+        match &mut self.open {
+            Some(Open::Table(table)) if self.is_endless => self.target.write_all(table.take_piece().as_bytes()),
+            _ => Ok(()),
+        }
+    }
+
     fn start(&mut self, columns: Vec<(&str, Type)>) -> io::Result<Open> {
+        self.is_endless = self.subscribes && matches!(columns[..], [("_position", _), ("_diff", _), ..]);
         Ok(match self.format {
             Format::Table => Open::Table(TextTable::new(columns)),
             Format::Csv => {
@@ -62,10 +79,19 @@ impl Output {
 
     fn row(&mut self, cells: Vec<Option<&str>>) -> io::Result<()> {
         match &mut self.open {
-            Some(Open::Table(table)) => table.push(cells),
+            Some(Open::Table(table)) => {
+                table.push(cells);
+                if table.held_rows() >= PIECE_ROWS {
+                    self.print_piece()?;
+                }
+            }
+            Some(Open::Json { columns, .. }) if self.is_endless => {
+                write_json(&mut self.target, columns, &cells)?;
+                writeln!(self.target)?;
+            }
             Some(Open::Csv) => write_csv(&mut self.target, cells)?,
             Some(Open::Json { columns, empty }) => {
-                self.target.write_all(if std::mem::take(empty) { b"[\n" } else { b",\n" })?;
+                self.target.write_all(if std::mem::take(empty) { b"[\n  " } else { b",\n  " })?;
                 write_json(&mut self.target, columns, &cells)?;
             }
             Some(Open::Copy) | None => {}
@@ -99,6 +125,11 @@ impl Listener for Output {
         }
         Ok(())
     }
+
+    fn pause(&mut self) -> io::Result<()> {
+        self.print_piece()?;
+        self.target.flush()
+    }
 }
 
 fn write_csv<'a>(target: &mut impl Write, cells: impl IntoIterator<Item = Option<&'a str>>) -> io::Result<()> {
@@ -117,7 +148,7 @@ fn write_csv<'a>(target: &mut impl Write, cells: impl IntoIterator<Item = Option
 }
 
 fn write_json(target: &mut impl Write, columns: &[(String, Type)], cells: &[Option<&str>]) -> io::Result<()> {
-    target.write_all(b"  {")?;
+    target.write_all(b"{")?;
     for (index, ((name, ty), cell)) in columns.iter().zip(cells).enumerate() {
         if index > 0 {
             target.write_all(b", ")?;

@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
-use weir::Status;
+use weir::{SqlState, Status};
 use weir_parser::quote_literal;
 
 use super::link::{CopySource, Link};
@@ -67,10 +67,13 @@ impl Runner {
 
     pub fn execute(&mut self, sql: &str, origin: Option<Origin<'_>>, source: &mut dyn CopySource) -> Result<Step> {
         let started = Instant::now();
+        self.output.subscribes = subscribes(sql);
         self.cancellable.store(true, SeqCst);
         let failure = self.link.run(sql, &mut self.output, source);
-        self.cancellable.store(false, SeqCst);
-        let failure = failure?;
+        let is_interrupted = !self.cancellable.swap(false, SeqCst);
+        // Ctrl-C is how a subscription ends. It counts as an error only if it has failed a block.
+        let is_ended = is_interrupted && self.output.subscribes && self.link.status() == Status::Idle;
+        let failure = failure?.filter(|error| !(is_ended && error.code == SqlState::QUERY_CANCELED.as_str()));
         self.output.finish()?;
         if let Some(error) = failure {
             io::stderr().write_all(report::render(&error, sql, origin).as_bytes())?;
@@ -128,6 +131,17 @@ impl Runner {
         }
         self.execute(&sql, None, &mut StandardInput)
     }
+}
+
+/// Whether one of the statements starts with `SUBSCRIBE` or `COPY (SUBSCRIBE`.
+fn subscribes(sql: &str) -> bool {
+    const COPY: &str = "copy(subscribe";
+    let split = weir_parser::split(sql);
+    split.statements.iter().map(|span| span.start).chain(split.rest).any(|start| {
+        let signs = sql[start..].chars().filter(|sign| !sign.is_whitespace());
+        let opening = String::from_iter(signs.take(COPY.len())).to_ascii_lowercase();
+        opening.starts_with("subscribe") || opening == COPY
+    })
 }
 
 fn complain(message: &str) -> Result<Step> {
