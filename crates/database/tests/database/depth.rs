@@ -40,6 +40,19 @@ fn nesting_runs_up_to_the_limit_and_is_refused_beyond_it() {
 }
 
 #[test]
+fn a_live_view_is_kept_or_refused_at_any_depth() {
+    let mut db = alone();
+    db.ok("CREATE TABLE t AS SELECT 1 AS a");
+    let membership = ("(SELECT a FROM t WHERE a NOT IN (SELECT -", "a", "))");
+    for (nesting, depth) in [(NESTINGS[6], 100), (NESTINGS[7], 60), (NESTINGS[5], 150), (membership, 2)] {
+        db.ok(&format!("CREATE OR REPLACE LIVE VIEW v (n) AS {}", nested(nesting, depth)));
+        assert_eq!(db.rows("TABLE v"), ["1"]);
+    }
+    db.fails(&format!("CREATE LIVE VIEW w AS {}", nested(membership, 40)), "54001");
+    db.fails(&format!("CREATE LIVE VIEW w AS SELECT {}", list(301, " + ", |_| "(TABLE t)".to_owned())), "54001");
+}
+
+#[test]
 fn a_deep_statement_can_be_prepared_run_and_forgotten() {
     let mut db = alone();
     db.ok("CREATE TABLE t AS SELECT 1 AS a");

@@ -17,6 +17,44 @@ fn memory(db: &mut Connection) -> usize {
 }
 
 #[test]
+fn each_operator_frees_its_state_with_its_rows() {
+    let (mut db, _) = limited(256 << 20);
+    db.ok("CREATE TABLE t (g int, n int)");
+    for query in [
+        "SELECT l.n, r.g FROM t l FULL JOIN t r ON l.g = r.n",
+        "SELECT n, (SELECT string_agg(n::text, ',' ORDER BY n) FROM t i WHERE i.g = t.g) FROM t WHERE n NOT IN (SELECT g FROM t)",
+        "SELECT DISTINCT ON (g) g, n FROM (SELECT * FROM t ORDER BY n OFFSET 5 FETCH FIRST 90 ROWS WITH TIES) f",
+        "SELECT sum(n) OVER w, lag(n) OVER w FROM t WINDOW w AS (PARTITION BY g ORDER BY n)",
+        "SELECT n FROM t EXCEPT ALL SELECT g FROM t",
+    ] {
+        db.ok(&format!("CREATE LIVE VIEW v AS {query}"));
+        let state = |db: &mut Connection, change: &str| {
+            db.ok(change);
+            memory(db);
+            db.ok("VACUUM v");
+            memory(db)
+        };
+        let full = state(&mut db, "INSERT INTO t SELECT i % 40, i FROM generate_series(1, 400) i");
+        state(&mut db, "UPDATE t SET n = n + 7 WHERE g < 9");
+        let empty = state(&mut db, "DELETE FROM t");
+        assert!(empty * 4 < full, "{query}: {empty} bytes are left of {full}");
+        db.ok("DROP LIVE VIEW v");
+    }
+}
+
+#[test]
+fn the_best_rows_of_a_stream_take_no_more_memory_as_it_grows() {
+    let (mut db, _) = limited(256 << 20);
+    db.ok("CREATE STREAM s (g int, n int)");
+    let ranked = "SELECT *, row_number() OVER (PARTITION BY g ORDER BY n) AS place FROM s";
+    db.ok(&format!("CREATE LIVE VIEW v AS SELECT * FROM ({ranked}) r WHERE place <= 3"));
+    db.ok("INSERT INTO s SELECT i % 10, i FROM generate_series(1, 100) i");
+    let early = memory(&mut db);
+    db.ok("INSERT INTO s SELECT i % 10, i FROM generate_series(101, 10000) i");
+    assert!(memory(&mut db) < 2 * early);
+}
+
+#[test]
 fn a_view_that_runs_out_of_memory_fails_alone() {
     let (mut db, budget) = limited(8 << 20);
     db.ok("CREATE TABLE t (n int); INSERT INTO t SELECT generate_series(1, 1000)");
