@@ -123,7 +123,7 @@ impl Compiler {
             Plan::Join(join) => operator::join(self, join, needed),
             Plan::Aggregate { input, groups, aggregates } => operator::aggregate(self, input, groups, aggregates),
             Plan::GroupingSets { input, groups, aggregates, sets, masks } => {
-                operator::grouping_sets(self, input, (groups, aggregates), (sets, masks), &needed)
+                operator::grouping_sets(self, input, groups, aggregates, sets, masks, &needed)
             }
             Plan::SetOperation { op: SetOperator::UnionAll, inputs, columns } => {
                 operator::union(self, inputs, columns, &needed)

@@ -9,8 +9,10 @@ use crate::circuit::{Compiler, Node};
 pub fn grouping_sets(
     compiler: &mut Compiler,
     input: &Plan,
-    (groups, aggregates): (&[(Column, Expr)], &[(Column, AggregateCall)]),
-    (sets, masks): (&[Vec<usize>], &[(Column, Vec<usize>)]),
+    groups: &[(Column, Expr)],
+    aggregates: &[(Column, AggregateCall)],
+    sets: &[Vec<usize>],
+    masks: &[(Column, Vec<usize>)],
     needed: &ColumnSet,
 ) -> Result<Node> {
     let (keys, results) = (groups.iter().map(|(column, _)| *column), aggregates.iter().map(|(column, _)| *column));
