@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use weir_parser::ast::CreateLiveView;
+use weir_parser::ast::{CreateLiveView, Distinct, Query, QueryBody};
 use weir_plan::{Index, ObjectId, Parameters, Table, TableColumn, TableKind, ViewDefinition};
 use weir_stream::Upkeep;
 use weir_types::{Error, Result, error};
@@ -28,6 +28,7 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
         return Ok(Tag::new(COMMAND));
     }
     OptionList::parameters(&create.options, &["retain"])?.refuse(&["retain"], "a live view")?;
+    check_unordered(&create.query.node)?;
     let (id, offers) = change_streams(session, create, existing.as_ref().map(|old| old.table.id))?;
     let (definition, columns) = session.offering(offers, |session| define(session, create))?;
     let kind = TableKind::LiveView(definition);
@@ -42,6 +43,16 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
         error
     })?;
     Ok(Tag::new(COMMAND))
+}
+
+/// A view's rows have no order, so one that chooses no rows would be ignored.
+fn check_unordered(query: &Query) -> Result<()> {
+    let is_distinct_on = matches!(&query.body, QueryBody::Select(select) if matches!(select.distinct, Distinct::On(_)));
+    if query.order_by.is_empty() || query.limit.is_some() || query.offset.is_some() || is_distinct_on {
+        return Ok(());
+    }
+    let error = Error::unsupported("ORDER BY without LIMIT in a live view");
+    Err(error.with_hint("Order the rows when you read the view.").at(query.position))
 }
 
 /// Gives the view's id, and a stream for each `ISTREAM` and `CHANGES` in its query. Those of the view that it would

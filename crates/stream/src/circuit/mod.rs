@@ -21,7 +21,7 @@ mod output;
 mod run;
 mod subquery;
 
-use weir_plan::{ObjectId, Plan, Statement};
+use weir_plan::{ObjectId, Statement};
 use weir_storage::Record;
 use weir_types::{Error, Locale, Result};
 
@@ -67,13 +67,6 @@ pub struct Circuit {
 impl Circuit {
     /// Refuses, with 0A000 and the reason, a query that it has no operators for.
     pub fn compile(statement: &Statement, locale: &Locale) -> Result<Circuit> {
-        let mut top = &statement.plan;
-        while let Plan::Project { input, .. } | Plan::With { body: input, .. } = top {
-            top = input;
-        }
-        if matches!(top, Plan::Sort { .. }) {
-            return Err(refusal("ORDER BY without LIMIT").with_hint("Order the rows when you read the view."));
-        }
         let columns: Vec<_> = statement.output.iter().flatten().map(|output| output.column).collect();
         let mut compiler = Compiler::new(statement.column_names.len(), locale);
         let root = compiler.plan(&statement.plan, columns.iter().map(|column| column.id).collect())?.operator;

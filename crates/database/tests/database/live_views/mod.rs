@@ -3,6 +3,7 @@
 mod changes;
 mod concurrent;
 mod cost;
+mod generated;
 mod histories;
 mod random;
 mod shapes;

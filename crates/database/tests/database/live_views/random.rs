@@ -101,7 +101,7 @@ fn compare(db: &mut Connection, views: &[(&str, &str)], when: &str) {
             expected.as_ref().err().is_none_or(|code| ["22012", "21000"].contains(&code.as_str())),
             "{name}: {expected:?}"
         );
-        assert_eq!(outcome(db, &format!("SELECT * FROM {name}")), expected, "{name} {when}");
+        assert_eq!(outcome(db, &format!("SELECT * FROM {name}")), expected, "{name}, {query}, {when}");
     }
 }
 
