@@ -55,10 +55,7 @@ pub(crate) fn sort(rows: &Rows, directions: &[Direction], interrupt: &Interrupt)
 }
 
 pub(crate) fn compare<'v>(a: impl IntoIterator<Item = &'v Value>, b: &[Value], directions: &[Direction]) -> Ordering {
-    let mut orders = directions.iter().zip(a.into_iter().zip(b)).map(|(direction, (a, b))| {
-        let reversed = if a.is_null() || b.is_null() { direction.nulls_first } else { direction.descending };
-        if reversed { b.cmp(a) } else { a.cmp(b) }
-    });
+    let mut orders = directions.iter().zip(a.into_iter().zip(b)).map(|(direction, (a, b))| direction.compare(a, b));
     orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 

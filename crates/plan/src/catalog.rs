@@ -378,6 +378,10 @@ impl Table {
         matches!(self.kind, TableKind::Stream { .. })
     }
 
+    pub fn is_unlogged(&self) -> bool {
+        matches!(self.kind, TableKind::Table { unlogged: true } | TableKind::Stream { unlogged: true })
+    }
+
     /// What users call this kind of object.
     pub fn noun(&self) -> &'static str {
         match self.kind {

@@ -6,10 +6,12 @@
 //!
 //! The plan says what to compute and in which order to join. Indexes and algorithms are each engine's choice.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use weir_functions::FunctionRef;
 use weir_parser::ast::{LockStrength, LockWait};
+use weir_types::Value;
 
 use crate::{BoundIndex, Column, ColumnSet, Expr, ObjectId, Statistics, Table};
 
@@ -321,7 +323,7 @@ impl Plan {
     }
 
     /// One row with no columns: what a query with no `FROM` reads.
-    pub(crate) fn unit() -> Plan {
+    pub fn unit() -> Plan {
         Plan::Values { columns: Vec::new(), rows: vec![Vec::new()] }
     }
 
@@ -356,6 +358,12 @@ impl Plan {
 }
 
 impl Direction {
+    #[inline]
+    pub fn compare(self, a: &Value, b: &Value) -> Ordering {
+        let is_reversed = if a.is_null() || b.is_null() { self.nulls_first } else { self.descending };
+        if is_reversed { b.cmp(a) } else { a.cmp(b) }
+    }
+
     /// What follows a key in SQL.
     pub fn suffix(self) -> &'static str {
         match (self.descending, self.nulls_first) {

@@ -115,7 +115,7 @@ impl Plan {
         found
     }
 
-    pub(crate) fn output_ids(&self) -> ColumnSet {
+    pub fn output_ids(&self) -> ColumnSet {
         self.output().iter().map(|column| column.id).collect()
     }
 

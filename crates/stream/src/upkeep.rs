@@ -30,11 +30,8 @@ impl Upkeep {
         };
         let sources = sources(&definition.inputs, environment.catalog);
         let is_history = sources.iter().any(|source| source.is_stream());
-        let is_unlogged = |source: &Arc<Table>| {
-            matches!(source.kind, TableKind::Table { unlogged: true } | TableKind::Stream { unlogged: true })
-        };
         // A restart empties what is unlogged, and saved state would still hold its rows.
-        let keeps_state = is_history && !sources.iter().any(is_unlogged);
+        let keeps_state = is_history && !sources.iter().any(|source| source.is_unlogged());
         let statement = plan_view(definition, &Environment { expand: &[], ..*environment })?;
         if !statement.reusable {
             let error = Error::unsupported("a literal such as 'now' or 'today' in a live view");

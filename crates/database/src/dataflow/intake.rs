@@ -103,14 +103,19 @@ impl Intake {
     pub fn fill(&mut self, graph: &Graph, source: Source<'_>, cursor: &Cursor) -> Result<bool> {
         let Source { store, consumers, snapshot, lane } = source;
         let (mut through, mut rows) = (snapshot.position(), Vec::new());
-        let mut turns = vec![Vec::new(); graph.inputs.len()];
+        let (mut rises, mut retimed) = (Vec::new(), vec![Vec::new(); graph.inputs.len()]);
         for (number, (input, consumer)) in graph.inputs.iter().zip(consumers).enumerate() {
             let gone = || error!(UNDEFINED_TABLE, "stream \"{}\" has been dropped", input.table.name);
             let (stream, consumer) = store.table(TableId(input.table.id.0)).zip(consumer.as_ref()).ok_or_else(gone)?;
             let batches = consumer.read(&stream, snapshot, self.through.max(input.since))?;
             through = through.min(batches.through);
             if input.event_time.is_some() {
-                turns[number] = stream.turns_after(self.through.max(input.since));
+                for (position, turn) in stream.turns_after(self.through.max(input.since)) {
+                    match turn {
+                        Turn::Raised(mark) => rises.push((position, number, mark)),
+                        Turn::Retimed(old) => retimed[number].push((position, old)),
+                    }
+                }
             }
             rows.extend(batches.rows.into_iter().map(|record| (number, record)));
         }
@@ -120,9 +125,6 @@ impl Intake {
         }
         // The rows themselves are the stream's.
         self.memory.overdraw(size_of_val(&rows[..]));
-        let is_retimed = |(_, turn): &&(Position, Turn)| matches!(turn, Turn::Retimed(_));
-        let retimed =
-            Vec::from_iter(turns.iter().map(|turns| Vec::from_iter(turns.iter().filter(is_retimed).copied())));
         let mut key = Vec::new();
         for (number, record) in rows {
             let (input, position) = (&graph.inputs[number], Some(batch_of(&record)));
@@ -141,12 +143,8 @@ impl Intake {
                 commit.rows.push((number, record));
             }
         }
-        for (input, turns) in turns.iter().enumerate() {
-            for (position, turn) in turns.iter().take_while(|(position, _)| *position <= through) {
-                if let Turn::Raised(mark) = turn {
-                    self.commit_at(*position).raise(input, *mark);
-                }
-            }
+        for (position, input, mark) in rises.into_iter().filter(|(position, ..)| *position <= through) {
+            self.commit_at(position).raise(input, mark);
         }
         self.through = self.through.max(through);
         Ok(through == snapshot.position())
@@ -190,11 +188,8 @@ pub fn offset_of(record: &Record) -> i64 {
 }
 
 /// The settings that a commit's rows have met, if those have been replaced since.
-fn replaced_after(retimed: &[(Position, Turn)], commit: Position) -> Option<EventTime> {
-    match retimed.get(retimed.partition_point(|(position, _)| *position <= commit))? {
-        (_, Turn::Retimed(old)) => Some(*old),
-        (_, Turn::Raised(_)) => None,
-    }
+fn replaced_after(retimed: &[(Position, EventTime)], commit: Position) -> Option<EventTime> {
+    retimed.get(retimed.partition_point(|(position, _)| *position <= commit)).map(|(_, old)| *old)
 }
 
 fn batch_of(record: &Record) -> Position {

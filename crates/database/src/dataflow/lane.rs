@@ -16,7 +16,6 @@ use weir_types::{Clock, Error, Interrupt, Result, SystemClock, Timestamp, error}
 use super::flow::{Flow, Post};
 use super::graph::{Cue, Graph, Measure};
 use super::intake::{Intake, Source};
-use super::is_unlogged;
 use super::progress::{self, Header};
 use super::round::{Contention, Outcome};
 use super::stage::Stage;
@@ -130,7 +129,7 @@ impl<'a> Lane<'a> {
         if header.cursor.done.max(header.cursor.begun) <= shared.store.opened() {
             // A restart has emptied these windows' streams, and started their watermarks again.
             for plan in
-                graph.windows.iter().filter(|it| graph.inputs.get(it.set).is_some_and(|it| is_unlogged(&it.table)))
+                graph.windows.iter().filter(|it| graph.inputs.get(it.set).is_some_and(|it| it.table.is_unlogged()))
             {
                 header.windows.remove(&plan.id);
                 orphans.extend(chunks.extract_if(.., |(id, ..)| *id == plan.id).map(|(_, row, _)| row));

@@ -33,7 +33,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
-use weir_plan::{ObjectId, Table, TableKind};
+use weir_plan::ObjectId;
 use weir_storage::{Store, TableId};
 use weir_types::{Error, error};
 
@@ -140,8 +140,4 @@ pub fn not_owned(table: &str, owner: &str) -> Error {
     error!(INSUFFICIENT_PRIVILEGE, "table \"{table}\" is written only by dataflow \"{owner}\"")
         .with_detail("Its recovery is weak, so a restart could not bring back what others write.")
         .with_hint("Replace the dataflow with one that does not own the table.")
-}
-
-pub fn is_unlogged(stream: &Table) -> bool {
-    stream.kind == TableKind::Stream { unlogged: true }
 }

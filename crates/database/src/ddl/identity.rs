@@ -1,7 +1,7 @@
 //! Serial and identity columns. Each owns a sequence; a serial column's default calls it, and can be changed like any.
 
 use weir_parser::ast::{ColumnDefinition, IdentityDefinition, SequenceOptions, TypeName};
-use weir_plan::{Identity, ObjectId, StoredExpr, Table, TableKind};
+use weir_plan::{Identity, ObjectId, StoredExpr, Table};
 use weir_types::{Error, Result, Type, error};
 
 use super::names::Named;
@@ -99,7 +99,7 @@ pub fn check_options(options: &SequenceOptions) -> Result<()> {
 
 fn create(session: &mut Session, table: &Table, position: usize, options: &SequenceOptions) -> Result<ObjectId> {
     let column = &table.columns[position];
-    let unlogged = matches!(table.kind, TableKind::Table { unlogged: true } | TableKind::Stream { unlogged: true });
+    let unlogged = table.is_unlogged();
     let sequence =
         Sequence { unlogged, owner: Some((table.id, position)), ..sequence::fresh(session, column.ty, options)? };
     let name = match &options.name {

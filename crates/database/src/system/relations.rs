@@ -149,8 +149,7 @@ fn triggered(catalog: &Catalog) -> HashSet<ObjectId> {
 impl<'a> Class<'a> {
     fn of(relation: &'a Relation, catalog: &Catalog) -> Class<'a> {
         let (table, kind) = (&*relation.table, kind_of(relation));
-        let is_unlogged = relation.sequence.is_some_and(|sequence| sequence.unlogged)
-            || matches!(table.kind, TableKind::Table { unlogged: true } | TableKind::Stream { unlogged: true });
+        let is_unlogged = relation.sequence.is_some_and(|sequence| sequence.unlogged) || table.is_unlogged();
         let persistence = if is_unlogged { "u" } else { "p" };
         let holds_rows = matches!(kind, "r" | "m");
         Class {

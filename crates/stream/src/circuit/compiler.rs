@@ -112,7 +112,7 @@ impl Compiler {
                 let needed = with_columns(needed, predicates);
                 let input = match &**input {
                     Plan::Window(window) if self.domain.is_none() => {
-                        let columns = input.output().iter().map(|it| it.id).filter(|id| needed.contains(id)).collect();
+                        let columns = &input.output_ids() & &needed;
                         Node { columns, ..operator::window(self, window, predicates, needed)? }
                     }
                     _ => self.plan(input, needed)?,
@@ -193,12 +193,12 @@ impl Compiler {
     }
 
     /// Likewise, for the numbers of a new domain.
-    pub fn subquery_column(&mut self, ty: Type) -> Result<Column> {
+    pub fn domain_number(&mut self) -> Result<Column> {
         self.subqueries += 1;
         if self.subqueries > MOST_SUBQUERIES {
             return Err(error!(STATEMENT_TOO_COMPLEX, "a live view can have at most {MOST_SUBQUERIES} subqueries"));
         }
-        Ok(self.fresh(ty))
+        Ok(self.fresh(Type::Int8))
     }
 
     /// Compiles expressions that may hold subqueries, for which it adds to `input`.

@@ -4,7 +4,7 @@
 //! rows with the subquery's, by the number of their entry.
 
 use weir_plan::{ColumnSet, Comparison, Expr, JoinKind, ObjectId};
-use weir_types::{Reservation, Result, Type, Value};
+use weir_types::{Reservation, Result, Value};
 
 use super::join::{Side, join_sides};
 use super::{Emit, Operator, filter};
@@ -49,7 +49,7 @@ pub fn dependent(
     guard: &[Expr],
     inner: impl FnOnce(&mut Compiler, &Domain) -> Result<Node>,
 ) -> Result<Node> {
-    let (number, flow) = (compiler.subquery_column(Type::Int8)?, Flow { retracts: true, ..outer.flow });
+    let (number, flow) = (compiler.domain_number()?, Flow { retracts: true, ..outer.flow });
     let domain = Domain { number, columns: Vec::from_iter(read), flow };
     let (guard, read) = (compiler.formulas(guard, outer.flow)?, compiler.keep("domain", domain.columns.clone()));
     let slots = Vec::from_iter(outer.columns.iter().map(|id| id.0 as usize));

@@ -42,7 +42,7 @@ pub fn join(compiler: &mut Compiler, join: &weir_plan::Join, needed: ColumnSet) 
     // A side that does not depend on the domain goes without it, unless its rows can show on their own.
     let domain = compiler.domain().cloned();
     let reads_domain = |plan: &Plan, keys: &[Expr]| {
-        let own = plan.output().iter().map(|column| column.id).collect();
+        let own = plan.output_ids();
         !plan.free_columns().is_empty() || !with_columns(ColumnSet::new(), keys).is_subset(&own)
     };
     let on_right = domain.clone().filter(|_| join.kind == JoinKind::Full || reads_domain(&join.right, &right_keys));
@@ -87,7 +87,7 @@ pub fn join_sides(
 }
 
 fn side(compiler: &mut Compiler, plan: &Plan, keys: &[Expr], kept: &ColumnSet) -> Result<Side> {
-    let own = plan.output().iter().map(|column| column.id).filter(|id| kept.contains(id)).collect();
+    let own = &plan.output_ids() & kept;
     let input = compiler.plan(plan, with_columns(own, keys))?;
     let (mut side, shared) = (Side::new(compiler, input, keys, kept)?, compiler.domain_slots());
     side.padded.retain(|slot| !shared.contains(slot));

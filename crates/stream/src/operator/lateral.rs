@@ -38,8 +38,7 @@ pub fn lateral(compiler: &mut Compiler, join: &Join, needed: ColumnSet) -> Resul
 pub fn over_one_row(compiler: &mut Compiler, plan: &Plan, needed: ColumnSet) -> Result<Node> {
     let (mut plan, mut exprs) = (plan.clone(), Vec::new());
     plan.for_each_expr_mut(&mut |expr| exprs.push(expr));
-    let unit = Plan::Values { columns: Vec::new(), rows: vec![Vec::new()] };
-    let mut row = compiler.plan(&unit, with_columns(ColumnSet::new(), exprs.iter().map(|expr| &**expr)))?;
+    let mut row = compiler.plan(&Plan::unit(), with_columns(ColumnSet::new(), exprs.iter().map(|expr| &**expr)))?;
     for expr in exprs {
         *expr = compiler.unnested(&mut row, expr, None)?;
     }

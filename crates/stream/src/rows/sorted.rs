@@ -37,10 +37,7 @@ impl Sorted {
 impl Ord for Sorted {
     fn cmp(&self, other: &Sorted) -> Ordering {
         let pairs = || self.row.iter().zip(&*other.row);
-        let by_keys = self.order.iter().zip(pairs()).map(|(direction, (a, b))| {
-            let is_reversed = if a.is_null() || b.is_null() { direction.nulls_first } else { direction.descending };
-            if is_reversed { b.cmp(a) } else { a.cmp(b) }
-        });
+        let by_keys = self.order.iter().zip(pairs()).map(|(direction, (a, b))| direction.compare(a, b));
         by_keys.chain(pairs().map(|(a, b)| a.cmp_exact(b))).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 }

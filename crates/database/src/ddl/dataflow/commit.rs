@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use weir_plan::ObjectId;
 use weir_types::{Result, SqlState, error};
 
-use super::create::{commanded, rehearse};
+use super::create::{commanded, named_by_plan, rehearse};
 use super::still;
 use crate::catalog::{Change, Dataflow};
 use crate::dataflow::{Graph, not_owned};
@@ -83,7 +83,7 @@ fn check_runs(session: &mut Session, dataflow: &Dataflow, namesakes: &[ObjectId]
         let graph = Graph::of_stored(session, dataflow)?;
         let mut used = commanded(session, &graph)?;
         for plan in rehearse(session, &graph)?.into_iter().flatten() {
-            used.extend(plan.tables.iter().map(|(table, _)| table.id).chain(plan.sequences).chain(plan.uses));
+            used.extend(named_by_plan(&plan));
         }
         used.into_iter().find(|id| namesakes.contains(id)).map_or(Ok(()), |id| {
             Err(error!(AMBIGUOUS_ALIAS, "\"{}\" would name another relation", session.context.catalog.bare_name(id)))

@@ -12,7 +12,7 @@ use super::commit::check_ownership;
 use super::options::FlowOptions;
 use super::{claim, discard, name_in_use, parts, still};
 use crate::catalog::{Dataflow, FlowInput, Object, named_by, type_object};
-use crate::dataflow::{Action, Graph, Step, create_tables, is_unlogged, shared_position, verdict};
+use crate::dataflow::{Action, Graph, Step, create_tables, shared_position, verdict};
 use crate::ddl::changes;
 use crate::session::{InStep, Session};
 use crate::stack;
@@ -63,6 +63,10 @@ pub(super) fn rehearse(session: &mut Session, graph: &Graph) -> Result<Vec<Vec<w
     session.offering(graph.offers(), |session| {
         graph.steps.iter().map(|step| session.rehearse_step(step).map_err(|error| in_step(error, step))).collect()
     })
+}
+
+pub(super) fn named_by_plan(plan: &weir_plan::Statement) -> impl Iterator<Item = ObjectId> {
+    plan.tables.iter().map(|(table, _)| table.id).chain(plan.sequences.iter().chain(&plan.uses).copied())
 }
 
 fn in_step(error: Error, step: &Step) -> Error {
@@ -230,7 +234,7 @@ fn uses(session: &mut Session, dataflow: &Dataflow, graph: &Graph) -> Result<Vec
     for (step, plans) in graph.steps.iter().zip(rehearse(session, graph)?) {
         for plan in plans {
             check_plan(session, dataflow, &plan).map_err(|error| error.at(step.position))?;
-            uses.extend(plan.tables.iter().map(|(table, _)| table.id).chain(plan.sequences).chain(plan.uses));
+            uses.extend(named_by_plan(&plan));
             uses.extend(plan.called.map(|called| called.routine.id));
         }
     }
@@ -285,7 +289,7 @@ fn check_replayable(graph: &Graph, parsed: &ast::Graph) -> Result<()> {
     graph
         .inputs
         .iter()
-        .find(|input| is_unlogged(&input.table))
+        .find(|input| input.table.is_unlogged())
         .map_or(Ok(()), |input| Err(refusal(format!("input {}", input.name))))
 }
 
