@@ -12,6 +12,8 @@ use crate::options::Options;
 
 const POSTGRES_PACKAGE: &str = "postgresql=18";
 const DUCKDB_PACKAGE: &str = "duckdb~=2.0";
+/// The part of PyPI's `apache-flink` that holds Flink itself. The rest is its Python client.
+const FLINK_PACKAGE: &str = include_str!("side/requirements-flink.txt");
 
 /// Where peers and generated data are kept between runs.
 pub fn cache() -> Result<PathBuf> {
@@ -72,6 +74,21 @@ pub fn duckdb(options: &Options) -> Result<PathBuf> {
         run(Command::new(&python).args(["-m", "pip", "install", DUCKDB_PACKAGE]), advice)?;
     }
     Ok(python)
+}
+
+/// The folder that holds Flink's jars.
+pub fn flink(options: &Options) -> Result<PathBuf> {
+    if let Some(folder) = &options.flink {
+        return Ok(existing(folder, "lib")?.join("lib"));
+    }
+    let folder = cache()?.join("flink");
+    let jars = folder.join("pyflink/lib");
+    if !jars.exists() {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", FLINK_PACKAGE.trim(), "--target"]).arg(&folder);
+        run(&mut pip, "install Python 3 with pip, or name a folder that holds Flink 2 with --flink")?;
+    }
+    Ok(jars)
 }
 
 /// The absolute form of a path from the command line, which must hold `inside` or, if that is empty, exist.

@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
@@ -10,7 +11,7 @@ use clap::{Parser, ValueEnum, value_parser};
 #[derive(Parser)]
 pub struct Options {
     pub workload: Workload,
-    /// The size of the data [default: 10 for select-only, tpcb and stalls, else 1]
+    /// The size of the data [default: 10 for select-only, tpcb, tpcb-views and stalls, else 1]
     #[arg(long, value_parser = positive)]
     pub scale: Option<f64>,
     /// How long each side runs in a round [default: 10], or the whole of soak [default: 600] or retention [default: 90]
@@ -22,6 +23,12 @@ pub struct Options {
     /// The lengths of chain's dataflows
     #[arg(long, default_value = "1,2,4,6,8,10", value_delimiter = ',', value_parser = value_parser!(i32).range(1..=100))]
     pub steps: Vec<i32>,
+    /// The queries of nexmark
+    #[arg(long, default_value = "q0,q1,q2,q3,q4,q5,q7,q8,q9,q20", value_delimiter = ',')]
+    pub queries: Vec<String>,
+    /// Makes nexmark run each query once, on Weir alone and unchecked, as for a profile
+    #[arg(long)]
+    pub alone: bool,
     /// Whether soak holds a snapshot open; `both` runs two servers at once
     #[arg(long, default_value = "both")]
     pub snapshot: Snapshot,
@@ -43,6 +50,12 @@ pub struct Options {
     /// A Python environment with duckdb [default: weir/duckdb in the cache folder, installed if missing]
     #[arg(long, value_name = "DIR")]
     pub duckdb: Option<PathBuf>,
+    /// The folder with Flink's lib/ [default: under weir/flink in the cache folder, installed if missing]
+    #[arg(long, value_name = "DIR")]
+    pub flink: Option<PathBuf>,
+    /// The ports on which servers may listen [default: any]
+    #[arg(long, value_name = "FIRST-LAST", value_parser = range)]
+    pub ports: Option<RangeInclusive<u16>>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -63,6 +76,14 @@ pub enum Workload {
     Tpch,
     /// A one-row change and a read of a live view, against the same on a table a tenth as large
     LiveView,
+    /// Nexmark's queries as live views, against Apache Flink
+    Nexmark,
+    /// TPC-B with live views, and with a monitoring select waiting, against the same server without them
+    TpcbViews,
+    /// A change's arrival at a subscriber, against its commit; and many subscribers against one
+    Subscribers,
+    /// A windowed view's memory, against the same after a tenth of the events
+    WindowMemory,
     /// Votes through the Leaderboard's dataflow, singly and in batches, against a procedure on PostgreSQL
     Leaderboard,
     /// Dataflows of several steps, against the same calls made by a client of Weir and of PostgreSQL
@@ -95,4 +116,9 @@ impl Options {
 
 fn positive(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("expected a number above zero")
+}
+
+fn range(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
+    let range = text.split_once('-').and_then(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?));
+    range.filter(|range| !range.is_empty()).ok_or("expected two ports, such as 6000-6099")
 }

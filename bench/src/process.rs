@@ -41,6 +41,21 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
+/// The most that a process has had resident. Only Linux tells.
+pub fn peak_resident_bytes(process: u32) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).context("peak memory is read from /proc")?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default();
+    Ok(kibibytes.trim_end_matches("kB").trim().parse::<u64>().context("a process has no peak size")? * 1024)
+}
+
+/// The processor time that a process has taken, in the kernel and out of it. Only Linux tells.
+pub fn busy_time(process: u32) -> Result<Duration> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).context("processor time is read from /proc")?;
+    let after_name = stat.rsplit(") ").next().unwrap_or_default();
+    let hundredths = after_name.split(' ').skip(11).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+    Ok(Duration::from_millis(hundredths * 10))
+}
+
 impl Daemon {
     pub fn start(command: &mut Command, log: &Path) -> Result<Daemon> {
         // Ctrl-C reaches the servers too. This program outlives it, fails on their absence, and removes their folders.
@@ -63,6 +78,10 @@ impl Daemon {
             ensure!(!ended && start.elapsed() < START_TIMEOUT, "the server did not start:\n{}", log.trim_end());
             thread::sleep(POLL);
         }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn resident_bytes(&self) -> Result<u64> {

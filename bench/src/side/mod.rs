@@ -1,9 +1,11 @@
 //! The systems under test. Each runs in a process of its own, which ends when its handle is dropped.
 
 mod duckdb;
+mod flink;
 mod postgres;
 mod server;
 mod weir;
 
 pub use duckdb::DuckDb;
+pub use flink::Flink;
 pub use server::{Server, copy_in};

@@ -4,7 +4,6 @@
 //! under root's home, and then gets a clone of it in the temporary folder.
 
 use std::fs::{self, Permissions};
-use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -12,15 +11,16 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::server::{HOST, Server, USER, new_password};
+use super::server::{HOST, Server, USER, free_port, new_password};
 use crate::install;
+use crate::options::Options;
 use crate::process::{Daemon, isolated, output};
 
 const SETTINGS: [&str; 5] =
     ["shared_buffers=1GB", "max_wal_size=8GB", "fsync=on", "synchronous_commit=on", "unix_socket_directories="];
 
 impl Server {
-    pub fn postgres(prefix: &Path) -> Result<Server> {
+    pub fn postgres(options: &Options, prefix: &Path) -> Result<Server> {
         let folder =
             tempfile::Builder::new().prefix("weir-bench-").permissions(Permissions::from_mode(0o700)).tempdir()?;
         let (home, password) = (folder.path(), new_password()?);
@@ -49,7 +49,7 @@ impl Server {
         let mut initdb = command(prefix, "initdb");
         initdb.args(["-D", "data", "-U", USER, "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--locale=C"]);
         output(&mut initdb)?;
-        let port = TcpListener::bind((HOST, 0))?.local_addr()?.port();
+        let port = free_port(options)?;
         let mut postgres = command(prefix, "postgres");
         postgres.args(["-D", "data", "-h", HOST, "-p", &port.to_string()]);
         postgres.args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]));

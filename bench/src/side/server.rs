@@ -2,16 +2,19 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
+use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use postgres::{Client, Config, NoTls};
 use tempfile::TempDir;
 
 use crate::answer;
-use crate::process::{Daemon, isolated};
+use crate::options::Options;
+use crate::process::{self, Daemon, isolated};
 
 pub(super) const HOST: &str = "127.0.0.1";
 pub(super) const USER: &str = "weir";
@@ -61,6 +64,14 @@ impl Server {
         self.daemon.resident_bytes()
     }
 
+    pub fn peak_resident_bytes(&self) -> Result<u64> {
+        process::peak_resident_bytes(self.daemon.id())
+    }
+
+    pub fn busy_time(&self) -> Result<Duration> {
+        process::busy_time(self.daemon.id())
+    }
+
     /// What the disk has given to the files at the top of its data folder, which for Weir are all.
     pub fn disk_bytes(&self) -> Result<u64> {
         // A file may go between the listing and the look at it.
@@ -74,6 +85,11 @@ pub fn copy_in(client: &mut Client, statement: &str, file: &Path) -> Result<u64>
     let mut copy = client.copy_in(statement)?;
     io::copy(&mut BufReader::with_capacity(1 << 16, File::open(file)?), &mut copy)?;
     Ok(copy.finish()?)
+}
+
+pub(super) fn free_port(options: &Options) -> Result<u16> {
+    let listener = options.ports.clone().unwrap_or(0..=0).find_map(|port| TcpListener::bind((HOST, port)).ok());
+    Ok(listener.context("no port is free")?.local_addr()?.port())
 }
 
 pub(super) fn new_password() -> Result<String> {

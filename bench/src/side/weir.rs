@@ -1,16 +1,19 @@
-//! Starts `weir serve`, with its default settings.
+//! Starts `weir serve`, with its default settings but for the limit on connections.
 
 use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tempfile::TempDir;
 
-use super::server::{HOST, Server, new_password};
+use super::server::{HOST, Server, free_port, new_password};
 use crate::install;
 use crate::options::Options;
 use crate::process::{Daemon, Stop, isolated};
+
+/// The default leaves no room for a writer beside a thousand subscribers.
+const MOST_CONNECTIONS: &str = "10000";
 
 impl Server {
     pub fn weir(options: &Options) -> Result<Server> {
@@ -49,9 +52,10 @@ impl Server {
 fn serve(binary: &Path, options: &Options, folder: &Path, password: &str) -> Result<(Daemon, u16)> {
     let mut serve = isolated(binary);
     serve.env("WEIR_PASSWORD", password).arg("serve").arg("--data").arg(folder.join("data"));
-    serve.args(["--listen", &format!("{HOST}:0"), "--http", "off", "--threads", &options.threads.to_string()]);
+    let port = free_port(options)?;
+    serve.args(["--listen", &format!("{HOST}:{port}"), "--http", "off", "--threads", &options.threads.to_string()]);
+    serve.args(["--max-connections", MOST_CONNECTIONS]);
     let mut daemon = Daemon::start(&mut serve, &folder.join("log"))?;
-    let address = daemon.wait_for(&format!("@{HOST}:"))?;
-    let port = address.split('/').next().and_then(|port| port.parse().ok());
-    Ok((daemon, port.with_context(|| format!("Weir's log names no port in \"{address}\""))?))
+    daemon.wait_for(&format!("@{HOST}:"))?;
+    Ok((daemon, port))
 }

@@ -42,20 +42,21 @@ pub struct Bank {
 impl Bank {
     /// Weir's and PostgreSQL's, with the same balances.
     pub fn open_both(options: &Options) -> Result<[Bank; 2]> {
-        let scale = options.scale.unwrap_or(DEFAULT_SCALE);
-        ensure!(scale.fract() == 0.0, "pgbench's scale is a whole number");
         let prefix = install::postgres(options)?;
-        let open = |server: Server| {
-            let loading = format!("loading {}", server.name);
-            eprintln!("{loading}");
-            Bank::open(server, prefix.join("bin/pgbench"), scale).context(loading)
-        };
-        let mut banks = [open(Server::weir(options)?)?, open(Server::postgres(&prefix)?)?];
+        let mut banks = [Bank::open_weir(options)?, Bank::open(options, Server::postgres(options, &prefix)?)?];
         for sql in COMPARED {
             let [ours, theirs] = banks.each_mut().map(|bank| answer::query(&mut bank.client, sql));
             answer::agree(sql, &ours?, &theirs?)?;
         }
         Ok(banks)
+    }
+
+    pub fn open_weir(options: &Options) -> Result<Bank> {
+        Bank::open(options, Server::weir(options)?)
+    }
+
+    pub fn rate(&mut self, script: Script, clients: u32, seconds: u64) -> Result<f64> {
+        self.pgbench(script, clients, &["-T", &seconds.to_string()])
     }
 
     /// The rate, and a random `share` of the transactions.
@@ -66,7 +67,15 @@ impl Bank {
         Ok((self.pgbench(script, clients, &arguments)?, latencies::read(logs.path())?))
     }
 
-    fn open(server: Server, pgbench: PathBuf, scale: f64) -> Result<Bank> {
+    fn open(options: &Options, server: Server) -> Result<Bank> {
+        let scale = options.scale.unwrap_or(DEFAULT_SCALE);
+        ensure!(scale.fract() == 0.0, "pgbench's scale is a whole number");
+        let loading = format!("loading {}", server.name);
+        eprintln!("{loading}");
+        Bank::load(server, install::postgres(options)?.join("bin/pgbench"), scale).context(loading)
+    }
+
+    fn load(server: Server, pgbench: PathBuf, scale: f64) -> Result<Bank> {
         output(server.client(&pgbench).args(["-i", "-I", "dtGvp", "-s", &scale.to_string()]))?;
         let mut bank = Bank { client: server.connect()?, server, scale, pgbench, transfers: 0 };
         bank.pgbench(Script::Tpcb, 8, &SEEDED_TRANSFERS)?;

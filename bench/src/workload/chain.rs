@@ -23,7 +23,7 @@ const MODULUS: i64 = 1_000_000_007;
 type Event = (i32, i64);
 
 pub fn run(options: &Options) -> Result<()> {
-    let (weir, postgres) = (Server::weir(options)?, Server::postgres(&install::postgres(options)?)?);
+    let (weir, postgres) = (Server::weir(options)?, Server::postgres(options, &install::postgres(options)?)?);
     let names = ["a dataflow", "a client of Weir", &format!("a client of {}", postgres.name)];
     let (mut rng, unit, rounds) = (Rng::with_seed(1), Unit::Rate("events/s"), options.rounds);
     let events: Vec<_> =

@@ -13,7 +13,8 @@ use crate::side::Server;
 
 pub fn run(options: &Options) -> Result<()> {
     let prefix = install::postgres(options)?;
-    let (weir, postgres, pgbench) = (Server::weir(options)?, Server::postgres(&prefix)?, prefix.join("bin/pgbench"));
+    let (weir, postgres, pgbench) =
+        (Server::weir(options)?, Server::postgres(options, &prefix)?, prefix.join("bin/pgbench"));
     let (votes, unit, rounds) = (voting::votes(options), Unit::Rate("votes/s"), options.rounds);
     for &clients in &options.clients {
         let singly = Sending::Singly { pgbench: &pgbench, clients };
