@@ -60,6 +60,8 @@ impl Shop {
         );
         let mut client = server.connect()?;
         for statement in [
+            // The view is checked against its query, which must not be answered from it.
+            "SET weir.answer_from_views = off".to_owned(),
             format!("CREATE TABLE {stores} (store bigint PRIMARY KEY, region text NOT NULL)"),
             format!("CREATE TABLE {sales} (id bigint PRIMARY KEY, store bigint NOT NULL, amount bigint NOT NULL)"),
             format!("INSERT INTO {stores} SELECT n, 'region ' || n % {REGIONS} FROM generate_series(1, {STORES}) n"),

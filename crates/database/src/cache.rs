@@ -8,6 +8,7 @@
 //! An entry also has to match its database's catalog, the settings that shape plans, and the live views that the
 //! transaction reads through their queries. A hit reads one shard under a shared lock and never runs the parser.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use parking_lot::RwLock;
 use weir_parser::LiteralToken;
-use weir_plan::LiftedLiteral;
+use weir_plan::{LiftedLiteral, Statement};
 use weir_types::{Budget, Locale, Reservation, Result, Type, Value};
 
 use crate::session::{Compiled, Conditions, Stamp};
@@ -50,6 +51,8 @@ pub struct Key {
 pub struct Literals {
     lifted: Vec<(usize, LiftedLiteral)>,
     pinned: Vec<(usize, String)>,
+    /// What none of the lifted ones may be, since the statement might then repeat a live view's query.
+    avoided: BTreeSet<String>,
 }
 
 struct Shard {
@@ -152,16 +155,16 @@ impl Key {
 
 impl Literals {
     /// `None` if a lifted literal is not one of the statement's tokens.
-    pub fn new(lifted: &[LiftedLiteral], key: &Key) -> Option<Literals> {
+    pub fn new(statement: &Statement, key: &Key) -> Option<Literals> {
         let mut pinned: Vec<_> = key.tokens.iter().map(Some).collect();
         let mut place = |literal: &LiftedLiteral| {
             let index = key.tokens.binary_search_by_key(&literal.position, |token| token.position).ok()?;
             pinned[index] = None;
             Some((index, *literal))
         };
-        let lifted = lifted.iter().map(&mut place).collect::<Option<_>>()?;
+        let lifted = statement.literals.iter().map(&mut place).collect::<Option<_>>()?;
         let pinned = pinned.iter().enumerate().filter_map(|(index, token)| Some((index, (*token)?.text.clone())));
-        Some(Literals { lifted, pinned: pinned.collect() })
+        Some(Literals { lifted, pinned: pinned.collect(), avoided: statement.view_literals.clone() })
     }
 
     /// The plan's parameters, for a statement with the fingerprint that the plan was made for.
@@ -175,6 +178,8 @@ impl Literals {
 
     fn match_tokens(&self, key: &Key) -> bool {
         self.pinned.iter().all(|(index, text)| key.tokens.get(*index).is_some_and(|token| token.text == *text))
+            && (self.avoided.is_empty()
+                || !self.lifted.iter().any(|(index, _)| self.avoided.contains(&key.tokens[*index].text)))
     }
 }
 

@@ -265,7 +265,15 @@ fn open_store(
 /// An index's expressions are immutable, so they need no connection.
 fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Result<()> {
     let (planning, context) = (
-        Planning { catalog, store, user: None, found: &RefCell::default(), offers: None, step: None },
+        Planning {
+            catalog,
+            store,
+            user: None,
+            found: &RefCell::default(),
+            offers: None,
+            step: None,
+            answers_from_views: false,
+        },
         FixedContext::default(),
     );
     let search_path = ["pg_catalog".to_owned()];

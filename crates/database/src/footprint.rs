@@ -34,7 +34,9 @@ pub fn of_tree(sql: &str) -> usize {
 
 /// What is left of a statement once it has been compiled.
 pub fn of_compiled(statement: &Statement) -> usize {
-    COMPILED_BYTES + statement.column_names.len() * size_of::<Value>() + of_plan(&statement.plan)
+    let spellings: usize = statement.view_literals.iter().map(|text| EXPRESSION_BYTES + text.len()).sum();
+    let plans = of_plan(&statement.plan) + statement.answer.as_ref().map_or(0, |answer| of_plan(&answer.plan));
+    COMPILED_BYTES + statement.column_names.len() * size_of::<Value>() + plans + spellings
 }
 
 /// What it takes to send a row: its long values, and their text.

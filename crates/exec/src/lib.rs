@@ -31,6 +31,7 @@ mod scalar;
 mod sorter;
 mod user_aggregate;
 
+pub use access::estimated_work;
 pub use constraint::{
     Deferred, DeferredMark, Firing, Rules, describe_clash, describe_key, fire_truncate, run_deferred, validate_check,
     validate_foreign_key,

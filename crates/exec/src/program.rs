@@ -134,6 +134,11 @@ impl Tables {
         self.0.iter().find(|(known, _)| *known == id).map(|(_, table)| table)
     }
 
+    /// Adds one that the run reads without a lock.
+    pub fn add(&mut self, id: ObjectId, table: Table) {
+        self.0.push((id, table));
+    }
+
     pub fn ids(&self) -> impl Iterator<Item = ObjectId> {
         self.0.iter().map(|(id, _)| *id)
     }

@@ -58,6 +58,11 @@ pub trait Catalog {
     /// The tables that have a foreign key to this one, which may be among them, in any order. Called when a write is
     /// planned, so it must be quick.
     fn children(&self, parent: ObjectId) -> Vec<Arc<Table>>;
+    /// The plain and live views that name a relation, if a statement may be answered from live views. Called for each
+    /// relation when a statement is planned, so it must be quick.
+    fn views_over(&self, _relation: ObjectId) -> Vec<Arc<Table>> {
+        Vec::new()
+    }
     /// The overloads of a function that users have defined.
     fn routines(&self, _schema: &str, _name: &str) -> Vec<Arc<Routine>> {
         Vec::new()

@@ -6,7 +6,7 @@ use weir_parser::ast::{self, pl::Conflict};
 use weir_types::{Result, Type};
 
 use crate::binder::{Binder, Findings, Root, Tuning};
-use crate::planner::{finish, standalone};
+use crate::planner::{finish, finish_with_views, standalone};
 use crate::rewrite::fold_expr;
 use crate::{Command, Environment, Expr, Need, Parameters, Plan, Routine, Standalone, Statement};
 
@@ -60,7 +60,7 @@ pub fn plan_embedded(
     let mut findings = Findings::new(Parameters::None, Tuning::ToData);
     let root = Binder::embedded(*env, &mut findings, Some(variables)).statement(statement)?;
     let slots = std::mem::take(&mut findings.variables).into_iter().collect();
-    Ok(Embedded { planned: finish(root, findings, env.context)?, slots })
+    Ok(Embedded { planned: finish_with_views(root, findings, env)?, slots })
 }
 
 /// A value and the rights that it needs, or else the plan that it takes to compute it.
@@ -84,7 +84,7 @@ pub fn plan_expression(
             let nothing = Root { command: Command::Select, plan: Plan::unit(), output: None };
             Ok((expr, finish(nothing, findings, env.context)?.needs))
         }
-        Err(root) => Err(finish(root, findings, env.context)?),
+        Err(root) => Err(finish_with_views(root, findings, env)?),
     };
     Ok(Embedded { planned, slots })
 }

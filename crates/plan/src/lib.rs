@@ -2,9 +2,11 @@
 //!
 //! [`plan_statement`] takes a syntax tree through two stages. The `binder` resolves names, types and overloads by
 //! PostgreSQL's rules, and builds a [`Plan`] that mirrors the text. Then each rule under `rewrite` gives an equivalent
-//! plan that is cheaper to run, guided by `estimate`.
+//! plan that is cheaper to run, guided by `estimate`. Where the statement repeats a live view's query, `answer` makes a
+//! second plan, which reads the view.
 
 mod access;
+mod answer;
 mod binder;
 mod catalog;
 mod display;
@@ -27,6 +29,7 @@ mod trigger;
 mod walk;
 
 pub use access::{Authority, Need, Policy, RelationNeed};
+pub use answer::Answer;
 pub use binder::{ANONYMOUS, define_policy, live_view_needs, output_name, resolve_type, resolve_type_among};
 pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 pub use binder::{change_needs, check_change_source};

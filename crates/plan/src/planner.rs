@@ -1,5 +1,7 @@
 //! The entry points: bind, then rewrite.
 
+use std::collections::BTreeSet;
+
 use weir_functions::Context;
 use weir_parser::ast;
 use weir_types::{Error, Result, Type, error};
@@ -7,8 +9,8 @@ use weir_types::{Error, Result, Type, error};
 use crate::binder::{Binder, Findings, Root, Tuning};
 use crate::matching::deciding_parameters;
 use crate::{
-    Comparison, Environment, Expr, OutputColumn, Parameters, Plan, Standalone, Statement, Table, TableColumn,
-    ViewDefinition, ViewInput, ViewInputColumn, rewrite,
+    Answer, Comparison, Environment, Expr, OutputColumn, Parameters, Plan, Standalone, Statement, Table, TableColumn,
+    ViewDefinition, ViewInput, ViewInputColumn, answer, rewrite,
 };
 
 /// Reading this many rows takes far longer than planning does.
@@ -18,14 +20,14 @@ const LONG_SCAN: f64 = 20_000.0;
 pub fn plan_statement(statement: &ast::Statement, env: &Environment, parameters: Parameters) -> Result<Statement> {
     with_best_parameters(parameters, |mut findings| {
         let root = Binder::embedded(*env, &mut findings, parameters.variables()).statement(statement)?;
-        finish(root, findings, env.context)
+        finish_with_views(root, findings, env)
     })
 }
 
 pub fn plan_query(query: &ast::Query, env: &Environment, parameters: Parameters) -> Result<Statement> {
     with_best_parameters(parameters, |mut findings| {
         let root = Binder::embedded(*env, &mut findings, parameters.variables()).root_query(query)?;
-        finish(root, findings, env.context)
+        finish_with_views(root, findings, env)
     })
 }
 
@@ -79,7 +81,7 @@ pub(crate) fn definition(sql: String, findings: Findings, env: &Environment) -> 
 pub fn plan_refresh(definition: &ViewDefinition, env: &Environment) -> Result<Statement> {
     let mut findings = Findings::new(Parameters::None, Tuning::ToData);
     let (root, _) = Binder::new(*env, &mut findings).view_query(definition)?;
-    finish(root, findings, env.context)
+    finish_with_views(root, findings, env)
 }
 
 /// Deletes the rows of a materialized view one by one, so that readers need not wait.
@@ -119,19 +121,31 @@ pub(crate) fn standalone(env: &Environment, bind: impl FnOnce(&mut Findings) -> 
     Ok(Standalone { expr, slots: findings.ids.count(), needs: findings.demands.into_needs() })
 }
 
-/// Lifting saves planning, but hides the literals from the estimates. That is a loss if the statement reads many rows.
+/// Lifting saves planning, but hides the literals from live views, from indexes and from the estimates. The last is a
+/// loss if the statement reads many rows.
 fn with_best_parameters(parameters: Parameters, plan: impl Fn(Findings) -> Result<Statement>) -> Result<Statement> {
-    let mut statement = plan(Findings::new(parameters, Tuning::ToData))?;
+    let keeping = |positions, spellings: &BTreeSet<String>| {
+        let mut findings = Findings::new(parameters, Tuning::ToData);
+        (findings.kept_literals, findings.kept_spellings) = (positions, spellings.clone());
+        plan(findings)
+    };
+    let mut spellings = BTreeSet::new();
+    let mut statement = keeping(BTreeSet::new(), &spellings)?;
+    while !statement.literals.is_empty() && !statement.view_literals.is_subset(&spellings) {
+        spellings.append(&mut statement.view_literals);
+        statement = keeping(BTreeSet::new(), &spellings)?;
+    }
     if statement.literals.is_empty() {
         return Ok(statement);
     }
-    let deciding = deciding_parameters(&mut statement.plan);
+    let mut deciding = deciding_parameters(&mut statement.plan);
+    deciding.extend(statement.answer.iter_mut().flat_map(|answer| deciding_parameters(&mut answer.plan)));
     if !deciding.is_empty() {
-        let mut findings = Findings::new(parameters, Tuning::ToData);
-        findings.kept_literals = deciding.into_iter().map(|index| statement.literals[index].position).collect();
-        statement = plan(findings)?;
+        statement =
+            keeping(deciding.into_iter().map(|index| statement.literals[index].position).collect(), &spellings)?;
     }
-    if !statement.literals.is_empty() && has_long_scan(&mut statement.plan) {
+    let likely = statement.answer.as_mut().map_or(&mut statement.plan, |answer| &mut answer.plan);
+    if !statement.literals.is_empty() && has_long_scan(likely) {
         return plan(Findings::new(Parameters::None, Tuning::ToData));
     }
     Ok(statement)
@@ -149,6 +163,16 @@ fn has_long_scan(plan: &mut Plan) -> bool {
     });
     plan.for_each_subplan_mut(&mut |inner| found = found || has_long_scan(inner));
     found
+}
+
+/// As [`finish`], for a statement that live views may answer.
+pub(crate) fn finish_with_views(root: Root, mut findings: Findings, env: &Environment) -> Result<Statement> {
+    let wanted = root.output.iter().flatten().map(|output| output.column.id).collect();
+    let (mut answer, view_literals) = answer::find(&root.plan, &wanted, &mut findings, env);
+    if let Some(Answer { plan, .. }) = &mut answer {
+        *plan = rewrite::rewrite(plan.take(), &wanted, &mut findings.ids, findings.tuning, env.context)?;
+    }
+    Ok(Statement { answer, view_literals, ..finish(root, findings, env.context)? })
 }
 
 pub(crate) fn finish(root: Root, mut findings: Findings, context: &dyn Context) -> Result<Statement> {
@@ -171,5 +195,7 @@ pub(crate) fn finish(root: Root, mut findings: Findings, context: &dyn Context) 
         locking: findings.locking,
         monitored: findings.monitored,
         called: findings.called,
+        answer: None,
+        view_literals: BTreeSet::new(),
     })
 }

@@ -8,7 +8,7 @@ use weir_parser::ast::{self, DeclaredVolatility, ParameterMode, RoutineClass, So
 use weir_types::{Field, Result, Type};
 
 use crate::binder::{Binder, Findings, Tuning};
-use crate::planner::{definition, finish};
+use crate::planner::{definition, finish_with_views};
 use crate::{Environment, Expr, ObjectId, Parameters, Statement, StoredExpr, ViewDefinition};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -238,7 +238,7 @@ pub fn plan_routine(
 ) -> Result<Statement> {
     let mut findings = Findings::new(Parameters::Given(types), Tuning::ToData);
     let root = Binder::new(*env, &mut findings).routine_statement(routine, statement, &parameters(types), result)?;
-    finish(root, findings, env.context)
+    finish_with_views(root, findings, env)
 }
 
 /// Binds the body of a new function that has no polymorphic arguments, to find its faults and what it names.

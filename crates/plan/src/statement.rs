@@ -1,5 +1,6 @@
 //! What goes into planning a statement, and what comes out.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use weir_functions::{Context, Registry};
@@ -62,6 +63,10 @@ pub struct Statement {
     pub monitored: Option<Arc<Table>>,
     /// Set for `CALL`, whose command is `Select`.
     pub called: Option<crate::Called>,
+    /// The same over live views, if it repeats the query of any.
+    pub answer: Option<crate::Answer>,
+    /// The literals of the live views that it is like. One of `literals` that is spelled so calls for another plan.
+    pub view_literals: BTreeSet<String>,
 }
 
 /// An expression outside any query: a column's default, a check, or an argument of `EXECUTE`.

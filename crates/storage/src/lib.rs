@@ -55,6 +55,8 @@ pub use serializable::Filter;
 pub use store::{FailureHandler, Options, Store};
 pub use table::{ColumnStatistics, HIDDEN_COLUMNS, Statistics, Table, TableDefinition, TableKind};
 pub use timeline::Snapshot;
-pub use transaction::{Access, Isolation, LockMode, Locked, Savepoint, Suspect, Suspended, Transaction, Wait, Waiting};
+pub use transaction::{
+    Access, Isolation, LockMode, Locked, Savepoint, StandIn, Suspect, Suspended, Transaction, Wait, Waiting,
+};
 pub use watermark::{EventTime, Marks, Turn};
 pub use weir_disk::{Disk, DiskFile, Folder};

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use weir_parser::ast::ChangeKind;
-use weir_plan::{ColumnStatistics, ObjectId, Routine, Statistics, Table};
+use weir_plan::{ColumnStatistics, ObjectId, Routine, Statistics, Table, TableKind};
 use weir_storage::{Position, Store, TableId};
 
 use super::{Catalog, Change, Offers};
@@ -27,6 +27,8 @@ pub struct Planning<'a> {
     /// Gathers the relations that the binder finds by name.
     pub found: &'a RefCell<Vec<Arc<Table>>>,
     pub offers: Option<&'a Offers>,
+    /// Whether a statement may be answered from live views that it does not name.
+    pub answers_from_views: bool,
 }
 
 /// Stands in for the size of a system view, or of a table that is not committed yet.
@@ -125,6 +127,12 @@ impl weir_plan::Catalog for Planning<'_> {
 
     fn children(&self, parent: ObjectId) -> Vec<Arc<Table>> {
         self.catalog.children(parent).cloned().collect()
+    }
+
+    fn views_over(&self, relation: ObjectId) -> Vec<Arc<Table>> {
+        let is_view = |table: &&Arc<Table>| matches!(table.kind, TableKind::LiveView(_) | TableKind::View { .. });
+        let dependants = self.catalog.dependants(relation).map(|dependant| &dependant.table);
+        if self.answers_from_views { dependants.filter(is_view).cloned().collect() } else { Vec::new() }
     }
 
     fn statistics(&self, table: &Table) -> Statistics {

@@ -16,7 +16,7 @@ use crate::{ResultColumn, Tag};
 const OPTIONS: [&str; 9] = ["analyze", "verbose", "costs", "timing", "summary", "format", "buffers", "settings", "wal"];
 
 /// The settings that steer a plan.
-const SETTINGS: [&str; 2] = ["search_path", "weir.engine"];
+const SETTINGS: [&str; 3] = ["search_path", "weir.answer_from_views", "weir.engine"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -52,13 +52,13 @@ pub fn run(session: &mut Session, explain: &Explain, arguments: Arguments<'_>) -
     let options = option_list(explain)?;
     let (format, settings) = (format(&options)?, (options.flag("settings")? == Some(true)).then(|| changed(session)));
     let rows = if format == Format::Text {
-        let mut lines = plan.program.explain(detail);
+        let mut lines = plan.explained().explain(detail);
         let settings = Vec::from_iter(settings.iter().flatten().map(|(name, value)| format!("{name} = '{value}'")));
         lines.extend((!settings.is_empty()).then(|| format!("Settings: {}", settings.join(", "))));
         lines.extend(times.map(|(label, time)| format!("{label}: {time} ms")));
         lines.into_iter().map(|line| vec![Value::from(line)]).collect()
     } else {
-        let mut fields = Vec::from_iter(plan.program.document(detail).map(|plan| ("Plan".to_owned(), plan)));
+        let mut fields = Vec::from_iter(plan.explained().document(detail).map(|plan| ("Plan".to_owned(), plan)));
         let setting = |(name, value): (&str, String)| (name.to_owned(), Document::Text(value));
         fields.extend(
             settings.map(|all| ("Settings".to_owned(), Document::Fields(all.into_iter().map(setting).collect()))),
@@ -149,6 +149,8 @@ fn measure(
         plan.check_not_monitoring("EXPLAIN ANALYZE")?;
         let mut cursor = session.open(&plan, tables, arguments.values.to_vec())?;
         while cursor.next(session)?.is_some() {}
+    } else {
+        session.foresee_route(&plan)?;
     }
     Ok((plan, planning))
 }

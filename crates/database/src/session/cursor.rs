@@ -14,6 +14,7 @@ use weir_plan::ObjectId;
 use weir_storage::{Access, Snapshot};
 use weir_types::{Budget, Error, Reservation, Result, Timestamp, Value, error};
 
+use super::answer::Route;
 use super::current_row::{Places, with_places};
 use super::routine::Shown;
 use super::{Arguments, Compiled, Session, Style, Subscriber};
@@ -47,7 +48,7 @@ pub struct OpenCursor {
 struct Query {
     plan: Arc<Compiled>,
     /// What it takes to run it again.
-    inputs: Option<(Snapshot, Vec<Value>)>,
+    inputs: Option<(Snapshot, Vec<Value>, Route)>,
     run: weir_exec::Cursor,
 }
 
@@ -89,7 +90,8 @@ impl Session {
         // One step stands for all that its operators hold and are not charged for.
         let mut memory = self.shared.budget.reservation();
         memory.grow(Budget::STEP + declare.text.len() + plan.bytes + 2 * footprint::of_values(&values))?;
-        let run = plan.program.open(tables, snapshot.clone(), values.clone());
+        let route = self.route(&plan, &snapshot)?;
+        let run = route.open(&plan, tables, snapshot.clone(), values.clone());
         let columns = plan.columns.clone().unwrap_or_default();
         let cursor = OpenCursor {
             text: declare.text.clone(),
@@ -101,7 +103,7 @@ impl Session {
             scrolls: declare.scroll.unwrap_or(!locks_rows),
             created: self.context.statement_time,
             era: Some(self.era),
-            query: Some(Query { plan, inputs: Some((snapshot, values)), run }),
+            query: Some(Query { plan, inputs: Some((snapshot, values, route)), run }),
             subscriber: None,
             rows: Vec::new(),
             keeps_rows: declare.scroll == Some(true),
@@ -333,11 +335,11 @@ impl OpenCursor {
     }
 
     fn restart(&mut self, session: &mut Session) -> Result<()> {
-        let Some(Query { plan, inputs: Some((snapshot, values)), run }) = &mut self.query else {
+        let Some(Query { plan, inputs: Some((snapshot, values, route)), run }) = &mut self.query else {
             return Err(Error::internal("a cursor has lost its rows"));
         };
         let tables = plan.program.lock(session.storage())?;
-        *run = plan.program.open(tables, snapshot.clone(), values.clone());
+        *run = route.open(plan, tables, snapshot.clone(), values.clone());
         (self.rows, self.made, self.keeps_rows) = (Vec::new(), 0, true);
         Ok(())
     }

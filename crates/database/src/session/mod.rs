@@ -1,6 +1,7 @@
 //! The state behind a connection, which statements work on: its transaction, settings and prepared statements.
 
 mod aggregate;
+mod answer;
 mod backend;
 mod context;
 mod current_row;

@@ -18,6 +18,7 @@ use weir_storage::{Access, Isolation, LockMode, TableId};
 use weir_types::{Error, Result, Type, Value};
 
 use super::Session;
+use super::answer::Answer;
 use super::direct_call::DirectCall;
 use crate::cache::Literals;
 use crate::catalog::Planning;
@@ -27,6 +28,8 @@ use crate::{ResultColumn, footprint, stack};
 /// A query, `INSERT`, `UPDATE` or `DELETE`, ready to run on any connection for which it holds.
 pub struct Compiled {
     pub program: Program,
+    /// The same over live views, if it repeats the query of any.
+    pub(super) answer: Option<Box<Answer>>,
     pub command: &'static str,
     /// For a query that locks rows, its strongest clause.
     locking: Option<LockStrength>,
@@ -126,6 +129,7 @@ impl Session {
             found: &self.found,
             offers: Some(&self.offers),
             step: self.step_names(),
+            answers_from_views: self.context.effective().answers_from_views && self.stage.is_none(),
         };
         let search_path = self.context.search_path(true);
         let (functions, context) = (&self.shared.functions, &self.context);
@@ -159,11 +163,11 @@ impl Session {
     ) -> Result<Arc<Compiled>> {
         let plan = self.bind(expand, |environment| {
             let statement = weir_plan::plan_statement(parsed, environment, parameters)?;
-            if let Some(literals) = Literals::new(&statement.literals, &self.key) {
+            if let Some(literals) = Literals::new(&statement, &self.key) {
                 return self.finish(&statement, literals, expand, Style::Plain);
             }
             let statement = weir_plan::plan_statement(parsed, environment, Parameters::None)?;
-            self.finish(&statement, Literals::new(&[], &self.key).unwrap_or_default(), expand, Style::Plain)
+            self.finish(&statement, Literals::new(&statement, &self.key).unwrap_or_default(), expand, Style::Plain)
         })?;
         if self.work.changes.is_empty() && !plan.retired.load(Relaxed) {
             self.shared.plans.insert(&self.key, text, plan.clone());
@@ -312,8 +316,11 @@ impl Session {
         let engine = engine.filter(|_| effective.engine != EngineChoice::Row && style != Style::RowsOnly);
         let offer = engine.map(|engine| Offer { engine, forced: effective.engine == EngineChoice::Columnar });
         let compile = if style == Style::Instrumented { Program::instrumented } else { Program::compile };
+        let compile = |statement: &Statement| compile(statement, offer, &self.context.interrupt);
+        let plans = std::iter::once(&statement.plan).chain(statement.answer.iter().map(|answer| &answer.plan));
         Ok(Arc::new(Compiled {
-            program: compile(statement, offer, &self.context.interrupt)?,
+            program: compile(statement)?,
+            answer: if style == Style::RowsOnly { None } else { Answer::compile(statement, compile)?.map(Box::new) },
             command: match statement.command {
                 _ if statement.called.is_some() => "CALL",
                 Command::Select => "SELECT",
@@ -336,7 +343,7 @@ impl Session {
             parameters: statement.parameters[..].into(),
             literals,
             monitored: statement.monitored.clone(),
-            stack: stack::needed(&statement.plan),
+            stack: plans.map(stack::needed).fold(0, usize::max),
             bytes: footprint::of_compiled(statement),
             stamp: self.stamp(),
             hits: AtomicU64::new(0),
@@ -388,10 +395,7 @@ impl Session {
 
     fn is_resized(&self, plan: &Compiled, tables: &Tables) -> bool {
         plan.tables.iter().any(|(table, planned)| {
-            let differs = |stored: &weir_storage::Table| {
-                let ratio = (stored.rows() as f64 + RESIZE_SLACK) / (planned + RESIZE_SLACK);
-                !(1.0 / RESIZE_FACTOR..=RESIZE_FACTOR).contains(&ratio)
-            };
+            let differs = |stored: &weir_storage::Table| is_resized(stored.rows(), *planned);
             // The binder is given committed sizes, so a new plan helps only if the committed size differs too.
             tables.get(table.id).is_some_and(differs)
                 && self.shared.store.table(TableId(table.id.0)).is_some_and(|committed| differs(&committed))
@@ -455,6 +459,12 @@ impl<'a> Arguments<'a> {
             None => Parameters::Given(self.types),
         }
     }
+}
+
+#[inline]
+pub(super) fn is_resized(rows: u64, planned: f64) -> bool {
+    let ratio = (rows as f64 + RESIZE_SLACK) / (planned + RESIZE_SLACK);
+    !(1.0 / RESIZE_FACTOR..=RESIZE_FACTOR).contains(&ratio)
 }
 
 #[inline]

@@ -183,7 +183,7 @@ impl Session {
         if plan.program.access() == Access::Write || plan.called.is_some() {
             return Err(not_volatile(if plan.command == "SELECT" { "SELECT FOR UPDATE" } else { plan.command }));
         }
-        Ok(plan.program.open(tables, snapshot.clone(), values))
+        self.open_at(plan, tables, snapshot.clone(), values)
     }
 
     /// Computes a value for a table that is being rewritten, which the functions that it calls must leave alone.

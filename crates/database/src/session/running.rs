@@ -84,7 +84,7 @@ impl Session {
     pub fn open(&mut self, plan: &Compiled, tables: Tables, values: Vec<Value>) -> Result<Cursor> {
         self.check_plan_allowed(plan)?;
         let snapshot = self.snapshot(plan.program.access());
-        Ok(stack::with(plan.stack, || plan.program.open(tables, snapshot, values)))
+        stack::with(plan.stack, || self.open_at(plan, tables, snapshot, values))
     }
 
     fn start_plan(

@@ -98,6 +98,7 @@ static HONOURED: &[Definition] = &[
     define("transaction_isolation", "read committed", ISOLATION, "The isolation level of this transaction."),
     define("transaction_read_only", "off", Syntax::Boolean, "Whether this transaction is read-only."),
     define("transform_null_equals", "off", Syntax::Boolean, "Whether = NULL means IS NULL.").only(&["off"]),
+    define("weir.answer_from_views", "on", Syntax::Boolean, "Whether a live view answers a query that repeats it."),
     define("weir.engine", "auto", ENGINE, "The engine that runs queries."),
     define("xmloption", "content", Syntax::Choice(&["content", "document"]), "How text is read as XML."),
 ];

@@ -56,6 +56,7 @@ pub struct Effective {
     pub idle_timeout: Option<Duration>,
     pub isolation: Isolation,
     pub engine: EngineChoice,
+    pub answers_from_views: bool,
     pub zone: TimeZone,
     pub style: Style,
     /// `None` until a login.
@@ -273,6 +274,7 @@ impl Settings {
     fn refresh(&mut self) {
         let (path, zone, engine) = (self.value("search_path"), self.value("TimeZone"), self.value("weir.engine"));
         let ((session_role, role), row_security) = (self.roles(), self.value("row_security") == "on");
+        let answers_from_views = self.value("weir.answer_from_views") == "on";
         let conflict = self.value("plpgsql.variable_conflict");
         let style = ["DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"]
             .map(|name| self.value(name))
@@ -295,6 +297,7 @@ impl Settings {
                 "columnar" => EngineChoice::Columnar,
                 _ => EngineChoice::Auto,
             },
+            answers_from_views,
             zone: TimeZone::parse(zone).unwrap_or_default(),
             style: shown,
             session_role,
@@ -314,7 +317,10 @@ impl Settings {
                 "log" => Some(Severity::Log),
                 _ => Some(Severity::Debug),
             },
-            plan_scope: format!("{row_security}\0{path}\0{zone}\0{style}\0{engine}\0{conflict}\0").into(),
+            plan_scope: format!(
+                "{row_security}\0{path}\0{zone}\0{style}\0{engine}\0{conflict}\0{answers_from_views}\0"
+            )
+            .into(),
         };
         self.is_reported = false;
     }

@@ -233,6 +233,7 @@ fn writes(relation: ObjectId, call: &Call) -> Result<i32> {
         found: &RefCell::default(),
         offers: None,
         step: None,
+        answers_from_views: false,
     };
     let (functions, search_path) = (&shared.functions, &context.search_path(true));
     let env = Environment { catalog, functions, search_path, context, expand: &[] };

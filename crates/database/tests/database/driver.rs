@@ -52,8 +52,9 @@ pub fn in_folder(dir: &Path) -> Database {
     Database::open(Options { dir: Some(dir.to_owned()), ..Options::default() }).unwrap()
 }
 
+/// Its queries read what they name, so that comparing a live view with its own query is a test.
 pub fn connect(database: &Database) -> Connection {
-    database.connect(NAME, NAME, &[]).unwrap()
+    database.connect(NAME, NAME, &[("weir.answer_from_views".to_owned(), "off".to_owned())]).unwrap()
 }
 
 /// A connection to a new database in memory.

@@ -15,6 +15,7 @@ pub(crate) use self::join::Method;
 pub(crate) use self::path::{Path, Span, extreme_paths};
 pub(crate) use self::pattern::{after_prefix, fixed_prefix};
 pub(crate) use self::restriction::{Edge, Restriction, Test, Wanted};
+pub use self::work::estimated_work;
 pub(crate) use self::work::{for_each_subplan, limit_share, suits_another_engine};
 
 /// One descent of an index.

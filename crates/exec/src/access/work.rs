@@ -20,6 +20,11 @@ pub(crate) fn suits_another_engine(plan: &Plan, share: f64) -> bool {
     cost(plan, share) > START + scanned(plan) / SPEEDUP
 }
 
+/// About what a plan costs the row executor, in rows scanned.
+pub fn estimated_work(plan: &Plan) -> f64 {
+    cost(plan, 1.0) + joined(plan)
+}
+
 /// The share of its input that a `LIMIT` reads.
 pub(crate) fn limit_share(input: &Plan, limit: Option<&Expr>, offset: Option<&Expr>) -> f64 {
     let rows = |count: &Expr| match count.as_constant() {
@@ -65,6 +70,12 @@ fn cost_of_join(join: &Join, share: f64) -> f64 {
             cost(&join.left, share) + cost(&join.right, 1.0) + pairs(join) * share
         }
     }
+}
+
+fn joined(plan: &Plan) -> f64 {
+    let mut rows = if matches!(plan, Plan::Join(_)) { plan.estimated_rows() } else { 0.0 };
+    plan.for_each_input(&mut |input| rows += joined(input));
+    rows
 }
 
 fn scanned(plan: &Plan) -> f64 {

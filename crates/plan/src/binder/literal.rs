@@ -137,7 +137,9 @@ impl Binder<'_> {
 
     fn typed_literal(&mut self, literal: LiftedLiteral, text: &str) -> Result<Expr> {
         let value = literal.value(text, self.env.context.locale()).map_err(|error| error.at(literal.position))?;
-        let is_kept = self.pinned || self.found.kept_literals.contains(&literal.position);
+        let is_kept = self.pinned
+            || self.found.kept_literals.contains(&literal.position)
+            || self.found.kept_spellings.contains(text);
         if let (ParameterList::Lifted(lifted), false) = (&mut self.found.parameters, is_kept) {
             lifted.push(literal);
             return Ok(Expr::Parameter(lifted.len() - 1, literal.ty));

@@ -137,6 +137,8 @@ pub struct Findings {
     pub tuning: Tuning,
     /// The positions of literals that are not to be lifted.
     pub kept_literals: BTreeSet<usize>,
+    /// Nor are those that are spelled so.
+    pub kept_spellings: BTreeSet<String>,
     /// Each string that named a sequence.
     pub sequences: Vec<(String, ObjectId)>,
     /// Those, and the sequences of the identity columns that take their default.
@@ -266,6 +268,7 @@ impl Findings {
             locking: None,
             tuning,
             kept_literals: BTreeSet::new(),
+            kept_spellings: BTreeSet::new(),
             sequences: Vec::new(),
             used_sequences: BTreeSet::new(),
             referenced: None,

@@ -22,7 +22,8 @@ mod widen;
 use weir_functions::Context;
 use weir_types::{Interrupt, Result};
 
-pub use self::fold::fold_expr;
+pub use self::fold::{fold, fold_expr};
+pub use self::prune::prune;
 use crate::binder::Tuning;
 use crate::ids::Ids;
 use crate::{ColumnSet, Plan};

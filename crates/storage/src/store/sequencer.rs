@@ -44,6 +44,8 @@ pub(crate) struct Shared {
     pub expires: AtomicBool,
     /// The position of the last checkpoint.
     pub saved: AtomicU64,
+    /// That of the last commit that has truncated or rewritten a table.
+    pub last_replaced: AtomicU64,
     pub counters: Counters,
     pub next_id: AtomicU32,
     pub next_transaction: AtomicU64,
@@ -96,6 +98,7 @@ impl Shared {
             ledger: Mutex::default(),
             waits: Waits::default(),
             expiring: Mutex::new(()),
+            last_replaced: AtomicU64::new(0),
             counters: Counters::default(),
             next_id: AtomicU32::new(FIRST_ID),
             next_transaction: AtomicU64::new(1),
@@ -214,6 +217,7 @@ impl Shared {
                 (None, new) => created.extend(new),
                 (Some(old), None) => old.end_feeds(&Ending::Dropped(missing(*id))),
                 (Some(old), Some(new)) if !old.shares_rows(&new) && !old.stored().shape.is_stream() => {
+                    self.last_replaced.store(position.0, SeqCst);
                     old.audience().tell(position, || Delivery::of_truncation(position, old.stored(), new.stored()));
                 }
                 (Some(old), Some(new)) => old.retime(&new, position, time),

@@ -179,6 +179,11 @@ impl Table {
         }))
     }
 
+    /// A live view's rows and indexes, for a reader that has waited for them already.
+    pub(crate) fn without_feed(&self) -> Table {
+        Table(Arc::new(Contents { feed: None, ..Contents::clone(&self.0) }))
+    }
+
     pub(crate) fn emptied(&self) -> Table {
         let rows = Rows::new(self.0.rows.shape.clone());
         let indexes = self.0.indexes.iter().map(|index| index.emptied(&rows)).collect();

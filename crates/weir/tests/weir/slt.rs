@@ -76,6 +76,8 @@ impl Target for Embedded {
     fn connect(&mut self) -> Result<Box<dyn weir_slt::Connection>> {
         let mut connection = self.database.connect()?;
         connection.execute(&format!("SET weir.engine = '{}'", self.mode.engine))?;
+        // Otherwise a live view that is compared with its own query would be compared with itself.
+        connection.execute("SET weir.answer_from_views = off")?;
         let mut merger = self.mode.merge.then(|| self.database.connect()).transpose()?;
         if let Some(merger) = &mut merger {
             merger.execute("SET statement_timeout = '500ms'")?;

@@ -101,6 +101,7 @@ impl<'a> Writer<'a> {
             found: &RefCell::default(),
             offers: None,
             step: None,
+            answers_from_views: false,
         };
         let (functions, search_path, context) = (&self.shared.functions, &self.search_path, self.context);
         stack::deep(|| print(&Environment { catalog, functions, search_path, context, expand: &[] }))

@@ -1,5 +1,6 @@
 //! Live views against their own queries: under random changes, beside other connections, and across restarts.
 
+mod answers;
 mod changes;
 mod concurrent;
 mod cost;

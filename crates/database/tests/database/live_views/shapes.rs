@@ -2,7 +2,7 @@
 
 use super::random::{churn, seeds};
 
-const JOINS: &[(&str, &str)] = &[
+pub const JOINS: &[(&str, &str)] = &[
     ("left_join", "SELECT a.id, b.y FROM a LEFT JOIN b ON a.g = b.g AND b.y > a.x"),
     ("right_join", "SELECT b.id FROM a RIGHT JOIN b ON a.x = b.g WHERE a.id IS NULL"),
     ("full_join", "SELECT g, a.s, b.y FROM a FULL JOIN b USING (g)"),
@@ -39,7 +39,7 @@ const JOINS: &[(&str, &str)] = &[
     ),
 ];
 
-const SUBQUERIES: &[(&str, &str)] = &[
+pub const SUBQUERIES: &[(&str, &str)] = &[
     ("not_in", "SELECT id FROM a WHERE x NOT IN (SELECT g FROM b WHERE y > 4)"),
     ("membership", "SELECT id, x IN (SELECT g FROM b WHERE b.id < a.id) AS found FROM a"),
     (
@@ -86,7 +86,7 @@ const SUBQUERIES: &[(&str, &str)] = &[
     ("constant", "VALUES ((SELECT count(*) FROM a)), ((SELECT min(g) FROM b))"),
 ];
 
-const ORDERS: &[(&str, &str)] = &[
+pub const ORDERS: &[(&str, &str)] = &[
     ("top_three", "SELECT id, x FROM a ORDER BY x DESC, id LIMIT 3"),
     ("middle", "SELECT g FROM a ORDER BY x NULLS FIRST, g OFFSET 2 LIMIT 4"),
     ("tail", "SELECT g FROM a ORDER BY g OFFSET 3"),
@@ -105,7 +105,7 @@ const ORDERS: &[(&str, &str)] = &[
     ("rolled", "SELECT g, s, grouping(g, s), count(*), sum(g) FROM a GROUP BY CUBE (g, s)"),
 ];
 
-const WINDOWS: &[(&str, &str)] = &[
+pub const WINDOWS: &[(&str, &str)] = &[
     (
         "ranks",
         "SELECT g, x, rank() OVER w, dense_rank() OVER w, row_number() OVER w FROM a WINDOW w AS (PARTITION BY g ORDER BY x)",
