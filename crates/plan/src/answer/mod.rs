@@ -133,7 +133,7 @@ impl Search<'_> {
     fn best(&mut self, plan: &mut Plan, is_order_seen: bool) -> Option<Rebuilt> {
         let tables = scanned_tables(plan);
         let (env, numbers) = (self.env, &mut self.numbers);
-        let near = self.rivals.iter_mut().filter(|_| !tables.is_empty());
+        let near = self.rivals.iter_mut();
         let near = Vec::from_iter(near.filter_map(|rival| rival.outline_for(&tables, numbers, env)));
         if near.is_empty() || plan.volatility() == Volatility::Volatile {
             return None;

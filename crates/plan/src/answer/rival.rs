@@ -30,7 +30,8 @@ pub struct Outline {
     pub classes: Classes,
     /// By the class of its value, each column's position.
     pub columns: HashMap<Number, usize>,
-    /// If the view has every row of one table and no other, the positions of the columns that it only copies.
+    /// If the view's rows are just those of one table, or the one row of a query with no `FROM`,
+    /// the positions of the columns that it only copies.
     pub copied: Option<BTreeSet<usize>>,
 }
 
@@ -100,7 +101,11 @@ impl Outline {
         let values = Vec::from_iter(root.output.iter().flatten().map(|output| reading.column(output.column.id)));
         let classes = Classes::new(&relation.twins);
         let is_whole = relation.terms.is_empty()
-            && matches!(relation.sources[..], [only] if reading.fields.values().any(|scan| *scan == only));
+            && match relation.sources[..] {
+                [] => true,
+                [only] => reading.fields.values().any(|scan| *scan == only),
+                _ => false,
+            };
         let copied = (0..values.len()).filter(|at| reading.fields.contains_key(&values[*at]));
         // Of several columns with one value, that is read which an index starts with.
         let is_indexed = |at: &usize| view.indexes.iter().any(|index| index.keys[0].column() == Some(*at));

@@ -1,5 +1,7 @@
 //! Queries that are answered from live views: which are, which are not, and that nobody can tell but by `EXPLAIN`.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use weir_database::{Connection, Database, NAME};
 
@@ -182,16 +184,13 @@ fn a_view_answers_its_query_however_that_is_written_and_no_other() {
 
 #[test]
 fn views_of_every_shape_answer_their_own_queries_among_the_others() {
+    let mut missed = BTreeSet::new();
     for (seed, views) in seeds().flat_map(|seed| [OVER_TABLES, JOINS, SUBQUERIES, ORDERS, WINDOWS].map(|it| (seed, it)))
     {
         let ((mut plain, mut db), mut rng) = (with_tables(), Rng::with_seed(seed));
         db.ok("CREATE LIVE VIEW two AS SELECT 2 AS n");
         views.iter().for_each(|(name, query)| drop(db.ok(&format!("CREATE LIVE VIEW {name} AS {query}"))));
-        let mut missed =
-            Vec::from_iter(views.iter().filter(|(name, query)| !reads(&mut db, query, name)).map(|it| it.0));
-        // One only copies a table.
-        missed.retain(|name| *name != "copied");
-        assert!(missed.is_empty(), "{missed:?}");
+        missed.extend(views.iter().filter(|(name, query)| !reads(&mut db, query, name)).map(|(name, _)| *name));
         for _ in 0..6 {
             (0..10).for_each(|_| drop(db.ok(&change(&mut rng))));
             for (_, query) in views {
@@ -199,6 +198,8 @@ fn views_of_every_shape_answer_their_own_queries_among_the_others() {
             }
         }
     }
+    // One only copies a table, and the others leave out their sort keys.
+    assert_eq!(missed, BTreeSet::from(["copied", "middle"]));
 }
 
 #[test]
