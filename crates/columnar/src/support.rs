@@ -68,7 +68,7 @@ fn evaluates(expr: &Expr, depth: usize) -> bool {
         && match expr {
             Expr::Call { function, .. } => match function.volatility {
                 Volatility::Immutable | Volatility::Zoned => true,
-                Volatility::Stable => expr.columns().is_empty() && !expr.calls_routine(),
+                Volatility::Stable => expr.columns().is_empty() && !expr.calls_routine() && expr.as_mark().is_none(),
                 Volatility::Volatile => false,
             },
             Expr::AnyElement { element, array, test } => {

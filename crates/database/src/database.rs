@@ -301,7 +301,7 @@ fn create_first_objects(store: &Store) -> Result<()> {
 fn start_views(session: &Session) {
     let tables = session.context.catalog.relations().into_iter().map(|relation| &relation.table);
     for view in tables.filter(|table| matches!(table.kind, TableKind::LiveView(_))) {
-        match session.bind(&[], |environment| Upkeep::plan(view.clone(), environment)) {
+        match session.bind(&[], |environment| Upkeep::plan(view.clone(), environment, &session.shared.views)) {
             Ok(upkeep) => session.shared.views.start(upkeep),
             Err(error) => session.shared.views.fail(view.id, error),
         }

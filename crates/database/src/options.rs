@@ -32,16 +32,6 @@ impl<'a> OptionList<'a> {
         self.text(name)?.map(read).transpose()
     }
 
-    /// Refuses options that are known, but that Weir cannot honour yet.
-    pub fn refuse(&self, names: &[&str], object: &str) -> Result<()> {
-        match self.0.iter().map(|option| &option.name).find(|option| names.contains(&option.name.as_str())) {
-            Some(found) => {
-                Err(Error::unsupported(format_args!("option \"{}\" of {object}", found.name)).at(found.position))
-            }
-            None => Ok(()),
-        }
-    }
-
     fn check(options: &'a [NamedOption], known: &[&str], noun: &str, code: SqlState) -> Result<OptionList<'a>> {
         for (index, option) in options.iter().enumerate() {
             let name = &option.name.name;

@@ -38,6 +38,7 @@ pub use constraint::{
 };
 pub use engine::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
 pub use explain::{Document, Explain};
+pub use expr::mark_value;
 pub use host::{Host, Origin};
 pub use inserter::Inserter;
 pub use operator::WindowKernel;

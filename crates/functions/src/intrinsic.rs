@@ -1,14 +1,14 @@
-//! The functions behind syntax: rows, fields, subscripts, the checks of domains.
+//! The functions behind syntax: rows, fields, subscripts, the checks of domains, event time.
 //!
 //! To an engine each is a call like any other. None is in the registry: the binder chooses it, and works out its types.
 
 use std::sync::LazyLock;
 
-use weir_types::{Array, Result, Value, error};
+use weir_types::{Array, Error, Result, Timestamp, Value, error};
 
 use crate::arguments::check_size;
 use crate::builtin::{identify, subscript};
-use crate::{Arguments, Body, Call, Example, Function, FunctionRef, Volatility};
+use crate::{Arguments, Body, Call, Example, Function, FunctionRef, Grid, Volatility, time_value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
@@ -41,10 +41,22 @@ pub enum Intrinsic {
     TupleId,
     /// `(row id, rows in a unit, percentage, seed)`: whether `TABLESAMPLE` takes the row.
     Sampled,
+    /// `(time, interval)` or `(integer, integer)`: their sum, with days of 24 hours. A time out of range is infinite.
+    Shifted,
+    /// `(values...)`: the least, or null if any is.
+    Lowest,
+    /// `(time, slide, size, zone)`: the start of the first window that ends after the time.
+    FirstWindow,
+    /// As `now()`.
+    Now,
+    /// `(stream)`. Only an engine knows these three, from its snapshot.
+    StreamWatermark,
+    StreamClock,
+    StreamOffset,
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 16] = [
+const BODIES: [(&str, bool, Body); 23] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -61,6 +73,13 @@ const BODIES: [(&str, bool, Body); 16] = [
     ("nextval", true, Body::Scalar(|a, call| call.context.next_identity(a.int(0)? as u32).map(Value::from))),
     ("ctid", true, Body::Scalar(|a, _| Ok(Value::tuple_id(a.int(0)?)))),
     ("sampled", false, Body::Scalar(sampled)),
+    ("shifted", true, Body::Scalar(shifted)),
+    ("lowest", true, Body::Scalar(|a, _| Ok(a.iter().min().cloned().into()))),
+    ("first_window", false, Body::Scalar(first_window)),
+    ("now", true, Body::Scalar(|_, call| Ok(Value::TimestampTz(call.context.locale().now)))),
+    ("stream_watermark", true, Body::Scalar(no_snapshot)),
+    ("stream_clock", true, Body::Scalar(no_snapshot)),
+    ("stream_offset", true, Body::Scalar(no_snapshot)),
 ];
 
 impl Intrinsic {
@@ -68,7 +87,7 @@ impl Intrinsic {
         static ALL: LazyLock<Vec<FunctionRef>> = LazyLock::new(|| {
             let function = |(at, (name, strict, body))| {
                 let volatility = match at {
-                    _ if at == Intrinsic::Identify as usize => Volatility::Stable,
+                    _ if at == Intrinsic::Identify as usize || at >= Intrinsic::Now as usize => Volatility::Stable,
                     _ if at == Intrinsic::NextIdentity as usize => Volatility::Volatile,
                     _ => Volatility::Immutable,
                 };
@@ -79,6 +98,28 @@ impl Intrinsic {
         });
         ALL[self as usize].clone()
     }
+}
+
+fn shifted(a: &[Value], call: &Call) -> Result<Value> {
+    let Some(by) = a.value(1)?.as_interval().map(|interval| interval.span()) else {
+        return Ok(a.int(0)?.saturating_add(a.int(1)?).into());
+    };
+    let time = match a.value(0)? {
+        Value::Date(date) => date.to_timestamp()?,
+        other => other.as_timestamp().ok_or_else(|| Error::internal("only a time can be shifted"))?,
+    };
+    let beyond = if by < 0 { Timestamp::NEG_INFINITY } else { Timestamp::INFINITY };
+    let time = if time.is_finite() { Timestamp::checked(i128::from(time.0) + by).unwrap_or(beyond) } else { time };
+    Ok(if matches!(a.value(0)?, Value::Date(_)) { Value::Date(time.date()) } else { time_value(time, call.ty) })
+}
+
+fn first_window(a: &[Value], call: &Call) -> Result<Value> {
+    let Some(time) = a.value(0)?.as_timestamp() else { return Ok(Value::Null) };
+    Ok(time_value(Grid::new(&a[1..])?.first_start(time)?, call.ty))
+}
+
+fn no_snapshot(_: &[Value], _: &Call) -> Result<Value> {
+    Err(Error::unsupported("KEEP or EMIT ON WINDOW CLOSE in this place"))
 }
 
 fn sampled(a: &[Value], _: &Call) -> Result<Value> {

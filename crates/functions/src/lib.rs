@@ -19,6 +19,7 @@ mod parameter;
 mod registry;
 mod resolve;
 mod routine;
+mod windowing;
 
 pub use accumulator::Accumulator;
 pub use analytic::Analytic;
@@ -34,3 +35,4 @@ pub use intrinsic::Intrinsic;
 pub use parameter::{Parameter, Pattern};
 pub use registry::{Registry, Resolved};
 pub use routine::RoutineCall;
+pub use windowing::{Grid, session_end, session_gap, time_value};

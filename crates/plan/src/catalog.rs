@@ -10,6 +10,8 @@ use crate::{Direction, Routine, StoredExpr};
 
 /// The hint of a stream's hidden column that an added column has moved: where it was at first.
 pub const FIRST_POSITION: &str = "first_position";
+/// The hint of a live view's hidden column: the position of the time whose lateness it has.
+pub const LATENESS_OF: &str = "lateness_of";
 
 /// An object's stable id, which is also its `oid`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +44,10 @@ pub trait Catalog {
     }
     /// The table or live view whose changes a stream gets.
     fn change_source(&self, _stream: ObjectId) -> Option<Arc<Table>> {
+        None
+    }
+    /// The position of the column that a stream has a watermark for.
+    fn event_time(&self, _stream: ObjectId) -> Option<usize> {
         None
     }
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId>;
@@ -130,6 +136,8 @@ pub struct ViewDefinition {
     pub uses: Vec<Used>,
     /// As for a [`StoredExpr`].
     pub sequences: Vec<(String, ObjectId)>,
+    /// How long a live view keeps a row that can no longer change.
+    pub retain: Option<std::time::Duration>,
 }
 
 /// Whether a written row must meet the conditions of the views beneath too.

@@ -77,6 +77,7 @@ impl Estimator {
                 sets.iter().map(|set| of_set(set).min(rows)).sum()
             }
             Plan::Window(window) => self.rows(&window.input),
+            Plan::TimeWindows(windows) => self.rows(&windows.input),
             Plan::Merge(merge) => self.rows(&merge.input),
             Plan::LimitWithTies { input, limit, .. } => {
                 self.rows(input).min(limit.as_constant().and_then(magnitude).unwrap_or(MOST_ROWS))

@@ -52,6 +52,18 @@ impl Ids {
     pub fn copy(&mut self, expr: &Expr) -> Expr {
         renumbered(expr, |id| self.fresh(self.name(id).to_owned(), Type::Void).id)
     }
+
+    /// Likewise for the input of a node, whose own columns keep their ids.
+    pub fn copy_beneath(&mut self, mut plan: Plan) -> Plan {
+        let (mut usage, mut replaced) = (Usage::default(), HashMap::new());
+        plan.for_each_input(&mut |input| usage.add_plan(input));
+        plan.for_each_id_mut(&mut |id| {
+            if usage.defined.contains(id) {
+                *id = *replaced.entry(*id).or_insert_with(|| self.fresh(self.name(*id).to_owned(), Type::Void).id);
+            }
+        });
+        plan
+    }
 }
 
 impl Usage {
@@ -156,6 +168,9 @@ impl Plan {
             Plan::Window(window) => {
                 let keys = window.partition.iter_mut().chain(window.order.iter_mut().map(|key| &mut key.column));
                 keys.chain(window.calls.iter_mut().map(|(column, _)| column)).collect()
+            }
+            Plan::TimeWindows(windows) => {
+                windows.partition.iter_mut().chain([&mut windows.time, &mut windows.start, &mut windows.end]).collect()
             }
             Plan::LimitWithTies { keys, .. } => keys.iter_mut().collect(),
             Plan::Merge(merge) => {

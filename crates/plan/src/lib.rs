@@ -12,6 +12,7 @@ mod catalog;
 mod display;
 mod embedded;
 mod estimate;
+mod event_time;
 mod expr;
 mod ids;
 mod implication;
@@ -35,21 +36,22 @@ pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_k
 pub use binder::{change_needs, check_change_source};
 pub use catalog::{
     Catalog, Check, CheckOption, ColumnStatistics, Domain, FIRST_POSITION, ForeignKey, Identity, Index, IndexKey,
-    IndexKind, KeyValue, ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput,
-    ViewInputColumn, is_temporary,
+    IndexKind, KeyValue, LATENESS_OF, ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition,
+    ViewInput, ViewInputColumn, is_temporary,
 };
 pub use embedded::{Called, Embedded, Numbered, Variable, Variables, plan_coercion, plan_embedded, plan_expression};
 pub use estimate::magnitude;
+pub use event_time::{Mark, is_time};
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use index_traits::{IndexMethod, IndexTraits, KeyTraits};
 pub use plan::{
     Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,
     Scan, SetOperator, SortKey, TableCall,
 };
-pub use plan::{Merge, MergeAction, MergeClause, Window, WindowCall};
+pub use plan::{Merge, MergeAction, MergeClause, TimeWindows, Window, WindowCall};
 pub use planner::{
-    define_view, plan_argument, plan_clear, plan_default, plan_query, plan_refresh, plan_statement, plan_view,
-    plan_watermark, why_read_only,
+    define_view, late_outputs, plan_argument, plan_clear, plan_default, plan_query, plan_refresh, plan_statement,
+    plan_upkeep, plan_view, plan_watermark, why_read_only,
 };
 pub use routine::{
     Aggregate, BoundSupport, Language, Routine, RoutineInput, RoutineKind, RoutineParameter, RoutineTraits, Support,
@@ -65,7 +67,7 @@ pub use stored::{
     Purpose, StoredExpr, define_default, define_domain_check, define_expr, define_generation, define_key,
 };
 pub use trigger::{ConstraintTrigger, Trigger, TriggerFunction, define_trigger_condition, plan_trigger_condition};
-pub use weir_parser::ast::{FrameBound, FrameExclusion, FrameUnit, WindowFrame};
+pub use weir_parser::ast::{FrameBound, FrameExclusion, FrameUnit, WindowFrame, WindowKind};
 pub use weir_parser::ast::{
     LockStrength, LockWait, ReferentialAction, Timing, TriggerEvent, TriggerMode, TriggerMoment,
 };

@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use weir_functions::FunctionRef;
-use weir_parser::ast::{LockStrength, LockWait};
+use weir_parser::ast::{LockStrength, LockWait, WindowKind};
 use weir_types::Value;
 
 use crate::{BoundIndex, Column, ColumnSet, Expr, ObjectId, Statistics, Table};
@@ -57,6 +57,7 @@ pub enum Plan {
     },
     /// Adds a column for each call to its input's rows, and keeps their order.
     Window(Box<Window>),
+    TimeWindows(Box<TimeWindows>),
     /// Keeps the first row of each key, in the input's order.
     DistinctOn {
         input: Box<Plan>,
@@ -172,6 +173,8 @@ pub struct Join {
     pub predicates: Vec<Expr>,
     /// The right side reads the left's columns, so it runs again for each left row.
     pub lateral: bool,
+    /// Only in a live view: each left row meets the right side as it is when that row comes.
+    pub as_of_event: bool,
 }
 
 /// A right join is a left join with its sides swapped.
@@ -203,6 +206,23 @@ pub struct Window {
     pub partition: Vec<Column>,
     pub order: Vec<SortKey>,
     pub calls: Vec<(Column, WindowCall)>,
+}
+
+/// Gives each row once for each window that holds its time, with that window's start and end. A time that is null or
+/// infinite is in none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimeWindows {
+    pub input: Plan,
+    pub kind: WindowKind,
+    pub time: Column,
+    /// Only for sessions.
+    pub partition: Vec<Column>,
+    /// The gap of sessions. Otherwise the slide, the size and a time zone, which may be null. None reads the input.
+    pub arguments: Vec<Expr>,
+    pub start: Column,
+    pub end: Column,
+    /// If there is one, only the windows show that end at this time or before.
+    pub closed_by: Option<Expr>,
 }
 
 /// A window function or an aggregate. The frame's offsets read no column of the input.
@@ -353,7 +373,7 @@ impl Plan {
         let outer = right.free_columns();
         let lateral = !outer.is_empty() && self.output().iter().any(|column| outer.contains(&column.id));
         let (left, right) = (Box::new(self), Box::new(right));
-        Plan::Join(Join { kind, left, right, keys: Vec::new(), predicates, lateral })
+        Plan::Join(Join { kind, left, right, keys: Vec::new(), predicates, lateral, as_of_event: false })
     }
 }
 
@@ -376,6 +396,10 @@ impl Direction {
 }
 
 impl Scan {
+    pub fn column_at(&self, position: usize) -> Option<Column> {
+        self.columns.iter().find(|(known, _)| *known == position).map(|(_, column)| *column)
+    }
+
     /// The position in the table of the column that `expr` is, if it is one of this scan's.
     pub fn position_of(&self, expr: &Expr) -> Option<usize> {
         let id = expr.as_column()?.id;

@@ -38,6 +38,25 @@ pub fn plan_view(definition: &ViewDefinition, env: &Environment) -> Result<State
     finish(root, findings, &context)
 }
 
+/// Likewise, with an output for each of a live view's hidden columns too.
+pub fn plan_upkeep(view: &Table, env: &Environment) -> Result<Statement> {
+    let definition = view.definition().ok_or_else(|| Error::internal(format!("\"{}\" is no view", view.name)))?;
+    let mut findings = Findings::standalone();
+    let mut binder = Binder::new(*env, &mut findings);
+    let (mut root, context) = binder.view_query(definition)?;
+    binder.add_lateness(&mut root, (0..view.width()).filter(|at| view.lateness_of(*at).is_some()))?;
+    finish(root, findings, &context)
+}
+
+/// The places of those outputs of a view's query that are times from rows which may be late.
+pub fn late_outputs(definition: &ViewDefinition, env: &Environment) -> Result<Vec<usize>> {
+    let mut findings = Findings::standalone();
+    let mut binder = Binder::new(Environment { expand: &[], ..*env }, &mut findings);
+    let (mut root, _) = binder.view_query(definition)?;
+    let width = root.output.as_ref().map_or(0, Vec::len);
+    binder.add_lateness(&mut root, 0..width)
+}
+
 /// Binds the query of a new view. Also gives its columns.
 pub fn define_view(query: &ast::Sourced<ast::Query>, env: &Environment) -> Result<(ViewDefinition, Vec<OutputColumn>)> {
     let mut findings = Findings::defining();
@@ -74,6 +93,7 @@ pub(crate) fn definition(sql: String, findings: Findings, env: &Environment) -> 
         inputs: named.map(|(table, _)| input(table)).collect(),
         uses: findings.uses,
         sequences: findings.sequences,
+        retain: None,
     }
 }
 

@@ -18,6 +18,7 @@ impl Plan {
             | Plan::LimitWithTies { input, .. }
             | Plan::With { body: input, .. } => input.output(),
             Plan::Window(window) => window.input.output().into_iter().chain(self.defined()).collect(),
+            Plan::TimeWindows(windows) => windows.input.output().into_iter().chain(self.defined()).collect(),
             Plan::Project { columns, .. } => columns.iter().map(|(column, _)| *column).collect(),
             Plan::Join(join) => {
                 let mut columns = join.left.output();
@@ -55,6 +56,7 @@ impl Plan {
                 groups.iter().map(|(column, _)| *column).chain(results).collect()
             }
             Plan::Window(window) => window.calls.iter().map(|(column, _)| *column).collect(),
+            Plan::TimeWindows(windows) => vec![windows.start, windows.end],
             Plan::Modify(modify) => match &modify.action {
                 Action::Update(changes) => changes.iter().map(|(_, column, _)| *column).collect(),
                 Action::Delete | Action::Lock(..) => Vec::new(),
@@ -152,6 +154,7 @@ macro_rules! walks {
                 | Plan::LimitWithTies { input, .. }
                 | Plan::Limit { input, .. } => visit(input),
                 Plan::Window(window) => visit(&$($mutable)? window.input),
+                Plan::TimeWindows(windows) => visit(&$($mutable)? windows.input),
                 Plan::Merge(merge) => {
                     let merge = &$($mutable)? **merge;
                     visit(&$($mutable)? merge.input);
@@ -210,6 +213,10 @@ macro_rules! walks {
                 }
                 Plan::Limit { limit, offset, .. } => limit.into_iter().chain(offset).for_each(visit),
                 Plan::LimitWithTies { limit, offset, .. } => [limit].into_iter().chain(offset).for_each(visit),
+                Plan::TimeWindows(windows) => {
+                    let windows = &$($mutable)? **windows;
+                    (&$($mutable)? windows.arguments).into_iter().chain(&$($mutable)? windows.closed_by).for_each(visit)
+                }
                 Plan::Window(window) => {
                     for (_, call) in &$($mutable)? window.calls {
                         (&$($mutable)? call.arguments).into_iter().for_each(&mut *visit);

@@ -9,7 +9,8 @@
 //! | `table`, `index` | the handles through which rows are read |
 //! | `timeline`, `transaction` | positions and snapshots; locks, writes, DDL and the commit |
 //! | `serializable` | what a transaction has read, tested at its commit against what others have written |
-//! | `watermark` | how far a stream has got in event time, and which of its rows are late |
+//! | `watermark`, `standing` | how far a stream has got in event time, now and in each snapshot; which rows are late |
+//! | `tick` | the passing of time, as commits |
 //! | `sequence` | counters that log a ceiling ahead |
 //! | `feed` | the commits as live views see them, and the rows of those views |
 //! | `capture` | streams that get the changes of a table or a live view |
@@ -36,15 +37,17 @@ mod recovery;
 mod rows;
 mod sequence;
 mod serializable;
+mod standing;
 mod store;
 mod table;
+mod tick;
 mod timeline;
 mod transaction;
 mod watermark;
 
 pub use capture::{DIFF_COLUMN, OP_COLUMN};
 pub use consumer::{Batches, Bell, Consumer};
-pub use feed::{Change, Changes, Follower, Progress, Step, Stopper};
+pub use feed::{Change, Changes, Follower, Progress, Step, Stopper, ViewNeeds};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{
     Duplicate, Exclusion, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyOrder, KeyRange, KeyStyle, WriteError,
@@ -52,11 +55,13 @@ pub use index::{
 pub use rows::{Bounds, Part, Record, Row, RowLock, Scan, Slice, group_bytes};
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use serializable::Filter;
+pub use standing::Standing;
 pub use store::{FailureHandler, Options, Store};
 pub use table::{ColumnStatistics, HIDDEN_COLUMNS, Statistics, Table, TableDefinition, TableKind};
 pub use timeline::Snapshot;
 pub use transaction::{
-    Access, Isolation, LockMode, Locked, Savepoint, StandIn, Suspect, Suspended, Transaction, Wait, Waiting,
+    Access, FEWEST_LOADED, Isolation, LockMode, Locked, Savepoint, StandIn, Suspect, Suspended, Transaction, Wait,
+    Waiting,
 };
 pub use watermark::{EventTime, Marks, Turn};
 pub use weir_disk::{Disk, DiskFile, Folder};

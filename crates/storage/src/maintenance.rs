@@ -1,4 +1,4 @@
-//! The work that happens by itself: merges, compaction and retention, the upkeep of the log, and checkpoints.
+//! The work that happens by itself: merges, compaction and retention, ticks, the upkeep of the log, and checkpoints.
 //!
 //! Each has its own thread, so that a long checkpoint neither lets deltas grow nor leaves a commit unflushed.
 
@@ -20,6 +20,7 @@ use crate::{
 /// Also the longest that a commit nobody waits for goes unflushed.
 const ROUND: Duration = Duration::from_millis(50);
 const RETENTION_EVERY: Duration = Duration::from_secs(1);
+const TICK_EVERY: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 /// Retention gives way to DDL rather than keep merges waiting.
 const LOCK_PATIENCE: Duration = Duration::from_millis(100);
@@ -66,6 +67,15 @@ impl Background {
                 };
                 interrupt.check().is_ok() && start.elapsed() < allowance
             })
+        })?;
+        // The time has passed while the store was closed, too. A failure is reported by the next round.
+        let (_, mut ticked) = (shared.tick_for_views(), Instant::now());
+        background.spawn("weir-tick", shared, move |shared, _| {
+            if ticked.elapsed() + ROUND < TICK_EVERY {
+                return Ok(());
+            }
+            ticked = Instant::now();
+            shared.tick_for_views()
         })?;
         if shared.files.is_none() {
             return Ok(background);

@@ -16,13 +16,12 @@
 //! commit that only advances the watermark to where idleness has taken it, is that promise.
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use weir_types::{Budget, Purpose, Reservation, Result, Timestamp, Value, error};
 
-use crate::format::redo::{self, Redo};
-use crate::store::{Changeset, Ddl, Shared, missing};
+use crate::format::redo;
+use crate::store::{Ddl, Shared, missing};
 use crate::{LockMode, Position, Store, Table, TableId, TableKind, Transaction};
 
 /// However often it is asked for, a stream's idleness costs the log no more than one commit in so long.
@@ -95,7 +94,7 @@ impl EventTime {
 
 impl Marks {
     /// As a commit at `time` finds them.
-    fn at(self, time: Timestamp) -> Marks {
+    pub(crate) fn at(self, time: Timestamp) -> Marks {
         let Some(from) = self.idle_from.filter(|from| *from < time) else { return self };
         let moved = |mark: Option<Timestamp>| mark.map(|mark| shifted(mark, i128::from(time.0) - i128::from(from.0)));
         Marks { watermark: moved(self.watermark), clock: moved(self.clock), idle_from: Some(time), ..self }
@@ -132,28 +131,7 @@ impl Store {
     /// watermark is `_late`. That outlasts a crash once the position is durable, as it is by the time that any later
     /// commit is. For an idle stream this may commit a tick, and so fail as a commit can.
     pub fn watermark(&self, id: TableId) -> Result<(Marks, Position)> {
-        let shared = self.shared();
-        let now = shared.options.clock.now();
-        let mut ledger = shared.ledger.lock();
-        let (stream, time) = (shared.table(id).ok_or_else(|| missing(id))?, now.max(ledger.time));
-        let marks = *stream.marks().lock();
-        if let Some(to) = marks.at(time).watermark.filter(|to| Some(*to) != marks.watermark)
-            && marks.idle_from.is_some_and(|from| shifted(from, micros(TICK)) <= time)
-        {
-            ledger.check_open()?;
-            let (position, mut tick) = (shared.timeline.committed().next(), Changeset::new(0));
-            if let Some(log) = shared.log() {
-                let mut record = Redo::new(0);
-                match stream.definition().logged {
-                    true => record.add(log, |out| redo::put_advance(id, to, out))?,
-                    false => record.add(log, redo::put_tick)?,
-                }
-                record.commit(log, position, time, shared.next_id.load(SeqCst))?;
-            }
-            tick.advances.push((id, to));
-            shared.publish(&mut ledger, &tick, position, time);
-        }
-        Ok((*stream.marks().lock(), shared.timeline.committed()))
+        self.shared().work_in_idleness(id)
     }
 
     /// A stream's marks as a batch would find them now. They are for showing: nothing is committed to vouch for them.
@@ -238,6 +216,28 @@ impl Table {
 }
 
 impl Shared {
+    /// See [`Store::watermark`].
+    pub(crate) fn work_in_idleness(&self, id: TableId) -> Result<(Marks, Position)> {
+        let now = self.options.clock.now();
+        let mut ledger = self.ledger.lock();
+        let (stream, time) = (self.table(id).ok_or_else(|| missing(id))?, now.max(ledger.time));
+        let marks = *stream.marks().lock();
+        if let Some(to) = marks.at(time).watermark.filter(|to| Some(*to) != marks.watermark)
+            && marks.idle_from.is_some_and(|from| shifted(from, micros(TICK)) <= time)
+        {
+            self.commit_tick(&mut ledger, time, Some((&stream, to)))?;
+        }
+        Ok((*stream.marks().lock(), self.timeline.committed()))
+    }
+
+    /// Under the commit lock: says that a stream's marks have moved with no batch.
+    pub(crate) fn note_marks(&self, stream: &Table, position: Position, time: Timestamp) {
+        self.note_standing(stream, position);
+        if stream.audience().follows_marks() {
+            stream.audience().nudge(position, time);
+        }
+    }
+
     /// Under the commit lock: moves a stream's marks by a batch.
     pub(crate) fn admit(
         &self,
@@ -274,6 +274,8 @@ impl Shared {
         marks.watermark = marks.watermark.max(Some(to));
         stream.note_rise(position, &before, &marks);
         marks.idle_from = marks.idle_from.or_else(|| stream.event_time()?.idle_from(time));
+        drop(marks);
+        self.note_marks(&stream, position, time);
     }
 }
 

@@ -6,19 +6,23 @@
 //! | layout | text that names each operator and the columns that it keeps |
 //! | operators | the state of each, inputs first, as its `save` writes it |
 //! | errors | a count, then each standing error and its weight |
-//! | rows | a count, then each of the view's rows and its weight |
+//! | rows | a count, then each of the view's rows that may yet change, and its weight |
+//! | settled rows | if it can have any: runs of them, each a count, the time at which they settled, and the rows; then 0 |
 //!
 //! Counts and weights are varints, and a row is its length and its values, all as in [`weir_types::stored`]. The
 //! layout is compared before anything is read, so state is never poured into operators that would misread it.
 //!
+//! A view over tables that reads `now()` has the version, the layout `time`, and the time of its last step.
+//!
 //! For a view that has failed, a checkpoint holds no bytes at all. It stays failed, since the rows that its stream
 //! still has are not its history.
 
-use weir_types::{Error, Result, SqlState, Value, error, stored};
+use weir_types::{Error, Result, SqlState, Timestamp, Value, error, stored};
 
 use crate::rows::Weight;
 
 const VERSION: u8 = 1;
+const TIME_LAYOUT: &str = "time";
 
 pub struct Writer(Vec<u8>);
 
@@ -90,6 +94,16 @@ impl<'a> Reader<'a> {
     pub fn finish(self) -> Result<()> {
         if self.0.is_empty() { Ok(()) } else { Err(damaged()) }
     }
+}
+
+pub fn of_time(time: Timestamp) -> Vec<u8> {
+    let mut out = Writer::new(TIME_LAYOUT);
+    out.weight(time.0);
+    out.finish()
+}
+
+pub fn time_of(state: &[u8]) -> Result<Timestamp> {
+    Reader::new(state, TIME_LAYOUT)?.weight().map(Timestamp)
 }
 
 fn foreign() -> Error {

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use weir_plan::{Catalog, Environment, ObjectId, Table, TableKind, ViewInput, plan_view};
-use weir_storage::{TableId, Transaction};
+use hashbrown::HashMap;
+use weir_plan::{Catalog, Environment, ObjectId, Table, TableKind, ViewInput, plan_upkeep};
+use weir_storage::{TableId, Transaction, ViewNeeds};
 use weir_types::{Error, Locale, Result};
 
-use crate::FIRST_REJECTS;
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Flow, Promise};
+use crate::{FIRST_REJECTS, Views};
+
+type Promises = HashMap<ObjectId, Arc<Promise>>;
 
 /// A live view that is ready to start.
 pub struct Upkeep {
@@ -24,22 +27,45 @@ pub struct Upkeep {
 
 impl Upkeep {
     /// Refuses, with 0A000 and the reason, a query that cannot be kept incrementally.
-    pub fn plan(view: Arc<Table>, environment: &Environment<'_>) -> Result<Upkeep> {
+    pub fn plan(view: Arc<Table>, environment: &Environment<'_>, views: &Views) -> Result<Upkeep> {
+        let inputs = view.definition().map(|definition| &definition.inputs[..]).unwrap_or_default();
+        let (mut beneath, mut promises) = (sources(inputs, environment.catalog), HashMap::new());
+        // A view's id is higher than those of its inputs.
+        beneath.sort_by_key(|source| source.id);
+        for source in beneath {
+            let promise = match &source.kind {
+                TableKind::Stream { .. } => Arc::new(promise_of_stream(&source, environment.catalog)),
+                TableKind::LiveView(definition) => {
+                    let inputs = definition.stored_inputs(|id| environment.catalog.table_by_id(id));
+                    match views.promise(source.id) {
+                        _ if !inputs.iter().any(|input| promises.contains_key(input)) => continue,
+                        Some(promise) => promise,
+                        None => Upkeep::compile(source.clone(), environment, promises.clone())?.circuit.promise,
+                    }
+                }
+                _ => continue,
+            };
+            promises.insert(source.id, promise);
+        }
+        Upkeep::compile(view, environment, promises)
+    }
+
+    fn compile(view: Arc<Table>, environment: &Environment<'_>, promises: Promises) -> Result<Upkeep> {
         let TableKind::LiveView(definition) = &view.kind else {
             return Err(Error::internal(format!("\"{}\" is not a live view", view.name)));
         };
         let sources = sources(&definition.inputs, environment.catalog);
         let is_history = sources.iter().any(|source| source.is_stream());
-        // A restart empties what is unlogged, and saved state would still hold its rows.
-        let keeps_state = is_history && !sources.iter().any(|source| source.is_unlogged());
-        let statement = plan_view(definition, &Environment { expand: &[], ..*environment })?;
+        let statement = plan_upkeep(&view, &Environment { expand: &[], ..*environment })?;
         if !statement.reusable {
             let error = Error::unsupported("a literal such as 'now' or 'today' in a live view");
             return Err(error.with_detail("Its meaning changes while the view's inputs do not."));
         }
         refuse_user_aggregates(&statement.plan, environment)?;
         let locale = Locale::default().with_conventions(&definition.time_zone)?;
-        let circuit = Circuit::compile(&statement, &locale)?;
+        let circuit = Circuit::compile(&view, &statement, &locale, promises)?;
+        // A restart empties what is unlogged, and saved state would still hold its rows.
+        let keeps_state = (is_history || circuit.needs.ticks) && !sources.iter().any(|source| source.is_unlogged());
         let inputs = definition.stored_inputs(|id| environment.catalog.table_by_id(id));
         let inputs = inputs.into_iter().map(|id| TableId(id.0)).collect();
         let rejects = environment.catalog.table("sys", "rejects").map_or(FIRST_REJECTS, |table| table.id);
@@ -49,12 +75,25 @@ impl Upkeep {
     /// Creates the table for the view's rows. From the transaction's commit on, its readers wait for it to be started.
     pub fn create(&self, transaction: &mut Transaction) -> Result<()> {
         let columns = self.view.columns.iter().map(|column| column.ty).collect();
-        transaction.create_view(TableId(self.view.id.0), columns, &self.inputs, self.keeps_state).map(drop)
+        let needs = ViewNeeds { keeps_state: self.keeps_state, ..self.circuit.needs };
+        transaction.create_view(TableId(self.view.id.0), columns, &self.inputs, needs).map(drop)
+    }
+
+    pub fn looks_up(&self) -> bool {
+        self.circuit.needs.looks_up
     }
 
     /// Whether a stream lies beneath the view, directly or under other views.
     pub fn is_history(&self) -> bool {
         self.is_history
+    }
+}
+
+fn promise_of_stream(stream: &Table, catalog: &dyn Catalog) -> Promise {
+    let floor = |at| Some((at, stream.floor(at, catalog.event_time(stream.id))?));
+    Promise {
+        flow: Flow { events: true, retracts: false },
+        floors: (0..stream.columns.len()).filter_map(floor).collect(),
     }
 }
 

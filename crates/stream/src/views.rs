@@ -10,6 +10,7 @@ use weir_plan::{ObjectId, Table};
 use weir_storage::{Position, Stopper, Store, TableId};
 use weir_types::{Budget, Error, Interrupt, Result, error};
 
+use crate::circuit::Promise;
 use crate::watch::Taps;
 use crate::worker::{Counters, Worker, failure};
 use crate::{Start, Subscription, Upkeep, Watch, rejects};
@@ -48,6 +49,7 @@ struct Thread {
     handle: JoinHandle<()>,
     stopper: Stopper,
     counters: Arc<Counters>,
+    promise: Arc<Promise>,
 }
 
 impl Views {
@@ -61,7 +63,7 @@ impl Views {
 
     /// Starts a view whose creation has committed, or that was there when the store opened. Returns at once.
     pub fn start(&self, upkeep: Upkeep) {
-        let (id, name) = (upkeep.view.id, upkeep.view.name.clone());
+        let (id, name, promise) = (upkeep.view.id, upkeep.view.name.clone(), upkeep.circuit.promise.clone());
         // It is not there if it has been dropped already.
         let Ok(follower) = self.store.follow(TableId(id.0)) else { return };
         let (stopper, counters) = (follower.stopper(), Arc::new(Counters::default()));
@@ -79,7 +81,7 @@ impl Views {
                 let _ = sender.send(follower);
                 let mut threads = self.threads.lock();
                 threads.retain(|id, thread| !thread.handle.is_finished() || self.store.table(TableId(id.0)).is_some());
-                threads.insert(id, Thread { handle, stopper, counters });
+                threads.insert(id, Thread { handle, stopper, counters, promise });
             }
             Err(cause) => follower.fail(failure(&name, error!(OUT_OF_MEMORY, "could not start a thread: {cause}"))),
         }
@@ -104,6 +106,11 @@ impl Views {
         let (memory_bytes, rejects) = (counters.memory_bytes.load(Relaxed), counters.rejects.load(Relaxed));
         let (position, lag, steps, error) = (progress.position, progress.lag, progress.steps, progress.error);
         Some(Status { state, position, lag, memory_bytes, steps, rejects, error })
+    }
+
+    /// That of a view which has been started.
+    pub(crate) fn promise(&self, view: ObjectId) -> Option<Arc<Promise>> {
+        self.threads.lock().get(&view).map(|thread| thread.promise.clone())
     }
 
     /// Begins to gather the new rows of a table, stream or live view.

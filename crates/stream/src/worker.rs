@@ -9,17 +9,19 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use weir_functions::FixedContext;
 use weir_plan::ObjectId;
-use weir_storage::{Follower, Position, Row, RowId, Step, Stopper, Store, TableId};
-use weir_types::{Budget, Error, Interrupt, Result};
+use weir_storage::{Follower, Position, Step, Stopper, Store, TableId};
+use weir_types::{Budget, Error, Interrupt, Result, Timestamp};
 
-use crate::Upkeep;
-use crate::circuit::{Inputs, Run, ViewRows, Visit};
+use crate::circuit::{Inputs, Run, Visit};
 use crate::rejects::Rejects;
+use crate::{Upkeep, stored};
 
 pub struct Worker {
     store: Store,
     upkeep: Upkeep,
     run: Run,
+    /// What `now()` was in the last step.
+    now: Timestamp,
     rejects: Rejects,
     counters: Arc<Counters>,
 }
@@ -42,7 +44,7 @@ impl Worker {
         let context = FixedContext::new(upkeep.locale.clone(), closing.clone()).with_budget(Some(budget));
         let run = Run::new(upkeep.circuit.slots(), context, budget, stopper.clone());
         let rejects = Rejects::new(store.clone(), &upkeep, closing.clone());
-        Worker { store: store.clone(), upkeep, run, rejects, counters: counters.clone() }
+        Worker { store: store.clone(), upkeep, run, now: Timestamp::default(), rejects, counters: counters.clone() }
     }
 
     /// Returns when the view is dropped or has failed, or the store closes.
@@ -68,24 +70,32 @@ impl Worker {
         let mut reached = Position::default();
         while let Some(mut step) = follower.next() {
             let inherited = self.inherited_error(&step)?;
-            let circuit = &mut self.upkeep.circuit;
             self.run.is_watched = step.is_watched();
-            match saved.take() {
-                Some(state) => circuit.restore(&mut self.run, &state)?,
-                None => circuit.step(&mut self.run, &step)?,
-            }
-            circuit.write(&mut self.run, &mut step)?;
+            self.take(&mut step, saved.take())?;
             let rejects = self.run.faults.take_rejects(&mut self.run.memory)?;
             self.rejects.report(rejects, reached, step.position());
-            if step.must_save() {
-                step.save(circuit.save(&self.run));
-            }
             self.counters.memory_bytes.store(self.run.memory.bytes(), Relaxed);
             self.counters.rejects.store(self.rejects.count(), Relaxed);
             reached = step.position();
             step.finish(inherited.or_else(|| self.run.faults.first()));
         }
         Ok(())
+    }
+
+    /// A view with no stream beneath it is built again after a restart. All that it saves is its time, so that no change
+    /// which the passing of time brings is lost in that first step.
+    fn take(&mut self, step: &mut Step<'_>, saved: Option<Vec<u8>>) -> Result<()> {
+        let (is_history, circuit) = (self.upkeep.is_history(), &mut self.upkeep.circuit);
+        if step.must_save() {
+            step.save(if is_history { circuit.save(&self.run, step)? } else { stored::of_time(self.now) });
+            return Ok(());
+        }
+        match saved {
+            Some(state) if is_history => return circuit.restore(&mut self.run, step, &state),
+            Some(state) if !state.is_empty() => self.now = stored::time_of(&state)?,
+            _ => self.now = step.time(),
+        }
+        circuit.step(&mut self.run, step, self.now)
     }
 
     /// The error that stands in a view beneath. If that view has failed, so does this one: it would miss that view's
@@ -120,19 +130,5 @@ impl Inputs for Step<'_> {
             visit(change.old, change.new)?;
         }
         Ok(())
-    }
-}
-
-impl ViewRows for Step<'_> {
-    fn insert(&mut self, row: Row) -> Result<RowId> {
-        Step::insert(self, row)
-    }
-
-    fn update(&mut self, id: RowId, row: Row) -> Result<()> {
-        Step::update(self, id, row)
-    }
-
-    fn delete(&mut self, id: RowId) -> Result<()> {
-        Step::delete(self, id)
     }
 }

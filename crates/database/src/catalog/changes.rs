@@ -83,7 +83,7 @@ impl Catalog {
 /// The change stream that a source would get now. Its name is only for plans and messages.
 pub fn change_table(id: ObjectId, source: &Table, kind: ChangeKind, unlogged: bool) -> Table {
     let copy = |it: &TableColumn| TableColumn {
-        dropped: it.dropped,
+        dropped: it.dropped || it.hidden,
         hints: it.hints.clone(),
         ..TableColumn::new(&it.name, it.ty)
     };

@@ -95,6 +95,10 @@ impl weir_plan::Catalog for Planning<'_> {
         self.table_by_id(self.catalog.change_stream(stream)?.source)
     }
 
+    fn event_time(&self, stream: ObjectId) -> Option<usize> {
+        self.catalog.relation(stream)?.watermark.map(|(column, _)| column)
+    }
+
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId> {
         let relation = self.catalog.holder(schema, name)?;
         relation.sequence.map(|_| relation.table.id)

@@ -76,7 +76,9 @@ impl Session {
 
 fn check_names(source: &Table, stream: &Table, kind: ChangeKind) -> Result<()> {
     let mut added = stream.columns[source.columns.len()..].iter();
-    let Some(twin) = added.find(|column| source.column_position(&column.name).is_some()) else { return Ok(()) };
+    let Some(twin) = added.find(|column| source.visible_columns().any(|(_, own)| own.name == column.name)) else {
+        return Ok(());
+    };
     let (name, keyword) = (&twin.name, kind.keyword());
     Err(error!(
         DUPLICATE_COLUMN,

@@ -7,15 +7,14 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use weir_parser::ast::{CreateLiveView, Distinct, Query, QueryBody};
-use weir_plan::{Index, ObjectId, Parameters, Table, TableColumn, TableKind, ViewDefinition};
+use weir_plan::{Index, LATENESS_OF, ObjectId, Parameters, Table, TableColumn, TableKind, ViewDefinition};
 use weir_stream::Upkeep;
-use weir_types::{Error, Result, error};
+use weir_types::{Error, Interval, Result, Type, Value, error};
 
 use super::dependency::{Item, Removal};
-use super::{changes, index, view};
+use super::{changes, index, stream, view};
 use crate::Tag;
 use crate::catalog::{ChangeStream, Offer, Relation, Rights, inputs, is_system_schema};
-use crate::options::OptionList;
 use crate::session::{Session, Style};
 
 const COMMAND: &str = "CREATE LIVE VIEW";
@@ -27,11 +26,11 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
     if !create.or_replace && !session.claim_name(&schema, &name, create.if_not_exists)? {
         return Ok(Tag::new(COMMAND));
     }
-    OptionList::parameters(&create.options, &["retain"])?.refuse(&["retain"], "a live view")?;
+    let retain = stream::view_retention(&create.options, &session.context.locale)?;
     check_unordered(&create.query.node)?;
     let (id, offers) = change_streams(session, create, existing.as_ref().map(|old| old.table.id))?;
     let (definition, columns) = session.offering(offers, |session| define(session, create))?;
-    let kind = TableKind::LiveView(definition);
+    let kind = TableKind::LiveView(ViewDefinition { retain, ..definition });
     let view = Table::new(id, schema, name, kind, columns);
     match existing {
         Some(old) => replace(session, old.table, view),
@@ -93,20 +92,32 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
     }
     let (definition, mut columns) = view::define(session, &create.query, &create.columns)?;
     columns.iter_mut().for_each(|column| column.ty = column.ty.plain());
+    for at in session.bind(&[], |environment| weir_plan::late_outputs(&definition, environment))? {
+        let mut name = "_late".to_owned();
+        while columns.iter().any(|column| column.name == name) {
+            name.push('_');
+        }
+        let hints = vec![(LATENESS_OF.to_owned(), at.to_string())];
+        columns.push(TableColumn { hidden: true, hints, ..TableColumn::new(&name, Type::Bool) });
+    }
     Ok((definition, columns))
 }
 
 /// Makes a view, with indexes like these, and the rights of the one that it replaces.
 fn store(session: &mut Session, mut view: Table, indexes: &[Index], rights: Option<Rights>) -> Result<()> {
     let relation = Relation::new(view.clone(), Vec::new());
-    let upkeep = session.bind(&[], |environment| Upkeep::plan(relation.table.clone(), environment))?;
+    let upkeep =
+        session.bind(&[], |environment| Upkeep::plan(relation.table.clone(), environment, &session.shared.views))?;
     upkeep.create(session.storage())?;
     session.start_at_commit(view.id, upkeep);
     for like in indexes {
         let index = Index { id: session.new_id(), ..like.clone() };
         index::add(session, &mut view, index)?;
     }
-    let relation = Relation::new(view, Vec::new());
+    let retain = view.definition().and_then(|definition| definition.retain);
+    let retain = retain.map(|retain| Interval::from_micros(retain.as_micros() as i64).justify_hours()).transpose()?;
+    let relation =
+        Relation::new(view, Vec::from_iter(retain.map(|it| ("retain".into(), Value::Interval(it).to_string()))));
     session.put(relation.clone())?;
     rights.map_or(Ok(()), |rights| session.put_rights(Rights { subject: relation.table.id, ..rights }))?;
     session.check_live_view(&relation.table)

@@ -147,6 +147,12 @@ impl Session {
         Ok(())
     }
 
+    /// Whether a relation is a live view that reads tables as of each event's commit.
+    pub fn looks_up(&self, view: ObjectId) -> bool {
+        let is_new = self.work.upkeep.iter().any(|(id, upkeep)| *id == view && upkeep.looks_up());
+        is_new || self.shared.store.table(weir_storage::TableId(view.0)).is_some_and(|stored| stored.needs().looks_up)
+    }
+
     pub fn start_at_commit(&mut self, view: ObjectId, upkeep: Upkeep) {
         self.work.new_views.insert(view);
         self.work.upkeep.push((view, upkeep));

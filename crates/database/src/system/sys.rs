@@ -25,7 +25,7 @@ pub const VIEWS: &[View] = &[
     View {
         id: 112, name: "live_views", rows: live_views,
         columns: "schema text, name text, state text, rows int8, lag int8, steps int8, rejects int8, \
-            memory_bytes int8, error text, definition text",
+            memory_bytes int8, state_bytes int8, error text, definition text",
     },
     View {
         id: 113, name: "functions", rows: functions,
@@ -82,7 +82,19 @@ fn live_views(session: &mut Session) -> Result<Vec<Row>> {
         let [lag, steps, rejects, operators] = counters.unwrap_or_default().map(count);
         let (rows, memory) = (count(sizes.rows), operators + count(sizes.memory_bytes + sizes.index_bytes));
         let error = status.and_then(|status| status.error).map(|error| error.to_string());
-        Some(row![&*table.schema, &*table.name, state, rows, lag, steps, rejects, memory, error, &*definition.sql])
+        Some(row![
+            &*table.schema,
+            &*table.name,
+            state,
+            rows,
+            lag,
+            steps,
+            rejects,
+            memory,
+            operators,
+            error,
+            &*definition.sql
+        ])
     };
     Ok(stored(session, |kind| matches!(kind, TableKind::LiveView(_))).filter_map(row).collect())
 }

@@ -30,6 +30,11 @@ pub(super) fn label(plan: &Plan) -> String {
         Plan::LimitWithTies { .. } => "Limit With Ties",
         Plan::GroupingSets { .. } => "HashAggregate",
         Plan::Window(_) => "WindowAgg",
+        Plan::TimeWindows(windows) => match windows.kind {
+            weir_plan::WindowKind::Tumble => "Tumbling Windows",
+            weir_plan::WindowKind::Hop => "Hopping Windows",
+            weir_plan::WindowKind::Session => "Session Windows",
+        },
         Plan::Merge(merge) => return format!("Merge on {}", quote_identifier(&merge.table.name)),
         Plan::SetOperation { op, .. } => match op {
             SetOperator::UnionAll => "Append",
@@ -73,6 +78,11 @@ pub(super) fn details(plan: &Plan, names: &[String]) -> Vec<String> {
         Plan::Window(window) => vec![
             ("Partition Key", list(&window.partition, ", ", |key| Expr::Column(*key).display(names))),
             ("Order Key", list(&window.order, ", ", |key| sort_key(key, names))),
+        ],
+        Plan::TimeWindows(windows) => vec![
+            ("Time", Expr::Column(windows.time).display(names)),
+            ("Partition Key", list(&windows.partition, ", ", |key| Expr::Column(*key).display(names))),
+            ("Closed By", all(windows.closed_by.as_slice())),
         ],
         Plan::DistinctOn { keys, .. } => vec![("Key", list(keys, ", ", |key| Expr::Column(*key).display(names)))],
         Plan::Sort { keys, .. } => vec![("Sort Key", list(keys, ", ", |key| sort_key(key, names)))],

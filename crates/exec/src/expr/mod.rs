@@ -4,6 +4,7 @@
 //! gives true, false or null. An operand that is only a slot, a constant or a parameter can be looked at in place.
 
 mod integer;
+mod mark;
 mod membership;
 mod predicate;
 mod quantified;
@@ -16,6 +17,7 @@ use weir_plan::Expr;
 use weir_types::{Error, Result, Type, Value};
 
 pub(crate) use self::integer::Integer;
+pub use self::mark::mark_value;
 pub(crate) use self::membership::equality_with_element;
 pub(crate) use self::predicate::Predicate;
 use crate::compiler::Compiler;
@@ -152,6 +154,7 @@ impl Compiler<'_> {
             Expr::Column(column) => Ok(Operand::Slot(self.read(*column))),
             Expr::Constant(constant) => Ok(Operand::Constant(constant.value.clone())),
             Expr::Parameter(index, _) => Ok(Operand::Parameter(*index)),
+            Expr::Call { ty, .. } if let Some((mark, stream)) = expr.as_mark() => Ok(self.mark(mark, stream, *ty)),
             Expr::Call { function, arguments, ty } => match function.routine() {
                 Some(call) => self.routine_call(expr, call, arguments),
                 None => Ok(self.call(function.clone(), arguments, *ty)?.shortened(expr)),

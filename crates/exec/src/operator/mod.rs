@@ -22,6 +22,7 @@ mod scan;
 mod set_operation;
 mod sort;
 mod spool;
+mod time_windows;
 mod upsert;
 mod values;
 mod window;
@@ -98,6 +99,7 @@ pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: D
             grouping_sets::compile(compiler, input, groups, aggregates, sets, masks)
         }
         Plan::Window(window) => window::compile(compiler, window),
+        Plan::TimeWindows(windows) => time_windows::compile(compiler, windows),
         Plan::Merge(merge) => merge::compile(compiler, merge),
         Plan::LimitWithTies { input, limit, offset, keys } => {
             limit::compile(compiler, input, Some(limit), offset.as_ref(), keys)

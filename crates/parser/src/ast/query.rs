@@ -14,6 +14,8 @@ pub struct Query {
     pub with_ties: bool,
     pub offset: Option<Expr>,
     pub locking: Vec<LockingClause>,
+    /// The place of `EMIT ON WINDOW CLOSE`.
+    pub emit_on_close: Option<usize>,
     pub position: usize,
 }
 
@@ -94,6 +96,7 @@ pub struct Select {
     pub group_distinct: bool,
     pub having: Option<Expr>,
     pub windows: Vec<super::NamedWindow>,
+    pub keep: Option<Box<super::Keep>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -175,6 +178,8 @@ pub enum FromKind {
         /// Whether the text spells `ctid` or `tableoid` anywhere.
         system_columns: bool,
         sample: Option<Box<Sample>>,
+        /// `FOR SYSTEM_TIME AS OF PROCTIME()`
+        as_of_event: bool,
     },
     Subquery {
         query: Box<Query>,
@@ -187,6 +192,7 @@ pub enum FromKind {
         ordinality: bool,
     },
     Join(Box<Join>),
+    Windows(Box<super::TimeWindows>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -240,6 +246,6 @@ pub struct Sample {
 
 impl FromKind {
     pub fn table(name: ObjectName) -> FromKind {
-        FromKind::Table { name, event: false, system_columns: false, sample: None }
+        FromKind::Table { name, event: false, system_columns: false, sample: None, as_of_event: false }
     }
 }

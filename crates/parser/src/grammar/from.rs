@@ -93,7 +93,11 @@ impl Parser<'_> {
             }
             _ => {}
         }
-        self.refuse(&[(&["for", "system_time"], "FOR SYSTEM_TIME AS OF")])?;
+        match (self.as_of_event()?, &mut kind) {
+            (found, FromKind::Table { as_of_event, .. }) => *as_of_event = found,
+            (true, _) => return Err(Error::unsupported("FOR SYSTEM_TIME on a subquery, join or function").at(position)),
+            (false, _) => {}
+        }
         let alias = self.alias(&mut kind)?;
         if let FromKind::Table { system_columns, sample, .. } = &mut kind {
             (*system_columns, *sample) = (self.spells_system_column(), self.after("tablesample", Self::sample)?);
@@ -109,7 +113,14 @@ impl Parser<'_> {
 
     fn table_kind(&mut self) -> Result<FromKind> {
         let lateral = self.eat("lateral");
-        self.refuse(&[(&["tumble", "("], "TUMBLE"), (&["hop", "("], "HOP"), (&["session", "("], "SESSION")])?;
+        // Flink puts them in `TABLE(...)`.
+        if self.at_all(&["table", "("]) && matches!(self.peek(2), "tumble" | "hop" | "session") {
+            self.advance();
+            return self.parenthesized(|it| it.time_windows()?.map(FromKind::Windows).ok_or_else(|| it.unexpected()));
+        }
+        if let Some(windows) = self.time_windows()? {
+            return Ok(FromKind::Windows(windows));
+        }
         match self.peek(0) {
             "(" if lateral => Ok(FromKind::Subquery { query: Box::new(self.parenthesized(Self::query)?), lateral }),
             "(" => self.parenthesized(Self::subquery_or_join),
@@ -118,7 +129,7 @@ impl Parser<'_> {
             "events" if self.peek(1) == "(" && self.is_name(2) => {
                 self.advance();
                 let name = self.parenthesized(Self::object_name)?;
-                Ok(FromKind::Table { name, event: true, system_columns: false, sample: None })
+                Ok(FromKind::Table { name, event: true, system_columns: false, sample: None, as_of_event: false })
             }
             _ if self.class(0) == Some(KeywordClass::Unreserved) || (self.is_name(0) && self.peek(1) != "(") => {
                 self.table_or_function(lateral)
@@ -128,7 +139,7 @@ impl Parser<'_> {
     }
 
     fn subquery_or_join(&mut self) -> Result<FromKind> {
-        if self.at_query() {
+        if self.at_query() && !self.at_all(&["table", "("]) {
             return Ok(FromKind::Subquery { query: Box::new(self.query()?), lateral: false });
         }
         self.nested(|parser| match parser.single_table()? {
@@ -144,7 +155,7 @@ impl Parser<'_> {
         })
     }
 
-    fn table_or_function(&mut self, lateral: bool) -> Result<FromKind> {
+    pub(super) fn table_or_function(&mut self, lateral: bool) -> Result<FromKind> {
         let name = self.object_name()?;
         if !lateral && !self.at("(") {
             self.eat("*");

@@ -36,6 +36,7 @@ mod statement;
 mod statistics;
 mod table;
 mod temporary;
+mod time_window;
 mod transaction;
 mod trigger;
 mod type_name;

@@ -106,18 +106,6 @@ impl Parser<'_> {
         (descending, nulls_first)
     }
 
-    /// Whether `KEEP 1 ...` or `EMIT ON WINDOW ...` follows. They win over an alias of their name.
-    pub(super) fn at_stream_clause(&self) -> bool {
-        (self.at("keep") && self.kind(1) == Kind::Number) || self.at_all(&["emit", "on", "window"])
-    }
-
-    fn refuse_stream_clause(&self) -> Result<()> {
-        if !self.at_stream_clause() {
-            return Ok(());
-        }
-        Err(self.unsupported(if self.at("keep") { "KEEP" } else { "EMIT ON WINDOW CLOSE" }))
-    }
-
     fn intersections(&mut self, mut query: Query) -> Result<Query> {
         while let Some((operator, all)) = self.set_operator(&[SetOperator::Intersect]) {
             query = self.combine(query, operator, all, Self::set_operand)?;
@@ -198,7 +186,7 @@ impl Parser<'_> {
         }
         select.having = self.after("having", Self::expr)?;
         select.windows = self.named_windows()?;
-        self.refuse_stream_clause()?;
+        select.keep = self.keep()?.map(Box::new);
         Ok(select)
     }
 
@@ -237,7 +225,8 @@ impl Parser<'_> {
         if let Some(limit) = query.limit.as_ref().filter(|_| query.with_ties) {
             check_ties(query, limit).map_err(|error| error.at(limit.position))?;
         }
-        self.refuse_stream_clause()
+        query.emit_on_close = self.emit_on_close()?.or(query.emit_on_close);
+        Ok(())
     }
 
     fn offset(&mut self) -> Result<Option<Expr>> {
@@ -351,12 +340,14 @@ pub(super) fn bare_query(body: QueryBody, position: usize) -> Query {
         with_ties: false,
         offset: None,
         locking: Vec::new(),
+        emit_on_close: None,
         position,
     }
 }
 
 fn is_bare(query: &Query) -> bool {
     query.with.is_none()
+        && query.emit_on_close.is_none()
         && query.order_by.is_empty()
         && query.limit.is_none()
         && query.offset.is_none()

@@ -70,11 +70,8 @@ fn other_faults_have_their_own_words() {
 #[test]
 fn unsupported_syntax_is_named() {
     let cases = [
-        ("SELECT a FROM s »KEEP 1 HOUR", "KEEP"),
-        ("SELECT a FROM s »EMIT ON WINDOW CLOSE", "EMIT ON WINDOW CLOSE"),
         ("SELECT a FROM s »ASOF JOIN t ON x", "ASOF JOIN"),
-        ("SELECT a FROM s JOIN t »FOR SYSTEM_TIME AS OF PROCTIME() ON x", "FOR SYSTEM_TIME AS OF"),
-        ("SELECT a FROM »TUMBLE(TABLE s, at, INTERVAL '1 minute')", "TUMBLE"),
+        ("SELECT a FROM s JOIN t FOR SYSTEM_TIME AS OF »s.at ON x", "FOR SYSTEM_TIME AS OF anything but PROCTIME()"),
         ("SELECT 1 UNION »DELETE FROM t RETURNING *", "DELETE within a query"),
         ("CREATE VIEW w AS »SUBSCRIBE v", "SUBSCRIBE in place of a query"),
         ("COPY t FROM »PROGRAM 'x'", "COPY with PROGRAM"),

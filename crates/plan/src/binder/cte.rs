@@ -91,6 +91,13 @@ impl<'a> Binder<'a> {
         self.ctes.iter().rposition(|cte| cte.table.name.name == name)
     }
 
+    pub(super) fn bound_cte(&self, id: CteId) -> Option<&Branch> {
+        self.ctes.iter().find_map(|cte| match &cte.state {
+            State::Bound(shape, definition) if shape.id == id => Some(definition),
+            _ => None,
+        })
+    }
+
     /// A scan of the innermost common table of this name, if there is one.
     pub(super) fn cte_scan(&mut self, name: &str, position: usize) -> Result<Option<(Plan, Relation)>> {
         let Some(index) = self.cte_named(name) else { return Ok(None) };
@@ -300,6 +307,7 @@ fn check_recursion(id: CteId, step: &mut Plan, table: &ast::CommonTable, width: 
         ("ORDER BY", query.order_by.first().map(|item| item.expr.position)),
         ("OFFSET", query.offset.as_ref().map(|offset| offset.position)),
         ("LIMIT", query.limit.as_ref().map(|limit| limit.position)),
+        ("EMIT ON WINDOW CLOSE", query.emit_on_close),
         ("FOR UPDATE/SHARE", query.locking.first().map(|clause| clause.position)),
         ("an empty select list", (width == 0).then_some(table.name.position)),
     ];

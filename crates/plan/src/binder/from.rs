@@ -4,6 +4,7 @@ use weir_parser::ast::{self, FromKind};
 use weir_types::Result;
 
 use super::scope::{Clause, Field, Relation};
+use super::time_window::check_not_as_of_event;
 use super::{Binder, Tuning};
 use crate::{ColumnSet, JoinKind, Plan};
 
@@ -16,8 +17,8 @@ impl<'a> Binder<'a> {
             for item in items {
                 let next = binder.item_of_from(item)?;
                 plan = Some(match plan {
-                    Some(earlier) => earlier.join(JoinKind::Inner, next, Vec::new()),
-                    None => next,
+                    Some(earlier) => binder.join_items(earlier, JoinKind::Inner, (next, item), Vec::new()),
+                    None => check_not_as_of_event(item).map(|()| next)?,
                 });
             }
             Ok(plan.unwrap_or(Plan::unit()))
@@ -28,7 +29,7 @@ impl<'a> Binder<'a> {
     pub(super) fn item_of_from(&mut self, item: &'a ast::FromItem) -> Result<Plan> {
         let alias = item.alias.as_ref().map(|alias| alias.name.name.as_str());
         let (plan, mut relation) = match &item.kind {
-            FromKind::Table { name, event, system_columns, sample } => {
+            FromKind::Table { name, event, system_columns, sample, .. } => {
                 let (mut plan, mut relation) = self.named_relation(name, alias, *event)?;
                 if let Some(sample) = sample {
                     plan = self.sample(plan, &relation, sample)?;
@@ -41,6 +42,7 @@ impl<'a> Binder<'a> {
                 self.check_not_locked(alias.unwrap_or(&calls[0].call.name.name), "a function")?;
                 self.in_clause(Clause::FromFunction, |binder| binder.function_table(calls, alias, *ordinality))
             }
+            FromKind::Windows(windows) => self.deeper(3, item.position, |binder| binder.time_windows(windows)),
             FromKind::Join(join) => {
                 alias.into_iter().try_for_each(|alias| self.check_not_locked(alias, "a join"))?;
                 self.deeper(1, item.position, |binder| binder.join(join, alias.is_some()))
@@ -72,7 +74,12 @@ impl<'a> Binder<'a> {
         plan.extend(copies)
     }
 
-    fn derived_table(&mut self, query: &'a ast::Query, alias: Option<&str>, lateral: bool) -> Result<(Plan, Relation)> {
+    pub(super) fn derived_table(
+        &mut self,
+        query: &'a ast::Query,
+        alias: Option<&str>,
+        lateral: bool,
+    ) -> Result<(Plan, Relation)> {
         let locked = self.locks(alias.unwrap_or_default());
         let first = if lateral { 0 } else { self.level().relations.len() };
         let (plan, outputs) = self.seeing_from(first, |binder| binder.typed_query(query, locked))?;

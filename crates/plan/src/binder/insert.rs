@@ -222,7 +222,10 @@ fn target_positions(table: &Table, names: &[ast::Ident]) -> Result<Vec<usize>> {
 
 /// Rows whose values each take their column's type, not one common to the rows.
 fn bare_values(query: &ast::Query) -> Option<&[Vec<ast::Expr>]> {
-    let ast::Query { with: None, body: QueryBody::Values(rows), limit: None, offset: None, .. } = query else {
+    let ast::Query {
+        with: None, body: QueryBody::Values(rows), limit: None, offset: None, emit_on_close: None, ..
+    } = query
+    else {
         return None;
     };
     (query.order_by.is_empty() && query.locking.is_empty()).then_some(rows)

@@ -6,6 +6,7 @@ use weir_parser::ast::{self, JoinCondition};
 use weir_types::{Result, Type, error};
 
 use super::scope::{Clause, Field, Relation};
+use super::time_window::check_not_as_of_event;
 use super::{Binder, Operand};
 use crate::{Comparison, Expr, JoinKind, Plan};
 
@@ -17,6 +18,8 @@ impl<'a> Binder<'a> {
     pub(super) fn join(&mut self, join: &'a ast::Join, aliased: bool) -> Result<(Plan, Relation)> {
         let keeps_right = matches!(join.kind, ast::JoinKind::Right | ast::JoinKind::Full);
         let keeps_left = matches!(join.kind, ast::JoinKind::Left | ast::JoinKind::Full);
+        let preserved = [(&join.left, join.kind != ast::JoinKind::Right), (&join.right, keeps_right)];
+        preserved.iter().filter(|(_, is_preserved)| *is_preserved).try_for_each(|(it, _)| check_not_as_of_event(it))?;
         let first = self.level().relations.len();
         let left = self.side(&join.left, keeps_right)?;
         let middle = self.level().relations.len();
@@ -54,10 +57,10 @@ impl<'a> Binder<'a> {
         let plan = match join.kind {
             ast::JoinKind::Inner => {
                 self.recheck_after_locking(&terms);
-                left.join(JoinKind::Inner, right, terms)
+                self.join_items(left, JoinKind::Inner, (right, &join.right), terms)
             }
-            ast::JoinKind::Left => left.join(JoinKind::Left, right, terms),
-            ast::JoinKind::Right => right.join(JoinKind::Left, left, terms),
+            ast::JoinKind::Left => self.join_items(left, JoinKind::Left, (right, &join.right), terms),
+            ast::JoinKind::Right => self.join_items(right, JoinKind::Left, (left, &join.left), terms),
             ast::JoinKind::Full => left.join(JoinKind::Full, right, terms),
         };
         Ok((plan, Relation::new(None, fields)))

@@ -13,6 +13,7 @@
 //! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
 //! | `window`, `grouping_sets`, `ordered_set`, `traversal` | `OVER`; `ROLLUP`; `WITHIN GROUP`; `SEARCH` and `CYCLE` |
 //! | `from`, `from_function`, `join`, `table`, `changes` | what a query reads |
+//! | `time_window`, `event_time` | windows of time and `KEEP`; the late rows and the watermark of a column |
 //! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
 //! | `routine_call`, `routine_body`, `routine_aggregate` | the functions that users define |
 //! | `variable`, `trigger` | the variables of PL/pgSQL; the conditions of triggers, and writes that fire them |
@@ -30,6 +31,7 @@ mod conflict;
 mod cte;
 mod deparse;
 mod domain;
+mod event_time;
 mod expr;
 mod from;
 mod from_function;
@@ -63,6 +65,7 @@ mod set_operation;
 mod subquery;
 mod subscript;
 mod table;
+mod time_window;
 mod traversal;
 mod trigger;
 mod types;

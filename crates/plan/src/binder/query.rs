@@ -50,9 +50,15 @@ impl<'a> Binder<'a> {
     /// With `locked`, the query locks its rows as if it ended in that clause.
     pub(super) fn query(&mut self, query: &'a ast::Query, locked: Option<RowLock>) -> Result<Query> {
         self.env.context.interrupt().check()?;
+        // Whether a computed time has a watermark depends on the literals in it.
+        self.pinning(query.emit_on_close.is_some(), |binder| binder.whole_query(query, locked))
+    }
+
+    fn whole_query(&mut self, query: &'a ast::Query, locked: Option<RowLock>) -> Result<Query> {
         self.deeper(1, query.position, |binder| {
             let (plan, outputs) = binder.with(query.with.as_ref(), |binder| {
-                let bound = binder.in_level(|binder| binder.body(query, locked))?;
+                let mut bound = binder.in_level(|binder| binder.body(query, locked))?;
+                query.emit_on_close.iter().try_for_each(|position| binder.emit_on_close(&mut bound.plan, *position))?;
                 Ok((bound.plan, bound.outputs))
             })?;
             Ok(Query { plan, outputs })

@@ -188,7 +188,15 @@ fn mismatch(ty: Type, detail: String) -> Error {
 fn only_expression(sql: &str) -> Option<ast::Expr> {
     let [parsed] = <[_; 1]>::try_from(weir_parser::parse(sql).ok()?).ok()?;
     let ast::Statement::Query(query) = parsed.statement else { return None };
-    let ast::Query { with: None, body: QueryBody::Select(mut select), limit: None, offset: None, .. } = *query else {
+    let ast::Query {
+        with: None,
+        body: QueryBody::Select(mut select),
+        limit: None,
+        offset: None,
+        emit_on_close: None,
+        ..
+    } = *query
+    else {
         return None;
     };
     let [item] = <[_; 1]>::try_from(std::mem::take(&mut select.items)).ok()?;

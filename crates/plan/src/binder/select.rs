@@ -41,7 +41,9 @@ impl<'a> Binder<'a> {
         let filter = self.terms(select.filter.as_ref(), Clause::Where, "WHERE")?;
         self.recheck_after_locking(&filter);
         let clauses = self.pinning(matched, |binder| binder.clauses(query, select, outputs))?;
-        self.stack(plan.filter(filter), clauses, query, select)
+        let mut bound = self.stack(plan.filter(filter), clauses, query, select)?;
+        select.keep.iter().try_for_each(|keep| self.keep(&mut bound.plan, keep))?;
+        Ok(bound)
     }
 
     /// A select list or `RETURNING`.

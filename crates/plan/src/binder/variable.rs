@@ -165,7 +165,10 @@ impl Variable<'_> {
 
 /// The `x` of a query that is `SELECT x` and no more.
 fn only_item(query: &ast::Query) -> Option<&ast::Expr> {
-    let ast::Query { with: None, body: QueryBody::Select(select), limit: None, offset: None, .. } = query else {
+    let ast::Query {
+        with: None, body: QueryBody::Select(select), limit: None, offset: None, emit_on_close: None, ..
+    } = query
+    else {
         return None;
     };
     let ([item], true) = (&select.items[..], query.order_by.is_empty() && query.locking.is_empty()) else {

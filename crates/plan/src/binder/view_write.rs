@@ -244,6 +244,7 @@ fn source(query: &ast::Query) -> Result<(&ast::Select, &ast::ObjectName, Option<
         _ if select.distinct != Distinct::No => "Views containing DISTINCT are not automatically updatable.",
         _ if !select.group_by.is_empty() => "Views containing GROUP BY are not automatically updatable.",
         _ if select.having.is_some() => "Views containing HAVING are not automatically updatable.",
+        _ if select.keep.is_some() => "Views containing KEEP are not automatically updatable.",
         _ if query.with.is_some() => "Views containing WITH are not automatically updatable.",
         _ if query.limit.is_some() || query.offset.is_some() => {
             "Views containing LIMIT or OFFSET are not automatically updatable."

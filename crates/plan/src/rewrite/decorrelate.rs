@@ -90,7 +90,15 @@ impl Rewriter<'_> {
         let input = Box::new(self.push(rows, Vec::new()));
         let right = Box::new(Plan::Aggregate { input, groups, aggregates: aggregates.clone() });
         let left = Box::new(plan.take());
-        *plan = Plan::Join(Join { kind: JoinKind::Left, left, right, keys, predicates: Vec::new(), lateral: false });
+        *plan = Plan::Join(Join {
+            kind: JoinKind::Left,
+            left,
+            right,
+            keys,
+            predicates: Vec::new(),
+            lateral: false,
+            as_of_event: false,
+        });
         value.substitute(&|id| {
             let (column, _) =
                 aggregates.iter().find(|(column, call)| column.id == id && call.function.name == "count")?;

@@ -29,7 +29,7 @@ pub(super) fn remove_fences(plan: &mut Plan) {
 }
 
 /// Whether a term can tell nothing of a row but by its result.
-fn is_leakproof(term: &Expr, is_ordered: bool) -> bool {
+pub(super) fn is_leakproof(term: &Expr, is_ordered: bool) -> bool {
     let passes = |part: &Expr| is_leakproof(part, is_ordered);
     match term {
         Expr::Compare { left, right, .. } | Expr::AnyElement { array: left, test: right, .. } => {

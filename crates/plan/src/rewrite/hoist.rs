@@ -73,8 +73,15 @@ impl Rewriter<'_> {
                 continue;
             }
             let (mut own, left, right) = (optional.plan.output_ids(), Box::new(plan.take()), Box::new(optional.plan));
-            let mut join =
-                Join { kind: JoinKind::Left, left, right, keys: Vec::new(), predicates: Vec::new(), lateral: false };
+            let mut join = Join {
+                kind: JoinKind::Left,
+                left,
+                right,
+                keys: Vec::new(),
+                predicates: Vec::new(),
+                lateral: false,
+                as_of_event: false,
+            };
             set_conditions(&mut join, optional.terms, columns, &own);
             columns.append(&mut own);
             *plan = self.settle(Plan::Join(join), optional.filter);

@@ -111,6 +111,7 @@ impl Rewriter<'_> {
             keys: Vec::new(),
             predicates: Vec::new(),
             lateral: false,
+            as_of_event: false,
         };
         set_conditions(&mut join, terms, &left.columns, &right.columns);
         left.columns.append(&mut right.columns);
@@ -151,7 +152,7 @@ fn equalities(terms: &[Expr]) -> impl Iterator<Item = (ColumnId, &Expr)> {
 
 fn flatten(plan: Plan, relations: &mut Vec<Plan>, predicates: &mut Vec<Expr>) {
     match plan {
-        Plan::Join(join @ Join { kind: JoinKind::Inner, lateral: false, .. }) => {
+        Plan::Join(join @ Join { kind: JoinKind::Inner, lateral: false, as_of_event: false, .. }) => {
             flatten(*join.left, relations, predicates);
             flatten(*join.right, relations, predicates);
             predicates.extend(join.keys.into_iter().map(|(left, right)| Expr::compare(Comparison::Equal, left, right)));

@@ -37,6 +37,9 @@ impl Pruner {
                 self.read.extend(window.partition.iter().map(|key| key.id));
                 self.read.extend(window.order.iter().map(|key| key.column.id));
             }
+            Plan::TimeWindows(windows) => {
+                self.read.extend(windows.partition.iter().chain([&windows.time]).map(|it| it.id))
+            }
             Plan::Merge(merge) => {
                 merge.old.retain(|(_, column)| self.read.contains(&column.id));
                 self.read.insert(merge.row_id.id);

@@ -46,6 +46,16 @@ impl Rewriter<'_> {
                 self.push_into(&mut window.input, pushed);
                 rest
             }
+            // Any other term would change the sessions, or could raise an error for a row that is in no window.
+            Plan::TimeWindows(windows) => {
+                let is_session = windows.kind == crate::WindowKind::Session;
+                let free = if is_session { windows.partition.clone() } else { windows.input.output() };
+                let free: ColumnSet = free.iter().map(|column| column.id).collect();
+                let passes = |term: &Expr| term.columns().is_subset(&free) && super::fence::is_leakproof(term, false);
+                let (pushed, rest) = terms.into_iter().partition(passes);
+                self.push_into(&mut windows.input, pushed);
+                rest
+            }
             // Rows that fail are not to be locked. The terms also stay above, for a row that has changed meanwhile.
             Plan::Modify(modify) if matches!(modify.action, Action::Lock(..)) => {
                 let copies = terms.iter().filter(|term| !term.has_subquery()).map(|term| self.ids.copy(term)).collect();
@@ -130,14 +140,15 @@ impl Rewriter<'_> {
         if self.tuning == Tuning::ToData {
             super::widen::sink(&mut join, &terms);
         }
-        if join.kind == JoinKind::Inner && !join.lateral {
+        if join.kind == JoinKind::Inner && !join.lateral && !join.as_of_event {
             return self.order_joins(join, terms);
         }
         let (left, right) = (join.left.output_ids(), join.right.output_ids());
         let (fixed, mut own) = split(take(&mut join.predicates));
         let (mut to_left, mut to_right, mut rest) = (Vec::new(), Vec::new(), terms);
         if join.kind == JoinKind::Inner {
-            own.append(&mut rest);
+            // What changes later must not be tested only once, when the event comes.
+            own.extend(rest.extract_if(.., |term| !(join.as_of_event && (term.has_subquery() || term.moves()))));
         }
         // A filter above the join may drop preserved rows early, and a condition in it the rows that only match.
         if join.kind != JoinKind::Full {
@@ -145,6 +156,7 @@ impl Rewriter<'_> {
             to_right.extend(own.extract_if(.., |term| join.lateral || term.columns().is_disjoint(&left)));
         }
         if join.kind == JoinKind::Inner {
+            to_left.extend(own.extract_if(.., |term| join.as_of_event && term.columns().is_disjoint(&right)));
             to_left.extend(to_right.extract_if(.., |term| term.columns().is_disjoint(&right)));
         }
         if self.tuning == Tuning::ToData && join.kind != JoinKind::Full {

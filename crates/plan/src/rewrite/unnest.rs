@@ -62,7 +62,8 @@ impl Rewriter<'_> {
         let own = terms.extract_if(.., |term| term.columns().is_disjoint(&left)).collect();
         let right = Box::new(self.push(subquery.plan.take(), own));
         let (keys, predicates, columns) = (Vec::new(), Vec::new(), right.output_ids());
-        let mut join = Join { kind, left: Box::new(plan.take()), right, keys, predicates, lateral: false };
+        let mut join =
+            Join { kind, left: Box::new(plan.take()), right, keys, predicates, lateral: false, as_of_event: false };
         set_conditions(&mut join, terms, &left, &columns);
         self.drive_from_subquery(&mut join);
         *plan = Plan::Join(join);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Weak};
 
 use arc_swap::ArcSwap;
-use weir_types::{Interrupt, Result};
+use weir_types::{Interrupt, Result, Timestamp};
 
 use super::{Ending, Feed};
 use crate::Position;
@@ -44,13 +44,26 @@ impl Delivery {
 
 impl Audience {
     /// Tells of a commit, under the commit lock and before it is published.
-    pub fn tell(&self, position: Position, delivery: impl FnOnce() -> Delivery) {
+    pub fn tell(&self, position: Position, time: Timestamp, delivery: impl FnOnce() -> Delivery) {
         self.last_told.store(position.0, Release);
         let feeds = self.feeds.load();
         if !feeds.is_empty() {
             let delivery = delivery();
-            feeds.iter().filter_map(Weak::upgrade).for_each(|feed| feed.announce(position, &delivery));
+            feeds.iter().filter_map(Weak::upgrade).for_each(|feed| feed.announce(position, time, Some(&delivery)));
         }
+    }
+
+    /// Likewise, of one that has changed no row and yet may change a view.
+    pub fn nudge(&self, position: Position, time: Timestamp) {
+        self.feeds.load().iter().filter_map(Weak::upgrade).for_each(|feed| feed.announce(position, time, None));
+    }
+
+    pub fn has_feeds(&self) -> bool {
+        !self.feeds.load().is_empty()
+    }
+
+    pub fn follows_marks(&self) -> bool {
+        self.feeds.load().iter().filter_map(Weak::upgrade).any(|feed| feed.needs().marks)
     }
 
     pub fn last_told(&self) -> Position {

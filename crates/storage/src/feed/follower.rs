@@ -1,16 +1,15 @@
-//! The end of a feed that takes steps, and writes a view's rows.
+//! The end of a feed that waits for commits, and cuts them into steps.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
-use weir_types::{Error, Purpose, Result, error};
+use weir_types::{Error, Result, Timestamp, error};
 
-use super::{Changes, Delivery, Ending, Feed, State};
-use crate::capture::{self, RowChange};
-use crate::rows::{Charge, Rows, Stamp, Version, Write, Writer};
+use super::{Delivery, Ending, Feed, State, Step};
+use crate::rows::Rows;
 use crate::store::Shared;
-use crate::{Position, Record, Row, RowId, Snapshot, Table, TableId};
+use crate::{Position, Snapshot, Table, TableId};
 
 /// How long commits gather while nobody waits for the view. It spares writers a wake-up each, and merges their changes.
 const NAP: Duration = Duration::from_millis(4);
@@ -20,39 +19,29 @@ const NAP: Duration = Duration::from_millis(4);
 /// Dropping it stops the view, and its readers get an error. If the view keeps state, no checkpoint can be written
 /// after that, since a restart needs the last one and the log to bring the state back.
 pub struct Follower {
-    shared: Arc<Shared>,
-    feed: Arc<Feed>,
+    pub(super) shared: Arc<Shared>,
+    pub(super) feed: Arc<Feed>,
     /// `None` for a tap.
-    view: Option<Table>,
-    is_in_step: bool,
+    pub(super) view: Option<Table>,
+    pub(super) is_in_step: bool,
 }
 
 /// Ends a follower from another thread.
 #[derive(Clone)]
 pub struct Stopper(Arc<Feed>);
 
-/// One or more commits. Readers see none of what is written here until [`Step::finish`].
-pub struct Step<'a> {
-    follower: &'a mut Follower,
-    span: Span,
-    stamp: Stamp,
-    writes: Vec<Write>,
-    net_rows: i64,
-    saved: Option<Vec<u8>>,
-    /// What its writes have changed, if the view has a change stream.
-    captured: Option<Vec<RowChange>>,
-}
-
-struct Span {
+pub(super) struct Span {
     /// The inputs as of `before` are what earlier steps have given.
-    before: Position,
-    last: Position,
-    kind: Kind,
+    pub(super) before: Position,
+    pub(super) last: Position,
+    /// That of the commit at `last`.
+    pub(super) time: Timestamp,
+    pub(super) kind: Kind,
     /// Keeps the input views from stepping across `last`.
     _cut: Option<Snapshot>,
 }
 
-enum Kind {
+pub(super) enum Kind {
     First(Vec<Arc<Rows>>),
     /// For each input.
     Commits(Vec<Vec<Delivery>>),
@@ -87,11 +76,7 @@ impl Follower {
             self.gather(&mut span)?;
             if self.view.is_some() || self.is_news(&span) {
                 self.is_in_step = true;
-                let stamp = Stamp { writer: Writer::of_step(span.last), command: 0 };
-                let is_captured = self.view.as_ref().is_some_and(|view| !view.captures().is_empty());
-                let captured = (is_captured && matches!(span.kind, Kind::Commits(_))).then(Vec::new);
-                let (writes, saved) = (Vec::new(), None);
-                return Some(Step { follower: self, span, stamp, writes, net_rows: 0, saved, captured });
+                return Some(Step::new(self, span));
             }
             self.feed.advance(&span, None, None);
         }
@@ -124,7 +109,13 @@ impl Follower {
         while state.ending.is_none() {
             if let Some(wanted) = state.wanted.clone().filter(|wanted| state.has_reached(wanted.position())) {
                 let last = wanted.position();
-                return Some(Span { before: last, last, kind: Kind::Save, _cut: Some(wanted) });
+                return Some(Span {
+                    before: last,
+                    last,
+                    time: Timestamp::default(),
+                    kind: Kind::Save,
+                    _cut: Some(wanted),
+                });
             }
             let Some(next) = state.pending.front().copied() else {
                 feed.work.wait(&mut state);
@@ -206,103 +197,6 @@ impl Stopper {
     }
 }
 
-impl Step<'_> {
-    /// Its last commit.
-    pub fn position(&self) -> Position {
-        self.span.last
-    }
-
-    /// A view's first step gives all the rows of its inputs as insertions.
-    pub fn is_first(&self) -> bool {
-        matches!(self.span.kind, Kind::First(_))
-    }
-
-    /// The net change to a table or view, or the rows added to a stream in the order of their offsets. Nothing is read
-    /// until it is asked for. It is good only until the step finishes.
-    pub fn changes(&self, input: TableId) -> Changes {
-        let Span { before, last, kind, .. } = &self.span;
-        let changes = match kind {
-            Kind::First(contents) => {
-                contents.iter().find(|rows| rows.shape.id == input).map(|rows| Changes::whole(rows, *last))
-            }
-            Kind::Commits(taken) => {
-                let at = self.follower.feed.inputs().position(|id| id == input);
-                at.map(|at| Changes::between(*before, *last, &taken[at]))
-            }
-            Kind::Save => None,
-        };
-        changes.unwrap_or_default()
-    }
-
-    /// What reading an input view raises at this step's position.
-    pub fn error(&self, input: TableId) -> Option<Error> {
-        self.follower.feed.input_error(input, self.span.last)
-    }
-
-    /// Whether anybody takes [`Step::update`] to mean that a row has changed, and not just that its slot is used again.
-    pub fn is_watched(&self) -> bool {
-        !self.is_first() && self.follower.feed.is_watched()
-    }
-
-    /// Whether a checkpoint waits for [`Step::save`]. Such a step has no changes.
-    pub fn must_save(&self) -> bool {
-        matches!(self.span.kind, Kind::Save)
-    }
-
-    pub fn save(&mut self, state: Vec<u8>) {
-        self.saved = Some(state);
-    }
-
-    pub fn insert(&mut self, row: Row) -> Result<RowId> {
-        let id = self.write(None, Some(row))?;
-        self.net_rows += 1;
-        Ok(id)
-    }
-
-    pub fn update(&mut self, id: RowId, row: Row) -> Result<()> {
-        self.write(Some(id), Some(row)).map(drop)
-    }
-
-    pub fn delete(&mut self, id: RowId) -> Result<()> {
-        self.write(Some(id), None)?;
-        self.net_rows -= 1;
-        Ok(())
-    }
-
-    /// Lets readers at the step go on. They and later ones get `error`, if there is one.
-    pub fn finish(self, error: Option<Error>) {
-        if let Some(view) = self.follower.view.as_ref().filter(|_| !self.writes.is_empty()) {
-            view.stored().count_commit(self.net_rows, self.writes.len());
-            view.audience().pass_on(|| Delivery::of_writes(self.span.last, view.stored(), &self.writes));
-            if let Some(changes) = self.captured {
-                capture::submit(&self.follower.shared, view, self.span.last, changes);
-            }
-        }
-        self.follower.feed.advance(&self.span, error, self.saved);
-        self.follower.is_in_step = false;
-    }
-
-    fn write(&mut self, id: Option<RowId>, row: Option<Row>) -> Result<RowId> {
-        let view = self.follower.view.as_ref().filter(|_| !self.must_save());
-        let rows = view.ok_or_else(|| Error::internal("this step cannot write"))?.stored();
-        row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
-        let (version, timeline) =
-            (Version { stamp: self.stamp.clone(), row: row.clone() }, &self.follower.shared.timeline);
-        // A follower takes no table lock, so this is what keeps it from the build of an index.
-        let _upkeep = rows.upkeep.lock();
-        let (id, previous) = match id {
-            Some(id) => (id, Some(rows.replace(id, version, Charge::Refusable(Purpose::View), timeline)?)),
-            None => (rows.insert(version, Charge::Refusable(Purpose::View), timeline)?, None),
-        };
-        self.writes.push(Write::version(id));
-        self.captured.iter_mut().for_each(|changes| changes.push((previous.as_ref().map(Record::row), row.clone())));
-        if let Some(record) = row.map(|row| Record::of_row(id, row)) {
-            rows.indexes().iter().try_for_each(|index| index.add(rows, &record, previous.as_ref(), 0).map(drop))?;
-        }
-        Ok(id)
-    }
-}
-
 impl Span {
     fn deliveries(&self) -> impl Iterator<Item = &Delivery> {
         let taken = if let Kind::Commits(taken) = &self.kind { &taken[..] } else { &[] };
@@ -315,7 +209,13 @@ impl Feed {
     fn cut(&self, state: &mut State, next: Position) -> Span {
         let before = next.previous();
         if let Some((snapshot, contents)) = state.start.take() {
-            return Span { before, last: next, kind: Kind::First(contents), _cut: Some(snapshot) };
+            return Span {
+                before,
+                last: next,
+                time: state.times[0],
+                kind: Kind::First(contents),
+                _cut: Some(snapshot),
+            };
         }
         let cut = self.timeline.cut(next);
         let end = match state.taps.iter().min() {
@@ -323,11 +223,23 @@ impl Feed {
             Some(tapped) => cut.position().min(*tapped).max(next),
             None => cut.position(),
         };
-        let last = state.pending[state.pending.partition_point(|position| *position <= end) - 1];
-        Span { before, last, kind: Kind::Commits(Vec::new()), _cut: (!self.upstream.is_empty()).then_some(cut) }
+        let end = if self.needs().looks_up { end.min(self.before_next_edit(state, next)) } else { end };
+        let at = state.pending.partition_point(|position| *position <= end) - 1;
+        let (last, time, kind) = (state.pending[at], state.times[at], Kind::Commits(Vec::new()));
+        Span { before, last, time, kind, _cut: (!self.upstream.is_empty()).then_some(cut) }
     }
 
-    fn advance(&self, span: &Span, error: Option<Error>, saved: Option<Vec<u8>>) {
+    /// The last position before a commit after `next` that may change something other than a stream.
+    fn before_next_edit(&self, state: &State, next: Position) -> Position {
+        if !self.upstream.is_empty() {
+            return next;
+        }
+        let edits = state.deliveries.iter().filter(|queue| queue.front().is_some_and(|it| !it.rows.shape.is_stream()));
+        let later = edits.filter_map(|queue| queue.iter().map(|it| it.position).find(|position| *position > next));
+        later.min().map_or(Position::PENDING, Position::previous)
+    }
+
+    pub(super) fn advance(&self, span: &Span, error: Option<Error>, saved: Option<Vec<u8>>) {
         let weight: usize = span.deliveries().map(|delivery| delivery.weight).sum();
         let mut state = self.state.lock();
         if state.ending.is_some() {
@@ -341,6 +253,7 @@ impl Feed {
         } else {
             let done = state.pending.partition_point(|position| *position <= span.last);
             state.pending.drain(..done);
+            state.times.drain(..done);
             state.backlog -= done + weight;
             (state.position, state.steps) = (span.last, state.steps + 1);
             if error != state.error_at(span.last) {
@@ -359,7 +272,7 @@ impl Feed {
         self.state.lock().ending.as_ref().map(|ending| ending.error().clone())
     }
 
-    fn input_error(&self, id: TableId, position: Position) -> Option<Error> {
+    pub(super) fn input_error(&self, id: TableId, position: Position) -> Option<Error> {
         let (view, _) = self.inputs.iter().find(|input| input.id == id)?.view.as_ref()?;
         view.state.lock().error_at(position)
     }

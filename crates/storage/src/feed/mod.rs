@@ -18,21 +18,26 @@
 //! step's end and waits for its input views like any reader; by then they have passed their own writes on to it.
 //!
 //! A **tap** is a feed with no view. It takes one durable commit at a time, and so do the views beneath it. A view
-//! that has a change stream takes one commit at a time too, and so do those beneath it.
+//! that has a change stream takes one commit at a time too, and so do those beneath it. So do the views beneath one
+//! that looks rows up as of each event's commit.
 
 mod audience;
 mod changes;
 mod follower;
+mod needs;
+mod step;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use weir_types::{Error, Interrupt, Result, Type, error};
+use weir_types::{Error, Interrupt, Result, Timestamp, Type, error};
 
 pub(crate) use self::audience::{Audience, Delivery};
 pub use self::changes::{Change, Changes};
-pub use self::follower::{Follower, Step, Stopper};
+pub use self::follower::{Follower, Stopper};
+pub use self::needs::ViewNeeds;
+pub use self::step::Step;
 use crate::rows::Rows;
 use crate::store::Shared;
 use crate::timeline::{Hold, Timeline};
@@ -55,10 +60,11 @@ pub struct Progress {
 pub(crate) struct Feed {
     role: Role,
     inputs: Vec<Input>,
-    /// The audiences of all the tables and streams beneath, however deep.
+    /// The audiences of all the tables and streams beneath, however deep, and that of the clock if it ticks.
     sources: Vec<Arc<Audience>>,
     /// Those of them that are tables.
     tables: Vec<TableId>,
+    covers_stream: bool,
     /// All the views beneath, however deep.
     upstream: Vec<Arc<Feed>>,
     /// The first position at which a view has rows.
@@ -84,7 +90,7 @@ pub(crate) enum Ending {
 
 #[derive(Clone, Copy)]
 enum Role {
-    View { keeps_state: bool },
+    View(ViewNeeds),
     Tap { start: Position },
 }
 
@@ -97,6 +103,8 @@ struct Input {
 struct State {
     /// Ascending. A commit leaves when its step has finished.
     pending: VecDeque<Position>,
+    /// Those of the pending commits.
+    times: VecDeque<Timestamp>,
     /// For each input, those that no step has taken.
     deliveries: Vec<VecDeque<Delivery>>,
     backlog: usize,
@@ -131,9 +139,10 @@ impl Ending {
 impl Feed {
     /// A view's table, whose feed hears nothing until [`Feed::start`]. A restart empties an unlogged input, so state
     /// that rests on one is not kept.
-    pub fn view(id: TableId, columns: Vec<Type>, inputs: &[Table], keeps_state: bool, shared: &Shared) -> Table {
+    pub fn view(id: TableId, columns: Vec<Type>, inputs: &[Table], needs: ViewNeeds, shared: &Shared) -> Table {
         let logged = inputs.iter().all(|input| input.definition().logged);
-        let feed = Feed::new(Role::View { keeps_state: keeps_state && logged }, inputs, shared);
+        let feed =
+            Feed::new(Role::View(ViewNeeds { keeps_state: needs.keeps_state && logged, ..needs }), inputs, shared);
         Table::new(id, TableDefinition { kind: TableKind::View, logged, columns }, Some(feed), &shared.options.budget)
     }
 
@@ -147,14 +156,22 @@ impl Feed {
     }
 
     /// Queues the first step, at the commit that is being published or at the checkpoint that has been read.
-    pub fn start(self: &Arc<Self>, position: Position, shared: &Shared, restored: Option<Vec<u8>>) {
+    pub fn start(
+        self: &Arc<Self>,
+        (position, time): (Position, Timestamp),
+        shared: &Shared,
+        restored: Option<Vec<u8>>,
+    ) {
         self.since.get_or_init(|| position);
         let contents = self.inputs().filter_map(|id| Some(shared.table(id)?.stored().clone())).collect();
         let mut state = self.state.lock();
         state.start = Some((self.timeline.pin(position), contents));
         (state.position, state.restored) = (position, restored);
-        self.queue(&mut state, position);
+        self.queue(&mut state, position, time);
         drop(state);
+        if self.needs().looks_up {
+            self.upstream.iter().for_each(|view| view.state.lock().taps.push(position));
+        }
         self.audiences().for_each(|audience| audience.add(self));
     }
 
@@ -172,7 +189,7 @@ impl Feed {
     }
 
     pub fn covers_stream(&self) -> bool {
-        self.sources.len() > self.tables.len()
+        self.covers_stream
     }
 
     /// Greater than that of each of its inputs.
@@ -181,7 +198,11 @@ impl Feed {
     }
 
     pub fn keeps_state(&self) -> bool {
-        matches!(self.role, Role::View { keeps_state: true })
+        self.needs().keeps_state
+    }
+
+    pub fn needs(&self) -> ViewNeeds {
+        if let Role::View(needs) = self.role { needs } else { ViewNeeds::default() }
     }
 
     pub fn wait_to_read(&self, position: Position, interrupt: &Interrupt) -> Result<()> {
@@ -282,7 +303,11 @@ impl Feed {
         self.work.notify_one();
         self.advanced.notify_all();
         self.audiences().for_each(|audience| audience.remove(self));
-        if let Role::Tap { start } = self.role {
+        let start = match self.role {
+            Role::Tap { start } => Some(start),
+            Role::View(needs) => self.since.get().copied().filter(|_| needs.looks_up),
+        };
+        if let Some(start) = start {
             self.upstream.iter().for_each(|view| view.forget_tap(start));
         }
     }
@@ -312,6 +337,9 @@ impl Feed {
             }
             inputs.push(Input { id: table.id(), view });
         }
+        sources.extend(matches!(role, Role::View(needs) if needs.ticks).then(|| shared.clock.clone()));
+        let covers_stream =
+            tables.iter().any(|it| it.feed().map_or(it.kind() != TableKind::Table, |view| view.covers_stream));
         beneath.sort_unstable();
         beneath.dedup();
         inputs.sort_by_key(|input| input.id);
@@ -322,6 +350,7 @@ impl Feed {
             inputs,
             sources: distinct(sources),
             tables: beneath,
+            covers_stream,
             upstream: distinct(upstream),
             since: OnceLock::new(),
             limit: shared.options.backlog,
@@ -340,25 +369,26 @@ impl Feed {
         self.sources.iter().chain(self.inputs.iter().filter_map(|input| Some(&input.view.as_ref()?.1)))
     }
 
-    fn announce(&self, position: Position, delivery: &Delivery) {
+    fn announce(&self, position: Position, time: Timestamp, delivery: Option<&Delivery>) {
         let mut state = self.state.lock();
         if self.is_tap() && state.backlog > self.limit && state.pending.back() != Some(&position) {
             drop(state);
             return self.end(Ending::Failed(error!(PROGRAM_LIMIT_EXCEEDED, "the reader has fallen too far behind")));
         }
         if state.ending.is_none() {
-            self.queue(&mut state, position);
-            self.deliver(&mut state, delivery);
+            self.queue(&mut state, position, time);
+            delivery.into_iter().for_each(|delivery| self.deliver(&mut state, delivery));
         }
     }
 
-    fn queue(&self, state: &mut State, position: Position) {
+    fn queue(&self, state: &mut State, position: Position, time: Timestamp) {
         if state.pending.is_empty() {
             state.hold = Some(self.timeline.hold(position.previous()));
             self.work.notify_one();
         }
         if state.pending.back() != Some(&position) {
             state.pending.push_back(position);
+            state.times.push_back(time);
             state.backlog += 1;
         }
     }

@@ -15,7 +15,7 @@ use weir_types::stored::{self, get_signed, get_varint, put_signed, put_varint};
 use weir_types::{Error, Result, Timestamp, Type, Value, error};
 
 use crate::capture::Origin;
-use crate::feed::Feed;
+use crate::feed::{Feed, ViewNeeds};
 use crate::store::Shared;
 use crate::{EventTime, Table, TableDefinition, TableId, TableKind};
 
@@ -57,7 +57,7 @@ pub(crate) struct Description {
     id: TableId,
     definition: TableDefinition,
     inputs: Vec<TableId>,
-    keeps_state: bool,
+    needs: ViewNeeds,
     fills: Vec<Option<Value>>,
     event_time: Option<EventTime>,
     origin: Option<Origin>,
@@ -144,7 +144,7 @@ impl Description {
         table.event_time().into_iter().for_each(|event_time| event_time.put(out));
         match (kind, table.feed()) {
             (_, Some(feed)) => {
-                out.extend([VIEW, u8::from(feed.keeps_state())]);
+                out.extend([VIEW, feed.needs().byte()]);
                 put_varint(feed.inputs().len() as u64, out);
                 feed.inputs().for_each(|input| put_varint(input.0.into(), out));
             }
@@ -166,17 +166,21 @@ impl Description {
         };
         let fills = columns.iter().map(get_fill).collect::<Result<_>>()?;
         let event_time = (flags & HAS_EVENT_TIME != 0).then(|| EventTime::get(input)).transpose()?;
-        let (kind, keeps_state, inputs) = match get_byte(input)? {
-            TABLE => (TableKind::Table, false, Vec::new()),
-            STREAM => (TableKind::Stream { retain: get_retention(input)? }, false, Vec::new()),
-            VIEW => (TableKind::View, get_byte(input)? != 0, get_list(input, |input| get_number(input).map(TableId))?),
+        let (kind, needs, inputs) = match get_byte(input)? {
+            TABLE => (TableKind::Table, ViewNeeds::default(), Vec::new()),
+            STREAM => (TableKind::Stream { retain: get_retention(input)? }, ViewNeeds::default(), Vec::new()),
+            VIEW => (
+                TableKind::View,
+                ViewNeeds::of_byte(get_byte(input)?)?,
+                get_list(input, |input| get_number(input).map(TableId))?,
+            ),
             _ => return Err(malformed()),
         };
         Ok(Description {
             id,
             definition: TableDefinition { kind, logged, columns },
             inputs,
-            keeps_state,
+            needs,
             fills,
             event_time,
             origin,
@@ -197,7 +201,7 @@ impl Description {
                 .try_fold(table.capturing(self.origin), |table, event_time| table.timed(event_time));
         }
         let inputs: Vec<Table> = self.inputs.into_iter().filter_map(find).collect();
-        Ok(Feed::view(self.id, self.definition.columns, &inputs, self.keeps_state, shared))
+        Ok(Feed::view(self.id, self.definition.columns, &inputs, self.needs, shared))
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) fn operation(shared: &Shared, changes: &mut Changeset, input: &mut &[
         Operation::PutSequence(saved) => changes.sequences.push(shared.counters.put(0, saved)),
         Operation::DropSequence(id) => changes.sequences.push(shared.counters.remove(id)),
         Operation::Ceiling(saved) => shared.counters.replay(saved),
-        Operation::Tick => {}
+        Operation::Tick => changes.is_tick = true,
         Operation::Edit(id, edit) => {
             let table = find(id).ok_or_else(malformed)?;
             apply_edit(shared, changes, &table, edit, input)?;

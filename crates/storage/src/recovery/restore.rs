@@ -29,6 +29,7 @@ pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options
         table.take_offsets(entry.last_offset);
         *table.marks().lock() = entry.marks;
         table.turns().lock().clone_from(&entry.turns);
+        shared.note_standing(&table, manifest.position);
         groups.extend(
             entry
                 .groups
@@ -38,7 +39,7 @@ pub(super) fn restore(disk: &dyn Disk, manifest: &Manifest<Description>, options
         if let Some(feed) = table.feed() {
             let state =
                 entry.state.map(|extent| DataReader::new(disk).read(&extent, columns::get_block)).transpose()?;
-            feed.start(manifest.position, &shared, state);
+            feed.start((manifest.position, manifest.time), &shared, state);
         }
         shared.tables.write().insert(table.id(), table);
     }

@@ -29,6 +29,8 @@ pub(crate) struct Changeset {
     pub advances: Vec<(TableId, Timestamp)>,
     /// What change streams need to know besides the writes, in the order that it happened.
     pub turns: Vec<Turn>,
+    /// Whether the views that compare rows with the time are to take a step.
+    pub is_tick: bool,
 }
 
 /// The writes to one set of rows. After `TRUNCATE` a table has another.
@@ -122,6 +124,7 @@ impl Changeset {
             sequences: Vec::new(),
             advances: Vec::new(),
             turns: Vec::new(),
+            is_tick: false,
         }
     }
 

@@ -16,7 +16,7 @@ use weir_types::{Budget, Error, Purpose, Reservation, Result, Timestamp, error};
 use super::{Changeset, Options};
 use crate::capture;
 use crate::checkpoint::Files;
-use crate::feed::{Delivery, Ending};
+use crate::feed::{Audience, Delivery, Ending};
 use crate::format::redo::Redo;
 use crate::log::Log;
 use crate::rows::BatchHeader;
@@ -37,6 +37,8 @@ pub(crate) struct Shared {
     /// Its lock is the commit lock.
     pub ledger: Mutex<Ledger>,
     pub waits: Waits,
+    /// The views that hear of ticks.
+    pub clock: Arc<Audience>,
     pub history: History,
     /// Held while rows are being expired, which so needs no row locks.
     pub expiring: Mutex<()>,
@@ -97,6 +99,7 @@ impl Shared {
             tables: RwLock::default(),
             ledger: Mutex::default(),
             waits: Waits::default(),
+            clock: Arc::default(),
             expiring: Mutex::new(()),
             last_replaced: AtomicU64::new(0),
             counters: Counters::default(),
@@ -185,14 +188,18 @@ impl Shared {
                 }
                 let threshold = touched.times.as_ref().and_then(|times| self.admit(id, times, position, time));
                 first_offsets.push((id, table.take_offsets(touched.inserted), threshold));
+                self.note_standing(table, position);
                 consumed.extend(table.consumers().note(position, &touched.writes).then_some(table));
             }
-            table.audience().tell(position, || Delivery::of_writes(position, table.stored(), &touched.writes));
+            table.audience().tell(position, time, || Delivery::of_writes(position, table.stored(), &touched.writes));
         }
         changes.advances.iter().for_each(|(id, to)| self.advance(*id, *to, position, time));
+        if changes.is_tick {
+            self.clock.nudge(position, time);
+        }
         changes.writer.commit(position, (!first_offsets.is_empty()).then_some(BatchHeader { time, first_offsets }));
         for feed in created.iter().filter_map(Table::feed) {
-            feed.start(position, self, None);
+            feed.start((position, time), self, None);
         }
         self.timeline.publish(position);
         consumed.iter().for_each(|stream| stream.consumers().wake());
@@ -218,9 +225,14 @@ impl Shared {
                 (Some(old), None) => old.end_feeds(&Ending::Dropped(missing(*id))),
                 (Some(old), Some(new)) if !old.shares_rows(&new) && !old.stored().shape.is_stream() => {
                     self.last_replaced.store(position.0, SeqCst);
-                    old.audience().tell(position, || Delivery::of_truncation(position, old.stored(), new.stored()));
+                    old.audience()
+                        .tell(position, time, || Delivery::of_truncation(position, old.stored(), new.stored()));
                 }
-                (Some(old), Some(new)) => old.retime(&new, position, time),
+                (Some(old), Some(new)) if old.event_time() != new.event_time() => {
+                    old.retime(&new, position, time);
+                    self.note_marks(&new, position, time);
+                }
+                (Some(_), Some(_)) => {}
             }
         }
         capture::attach_created(self, &created, position);

@@ -15,6 +15,7 @@ use crate::consumer::Consumers;
 use crate::feed::{Audience, Ending, Feed};
 use crate::index::Index;
 use crate::rows::{Rows, Shape};
+use crate::standing::Standings;
 use crate::transaction::{Keeping, Lock};
 use crate::watermark::Turns;
 use crate::{EventTime, IndexId, IndexScan, KeyRange, Marks, Part, Progress, Record, RowId, Scan, Snapshot, TableId};
@@ -59,6 +60,7 @@ struct Contents {
     /// These outlive it too. They change under the commit lock.
     marks: Arc<Mutex<Marks>>,
     turns: Arc<Mutex<Turns>>,
+    standings: Arc<Mutex<Standings>>,
     lock: Arc<Lock>,
     audience: Arc<Audience>,
     consumers: Arc<Consumers>,
@@ -122,6 +124,11 @@ impl Table {
         self.0.event_time
     }
 
+    /// Nothing, unless it is a live view.
+    pub fn needs(&self) -> crate::ViewNeeds {
+        self.feed().map(|feed| feed.needs()).unwrap_or_default()
+    }
+
     /// Waits until a live view has reached `snapshot`, and raises the error that its query has there, if any. It must
     /// come before any read of a view. For other tables it does nothing.
     pub fn wait(&self, snapshot: &Snapshot, interrupt: &Interrupt) -> Result<()> {
@@ -169,6 +176,7 @@ impl Table {
             event_time: None,
             marks: Arc::default(),
             turns: Arc::default(),
+            standings: Arc::default(),
             lock,
             audience,
             consumers: Arc::default(),
@@ -233,6 +241,10 @@ impl Table {
 
     pub(crate) fn marks(&self) -> &Mutex<Marks> {
         &self.0.marks
+    }
+
+    pub(crate) fn standings(&self) -> &Mutex<Standings> {
+        &self.0.standings
     }
 
     pub(crate) fn turns(&self) -> &Mutex<Turns> {

@@ -23,17 +23,17 @@ impl Transaction {
     }
 
     /// Creates a live view. It stops no writer: its first step reads the inputs as of this transaction's commit, and
-    /// later commits queue behind that. If it `keeps_state`, checkpoints ask its follower for that state.
+    /// later commits queue behind that.
     pub fn create_view(
         &mut self,
         id: TableId,
         columns: Vec<Type>,
         inputs: &[TableId],
-        keeps_state: bool,
+        needs: crate::ViewNeeds,
     ) -> Result<Table> {
         let inputs =
             inputs.iter().map(|input| self.table(*input, LockMode::AccessShare)).collect::<Result<Vec<_>>>()?;
-        self.create(Feed::view(id, columns, &inputs, keeps_state, &self.shared))
+        self.create(Feed::view(id, columns, &inputs, needs, &self.shared))
     }
 
     /// The caller drops the views that read it, too.

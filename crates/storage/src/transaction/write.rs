@@ -12,7 +12,7 @@ use crate::rows::{Base, Charge, Stamp, Version, Write};
 use crate::{GROUP_ROWS, Record, Row, RowId, Table, TableKind, WriteError};
 
 /// Fewer rows than this are not worth a group of their own, which scans pay for as long as it lasts.
-pub(crate) const FEWEST_LOADED: usize = 4096;
+pub const FEWEST_LOADED: usize = 4096;
 
 impl Transaction {
     /// Adds a row, which has the declared columns. The table must be locked, as for all writes.

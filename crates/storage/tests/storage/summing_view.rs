@@ -28,7 +28,16 @@ pub fn sums<'a>(inputs: impl IntoIterator<Item = &'a Pairs>) -> Pairs {
 impl SummingView {
     pub fn create(store: &Store, id: TableId, inputs: &[TableId], keeps_state: bool) -> SummingView {
         commit(store, |transaction| {
-            drop(transaction.create_view(id, vec![Type::Int8; 2], inputs, keeps_state).unwrap())
+            drop(
+                transaction
+                    .create_view(
+                        id,
+                        vec![Type::Int8; 2],
+                        inputs,
+                        weir_storage::ViewNeeds { keeps_state, ..Default::default() },
+                    )
+                    .unwrap(),
+            )
         });
         SummingView::follow(store, id, inputs)
     }

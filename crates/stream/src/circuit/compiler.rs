@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use weir_functions::FixedContext;
-use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, Plan, SetOperator, SortKey};
+use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, ObjectId, Plan, SetOperator, SortKey};
 use weir_types::{Error, Interrupt, Locale, Result, Type, error};
 
-use super::{Domain, Formula, refusal};
+use super::{Clock, Domain, Floors, Formula, Gate, Promise, refusal};
 use crate::operator::{self, Cut, Operator};
 use crate::rows::Order;
 
@@ -22,6 +22,13 @@ const MOST_SUBQUERIES: usize = 300;
 pub struct Compiler {
     /// Has the view's time zone.
     pub context: Arc<FixedContext>,
+    /// Those of the streams, and of the views over streams, that the query reads.
+    pub promises: HashMap<ObjectId, Arc<Promise>>,
+    /// How many scans of those it has compiled.
+    pub streams: usize,
+    /// Whether it reads a table as of an event's commit.
+    pub looks_up: bool,
+    pub(super) clock: Clock,
     slots: usize,
     operators: usize,
     subqueries: usize,
@@ -40,6 +47,9 @@ pub struct Node {
     pub flow: Flow,
     /// Those of the needed columns that it gives.
     pub columns: ColumnSet,
+    pub floors: Floors,
+    /// Only from [`Compiler::plan_open`].
+    pub gate: Option<Gate>,
 }
 
 /// What is known of the rows that an operator emits.
@@ -52,14 +62,35 @@ pub struct Flow {
 }
 
 impl Compiler {
-    pub(super) fn new(slots: usize, locale: &Locale) -> Compiler {
+    pub(super) fn new(slots: usize, locale: &Locale, promises: HashMap<ObjectId, Arc<Promise>>) -> Compiler {
         let context = Arc::new(FixedContext::new(locale.clone(), Interrupt::default()));
         let (common_tables, domain, row_flow, origins, layout) = Default::default();
-        Compiler { context, slots, operators: 0, subqueries: 0, common_tables, domain, row_flow, origins, layout }
+        let (streams, looks_up, clock, operators, subqueries) = Default::default();
+        Compiler {
+            context,
+            promises,
+            streams,
+            looks_up,
+            clock,
+            slots,
+            operators,
+            subqueries,
+            common_tables,
+            domain,
+            row_flow,
+            origins,
+            layout,
+        }
     }
 
     /// `needed` may also name columns that `plan` does not output.
-    pub fn plan(&mut self, plan: &Plan, mut needed: ColumnSet) -> Result<Node> {
+    pub fn plan(&mut self, plan: &Plan, needed: ColumnSet) -> Result<Node> {
+        let node = self.plan_open(plan, needed)?;
+        operator::gated(self, node)
+    }
+
+    /// Likewise, for an operator that passes a [`Gate`] on or sees to it.
+    pub fn plan_open(&mut self, plan: &Plan, mut needed: ColumnSet) -> Result<Node> {
         self.count_operators(1)?;
         let shared = ColumnSet::from_iter(self.domain.iter().flat_map(Domain::ids));
         needed.extend(&shared);
@@ -103,7 +134,7 @@ impl Compiler {
     fn node(&mut self, plan: &Plan, needed: ColumnSet) -> Result<Node> {
         match plan {
             Plan::Scan(scan) => operator::scan(self, scan, needed),
-            Plan::Values { .. } | Plan::Functions { .. } if has_subquery(plan) => {
+            Plan::Values { .. } | Plan::Functions { .. } if node_needs_state(plan) => {
                 operator::over_one_row(self, plan, needed)
             }
             Plan::Values { columns, rows } => operator::values(self, columns, rows),
@@ -115,11 +146,12 @@ impl Compiler {
                         let columns = &input.output_ids() & &needed;
                         Node { columns, ..operator::window(self, window, predicates, needed)? }
                     }
-                    _ => self.plan(input, needed)?,
+                    _ => self.plan_open(input, needed)?,
                 };
                 operator::filter(self, input, predicates)
             }
             Plan::Project { input, columns } => operator::project(self, input, columns, &needed),
+            Plan::Join(join) if join.as_of_event => operator::lookup(self, join, needed),
             Plan::Join(join) => operator::join(self, join, needed),
             Plan::Aggregate { input, groups, aggregates } => operator::aggregate(self, input, groups, aggregates),
             Plan::GroupingSets { input, groups, aggregates, sets, masks } => {
@@ -152,6 +184,7 @@ impl Compiler {
                 operator::limit(self, input, [Some(limit), offset.as_ref()], true, needed)
             }
             Plan::Window(window) => operator::window(self, window, &[], needed),
+            Plan::TimeWindows(windows) => operator::time_windows(self, windows, needed),
             Plan::Recursive { .. } => Err(refusal("a recursive query")),
             Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => Err(refusal("writing or locking rows")),
         }
@@ -275,15 +308,15 @@ impl Compiler {
         self.keep("partition", keys.iter().chain(&number).map(|column| column.id))
     }
 
-    /// The length of the frame, and the layout.
-    pub(super) fn finish(self) -> (usize, String) {
-        (self.slots, self.layout)
+    /// The length of the frame, the layout and the clock.
+    pub(super) fn finish(self) -> (usize, String, Clock) {
+        (self.slots, self.layout, self.clock)
     }
 }
 
 impl Node {
     pub fn new(operator: impl Operator + 'static, flow: Flow) -> Node {
-        Node { operator: Box::new(operator), flow, columns: ColumnSet::new() }
+        Node { operator: Box::new(operator), flow, columns: ColumnSet::new(), floors: Floors::new(), gate: None }
     }
 
     /// Moves the node out, leaving one with no rows.
@@ -323,9 +356,14 @@ pub fn ordering(plan: &Plan) -> Vec<SortKey> {
     }
 }
 
-/// Whether one of the node's own expressions holds one.
-pub fn has_subquery(plan: &Plan) -> bool {
+/// Whether its value for a row can change while that row does not.
+pub fn needs_state(expr: &Expr) -> bool {
+    expr.has_subquery() || expr.moves()
+}
+
+/// Whether that of one of the node's own expressions can.
+pub fn node_needs_state(plan: &Plan) -> bool {
     let mut found = false;
-    plan.for_each_expr(&mut |expr| found |= expr.has_subquery());
+    plan.for_each_expr(&mut |expr| found |= needs_state(expr));
     found
 }

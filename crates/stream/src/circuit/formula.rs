@@ -40,6 +40,15 @@ impl Formula {
         }
     }
 
+    /// For one that is not about a row that comes or goes, so that its error is the caller's.
+    #[inline]
+    pub fn alone(&self, run: &mut Run) -> Result<Value> {
+        match self {
+            Formula::Slot(slot) => Ok(run.slots[*slot].clone()),
+            Formula::Computed { scalar, .. } => scalar.eval(&mut run.slots, &[], &run.context),
+        }
+    }
+
     /// Whether each of `predicates` is true. `None` if one raises an error.
     #[inline]
     pub fn test(predicates: &[Formula], run: &mut Run, weight: Weight) -> Result<Option<bool>> {
@@ -100,6 +109,10 @@ pub fn check_function(function: &FunctionRef) -> Result<()> {
 fn check(expr: &Expr) -> Result<()> {
     match expr {
         Expr::Parameter(..) => return Err(refusal("a parameter")),
+        Expr::Call { function, .. } if expr.is_now() => {
+            let hint = "A view can use it only in a comparison with a column, such as expires > now().";
+            return check_function(function).map_err(|error| error.with_hint(hint));
+        }
         Expr::Call { function, .. } => check_function(function)?,
         Expr::Cast { input, ty, .. } if cast_volatility(input.ty(), *ty) > Volatility::Zoned => {
             let error = refusal(format_args!("a cast from {} to {ty}", input.ty()));

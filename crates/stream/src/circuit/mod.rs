@@ -13,25 +13,35 @@
 //! As in the row executor, there is one frame with a slot for each column id. An operator puts a row into its columns'
 //! slots and calls the operator above it, so nothing is buffered between two operators however large a step is.
 
+mod clock;
+mod closing;
 mod compiler;
 mod domain;
 mod faults;
+mod floors;
 mod formula;
 mod output;
 mod run;
+mod settled;
 mod subquery;
 
-use weir_plan::{ObjectId, Statement};
-use weir_storage::Record;
-use weir_types::{Error, Locale, Result};
+use std::sync::Arc;
 
-pub use self::compiler::{Compiler, Flow, Node, has_subquery, ordering, with_columns};
+use hashbrown::HashMap;
+use weir_plan::{ObjectId, Statement, Table};
+use weir_storage::{Record, Step, ViewNeeds};
+use weir_types::{Error, Locale, Result, Timestamp, error};
+
+use self::clock::Clock;
+pub use self::closing::{Closing, Sweeper, ordinal};
+pub use self::compiler::{Compiler, Flow, Node, needs_state, node_needs_state, ordering, with_columns};
 pub use self::domain::{Dependence, Domain};
 pub use self::faults::Reject;
+pub use self::floors::{BranchFloors, Claim, Floor, Floors, Gate, Promise, firm_floors};
 pub use self::formula::{Formula, check_function, is_of_server, note};
 use self::output::Output;
-pub use self::output::ViewRows;
 pub use self::run::Run;
+use self::settled::Settled;
 use crate::operator::Operator;
 use crate::rows::Weight;
 use crate::stored::{Reader, Writer};
@@ -60,19 +70,49 @@ pub trait Inputs {
 pub struct Circuit {
     root: Box<dyn Operator>,
     output: Output,
+    clock: Clock,
     slots: usize,
     layout: String,
+    /// All but `keeps_state`.
+    pub needs: ViewNeeds,
+    pub promise: Arc<Promise>,
 }
 
 impl Circuit {
     /// Refuses, with 0A000 and the reason, a query that it has no operators for.
-    pub fn compile(statement: &Statement, locale: &Locale) -> Result<Circuit> {
-        let columns: Vec<_> = statement.output.iter().flatten().map(|output| output.column).collect();
-        let mut compiler = Compiler::new(statement.column_names.len(), locale);
-        let root = compiler.plan(&statement.plan, columns.iter().map(|column| column.id).collect())?.operator;
-        let output = Output::new(compiler.keep("output", columns.iter().map(|column| column.id)));
-        let (slots, layout) = compiler.finish();
-        Ok(Circuit { root, output, slots, layout })
+    pub fn compile(
+        view: &Table,
+        statement: &Statement,
+        locale: &Locale,
+        promises: HashMap<ObjectId, Arc<Promise>>,
+    ) -> Result<Circuit> {
+        let ids = Vec::from_iter(statement.output.iter().flatten().map(|output| output.column.id));
+        let mut compiler = Compiler::new(statement.column_names.len(), locale, promises);
+        let Node { operator: root, flow, floors, .. } =
+            compiler.plan(&statement.plan, ids.iter().copied().collect())?;
+        let retain = view.definition().and_then(|definition| definition.retain);
+        let sweeper =
+            if flow.retracts { Sweeper::new(&mut compiler, ids.clone(), &floors)? } else { Sweeper::default() };
+        let settled = Settled::new(view.columns.iter().map(|column| column.ty).collect(), retain);
+        let output = Output::new(compiler.keep("output", ids.clone()), flow.retracts, sweeper, settled);
+        if retain.is_some() && (compiler.streams == 0 || !output.settles()) {
+            return Err(error!(INVALID_PARAMETER_VALUE, "\"retain\" would drop no row of live view \"{}\"", view.name)
+                .with_detail("It drops rows that can no longer change, and any row of this query can.")
+                .with_hint("Select window_start or window_end, of windows over a column with a watermark."));
+        }
+        // Another view takes other steps, so it has another `now()`.
+        let is_shared = |at: usize, floor: &Floor| {
+            (floor.is_firm() || view.lateness_of(at).is_some()) && !floor.expr.contains(&weir_plan::Expr::is_now)
+        };
+        let floors = ids.iter().enumerate().filter_map(|(at, id)| Some((at, floors.get(id)?)));
+        let floors = floors.filter(|(at, floor)| is_shared(*at, floor)).map(|(at, it)| (at, it.expr.clone())).collect();
+        let promise = match retain {
+            Some(_) => Promise { flow: Flow { retracts: true, ..flow }, ..Promise::default() },
+            None => Promise { flow, floors },
+        };
+        let (looks_up, (slots, layout, clock)) = (compiler.looks_up, compiler.finish());
+        let needs = ViewNeeds { looks_up, ticks: clock.needs().ticks || retain.is_some(), ..clock.needs() };
+        Ok(Circuit { root, output, clock, slots, layout, needs, promise: Arc::new(promise) })
     }
 
     /// The least length of the frame.
@@ -80,32 +120,28 @@ impl Circuit {
         self.slots
     }
 
-    /// An error here is no row's fault, and leaves the state half changed: it is the end of the circuit.
-    pub fn step(&mut self, run: &mut Run, inputs: &dyn Inputs) -> Result<()> {
-        self.root.step(run, inputs, &mut |run, weight| self.output.add(run, weight))
+    /// Takes a step and writes its net effect. An error here is no row's fault, and leaves the state half changed: it
+    /// is the end of the circuit.
+    pub fn step(&mut self, run: &mut Run, step: &mut Step<'_>, now: Timestamp) -> Result<()> {
+        self.clock.read(run, step, now)?;
+        self.root.step(run, step, &mut |run, weight| self.output.add(run, weight))?;
+        self.output.write(run, step)
     }
 
-    /// Writes the net effect of the steps since the last call.
-    pub fn write(&mut self, run: &mut Run, rows: &mut dyn ViewRows) -> Result<()> {
-        self.output.write(run, rows)
-    }
-
-    /// The state, once all steps are written.
-    pub fn save(&self, run: &Run) -> Vec<u8> {
+    pub fn save(&self, run: &Run, step: &Step<'_>) -> Result<Vec<u8>> {
         let mut out = Writer::new(&self.layout);
         self.root.save(&mut out);
         run.faults.save(&mut out);
-        self.output.save(&mut out);
-        out.finish()
+        self.output.save(step, &mut out).map(|()| out.finish())
     }
 
     /// Stands in for the first step.
-    pub fn restore(&mut self, run: &mut Run, state: &[u8]) -> Result<()> {
+    pub fn restore(&mut self, run: &mut Run, step: &mut Step<'_>, state: &[u8]) -> Result<()> {
         let mut input = Reader::new(state, &self.layout)?;
         self.root.restore(&mut input, &mut run.memory)?;
         run.faults.restore(&mut input, &mut run.memory)?;
-        self.output.restore(&mut input, &mut run.memory)?;
-        input.finish()
+        self.output.restore(&mut input, run)?;
+        input.finish().and_then(|()| self.output.write(run, step))
     }
 }
 

@@ -5,24 +5,20 @@
 //!
 //! To a change stream, a slot that gets another row is an update. So while the view is watched, a row hands its slot only
 //! to its **successor**: the row that came while it went, for the same changed row or group beneath.
+//!
+//! A row below a floor, or any row of a query that takes none back, is [`Settled`] instead.
 
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
-use weir_storage::{Row, RowId};
+use weir_storage::{RowId, Step};
 use weir_types::{Error, Reservation, Result, Value};
 
-use super::Run;
+use super::settled::Settled;
+use super::{Run, Sweeper};
 use crate::rows::{RowMap, Weight, sum};
 use crate::stored::{Reader, Writer};
-
-/// The table that holds a view's rows.
-pub trait ViewRows {
-    fn insert(&mut self, row: Row) -> Result<RowId>;
-    fn update(&mut self, id: RowId, row: Row) -> Result<()>;
-    fn delete(&mut self, id: RowId) -> Result<()>;
-}
 
 pub struct Output {
     slots: Vec<usize>,
@@ -31,6 +27,9 @@ pub struct Output {
     touched: Vec<usize>,
     row: Vec<Value>,
     successions: Successions,
+    retracts: bool,
+    sweeper: Sweeper,
+    settled: Settled,
 }
 
 #[derive(Default)]
@@ -51,24 +50,36 @@ struct Copies {
 }
 
 impl Output {
-    pub fn new(slots: Vec<usize>) -> Output {
+    pub fn new(slots: Vec<usize>, retracts: bool, sweeper: Sweeper, settled: Settled) -> Output {
         Output {
             slots,
             rows: RowMap::default(),
             touched: Vec::new(),
             row: Vec::new(),
             successions: Successions::default(),
+            retracts,
+            sweeper,
+            settled,
         }
+    }
+
+    /// Whether any of its rows can ever be settled.
+    pub fn settles(&self) -> bool {
+        !self.retracts || self.sweeper.closes()
     }
 
     #[inline]
     pub fn add(&mut self, run: &mut Run, weight: Weight) -> Result<()> {
+        if !self.retracts {
+            return self.settled.add(&self.slots, weight, run);
+        }
         run.load(&self.slots, &mut self.row);
         let place = self.note(weight, &mut run.memory)?;
         if run.is_watched { self.successions.note(place, weight, run) } else { Ok(()) }
     }
 
-    pub fn write(&mut self, run: &mut Run, table: &mut dyn ViewRows) -> Result<()> {
+    pub fn write(&mut self, run: &mut Run, table: &mut Step<'_>) -> Result<()> {
+        self.settled.write(run, table)?;
         let (touched, mut freed, mut gone) = (std::mem::take(&mut self.touched), Vec::new(), Vec::new());
         if run.is_watched {
             self.write_updates(&touched, run, table)?;
@@ -100,26 +111,35 @@ impl Output {
                 stored.shrink_to_fit();
             }
         }
-        self.rows.remove_all(gone, &mut run.memory);
+        self.sweeper.sweep(&mut self.rows, gone, run, &mut |_, copies, run| {
+            run.memory.shrink(size_of_val(copies.stored.as_slice()));
+            copies.stored.drain(..).try_for_each(|id| self.settled.adopt(id, 1, table.time(), &mut run.memory))
+        })?;
         freed.into_iter().try_for_each(|id| table.delete(id))
     }
 
-    pub fn save(&self, out: &mut Writer) {
+    pub fn save(&self, step: &Step<'_>, out: &mut Writer) -> Result<()> {
         out.count(self.rows.len());
         self.rows.entries().iter().for_each(|(row, copies)| out.weighted(row, copies.stored.len() as Weight));
+        if !self.settles() {
+            return Ok(());
+        }
+        let open: HashSet<_> = self.rows.entries().iter().flat_map(|(_, copies)| copies.stored.clone()).collect();
+        self.settled.save(step, &open, out)
     }
 
     /// The rows count as new, since a view's table is empty after a restart.
-    pub fn restore(&mut self, input: &mut Reader<'_>, memory: &mut Reservation) -> Result<()> {
-        (0..input.count()?).try_for_each(|_| {
+    pub fn restore(&mut self, input: &mut Reader<'_>, run: &mut Run) -> Result<()> {
+        for _ in 0..input.count()? {
             self.row = input.row()?;
-            self.note(input.weight()?, memory).map(drop)
-        })
+            self.note(input.weight()?, &mut run.memory)?;
+        }
+        if self.settles() { self.settled.restore(input, run) } else { Ok(()) }
     }
 
     /// Writes each row that goes over with its successor, or with that one's if it has gone too, as in a join whose
     /// sides have both changed.
-    fn write_updates(&mut self, touched: &[usize], run: &mut Run, table: &mut dyn ViewRows) -> Result<()> {
+    fn write_updates(&mut self, touched: &[usize], run: &mut Run, table: &mut Step<'_>) -> Result<()> {
         let mut successions = std::mem::take(&mut self.successions);
         run.memory.shrink(successions.bytes);
         let change = |rows: &RowMap<Copies, true>, place: usize| rows.entries()[place].1.change.unwrap_or(0);

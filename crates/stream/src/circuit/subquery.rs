@@ -1,4 +1,5 @@
-//! Takes the subqueries out of an expression. Each becomes a column, which operators beneath the expression compute.
+//! Takes the subqueries and the comparisons with `now()` out of an expression. Each becomes a column, which operators
+//! beneath the expression compute.
 //!
 //! A query evaluates a subquery only when it comes to it, and may count on that to avoid an error. So each has a
 //! **guard**: the conditions under which evaluation gets there. A row that fails them asks the subquery nothing.
@@ -6,8 +7,8 @@
 use weir_plan::{Comparison, Expr, Plan, Subquery, SubqueryKind};
 use weir_types::{Result, Type};
 
-use super::{Compiler, Node, refusal};
-use crate::operator;
+use super::{Compiler, Node, needs_state, refusal};
+use crate::operator::{self, MovingTest};
 
 impl Compiler {
     /// Gives `expr` as it reads over `input`, to which it adds columns. It is evaluated only where `guard` holds.
@@ -17,7 +18,7 @@ impl Compiler {
     }
 
     fn unnest(&mut self, input: &mut Node, expr: &mut Expr, guard: &mut Vec<Expr>) -> Result<()> {
-        if !expr.has_subquery() {
+        if !needs_state(expr) {
             return Ok(());
         }
         let known = guard.len();
@@ -26,6 +27,15 @@ impl Compiler {
                 Some(mut tests) => self.unnest(input, &mut tests, guard).map(|()| *expr = tests)?,
                 None => *expr = operator::subquery(self, input, subquery, guard)?.into(),
             },
+            Expr::Compare { .. } if let Some(mut test) = MovingTest::of(expr) => {
+                self.unnest(input, &mut test.key, guard)?;
+                if !guard.is_empty() {
+                    let ty = test.key.ty();
+                    test.key = case(vec![(Expr::all(guard.clone()), test.key.take())], Expr::null(ty), ty);
+                }
+                *input = operator::gated(self, input.take())?;
+                *expr = operator::moving(self, input, &test)?.into();
+            }
             Expr::Case { branches, otherwise, .. } => {
                 for (condition, result) in branches {
                     self.unnest(input, condition, guard)?;
@@ -39,7 +49,7 @@ impl Compiler {
             Expr::And(terms) => self.unnest_in_turn(input, terms, guard, |term| is_not(term, false))?,
             Expr::Or(terms) => self.unnest_in_turn(input, terms, guard, |term| is_not(term, true))?,
             Expr::Coalesce(terms, _) => self.unnest_in_turn(input, terms, guard, is_null)?,
-            Expr::Let { column, value, body } if body.has_subquery() => {
+            Expr::Let { column, value, body } if needs_state(body) => {
                 self.unnest(input, value, guard)?;
                 let value = case(vec![(Expr::all(guard.clone()), value.take())], Expr::null(column.ty), column.ty);
                 *input = operator::extend(self, input.take(), *column, &value)?;
@@ -47,9 +57,12 @@ impl Compiler {
                 self.unnest(input, expr, guard)?;
             }
             Expr::AnyElement { element, test, .. }
-                if test.contains(&|part| matches!(part, Expr::Subquery(_)) && part.columns().contains(&element.id)) =>
+                if test.contains(&|part| {
+                    let has_state = matches!(part, Expr::Subquery(_)) || MovingTest::of(part).is_some();
+                    has_state && part.columns().contains(&element.id)
+                }) =>
             {
-                return Err(refusal("a subquery that reads an element of the array after ANY or ALL"));
+                return Err(refusal("a subquery or now() that reads an element of the array after ANY or ALL"));
             }
             _ => {
                 let mut children = Vec::new();
@@ -78,7 +91,7 @@ impl Compiler {
             return Ok(None);
         };
         let (mut sought, read) = (Expr::clone(left), left.columns());
-        if subquery.plan.output().iter().any(|column| read.contains(&column.id)) {
+        if sought.moves() || subquery.plan.output().iter().any(|column| read.contains(&column.id)) {
             return Ok(None);
         }
         self.unnest(input, &mut sought, guard)?;

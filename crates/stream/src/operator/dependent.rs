@@ -7,8 +7,10 @@ use weir_plan::{ColumnSet, Comparison, Expr, JoinKind, ObjectId};
 use weir_types::{Reservation, Result, Value};
 
 use super::join::{Side, join_sides};
-use super::{Emit, Operator, filter};
-use crate::circuit::{Compiler, Dependence, Domain, Flow, Formula, Inputs, Node, Run, Visit, with_columns};
+use super::{Emit, Operator, filter, gated};
+use crate::circuit::{
+    Compiler, Dependence, Domain, Flow, Formula, Inputs, Node, Run, Visit, needs_state, with_columns,
+};
 use crate::rows::{RowMap, Weight, row_bytes, sum};
 use crate::stored::{Reader, Writer};
 
@@ -49,6 +51,7 @@ pub fn dependent(
     guard: &[Expr],
     inner: impl FnOnce(&mut Compiler, &Domain) -> Result<Node>,
 ) -> Result<Node> {
+    let outer = gated(compiler, outer)?;
     let (number, flow) = (compiler.domain_number()?, Flow { retracts: true, ..outer.flow });
     let domain = Domain { number, columns: Vec::from_iter(read), flow };
     let (guard, read) = (compiler.formulas(guard, outer.flow)?, compiler.keep("domain", domain.columns.clone()));
@@ -59,7 +62,7 @@ pub fn dependent(
     let inner = compiler.within(Some(domain.clone()), |compiler| inner(compiler, &domain))?;
     let own = &inner.columns - &domain.ids().collect();
     let right = Side::new(compiler, inner, &[number.into()], &own)?;
-    let Node { operator: body, flow, columns } = join_sides(compiler, kind, left, right, &[])?;
+    let Node { operator: body, flow, columns, .. } = join_sides(compiler, kind, left, right, &[])?;
     let (outer, entries) = (outer.operator, RowMap::default());
     Ok(Node {
         columns,
@@ -86,7 +89,7 @@ pub fn correlate(
         |outer_side: &Expr, own: &Expr| !is_own(outer_side) && outer_side.columns().is_subset(&outer) && is_own(own);
     for term in terms {
         match term {
-            _ if term.has_subquery() => late.push(term.clone()),
+            _ if needs_state(term) => late.push(term.clone()),
             // What could raise an error must not meet the rows that no entry asks for.
             _ if is_own(term) && !term.contains(&|part| matches!(part, Expr::Call { .. } | Expr::Cast { .. })) => {
                 early.push(term.clone());

@@ -4,7 +4,7 @@ use weir_plan::Expr;
 use weir_types::{Reservation, Result};
 
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Formula, Inputs, Node, Run};
+use crate::circuit::{Compiler, Formula, Inputs, Node, Run, needs_state};
 use crate::stored::{Reader, Writer};
 
 struct Filter {
@@ -14,7 +14,7 @@ struct Filter {
 
 pub fn filter(compiler: &mut Compiler, mut input: Node, predicates: &[Expr]) -> Result<Node> {
     // A subquery is asked only for the rows that have passed the predicates before it.
-    for part in predicates.chunk_by(|_, next| !next.has_subquery()) {
+    for part in predicates.chunk_by(|_, next| !needs_state(next)) {
         let predicates = compiler.formulas_over(&mut input, part)?;
         input.operator = Box::new(Filter { input: input.operator, predicates });
     }

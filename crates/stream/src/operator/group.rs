@@ -78,8 +78,36 @@ impl Group {
         Ok(())
     }
 
-    /// Gives back the charge of a group that has no rows left.
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    /// Takes in the rows of another group, given with the key that it was kept under.
+    pub fn absorb(
+        &mut self,
+        known: &[Value],
+        (key, mut other): (&[Value], Group),
+        memory: &mut Reservation,
+    ) -> Result<()> {
+        other.keys.all(key).try_for_each(|(key, weight)| self.keys.add(known, key, weight, memory))?;
+        for (at, State { accumulator, values }) in other.states.iter().enumerate() {
+            let Some(values) = values else {
+                self.states[at].accumulator.merge(&accumulator.save())?;
+                continue;
+            };
+            let mut rows = values.entries().iter().flat_map(|(known, spellings)| spellings.all(known));
+            rows.try_for_each(|(row, weight)| self.add_arguments(at, row, weight, memory))?;
+        }
+        other.release(memory);
+        self.measure(memory)
+    }
+
+    /// Gives back all that it has charged, and is of no further use.
     pub fn release(&mut self, memory: &mut Reservation) {
+        self.keys.release(memory);
+        for values in self.states.iter_mut().filter_map(|state| state.values.take()) {
+            values.into_entries(memory).into_iter().for_each(|(_, mut spellings)| spellings.release(memory));
+        }
         memory.shrink(std::mem::take(&mut self.bytes));
     }
 

@@ -7,10 +7,11 @@
 use weir_plan::{ColumnSet, Expr, JoinKind, Plan};
 use weir_types::{Reservation, Result, Value};
 
+use super::expiry::{Expiry, bound, expire};
 use super::lateral::lateral;
 use super::matching::Matching;
 use super::{Emit, Operator, filter};
-use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run, with_columns};
+use crate::circuit::{Compiler, Floors, Flow, Formula, Inputs, Node, Run, needs_state, with_columns};
 use crate::rows::{Bag, RowMap, product};
 use crate::stored::{Reader, Writer};
 
@@ -24,16 +25,19 @@ struct Join {
 
 pub struct Side {
     pub input: Box<dyn Operator>,
-    flow: Flow,
+    pub flow: Flow,
+    pub floors: Floors,
     pub keys: Vec<Formula>,
-    kept: ColumnSet,
+    pub key_exprs: Vec<Expr>,
+    pub kept: ColumnSet,
     pub slots: Vec<usize>,
     /// Those that are null where it has no row: all but a domain's.
     pub padded: Vec<usize>,
+    pub expiry: Option<Expiry>,
 }
 
 pub fn join(compiler: &mut Compiler, join: &weir_plan::Join, needed: ColumnSet) -> Result<Node> {
-    let (nested, plain): (Vec<_>, Vec<_>) = join.predicates.iter().cloned().partition(Expr::has_subquery);
+    let (nested, plain): (Vec<_>, Vec<_>) = join.predicates.iter().cloned().partition(needs_state);
     if join.lateral || (!nested.is_empty() && join.kind != JoinKind::Inner) {
         return lateral(compiler, join, needed);
     }
@@ -61,8 +65,8 @@ pub fn join(compiler: &mut Compiler, join: &weir_plan::Join, needed: ColumnSet) 
 pub fn join_sides(
     compiler: &mut Compiler,
     kind: JoinKind,
-    left: Side,
-    right: Side,
+    mut left: Side,
+    mut right: Side,
     predicates: &[Expr],
 ) -> Result<Node> {
     let (paired, columns) = (left.flow.merged(right.flow), &left.kept | &right.kept);
@@ -76,6 +80,7 @@ pub fn join_sides(
         JoinKind::Anti => ("anti join", Flow { retracts: true, ..left.flow }),
     };
     compiler.lay_out(&format!("{name} {} first", if is_left_first { "left" } else { "right" }), &[]);
+    let floors = bound(compiler, kind, [&mut left, &mut right], predicates)?;
     let predicates = compiler.formulas(predicates, paired)?;
     let node = if kind == JoinKind::Inner {
         let sides = if is_left_first { [left, right] } else { [right, left] };
@@ -83,7 +88,7 @@ pub fn join_sides(
     } else {
         Node::new(Matching::new(kind, [left, right], is_left_first, predicates), flow)
     };
-    Ok(Node { columns, ..node })
+    Ok(Node { columns, floors, ..node })
 }
 
 fn side(compiler: &mut Compiler, plan: &Plan, keys: &[Expr], kept: &ColumnSet) -> Result<Side> {
@@ -99,7 +104,9 @@ impl Side {
         let (kept, formulas) = (&input.columns & kept, compiler.formulas_over(&mut input, keys)?);
         compiler.lay_out("keys", &keys.iter().map(|key| compiler.describe(key)).collect::<Vec<_>>());
         let slots = compiler.keep("rows", kept.clone());
-        Ok(Side { input: input.operator, flow: input.flow, keys: formulas, kept, padded: slots.clone(), slots })
+        let Node { operator: input, flow, floors, .. } = input;
+        let (key_exprs, padded) = (keys.to_vec(), slots.clone());
+        Ok(Side { input, flow, floors, keys: formulas, key_exprs, kept, padded, slots, expiry: None })
     }
 }
 
@@ -114,9 +121,13 @@ impl Operator for Join {
                     return Ok(());
                 }
                 let place = self.rows.place(&key, &mut run.memory, Default::default)?;
-                let (_, bags) = self.rows.entry(place);
+                let (known, bags) = self.rows.entry(place);
+                let held = bags[own].rows().len();
                 run.load(&side.slots, &mut row);
                 bags[own].add(&row, weight, &mut run.memory)?;
+                if let Some((expiry, (new, _))) = side.expiry.as_mut().zip(bags[own].rows().get(held)) {
+                    expiry.note(known, new, run)?;
+                }
                 for (partner, times) in bags[1 - own].rows() {
                     run.tick()?;
                     run.store(&other.slots, partner);
@@ -131,7 +142,7 @@ impl Operator for Join {
                 Ok(())
             })?;
         }
-        Ok(())
+        expire(&mut self.sides, &mut self.rows, run)
     }
 
     fn save(&self, out: &mut Writer) {

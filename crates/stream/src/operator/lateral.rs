@@ -6,7 +6,7 @@ use weir_types::{Error, Reservation, Result};
 
 use super::dependent::dependent;
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Inputs, Node, Run, Visit, has_subquery, refusal, with_columns};
+use crate::circuit::{Compiler, Inputs, Node, Run, Visit, node_needs_state, refusal, with_columns};
 use crate::rows::Weight;
 use crate::stored::{Reader, Writer};
 
@@ -22,12 +22,12 @@ struct Seed(Weight);
 
 pub fn lateral(compiler: &mut Compiler, join: &Join, needed: ColumnSet) -> Result<Node> {
     if join.kind == JoinKind::Full {
-        return Err(refusal("a subquery in the condition of a full join"));
+        return Err(refusal("a subquery or now() in the condition of a full join"));
     }
     let keys = join.keys.iter().map(|(left, right)| Expr::compare(Comparison::Equal, left.clone(), right.clone()));
     let right = Plan::Filter { input: join.right.clone(), predicates: keys.chain(join.predicates.clone()).collect() };
     let read = right.free_columns();
-    let left = compiler.plan(&join.left, &needed | &read)?;
+    let left = compiler.plan_open(&join.left, &needed | &read)?;
     match is_of_one_row(&right) {
         true => expand(compiler, join.kind, left, &right, needed),
         false => dependent(compiler, join.kind, left, read, &[], |compiler, _| compiler.plan(&right, needed)),
@@ -48,7 +48,7 @@ pub fn over_one_row(compiler: &mut Compiler, plan: &Plan, needed: ColumnSet) -> 
 fn expand(compiler: &mut Compiler, kind: JoinKind, left: Node, right: &Plan, needed: ColumnSet) -> Result<Node> {
     let right = compiler.for_each_row(left.flow, |compiler| compiler.plan(right, needed))?;
     let padded = right.columns.iter().map(|id| id.0 as usize).collect();
-    Ok(Node::new(Expand { kind, left: left.operator, right: right.operator, padded }, left.flow))
+    Ok(Node { operator: Box::new(Expand { kind, left: left.operator, right: right.operator, padded }), ..left })
 }
 
 fn is_of_one_row(plan: &Plan) -> bool {
@@ -61,7 +61,7 @@ fn is_of_one_row(plan: &Plan) -> bool {
                 | Plan::Project { .. }
                 | Plan::SetOperation { op: SetOperator::UnionAll, .. }
         );
-        !is_stateless || has_subquery(node)
+        !is_stateless || node_needs_state(node)
     })
 }
 

@@ -6,6 +6,7 @@
 use weir_plan::JoinKind;
 use weir_types::{Reservation, Result, Value};
 
+use super::expiry::expire;
 use super::join::Side;
 use super::{Emit, Operator};
 use crate::circuit::{Formula, Inputs, Run};
@@ -64,12 +65,13 @@ impl Operator for Matching {
                 let mut is_matched = false;
                 if !key.iter().any(Value::is_null) {
                     let place = self.rows.place(&key, &mut run.memory, Default::default)?;
-                    let [left, right] = self.rows.entry(place).1;
+                    let (known, [left, right]) = self.rows.entry(place);
                     let (rows, partners) = if own == LEFT { (left, right) } else { (right, left) };
                     run.load(&side.slots, &mut row);
                     let at = rows.place(&row, &mut run.memory, Counts::default)?;
-                    let (_, counts) = rows.entry(at);
+                    let (held, counts) = rows.entry(at);
                     let before = counts.copies;
+                    side.expiry.iter_mut().filter(|_| before == 0).try_for_each(|it| it.note(known, held, run))?;
                     counts.copies = sum(before, weight)?;
                     // 1 if the row is new, and -1 if its last copy goes.
                     let presence = i64::from(counts.copies > 0) - i64::from(before > 0);
@@ -111,7 +113,7 @@ impl Operator for Matching {
                 Ok(())
             })?;
         }
-        Ok(())
+        expire(&mut self.sides, &mut self.rows, run)
     }
 
     fn save(&self, out: &mut Writer) {

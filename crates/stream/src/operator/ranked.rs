@@ -10,7 +10,7 @@ use weir_plan::{Column, ColumnSet, Expr, Plan, SortKey};
 use weir_types::{Error, Reservation, Result, Value, error};
 
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Flow, Inputs, Node, Run, ordering, refusal};
+use crate::circuit::{Compiler, Flow, Inputs, Node, Run, Sweeper, firm_floors, ordering, refusal};
 use crate::rows::{Bag, Order, RowMap, Sorted, TREE_BYTES, Weight, sum};
 use crate::stored::{Reader, Writer};
 
@@ -36,6 +36,7 @@ struct Ranked {
     cut: Cut,
     keeps_rest: bool,
     partitions: RowMap<Tiers>,
+    sweeper: Sweeper,
 }
 
 #[derive(Default)]
@@ -74,14 +75,24 @@ pub fn ranked(
     mut needed: ColumnSet,
 ) -> Result<Node> {
     needed.extend(partition.iter().chain(order.iter().map(|key| &key.column)).map(|column| column.id));
-    let Node { operator: input, flow, columns } = compiler.plan(input, needed)?;
+    let Node { operator: input, flow, columns, floors, .. } = compiler.plan(input, needed)?;
+    let floors = firm_floors(&floors, partition.iter().map(|key| key.id));
+    let sweeper = Sweeper::new(compiler, partition.iter().map(|key| key.id), &floors)?;
     let partition = compiler.partition(partition);
     let (slots, order) = compiler.keep_sorted(order, &columns);
     compiler
         .lay_out("cut", &[cut.offset, cut.limit, cut.has_ties.into(), flow.retracts.into()].map(|it| it.to_string()));
-    let ranked =
-        Ranked { input, partition, slots, order, cut, keeps_rest: flow.retracts, partitions: RowMap::default() };
-    Ok(Node { columns, ..Node::new(ranked, Flow { retracts: true, ..flow }) })
+    let ranked = Ranked {
+        input,
+        partition,
+        slots,
+        order,
+        cut,
+        keeps_rest: flow.retracts,
+        partitions: RowMap::default(),
+        sweeper,
+    };
+    Ok(Node { columns, floors, ..Node::new(ranked, Flow { retracts: true, ..flow }) })
 }
 
 impl Operator for Ranked {
@@ -115,8 +126,12 @@ impl Operator for Ranked {
                 emit(run, weight)?;
             }
         }
-        self.partitions.remove_all(gone, &mut run.memory);
-        Ok(())
+        self.sweeper.sweep(&mut self.partitions, gone, run, &mut |_, tiers, run| {
+            for rows in std::mem::take(&mut tiers.rows).iter().filter(|rows| !rows.is_empty()) {
+                run.memory.shrink(TREE_BYTES + rows.keys().map(Sorted::bytes::<Weight>).sum::<usize>());
+            }
+            Ok(())
+        })
     }
 
     fn save(&self, out: &mut Writer) {

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use weir_plan::{ColumnSet, FIRST_POSITION, Table, TableKind};
+use weir_plan::{ColumnSet, Expr, FIRST_POSITION, Table, TableKind};
 use weir_storage::{HIDDEN_COLUMNS, Record};
-use weir_types::{Reservation, Result};
+use weir_types::{Reservation, Result, Value};
 
 use super::{Emit, Operator, filter};
-use crate::circuit::{Compiler, Flow, Inputs, Node, Run, refusal, with_columns};
+use crate::circuit::{Claim, Compiler, Floor, Floors, Flow, Inputs, Node, Run, refusal, with_columns};
 use crate::stored::{Reader, Writer};
 
 struct Scan {
     table: Arc<Table>,
     /// The position in the table and the slot of each column that is needed.
     columns: Vec<(usize, usize)>,
+    /// The positions of the columns that say whether a row is late.
+    lateness: Vec<(usize, Claim)>,
 }
 
 pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) -> Result<Node> {
@@ -36,13 +38,42 @@ pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) 
     };
     let columns = columns.map(|(at, column)| (*at, compiler.define(*column, origin(*at)))).collect();
     compiler.lay_out("scan", &[table.id.0.to_string()]);
-    let flow = Flow { events: table.is_stream(), retracts: !table.is_stream() };
-    filter(compiler, Node::new(Scan { table, columns }, flow), &scan.filter)
+    let promise = compiler.promises.get(&table.id).cloned();
+    compiler.streams += usize::from(promise.is_some());
+    let (mut floors, mut lateness) = (Floors::new(), Vec::new());
+    for (at, floor) in promise.iter().flat_map(|promise| &promise.floors) {
+        let Some(column) = scan.column_at(*at) else { continue };
+        let is_event_time = table.is_stream() && *at < table.width();
+        let late = if is_event_time { table.column_position("_late") } else { table.lateness_of(*at) };
+        let is_left_out =
+            |late: usize| scan.column_at(late).is_some_and(|it| scan.filter.contains(&Expr::from(it).negated()));
+        floors.insert(
+            column.id,
+            match late.filter(|late| !is_left_out(*late)) {
+                None => Floor::firm(floor.clone()),
+                Some(late) => {
+                    lateness.push((late, Claim::default()));
+                    Floor::once_claimed(floor.clone(), &lateness[lateness.len() - 1].1)
+                }
+            },
+        );
+    }
+    let flow = promise.map_or(Flow { events: false, retracts: true }, |promise| promise.flow);
+    let visible = scan.columns.iter().map(|(_, column)| column.id).filter(|id| needed.contains(id)).collect();
+    filter(
+        compiler,
+        Node { columns: visible, floors, ..Node::new(Scan { table, columns, lateness }, flow) },
+        &scan.filter,
+    )
 }
 
 impl Scan {
     fn differ(&self, old: &Record, new: &Record) -> bool {
-        self.columns.iter().any(|(column, _)| !old.get(*column).identical(&new.get(*column)))
+        self.columns
+            .iter()
+            .map(|it| it.0)
+            .chain(self.lateness.iter().map(|it| it.0))
+            .any(|column| !old.get(column).identical(&new.get(column)))
     }
 }
 
@@ -50,12 +81,17 @@ impl Operator for Scan {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
         let stream = self.table.is_stream().then_some(&self.table);
         let first_hidden = stream.map_or(usize::MAX, |stream| stream.columns.len() - HIDDEN_COLUMNS.len());
+        let read = |record: &Record, column: usize| match column.checked_sub(first_hidden) {
+            Some(which) => record.hidden(which),
+            None => record.get(column),
+        };
+        let claimed = Vec::from_iter(self.lateness.iter().filter(|(_, claim)| claim.is_made()).map(|(late, _)| *late));
         let mut send = |run: &mut Run, record: &Record, weight| {
+            if claimed.iter().any(|late| matches!(read(record, *late), Value::Bool(true))) {
+                return Ok(());
+            }
             for (column, slot) in &self.columns {
-                run.slots[*slot] = match column.checked_sub(first_hidden) {
-                    Some(which) => record.hidden(which),
-                    None => record.get(*column),
-                };
+                run.slots[*slot] = read(record, *column);
             }
             emit(run, weight)?;
             if !run.faults.has_suspects() {

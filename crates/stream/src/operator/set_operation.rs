@@ -4,7 +4,7 @@ use weir_plan::{Branch, Column, SetOperator};
 use weir_types::{Reservation, Result, Value};
 
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Flow, Inputs, Node, Run};
+use crate::circuit::{BranchFloors, Compiler, Flow, Inputs, Node, Run, Sweeper, firm_floors};
 use crate::rows::{RowMap, Spellings, Weight, identical, sum};
 use crate::stored::{Reader, Writer};
 
@@ -14,6 +14,7 @@ struct SetOperation {
     inputs: Vec<(Box<dyn Operator>, Vec<usize>)>,
     slots: Vec<usize>,
     rows: RowMap<Counts>,
+    sweeper: Sweeper,
 }
 
 struct Counts {
@@ -30,8 +31,10 @@ pub fn set_operation(
     columns: &[Column],
 ) -> Result<Node> {
     let (shared, mut inputs, mut events) = (compiler.domain_slots(), Vec::new(), false);
+    let (mut floors, ids) = (BranchFloors::new(columns.len()), || columns.iter().map(|column| column.id));
     for Branch { plan, columns } in branches {
         let input = compiler.plan(plan, columns.iter().map(|column| column.id).collect())?;
+        floors.add(&input.floors, columns.iter().map(|column| column.id));
         events |= input.flow.events && inputs.is_empty();
         inputs
             .push((input.operator, [compiler.keep("branch", columns.iter().map(|it| it.id)), shared.clone()].concat()));
@@ -39,7 +42,9 @@ pub fn set_operation(
     compiler.lay_out(if matches!(op, SetOperator::Intersect { .. }) { "intersect" } else { "except" }, &[]);
     let slots = columns.iter().enumerate().map(|(at, column)| compiler.define(*column, format!("branch.{at}")));
     let slots = slots.chain(shared).collect();
-    Ok(Node::new(SetOperation { op, inputs, slots, rows: RowMap::default() }, Flow { events, retracts: true }))
+    let floors = firm_floors(&floors.finish(ids()), ids());
+    let (rows, sweeper) = (RowMap::default(), Sweeper::new(compiler, ids(), &floors)?);
+    Ok(Node { floors, ..Node::new(SetOperation { op, inputs, slots, rows, sweeper }, Flow { events, retracts: true }) })
 }
 
 impl Operator for SetOperation {
@@ -62,7 +67,6 @@ impl Operator for SetOperation {
             let (known, counts) = self.rows.entry(place);
             counts.is_touched = false;
             if counts.by_input.iter().all(|count| *count == 0) {
-                run.memory.shrink(count * size_of::<Weight>());
                 gone.push(place);
             }
             let (new, mut coming) = counts.shown(self.op, known);
@@ -75,7 +79,12 @@ impl Operator for SetOperation {
                 emit(run, weight)?;
             }
         }
-        self.rows.remove_all(gone, &mut run.memory);
+        let known = self.rows.len();
+        self.sweeper.sweep(&mut self.rows, gone, run, &mut |_, counts, run| {
+            counts.spellings.release(&mut run.memory);
+            Ok(())
+        })?;
+        run.memory.shrink((known - self.rows.len()) * count * size_of::<Weight>());
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use weir_plan::{Branch, Column, ColumnSet};
 use weir_types::{Reservation, Result};
 
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Flow, Inputs, Node, Run};
+use crate::circuit::{BranchFloors, Compiler, Flow, Inputs, Node, Run};
 use crate::stored::{Reader, Writer};
 
 struct Union {
@@ -23,15 +23,18 @@ pub fn union(
 ) -> Result<Node> {
     let wanted: Vec<usize> = (0..columns.len()).filter(|at| needed.contains(&columns[*at].id)).collect();
     let (mut inputs, mut flow) = (Vec::new(), Flow::default());
+    let mut floors = BranchFloors::new(wanted.len());
     for branch in branches {
         let branch: &Branch = branch.borrow();
         let sources = || wanted.iter().map(|at| branch.columns[*at].id);
         let input = compiler.plan(&branch.plan, sources().collect())?;
+        floors.add(&input.floors, sources());
         inputs.push((input.operator, sources().map(|id| id.0 as usize).collect()));
         flow = flow.merged(input.flow);
     }
     let slots = wanted.iter().map(|at| compiler.define(columns[*at], format!("branch.{at}"))).collect();
-    Ok(Node::new(Union { inputs, slots }, flow))
+    let floors = floors.finish(wanted.iter().map(|at| columns[*at].id));
+    Ok(Node { floors, ..Node::new(Union { inputs, slots }, flow) })
 }
 
 impl Operator for Union {

@@ -43,3 +43,9 @@ impl Bag {
         (0..input.count()?).try_for_each(|_| self.add(&input.row()?, input.weight()?, memory))
     }
 }
+
+impl AsMut<RowMap<Weight, true>> for Bag {
+    fn as_mut(&mut self) -> &mut RowMap<Weight, true> {
+        &mut self.0
+    }
+}

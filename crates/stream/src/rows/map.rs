@@ -56,19 +56,15 @@ impl<T, const EXACT: bool> RowMap<T, EXACT> {
     /// The place of `key`, which gets the value of `create` if it is new.
     #[inline]
     pub fn place(&mut self, key: &[Value], memory: &mut Reservation, create: impl FnOnce() -> T) -> Result<usize> {
-        let same = |known: &[Value]| if EXACT { identical(known, key) } else { known == key };
-        let hash = self.index.as_ref().map(|index| index.hash(key));
-        let found = match (&self.index, hash) {
-            (Some(index), Some(hash)) => {
-                let matches = |(known, place): &(u32, u32)| *known == hash && same(&self.entries[*place as usize].0);
-                index.places.find(spread(hash), matches).map(|(_, place)| *place as usize)
-            }
-            _ => self.entries.iter().position(|(known, _)| same(known)),
-        };
-        match found {
-            Some(place) => Ok(place),
-            None => self.push(key, hash, create(), memory),
+        match self.search(key) {
+            Ok(place) => Ok(place),
+            Err(hash) => self.push(key, hash, create(), memory),
         }
+    }
+
+    #[inline]
+    pub fn find(&self, key: &[Value]) -> Option<usize> {
+        self.search(key).ok()
     }
 
     /// Removes an entry, whose place the last one takes.
@@ -86,10 +82,23 @@ impl<T, const EXACT: bool> RowMap<T, EXACT> {
         }
     }
 
-    /// Removes the entries at `places`, which are distinct.
+    /// Removes the entries at `places`.
     pub fn remove_all(&mut self, mut places: Vec<usize>, memory: &mut Reservation) {
         places.sort_unstable();
+        places.dedup();
         places.into_iter().rev().for_each(|place| self.remove(place, memory));
+    }
+
+    /// The place of `key`, or else its hash if there is an index.
+    #[inline]
+    fn search(&self, key: &[Value]) -> Result<usize, Option<u32>> {
+        let same = |known: &[Value]| if EXACT { identical(known, key) } else { known == key };
+        let Some(index) = &self.index else {
+            return self.entries.iter().position(|(known, _)| same(known)).ok_or(None);
+        };
+        let hash = index.hash(key);
+        let matches = |(known, place): &(u32, u32)| *known == hash && same(&self.entries[*place as usize].0);
+        index.places.find(spread(hash), matches).map(|(_, place)| *place as usize).ok_or(Some(hash))
     }
 
     fn push(&mut self, key: &[Value], hash: Option<u32>, value: T, memory: &mut Reservation) -> Result<usize> {
@@ -131,6 +140,12 @@ impl<T, const EXACT: bool> RowMap<T, EXACT> {
 impl<T, const EXACT: bool> Default for RowMap<T, EXACT> {
     fn default() -> Self {
         RowMap { entries: Vec::new(), index: None }
+    }
+}
+
+impl<T> AsMut<RowMap<T, true>> for RowMap<T, true> {
+    fn as_mut(&mut self) -> &mut RowMap<T, true> {
+        self
     }
 }
 

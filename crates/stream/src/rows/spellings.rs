@@ -40,6 +40,17 @@ impl Spellings {
         others.rows().iter().map(|(row, _)| &**row).chain(first).min_by(order)
     }
 
+    /// Each with its count.
+    pub fn all<'a>(&'a self, key: &'a [Value]) -> impl Iterator<Item = (&'a [Value], Weight)> {
+        let others = self.others.iter().flat_map(|others| others.rows()).map(|(row, weight)| (&**row, *weight));
+        (self.as_key != 0).then_some((key, self.as_key)).into_iter().chain(others)
+    }
+
+    /// Leaves it empty.
+    pub fn release(&mut self, memory: &mut Reservation) {
+        std::mem::take(self).others.into_iter().for_each(|others| drop(others.into_rows(memory)));
+    }
+
     pub fn save(&self, out: &mut Writer) {
         out.weight(self.as_key);
         self.others.as_deref().unwrap_or(&Bag::default()).save(out);

@@ -66,6 +66,9 @@ pub struct StoredDefinition {
     uses: Vec<StoredUse>,
     #[serde(default)]
     sequences: Vec<(String, u32)>,
+    /// In microseconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    retain: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -195,16 +198,20 @@ impl StoredRelation {
 }
 
 impl From<ViewDefinition> for StoredDefinition {
-    fn from(ViewDefinition { sql, search_path, time_zone, inputs, uses, sequences }: ViewDefinition) -> Self {
+    fn from(ViewDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain }: ViewDefinition) -> Self {
+        let retain = retain.map(|retain| retain.as_micros() as u64);
         let sequences = sequences.into_iter().map(|(name, id)| (name, id.0)).collect();
-        StoredDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences }
+        StoredDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences, retain }
     }
 }
 
 impl From<StoredDefinition> for ViewDefinition {
-    fn from(StoredDefinition { sql, search_path, time_zone, inputs, uses, sequences }: StoredDefinition) -> Self {
+    fn from(
+        StoredDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain }: StoredDefinition,
+    ) -> Self {
+        let retain = retain.map(std::time::Duration::from_micros);
         let sequences = sequences.into_iter().map(|(name, id)| (name, ObjectId(id))).collect();
-        ViewDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences }
+        ViewDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences, retain }
     }
 }
 

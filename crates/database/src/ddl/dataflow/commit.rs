@@ -73,6 +73,11 @@ pub(super) fn check_ownership(session: &Session, dataflow: &Dataflow) -> Result<
             return Err(refusal(table, "ISTREAM and CHANGES cannot feed on"));
         }
     }
+    for view in catalog.relations().into_iter().map(|relation| relation.table.id).filter(|id| session.looks_up(*id)) {
+        if let Some(table) = catalog.with_inputs([view]).into_iter().find(|id| owned.contains(id)) {
+            return Err(refusal(table, "a live view with FOR SYSTEM_TIME cannot read"));
+        }
+    }
     Ok(())
 }
 

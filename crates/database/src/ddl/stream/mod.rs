@@ -13,6 +13,7 @@ use weir_storage::{EventTime, HIDDEN_COLUMNS, TableDefinition, TableId};
 use weir_types::{Result, SqlState, error};
 
 use self::options::StreamOptions;
+pub(super) use self::options::view_retention;
 use super::constraint::{self, Rows};
 use super::dependency::{Item, Removal};
 use super::{columns, identity, index};
@@ -40,6 +41,7 @@ pub fn create(session: &mut Session, create: &CreateStream) -> Result<Tag> {
     let (retain, settings) = (options.retain, Settings { options, event_time: event_time.transpose()? });
     if let Some(existing) = existing {
         check_replaceable(create, &existing, &columns, &settings)?;
+        check_unwatched(session, &existing, &settings)?;
         replace(session, create, &existing.table, columns, retain)?;
         settle(session, existing.table.id, create, settings)?;
         return Ok(Tag::new(COMMAND));
@@ -103,6 +105,20 @@ fn check_replaceable(
             .with_hint("Drop the stream first."));
     }
     Ok(())
+}
+
+/// A view's plan, and so the form of its state, depends on whether the stream has a watermark.
+fn check_unwatched(session: &mut Session, existing: &Relation, settings: &Settings) -> Result<()> {
+    if existing.watermark.is_some() || settings.event_time.is_none() {
+        return Ok(());
+    }
+    let (catalog, stream) = (&session.context.catalog, &existing.table);
+    let is_reader = |view: &&Relation| {
+        matches!(view.table.kind, TableKind::LiveView(_)) && catalog.with_inputs([view.table.id]).contains(&stream.id)
+    };
+    let Some(view) = catalog.relations().into_iter().find(is_reader) else { return Ok(()) };
+    Err(error!(OBJECT_IN_USE, "cannot add a watermark to stream \"{}\" while a live view reads it", stream.name)
+        .with_hint(format!("Drop live view \"{}\" first.", view.table.name)))
 }
 
 fn replace(

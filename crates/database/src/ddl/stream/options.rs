@@ -65,6 +65,12 @@ impl StreamOptions {
     }
 }
 
+/// The one option of a live view.
+pub fn view_retention(given: &[NamedOption], locale: &Locale) -> Result<Option<Duration>> {
+    let Some(text) = OptionList::parameters(given, &[RETAIN])?.text(RETAIN)? else { return Ok(None) };
+    parse(RETAIN, text, locale).map(|(_, span)| Some(span)).map_err(|error| error.at(given[0].name.position))
+}
+
 /// As an interval prints, and as a length of time.
 fn parse(name: &str, text: &str, locale: &Locale) -> Result<(String, Duration)> {
     let (least, bound) = if name == MAX_AHEAD { (0, "of zero or more") } else { (1, "above zero") };

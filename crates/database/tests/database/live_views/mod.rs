@@ -4,6 +4,7 @@ mod answers;
 mod changes;
 mod concurrent;
 mod cost;
+mod event_time;
 mod generated;
 mod histories;
 mod random;

@@ -138,7 +138,7 @@ pub fn churn(views: &[(&str, &str)], seed: u64) {
 
 /// `WEIR_SEEDS=100` tries that many.
 pub fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("WEIR_SEEDS").map_or(1, |count| count.parse().unwrap())
+    weir_simulation::seeds(1)
 }
 
 #[test]

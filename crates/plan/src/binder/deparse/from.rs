@@ -12,6 +12,7 @@ use super::term::shared_type;
 use super::text::{Text, text};
 use crate::binder::from_function::unnests_several;
 use crate::binder::row_place::{SYSTEM_COLUMNS, has_places};
+use crate::binder::time_window::WINDOW_COLUMNS;
 use crate::{Table, TableColumn, ViewInput};
 
 const JOIN_OFFSET: i32 = 4;
@@ -58,24 +59,57 @@ impl<'a> Printer<'_, 'a> {
 
     fn source(&mut self, item: &'a ast::FromItem) -> Result<(Text, usize)> {
         let alias = item.alias.as_ref().map(|alias| (alias.name.name.as_str(), &alias.columns[..]));
-        let (text, source) = match &item.kind {
-            FromKind::Table { name, .. } => match self.common_source(name)? {
-                Some(source) => (quote_identifier(&name.name).into(), source),
-                None => self.table(name)?,
-            },
+        if let FromKind::Join(join) = &item.kind {
+            return self.join(join, alias);
+        }
+        let (text, source) = self.single_source(&item.kind, alias.map(|it| it.0))?;
+        let sample =
+            if let FromKind::Table { sample: Some(it), .. } = &item.kind { Some(self.sample(it)?) } else { None };
+        let source = self.add_source(source, alias);
+        Ok((text![text, Name::Alias(source, ""), sample], source))
+    }
+
+    fn single_source(&mut self, kind: &'a FromKind, alias: Option<&str>) -> Result<(Text, Source)> {
+        Ok(match kind {
+            FromKind::Table { name, as_of_event, .. } => {
+                let (text, source) = match self.common_source(name)? {
+                    Some(source) => (quote_identifier(&name.name).into(), source),
+                    None => self.table(name)?,
+                };
+                (text![text, if *as_of_event { " FOR SYSTEM_TIME AS OF PROCTIME()" } else { "" }], source)
+            }
             FromKind::Subquery { query, lateral } => {
                 let first = if *lateral { 0 } else { self.level().reach.len() };
                 let (text, columns) = self.seeing_from(first, |printer| printer.query(query, Labels::SEEN))?;
                 (text![if *lateral { "LATERAL (" } else { "(" }, text, ")"], query_source(None, &columns)?)
             }
-            FromKind::Function { .. } if let Some(input) = self.then.change_input(&item.kind) => self.changes(input)?,
-            FromKind::Function { calls, ordinality } => self.functions(calls, alias.map(|it| it.0), *ordinality)?,
-            FromKind::Join(join) => return self.join(join, alias),
+            FromKind::Function { .. } if let Some(input) = self.then.change_input(kind) => self.changes(input)?,
+            FromKind::Function { calls, ordinality } => self.functions(calls, alias, *ordinality)?,
+            FromKind::Windows(windows) => self.time_windows(windows)?,
+            FromKind::Join(_) => return Err(lost()),
+        })
+    }
+
+    fn time_windows(&mut self, windows: &'a ast::TimeWindows) -> Result<(Text, Source)> {
+        let (relation, mut source) = self.single_source(&windows.source.kind, None)?;
+        let find = |name: &ast::Ident| {
+            source.columns.iter().find(|column| column.written.as_ref() == Some(&name.name)).ok_or_else(lost)
         };
-        let sample =
-            if let FromKind::Table { sample: Some(it), .. } = &item.kind { Some(self.sample(it)?) } else { None };
-        let source = self.add_source(source, alias);
-        Ok((text![text, Name::Alias(source, ""), sample], source))
+        let spell = |name| find(name).map(|column| Text::from(quote_identifier(&column.own)));
+        let keys = windows.partition.iter().map(spell).collect::<Result<Vec<_>>>()?;
+        let partition = (!keys.is_empty()).then(|| text![" PARTITION BY (", Text::list(keys), ")"]);
+        let mut arguments = vec![text![relation, partition], spell(&windows.time)?];
+        let is_zoned = matches!(find(&windows.time)?.ty.plain(), Type::TimestampTz(_));
+        for span in &windows.spans {
+            arguments.push(self.expr_as(span, Type::INTERVAL)?.text);
+        }
+        if let Some(zone) = &windows.time_zone {
+            arguments.push(text!["time_zone => ", self.expr_as(zone, Type::Text)?]);
+        }
+        source.columns.retain(|column| !column.written.as_deref().is_some_and(|name| WINDOW_COLUMNS.contains(&name)));
+        let ty = if is_zoned { Type::TIMESTAMPTZ } else { Type::TIMESTAMP };
+        source.columns.extend(WINDOW_COLUMNS.map(|name| SourceColumn::new(name, ty)));
+        Ok((text![windows.kind.keyword(), "(", Text::list(arguments), ")"], source))
     }
 
     /// The stream keeps the names that its source had at first, and is printed with those that it has now.

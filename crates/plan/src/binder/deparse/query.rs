@@ -61,6 +61,8 @@ impl<'a> Printer<'_, 'a> {
             };
             let order = printer.order_by(query, &mut draft.outputs)?;
             draft.tail = text![draft.tail, order, printer.limits(query)?, printer.locks(query)];
+            let emit = query.emit_on_close.map(|_| Text::clause(" EMIT ON WINDOW CLOSE", 1));
+            draft.tail = text![draft.tail, emit];
             Ok(draft)
         })
     }
@@ -159,7 +161,9 @@ impl<'a> Printer<'_, 'a> {
             let windows = windows.into_iter().map(|(name, window)| text![name, " AS ", window]);
             text![Text::clause(" WINDOW ", 1), Text::list(windows)]
         });
-        let (head, tail) = (text![self.opening(), "SELECT", distinct], text![from, filter, groups, having, windows]);
+        let keep = select.keep.as_ref().map(|keep| text![Text::clause(" KEEP ", 2), keep.text.as_str()]);
+        let (head, tail) =
+            (text![self.opening(), "SELECT", distinct], text![from, filter, groups, having, windows, keep]);
         Ok(Draft { head, outputs, labels: Some(labels), tail })
     }
 
@@ -348,7 +352,7 @@ impl<'a> Printer<'_, 'a> {
 }
 
 fn has_clauses(query: &ast::Query) -> bool {
-    let has_limits = query.limit.is_some() || query.offset.is_some();
+    let has_limits = query.limit.is_some() || query.offset.is_some() || query.emit_on_close.is_some();
     has_limits || query.with.is_some() || !query.order_by.is_empty() || !query.locking.is_empty()
 }
 

@@ -18,7 +18,7 @@ use self::reach::Reach;
 use self::running::Running;
 use super::ranked::{Cut, ranked};
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run, note, refusal, with_columns};
+use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run, Sweeper, firm_floors, note, refusal, with_columns};
 use crate::rows::{Order, RowMap, Sorted, Weight};
 use crate::stored::{Reader, Writer};
 
@@ -37,6 +37,7 @@ struct Window {
     results: Vec<usize>,
     method: Method,
     partitions: RowMap<Partition>,
+    sweeper: Sweeper,
 }
 
 struct Method {
@@ -81,8 +82,10 @@ pub fn window(compiler: &mut Compiler, window: &weir_plan::Window, wanted: &[Exp
     }
     let method = Method { running, kernel: WindowKernel::new(&order, &others, &*compiler.context)?, felt, read };
     let (partition, results, partitions) = (compiler.partition(&window.partition), results.concat(), RowMap::default());
-    let window = Window { input: input.operator, partition, slots, order, calls, results, method, partitions };
-    Ok(Node::new(window, Flow { retracts: true, ..input.flow }))
+    let floors = firm_floors(&input.floors, window.partition.iter().map(|key| key.id));
+    let sweeper = Sweeper::new(compiler, window.partition.iter().map(|key| key.id), &floors)?;
+    let window = Window { input: input.operator, partition, slots, order, calls, results, method, partitions, sweeper };
+    Ok(Node { floors, ..Node::new(window, Flow { retracts: true, ..input.flow }) })
 }
 
 fn check(call: &WindowCall) -> Result<()> {
@@ -137,7 +140,10 @@ impl Operator for Window {
             partition.settle(&self.method, run, &mut changes)?;
             gone.extend(partition.is_empty().then_some(place));
         }
-        self.partitions.remove_all(gone, &mut run.memory);
+        self.sweeper.sweep(&mut self.partitions, gone, run, &mut |_, partition, run| {
+            partition.release(&mut run.memory);
+            Ok(())
+        })?;
         changes.sort_unstable_by_key(|change| (change.cause, change.weight));
         for update in changes.chunk_by(|a, b| a.cause == b.cause) {
             run.change += 1;

@@ -87,6 +87,13 @@ impl Partition {
         Ok(())
     }
 
+    /// Leaves it empty.
+    pub fn release(&mut self, memory: &mut Reservation) {
+        let rows = std::mem::take(&mut self.rows);
+        let bytes = rows.iter().map(|(key, entry)| key.0.bytes::<Entry>() + entry.bytes());
+        memory.shrink(bytes.sum::<usize>() + if rows.is_empty() { 0 } else { TREE_BYTES });
+    }
+
     pub fn save(&self, out: &mut Writer) {
         out.count(self.rows.len());
         for ((it, copy), entry) in &self.rows {

@@ -1,0 +1,182 @@
+//! One step of a follower: what its commits have brought, and the writes to the view that follow from them.
+
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use weir_types::{Error, Purpose, Result, Timestamp};
+
+use super::follower::{Kind, Span};
+use super::{Changes, Delivery, Follower};
+use crate::capture::{self, RowChange};
+use crate::rows::{Base, Charge, Rows, Stamp, Version, Write, Writer};
+use crate::timeline::Sight;
+use crate::{Position, Record, Row, RowId, Scan, Standing, Table, TableId};
+
+/// One or more commits. Readers see none of what is written here until [`Step::finish`].
+pub struct Step<'a> {
+    follower: &'a mut Follower,
+    span: Span,
+    stamp: Stamp,
+    writes: Vec<Write>,
+    net_rows: i64,
+    saved: Option<Vec<u8>>,
+    /// What its writes have changed, if the view has a change stream.
+    captured: Option<Vec<RowChange>>,
+}
+
+impl<'a> Step<'a> {
+    pub(super) fn new(follower: &'a mut Follower, span: Span) -> Step<'a> {
+        let stamp = Stamp { writer: Writer::of_step(span.last), command: 0 };
+        let is_captured = follower.view.as_ref().is_some_and(|view| !view.captures().is_empty());
+        let captured = (is_captured && matches!(span.kind, Kind::Commits(_))).then(Vec::new);
+        Step { follower, span, stamp, writes: Vec::new(), net_rows: 0, saved: None, captured }
+    }
+
+    /// Its last commit.
+    pub fn position(&self) -> Position {
+        self.span.last
+    }
+
+    /// The time of its last commit.
+    pub fn time(&self) -> Timestamp {
+        self.span.time
+    }
+
+    /// Where a stream stands after its last commit.
+    pub fn standing(&self, stream: TableId) -> Standing {
+        self.follower.shared.table(stream).map(|it| it.standings().lock().at(self.span.last)).unwrap_or_default()
+    }
+
+    /// The view's own rows.
+    pub fn rows(&self) -> Result<Scan> {
+        Ok(Scan::new(self.view()?.stored(), Sight::at(self.span.last), None))
+    }
+
+    pub fn row(&self, id: RowId) -> Result<Record> {
+        self.view()?
+            .stored()
+            .fetch(id, Sight::at(self.span.last))
+            .ok_or_else(|| Error::internal("a view's row is lost"))
+    }
+
+    /// A view's first step gives all the rows of its inputs as insertions.
+    pub fn is_first(&self) -> bool {
+        matches!(self.span.kind, Kind::First(_))
+    }
+
+    /// The net change to a table or view, or the rows added to a stream in the order of their offsets. Nothing is read
+    /// until it is asked for. It is good only until the step finishes.
+    pub fn changes(&self, input: TableId) -> Changes {
+        let Span { before, last, kind, .. } = &self.span;
+        let changes = match kind {
+            Kind::First(contents) => {
+                contents.iter().find(|rows| rows.shape.id == input).map(|rows| Changes::whole(rows, *last))
+            }
+            Kind::Commits(taken) => {
+                let at = self.follower.feed.inputs().position(|id| id == input);
+                at.map(|at| Changes::between(*before, *last, &taken[at]))
+            }
+            Kind::Save => None,
+        };
+        changes.unwrap_or_default()
+    }
+
+    /// What reading an input view raises at this step's position.
+    pub fn error(&self, input: TableId) -> Option<Error> {
+        self.follower.feed.input_error(input, self.span.last)
+    }
+
+    /// Whether anybody takes [`Step::update`] to mean that a row has changed, and not just that its slot is used again.
+    pub fn is_watched(&self) -> bool {
+        !self.is_first() && self.follower.feed.is_watched()
+    }
+
+    /// Whether a checkpoint waits for [`Step::save`]. Such a step has no changes.
+    pub fn must_save(&self) -> bool {
+        matches!(self.span.kind, Kind::Save)
+    }
+
+    pub fn save(&mut self, state: Vec<u8>) {
+        self.saved = Some(state);
+    }
+
+    pub fn insert(&mut self, row: Row) -> Result<RowId> {
+        let id = self.write(None, Some(row))?;
+        self.net_rows += 1;
+        Ok(id)
+    }
+
+    /// Adds at most [`GROUP_ROWS`](crate::GROUP_ROWS) rows, given as an array for each column. Their ids follow one
+    /// another from the one that it gives.
+    pub fn load(&mut self, count: usize, arrays: Vec<ArrayRef>) -> Result<RowId> {
+        let rows = self.writable()?;
+        let base = Arc::new(Base::of_arrays(&rows.shape, count, None, arrays)?.loaded_by(self.stamp.clone(), 0));
+        // The columns have been charged by force, so asking for nothing more tells whether they fit.
+        rows.shape.budget.check(0, Purpose::View)?;
+        let _upkeep = rows.upkeep.lock();
+        let (group, indexes, mut current) = (rows.load(None, base.clone()).number, rows.indexes(), None);
+        self.writes.push(Write::Load(group));
+        self.net_rows += count as i64;
+        if self.captured.is_some() || !indexes.is_empty() {
+            for row in 0..count {
+                let record = Record::move_within(&mut current, group, &base, row);
+                self.captured.iter_mut().for_each(|changes| changes.push((None, Some(record.row()))));
+                indexes.iter().try_for_each(|index| index.add(&rows, record, None, 0).map(drop))?;
+            }
+        }
+        Ok(RowId::new(group, 0))
+    }
+
+    pub fn update(&mut self, id: RowId, row: Row) -> Result<()> {
+        self.write(Some(id), Some(row)).map(drop)
+    }
+
+    pub fn delete(&mut self, id: RowId) -> Result<()> {
+        self.write(Some(id), None)?;
+        self.net_rows -= 1;
+        Ok(())
+    }
+
+    /// Lets readers at the step go on. They and later ones get `error`, if there is one.
+    pub fn finish(self, error: Option<Error>) {
+        if let Some(view) = self.follower.view.as_ref().filter(|_| !self.writes.is_empty()) {
+            view.stored().count_commit(self.net_rows, self.writes.len());
+            view.audience().pass_on(|| Delivery::of_writes(self.span.last, view.stored(), &self.writes));
+            if let Some(changes) = self.captured {
+                capture::submit(&self.follower.shared, view, self.span.last, changes);
+            }
+        }
+        self.follower.feed.advance(&self.span, error, self.saved);
+        self.follower.is_in_step = false;
+    }
+
+    fn view(&self) -> Result<&Table> {
+        self.follower.view.as_ref().ok_or_else(|| Error::internal("a tap has no rows of its own"))
+    }
+
+    fn writable(&self) -> Result<Arc<Rows>> {
+        if self.must_save() {
+            return Err(Error::internal("this step cannot write"));
+        }
+        Ok(self.view()?.stored().clone())
+    }
+
+    fn write(&mut self, id: Option<RowId>, row: Option<Row>) -> Result<RowId> {
+        let rows = &self.writable()?;
+        row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
+        let (version, timeline) =
+            (Version { stamp: self.stamp.clone(), row: row.clone() }, &self.follower.shared.timeline);
+        // A follower takes no table lock, so this is what keeps it from the build of an index.
+        let _upkeep = rows.upkeep.lock();
+        let (id, previous) = match id {
+            Some(id) => (id, Some(rows.replace(id, version, Charge::Refusable(Purpose::View), timeline)?)),
+            None => (rows.insert(version, Charge::Refusable(Purpose::View), timeline)?, None),
+        };
+        self.writes.push(Write::version(id));
+        self.captured.iter_mut().for_each(|changes| changes.push((previous.as_ref().map(Record::row), row.clone())));
+        if let Some(record) = row.map(|row| Record::of_row(id, row)) {
+            rows.indexes().iter().try_for_each(|index| index.add(rows, &record, previous.as_ref(), 0).map(drop))?;
+        }
+        Ok(id)
+    }
+}
