@@ -13,6 +13,7 @@ mod subscription;
 mod tap;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use weir_plan::Table;
 use weir_storage::{Position, Row, TableId};
@@ -22,6 +23,10 @@ use self::buffer::{Found, Loss};
 pub use self::subscription::{RowChange, Start, Subscription};
 pub(crate) use self::tap::Taps;
 use self::tap::{Interest, Reader};
+
+/// How long commits gather after a round that gave nothing, and in a tap that nobody waits for. Under load that spares
+/// the writers a wake-up, and the watch a run of its plan, for each commit.
+const NAP: Duration = Duration::from_millis(2);
 
 pub struct Watch {
     taps: Arc<Taps>,
@@ -60,6 +65,9 @@ impl Watch {
 
     /// Starts a round, which says that the one before gave nothing. Waits until there are new durable rows.
     pub fn next(&mut self, interrupt: &Interrupt) -> Result<Events> {
+        if self.has_begun && self.round.is_some() {
+            interrupt.sleep(Some(NAP))?;
+        }
         self.succeed();
         let reader = match &mut self.reader {
             Some(reader) => reader,

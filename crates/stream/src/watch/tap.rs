@@ -8,10 +8,11 @@ use std::thread::{self, Thread, ThreadId};
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use weir_storage::{Access, Follower, Position, Row, Step, Stopper, Store, TableId};
 use weir_types::{Budget, Error, Interrupt, Result, error};
 
+use super::NAP;
 use super::buffer::{Buffer, Commit, Found, Loss};
 use super::contents::Contents;
 use super::subscription::Portion;
@@ -51,6 +52,8 @@ struct Tap {
 struct Shared {
     buffer: Mutex<Buffer>,
     sleepers: Mutex<HashMap<ThreadId, Thread>>,
+    /// Ends the tap's nap when a reader starts to wait.
+    awaited: Condvar,
     /// Each holds a snapshot at that position, which a subscription that has lost its place must not keep.
     loans: Mutex<Vec<(Position, Weak<Loan>)>>,
 }
@@ -92,7 +95,8 @@ impl Taps {
     fn start(&self, relation: TableId, interest: Interest) -> Result<Tap> {
         let follower = self.store.tap(relation)?;
         let buffer = Mutex::new(Buffer::new(follower.position(), &self.budget));
-        let shared = Arc::new(Shared { buffer, sleepers: Mutex::default(), loans: Mutex::default() });
+        let (sleepers, awaited, loans) = Default::default();
+        let shared = Arc::new(Shared { buffer, sleepers, awaited, loans });
         let tap = Tap { shared: shared.clone(), stopper: follower.stopper() };
         let (store, builder) = (self.store.clone(), thread::Builder::new().name(format!("tap {}", relation.0)));
         let spawned = builder.spawn(move || {
@@ -137,8 +141,9 @@ impl Reader {
 
     /// Sleeps for at most `limit`, unless something has happened since the last look. It may return for no reason.
     pub fn sleep(&self, interrupt: &Interrupt, limit: Option<Duration>) -> Result<()> {
-        let (Shared { buffer, sleepers, .. }, id) = (&*self.tap.shared, thread::current().id());
+        let (Shared { buffer, sleepers, awaited, .. }, id) = (&*self.tap.shared, thread::current().id());
         sleepers.lock().insert(id, thread::current());
+        awaited.notify_one();
         let buffer = buffer.lock();
         let is_quiet = buffer.reached == self.looked && buffer.ended.is_none();
         drop(buffer);
@@ -184,6 +189,8 @@ impl Shared {
     /// Returns why it had to stop.
     fn fill(&self, mut follower: Follower, interest: Interest, store: &Store) -> Error {
         let (limit, relation) = (self.buffer.lock().limit, follower.id());
+        // The last commit from before the end of its latest nap.
+        let mut gathered = Position::default();
         while let Some(step) = follower.next() {
             let mut commit = match copy(&step, relation, interest, limit) {
                 Ok(commit) => commit,
@@ -203,19 +210,32 @@ impl Shared {
             let lost_before = buffer.lost;
             buffer.is_in_error = is_in_error;
             buffer.push(commit);
-            let lost = buffer.lost;
+            let (lost, reached) = (buffer.lost, buffer.reached);
             drop(buffer);
-            self.wake();
+            let was_awaited = self.wake();
             if lost > lost_before {
                 self.recall_loans(|place| place < lost);
+            }
+            if !was_awaited && reached >= gathered {
+                self.nap();
+                gathered = store.committed();
             }
         }
         follower.error().unwrap_or_else(|| Error::internal("a tap has ended for no reason"))
     }
 
-    fn wake(&self) {
+    /// Says whether anybody slept.
+    fn wake(&self) -> bool {
         let sleepers = std::mem::take(&mut *self.sleepers.lock());
         sleepers.values().for_each(Thread::unpark);
+        !sleepers.is_empty()
+    }
+
+    fn nap(&self) {
+        let mut sleepers = self.sleepers.lock();
+        if sleepers.is_empty() {
+            self.awaited.wait_for(&mut sleepers, NAP);
+        }
     }
 
     fn recall_loans(&self, is_due: impl Fn(Position) -> bool) {
