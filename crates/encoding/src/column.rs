@@ -29,6 +29,16 @@ pub struct Encoded {
     plain_bytes: usize,
 }
 
+/// How much time strings are worth. Numbers are quick to pack, and always are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// For rows that will soon be gone: they are only copied.
+    None,
+    /// For rows that somebody waits for. FSST is slowest on the text that it shrinks least, and must halve it.
+    Some,
+    Full,
+}
+
 /// Some rows of a column.
 #[derive(Clone, Debug)]
 pub struct Selection<'a> {
@@ -61,11 +71,16 @@ impl Selection<'_> {
 impl Encoded {
     /// `array` is in the form that [`weir_types::arrow`] gives `ty`. Nothing of it is kept.
     pub fn new(ty: Type, array: &ArrayRef) -> Result<Encoded> {
+        Encoded::with_effort(ty, array, Effort::Full)
+    }
+
+    pub fn with_effort(ty: Type, array: &ArrayRef, effort: Effort) -> Result<Encoded> {
         check_array(ty, array)?;
         let values = match strings::as_binary(array) {
+            Some(strings) if effort == Effort::None => Values::Strings(Strings::plain(&strings)),
             Some(strings) => match Dictionary::new(ty, &strings)? {
                 Some(dictionary) => Values::Dictionary(Box::new(dictionary)),
-                None => Values::Strings(Strings::new(&strings)),
+                None => Values::Strings(Strings::new(&strings, effort)),
             },
             None if is_wide(ty) => Values::Wide(Box::new(fixed::halves(array).map(|half| Numbers::new(&half)))),
             None => Values::Numbers(Numbers::new(&fixed::integers(array))),

@@ -20,7 +20,7 @@ mod runs;
 mod strings;
 mod symbols;
 
-pub use column::{Encoded, Selection};
+pub use column::{Effort, Encoded, Selection};
 use weir_types::stored::get_varint;
 use weir_types::{Error, Result, error};
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, BinaryViewArray, LargeBinaryArray, LargeStringArray, StringViewArray};
+use arrow_array::{Array, ArrayRef, BinaryViewArray, LargeBinaryArray, LargeStringArray, StringViewArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use smallvec::SmallVec;
@@ -14,7 +14,7 @@ use weir_types::{Result, Type, Value};
 
 use crate::numbers::Numbers;
 use crate::symbols::{self, Symbols};
-use crate::{Selection, get_byte, malformed, require};
+use crate::{Effort, Selection, get_byte, malformed, require};
 
 #[derive(Clone)]
 pub struct Strings {
@@ -25,24 +25,30 @@ pub struct Strings {
 }
 
 impl Strings {
-    pub fn new(array: &BinaryViewArray) -> Strings {
+    pub fn new(array: &BinaryViewArray, effort: Effort) -> Strings {
         let strings: Vec<&[u8]> = array.iter().map(Option::unwrap_or_default).collect();
-        let compressor = symbols::train(&strings);
+        let least_saved = if effort == Effort::Full { 8 } else { 2 };
+        let Some(compressor) = symbols::train(&strings, least_saved) else { return Strings::plain(array) };
         let (mut bytes, mut starts) = (Vec::new(), Vec::with_capacity(strings.len() + 1));
         for string in strings {
             starts.push(bytes.len() as i64);
-            match &compressor {
-                Some(compressor) => bytes.extend_from_slice(&compressor.compress(string)),
-                None => bytes.extend_from_slice(string),
-            }
+            bytes.extend_from_slice(&compressor.compress(string));
         }
         starts.push(bytes.len() as i64);
         // A copy, since an allocator may keep the whole of a block that is shrunk.
-        Strings {
-            symbols: compressor.as_ref().map(Symbols::of),
-            bytes: bytes[..].into(),
-            starts: Numbers::new(&starts),
+        Strings { symbols: Some(Symbols::of(&compressor)), bytes: bytes[..].into(), starts: Numbers::new(&starts) }
+    }
+
+    pub fn plain(array: &BinaryViewArray) -> Strings {
+        let size =
+            array.lengths().enumerate().filter(|(row, _)| array.is_valid(*row)).map(|(_, len)| len as usize).sum();
+        let (mut bytes, mut starts) = (Vec::with_capacity(size), Vec::with_capacity(array.len() + 1));
+        for string in array {
+            starts.push(bytes.len() as i64);
+            bytes.extend_from_slice(string.unwrap_or_default());
         }
+        starts.push(bytes.len() as i64);
+        Strings { symbols: None, bytes: bytes.into(), starts: Numbers::new(&starts) }
     }
 
     pub fn name(&self) -> &'static str {

@@ -24,8 +24,8 @@ pub struct Symbols {
     lens: [u8; 256],
 }
 
-/// `None` unless a sample of `strings` shrinks by an eighth.
-pub fn train(strings: &[&[u8]]) -> Option<Compressor> {
+/// `None` unless a sample of `strings` shrinks by one part in `parts`.
+pub fn train(strings: &[&[u8]], parts: usize) -> Option<Compressor> {
     if strings.iter().map(|string| string.len()).sum::<usize>() < FEWEST_BYTES {
         return None;
     }
@@ -35,7 +35,7 @@ pub fn train(strings: &[&[u8]]) -> Option<Compressor> {
     let compressor = Compressor::train(&sample);
     let sizes = sample.iter().map(|string| (string.len(), compressor.compress(string).len()));
     let (plain, compressed) = sizes.fold((0, 0), |sums, sizes| (sums.0 + sizes.0, sums.1 + sizes.1));
-    (compressed < plain - plain / 8).then_some(compressor)
+    (compressed < plain - plain / parts).then_some(compressor)
 }
 
 impl Symbols {

@@ -201,6 +201,17 @@ pub(crate) fn expire(shared: &Arc<Shared>, stream: &Table) -> Result<Option<Time
         let (cutoff, end) = (Value::TimestampTz(cutoff), Value::Int(first + EXPIRED_AT_ONCE));
         let mut removed = 0;
         for part in parts.iter().filter(|part| least(part, offset).is_some_and(|offset| offset < end)) {
+            let span = |column| part.bounds(column).min.zip(part.bounds(column).max);
+            // Rows leave in the order of their offsets. So a part may reach beyond `end` only if it has no gaps.
+            let is_run =
+                |first: &Value, last: &Value| first.as_int().map(|it| it + part.rows() as i64 - 1) == last.as_int();
+            let is_due = span(time).is_some_and(|(_, last)| last < cutoff)
+                && span(offset).is_some_and(|(first, last)| last < end || is_run(&first, &last))
+                && span(batch).and_then(|(_, last)| last.as_int()).is_some_and(|last| last as u64 <= floor.0);
+            if is_due && transaction.remove_part(&stream, part)? {
+                removed += part.rows() as i64;
+                continue;
+            }
             let mut scan = part.scan();
             while let Some(row) = scan.advance()? {
                 if row.get(time) < cutoff && row.get(offset) < end && stream.batch_of(row) <= floor {

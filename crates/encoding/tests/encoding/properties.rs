@@ -2,7 +2,7 @@
 
 use arrow_buffer::BooleanBuffer;
 use fastrand::Rng;
-use weir_encoding::{Encoded, Selection};
+use weir_encoding::{Effort, Encoded, Selection};
 use weir_types::arrow::ColumnReader;
 use weir_types::{SqlState, Type, Value};
 
@@ -56,10 +56,26 @@ fn each_pattern_gets_the_encoding_that_suits_it() {
 }
 
 #[test]
+fn less_effort_compresses_only_the_text_that_repays_it() {
+    let mut rng = Rng::with_seed(1);
+    let letters =
+        Vec::from_iter((0..2000).map(|_| String::from_iter((0..40).map(|_| rng.lowercase())).as_str().into()));
+    let links = Vec::from_iter((0..2000).map(|id| format!("https://example.com/items/{id}").as_str().into()));
+    let encodings = |values: &[Value]| {
+        let encode = |effort| Encoded::with_effort(Type::Text, &array(Type::Text, values), effort).unwrap().encoding();
+        [Effort::None, Effort::Some, Effort::Full].map(encode)
+    };
+    assert_eq!(encodings(&letters), ["plain", "plain", "fsst"]);
+    assert_eq!(encodings(&links), ["plain", "fsst", "fsst"]);
+}
+
+#[test]
 fn values_come_back_from_memory_and_from_bytes() {
     each_column(3000, |rng, ty, values| {
         let skipped = rng.usize(..values.len().min(11));
-        let encoded = Encoded::new(ty, &array(ty, values).slice(skipped, values.len() - skipped)).unwrap();
+        let array = array(ty, values).slice(skipped, values.len() - skipped);
+        let encoded =
+            Encoded::with_effort(ty, &array, [Effort::None, Effort::Some, Effort::Full][rng.usize(..3)]).unwrap();
         check(rng, &encoded, &values[skipped..]);
         let bytes = written(&encoded);
         let read = Encoded::read(ty, encoded.rows(), &mut &bytes[..]).unwrap();

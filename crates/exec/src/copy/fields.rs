@@ -49,10 +49,15 @@ impl Splitter {
     }
 
     fn split_plain(&mut self, row: &[u8], most: usize, options: &Options) {
-        let mut start = 0;
-        for field in row.split(|byte| *byte == options.delimiter).take(most) {
-            self.ranges.push((field != options.null.as_bytes()).then_some(start..start + field.len()));
-            start += field.len() + 1;
+        let (null, mut start) = (options.null.as_bytes(), 0);
+        let mut end_field = |end: usize| {
+            let is_null = end - start == null.len() && row[start..end] == *null;
+            self.ranges.push((!is_null).then_some(start..end));
+            start = end + 1;
+            self.ranges.len() < most
+        };
+        if each_place(row, options.delimiter, &mut end_field) {
+            end_field(row.len());
         }
     }
 }
@@ -65,6 +70,26 @@ impl<'a> Fields<'a> {
     pub fn iter(self) -> impl Iterator<Item = Option<&'a str>> {
         self.ranges.iter().map(move |range| range.clone().map(|range| &self.text[range]))
     }
+}
+
+/// Visits each place of `wanted` for as long as `visit` says to go on, and says whether it always has. It tests eight
+/// bytes at a time: most fields are too short to repay a call to `memchr`.
+#[inline]
+fn each_place(bytes: &[u8], wanted: u8, mut visit: impl FnMut(usize) -> bool) -> bool {
+    const LOW_BITS: u64 = u64::from_le_bytes([0x7F; 8]);
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (number, word) in words.iter().enumerate() {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_le_bytes([wanted; 8]);
+        // The top bit of each byte that is zero.
+        let mut found = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+        while found != 0 {
+            if !visit(8 * number + found.trailing_zeros() as usize / 8) {
+                return false;
+            }
+            found &= found - 1;
+        }
+    }
+    rest.iter().zip(8 * words.len()..).all(|(byte, at)| *byte != wanted || visit(at))
 }
 
 /// Appends the CSV field that `bytes` starts with, and gives the length that it has there.

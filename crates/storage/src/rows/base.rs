@@ -6,6 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
+use weir_encoding::{Effort, Encoded};
 use weir_types::{Error, Purpose, Reservation, Result, Value};
 
 use super::{Column, Shape, Stamp};
@@ -40,12 +41,12 @@ impl Base {
     }
 
     /// `arrays` are the leading columns of `shape`.
-    pub fn of_arrays(shape: &Arc<Shape>, len: usize, slots: Option<Arc<[u16]>>, arrays: Vec<ArrayRef>) -> Result<Base> {
+    pub fn of_arrays(shape: &Arc<Shape>, len: usize, effort: Effort, arrays: Vec<ArrayRef>) -> Result<Base> {
         if len > GROUP_ROWS || arrays.iter().any(|array| array.len() != len) {
             return Err(Error::internal("the columns of a group differ in length"));
         }
-        let columns = shape.types.iter().zip(arrays).map(|(ty, array)| Column::new(*ty, array, &shape.budget));
-        Ok(Base::new(shape, len, slots, columns.collect::<Result<_>>()?))
+        let encode = |(ty, array): (&_, _)| Ok(Column::of(Encoded::with_effort(*ty, &array, effort)?, &shape.budget));
+        Ok(Base::new(shape, len, None, shape.types.iter().zip(arrays).map(encode).collect::<Result<_>>()?))
     }
 
     pub fn loaded_by(self, stamp: Stamp, ordinal: u64) -> Base {
@@ -134,16 +135,20 @@ impl Base {
 
     fn hidden<'a>(&self, load: &'a Load) -> &'a [Arc<Column>; 4] {
         load.hidden.get_or_init(|| {
-            std::array::from_fn(|column| {
-                let value = |row: usize| {
-                    let mut values = load
-                        .stamp
-                        .writer
-                        .hidden_values(self.shape.id, load.ordinal + row as u64, |at| self.columns[at].get(row));
-                    std::mem::take(&mut values[column])
-                };
-                Column::of_values(HIDDEN_COLUMNS[column].1, (0..self.len).map(value), &self.shape.budget)
-            })
+            let (writer, budget) = (&load.stamp.writer, &self.shape.budget);
+            let [batch, first, time, _] = writer.hidden_values(self.shape.id, load.ordinal, |_| Value::Null);
+            let same =
+                |column: usize, value: &Value| Column::repeating(HIDDEN_COLUMNS[column].1, value, self.len, budget);
+            let offset = |row: usize| first.as_int().map_or(Value::Null, |first| Value::Int(first + row as i64));
+            let offsets = Column::of_values(HIDDEN_COLUMNS[1].1, (0..self.len).map(offset), budget);
+            let late = match writer.threshold(self.shape.id) {
+                Some(threshold) => {
+                    let is_late = |row| Value::Bool(threshold.is_late(&self.columns[threshold.column].get(row)));
+                    Column::of_values(HIDDEN_COLUMNS[3].1, (0..self.len).map(is_late), budget)
+                }
+                None => same(3, &Value::Bool(false)),
+            };
+            [same(0, &batch), offsets, same(2, &time), late]
         })
     }
 }

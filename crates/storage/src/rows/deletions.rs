@@ -4,8 +4,10 @@
 //! refused. So the rows of one page of the delta that one command has deleted, and that have no other version or lock,
 //! share one [`Slot`]. A row is either here or in its page, and readers cannot tell which.
 
+use std::sync::Arc;
+
 use super::delta::{Slot, occupied};
-use super::{GroupState, Stamp, Version};
+use super::{GroupState, Part, Rows, Stamp, Version, Write};
 use crate::Position;
 
 /// What the budget is charged for a pack, with its share of the page and of the undo list.
@@ -40,19 +42,18 @@ impl Deletions {
     }
 
     /// Gives the bytes that it has grown by.
-    fn add(&mut self, slot: u16, deletion: Version) -> usize {
-        let page = usize::from(slot / 64);
+    fn add(&mut self, page: usize, slots: u64, deletion: Version) -> usize {
         if page >= self.pages.len() {
             self.pages.resize_with(page + 1, Vec::new);
         }
-        self.len += 1;
+        self.len += slots.count_ones() as usize;
         let packs = &mut self.pages[page];
         if let Some(pack) = packs.iter_mut().rfind(|pack| pack.stamp().is(&deletion.stamp)) {
-            pack.slots |= bit(slot);
+            pack.slots |= slots;
             return 0;
         }
         packs.reserve_exact(1);
-        packs.push(Pack { slots: bit(slot), shared: Slot { versions: vec![deletion], ..Slot::default() } });
+        packs.push(Pack { slots, shared: Slot { versions: vec![deletion], ..Slot::default() } });
         PACK_BYTES
     }
 
@@ -80,6 +81,32 @@ impl Pack {
     }
 }
 
+impl Rows {
+    /// Deletes every row of a part, a page at a time. `None` unless the part is its group's base, with no delta.
+    pub fn delete_part(&self, part: &Part, stamp: &Stamp) -> Option<Vec<Write>> {
+        let base = part.base.as_ref().filter(|_| part.patches.is_empty())?;
+        let mut pages = vec![0; usize::from(base.slot(base.len() - 1) / 64) + 1];
+        (0..base.len()).map(|row| base.slot(row)).for_each(|slot| pages[usize::from(slot / 64)] |= bit(slot));
+        self.with_group(part.group, |group| {
+            let mut state = group.state.write();
+            if state.delta.len() > 0 || !state.base.as_ref().is_some_and(|held| Arc::ptr_eq(held, base)) {
+                return None;
+            }
+            state.delta.open_pages(pages.len());
+            let mut writes = Vec::with_capacity(2 * pages.len());
+            for (page, slots) in pages.into_iter().enumerate().filter(|(_, slots)| *slots != 0) {
+                let bytes = state.delta.deletions.add(page, slots, Version { stamp: stamp.clone(), row: None });
+                state.memory.overdraw(bytes);
+                let halves = [0, 32].map(|shift| (state.id(page as u16 * 64 + shift), (slots >> shift) as u32));
+                writes.extend(
+                    halves.into_iter().filter(|(_, bits)| *bits != 0).map(|(id, bits)| Write::Versions(id, bits)),
+                );
+            }
+            Some(writes)
+        })?
+    }
+}
+
 impl GroupState {
     /// Packs a row that has just been deleted, if that loses nothing. Says whether it has.
     pub fn pack(&mut self, slot: u16) -> bool {
@@ -91,7 +118,7 @@ impl GroupState {
             return false;
         };
         self.memory.shrink(deletion.bytes());
-        self.memory.overdraw(self.delta.deletions.add(slot, deletion));
+        self.memory.overdraw(self.delta.deletions.add(usize::from(slot / 64), bit(slot), deletion));
         true
     }
 
@@ -105,13 +132,19 @@ impl GroupState {
 
     /// Takes out one page's deletions up to `horizon`, for a merge that has folded them. `None` past the last page.
     pub(super) fn drain_deletions(&mut self, horizon: Position, page: usize) -> Option<Vec<u16>> {
-        let packs = self.delta.deletions.pages.get(page)?;
-        let due = packs.iter().filter(|pack| pack.stamp().position() <= horizon);
-        let slots: Vec<u16> = due.flat_map(|pack| occupied(page, pack.slots)).collect();
-        for slot in &slots {
-            if let Some(deletion) = self.unpack(*slot) {
-                self.pasts.iter_mut().for_each(|past| past.note(*slot, deletion.stamp.position()));
+        let (deletions, mut slots) = (&mut self.delta.deletions, Vec::with_capacity(64));
+        let packs = deletions.pages.get_mut(page)?;
+        for pack in packs.extract_if(.., |pack| pack.stamp().position() <= horizon) {
+            for past in &mut self.pasts {
+                occupied(page, pack.slots).for_each(|slot| past.note(slot, pack.stamp().position()));
             }
+            slots.extend(occupied(page, pack.slots));
+            self.memory.shrink(PACK_BYTES);
+        }
+        packs.shrink_to_fit();
+        deletions.len -= slots.len();
+        if deletions.len == 0 {
+            deletions.pages = Vec::new();
         }
         Some(slots)
     }

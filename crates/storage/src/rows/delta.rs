@@ -71,6 +71,12 @@ impl Delta {
         &mut page.slots[at]
     }
 
+    /// Makes the first `count` pages of an empty delta, which a walk needs in order to find their packed deletions.
+    pub(super) fn open_pages(&mut self, count: usize) {
+        self.first = 0;
+        self.pages.resize_with(count.max(self.pages.len()), Page::default);
+    }
+
     /// Hears of the version that a slot is about to end in, or with `None` of one that is not a deletion.
     #[inline]
     pub fn note_end(&mut self, slot: u16, deletion: Option<&Stamp>) {

@@ -179,6 +179,11 @@ impl Writer {
         values.unwrap_or_default()
     }
 
+    /// What makes a row of its batch late, if any is.
+    pub fn threshold(&self, stream: TableId) -> Option<Threshold> {
+        self.header.get()?.first_offsets.iter().find(|(id, ..)| *id == stream)?.2
+    }
+
     fn wake(&self) {
         drop(self.undone.lock());
         self.changed.notify_all();

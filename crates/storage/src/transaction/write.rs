@@ -1,15 +1,20 @@
 //! Writing rows. Each write adds a version, then its index entries, then its part of the log record.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow_array::{Array, ArrayRef};
+use weir_encoding::Effort;
 use weir_types::arrow::{ColumnReader, data_type};
 use weir_types::{Error, Purpose, Result, error};
 
 use super::Transaction;
 use crate::format::redo;
 use crate::rows::{Base, Charge, Stamp, Version, Write};
-use crate::{GROUP_ROWS, Record, Row, RowId, Table, TableKind, WriteError};
+use crate::{GROUP_ROWS, Part, Record, Row, RowId, Table, TableKind, WriteError};
+
+/// Compressing text takes a third of a load's time, which rows that are kept no longer than this do not repay.
+const FLEETING: Duration = Duration::from_secs(10);
 
 /// Fewer rows than this are not worth a group of their own, which scans pay for as long as it lasts.
 pub const FEWEST_LOADED: usize = 4096;
@@ -84,6 +89,21 @@ impl Transaction {
         Ok(())
     }
 
+    /// Deletes all the rows of a part at once, if its group has had no write since it was loaded or merged. Says
+    /// whether it has.
+    pub(crate) fn remove_part(&mut self, table: &Table, part: &Part) -> Result<bool> {
+        let Some(writes) = table.stored().delete_part(part, &self.stamp()) else { return Ok(false) };
+        let work = self.work();
+        let touched = work.changes.touch(table);
+        touched.writes.extend_from_slice(&writes);
+        touched.deleted += part.rows() as u64;
+        work.is_deleting = true;
+        for write in writes.iter().filter(|_| table.logs_writes()) {
+            self.log(|out| write.rows().for_each(|id| redo::put_delete(table.id(), id, out)))?;
+        }
+        Ok(true)
+    }
+
     /// While set, no write is refused for want of memory: for the updates that a deletion brings with it.
     pub fn set_making_room(&mut self, is_making_room: bool) {
         self.is_making_room = is_making_room;
@@ -113,7 +133,8 @@ impl Transaction {
 
     fn load(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
         let rows = table.stored();
-        let base = Base::of_arrays(&rows.shape, count, None, arrays)?;
+        let is_fleeting = matches!(table.kind(), TableKind::Stream { retain: Some(retain) } if retain <= FLEETING);
+        let base = Base::of_arrays(&rows.shape, count, if is_fleeting { Effort::None } else { Effort::Full }, arrays)?;
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
         if !self.is_making_room {
             rows.shape.budget.check(0, Purpose::Write)?;

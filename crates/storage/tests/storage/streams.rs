@@ -101,3 +101,24 @@ fn rows_expire_in_the_background() {
     eventually(|| store.table(T).unwrap().rows() == 1);
     assert_eq!(events(&store)[0][..2], [4201, -1]);
 }
+
+#[test]
+fn whole_loads_expire_at_once_and_old_snapshots_keep_them() {
+    let (disk, clock) = (SimulatedDisk::default(), Arc::new(SetClock::default()));
+    let store = Store::open(disk.clone(), Options { clock: clock.clone(), ..manual() }).unwrap();
+    create_as(&store, T, pair_stream(Some(Duration::from_secs(15))));
+    for (second, keys) in [(0, 0..4200), (1, 4200..4201), (2, 4201..8500), (10, 8500..12_700)] {
+        clock.0.store(second, SeqCst);
+        commit(&store, |transaction| load(transaction, T, keys).unwrap());
+    }
+    let before = begin(&store).start_statement(Access::Read);
+    clock.0.store(20, SeqCst);
+    store.merge(T, &Default::default()).unwrap();
+    assert_eq!(records(&store.table(T).unwrap(), &before).len(), 12_700);
+    assert_eq!(store.table(T).unwrap().rows(), 4200);
+    // The keys have left with their rows.
+    commit(&store, |transaction| insert(transaction, T, 7, 0).unwrap());
+    for store in [&store, &open(&disk.copy())] {
+        assert!(events(store).iter().map(|event| event[0]).eq(8501..=12_701));
+    }
+}

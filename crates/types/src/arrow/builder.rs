@@ -11,7 +11,7 @@ use arrow_schema::DataType;
 use super::{data_type, is_opaque};
 use crate::order::unpadded;
 use crate::text::number::{parse_float, parse_int};
-use crate::{Date, Locale, Numeric, Result, Type, Value, stored};
+use crate::{Date, Locale, Numeric, Result, Timestamp, Type, Value, stored};
 
 pub struct ColumnBuilder {
     ty: Type,
@@ -172,6 +172,11 @@ impl Column {
             (Column::Int8(builder), _) => builder.append_value(parse_int(text, ty)?),
             (Column::Float8(builder), _) => builder.append_value(parse_float(text, ty)?),
             (Column::Date(builder), _) => builder.append_value(Date::parse(text, locale)?.0),
+            (Column::Timestamp(builder), Type::Timestamp(digits) | Type::TimestampTz(digits)) => {
+                let parse = if matches!(ty, Type::Timestamp(_)) { Timestamp::parse } else { Timestamp::parse_zoned };
+                let at = parse(text, locale)?;
+                builder.append_value(digits.map_or(at, |digits| at.round(digits)).0);
+            }
             (Column::Decimal64(builder, _), Type::Numeric(Some(digits))) => {
                 let number = Numeric::parse(text)?.fit(digits)?;
                 builder.append_value(number.to_parts().map_or(i64::MAX, |(mantissa, _)| mantissa as i64));

@@ -10,6 +10,18 @@ use crate::{Result, Type, error};
 
 #[inline]
 pub(crate) fn parse_int(text: &str, ty: Type) -> Result<i64> {
+    let digit = |byte: u8| Some(i64::from(byte.wrapping_sub(b'0'))).filter(|digit| *digit < 10);
+    // So few digits cannot overflow.
+    if (1..=18).contains(&text.len())
+        && let Some(int) = text.bytes().try_fold(0, |sum, byte| Some(sum * 10 + digit(byte)?))
+        && let Ok(int) = ty.check_int(int)
+    {
+        return Ok(int);
+    }
+    parse_any_int(text, ty)
+}
+
+fn parse_any_int(text: &str, ty: Type) -> Result<i64> {
     let int = match text.parse::<i64>() {
         Ok(int) => Some(int),
         Err(_) => match split_sign(trim(text).as_bytes()).1 {
