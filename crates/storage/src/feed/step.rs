@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use weir_encoding::Effort;
 use weir_types::{Error, Purpose, Result, Timestamp};
 
 use super::follower::{Kind, Span};
@@ -110,7 +111,8 @@ impl<'a> Step<'a> {
     /// another from the one that it gives.
     pub fn load(&mut self, count: usize, arrays: Vec<ArrayRef>) -> Result<RowId> {
         let rows = self.writable()?;
-        let base = Arc::new(Base::of_arrays(&rows.shape, count, None, arrays)?.loaded_by(self.stamp.clone(), 0));
+        let base =
+            Arc::new(Base::of_arrays(&rows.shape, count, Effort::Some, arrays)?.loaded_by(self.stamp.clone(), 0));
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
         rows.shape.budget.check(0, Purpose::View)?;
         let _upkeep = rows.upkeep.lock();
