@@ -102,6 +102,11 @@ impl Removal {
         self.doomed.keys().filter(|(_, item)| *item == Item::Whole).map(|(id, _)| *id)
     }
 
+    /// Spares all but these objects.
+    pub fn keep_only(&mut self, goes: impl Fn(ObjectId) -> bool) {
+        self.doomed.retain(|(id, _), _| goes(*id));
+    }
+
     /// Removes everything, if `CASCADE` allows it or is not needed.
     pub fn carry_out(self, session: &mut Session, cascade: bool) -> Result<()> {
         let mut lines = Vec::new();

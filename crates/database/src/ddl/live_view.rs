@@ -1,20 +1,14 @@
 //! `CREATE LIVE VIEW`. The view's upkeep is planned here, and starts when the transaction commits.
-//!
-//! A view's id is higher than those of its inputs. Replacing a view keeps that true by making it and its dependants
-//! again, in order, under new ids; the transaction makes the swap atomic.
 
-use std::sync::Arc;
-
-use hashbrown::HashMap;
 use weir_parser::ast::{CreateLiveView, Distinct, Query, QueryBody};
 use weir_plan::{Index, LATENESS_OF, ObjectId, Parameters, Table, TableColumn, TableKind, ViewDefinition};
 use weir_stream::Upkeep;
-use weir_types::{Error, Interval, Result, Type, Value, error};
+use weir_types::{Error, Interval, Result, Type, Value};
 
-use super::dependency::{Item, Removal};
+use super::live_view_swap::replace;
 use super::{changes, index, stream, view};
 use crate::Tag;
-use crate::catalog::{ChangeStream, Offer, Relation, Rights, inputs, is_system_schema};
+use crate::catalog::{ChangeStream, Offer, Relation, Rights, is_system_schema};
 use crate::session::{Session, Style};
 
 const COMMAND: &str = "CREATE LIVE VIEW";
@@ -104,7 +98,7 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
 }
 
 /// Makes a view, with indexes like these, and the rights of the one that it replaces.
-fn store(session: &mut Session, mut view: Table, indexes: &[Index], rights: Option<Rights>) -> Result<()> {
+pub(super) fn store(session: &mut Session, mut view: Table, indexes: &[Index], rights: Option<Rights>) -> Result<()> {
     let relation = Relation::new(view.clone(), Vec::new());
     let upkeep =
         session.bind(&[], |environment| Upkeep::plan(relation.table.clone(), environment, &session.shared.views))?;
@@ -121,66 +115,4 @@ fn store(session: &mut Session, mut view: Table, indexes: &[Index], rights: Opti
     session.put(relation.clone())?;
     rights.map_or(Ok(()), |rights| session.put_rights(Rights { subject: relation.table.id, ..rights }))?;
     session.check_live_view(&relation.table)
-}
-
-fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) -> Result<()> {
-    if !matches!(replaced.kind, TableKind::LiveView(_)) {
-        return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a live view", replaced.name));
-    }
-    if (&replaced.kind, &replaced.columns) == (&view.kind, &view.columns) && !has_failed(session, replaced.id) {
-        return Ok(());
-    }
-    let mut removal = Removal::default();
-    removal.add(session, replaced.id, Item::Whole)?;
-    for Relation { table, changes, .. } in removal.relations().filter_map(|id| session.context.catalog.relation(id)) {
-        let action = if table.id == replaced.id { "replacing" } else { "replacing a live view beneath" };
-        changes::check_unread(session, table, None, action)?;
-        if changes.is_some() {
-            return Err(lost_history(&replaced, format!("It, or a view over it, covers {}.", table.name)));
-        }
-    }
-    let is_live = |id| session.locked(id).is_ok_and(|found| matches!(found.table.kind, TableKind::LiveView(_)));
-    if !removal.relations().all(is_live) {
-        return Err(Error::unsupported("replacing a live view that another kind of view or a function reads"));
-    }
-    let doomed = removal.relations().map(|id| session.edit_table(id)).collect::<Result<Vec<_>>>()?;
-    check_replaceable(session, &doomed, &replaced, &view)?;
-    let mut rights = Vec::from_iter(doomed.iter().map(|view| session.rights_of(view.id))).into_iter();
-    removal.remove(session)?;
-    let mut renumbered = HashMap::<_, _>::from([(replaced.id, view.id)]);
-    store(session, view, &replaced.indexes, rights.next())?;
-    for dependant in &doomed[1..] {
-        let mut again = Table { id: session.new_id(), indexes: Vec::new(), ..dependant.clone() };
-        if let TableKind::LiveView(definition) = &mut again.kind {
-            for input in &mut definition.inputs {
-                input.id = renumbered.get(&input.id).copied().unwrap_or(input.id);
-            }
-        }
-        renumbered.insert(dependant.id, again.id);
-        store(session, again, &dependant.indexes, rights.next())?;
-    }
-    Ok(())
-}
-
-fn has_failed(session: &Session, view: ObjectId) -> bool {
-    session.shared.views.status(view).is_some_and(|status| status.state == "failed")
-}
-
-fn check_replaceable(session: &Session, doomed: &[Table], old: &Table, new: &Table) -> Result<()> {
-    let catalog = &session.context.catalog;
-    if inputs(new).any(|input| doomed.iter().any(|view| view.id == input)) {
-        return Err(error!(INVALID_OBJECT_DEFINITION, "live view \"{}\" would depend on itself", old.name));
-    }
-    let beneath = catalog.with_inputs(doomed.iter().map(|view| view.id));
-    if let Some(stream) = beneath.iter().filter_map(|id| catalog.relation(*id)).find(|found| found.table.is_stream()) {
-        let detail = format!("It, or a view over it, covers rows that may have left stream \"{}\".", stream.table.name);
-        return Err(lost_history(old, detail));
-    }
-    view::check_columns(old, new)
-}
-
-fn lost_history(view: &Table, detail: String) -> Error {
-    error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "replacing live view \"{}\" would lose history", view.name)
-        .with_detail(detail)
-        .with_hint("Drop the view first.")
 }

@@ -27,6 +27,7 @@ pub mod index;
 mod key;
 mod like;
 mod live_view;
+pub mod live_view_swap;
 mod materialized;
 pub mod method;
 mod names;

@@ -49,6 +49,7 @@ pub struct Work {
     pub new_views: HashSet<ObjectId>,
     /// Their upkeep, in the order of their creation.
     pub upkeep: Vec<(ObjectId, Upkeep)>,
+    whole_streams: Vec<(ObjectId, ObjectId)>,
     pub deferred: Deferred,
     /// Oldest first.
     pub savepoints: Vec<Savepoint>,
@@ -147,6 +148,11 @@ impl Session {
         Ok(())
     }
 
+    /// The live views that replace a history, each with a stream that must still have all its rows at the commit.
+    pub fn whole_streams(&mut self) -> &mut Vec<(ObjectId, ObjectId)> {
+        &mut self.work.whole_streams
+    }
+
     /// Whether a relation is a live view that reads tables as of each event's commit.
     pub fn looks_up(&self, view: ObjectId) -> bool {
         let is_new = self.work.upkeep.iter().any(|(id, upkeep)| *id == view && upkeep.looks_up());
@@ -218,6 +224,7 @@ impl Session {
             temporary::before_commit(self)?;
         }
         if !self.work.changes.is_empty() {
+            crate::ddl::live_view_swap::check_at_commit(self)?;
             dataflow::before_commit(self, &self.work.changes.clone())?;
         }
         // A failure to serialize tells of the commits that were seen, as any error does.

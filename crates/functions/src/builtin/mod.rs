@@ -22,6 +22,7 @@ mod time;
 mod uuid;
 mod window;
 
+pub use aggregate::ordered::percentile;
 pub use connection::{AdvisoryLock, Backend};
 pub use object_id::type_id;
 pub use system::SERVER_VERSION;

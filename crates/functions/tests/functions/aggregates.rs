@@ -68,6 +68,12 @@ fn text(accumulator: &dyn Accumulator) -> String {
     accumulator.finish().unwrap().to_string()
 }
 
+/// The plain variance of floats rounds at each step.
+fn is_close(found: &Value, expected: &Value) -> bool {
+    let floats = found.as_f64().zip(expected.as_f64());
+    found.identical(expected) || floats.is_some_and(|(a, b)| (a - b).abs() <= 1e-12 * b.abs())
+}
+
 fn rows() -> impl Strategy<Value = Vec<(usize, i64)>> {
     vec((0..100usize, 1..4i64), 0..5)
 }
@@ -91,7 +97,10 @@ proptest! {
             let mut restored = function.retractable(&[ty]).unwrap();
             restored.merge(&fill(live, ty, &steps[..2].concat()).save()).unwrap();
             let expected = fill(function.accumulator(&[ty]).unwrap(), ty, &kept);
-            prop_assert_eq!(text(&*fill(restored, ty, steps[2])), text(&*expected), "{}", function.signature());
+            let restored = fill(restored, ty, steps[2]);
+            prop_assert_eq!(text(&*restored), text(&*fill(function.retractable(&[ty]).unwrap(), ty, &kept)));
+            let [found, expected] = [restored, expected].map(|done| done.finish().unwrap());
+            prop_assert!(is_close(&found, &expected), "{}: {found} for {expected}", function.signature());
         }
     }
 
@@ -102,9 +111,7 @@ proptest! {
             let mut merged = of(&first);
             merged.merge(&of(&second).save()).unwrap();
             let [merged, whole] = [merged, of(&[&first[..], &second].concat())].map(|done| done.finish().unwrap());
-            // The variance of floats rounds at each step.
-            let close = merged.as_f64().zip(whole.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= 1e-12 * b.abs());
-            prop_assert!(close || merged.identical(&whole), "{}: {merged} for {whole}", function.signature());
+            prop_assert!(is_close(&merged, &whole), "{}: {merged} for {whole}", function.signature());
         }
     }
 }

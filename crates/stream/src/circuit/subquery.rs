@@ -29,12 +29,8 @@ impl Compiler {
             },
             Expr::Compare { .. } if let Some(mut test) = MovingTest::of(expr) => {
                 self.unnest(input, &mut test.key, guard)?;
-                if !guard.is_empty() {
-                    let ty = test.key.ty();
-                    test.key = case(vec![(Expr::all(guard.clone()), test.key.take())], Expr::null(ty), ty);
-                }
                 *input = operator::gated(self, input.take())?;
-                *expr = operator::moving(self, input, &test)?.into();
+                *expr = operator::moving(self, input, &test, guard)?.into();
             }
             Expr::Case { branches, otherwise, .. } => {
                 for (condition, result) in branches {

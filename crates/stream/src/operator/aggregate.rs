@@ -57,13 +57,16 @@ pub fn aggregate(
     let needed = with_columns(ColumnSet::new(), exprs());
     let mut input = match sessions::of_aggregate(input, groups, &read).filter(|_| compiler.domain().is_none()) {
         None => compiler.plan_open(input, needed)?,
-        Some(windows) => match hops::windowed_rows(compiler, windows, needed.clone())? {
-            rows if !rows.flow.retracts => return sessions::grouped(compiler, windows, rows, groups, aggregates),
-            rows => {
-                let columns = &input.output_ids() & &needed;
-                Node { columns, ..sessions::of_rows(compiler, windows, rows, &needed)? }
+        Some((windows, terms)) => {
+            let needed = with_columns(needed, terms);
+            let rows = hops::windowed_rows(compiler, windows, needed.clone())?;
+            if !rows.flow.retracts {
+                return sessions::grouped(compiler, (windows, terms), rows, groups, aggregates);
             }
-        },
+            let rows =
+                Node { columns: &input.output_ids() & &needed, ..sessions::of_rows(compiler, windows, rows, &needed)? };
+            super::filter(compiler, rows, terms)?
+        }
     };
     let gate = input.gate.as_ref().filter(|gate| gate.is_final && !exprs().any(needs_state));
     let is_window = |key: &Expr| key.as_column().zip(gate).is_some_and(|(key, gate)| gate.bounds.contains(&key.id));

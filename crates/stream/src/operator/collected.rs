@@ -1,4 +1,4 @@
-//! The state of an aggregate that cannot take a row out again, such as `string_agg` or a percentile. It keeps the group's
+//! The state of an aggregate that cannot take a row out again, such as `string_agg`. It keeps the group's
 //! distinct arguments in their order, and runs the aggregate over them whenever it is asked.
 
 use std::collections::BTreeMap;

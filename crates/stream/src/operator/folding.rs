@@ -8,6 +8,7 @@ use weir_types::{Reservation, Result, Type, Value};
 
 use super::collected::{Collected, Recipe};
 use super::group::Group;
+use super::order_statistic::OrderStatistic;
 use crate::circuit::{Compiler, Formula, Node, Run, refusal};
 use crate::rows::{Order, RowMap, Weight};
 use crate::stored::{Reader, Writer};
@@ -168,6 +169,9 @@ fn creator(compiler: &Compiler, call: &AggregateCall, order: Option<Order>, is_p
     }
     if let Some(order) = order {
         let recipe = Arc::new(Recipe { function, types, order, context: compiler.context.clone() });
+        if recipe.function.routine().is_none() && OrderStatistic::keeps(recipe.function.name) {
+            return Ok(Box::new(move || Ok(Box::new(OrderStatistic::new(recipe.clone())))));
+        }
         return Ok(Box::new(move || Ok(Box::new(Collected::new(recipe.clone())))));
     }
     Ok(Box::new(move || {

@@ -16,6 +16,7 @@ mod lateral;
 mod lookup;
 mod matching;
 mod moving;
+mod order_statistic;
 mod project;
 mod ranked;
 mod scan;

@@ -93,6 +93,7 @@ fn windowed(rng: &mut Rng) -> Pair {
             "SELECT window_start, window_end, k, count(*), sum(v), max(v) FROM $ w GROUP BY 1, 2, 3",
             "SELECT window_start, k, count(DISTINCT v), string_agg(v::text, '' ORDER BY v) FROM $ w GROUP BY 1, 2",
             "SELECT window_end, min(at), avg(v) FROM $ w WHERE v <> 2 GROUP BY window_end HAVING count(*) > 1",
+            "SELECT window_end, k, mode() WITHIN GROUP (ORDER BY v), bit_xor(v) FROM $ w WHERE v < 5 GROUP BY 1, 2",
             "SELECT k, count(*), max(window_end) FROM $ w GROUP BY k",
             "SELECT window_start, window_end, at, v FROM $ w",
             "SELECT window_end, k, count(*) FROM $ w GROUP BY window_end, ROLLUP (k)",

@@ -1,6 +1,7 @@
 //! A view of each construct, under random changes. Every order is total, since a view may break ties in its own way.
 
 use super::random::{churn, seeds};
+use crate::driver::Sql;
 
 pub const JOINS: &[(&str, &str)] = &[
     ("left_join", "SELECT a.id, b.y FROM a LEFT JOIN b ON a.g = b.g AND b.y > a.x"),
@@ -47,6 +48,10 @@ pub const SUBQUERIES: &[(&str, &str)] = &[
         "SELECT id, (g, x) NOT IN (SELECT g, id FROM b) AS lacks, x > ALL (SELECT g FROM b WHERE y > 4) AS tops FROM a",
     ),
     ("scalar", "SELECT id, (SELECT count(*) FROM b WHERE b.g = a.g) AS n FROM a WHERE x > (SELECT avg(y) FROM b)"),
+    ("extreme", "SELECT id, (SELECT max(x) FROM a) = x AS is_top, g <> (SELECT min(g) FROM b) AS other FROM a"),
+    ("if_asked", "SELECT id FROM a WHERE g = 1 AND 12 / (SELECT count(*) FROM b WHERE g = 2) <= x"),
+    ("if_single", "SELECT id, CASE WHEN x = 3 THEN g < (SELECT id FROM b WHERE g = 1) END FROM a"),
+    ("within", "SELECT id, (SELECT count(*) FROM b WHERE b.g = a.g AND y >= (SELECT avg(x) FROM a)) FROM a"),
     ("too_many", "SELECT id, (SELECT f FROM b WHERE b.id = a.id AND b.g = 1) FROM a"),
     (
         "guarded",
@@ -186,4 +191,42 @@ fn window_functions() {
 #[test]
 fn over_a_stream() {
     check(OVER_EVENTS);
+}
+
+#[test]
+fn statistics() {
+    let views = [
+        (
+            "middle",
+            "SELECT g, percentile_cont(0.5) WITHIN GROUP (ORDER BY x), mode() WITHIN GROUP (ORDER BY x DESC) FROM a GROUP BY g",
+        ),
+        (
+            "quarters",
+            "SELECT percentile_disc(ARRAY[0, 0.25, 1]) WITHIN GROUP (ORDER BY s DESC), mode() WITHIN GROUP (ORDER BY s) FROM a",
+        ),
+        ("bits", "SELECT g, bit_and(x - 2), bit_or(x - 2), bit_xor(x - 2) FROM a GROUP BY g"),
+        (
+            "pairs",
+            "SELECT g, corr(x, id)::numeric(9, 5), regr_slope(x, id)::numeric(9, 7), regr_count(x, id), \
+             stddev(x / 7::float8)::numeric(9, 6) FROM a GROUP BY g",
+        ),
+    ];
+    seeds().for_each(|seed| churn(&views, seed));
+}
+
+/// More values than one block of an order statistic holds.
+#[test]
+fn percentiles_of_many_values() {
+    let mut server = super::Server::new();
+    let query = "SELECT percentile_disc(ARRAY[0, 0.31, 0.5, 1]) WITHIN GROUP (ORDER BY n), mode() WITHIN GROUP (ORDER BY n) FROM t";
+    server.db.ok(&format!("CREATE TABLE t (n int); CREATE LIVE VIEW v AS {query}"));
+    for change in [
+        "INSERT INTO t SELECT i * 7919 % 3001 FROM generate_series(1, 3500) i",
+        "DELETE FROM t WHERE n BETWEEN 300 AND 1500",
+        "UPDATE t SET n = 2000 WHERE n < 4",
+        "DELETE FROM t",
+    ] {
+        server.db.ok(change);
+        assert_eq!(server.db.rows("TABLE v"), server.db.rows(query), "{change}");
+    }
 }

@@ -6,15 +6,27 @@ use crate::arguments::check_size;
 use crate::{Accumulator, Arguments, Definition, aggregate};
 
 pub const FUNCTIONS: &[Definition] = &[
-    aggregate("bit_and(value int2|int4|int8) -> first", |_| Box::new(Bits(None, |a, b| a & b)), None)
-        .about("The bits that are set in every value.")
-        .example("bit_and(x) FROM (VALUES (6), (3)) AS t(x)", "2"),
-    aggregate("bit_or(value int2|int4|int8) -> first", |_| Box::new(Bits(None, |a, b| a | b)), None)
-        .about("The bits that are set in any value.")
-        .example("bit_or(x) FROM (VALUES (6), (3)) AS t(x)", "7"),
-    aggregate("bit_xor(value int2|int4|int8) -> first", |_| Box::new(Bits(None, |a, b| a ^ b)), None)
-        .about("The bits that are set in an odd number of values.")
-        .example("bit_xor(x) FROM (VALUES (6), (3)) AS t(x)", "5"),
+    aggregate(
+        "bit_and(value int2|int4|int8) -> first",
+        |_| Box::new(Bits(None, |a, b| a & b)),
+        Some(|_| tally(|set, all| set == all)),
+    )
+    .about("The bits that are set in every value.")
+    .example("bit_and(x) FROM (VALUES (6), (3)) AS t(x)", "2"),
+    aggregate(
+        "bit_or(value int2|int4|int8) -> first",
+        |_| Box::new(Bits(None, |a, b| a | b)),
+        Some(|_| tally(|set, _| set > 0)),
+    )
+    .about("The bits that are set in any value.")
+    .example("bit_or(x) FROM (VALUES (6), (3)) AS t(x)", "7"),
+    aggregate(
+        "bit_xor(value int2|int4|int8) -> first",
+        |_| Box::new(Bits(None, |a, b| a ^ b)),
+        Some(|_| tally(|set, _| set % 2 == 1)),
+    )
+    .about("The bits that are set in an odd number of values.")
+    .example("bit_xor(x) FROM (VALUES (6), (3)) AS t(x)", "5"),
     aggregate("string_agg(value bytea, delimiter bytea) -> bytea", |_| Box::new(Joined::default()), None)
         .about("Joins the values that are not null, each but the first preceded by its delimiter.")
         .example("string_agg(x::bytea, '-') FROM (VALUES ('a'), (NULL), ('b')) AS t(x)", "\\x612d62"),
@@ -41,6 +53,35 @@ impl Accumulator for Bits {
 
     fn finish(&self) -> Result<Value> {
         Ok(self.0.into())
+    }
+}
+
+/// For each bit, how many values have it, and then how many there are.
+struct Tally([i64; 65], fn(i64, i64) -> bool);
+
+fn tally(is_set: fn(i64, i64) -> bool) -> Box<dyn Accumulator> {
+    Box::new(Tally([0; 65], is_set))
+}
+
+impl Accumulator for Tally {
+    fn add(&mut self, arguments: &[Value], weight: i64) -> Result<()> {
+        let Some(bits) = arguments.value(0)?.as_int() else { return Ok(()) };
+        self.0[..64].iter_mut().enumerate().for_each(|(bit, count)| *count += (bits >> bit & 1) * weight);
+        self.0[64] += weight;
+        Ok(())
+    }
+
+    fn save(&self) -> Vec<Value> {
+        self.0.map(Value::Int).to_vec()
+    }
+
+    fn merge(&mut self, state: &[Value]) -> Result<()> {
+        self.0.iter_mut().enumerate().try_for_each(|(at, count)| state.int(at).map(|more| *count += more))
+    }
+
+    fn finish(&self) -> Result<Value> {
+        let bits = (0..64).fold(0, |bits, bit| bits | i64::from(self.1(self.0[bit], self.0[64])) << bit);
+        Ok((self.0[64] > 0).then_some(bits).into())
     }
 }
 

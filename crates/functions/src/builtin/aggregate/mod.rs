@@ -4,6 +4,7 @@ pub mod bits;
 pub mod collect;
 pub mod count;
 mod exact_float;
+mod exact_moments;
 pub mod extreme;
 pub mod folded;
 mod numeric_total;

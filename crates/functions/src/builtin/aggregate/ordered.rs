@@ -78,16 +78,29 @@ impl Accumulator for Sorted {
 }
 
 fn continuous(_: Type) -> Box<dyn Accumulator> {
-    Box::new(Sorted::new(|values, fractions| at_each(fractions, &|fraction| interpolated(values, fraction))))
+    Box::new(Sorted::new(|values, fractions| {
+        percentile(true, fractions, values.len(), &|at| values.value(at).cloned())
+    }))
 }
 
 fn discrete(_: Type) -> Box<dyn Accumulator> {
     Box::new(Sorted::new(|values, fractions| {
-        at_each(
-            fractions,
-            &|fraction| Ok(values[((fraction * values.len() as f64).ceil() as usize).max(1) - 1].clone()),
-        )
+        percentile(false, fractions, values.len(), &|at| values.value(at).cloned())
     }))
+}
+
+/// `percentile_cont` or `percentile_disc` of `count` values in order, none of them null.
+pub fn percentile(
+    is_continuous: bool,
+    fractions: &Value,
+    count: usize,
+    value_at: &dyn Fn(usize) -> Result<Value>,
+) -> Result<Value> {
+    match count {
+        0 => Ok(Value::Null),
+        _ if is_continuous => at_each(fractions, &|fraction| interpolated(fraction * (count - 1) as f64, value_at)),
+        _ => at_each(fractions, &|fraction| value_at(((fraction * count as f64).ceil() as usize).max(1) - 1)),
+    }
 }
 
 fn at_each(fractions: &Value, value_at: &dyn Fn(f64) -> Result<Value>) -> Result<Value> {
@@ -101,13 +114,12 @@ fn at_each(fractions: &Value, value_at: &dyn Fn(f64) -> Result<Value>) -> Result
     }
 }
 
-fn interpolated(values: &[Value], fraction: f64) -> Result<Value> {
-    let place = fraction * (values.len() - 1) as f64;
-    let (low, high, share) = (place.floor() as usize, place.ceil() as usize, place - place.floor());
-    Ok(match &values[low] {
-        only if low == high => only.clone(),
-        Value::Interval(first) => values.interval(high)?.minus(*first)?.times(share)?.plus(*first)?.into(),
-        _ => (values.float(low)? + share * (values.float(high)? - values.float(low)?)).into(),
+fn interpolated(place: f64, value_at: &dyn Fn(usize) -> Result<Value>) -> Result<Value> {
+    let (ends, share) = ([value_at(place.floor() as usize)?, value_at(place.ceil() as usize)?], place.fract());
+    Ok(match &ends[0] {
+        only if share == 0.0 => only.clone(),
+        Value::Interval(first) => ends.interval(1)?.minus(*first)?.times(share)?.plus(*first)?.into(),
+        _ => (ends.float(0)? + share * (ends.float(1)? - ends.float(0)?)).into(),
     })
 }
 

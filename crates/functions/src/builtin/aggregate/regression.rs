@@ -2,13 +2,18 @@
 
 use weir_types::{Result, Type, Value};
 
+use super::exact_moments::ExactMoments;
 use crate::{Accumulator, Arguments, Definition, aggregate};
 
 macro_rules! statistic {
     ($name:literal, $returns:literal, $finish:expr, $about:literal, $result:literal) => {
-        aggregate(concat!($name, "(y float8, x float8) -> ", $returns), |_| Box::new(Pairs::new($finish)), None)
-            .about($about)
-            .example(concat!($name, "(y, x) FROM (VALUES (3, 1), (7, 3)) AS t(y, x)"), $result)
+        aggregate(
+            concat!($name, "(y float8, x float8) -> ", $returns),
+            |_| Box::new(Pairs::new($finish)),
+            Some(|_| exact($finish)),
+        )
+        .about($about)
+        .example(concat!($name, "(y, x) FROM (VALUES (3, 1), (7, 3)) AS t(y, x)"), $result)
     };
 }
 
@@ -35,18 +40,22 @@ pub const FUNCTIONS: &[Definition] = &[
 
 /// The sums of each side, and of the products of their distances from the means. Those are NaN once a term is not finite.
 #[derive(Clone, Copy, Default)]
-struct Moments {
-    count: f64,
-    x: f64,
-    y: f64,
-    xx: f64,
-    yy: f64,
-    xy: f64,
+pub(super) struct Moments {
+    pub count: f64,
+    pub x: f64,
+    pub y: f64,
+    pub xx: f64,
+    pub yy: f64,
+    pub xy: f64,
 }
 
 struct Pairs {
     moments: Moments,
     finish: fn(&Moments) -> Value,
+}
+
+fn exact(finish: fn(&Moments) -> Value) -> Box<dyn Accumulator> {
+    ExactMoments::boxed(finish)
 }
 
 impl Moments {

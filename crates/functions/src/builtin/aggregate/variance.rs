@@ -2,6 +2,7 @@
 
 use weir_types::{Numeric, Result, Type, Value};
 
+use super::exact_moments::ExactMoments;
 use super::numeric_total::NumericTotal;
 use crate::{Accumulator, Arguments, Definition, aggregate};
 
@@ -18,16 +19,16 @@ pub const FUNCTIONS: &[Definition] = &[
     aggregate("stddev_pop(value int2|int4|int8|numeric) -> numeric", exact::<0, true>, Some(exact::<0, true>))
         .about("The standard deviation of a population.")
         .example("stddev_pop(x) FROM (VALUES (1), (5)) AS t(x)", "2.0000000000000000"),
-    aggregate("variance|var_samp(value float4|float8) -> float8", rounded::<1, false>, None)
+    aggregate("variance|var_samp(value float4|float8) -> float8", rounded::<1, false>, Some(unrounded::<1, false>))
         .about("The variance of a sample.")
         .example("variance(x::float8) FROM (VALUES (1), (3)) AS t(x)", "2"),
-    aggregate("var_pop(value float4|float8) -> float8", rounded::<0, false>, None)
+    aggregate("var_pop(value float4|float8) -> float8", rounded::<0, false>, Some(unrounded::<0, false>))
         .about("The variance of a population.")
         .example("var_pop(x::float8) FROM (VALUES (1), (5)) AS t(x)", "4"),
-    aggregate("stddev|stddev_samp(value float4|float8) -> float8", rounded::<1, true>, None)
+    aggregate("stddev|stddev_samp(value float4|float8) -> float8", rounded::<1, true>, Some(unrounded::<1, true>))
         .about("The standard deviation of a sample.")
         .example("stddev(x::float8) FROM (VALUES (1), (3)) AS t(x)", "1.4142135623730951"),
-    aggregate("stddev_pop(value float4|float8) -> float8", rounded::<0, true>, None)
+    aggregate("stddev_pop(value float4|float8) -> float8", rounded::<0, true>, Some(unrounded::<0, true>))
         .about("The standard deviation of a population.")
         .example("stddev_pop(x::float8) FROM (VALUES (1), (5)) AS t(x)", "2"),
 ];
@@ -47,6 +48,17 @@ fn exact<const LOST: i64, const ROOT: bool>(_: Type) -> Box<dyn Accumulator> {
 
 fn rounded<const LOST: i64, const ROOT: bool>(_: Type) -> Box<dyn Accumulator> {
     Box::new(Rounded { statistic: Statistic { lost: LOST, root: ROOT }, count: 0, sum: 0.0, deviations: 0.0 })
+}
+
+fn unrounded<const LOST: i64, const ROOT: bool>(_: Type) -> Box<dyn Accumulator> {
+    ExactMoments::boxed(|moments| Statistic { lost: LOST, root: ROOT }.of(moments.count as i64, moments.xx))
+}
+
+impl Statistic {
+    fn of(self, count: i64, deviations: f64) -> Value {
+        let (freedom, variance) = (count - self.lost, deviations / (count - self.lost) as f64);
+        (freedom > 0).then(|| if self.root { variance.sqrt() } else { variance }).into()
+    }
 }
 
 struct Exact {
@@ -147,8 +159,6 @@ impl Accumulator for Rounded {
     }
 
     fn finish(&self) -> Result<Value> {
-        let freedom = self.count - self.statistic.lost;
-        let variance = self.deviations / freedom as f64;
-        Ok((freedom > 0).then(|| if self.statistic.root { variance.sqrt() } else { variance }).into())
+        Ok(self.statistic.of(self.count, self.deviations))
     }
 }
