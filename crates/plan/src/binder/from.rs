@@ -42,7 +42,7 @@ impl<'a> Binder<'a> {
                 self.check_not_locked(alias.unwrap_or(&calls[0].call.name.name), "a function")?;
                 self.in_clause(Clause::FromFunction, |binder| binder.function_table(calls, alias, *ordinality))
             }
-            FromKind::Windows(windows) => self.deeper(3, item.position, |binder| binder.time_windows(windows)),
+            FromKind::Windows(windows) => self.deeper(3, item.position, |binder| binder.time_windows(windows, alias)),
             FromKind::Join(join) => {
                 alias.into_iter().try_for_each(|alias| self.check_not_locked(alias, "a join"))?;
                 self.deeper(1, item.position, |binder| binder.join(join, alias.is_some()))

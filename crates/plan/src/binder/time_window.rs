@@ -14,8 +14,16 @@ use crate::{Column, Comparison, Expr, JoinKind, Mark, Plan, Scan, TimeWindows};
 pub(super) const WINDOW_COLUMNS: [&str; 2] = ["window_start", "window_end"];
 
 impl<'a> Binder<'a> {
-    pub(super) fn time_windows(&mut self, windows: &'a ast::TimeWindows) -> Result<(Plan, Relation)> {
+    pub(super) fn time_windows(
+        &mut self,
+        windows: &'a ast::TimeWindows,
+        alias: Option<&str>,
+    ) -> Result<(Plan, Relation)> {
         let (kind, keyword) = (windows.kind, windows.kind.keyword());
+        let name = if let FromKind::Table { name, .. } = &windows.source.kind { &name.name } else { "" };
+        if self.locks(alias.unwrap_or(name)).is_some() {
+            return Err(Error::unsupported(format_args!("locking the rows of {keyword}")).at(windows.source.position));
+        }
         let (mut plan, mut relation) = self.window_source(&windows.source, keyword)?;
         let mut computed = Vec::new();
         let time = self.window_time(&relation, &windows.time, keyword)?;
@@ -91,7 +99,6 @@ impl<'a> Binder<'a> {
     }
 
     fn window_source(&mut self, source: &'a ast::FromItem, keyword: &str) -> Result<(Plan, Relation)> {
-        self.check_not_locked(keyword, "a window")?;
         let locks = self.level().locks.take();
         let bound = match &source.kind {
             FromKind::Table { name, .. } => self.named_relation(name, None, false),
