@@ -6,8 +6,8 @@
 //! | layout | text that names each operator and the columns that it keeps |
 //! | operators | the state of each, inputs first, as its `save` writes it |
 //! | errors | a count, then each standing error and its weight |
-//! | rows | a count, then each of the view's rows that may yet change, and its weight |
-//! | settled rows | if it can have any: runs of them, each a count, the time at which they settled, and the rows; then 0 |
+//! | rows | a count, then each of the view's rows that may yet change, its weight and, if the view's table is saved, each copy's id |
+//! | settled rows | under `retain`: a count of runs, then each one's first id, length, and the time at which it settled |
 //!
 //! Counts and weights are varints, and a row is its length and its values, all as in [`weir_types::stored`]. The
 //! layout is compared before anything is read, so state is never poured into operators that would misread it.

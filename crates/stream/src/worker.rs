@@ -86,8 +86,11 @@ impl Worker {
     /// which the passing of time brings is lost in that first step.
     fn take(&mut self, step: &mut Step<'_>, saved: Option<Vec<u8>>) -> Result<()> {
         let (is_history, circuit) = (self.upkeep.is_history(), &mut self.upkeep.circuit);
+        if step.must_save() && is_history {
+            return circuit.save(&self.run, step);
+        }
         if step.must_save() {
-            step.save(if is_history { circuit.save(&self.run, step)? } else { stored::of_time(self.now) });
+            step.save(stored::of_time(self.now));
             return Ok(());
         }
         match saved {

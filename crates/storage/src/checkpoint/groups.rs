@@ -57,6 +57,16 @@ impl Saved {
     }
 }
 
+impl Pending {
+    pub fn new(entry: usize, group: Arc<Group>, part: Part) -> Pending {
+        let mut saved = group.saved.lock();
+        saved.take_if(|_| part.rows() == 0);
+        let last = saved.clone();
+        drop(saved);
+        Pending { entry, group, part, last }
+    }
+}
+
 impl Written {
     pub fn remember(self) {
         *self.group.saved.lock() = Some(self.saved);
@@ -70,12 +80,8 @@ pub(super) fn take(entries: &[Entry<Table>], snapshot: &Snapshot) -> Vec<Pending
         if !table.definition().logged || table.feed().is_some() {
             continue;
         }
-        for group in table.stored().groups().iter() {
-            let part = group.part(snapshot.sight);
-            let mut saved = group.saved.lock();
-            saved.take_if(|_| part.rows() == 0);
-            pending.push(Pending { entry, group: group.clone(), part, last: saved.clone() });
-        }
+        let groups = table.stored().groups();
+        pending.extend(groups.iter().map(|group| Pending::new(entry, group.clone(), group.part(snapshot.sight))));
     }
     pending
 }

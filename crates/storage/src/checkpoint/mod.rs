@@ -163,7 +163,7 @@ fn run(shared: &Arc<Shared>, files: &Files, cause: Cause, interrupt: &Interrupt)
     let mut manifest = outline(shared, &ledger, last.number, &log);
     manifest.tables.iter().filter_map(|entry| entry.table.feed()).for_each(|feed| feed.ask_to_save(&snapshot));
     drop(ledger);
-    let pending = groups::take(&manifest.tables, &snapshot);
+    let mut pending = groups::take(&manifest.tables, &snapshot);
     drop(snapshot);
 
     // It rests only while it will still end well before the next is due.
@@ -171,8 +171,8 @@ fn run(shared: &Arc<Shared>, files: &Files, cause: Cause, interrupt: &Interrupt)
     let disk = &*files.disk;
     let mut data = DataWriter::new(disk, last.number, Pace::new(interrupt, &shared.timeline, &has_time));
     let prepare = || {
+        pending.extend(write_views(shared, &mut manifest, &mut data, interrupt)?);
         let written = groups::write(&mut manifest.tables, pending, &mut data)?;
-        write_views(shared, &mut manifest, &mut data, interrupt)?;
         data.finish()?;
         // This also covers what has shown in the parts early: a drop of a view or a column, or a move of rows.
         // And it covers the changes of views that commits up to P have caused, which later ones have appended.
@@ -190,20 +190,23 @@ fn run(shared: &Arc<Shared>, files: &Files, cause: Cause, interrupt: &Interrupt)
     remove_unused(disk, &manifest)
 }
 
+/// Gives the groups of those whose rows are saved.
 fn write_views(
     shared: &Arc<Shared>,
     manifest: &mut Manifest<Table>,
     data: &mut DataWriter,
     interrupt: &Interrupt,
-) -> Result<()> {
-    for entry in &mut manifest.tables {
+) -> Result<Vec<groups::Pending>> {
+    let mut pending = Vec::new();
+    for (at, entry) in manifest.tables.iter_mut().enumerate() {
         if capture::is_lost_by(shared, &entry.table, manifest.position, interrupt)? {
             entry.state = Some(data.append(|out| columns::put_block(&[], out))?);
         }
         let Some(feed) = entry.table.feed() else { continue };
-        if let Some(state) = feed.wait_for_save(manifest.position, interrupt)? {
-            entry.state = Some(data.append(|out| columns::put_block(&state, out))?);
+        if let Some(saving) = feed.wait_for_save(manifest.position, interrupt)? {
+            entry.state = Some(data.append(|out| columns::put_block(&saving.state, out))?);
+            pending.extend(saving.groups.into_iter().map(|(group, part)| groups::Pending::new(at, group, part)));
         }
     }
-    Ok(())
+    Ok(pending)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::MutexGuard;
 use weir_types::{Error, Result, Timestamp, error};
 
-use super::{Delivery, Ending, Feed, State, Step};
+use super::{Delivery, Ending, Feed, Saving, State, Step};
 use crate::rows::Rows;
 use crate::store::Shared;
 use crate::{Position, Snapshot, Table, TableId};
@@ -60,7 +60,7 @@ impl Follower {
     }
 
     /// Takes the state that a checkpoint saved at the position of the first step. The view's table starts empty
-    /// either way. An empty state says that the view had failed by then, so that what it knew is lost.
+    /// unless its rows were saved too. An empty state says that the view had failed by then, so that what it knew is lost.
     pub fn saved(&mut self) -> Option<Vec<u8>> {
         self.feed.state.lock().restored.take()
     }
@@ -239,7 +239,7 @@ impl Feed {
         later.min().map_or(Position::PENDING, Position::previous)
     }
 
-    pub(super) fn advance(&self, span: &Span, error: Option<Error>, saved: Option<Vec<u8>>) {
+    pub(super) fn advance(&self, span: &Span, error: Option<Error>, saved: Option<Saving>) {
         let weight: usize = span.deliveries().map(|delivery| delivery.weight).sum();
         let mut state = self.state.lock();
         if state.ending.is_some() {
@@ -248,7 +248,7 @@ impl Feed {
         if matches!(span.kind, Kind::Save) {
             // A checkpoint that gave up may have been followed by another.
             if state.wanted.take_if(|wanted| wanted.position() == span.last).is_some() {
-                state.saved = saved.map(|bytes| (span.last, bytes));
+                state.saved = saved.map(|saving| (span.last, saving));
             }
         } else {
             let done = state.pending.partition_point(|position| *position <= span.last);

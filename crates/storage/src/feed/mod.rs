@@ -38,10 +38,10 @@ pub use self::changes::{Change, Changes};
 pub use self::follower::{Follower, Stopper};
 pub use self::needs::ViewNeeds;
 pub use self::step::Step;
-use crate::rows::Rows;
+use crate::rows::{Group, Rows};
 use crate::store::Shared;
 use crate::timeline::{Hold, Timeline};
-use crate::{Position, Snapshot, Table, TableDefinition, TableId, TableKind};
+use crate::{Part, Position, Snapshot, Table, TableDefinition, TableId, TableKind};
 
 /// How far a live view has got.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,6 +88,14 @@ pub(crate) enum Ending {
     Stopped(Error),
 }
 
+/// What a follower hands a checkpoint.
+#[derive(Default)]
+pub(crate) struct Saving {
+    pub state: Vec<u8>,
+    /// The view's rows, if they are to be saved as a table's are.
+    pub groups: Vec<(Arc<Group>, Part)>,
+}
+
 #[derive(Clone, Copy)]
 enum Role {
     View(ViewNeeds),
@@ -117,7 +125,7 @@ struct State {
     restored: Option<Vec<u8>>,
     /// Where a checkpoint wants the follower's state.
     wanted: Option<Snapshot>,
-    saved: Option<(Position, Vec<u8>)>,
+    saved: Option<(Position, Saving)>,
     /// What reading raises, from each position on.
     errors: Vec<(Position, Option<Error>)>,
     /// Where each tap and change stream started, that is on this view or above it.
@@ -274,17 +282,17 @@ impl Feed {
     }
 
     /// `None` if the view is to be built anew after a restart, and empty if it has failed and lost its state.
-    pub fn wait_for_save(&self, position: Position, interrupt: &Interrupt) -> Result<Option<Vec<u8>>> {
+    pub fn wait_for_save(&self, position: Position, interrupt: &Interrupt) -> Result<Option<Saving>> {
         if !self.keeps_state() {
             return Ok(None);
         }
         let mut state = self.wait_until(|state| state.wanted.is_none(), || interrupt.check())?;
         match (state.saved.take(), &state.ending) {
-            (Some((at, bytes)), _) if at == position => Ok(Some(bytes)),
+            (Some((at, saving)), _) if at == position => Ok(Some(saving)),
             (_, Some(Ending::Stopped(_))) => {
                 Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "a live view has stopped, so its state cannot be saved"))
             }
-            (_, Some(Ending::Failed(_))) => Ok(Some(Vec::new())),
+            (_, Some(Ending::Failed(_))) => Ok(Some(Saving::default())),
             _ => Ok(None),
         }
     }

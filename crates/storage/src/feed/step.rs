@@ -7,11 +7,11 @@ use weir_encoding::Effort;
 use weir_types::{Error, Purpose, Result, Timestamp};
 
 use super::follower::{Kind, Span};
-use super::{Changes, Delivery, Follower};
+use super::{Changes, Delivery, Follower, Saving};
 use crate::capture::{self, RowChange};
 use crate::rows::{Base, Charge, Rows, Stamp, Version, Write, Writer};
 use crate::timeline::Sight;
-use crate::{Position, Record, Row, RowId, Scan, Standing, Table, TableId};
+use crate::{Position, Record, Row, RowId, Standing, Table, TableId};
 
 /// One or more commits. Readers see none of what is written here until [`Step::finish`].
 pub struct Step<'a> {
@@ -20,7 +20,7 @@ pub struct Step<'a> {
     stamp: Stamp,
     writes: Vec<Write>,
     net_rows: i64,
-    saved: Option<Vec<u8>>,
+    saved: Option<Saving>,
     /// What its writes have changed, if the view has a change stream.
     captured: Option<Vec<RowChange>>,
 }
@@ -46,18 +46,6 @@ impl<'a> Step<'a> {
     /// Where a stream stands after its last commit.
     pub fn standing(&self, stream: TableId) -> Standing {
         self.follower.shared.table(stream).map(|it| it.standings().lock().at(self.span.last)).unwrap_or_default()
-    }
-
-    /// The view's own rows.
-    pub fn rows(&self) -> Result<Scan> {
-        Ok(Scan::new(self.view()?.stored(), Sight::at(self.span.last), None))
-    }
-
-    pub fn row(&self, id: RowId) -> Result<Record> {
-        self.view()?
-            .stored()
-            .fetch(id, Sight::at(self.span.last))
-            .ok_or_else(|| Error::internal("a view's row is lost"))
     }
 
     /// A view's first step gives all the rows of its inputs as insertions.
@@ -98,7 +86,15 @@ impl<'a> Step<'a> {
     }
 
     pub fn save(&mut self, state: Vec<u8>) {
-        self.saved = Some(state);
+        self.saved = Some(Saving { state, groups: Vec::new() });
+    }
+
+    /// Likewise, and has the view's rows saved as a table's are, so that a restart finds each under its id.
+    pub fn save_with_rows(&mut self, state: Vec<u8>) -> Result<()> {
+        let groups = self.view()?.stored().groups();
+        let groups = groups.iter().map(|group| (group.clone(), group.part(Sight::at(self.span.last)))).collect();
+        self.saved = Some(Saving { state, groups });
+        Ok(())
     }
 
     pub fn insert(&mut self, row: Row) -> Result<RowId> {

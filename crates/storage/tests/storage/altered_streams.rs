@@ -93,7 +93,13 @@ fn merges_checkpoints_and_estimates_go_on_beside_a_column_that_may_be_rolled_bac
 #[test]
 fn a_follower_that_is_behind_finds_the_hidden_columns() {
     let store = filled(&SimulatedDisk::default());
-    commit(&store, |transaction| drop(transaction.create_view(U, Vec::new(), &[T], false).unwrap()));
+    commit(&store, |transaction| {
+        drop(
+            transaction
+                .create_view(U, Vec::new(), &[T], weir_storage::ViewNeeds { keeps_state: false, ..Default::default() })
+                .unwrap(),
+        )
+    });
     commit(&store, |transaction| insert(transaction, T, ROWS + 1, 0).unwrap());
     commit(&store, |transaction| widen(transaction, "a"));
     let (mut follower, mut offsets) = (store.follow(U).unwrap(), Vec::new());

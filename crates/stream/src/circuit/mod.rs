@@ -128,11 +128,16 @@ impl Circuit {
         self.output.write(run, step)
     }
 
-    pub fn save(&self, run: &Run, step: &Step<'_>) -> Result<Vec<u8>> {
+    pub fn save(&self, run: &Run, step: &mut Step<'_>) -> Result<()> {
         let mut out = Writer::new(&self.layout);
         self.root.save(&mut out);
         run.faults.save(&mut out);
-        self.output.save(step, &mut out).map(|()| out.finish())
+        self.output.save(&mut out);
+        if self.output.settles() {
+            return step.save_with_rows(out.finish());
+        }
+        step.save(out.finish());
+        Ok(())
     }
 
     /// Stands in for the first step.
@@ -140,8 +145,9 @@ impl Circuit {
         let mut input = Reader::new(state, &self.layout)?;
         self.root.restore(&mut input, &mut run.memory)?;
         run.faults.restore(&mut input, &mut run.memory)?;
-        self.output.restore(&mut input, run)?;
-        input.finish().and_then(|()| self.output.write(run, step))
+        self.output.restore(&mut input, &mut run.memory)?;
+        input.finish()?;
+        if self.output.settles() { Ok(()) } else { self.output.write(run, step) }
     }
 }
 

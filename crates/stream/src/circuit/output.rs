@@ -10,7 +10,7 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 use weir_storage::{RowId, Step};
 use weir_types::{Error, Reservation, Result, Value};
@@ -78,6 +78,7 @@ impl Output {
         if run.is_watched { self.successions.note(place, weight, run) } else { Ok(()) }
     }
 
+    /// Writes the net effect of a step.
     pub fn write(&mut self, run: &mut Run, table: &mut Step<'_>) -> Result<()> {
         self.settled.write(run, table)?;
         let (touched, mut freed, mut gone) = (std::mem::take(&mut self.touched), Vec::new(), Vec::new());
@@ -118,23 +119,30 @@ impl Output {
         freed.into_iter().try_for_each(|id| table.delete(id))
     }
 
-    pub fn save(&self, step: &Step<'_>, out: &mut Writer) -> Result<()> {
+    /// If it [settles](Output::settles) rows, the view's table must be saved too.
+    pub fn save(&self, out: &mut Writer) {
         out.count(self.rows.len());
-        self.rows.entries().iter().for_each(|(row, copies)| out.weighted(row, copies.stored.len() as Weight));
-        if !self.settles() {
-            return Ok(());
+        for (row, copies) in self.rows.entries() {
+            out.weighted(row, copies.stored.len() as Weight);
+            copies.stored.iter().filter(|_| self.settles()).for_each(|id| out.count(id.0 as usize));
         }
-        let open: HashSet<_> = self.rows.entries().iter().flat_map(|(_, copies)| copies.stored.clone()).collect();
-        self.settled.save(step, &open, out)
+        self.settled.save(out);
     }
 
-    /// The rows count as new, since a view's table is empty after a restart.
-    pub fn restore(&mut self, input: &mut Reader<'_>, run: &mut Run) -> Result<()> {
+    /// Unless the view's table was saved, the rows count as new.
+    pub fn restore(&mut self, input: &mut Reader<'_>, memory: &mut Reservation) -> Result<()> {
         for _ in 0..input.count()? {
             self.row = input.row()?;
-            self.note(input.weight()?, &mut run.memory)?;
+            let copies = input.weight()?;
+            if !self.settles() {
+                self.note(copies, memory)?;
+                continue;
+            }
+            let stored = (0..copies).map(|_| input.count().map(RowId)).collect::<Result<SmallVec<_>>>()?;
+            memory.grow(size_of_val(stored.as_slice()))?;
+            self.rows.place(&self.row, memory, || Copies { stored, change: None })?;
         }
-        if self.settles() { self.settled.restore(input, run) } else { Ok(()) }
+        self.settled.restore(input, memory)
     }
 
     /// Writes each row that goes over with its successor, or with that one's if it has gone too, as in a join whose

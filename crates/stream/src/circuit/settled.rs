@@ -1,11 +1,11 @@
 //! A view's rows that can no longer change. Nothing has to find them again, so they are kept in the view's table alone,
-//! and many at once go there as columns. With `retain`, it notes when each run of them settled, to drop it in its time.
+//! and many at once go there as columns, which checkpoints save as they do a table's. With
+//! `retain`, it notes when each run of them settled, to drop it in its time.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use arrow_array::ArrayRef;
-use hashbrown::HashSet;
 use weir_storage::{FEWEST_LOADED, GROUP_ROWS, Row, RowId, Step, group_bytes};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Error, Reservation, Result, Timestamp, Type, Value};
@@ -24,8 +24,6 @@ pub struct Settled {
     /// What all of those have been charged, and `columns` alone.
     bytes: usize,
     column_bytes: usize,
-    /// For rows from a checkpoint that are yet to be written: when they settled, and how many did then.
-    restored: VecDeque<(Timestamp, u64)>,
     /// Oldest first.
     runs: VecDeque<Stretch>,
 }
@@ -40,8 +38,8 @@ struct Stretch {
 
 impl Settled {
     pub fn new(types: Vec<Type>, retain: Option<Duration>) -> Settled {
-        let (loads, columns, few, restored, runs) = Default::default();
-        Settled { types, retain, loads, columns, few, bytes: 0, column_bytes: 0, restored, runs }
+        let (loads, columns, few, runs) = Default::default();
+        Settled { types, retain, loads, columns, few, bytes: 0, column_bytes: 0, runs }
     }
 
     /// Adds the row that is in these slots.
@@ -62,21 +60,13 @@ impl Settled {
 
     /// Takes over rows that have been written already.
     pub fn adopt(&mut self, first: RowId, count: u64, now: Timestamp, memory: &mut Reservation) -> Result<()> {
-        let (mut first, end) = (first.0, first.0 + count);
-        while self.retain.is_some() && first < end {
-            let (since, most) = self.restored.pop_front().unwrap_or((now, end - first));
-            let count = most.min(end - first);
-            if count < most {
-                self.restored.push_front((since, most - count));
+        match self.runs.back_mut() {
+            _ if self.retain.is_none() => {}
+            Some(last) if (last.since, last.first + last.count) == (now, first.0) => last.count += count,
+            _ => {
+                memory.grow(2 * size_of::<Stretch>())?;
+                self.runs.push_back(Stretch { first: first.0, count, since: now });
             }
-            match self.runs.back_mut() {
-                Some(last) if (last.since, last.first + last.count) == (since, first) => last.count += count,
-                _ => {
-                    memory.grow(2 * size_of::<Stretch>())?;
-                    self.runs.push_back(Stretch { first, count, since });
-                }
-            }
-            first += count;
         }
         Ok(())
     }
@@ -100,41 +90,17 @@ impl Settled {
         Ok(())
     }
 
-    /// Writes each stored row but the `open` ones, after the time at which it settled, if that counts.
-    pub fn save(&self, step: &Step<'_>, open: &HashSet<RowId>, out: &mut Writer) -> Result<()> {
+    pub fn save(&self, out: &mut Writer) {
+        out.count(self.runs.len());
         for Stretch { first, count, since } in &self.runs {
-            out.count(*count as usize);
+            [*first, *count].into_iter().for_each(|number| out.count(number as usize));
             out.weight(since.0);
-            for id in *first..first + count {
-                out.row(&step.row(RowId(id))?.values());
-            }
         }
-        let mut rows = step.rows()?;
-        while self.retain.is_none()
-            && let Some(record) = rows.advance()?
-        {
-            if !open.contains(&record.id()) {
-                out.count(1);
-                out.weight(0);
-                out.row(&record.values());
-            }
-        }
-        out.count(0);
-        Ok(())
     }
 
-    pub fn restore(&mut self, input: &mut Reader<'_>, run: &mut Run) -> Result<()> {
-        while let count @ 1.. = input.count()? {
-            let since = Timestamp(input.weight()?);
-            self.restored.extend(self.retain.map(|_| (since, count)));
-            for _ in 0..count {
-                self.push(input.row()?.iter(), &mut run.memory)?;
-                if self.column_bytes > group_bytes(&run.budget) {
-                    self.end_load();
-                }
-            }
-        }
-        Ok(())
+    pub fn restore(&mut self, input: &mut Reader<'_>, memory: &mut Reservation) -> Result<()> {
+        (0..input.count()?)
+            .try_for_each(|_| self.adopt(RowId(input.count()?), input.count()?, Timestamp(input.weight()?), memory))
     }
 
     #[inline]

@@ -375,3 +375,19 @@ fn time_passes_with_no_write() {
         server = server.crashed();
     }
 }
+
+#[test]
+fn a_checkpoint_does_not_write_settled_rows_again() {
+    let mut server = Server::new();
+    server.db.ok("CREATE STREAM s (n int); CREATE LIVE VIEW hashed AS SELECT md5(n::text) FROM s");
+    let mut written = |rows: u32| {
+        server.db.ok(&format!("INSERT INTO s SELECT generate_series(1, {rows})"));
+        server.db.ok("CHECKPOINT");
+        let files = std::fs::read_dir(server.folder.path()).unwrap().map(Result::unwrap);
+        let data = files.filter(|file| file.file_name().to_string_lossy().starts_with("data-"));
+        data.max_by_key(std::fs::DirEntry::file_name).unwrap().metadata().unwrap().len()
+    };
+    let (first, second) = (written(5000), written(1));
+    assert!(second * 20 < first, "{first} bytes, and then {second}");
+    assert_eq!(server.restarted().db.rows("SELECT count(DISTINCT md5), count(*) FROM hashed"), ["5000|5001"]);
+}
