@@ -13,7 +13,7 @@ use weir_exec::Engine;
 use weir_functions::{FixedContext, Registry};
 use weir_plan::{Environment, ObjectId, TableKind};
 use weir_storage::{Disk, FailureHandler, Folder, LockMode, Store, TableId};
-use weir_stream::{Upkeep, Views};
+use weir_stream::Views;
 use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock, error};
 
 use crate::cache::PlanCache;
@@ -32,7 +32,7 @@ pub const NAME: &str = "weir";
 #[derive(Clone)]
 pub struct Database(Arc<Opening>);
 
-/// What users hold. Dataflows share the rest, and so are stopped when this goes.
+/// What users hold. Dataflows and live views share the rest, so it is when this goes that the database closes.
 pub(crate) struct Opening(Arc<Shared>);
 
 pub struct Options {
@@ -109,8 +109,8 @@ impl Database {
         shared.store.start_retention();
         let database = Database(Arc::new(Opening(shared)));
         let sessions = catalogs.iter().map(|catalog| database.session(catalog.database, Settings::new(&[], &[])?));
-        let sessions = sessions.collect::<Result<Vec<_>>>()?;
-        sessions.iter().for_each(start_views);
+        let mut sessions = sessions.collect::<Result<Vec<_>>>()?;
+        sessions.iter_mut().for_each(start_views);
         for mut session in sessions {
             if session.context.catalog.schemas().iter().any(|schema| weir_plan::is_temporary(&schema.name)) {
                 stack::deep(|| ddl::temporary::discard_all(&mut session))?;
@@ -190,7 +190,9 @@ impl std::ops::Deref for Opening {
 
 impl Drop for Opening {
     fn drop(&mut self) {
-        self.0.dataflows.stop();
+        if let Err(error) = self.0.close() {
+            tracing::warn!("could not close the database cleanly: {error}");
+        }
     }
 }
 
@@ -220,14 +222,6 @@ impl Shared {
         let closed = self.store.close();
         self.views.close();
         closed
-    }
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        if let Err(error) = self.close() {
-            tracing::warn!("could not close the database cleanly: {error}");
-        }
     }
 }
 
@@ -298,10 +292,11 @@ fn create_first_objects(store: &Store) -> Result<()> {
 }
 
 /// A view that can no longer be planned fails alone, and does not keep the database from opening.
-fn start_views(session: &Session) {
-    let tables = session.context.catalog.relations().into_iter().map(|relation| &relation.table);
+fn start_views(session: &mut Session) {
+    let catalog = session.context.catalog.clone();
+    let tables = catalog.relations().into_iter().map(|relation| &relation.table);
     for view in tables.filter(|table| matches!(table.kind, TableKind::LiveView(_))) {
-        match session.bind(&[], |environment| Upkeep::plan(view.clone(), environment, &session.shared.views)) {
+        match session.plan_upkeep(view.clone()) {
             Ok(upkeep) => session.shared.views.start(upkeep),
             Err(error) => session.shared.views.fail(view.id, error),
         }

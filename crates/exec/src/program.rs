@@ -26,6 +26,7 @@ const IDLE_SLOTS: usize = 256;
 pub struct Program(Arc<Code>);
 
 /// The locked tables of one run.
+#[derive(Default)]
 pub struct Tables(SmallVec<[(ObjectId, Table); 2]>);
 
 /// One run of a [`Program`]. It borrows nothing, so it can be left between two rows and resumed later.

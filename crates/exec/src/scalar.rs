@@ -25,7 +25,7 @@ impl Scalar {
         Scalar::calling(expr)
     }
 
-    /// Takes calls of users' functions, and so is for [`Scalar::call`].
+    /// Takes calls of users' functions, and so is for [`Scalar::call`], or for a context that can run them.
     pub fn calling(expr: &Expr) -> Result<Scalar> {
         if expr.has_subquery() {
             return Err(Error::unsupported("a subquery in this place"));

@@ -1,6 +1,10 @@
 //! What a function may know of the connection that calls it.
 
+use std::sync::Arc;
+
 use weir_types::{Budget, Error, Interrupt, Locale, Reg, Result, Timestamp, Type, Value};
+
+use crate::Routines;
 
 /// The caller's side of a function call. An immutable function uses only the interrupt, and a zoned one the zone too.
 pub trait Context {
@@ -40,6 +44,10 @@ pub trait Context {
     }
     /// The type of a record that a function has returned as plain `record`.
     fn shape_of(&self, _record: &[Value]) -> Option<Type> {
+        None
+    }
+    /// Set for a live view that calls users' functions.
+    fn routines(&self) -> Option<&Arc<dyn Routines>> {
         None
     }
     fn backend(&self) -> Option<&dyn crate::Backend> {
@@ -91,15 +99,20 @@ pub struct FixedContext {
     locale: Locale,
     interrupt: Interrupt,
     budget: Option<Budget>,
+    routines: Option<Arc<dyn Routines>>,
 }
 
 impl FixedContext {
     pub fn new(locale: Locale, interrupt: Interrupt) -> FixedContext {
-        FixedContext { locale, interrupt, budget: None }
+        FixedContext { locale, interrupt, budget: None, routines: None }
     }
 
     pub fn with_budget(self, budget: Option<&Budget>) -> FixedContext {
         FixedContext { budget: budget.cloned(), ..self }
+    }
+
+    pub fn with_routines(self, routines: Option<Arc<dyn Routines>>) -> FixedContext {
+        FixedContext { routines, ..self }
     }
 }
 
@@ -126,6 +139,10 @@ impl Context for FixedContext {
 
     fn budget(&self) -> Option<&Budget> {
         self.budget.as_ref()
+    }
+
+    fn routines(&self) -> Option<&Arc<dyn Routines>> {
+        self.routines.as_ref()
     }
 
     fn setting(&self, _: &str) -> Result<Option<String>> {

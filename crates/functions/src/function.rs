@@ -114,6 +114,9 @@ impl Function {
         ty: Type,
         context: &dyn Context,
     ) -> Result<Box<dyn RowSource>> {
+        if let Some((call, routines)) = self.routine().zip(context.routines()) {
+            return routines.rows(call, arguments, (types, ty));
+        }
         let Body::Table(body) = self.body else { return Err(self.misused()) };
         if self.strict && arguments.iter().any(Value::is_null) {
             return Ok(Box::new(std::iter::empty()));
@@ -132,6 +135,9 @@ impl Function {
 
     /// The same, for any aggregate: also for one that is not immutable, which needs the context.
     pub fn accumulator_in(&self, types: &[Type], context: &dyn Context) -> Result<Box<dyn Accumulator>> {
+        if let Some((call, routines)) = self.routine().zip(context.routines()) {
+            return routines.clone().accumulator(call, types);
+        }
         let mut accumulator = self.accumulator(types)?;
         if self.volatility != Volatility::Immutable {
             accumulator.begin(types, context.locale());

@@ -34,5 +34,5 @@ pub use function::{Body, Call, Example, Function, FunctionRef, Kind, RowSource, 
 pub use intrinsic::Intrinsic;
 pub use parameter::{Parameter, Pattern};
 pub use registry::{Registry, Resolved};
-pub use routine::RoutineCall;
+pub use routine::{RoutineCall, Routines};
 pub use windowing::{Grid, session_end, session_gap, time_value};

@@ -1,9 +1,13 @@
 //! Functions that users define. The catalog holds them and the connection runs them; here they only take part in the
 //! choice of an overload.
 
-use weir_types::{Result, Type};
+use std::sync::Arc;
 
-use crate::{Body, Example, Function, FunctionRef, Parameter, Pattern, Registry, Resolved, Volatility};
+use weir_types::{Result, Type, Value};
+
+use crate::{
+    Accumulator, Body, Example, Function, FunctionRef, Parameter, Pattern, Registry, Resolved, RowSource, Volatility,
+};
 
 /// How a plan calls a function that a user has defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +16,25 @@ pub struct RoutineCall {
     pub kind: crate::Kind,
     /// As it is declared.
     pub volatility: Volatility,
+}
+
+/// Runs users' functions for a live view, which has no connection. `types` are those of the arguments and the result.
+pub trait Routines: Send + Sync {
+    fn value(&self, call: RoutineCall, arguments: &[Value], types: (&[Type], Type)) -> Result<Value>;
+
+    fn rows(&self, call: RoutineCall, arguments: &[Value], types: (&[Type], Type)) -> Result<Box<dyn RowSource>>;
+
+    /// An aggregate over an empty group. It takes no row out, and merges a state only while it is empty.
+    fn accumulator(self: Arc<Self>, call: RoutineCall, types: &[Type]) -> Result<Box<dyn Accumulator>>;
+
+    /// The function's name, if it reads tables.
+    fn lookup(&self, call: RoutineCall) -> Option<&str>;
+
+    /// Such functions then read the tables as of this commit, whose row versions the caller holds back.
+    fn move_to(&self, position: u64);
+
+    /// Ends the call at hand, and fails every later one.
+    fn stop(&self);
 }
 
 impl Function {

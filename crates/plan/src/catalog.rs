@@ -138,6 +138,16 @@ pub struct ViewDefinition {
     pub sequences: Vec<(String, ObjectId)>,
     /// How long a live view keeps a row that can no longer change.
     pub retain: Option<std::time::Duration>,
+    pub reach: Reach,
+}
+
+/// What the functions that a live view calls come to, however indirectly. Both lists are in order of id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reach {
+    /// Those functions, and the functions, types and relations that they name.
+    pub objects: Vec<ObjectId>,
+    /// The relations among them that are read, and the functions that read any.
+    pub lookups: Vec<ObjectId>,
 }
 
 /// Whether a written row must meet the conditions of the views beneath too.

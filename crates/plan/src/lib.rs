@@ -36,7 +36,7 @@ pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_k
 pub use binder::{change_needs, check_change_source};
 pub use catalog::{
     Catalog, Check, CheckOption, ColumnStatistics, Domain, FIRST_POSITION, ForeignKey, Identity, Index, IndexKey,
-    IndexKind, KeyValue, LATENESS_OF, ObjectId, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition,
+    IndexKind, KeyValue, LATENESS_OF, ObjectId, Reach, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition,
     ViewInput, ViewInputColumn, is_temporary,
 };
 pub use embedded::{Called, Embedded, Numbered, Variable, Variables, plan_coercion, plan_embedded, plan_expression};

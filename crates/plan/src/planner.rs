@@ -94,6 +94,7 @@ pub(crate) fn definition(sql: String, findings: Findings, env: &Environment) -> 
         uses: findings.uses,
         sequences: findings.sequences,
         retain: None,
+        reach: crate::Reach::default(),
     }
 }
 

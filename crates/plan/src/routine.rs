@@ -80,6 +80,8 @@ pub struct BoundSupport {
     pub expr: Expr,
     pub is_strict: bool,
     pub support: Support,
+    /// The users' functions and types that it names.
+    pub uses: Vec<ObjectId>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -157,7 +157,7 @@ impl Timeline {
         self.enter(register, Sight::at(position))
     }
 
-    /// Registers a snapshot at exactly `position`, which is not below readable.
+    /// Registers a snapshot at exactly `position`, which is not below readable or is held.
     pub fn pin(self: &Arc<Self>, position: Position) -> Snapshot {
         self.enter(self.register.lock(), Sight::at(position))
     }

@@ -22,6 +22,7 @@ mod views;
 mod watch;
 mod worker;
 
+pub use circuit::is_of_server;
 pub use rejects::{FIRST_REJECTS, create_rejects, reject_row, rejects_table};
 pub use upkeep::Upkeep;
 pub use views::{Status, Views};

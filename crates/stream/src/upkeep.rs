@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use weir_functions::{FixedContext, Routines};
 use weir_plan::{Catalog, Environment, ObjectId, Table, TableKind, ViewInput, plan_upkeep};
 use weir_storage::{TableId, Transaction, ViewNeeds};
-use weir_types::{Error, Locale, Result};
+use weir_types::{Error, Interrupt, Locale, Result};
 
 use crate::circuit::{Circuit, Flow, Promise};
 use crate::{FIRST_REJECTS, Views};
@@ -18,6 +19,8 @@ pub struct Upkeep {
     pub(crate) view: Arc<Table>,
     pub(crate) circuit: Circuit,
     pub(crate) locale: Locale,
+    /// Set if it calls users' functions.
+    pub(crate) routines: Option<Arc<dyn Routines>>,
     pub(crate) inputs: Vec<TableId>,
     /// `sys.rejects` of the view's database.
     pub(crate) rejects: ObjectId,
@@ -27,7 +30,12 @@ pub struct Upkeep {
 
 impl Upkeep {
     /// Refuses, with 0A000 and the reason, a query that cannot be kept incrementally.
-    pub fn plan(view: Arc<Table>, environment: &Environment<'_>, views: &Views) -> Result<Upkeep> {
+    pub fn plan(
+        view: Arc<Table>,
+        environment: &Environment<'_>,
+        views: &Views,
+        routines: Option<Arc<dyn Routines>>,
+    ) -> Result<Upkeep> {
         let inputs = view.definition().map(|definition| &definition.inputs[..]).unwrap_or_default();
         let (mut beneath, mut promises) = (sources(inputs, environment.catalog), HashMap::new());
         // A view's id is higher than those of its inputs.
@@ -40,17 +48,22 @@ impl Upkeep {
                     match views.promise(source.id) {
                         _ if !inputs.iter().any(|input| promises.contains_key(input)) => continue,
                         Some(promise) => promise,
-                        None => Upkeep::compile(source.clone(), environment, promises.clone())?.circuit.promise,
+                        None => Upkeep::compile(source.clone(), environment, promises.clone(), None)?.circuit.promise,
                     }
                 }
                 _ => continue,
             };
             promises.insert(source.id, promise);
         }
-        Upkeep::compile(view, environment, promises)
+        Upkeep::compile(view, environment, promises, routines)
     }
 
-    fn compile(view: Arc<Table>, environment: &Environment<'_>, promises: Promises) -> Result<Upkeep> {
+    fn compile(
+        view: Arc<Table>,
+        environment: &Environment<'_>,
+        promises: Promises,
+        routines: Option<Arc<dyn Routines>>,
+    ) -> Result<Upkeep> {
         let TableKind::LiveView(definition) = &view.kind else {
             return Err(Error::internal(format!("\"{}\" is not a live view", view.name)));
         };
@@ -61,15 +74,18 @@ impl Upkeep {
             let error = Error::unsupported("a literal such as 'now' or 'today' in a live view");
             return Err(error.with_detail("Its meaning changes while the view's inputs do not."));
         }
-        refuse_user_aggregates(&statement.plan, environment)?;
         let locale = Locale::default().with_conventions(&definition.time_zone)?;
-        let circuit = Circuit::compile(&view, &statement, &locale, promises)?;
+        let context = FixedContext::new(locale.clone(), Interrupt::default()).with_routines(routines.clone());
+        let circuit = Circuit::compile(&view, &statement, context, promises)?;
         // A restart empties what is unlogged, and saved state would still hold its rows.
         let keeps_state = (is_history || circuit.needs.ticks) && !sources.iter().any(|source| source.is_unlogged());
         let inputs = definition.stored_inputs(|id| environment.catalog.table_by_id(id));
-        let inputs = inputs.into_iter().map(|id| TableId(id.0)).collect();
+        // The view hears of the tables that its functions read, so that no step spans a change of one.
+        let is_table = |id: &ObjectId| environment.catalog.table_by_id(*id).is_some_and(|it| it.definition().is_none());
+        let inputs = inputs.into_iter().chain(definition.reach.lookups.iter().copied().filter(is_table));
+        let inputs = inputs.map(|id| TableId(id.0)).collect();
         let rejects = environment.catalog.table("sys", "rejects").map_or(FIRST_REJECTS, |table| table.id);
-        Ok(Upkeep { view, circuit, locale, inputs, rejects, is_history, keeps_state })
+        Ok(Upkeep { view, circuit, locale, routines, inputs, rejects, is_history, keeps_state })
     }
 
     /// Creates the table for the view's rows. From the transaction's commit on, its readers wait for it to be started.
@@ -109,21 +125,4 @@ fn sources(inputs: &[ViewInput], catalog: &dyn Catalog) -> Vec<Arc<Table>> {
         found.push(table);
     }
     found
-}
-
-/// Only here is the catalog at hand to name one.
-fn refuse_user_aggregates(plan: &weir_plan::Plan, environment: &Environment<'_>) -> Result<()> {
-    if let weir_plan::Plan::Aggregate { aggregates, .. } = plan
-        && let Some(call) = aggregates.iter().find_map(|(_, call)| call.function.routine())
-        && let Some(routine) = environment.catalog.routine_by_id(weir_plan::ObjectId(call.id))
-    {
-        return Err(crate::circuit::refusal(format_args!("user-defined aggregate {}", routine.name)));
-    }
-    let mut outcome = Ok(());
-    plan.for_each_input(&mut |input| {
-        if outcome.is_ok() {
-            outcome = refuse_user_aggregates(input, environment);
-        }
-    });
-    outcome
 }

@@ -1,11 +1,12 @@
 //! The live views of one database: their threads, and how they are doing.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use weir_functions::Routines;
 use weir_plan::{ObjectId, Table};
 use weir_storage::{Position, Stopper, Store, TableId};
 use weir_types::{Budget, Error, Interrupt, Result, error};
@@ -50,6 +51,8 @@ struct Thread {
     stopper: Stopper,
     counters: Arc<Counters>,
     promise: Arc<Promise>,
+    /// Weak, so that a view which has ended lets go of them.
+    routines: Option<Weak<dyn Routines>>,
 }
 
 impl Views {
@@ -67,6 +70,7 @@ impl Views {
         // It is not there if it has been dropped already.
         let Ok(follower) = self.store.follow(TableId(id.0)) else { return };
         let (stopper, counters) = (follower.stopper(), Arc::new(Counters::default()));
+        let routines = upkeep.routines.as_ref().map(Arc::downgrade);
         let worker = Worker::new(upkeep, &self.store, &self.budget, &self.closing, &stopper, &counters);
         // The follower is handed over only once there is a thread, so that it is still here if there is none.
         let (sender, receiver) = std::sync::mpsc::channel();
@@ -81,7 +85,7 @@ impl Views {
                 let _ = sender.send(follower);
                 let mut threads = self.threads.lock();
                 threads.retain(|id, thread| !thread.handle.is_finished() || self.store.table(TableId(id.0)).is_some());
-                threads.insert(id, Thread { handle, stopper, counters, promise });
+                threads.insert(id, Thread { handle, stopper, counters, promise, routines });
             }
             Err(cause) => follower.fail(failure(&name, error!(OUT_OF_MEMORY, "could not start a thread: {cause}"))),
         }
@@ -128,6 +132,7 @@ impl Views {
         let threads = std::mem::take(&mut *self.threads.lock());
         threads.values().for_each(|thread| thread.stopper.stop());
         self.closing.terminate();
+        threads.values().filter_map(|thread| thread.routines.as_ref()?.upgrade()).for_each(|routines| routines.stop());
         self.taps.stop();
         // A view whose thread panicked has failed, and has said so.
         threads.into_values().for_each(|thread| drop(thread.handle.join()));

@@ -42,6 +42,7 @@ impl Worker {
         counters: &Arc<Counters>,
     ) -> Worker {
         let context = FixedContext::new(upkeep.locale.clone(), closing.clone()).with_budget(Some(budget));
+        let context = context.with_routines(upkeep.routines.clone());
         let run = Run::new(upkeep.circuit.slots(), context, budget, stopper.clone());
         let rejects = Rejects::new(store.clone(), &upkeep, closing.clone());
         Worker { store: store.clone(), upkeep, run, now: Timestamp::default(), rejects, counters: counters.clone() }
@@ -71,6 +72,7 @@ impl Worker {
         while let Some(mut step) = follower.next() {
             let inherited = self.inherited_error(&step)?;
             self.run.is_watched = step.is_watched();
+            self.upkeep.routines.iter().for_each(|routines| routines.move_to(step.position().0));
             self.take(&mut step, saved.take())?;
             let rejects = self.run.faults.take_rejects(&mut self.run.memory)?;
             self.rejects.report(rejects, reached, step.position());

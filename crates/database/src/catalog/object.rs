@@ -270,7 +270,10 @@ pub fn named_by(expr: &StoredExpr) -> impl Iterator<Item = ObjectId> {
 /// Likewise, and the relations.
 pub fn named_in(definition: &ViewDefinition) -> impl Iterator<Item = ObjectId> {
     let (inputs, uses) = (definition.inputs.iter().map(|it| it.id), definition.uses.iter().map(|used| used.id));
-    inputs.chain(uses).chain(definition.sequences.iter().map(|(_, id)| *id))
+    inputs
+        .chain(uses)
+        .chain(definition.sequences.iter().map(|(_, id)| *id))
+        .chain(definition.reach.objects.iter().copied())
 }
 
 /// The function that a trigger calls, and whatever else it names but its table.

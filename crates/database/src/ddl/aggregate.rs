@@ -184,7 +184,8 @@ fn define(
         let types: Vec<_> = patterns.iter().map(|pattern| binding.concrete(*pattern)).collect();
         session.bind(&[], |environment| weir_plan::define_support(name, &types, environment))
     };
-    let (BoundSupport { expr, is_strict, support }, other) = (bind(TRIALS[0])?, bind(TRIALS[1]).map(|it| it.expr.ty()));
+    let (BoundSupport { expr, is_strict, support, .. }, other) =
+        (bind(TRIALS[0])?, bind(TRIALS[1]).map(|it| it.expr.ty()));
     let returns = match (expr.ty(), other) {
         (ty, Ok(other)) if ty == other => Pattern::Exact(ty.base()),
         (ty, Ok(_)) => {

@@ -2,7 +2,6 @@
 
 use weir_parser::ast::{CreateLiveView, Distinct, Query, QueryBody};
 use weir_plan::{Index, LATENESS_OF, ObjectId, Parameters, Table, TableColumn, TableKind, ViewDefinition};
-use weir_stream::Upkeep;
 use weir_types::{Error, Interval, Result, Type, Value};
 
 use super::live_view_swap::replace;
@@ -84,7 +83,8 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
     if plan.tables().any(|table| weir_plan::is_temporary(&table.schema)) {
         return Err(Error::unsupported("a live view over a temporary relation"));
     }
-    let (definition, mut columns) = view::define(session, &create.query, &create.columns)?;
+    let (mut definition, mut columns) = view::define(session, &create.query, &create.columns)?;
+    definition.reach = session.survey_calls(&definition)?;
     columns.iter_mut().for_each(|column| column.ty = column.ty.plain());
     for at in session.bind(&[], |environment| weir_plan::late_outputs(&definition, environment))? {
         let mut name = "_late".to_owned();
@@ -100,8 +100,7 @@ fn define(session: &mut Session, create: &CreateLiveView) -> Result<(ViewDefinit
 /// Makes a view, with indexes like these, and the rights of the one that it replaces.
 pub(super) fn store(session: &mut Session, mut view: Table, indexes: &[Index], rights: Option<Rights>) -> Result<()> {
     let relation = Relation::new(view.clone(), Vec::new());
-    let upkeep =
-        session.bind(&[], |environment| Upkeep::plan(relation.table.clone(), environment, &session.shared.views))?;
+    let upkeep = session.plan_upkeep(relation.table.clone())?;
     upkeep.create(session.storage())?;
     session.start_at_commit(view.id, upkeep);
     for like in indexes {

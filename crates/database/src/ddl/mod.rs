@@ -31,6 +31,7 @@ pub mod live_view_swap;
 mod materialized;
 pub mod method;
 mod names;
+pub mod reached;
 mod reindex;
 mod rename;
 mod schema;

@@ -16,6 +16,9 @@ use weir_types::{Clock, Interrupt, SystemClock, Timestamp};
 
 use crate::Status;
 
+/// The number of each session that runs a live view's functions. Nobody can see or end one.
+pub const UNLISTED: i32 = 0;
+
 /// As much of a statement as is shown.
 const SHOWN_BYTES: usize = 1023;
 
@@ -73,7 +76,9 @@ impl Peers {
             transaction: 0.into(),
             activity,
         });
-        self.members.lock().insert(process_id, peer.clone());
+        if process_id != UNLISTED {
+            self.members.lock().insert(process_id, peer.clone());
+        }
         peer
     }
 

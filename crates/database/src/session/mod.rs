@@ -22,6 +22,7 @@ mod sql_function;
 mod step;
 mod subscription;
 mod transaction;
+mod view_calls;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -73,6 +74,8 @@ pub struct Session {
     /// Set if it is a lane of a dataflow.
     pub stage: Option<Box<crate::dataflow::Stage>>,
     pub step: Option<InStep>,
+    /// Set if it runs the functions of a live view.
+    confinement: Option<Box<view_calls::Confinement>>,
     calls: Calls,
     /// That of the statement at hand.
     pub key: Key,
@@ -133,6 +136,7 @@ impl Session {
             listens: false,
             stage: None,
             step: None,
+            confinement: None,
             calls: Calls::default(),
             block: Block::None,
             in_batch: false,

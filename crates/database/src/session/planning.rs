@@ -208,13 +208,16 @@ impl Session {
         let mut resized = false;
         loop {
             let mut plan = match obtain(self, &[]) {
-                Err(_) if self.wait_for_ddl()? => continue,
+                Err(_) if self.confinement.is_none() && self.wait_for_ddl()? => continue,
                 obtained => obtained?,
             };
             let expand = self.views_to_expand(&plan);
             if !expand.is_empty() {
                 self.stage.as_mut().map_or(Ok(()), |stage| stage.check_may_expand())?;
                 plan = obtain(self, &expand)?;
+            }
+            if let Some(confinement) = &self.confinement {
+                return confinement.tables_of(&plan).map(|tables| (plan, tables));
             }
             let tables = plan
                 .program
@@ -311,6 +314,7 @@ impl Session {
         expand: &[ObjectId],
         style: Style,
     ) -> Result<Arc<Compiled>> {
+        self.check_confined_statement(statement)?;
         let effective = self.context.effective();
         let engine = self.shared.engine.as_deref();
         let engine = engine.filter(|_| effective.engine != EngineChoice::Row && style != Style::RowsOnly);

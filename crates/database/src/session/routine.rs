@@ -156,6 +156,7 @@ impl Session {
         if call.routine.volatility != DeclaredVolatility::Volatile {
             return Err(not_volatile(&command_name(text)));
         }
+        self.check_confined_command(&command_name(text))?;
         let mut shown = Shown { memory: Some(self.shared.budget.reservation()), ..Shown::default() };
         self.calls.within += 1;
         self.follow_lock_timeout();
@@ -220,6 +221,7 @@ impl Session {
                 .with_detail(format!("Functions may call each other {MOST_DEPTH} levels deep.")));
         }
         self.context.interrupt.check()?;
+        self.check_confined_call(call.routine.id)?;
         let is_volatile = call.routine.volatility == DeclaredVolatility::Volatile;
         let own = (!is_volatile && call.snapshot.is_none()).then(|| self.snapshot(Access::Read));
         let call = Invocation { snapshot: call.snapshot.or(own.as_ref()).filter(|_| !is_volatile), ..call };

@@ -21,7 +21,7 @@ use super::Session;
 use super::savepoint::Savepoint;
 use crate::catalog::{Catalog, Change, Object, stored};
 use crate::dataflow::Dataflows;
-use crate::ddl::{dataflow, temporary};
+use crate::ddl::{dataflow, reached, temporary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Block {
@@ -121,7 +121,7 @@ impl Session {
 
     /// Takes up what other transactions have committed to the catalog. Returns whether there was anything.
     pub fn refresh_catalog(&mut self) -> bool {
-        if self.context.home.catalog.version() == self.base_version {
+        if self.context.home.catalog.version() == self.base_version || self.confinement.is_some() {
             return false;
         }
         self.reload_catalog();
@@ -131,6 +131,7 @@ impl Session {
     pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
         let object = object.into();
         self.lock_needs(&object)?;
+        reached::check_unchanged(&self.context.catalog, &object)?;
         let (id, owner) = (object.id(), self.admit(&object)?);
         let bytes = stored::encode_in(self.context.catalog.database, &object)?;
         let key = self.context.catalog.storage_key(object.id());

@@ -210,6 +210,8 @@ impl Survey<'_> {
             }
         }
         let used = definition.uses.iter().map(|used| used.id);
+        let used =
+            used.clone().chain(definition.reach.objects.iter().copied().filter(|id| !used.clone().any(|it| it == *id)));
         used.chain(definition.sequences.iter().map(|(_, id)| *id)).for_each(|id| self.uses(object, id));
     }
 

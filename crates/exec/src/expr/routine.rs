@@ -61,6 +61,11 @@ impl Frame<'_> {
         {
             return Err(error.clone());
         }
+        if let Caller::Scalar(context) = self.caller
+            && let Some(routines) = context.routines()
+        {
+            return routines.value(call, values, types);
+        }
         let (host, origin) = self.calling()?;
         let result = host.call_function(call, values, types, origin);
         if let (Err(error), Caller::Statement(_, run)) = (&result, &mut self.caller)

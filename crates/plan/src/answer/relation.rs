@@ -18,7 +18,7 @@ use super::values::Keys;
 use crate::plan::passes_through;
 use crate::{
     AggregateCall, Branch, Column, ColumnId, ColumnSet, CteId, Expr, IndexKind, Join, JoinKind, ObjectId, Plan, Scan,
-    SetOperator, SortKey, Window,
+    SetOperator, SortKey, TimeWindows, Window, WindowKind,
 };
 
 /// The numbers of all that one plan holds.
@@ -149,6 +149,7 @@ impl<'p, 'n> Reading<'p, 'n> {
                 self.listed(source, groups.iter().map(|(column, _)| column))
             }
             Plan::Window(window) => self.window(window),
+            Plan::TimeWindows(windows) if windows.closed_by.is_none() => self.time_windows(windows),
             Plan::DistinctOn { input, keys } => {
                 let mut input = self.relation(input);
                 let keys = self.columns_of(keys);
@@ -275,6 +276,19 @@ impl<'p, 'n> Reading<'p, 'n> {
             other => other,
         };
         Relation { terms, order, ..input }
+    }
+
+    /// A row's session depends on the other rows, and its other windows on its time alone.
+    fn time_windows(&mut self, windows: &'p TimeWindows) -> Relation<'p> {
+        let mut input = self.relation(&windows.input);
+        let mut parts = vec![self.column(windows.time.id), self.list(&windows.arguments)];
+        if windows.kind == WindowKind::Session {
+            let keys = self.columns_of(&windows.partition);
+            parts.extend([self.numbers.of_set("keys", keys), self.sealed(&input)]);
+        }
+        let source = self.numbers.of(windows.kind.keyword(), parts);
+        input.sources.extend(self.listed(source, [&windows.start, &windows.end]).sources);
+        Relation { order: Order::None, ..input }
     }
 
     fn limit(

@@ -19,7 +19,13 @@ impl<'a> Binder<'a> {
                 Some(routine) => (Support::Routine(routine.id), routine.strict),
                 None => (Support::BuiltIn(call.name.name.clone()), resolved.function.strict),
             };
-            Ok(crate::BoundSupport { expr: binder.scalar_call(resolved, operands)?, is_strict, support })
+            let expr = binder.scalar_call(resolved, operands)?;
+            Ok(crate::BoundSupport {
+                expr,
+                is_strict,
+                support,
+                uses: binder.found.uses.iter().map(|it| it.id).collect(),
+            })
         })
     }
 }

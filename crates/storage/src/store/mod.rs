@@ -209,6 +209,11 @@ impl Store {
         self.committed()
     }
 
+    /// A snapshot at the commit of a live view's step, for whoever is taking that step.
+    pub fn snapshot_behind(&self, position: Position) -> crate::Snapshot {
+        self.shared.timeline.pin(position)
+    }
+
     /// A follower with no view. It has one step for each later commit that changes `relation`, once that is durable.
     /// It never slows writers: if it falls too far behind, it ends with 54000.
     pub fn tap(&self, relation: TableId) -> Result<Follower> {

@@ -2,8 +2,8 @@
 
 mod statistics;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -69,6 +69,14 @@ struct Contents {
     /// Only for a change stream.
     capture: Option<Arc<Capture>>,
     estimates: Arc<statistics::Estimates>,
+    /// Each [`InPlace`] has a weak reference to it.
+    anchor: Arc<()>,
+}
+
+/// While one lasts, a table may be read at any position that is held back, and with no lock: compaction leaves its rows
+/// where they are, and `TRUNCATE` deletes them one by one.
+pub struct InPlace {
+    _anchor: Weak<()>,
 }
 
 impl TableDefinition {
@@ -140,6 +148,15 @@ impl Table {
         self.audience().is_watched()
     }
 
+    /// The caller has a lock on it.
+    pub fn keep_in_place(&self) -> InPlace {
+        InPlace { _anchor: Arc::downgrade(&self.0.anchor) }
+    }
+
+    pub fn has_index(&self, id: IndexId) -> bool {
+        self.0.indexes.iter().any(|index| index.id() == id)
+    }
+
     /// `None` unless it is a live view.
     pub fn progress(&self) -> Option<Progress> {
         self.feed().map(|feed| feed.progress())
@@ -184,7 +201,12 @@ impl Table {
             feed,
             capture: None,
             estimates,
+            anchor: Arc::default(),
         }))
+    }
+
+    pub(crate) fn is_kept_in_place(&self) -> bool {
+        Arc::weak_count(&self.0.anchor) > 0
     }
 
     /// A live view's rows and indexes, for a reader that has waited for them already.

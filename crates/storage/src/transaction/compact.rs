@@ -27,7 +27,7 @@ impl Transaction {
     /// Moves some small groups of a committed table into one. A stream's rows and a live view's stay where they are,
     /// since followers know them by their ids.
     pub(crate) fn compact(shared: &Arc<Shared>, table: &Table) -> Result<Compaction> {
-        if table.kind() != TableKind::Table {
+        if table.kind() != TableKind::Table || table.is_kept_in_place() {
             return Ok(Compaction::Needless);
         }
         let Some(mut ready) = Move::prepare(table.stored(), table.indexes(), &shared.timeline)? else {
@@ -37,7 +37,7 @@ impl Transaction {
         transaction.set_lock_timeout(Some(LOCK_PATIENCE));
         let given_up = [SqlState::LOCK_NOT_AVAILABLE, SqlState::UNDEFINED_TABLE];
         let table = match transaction.table(table.id(), LockMode::AccessExclusive) {
-            Ok(table) if ready.holds(table.stored(), table.indexes()) => table,
+            Ok(table) if !table.is_kept_in_place() && ready.holds(table.stored(), table.indexes()) => table,
             Err(error) if !given_up.contains(&error.code) => return Err(error),
             _ => return Ok(Compaction::Thwarted),
         };

@@ -51,6 +51,9 @@ impl Transaction {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot truncate a live view"));
         }
         self.check_keeper(&table)?;
+        if table.is_kept_in_place() {
+            return self.remove_all(&table);
+        }
         if self.remove_processed(&table)? {
             return Ok(());
         }
@@ -104,6 +107,15 @@ impl Transaction {
     pub fn delete_object(&mut self, id: u32) -> Result<()> {
         self.log(|out| redo::put_object(id, None, out))?;
         self.work().changes.objects.push((id, None));
+        Ok(())
+    }
+
+    fn remove_all(&mut self, table: &Table) -> Result<()> {
+        let mut scan = table.scan(&self.latest());
+        while let Some(record) = scan.advance()? {
+            self.interrupt.check()?;
+            self.remove(table, record.id())?;
+        }
         Ok(())
     }
 

@@ -39,7 +39,7 @@ impl Transaction {
             || feed.covers_stream()
             || feed.starts_after(position)
             || feed.tables().iter().any(|id| self.wrote(*id))
-            || indexes.any(|id| table.index(id).is_err())
+            || indexes.any(|id| !table.has_index(id))
         {
             return Ok(StandIn::Unfit);
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use weir_functions::FixedContext;
 use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, ObjectId, Plan, SetOperator, SortKey};
-use weir_types::{Error, Interrupt, Locale, Result, Type, error};
+use weir_types::{Error, Result, Type, error};
 
 use super::{Clock, Domain, Floors, Formula, Gate, Promise, refusal};
 use crate::operator::{self, Cut, Operator};
@@ -28,6 +28,8 @@ pub struct Compiler {
     pub streams: usize,
     /// Whether it reads a table as of an event's commit.
     pub looks_up: bool,
+    /// The columns that are kept whether or not they are read, to tell one event from another.
+    pub(super) telling: ColumnSet,
     pub(super) clock: Clock,
     slots: usize,
     operators: usize,
@@ -62,8 +64,8 @@ pub struct Flow {
 }
 
 impl Compiler {
-    pub(super) fn new(slots: usize, locale: &Locale, promises: HashMap<ObjectId, Arc<Promise>>) -> Compiler {
-        let context = Arc::new(FixedContext::new(locale.clone(), Interrupt::default()));
+    pub(super) fn new(slots: usize, context: FixedContext, promises: HashMap<ObjectId, Arc<Promise>>) -> Compiler {
+        let context = Arc::new(context);
         let (common_tables, domain, row_flow, origins, layout) = Default::default();
         let (streams, looks_up, clock, operators, subqueries) = Default::default();
         Compiler {
@@ -71,6 +73,7 @@ impl Compiler {
             promises,
             streams,
             looks_up,
+            telling: ColumnSet::new(),
             clock,
             slots,
             operators,
@@ -93,7 +96,8 @@ impl Compiler {
     pub fn plan_open(&mut self, plan: &Plan, mut needed: ColumnSet) -> Result<Node> {
         self.count_operators(1)?;
         let shared = ColumnSet::from_iter(self.domain.iter().flat_map(Domain::ids));
-        needed.extend(&shared);
+        needed.extend(shared.iter().chain(&self.telling));
+        self.note_lookups(plan);
         let visible = plan.output().into_iter().chain(ordering(plan).into_iter().map(|key| key.column));
         let columns = visible.map(|column| column.id).filter(|id| needed.contains(id)).chain(shared).collect();
         let node = match self.domain.clone() {
@@ -250,14 +254,18 @@ impl Compiler {
         filter: Option<&Expr>,
         exprs: impl IntoIterator<Item = &'e Expr>,
     ) -> Result<(Option<Formula>, Vec<Formula>)> {
-        let filter = filter.map(|filter| self.unnested(input, filter, None)).transpose()?;
-        let exprs =
-            exprs.into_iter().map(|expr| self.unnested(input, expr, filter.as_ref())).collect::<Result<Vec<_>>>()?;
+        let mut prepare = |expr: &Expr, guard: Option<&Expr>| {
+            let expr = self.unnested(input, expr, guard)?;
+            self.recalled(input, expr, guard)
+        };
+        let filter = filter.map(|filter| prepare(filter, None)).transpose()?;
+        let exprs = exprs.into_iter().map(|expr| prepare(expr, filter.as_ref())).collect::<Result<Vec<_>>>()?;
         Ok((filter.map(|filter| self.formula(&filter, input.flow)).transpose()?, self.formulas(&exprs, input.flow)?))
     }
 
     /// Compiles an expression over the rows of `flow`.
     pub fn formula(&mut self, expr: &Expr, flow: Flow) -> Result<Formula> {
+        self.check_lookups(expr, flow)?;
         let formula = Formula::compile(expr, flow)?;
         if let Formula::Computed { scalar, .. } = &formula {
             self.slots = self.slots.max(scalar.slots());

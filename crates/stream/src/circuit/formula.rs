@@ -25,7 +25,7 @@ impl Formula {
         }
         check(expr)?;
         let event_slots = flow.events.then(|| expr.columns().iter().map(|id| id.0 as usize).collect());
-        Ok(Formula::Computed { scalar: Scalar::compile(expr)?, event_slots })
+        Ok(Formula::Computed { scalar: Scalar::calling(expr)?, event_slots })
     }
 
     /// `None` if the row raises an error. That has been noted, and the row goes no further.
@@ -95,10 +95,8 @@ pub fn note(error: Error, event_slots: Option<&[usize]>, run: &mut Run, weight: 
 }
 
 pub fn check_function(function: &FunctionRef) -> Result<()> {
-    if function.routine().is_some() {
-        return Err(refusal("a function that is more than one expression"));
-    }
-    if function.volatility > Volatility::Zoned {
+    // A user's function has been judged by its body.
+    if function.routine().is_none() && function.volatility > Volatility::Zoned {
         let noun = if function.is_operator() { "operator" } else { "function" };
         let error = refusal(format_args!("{noun} {}", function.name));
         return Err(error.with_detail("Its result can change while the view's inputs do not."));

@@ -20,6 +20,7 @@ mod domain;
 mod faults;
 mod floors;
 mod formula;
+mod lookups;
 mod output;
 mod run;
 mod settled;
@@ -28,9 +29,10 @@ mod subquery;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use weir_functions::FixedContext;
 use weir_plan::{ObjectId, Statement, Table};
 use weir_storage::{Record, Step, ViewNeeds};
-use weir_types::{Error, Locale, Result, Timestamp, error};
+use weir_types::{Error, Result, Timestamp, error};
 
 use self::clock::Clock;
 pub use self::closing::{Closing, Sweeper, ordinal};
@@ -83,11 +85,12 @@ impl Circuit {
     pub fn compile(
         view: &Table,
         statement: &Statement,
-        locale: &Locale,
+        context: FixedContext,
         promises: HashMap<ObjectId, Arc<Promise>>,
     ) -> Result<Circuit> {
         let ids = Vec::from_iter(statement.output.iter().flatten().map(|output| output.column.id));
-        let mut compiler = Compiler::new(statement.column_names.len(), locale, promises);
+        let mut compiler = Compiler::new(statement.column_names.len(), context, promises);
+        compiler.looks_up = view.definition().is_some_and(|definition| !definition.reach.lookups.is_empty());
         let Node { operator: root, flow, floors, .. } =
             compiler.plan(&statement.plan, ids.iter().copied().collect())?;
         let retain = view.definition().and_then(|definition| definition.retain);

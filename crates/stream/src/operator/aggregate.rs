@@ -73,7 +73,7 @@ pub fn aggregate(
     let window = groups.iter().find(|(_, key)| is_window(key)).map(|(column, _)| column.id);
     let hides_open = input.gate.take_if(|_| window.is_some()).is_some();
     input = gated(compiler, input)?;
-    let (folding, slots) = Folding::compile(compiler, &mut input, &order, groups, aggregates)?;
+    let (folding, slots) = Folding::compile(compiler, &mut input, Some(&order), groups, aggregates)?;
     compiler.lay_out(if hides_open { "closed" } else { "open" }, &[]);
     let zone = &compiler.context.locale().zone;
     let floor = |(column, key): &(Column, Expr)| Some((column.id, Floor::of(key, &input.floors, zone)?));

@@ -14,7 +14,7 @@ struct Filter {
 
 pub fn filter(compiler: &mut Compiler, mut input: Node, predicates: &[Expr]) -> Result<Node> {
     // A subquery is asked only for the rows that have passed the predicates before it.
-    for part in predicates.chunk_by(|_, next| !needs_state(next)) {
+    for part in Vec::from_iter(predicates.chunk_by(|_, next| !needs_state(next) && !compiler.has_lookup(next))) {
         let predicates = compiler.formulas_over(&mut input, part)?;
         input.operator = Box::new(Filter { input: input.operator, predicates });
     }

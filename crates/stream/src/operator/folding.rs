@@ -9,7 +9,7 @@ use weir_types::{Reservation, Result, Type, Value};
 use super::collected::{Collected, Recipe};
 use super::group::Group;
 use super::order_statistic::OrderStatistic;
-use crate::circuit::{Compiler, Formula, Node, Run, refusal};
+use crate::circuit::{Compiler, Formula, Node, Run};
 use crate::rows::{Order, RowMap, Weight};
 use crate::stored::{Reader, Writer};
 
@@ -37,14 +37,16 @@ struct Call {
 }
 
 impl Folding {
-    /// Also gives the slots of the keys, and then those of the results. `order` is that of the input's rows.
+    /// Also gives the slots of the keys, and then those of the results. `order` is that of the input's rows. It is
+    /// `None` if groups will be merged.
     pub fn compile(
         compiler: &mut Compiler,
         input: &mut Node,
-        order: &[SortKey],
+        order: Option<&[SortKey]>,
         groups: &[(Column, Expr)],
         aggregates: &[(Column, AggregateCall)],
     ) -> Result<(Folding, Vec<usize>)> {
+        let (merges, order) = (order.is_none(), order.unwrap_or_default());
         let arguments = Vec::from_iter(aggregates.iter().map(|(_, call)| arguments_of(call, order)));
         let (shared, mut calls, mut kinds) = (compiler.domain_slots(), Vec::new(), Vec::new());
         let own = compiler.formulas_over(input, groups.iter().map(|(_, key)| key))?;
@@ -56,6 +58,9 @@ impl Folding {
         let mut slots = shared;
         slots.extend(groups.iter().map(|(column, key)| compiler.define(*column, compiler.describe(key))));
         for ((column, call), (exprs, order)) in aggregates.iter().zip(arguments) {
+            // A user's aggregate needs no rows but the next, unless some leave, groups merge or it has an order.
+            let is_running = call.function.routine().is_some() && !merges && !input.flow.retracts && !call.distinct;
+            let order = order.filter(|keys| !(is_running && keys.is_empty()));
             // Where no row ever leaves, the runners-up of an extreme would only grow with the stream.
             let is_plain = !input.flow.retracts && !call.distinct && matches!(call.function.name, "min" | "max");
             let forms = [("collected ", order.is_some()), ("plain ", is_plain), ("distinct ", call.distinct)];
@@ -164,15 +169,16 @@ pub fn arguments_of(call: &AggregateCall, order: &[SortKey]) -> (Vec<Expr>, Opti
 
 fn creator(compiler: &Compiler, call: &AggregateCall, order: Option<Order>, is_plain: bool) -> Result<Create> {
     let (function, types) = (call.function.clone(), call.arguments.iter().map(Expr::ty).collect::<Vec<Type>>());
-    if function.routine().is_some() {
-        return Err(refusal("a user-defined aggregate"));
-    }
     if let Some(order) = order {
         let recipe = Arc::new(Recipe { function, types, order, context: compiler.context.clone() });
         if recipe.function.routine().is_none() && OrderStatistic::keeps(recipe.function.name) {
             return Ok(Box::new(move || Ok(Box::new(OrderStatistic::new(recipe.clone())))));
         }
         return Ok(Box::new(move || Ok(Box::new(Collected::new(recipe.clone())))));
+    }
+    if function.routine().is_some() {
+        let context = compiler.context.clone();
+        return Ok(Box::new(move || function.accumulator_in(&types, &*context)));
     }
     Ok(Box::new(move || {
         function.retractable(&types).filter(|_| !is_plain).map_or_else(|| function.accumulator(&types), Ok)

@@ -28,6 +28,7 @@ pub fn functions(compiler: &mut Compiler, calls: &[TableCall], ordinality: Optio
     let (event_slots, mut compiled) = (flow.events.then(|| read.map(|id| id.0 as usize).collect()), Vec::new());
     for TableCall { function, arguments, columns } in calls {
         check_function(function)?;
+        compiler.check_lookup(function, flow)?;
         let origin = |at: usize| format!("{}.{at}", function.name);
         compiled.push(Call {
             function: function.clone(),

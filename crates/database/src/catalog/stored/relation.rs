@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use weir_parser::ast::ChangeKind;
 use weir_plan::{
-    CheckOption, Identity, ObjectId, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput, ViewInputColumn,
+    CheckOption, Identity, ObjectId, Reach, Table, TableColumn, TableKind, Used, ViewDefinition, ViewInput,
+    ViewInputColumn,
 };
 use weir_types::{Error, Result, Type};
 
@@ -69,6 +70,10 @@ pub struct StoredDefinition {
     /// In microseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     retain: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reached: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lookups: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -198,20 +203,42 @@ impl StoredRelation {
 }
 
 impl From<ViewDefinition> for StoredDefinition {
-    fn from(ViewDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain }: ViewDefinition) -> Self {
-        let retain = retain.map(|retain| retain.as_micros() as u64);
+    fn from(
+        ViewDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain, reach }: ViewDefinition,
+    ) -> Self {
+        let [reached, lookups] = [reach.objects, reach.lookups].map(|ids| ids.iter().map(|id| id.0).collect());
         let sequences = sequences.into_iter().map(|(name, id)| (name, id.0)).collect();
-        StoredDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences, retain }
+        StoredDefinition {
+            sql,
+            search_path,
+            time_zone,
+            inputs: each(inputs),
+            uses: each(uses),
+            sequences,
+            retain: retain.map(|retain| retain.as_micros() as u64),
+            reached,
+            lookups,
+        }
     }
 }
 
 impl From<StoredDefinition> for ViewDefinition {
-    fn from(
-        StoredDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain }: StoredDefinition,
-    ) -> Self {
-        let retain = retain.map(std::time::Duration::from_micros);
+    fn from(stored: StoredDefinition) -> Self {
+        let StoredDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain, reached, lookups } =
+            stored;
+        let [objects, lookups] = [reached, lookups].map(|ids| ids.into_iter().map(ObjectId).collect());
+        let reach = Reach { objects, lookups };
         let sequences = sequences.into_iter().map(|(name, id)| (name, ObjectId(id))).collect();
-        ViewDefinition { sql, search_path, time_zone, inputs: each(inputs), uses: each(uses), sequences, retain }
+        ViewDefinition {
+            sql,
+            search_path,
+            time_zone,
+            inputs: each(inputs),
+            uses: each(uses),
+            sequences,
+            retain: retain.map(std::time::Duration::from_micros),
+            reach,
+        }
     }
 }
 

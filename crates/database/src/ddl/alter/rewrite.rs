@@ -52,6 +52,7 @@ pub fn run_converting(
     computed: &[(usize, Scalar)],
     convert: &dyn Fn(&mut [Value]) -> Result<()>,
 ) -> Result<()> {
+    crate::ddl::reached::check_unreached(&session.context.catalog, table.id, "rewriting")?;
     let (logged, types) = (table.kind != TableKind::Table { unlogged: true }, columns::types(&table.columns));
     session.storage().redefine(TableId(table.id.0), TableDefinition { logged, ..TableDefinition::table(types) })?;
     session.note_write();

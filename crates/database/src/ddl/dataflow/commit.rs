@@ -77,6 +77,10 @@ pub(super) fn check_ownership(session: &Session, dataflow: &Dataflow) -> Result<
         if let Some(table) = catalog.with_inputs([view]).into_iter().find(|id| owned.contains(id)) {
             return Err(refusal(table, "a live view with FOR SYSTEM_TIME cannot read"));
         }
+        let definition = catalog.relation(view).and_then(|relation| relation.table.definition());
+        if let Some(table) = definition.iter().flat_map(|it| &it.reach.lookups).find(|id| owned.contains(id)) {
+            return Err(refusal(*table, "the functions of a live view cannot read"));
+        }
     }
     Ok(())
 }

@@ -78,7 +78,9 @@ impl Session {
         if let Some(code) = self.calls.plpgsql.recent.find(call, self) {
             return Ok(code);
         }
-        let shared = self.shared.code.0.read().find(call, self);
+        // What a live view calls is tested as it is planned.
+        let may_share = self.confinement.is_none();
+        let shared = may_share.then(|| self.shared.code.0.read().find(call, self)).flatten();
         let code = match shared {
             Some(code) => code,
             None => {
@@ -87,7 +89,7 @@ impl Session {
                 if call.routine.id == ObjectId(0) {
                     return Ok(code);
                 }
-                if self.work.changes.is_empty() && self.step.is_none() {
+                if may_share && self.work.changes.is_empty() && self.step.is_none() {
                     self.shared.code.0.write().add(code.clone());
                 }
                 code

@@ -2,12 +2,13 @@
 
 use weir_parser::ast::pl::Role;
 use weir_plan::Statement;
-use weir_types::{Result, SqlState};
+use weir_types::{Result, SqlState, Type};
 
 use super::code::{Unit, in_body};
 use super::site::{Scope, in_fragment};
 use crate::session::Session;
 use crate::session::routine::Invocation;
+use crate::session::view_calls::Piece;
 
 /// The errors that do not depend on what a variable will hold.
 const CERTAIN: [SqlState; 4] = [
@@ -40,5 +41,17 @@ impl Session {
             }
         }
         Ok(plans)
+    }
+
+    /// Each piece of a function's SQL, planned if it can be. Also gives the types of its variables.
+    pub(in crate::session) fn pieces_of(&self, call: &Invocation<'_>, types: &mut Vec<Type>) -> Result<Vec<Piece>> {
+        let unit = Unit::new(call, self).map_err(|error| in_body(error, call.routine, None))?;
+        types.clone_from(&unit.types);
+        let pieces = unit.body.fragments.iter().map(|fragment| {
+            let scope = Scope { unit: &unit, scope: Some(fragment.scope), types: &unit.types };
+            let plan = || self.bind(&[], |env| Ok(weir_plan::plan_embedded(&fragment.statement, &scope, env)?.planned));
+            (fragment.text.clone(), fragment.statement.has_plan().then(plan))
+        });
+        Ok(pieces.collect())
     }
 }

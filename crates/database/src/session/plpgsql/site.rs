@@ -247,6 +247,7 @@ impl Activation<'_> {
         let planned = match planned {
             Ok((expr, needs)) => {
                 session.check_needs(&needs)?;
+                session.check_confined_expr(&expr)?;
                 let scalar = stack::deep(|| Scalar::calling(&expr))?;
                 let element = stack::deep(|| element_of(&expr, role, &self.types))?;
                 Planned::Simple { scalar, ty: expr.ty(), stack: stack::needed_by(&expr), element }

@@ -117,6 +117,16 @@ const FAMILIES: &[Family] = &[
         &["SELECT string_agg(part, '-') FROM a, unnest(string_to_array(s, ' ')) part GROUP BY id"],
     ),
     (
+        "SELECT window_end, count(*) FROM TUMBLE(dated, at, INTERVAL '3 hours') GROUP BY 1",
+        &[
+            "SELECT count(*) FROM TUMBLE(TABLE dated, DESCRIPTOR(at), INTERVAL '3 hours') WHERE window_end > '2024-01-01 04:00' GROUP BY window_end",
+        ],
+        &[
+            "SELECT count(*) FROM TUMBLE(dated, at, INTERVAL '2 hours') GROUP BY window_end",
+            "SELECT count(*) FROM SESSION(dated, at, INTERVAL '3 hours') GROUP BY window_end",
+        ],
+    ),
+    (
         "SELECT g, id FROM a EXCEPT SELECT g, id FROM b",
         &["SELECT id FROM (SELECT g, id FROM a EXCEPT SELECT g, id FROM b) q WHERE g > 1"],
         &["SELECT g, id FROM b EXCEPT SELECT g, id FROM a", "SELECT g FROM a EXCEPT SELECT g FROM b"],
@@ -133,6 +143,7 @@ fn with_tables() -> (Connection, Connection) {
     let database = in_memory();
     let (mut plain, db) = (connect(&database), answering(&database));
     plain.ok(TABLES);
+    plain.ok("CREATE VIEW dated AS SELECT timestamp '2024-01-01' + id * interval '1 hour' AS at FROM a");
     plain.ok("CREATE STREAM events (g int, y numeric); CREATE TABLE all_events (g int, y numeric)");
     (plain, db)
 }

@@ -5,6 +5,7 @@ mod changes;
 mod concurrent;
 mod cost;
 mod event_time;
+mod functions;
 mod generated;
 mod histories;
 mod random;

@@ -106,8 +106,13 @@ fn compare(db: &mut Connection, views: &[(&str, &str)], when: &str) {
 }
 
 pub fn churn(views: &[(&str, &str)], seed: u64) {
+    churn_with("", views, seed);
+}
+
+/// `definitions` are run first.
+pub fn churn_with(definitions: &str, views: &[(&str, &str)], seed: u64) {
     let (mut server, mut rng) = (Server::new(), Rng::with_seed(seed));
-    server.db.ok(TABLES);
+    server.db.ok(&format!("{TABLES}; {definitions}"));
     server.db.ok("CREATE STREAM events (g int, y numeric); CREATE TABLE all_events (g int, y numeric)");
     let early: Vec<String> = (0..15).map(|_| change(&mut rng)).collect();
     // Half of the rows are committed before the views are created, and half along with them.

@@ -60,7 +60,7 @@ impl Fold {
         if let Some((_, value)) = self.last.as_ref().filter(|(last, _)| *last == extent) {
             return Ok(value.clone());
         }
-        if let Some(routine) = call.function.routine() {
+        if let Some(routine) = call.function.routine().filter(|_| frame.context().routines().is_none()) {
             // The last result may share the state, which could then not grow in place.
             self.last = None;
             let user = self.user.take().map_or_else(|| UserFold::new(routine, call, frame), Ok)?;
@@ -124,7 +124,7 @@ impl Fold {
     ) -> Result<()> {
         // A result that holds all its rows takes as long to make from blocks.
         let collects = may_be_long(call.ty) && !matches!(call.function.name, "min" | "max");
-        if part.len() <= SHORT_FRAME || collects {
+        if part.len() <= SHORT_FRAME || collects || call.function.routine().is_some() {
             return self.feed(accumulator, call, rows, part, 1, frame);
         }
         if self.levels.is_empty() {

@@ -51,7 +51,7 @@ pub fn grouped(
             None => keys.push((*column, key.clone())),
         }
     }
-    let (folding, slots) = Folding::compile(compiler, &mut input, &[], &keys, aggregates)?;
+    let (folding, slots) = Folding::compile(compiler, &mut input, None, &keys, aggregates)?;
     let folder = Folder { filter: compiler.formulas(filter, input.flow)?, passes: false, folding };
     sessions(compiler, windows, input, folder, (slots, copies))
 }

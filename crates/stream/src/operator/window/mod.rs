@@ -89,9 +89,6 @@ pub fn window(compiler: &mut Compiler, window: &weir_plan::Window, wanted: &[Exp
 }
 
 fn check(call: &WindowCall) -> Result<()> {
-    if call.function.routine().is_some() {
-        return Err(refusal("a user-defined aggregate"));
-    }
     let constant =
         |offset: &Expr| offset.as_constant().map(drop).ok_or_else(|| refusal("a frame that is not constant"));
     call.frame.map(|offset, _| constant(offset)).map(drop)
