@@ -76,12 +76,15 @@ fn live_views(session: &mut Session) -> Result<Vec<Row>> {
         let sizes = stored.map(|stored| stored.statistics()).unwrap_or_default();
         // A view has no status until the transaction that creates it commits.
         let status = session.shared.views.status(table.id);
-        let state = status.as_ref().map_or("building", |status| status.state);
+        // Its own upkeep goes on when the changes that it reads have stopped, but it cannot be read.
+        let mut changes = session.context.catalog.view_changes_beneath([table.id]).into_iter();
+        let lost = changes.find_map(|stream| session.shared.store.failure_of_changes(TableId(stream.0)));
+        let state = status.as_ref().map_or("building", |status| if lost.is_some() { "failed" } else { status.state });
         let counters =
             status.as_ref().map(|status| [status.lag, status.steps, status.rejects, status.memory_bytes as u64]);
         let [lag, steps, rejects, operators] = counters.unwrap_or_default().map(count);
         let (rows, memory) = (count(sizes.rows), operators + count(sizes.memory_bytes + sizes.index_bytes));
-        let error = status.and_then(|status| status.error).map(|error| error.to_string());
+        let error = lost.or(status.and_then(|status| status.error)).map(|error| error.to_string());
         Some(row![
             &*table.schema,
             &*table.name,

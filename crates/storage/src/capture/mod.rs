@@ -27,7 +27,7 @@ use weir_types::{Error, Result, Type, error};
 
 pub(crate) use self::appender::Appender;
 pub(crate) use self::net::{Net, Turn, TurnKind};
-pub(crate) use self::view::{append_waiting, is_lost_by, submit, wait};
+pub(crate) use self::view::{append_waiting, failure, is_lost_by, submit, wait};
 use crate::format::{get_byte, get_number};
 use crate::store::{Changeset, Shared};
 use crate::{Position, Row, Table, TableId};

@@ -64,6 +64,16 @@ pub(crate) fn wait(
     }
 }
 
+/// Why `stream` will get no more changes, if it will not. This waits for nothing.
+pub(crate) fn failure(shared: &Shared, stream: TableId) -> Option<Error> {
+    let stream = shared.table(stream)?;
+    let (capture, source) = source_of(shared, &stream)?;
+    if capture.is_lost.load(SeqCst) {
+        return Some(lost());
+    }
+    source.progress().filter(|progress| progress.has_failed)?.error
+}
+
 /// Holds back a checkpoint at `position` until it is not ahead of a change stream. Says whether the stream will never
 /// get there, which the checkpoint then has to record.
 pub(crate) fn is_lost_by(

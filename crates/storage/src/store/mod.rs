@@ -209,6 +209,11 @@ impl Store {
         self.committed()
     }
 
+    /// Why a change stream of a live view will get no more changes, if it will not.
+    pub fn failure_of_changes(&self, stream: TableId) -> Option<weir_types::Error> {
+        crate::capture::failure(&self.shared, stream)
+    }
+
     /// A snapshot at the commit of a live view's step, for whoever is taking that step.
     pub fn snapshot_behind(&self, position: Position) -> crate::Snapshot {
         self.shared.timeline.pin(position)

@@ -17,6 +17,26 @@ fn memory(db: &mut Connection) -> usize {
 }
 
 #[test]
+fn a_view_shows_as_failed_once_the_changes_that_it_reads_are_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = Options { dir: Some(folder.path().to_owned()), budget: Budget::new(8 << 20), ..Options::default() };
+    let mut db = connect(&Database::open(options).unwrap());
+    let status = "SELECT state, error FROM sys.live_views WHERE name = 'seen'";
+    db.ok("CREATE TABLE t (n int); CREATE LIVE VIEW pairs AS SELECT l.n, r.n AS m FROM t l, t r");
+    db.ok("CREATE LIVE VIEW seen AS SELECT count(*) FROM ISTREAM(pairs)");
+    db.ok("TABLE seen");
+    assert_eq!(db.rows(status), ["running|"]);
+    db.ok("INSERT INTO t SELECT generate_series(1, 2000)");
+    db.fails("TABLE seen", "53200");
+    assert!(db.rows(status)[0].starts_with("failed|live view \"pairs\" has failed"));
+    db.ok("DELETE FROM t");
+    drop(db);
+    let mut db = connect(&in_folder(folder.path()));
+    db.fails("TABLE seen", "55000");
+    assert!(db.rows(status)[0].starts_with("failed|some changes of a live view were lost"));
+}
+
+#[test]
 fn each_operator_frees_its_state_with_its_rows() {
     let (mut db, _) = limited(256 << 20);
     db.ok("CREATE TABLE t (g int, n int)");
