@@ -148,7 +148,9 @@ impl<'a> Gate<'a> {
             },
             S::Dataflow(statement) => match &**statement {
                 // As for a view.
-                DataflowStatement::Create(_) | DataflowStatement::Shorthand(_) => return Ok(false),
+                DataflowStatement::Create(_) | DataflowStatement::Shorthand(_) | DataflowStatement::AppendedView(_) => {
+                    return Ok(false);
+                }
                 DataflowStatement::Alter { name, change: Pause | Resume | Skip, .. } => {
                     let others = self.dataflow(name).filter(|id| !self.catalog.owns(self.context.role(), *id));
                     others.map_or(Ok(()), |id| self.context.require(id, Privileges::UPDATE))

@@ -37,6 +37,14 @@ fn the_shorthand_names_what_it_makes() {
         db.ok("INSERT INTO STREAM s SELECT -id FROM CHANGES(t)").notices,
         ["NOTICE: created dataflow \"s_flow1\""]
     );
+    assert_eq!(
+        db.ok("INSERT INTO TABLE n SELECT count(*) FROM s KEEP 9 ROWS").notices,
+        ["NOTICE: created table \"n\", live view \"n_view\" and dataflow \"n_flow\""]
+    );
+    assert_eq!(
+        db.ok("INSERT INTO TABLE n SELECT max(id) FROM s KEEP 9 ROWS").notices,
+        ["NOTICE: created live view \"n_view1\" and dataflow \"n_flow1\""]
+    );
 }
 
 #[test]

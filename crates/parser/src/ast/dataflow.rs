@@ -1,7 +1,7 @@
 //! Dataflows.
 
 use super::{
-    ChangeKind, ColumnDefinition, Expr, Ident, NamedOption, ObjectName, RoleName, Sourced, Statement, Watermark,
+    ChangeKind, ColumnDefinition, Expr, Ident, NamedOption, ObjectName, Query, RoleName, Sourced, Statement, Watermark,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +9,8 @@ pub enum DataflowStatement {
     Create(Box<CreateDataflow>),
     /// A bare `INSERT INTO STREAM` that reads changes.
     Shorthand(Box<FlowStep>),
+    /// `INSERT INTO TABLE`
+    AppendedView(Box<AppendedView>),
     Alter {
         name: ObjectName,
         if_exists: bool,
@@ -19,6 +21,14 @@ pub enum DataflowStatement {
         if_exists: bool,
         cascade: bool,
     },
+}
+
+/// A query with `KEEP`, whose new rows are to be appended to a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AppendedView {
+    pub table: ObjectName,
+    pub columns: Vec<Ident>,
+    pub query: Sourced<Query>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -30,6 +30,8 @@ pub(super) struct Parser<'a> {
     pub into: Option<Box<super::temporary::IntoClause>>,
     /// Whether `ISTREAM` or `CHANGES` has been met since the statement began.
     pub reads_changes: bool,
+    /// Whether it has read a `KEEP`.
+    pub has_keep: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -55,6 +57,7 @@ impl<'a> Parser<'a> {
             spells_system_column: None,
             into: None,
             reads_changes: false,
+            has_keep: false,
         };
         parser.skip(LOOKAHEAD);
         parser

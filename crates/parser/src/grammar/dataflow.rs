@@ -7,8 +7,8 @@ use weir_types::{Error, Result, SqlState, error};
 
 use super::Parser;
 use crate::ast::{
-    Constraints, CreateDataflow, Cue, DataflowChange, DataflowStatement, FlowInput, FlowStep, FlowWindow, Graph, Ident,
-    ObjectName, PrivateStream, Sourced, Statement,
+    AppendedView, Constraints, CreateDataflow, Cue, DataflowChange, DataflowStatement, FlowInput, FlowStep, FlowWindow,
+    Graph, Ident, ObjectName, PrivateStream, Sourced, Statement,
 };
 use crate::lexer::Kind;
 
@@ -42,6 +42,22 @@ impl Parser<'_> {
         let statement = Sourced { node: statement, text: self.text_from(position).to_owned() };
         let step = FlowStep { name: Ident { name: String::new(), position }, cue: Cue::Implied, statement, position };
         Statement::Dataflow(DataflowStatement::Shorthand(Box::new(step)).into())
+    }
+
+    pub(super) fn appended_view(&mut self) -> Result<Statement> {
+        self.skip(3);
+        let table = self.object_name()?;
+        let columns = if self.at_parenthesized_query() { Vec::new() } else { self.optional_list(Self::name)? };
+        self.has_keep = false;
+        let query = self.sourced(Self::query)?;
+        if !self.has_keep {
+            return Err(error!(SYNTAX_ERROR, "INSERT INTO TABLE needs a query with KEEP")
+                .with_hint("Add a window such as KEEP 1 HOUR. To insert rows just once, leave out the word TABLE.")
+                .at(self.position()));
+        }
+        Ok(Statement::Dataflow(
+            DataflowStatement::AppendedView(Box::new(AppendedView { table, columns, query })).into(),
+        ))
     }
 
     pub(super) fn alter_dataflow(&mut self) -> Result<Statement> {

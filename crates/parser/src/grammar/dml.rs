@@ -26,7 +26,7 @@ impl Parser<'_> {
 
     fn insert(&mut self, with: Option<With>) -> Result<Box<Insert>> {
         self.expect_all(&["insert", "into"])?;
-        self.refuse(&[(&["table"], "INSERT INTO TABLE")])?;
+        self.refuse(&[(&["table"], "INSERT INTO TABLE within another statement or a program")])?;
         // In `INSERT INTO stream VALUES (...)` the word is a table's name.
         let into_stream = self.is_name(1) && !matches!(self.peek(1), "values" | "overriding") && self.eat("stream");
         let table = self.object_name()?;

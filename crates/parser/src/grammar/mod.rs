@@ -79,7 +79,8 @@ fn statements(sql: &str, takes_shorthand: bool) -> Result<Vec<Parsed>> {
             return Ok(statements);
         }
         let start = parser.position();
-        let statement = parser.statement()?;
+        let is_appended = takes_shorthand && parser.at_all(&["insert", "into", "table"]);
+        let statement = if is_appended { parser.appended_view()? } else { parser.statement()? };
         let statement = parser.selected_into(statement)?;
         let statement = if takes_shorthand { parser.standing(statement, start) } else { statement };
         statements.push(Parsed { statement, span: start..parser.consumed() });

@@ -70,6 +70,7 @@ impl Parser<'_> {
             return Err(error!(INVALID_PARAMETER_VALUE, "cannot keep {number} {word}").with_hint(hint).at(position));
         }
         let text = format!("{number} {}", word.to_uppercase());
+        self.has_keep = true;
         Ok(Some(Keep { amount: amount.round() as i64, is_timed: unit.is_some(), text, position }))
     }
 

@@ -27,7 +27,9 @@ use crate::session::Session;
 
 pub fn run(session: &mut Session, statement: &DataflowStatement) -> Result<Tag> {
     let command = match statement {
-        DataflowStatement::Create(_) | DataflowStatement::Shorthand(_) => "CREATE DATAFLOW",
+        DataflowStatement::Create(_) | DataflowStatement::Shorthand(_) | DataflowStatement::AppendedView(_) => {
+            "CREATE DATAFLOW"
+        }
         DataflowStatement::Alter { .. } => "ALTER DATAFLOW",
         DataflowStatement::Drop { .. } => "DROP DATAFLOW",
     };
@@ -38,6 +40,7 @@ pub fn run(session: &mut Session, statement: &DataflowStatement) -> Result<Tag> 
     match statement {
         DataflowStatement::Create(create) => create::create(session, create)?,
         DataflowStatement::Shorthand(step) => shorthand::create(session, step)?,
+        DataflowStatement::AppendedView(view) => shorthand::create_appended_view(session, view)?,
         DataflowStatement::Alter { name, if_exists, change } => match lock(session, name, LockMode::AccessExclusive)? {
             Some(found) => alter(session, &found, change)?,
             None => session.skip_or_fail(*if_exists, missing(session, name).at(name.position))?,
