@@ -13,14 +13,15 @@ fn calls_stream_into_the_view_and_raise_alerts() {
     let mut demo = Running::start(&mut home.weir(&["demo"]));
     let mut client = Client::connect(&demo.wait_for("  psql "), NoTls).unwrap();
     demo.wait_for("avg_wait");
-    // The example has no call from the north that waited too long: this one was generated.
+    // The example's own calls from the north have not waited too long: these were generated.
     demo.wait_for("north: ");
     let counts = client.query_one("SELECT (SELECT sum(calls)::bigint FROM waits), count(*) FROM calls", &[]).unwrap();
-    let (in_view, in_stream): (i64, i64) = (counts.get(0), counts.get(1));
-    assert!(in_view == in_stream && in_stream > 6, "{in_view} and {in_stream}");
+    let (in_view, in_table): (i64, i64) = (counts.get(0), counts.get(1));
+    assert!(in_view == in_table && in_table > 6, "{in_view} and {in_table}");
 
-    client.batch_execute("INSERT INTO calls VALUES (12, 9999)").unwrap();
-    assert_eq!(demo.wait_for("west: 9999 s on hold for "), "Luis, over the 140 s limit");
+    client.batch_execute("INSERT INTO calls VALUES (12, 9999999)").unwrap();
+    // A rush gives averages of two digits.
+    while demo.wait_for("west: ").len() <= "99 s on hold on average, over the 28 s limit".len() {}
     demo.signal(SIGINT);
     assert_eq!(demo.end(), Some(0), "{}", demo.printed);
     assert_eq!(fs::read_dir(home.path("")).unwrap().count(), 0, "it leaves nothing behind");
@@ -35,5 +36,5 @@ fn it_ends_by_itself_when_told_to() {
 fn the_example_runs_alone() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/call_centre.sql");
     let printed = Home::new().run(&["sql", "--format", "csv", "-f", example]).output();
-    assert!(printed.contains("\nsouth,2,80.0,135\n") && printed.ends_with(",south,Hana,135,100\n"), "{printed}");
+    assert!(printed.contains("\nsouth,2,80.0,135,80\n") && printed.ends_with(",south,80,22\n"), "{printed}");
 }

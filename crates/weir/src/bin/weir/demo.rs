@@ -1,7 +1,7 @@
 //! `weir demo`: the call-centre example on a temporary server, fed with generated calls.
 //!
 //! Three connections work at once, as three programs would: one inserts calls, one loops on the monitoring select, and
-//! one reads the live view for the screen.
+//! one reads the live views for the screen.
 
 use std::collections::VecDeque;
 use std::fmt::Write as _;
@@ -42,7 +42,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     let statements: Vec<&str> = weir_parser::split(EXAMPLE).statements.into_iter().map(|span| &EXAMPLE[span]).collect();
     let [set_up @ .., board, watch] = statements.as_slice() else { bail!("the example lacks its two queries") };
     let (mut reader, producer, watcher) = (database.connect()?, database.connect()?, database.connect()?);
-    reader.execute(&set_up.join(";"))?;
+    set_up.iter().try_for_each(|statement| reader.execute(statement).map(drop))?;
 
     let mut screen = Screen::new(&format!("postgresql://weir:{password}@{}", server.address()));
     let limit = flags.seconds.map(|seconds| Duration::from_secs(seconds.into()));
@@ -85,9 +85,8 @@ fn produce(mut connection: Connection) -> weir::Result<()> {
 fn watch_for_alerts(mut connection: Connection, sql: &str, alerts: &Sender<String>) -> weir::Result<()> {
     loop {
         for row in connection.query(sql, &[])?.rows {
-            if let [at, region, operator, wait, limit] = row.as_slice() {
-                let _ =
-                    alerts.send(format!("{at}  {region}: {wait} s on hold for {operator}, over the {limit} s limit"));
+            if let [at, region, wait, limit] = row.as_slice() {
+                let _ = alerts.send(format!("{at}  {region}: {wait} s on hold on average, over the {limit} s limit"));
             }
         }
     }
@@ -103,9 +102,9 @@ struct Screen {
 impl Screen {
     fn new(url: &str) -> Screen {
         let heading = format!(
-            "Calls stream in, a live view keeps each region's waits, and a monitoring\n\
+            "Calls stream in, live views keep each region's waits, and a monitoring\n\
              select raises alerts. Ctrl-C ends the demo. To join in, run this in another\n\
-             terminal, and try SELECT * FROM waits; or INSERT INTO calls VALUES (12, 900);\n\n  psql {url}\n"
+             terminal, and try SELECT * FROM waits; or INSERT INTO calls VALUES (12, 9000);\n\n  psql {url}\n"
         );
         let redraws = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb");
         Screen { redraws, heading, recent: VecDeque::new() }
