@@ -116,6 +116,9 @@ pub fn definition(table: &Table, index: &Index, environment: &Environment<'_>) -
         _ if index.traits.method == IndexMethod::Gin => IndexKey::Computed(Arc::new(|_: &[Value]| Ok(None))),
         (Some(order), _) => exclusion::stored_key(index, bound()?, order, environment)?,
         (None, Some(columns)) => IndexKey::Columns(columns),
+        (None, None) if matches!(table.kind, TableKind::LiveView(_)) => {
+            IndexKey::Computed(never_failing(key_function(&bound()?)?, index.keys.len()))
+        }
         (None, None) => IndexKey::Computed(key_function(&bound()?)?),
     };
     let order = |Direction { descending, nulls_first }| KeyOrder { descending, nulls_first };
@@ -196,6 +199,12 @@ pub(super) fn key_names(keys: &[&ast::IndexKey], include: &[Ident]) -> String {
 
 fn key_name(key: &ast::IndexKey) -> &str {
     weir_plan::output_name(&key.expr.node).filter(|name| *name != weir_plan::ANONYMOUS).unwrap_or("expr")
+}
+
+/// A live view cannot refuse a row. One whose key raises an error is filed under nulls, and raises it when a query comes
+/// to it there, since a scan computes its filter and its order again.
+fn never_failing(function: Arc<KeyFunction>, keys: usize) -> Arc<KeyFunction> {
+    Arc::new(move |row: &[Value]| function(row).or_else(|_| Ok(Some(vec![Value::Null; keys]))))
 }
 
 pub(super) fn key_function(bound: &BoundIndex) -> Result<Arc<KeyFunction>> {
