@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use weir_database::{Connection, Database, NAME};
+use weir_database::{Connection, Database, NAME, Options};
+use weir_types::Budget;
 
 use super::outcome;
 use super::random::{OVER_TABLES, TABLES, change, seeds};
@@ -356,4 +357,21 @@ fn a_view_over_views_answers_the_query_that_they_come_to() {
     db.ok(&format!("CREATE VIEW plain AS {SUMS}"));
     assert!(reads(&mut db, "SELECT sum FROM plain WHERE g = 1", "v"));
     assert_eq!(db.rows(&format!("SELECT max(sum) FROM ({SUMS}) q")), ["150"]);
+}
+
+#[test]
+fn a_view_that_is_far_behind_or_has_failed_holds_no_query_up() {
+    let options = Options { budget: Budget::new(8 << 20), ..Options::default() };
+    let mut db = answering(&Database::open(options).unwrap());
+    let endless = "SELECT a.n, count(*) FROM t a, t b, t c, t d WHERE a.n + b.n + c.n + d.n < 0";
+    let pairs = "SELECT l.n, r.n AS m FROM u l, u r";
+    db.ok("CREATE TABLE t AS SELECT generate_series(1, 1000) AS n; CREATE TABLE u (n int)");
+    db.ok(&format!("CREATE LIVE VIEW slow AS {endless} GROUP BY a.n; CREATE LIVE VIEW large AS {pairs}"));
+    let narrow = format!("{endless} AND a.n = 0 GROUP BY a.n");
+    assert!(reads(&mut db, &narrow, "slow"));
+    assert!(db.rows(&narrow).is_empty());
+    db.ok("DROP LIVE VIEW slow; INSERT INTO u SELECT generate_series(1, 2000)");
+    db.fails("TABLE large", "53200");
+    let narrow = format!("{pairs} WHERE l.n = 1 AND r.n = 2");
+    assert_eq!((db.rows(&narrow), reads(&mut db, &narrow, "large")), (vec!["1|2".to_owned()], false));
 }
