@@ -35,6 +35,7 @@ impl Session {
 
     /// The expression, if the current role may call its functions.
     pub fn permitted(&self, planned: Standalone) -> Result<Expr> {
+        self.check_confined_expr(&planned.expr)?;
         self.check_needs(&planned.needs).map(|()| planned.expr)
     }
 

@@ -33,6 +33,8 @@ struct Survey {
     lookups: BTreeSet<ObjectId>,
     /// Each caller with what it calls.
     edges: Vec<(ObjectId, ObjectId)>,
+    /// Likewise, with the types of its variables.
+    types: BTreeSet<(ObjectId, ObjectId)>,
 }
 
 impl Session {
@@ -94,7 +96,7 @@ impl Survey {
             (None, Language::PlPgSql) => session.pieces_of(call, &mut types)?,
             (None, Language::Internal) => return Err(refusal("waits for dataflows")),
         };
-        self.objects.extend(types.into_iter().filter_map(type_object));
+        types.into_iter().filter_map(type_object).try_for_each(|id| self.add_type(session, routine.id, id))?;
         for (text, planned) in pieces {
             match planned {
                 None => return Err(refusal(format_args!("runs {}", command_name(&text)))),
@@ -168,6 +170,21 @@ impl Survey {
         self.objects.insert(table.id);
         self.lookups.extend([table.id, caller]);
         Ok(())
+    }
+
+    /// A domain's checks run whenever a variable of it is set.
+    fn add_type(&mut self, session: &Session, caller: ObjectId, id: ObjectId) -> Result<()> {
+        match session.context.catalog.object(id) {
+            Some(Object::Function(routine)) => self.add_any_call(caller, routine),
+            Some(defined @ Object::Type(_)) if self.types.insert((caller, id)) => {
+                self.objects.insert(id);
+                defined.references().into_iter().try_for_each(|named| self.add_type(session, caller, named))
+            }
+            _ => {
+                self.objects.insert(id);
+                Ok(())
+            }
+        }
     }
 
     fn add_call(&mut self, caller: Option<ObjectId>, function: &FunctionRef, types: Vec<Type>, result: Type) {
