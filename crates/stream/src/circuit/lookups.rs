@@ -1,10 +1,10 @@
 //! Where a view may call a user's function that reads tables: for a stream's rows, which look them up once, as they come.
 
 use weir_functions::{Context, FunctionRef};
-use weir_plan::{Expr, Plan};
+use weir_plan::{Column, Expr, Join, JoinKind, Plan};
 use weir_types::Result;
 
-use super::{Compiler, Flow, Node, refusal};
+use super::{Compiler, Flow, Node, needs_state, refusal};
 use crate::operator;
 
 impl Compiler {
@@ -66,6 +66,63 @@ impl Compiler {
             None => expr,
         };
         operator::recall(self, input, &guarded).map(Expr::from)
+    }
+
+    /// Moves each such call beneath the joins that it reads only a stream's side of. A row that a join revises then keeps
+    /// what it has found.
+    pub(super) fn sink_lookups(&mut self, plan: &mut Plan) {
+        plan.for_each_input_mut(&mut |input| self.sink_lookups(input));
+        match plan {
+            Plan::Project { input, columns } => columns.iter_mut().for_each(|(_, expr)| self.sink(expr, input)),
+            Plan::Aggregate { input, groups, aggregates } => {
+                let unfiltered = aggregates.iter_mut().filter(|(_, call)| call.filter.is_none());
+                let arguments = unfiltered.flat_map(|(_, call)| &mut call.arguments);
+                groups.iter_mut().map(|(_, key)| key).chain(arguments).for_each(|expr| self.sink(expr, input));
+            }
+            _ => {}
+        }
+    }
+
+    /// Only a part that every row evaluates may go.
+    fn sink(&mut self, expr: &mut Expr, input: &mut Plan) {
+        if !self.has_lookup(expr) {
+            return;
+        }
+        match (!needs_state(expr)).then(|| self.beneath_joins(expr, input)).flatten() {
+            Some(column) => *expr = column.into(),
+            None if matches!(expr, Expr::Call { .. } | Expr::Cast { .. } | Expr::Compare { .. }) => {
+                expr.for_each_child_mut(&mut |child| self.sink(child, input));
+            }
+            None => {}
+        }
+    }
+
+    /// Adds a column for `expr` to `plan`, if it can be computed before some join.
+    fn beneath_joins(&mut self, expr: &Expr, plan: &mut Plan) -> Option<Column> {
+        let read = expr.columns();
+        let is_source = |side: &Plan| {
+            read.is_subset(&side.output_ids())
+                && side.contains(&|node| matches!(node, Plan::Scan(scan) if self.promises.contains_key(&scan.table.id)))
+        };
+        let side = match plan {
+            Plan::Filter { input, .. } => return self.beneath_joins(expr, input),
+            Plan::Project { input, columns } if is_source(input) => {
+                return self.beneath_joins(expr, input).inspect(|column| columns.push((*column, (*column).into())));
+            }
+            Plan::Join(join) if join.kind != JoinKind::Full && is_source(&join.left) => &mut *join.left,
+            Plan::Join(Join { kind: JoinKind::Inner, lateral: false, as_of_event: false, right, .. })
+                if is_source(right) =>
+            {
+                &mut **right
+            }
+            _ => return None,
+        };
+        self.beneath_joins(expr, side).or_else(|| {
+            let column = self.fresh(expr.ty());
+            let columns = side.output().into_iter().map(|it| (it, it.into())).chain([(column, expr.clone())]).collect();
+            *side = Plan::Project { input: Box::new(std::mem::replace(side, Plan::unit())), columns };
+            Some(column)
+        })
     }
 
     fn lookup(&self, function: &FunctionRef) -> Option<&str> {

@@ -26,6 +26,7 @@ mod run;
 mod settled;
 mod subquery;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -91,8 +92,11 @@ impl Circuit {
         let ids = Vec::from_iter(statement.output.iter().flatten().map(|output| output.column.id));
         let mut compiler = Compiler::new(statement.column_names.len(), context, promises);
         compiler.looks_up = view.definition().is_some_and(|definition| !definition.reach.lookups.is_empty());
-        let Node { operator: root, flow, floors, .. } =
-            compiler.plan(&statement.plan, ids.iter().copied().collect())?;
+        let mut plan = Cow::Borrowed(&statement.plan);
+        if compiler.looks_up {
+            compiler.sink_lookups(plan.to_mut());
+        }
+        let Node { operator: root, flow, floors, .. } = compiler.plan(&plan, ids.iter().copied().collect())?;
         let retain = view.definition().and_then(|definition| definition.retain);
         let sweeper =
             if flow.retracts { Sweeper::new(&mut compiler, ids.clone(), &floors)? } else { Sweeper::default() };

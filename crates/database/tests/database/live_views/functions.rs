@@ -63,8 +63,9 @@ fn a_lookup_is_as_of_its_event_however_late_it_runs() {
         server.db.ok("CREATE LIVE VIEW takings AS SELECT item, sum(price_of(item)) FROM sales GROUP BY 1");
         server.db.ok(
             "CREATE LIVE VIEW recent AS SELECT item, sum(price_of(item)) FROM sales WHERE price_of(item) > 50 GROUP BY 1 KEEP 5 ROWS;
-             CREATE TABLE items AS SELECT generate_series(1, 3) AS item;
-             CREATE LIVE VIEW joined AS SELECT item, price_of(sales.item) FROM sales JOIN items USING (item)",
+             CREATE TABLE items AS SELECT generate_series(1, 3) AS item, 0 AS extra;
+             CREATE LIVE VIEW joined AS SELECT item, price_of(sales.item) + extra FROM items JOIN sales USING (item);
+             CREATE LIVE VIEW both_sides AS SELECT price_of(sales.item + 0 * extra) FROM sales JOIN items USING (item)",
         );
         for round in 0..12 {
             for _ in 0..15 {
@@ -88,7 +89,9 @@ fn a_lookup_is_as_of_its_event_however_late_it_runs() {
             }
             let when = format!("round {round}, seed {seed}");
             same(&mut server.db, "priced", "SELECT item, price FROM expected", &when);
-            same(&mut server.db, "joined", "SELECT item, price FROM expected WHERE item > 0", &when);
+            same(&mut server.db, "joined", "SELECT item, price + extra FROM expected JOIN items USING (item)", &when);
+            server.db.ok("UPDATE items SET extra = extra + 1");
+            same(&mut server.db, "both_sides", "SELECT price_of(item) FROM expected WHERE item > 0", &when);
             let last = "SELECT * FROM expected ORDER BY sale DESC LIMIT 5";
             let recent = format!("SELECT item, sum(price) FROM ({last}) q WHERE price > 50 GROUP BY 1");
             same(&mut server.db, "recent", &recent, &when);
