@@ -72,12 +72,18 @@ impl Expr {
     /// A time plus so many microseconds, which is infinite if out of range, or an integer plus so many.
     #[must_use]
     pub fn shifted(self, by: i64) -> Expr {
-        let ty = self.ty();
-        let amount = match ty {
+        let amount = match self.ty() {
             _ if by == 0 => return self,
-            Type::Int8 => Expr::constant(Value::Int(by), ty),
+            Type::Int8 => Expr::constant(Value::Int(by), Type::Int8),
             _ => Expr::constant(Value::Interval(Interval::from_micros(by)), Type::INTERVAL),
         };
+        self.later_by(amount)
+    }
+
+    /// Likewise by an interval, whose days have 24 hours and whose months 30 days, as when two are compared.
+    #[must_use]
+    pub fn later_by(self, amount: Expr) -> Expr {
+        let ty = self.ty();
         call(Intrinsic::Shifted, vec![self, amount], ty)
     }
 
@@ -140,7 +146,7 @@ impl Expr {
                 let step = arguments.iter().find_map(|argument| argument.as_constant()?.as_interval());
                 let is_by_calendar = step.is_some_and(|it| it.months != 0 || (it.days != 0 && is_zoned(*ty)));
                 match (function.name, at) {
-                    ("shifted", 0) => Some((at, false)),
+                    ("shifted" | "first_window", 0) => Some((at, false)),
                     _ if !is_time(*ty) || !is_time(arguments[at].ty()) => None,
                     ("+", _) | ("-", 0) => Some((at, is_by_calendar)),
                     ("date_bin", 1) => Some((at, false)),

@@ -46,10 +46,11 @@ impl Standings {
 }
 
 impl Table {
-    /// A stream's standing in a snapshot. If it was idle there, its marks have moved on until `now`.
+    /// A stream's standing in a snapshot. If it was idle there, its marks have moved on until `now`. But while a view
+    /// follows them, ticks commit that, and a query must agree with the view.
     pub fn standing(&self, snapshot: &Snapshot, now: Timestamp) -> Standing {
         let standing = self.standings().lock().at(snapshot.position());
-        Standing { marks: standing.marks.at(now), ..standing }
+        if self.audience().follows_marks() { standing } else { Standing { marks: standing.marks.at(now), ..standing } }
     }
 }
 

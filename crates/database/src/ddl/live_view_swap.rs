@@ -105,7 +105,16 @@ fn check(session: &mut Session, views: &[Arc<Table>], old: &Table, new: &Table) 
             ));
         }
     }
-    let beneath = catalog.with_inputs(views.iter().map(|view| view.id)).into_iter();
+    let beneath = Vec::from_iter(catalog.with_inputs(views.iter().map(|view| view.id))).into_iter();
+    let is_rebuilt = |id: &ObjectId| views.iter().any(|view| view.id == *id);
+    let mut kept =
+        beneath.clone().filter(|id| !is_rebuilt(id)).filter_map(|id| catalog.relation(id)).map(|it| &it.table);
+    if let Some(view) = kept.find(|view| view.definition().is_some_and(|definition| definition.retain.is_some())) {
+        return Err(lost_history(
+            &old.name,
+            format!("It, or a view over it, covers rows that may have left \"{}\".", view.name),
+        ));
+    }
     let streams = Vec::from_iter(beneath.filter(|id| catalog.relation(*id).is_some_and(|it| it.table.is_stream())));
     streams.iter().try_for_each(|stream| check_whole(session, &old.name, *stream)).map(|()| streams)
 }

@@ -91,6 +91,7 @@ impl Parser<'_> {
     }
 
     fn window_arguments(&mut self, kind: WindowKind) -> Result<TimeWindows> {
+        self.eat_all(&["data", "=>"]);
         self.eat("table");
         let position = self.position();
         let source = FromItem { kind: self.nested(Self::window_source)?, alias: None, position };
@@ -125,6 +126,7 @@ impl Parser<'_> {
     }
 
     fn time_column(&mut self) -> Result<Ident> {
+        self.eat_all(&["timecol", "=>"]);
         if self.at_all(&["descriptor", "("]) {
             self.advance();
             return self.parenthesized(Self::name);

@@ -18,9 +18,46 @@ type Enclosing = Vec<(CteId, Branch)>;
 type Change<'c, 'a> = &'c mut dyn FnMut(&mut Binder<'a>, &mut Plan) -> Result<bool>;
 
 impl<'a> Binder<'a> {
-    /// Makes `plan` output whether the row that `time` comes from is late. `None` if none can be.
-    pub(super) fn lateness(&mut self, plan: &mut Plan, time: Column) -> Result<Option<Column>> {
-        self.lateness_within(plan, time, &mut Vec::new())
+    /// Leaves the late rows out of each stream or live view that `time` comes from, before they can affect others. Says
+    /// whether there is any.
+    pub(super) fn leave_out_late(&mut self, plan: &mut Plan, time: Column, with: &mut Enclosing) -> Result<bool> {
+        let mut sources: Vec<(&mut Plan, Vec<Column>)> = Vec::new();
+        match plan {
+            Plan::Scan(scan) => {
+                let Some(late) = self.late_column(scan, time) else { return Ok(false) };
+                *plan = plan.take().filter(vec![Expr::from(late).negated()]);
+                return Ok(true);
+            }
+            Plan::CteScan(scan) => {
+                let Some(mut copy) = self.own_copy(scan, with)? else { return Ok(false) };
+                return Ok(self.leave_out_late(&mut copy, time, with)?.then(|| *plan = copy).is_some());
+            }
+            Plan::With { id, definition, body } => {
+                with.push((*id, definition.clone()));
+                return self.leave_out_late(body, time, with).inspect(|_| drop(with.pop()));
+            }
+            Plan::Project { input, columns } | Plan::Aggregate { input, groups: columns, .. } => {
+                let mut read = Vec::new();
+                columns.iter().filter(|(column, _)| *column == time).for_each(|(_, it)| times_in(it, &mut read));
+                sources.push((input, read));
+            }
+            Plan::SetOperation { inputs, columns, .. } => {
+                let Some(at) = columns.iter().position(|column| *column == time) else { return Ok(false) };
+                sources.extend(inputs.iter_mut().map(|input| (&mut *input.plan, vec![input.columns[at]])));
+            }
+            _ if plan.passes_rows() => plan.for_each_input_mut(&mut |input| {
+                let read = Vec::from_iter(input.output().contains(&time).then_some(time));
+                sources.push((input, read));
+            }),
+            _ => {}
+        }
+        let mut found = false;
+        for (input, times) in sources {
+            for time in times {
+                found |= self.leave_out_late(input, time, with)?;
+            }
+        }
+        Ok(found)
     }
 
     /// Adds an output for the lateness of each of these outputs that has one, and gives their places.
@@ -28,7 +65,7 @@ impl<'a> Binder<'a> {
         let (outputs, mut found) = (root.output.get_or_insert_default(), Vec::new());
         for at in places {
             let Some(time) = outputs.get(at).map(|it| it.column).filter(|it| is_time(it.ty)) else { continue };
-            if let Some(column) = self.lateness(&mut root.plan, time)? {
+            if let Some(column) = self.lateness(&mut root.plan, time, &mut Vec::new())? {
                 outputs.push(OutputColumn { name: "_late".to_owned(), column, origin: None });
                 found.push(at);
             }
@@ -74,24 +111,25 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn lateness_within(&mut self, plan: &mut Plan, time: Column, with: &mut Enclosing) -> Result<Option<Column>> {
+    /// Makes `plan` output whether the row that `time` comes from is late. `None` if none can be, or none can tell.
+    fn lateness(&mut self, plan: &mut Plan, time: Column, with: &mut Enclosing) -> Result<Option<Column>> {
         Ok(match plan {
             Plan::Scan(scan) => self.late_column(scan, time),
             Plan::Project { input, columns } => {
                 let mut read = Vec::new();
                 columns.iter().filter(|(column, _)| *column == time).for_each(|(_, it)| times_in(it, &mut read));
                 let [source] = read[..] else { return Ok(None) };
-                let late = self.lateness_within(input, source, with)?;
+                let late = self.lateness(input, source, with)?;
                 columns.extend(late.filter(|late| columns.iter().all(|(it, _)| it != late)).map(|it| (it, it.into())));
                 late
             }
             Plan::Filter { input, predicates } => {
-                let late = self.lateness_within(input, time, with)?;
+                let late = self.lateness(input, time, with)?;
                 late.filter(|late| !predicates.contains(&Expr::from(*late).negated()))
             }
             Plan::SetOperation { op: SetOperator::UnionAll, inputs, columns } => {
                 let Some(at) = columns.iter().position(|column| *column == time) else { return Ok(None) };
-                let each = inputs.iter_mut().map(|it| self.lateness_within(&mut it.plan, it.columns[at], with));
+                let each = inputs.iter_mut().map(|it| self.lateness(&mut it.plan, it.columns[at], with));
                 let each = each.collect::<Result<Vec<_>>>()?;
                 if each.iter().all(Option::is_none) {
                     return Ok(None);
@@ -106,17 +144,17 @@ impl<'a> Binder<'a> {
             }
             Plan::CteScan(scan) => {
                 let Some(mut copy) = self.own_copy(scan, with)? else { return Ok(None) };
-                self.lateness_within(&mut copy, time, with)?.inspect(|_| *plan = copy)
+                self.lateness(&mut copy, time, with)?.inspect(|_| *plan = copy)
             }
             Plan::With { id, definition, body } => {
                 with.push((*id, definition.clone()));
-                self.lateness_within(body, time, with).inspect(|_| drop(with.pop()))?
+                self.lateness(body, time, with).inspect(|_| drop(with.pop()))?
             }
             _ if plan.passes_rows() => {
                 let mut inputs = Vec::new();
                 plan.for_each_input_mut(&mut |input| inputs.push(input));
                 let Some(input) = inputs.into_iter().find(|it| it.output().contains(&time)) else { return Ok(None) };
-                self.lateness_within(input, time, with)?
+                self.lateness(input, time, with)?
             }
             _ => None,
         })

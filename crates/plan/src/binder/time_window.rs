@@ -38,9 +38,7 @@ impl<'a> Binder<'a> {
         let keys = keys.collect::<Result<Vec<_>>>()?;
         let partition = keys.into_iter().map(|key| column_for(self, key)).collect::<Vec<_>>();
         plan = plan.extend(computed);
-        if let Some(late) = self.lateness(&mut plan, time)? {
-            plan = plan.filter(vec![Expr::from(late).negated()]);
-        }
+        self.leave_out_late(&mut plan, time, &mut Vec::new())?;
         let arguments = self.window_arguments(windows, time.ty)?;
         let ty = if matches!(time.ty, Type::Timestamp(_)) { Type::TIMESTAMP } else { Type::TIMESTAMPTZ };
         let [start, end] = WINDOW_COLUMNS.map(|name| self.fresh(name, ty));

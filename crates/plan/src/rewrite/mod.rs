@@ -1,7 +1,8 @@
 //! Rules that turn a plan into an equivalent one that is cheaper to run, one rule to a file.
 //!
 //! `fold` simplifies expressions and `prune` drops the columns that nothing reads. `pushdown` then carries each filter
-//! as far down as it can go. On the way it hands outer joins to `outer_join`, each group of inner joins to
+//! as far down as it can go. On the way it hands outer joins to `outer_join`, lookups to `lookup`,
+//! each group of inner joins to
 //! `widen`, `hoist` and `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
 //!
 //! A volatile expression is never moved, copied or dropped.
@@ -13,6 +14,7 @@ mod fold;
 mod hoist;
 mod join_order;
 mod join_search;
+mod lookup;
 mod outer_join;
 mod prune;
 mod pushdown;

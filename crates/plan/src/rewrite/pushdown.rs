@@ -150,6 +150,12 @@ impl Rewriter<'_> {
             // What changes later must not be tested only once, when the event comes.
             own.extend(rest.extract_if(.., |term| !(join.as_of_event && (term.has_subquery() || term.moves()))));
         }
+        if join.as_of_event
+            && fixed.is_empty()
+            && let Some((plan, above)) = self.sink_lookup(&mut join, &mut own)
+        {
+            return self.push(plan, [above, rest].concat());
+        }
         // A filter above the join may drop preserved rows early, and a condition in it the rows that only match.
         if join.kind != JoinKind::Full {
             to_left.extend(rest.extract_if(.., |term| term.columns().is_disjoint(&right)));

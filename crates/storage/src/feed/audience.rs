@@ -29,12 +29,14 @@ pub(crate) struct Delivery {
     pub replaced: Option<Arc<Rows>>,
     /// What it counts for in a backlog.
     pub weight: usize,
+    /// Whether some of a stream's rows are late.
+    pub has_late: bool,
 }
 
 impl Delivery {
     pub fn of_writes(position: Position, rows: &Arc<Rows>, writes: &[Write]) -> Delivery {
         let weight = writes.iter().map(|write| write.rows().count().max(1)).sum::<usize>().max(1);
-        Delivery { position, rows: rows.clone(), writes: writes.into(), replaced: None, weight }
+        Delivery { position, rows: rows.clone(), writes: writes.into(), replaced: None, weight, has_late: false }
     }
 
     pub fn of_truncation(position: Position, old: &Arc<Rows>, new: &Arc<Rows>) -> Delivery {

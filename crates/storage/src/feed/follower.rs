@@ -223,20 +223,34 @@ impl Feed {
             Some(tapped) => cut.position().min(*tapped).max(next),
             None => cut.position(),
         };
-        let end = if self.needs().looks_up { end.min(self.before_next_edit(state, next)) } else { end };
+        let end = if self.needs().cuts() { end.min(self.before_next_edit(state, next)) } else { end };
+        let second = |time: &Timestamp| time.0.div_euclid(1_000_000);
+        let end =
+            end.min(state.pending[state.times.partition_point(|time| second(time) == second(&state.times[0])) - 1]);
         let at = state.pending.partition_point(|position| *position <= end) - 1;
         let (last, time, kind) = (state.pending[at], state.times[at], Kind::Commits(Vec::new()));
         Span { before, last, time, kind, _cut: (!self.upstream.is_empty()).then_some(cut) }
     }
 
-    /// The last position before a commit after `next` that may change something other than a stream.
+    /// The last position before a commit after `next` that must begin a step.
     fn before_next_edit(&self, state: &State, next: Position) -> Position {
         if !self.upstream.is_empty() {
             return next;
         }
-        let edits = state.deliveries.iter().filter(|queue| queue.front().is_some_and(|it| !it.rows.shape.is_stream()));
-        let later = edits.filter_map(|queue| queue.iter().map(|it| it.position).find(|position| *position > next));
-        later.min().map_or(Position::PENDING, Position::previous)
+        let needs = self.needs();
+        let begins =
+            |it: &&Delivery| if it.rows.shape.is_stream() { it.has_late && needs.meets_late } else { needs.looks_up };
+        // No step goes beyond its second, which bounds the search.
+        let last = state.pending[state.times.partition_point(|time| time.0 - state.times[0].0 < 1_000_000) - 1];
+        let first = |queue: &std::collections::VecDeque<Delivery>| {
+            queue
+                .iter()
+                .skip_while(|it| it.position <= next)
+                .take_while(|it| it.position <= last)
+                .find(begins)
+                .map(|it| it.position)
+        };
+        state.deliveries.iter().filter_map(first).min().map_or(Position::PENDING, Position::previous)
     }
 
     pub(super) fn advance(&self, span: &Span, error: Option<Error>, saved: Option<Saving>) {

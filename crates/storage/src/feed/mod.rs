@@ -19,7 +19,10 @@
 //!
 //! A **tap** is a feed with no view. It takes one durable commit at a time, and so do the views beneath it. A view
 //! that has a change stream takes one commit at a time too, and so do those beneath it. So do the views beneath one
-//! that looks rows up as of each event's commit.
+//! that cuts its steps in places of its own.
+//!
+//! No step spans two seconds of the commits' times. So the second in which a view has done something is the same
+//! however far behind it was, as after a restart.
 
 mod audience;
 mod changes;
@@ -177,7 +180,7 @@ impl Feed {
         (state.position, state.restored) = (position, restored);
         self.queue(&mut state, position, time);
         drop(state);
-        if self.needs().looks_up {
+        if self.needs().cuts() {
             self.upstream.iter().for_each(|view| view.state.lock().taps.push(position));
         }
         self.audiences().for_each(|audience| audience.add(self));
@@ -313,7 +316,7 @@ impl Feed {
         self.audiences().for_each(|audience| audience.remove(self));
         let start = match self.role {
             Role::Tap { start } => Some(start),
-            Role::View(needs) => self.since.get().copied().filter(|_| needs.looks_up),
+            Role::View(needs) => self.since.get().copied().filter(|_| needs.cuts()),
         };
         if let Some(start) = start {
             self.upstream.iter().for_each(|view| view.forget_tap(start));

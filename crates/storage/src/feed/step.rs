@@ -135,6 +135,15 @@ impl<'a> Step<'a> {
         Ok(())
     }
 
+    /// Deletes a row from an earlier second. As with a stream's retention, that is no change to the view's followers.
+    pub fn expire(&mut self, id: RowId) -> Result<()> {
+        let captured = self.captured.take();
+        self.write(Some(id), None)?;
+        self.writes.pop();
+        self.captured = captured;
+        self.view().map(|view| view.stored().count_commit(-1, 1))
+    }
+
     /// Lets readers at the step go on. They and later ones get `error`, if there is one.
     pub fn finish(self, error: Option<Error>) {
         if let Some(view) = self.follower.view.as_ref().filter(|_| !self.writes.is_empty()) {

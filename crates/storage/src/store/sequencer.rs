@@ -182,16 +182,19 @@ impl Shared {
             }
             table.stored().count_commit(touched.inserted as i64 - touched.deleted as i64, touched.writes.len());
             table.stored().count_writes([touched.inserted, touched.updated, touched.deleted]);
+            let mut has_late = false;
             if table.stored().shape.is_stream() {
                 if !touched.is_news() {
                     continue;
                 }
                 let threshold = touched.times.as_ref().and_then(|times| self.admit(id, times, position, time));
+                has_late = threshold.is_some();
                 first_offsets.push((id, table.take_offsets(touched.inserted), threshold));
                 self.note_standing(table, position);
                 consumed.extend(table.consumers().note(position, &touched.writes).then_some(table));
             }
-            table.audience().tell(position, time, || Delivery::of_writes(position, table.stored(), &touched.writes));
+            let delivery = || Delivery { has_late, ..Delivery::of_writes(position, table.stored(), &touched.writes) };
+            table.audience().tell(position, time, delivery);
         }
         changes.advances.iter().for_each(|(id, to)| self.advance(*id, *to, position, time));
         if changes.is_tick {

@@ -108,7 +108,8 @@ fn check(expr: &Expr) -> Result<()> {
     match expr {
         Expr::Parameter(..) => return Err(refusal("a parameter")),
         Expr::Call { function, .. } if expr.is_now() => {
-            let hint = "A view can use it only in a comparison with a column, such as expires > now().";
+            let hint = "A view can use it only on one side of a comparison that has the row's columns on the other, as in \
+                        placed + lasts > now() - INTERVAL '1 hour'.";
             return check_function(function).map_err(|error| error.with_hint(hint));
         }
         Expr::Call { function, .. } => check_function(function)?,

@@ -113,10 +113,7 @@ impl Circuit {
         };
         let floors = ids.iter().enumerate().filter_map(|(at, id)| Some((at, floors.get(id)?)));
         let floors = floors.filter(|(at, floor)| is_shared(*at, floor)).map(|(at, it)| (at, it.expr.clone())).collect();
-        let promise = match retain {
-            Some(_) => Promise { flow: Flow { retracts: true, ..flow }, ..Promise::default() },
-            None => Promise { flow, floors },
-        };
+        let promise = Promise { flow, floors };
         let (looks_up, (slots, layout, clock)) = (compiler.looks_up, compiler.finish());
         let needs = ViewNeeds { looks_up, ticks: clock.needs().ticks || retain.is_some(), ..clock.needs() };
         Ok(Circuit { root, output, clock, slots, layout, needs, promise: Arc::new(promise) })

@@ -14,6 +14,8 @@ use super::Run;
 use crate::rows::Weight;
 use crate::stored::{Reader, Writer};
 
+const SECOND: i64 = 1_000_000;
+
 pub struct Settled {
     types: Vec<Type>,
     retain: Option<Duration>,
@@ -60,6 +62,8 @@ impl Settled {
 
     /// Takes over rows that have been written already.
     pub fn adopt(&mut self, first: RowId, count: u64, now: Timestamp, memory: &mut Reservation) -> Result<()> {
+        // The end of its second, which a restart that takes other steps finds again.
+        let now = Timestamp(now.0.div_euclid(SECOND) * SECOND + (SECOND - 1));
         match self.runs.back_mut() {
             _ if self.retain.is_none() => {}
             Some(last) if (last.since, last.first + last.count) == (now, first.0) => last.count += count,
@@ -74,9 +78,9 @@ impl Settled {
     /// Drops the rows that have had their time, and writes the new ones.
     pub fn write(&mut self, run: &mut Run, step: &mut Step<'_>) -> Result<()> {
         let (now, retain) = (step.time(), self.retain.unwrap_or_default().as_micros() as i128);
-        while let Some(old) = self.runs.pop_front_if(|it| i128::from(it.since.0) + retain <= now.0.into()) {
+        while let Some(old) = self.runs.pop_front_if(|it| i128::from(it.since.0) + retain < now.0.into()) {
             run.memory.shrink(2 * size_of::<Stretch>());
-            (old.first..old.first + old.count).try_for_each(|id| run.tick().and_then(|()| step.delete(RowId(id))))?;
+            (old.first..old.first + old.count).try_for_each(|id| run.tick().and_then(|()| step.expire(RowId(id))))?;
         }
         self.end_load();
         run.memory.shrink(std::mem::take(&mut self.bytes));

@@ -32,6 +32,13 @@ impl Compiler {
                 *input = operator::gated(self, input.take())?;
                 *expr = operator::moving(self, input, &test, guard)?.into();
             }
+            Expr::InList { input: sought, list }
+                if !sought.has_subquery() && (sought.moves() || list.iter().any(Expr::moves)) =>
+            {
+                let equal = |item: &Expr| Expr::compare(Comparison::Equal, Expr::clone(sought), item.clone());
+                *expr = Expr::any(list.iter().map(equal).collect());
+                self.unnest(input, expr, guard)?;
+            }
             Expr::Case { branches, otherwise, .. } => {
                 for (condition, result) in branches {
                     self.unnest(input, condition, guard)?;

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use weir_functions::Context;
-use weir_plan::{Column, Comparison, Expr};
-use weir_types::{Reservation, Result, Type, Value};
+use weir_plan::{Column, Comparison, Expr, is_time};
+use weir_types::{Interval, Reservation, Result, Type, Value};
 
 use super::{Emit, Operator};
 use crate::circuit::{Compiler, Floors, Flow, Formula, Inputs, Node, Run};
@@ -69,16 +69,37 @@ impl MovingTest {
         if is_value(moving) {
             return Some(MovingTest { key: Expr::clone(fixed), op, value: Expr::clone(moving) });
         }
-        let (later, earlier, span) = as_difference(moving, fixed)?;
+        // What is left is `span op later - earlier`.
+        let (later, earlier, span) = as_elapsed(moving, fixed)?;
         match (is_value(later), is_value(earlier)) {
             (true, _) if !earlier.moves() => {
-                Some(MovingTest { key: earlier.clone(), op, value: later.clone().shifted(-span) })
+                Some(MovingTest { key: earlier.clone().later_by(span), op, value: later.clone() })
             }
-            (_, true) if !later.moves() => {
-                Some(MovingTest { key: later.clone(), op: op.flipped(), value: earlier.clone().shifted(span) })
+            (_, true) if !later.moves() && span.columns().is_empty() => {
+                Some(MovingTest { key: later.clone(), op: op.flipped(), value: earlier.clone().later_by(span) })
             }
             _ => None,
         }
+    }
+}
+
+/// For `a - b` of two times, or its seconds, and what that is compared with: `a`, `b`, and the latter as an interval.
+fn as_elapsed<'e>(difference: &'e Expr, span: &Expr) -> Option<(&'e Expr, &'e Expr, Expr)> {
+    let Expr::Call { function, arguments, .. } = difference else { return None };
+    let [first, second] = &arguments[..] else { return None };
+    let interval = |interval| Expr::constant(Value::Interval(interval), Type::INTERVAL);
+    match (function.name, first.ty()) {
+        ("extract" | "date_part", _) if first.as_constant()?.as_str()?.eq_ignore_ascii_case("epoch") => {
+            let seconds = span.as_constant()?;
+            let micros = seconds.as_f64().or_else(|| seconds.as_numeric()?.to_f64().ok())? * 1e6;
+            let micros = Some(micros as i64).filter(|whole| *whole as f64 == micros && micros.abs() < 9e15)?;
+            as_elapsed(second, &interval(Interval::from_micros(micros)))
+        }
+        ("-", Type::Date) if second.ty() == Type::Date => {
+            Some((first, second, interval(Interval::new(0, span.as_constant()?.as_int()?.try_into().ok()?, 0))))
+        }
+        ("-", Type::Timestamp(_) | Type::TimestampTz(_)) if is_time(second.ty()) => Some((first, second, span.clone())),
+        _ => None,
     }
 }
 

@@ -165,7 +165,10 @@ fn with_hidden(mut columns: Vec<TableColumn>) -> Result<Vec<TableColumn>> {
 /// Gives storage the stream's watermark, and the catalog its options.
 fn settle(session: &mut Session, id: ObjectId, create: &CreateStream, settings: Settings) -> Result<()> {
     match settings.event_time {
-        Some(event_time) => session.storage().set_event_time(TableId(id.0), event_time)?,
+        Some(event_time) => {
+            watermark::warn_of_zone(session, id, event_time)?;
+            session.storage().set_event_time(TableId(id.0), event_time)?;
+        }
         None => note_unused(session, &create.name.name, &create.options),
     }
     let watermark = settings.event_time.map(|event_time| (event_time.column, event_time.delay));

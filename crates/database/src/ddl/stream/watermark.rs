@@ -36,6 +36,22 @@ pub fn event_time(
     Ok(EventTime { column, delay: delay(session, watermark)?, max_ahead, idle_timeout })
 }
 
+/// East of Greenwich, the local time would count as too far ahead, and the watermark would never move.
+pub fn warn_of_zone(session: &mut Session, stream: weir_plan::ObjectId, event_time: EventTime) -> Result<()> {
+    let (column, locale) = (&session.locked(stream)?.table.columns[event_time.column], &session.context.locale);
+    let is_ahead = i64::from(locale.zone.offset_at(locale.now)) >= event_time.max_ahead.as_secs().max(1) as i64;
+    if is_ahead && matches!(column.ty.plain(), Type::Timestamp(_)) {
+        let message = format!("local times in column \"{}\" will not move the watermark", column.name);
+        let warning = error!(WARNING, "{message}")
+            .with_detail(
+                "A timestamp without time zone counts as UTC, so they would be more than max_ahead in the future.",
+            )
+            .with_hint("Use timestamptz, or raise max_ahead.");
+        session.report(crate::Severity::Warning, warning);
+    }
+    Ok(())
+}
+
 /// It takes effect at the commit, and stops neither producers nor readers.
 pub fn advance(session: &mut Session, stream: &Table, to: &Expr) -> Result<()> {
     let id = TableId(stream.id.0);

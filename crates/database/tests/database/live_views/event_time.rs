@@ -29,7 +29,7 @@ fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 /// Rows of `at`, `k` and `v`, and their watermark if they have one.
 fn source(rng: &mut Rng) -> (Pair, Option<String>) {
     let lowest = format!("(CASE WHEN {S_MARK} < {U_MARK} THEN {S_MARK} WHEN {S_MARK} >= {U_MARK} THEN {U_MARK} END)");
-    let (written, plain, watermark) = match rng.u8(..9) {
+    let (written, plain, watermark) = match rng.u8(..11) {
         0..=2 => ("s", "SELECT * FROM s WHERE NOT _late", Some(S_MARK.to_owned())),
         3 => ("passed", "SELECT at, k, v + 1 v FROM s WHERE v <> 3 AND NOT _late", Some(S_MARK.to_owned())),
         4 => (
@@ -45,6 +45,16 @@ fn source(rng: &mut Rng) -> (Pair, Option<String>) {
         6 => (
             "(SELECT s.at, t.k, s.v FROM s JOIN t ON t.id = s.v)",
             "SELECT s.at, t.k, s.v FROM s JOIN t ON t.id = s.v WHERE NOT _late",
+            Some(S_MARK.to_owned()),
+        ),
+        8 => (
+            "(TABLE s UNION SELECT * FROM s WHERE v > 4)",
+            "SELECT DISTINCT at, k, v FROM s WHERE NOT _late",
+            Some(S_MARK.to_owned()),
+        ),
+        9 => (
+            "(SELECT DISTINCT ON (k, v) * FROM s ORDER BY k, v, at)",
+            "SELECT min(at) AS at, k, v FROM s WHERE NOT _late GROUP BY k, v",
             Some(S_MARK.to_owned()),
         ),
         7 => ("finished", "TABLE finished", Some(format!("({S_MARK} + INTERVAL '1 microsecond')"))),
@@ -390,4 +400,41 @@ fn a_checkpoint_does_not_write_settled_rows_again() {
     let (first, second) = (written(5000), written(1));
     assert!(second * 20 < first, "{first} bytes, and then {second}");
     assert_eq!(server.restarted().db.rows("SELECT count(DISTINCT md5), count(*) FROM hashed"), ["5000|5001"]);
+}
+
+#[test]
+fn a_lookup_is_not_made_again_for_a_row_that_is_revised() {
+    let mut server = Server::new();
+    server.db.ok(STREAMS);
+    let lookup = "JOIN t FOR SYSTEM_TIME AS OF PROCTIME() ON t.id = s.k";
+    let session = format!("FROM SESSION(s, at, INTERVAL '9 seconds') s {lookup}");
+    for statement in [
+        "CREATE TABLE names (k int, name text); INSERT INTO names VALUES (1, 'x'); INSERT INTO t (id, v) VALUES (1, 1)",
+        &format!("CREATE LIVE VIEW each_row AS SELECT t.v, window_end - window_start AS length {session}"),
+        &format!("CREATE LIVE VIEW total AS SELECT sum(t.v) {session} GROUP BY window_end EMIT ON WINDOW CLOSE"),
+        &format!("CREATE LIVE VIEW named AS SELECT name, t.v FROM s JOIN names USING (k) {lookup}"),
+        &format!("INSERT INTO s VALUES ({}, 1), ({}, 2)", time(0), time(8)),
+        "UPDATE t SET v = 100",
+        &format!("INSERT INTO s VALUES ({}, 1)", time(16)),
+        "UPDATE t SET v = 5000; UPDATE names SET name = 'y'",
+        &format!("ALTER STREAM s ADVANCE WATERMARK TO {}", time(99)),
+    ] {
+        server.db.ok(statement);
+    }
+    assert_eq!(server.db.rows("TABLE each_row ORDER BY 1"), ["1|00:00:25", "100|00:00:25"]);
+    assert_eq!(server.db.rows("TABLE total"), ["101"]);
+    assert_eq!(server.db.rows("TABLE named ORDER BY 2"), ["y|1", "y|100"]);
+}
+
+#[test]
+fn rows_that_have_had_their_time_stay_gone_and_are_no_change() {
+    let mut server = Server::new();
+    server.db.ok("CREATE STREAM s (n int); CREATE LIVE VIEW brief WITH (retain = '1 ms') AS TABLE s;
+        CREATE LIVE VIEW total AS SELECT sum(n) FROM brief; CREATE LIVE VIEW seen AS SELECT n, _diff FROM CHANGES(brief)");
+    server.db.ok("INSERT INTO s VALUES (7)");
+    until(&mut server.db, "TABLE brief", &[]);
+    for _ in 0..2 {
+        assert_eq!(server.db.rows("SELECT (SELECT count(*) FROM brief), * FROM total, seen"), ["0|7|7|1"]);
+        server = server.crashed();
+    }
 }

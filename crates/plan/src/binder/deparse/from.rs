@@ -106,7 +106,7 @@ impl<'a> Printer<'_, 'a> {
         if let Some(zone) = &windows.time_zone {
             arguments.push(text!["time_zone => ", self.expr_as(zone, Type::Text)?]);
         }
-        source.columns.retain(|column| !column.written.as_deref().is_some_and(|name| WINDOW_COLUMNS.contains(&name)));
+        source.columns.retain(|column| !WINDOW_COLUMNS.contains(&column.written.as_deref().unwrap_or(&column.own)));
         let ty = if is_zoned { Type::TIMESTAMPTZ } else { Type::TIMESTAMP };
         source.columns.extend(WINDOW_COLUMNS.map(|name| SourceColumn::new(name, ty)));
         Ok((text![windows.kind.keyword(), "(", Text::list(arguments), ")"], source))
