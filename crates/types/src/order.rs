@@ -13,7 +13,11 @@ impl Value {
     /// Whether the two are equal and also print alike.
     #[inline]
     pub fn identical(&self, other: &Value) -> bool {
-        self == other && self.cmp_display(other).is_eq()
+        match (self, other) {
+            (Value::Int(a), Value::Int(b)) => a == b,
+            (Value::Timestamp(a), Value::Timestamp(b)) | (Value::TimestampTz(a), Value::TimestampTz(b)) => a == b,
+            _ => self == other && self.cmp_display(other).is_eq(),
+        }
     }
 
     /// A total order that agrees with `Ord` and breaks its ties between values that print differently.
@@ -117,6 +121,7 @@ impl PartialEq for Value {
         match (self, other) {
             (Value::Int(a), Value::Int(b)) => a == b,
             (Value::Text(a), Value::Text(b)) => a == b,
+            (Value::Timestamp(a), Value::Timestamp(b)) | (Value::TimestampTz(a), Value::TimestampTz(b)) => a == b,
             _ => self.cmp(other).is_eq(),
         }
     }

@@ -112,6 +112,7 @@ impl Value {
     }
 
     /// The bytes held outside the value itself, counted in full even where they are shared.
+    #[inline]
     pub fn heap_size(&self) -> usize {
         const HEADER: usize = 16;
         match self {
@@ -193,7 +194,6 @@ conversions! {
     f32 => Float4,
     f64 => Float8,
     Numeric => Numeric,
-    &str => Text,
     String => Text,
     Text => Text,
     Date => Date,
@@ -209,5 +209,15 @@ conversions! {
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(source: Option<T>) -> Value {
         source.map_or(Value::Null, Into::into)
+    }
+}
+
+impl From<&str> for Value {
+    #[inline]
+    fn from(text: &str) -> Value {
+        // `Text::from` copies a long string a byte at a time.
+        let mut copy = Text::with_capacity(text.len());
+        copy.push_str(text);
+        Value::Text(copy)
     }
 }

@@ -7,7 +7,7 @@ use parking_lot::MutexGuard;
 use weir_types::{Error, Result, Timestamp, error};
 
 use super::{Delivery, Ending, Feed, Saving, State, Step};
-use crate::rows::Rows;
+use crate::rows::{Rows, Write};
 use crate::store::Shared;
 use crate::{Position, Snapshot, Table, TableId};
 
@@ -227,6 +227,8 @@ impl Feed {
         let second = |time: &Timestamp| time.0.div_euclid(1_000_000);
         let end =
             end.min(state.pending[state.times.partition_point(|time| second(time) == second(&state.times[0])) - 1]);
+        // The views beneath stop only at `cut`.
+        let end = first_load(state, end).filter(|_| self.upstream.is_empty()).map_or(end, |load| load.max(next));
         let at = state.pending.partition_point(|position| *position <= end) - 1;
         let (last, time, kind) = (state.pending[at], state.times[at], Kind::Commits(Vec::new()));
         Span { before, last, time, kind, _cut: (!self.upstream.is_empty()).then_some(cut) }
@@ -294,4 +296,13 @@ impl Feed {
 
 fn stopped() -> Ending {
     Ending::Stopped(error!(ADMIN_SHUTDOWN, "the live view has been stopped"))
+}
+
+/// The first commit up to `end` that brings a stream a bulk load. Events do not cancel out, so a step gains nothing from
+/// going further, and a shorter one frees its closed state sooner and keeps the rest in the cache.
+fn first_load(state: &State, end: Position) -> Option<Position> {
+    let is_load = |delivery: &&Delivery| delivery.writes.iter().any(|write| matches!(write, Write::Load(_)));
+    let streams = state.deliveries.iter().filter(|queue| queue.front().is_some_and(|it| it.rows.shape.is_stream()));
+    let loads = streams.filter_map(|queue| queue.iter().take_while(|it| it.position <= end).find(is_load));
+    loads.map(|delivery| delivery.position).min()
 }

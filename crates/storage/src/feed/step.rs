@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
-use weir_encoding::Effort;
 use weir_types::{Error, Purpose, Result, Timestamp};
 
 use super::follower::{Kind, Span};
@@ -108,7 +107,7 @@ impl<'a> Step<'a> {
     pub fn load(&mut self, count: usize, arrays: Vec<ArrayRef>) -> Result<RowId> {
         let rows = self.writable()?;
         let base =
-            Arc::new(Base::of_arrays(&rows.shape, count, Effort::Some, arrays)?.loaded_by(self.stamp.clone(), 0));
+            Arc::new(Base::of_arrays(&rows.shape, count, rows.shape.effort, arrays)?.loaded_by(self.stamp.clone(), 0));
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
         rows.shape.budget.check(0, Purpose::View)?;
         let _upkeep = rows.upkeep.lock();

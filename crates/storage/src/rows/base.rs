@@ -6,7 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use weir_encoding::{Effort, Encoded};
+use weir_encoding::Effort;
 use weir_types::{Error, Purpose, Reservation, Result, Value};
 
 use super::{Column, Shape, Stamp};
@@ -45,7 +45,7 @@ impl Base {
         if len > GROUP_ROWS || arrays.iter().any(|array| array.len() != len) {
             return Err(Error::internal("the columns of a group differ in length"));
         }
-        let encode = |(ty, array): (&_, _)| Ok(Column::of(Encoded::with_effort(*ty, &array, effort)?, &shape.budget));
+        let encode = |(ty, array): (&_, _)| Column::new(*ty, &array, effort, &shape.budget);
         Ok(Base::new(shape, len, None, shape.types.iter().zip(arrays).map(encode).collect::<Result<_>>()?))
     }
 

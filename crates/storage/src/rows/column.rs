@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use weir_encoding::Encoded;
+use weir_encoding::{Effort, Encoded};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Budget, Result, Type, Value};
 
@@ -39,8 +39,8 @@ impl Bounds {
 }
 
 impl Column {
-    pub fn new(ty: Type, array: ArrayRef, budget: &Budget) -> Result<Arc<Column>> {
-        Ok(Column::of(Encoded::new(ty, &array)?, budget))
+    pub fn new(ty: Type, array: &ArrayRef, effort: Effort, budget: &Budget) -> Result<Arc<Column>> {
+        Ok(Column::of(Encoded::with_effort(ty, array, effort)?, budget))
     }
 
     /// Charges the budget even past its limit: merges and recovery cannot be refused.
@@ -53,7 +53,7 @@ impl Column {
     pub fn of_values(ty: Type, values: impl ExactSizeIterator<Item = Value>, budget: &Budget) -> Arc<Column> {
         let mut builder = ColumnBuilder::new(ty, values.len());
         values.for_each(|value| builder.push(&value));
-        Column::new(ty, builder.finish(), budget).expect("whatever a builder makes can be encoded")
+        Column::new(ty, &builder.finish(), Effort::Full, budget).expect("whatever a builder makes can be encoded")
     }
 
     pub fn repeating(ty: Type, value: &Value, len: usize, budget: &Budget) -> Arc<Column> {

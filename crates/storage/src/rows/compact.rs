@@ -13,7 +13,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_array::Array;
 use arrow_select::concat::concat;
-use weir_encoding::Effort;
 use weir_types::{Error, Result};
 
 use super::{Base, Group, GroupState, Part, Record, Rows, group_bytes};
@@ -112,7 +111,7 @@ impl Rows {
             concat(&pieces).map_err(|cause| Error::internal(format!("could not join the columns of groups: {cause}")))
         };
         let arrays = (0..self.shape.declared).map(column).collect::<Result<_>>()?;
-        Base::of_arrays(&self.shape, parts.iter().map(Part::rows).sum(), Effort::Full, arrays)
+        Base::of_arrays(&self.shape, parts.iter().map(Part::rows).sum(), self.shape.effort, arrays)
     }
 }
 

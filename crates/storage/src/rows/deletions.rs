@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::delta::{Slot, occupied};
 use super::{GroupState, Part, Rows, Stamp, Version, Write};
 use crate::Position;
+use crate::timeline::Sight;
 
 /// What the budget is charged for a pack, with its share of the page and of the undo list.
 const PACK_BYTES: usize = 224;
@@ -108,6 +109,21 @@ impl Rows {
 }
 
 impl GroupState {
+    /// Whether packed deletions alone leave `sight` no row, which a part would find out a row at a time.
+    pub(super) fn is_emptied(&self, sight: Sight) -> bool {
+        let (deletions, sight) = (&self.delta.deletions, self.shape.restrict(sight));
+        let is_seen = |pack: &Pack| pack.stamp().is_seen(sight);
+        // With as many deletions as rows, and none past the last row, each row has one.
+        self.visible_base(sight).is_some_and(|base| {
+            let (len, last) = (base.len(), base.len() / 64);
+            base.slots().is_none()
+                && (deletions.len, self.delta.len()) == (len, len)
+                && deletions.pages.len() <= last + 1
+                && deletions.of_page(last) >> (len % 64) == 0
+                && deletions.pages.iter().flatten().all(is_seen)
+        })
+    }
+
     /// Packs a row that has just been deleted, if that loses nothing. Says whether it has.
     pub fn pack(&mut self, slot: u16) -> bool {
         let is_bare = |entry: &Slot| match &entry.versions[..] {

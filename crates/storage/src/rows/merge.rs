@@ -10,13 +10,14 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use weir_encoding::Effort;
 use weir_types::Result;
 
 use super::group::Removed;
 use super::past::Past;
 use super::{Base, Group, GroupState, Record, Rows, Shape};
 use crate::timeline::{Horizon, Sight, Timeline};
-use crate::{Position, RowId};
+use crate::{GROUP_ROWS, Position, RowId};
 
 /// A merge costs about as much as the base is large, so a busy group waits until this share of it has changed.
 const CHANGED_SHARE: usize = 16;
@@ -68,7 +69,9 @@ impl Group {
         }
         // Versions are many times the size of their compressed rows, so merging is the first way to make room.
         let is_tight = committed.budget.used() > committed.budget.limit() / 4 * 3;
-        let enough = FEWEST_CHANGES.max(state.base.as_ref().map_or(0, |base| base.len()) / CHANGED_SHARE);
+        // A view waits for its merges. So while one of its groups fills, it is merged only each time that it doubles.
+        let share = if committed.effort == Effort::Some && state.next_slot < GROUP_ROWS { 1 } else { CHANGED_SHARE };
+        let enough = FEWEST_CHANGES.max(state.base.as_ref().map_or(0, |base| base.len()) / share);
         match state.delta.len() {
             changes if changes >= if is_tight { FEWEST_CHANGES } else { OVERDUE * enough } => Some(Urgency::Full),
             changes if changes >= enough => Some(Urgency::Ripe),

@@ -28,6 +28,7 @@ use std::sync::{Arc, Weak};
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
+use weir_encoding::Effort;
 use weir_types::{Budget, Error, Result, Type, Value};
 
 pub(crate) use self::{
@@ -87,6 +88,8 @@ pub(crate) struct Shape {
     pub declared: usize,
     /// For each declared column, what the rows from before it was added read. `None` once it has been dropped.
     pub fills: Vec<Option<Value>>,
+    /// What compressing its strings is worth.
+    pub effort: Effort,
     pub budget: Budget,
 }
 
@@ -239,7 +242,9 @@ impl Rows {
     }
 
     pub fn parts(&self, sight: Sight) -> Vec<Part> {
-        self.groups().iter().map(|group| group.part(sight)).filter(|part| part.rows() > 0).collect()
+        let groups = self.groups();
+        let groups = groups.iter().filter(|group| !group.state.read().is_emptied(sight));
+        groups.map(|group| group.part(sight)).filter(|part| part.rows() > 0).collect()
     }
 
     /// Puts a new row in the next free slot.

@@ -128,7 +128,7 @@ impl Part {
                     return Ok(Column::of(longer, budget));
                 }
             }
-            Column::new(*ty, whole.patched(column, None)?, budget)
+            Column::new(*ty, &whole.patched(column, None)?, self.shape.effort, budget)
         };
         let columns = self.shape.types.iter().enumerate().map(fold).collect::<Result<_>>()?;
         let slots = match &self.base {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use weir_encoding::Effort;
 use weir_types::{Budget, Error, Interrupt, Result, Type, Value};
 
 pub use self::statistics::{ColumnStatistics, Statistics};
@@ -90,7 +91,8 @@ impl TableDefinition {
         if matches!(self.kind, TableKind::Stream { .. }) {
             types.extend(HIDDEN_COLUMNS.map(|(_, ty)| ty));
         }
-        Shape { id, types, declared, fills: vec![Some(Value::Null); declared], budget: budget.clone() }
+        let effort = if self.kind == TableKind::View { Effort::Some } else { Effort::Full };
+        Shape { id, types, declared, fills: vec![Some(Value::Null); declared], effort, budget: budget.clone() }
     }
 }
 

@@ -134,7 +134,8 @@ impl Transaction {
     fn load(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
         let rows = table.stored();
         let is_fleeting = matches!(table.kind(), TableKind::Stream { retain: Some(retain) } if retain <= FLEETING);
-        let base = Base::of_arrays(&rows.shape, count, if is_fleeting { Effort::None } else { Effort::Full }, arrays)?;
+        let base =
+            Base::of_arrays(&rows.shape, count, if is_fleeting { Effort::None } else { rows.shape.effort }, arrays)?;
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
         if !self.is_making_room {
             rows.shape.budget.check(0, Purpose::Write)?;

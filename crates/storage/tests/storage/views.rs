@@ -185,7 +185,8 @@ fn a_stream_is_followed_in_offset_order_and_nothing_is_taken_back() {
     commit(&store, |transaction| transaction.truncate(T).unwrap());
     overtake(4202);
     assert_eq!(news(&mut follower, T), [(1, 1), (2, 1)]);
-    assert!(news(&mut follower, T).iter().map(|(key, _)| *key).eq(3..4204));
+    assert!(news(&mut follower, T).iter().map(|(key, _)| *key).eq(3..4200), "a step ends at a bulk load");
+    assert!(news(&mut follower, T).iter().map(|(key, _)| *key).eq(4200..4204));
 }
 
 #[test]

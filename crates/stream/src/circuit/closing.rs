@@ -8,7 +8,7 @@ use weir_storage::Row;
 use weir_types::{Reservation, Result, Value};
 
 use super::{Compiler, Floors, Formula, Run};
-use crate::rows::RowMap;
+use crate::rows::{MANY_SHARE, RowMap};
 
 /// Things that are due once a floor has passed their time.
 pub struct Closing<T> {
@@ -85,8 +85,13 @@ impl Sweeper {
     ) -> Result<()> {
         if let Some((at, closing)) = &mut self.closing {
             let floor = closing.floor(run);
-            let waited = closing.take(floor, &mut run.memory).into_iter();
-            let mut due = Vec::from_iter(waited.filter_map(|(time, key)| Some((time, map.find(&key)?))));
+            let waited = closing.take(floor, &mut run.memory);
+            let mut due = if waited.len() * MANY_SHARE >= self.known {
+                let times = map.entries()[..self.known].iter().map(|(key, _)| ordinal(&key[*at])).enumerate();
+                Vec::from_iter(times.filter_map(|(place, time)| Some((time.filter(|time| *time < floor)?, place))))
+            } else {
+                Vec::from_iter(waited.iter().filter_map(|(time, key)| Some((*time, map.find(key)?))))
+            };
             gone.sort_unstable();
             for (place, (key, _)) in map.entries().iter().enumerate().skip(self.known) {
                 match ordinal(&key[*at]) {

@@ -81,6 +81,11 @@ impl Floor {
         Some(Floor { expr: Expr::lowest(floors.into_iter().map(|floor| floor.expr))?, claims })
     }
 
+    /// Whether it is that of events' own times, late ones among them, and not of their windows.
+    pub fn is_of_events(&self) -> bool {
+        !self.claims.is_empty()
+    }
+
     /// Whether it holds as things are.
     pub fn is_firm(&self) -> bool {
         self.claims.iter().all(Claim::is_made)

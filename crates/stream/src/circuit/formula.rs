@@ -7,7 +7,7 @@ use weir_plan::Expr;
 use weir_types::{Error, Result, SqlState, Value};
 
 use super::{Flow, Run, refusal};
-use crate::rows::Weight;
+use crate::rows::{Weight, assign, copy};
 
 pub enum Formula {
     Slot(usize),
@@ -32,7 +32,7 @@ impl Formula {
     #[inline]
     pub fn value(&self, run: &mut Run, weight: Weight) -> Result<Option<Value>> {
         match self {
-            Formula::Slot(slot) => Ok(Some(run.slots[*slot].clone())),
+            Formula::Slot(slot) => Ok(Some(copy(&run.slots[*slot]))),
             Formula::Computed { scalar, event_slots } => match scalar.eval(&mut run.slots, &[], &run.context) {
                 Ok(value) => Ok(Some(value)),
                 Err(error) => note(error, event_slots.as_deref(), run, weight).map(|()| None),
@@ -44,7 +44,7 @@ impl Formula {
     #[inline]
     pub fn alone(&self, run: &mut Run) -> Result<Value> {
         match self {
-            Formula::Slot(slot) => Ok(run.slots[*slot].clone()),
+            Formula::Slot(slot) => Ok(copy(&run.slots[*slot])),
             Formula::Computed { scalar, .. } => scalar.eval(&mut run.slots, &[], &run.context),
         }
     }
@@ -69,10 +69,16 @@ impl Formula {
     /// Replaces the contents of `row` with the values of `formulas`. False if one of them raises an error.
     #[inline]
     pub fn row(formulas: &[Formula], run: &mut Run, weight: Weight, row: &mut Vec<Value>) -> Result<bool> {
-        row.clear();
-        for formula in formulas {
+        if row.len() != formulas.len() {
+            row.resize(formulas.len(), Value::Null);
+        }
+        for (formula, place) in formulas.iter().zip(row) {
+            if let Formula::Slot(slot) = formula {
+                assign(place, &run.slots[*slot]);
+                continue;
+            }
             let Some(value) = formula.value(run, weight)? else { return Ok(false) };
-            row.push(value);
+            *place = value;
         }
         Ok(true)
     }

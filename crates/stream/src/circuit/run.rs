@@ -5,6 +5,7 @@ use weir_storage::Stopper;
 use weir_types::{Budget, Purpose, Reservation, Result, Value, error};
 
 use super::faults::Faults;
+use crate::rows::assign;
 
 /// Rows between two looks at whether the view should stop.
 const TICKS: u32 = 1024;
@@ -45,10 +46,10 @@ impl Run {
     /// Replaces the contents of `row` with the values in `slots`.
     #[inline]
     pub fn load(&self, slots: &[usize], row: &mut Vec<Value>) {
-        row.clear();
-        for slot in slots {
-            row.push(self.slots[*slot].clone());
+        if row.len() != slots.len() {
+            row.resize(slots.len(), Value::Null);
         }
+        row.iter_mut().zip(slots).for_each(|(value, slot)| assign(value, &self.slots[*slot]));
     }
 
     #[inline]
@@ -59,7 +60,7 @@ impl Run {
     #[inline]
     pub fn store(&mut self, slots: &[usize], row: &[Value]) {
         for (at, slot) in slots.iter().enumerate() {
-            self.slots[*slot] = row[at].clone();
+            assign(&mut self.slots[*slot], &row[at]);
         }
     }
 }

@@ -56,7 +56,12 @@ pub fn aggregate(
     let exprs = || groups.iter().map(|(_, key)| key).chain(&read);
     let needed = with_columns(ColumnSet::new(), exprs());
     let mut input = match sessions::of_aggregate(input, groups, &read).filter(|_| compiler.domain().is_none()) {
-        None => compiler.plan_open(input, needed)?,
+        None => match input {
+            Plan::TimeWindows(windows) if compiler.domain().is_none() && exprs().all(|it| it.as_column().is_some()) => {
+                hops::counted_windows(compiler, windows, needed)?
+            }
+            _ => compiler.plan_open(input, needed)?,
+        },
         Some((windows, terms)) => {
             let needed = with_columns(needed, terms);
             let rows = hops::windowed_rows(compiler, windows, needed.clone())?;

@@ -7,12 +7,12 @@
 use weir_functions::Context;
 use weir_plan::{ColumnSet, Comparison, Expr, JoinKind};
 use weir_storage::Row;
-use weir_types::{Result, TimeZone};
+use weir_types::{Result, TimeZone, Value};
 
 use super::join::Side;
 use super::moving::as_difference;
 use crate::circuit::{Closing, Compiler, Floor, Floors, Flow, Formula, Run, ordinal};
-use crate::rows::RowMap;
+use crate::rows::{Journal, RowMap};
 
 /// For the rows of one side.
 pub struct Expiry {
@@ -99,14 +99,35 @@ impl Expiry {
     /// Hears of a row that its side has not held, and that is in the frame.
     #[inline]
     pub fn note(&mut self, key: &Row, row: &Row, run: &mut Run) -> Result<()> {
-        let time = match &self.time {
-            _ if !self.is_current => return Ok(()),
+        let time = self.is_current.then(|| self.time(key, run)).flatten();
+        time.map_or(Ok(()), |time| self.closing.add(time, (key.clone(), row.clone()), &mut run.memory))
+    }
+
+    /// That of the row in the frame, which is done with once the floor is above it. `None` if it never is.
+    #[inline]
+    pub fn time(&self, key: &[Value], run: &mut Run) -> Option<i64> {
+        match &self.time {
             Time::Key(at) => ordinal(&key[*at]),
             // With a null it matches nothing. An error must be met again with each partner.
             Time::Computed(formula) => formula.alone(run).ok().map(|time| ordinal(&time).unwrap_or(i64::MIN)),
-        };
-        time.map_or(Ok(()), |time| self.closing.add(time, (key.clone(), row.clone()), &mut run.memory))
+        }
     }
+
+    pub fn floor(&self, run: &mut Run) -> i64 {
+        self.closing.floor(run)
+    }
+}
+
+/// Ends a step of a side that keeps its rows in a journal. It comes before [`expire`].
+pub fn expire_journal(side: &Side, journal: &mut Journal, run: &mut Run) {
+    let Some(expiry) = &side.expiry else { return };
+    if !expiry.is_current {
+        journal.retime(|key, row| {
+            run.store(&side.slots, row);
+            expiry.time(key, run).unwrap_or(i64::MAX)
+        });
+    }
+    journal.sweep(expiry.floor(run), &mut run.memory);
 }
 
 /// Ends a step of a join that keeps each side's rows at that side's place.

@@ -136,8 +136,7 @@ impl Folding {
     }
 
     fn new_group(&self) -> Result<Group> {
-        let accumulators = self.kinds.iter().map(|(create, distinct)| Ok((create()?, *distinct)));
-        accumulators.collect::<Result<Vec<_>>>().map(Group::new)
+        Group::new(self.kinds.iter().map(|(create, distinct)| (create(), *distinct)))
     }
 }
 
@@ -180,7 +179,8 @@ fn creator(compiler: &Compiler, call: &AggregateCall, order: Option<Order>, is_p
         let context = compiler.context.clone();
         return Ok(Box::new(move || function.accumulator_in(&types, &*context)));
     }
-    Ok(Box::new(move || {
-        function.retractable(&types).filter(|_| !is_plain).map_or_else(|| function.accumulator(&types), Ok)
-    }))
+    if is_plain {
+        return Ok(Box::new(move || function.accumulator(&types)));
+    }
+    Ok(Box::new(move || function.retractable(&types).map_or_else(|| function.accumulator(&types), Ok)))
 }

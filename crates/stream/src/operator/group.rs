@@ -3,7 +3,7 @@
 use weir_functions::Accumulator;
 use weir_types::{Reservation, Result, Value};
 
-use crate::rows::{RowMap, Spellings, Weight, identical};
+use crate::rows::{RowMap, Spellings, Weight, copy, identical};
 use crate::stored::{Reader, Writer};
 
 /// Rows between two measurements of a group's size. It is also measured at the end of each step.
@@ -29,10 +29,12 @@ struct State {
 
 impl Group {
     /// Takes an empty accumulator for each aggregate, and whether that is `DISTINCT`.
-    pub fn new(accumulators: Vec<(Box<dyn Accumulator>, bool)>) -> Group {
-        let state = |(accumulator, distinct): (_, bool)| State { accumulator, values: distinct.then(Box::default) };
-        let states = accumulators.into_iter().map(state).collect();
-        Group { keys: Spellings::default(), states, bytes: 0, unmeasured: 0, is_touched: false }
+    pub fn new(accumulators: impl ExactSizeIterator<Item = (Result<Box<dyn Accumulator>>, bool)>) -> Result<Group> {
+        let mut states = Vec::with_capacity(accumulators.len());
+        for (accumulator, distinct) in accumulators {
+            states.push(State { accumulator: accumulator?, values: distinct.then(Box::default) });
+        }
+        Ok(Group { keys: Spellings::default(), states: states.into(), bytes: 0, unmeasured: 0, is_touched: false })
     }
 
     /// Counts a row whose key is spelled `key`. `known` is the key that the group is kept under.
@@ -63,8 +65,11 @@ impl Group {
     }
 
     pub fn shown(&self, known: &[Value]) -> Shown {
-        let key = self.keys.shown(known)?.iter().cloned().map(Ok);
-        Some(key.chain(self.states.iter().map(|state| state.accumulator.finish())).collect())
+        let key = self.keys.shown(known)?;
+        let mut row = Vec::with_capacity(key.len() + self.states.len());
+        row.extend(key.iter().map(copy));
+        let results = self.states.iter().try_for_each(|state| state.accumulator.finish().map(|value| row.push(value)));
+        Some(results.map(|()| row))
     }
 
     /// Brings the charge for the accumulators up to date.

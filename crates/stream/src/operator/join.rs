@@ -3,16 +3,18 @@
 //! A row that comes or goes on one side meets the other side's rows of its key, and is then added to its own side. The
 //! weight of a pair is the product of its rows' weights. The sides step one after the other, so when both change, as in
 //! a self join, each new pair is still formed exactly once: by whichever of its rows comes second.
+//!
+//! So a row of the second side has met all its partners of this step, and is not kept if no later one can reach it.
 
 use weir_plan::{ColumnSet, Expr, JoinKind, Plan};
 use weir_types::{Reservation, Result, Value};
 
-use super::expiry::{Expiry, bound, expire};
+use super::expiry::{Expiry, bound, expire, expire_journal};
 use super::lateral::lateral;
 use super::matching::Matching;
 use super::{Emit, Operator, filter};
-use crate::circuit::{Compiler, Floors, Flow, Formula, Inputs, Node, Run, needs_state, with_columns};
-use crate::rows::{Bag, RowMap, product};
+use crate::circuit::{Compiler, Floor, Floors, Flow, Formula, Inputs, Node, Run, needs_state, with_columns};
+use crate::rows::{Bag, Journal, RowMap, Weight, product};
 use crate::stored::{Reader, Writer};
 
 struct Join {
@@ -21,6 +23,8 @@ struct Join {
     predicates: Vec<Formula>,
     /// For each key, the rows of each side. With no equality to join on, all rows have the empty key.
     rows: RowMap<[Bag; 2]>,
+    /// In place of its bags, for a side of events that keep their times.
+    journals: [Option<Journal>; 2],
 }
 
 pub struct Side {
@@ -84,7 +88,8 @@ pub fn join_sides(
     let predicates = compiler.formulas(predicates, paired)?;
     let node = if kind == JoinKind::Inner {
         let sides = if is_left_first { [left, right] } else { [right, left] };
-        Node::new(Join { sides, predicates, rows: RowMap::default() }, flow)
+        let journals = sides.each_ref().map(Side::journal);
+        Node::new(Join { sides, predicates, rows: RowMap::default(), journals }, flow)
     } else {
         Node::new(Matching::new(kind, [left, right], is_left_first, predicates), flow)
     };
@@ -108,6 +113,11 @@ impl Side {
         let (key_exprs, padded) = (keys.to_vec(), slots.clone());
         Ok(Side { input, flow, floors, keys: formulas, key_exprs, kept, padded, slots, expiry: None })
     }
+
+    fn journal(&self) -> Option<Journal> {
+        let is_timed = self.kept.iter().any(|id| self.floors.get(id).is_some_and(Floor::is_of_events));
+        (is_timed && !self.flow.retracts).then(|| Journal::new(self.keys.len(), self.slots.len()))
+    }
 }
 
 impl Operator for Join {
@@ -116,49 +126,94 @@ impl Operator for Join {
         for own in [0, 1] {
             let [first, second] = &mut self.sides;
             let (side, other) = if own == 0 { (first, second) } else { (second, first) };
+            let [first, second] = &mut self.journals;
+            let (journal, others) = if own == 0 { (first, &*second) } else { (second, &*first) };
+            let floor = side.expiry.as_ref().filter(|_| own == 1 && !side.flow.retracts).map(|it| it.floor(run));
             side.input.step(run, inputs, &mut |run, weight| {
                 if !Formula::row(&side.keys, run, weight, &mut key)? || key.iter().any(Value::is_null) {
                     return Ok(());
                 }
-                let place = self.rows.place(&key, &mut run.memory, Default::default)?;
-                let (known, bags) = self.rows.entry(place);
-                let held = bags[own].rows().len();
-                run.load(&side.slots, &mut row);
-                bags[own].add(&row, weight, &mut run.memory)?;
-                if let Some((expiry, (new, _))) = side.expiry.as_mut().zip(bags[own].rows().get(held)) {
-                    expiry.note(known, new, run)?;
-                }
-                for (partner, times) in bags[1 - own].rows() {
-                    run.tick()?;
-                    run.store(&other.slots, partner);
-                    let weight = product(weight, *times)?;
-                    if Formula::all_hold(&self.predicates, run, weight)? {
-                        emit(run, weight)?;
+                let expiry = side.expiry.as_ref().filter(|_| floor.is_some() || journal.is_some());
+                let time = expiry.and_then(|expiry| expiry.time(&key, run)).unwrap_or(i64::MAX);
+                let mut place = None;
+                match journal {
+                    _ if floor.is_some_and(|floor| time < floor) => {}
+                    Some(journal) => {
+                        let row = side.slots.iter().map(|slot| &run.slots[*slot]);
+                        journal.add(&key, row, (time, weight), &mut run.memory)?;
+                    }
+                    None => {
+                        let at = *place.insert(self.rows.place(&key, &mut run.memory, Default::default)?);
+                        let (known, bags) = self.rows.entry(at);
+                        let held = bags[own].rows().len();
+                        run.load(&side.slots, &mut row);
+                        bags[own].add(&row, weight, &mut run.memory)?;
+                        if let Some((expiry, (new, _))) = side.expiry.as_mut().zip(bags[own].rows().get(held)) {
+                            expiry.note(known, new, run)?;
+                        }
                     }
                 }
-                if weight < 0 && bags.iter().all(Bag::is_empty) {
-                    self.rows.remove(place, &mut run.memory);
+                let mut meet = |partner: &[Value], times: Weight| {
+                    run.tick()?;
+                    run.store(&other.slots, partner);
+                    let weight = product(weight, times)?;
+                    if Formula::all_hold(&self.predicates, run, weight)? { emit(run, weight) } else { Ok(()) }
+                };
+                if let Some(others) = others {
+                    others.find(&key).try_for_each(|(partner, times)| meet(partner, times))?;
+                } else if let Some(at) = place.or_else(|| self.rows.find(&key)) {
+                    let partners = self.rows.entries()[at].1[1 - own].rows();
+                    partners.iter().try_for_each(|(partner, times)| meet(partner, *times))?;
+                }
+                if let Some(at) = place.filter(|at| weight < 0 && self.rows.entries()[*at].1.iter().all(Bag::is_empty))
+                {
+                    self.rows.remove(at, &mut run.memory);
                 }
                 Ok(())
             })?;
         }
+        for (side, journal) in self.sides.iter().zip(&mut self.journals) {
+            journal.iter_mut().for_each(|journal| expire_journal(side, journal, run));
+        }
         expire(&mut self.sides, &mut self.rows, run)
     }
 
+    /// A journal's row is written as a key of its own, so the form does not depend on how a side keeps its rows.
     fn save(&self, out: &mut Writer) {
         self.sides.iter().for_each(|side| side.input.save(out));
-        out.count(self.rows.len());
+        out.count(self.rows.len() + self.journals.iter().flatten().flat_map(Journal::rows).count());
         for (key, bags) in self.rows.entries() {
             out.row(key);
             bags.iter().for_each(|bag| bag.save(out));
+        }
+        for (own, journal) in self.journals.iter().enumerate() {
+            for (key, row, weight) in journal.iter().flat_map(Journal::rows) {
+                out.row(key);
+                for side in [0, 1] {
+                    out.count(usize::from(side == own));
+                    if side == own {
+                        out.weighted(row, weight);
+                    }
+                }
+            }
         }
     }
 
     fn restore(&mut self, input: &mut Reader<'_>, memory: &mut Reservation) -> Result<()> {
         self.sides.iter_mut().try_for_each(|side| side.input.restore(input, memory))?;
         for _ in 0..input.count()? {
-            let place = self.rows.place(&input.row()?, memory, Default::default)?;
-            self.rows.entry(place).1.iter_mut().try_for_each(|bag| bag.restore(input, memory))?;
+            let key = input.row()?;
+            for (own, journal) in self.journals.iter_mut().enumerate() {
+                for _ in 0..input.count()? {
+                    let (row, weight) = (input.row()?, input.weight()?);
+                    if let Some(journal) = journal {
+                        journal.add(&key, row.iter(), (i64::MAX, weight), memory)?;
+                    } else {
+                        let place = self.rows.place(&key, memory, Default::default)?;
+                        self.rows.entry(place).1[own].add(&row, weight, memory)?;
+                    }
+                }
+            }
         }
         Ok(())
     }

@@ -97,11 +97,16 @@ pub fn ranked(
 
 impl Operator for Ranked {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
-        let (mut touched, mut gone, mut row) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut touched, mut gone, mut key, mut row) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         self.input.step(run, inputs, &mut |run, weight| {
-            run.load(&self.partition, &mut row);
-            let place = self.partitions.place(&row, &mut run.memory, Tiers::default)?;
+            run.load(&self.partition, &mut key);
+            let place = self.partitions.place(&key, &mut run.memory, Tiers::default)?;
             let (_, tiers) = self.partitions.entry(place);
+            let is_final = !self.keeps_rest && tiers.counts[COUNTED] == self.cut.limit;
+            let edge = tiers.rows[COUNTED].last_key_value().filter(|_| is_final);
+            if edge.is_some_and(|(edge, _)| edge.precedes(self.slots.iter().map(|slot| &run.slots[*slot]))) {
+                return Ok(());
+            }
             if tiers.changes.is_none() {
                 tiers.changes = Some(Bag::default());
                 touched.push(place);

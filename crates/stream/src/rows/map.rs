@@ -15,6 +15,8 @@ use super::{identical, row_bytes};
 
 /// Up to this many entries, comparing a row with each is quicker than hashing it.
 const UNINDEXED: usize = 4;
+/// To remove one entry in so many, a pass over all is quicker than hashing those that go and those that move.
+pub const MANY_SHARE: usize = 8;
 
 /// With `EXACT`, `1.0` and `1.00` are two keys. Without, keys are equal as in `GROUP BY`.
 pub struct RowMap<T, const EXACT: bool = false> {
@@ -86,7 +88,24 @@ impl<T, const EXACT: bool> RowMap<T, EXACT> {
     pub fn remove_all(&mut self, mut places: Vec<usize>, memory: &mut Reservation) {
         places.sort_unstable();
         places.dedup();
-        places.into_iter().rev().for_each(|place| self.remove(place, memory));
+        let Some(index) = self.index.as_mut().filter(|_| places.len() * MANY_SHARE >= self.entries.len()) else {
+            return places.into_iter().rev().for_each(|place| self.remove(place, memory));
+        };
+        let (mut gone, mut moves, mut kept) =
+            (places.into_iter().peekable(), Vec::with_capacity(self.entries.len()), 0);
+        self.entries.retain(|(key, _)| {
+            let stays = gone.next_if_eq(&moves.len()).is_none();
+            moves.push(stays.then_some(kept));
+            kept += u32::from(stays);
+            if !stays {
+                memory.shrink(Self::entry_bytes(key));
+            }
+            stays
+        });
+        index.places.retain(|(_, place)| moves[*place as usize].map(|new| *place = new).is_some());
+        if self.entries.len() * 4 <= self.entries.capacity() {
+            self.shrink();
+        }
     }
 
     /// The place of `key`, or else its hash if there is an index.

@@ -1,12 +1,13 @@
 //! The containers in which operators keep rows. Each charges what it holds to its view's reservation.
 
 mod bag;
+mod journal;
 mod map;
 mod sorted;
 mod spellings;
 
 pub use self::sorted::{Order, Sorted};
-pub use self::{bag::Bag, map::RowMap, spellings::Spellings};
+pub use self::{bag::Bag, journal::Journal, map::MANY_SHARE, map::RowMap, spellings::Spellings};
 
 use weir_types::{Error, Result, Value, error};
 
@@ -20,6 +21,29 @@ pub const TREE_BYTES: usize = 512;
 #[inline]
 pub fn identical(left: &[Value], right: &[Value]) -> bool {
     left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left.identical(right))
+}
+
+/// A clone that is inlined for the commonest types. The general one is a call and a jump by type.
+#[inline(always)]
+pub fn copy(value: &Value) -> Value {
+    match value {
+        Value::Int(int) => Value::Int(*int),
+        Value::Timestamp(time) => Value::Timestamp(*time),
+        Value::TimestampTz(time) => Value::TimestampTz(*time),
+        other => other.clone(),
+    }
+}
+
+/// Likewise an assignment, which for those types has nothing to drop.
+#[inline(always)]
+pub fn assign(slot: &mut Value, value: &Value) {
+    match (slot, value) {
+        (Value::Int(slot), Value::Int(int)) => *slot = *int,
+        (Value::Timestamp(slot), Value::Timestamp(time)) | (Value::TimestampTz(slot), Value::TimestampTz(time)) => {
+            *slot = *time;
+        }
+        (slot, other) => *slot = other.clone(),
+    }
 }
 
 /// The bytes of a shared row.

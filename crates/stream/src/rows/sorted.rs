@@ -28,6 +28,14 @@ impl Sorted {
         self.row[..self.order.len()] == other.row[..self.order.len()]
     }
 
+    /// Whether a row with these keys comes after it, whatever else that has.
+    #[inline]
+    pub fn precedes<'v>(&self, keys: impl Iterator<Item = &'v Value>) -> bool {
+        let mut orders =
+            self.order.iter().zip(self.row.iter().zip(keys)).map(|(direction, (a, b))| direction.compare(a, b));
+        orders.find(|order| order.is_ne()) == Some(Ordering::Less)
+    }
+
     /// In a tree whose nodes are about half full, beside a value of type `T`.
     pub fn bytes<T>(&self) -> usize {
         row_bytes(&self.row) + 2 * size_of::<(Sorted, T)>()
@@ -36,6 +44,9 @@ impl Sorted {
 
 impl Ord for Sorted {
     fn cmp(&self, other: &Sorted) -> Ordering {
+        if Arc::ptr_eq(&self.row, &other.row) {
+            return Ordering::Equal;
+        }
         let pairs = || self.row.iter().zip(&*other.row);
         let by_keys = self.order.iter().zip(pairs()).map(|(direction, (a, b))| direction.compare(a, b));
         by_keys.chain(pairs().map(|(a, b)| a.cmp_exact(b))).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
