@@ -9,7 +9,7 @@ use weir_plan::{Catalog, Environment, ObjectId, Table, TableKind, ViewInput, pla
 use weir_storage::{TableId, Transaction, ViewNeeds};
 use weir_types::{Error, Interrupt, Locale, Result};
 
-use crate::circuit::{Circuit, Flow, Promise};
+use crate::circuit::{Circuit, Floor, Flow, Promise};
 use crate::{FIRST_REJECTS, Views};
 
 type Promises = HashMap<ObjectId, Arc<Promise>>;
@@ -106,7 +106,9 @@ impl Upkeep {
 }
 
 fn promise_of_stream(stream: &Table, catalog: &dyn Catalog) -> Promise {
-    let floor = |at| Some((at, stream.floor(at, catalog.event_time(stream.id))?));
+    let event_time = catalog.event_time(stream.id);
+    let floor =
+        |at| Some((at, Floor { is_firm: event_time != Some(at), ..Floor::firm(stream.floor(at, event_time)?) }));
     Promise {
         flow: Flow { events: true, retracts: false },
         floors: (0..stream.columns.len()).filter_map(floor).collect(),

@@ -7,7 +7,7 @@ use weir_plan::{ColumnId, Expr};
 use weir_storage::Row;
 use weir_types::{Reservation, Result, Value};
 
-use super::{Compiler, Floors, Formula, Run};
+use super::{Compiler, Floor, Floors, Formula, Run};
 use crate::rows::{MANY_SHARE, RowMap};
 
 /// Things that are due once a floor has passed their time.
@@ -20,8 +20,8 @@ pub struct Closing<T> {
 /// [`RowMap::remove_all`].
 #[derive(Default)]
 pub struct Sweeper {
-    /// With the place of that column in a key.
-    closing: Option<(usize, Closing<Row>)>,
+    /// With the place of each such column in a key. An entry goes by the first in which it is not null.
+    closings: Vec<(usize, Closing<Row>)>,
     /// The entries before this place wait there.
     known: usize,
 }
@@ -64,15 +64,23 @@ impl<T> Closing<T> {
 }
 
 impl Sweeper {
-    /// For keys that are these columns, of which it heeds the first that has a floor.
+    /// For keys that are these columns, of which it heeds the first that has a firm floor.
     pub fn new(compiler: &mut Compiler, keys: impl IntoIterator<Item = ColumnId>, floors: &Floors) -> Result<Sweeper> {
-        let floor = |(at, id)| Some((at, floors.get(&id).filter(|floor| floor.is_firm())?));
-        let Some((at, floor)) = keys.into_iter().enumerate().find_map(floor) else { return Ok(Sweeper::default()) };
-        Ok(Sweeper { closing: Some((at, Closing::new(compiler, &floor.expr)?)), known: 0 })
+        let floor = |(at, id)| Some((at, floors.get(&id).filter(|floor| floor.is_firm)?));
+        Sweeper::heeding(compiler, keys.into_iter().enumerate().find_map(floor))
+    }
+
+    /// Takes the floors of some places in a key.
+    pub fn heeding<'f>(
+        compiler: &mut Compiler,
+        floors: impl IntoIterator<Item = (usize, &'f Floor)>,
+    ) -> Result<Sweeper> {
+        let closings = floors.into_iter().map(|(at, floor)| Ok((at, Closing::new(compiler, &floor.expr)?)));
+        Ok(Sweeper { closings: closings.collect::<Result<_>>()?, known: 0 })
     }
 
     pub fn closes(&self) -> bool {
-        self.closing.is_some()
+        !self.closings.is_empty()
     }
 
     /// Ends a step, in which no entry has been removed: removes those at `gone`, and those that are closed.
@@ -83,25 +91,8 @@ impl Sweeper {
         run: &mut Run,
         close: Close<'_, T>,
     ) -> Result<()> {
-        if let Some((at, closing)) = &mut self.closing {
-            let floor = closing.floor(run);
-            let waited = closing.take(floor, &mut run.memory);
-            let mut due = if waited.len() * MANY_SHARE >= self.known {
-                let times = map.entries()[..self.known].iter().map(|(key, _)| ordinal(&key[*at])).enumerate();
-                Vec::from_iter(times.filter_map(|(place, time)| Some((time.filter(|time| *time < floor)?, place))))
-            } else {
-                Vec::from_iter(waited.iter().filter_map(|(time, key)| Some((*time, map.find(key)?))))
-            };
-            gone.sort_unstable();
-            for (place, (key, _)) in map.entries().iter().enumerate().skip(self.known) {
-                match ordinal(&key[*at]) {
-                    Some(time) if time < floor => due.push((time, place)),
-                    Some(time) if gone.binary_search(&place).is_err() => {
-                        closing.add(time, key.clone(), &mut run.memory)?
-                    }
-                    _ => {}
-                }
-            }
+        if self.closes() {
+            let mut due = self.due(map, &mut gone, run)?;
             // An entry that has gone and come again waits twice.
             due.sort_unstable();
             due.dedup();
@@ -115,6 +106,34 @@ impl Sweeper {
         map.remove_all(gone, &mut run.memory);
         self.known = map.len();
         Ok(())
+    }
+
+    /// The time and the place of each entry that is closed. The new ones that are not, and are not `gone`, begin to wait.
+    fn due<T, const EXACT: bool>(
+        &mut self,
+        map: &RowMap<T, EXACT>,
+        gone: &mut [usize],
+        run: &mut Run,
+    ) -> Result<Vec<(i64, usize)>> {
+        let floors = Vec::from_iter(self.closings.iter().map(|(at, closing)| (*at, closing.floor(run))));
+        let time_of =
+            |key: &Row| floors.iter().enumerate().find_map(|(which, (at, _))| Some((which, ordinal(&key[*at])?)));
+        let each = self.closings.iter_mut().zip(&floors);
+        let waited = Vec::from_iter(each.flat_map(|((_, closing), (_, floor))| closing.take(*floor, &mut run.memory)));
+        // Where many are due, a walk over all is quicker than finding each.
+        let first = if waited.len() * MANY_SHARE >= self.known { 0 } else { self.known };
+        let found = waited.iter().filter(|_| first > 0).filter_map(|(time, key)| Some((*time, map.find(key)?)));
+        let mut due = Vec::from_iter(found);
+        gone.sort_unstable();
+        for (place, (key, _)) in map.entries().iter().enumerate().skip(first) {
+            let Some((which, time)) = time_of(key) else { continue };
+            if time < floors[which].1 {
+                due.push((time, place));
+            } else if place >= self.known && gone.binary_search(&place).is_err() {
+                self.closings[which].1.add(time, key.clone(), &mut run.memory)?;
+            }
+        }
+        Ok(due)
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Compiler {
     pub streams: usize,
     /// Whether it reads a table as of an event's commit.
     pub looks_up: bool,
+    /// Whether a join frees rows that a late row could have met.
+    pub meets_late: bool,
     /// The columns that are kept whether or not they are read, to tell one event from another.
     pub(super) telling: ColumnSet,
     pub(super) clock: Clock,
@@ -67,12 +69,13 @@ impl Compiler {
     pub(super) fn new(slots: usize, context: FixedContext, promises: HashMap<ObjectId, Arc<Promise>>) -> Compiler {
         let context = Arc::new(context);
         let (common_tables, domain, row_flow, origins, layout) = Default::default();
-        let (streams, looks_up, clock, operators, subqueries) = Default::default();
+        let (streams, looks_up, meets_late, clock, operators, subqueries) = Default::default();
         Compiler {
             context,
             promises,
             streams,
             looks_up,
+            meets_late,
             telling: ColumnSet::new(),
             clock,
             slots,

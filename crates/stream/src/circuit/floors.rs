@@ -10,12 +10,12 @@
 //! | aggregate | the same. It forgets the groups below that |
 //! | output | it forgets where their rows are stored |
 //!
-//! A late row is below its stream's floor. So the floor holds only once someone has **claimed** it, which makes the
-//! scan leave late rows out. Windows need not, since their plan has a filter for that. A join with a time bound does.
+//! A late row is below its stream's floor. Until a filter has left those out, as windows do, the floor is not **firm**:
+//! rows may yet come below it, but nothing takes them back after their step. That is enough for joins and the output.
+//!
+//! A column that has a floor is in the frame whenever its node emits a row, even if nothing above needs it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use weir_plan::{ColumnId, ColumnSet, Expr};
 use weir_types::TimeZone;
@@ -27,13 +27,10 @@ pub type Floors = BTreeMap<ColumnId, Floor>;
 #[derive(Clone)]
 pub struct Floor {
     pub expr: Expr,
-    /// One for each scan whose late rows are below it.
-    claims: Vec<Claim>,
+    pub is_firm: bool,
+    /// For the start or end of a window: what gives its floor from that of the time.
+    pub basis: Option<Expr>,
 }
-
-/// Whether a scan is to leave its late rows out. It is settled by the time that the view runs.
-#[derive(Clone, Default)]
-pub struct Claim(Arc<AtomicBool>);
 
 /// Rows of windows that are not to show until they close. Operators with no state pass this on, so that an aggregate
 /// above them can hold back its few groups in place of the many rows.
@@ -51,8 +48,8 @@ pub struct Gate {
 #[derive(Default)]
 pub struct Promise {
     pub flow: Flow,
-    /// By position. Where the view has a column for their lateness, its late rows are aside.
-    pub floors: BTreeMap<usize, Expr>,
+    /// By position.
+    pub floors: BTreeMap<usize, Floor>,
 }
 
 /// For each column of a set operation, those of its branches so far, if each has one.
@@ -60,39 +57,21 @@ pub struct BranchFloors(Vec<Option<Vec<Floor>>>);
 
 impl Floor {
     pub fn firm(expr: Expr) -> Floor {
-        Floor { expr, claims: Vec::new() }
-    }
-
-    pub fn once_claimed(expr: Expr, claim: &Claim) -> Floor {
-        Floor { expr, claims: vec![claim.clone()] }
+        Floor { expr, is_firm: true, basis: None }
     }
 
     /// That of an expression over columns with these floors.
     pub fn of(expr: &Expr, floors: &Floors, zone: &TimeZone) -> Option<Floor> {
-        let mut claims = Vec::new();
+        let mut is_firm = true;
         let expr = Some(expr).filter(|expr| !floors.is_empty() && !expr.moves())?.floor(zone, &mut |column| {
-            floors.get(&column.id).inspect(|floor| claims.clone_from(&floor.claims)).map(|floor| floor.expr.clone())
+            floors.get(&column.id).inspect(|floor| is_firm &= floor.is_firm).map(|floor| floor.expr.clone())
         })?;
-        Some(Floor { expr, claims })
+        Some(Floor { is_firm, ..Floor::firm(expr) })
     }
 
     pub fn lowest(floors: Vec<Floor>) -> Option<Floor> {
-        let claims = floors.iter().flat_map(|floor| floor.claims.iter().cloned()).collect();
-        Some(Floor { expr: Expr::lowest(floors.into_iter().map(|floor| floor.expr))?, claims })
-    }
-
-    /// Whether it is that of events' own times, late ones among them, and not of their windows.
-    pub fn is_of_events(&self) -> bool {
-        !self.claims.is_empty()
-    }
-
-    /// Whether it holds as things are.
-    pub fn is_firm(&self) -> bool {
-        self.claims.iter().all(Claim::is_made)
-    }
-
-    pub fn claim(&self) {
-        self.claims.iter().for_each(|claim| claim.0.store(true, Relaxed));
+        let is_firm = floors.iter().all(|floor| floor.is_firm);
+        Some(Floor { is_firm, ..Floor::firm(Expr::lowest(floors.into_iter().map(|floor| floor.expr))?) })
     }
 }
 
@@ -115,13 +94,7 @@ impl BranchFloors {
     }
 }
 
-impl Claim {
-    pub fn is_made(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-}
-
-/// Those of these columns' floors that hold as things are.
+/// Those of these columns' floors that are firm.
 pub fn firm_floors(floors: &Floors, columns: impl IntoIterator<Item = ColumnId>) -> Floors {
-    columns.into_iter().filter_map(|id| Some((id, floors.get(&id).filter(|floor| floor.is_firm())?.clone()))).collect()
+    columns.into_iter().filter_map(|id| Some((id, floors.get(&id).filter(|floor| floor.is_firm)?.clone()))).collect()
 }

@@ -40,7 +40,7 @@ pub use self::closing::{Closing, Sweeper, ordinal};
 pub use self::compiler::{Compiler, Flow, Node, needs_state, node_needs_state, ordering, with_columns};
 pub use self::domain::{Dependence, Domain};
 pub use self::faults::Reject;
-pub use self::floors::{BranchFloors, Claim, Floor, Floors, Gate, Promise, firm_floors};
+pub use self::floors::{BranchFloors, Floor, Floors, Gate, Promise, firm_floors};
 pub use self::formula::{Formula, check_function, is_of_server, note};
 use self::output::Output;
 pub use self::run::Run;
@@ -98,24 +98,26 @@ impl Circuit {
         }
         let Node { operator: root, flow, floors, .. } = compiler.plan(&plan, ids.iter().copied().collect())?;
         let retain = view.definition().and_then(|definition| definition.retain);
-        let sweeper =
-            if flow.retracts { Sweeper::new(&mut compiler, ids.clone(), &floors)? } else { Sweeper::default() };
+        let held =
+            Vec::from_iter(ids.iter().chain(floors.keys().filter(|id| flow.retracts && !ids.contains(id))).copied());
+        let timed =
+            held.iter().enumerate().filter_map(|(at, id)| Some((at, floors.get(id).filter(|_| flow.retracts)?)));
+        let sweeper = Sweeper::heeding(&mut compiler, timed)?;
         let settled = Settled::new(view.columns.iter().map(|column| column.ty).collect(), retain);
-        let output = Output::new(compiler.keep("output", ids.clone()), flow.retracts, sweeper, settled);
+        let output = Output::new(compiler.keep("output", held), flow.retracts, sweeper, settled);
         if retain.is_some() && (compiler.streams == 0 || !output.settles()) {
             return Err(error!(INVALID_PARAMETER_VALUE, "\"retain\" would drop no row of live view \"{}\"", view.name)
                 .with_detail("It drops rows that can no longer change, and any row of this query can.")
-                .with_hint("Select window_start or window_end, of windows over a column with a watermark."));
+                .with_hint("Group by the window_end of windows over a column with a watermark."));
         }
         // Another view takes other steps, so it has another `now()`.
-        let is_shared = |at: usize, floor: &Floor| {
-            (floor.is_firm() || view.lateness_of(at).is_some()) && !floor.expr.contains(&weir_plan::Expr::is_now)
-        };
-        let floors = ids.iter().enumerate().filter_map(|(at, id)| Some((at, floors.get(id)?)));
-        let floors = floors.filter(|(at, floor)| is_shared(*at, floor)).map(|(at, it)| (at, it.expr.clone())).collect();
+        let floors =
+            ids.iter().enumerate().filter_map(|(at, id)| Some((at, Floor { basis: None, ..floors.get(id)?.clone() })));
+        let floors = floors.filter(|(_, floor)| !floor.expr.contains(&weir_plan::Expr::is_now)).collect();
         let promise = Promise { flow, floors };
-        let (looks_up, (slots, layout, clock)) = (compiler.looks_up, compiler.finish());
-        let needs = ViewNeeds { looks_up, ticks: clock.needs().ticks || retain.is_some(), ..clock.needs() };
+        let (looks_up, meets_late) = (compiler.looks_up, compiler.meets_late);
+        let (slots, layout, clock) = compiler.finish();
+        let needs = ViewNeeds { looks_up, meets_late, ticks: clock.needs().ticks || retain.is_some(), ..clock.needs() };
         Ok(Circuit { root, output, clock, slots, layout, needs, promise: Arc::new(promise) })
     }
 

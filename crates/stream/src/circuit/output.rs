@@ -21,6 +21,7 @@ use crate::rows::{RowMap, Weight, sum};
 use crate::stored::{Reader, Writer};
 
 pub struct Output {
+    /// Those of the view's columns, and then of any others that tell when a row is settled.
     slots: Vec<usize>,
     rows: RowMap<Copies, true>,
     /// The places of the rows that have a change.
@@ -102,8 +103,8 @@ impl Output {
             for _ in 0..coming {
                 run.tick()?;
                 stored.push(match freed.pop() {
-                    Some(id) => table.update(id, row.clone()).map(|()| id)?,
-                    None => table.insert(row.clone())?,
+                    Some(id) => table.update(id, self.settled.columns_of(row)).map(|()| id)?,
+                    None => table.insert(self.settled.columns_of(row))?,
                 });
             }
             if stored.is_empty() {
@@ -162,7 +163,7 @@ impl Output {
                 let id = going.stored.pop().ok_or_else(|| Error::internal("a row left that never came"))?;
                 going.change = going.change.map(|change| change + 1);
                 let (row, coming) = self.rows.entry(new);
-                table.update(id, row.clone())?;
+                table.update(id, self.settled.columns_of(row))?;
                 coming.stored.push(id);
                 coming.change = coming.change.map(|change| change - 1);
             }

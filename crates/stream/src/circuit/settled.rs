@@ -44,6 +44,11 @@ impl Settled {
         Settled { types, retain, loads, columns, few, bytes: 0, column_bytes: 0, runs }
     }
 
+    /// The view's own columns, with which `row` begins.
+    pub fn columns_of(&self, row: &Row) -> Row {
+        if row.len() == self.types.len() { row.clone() } else { row[..self.types.len()].into() }
+    }
+
     /// Adds the row that is in these slots.
     #[inline]
     pub fn add(&mut self, slots: &[usize], weight: Weight, run: &mut Run) -> Result<()> {

@@ -82,7 +82,7 @@ pub fn aggregate(
     compiler.lay_out(if hides_open { "closed" } else { "open" }, &[]);
     let zone = &compiler.context.locale().zone;
     let floor = |(column, key): &(Column, Expr)| Some((column.id, Floor::of(key, &input.floors, zone)?));
-    let floors: Floors = groups.iter().filter_map(floor).filter(|(_, floor)| floor.is_firm()).collect();
+    let floors: Floors = groups.iter().filter_map(floor).filter(|(_, floor)| floor.is_firm).collect();
     let mut closing = floors.clone();
     closing.retain(|id, _| window.is_none_or(|window| window == *id));
     let sweeper = Sweeper::new(compiler, groups.iter().map(|(column, _)| column.id), &closing)?;

@@ -3,6 +3,9 @@
 //! With `p.at <= o.at + INTERVAL '1 hour'`, an order is done with once the payments' floor has passed `o.at` by an hour.
 //! An equality of times, as between two sets of windows, is a bound in each direction. A row that may yet be taken back
 //! must wait for its own floor too.
+//!
+//! A late row meets the rows that are still held. The store begins a step with its commit, so that those are the same
+//! however far behind the view is.
 
 use weir_functions::Context;
 use weir_plan::{ColumnSet, Comparison, Expr, JoinKind};
@@ -42,30 +45,44 @@ pub fn bound(compiler: &mut Compiler, kind: JoinKind, sides: [&mut Side; 2], pre
     let (zone, mut floors) = (compiler.context.locale().zone.clone(), Floors::new());
     let [left, right] = sides;
     let found = [bounds(left, right, predicates, &zone), bounds(right, left, predicates, &zone)];
-    for (side, bounds) in [&mut *left, &mut *right].into_iter().zip(&found) {
-        let usable = |bound: &Bound| match side.flow {
-            Flow { events: true, retracts: false } => Some(bound.floor.clone()),
-            _ => Floor::lowest(vec![bound.floor.clone(), Floor::of(&bound.own, &side.floors, &zone)?]),
+    let is_paired = !matches!(kind, JoinKind::Semi | JoinKind::Anti);
+    for ((side, bounds), shows) in [left, right].into_iter().zip(found).zip([true, is_paired]) {
+        let usable = |(at, bound): (usize, &Bound)| match side.flow {
+            Flow { events: true, retracts: false } => Some((at, bound.floor.clone())),
+            _ => Some((at, Floor::lowest(vec![bound.floor.clone(), Floor::of(&bound.own, &side.floors, &zone)?])?)),
         };
-        let usable = bounds.iter().filter_map(|bound| Some((bound, usable(bound)?)));
-        let Some((bound, floor)) = usable.min_by_key(|(_, floor)| !floor.is_firm()) else { continue };
-        floor.claim();
-        let time = match bound.key {
-            Some(at) => Time::Key(at),
-            None => Time::Computed(compiler.formula(&bound.own, Flow::default())?),
-        };
-        side.expiry = Some(Expiry { time, closing: Closing::new(compiler, &floor.expr)?, is_current: false });
-    }
-    // A later pair has either a later row of this side, or a stored one that a later partner can reach.
-    let is_whole = [kind != JoinKind::Full, kind == JoinKind::Inner];
-    for ((side, bounds), _) in [left, right].into_iter().zip(found).zip(is_whole).filter(|(_, is_whole)| *is_whole) {
-        for Bound { own, floor, .. } in bounds.into_iter().filter(|bound| bound.floor.is_firm()) {
-            let Some((column, shift)) = own.as_shift(&zone).filter(|(_, shift)| *shift != i64::MIN) else { continue };
-            let Some(own) = side.floors.get(&column.id).cloned() else { continue };
-            floors.extend(Floor::lowest(vec![own, Floor::firm(floor.expr.shifted(-shift))]).map(|it| (column.id, it)));
+        let chosen = bounds.iter().enumerate().filter_map(usable).min_by_key(|(_, floor)| !floor.is_firm);
+        if let Some((at, floor)) = &chosen {
+            compiler.meets_late |= !floor.is_firm;
+            let time = match bounds[*at].key {
+                Some(at) => Time::Key(at),
+                None => Time::Computed(compiler.formula(&bounds[*at].own, Flow::default())?),
+            };
+            side.expiry = Some(Expiry { time, closing: Closing::new(compiler, &floor.expr)?, is_current: false });
         }
+        // A late partner reaches any row that is still held.
+        let held = chosen.map(|(at, floor)| (&bounds[at].own, floor.expr));
+        let reached = bounds.iter().filter(|it| it.floor.is_firm).map(|it| (&it.own, it.floor.expr.clone()));
+        floors.extend(if shows { output_floors(side, held.into_iter().chain(reached), &zone) } else { Floors::new() });
     }
     Ok(floors)
+}
+
+/// A later pair has either a later row of this side, or a stored one that a later partner can reach. Each of `limits` is
+/// an expression of such a stored row, and a floor for it.
+fn output_floors<'b>(side: &Side, limits: impl Iterator<Item = (&'b Expr, Expr)>, zone: &TimeZone) -> Floors {
+    let mut floors = Floors::new();
+    for (value, limit) in limits {
+        let Some((column, shift)) = value.as_shift(zone).filter(|(_, shift)| *shift != i64::MIN) else { continue };
+        let Some(own) = side.floors.get(&column.id).cloned() else { continue };
+        floors.extend(Floor::lowest(vec![own, Floor::firm(limit.shifted(-shift))]).map(|floor| (column.id, floor)));
+    }
+    for (id, floor) in side.floors.iter() {
+        let derived = floor.basis.as_ref().and_then(|basis| Floor::of(basis, &floors, zone));
+        floors.extend(derived.filter(|_| !floors.contains_key(id)).map(|derived| (*id, derived)));
+    }
+    floors.retain(|id, _| side.kept.contains(id));
+    floors
 }
 
 fn bounds(side: &Side, other: &Side, predicates: &[Expr], zone: &TimeZone) -> Vec<Bound> {

@@ -27,6 +27,7 @@ pub fn gated(compiler: &mut Compiler, mut node: Node) -> Result<Node> {
     let (input, input_retracts, by_end) = (node.operator, node.flow.retracts, BTreeMap::new());
     node.operator =
         Box::new(Held { input, slots, end: gate.end, closed_by, input_retracts, released: i64::MIN, by_end });
+    node.floors.retain(|id, _| node.columns.contains(id));
     node.flow = Flow { retracts: input_retracts && !gate.is_final, ..node.flow };
     Ok(node)
 }

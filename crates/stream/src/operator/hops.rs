@@ -58,11 +58,13 @@ fn hops(compiler: &mut Compiler, windows: &TimeWindows, needed: ColumnSet, count
     let (bounds, span) = (define_bounds(compiler, windows), never..never);
     let counted = counts.then(|| Vec::from_iter((&input.columns & &needed).iter().map(|id| id.0 as usize)));
     let Node { operator: input, flow, mut floors, .. } = input;
-    let of_time = floors.get(&windows.time.id).filter(|floor| floor.is_firm()).map(|floor| floor.expr.clone());
+    let of_time = floors.get(&windows.time.id).filter(|floor| floor.is_firm).map(|floor| floor.expr.clone());
     // Rows that are held back come out below the floors that they went in above.
     floors.retain(|_, _| windows.closed_by.is_none());
     for column in [windows.start, windows.end] {
-        floors.extend(of_time.clone().and_then(|it| windows.floor(column, it)).map(|it| (column.id, Floor::firm(it))));
+        let basis = windows.floor(column, windows.time.into());
+        let floor = of_time.clone().and_then(|it| windows.floor(column, it));
+        floors.extend(floor.map(|floor| (column.id, Floor { basis, ..Floor::firm(floor) })));
     }
     let gate = windows.closed_by.as_ref().map(|watermark| Gate {
         end: bounds[1],

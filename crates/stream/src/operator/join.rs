@@ -13,7 +13,7 @@ use super::expiry::{Expiry, bound, expire, expire_journal};
 use super::lateral::lateral;
 use super::matching::Matching;
 use super::{Emit, Operator, filter};
-use crate::circuit::{Compiler, Floor, Floors, Flow, Formula, Inputs, Node, Run, needs_state, with_columns};
+use crate::circuit::{Compiler, Floors, Flow, Formula, Inputs, Node, Run, needs_state, with_columns};
 use crate::rows::{Bag, Journal, RowMap, Weight, product};
 use crate::stored::{Reader, Writer};
 
@@ -106,7 +106,12 @@ fn side(compiler: &mut Compiler, plan: &Plan, keys: &[Expr], kept: &ColumnSet) -
 
 impl Side {
     pub fn new(compiler: &mut Compiler, mut input: Node, keys: &[Expr], kept: &ColumnSet) -> Result<Side> {
-        let (kept, formulas) = (&input.columns & kept, compiler.formulas_over(&mut input, keys)?);
+        let (mut kept, formulas) = (&input.columns & kept, compiler.formulas_over(&mut input, keys)?);
+        // One floor is enough to tell when a pair is final.
+        let timed =
+            keys.iter().filter_map(Expr::as_column).map(|key| key.id).filter(|id| input.floors.contains_key(id));
+        let timed = Vec::from_iter(timed);
+        kept.extend(timed.first().filter(|_| !timed.iter().any(|id| kept.contains(id))));
         compiler.lay_out("keys", &keys.iter().map(|key| compiler.describe(key)).collect::<Vec<_>>());
         let slots = compiler.keep("rows", kept.clone());
         let Node { operator: input, flow, floors, .. } = input;
@@ -115,7 +120,7 @@ impl Side {
     }
 
     fn journal(&self) -> Option<Journal> {
-        let is_timed = self.kept.iter().any(|id| self.floors.get(id).is_some_and(Floor::is_of_events));
+        let is_timed = self.kept.iter().any(|id| self.floors.get(id).is_some_and(|floor| !floor.is_firm));
         (is_timed && !self.flow.retracts).then(|| Journal::new(self.keys.len(), self.slots.len()))
     }
 }

@@ -4,18 +4,16 @@ use std::sync::Arc;
 
 use weir_plan::{ColumnSet, Expr, FIRST_POSITION, Table, TableKind};
 use weir_storage::{HIDDEN_COLUMNS, Record};
-use weir_types::{Reservation, Result, Value};
+use weir_types::{Reservation, Result};
 
 use super::{Emit, Operator, filter};
-use crate::circuit::{Claim, Compiler, Floor, Floors, Flow, Inputs, Node, Run, refusal, with_columns};
+use crate::circuit::{Compiler, Floor, Floors, Flow, Inputs, Node, Run, refusal, with_columns};
 use crate::stored::{Reader, Writer};
 
 struct Scan {
     table: Arc<Table>,
     /// The position in the table and the slot of each column that is needed.
     columns: Vec<(usize, usize)>,
-    /// The positions of the columns that say whether a row is late.
-    lateness: Vec<(usize, Claim)>,
 }
 
 pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) -> Result<Node> {
@@ -40,40 +38,22 @@ pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) 
     compiler.lay_out("scan", &[table.id.0.to_string()]);
     let promise = compiler.promises.get(&table.id).cloned();
     compiler.streams += usize::from(promise.is_some());
-    let (mut floors, mut lateness) = (Floors::new(), Vec::new());
+    let mut floors = Floors::new();
     for (at, floor) in promise.iter().flat_map(|promise| &promise.floors) {
-        let Some(column) = scan.column_at(*at) else { continue };
-        let is_event_time = table.is_stream() && *at < table.width();
-        let late = if is_event_time { table.column_position("_late") } else { table.lateness_of(*at) };
-        let is_left_out =
-            |late: usize| scan.column_at(late).is_some_and(|it| scan.filter.contains(&Expr::from(it).negated()));
-        floors.insert(
-            column.id,
-            match late.filter(|late| !is_left_out(*late)) {
-                None => Floor::firm(floor.clone()),
-                Some(late) => {
-                    lateness.push((late, Claim::default()));
-                    Floor::once_claimed(floor.clone(), &lateness[lateness.len() - 1].1)
-                }
-            },
-        );
+        let Some(column) = scan.column_at(*at).filter(|column| needed.contains(&column.id)) else { continue };
+        let late = if table.is_stream() { table.column_position("_late") } else { table.lateness_of(*at) };
+        let is_timely =
+            late.and_then(|at| scan.column_at(at)).is_some_and(|it| scan.filter.contains(&Expr::from(it).negated()));
+        floors.insert(column.id, Floor { is_firm: floor.is_firm || is_timely, ..floor.clone() });
     }
     let flow = promise.map_or(Flow { events: false, retracts: true }, |promise| promise.flow);
     let visible = scan.columns.iter().map(|(_, column)| column.id).filter(|id| needed.contains(id)).collect();
-    filter(
-        compiler,
-        Node { columns: visible, floors, ..Node::new(Scan { table, columns, lateness }, flow) },
-        &scan.filter,
-    )
+    filter(compiler, Node { columns: visible, floors, ..Node::new(Scan { table, columns }, flow) }, &scan.filter)
 }
 
 impl Scan {
     fn differ(&self, old: &Record, new: &Record) -> bool {
-        self.columns
-            .iter()
-            .map(|it| it.0)
-            .chain(self.lateness.iter().map(|it| it.0))
-            .any(|column| !old.get(column).identical(&new.get(column)))
+        self.columns.iter().any(|(column, _)| !old.get(*column).identical(&new.get(*column)))
     }
 }
 
@@ -85,11 +65,7 @@ impl Operator for Scan {
             Some(which) => record.hidden(which),
             None => record.get(column),
         };
-        let claimed = Vec::from_iter(self.lateness.iter().filter(|(_, claim)| claim.is_made()).map(|(late, _)| *late));
         let mut send = |run: &mut Run, record: &Record, weight| {
-            if claimed.iter().any(|late| matches!(read(record, *late), Value::Bool(true))) {
-                return Ok(());
-            }
             for (column, slot) in &self.columns {
                 run.slots[*slot] = read(record, *column);
             }

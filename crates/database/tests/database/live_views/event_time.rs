@@ -104,6 +104,9 @@ fn windowed(rng: &mut Rng) -> Pair {
             "SELECT window_start, k, count(DISTINCT v), string_agg(v::text, '' ORDER BY v) FROM $ w GROUP BY 1, 2",
             "SELECT window_end, min(at), avg(v) FROM $ w WHERE v <> 2 GROUP BY window_end HAVING count(*) > 1",
             "SELECT window_end, k, mode() WITHIN GROUP (ORDER BY v), bit_xor(v) FROM $ w WHERE v < 5 GROUP BY 1, 2",
+            "SELECT k, count(*) FROM $ w GROUP BY window_start, k",
+            "SELECT l.v, r.k FROM (SELECT window_end, max(v) v FROM $ w GROUP BY 1) l FULL JOIN \
+             (SELECT window_end, min(k) k FROM $ w GROUP BY 1) r ON l.window_end = r.window_end AND l.v > r.k",
             "SELECT k, count(*), max(window_end) FROM $ w GROUP BY k",
             "SELECT window_start, window_end, at, v FROM $ w",
             "SELECT window_end, k, count(*) FROM $ w GROUP BY window_end, ROLLUP (k)",
@@ -166,7 +169,8 @@ fn bounded(rng: &mut Rng) -> Pair {
     )
     .replace('@', bound);
     let timely = |name| format!("(SELECT * FROM {name} WHERE NOT _late)");
-    Pair(query.replace('$', "s").replace('#', "u"), query.replace('$', &timely("s")).replace('#', &timely("u")))
+    let query = query.replace('$', &timely("s")).replace('#', &timely("u"));
+    Pair(query.clone(), query)
 }
 
 fn time(seconds: i64) -> String {
@@ -193,14 +197,12 @@ fn change(rng: &mut Rng, round: i64) -> String {
     }
 }
 
-fn compare(db: &mut Connection, views: &[(Pair, bool)], when: &str) {
-    for (at, (Pair(query, plain), reads_as_query)) in views.iter().enumerate() {
+fn compare(db: &mut Connection, views: &[Pair], when: &str) {
+    for (at, Pair(query, plain)) in views.iter().enumerate() {
         let wanted = outcome(db, plain);
         assert!(wanted.is_ok(), "{plain}: {wanted:?}");
         assert_eq!(outcome(db, &format!("TABLE v{at}")), wanted, "{when}: the view of {query}");
-        if *reads_as_query {
-            assert_eq!(outcome(db, query), wanted, "{when}: {query}");
-        }
+        assert_eq!(outcome(db, query), wanted, "{when}: {query}");
     }
 }
 
@@ -209,17 +211,16 @@ fn random_views_of_event_time_read_as_plain_sql() {
     for seed in seeds() {
         let (mut rng, mut server) = (Rng::with_seed(seed), Server::new());
         server.db.ok(STREAMS);
-        // A query's join has the late rows, which a view's time bound leaves out.
         let views = Vec::from_iter((0..VIEWS).map(|at| match at % 7 {
-            0 => (kept(&mut rng), true),
-            1 => (bounded(&mut rng), false),
-            _ => (windowed(&mut rng), true),
+            0 => kept(&mut rng),
+            1 => bounded(&mut rng),
+            _ => windowed(&mut rng),
         }));
         for round in 0..ROUNDS {
             for _ in 0..rng.u8(1..4) {
                 server.db.ok(&change(&mut rng, round));
             }
-            for (at, (Pair(query, _), _)) in views.iter().enumerate().filter(|(at, _)| round == *at as i64 % 4) {
+            for (at, Pair(query, _)) in views.iter().enumerate().filter(|(at, _)| round == *at as i64 % 4) {
                 server.db.ok(&format!("CREATE LIVE VIEW v{at} AS {query}"));
             }
             match rng.u8(..12) {
@@ -296,6 +297,13 @@ fn closed_state_is_freed() {
         "SELECT window_end, count(*) FROM TUMBLE((SELECT s.at FROM s JOIN u ON s.v = u.v AND u.at >= s.at \
          AND u.at - s.at < INTERVAL '4 seconds'), at, INTERVAL '10 seconds') GROUP BY 1"
             .to_owned(),
+        format!("SELECT k, count(*) FROM {tumble} GROUP BY window_start, k"),
+        format!("SELECT window_start, k, count(*) FROM {session} GROUP BY 1, 2"),
+        "SELECT s.v, u.v w FROM s FULL JOIN u ON s.v = u.v AND u.at BETWEEN s.at AND s.at + INTERVAL '3 seconds'"
+            .to_owned(),
+        format!(
+            "SELECT count(*) FROM {tumble} JOIN u ON s.v = u.v AND u.at BETWEEN s.at AND s.at + INTERVAL '3 seconds' GROUP BY window_end"
+        ),
         "SELECT k, max(v) FROM s GROUP BY k KEEP 20 SECONDS".to_owned(),
         "SELECT v, t.k FROM (SELECT v FROM s) s LEFT JOIN (SELECT id, k FROM t) t ON t.id = s.v KEEP 20 ROWS"
             .to_owned(),
@@ -437,4 +445,44 @@ fn rows_that_have_had_their_time_stay_gone_and_are_no_change() {
         assert_eq!(server.db.rows("SELECT (SELECT count(*) FROM brief), * FROM total, seen"), ["0|7|7|1"]);
         server = server.crashed();
     }
+}
+
+/// Which rows a late one meets must not depend on how the view's steps fall, so one view is read after each commit, and
+/// others only after crashes that make them take all the commits at once.
+#[test]
+fn late_rows_meet_what_a_bounded_join_still_holds() {
+    let bound = "l.k = r.k AND r.at BETWEEN l.at - INTERVAL '2 seconds' AND l.at + INTERVAL '6 seconds'";
+    let views = [
+        format!("SELECT l.at, l.v, r.v w FROM s l JOIN u r ON {bound}"),
+        format!("SELECT l.v, r.v w FROM s l FULL JOIN u r ON {bound}"),
+        format!("SELECT l.v FROM passed l WHERE NOT EXISTS (SELECT FROM u r WHERE {bound})"),
+        format!("SELECT l.v, z.v w FROM s l LEFT JOIN u r ON {bound} LEFT JOIN u z ON z.at = l.at"),
+        format!("SELECT window_end, count(r.v) FROM TUMBLE(s, at, '5 seconds') l LEFT JOIN u r ON {bound} GROUP BY 1"),
+    ];
+    for seed in seeds() {
+        let (mut rng, mut eager, mut lazy) = (Rng::with_seed(seed), Server::new(), Server::new());
+        for db in [&mut eager.db, &mut lazy.db] {
+            db.ok(STREAMS);
+            views.iter().enumerate().for_each(|(at, query)| drop(db.ok(&format!("CREATE LIVE VIEW v{at} AS {query}"))));
+        }
+        for round in 0..3 * ROUNDS {
+            let change = change(&mut rng, round / 3);
+            lazy.db.ok(&change);
+            eager.db.ok(&change);
+            (0..views.len()).for_each(|at| drop(eager.db.ok(&format!("SELECT count(*) FROM v{at}"))));
+        }
+        lazy = lazy.crashed();
+        for (at, query) in views.iter().enumerate() {
+            let [found, wanted] =
+                [&mut lazy, &mut eager].map(|server| outcome(&mut server.db, &format!("TABLE v{at}")));
+            assert!(wanted.as_ref().is_ok_and(|rows| !rows.is_empty()), "{query}: {wanted:?}");
+            assert_eq!(found, wanted, "seed {seed}: {query}");
+        }
+    }
+    let mut server = Server::new();
+    server.db.ok(&format!("{STREAMS}; CREATE LIVE VIEW v AS {}", views[0]));
+    for (stream, second, v) in [("s", 0, 1), ("s", 20, 2), ("u", 28, 3), ("u", 21, 4), ("u", 1, 5)] {
+        server.db.ok(&format!("INSERT INTO {stream} VALUES ({}, 1, {v})", time(second)));
+    }
+    assert_eq!(server.db.rows("SELECT v, w FROM v"), ["2|4"]);
 }

@@ -93,7 +93,7 @@ fn sessions<K: Keeper>(
 ) -> Result<Node> {
     let (partition, bounds) = (compiler.partition(&windows.partition), define_bounds(compiler, windows));
     slots.extend(bounds);
-    let of_time = input.floors.get(&windows.time.id).filter(|floor| floor.is_firm());
+    let of_time = input.floors.get(&windows.time.id).filter(|floor| floor.is_firm);
     let floor = of_time.and_then(|floor| windows.floor(windows.end, floor.expr.clone()));
     let closing = floor.as_ref().map(|floor| Closing::new(compiler, floor)).transpose()?;
     let hides_open = closing.is_some() && windows.closed_by.is_some();

@@ -82,8 +82,9 @@ pub fn window(compiler: &mut Compiler, window: &weir_plan::Window, wanted: &[Exp
     }
     let method = Method { running, kernel: WindowKernel::new(&order, &others, &*compiler.context)?, felt, read };
     let (partition, results, partitions) = (compiler.partition(&window.partition), results.concat(), RowMap::default());
-    let floors = firm_floors(&input.floors, window.partition.iter().map(|key| key.id));
+    let mut floors = firm_floors(&input.floors, window.partition.iter().map(|key| key.id));
     let sweeper = Sweeper::new(compiler, window.partition.iter().map(|key| key.id), &floors)?;
+    floors.retain(|id, _| slots.contains(&(id.0 as usize)));
     let window = Window { input: input.operator, partition, slots, order, calls, results, method, partitions, sweeper };
     Ok(Node { floors, ..Node::new(window, Flow { retracts: true, ..input.flow }) })
 }
