@@ -106,8 +106,7 @@ impl<'a> Step<'a> {
     /// another from the one that it gives.
     pub fn load(&mut self, count: usize, arrays: Vec<ArrayRef>) -> Result<RowId> {
         let rows = self.writable()?;
-        let base =
-            Arc::new(Base::of_arrays(&rows.shape, count, rows.shape.effort, arrays)?.loaded_by(self.stamp.clone(), 0));
+        let base = Arc::new(Base::of_arrays(&rows.shape, count, arrays)?.loaded_by(self.stamp.clone(), 0));
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
         rows.shape.budget.check(0, Purpose::View)?;
         let _upkeep = rows.upkeep.lock();

@@ -6,7 +6,6 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use weir_encoding::Effort;
 use weir_types::{Error, Purpose, Reservation, Result, Value};
 
 use super::{Column, Shape, Stamp};
@@ -41,11 +40,11 @@ impl Base {
     }
 
     /// `arrays` are the leading columns of `shape`.
-    pub fn of_arrays(shape: &Arc<Shape>, len: usize, effort: Effort, arrays: Vec<ArrayRef>) -> Result<Base> {
+    pub fn of_arrays(shape: &Arc<Shape>, len: usize, arrays: Vec<ArrayRef>) -> Result<Base> {
         if len > GROUP_ROWS || arrays.iter().any(|array| array.len() != len) {
             return Err(Error::internal("the columns of a group differ in length"));
         }
-        let encode = |(ty, array): (&_, _)| Column::new(*ty, &array, effort, &shape.budget);
+        let encode = |(ty, array): (&_, _)| Column::new(*ty, &array, shape.effort, &shape.budget);
         Ok(Base::new(shape, len, None, shape.types.iter().zip(arrays).map(encode).collect::<Result<_>>()?))
     }
 

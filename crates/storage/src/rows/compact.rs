@@ -111,7 +111,7 @@ impl Rows {
             concat(&pieces).map_err(|cause| Error::internal(format!("could not join the columns of groups: {cause}")))
         };
         let arrays = (0..self.shape.declared).map(column).collect::<Result<_>>()?;
-        Base::of_arrays(&self.shape, parts.iter().map(Part::rows).sum(), self.shape.effort, arrays)
+        Base::of_arrays(&self.shape, parts.iter().map(Part::rows).sum(), arrays)
     }
 }
 

@@ -91,8 +91,24 @@ impl TableDefinition {
         if matches!(self.kind, TableKind::Stream { .. }) {
             types.extend(HIDDEN_COLUMNS.map(|(_, ty)| ty));
         }
-        let effort = if self.kind == TableKind::View { Effort::Some } else { Effort::Full };
-        Shape { id, types, declared, fills: vec![Some(Value::Null); declared], effort, budget: budget.clone() }
+        Shape {
+            id,
+            types,
+            declared,
+            fills: vec![Some(Value::Null); declared],
+            effort: self.effort(),
+            budget: budget.clone(),
+        }
+    }
+
+    fn effort(&self) -> Effort {
+        /// Compressing text takes a third of a load's time, which rows that are kept no longer than this do not repay.
+        const FLEETING: Duration = Duration::from_secs(10);
+        match self.kind {
+            TableKind::Stream { retain: Some(retain) } if retain <= FLEETING => Effort::None,
+            TableKind::View => Effort::Some,
+            _ => Effort::Full,
+        }
     }
 }
 
@@ -255,6 +271,10 @@ impl Table {
     pub(crate) fn retaining(&self, retain: Option<Duration>) -> Table {
         let mut contents = Contents::clone(&self.0);
         contents.definition.kind = TableKind::Stream { retain };
+        let effort = contents.definition.effort();
+        if effort != contents.rows.shape.effort {
+            contents.rows = contents.rows.seen_as(Shape { effort, ..Shape::clone(&contents.rows.shape) });
+        }
         Table(Arc::new(contents))
     }
 

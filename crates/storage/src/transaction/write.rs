@@ -1,7 +1,6 @@
 //! Writing rows. Each write adds a version, then its index entries, then its part of the log record.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use arrow_array::{Array, ArrayRef};
 use weir_encoding::Effort;
@@ -13,11 +12,10 @@ use crate::format::redo;
 use crate::rows::{Base, Charge, Stamp, Version, Write};
 use crate::{GROUP_ROWS, Part, Record, Row, RowId, Table, TableKind, WriteError};
 
-/// Compressing text takes a third of a load's time, which rows that are kept no longer than this do not repay.
-const FLEETING: Duration = Duration::from_secs(10);
-
 /// Fewer rows than this are not worth a group of their own, which scans pay for as long as it lasts.
 pub const FEWEST_LOADED: usize = 4096;
+/// Likewise for a group that will soon expire.
+const FEWEST_FLEETING: usize = 1024;
 
 impl Transaction {
     /// Adds a row, which has the declared columns. The table must be locked, as for all writes.
@@ -42,14 +40,12 @@ impl Transaction {
         if !arrays.iter().zip(table.types()).all(fits) {
             return Err(Error::internal("the arrays of a bulk load do not match their table").into());
         }
+        let fewest = if table.stored().shape.effort == Effort::None { FEWEST_FLEETING } else { FEWEST_LOADED };
         for start in (0..len).step_by(GROUP_ROWS) {
             let count = GROUP_ROWS.min(len - start);
             let slices = arrays.iter().map(|array| array.slice(start, count)).collect();
-            let appended = if count < FEWEST_LOADED {
-                self.insert_each(table, count, slices)
-            } else {
-                self.load(table, count, slices)
-            };
+            let appended =
+                if count < fewest { self.insert_each(table, count, slices) } else { self.load(table, count, slices) };
             appended.map_err(|error| error.shifted(start))?;
         }
         Ok(())
@@ -133,9 +129,7 @@ impl Transaction {
 
     fn load(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
         let rows = table.stored();
-        let is_fleeting = matches!(table.kind(), TableKind::Stream { retain: Some(retain) } if retain <= FLEETING);
-        let base =
-            Base::of_arrays(&rows.shape, count, if is_fleeting { Effort::None } else { rows.shape.effort }, arrays)?;
+        let base = Base::of_arrays(&rows.shape, count, arrays)?;
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
         if !self.is_making_room {
             rows.shape.budget.check(0, Purpose::Write)?;
