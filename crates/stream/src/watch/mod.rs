@@ -26,7 +26,7 @@ use self::tap::{Interest, Reader};
 
 /// How long commits gather after a round that gave nothing, and in a tap that nobody waits for. Under load that spares
 /// the writers a wake-up, and the watch a run of its plan, for each commit.
-const NAP: Duration = Duration::from_millis(2);
+const NAP: Duration = Duration::from_millis(4);
 
 pub struct Watch {
     taps: Arc<Taps>,
