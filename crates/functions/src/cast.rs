@@ -32,6 +32,15 @@ pub fn cast_volatility(from: Type, to: Type) -> Volatility {
         (Category::DateTime | Category::Timespan, Category::String) if from != Type::TIME && from != Type::TIMETZ => {
             Volatility::Zoned
         }
+        (_, Category::String) if matches!(from, Type::Record(_)) || from.fields().is_some() => {
+            let of_fields =
+                from.fields().map(|fields| fields.iter().map(|field| cast_volatility(field.ty.plain(), to)));
+            of_fields.map_or(Volatility::Zoned, |all| all.max().unwrap_or(Volatility::Immutable))
+        }
+        _ if let Some((from, to)) = from.fields().zip(to.fields()) => {
+            let of_fields = from.iter().zip(to).map(|(from, to)| cast_volatility(from.ty.plain(), to.ty.plain()));
+            of_fields.max().unwrap_or(Volatility::Immutable)
+        }
         _ if from == Type::TIME && to == Type::TIMETZ => Volatility::Stable,
         _ if (from == Type::TIMESTAMPTZ) != (to == Type::TIMESTAMPTZ) => Volatility::Zoned,
         _ => Volatility::Immutable,

@@ -1,11 +1,12 @@
 //! Walks over a plan's inputs, expressions and columns, and the properties that follow from them.
 
 use weir_functions::Volatility;
+use weir_types::Type;
 
 use crate::ids::Usage;
 use crate::plan::passes_through;
 use crate::{Action, Column, ColumnSet, ConflictUpdate, Expr, JoinKind, Plan, Subquery};
-use crate::{FrameBound, MergeAction};
+use crate::{FrameBound, FrameUnit, MergeAction, WindowCall};
 
 impl Plan {
     /// The columns of this node's rows.
@@ -92,7 +93,21 @@ impl Plan {
         let mut most = match self {
             Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => return Volatility::Volatile,
             Plan::Functions { calls, .. } => calls.iter().map(|call| call.function.volatility).max(),
-            Plan::Aggregate { aggregates, .. } => aggregates.iter().map(|(_, call)| call.function.volatility).max(),
+            Plan::Aggregate { aggregates, .. } | Plan::GroupingSets { aggregates, .. } => {
+                aggregates.iter().map(|(_, call)| call.function.volatility).max()
+            }
+            Plan::Window(window) => {
+                // A frame's offset of a day is not always 24 hours.
+                let is_in_zone = window.order.first().is_some_and(|key| key.column.ty.base() == Type::TIMESTAMPTZ);
+                let has_offset = |call: &WindowCall| call.frame.map(|_, _| Err::<(), ()>(())).is_err();
+                let of_call = |call: &WindowCall| match call.frame.unit {
+                    FrameUnit::Range if is_in_zone && has_offset(call) => {
+                        call.function.volatility.max(Volatility::Zoned)
+                    }
+                    _ => call.function.volatility,
+                };
+                window.calls.iter().map(|(_, call)| of_call(call)).max()
+            }
             _ => None,
         }
         .unwrap_or(Volatility::Immutable);
