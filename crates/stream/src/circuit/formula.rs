@@ -4,7 +4,7 @@
 use weir_exec::Scalar;
 use weir_functions::{FunctionRef, Volatility, cast_volatility};
 use weir_plan::Expr;
-use weir_types::{Error, Result, SqlState, Value};
+use weir_types::{Category, Error, Result, SqlState, Value};
 
 use super::{Flow, Run, refusal};
 use crate::rows::{Weight, assign, copy};
@@ -118,10 +118,19 @@ fn check(expr: &Expr) -> Result<()> {
                         placed + lasts > now() - INTERVAL '1 hour'.";
             return check_function(function).map_err(|error| error.with_hint(hint));
         }
+        Expr::Call { function, .. } if function.name == "identify" && function.routine().is_none() => {
+            return Err(
+                refusal(format_args!("a cast to {}", expr.ty())).with_detail("What a name stands for can change.")
+            );
+        }
         Expr::Call { function, .. } => check_function(function)?,
         Expr::Cast { input, ty, .. } if cast_volatility(input.ty(), *ty) > Volatility::Zoned => {
             let error = refusal(format_args!("a cast from {} to {ty}", input.ty()));
-            return Err(error.with_detail("The text could be \"now\" or \"today\", whose meaning changes."));
+            return Err(error.with_detail(match (input.ty().innermost().category(), ty.innermost().category()) {
+                (Category::DateTime, _) => "Its result depends on today's date.",
+                (_, Category::DateTime) => "The text could be \"now\" or \"today\", whose meaning changes.",
+                _ => "The labels of an enum, and the fields of a record, can change.",
+            }));
         }
         _ => {}
     }

@@ -1,5 +1,7 @@
 //! The defaults and constraints of domains.
 
+use std::collections::BTreeSet;
+
 use weir_exec::Scalar;
 use weir_parser::ast::{CheckConstraint, Ident, TypeChange, TypeName};
 use weir_plan::{Check, Domain, TableColumn};
@@ -26,6 +28,10 @@ pub fn alter(session: &mut Session, old: &UserType, change: &TypeChange) -> Resu
     };
     let mut domain = before.clone();
     edit(session, &old.label.name, inner, &mut domain, change)?;
+    let rules = |domain: &Domain| (domain.not_null, BTreeSet::from_iter(domain.checks.iter().map(|check| check.id)));
+    if rules(&domain) != rules(before) {
+        uses::check_no_live_view_names(session, old)?;
+    }
     if domain.not_null && !before.not_null {
         uses::test_values(session, old.id(), &|value, _, _| Ok(!value.is_null()), &|table, column| {
             error!(NOT_NULL_VIOLATION, "column \"{column}\" of table \"{table}\" contains null values")

@@ -1,5 +1,6 @@
 //! Everything that holds a type's description or its values, and how it follows a change to the type.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use weir_functions::Pattern;
@@ -69,6 +70,28 @@ pub fn check_texts(session: &Session, id: ObjectId) -> Result<()> {
             )
             .with_detail(&cause.message)
         })?;
+    }
+    Ok(())
+}
+
+/// A live view that casts to a domain, or to a type with it inside, has tested its rows by the domain's old rules.
+pub fn check_no_live_view_names(session: &Session, domain: &UserType) -> Result<()> {
+    let catalog = &session.context.catalog;
+    let types = BTreeSet::from_iter(users(session, domain.id()).into_iter().chain([domain.id()]));
+    let names_one = |view: &&Relation| {
+        view.table.definition().is_some_and(|definition| definition.uses.iter().any(|used| types.contains(&used.id)))
+    };
+    let (mut views, mut seen) =
+        (Vec::from_iter(types.iter().flat_map(|id| catalog.dependants(*id)).filter(names_one)), BTreeSet::new());
+    while let Some(Relation { table, .. }) = views.pop() {
+        match table.kind {
+            TableKind::LiveView(_) => {
+                return Err(Error::unsupported("changing the constraints of a domain that a live view casts to")
+                    .with_detail(format!("Live view \"{}\" depends on type {}.", table.name, domain.ty)));
+            }
+            TableKind::View { .. } if seen.insert(table.id) => views.extend(catalog.dependants(table.id)),
+            _ => {}
+        }
     }
     Ok(())
 }
