@@ -45,7 +45,9 @@ pub fn plan_upkeep(view: &Table, env: &Environment) -> Result<Statement> {
     let mut binder = Binder::new(*env, &mut findings);
     let (mut root, context) = binder.view_query(definition)?;
     binder.add_lateness(&mut root, (0..view.width()).filter(|at| view.lateness_of(*at).is_some()))?;
-    finish(root, findings, &context)
+    let mut statement = finish(root, findings, &context)?;
+    rewrite::number_listed_rows(&mut statement.plan, &mut statement.column_names);
+    Ok(statement)
 }
 
 /// The places of those outputs of a view's query that are times from rows which may be late.

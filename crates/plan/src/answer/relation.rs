@@ -51,6 +51,8 @@ pub struct Relation<'p> {
     /// Pairs of values that are identical in every row.
     pub twins: Vec<(Number, Number)>,
     pub order: Order<'p>,
+    /// The order that a subquery has asked for, in which a later sort leaves its ties.
+    ties: Option<Number>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -133,7 +135,7 @@ impl<'p, 'n> Reading<'p, 'n> {
                 let source = self.over("groups", &input, [keys.number]);
                 self.aggregates(source, aggregates, &input);
                 let twins = if is_grouped { input.twins } else { Vec::new() };
-                Relation { sources: vec![source], terms, twins, order: Order::None }
+                Relation { sources: vec![source], terms, twins, ..Relation::default() }
             }
             Plan::GroupingSets { input, groups, aggregates, sets, masks } => {
                 let input = self.relation(input);
@@ -157,7 +159,15 @@ impl<'p, 'n> Reading<'p, 'n> {
                 let terms = self.take_settled(&mut input, &keys);
                 Relation { sources: vec![self.over("distinct on", &input, [keys.number, order])], terms, ..input }
             }
-            Plan::Sort { input, keys } => Relation { order: Order::Sorted(keys), ..self.relation(input) },
+            Plan::Sort { input, keys } => {
+                let input = self.relation(input);
+                let ties = match input.order {
+                    Order::Sorted(_) => Some(self.order(&input)),
+                    Order::OfWindow(_) => input.ties,
+                    Order::None | Order::OfElements => None,
+                };
+                Relation { order: Order::Sorted(keys), ties, ..input }
+            }
             Plan::Limit { input, limit, offset } if limit.is_some() || offset.is_some() => {
                 self.limit("limit", input, limit.as_ref(), offset.as_ref())
             }
@@ -192,7 +202,7 @@ impl<'p, 'n> Reading<'p, 'n> {
     pub(super) fn order(&mut self, relation: &Relation<'p>) -> Number {
         match relation.order {
             Order::None => self.sorted_by(&[]),
-            Order::Sorted(keys) | Order::OfWindow(keys) => self.sorted_by(keys),
+            Order::Sorted(keys) | Order::OfWindow(keys) => self.sorted_over(keys, relation),
             Order::OfElements => self.numbers.unique(),
         }
     }
@@ -265,7 +275,7 @@ impl<'p, 'n> Reading<'p, 'n> {
         let keys = self.keys(&keys, &input);
         self.take_settled(&mut input, &keys);
         let is_sorted = !window.partition.is_empty() || !window.order.is_empty();
-        let order = if is_sorted { self.sorted_by(&window.order) } else { self.order(&input) };
+        let order = if is_sorted { self.sorted_over(&window.order, &input) } else { self.order(&input) };
         let seen = self.over("window", &input, [keys.number, order]);
         for (column, call) in &window.calls {
             let call = self.window_call(call);
@@ -412,6 +422,11 @@ impl<'p, 'n> Reading<'p, 'n> {
 
     fn columns_of(&mut self, columns: &[Column]) -> Vec<Number> {
         columns.iter().map(|column| self.column(column.id)).collect()
+    }
+
+    fn sorted_over(&mut self, keys: &[SortKey], input: &Relation<'p>) -> Number {
+        let order = self.sorted_by(keys);
+        input.ties.map_or(order, |ties| self.numbers.of("then", [order, ties]))
     }
 
     fn sorted_by(&mut self, keys: &[SortKey]) -> Number {

@@ -15,6 +15,7 @@ mod hoist;
 mod join_order;
 mod join_search;
 mod lookup;
+mod ordinal;
 mod outer_join;
 mod prune;
 mod pushdown;
@@ -25,6 +26,7 @@ use weir_functions::Context;
 use weir_types::{Interrupt, Result};
 
 pub use self::fold::{fold, fold_expr};
+pub use self::ordinal::number_listed_rows;
 pub use self::prune::prune;
 use crate::binder::Tuning;
 use crate::ids::Ids;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use weir_functions::FixedContext;
-use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, ObjectId, Plan, SetOperator, SortKey};
+use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, JoinKind, ObjectId, Plan, SetOperator, SortKey};
 use weir_types::{Error, Result, Type, error};
 
 use super::{Clock, Domain, Floors, Formula, Gate, Promise, refusal};
@@ -101,8 +101,7 @@ impl Compiler {
         let shared = ColumnSet::from_iter(self.domain.iter().flat_map(Domain::ids));
         needed.extend(shared.iter().chain(&self.telling));
         self.note_lookups(plan);
-        let visible = plan.output().into_iter().chain(ordering(plan).into_iter().map(|key| key.column));
-        let columns = visible.map(|column| column.id).filter(|id| needed.contains(id)).chain(shared).collect();
+        let columns = &given(plan, &needed) | &shared;
         let node = match self.domain.clone() {
             Some(domain) => self.correlated(plan, &domain, needed),
             None => self.node(plan, needed),
@@ -150,7 +149,7 @@ impl Compiler {
                 let needed = with_columns(needed, predicates);
                 let input = match &**input {
                     Plan::Window(window) if self.domain.is_none() => {
-                        let columns = &input.output_ids() & &needed;
+                        let columns = given(input, &needed);
                         Node { columns, ..operator::window(self, window, predicates, needed)? }
                     }
                     _ => self.plan_open(input, needed)?,
@@ -185,10 +184,10 @@ impl Compiler {
                 operator::ranked(self, input, keys, &ordering(input), cut, needed)
             }
             Plan::Limit { input, limit, offset } => {
-                operator::limit(self, input, [limit.as_ref(), offset.as_ref()], false, needed)
+                operator::limit(self, input, [limit.as_ref(), offset.as_ref()], None, needed)
             }
-            Plan::LimitWithTies { input, limit, offset, .. } => {
-                operator::limit(self, input, [Some(limit), offset.as_ref()], true, needed)
+            Plan::LimitWithTies { input, limit, offset, keys } => {
+                operator::limit(self, input, [Some(limit), offset.as_ref()], Some(keys), needed)
             }
             Plan::Window(window) => operator::window(self, window, &[], needed),
             Plan::TimeWindows(windows) => operator::time_windows(self, windows, needed),
@@ -351,11 +350,21 @@ pub fn with_columns<'e>(mut columns: ColumnSet, exprs: impl IntoIterator<Item = 
     columns
 }
 
+/// Those of `needed` that the plan outputs, or is ordered by.
+fn given(plan: &Plan, needed: &ColumnSet) -> ColumnSet {
+    let visible = plan.output().into_iter().chain(ordering(plan).into_iter().map(|key| key.column));
+    visible.map(|column| column.id).filter(|id| needed.contains(id)).collect()
+}
+
 /// The order in which a query would get the plan's rows. A projection may hide its keys, but gives them if they are
 /// needed.
 pub fn ordering(plan: &Plan) -> Vec<SortKey> {
     match plan {
-        Plan::Sort { keys, .. } => keys.clone(),
+        // A sort leaves its ties as they came.
+        Plan::Sort { input, keys } => {
+            let is_new = |inner: &SortKey| keys.iter().all(|key| key.column != inner.column);
+            keys.iter().copied().chain(ordering(input).into_iter().filter(is_new)).collect()
+        }
         Plan::Project { input, .. }
         | Plan::Filter { input, .. }
         | Plan::Limit { input, .. }
@@ -363,6 +372,10 @@ pub fn ordering(plan: &Plan) -> Vec<SortKey> {
         | Plan::DistinctOn { input, .. }
         | Plan::With { body: input, .. } => ordering(input),
         Plan::Window(window) => ordering(&window.input),
+        Plan::Join(join) if join.lateral => match join.kind {
+            JoinKind::Inner | JoinKind::Left => [ordering(&join.left), ordering(&join.right)].concat(),
+            _ => ordering(&join.left),
+        },
         _ => Vec::new(),
     }
 }

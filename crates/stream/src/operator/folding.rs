@@ -163,7 +163,7 @@ pub fn arguments_of(call: &AggregateCall, order: &[SortKey]) -> (Vec<Expr>, Opti
     let inherited = order.iter().filter(|_| call.order_by.is_empty() && !call.distinct);
     let keys = inherited.map(|key| (key.column.into(), key.direction)).chain(call.order_by.iter().cloned());
     let (keys, order): (Vec<_>, Vec<_>) = keys.unzip();
-    ([keys, call.arguments.clone()].concat(), Some(order.into()))
+    ([keys, call.arguments.clone()].concat(), Some(Order::from_iter(order)))
 }
 
 fn creator(compiler: &Compiler, call: &AggregateCall, order: Option<Order>, is_plain: bool) -> Result<Create> {

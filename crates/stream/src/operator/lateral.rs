@@ -59,6 +59,7 @@ fn is_of_one_row(plan: &Plan) -> bool {
                 | Plan::Functions { .. }
                 | Plan::Filter { .. }
                 | Plan::Project { .. }
+                | Plan::Sort { .. }
                 | Plan::SetOperation { op: SetOperator::UnionAll, .. }
         );
         !is_stateless || node_needs_state(node)

@@ -47,13 +47,16 @@ struct Tiers {
     changes: Option<Bag>,
 }
 
+/// `tying` are the keys of `WITH TIES`.
 pub fn limit(
     compiler: &mut Compiler,
     input: &Plan,
     [limit, offset]: [Option<&Expr>; 2],
-    has_ties: bool,
+    tying: Option<&[Column]>,
     needed: ColumnSet,
 ) -> Result<Node> {
+    let (mut order, has_ties) = (ordering(input), tying.is_some());
+    order.retain(|key| tying.is_none_or(|tying| tying.contains(&key.column)));
     let count = |expr: Option<&Expr>| match expr.map(Expr::as_constant) {
         Some(None) => Err(refusal("a LIMIT or OFFSET that is not a constant")),
         constant => Ok(constant.flatten().and_then(Value::as_int)),
@@ -62,7 +65,7 @@ pub fn limit(
         (_, ..0) => Err(error!(INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE, "OFFSET must not be negative")),
         (..0, _) => Err(error!(INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, "LIMIT must not be negative")),
         (Weight::MAX, 0) => compiler.plan(input, needed),
-        (limit, offset) => ranked(compiler, input, &[], &ordering(input), Cut { offset, limit, has_ties }, needed),
+        (limit, offset) => ranked(compiler, input, &[], &order, Cut { offset, limit, has_ties }, needed),
     }
 }
 

@@ -2,6 +2,7 @@
 //! alone.
 
 use std::cmp::Ordering;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use weir_plan::Direction;
@@ -11,7 +12,37 @@ use weir_types::Value;
 use super::row_bytes;
 
 /// A direction for each of a row's keys.
-pub type Order = Arc<[Direction]>;
+#[derive(Clone)]
+pub struct Order(Arc<Keys>);
+
+struct Keys {
+    directions: Box<[Direction]>,
+    /// How many of the first tell peers apart. The rest only break their ties.
+    ranking: usize,
+}
+
+impl Order {
+    #[must_use]
+    pub fn ranking_by_first(&self, ranking: usize) -> Order {
+        Order(Arc::new(Keys { directions: self.0.directions.clone(), ranking }))
+    }
+}
+
+impl FromIterator<Direction> for Order {
+    fn from_iter<I: IntoIterator<Item = Direction>>(directions: I) -> Order {
+        let directions = Box::<[Direction]>::from_iter(directions);
+        Order(Arc::new(Keys { ranking: directions.len(), directions }))
+    }
+}
+
+/// To the directions that tell peers apart.
+impl Deref for Order {
+    type Target = [Direction];
+
+    fn deref(&self) -> &[Direction] {
+        &self.0.directions[..self.0.ranking]
+    }
+}
 
 #[derive(Clone)]
 pub struct Sorted {
@@ -48,7 +79,7 @@ impl Ord for Sorted {
             return Ordering::Equal;
         }
         let pairs = || self.row.iter().zip(&*other.row);
-        let by_keys = self.order.iter().zip(pairs()).map(|(direction, (a, b))| direction.compare(a, b));
+        let by_keys = self.order.0.directions.iter().zip(pairs()).map(|(direction, (a, b))| direction.compare(a, b));
         by_keys.chain(pairs().map(|(a, b)| a.cmp_exact(b))).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 }

@@ -348,6 +348,35 @@ fn a_view_that_would_read_otherwise_is_not_used() {
 }
 
 #[test]
+fn whatever_follows_the_time_zone_is_answered_only_in_the_views_own() {
+    let (mut plain, mut db) = with_tables();
+    db.ok("CREATE TABLE u (at timestamptz); INSERT INTO u VALUES ('2024-03-09 17:00+00'), ('2024-03-10 16:30+00')");
+    let queries = [
+        "SELECT count(*) OVER (ORDER BY at RANGE '1 day' PRECEDING) FROM u",
+        "SELECT jsonb_agg(at) OVER (ORDER BY at) FROM u",
+        "SELECT jsonb_agg(at ORDER BY at) FROM u GROUP BY ROLLUP (at)",
+        "SELECT max(ROW(1, ARRAY[at])::text) FROM u",
+        "SELECT max(u::text) FROM u",
+    ];
+    for (at, query) in queries.iter().enumerate() {
+        db.ok(&format!("CREATE LIVE VIEW v{at} AS {query}"));
+        assert!(reads(&mut db, query, &format!("v{at}")), "{query}");
+    }
+    db.ok("SET TIME ZONE 'America/New_York'");
+    plain.ok("SET TIME ZONE 'America/New_York'");
+    queries.iter().for_each(|query| assert_eq!(outcome(&mut db, query), outcome(&mut plain, query), "{query}"));
+}
+
+#[test]
+fn a_window_is_answered_only_with_its_peers_in_the_same_order() {
+    let (_, mut db) = with_tables();
+    let query = "SELECT x, row_number() OVER (PARTITION BY g) FROM (SELECT g, x FROM a ORDER BY x DESC) t";
+    db.ok(&format!("CREATE LIVE VIEW v AS {query}"));
+    assert!(reads(&mut db, query, "v"));
+    assert!(!reads(&mut db, &query.replace("DESC", "ASC"), "v"));
+}
+
+#[test]
 fn a_view_over_views_answers_the_query_that_they_come_to() {
     let (mut db, _) = with_sums();
     db.ok("CREATE VIEW small AS SELECT * FROM t WHERE n < 3; CREATE LIVE VIEW counted AS SELECT count(*) FROM small");

@@ -14,6 +14,8 @@ struct Queries {
     aliases: usize,
     /// The relations whose rows enclose the subquery at hand.
     enclosing: Vec<String>,
+    /// How many views there are so far.
+    views: usize,
 }
 
 impl Queries {
@@ -49,6 +51,9 @@ impl Queries {
 
     fn relation(&mut self, depth: u8) -> String {
         let Some(depth) = depth.checked_sub(1) else {
+            if self.views > 0 && self.rng.u8(..5) == 0 {
+                return format!("SELECT p, q FROM v{}", self.rng.usize(..self.views));
+            }
             let table = self.pick(&[
                 "g p, x q FROM a",
                 "id % 4 p, g q FROM a",
@@ -60,7 +65,7 @@ impl Queries {
         let (input, row) = (self.relation(depth), self.alias());
         let (from, lower) = (format!("FROM ({input}) {row}"), self.rng.u8(..=depth));
         let order = self.pick(&["p, q", "q DESC, p", "p NULLS FIRST, q DESC"]);
-        match self.rng.u8(..12) {
+        match self.rng.u8(..15) {
             0 => format!("SELECT q p, (p + {}) % 7 q {from} WHERE {}", self.value(&row), self.test(&row, &row)),
             1 | 2 => {
                 let (right, other) = (self.relation(lower), self.alias());
@@ -94,6 +99,12 @@ impl Queries {
             }
             8 => format!("SELECT * {from} ORDER BY {order} OFFSET {} LIMIT {}", self.rng.u8(..3), self.rng.u8(1..9)),
             9 => format!("SELECT DISTINCT ON (p) * {from} ORDER BY p, q DESC"),
+            10 => format!("SELECT q p, i q {from}, generate_series(p % 3, 1, -1) i"),
+            11 => {
+                let list = self.pick(&["array_agg(e)", "string_to_array(string_agg(e::text, ','), ',')::int[]"]);
+                format!("SELECT p, (SELECT ({list})[2] FROM unnest(ARRAY[q, 3, p]) e WHERE e <> 2) q {from}")
+            }
+            12 => format!("SELECT p, (array_agg(q ORDER BY {order}))[2] q {from} GROUP BY p"),
             _ => {
                 let call = self.pick(&["rank()", "row_number()", "lag(q)", "sum(q)", "min(q)", "first_value(q)"]);
                 let frame = self.pick(&["", "ROWS 1 PRECEDING", "GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING"]);
@@ -107,9 +118,11 @@ impl Queries {
 #[test]
 fn random_views_read_as_their_queries() {
     for seed in seeds() {
-        let mut queries = Queries { rng: Rng::with_seed(seed), aliases: 0, enclosing: Vec::new() };
-        let views =
-            Vec::from_iter((0..VIEWS).map(|at| (format!("v{at}"), queries.relation(2 + u8::from(at % 3 == 0)))));
+        let mut queries = Queries { rng: Rng::with_seed(seed), aliases: 0, enclosing: Vec::new(), views: 0 };
+        let views = Vec::from_iter((0..VIEWS).map(|at| {
+            queries.views = at;
+            (format!("v{at}"), queries.relation(2 + u8::from(at % 3 == 0)))
+        }));
         churn(&Vec::from_iter(views.iter().map(|(name, query)| (name.as_str(), query.as_str()))), seed);
     }
 }

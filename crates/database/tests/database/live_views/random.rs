@@ -141,7 +141,7 @@ pub fn churn_with(definitions: &str, views: &[(&str, &str)], seed: u64) {
     }
 }
 
-/// `WEIR_SEEDS=100` tries that many.
+/// `WEIR_SEEDS=0..100` tries more.
 pub fn seeds() -> std::ops::Range<u64> {
     weir_simulation::seeds(1)
 }

@@ -151,6 +151,34 @@ pub const WINDOWS: &[(&str, &str)] = &[
     ("leaders", "SELECT * FROM (SELECT id, rank() OVER (PARTITION BY s ORDER BY x) AS n FROM a) t WHERE 3 > n"),
 ];
 
+/// Each depends on an order that it does not name itself.
+const INHERITED_ORDERS: &[(&str, &str)] = &[
+    ("listed", "SELECT ARRAY(SELECT unnest(ARRAY[9, x, g])), (SELECT u FROM unnest(ARRAY[g, x]) u LIMIT 1) FROM a"),
+    ("elements", "SELECT (SELECT jsonb_agg(e) FROM jsonb_array_elements(jsonb_build_array(x, s, g)) e) FROM a"),
+    ("letters", "SELECT string_agg(c, '') FROM regexp_split_to_table('cab', '') c"),
+    ("rows", "SELECT (SELECT array_agg(v) FROM (VALUES (x), (7), (g)) t (v)), (VALUES (5), (2) LIMIT 1) FROM a"),
+    ("expanded", "SELECT g, array_agg(i) FROM (SELECT DISTINCT g FROM a) t, generate_series(g, 1, -1) i GROUP BY g"),
+    (
+        "nested",
+        "SELECT array_agg(i) FROM (SELECT unnest(ARRAY[g, -g]) i FROM (SELECT DISTINCT g FROM a ORDER BY g DESC) s) t",
+    ),
+    ("tied", "SELECT id FROM (SELECT * FROM a ORDER BY id DESC) t ORDER BY g FETCH FIRST 2 ROWS WITH TIES"),
+    ("steps", "SELECT i, lag(i) OVER (), count(*) OVER () FROM generate_series(5, 1, -2) i"),
+    (
+        "numbered",
+        "SELECT id, x, lag(id) OVER (), row_number() OVER (), rank() OVER () FROM (SELECT * FROM a ORDER BY x DESC, id) t",
+    ),
+    (
+        "firsts",
+        "SELECT * FROM (SELECT g, x, row_number() OVER (PARTITION BY g) n FROM (SELECT * FROM a ORDER BY x DESC) t) u
+         WHERE n <= 2",
+    ),
+    (
+        "peers",
+        "SELECT id, lead(id) OVER w, sum(id) OVER w FROM (SELECT * FROM a ORDER BY id DESC) t WINDOW w AS (ORDER BY g)",
+    ),
+];
+
 /// Their state is restored from checkpoints, where that of the others is built again.
 const OVER_EVENTS: &[(&str, &str)] = &[
     ("outer_joins", "SELECT e.y, a.id FROM events e FULL JOIN a USING (g)"),
@@ -186,6 +214,11 @@ fn limits_and_ordered_aggregates() {
 #[test]
 fn window_functions() {
     check(WINDOWS);
+}
+
+#[test]
+fn inherited_orders() {
+    check(INHERITED_ORDERS);
 }
 
 #[test]

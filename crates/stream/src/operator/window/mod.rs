@@ -18,7 +18,9 @@ use self::reach::Reach;
 use self::running::Running;
 use super::ranked::{Cut, ranked};
 use super::{Emit, Operator};
-use crate::circuit::{Compiler, Flow, Formula, Inputs, Node, Run, Sweeper, firm_floors, note, refusal, with_columns};
+use crate::circuit::{
+    Compiler, Flow, Formula, Inputs, Node, Run, Sweeper, firm_floors, note, ordering, refusal, with_columns,
+};
 use crate::rows::{Order, RowMap, Sorted, Weight};
 use crate::stored::{Reader, Writer};
 
@@ -52,12 +54,24 @@ struct Method {
 pub fn window(compiler: &mut Compiler, window: &weir_plan::Window, wanted: &[Expr], needed: ColumnSet) -> Result<Node> {
     let read = window.calls.iter().flat_map(|(_, call)| call.arguments.iter().chain(&call.filter));
     let mut below = with_columns(needed.clone(), read);
-    below.extend(window.partition.iter().chain(window.order.iter().map(|key| &key.column)).map(|column| column.id));
+    // Peers stay in the order in which the query would meet them.
+    let is_sorted = |column| window.partition.contains(&column) || window.order.iter().any(|key| key.column == column);
+    let inherited = ordering(&window.input).into_iter().filter(|key| !is_sorted(key.column));
+    let keys = Vec::from_iter(window.order.iter().copied().chain(inherited));
+    below.extend(window.partition.iter().chain(keys.iter().map(|key| &key.column)).map(|column| column.id));
     let mut input = match cut(window, wanted) {
-        Some(cut) => ranked(compiler, &window.input, &window.partition, &window.order, cut, below)?,
+        Some(cut) => ranked(
+            compiler,
+            &window.input,
+            &window.partition,
+            if cut.has_ties { &window.order } else { &keys },
+            cut,
+            below,
+        )?,
         None => compiler.plan(&window.input, below)?,
     };
-    let (slots, order) = compiler.keep_sorted(&window.order, &(&input.columns & &needed));
+    let (slots, order) = compiler.keep_sorted(&keys, &(&input.columns & &needed));
+    let order = order.ranking_by_first(window.order.len());
     let (mut calls, mut running, mut others, mut results) =
         (Vec::new(), Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
     let (mut width, mut felt, mut read) = (slots.len(), [Reach::default(); 2], [Reach::default(); 2]);
