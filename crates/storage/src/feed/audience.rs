@@ -35,7 +35,14 @@ pub(crate) struct Delivery {
 
 impl Delivery {
     pub fn of_writes(position: Position, rows: &Arc<Rows>, writes: &[Write]) -> Delivery {
-        let weight = writes.iter().map(|write| write.rows().count().max(1)).sum::<usize>().max(1);
+        // A table keeps its loaded rows anyway, while a stream may be keeping them for the view alone.
+        let weight = |write: &Write| match write {
+            Write::Load(group) if rows.shape.is_stream() => {
+                rows.with_group(*group, |it| Some(it.state.read().base()?.len())).flatten()
+            }
+            _ => Some(write.rows().count()),
+        };
+        let weight = writes.iter().map(|write| weight(write).unwrap_or(0).max(1)).sum::<usize>().max(1);
         Delivery { position, rows: rows.clone(), writes: writes.into(), replaced: None, weight, has_late: false }
     }
 

@@ -164,6 +164,20 @@ fn a_full_backlog_slows_writers_until_the_view_steps_or_fails() {
 }
 
 #[test]
+fn a_stream_s_loaded_rows_count_in_the_backlog() {
+    let store = Store::in_memory(Options { backlog: 6000, ..manual() }).unwrap();
+    create_as(&store, T, pair_stream(None));
+    let mut follower = SummingView::create(&store, V, &[T], false).follower;
+    let write = |first: i64| {
+        let mut transaction = impatient(&store);
+        load(&mut transaction, T, first..first + 5000).and_then(|_| transaction.commit()).is_ok()
+    };
+    assert_eq!([write(0), write(5000), write(10_000)], [true, true, false]);
+    assert_eq!([news(&mut follower, T).len(), news(&mut follower, T).len()], [0, 5000]);
+    assert!(write(10_000));
+}
+
+#[test]
 fn a_stream_is_followed_in_offset_order_and_nothing_is_taken_back() {
     let clock = Arc::new(SetClock::default());
     let store = Store::in_memory(Options { clock: clock.clone(), ..manual() }).unwrap();
