@@ -11,10 +11,10 @@ use weir_plan::{Branch, Column, ColumnId, ColumnSet, CteId, Expr, JoinKind, Obje
 use weir_types::{Error, Result, Type, error};
 
 use super::{Clock, Domain, Floors, Formula, Gate, Promise, refusal};
-use crate::operator::{self, Cut, Operator};
+use crate::operator::{self, Common, Cut, Operator};
 use crate::rows::Order;
 
-/// A common table gets its own operators at each use, so a short query could ask for very many.
+/// A common table may get its own operators at each use, so a short query could ask for very many.
 const MOST_OPERATORS: usize = 10_000;
 /// Each keeps the values of those before it.
 const MOST_SUBQUERIES: usize = 300;
@@ -37,6 +37,7 @@ pub struct Compiler {
     operators: usize,
     subqueries: usize,
     common_tables: HashMap<CteId, Rc<Branch>>,
+    shared: HashMap<CteId, Common>,
     /// That of the subquery at hand. The rows of every node that is compiled carry its columns.
     domain: Option<Domain>,
     /// That of the row which `VALUES` and functions are computed for.
@@ -68,7 +69,7 @@ pub struct Flow {
 impl Compiler {
     pub(super) fn new(slots: usize, context: FixedContext, promises: HashMap<ObjectId, Arc<Promise>>) -> Compiler {
         let context = Arc::new(context);
-        let (common_tables, domain, row_flow, origins, layout) = Default::default();
+        let (common_tables, shared, domain, row_flow, origins, layout) = Default::default();
         let (streams, looks_up, meets_late, clock, operators, subqueries) = Default::default();
         Compiler {
             context,
@@ -82,6 +83,7 @@ impl Compiler {
             operators,
             subqueries,
             common_tables,
+            shared,
             domain,
             row_flow,
             origins,
@@ -170,12 +172,19 @@ impl Compiler {
             Plan::With { definition, .. } if definition.plan.writes() => Err(refusal("a statement that writes")),
             Plan::With { id, definition, body } => {
                 self.common_tables.insert(*id, Rc::new(definition.clone()));
+                self.shared.remove(id);
                 self.plan(body, needed)
             }
             Plan::CteScan(scan) => {
                 let definition = self.common_tables.get(&scan.id).cloned();
                 let definition = definition.ok_or_else(|| Error::internal("a common table has no definition"))?;
-                operator::union(self, [definition], &scan.columns, &needed)
+                if self.domain.is_some() || !self.telling.is_empty() || !Common::suits(&definition.plan) {
+                    return operator::union(self, [definition], &scan.columns, &needed);
+                }
+                let common = self.shared.remove(&scan.id).map_or_else(|| Common::new(self, &definition), Ok)?;
+                let node = common.read(self, &definition, &scan.columns);
+                self.shared.insert(scan.id, common);
+                Ok(node)
             }
             // Whatever cares about the order finds it by `ordering`.
             Plan::Sort { input, .. } => self.plan(input, needed),

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod collected;
+mod common;
 mod dependent;
 mod expiry;
 mod filter;
@@ -30,6 +31,7 @@ mod window;
 
 use weir_types::{Reservation, Result};
 
+pub use self::common::Common;
 pub use self::dependent::{correlate, entries};
 pub use self::moving::{MovingTest, moving};
 pub use self::project::{extend, project};

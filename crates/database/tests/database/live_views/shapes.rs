@@ -186,6 +186,11 @@ const OVER_EVENTS: &[(&str, &str)] = &[
     ("asked", "SELECT y, (SELECT count(*) FROM a WHERE a.g = e.g), g NOT IN (SELECT x FROM a) AS lacks FROM events e"),
     ("asking", "SELECT id, (SELECT string_agg(y::text, ' ' ORDER BY y::text) FROM events e WHERE e.g = a.g) FROM a"),
     ("best", "SELECT y::text FROM events ORDER BY y DESC NULLS LAST FETCH FIRST 2 ROWS WITH TIES"),
+    (
+        "shared",
+        "WITH c AS (SELECT g, count(*) AS n FROM events GROUP BY g), d AS (SELECT n, sum(g) AS s FROM c GROUP BY n)
+         SELECT c.g, s, (SELECT count(*) FROM d e WHERE e.n < c.n) FROM c JOIN d USING (n) WHERE n >= (SELECT avg(n) FROM c)",
+    ),
     ("others", "SELECT g FROM events EXCEPT ALL SELECT x FROM a"),
     ("windows", "SELECT g, count(y) OVER w, lag(g) OVER w, rank() OVER w FROM events WINDOW w AS (ORDER BY g)"),
     ("expanded", "SELECT i, count(*) FROM events, generate_series(1, g) i GROUP BY ROLLUP (i)"),
