@@ -170,7 +170,7 @@ fn a_stream_s_loaded_rows_count_in_the_backlog() {
     let mut follower = SummingView::create(&store, V, &[T], false).follower;
     let write = |first: i64| {
         let mut transaction = impatient(&store);
-        load(&mut transaction, T, first..first + 5000).and_then(|_| transaction.commit()).is_ok()
+        load(&mut transaction, T, first..first + 5000).is_ok() && transaction.commit().is_ok()
     };
     assert_eq!([write(0), write(5000), write(10_000)], [true, true, false]);
     assert_eq!([news(&mut follower, T).len(), news(&mut follower, T).len()], [0, 5000]);
