@@ -120,7 +120,8 @@ fn on_weir(options: &Options, query: &Query, events: &Events, is_thorough: bool)
     let mut client = server.connect()?;
     for kind in inputs(query) {
         // Flink keeps none of its input.
-        client.batch_execute(&format!("CREATE UNLOGGED STREAM {} WITH (retain = '1 second')", definition(kind)))?;
+        client
+            .batch_execute(&format!("CREATE UNLOGGED STREAM {} WITH (retain = '1 millisecond')", definition(kind)))?;
     }
     let emit = if query.has_windows { " EMIT ON WINDOW CLOSE" } else { "" };
     client.batch_execute(&format!("CREATE LIVE VIEW answer AS {}{emit}", query.sql))?;

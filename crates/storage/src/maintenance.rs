@@ -19,6 +19,7 @@ use crate::{
 
 /// Also the longest that a commit nobody waits for goes unflushed.
 const ROUND: Duration = Duration::from_millis(50);
+/// A stream with a briefer retention is looked at in each round.
 const RETENTION_EVERY: Duration = Duration::from_secs(1);
 const TICK_EVERY: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
@@ -47,11 +48,12 @@ impl Background {
         }
         let (mut checked, mut oldest, mut respites) = (Instant::now(), HashMap::new(), HashMap::new());
         background.spawn("weir-merge", shared, move |shared, interrupt| {
-            if checked.elapsed() >= RETENTION_EVERY {
+            let is_due = checked.elapsed() >= RETENTION_EVERY;
+            // A full disk stops retention, and must not stop merges.
+            expire_due(shared, &mut oldest, if is_due { Duration::MAX } else { RETENTION_EVERY })
+                .unwrap_or_else(|error| tracing::warn!("could not expire rows: {error}"));
+            if is_due {
                 checked = Instant::now();
-                // A full disk stops retention, and must not stop merges.
-                expire_due(shared, &mut oldest)
-                    .unwrap_or_else(|error| tracing::warn!("could not expire rows: {error}"));
                 compact_due(shared, &mut respites);
                 for view in shared.all_tables().iter().filter(|table| table.feed().is_some()) {
                     capture::append_waiting(shared, view)
@@ -227,12 +229,14 @@ pub(crate) fn expire(shared: &Arc<Shared>, stream: &Table) -> Result<Option<Time
     }
 }
 
-/// `oldest` has, for some streams, a time that none of their rows is older than.
-fn expire_due(shared: &Arc<Shared>, oldest: &mut HashMap<TableId, Timestamp>) -> Result<()> {
+/// `oldest` has, for some streams, a time that none of their rows is older than. Only those are looked at whose
+/// retention is `briefer` than that.
+fn expire_due(shared: &Arc<Shared>, oldest: &mut HashMap<TableId, Timestamp>, briefer: Duration) -> Result<()> {
     let known = std::mem::take(oldest);
     for table in shared.all_tables().iter().filter(|table| table.rows() > 0) {
         let Some(cutoff) = cutoff(shared, table) else { continue };
         let time = match known.get(&table.id()) {
+            time if matches!(table.kind(), TableKind::Stream { retain: Some(it) } if it >= briefer) => time.copied(),
             Some(time) if *time >= cutoff => Some(*time),
             _ => expire(shared, table)?,
         };

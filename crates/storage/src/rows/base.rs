@@ -9,6 +9,7 @@ use arrow_array::ArrayRef;
 use weir_types::{Error, Purpose, Reservation, Result, Value};
 
 use super::{Column, Shape, Stamp};
+use crate::watermark::Threshold;
 use crate::{GROUP_ROWS, HIDDEN_COLUMNS};
 
 pub(crate) struct Base {
@@ -140,7 +141,10 @@ impl Base {
                 |column: usize, value: &Value| Column::repeating(HIDDEN_COLUMNS[column].1, value, self.len, budget);
             let offset = |row: usize| first.as_int().map_or(Value::Null, |first| Value::Int(first + row as i64));
             let offsets = Column::of_values(HIDDEN_COLUMNS[1].1, (0..self.len).map(offset), budget);
-            let late = match writer.threshold(self.shape.id) {
+            let has_late = |threshold: &Threshold| {
+                self.columns[threshold.column].bounds().min.as_ref().is_some_and(|min| threshold.is_late(min))
+            };
+            let late = match writer.threshold(self.shape.id).filter(has_late) {
                 Some(threshold) => {
                     let is_late = |row| Value::Bool(threshold.is_late(&self.columns[threshold.column].get(row)));
                     Column::of_values(HIDDEN_COLUMNS[3].1, (0..self.len).map(is_late), budget)

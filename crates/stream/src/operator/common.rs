@@ -8,12 +8,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use weir_plan::{Branch, Column, Plan};
-use weir_storage::Row;
-use weir_types::{Reservation, Result};
+use weir_types::{Reservation, Result, Value};
 
 use super::{Emit, Operator};
 use crate::circuit::{BranchFloors, Compiler, Floors, Flow, Inputs, Node, Run};
-use crate::rows::{Weight, row_bytes};
+use crate::rows::{Weight, copy, row_bytes};
 use crate::stored::{Reader, Writer};
 
 pub struct Common {
@@ -26,9 +25,18 @@ struct Source {
     operator: Box<dyn Operator>,
     slots: Vec<usize>,
     uses: usize,
-    /// The uses that are yet to be stepped, and the rows for them, each with the number of its change.
+    /// The uses that are yet to be stepped, and the rows for them.
     waiting: usize,
-    rows: Arc<[(Row, Weight, u64)]>,
+    emitted: Arc<Emitted>,
+}
+
+#[derive(Default)]
+struct Emitted {
+    /// Of all the rows, end to end.
+    values: Vec<Value>,
+    /// Each one's weight, and the number of its change.
+    rows: Vec<(Weight, u64)>,
+    bytes: usize,
 }
 
 struct Use {
@@ -49,7 +57,7 @@ impl Common {
         let ids = || definition.columns.iter().map(|column| column.id);
         let Node { operator, flow, floors, .. } = compiler.plan(&definition.plan, ids().collect())?;
         let slots = ids().map(|id| id.0 as usize).collect();
-        let source = Source { operator, slots, uses: 0, waiting: 0, rows: Arc::default() };
+        let source = Source { operator, slots, uses: 0, waiting: 0, emitted: Arc::default() };
         Ok(Common { source: Arc::new(Mutex::new(source)), flow, floors })
     }
 
@@ -66,37 +74,34 @@ impl Common {
 }
 
 impl Source {
-    /// Also says whether no other use wants them.
-    fn next_rows(&mut self, run: &mut Run, inputs: &dyn Inputs) -> Result<(Arc<[(Row, Weight, u64)]>, bool)> {
+    fn next_rows(&mut self, run: &mut Run, inputs: &dyn Inputs) -> Result<Arc<Emitted>> {
         if self.waiting == 0 {
-            let (mut rows, mut row) = (Vec::new(), Vec::new());
+            let mut emitted = Emitted::default();
             self.operator.step(run, inputs, &mut |run, weight| {
-                run.load(&self.slots, &mut row);
-                run.memory.grow(row_bytes(&row))?;
-                rows.push((row[..].into(), weight, run.change));
-                Ok(())
+                let start = emitted.values.len();
+                emitted.values.extend(self.slots.iter().map(|slot| copy(&run.slots[*slot])));
+                emitted.rows.push((weight, run.change));
+                let bytes = row_bytes(&emitted.values[start..]);
+                emitted.bytes += bytes;
+                run.memory.grow(bytes)
             })?;
-            (self.waiting, self.rows) = (self.uses, rows.into());
+            (self.waiting, self.emitted) = (self.uses, emitted.into());
         }
         self.waiting -= 1;
-        Ok(if self.waiting == 0 { (std::mem::take(&mut self.rows), true) } else { (self.rows.clone(), false) })
+        Ok(if self.waiting == 0 { std::mem::take(&mut self.emitted) } else { self.emitted.clone() })
     }
 }
 
 impl Operator for Use {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
-        let (rows, is_last) = self.source.lock().next_rows(run, inputs)?;
-        for change in rows.chunk_by(|a, b| a.2 == b.2) {
-            run.change += 1;
-            for (row, weight, _) in change {
-                run.tick()?;
-                run.store(&self.slots, row);
-                emit(run, *weight)?;
-            }
+        let (emitted, mut last) = (self.source.lock().next_rows(run, inputs)?, None);
+        for (at, (weight, change)) in emitted.rows.iter().enumerate() {
+            run.tick()?;
+            run.change += u64::from(last.replace(change) != Some(change));
+            run.store(&self.slots, &emitted.values[at * self.slots.len()..]);
+            emit(run, *weight)?;
         }
-        if is_last {
-            run.memory.shrink(rows.iter().map(|(row, ..)| row_bytes(row)).sum());
-        }
+        run.memory.shrink(Arc::into_inner(emitted).map_or(0, |emitted| emitted.bytes));
         Ok(())
     }
 

@@ -151,7 +151,7 @@ fn parse_object_id(text: &str, ty: Type) -> Result<Value> {
 
 /// Checks that bytes from outside are text: UTF-8 with no NUL.
 pub fn utf8(bytes: &[u8]) -> Result<&str> {
-    let bad = match (str::from_utf8(bytes), memchr::memchr(0, bytes)) {
+    let bad = match (simdutf8::compat::from_utf8(bytes), memchr::memchr(0, bytes)) {
         (Ok(text), None) => return Ok(text),
         (Ok(_), Some(nul)) => nul,
         (Err(error), nul) => error.valid_up_to().min(nul.unwrap_or(usize::MAX)),
