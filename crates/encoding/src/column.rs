@@ -97,6 +97,11 @@ impl Encoded {
         Ok(Encoded { len, plain_bytes: one.plain_bytes * len, ..one })
     }
 
+    /// Whether it holds strings uncompressed that [`Effort::Some`] would compress.
+    pub fn could_be_halved(&self) -> bool {
+        matches!(&self.values, Values::Strings(strings) if strings.could_be_halved(self.len))
+    }
+
     /// Its rows and then those of `array`. `None` if that takes encoding them all anew.
     pub fn appended(&self, array: &ArrayRef) -> Result<Option<Encoded>> {
         check_array(self.ty, array)?;

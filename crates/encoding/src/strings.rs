@@ -51,6 +51,10 @@ impl Strings {
         Strings { symbols: None, bytes: bytes.into(), starts: Numbers::new(&starts) }
     }
 
+    pub fn could_be_halved(&self, len: usize) -> bool {
+        self.symbols.is_none() && symbols::train(&Vec::from_iter((0..len).map(|row| self.held(row))), 2).is_some()
+    }
+
     pub fn name(&self) -> &'static str {
         if self.symbols.is_some() { "fsst" } else { "plain" }
     }
@@ -160,7 +164,7 @@ pub fn check_values(array: &ArrayRef, ty: Type) -> Result<()> {
 
 #[inline]
 fn value(mut string: &[u8], ty: Type) -> Result<Value> {
-    let text = |string| std::str::from_utf8(string).map_err(|_| malformed());
+    let text = |string| simdutf8::basic::from_utf8(string).map_err(|_| malformed());
     Ok(match ty {
         Type::Text | Type::Varchar(_) => text(string)?.into(),
         Type::Char(length) => Value::Char(pad(text(string)?.into(), length.unwrap_or(0) as usize)),

@@ -47,7 +47,7 @@ mod watermark;
 
 pub use capture::{DIFF_COLUMN, OP_COLUMN};
 pub use consumer::{Batches, Bell, Consumer};
-pub use feed::{Change, Changes, Follower, Progress, Step, Stopper, ViewNeeds};
+pub use feed::{Change, Changes, Follower, Progress, Step, Stopper, Taken, ViewNeeds};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{
     Duplicate, Exclusion, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyOrder, KeyRange, KeyStyle, WriteError,

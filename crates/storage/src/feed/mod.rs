@@ -28,6 +28,7 @@ mod audience;
 mod changes;
 mod follower;
 mod needs;
+mod sharing;
 mod step;
 
 use std::collections::VecDeque;
@@ -40,6 +41,7 @@ pub(crate) use self::audience::{Audience, Delivery};
 pub use self::changes::{Change, Changes};
 pub use self::follower::{Follower, Stopper};
 pub use self::needs::ViewNeeds;
+pub use self::sharing::Taken;
 pub use self::step::Step;
 use crate::rows::{Group, Rows};
 use crate::store::Shared;

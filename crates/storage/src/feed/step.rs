@@ -6,11 +6,12 @@ use arrow_array::ArrayRef;
 use weir_types::{Error, Purpose, Result, Timestamp};
 
 use super::follower::{Kind, Span};
-use super::{Changes, Delivery, Follower, Saving};
+use super::sharing::base_from;
+use super::{Changes, Delivery, Follower, Saving, Taken};
 use crate::capture::{self, RowChange};
 use crate::rows::{Base, Charge, Rows, Stamp, Version, Write, Writer};
 use crate::timeline::Sight;
-use crate::{Position, Record, Row, RowId, Standing, Table, TableId};
+use crate::{Part, Position, Record, Row, RowId, Standing, Table, TableId};
 
 /// One or more commits. Readers see none of what is written here until [`Step::finish`].
 pub struct Step<'a> {
@@ -69,6 +70,18 @@ impl<'a> Step<'a> {
         changes.unwrap_or_default()
     }
 
+    /// The rows added to a stream, in order, if they have all come in bulk loads.
+    pub fn loads(&self, stream: TableId) -> Option<Vec<Part>> {
+        let Kind::Commits(taken) = &self.span.kind else { return None };
+        let deliveries = &taken[self.follower.feed.inputs().position(|id| id == stream)?];
+        let part = |delivery: &Delivery, write: &Write| {
+            let Write::Load(group) = write else { return None };
+            let part = delivery.rows.with_group(*group, |group| group.part(Sight::at(delivery.position)));
+            part.filter(|part| part.unpatched().is_some())
+        };
+        deliveries.iter().flat_map(|delivery| delivery.writes.iter().map(move |write| part(delivery, write))).collect()
+    }
+
     /// What reading an input view raises at this step's position.
     pub fn error(&self, input: TableId) -> Option<Error> {
         self.follower.feed.input_error(input, self.span.last)
@@ -105,8 +118,18 @@ impl<'a> Step<'a> {
     /// Adds at most [`GROUP_ROWS`](crate::GROUP_ROWS) rows, given as an array for each column. Their ids follow one
     /// another from the one that it gives.
     pub fn load(&mut self, count: usize, arrays: Vec<ArrayRef>) -> Result<RowId> {
-        let rows = self.writable()?;
-        let base = Arc::new(Base::of_arrays(&rows.shape, count, arrays)?.loaded_by(self.stamp.clone(), 0));
+        self.load_base(Base::of_arrays(&self.writable()?.shape, count, arrays)?)
+    }
+
+    /// Likewise, with a row for each of the rows `kept` of one of [`Step::loads`].
+    pub fn load_from(&mut self, load: &Part, kept: &[u32], columns: &[Taken]) -> Result<RowId> {
+        let load = load.unpatched().ok_or_else(|| Error::internal("the rows are not those of a load"))?;
+        self.load_base(base_from(&self.writable()?.shape, load, kept, columns)?)
+    }
+
+    fn load_base(&mut self, base: Base) -> Result<RowId> {
+        let (rows, count) = (self.writable()?, base.len());
+        let base = Arc::new(base.loaded_by(self.stamp.clone(), 0));
         // The columns have been charged by force, so asking for nothing more tells whether they fit.
         rows.shape.budget.check(0, Purpose::View)?;
         let _upkeep = rows.upkeep.lock();

@@ -103,6 +103,11 @@ impl Part {
         Scan::of_part(self.clone())
     }
 
+    /// Its base, if that has exactly its rows.
+    pub(crate) fn unpatched(&self) -> Option<&Arc<Base>> {
+        self.base.as_ref().filter(|_| self.patches.is_empty())
+    }
+
     /// Where it has a column of `shape`, for a reader that holds no lock.
     pub(crate) fn place_of(&self, shape: &Shape, column: usize) -> usize {
         self.shape.place_of(shape, column)

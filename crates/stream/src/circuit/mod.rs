@@ -16,6 +16,7 @@
 mod clock;
 mod closing;
 mod compiler;
+mod copying;
 mod domain;
 mod faults;
 mod floors;
@@ -38,6 +39,7 @@ use weir_types::{Error, Result, Timestamp, error};
 use self::clock::Clock;
 pub use self::closing::{Closing, Sweeper, ordinal};
 pub use self::compiler::{Compiler, Flow, Node, needs_state, node_needs_state, ordering, with_columns};
+use self::copying::Copying;
 pub use self::domain::{Dependence, Domain};
 pub use self::faults::Reject;
 pub use self::floors::{BranchFloors, Floor, Floors, Gate, Promise, firm_floors};
@@ -72,6 +74,7 @@ pub trait Inputs {
 
 pub struct Circuit {
     root: Box<dyn Operator>,
+    copying: Option<Copying>,
     output: Output,
     clock: Clock,
     slots: usize,
@@ -97,6 +100,8 @@ impl Circuit {
             compiler.sink_lookups(plan.to_mut());
         }
         let Node { operator: root, flow, floors, .. } = compiler.plan(&plan, ids.iter().copied().collect())?;
+        let columns = Vec::from_iter(ids.iter().zip(&view.columns).map(|(id, column)| (*id, column.ty)));
+        let copying = Copying::compile(&mut compiler, &plan, &columns)?;
         let retain = view.definition().and_then(|definition| definition.retain);
         let held =
             Vec::from_iter(ids.iter().chain(floors.keys().filter(|id| flow.retracts && !ids.contains(id))).copied());
@@ -118,7 +123,7 @@ impl Circuit {
         let (looks_up, meets_late) = (compiler.looks_up, compiler.meets_late);
         let (slots, layout, clock) = compiler.finish();
         let needs = ViewNeeds { looks_up, meets_late, ticks: clock.needs().ticks || retain.is_some(), ..clock.needs() };
-        Ok(Circuit { root, output, clock, slots, layout, needs, promise: Arc::new(promise) })
+        Ok(Circuit { root, copying, output, clock, slots, layout, needs, promise: Arc::new(promise) })
     }
 
     /// The least length of the frame.
@@ -130,7 +135,9 @@ impl Circuit {
     /// is the end of the circuit.
     pub fn step(&mut self, run: &mut Run, step: &mut Step<'_>, now: Timestamp) -> Result<()> {
         self.clock.read(run, step, now)?;
-        self.root.step(run, step, &mut |run, weight| self.output.add(run, weight))?;
+        if !self.copying.as_mut().map_or(Ok(false), |copying| copying.step(run, step, &mut self.output.settled))? {
+            self.root.step(run, step, &mut |run, weight| self.output.add(run, weight))?;
+        }
         self.output.write(run, step)
     }
 

@@ -30,7 +30,7 @@ pub struct Output {
     successions: Successions,
     retracts: bool,
     sweeper: Sweeper,
-    settled: Settled,
+    pub settled: Settled,
 }
 
 #[derive(Default)]

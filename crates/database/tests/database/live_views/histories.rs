@@ -1,6 +1,6 @@
 //! What a view over a stream keeps, and reports, across restarts.
 
-use super::Server;
+use super::{Server, outcome};
 use crate::driver::Sql;
 
 const REJECTS: &str = "SELECT origin, target, place, raw FROM sys.rejects ORDER BY place";
@@ -95,4 +95,52 @@ fn a_producer_that_retries_after_a_crash_adds_each_row_once() {
     server.db.ok(&send(0));
     server.db.ok(&send(500));
     assert_eq!(server.db.rows("TABLE v"), ["1500|1500"]);
+}
+
+#[test]
+fn a_view_of_each_event_reads_the_same_after_bulk_loads() {
+    let columns = "id int, at timestamp, price numeric(8, 2), code varchar(40), body text";
+    let queries = [
+        "SELECT body, id, id AS again, at, price, code FROM s",
+        "SELECT at, body, price * 2 AS twice, 7 AS seven, upper(code) FROM (SELECT * FROM s) t",
+        "SELECT code, 1000 / (id % 5000) AS share, at FROM s",
+    ];
+    for retain in ["1 day", "1 millisecond"] {
+        let mut server = Server::new();
+        server.db.ok(&format!("CREATE STREAM s ({columns}, WATERMARK FOR at AS at) WITH (retain = '{retain}')"));
+        server.db.ok(&format!("CREATE TABLE t ({columns})"));
+        for (at, query) in queries.iter().enumerate() {
+            server.db.ok(&format!("CREATE LIVE VIEW v{at} AS {query}"));
+        }
+        server.db.ok("CREATE INDEX ON v0 (id); CREATE LIVE VIEW above AS SELECT sum(twice) FROM v1");
+        server.db.ok("CREATE LIVE VIEW numbered AS SELECT _offset AS n, _late AS late, id FROM s");
+        for (first, last) in [(1, 4500), (4501, 4503), (4504, 9000), (-4999, -1)] {
+            let rows = format!(
+                "SELECT i, timestamp '2024-01-01' + i * interval '1 s', i / 8.0, nullif(md5(i::text), md5('9')),
+                    repeat('the same words ', 3) || i FROM generate_series({first}, {last}) i"
+            );
+            server.db.ok(&format!("INSERT INTO s {rows}; INSERT INTO t {rows}"));
+            // A step of its own for each.
+            for view in ["v0", "v1", "v2", "numbered"] {
+                server.db.ok(&format!("SELECT FROM {view} LIMIT 1"));
+            }
+            if first == 4501 {
+                server.db.ok("CHECKPOINT");
+                server.db.ok("ALTER STREAM s ADD COLUMN added int DEFAULT 3");
+            }
+        }
+        for reopen in [Server::crashed, Server::restarted, |server| server] {
+            for (at, query) in queries.iter().enumerate() {
+                let valid = if at == 2 { "FROM t WHERE id <> 5000" } else { "FROM t" };
+                let expected = outcome(&mut server.db, &query.replace("FROM s", valid));
+                assert_eq!(outcome(&mut server.db, &format!("TABLE v{at}")), expected, "{query}, {retain}");
+            }
+            assert_eq!(server.db.rows("TABLE above"), server.db.rows("SELECT sum(price * 2) FROM t"));
+            assert_eq!(server.db.rows("SELECT price FROM v0 WHERE id = 8000"), ["1000.00"]);
+            let numbered = "SELECT count(*) FILTER (WHERE late = (id < 0) AND (late OR n = id)), max(n) FROM numbered";
+            assert_eq!(server.db.rows(numbered), ["13999|13999"]);
+            assert_eq!(server.db.rows("SELECT target, place FROM sys.rejects"), ["v2|offset 5000"]);
+            server = reopen(server);
+        }
+    }
 }
