@@ -102,3 +102,14 @@ fn it_starts_over_once_the_columns_have_changed_but_not_for_a_rename() {
     db.fails(WATCH, "55000");
     assert_eq!(db.rows(WATCH), ["1|11", "2|12"]);
 }
+
+#[test]
+fn a_run_gets_every_commit_from_before_it() {
+    let (_database, mut db) = table();
+    db.ok("UPDATE t SET n = 11");
+    assert_eq!(db.rows(WATCH), ["1|11"]);
+    for id in (10..200).step_by(3) {
+        (id..id + 3).for_each(|id| drop(db.ok(&format!("INSERT INTO t VALUES ({id}, 20)"))));
+        assert_eq!(db.rows(WATCH).len(), 3);
+    }
+}

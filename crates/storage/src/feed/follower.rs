@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
-use weir_types::{Error, Result, Timestamp, error};
+use weir_types::{Error, Interrupt, Result, Timestamp, error};
 
 use super::{Delivery, Ending, Feed, Saving, State, Step};
 use crate::rows::{Rows, Write};
@@ -26,7 +26,7 @@ pub struct Follower {
     pub(super) is_in_step: bool,
 }
 
-/// Ends a follower from another thread.
+/// Ends a follower, or waits for it, from another thread.
 #[derive(Clone)]
 pub struct Stopper(Arc<Feed>);
 
@@ -189,6 +189,11 @@ impl Drop for Follower {
 impl Stopper {
     pub fn stop(&self) {
         self.0.end(stopped());
+    }
+
+    /// Waits until the follower has finished its steps up to `position`, or the feed has ended.
+    pub fn wait_to_reach(&self, position: Position, interrupt: &Interrupt) -> Result<()> {
+        self.0.wait_to_reach(position, interrupt).map(drop)
     }
 
     /// Whether the feed has ended, for whatever reason. A long step should look now and then.

@@ -65,7 +65,8 @@ impl Watch {
 
     /// Starts a round, which says that the one before gave nothing. Waits until there are new durable rows.
     pub fn next(&mut self, interrupt: &Interrupt) -> Result<Events> {
-        if self.has_begun && self.round.is_some() {
+        let is_first_round = self.round.is_none();
+        if self.has_begun && !is_first_round {
             interrupt.sleep(Some(NAP))?;
         }
         self.succeed();
@@ -75,6 +76,10 @@ impl Watch {
         };
         if !self.has_begun {
             return Ok(Events { position: reader.catch_up(), rows: None });
+        }
+        // A run considers all that was acknowledged before it began, however far the tap trails.
+        if is_first_round {
+            reader.wait_for(self.taps.store.durable().min(self.taps.store.committed()), interrupt)?;
         }
         let loss = loop {
             interrupt.check()?;

@@ -116,6 +116,12 @@ impl Reader {
         self.place
     }
 
+    /// Waits until the buffer has all the commits up to `position`, or the tap has ended.
+    pub fn wait_for(&self, position: Position, interrupt: &Interrupt) -> Result<()> {
+        self.tap.shared.awaited.notify_one();
+        self.tap.stopper.wait_to_reach(position, interrupt)
+    }
+
     pub fn move_to(&mut self, position: Position) {
         self.change_place(|_| position);
     }
@@ -198,7 +204,6 @@ impl Shared {
             };
             let error = step.error(relation);
             let is_in_error = error.is_some();
-            step.finish(None);
             if interest == Interest::Changes {
                 commit.error = error;
                 // Subscriptions learn of new columns from the catalog, which a commit publishes just after its rows.
@@ -212,6 +217,8 @@ impl Shared {
             buffer.push(commit);
             let (lost, reached) = (buffer.lost, buffer.reached);
             drop(buffer);
+            // Whoever waits for the feed to get here then finds the commit in the buffer.
+            step.finish(None);
             let was_awaited = self.wake();
             if lost > lost_before {
                 self.recall_loans(|place| place < lost);
