@@ -206,10 +206,10 @@ impl Shared {
             let is_in_error = error.is_some();
             if interest == Interest::Changes {
                 commit.error = error;
-                // Subscriptions learn of new columns from the catalog, which a commit publishes just after its rows.
-                if store.committed() == commit.position {
-                    store.settled();
-                }
+            }
+            // Readers learn of new columns from the catalog, which a commit publishes just after its rows.
+            if store.committed() == commit.position {
+                store.settled();
             }
             let mut buffer = self.buffer.lock();
             let lost_before = buffer.lost;
