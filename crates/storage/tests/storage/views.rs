@@ -168,13 +168,17 @@ fn a_stream_s_loaded_rows_count_in_the_backlog() {
     let store = Store::in_memory(Options { backlog: 6000, ..manual() }).unwrap();
     create_as(&store, T, pair_stream(None));
     let mut follower = SummingView::create(&store, V, &[T], false).follower;
-    let write = |first: i64| {
+    let has_room = || {
         let mut transaction = impatient(&store);
-        load(&mut transaction, T, first..first + 5000).is_ok() && transaction.commit().is_ok()
+        insert(&mut transaction, T, -1, 0).unwrap();
+        transaction.commit().is_ok()
     };
-    assert_eq!([write(0), write(5000), write(10_000)], [true, true, false]);
+    commit(&store, |transaction| load(transaction, T, 0..5000).unwrap());
+    assert!(has_room());
+    commit(&store, |transaction| load(transaction, T, 5000..10_000).unwrap());
+    assert!(!has_room());
     assert_eq!([news(&mut follower, T).len(), news(&mut follower, T).len()], [0, 5000]);
-    assert!(write(10_000));
+    assert!(has_room());
 }
 
 #[test]
