@@ -168,17 +168,17 @@ fn a_stream_s_loaded_rows_count_in_the_backlog() {
     let store = Store::in_memory(Options { backlog: 6000, ..manual() }).unwrap();
     create_as(&store, T, pair_stream(None));
     let mut follower = SummingView::create(&store, V, &[T], false).follower;
-    let has_room = || {
+    let has_room = |key| {
         let mut transaction = impatient(&store);
-        insert(&mut transaction, T, -1, 0).unwrap();
+        insert(&mut transaction, T, key, 0).unwrap();
         transaction.commit().is_ok()
     };
     commit(&store, |transaction| load(transaction, T, 0..5000).unwrap());
-    assert!(has_room());
+    assert!(has_room(-1));
     commit(&store, |transaction| load(transaction, T, 5000..10_000).unwrap());
-    assert!(!has_room());
+    assert!(!has_room(-2));
     assert_eq!([news(&mut follower, T).len(), news(&mut follower, T).len()], [0, 5000]);
-    assert!(has_room());
+    assert!(has_room(-3));
 }
 
 #[test]
