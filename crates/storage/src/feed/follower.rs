@@ -228,10 +228,10 @@ impl Feed {
             Some(tapped) => cut.position().min(*tapped).max(next),
             None => cut.position(),
         };
-        let end = if self.needs().cuts() { end.min(self.before_next_edit(state, next)) } else { end };
         let second = |time: &Timestamp| time.0.div_euclid(1_000_000);
         let end =
             end.min(state.pending[state.times.partition_point(|time| second(time) == second(&state.times[0])) - 1]);
+        let end = if self.needs().cuts() { self.before_next_edit(state, next, end) } else { end };
         // The views beneath stop only at `cut`.
         let end = first_load(state, end).filter(|_| self.upstream.is_empty()).map_or(end, |load| load.max(next));
         let at = state.pending.partition_point(|position| *position <= end) - 1;
@@ -239,25 +239,23 @@ impl Feed {
         Span { before, last, time, kind, _cut: (!self.upstream.is_empty()).then_some(cut) }
     }
 
-    /// The last position before a commit after `next` that must begin a step.
-    fn before_next_edit(&self, state: &State, next: Position) -> Position {
+    /// The last position before a commit after `next` that must begin a step, or else `end`.
+    fn before_next_edit(&self, state: &State, next: Position, end: Position) -> Position {
         if !self.upstream.is_empty() {
             return next;
         }
         let needs = self.needs();
         let begins =
             |it: &&Delivery| if it.rows.shape.is_stream() { it.has_late && needs.meets_late } else { needs.looks_up };
-        // No step goes beyond its second, which bounds the search.
-        let last = state.pending[state.times.partition_point(|time| time.0 - state.times[0].0 < 1_000_000) - 1];
         let first = |queue: &std::collections::VecDeque<Delivery>| {
             queue
                 .iter()
                 .skip_while(|it| it.position <= next)
-                .take_while(|it| it.position <= last)
+                .take_while(|it| it.position <= end)
                 .find(begins)
                 .map(|it| it.position)
         };
-        state.deliveries.iter().filter_map(first).min().map_or(Position::PENDING, Position::previous)
+        state.deliveries.iter().filter_map(first).min().map_or(end, Position::previous)
     }
 
     pub(super) fn advance(&self, span: &Span, error: Option<Error>, saved: Option<Saving>) {
