@@ -51,6 +51,8 @@ pub struct Removal {
     doomed: BTreeMap<(ObjectId, Item), Option<String>>,
     /// Each after its dependants, the newest of those first. Messages list them the other way round.
     order: Vec<(ObjectId, Item)>,
+    /// Whether a source leads only to its change streams, and not on to their readers.
+    spares_readers: bool,
 }
 
 /// A step of the walk over dependants, which keeps its own stack.
@@ -60,6 +62,10 @@ enum Step {
 }
 
 impl Removal {
+    pub fn sparing_readers() -> Removal {
+        Removal { spares_readers: true, ..Removal::default() }
+    }
+
     /// Adds something that the statement names, with its dependants.
     pub fn add(&mut self, session: &mut Session, id: ObjectId, item: Item) -> Result<()> {
         let shown = match (session.lock_object(id, LockMode::AccessExclusive)?, item) {
@@ -202,7 +208,7 @@ impl Removal {
                 Step::Enter(id, item, cause) => {
                     self.doomed.insert((id, item), cause);
                     steps.push(Step::Leave(id, item));
-                    let mut found = dependants(session, id, item)?;
+                    let mut found = dependants(session, id, item, self.spares_readers)?;
                     found.sort_by_key(|(rank, _)| *rank);
                     steps.extend(found.into_iter().map(|(_, step)| step));
                 }
@@ -213,7 +219,7 @@ impl Removal {
 }
 
 /// Locks what depends directly on an item. Each comes with the id by which PostgreSQL would order it.
-fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(ObjectId, Step)>> {
+fn dependants(session: &mut Session, id: ObjectId, item: Item, spares_readers: bool) -> Result<Vec<(ObjectId, Step)>> {
     let (description, mut found) = (describe(session, id, item)?, Vec::new());
     if session.context.catalog.change_stream(id).is_some() {
         return Ok(found);
@@ -242,7 +248,7 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(Ob
             found.push((rank, Step::Enter(other, part, Some(cause).filter(|_| !is_part))));
         }
     }
-    found.extend(change_dependants(session, id, item, &description)?);
+    found.extend(change_dependants(session, id, item, &description, spares_readers)?);
     let catalog = session.context.catalog.clone();
     if let Some(Object::Extension(extension)) = catalog.object(id) {
         for Relation { table, .. } in catalog.relations() {
@@ -273,14 +279,21 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item) -> Result<Vec<(Ob
 }
 
 /// Users know nothing of a change stream, so its reader stands in for it, and takes it along.
-fn change_dependants(session: &mut Session, id: ObjectId, item: Item, cause: &str) -> Result<Vec<(ObjectId, Step)>> {
+fn change_dependants(
+    session: &mut Session,
+    id: ObjectId,
+    item: Item,
+    cause: &str,
+    spares_readers: bool,
+) -> Result<Vec<(ObjectId, Step)>> {
     let (catalog, mut found) = (session.context.catalog.clone(), Vec::new());
     let own = catalog.changes_for(id).filter(|_| item == Item::Whole).map(|(stream, _)| (stream.id, None));
     let affected = catalog.changes_of(id).filter(|(stream, changes)| match item {
         Item::Column(position) => position < changes.width(stream),
         _ => item == Item::Whole,
     });
-    for (other, cause) in own.chain(affected.map(|(_, changes)| (changes.reader, Some(cause.to_owned())))) {
+    let affected = affected.map(|(stream, changes)| if spares_readers { stream.id } else { changes.reader });
+    for (other, cause) in own.chain(affected.map(|other| (other, Some(cause.to_owned())))) {
         if session.lock_object(other, LockMode::AccessExclusive)?.is_some() {
             found.push((other, Step::Enter(other, Item::Whole, cause)));
         }

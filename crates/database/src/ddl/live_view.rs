@@ -21,9 +21,25 @@ pub fn create(session: &mut Session, create: &CreateLiveView) -> Result<Tag> {
     }
     let retain = stream::view_retention(&create.options, &session.context.locale)?;
     check_unordered(&create.query.node)?;
-    let (id, offers) = change_streams(session, create, existing.as_ref().map(|old| old.table.id))?;
-    let (definition, columns) = session.offering(offers, |session| define(session, create))?;
-    let kind = TableKind::LiveView(ViewDefinition { retain, ..definition });
+    let define = |session: &mut Session, offers| {
+        let (definition, columns) = session.offering(offers, |session| define(session, create))?;
+        Result::<_>::Ok((TableKind::LiveView(ViewDefinition { retain, ..definition }), columns))
+    };
+    // An error is left to the binding that counts.
+    let (_, mut offers) = session.changes_met(|it| it.bind(&[], |env| weir_plan::define_view(&create.query, env)));
+    if let Some(Relation { table: old, .. }) = &existing
+        && session.shared.views.status(old.id).is_none_or(|status| status.state != "failed")
+        && let Some(offers) = own_streams(session, old.id, &offers)
+        && define(session, offers).is_ok_and(|(kind, columns)| old.kind == kind && old.columns == columns)
+    {
+        return Ok(Tag::new(COMMAND));
+    }
+    let id = session.new_id();
+    for Offer { source, kind, stream } in &mut offers {
+        *stream = changes::create_as(session, stream.id, ChangeStream { source: *source, kind: *kind, reader: id })
+            .map_err(|error| error.at(create.query.node.position))?;
+    }
+    let (kind, columns) = define(session, offers)?;
     let view = Table::new(id, schema, name, kind, columns);
     match existing {
         Some(old) => replace(session, old.table, view),
@@ -47,25 +63,15 @@ fn check_unordered(query: &Query) -> Result<()> {
     Err(error.with_hint("Order the rows when you read the view.").at(query.position))
 }
 
-/// Gives the view's id, and a stream for each `ISTREAM` and `CHANGES` in its query. Those of the view that it would
-/// replace are used again, so that the same text is still the same definition.
-fn change_streams(
-    session: &mut Session,
-    create: &CreateLiveView,
-    replaced: Option<ObjectId>,
-) -> Result<(ObjectId, Vec<Offer>)> {
-    // An error is left to the binding that counts.
-    let (_, mut offers) = session.changes_met(|it| it.bind(&[], |env| weir_plan::define_view(&create.query, env)));
-    let (reader, catalog) = (session.new_id(), session.context.catalog.clone());
-    for Offer { source, kind, stream } in &mut offers {
-        let mut old = replaced.into_iter().flat_map(|view| catalog.changes_for(view));
-        *stream = match old.find(|(_, old)| (old.source, old.kind) == (*source, *kind)) {
-            Some((old, _)) => old.clone(),
-            None => changes::create_as(session, stream.id, ChangeStream { source: *source, kind: *kind, reader })
-                .map_err(|error| error.at(create.query.node.position))?,
-        };
-    }
-    Ok((reader, offers))
+/// The change streams that a view has for each `ISTREAM` and `CHANGES` of a query, if it has them all. With those, the
+/// same text is still the same definition.
+fn own_streams(session: &Session, view: ObjectId, wanted: &[Offer]) -> Option<Vec<Offer>> {
+    let own = |&Offer { source, kind, .. }: &Offer| {
+        let mut own = session.context.catalog.changes_for(view);
+        let (stream, _) = own.find(|(_, own)| (own.source, own.kind) == (source, kind))?;
+        Some(Offer { source, kind, stream: stream.clone() })
+    };
+    wanted.iter().map(own).collect()
 }
 
 /// Binds the query where it is written, and locks what it reads against being dropped.

@@ -8,11 +8,14 @@
 //! | table | by the writer, in its own commit | `net` |
 //! | live view | by the view's follower, in a later commit for each commit that has changed the view | `view` |
 //!
+//! One of a view can move to the view that replaces it: see `handover`.
+//!
 //! Making or dropping a change stream stops no writer. Whoever appends notes the **version** of the source's list of
 //! captures first, and tests it again under the commit lock. If it has moved, the rows are taken back and appended
 //! anew. So a commit appends to exactly the streams that exist at its position.
 
 mod appender;
+mod handover;
 mod net;
 mod view;
 
@@ -26,8 +29,9 @@ use weir_types::stored::put_varint;
 use weir_types::{Error, Result, Type, error};
 
 pub(crate) use self::appender::Appender;
+pub(crate) use self::handover::Handover;
 pub(crate) use self::net::{Net, Turn, TurnKind};
-pub(crate) use self::view::{append_waiting, failure, is_lost_by, submit, wait};
+pub(crate) use self::view::{append_waiting, failure, inherit, is_lost_by, submit, wait};
 use crate::format::{get_byte, get_number};
 use crate::store::{Changeset, Shared};
 use crate::{Position, Row, Table, TableId};
@@ -39,6 +43,9 @@ pub const OP_COLUMN: (&str, Type) = ("_op", Type::Text);
 
 /// A row before and after. An insertion has no before, and a deletion no after.
 pub(crate) type RowChange = (Option<Row>, Option<Row>);
+
+/// The commit that caused a step of a view, and what the step has changed.
+type Witnessed = (Position, Vec<RowChange>);
 
 /// What makes a stream a change stream.
 #[derive(Clone, Copy)]
@@ -69,6 +76,10 @@ pub(crate) struct Captures {
     version: AtomicU64,
     /// A view's changes that are yet to be appended, oldest first.
     waiting: Mutex<VecDeque<view::Batch>>,
+    /// What a view that has replaced another is to net its first step against, until it takes that step.
+    inherited: Mutex<Option<view::Batch>>,
+    /// What each step has changed, while a handover is under way.
+    witnessed: Mutex<Option<Vec<Witnessed>>>,
 }
 
 impl Origin {
@@ -111,6 +122,11 @@ impl Captures {
         self.version() == 0 || self.list.load().is_empty()
     }
 
+    /// Whether the first step of their view is news.
+    pub fn are_inherited(&self) -> bool {
+        self.inherited.lock().is_some()
+    }
+
     fn change(&self, change: impl FnOnce(&mut Vec<Arc<Capture>>)) {
         let mut list = Vec::clone(&self.list.load());
         change(&mut list);
@@ -136,11 +152,17 @@ pub(crate) fn attach_created(shared: &Shared, created: &[Table], position: Posit
     }
 }
 
-/// Comes before a commit's DDL is applied, which may drop the sources too.
-pub(crate) fn detach_dropped(shared: &Shared, changes: &Changeset) {
+/// Attaches one that the commit at `position` has moved to a new view.
+pub(crate) fn attach_moved(shared: &Shared, stream: &Table, position: Position) {
+    source_of(shared, stream).into_iter().for_each(|(_, view)| inherit(&view, None));
+    attach(shared, stream, position.previous());
+}
+
+/// Detaches those that a commit drops or moves. It comes before the commit's DDL is applied, which may drop the sources.
+pub(crate) fn detach(shared: &Shared, changes: &Changeset) {
     for stream in changes.ddl.keys().filter_map(|id| shared.table(*id)) {
         if let Some((capture, source)) = source_of(shared, &stream)
-            && changes.edited(stream.id(), Some(stream.clone())).is_none()
+            && changes.edited(stream.id(), Some(stream.clone())).is_none_or(|edited| edited.source() != stream.source())
         {
             let start = Position(capture.start.load(SeqCst));
             source.feed().into_iter().for_each(|view| view.remove_outlet(stream.audience(), start));

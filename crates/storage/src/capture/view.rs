@@ -14,6 +14,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use weir_types::{Error, Interrupt, Purpose, Reservation, Result, error};
 
+use super::handover::difference;
 use super::net::row_bytes;
 use super::{Appender, RowChange, source_of};
 use crate::feed::Ending;
@@ -24,14 +25,37 @@ use crate::{Position, Table, TableId, Transaction};
 pub(super) struct Batch {
     cause: Position,
     changes: Vec<RowChange>,
-    _memory: Reservation,
+    /// Whether it starts with inherited rows, most of which the others are likely to cancel.
+    is_handover: bool,
+    memory: Reservation,
+}
+
+impl Batch {
+    fn new(view: &Table, is_handover: bool) -> Batch {
+        let memory = view.stored().shape.budget.lasting(Purpose::View);
+        Batch { cause: Position::default(), changes: Vec::new(), is_handover, memory }
+    }
+
+    fn add(&mut self, change: RowChange) {
+        let rows = change.0.iter().chain(&change.1);
+        self.memory.overdraw(size_of_val(&change) + rows.map(|row| row_bytes(row)).sum::<usize>());
+        self.changes.push(change);
+    }
+}
+
+/// Makes a view's first step news, and adds to the changes that take its predecessor's last rows away.
+pub(crate) fn inherit(view: &Table, change: Option<RowChange>) {
+    let mut inherited = view.captures().inherited.lock();
+    let batch = inherited.get_or_insert_with(|| Batch::new(view, true));
+    change.into_iter().for_each(|change| batch.add(change));
 }
 
 pub(crate) fn submit(shared: &Arc<Shared>, view: &Table, cause: Position, changes: Vec<RowChange>) {
-    let rows = changes.iter().flat_map(|(old, new)| old.iter().chain(new));
-    let mut memory = shared.options.budget.lasting(Purpose::View);
-    memory.overdraw(size_of_val(&changes[..]) + rows.map(|row| row_bytes(row)).sum::<usize>());
-    view.captures().waiting.lock().push_back(Batch { cause, changes, _memory: memory });
+    let captures = view.captures();
+    captures.witnessed.lock().iter_mut().for_each(|steps| steps.push((cause, changes.clone())));
+    let mut batch = Batch { cause, ..captures.inherited.lock().take().unwrap_or_else(|| Batch::new(view, false)) };
+    changes.into_iter().for_each(|change| batch.add(change));
+    captures.waiting.lock().push_back(batch);
     // Maintenance tries again, and so does whoever waits for the changes, who also gets the error.
     let _ = append_waiting(shared, view);
 }
@@ -60,7 +84,12 @@ pub(crate) fn wait(
     let stream = shared.table(stream).ok_or_else(|| missing(stream))?;
     match settle(shared, &stream, position, interrupt)? {
         None => Ok(stream.last_commit()),
-        Some(Ending::Dropped(error) | Ending::Failed(error) | Ending::Stopped(error)) => Err(error),
+        Some(Ending::Dropped(error)) => {
+            // Once that commit is over, a stream that is still there has moved, with all the old view's changes.
+            drop(shared.ledger.lock());
+            shared.table(stream.id()).map(|moved| moved.last_commit()).ok_or(error)
+        }
+        Some(Ending::Failed(error) | Ending::Stopped(error)) => Err(error),
     }
 }
 
@@ -71,7 +100,10 @@ pub(crate) fn failure(shared: &Shared, stream: TableId) -> Option<Error> {
     if capture.is_lost.load(SeqCst) {
         return Some(lost());
     }
-    source.progress().filter(|progress| progress.has_failed)?.error
+    match source.feed()?.ending()? {
+        Ending::Dropped(_) => None,
+        Ending::Failed(error) | Ending::Stopped(error) => Some(error),
+    }
 }
 
 /// Holds back a checkpoint at `position` until it is not ahead of a change stream. Says whether the stream will never
@@ -109,7 +141,8 @@ fn append(shared: &Arc<Shared>, view: &Table, batch: &Batch, version: u64) -> Re
         let is_due = capture.mark.load(SeqCst) < batch.cause.0 && !capture.is_lost.load(SeqCst);
         let Some(stream) = shared.table(capture.stream).filter(|_| is_due) else { continue };
         let mut appender = Appender::new(&mut transaction, stream.clone(), capture.origin, true);
-        batch.changes.iter().try_for_each(|change| appender.add(change))?;
+        let netted = batch.is_handover.then(|| difference(&batch.changes, appender.width()));
+        netted.as_ref().unwrap_or(&batch.changes).iter().try_for_each(|change| appender.add(change))?;
         appender.flush()?;
         transaction.log_mark(&stream, batch.cause)?;
     }

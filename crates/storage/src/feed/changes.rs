@@ -49,7 +49,7 @@ impl Changes {
         }))
     }
 
-    pub(super) fn whole(rows: &Arc<Rows>, position: Position) -> Changes {
+    pub(crate) fn whole(rows: &Arc<Rows>, position: Position) -> Changes {
         let is_stream = rows.shape.is_stream();
         Changes::of([if is_stream {
             Source::Retained(rows.clone(), position)

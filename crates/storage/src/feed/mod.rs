@@ -139,6 +139,8 @@ struct State {
     outlets: Vec<Arc<Audience>>,
     waiters: usize,
     is_followed: bool,
+    /// Whether writers wait as if its backlog were full.
+    holds_writers: bool,
     ending: Option<Ending>,
 }
 
@@ -248,6 +250,21 @@ impl Feed {
     pub fn remove_outlet(&self, stream: &Arc<Audience>, start: Position) {
         self.state.lock().outlets.retain(|outlet| !Arc::ptr_eq(outlet, stream));
         self.upstream.iter().map(Arc::as_ref).chain([self]).for_each(|view| view.forget_tap(start));
+    }
+
+    pub fn hold_writers(&self, holds: bool) {
+        self.state.lock().holds_writers = holds;
+        self.advanced.notify_all();
+    }
+
+    /// Whether it is running, and has finished every commit so far.
+    pub fn is_idle(&self) -> bool {
+        let state = self.state.lock();
+        state.pending.is_empty() && state.ending.is_none()
+    }
+
+    pub fn ending(&self) -> Option<Ending> {
+        self.state.lock().ending.clone()
     }
 
     pub fn progress(&self) -> Progress {
@@ -417,7 +434,7 @@ impl Feed {
 
     /// Also in the views over its change streams, which its follower fills without waiting.
     fn wait_for_room(&self, interrupt: &Interrupt) -> Result<()> {
-        let has_room = |state: &State| self.is_tap() || state.backlog <= self.limit;
+        let has_room = |state: &State| self.is_tap() || (state.backlog <= self.limit && !state.holds_writers);
         let outlets = self.wait_until(has_room, || interrupt.check())?.outlets.clone();
         outlets.iter().try_for_each(|outlet| outlet.wait_for_room(interrupt))
     }

@@ -28,8 +28,12 @@ pub struct Step<'a> {
 impl<'a> Step<'a> {
     pub(super) fn new(follower: &'a mut Follower, span: Span) -> Step<'a> {
         let stamp = Stamp { writer: Writer::of_step(span.last), command: 0 };
-        let is_captured = follower.view.as_ref().is_some_and(|view| !view.captures().is_empty());
-        let captured = (is_captured && matches!(span.kind, Kind::Commits(_))).then(Vec::new);
+        let is_captured = |view: &Table| match span.kind {
+            Kind::First(_) => view.captures().are_inherited(),
+            Kind::Commits(_) => !view.captures().is_empty(),
+            Kind::Save => false,
+        };
+        let captured = follower.view.as_ref().is_some_and(is_captured).then(Vec::new);
         Step { follower, span, stamp, writes: Vec::new(), net_rows: 0, saved: None, captured }
     }
 
@@ -61,19 +65,14 @@ impl<'a> Step<'a> {
             Kind::First(contents) => {
                 contents.iter().find(|rows| rows.shape.id == input).map(|rows| Changes::whole(rows, *last))
             }
-            Kind::Commits(taken) => {
-                let at = self.follower.feed.inputs().position(|id| id == input);
-                at.map(|at| Changes::between(*before, *last, &taken[at]))
-            }
-            Kind::Save => None,
+            _ => self.deliveries(input).map(|deliveries| Changes::between(*before, *last, deliveries)),
         };
         changes.unwrap_or_default()
     }
 
     /// The rows added to a stream, in order, if they have all come in bulk loads.
     pub fn loads(&self, stream: TableId) -> Option<Vec<Part>> {
-        let Kind::Commits(taken) = &self.span.kind else { return None };
-        let deliveries = &taken[self.follower.feed.inputs().position(|id| id == stream)?];
+        let deliveries = self.deliveries(stream)?;
         let part = |delivery: &Delivery, write: &Write| {
             let Write::Load(group) = write else { return None };
             let part = delivery.rows.with_group(*group, |group| group.part(Sight::at(delivery.position)));
@@ -167,15 +166,21 @@ impl<'a> Step<'a> {
 
     /// Lets readers at the step go on. They and later ones get `error`, if there is one.
     pub fn finish(self, error: Option<Error>) {
-        if let Some(view) = self.follower.view.as_ref().filter(|_| !self.writes.is_empty()) {
+        let (is_news, view) = (self.is_first() || !self.writes.is_empty(), self.follower.view.as_ref());
+        if let Some(view) = view.filter(|_| !self.writes.is_empty()) {
             view.stored().count_commit(self.net_rows, self.writes.len());
             view.audience().pass_on(|| Delivery::of_writes(self.span.last, view.stored(), &self.writes));
-            if let Some(changes) = self.captured {
-                capture::submit(&self.follower.shared, view, self.span.last, changes);
-            }
+        }
+        if let Some((view, changes)) = view.zip(self.captured).filter(|_| is_news) {
+            capture::submit(&self.follower.shared, view, self.span.last, changes);
         }
         self.follower.feed.advance(&self.span, error, self.saved);
         self.follower.is_in_step = false;
+    }
+
+    fn deliveries(&self, input: TableId) -> Option<&[Delivery]> {
+        let Kind::Commits(taken) = &self.span.kind else { return None };
+        Some(&taken[self.follower.feed.inputs().position(|id| id == input)?])
     }
 
     fn view(&self) -> Result<&Table> {

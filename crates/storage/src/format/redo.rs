@@ -13,6 +13,7 @@ use weir_types::stored::{self, get_bytes, get_varint, put_bytes, put_varint};
 use weir_types::{Result, Timestamp, Type, Value};
 
 use super::{Description, columns, get_byte, get_list, get_number, get_retention, malformed};
+use crate::capture::RowChange;
 use crate::log::Log;
 use crate::rows::Base;
 use crate::sequence::SavedSequence;
@@ -43,6 +44,8 @@ const DROP_COLUMN: u8 = 21;
 const MOVE: u8 = 22;
 const REDEFINE: u8 = 23;
 const MARK: u8 = 30;
+const SOURCE: u8 = 31;
+const INHERITED: u8 = 32;
 const EVENT_TIME: u8 = 40;
 const ADVANCE: u8 = 41;
 const TICK: u8 = 42;
@@ -109,6 +112,10 @@ pub enum Edit {
     Move(Vec<u32>, u32),
     /// A change stream has what its view's commits up to this one have caused.
     Mark(Position),
+    /// A change stream moves to this view.
+    Source(TableId),
+    /// One of the changes that take away the last rows of the view that this one replaces.
+    Inherited(RowChange),
 }
 
 impl Redo {
@@ -217,6 +224,11 @@ impl<'a> Operation<'a> {
             DROP_COLUMN => Edit::DropColumn(get_number(input)?),
             MOVE => Edit::Move(get_list(input, get_number)?, get_number(input)?),
             MARK => Edit::Mark(Position(get_varint(input)?)),
+            SOURCE => Edit::Source(TableId(get_number(input)?)),
+            INHERITED => {
+                let mut row = || (get_byte(input)? != 0).then(|| get_list(input, stored::decode)).transpose();
+                Edit::Inherited((row()?, row()?))
+            }
             REDEFINE => Edit::Redefine(Description::get(input)?.definition),
             _ => return Err(malformed()),
         };
@@ -273,6 +285,18 @@ pub fn put_redefine(table: &Table, out: &mut Vec<u8>) {
 
 pub fn put_mark(stream: TableId, cause: Position, out: &mut Vec<u8>) {
     put_varint(cause.0, start(MARK, stream.0, out));
+}
+
+pub fn put_source(stream: TableId, view: TableId, out: &mut Vec<u8>) {
+    put_varint(view.0.into(), start(SOURCE, stream.0, out));
+}
+
+pub fn put_inherited(view: TableId, (old, new): &RowChange, out: &mut Vec<u8>) {
+    start(INHERITED, view.0, out);
+    for row in [old, new] {
+        out.push(row.is_some().into());
+        row.iter().for_each(|row| put_values(row, out));
+    }
 }
 
 pub fn put_insert(table: TableId, id: RowId, row: &[Value], out: &mut Vec<u8>) {
@@ -337,6 +361,10 @@ fn start(tag: u8, id: u32, out: &mut Vec<u8>) -> &mut Vec<u8> {
 
 fn put_row(id: RowId, row: &[Value], out: &mut Vec<u8>) {
     put_varint(id.0, out);
+    put_values(row, out);
+}
+
+fn put_values(row: &[Value], out: &mut Vec<u8>) {
     put_varint(row.len() as u64, out);
     row.iter().for_each(|value| stored::encode(value, out));
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use weir_types::Result;
 
-use crate::Table;
 use crate::format::redo::{Edit, Operation};
 use crate::format::{columns, malformed};
 use crate::rows::{Charge, Stamp, Version, Write};
 use crate::store::{Changeset, Ddl, Shared};
+use crate::{Table, capture};
 
 /// Applies the operation that starts `input`.
 pub(super) fn operation(shared: &Shared, changes: &mut Changeset, input: &mut &[u8]) -> Result<()> {
@@ -45,6 +45,8 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
         Edit::Redefine(definition) => changes.edit(table.id(), Ddl::Put(table.redefined(definition))),
         Edit::Move(sources, target) => changes.replay_move(table, &sources, target, timeline)?,
         Edit::Mark(cause) => table.capture().ok_or_else(malformed)?.mark(cause),
+        Edit::Source(view) => changes.edit(table.id(), Ddl::Put(table.moved_to(view))),
+        Edit::Inherited(change) => capture::inherit(table, Some(change)),
         Edit::Insert(id, row) => {
             rows.shape.check_width(row.len())?;
             let touched = changes.touch(table);

@@ -215,8 +215,8 @@ impl Shared {
 
     /// Gives the tables that are new.
     fn apply_ddl(&self, changes: &Changeset, position: Position, time: Timestamp) -> Vec<Table> {
-        capture::detach_dropped(self, changes);
-        let mut created = Vec::new();
+        capture::detach(self, changes);
+        let (mut created, mut moved) = (Vec::new(), Vec::new());
         for id in changes.ddl.keys() {
             let mut tables = self.tables.write();
             let old = tables.remove(id);
@@ -235,10 +235,12 @@ impl Shared {
                     old.retime(&new, position, time);
                     self.note_marks(&new, position, time);
                 }
+                (Some(old), Some(new)) if old.source() != new.source() => moved.push(new),
                 (Some(_), Some(_)) => {}
             }
         }
         capture::attach_created(self, &created, position);
+        moved.iter().for_each(|stream| capture::attach_moved(self, stream, position));
         created
     }
 }

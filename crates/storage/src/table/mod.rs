@@ -318,6 +318,16 @@ impl Table {
         self.0.capture.as_ref()
     }
 
+    /// That of a change stream.
+    pub(crate) fn source(&self) -> Option<TableId> {
+        self.capture().map(|capture| capture.origin.source)
+    }
+
+    /// The same change stream, of a view that its commit makes.
+    pub(crate) fn moved_to(&self, source: TableId) -> Table {
+        self.capturing(self.capture().map(|capture| Origin { source, covers_creator: false, ..capture.origin }))
+    }
+
     pub(crate) fn captures(&self) -> &Captures {
         &self.0.audience.captures
     }

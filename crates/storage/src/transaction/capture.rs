@@ -1,6 +1,7 @@
 //! A transaction's part in change streams: making one, and appending to those of the tables that it has changed.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +9,9 @@ use smallvec::SmallVec;
 use weir_types::{Error, Result};
 
 use super::{LockMode, Transaction};
-use crate::capture::{Appender, Capture, DIFF_COLUMN, Net, OP_COLUMN, Origin, Turn, TurnKind, outdated};
+use crate::capture::{Appender, Capture, DIFF_COLUMN, Handover, Net, OP_COLUMN, Origin, Turn, TurnKind, outdated};
 use crate::format::redo;
-use crate::store::Changeset;
+use crate::store::{Changeset, Ddl, missing};
 use crate::{Position, Table, TableDefinition, TableId, TableKind};
 
 impl Transaction {
@@ -36,6 +37,18 @@ impl Transaction {
         Ok(stream)
     }
 
+    /// Makes a change stream go on with `view`, which this transaction has made in place of the stream's source. It
+    /// gets the difference between the two. The caller drops the old one, whose columns the new one must start with.
+    pub fn move_change_stream(&mut self, id: TableId, view: TableId) -> Result<()> {
+        let (stream, source) = (self.table(id, LockMode::AccessExclusive)?, self.table(view, LockMode::AccessShare)?);
+        if stream.definition().logged && !self.lasts(&source)? {
+            return Err(Error::unsupported("putting an unlogged relation beneath a live view whose changes are read"));
+        }
+        self.log(|out| redo::put_source(id, view, out))?;
+        self.work().changes.edit(id, Ddl::Put(stream.moved_to(view)));
+        Ok(())
+    }
+
     /// Says that the rows loaded since [`Transaction::redefine`] are the old ones, so that change streams get neither.
     pub fn finish_rewrite(&mut self, id: TableId) {
         let command = self.next_command();
@@ -51,17 +64,24 @@ impl Transaction {
 
     /// Appends what it has done to the change streams of its tables, and commits.
     pub(super) fn commit_captured(&mut self, published: impl FnOnce(Position)) -> Result<Position> {
-        let mut published = Some(published);
+        let (mut published, handovers) = (Some(published), self.begin_handovers()?);
         loop {
+            for handover in &handovers {
+                handover.catch_up(self, &self.shared.clone())?;
+            }
             let changes = &self.work().changes;
             let (version, mut start) = (captures_version(changes), None);
             if version > 0 || !changes.turns.is_empty() {
                 start = Some(self.savepoint());
                 self.append_changes()?;
             }
+            // Otherwise it could be among the writers that it holds.
+            if handovers.is_empty() {
+                self.wait_for_room()?;
+            }
             let is_outdated = Cell::new(false);
             let check = |changes: &Changeset| {
-                is_outdated.set(captures_version(changes) != version);
+                is_outdated.set(captures_version(changes) != version || !handovers.iter().all(Handover::is_complete));
                 if is_outdated.get() { Err(outdated()) } else { Ok(()) }
             };
             let committed = self.commit_if(check, |position| published.take().into_iter().for_each(|it| it(position)));
@@ -87,6 +107,22 @@ impl Transaction {
             Some(work) => self.shared.commit_if(check, &work.changes, &work.redo, drop).map(drop),
             None => Ok(()),
         }
+    }
+
+    /// One for each committed view whose committed change streams it has moved.
+    fn begin_handovers(&mut self) -> Result<Vec<Handover>> {
+        if self.work().changes.ddl.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (shared, edited) = (self.shared.clone(), Vec::from_iter(self.work().changes.ddl.keys().copied()));
+        let sources = edited.into_iter().filter_map(|id| shared.table(id)?.source().zip(self.find(id).ok()?.source()));
+        let mut handovers = Vec::new();
+        for (old, new) in BTreeMap::from_iter(sources.filter(|(old, new)| old != new)) {
+            let (old, new) = (shared.table(old).ok_or_else(|| missing(old))?, self.find(new)?);
+            handovers.push(Handover::begin(self, &shared, old, new)?);
+        }
+        handovers.iter().for_each(Handover::hold_writers);
+        Ok(handovers)
     }
 
     /// Whether a restart leaves a source as it was. A table beneath a view may have changed its logging since the view

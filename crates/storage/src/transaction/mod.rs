@@ -260,6 +260,11 @@ impl Transaction {
         self.commit_captured(published)
     }
 
+    fn wait_for_room(&self) -> Result<()> {
+        let mut news = self.work.iter().flat_map(|work| &work.changes.touched).filter(|touched| touched.is_news());
+        news.try_for_each(|touched| touched.table.audience().wait_for_room(&self.interrupt))
+    }
+
     /// `check` has the first word under the commit lock.
     fn commit_if(
         &self,
@@ -267,9 +272,6 @@ impl Transaction {
         published: impl FnOnce(Position),
     ) -> Result<Position> {
         let Some(work) = &self.work else { return Ok(self.seen) };
-        for touched in work.changes.touched.iter().filter(|touched| touched.is_news()) {
-            touched.table.audience().wait_for_room(&self.interrupt)?;
-        }
         let (shared, interrupt) = (&*self.shared, &self.interrupt);
         let tested =
             self.validator.as_ref().map(|it| it.catch_up(shared, interrupt).map(|tested| (it, tested))).transpose()?;
@@ -363,6 +365,10 @@ impl Transaction {
             let (changes, redo) = (Changeset::new(id), Redo::new(id));
             Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, is_deleting: false, memory: None })
         })
+    }
+
+    pub(crate) fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
     }
 
     pub(crate) fn changes(&mut self) -> &mut Changeset {

@@ -174,6 +174,72 @@ fn a_reader_starts_exactly_at_its_creation_beside_busy_writers() {
     }
 }
 
+/// The rows of `v` and of `above`, as their logs add up to them, less the rows that they have.
+const UNACCOUNTED: &str = "
+    SELECT n FROM (SELECT n, _diff FROM v_log UNION ALL SELECT n, -1 FROM v) t GROUP BY n HAVING sum(_diff) <> 0
+    UNION ALL
+    SELECT n FROM (SELECT n, _diff FROM above_log UNION ALL SELECT n, -1 FROM above) t GROUP BY n HAVING sum(_diff) <> 0";
+
+fn create_replaceable(db: &mut Connection) {
+    db.ok("CREATE TABLE t (n int); CREATE STREAM s (n int); CREATE LIVE VIEW v AS TABLE t;
+           CREATE LIVE VIEW above AS SELECT sum(n) AS n FROM v GROUP BY n % 3");
+    create_log(db, "v_log", "CHANGES(v)");
+    create_log(db, "above_log", "CHANGES(above)");
+}
+
+fn replacement(rng: &mut Rng) -> String {
+    let (distinct, from) =
+        (["", "DISTINCT"][rng.usize(..2)], ["t", "s", "(TABLE t UNION ALL TABLE s) u"][rng.usize(..3)]);
+    format!("CREATE OR REPLACE LIVE VIEW v AS SELECT {distinct} n FROM {from} WHERE n % {} <> 0", rng.u8(2..6))
+}
+
+#[test]
+fn a_replaced_view_s_changes_go_on_with_the_difference() {
+    for seed in seeds() {
+        let (mut server, mut rng) = (Server::new(), Rng::with_seed(seed));
+        create_replaceable(&mut server.db);
+        let mut offset = 0;
+        for round in 0..60 {
+            let statement = |rng: &mut Rng| match (rng.u8(..5), rng.u8(..20)) {
+                (0, n) => format!("INSERT INTO t VALUES ({n}), ({n} / 2)"),
+                (1, n) => format!("INSERT INTO s VALUES ({n})"),
+                (2, n) => format!("UPDATE t SET n = {n} WHERE n % 5 = {n} % 5"),
+                _ => replacement(rng),
+            };
+            let sql = Vec::from_iter((0..rng.u8(1..4)).map(|_| statement(&mut rng))).join("; ");
+            server.db.ok(&sql);
+            server = if rng.u8(..4) == 0 { server.crashed() } else { next_life(server, &mut rng) };
+            let place = format!("seed {seed}, round {round}: {sql}");
+            assert!(server.db.rows(UNACCOUNTED).is_empty(), "{place}");
+            let rows = batch_after(&mut server.db, "v_log", &mut offset);
+            let values = |diff| rows.iter().filter_map(move |row| row.split_once('|')?.1.strip_suffix(diff));
+            assert!(values("|1").all(|come| values("|-1").all(|gone| gone != come)), "{place}: {rows:?}");
+        }
+    }
+}
+
+#[test]
+fn a_view_whose_changes_are_read_is_replaced_beside_busy_writers() {
+    let (mut server, mut rng, is_done) = (Server::new(), Rng::with_seed(1), AtomicBool::new(false));
+    create_replaceable(&mut server.db);
+    server.db.ok("CREATE SEQUENCE numbers");
+    std::thread::scope(|scope| {
+        for mut writer in [connect(&server.database), connect(&server.database)] {
+            let sql = "INSERT INTO t VALUES (nextval('numbers')); DELETE FROM t WHERE n = currval('numbers') - 50";
+            let is_done = &is_done;
+            scope.spawn(move || (0..3000).take_while(|_| !is_done.load(SeqCst)).for_each(|_| drop(writer.ok(sql))));
+        }
+        let replace =
+            |_| server.db.attempt(&replacement(&mut rng)).and_then(|_| server.db.attempt("TABLE v_log")).err();
+        let errors = Vec::from_iter((0..12).filter_map(replace));
+        is_done.store(true, SeqCst);
+        assert!(errors.is_empty(), "{errors:?}");
+    });
+    assert!(server.db.rows(UNACCOUNTED).is_empty());
+    server = server.crashed();
+    assert!(server.db.rows(UNACCOUNTED).is_empty());
+}
+
 #[test]
 fn an_unlogged_source_s_changes_end_with_a_restart() {
     let mut server = Server::new();
