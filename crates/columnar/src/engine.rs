@@ -39,6 +39,16 @@ impl Engine for Columnar {
         let chosen = can_run(plan) && (forced || has_bulk_work(plan));
         chosen.then(|| Arc::new(Accepted { plan: plan.clone(), pool: self.pool.clone() }) as _)
     }
+
+    fn threads(&self) -> usize {
+        self.pool.threads()
+    }
+
+    fn spawn(&self, work: Box<dyn FnOnce() + Send>) {
+        if let Ok(runtime) = self.pool.runtime() {
+            runtime.spawn(async { work() });
+        }
+    }
 }
 
 struct Accepted {

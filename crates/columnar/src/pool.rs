@@ -43,7 +43,7 @@ impl Pool {
         Ok(handle)
     }
 
-    fn runtime(&self) -> Result<&Runtime> {
+    pub fn runtime(&self) -> Result<&Runtime> {
         if let Some(runtime) = self.runtime.get() {
             return Ok(runtime);
         }

@@ -12,7 +12,7 @@ use weir_types::{Error, Result, Type, Value, error};
 use crate::dictionary::Dictionary;
 use crate::numbers::Numbers;
 use crate::strings::{self, Strings};
-use crate::{fixed, get_byte, get_slice, malformed, require};
+use crate::{Unpacked, fixed, get_byte, get_slice, malformed, require};
 
 /// A length of 8 bytes and a checksum of 4.
 const HEADER_BYTES: usize = 12;
@@ -95,6 +95,12 @@ impl Encoded {
         builder.push(value);
         let one = Encoded::new(ty, &builder.finish())?;
         Ok(Encoded { len, plain_bytes: one.plain_bytes * len, ..one })
+    }
+
+    /// `len` numbers of type `bigint`, from `first` up.
+    pub fn counting(first: i64, len: usize) -> Encoded {
+        let values = Values::Numbers(Numbers::counting(first, len));
+        Encoded { ty: Type::Int8, len, nulls: Nulls::None, values, plain_bytes: len * size_of::<i64>() }
     }
 
     /// Whether it holds strings uncompressed that [`Effort::Some`] would compress.
@@ -183,6 +189,12 @@ impl Encoded {
             Values::Dictionary(dictionary) => dictionary.get(row),
             Values::Strings(strings) => strings.get(row, self.ty).expect("strings are checked when they are read"),
         }
+    }
+
+    /// `None` unless it has no nulls, and its type fits 64 bits.
+    pub fn unpack(&self, rows: Range<usize>) -> Option<Unpacked> {
+        let (Nulls::None, Values::Numbers(numbers)) = (&self.nulls, &self.values) else { return None };
+        Some(Unpacked::new(numbers.unpack(rows, |value| value), self.ty))
     }
 
     /// The least and the greatest value in SQL's order, unless all are null.

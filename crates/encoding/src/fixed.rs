@@ -16,6 +16,32 @@ use weir_types::{Date, Numeric, Time, Timestamp, Type, Value};
 use crate::Selection;
 use crate::numbers::Numbers;
 
+/// Some rows of a column, to be read as values.
+pub struct Unpacked {
+    numbers: Vec<i64>,
+    ty: Type,
+}
+
+impl Unpacked {
+    pub(crate) fn new(numbers: Vec<i64>, ty: Type) -> Unpacked {
+        Unpacked { numbers, ty }
+    }
+
+    /// For the commonest types this has nothing to drop.
+    #[inline(always)]
+    pub fn assign(&self, row: usize, slot: &mut Value) {
+        let number = self.numbers[row];
+        match (slot, self.ty) {
+            (Value::Int(slot), Type::Int2 | Type::Int4 | Type::Int8) => *slot = number,
+            (Value::Timestamp(slot), Type::Timestamp(_)) | (Value::TimestampTz(slot), Type::TimestampTz(_)) => {
+                *slot = Timestamp(number);
+            }
+            (Value::Bool(slot), Type::Bool) => *slot = number as i32 != 0,
+            (slot, ty) => *slot = value(number, ty),
+        }
+    }
+}
+
 /// The integers of an array that is not of wide decimals.
 pub fn integers(array: &ArrayRef) -> Vec<i64> {
     match array.data_type() {

@@ -21,6 +21,7 @@ mod strings;
 mod symbols;
 
 pub use column::{Effort, Encoded, Selection};
+pub use fixed::Unpacked;
 use weir_types::stored::get_varint;
 use weir_types::{Error, Result, error};
 

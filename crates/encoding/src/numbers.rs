@@ -76,6 +76,11 @@ impl Numbers {
         }
     }
 
+    pub fn counting(first: i64, len: usize) -> Numbers {
+        let anchors = (0..len).step_by(STRETCH).map(|row| first.wrapping_add(row as i64)).collect();
+        Numbers::Delta { step: 1, anchors, offsets: Bits::pack(&[], 0, 0) }
+    }
+
     /// Its `len` rows and then `values`. If those fit its encoding, as keys that arrive in order do, the old rows are
     /// copied as they are.
     pub fn appended(&self, len: usize, values: &[i64]) -> Numbers {
@@ -136,9 +141,16 @@ impl Numbers {
 
     /// The least and the greatest of its `len` rows.
     pub fn extremes(&self, len: usize) -> (i64, i64) {
+        let is_far_from_top = |anchor: &i64| anchor.checked_add(STRETCH as i64).is_some();
         match self {
             Numbers::Packed { base, offsets } if offsets.width() == 0 => (*base, *base),
             Numbers::Dictionary { entries, .. } => extremes(entries.iter().copied()),
+            Numbers::Delta { step: 1, anchors, offsets }
+                if offsets.width() == 0 && anchors.iter().all(is_far_from_top) =>
+            {
+                let ends = (0..len).step_by(STRETCH).flat_map(|row| [row, (row + STRETCH).min(len) - 1]);
+                extremes(ends.map(|row| self.get(row)))
+            }
             _ => extremes(self.unpack(0..len, |value| value).into_iter()),
         }
     }

@@ -16,6 +16,10 @@ use crate::numbers::Numbers;
 use crate::symbols::{self, Symbols};
 use crate::{Effort, Selection, get_byte, malformed, require};
 
+/// FSST is used if it saves one byte in so many, with [`Effort::Full`] and with less.
+const WORTH_FULL_EFFORT: usize = 8;
+const WORTH_SOME_EFFORT: usize = 2;
+
 #[derive(Clone)]
 pub struct Strings {
     symbols: Option<Box<Symbols>>,
@@ -27,7 +31,7 @@ pub struct Strings {
 impl Strings {
     pub fn new(array: &BinaryViewArray, effort: Effort) -> Strings {
         let strings: Vec<&[u8]> = array.iter().map(Option::unwrap_or_default).collect();
-        let least_saved = if effort == Effort::Full { 8 } else { 2 };
+        let least_saved = if effort == Effort::Full { WORTH_FULL_EFFORT } else { WORTH_SOME_EFFORT };
         let Some(compressor) = symbols::train(&strings, least_saved) else { return Strings::plain(array) };
         let (mut bytes, mut starts) = (Vec::new(), Vec::with_capacity(strings.len() + 1));
         for string in strings {
@@ -52,7 +56,8 @@ impl Strings {
     }
 
     pub fn could_be_halved(&self, len: usize) -> bool {
-        self.symbols.is_none() && symbols::train(&Vec::from_iter((0..len).map(|row| self.held(row))), 2).is_some()
+        self.symbols.is_none()
+            && symbols::train(&Vec::from_iter((0..len).map(|row| self.held(row))), WORTH_SOME_EFFORT).is_some()
     }
 
     pub fn name(&self) -> &'static str {

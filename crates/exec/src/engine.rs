@@ -22,6 +22,14 @@ pub trait Engine: Send + Sync {
 
     /// The subtree only reads stored tables, and depends on nothing outside itself but parameters.
     fn accept(&self, plan: &Plan, column_names: &[String], forced: bool) -> Option<Arc<dyn External>>;
+
+    /// How many threads it has for [`Engine::spawn`].
+    fn threads(&self) -> usize {
+        0
+    }
+
+    /// Runs `work` on one of its threads, or else drops it.
+    fn spawn(&self, _work: Box<dyn FnOnce() + Send>) {}
 }
 
 /// The engine that a statement's subtrees are offered to.

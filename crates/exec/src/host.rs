@@ -7,7 +7,7 @@ use weir_plan::{ObjectId, Table};
 use weir_storage::{Row, Snapshot, Transaction};
 use weir_types::{Budget, Error, Result, Type, Value};
 
-use crate::{Deferred, Firing, Rules, Tables, UserAggregate};
+use crate::{Deferred, Engine, Firing, Rules, Tables, UserAggregate};
 
 /// The statement that calls a function, if one does.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +27,11 @@ pub trait Host {
     fn transaction(&mut self) -> &mut Transaction;
 
     fn budget(&self) -> &Budget;
+
+    /// The one whose threads a bulk load may use.
+    fn engine(&self) -> Option<&dyn Engine> {
+        None
+    }
 
     fn deferred(&mut self) -> &mut Deferred;
 

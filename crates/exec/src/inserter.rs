@@ -13,9 +13,9 @@ use crate::Host;
 use crate::constraint::{Guard, Queue, drop_satisfied, enforce, wording};
 
 /// A statement with more rows than this is a bulk load.
-const FEW_ROWS: usize = 1024;
+pub(crate) const FEW_ROWS: usize = 1024;
 /// The most that an Arrow column takes for a value, not counting long text.
-const CELL_BYTES: usize = 16;
+pub(crate) const CELL_BYTES: usize = 16;
 
 /// Checks the table's constraints. A duplicate key may be reported by a later call than the one that brought it, and
 /// foreign keys are checked at the end.

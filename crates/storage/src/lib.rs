@@ -52,7 +52,7 @@ pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{
     Duplicate, Exclusion, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyOrder, KeyRange, KeyStyle, WriteError,
 };
-pub use rows::{Bounds, Part, Record, Row, RowLock, Scan, Slice, group_bytes};
+pub use rows::{Bounds, Part, Projection, Record, Row, RowLock, Scan, Slice, Source, group_bytes};
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use serializable::Filter;
 pub use standing::Standing;
@@ -60,8 +60,8 @@ pub use store::{FailureHandler, Options, Store};
 pub use table::{ColumnStatistics, HIDDEN_COLUMNS, InPlace, Statistics, Table, TableDefinition, TableKind};
 pub use timeline::Snapshot;
 pub use transaction::{
-    Access, FEWEST_LOADED, Isolation, LockMode, Locked, Savepoint, StandIn, Suspect, Suspended, Transaction, Wait,
-    Waiting,
+    Access, FEWEST_LOADED, Isolation, Loadable, LockMode, Locked, Savepoint, StandIn, Suspect, Suspended, Transaction,
+    Wait, Waiting,
 };
 pub use watermark::{EventTime, Marks, Turn};
 pub use weir_disk::{Disk, DiskFile, Folder};

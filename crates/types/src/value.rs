@@ -52,6 +52,9 @@ pub enum Value {
 
 const _: () = assert!(size_of::<Value>() == 24);
 
+/// What a shared allocation takes beside its contents.
+const HEADER: usize = 16;
+
 impl Value {
     #[inline]
     pub fn is_null(&self) -> bool {
@@ -112,13 +115,19 @@ impl Value {
     }
 
     /// The bytes held outside the value itself, counted in full even where they are shared.
-    #[inline]
+    #[inline(always)]
     pub fn heap_size(&self) -> usize {
-        const HEADER: usize = 16;
         match self {
-            Value::Text(text) | Value::Char(text) | Value::Json(text) if text.len() > Text::INLINE_LIMIT => {
-                HEADER + text.len()
+            Value::Null | Value::Bool(_) | Value::Int(_) | Value::Timestamp(_) | Value::TimestampTz(_) => 0,
+            Value::Text(text) | Value::Char(text) | Value::Json(text) => {
+                usize::from(text.len() > Text::INLINE_LIMIT) * (HEADER + text.len())
             }
+            _ => self.heap_size_of_rarer(),
+        }
+    }
+
+    fn heap_size_of_rarer(&self) -> usize {
+        match self {
             Value::Bytea(bytes) if bytes.capacity() > 0 => HEADER + bytes.capacity(),
             Value::Numeric(number) => number.heap_size(),
             Value::Jsonb(document) => HEADER + document.root().as_bytes().len(),

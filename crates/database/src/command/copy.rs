@@ -186,14 +186,10 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
     })?;
     let filter = copy.filter.as_ref().map(|test| filter(session, test, &table, &defaults)).transpose()?;
     let width = columns.len();
-    let mut input = match options.binary {
-        true => Input::Binary(Box::new(BinaryLoader::new(table, columns, &defaults, session)?)),
-        false => Input::Text(Box::new(Loader::new(table, columns, &defaults, options, session)?)),
+    let input = match options.binary {
+        true => Input::Binary(Box::new(BinaryLoader::new(table, columns, &defaults, filter, session)?)),
+        false => Input::Text(Box::new(Loader::new(table, columns, &defaults, options, filter, session)?)),
     };
-    match &mut input {
-        Input::Text(loader) => loader.filter = filter,
-        Input::Binary(loader) => loader.filter = filter,
-    }
     Ok((input, width))
 }
 

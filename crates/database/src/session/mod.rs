@@ -214,6 +214,10 @@ impl Host for Session {
         &self.shared.budget
     }
 
+    fn engine(&self) -> Option<&dyn weir_exec::Engine> {
+        self.shared.engine.as_deref()
+    }
+
     fn deferred(&mut self) -> &mut Deferred {
         &mut self.work.deferred
     }

@@ -18,7 +18,7 @@ pub struct BinaryLoader {
     columns: Vec<usize>,
     /// Defaults first, then generated columns.
     computed: Vec<(usize, Scalar)>,
-    pub filter: Option<super::Filter>,
+    filter: Option<super::Filter>,
     inserter: Inserter,
     /// Whether a default calls a function that may read the earlier rows.
     is_watched: bool,
@@ -58,6 +58,7 @@ impl BinaryLoader {
         table: Arc<Table>,
         columns: Vec<usize>,
         defaults: &[(usize, Expr)],
+        filter: Option<super::Filter>,
         host: &mut dyn Host,
     ) -> Result<Self> {
         let computed = defaults.iter().map(|(position, expr)| Ok((*position, Scalar::calling(expr)?)));
@@ -72,7 +73,7 @@ impl BinaryLoader {
             pending: Vec::new(),
             memory: host.budget().reservation(),
             stage: Stage::Header,
-            filter: None,
+            filter,
             count: 0,
             table,
             columns,

@@ -60,6 +60,11 @@ impl Encoding {
         }
     }
 
+    /// Whether decoding would leave the bytes as they are, if they are UTF-8.
+    pub fn keeps(self, bytes: &[u8]) -> bool {
+        self == Encoding::Utf8 || bytes.is_ascii()
+    }
+
     /// Converts UTF-8 text in place.
     pub fn encode(self, text: &mut Vec<u8>) -> Result<()> {
         if let Encoding::Narrow(encoding) = self

@@ -27,10 +27,15 @@ pub(super) struct Lines {
     stage: Stage,
     /// The number of lines before the next row.
     passed: u64,
+    /// Whether the rows that it has given stay in the buffer, until they are taken.
+    pub keeps_passed: bool,
 }
 
-pub(super) struct Line<'a> {
-    pub bytes: &'a [u8],
+/// Where a row is in the buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    start: u32,
+    end: u32,
     /// It has no quote or escape, so every delimiter in it parts two fields.
     pub plain: bool,
     /// Counted from 1. That of its last line, if a quoted value spans several.
@@ -52,6 +57,13 @@ enum Stage {
     Ended,
 }
 
+impl Span {
+    #[inline]
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
 impl Lines {
     pub fn new(options: &Options) -> Lines {
         Lines {
@@ -65,16 +77,36 @@ impl Lines {
             ending: None,
             stage: Stage::Mark,
             passed: 0,
+            keeps_passed: false,
         }
     }
 
     pub fn feed(&mut self, piece: &[u8]) {
-        self.buffer.drain(..self.start);
-        self.searched -= self.start;
-        self.start = 0;
+        if !self.keeps_passed {
+            self.buffer.drain(..self.start);
+            self.searched -= std::mem::take(&mut self.start);
+        }
         if self.stage != Stage::Ended {
             self.buffer.extend_from_slice(piece);
         }
+    }
+
+    /// The buffer up to the next row.
+    pub fn take_passed(&mut self) -> Vec<u8> {
+        let mut rest = Vec::with_capacity(self.buffer.len().min(1 << 20).next_multiple_of(128 << 10));
+        rest.extend_from_slice(&self.buffer[self.start..]);
+        self.buffer.truncate(self.start);
+        self.searched -= std::mem::take(&mut self.start);
+        std::mem::replace(&mut self.buffer, rest)
+    }
+
+    pub fn bytes(&self, line: &Span) -> &[u8] {
+        &self.buffer[line.range()]
+    }
+
+    /// The bytes that it holds, with those of the rows that it keeps.
+    pub fn held(&self) -> usize {
+        if self.keeps_passed { self.buffer.len() } else { self.buffered() }
     }
 
     pub fn buffered(&self) -> usize {
@@ -87,7 +119,8 @@ impl Lines {
     }
 
     /// The next whole row. Once the input is `complete`, the last one needs no line break.
-    pub fn next(&mut self, complete: bool) -> Result<Option<Line<'_>>> {
+    #[inline]
+    pub fn next(&mut self, complete: bool) -> Result<Option<Span>> {
         if self.stage == Stage::Mark && (complete || self.buffer.len() >= Encoding::MARK) {
             self.start = self.encoding.skip_mark(&self.buffer)?;
             (self.searched, self.stage) = (self.start, Stage::Rows);
@@ -103,7 +136,7 @@ impl Lines {
             }
             None => return Ok(None),
         };
-        let bytes = &self.buffer[self.start..end];
+        let (start, bytes) = (self.start as u32, &self.buffer[self.start..end]);
         let plain = std::mem::replace(&mut self.plain, true);
         (self.start, self.searched) = (after, after);
         if bytes == b"\\." {
@@ -115,7 +148,7 @@ impl Lines {
             let line_break = if self.ending == Some(Ending::Cr) { b'\r' } else { b'\n' };
             self.passed += memchr_iter(line_break, bytes).count() as u64;
         }
-        Ok(Some(Line { bytes, plain, number: self.passed }))
+        Ok(Some(Span { start, end: end as u32, plain, number: self.passed }))
     }
 
     /// Where the row's line break starts and ends.

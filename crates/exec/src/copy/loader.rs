@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use weir_plan::{Expr, Table, TriggerEvent};
-use weir_storage::{LockMode, TableId, WriteError};
-use weir_types::{Error, Reservation, Result, Value, error};
+use weir_storage::{Loadable, LockMode, TableId, WriteError};
+use weir_types::arrow::ColumnReader;
+use weir_types::{Error, Reservation, Result, Value, error, utf8};
 
 use super::advice::{Suspect, about_header};
+use super::block::{Block, Recipe};
+use super::bulk::{Bulk, CHUNK_BYTES};
 use super::fields::{Fields, Splitter};
-use super::lines::{Line, Lines};
+use super::filter::Filter;
+use super::lines::{Lines, Span};
 use super::options::{Header, Options};
 use crate::constraint::wording::{self, clipped};
 use crate::constraint::{Guard, Queue, drop_satisfied, enforce};
@@ -27,10 +31,17 @@ pub struct Loader {
     lines: Lines,
     /// For the part of a row that `lines` holds.
     memory: Reservation,
+    /// `None` if each row is read as it comes.
+    bulk: Option<Bulk>,
+    reader: Reader,
+    target: Target,
+}
+
+/// Takes one row at a time.
+struct Reader {
     decoded: String,
     splitter: Splitter,
-    pub filter: Option<super::Filter>,
-    target: Target,
+    filter: Option<Filter>,
 }
 
 struct Target {
@@ -56,6 +67,8 @@ struct Target {
     /// The line of each row of the batch.
     numbers: Vec<u64>,
     count: u64,
+    /// The last line of the last row that has been added.
+    passed: u64,
 }
 
 /// A column that the data has.
@@ -73,6 +86,7 @@ impl Loader {
         columns: Vec<usize>,
         defaults: &[(usize, Expr)],
         options: Options,
+        filter: Option<Filter>,
         host: &mut dyn Host,
     ) -> Result<Loader> {
         let default = |position: usize| {
@@ -83,7 +97,7 @@ impl Loader {
         let mut omitted: Vec<_> = omitted.map(default).collect::<Result<_>>()?;
         omitted.sort_by_key(|(position, _)| table.columns[*position].generated);
         let slots = omitted.iter().filter_map(|(_, default)| default.as_ref().map(Scalar::slots)).max().unwrap_or(0);
-        let lines = Lines::new(&options);
+        let mut lines = Lines::new(&options);
         let is_watched = defaults.iter().any(|(_, expr)| expr.contains(&Expr::calls_volatile_routine));
         let mut target = Target {
             stored: host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?,
@@ -100,19 +114,24 @@ impl Loader {
             batch: Batch::new(&table, host.budget()),
             numbers: Vec::new(),
             count: 0,
+            passed: 0,
             table,
             options,
         };
         target.guard.begin(TriggerEvent::Insert, &[], &mut target.queue, host)?;
-        let memory = host.budget().reservation();
-        Ok(Loader { lines, memory, decoded: String::new(), splitter: Splitter::default(), filter: None, target })
+        let bulk = target.recipe(host).filter(|_| filter.is_none()).map(|recipe| Bulk::new(recipe, host.budget()));
+        lines.keeps_passed = bulk.is_some();
+        let reader = Reader { decoded: String::new(), splitter: Splitter::default(), filter };
+        Ok(Loader { lines, memory: host.budget().reservation(), bulk, reader, target })
     }
 
     pub fn push(&mut self, data: &[u8], host: &mut dyn Host) -> Result<()> {
-        self.memory.grow(data.len()).map_err(|error| self.target.on_line(error, self.lines.upcoming()))?;
-        self.lines.feed(data);
-        self.load(false, host)?;
-        self.memory.resize(self.lines.buffered());
+        for piece in data.chunks(CHUNK_BYTES) {
+            self.memory.grow(piece.len()).map_err(|error| self.target.on_line(error, self.lines.upcoming()))?;
+            self.lines.feed(piece);
+            self.load(false, host)?;
+            self.memory.resize(self.lines.held());
+        }
         Ok(())
     }
 
@@ -130,39 +149,70 @@ impl Loader {
     }
 
     fn load(&mut self, complete: bool, host: &mut dyn Host) -> Result<()> {
-        let Loader { lines, decoded, splitter, filter, target, .. } = self;
         loop {
-            let first = lines.upcoming();
-            let line = lines.next(complete).map_err(|error| target.on_line(error, first))?;
-            let Some(Line { bytes, plain, number }) = line else { return Ok(()) };
-            let text = target.options.encoding.decode(bytes, decoded).map_err(|error| target.on_line(error, number))?;
-            let is_header = std::mem::take(&mut target.awaits_header);
-            let most = if is_header { LONGEST_HEADER } else { target.copied.len() + 1 };
-            // A quote that is never closed is on the row's first line, however far the row then runs.
-            let fields = splitter.split(text, plain, most, &target.options);
-            if is_header {
-                target.header_advice = fields.as_ref().ok().and_then(|fields| target.advise(*fields));
-                if target.options.header != Header::Match {
-                    continue;
-                }
-            }
-            let fields = fields.map_err(|error| target.in_line(error, first, text))?;
-            if is_header {
-                target.match_header(fields).map_err(|error| target.in_row(error, None, fields, number, text))?;
+            let first = self.lines.upcoming();
+            let line = match self.lines.next(complete) {
+                Ok(Some(line)) => line,
+                Ok(None) if complete => return self.load_blocks(true, host),
+                Ok(None) => return Ok(()),
+                // A fault in an earlier row comes first.
+                Err(error) => return self.load_blocks(true, host).and(Err(self.target.on_line(error, first))),
+            };
+            let Some(bulk) = self.bulk.as_mut().filter(|_| !self.target.awaits_header) else {
+                self.reader.read(self.lines.bytes(&line), &line, &mut self.target, host)?;
                 continue;
-            }
-            if let Some(filter) = filter
-                && target.is_left_out(filter, fields, host).map_err(|it| target.in_line(it, number, text))?
-            {
-                continue;
-            }
-            target.add(fields, number, text, host)?;
-            if target.batch.is_full() {
-                target.write(host)?;
-                drop_satisfied(&mut target.queue, target.looked_at, host)?;
-                target.looked_at = target.queue.len();
+            };
+            if bulk.add(line, &mut self.lines).map_err(|error| self.target.on_line(error, line.number))? {
+                self.load_blocks(false, host)?;
             }
         }
+    }
+
+    /// Ends the block at hand, and adds those that are ready, or `all`.
+    fn load_blocks(&mut self, all: bool, host: &mut dyn Host) -> Result<()> {
+        let Loader { lines, bulk: Some(bulk), reader, target, .. } = self else { return Ok(()) };
+        bulk.end_block(lines, !all, host).map_err(|error| target.on_line(error, lines.upcoming() - 1))?;
+        while let Some((block, columns)) = bulk.next(all, host) {
+            match columns {
+                Some(columns) => target.add_block(&block, columns, &mut reader.splitter, host)?,
+                None => block.lines().try_for_each(|(bytes, line)| reader.read(bytes, line, target, host))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Reader {
+    fn read(&mut self, bytes: &[u8], line: &Span, target: &mut Target, host: &mut dyn Host) -> Result<()> {
+        let (number, first) = (line.number, target.passed + 1);
+        target.passed = number;
+        let text =
+            target.options.encoding.decode(bytes, &mut self.decoded).map_err(|error| target.on_line(error, number))?;
+        let is_header = std::mem::take(&mut target.awaits_header);
+        let most = if is_header { LONGEST_HEADER } else { target.copied.len() + 1 };
+        // A quote that is never closed is on the row's first line, however far the row then runs.
+        let fields = self.splitter.split(text, line.plain, most, &target.options);
+        if is_header {
+            target.header_advice = fields.as_ref().ok().and_then(|fields| target.advise(*fields));
+            if target.options.header != Header::Match {
+                return Ok(());
+            }
+        }
+        let fields = fields.map_err(|error| target.in_line(error, first, text))?;
+        if is_header {
+            return target.match_header(fields).map_err(|error| target.in_row(error, None, fields, number, text));
+        }
+        if let Some(filter) = &mut self.filter
+            && target.is_left_out(filter, fields, host).map_err(|it| target.in_line(it, number, text))?
+        {
+            return Ok(());
+        }
+        target.add(fields, number, text, host)?;
+        if target.batch.is_full() {
+            target.write(host)?;
+            target.look_early(host)?;
+        }
+        Ok(())
     }
 }
 
@@ -224,23 +274,11 @@ impl Target {
             let error = error!(BAD_COPY_FILE_FORMAT, "missing data for column \"{name}\"");
             return Err(self.in_row(error, None, fields, number, line));
         }
-        let mut bytes = line.len();
-        for (position, default) in &self.omitted {
-            if self.table.columns[*position].generated {
-                self.slots[..self.row.len()].clone_from_slice(&self.row);
-            }
-            let compute = |default: &Scalar| default.call(&mut self.slots, &[], host, Origin::of(&self.table));
-            let value = default.as_ref().map_or(Ok(Value::Null), compute);
-            let value = value.map_err(|error| self.in_line(error, number, line))?;
-            lacks_value |= value.is_null() && self.table.columns[*position].not_null;
-            bytes += value.heap_size();
-            self.batch.columns[*position].push(&value);
-            self.row[*position] = value;
-        }
+        let (bytes, lacks_default) = self.add_defaults(host).map_err(|error| self.in_line(error, number, line))?;
         if self.guard.has_triggers() || self.is_watched {
             return self.add_alone(host).map_err(|error| self.in_line(error, number, line));
         }
-        if lacks_value || !self.guard.passes_checks(&self.row, host) {
+        if lacks_value || lacks_default || !self.guard.passes_checks(&self.row, host) {
             let error = self.violation(fields, host);
             return Err(self.in_row(error, None, fields, number, line));
         }
@@ -251,7 +289,105 @@ impl Target {
         if self.count.is_multiple_of(TICKS) {
             host.context().interrupt().check()?;
         }
-        self.batch.end_row(bytes).map_err(|error| self.on_line(error, number))
+        self.batch.end_row(line.len() + bytes).map_err(|error| self.on_line(error, number))
+    }
+
+    /// Gives their size, and whether one is a null that may not be.
+    #[inline]
+    fn add_defaults(&mut self, host: &mut dyn Host) -> Result<(usize, bool)> {
+        let (mut bytes, mut lacks_value) = (0, false);
+        for (position, default) in &self.omitted {
+            if self.table.columns[*position].generated {
+                self.slots[..self.row.len()].clone_from_slice(&self.row);
+            }
+            let compute = |default: &Scalar| default.call(&mut self.slots, &[], host, Origin::of(&self.table));
+            let value = default.as_ref().map_or(Ok(Value::Null), compute)?;
+            lacks_value |= value.is_null() && self.table.columns[*position].not_null;
+            bytes += value.heap_size();
+            self.batch.columns[*position].push(&value);
+            self.row[*position] = value;
+        }
+        Ok((bytes, lacks_value))
+    }
+
+    /// Unless a row has to be seen before the next is read, or its fields do not mean what they say.
+    fn recipe(&self, host: &dyn Host) -> Option<Recipe> {
+        let is_plain = |copied: &Copied| !copied.force_null && !copied.force_not_null;
+        let is_bulk = !self.guard.has_triggers() && !self.is_watched && !self.copied.is_empty();
+        let column = |copied: &Copied| {
+            let column = &self.table.columns[copied.position];
+            (copied.position, column.ty, column.not_null)
+        };
+        (is_bulk && self.copied.iter().all(is_plain)).then(|| Recipe {
+            options: self.options.clone(),
+            locale: host.context().locale().clone(),
+            stored: self.stored.clone(),
+            columns: self.copied.iter().map(column).collect(),
+        })
+    }
+
+    /// `parsed` are the columns that the data has.
+    fn add_block(
+        &mut self,
+        block: &Block,
+        parsed: Vec<Loadable>,
+        splitter: &mut Splitter,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        host.context().interrupt().check()?;
+        self.write(host)?;
+        if !self.omitted.is_empty() || Guard::concerns_insert(&self.table) {
+            self.complete_rows(block, &parsed, splitter, host)?;
+        }
+        let mut columns = Vec::from_iter(self.copied.iter().map(|copied| copied.position).zip(parsed));
+        for (position, _) in &self.omitted {
+            columns.push((*position, self.stored.loadable(*position, self.batch.columns[*position].finish())?));
+        }
+        columns.sort_by_key(|(position, _)| *position);
+        let loaded = host.transaction().load(&self.stored, columns.into_iter().map(|(_, it)| it).collect());
+        loaded.map_err(|failure| self.failed_write(failure, block.lines().map(|(_, line)| line.number), host))?;
+        self.count += block.rows as u64;
+        self.passed = block.chunks.last().and_then(|chunk| chunk.lines.last()).map_or(self.passed, |it| it.number);
+        self.look_early(host)
+    }
+
+    /// Gives each row of a block its defaults, and shows it to the guard.
+    fn complete_rows(
+        &mut self,
+        block: &Block,
+        parsed: &[Loadable],
+        splitter: &mut Splitter,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let reader = |(copied, column): (&Copied, &Loadable)| {
+            Ok((copied.position, ColumnReader::new(column.array(), self.table.columns[copied.position].ty)?))
+        };
+        let guarded = self.copied.iter().zip(parsed).filter(|(copied, _)| copied.is_guarded);
+        let (guarded, mut memory) = (guarded.map(reader).collect::<Result<Vec<_>>>()?, host.budget().reservation());
+        for (row, (bytes, line)) in block.lines().enumerate() {
+            guarded.iter().for_each(|(position, reader)| self.row[*position] = reader.get(row));
+            let in_line = |target: &Target, error| target.in_line(error, line.number, &String::from_utf8_lossy(bytes));
+            let (size, lacks_default) = self.add_defaults(host).map_err(|error| in_line(self, error))?;
+            if lacks_default || !self.guard.passes_checks(&self.row, host) {
+                let text = utf8(bytes)?;
+                let fields = splitter.split(text, line.plain, self.copied.len(), &self.options)?;
+                let error = self.violation(fields, host);
+                return Err(self.in_row(error, None, fields, line.number, text));
+            }
+            let noted = self.guard.note_insert(|position| &self.row[position], &mut self.queue, host.budget());
+            noted.and_then(|()| memory.grow(size)).map_err(|error| self.on_line(error, line.number))?;
+            if (row as u64).is_multiple_of(TICKS) {
+                host.context().interrupt().check()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the foreign keys' events that are satisfied already, so that they do not pile up.
+    fn look_early(&mut self, host: &mut dyn Host) -> Result<()> {
+        drop_satisfied(&mut self.queue, self.looked_at, host)?;
+        self.looked_at = self.queue.len();
+        Ok(())
     }
 
     /// A trigger or function must see the rows before its own, so the row at hand does not stay in the batch.
@@ -263,20 +399,24 @@ impl Target {
     }
 
     fn write(&mut self, host: &mut dyn Host) -> Result<()> {
-        let Err(failure) = self.batch.write(&self.stored, host) else {
-            self.numbers.clear();
-            return Ok(());
-        };
+        let written = self.batch.write(&self.stored, host);
+        written.map_err(|failure| self.failed_write(failure, self.numbers.iter().copied(), host))?;
+        self.numbers.clear();
+        Ok(())
+    }
+
+    /// `numbers` are the lines of the rows that were being written.
+    #[cold]
+    fn failed_write(&self, failure: WriteError, mut numbers: impl Iterator<Item = u64>, host: &dyn Host) -> Error {
         let number = match &failure {
-            WriteError::Duplicate(duplicate) => self.numbers.get(duplicate.ordinal),
-            WriteError::Failed(_) => self.numbers.last(),
+            WriteError::Duplicate(duplicate) => numbers.nth(duplicate.ordinal),
+            WriteError::Failed(_) => numbers.last(),
         };
-        let error = wording::failed_write(failure, &self.table, host.context());
-        Err(self.on_line(error, number.copied().unwrap_or(1)))
+        self.on_line(wording::failed_write(failure, &self.table, host.context()), number.unwrap_or(1))
     }
 
     /// A row that cannot be read is not left out, so that adding it says what is wrong.
-    fn is_left_out(&self, filter: &mut super::Filter, fields: Fields<'_>, host: &mut dyn Host) -> Result<bool> {
+    fn is_left_out(&self, filter: &mut Filter, fields: Fields<'_>, host: &mut dyn Host) -> Result<bool> {
         let context = host.context();
         context.interrupt().check()?;
         for (copied, field) in self.copied.iter().zip(fields.iter()) {

@@ -129,7 +129,7 @@ impl Connection<'_> {
     pub fn copy(&mut self, table: &str, options: &str, data: &[u8], piece: usize) -> Result<u64> {
         let table = self.bench.table("public", table).unwrap();
         let columns = (0..table.width()).collect();
-        let mut loader = Loader::new(table, columns, &[], copy_options(options, Direction::From), self)?;
+        let mut loader = Loader::new(table, columns, &[], copy_options(options, Direction::From), None, self)?;
         data.chunks(piece).try_for_each(|piece| loader.push(piece, self))?;
         loader.finish(self)
     }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use weir_exec::copy::{Direction, Loader, Writer};
 use weir_plan::Catalog;
-use weir_types::{Error, Locale, Type, Value};
+use weir_types::{Digits, Error, Locale, Type, Value};
 
 use crate::bench::{Bench, copy_options};
 
@@ -143,9 +143,67 @@ fn a_header_in_another_order_gives_a_warning() {
     {
         let (mut connection, options) = (bench.begin(), copy_options("FORMAT csv, HEADER", Direction::From));
         let mut loader =
-            Loader::new(bench.table("public", "t").unwrap(), vec![0, 1], &[], options, &mut connection).unwrap();
+            Loader::new(bench.table("public", "t").unwrap(), vec![0, 1], &[], options, None, &mut connection).unwrap();
         loader.push(format!("{header}\n1,2\n").as_bytes(), &mut connection).unwrap();
         assert_eq!(loader.warning().is_some(), warns, "{header}");
         assert_eq!(loader.finish(&mut connection).unwrap(), 1);
+    }
+}
+
+/// Forcing nulls changes nothing here, but that each row is then read on its own.
+#[test]
+fn blocks_load_as_their_rows_do() {
+    let money = Type::Numeric(Some(Digits { precision: 6, scale: 2 }));
+    let columns: [(&str, Type, &[&str], &[&str]); 8] = [
+        ("a!", Type::Int2, &["1", "-32768", " 7", "+3", "007", "\"12\""], &["32768", "", "-", "1x"]),
+        ("b", Type::Int8, &["", "-9223372036854775808", "123456789012345678"], &["9223372036854775808", "\"\""]),
+        (
+            "c",
+            money,
+            &["", "1", "-0.5", "9999.99", ".5", "5.", "1.005", "1e2", "NaN", "00001.5"],
+            &["10000", "1..2", "."],
+        ),
+        ("d", Type::Date, &["", "2024-02-29", "2024-3-1", "infinity"], &["2023-02-29", "0000-01-01"]),
+        (
+            "e",
+            Type::Timestamp(Some(2)),
+            &[
+                "2024-01-02 03:04:05.678",
+                "2024-01-02T24:00:00",
+                "1969-12-31 22:59:60.5",
+                "2024-01-02 03:04+05",
+                "2024-01-02",
+            ],
+            &["2024-01-02 25:00", "2024-13-02 03:04"],
+        ),
+        ("f", Type::Char(Some(3)), &["", "a ", "abc   ", "ééé", "\"\""], &["abcd"]),
+        (
+            "g",
+            Type::Varchar(Some(14)),
+            &["thirteen long", "éééééééééééééé", "\"a,b\"", "\"a\"\"b\"", "a\"b\"c"],
+            &["fifteen letters"],
+        ),
+        ("h", Type::Text, &["", "\"two\nlines\"", &"long ".repeat(30), "\\N"], &["a,b", "a\0b", "\"open", "a\rb"]),
+    ];
+    let mut bench = Bench::new();
+    bench.create("wide", &columns.map(|(name, ty, ..)| (name, ty)), &[]);
+    for seed in 0..24 {
+        let (mut rng, rows) = (Rng::with_seed(seed), [1500, 5000][usize::from(seed % 8 == 0)]);
+        let fault = (seed % 4 != 0).then(|| (rng.usize(..rows), seed as usize * 3 / 4 % columns.len()));
+        let line = |row| {
+            let fields = columns.iter().enumerate().map(|(at, (_, _, good, bad))| {
+                rng.choice(if fault == Some((row, at)) { *bad } else { *good }).copied().unwrap()
+            });
+            Vec::from_iter(fields).join(",") + ["\n", "\r\n"][seed as usize % 2]
+        };
+        let data =
+            format!("a,b,c,d,e,f,g,h{}", ["\n", "\r\n"][seed as usize % 2]) + &String::from_iter((0..rows).map(line));
+        let [in_blocks, by_row] = ["", ", FORCE_NULL (a)"].map(|forced| {
+            let mut connection = bench.begin();
+            connection.copy("wide", &format!("FORMAT csv, HEADER{forced}"), data.as_bytes(), 1000)?;
+            connection.run("SELECT *, f IS NULL, h IS NULL FROM wide")
+        });
+        assert_eq!(in_blocks.is_ok(), fault.is_none(), "seed {seed}: {:?}", in_blocks.err());
+        assert!(in_blocks == by_row, "seed {seed}: {:?} and {:?}", in_blocks.err(), by_row.err());
     }
 }

@@ -6,6 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
+use weir_encoding::Encoded;
 use weir_types::{Error, Purpose, Reservation, Result, Value};
 
 use super::{Column, Shape, Stamp};
@@ -139,8 +140,8 @@ impl Base {
             let [batch, first, time, _] = writer.hidden_values(self.shape.id, load.ordinal, |_| Value::Null);
             let same =
                 |column: usize, value: &Value| Column::repeating(HIDDEN_COLUMNS[column].1, value, self.len, budget);
-            let offset = |row: usize| first.as_int().map_or(Value::Null, |first| Value::Int(first + row as i64));
-            let offsets = Column::of_values(HIDDEN_COLUMNS[1].1, (0..self.len).map(offset), budget);
+            let counting = |first| Column::of(Encoded::counting(first, self.len), budget);
+            let offsets = first.as_int().map_or_else(|| same(1, &Value::Null), counting);
             let has_late = |threshold: &Threshold| {
                 self.columns[threshold.column].bounds().min.as_ref().is_some_and(|min| threshold.is_late(min))
             };

@@ -15,6 +15,7 @@ mod locks;
 mod merge;
 mod part;
 mod past;
+mod projection;
 mod record;
 mod reshape;
 mod scan;
@@ -31,6 +32,7 @@ use smallvec::SmallVec;
 use weir_encoding::Effort;
 use weir_types::{Budget, Error, Result, Type, Value};
 
+pub use self::projection::{Projection, Source};
 pub(crate) use self::{
     base::Base,
     column::Column,

@@ -67,6 +67,11 @@ impl Record {
         }
     }
 
+    #[inline]
+    pub(super) fn in_base(&self) -> Option<(&Arc<Base>, usize)> {
+        if let Source::Base(base, row) = &self.source { Some((base, *row)) } else { None }
+    }
+
     pub(crate) fn of_row(id: RowId, row: Row) -> Record {
         Record { id, source: Source::Version(row) }
     }

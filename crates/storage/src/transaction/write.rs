@@ -1,21 +1,11 @@
 //! Writing rows. Each write adds a version, then its index entries, then its part of the log record.
 
-use std::sync::Arc;
-
-use arrow_array::{Array, ArrayRef};
-use weir_encoding::Effort;
-use weir_types::arrow::{ColumnReader, data_type};
-use weir_types::{Error, Purpose, Result, error};
+use weir_types::{Purpose, Result, error};
 
 use super::Transaction;
 use crate::format::redo;
-use crate::rows::{Base, Charge, Stamp, Version, Write};
-use crate::{GROUP_ROWS, Part, Record, Row, RowId, Table, TableKind, WriteError};
-
-/// Fewer rows than this are not worth a group of their own, which scans pay for as long as it lasts.
-pub const FEWEST_LOADED: usize = 4096;
-/// Likewise for a group that will soon expire.
-const FEWEST_FLEETING: usize = 1024;
+use crate::rows::{Charge, Stamp, Version, Write};
+use crate::{Part, Record, Row, RowId, Table, TableKind, WriteError};
 
 impl Transaction {
     /// Adds a row, which has the declared columns. The table must be locked, as for all writes.
@@ -29,26 +19,6 @@ impl Transaction {
         self.conclude(table, Write::version(id), indexed, |out| redo::put_insert(table.id(), id, &row, out))?;
         self.work().changes.touch(table).count_insertions(table, 1, |_, column| row[column].clone());
         Ok(id)
-    }
-
-    /// Adds rows given as one array for each declared column, in the forms of [`weir_types::arrow`]. Large arrays
-    /// become bases as they are, so give [`GROUP_ROWS`] rows at a time. If a row fails, some before it may stay.
-    pub fn append(&mut self, table: &Table, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
-        check_writable(table, arrays.len())?;
-        let len = arrays.first().map_or(0, |array| array.len());
-        let fits = |(array, ty): (&ArrayRef, &_)| array.len() == len && *array.data_type() == data_type(*ty);
-        if !arrays.iter().zip(table.types()).all(fits) {
-            return Err(Error::internal("the arrays of a bulk load do not match their table").into());
-        }
-        let fewest = if table.stored().shape.effort == Effort::None { FEWEST_FLEETING } else { FEWEST_LOADED };
-        for start in (0..len).step_by(GROUP_ROWS) {
-            let count = GROUP_ROWS.min(len - start);
-            let slices = arrays.iter().map(|array| array.slice(start, count)).collect();
-            let appended =
-                if count < fewest { self.insert_each(table, count, slices) } else { self.load(table, count, slices) };
-            appended.map_err(|error| error.shifted(start))?;
-        }
-        Ok(())
     }
 
     /// Replaces a row that [`Transaction::lock_row`] has locked. If a unique key changes, it waits for the row's
@@ -118,40 +88,8 @@ impl Transaction {
         table.stored().replace(id, version, self.charge(), &self.shared.timeline)
     }
 
-    fn insert_each(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
-        let readers = arrays.iter().zip(table.types()).map(|(array, ty)| ColumnReader::new(array, *ty));
-        let readers = readers.collect::<Result<Vec<_>>>()?;
-        (0..count).try_for_each(|row| {
-            let inserted = self.insert(table, readers.iter().map(|reader| reader.get(row)).collect());
-            inserted.map(drop).map_err(|error| error.shifted(row))
-        })
-    }
-
-    fn load(&mut self, table: &Table, count: usize, arrays: Vec<ArrayRef>) -> Result<(), WriteError> {
-        let rows = table.stored();
-        let base = Base::of_arrays(&rows.shape, count, arrays)?;
-        // The columns have been charged by force, so asking for nothing more tells whether they fit.
-        if !self.is_making_room {
-            rows.shape.budget.check(0, Purpose::Write)?;
-        }
-        let ordinal = self.work().changes.touch(table).inserted;
-        let base = Arc::new(base.loaded_by(self.stamp(), ordinal));
-        let group = rows.load(None, base.clone()).number;
-        let indexed = table.indexes().iter().try_for_each(|index| {
-            self.interrupt.check()?;
-            let mut record = None;
-            (0..count).try_for_each(|row| {
-                let record = Record::move_within(&mut record, group, &base, row);
-                self.index(table, index, record, None).map_err(|error| error.shifted(row))
-            })
-        });
-        self.conclude(table, Write::Load(group), indexed, |out| redo::put_load(table, group, &base, out))?;
-        self.work().changes.touch(table).count_insertions(table, count, |row, column| base.get(column, row));
-        Ok(())
-    }
-
     /// Logs and keeps a write whose index entries are in, and takes any other back.
-    fn conclude(
+    pub(super) fn conclude(
         &mut self,
         table: &Table,
         write: Write,
@@ -170,7 +108,7 @@ impl Transaction {
     }
 }
 
-fn check_writable(table: &Table, width: usize) -> Result<()> {
+pub(super) fn check_writable(table: &Table, width: usize) -> Result<()> {
     if table.kind() == TableKind::View {
         return Err(error!(WRONG_OBJECT_TYPE, "cannot change a live view"));
     }

@@ -11,6 +11,8 @@ use crate::rows::{Weight, assign, copy};
 
 pub enum Formula {
     Slot(usize),
+    /// The negation of one, as every window asks of `_late`.
+    Not(usize),
     Computed {
         scalar: Scalar,
         /// If its rows come from a stream, the slots that it reads: they describe a row that is rejected.
@@ -23,6 +25,11 @@ impl Formula {
         if let Some(column) = expr.as_column() {
             return Ok(Formula::Slot(column.id.0 as usize));
         }
+        if let Expr::Not(input) = expr
+            && let Some(column) = input.as_column()
+        {
+            return Ok(Formula::Not(column.id.0 as usize));
+        }
         check(expr)?;
         let event_slots = flow.events.then(|| expr.columns().iter().map(|id| id.0 as usize).collect());
         Ok(Formula::Computed { scalar: Scalar::calling(expr)?, event_slots })
@@ -33,6 +40,7 @@ impl Formula {
     pub fn value(&self, run: &mut Run, weight: Weight) -> Result<Option<Value>> {
         match self {
             Formula::Slot(slot) => Ok(Some(copy(&run.slots[*slot]))),
+            Formula::Not(_) => self.alone(run).map(Some),
             Formula::Computed { scalar, event_slots } => match scalar.eval(&mut run.slots, &[], &run.context) {
                 Ok(value) => Ok(Some(value)),
                 Err(error) => note(error, event_slots.as_deref(), run, weight).map(|()| None),
@@ -45,6 +53,7 @@ impl Formula {
     pub fn alone(&self, run: &mut Run) -> Result<Value> {
         match self {
             Formula::Slot(slot) => Ok(copy(&run.slots[*slot])),
+            Formula::Not(slot) => Ok(run.slots[*slot].as_bool().map_or(Value::Null, |truth| Value::Bool(!truth))),
             Formula::Computed { scalar, .. } => scalar.eval(&mut run.slots, &[], &run.context),
         }
     }
@@ -53,6 +62,10 @@ impl Formula {
     #[inline]
     pub fn test(predicates: &[Formula], run: &mut Run, weight: Weight) -> Result<Option<bool>> {
         for predicate in predicates {
+            if let Formula::Not(slot) = predicate {
+                let Value::Bool(false) = run.slots[*slot] else { return Ok(Some(false)) };
+                continue;
+            }
             match predicate.value(run, weight)? {
                 Some(Value::Bool(true)) => {}
                 other => return Ok(other.map(|_| false)),

@@ -1,5 +1,6 @@
 //! The state of one group of an aggregate.
 
+use smallvec::SmallVec;
 use weir_functions::Accumulator;
 use weir_types::{Reservation, Result, Value};
 
@@ -14,7 +15,7 @@ pub type Shown = Option<Result<Vec<Value>>>;
 
 pub struct Group {
     keys: Spellings,
-    states: Box<[State]>,
+    states: SmallVec<[State; 1]>,
     /// What the accumulators have been charged.
     bytes: usize,
     unmeasured: u16,
@@ -30,11 +31,11 @@ struct State {
 impl Group {
     /// Takes an empty accumulator for each aggregate, and whether that is `DISTINCT`.
     pub fn new(accumulators: impl ExactSizeIterator<Item = (Result<Box<dyn Accumulator>>, bool)>) -> Result<Group> {
-        let mut states = Vec::with_capacity(accumulators.len());
+        let mut states = SmallVec::with_capacity(accumulators.len());
         for (accumulator, distinct) in accumulators {
             states.push(State { accumulator: accumulator?, values: distinct.then(Box::default) });
         }
-        Ok(Group { keys: Spellings::default(), states: states.into(), bytes: 0, unmeasured: 0, is_touched: false })
+        Ok(Group { keys: Spellings::default(), states, bytes: 0, unmeasured: 0, is_touched: false })
     }
 
     /// Counts a row whose key is spelled `key`. `known` is the key that the group is kept under.

@@ -100,7 +100,7 @@ pub fn ranked(
 
 impl Operator for Ranked {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
-        let (mut touched, mut gone, mut key, mut row) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut touched, mut gone, mut key) = (Vec::new(), Vec::new(), Vec::new());
         self.input.step(run, inputs, &mut |run, weight| {
             run.load(&self.partition, &mut key);
             let place = self.partitions.place(&key, &mut run.memory, Tiers::default)?;
@@ -114,8 +114,11 @@ impl Operator for Ranked {
                 tiers.changes = Some(Bag::default());
                 touched.push(place);
             }
-            run.load(&self.slots, &mut row);
-            tiers.add(Sorted::new(&row, &self.order), weight, &mut run.memory)?;
+            tiers.add(
+                Sorted::of(self.slots.iter().map(|slot| &run.slots[*slot]), &self.order),
+                weight,
+                &mut run.memory,
+            )?;
             tiers.balance(self.cut, run)?;
             while let Some((row, weight)) = tiers.last(REST).filter(|_| !self.keeps_rest) {
                 tiers.adjust(REST, row, -weight, &mut run.memory)?;
@@ -225,7 +228,7 @@ impl Tiers {
 
     fn adjust(&mut self, tier: usize, row: Sorted, weight: Weight, memory: &mut Reservation) -> Result<()> {
         if let Some(changes) = self.changes.as_mut().filter(|_| tier == COUNTED || tier == TIED) {
-            changes.add(&row.row, weight, memory)?;
+            changes.add_shared(&row.row, weight, memory)?;
         }
         let (before, rows) = (self.counts[tier], &mut self.rows[tier]);
         self.counts[tier] = sum(before, weight)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_plan::{ColumnSet, Expr, FIRST_POSITION, Table, TableKind};
-use weir_storage::{HIDDEN_COLUMNS, Record};
+use weir_storage::{HIDDEN_COLUMNS, Projection, Record, Source};
 use weir_types::{Reservation, Result};
 
 use super::{Emit, Operator, filter};
@@ -12,8 +12,8 @@ use crate::stored::{Reader, Writer};
 
 struct Scan {
     table: Arc<Table>,
-    /// The position in the table and the slot of each column that is needed.
-    columns: Vec<(usize, usize)>,
+    /// Each column that is needed, with its slot.
+    columns: Vec<(Source, usize)>,
 }
 
 pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) -> Result<Node> {
@@ -34,7 +34,9 @@ pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) 
         Some(first) => format!("{}.{first}", table.id.0),
         None => format!("{}.{at}", table.id.0),
     };
-    let columns = columns.map(|(at, column)| (*at, compiler.define(*column, origin(*at)))).collect();
+    let first_hidden = if table.is_stream() { table.columns.len() - HIDDEN_COLUMNS.len() } else { usize::MAX };
+    let source = |at: usize| at.checked_sub(first_hidden).map_or(Source::Declared(at), Source::Hidden);
+    let columns = columns.map(|(at, column)| (source(*at), compiler.define(*column, origin(*at)))).collect();
     compiler.lay_out("scan", &[table.id.0.to_string()]);
     let promise = compiler.promises.get(&table.id).cloned();
     compiler.streams += usize::from(promise.is_some());
@@ -53,22 +55,16 @@ pub fn scan(compiler: &mut Compiler, scan: &weir_plan::Scan, needed: ColumnSet) 
 
 impl Scan {
     fn differ(&self, old: &Record, new: &Record) -> bool {
-        self.columns.iter().any(|(column, _)| !old.get(*column).identical(&new.get(*column)))
+        self.columns.iter().any(|(source, _)| !source.get(old).identical(&source.get(new)))
     }
 }
 
 impl Operator for Scan {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
         let stream = self.table.is_stream().then_some(&self.table);
-        let first_hidden = stream.map_or(usize::MAX, |stream| stream.columns.len() - HIDDEN_COLUMNS.len());
-        let read = |record: &Record, column: usize| match column.checked_sub(first_hidden) {
-            Some(which) => record.hidden(which),
-            None => record.get(column),
-        };
+        let mut projection = Projection::new(&self.columns);
         let mut send = |run: &mut Run, record: &Record, weight| {
-            for (column, slot) in &self.columns {
-                run.slots[*slot] = read(record, *column);
-            }
+            projection.read(record, &mut run.slots);
             emit(run, weight)?;
             if !run.faults.has_suspects() {
                 return Ok(());

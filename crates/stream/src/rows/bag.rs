@@ -22,6 +22,16 @@ impl Bag {
     #[inline]
     pub fn add(&mut self, row: &[Value], weight: Weight, memory: &mut Reservation) -> Result<()> {
         let place = self.0.place(row, memory, || 0)?;
+        self.add_at(place, weight, memory)
+    }
+
+    pub fn add_shared(&mut self, row: &Row, weight: Weight, memory: &mut Reservation) -> Result<()> {
+        let place = self.0.place_shared(row, memory, || 0)?;
+        self.add_at(place, weight, memory)
+    }
+
+    #[inline]
+    fn add_at(&mut self, place: usize, weight: Weight, memory: &mut Reservation) -> Result<()> {
         let (_, total) = self.0.entry(place);
         *total = sum(*total, weight)?;
         if *total == 0 {

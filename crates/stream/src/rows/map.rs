@@ -11,7 +11,7 @@ use hashbrown::HashTable;
 use weir_storage::Row;
 use weir_types::{Reservation, Result, Value};
 
-use super::{identical, row_bytes};
+use super::{copy, identical, row_bytes};
 
 /// Up to this many entries, comparing a row with each is quicker than hashing it.
 const UNINDEXED: usize = 4;
@@ -60,8 +60,13 @@ impl<T, const EXACT: bool> RowMap<T, EXACT> {
     pub fn place(&mut self, key: &[Value], memory: &mut Reservation, create: impl FnOnce() -> T) -> Result<usize> {
         match self.search(key) {
             Ok(place) => Ok(place),
-            Err(hash) => self.push(key, hash, create(), memory),
+            Err(hash) => self.push(key.iter().map(copy).collect(), hash, create(), memory),
         }
+    }
+
+    /// Likewise, and a new entry shares the key.
+    pub fn place_shared(&mut self, key: &Row, memory: &mut Reservation, create: impl FnOnce() -> T) -> Result<usize> {
+        self.search(key).or_else(|hash| self.push(key.clone(), hash, create(), memory))
     }
 
     #[inline]
@@ -120,16 +125,16 @@ impl<T, const EXACT: bool> RowMap<T, EXACT> {
         index.places.find(spread(hash), matches).map(|(_, place)| *place as usize).ok_or(Some(hash))
     }
 
-    fn push(&mut self, key: &[Value], hash: Option<u32>, value: T, memory: &mut Reservation) -> Result<usize> {
+    fn push(&mut self, key: Row, hash: Option<u32>, value: T, memory: &mut Reservation) -> Result<usize> {
         let place = self.entries.len();
         if place == u32::MAX as usize {
             return Err(weir_types::error!(PROGRAM_LIMIT_EXCEEDED, "a live view holds more than {place} rows"));
         }
-        memory.grow(Self::entry_bytes(key))?;
+        memory.grow(Self::entry_bytes(&key))?;
         if place == self.entries.capacity() {
             self.entries.reserve_exact(place.max(1));
         }
-        self.entries.push((key.into(), value));
+        self.entries.push((key, value));
         match (&mut self.index, hash) {
             (Some(index), Some(hash)) => index.insert(hash, place),
             _ if place >= UNINDEXED => {

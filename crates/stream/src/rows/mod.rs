@@ -20,7 +20,8 @@ pub const TREE_BYTES: usize = 512;
 /// Whether two rows are equal and also print alike.
 #[inline]
 pub fn identical(left: &[Value], right: &[Value]) -> bool {
-    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left.identical(right))
+    let are_alike = || left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left.identical(right));
+    std::ptr::eq(left, right) || are_alike()
 }
 
 /// A clone that is inlined for the commonest types. The general one is a call and a jump by type.
@@ -30,6 +31,7 @@ pub fn copy(value: &Value) -> Value {
         Value::Int(int) => Value::Int(*int),
         Value::Timestamp(time) => Value::Timestamp(*time),
         Value::TimestampTz(time) => Value::TimestampTz(*time),
+        Value::Text(text) => Value::Text(text.clone()),
         other => other.clone(),
     }
 }
@@ -42,11 +44,14 @@ pub fn assign(slot: &mut Value, value: &Value) {
         (Value::Timestamp(slot), Value::Timestamp(time)) | (Value::TimestampTz(slot), Value::TimestampTz(time)) => {
             *slot = *time;
         }
+        (Value::Text(slot), Value::Text(text)) if std::ptr::eq(slot.as_str(), text.as_str()) => {}
+        (Value::Text(slot), Value::Text(text)) => *slot = text.clone(),
         (slot, other) => *slot = other.clone(),
     }
 }
 
 /// The bytes of a shared row.
+#[inline]
 pub fn row_bytes(row: &[Value]) -> usize {
     2 * size_of::<usize>() + size_of_val(row) + row.iter().map(Value::heap_size).sum::<usize>()
 }

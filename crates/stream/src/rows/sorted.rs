@@ -9,7 +9,7 @@ use weir_plan::Direction;
 use weir_storage::Row;
 use weir_types::Value;
 
-use super::row_bytes;
+use super::{copy, row_bytes};
 
 /// A direction for each of a row's keys.
 #[derive(Clone)]
@@ -52,7 +52,11 @@ pub struct Sorted {
 
 impl Sorted {
     pub fn new(row: &[Value], order: &Order) -> Sorted {
-        Sorted { row: row.into(), order: order.clone() }
+        Sorted::of(row.iter(), order)
+    }
+
+    pub fn of<'v>(values: impl Iterator<Item = &'v Value>, order: &Order) -> Sorted {
+        Sorted { row: values.map(copy).collect(), order: order.clone() }
     }
 
     pub fn is_peer(&self, other: &Sorted) -> bool {

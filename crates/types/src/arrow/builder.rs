@@ -14,12 +14,14 @@ use crate::text::number::{parse_float, parse_int};
 use crate::{Date, Locale, Numeric, Result, Timestamp, Type, Value, stored};
 
 pub struct ColumnBuilder {
-    ty: Type,
-    len: usize,
-    column: Column,
+    pub(super) ty: Type,
+    pub(super) len: usize,
+    pub(super) column: Column,
+    /// The address and length of the last text that strings point into, and its number among the column's buffers.
+    pub(super) shared: Option<((usize, usize), u32)>,
 }
 
-enum Column {
+pub(super) enum Column {
     Bool(BooleanBuilder),
     Int2(PrimitiveBuilder<Int16Type>),
     Int4(PrimitiveBuilder<Int32Type>),
@@ -85,7 +87,7 @@ impl ColumnBuilder {
             _ if is_opaque(ty) => Column::Opaque(BinaryViewBuilder::with_capacity(capacity), Vec::new()),
             _ => Column::Bytea(BinaryViewBuilder::with_capacity(capacity)),
         };
-        ColumnBuilder { ty, len: 0, column }
+        ColumnBuilder { ty, len: 0, column, shared: None }
     }
 
     /// Appends NULL or a value that has been fitted to the column's type.
@@ -120,7 +122,7 @@ impl ColumnBuilder {
 
     /// Takes the column, and leaves the builder empty.
     pub fn finish(&mut self) -> ArrayRef {
-        self.len = 0;
+        (self.len, self.shared) = (0, None);
         with_builder!(&mut self.column, builder => ArrayBuilder::finish(builder))
     }
 }

@@ -7,11 +7,13 @@
 
 mod builder;
 mod reader;
+mod texts;
 
 use arrow_schema::{DataType, TimeUnit};
 
 pub use builder::ColumnBuilder;
 pub use reader::ColumnReader;
+pub use texts::{Field, SharedText};
 
 pub use crate::fit::pad;
 use crate::{Digits, Type};

@@ -3,10 +3,37 @@
 //! Bulk loads are nearly all ISO 8601, so that shape is read directly. Any other text, and any text that would be an
 //! error, goes to the general reader.
 
-use super::MICROS_PER_SECOND;
 use super::fields::{self, Moment, Zone};
 use super::timestamp::join;
+use super::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::{Date, Locale, Result, Time, Timestamp, error};
+
+/// Reads the plainest form alone. It remembers the last day, which the next row of a load mostly has too.
+#[derive(Default)]
+pub(crate) struct IsoReader {
+    last: Option<([u8; 10], Date)>,
+}
+
+impl IsoReader {
+    #[inline]
+    pub fn date(text: &[u8]) -> Option<Date> {
+        iso_date(text).filter(|(_, rest)| rest.is_empty()).map(|(date, _)| date)
+    }
+
+    /// Of one with no zone, and no more than so many `decimals`.
+    #[inline]
+    pub fn timestamp(&mut self, text: &[u8], decimals: u8) -> Option<Timestamp> {
+        const SECONDS_END: usize = "12:00:00".len();
+        let (day, [b' ' | b'T', time @ ..]) = text.split_first_chunk::<10>()? else { return None };
+        let date = match self.last {
+            Some((known, date)) if known == *day => date,
+            _ => self.last.insert((*day, IsoReader::date(day)?)).1,
+        };
+        let is_exact = time.len() <= SECONDS_END + 1 + usize::from(decimals);
+        let (time, _) = iso_time(time).filter(|(_, rest)| is_exact && rest.is_empty())?;
+        Some(Timestamp(i64::from(date.0) * MICROS_PER_DAY + time.0))
+    }
+}
 
 impl Date {
     pub(crate) fn parse(text: &str, locale: &Locale) -> Result<Date> {
@@ -96,14 +123,14 @@ fn iso_date(text: &[u8]) -> Option<(Date, &[u8])> {
 }
 
 /// Leaves any seventh decimal unread.
-#[inline]
+#[inline(always)]
 fn iso_time(text: &[u8]) -> Option<(Time, &[u8])> {
     let [h1, h2, b':', m1, m2, ref rest @ ..] = *text else { return None };
     let (second, micros, rest) = match *rest {
         [b':', s1, s2, b'.', ref rest @ ..] => {
             let (digits, rest) = rest.split_at(rest.iter().take(6).take_while(|byte| byte.is_ascii_digit()).count());
             let fraction = digits.iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
-            (pair(s1, s2)?, fraction * 10u32.pow(6 - digits.len() as u32), rest)
+            (pair(s1, s2)?, fraction * [1_000_000, 100_000, 10_000, 1000, 100, 10, 1][digits.len()], rest)
         }
         [b':', s1, s2, ref rest @ ..] => (pair(s1, s2)?, 0, rest),
         _ => (0, 0, rest),

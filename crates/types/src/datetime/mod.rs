@@ -20,6 +20,7 @@ mod token;
 mod zone;
 
 pub use date::{Date, days_in_month};
+pub(crate) use input::IsoReader;
 pub use interval::{Interval, IntervalField};
 pub use interval_shape::IntervalShape;
 pub use style::Style;

@@ -63,6 +63,31 @@ fn copy_takes_any_reader_and_writer() {
 }
 
 #[test]
+fn a_copy_of_many_groups_keeps_its_order_its_defaults_and_its_constraints() {
+    const COPY: &str = "COPY t (n, kind) FROM STDIN (FORMAT csv)";
+    let mut connection = connect();
+    connection.execute("CREATE TABLE kinds (kind text PRIMARY KEY); INSERT INTO kinds VALUES ('a'), ('b')").unwrap();
+    let columns =
+        "id serial, n int CHECK (n > 0), twice int GENERATED ALWAYS AS (2 * n) STORED, kind text REFERENCES kinds";
+    connection.execute(&format!("CREATE TABLE t ({columns})")).unwrap();
+    let data = String::from_iter((1..=140_000).map(|n| format!("{n},a\n")));
+    assert_eq!(connection.copy_in(COPY, data.as_bytes()).unwrap(), 140_000);
+    let kept = connection.query("SELECT count(*) FROM t WHERE id = n AND twice = 2 * n", &[]).unwrap();
+    assert_eq!(kept.lines(), ["140000"]);
+
+    // Of two faults the first is told, whichever block is parsed first.
+    let faulty = data.replace("\n2000,a", "\n-1,a").replace("\n70000,a", "\nx,a");
+    let error = connection.copy_in(COPY, faulty.as_bytes()).unwrap_err();
+    assert_eq!(
+        (error.code, error.context.as_deref()),
+        (SqlState::CHECK_VIOLATION, Some("COPY t, line 2000: \"-1,a\""))
+    );
+    let orphan = data[..40_000].replace("\n2000,a", "\n2000,c");
+    let orphan = &orphan[..=orphan.rfind('\n').unwrap()];
+    assert_eq!(connection.copy_in(COPY, orphan.as_bytes()).unwrap_err().code, SqlState::FOREIGN_KEY_VIOLATION);
+}
+
+#[test]
 fn a_folder_is_free_once_the_last_handle_is_dropped() {
     let folder = tempfile::tempdir().unwrap();
     let mut connection = Database::open(folder.path()).unwrap().connect().unwrap();
