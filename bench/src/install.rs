@@ -19,7 +19,9 @@ const FLINK_PACKAGE: &str = include_str!("side/requirements-flink.txt");
 pub fn cache() -> Result<PathBuf> {
     let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let folder = chosen.or_else(|| Some(env::home_dir()?.join(".cache")));
-    Ok(folder.context("there is no cache folder; set XDG_CACHE_HOME")?.join("weir"))
+    let folder = folder.context("there is no cache folder; set XDG_CACHE_HOME")?.join("weir");
+    std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    Ok(folder)
 }
 
 pub fn weir(options: &Options) -> Result<PathBuf> {
@@ -74,6 +76,11 @@ pub fn duckdb(options: &Options) -> Result<PathBuf> {
         run(Command::new(&python).args(["-m", "pip", "install", DUCKDB_PACKAGE]), advice)?;
     }
     Ok(python)
+}
+
+/// A path as an SQL literal.
+pub fn quoted(path: &Path) -> String {
+    format!("'{}'", path.display().to_string().replace('\'', "''"))
 }
 
 /// The folder that holds Flink's jars.

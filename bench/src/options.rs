@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
+use anyhow::bail;
 use clap::{Parser, ValueEnum, value_parser};
 
 /// Runs a workload on Weir and on a peer, checks that their answers agree, and prints the ratio of their speeds.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 pub struct Options {
     pub workload: Workload,
     /// The size of the data [default: 10 for select-only, tpcb, tpcb-views and stalls, else 1]
@@ -23,8 +24,8 @@ pub struct Options {
     /// The lengths of chain's dataflows
     #[arg(long, default_value = "1,2,4,6,8,10", value_delimiter = ',', value_parser = value_parser!(i32).range(1..=100))]
     pub steps: Vec<i32>,
-    /// The queries of nexmark
-    #[arg(long, default_value = "q0,q1,q2,q3,q4,q5,q7,q8,q9,q20", value_delimiter = ',')]
+    /// The queries of nexmark, tpch or flights [default: all]
+    #[arg(long, value_delimiter = ',')]
     pub queries: Vec<String>,
     /// Makes nexmark run each query once, on Weir alone and unchecked, as for a profile
     #[arg(long)]
@@ -41,6 +42,12 @@ pub struct Options {
     /// Threads of Weir's columnar engine and of DuckDB
     #[arg(long, default_value_t = available_parallelism().unwrap_or(NonZeroUsize::MIN))]
     pub threads: NonZeroUsize,
+    /// Weir's limit on memory, in bytes [default: its own]
+    #[arg(long, value_name = "BYTES")]
+    pub memory: Option<u64>,
+    /// For flights: flights.csv of the nycflights13 data, which may be compressed with gzip
+    #[arg(long, value_name = "FILE")]
+    pub flights: Option<PathBuf>,
     /// The weir binary [default: built from this workspace, in this program's profile]
     #[arg(long, value_name = "FILE")]
     pub weir: Option<PathBuf>,
@@ -74,6 +81,18 @@ pub enum Workload {
     Scaling,
     /// TPC-H queries, against DuckDB
     Tpch,
+    /// TPC-H queries with 1% of the rows freshly updated, against the same once those are merged
+    TpchUpdated,
+    /// TPC-H queries, against the same with one thread
+    TpchThreads,
+    /// TPC-H queries with 1 GB of memory beyond their tables
+    TpchMemory,
+    /// A durable load of TPC-H's lineitem, against DuckDB into a file
+    Load,
+    /// Ad-hoc queries over flights, against DuckDB
+    Flights,
+    /// TPC-C's transactions beside analytic queries, against PostgreSQL
+    Mixed,
     /// A one-row change and a read of a live view, against the same on a table a tenth as large
     LiveView,
     /// Nexmark's queries as live views, against Apache Flink
@@ -106,6 +125,15 @@ pub enum Snapshot {
 impl Options {
     pub fn round_seconds(&self) -> u64 {
         self.seconds.unwrap_or(10)
+    }
+
+    /// Those of `all` that `--queries` names.
+    pub fn choose<T>(&self, mut all: Vec<T>, name: impl Fn(&T) -> &str) -> anyhow::Result<Vec<T>> {
+        if let Some(unknown) = self.queries.iter().find(|wanted| all.iter().all(|query| name(query) != *wanted)) {
+            bail!("no query is {unknown}");
+        }
+        all.retain(|query| self.queries.is_empty() || self.queries.iter().any(|wanted| wanted == name(query)));
+        Ok(all)
     }
 
     /// An amount of work that is `at_one` at the default scale of 1.

@@ -1,7 +1,7 @@
 //! DuckDB, in memory unless told otherwise, inside a Python process that runs `duckdb_driver.py`.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::time::Duration;
 
@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::answer::Rows;
+use crate::install;
+use crate::options::Options;
 use crate::process::isolated;
 
 pub struct DuckDb {
@@ -20,14 +22,16 @@ pub struct DuckDb {
 }
 
 impl DuckDb {
-    pub fn start(python: &Path) -> Result<DuckDb> {
+    pub fn start(options: &Options) -> Result<DuckDb> {
+        let python = install::duckdb(options)?;
         let folder = TempDir::with_prefix("weir-bench-")?;
-        let mut command = isolated(python);
+        let mut command = isolated(&python);
         command.current_dir(&folder).args(["-X", "utf8", "-c", include_str!("duckdb_driver.py")]);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.with_context(|| format!("could not start {}", python.display()))?;
         let (statements, replies) = child.stdin.take().zip(child.stdout.take()).context("Python has no pipes")?;
-        Ok(DuckDb { child, statements, replies: BufReader::new(replies).lines(), folder })
+        let mut duckdb = DuckDb { child, statements, replies: BufReader::new(replies).lines(), folder };
+        duckdb.run(&format!("SET threads = {}", options.threads)).map(|_| duckdb)
     }
 
     /// Puts the tables that are created from now on in a file, and gives that.

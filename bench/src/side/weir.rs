@@ -54,7 +54,8 @@ fn serve(binary: &Path, options: &Options, folder: &Path, password: &str) -> Res
     serve.env("WEIR_PASSWORD", password).arg("serve").arg("--data").arg(folder.join("data"));
     let port = free_port(options)?;
     serve.args(["--listen", &format!("{HOST}:{port}"), "--http", "off", "--threads", &options.threads.to_string()]);
-    serve.args(["--max-connections", MOST_CONNECTIONS]);
+    serve.args(["--max-connections", MOST_CONNECTIONS, "--files"]).arg(install::cache()?);
+    serve.args(options.memory.map(|bytes| format!("--memory={bytes}")));
     let mut daemon = Daemon::start(&mut serve, &folder.join("log"))?;
     daemon.wait_for(&format!("@{HOST}:"))?;
     Ok((daemon, port))

@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 
 use super::tpch;
 use super::tpch_data::TABLES;
+use crate::answer;
 use crate::options::Options;
 use crate::process::Stop;
 use crate::rounds::{megabytes, rounded};
 use crate::side::{DuckDb, Server};
-use crate::{answer, install};
 
 /// Reads every column.
 const SUMMARY: &str = "SELECT l_returnflag, l_linestatus, l_shipinstruct, l_shipmode, count(*), sum(l_orderkey), \
@@ -26,12 +26,13 @@ pub fn run(options: &Options) -> Result<()> {
     let scale = options.scale.unwrap_or(1.0);
     let table = TABLES.iter().find(|table| table.name == "lineitem").context("there is no lineitem")?;
     let file = table.file(scale)?;
-    let (mut server, mut duckdb) = (Server::weir(options)?, DuckDb::start(&install::duckdb(options)?)?);
+    let (mut server, mut duckdb) = (Server::weir(options)?, DuckDb::start(options)?);
     let mut weir = server.connect()?;
     let empty = server.resident_bytes()?;
-    duckdb.run(&format!("SET threads = {}", options.threads))?;
     let peer_file = duckdb.use_file()?;
-    tpch::load(table, &file, &mut weir, &mut duckdb)?;
+    tpch::load(table, &file, &mut weir)?;
+    duckdb.run(&table.create_statement())?;
+    duckdb.run(&tpch::copy_statement(table, &file))?;
     weir.batch_execute("CHECKPOINT")?;
     duckdb.run("CHECKPOINT")?;
     thread::sleep(SETTLING);

@@ -37,8 +37,7 @@ struct Run {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let find = |name: &String| QUERIES.iter().find(|query| query.name == name).context(format!("no query is {name}"));
-    let queries = options.queries.iter().map(find).collect::<Result<Vec<_>>>()?;
+    let queries = options.choose(QUERIES.iter().collect(), |query| query.name)?;
     let events = Events::open(options.scaled(EVENTS_PER_SCALE))?;
     if options.alone {
         return queries.iter().try_for_each(|query| run_alone(options, query, &events));

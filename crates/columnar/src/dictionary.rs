@@ -40,7 +40,7 @@ struct LongStrings {
 }
 
 /// The longest string that Arrow keeps inside its view, padded with zeros.
-const INLINE_BYTES: u32 = 12;
+pub const INLINE_BYTES: u32 = 12;
 /// The longest string that is its own code, as flags and the codes of countries and airports are.
 const TINY_BYTES: u32 = 3;
 /// Set in the code of a tiny string. All other codes count up from 0, and must stay below it.
@@ -57,6 +57,11 @@ impl Dictionary {
     /// The code of each row's value. A tiny string takes no lookup, and so is not there for [`Dictionary::find`].
     pub fn codes(&mut self, array: &ArrayRef) -> Result<Vec<u32>> {
         self.intern::<true>(array)
+    }
+
+    /// Likewise, but these count up from 0 in the order in which the values first come.
+    pub fn ids(&mut self, array: &ArrayRef) -> Result<Vec<u32>> {
+        self.intern::<false>(array)
     }
 
     pub fn is_half_full(&self) -> bool {
@@ -188,7 +193,7 @@ fn number(
     valid.iter().enumerate().map(id).collect()
 }
 
-fn as_bytes(array: &ArrayRef) -> Option<BinaryViewArray> {
+pub fn as_bytes(array: &ArrayRef) -> Option<BinaryViewArray> {
     let text = array.as_string_view_opt().map(|text| text.clone().to_binary_view());
     text.or_else(|| array.as_binary_view_opt().cloned())
 }

@@ -2,17 +2,19 @@
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::StreamExt;
-use weir_exec::{Batches, Engine, External, Fetched, Inputs};
+use weir_exec::{Batches, Columns, Engine, External, Fetched, Inputs};
 use weir_plan::Plan;
-use weir_types::arrow::ColumnReader;
-use weir_types::{Interrupt, Reservation, Result};
+use weir_types::{Error, Interrupt, Reservation, Result};
 
 use crate::batch::Batch;
 use crate::error::may_be_avoidable;
 use crate::lower::Lowering;
+use crate::native;
 use crate::operator::Rows;
 use crate::pool::{Pool, wait};
 use crate::run::{BATCH_ROWS, Run};
@@ -24,9 +26,9 @@ pub struct Columnar {
 }
 
 impl Columnar {
-    /// The threads are shared by all queries, and start with the first.
-    pub fn new(threads: NonZeroUsize) -> Columnar {
-        Columnar { pool: Arc::new(Pool::new(threads)) }
+    /// The threads are shared by all queries, and start with the first. What does not fit in memory goes to `folder`.
+    pub fn new(threads: NonZeroUsize, folder: PathBuf) -> Columnar {
+        Columnar { pool: Arc::new(Pool::new(threads, folder)) }
     }
 }
 
@@ -58,10 +60,11 @@ struct Accepted {
 
 impl External for Accepted {
     fn open(&self, inputs: &Inputs<'_>) -> Result<Option<Box<dyn Batches>>> {
-        let run = Stopping(Run::new(inputs.context.locale().clone(), inputs.budget, self.pool.clone())?);
-        let lowering = Lowering::new(inputs, &run.0);
+        let (locale, native_after) = (inputs.context.locale().clone(), native::threshold(inputs.context)?);
+        let run = Stopping(Run::new(locale, inputs.budget, self.pool.clone(), native_after)?);
+        let lowering = Lowering::new(&self.plan, inputs, &run.0);
         let (rows, shapes) = match lowering.rows(&self.plan, &self.plan.output()) {
-            Err(error) if may_be_avoidable(&error) => return Ok(None),
+            Err(error) if run.leaves_to_rows(&error) => return Ok(None),
             lowered => lowered?,
         };
         Ok(Some(Box::new(Results {
@@ -71,7 +74,7 @@ impl External for Accepted {
             trial_rows: if lowering.is_fallible() { BATCH_ROWS } else { 1 },
             held: VecDeque::new(),
             _memory: lowering.into_memory(),
-            _run: run,
+            run,
         })))
     }
 }
@@ -85,7 +88,7 @@ struct Results {
     trial_rows: usize,
     held: VecDeque<Batch>,
     _memory: Reservation,
-    _run: Stopping,
+    run: Stopping,
 }
 
 impl Batches for Results {
@@ -97,15 +100,15 @@ impl Batches for Results {
                     self.held.push_back(batch);
                 }
                 Ok(None) => self.trial_rows = 0,
-                Err(error) if may_be_avoidable(&error) => return Ok(Fetched::GaveUp),
+                Err(error) if self.run.leaves_to_rows(&error) => return Ok(Fetched::GaveUp),
                 Err(error) => return Err(error),
             }
         }
         let Some(batch) = self.held.pop_front().map_or_else(|| self.fetch(), |batch| Ok(Some(batch)))? else {
             return Ok(Fetched::End);
         };
-        let columns = batch.columns.iter().zip(&self.shapes).map(|(array, shape)| ColumnReader::new(array, shape.ty));
-        Ok(Fetched::Batch { rows: batch.rows, columns: columns.collect::<Result<_>>()? })
+        let arrays = batch.columns.into_iter().zip(self.shapes.iter().map(|shape| shape.ty)).collect();
+        Ok(Fetched::Batch(Columns { rows: batch.rows, arrays }))
     }
 }
 
@@ -117,6 +120,12 @@ impl Results {
 
 /// Stops the run's tasks when nobody is left to read their rows, also those that are in the middle of a batch.
 struct Stopping(Arc<Run>);
+
+impl Stopping {
+    fn leaves_to_rows(&self, error: &Error) -> bool {
+        may_be_avoidable(error) && !self.0.has_outgrown_disk.load(Relaxed)
+    }
+}
 
 impl Drop for Stopping {
     fn drop(&mut self) {

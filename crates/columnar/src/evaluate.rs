@@ -16,8 +16,15 @@ use crate::run::Run;
 use crate::shape::Shape;
 use crate::support::can_evaluate;
 
-/// The value of `expr` for each row, by the kernels that a query over a table with these rows would use.
-pub fn evaluate(expr: &Expr, columns: &[Column], rows: &[Vec<Value>], context: &dyn Context) -> Result<Vec<Value>> {
+/// The value of `expr` for each row, by the kernels that a query over a table with these rows would use, or by
+/// machine code as far as that goes.
+pub fn evaluate(
+    expr: &Expr,
+    columns: &[Column],
+    rows: &[Vec<Value>],
+    context: &dyn Context,
+    is_native: bool,
+) -> Result<Vec<Value>> {
     if !can_evaluate(expr) {
         return Err(Error::unsupported("this expression on the columnar engine"));
     }
@@ -31,9 +38,20 @@ pub fn evaluate(expr: &Expr, columns: &[Column], rows: &[Vec<Value>], context: &
         scope.push((column.id, Vector::column(position, shape)));
         arrays.push(array_of(values(), shape));
     }
-    let run = Run::new(context.locale().clone(), &Budget::unlimited(), Arc::new(Pool::new(NonZeroUsize::MIN)))?;
-    let environment =
-        Environment { parameters: &[], context, run: &run, subqueries: &NoTables, fallible: &Cell::new(false) };
+    let run = Run::new(
+        context.locale().clone(),
+        &Budget::unlimited(),
+        Arc::new(Pool::new(NonZeroUsize::MIN, std::env::temp_dir())),
+        is_native.then_some(0),
+    )?;
+    let environment = Environment {
+        parameters: &[],
+        context,
+        run: &run,
+        subqueries: &NoTables,
+        fallible: &Cell::new(false),
+        probe: None,
+    };
     let vector = Compiler::new(environment, scope.into_iter().collect()).vector(expr)?;
     let results =
         ColumnReader::new(&vector.evaluate(&mut Frame::new(&arrays, rows.len(), &run), None)?, vector.shape.ty)?;

@@ -5,10 +5,14 @@
 use arrow::array::{Array, ArrayData, ArrayRef, AsArray, make_array};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeTypeOp, DataType};
+use weir_types::cpu::vectorised;
 use weir_types::{Error, Result};
 
 use crate::error::internal;
 use crate::shape::Shape;
+
+/// With fewer than one row in this many to test, most cache lines need not be read at all.
+const SPARSE: usize = 16;
 
 /// A kind of number that kernels compute in.
 pub trait Lane: ArrowNativeTypeOp {
@@ -77,7 +81,7 @@ fn convert<S: ArrowNativeTypeOp, T: Lane>(data: &ArrayData, cast: impl Fn(S) -> 
     if std::any::TypeId::of::<S>() == std::any::TypeId::of::<T>() {
         return ScalarBuffer::new(buffer, data.offset(), data.len());
     }
-    ScalarBuffer::<S>::new(buffer, data.offset(), data.len()).iter().map(|value| cast(*value)).collect()
+    map(&ScalarBuffer::<S>::new(buffer, data.offset(), data.len()), cast).into()
 }
 
 /// An array of `shape`, which must be stored as `T`.
@@ -87,16 +91,31 @@ pub fn write<T: Lane>(values: impl Into<ScalarBuffer<T>>, nulls: Option<NullBuff
     data.build().map(make_array).map_err(internal)
 }
 
-/// An array of `shape`, which must be stored as integers of 32 bits or more.
-pub fn write_integers(values: &[i128], shape: Shape) -> Result<ArrayRef> {
-    fn narrowed<T: Lane>(values: &[i128], shape: Shape) -> Result<ArrayRef> {
-        write(values.iter().map(|value| T::from_integer(*value)).collect::<Vec<T>>(), None, shape)
-    }
+/// An array of `shape`, which must be stored as integers of 32 or 64 bits.
+pub fn write_integers(values: ScalarBuffer<i64>, shape: Shape) -> Result<ArrayRef> {
     match shape.data_type().primitive_width() {
-        Some(4) => narrowed::<i32>(values, shape),
-        Some(8) => narrowed::<i64>(values, shape),
-        _ => narrowed::<i128>(values, shape),
+        Some(4) => write(map(&values, |value| value as i32), None, shape),
+        _ => write(values, None, shape),
     }
+}
+
+#[inline]
+pub fn map<S: Copy, T: Copy + Default>(values: &[S], apply: impl Fn(S) -> T) -> Vec<T> {
+    let mut results = vec![T::default(); values.len()];
+    vectorised(
+        #[inline(always)]
+        || results.iter_mut().zip(values).for_each(|(result, value)| *result = apply(*value)),
+    );
+    results
+}
+
+/// The least and the greatest.
+pub fn extremes(values: &[i64]) -> Option<(i64, i64)> {
+    let first = *values.first()?;
+    Some(vectorised(
+        #[inline(always)]
+        || values.iter().fold((first, first), |(least, greatest), value| (least.min(*value), greatest.max(*value))),
+    ))
 }
 
 /// Applies `apply` to each pair, and tells whether it doubted any of its results.
@@ -108,44 +127,84 @@ pub fn zip<T: Lane, R: Lane>(
     apply: impl Fn(T, T) -> (R, bool),
 ) -> (Vec<R>, bool) {
     #[inline]
-    fn run<T, R: Lane>(pairs: impl Iterator<Item = (T, T)>, apply: impl Fn(T, T) -> (R, bool)) -> (Vec<R>, bool) {
-        let mut doubted = false;
-        let results = pairs.map(|(a, b)| {
-            let (result, doubt) = apply(a, b);
-            doubted |= doubt;
-            result
-        });
-        (results.collect(), doubted)
+    fn run<T, R: Lane>(
+        rows: usize,
+        pairs: impl Iterator<Item = (T, T)>,
+        apply: impl Fn(T, T) -> (R, bool),
+    ) -> (Vec<R>, bool) {
+        let mut results = vec![R::ZERO; rows];
+        let doubted = vectorised(
+            #[inline(always)]
+            || {
+                let mut doubted = false;
+                for (place, (a, b)) in results.iter_mut().zip(pairs) {
+                    let (result, doubt) = apply(a, b);
+                    (*place, doubted) = (result, doubted | doubt);
+                }
+                doubted
+            },
+        );
+        (results, doubted)
     }
     match (left, right) {
-        (Operand::Column(a), Operand::Column(b)) => run(a.iter().copied().zip(b.iter().copied()), apply),
-        (Operand::Column(a), &Operand::Constant(b)) => run(a.iter().map(move |a| (*a, b)), apply),
-        (&Operand::Constant(a), Operand::Column(b)) => run(b.iter().map(move |b| (a, *b)), apply),
-        (&Operand::Constant(a), &Operand::Constant(b)) => run(std::iter::repeat_n((a, b), rows), apply),
+        (Operand::Column(a), Operand::Column(b)) => run(rows, a.iter().copied().zip(b.iter().copied()), apply),
+        (Operand::Column(a), &Operand::Constant(b)) => run(rows, a.iter().map(move |a| (*a, b)), apply),
+        (&Operand::Constant(a), Operand::Column(b)) => run(rows, b.iter().map(move |b| (a, *b)), apply),
+        (&Operand::Constant(a), &Operand::Constant(b)) => run(rows, std::iter::repeat_n((a, b), rows), apply),
     }
 }
 
 /// A bit for each value, for a cheap test. The bits of the rows outside `among` mean nothing.
 #[inline]
 pub fn test<T: Copy>(values: &[T], among: Option<&BooleanBuffer>, holds: impl Fn(T) -> bool) -> BooleanBuffer {
-    // With fewer than one row in this many, most cache lines need not be read at all.
-    const SPARSE: usize = 16;
     if among.is_some_and(|among| among.count_set_bits() * SPARSE < values.len()) {
         return test_among(values.len(), among, |row| holds(values[row]));
     }
     let (whole, rest) = values.as_chunks::<64>();
-    let mut words = Vec::with_capacity(whole.len() + 1);
-    words.extend(whole.iter().map(|chunk| pack(chunk.iter().map(|value| holds(*value)))));
-    words.push(pack(rest.iter().map(|value| holds(*value))));
+    let mut words = vec![pack(rest.iter().map(|value| holds(*value))); whole.len() + 1];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (word, chunk) in words.iter_mut().zip(whole) {
+                *word = pack(chunk.iter().map(|value| holds(*value)));
+            }
+        },
+    );
     BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
+}
+
+/// Likewise for a test that looks something up, and so runs a row at a time. It gives a word whose lowest bit counts.
+#[inline]
+pub fn test_bits(values: &[i64], among: Option<&BooleanBuffer>, bit: impl Fn(i64) -> u64) -> BooleanBuffer {
+    vectorised(
+        #[inline(always)]
+        || {
+            if among.is_some_and(|among| among.count_set_bits() * 3 < values.len()) {
+                return test_among(values.len(), among, |row| bit(values[row]) & 1 == 1);
+            }
+            let mut words = vec![0u64; values.len().div_ceil(64)];
+            for (word, chunk) in words.iter_mut().zip(values.chunks(64)) {
+                *word = chunk.iter().rev().fold(0, |word, value| word * 2 + (bit(*value) & 1)).to_le();
+            }
+            BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
+        },
+    )
 }
 
 /// A bit for each pair of values.
 #[inline]
 pub fn test_pairs<T: Copy>(left: &[T], right: &[T], holds: impl Fn(T, T) -> bool) -> BooleanBuffer {
-    let chunks = left.chunks(64).zip(right.chunks(64));
-    let words = chunks.map(|(a, b)| pack(a.iter().zip(b).map(|(a, b)| holds(*a, *b))));
-    BooleanBuffer::new(Buffer::from_vec(words.collect::<Vec<_>>()), 0, left.len())
+    let ((firsts, first_rest), (seconds, second_rest)) = (left.as_chunks::<64>(), right.as_chunks::<64>());
+    let mut words = vec![pack(first_rest.iter().zip(second_rest).map(|(a, b)| holds(*a, *b))); firsts.len() + 1];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (word, (a, b)) in words.iter_mut().zip(firsts.iter().zip(seconds)) {
+                *word = pack(a.iter().zip(b).map(|(a, b)| holds(*a, *b)));
+            }
+        },
+    );
+    BooleanBuffer::new(Buffer::from_vec(words), 0, left.len())
 }
 
 /// A bit for each row, for a test that is too dear to run on the rows outside `among`. Their bits are unset.

@@ -2,16 +2,21 @@
 
 use std::num::NonZeroUsize;
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
-use futures::FutureExt;
-use futures::future::RemoteHandle;
+use futures::future::{BoxFuture, RemoteHandle};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::OnceCell;
 use weir_types::{Interrupt, Result};
 
 use crate::error::{from_panic, internal};
+use crate::native::Codes;
+use crate::os;
+use crate::spill::Folder;
 
 /// Many times what the deepest plan that the engine accepts takes in an unoptimised build.
 const STACK_BYTES: usize = 16 << 20;
@@ -20,14 +25,16 @@ const STACK_BYTES: usize = 16 << 20;
 pub struct Pool {
     threads: NonZeroUsize,
     runtime: OnceLock<Runtime>,
+    pub folder: Folder,
+    pub codes: Codes,
 }
 
 /// Gives the task's result. Dropping it ends the task.
 pub type Task<T> = RemoteHandle<Result<T>>;
 
 impl Pool {
-    pub fn new(threads: NonZeroUsize) -> Pool {
-        Pool { threads, runtime: OnceLock::new() }
+    pub fn new(threads: NonZeroUsize, folder: PathBuf) -> Pool {
+        Pool { threads, runtime: OnceLock::new(), folder: Folder::new(folder), codes: Codes::default() }
     }
 
     pub fn threads(&self) -> usize {
@@ -43,12 +50,22 @@ impl Pool {
         Ok(handle)
     }
 
+    /// Runs tasks side by side. Their results come in their order, and so does the first error.
+    pub fn run_all<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static, I: Iterator<Item = F>>(
+        &self,
+        tasks: I,
+    ) -> BoxFuture<'static, Result<Vec<T>>> {
+        let started = tasks.map(|task| self.spawn(task)).collect::<Result<Vec<_>>>();
+        Box::pin(async move { stream::iter(started?).then(|task| task).try_collect().await })
+    }
+
     pub fn runtime(&self) -> Result<&Runtime> {
         if let Some(runtime) = self.runtime.get() {
             return Ok(runtime);
         }
         let mut builder = Builder::new_multi_thread();
         builder.worker_threads(self.threads()).thread_name("weir-columnar").thread_stack_size(STACK_BYTES);
+        builder.on_thread_start(os::give_way);
         if let Err(spare) = self.runtime.set(builder.build().map_err(internal)?) {
             spare.shutdown_background();
         }
@@ -63,6 +80,28 @@ impl Drop for Pool {
             runtime.shutdown_background();
         }
     }
+}
+
+/// What `work` gives, which only the first of the tasks that want it does.
+///
+/// Tokio keeps a task that has just been woken for the thread that woke it, where no idle one can take it. So whoever has done
+/// the work steps back in the queue, from where it can be taken.
+pub async fn once<T, F: Future<Output = T>>(cell: &OnceCell<T>, work: impl FnOnce() -> F) -> &T {
+    let mut has_worked = false;
+    let noted = || {
+        has_worked = true;
+        work()
+    };
+    let result = cell.get_or_init(noted).await;
+    let step_back = |context: &mut Context<'_>| {
+        if !std::mem::take(&mut has_worked) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    };
+    std::future::poll_fn(step_back).await;
+    result
 }
 
 /// Blocks until `future` is ready or the statement is interrupted. Tokio's own way refuses to run in an embedder's task.

@@ -115,6 +115,13 @@ impl Shape {
         matches!(self.ty, Type::Numeric(Some(digits)) if digits.precision > NARROW_DIGITS)
     }
 
+    /// Whether a column of this shape that has these bounds may have a value whose stored integer is in `span`.
+    pub fn may_reach(self, bounds: &Bounds, span: Span) -> bool {
+        let Bounds { min: Some(min), max: Some(max), .. } = bounds else { return false };
+        let ends = self.stored_integer(min).zip(self.stored_integer(max));
+        ends.is_none_or(|(min, max)| !Span::new(min, max).intersection(span).is_empty())
+    }
+
     /// The integer that stands for `value` in this form, if one does exactly.
     pub fn stored_integer(self, value: &Value) -> Option<i128> {
         match value {

@@ -36,7 +36,13 @@ fn runs(plan: &Plan, depth: usize) -> bool {
         Plan::Join(join) => !join.lateral,
         Plan::Aggregate { aggregates, .. } => aggregates.iter().all(|(_, call)| folds(call)),
         Plan::SetOperation { op, .. } => *op == SetOperator::UnionAll,
+        Plan::Window(window) => window
+            .calls
+            .iter()
+            .all(|(_, call)| call.function.routine().is_none() && call.function.volatility <= Volatility::Zoned),
         Plan::Values { .. }
+        | Plan::With { .. }
+        | Plan::CteScan(_)
         | Plan::Filter { .. }
         | Plan::Project { .. }
         | Plan::DistinctOn { .. }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use weir_exec::Cells;
 use weir_types::{Error, Locale, Result, Type, Value};
 
 /// The receiving end of a connection. An error returned from any method fails the statement.
@@ -17,6 +18,11 @@ pub trait Client {
     }
 
     fn row(&mut self, row: Row<'_>) -> Result<()>;
+
+    /// Many at once, from the columnar engine.
+    fn rows(&mut self, rows: Rows<'_>) -> Result<()> {
+        rows.each(|row| self.row(row))
+    }
 
     /// Ends a statement. If the statement ends a transaction, that transaction is durable by now.
     fn complete(&mut self, tag: Tag) -> Result<()>;
@@ -171,5 +177,26 @@ impl Severity {
             Severity::Notice => "NOTICE",
             Severity::Warning => "WARNING",
         }
+    }
+}
+
+/// Like [`Row`], for `count` of them, column by column.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub count: usize,
+    pub cells: &'a [Cells],
+    pub columns: &'a [ResultColumn],
+    pub formats: &'a Formats,
+    pub locale: &'a Locale,
+}
+
+impl Rows<'_> {
+    pub fn each(self, mut take: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        let (Rows { count, cells, columns, formats, locale }, mut values) = (self, Vec::new());
+        (0..count).try_for_each(|row| {
+            values.clear();
+            values.extend(cells.iter().map(|cells| cells.value(row)));
+            take(Row { values: &values, columns, formats, locale })
+        })
     }
 }

@@ -27,11 +27,11 @@ mod stack;
 mod system;
 
 pub use access::Verifier;
-pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Severity, Status, Tag};
+pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Rows, Severity, Status, Tag};
 pub use connection::Connection;
 pub use database::{Database, NAME, Options};
 pub use files::Files;
 pub use footprint::sending_bytes;
 pub use peers::{Link, Notification};
 pub use stack::STACK_BYTES;
-pub use weir_exec::Engine;
+pub use weir_exec::{Cells, Engine};

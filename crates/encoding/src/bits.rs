@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use arrow_buffer::{BooleanBuffer, Buffer};
 use weir_types::Result;
+use weir_types::cpu::vectorised;
 
 use crate::{get_byte, get_slice, require};
 
@@ -77,16 +78,27 @@ impl Bits {
     /// What `finish` makes of each line, given its first row. It also meets rows beyond both ends of `rows`.
     #[inline]
     pub fn unpack<T>(&self, rows: Range<usize>, finish: impl Fn(usize, [i64; LANES]) -> [T; LANES]) -> Vec<T> {
-        let lines = rows.start / LANES..rows.end.div_ceil(LANES);
-        let narrow = |line| {
-            let low = self.low.line(line);
-            finish(line * LANES, each_lane(|lane| low[lane].into()))
-        };
-        let wide = |line| {
-            let (low, high) = (self.low.line(line), self.high.line(line));
-            finish(line * LANES, each_lane(|lane| i64::from(low[lane]) | i64::from(high[lane]) << 32))
-        };
-        let lines: Vec<_> = if self.high.width == 0 { lines.map(narrow).collect() } else { lines.map(wide).collect() };
+        let numbers = rows.start / LANES..rows.end.div_ceil(LANES);
+        let mut lines = Vec::with_capacity(numbers.len());
+        vectorised(
+            #[inline(always)]
+            || {
+                if self.high.width == 0 {
+                    for line in numbers {
+                        let low = self.low.line(line);
+                        lines.push(finish(line * LANES, each_lane(|lane| low[lane].into())));
+                    }
+                    return;
+                }
+                for line in numbers {
+                    let (low, high) = (self.low.line(line), self.high.line(line));
+                    lines.push(finish(
+                        line * LANES,
+                        each_lane(|lane| i64::from(low[lane]) | i64::from(high[lane]) << 32),
+                    ));
+                }
+            },
+        );
         let mut values = lines.into_flattened();
         values.drain(..rows.start % LANES);
         values.truncate(rows.len());
@@ -112,10 +124,15 @@ impl Bits {
         let (mut words, mut truths) = (Vec::with_capacity(lines.len() * 2), [[0; LANES]; 64]);
         for first in lines.clone().step_by(truths.len()) {
             let count = truths.len().min(lines.end - first);
-            for (line, truths) in (first..).zip(&mut truths[..count]) {
-                let values = self.low.line(line);
-                *truths = each_lane(|lane| u8::from(values[lane].wrapping_sub(least) <= span));
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (line, truths) in (first..).zip(&mut truths[..count]) {
+                        let values = self.low.line(line);
+                        *truths = each_lane(|lane| u8::from(values[lane].wrapping_sub(least) <= span));
+                    }
+                },
+            );
             let eights = truths[..count].as_flattened().as_chunks::<8>().0;
             words.extend(eights.iter().map(|eight| (u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56) as u8));
         }

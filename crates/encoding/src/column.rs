@@ -12,7 +12,7 @@ use weir_types::{Error, Result, Type, Value, error};
 use crate::dictionary::Dictionary;
 use crate::numbers::Numbers;
 use crate::strings::{self, Strings};
-use crate::{Unpacked, fixed, get_byte, get_slice, malformed, require};
+use crate::{Sketch, Unpacked, fixed, get_byte, get_slice, malformed, require};
 
 /// A length of 8 bytes and a checksum of 4.
 const HEADER_BYTES: usize = 12;
@@ -219,6 +219,20 @@ impl Encoded {
                 extremes(batches.map(|row| self.get(row)))
             }
             _ => extremes(rows.map(|row| self.get(row))),
+        }
+    }
+
+    /// `None` for strings that seldom repeat, which are dear to read.
+    pub fn sketch(&self) -> Option<Sketch> {
+        let of_numbers = |numbers: &Numbers| Sketch::of(self.batches().flat_map(|rows| numbers.unpack(rows, |it| it)));
+        match &self.values {
+            _ if self.is_all_null() => Some(Sketch::default()),
+            Values::Numbers(numbers) => Some(of_numbers(numbers)),
+            Values::Wide(halves) => Some(of_numbers(&halves[0])),
+            Values::Dictionary(dictionary) => {
+                Some(Sketch::of(strings::as_binary(dictionary.entries())?.iter().flatten()))
+            }
+            Values::Strings(_) => None,
         }
     }
 

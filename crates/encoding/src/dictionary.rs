@@ -20,6 +20,9 @@ use crate::{Selection, get_count, malformed, require, strings};
 
 /// An entry takes 16 bytes beside its own, so it must stand for this many rows on average.
 const FEWEST_USES: usize = 4;
+/// Strings drawn from the largest dictionary would repeat some 500 times in so many rows.
+const TRIAL_ROWS: usize = 4096;
+const FEWEST_REPEATS: usize = 128;
 /// The longest string that Arrow keeps inside its view.
 const INLINE_BYTES: u32 = 12;
 
@@ -135,6 +138,14 @@ fn intern(array: &BinaryViewArray, most: usize) -> Option<(Vec<&[u8]>, Vec<i64>)
     let mut long = HashMap::<&[u8], usize, RandomState>::default();
     let (mut found, mut codes, mut code) = (Vec::new(), Vec::with_capacity(array.len()), 0);
     for (row, view) in array.views().iter().enumerate() {
+        // Waiting for `most` would take a quarter of the rows of each column that has no repeats at all.
+        if row == TRIAL_ROWS
+            && most < array.len()
+            && found.len() > TRIAL_ROWS - FEWEST_REPEATS
+            && !comes_round(array, &found)
+        {
+            return None;
+        }
         if array.is_valid(row) {
             code = if *view as u32 <= INLINE_BYTES {
                 *short.entry(*view).or_insert(found.len())
@@ -152,4 +163,11 @@ fn intern(array: &BinaryViewArray, most: usize) -> Option<(Vec<&[u8]>, Vec<i64>)
     }
     found.resize(found.len().max(1), &[]);
     Some((found, codes))
+}
+
+/// Whether many later rows have one of the first strings, as when a list is gone through again and again.
+fn comes_round(array: &BinaryViewArray, firsts: &[&[u8]]) -> bool {
+    let firsts = hashbrown::HashSet::<_, RandomState>::from_iter(firsts.iter().copied());
+    let later = (TRIAL_ROWS..array.len()).step_by(array.len() / FEWEST_REPEATS);
+    later.filter(|row| array.is_valid(*row) && firsts.contains(array.value(*row))).count() > FEWEST_REPEATS / 8
 }

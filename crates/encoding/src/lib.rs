@@ -10,6 +10,7 @@
 //! | `numbers`, `runs`, `bits` | integers: from a frame of reference, along a slope, by dictionary or in runs |
 //! | `dictionary` | repeated strings, as codes into a sorted list |
 //! | `strings`, `symbols` | other strings, end to end, and compressed by FSST where that pays |
+//! | `sketch` | how many distinct values a column has |
 
 mod bits;
 mod column;
@@ -17,11 +18,13 @@ mod dictionary;
 mod fixed;
 mod numbers;
 mod runs;
+mod sketch;
 mod strings;
 mod symbols;
 
 pub use column::{Effort, Encoded, Selection};
 pub use fixed::Unpacked;
+pub use sketch::Sketch;
 use weir_types::stored::get_varint;
 use weir_types::{Error, Result, error};
 

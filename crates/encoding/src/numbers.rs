@@ -6,6 +6,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use weir_types::Result;
+use weir_types::cpu::vectorised;
 use weir_types::stored::{get_signed, put_signed, put_varint};
 
 use crate::bits::{Bits, LANES, each_lane, width_of};
@@ -49,6 +50,14 @@ pub enum Numbers {
 impl Numbers {
     /// There is at least one value.
     pub fn new(values: &[i64]) -> Numbers {
+        vectorised(
+            #[inline(always)]
+            || Numbers::smallest(values),
+        )
+    }
+
+    #[inline(always)]
+    fn smallest(values: &[i64]) -> Numbers {
         let (base, greatest) = extremes(values.iter().copied());
         let (len, width) = (values.len(), width_of(greatest.wrapping_sub(base) as u64));
         let packed = || Numbers::Packed { base, offsets: Bits::pack(values, base, width) };
@@ -60,7 +69,8 @@ impl Numbers {
         let runs = 1 + values.iter().zip(&values[1..]).filter(|(a, b)| a != b).count();
         best = best.min((Runs::bits_for(len, runs, width), RUNS));
         let step = slope(values);
-        best = best.min((delta_width(values, step) * len + len.div_ceil(STRETCH) * 64, DELTA));
+        let delta_width = delta_width(values, step);
+        best = best.min((delta_width * len + len.div_ceil(STRETCH) * 64, DELTA));
         let most_entries = MOST_ENTRIES.min(1 << (best.0 / len).min(32)).min(best.0 / 64);
         if let Some(dictionary) = dictionary(values, most_entries).filter(|it| it.bytes() * 8 < best.0) {
             return dictionary;
@@ -70,7 +80,7 @@ impl Numbers {
             DELTA => {
                 let mut anchors = Vec::with_capacity(len.div_ceil(STRETCH));
                 let offsets = delta_offsets(0, values, step, &mut anchors);
-                Numbers::Delta { step, anchors, offsets: Bits::pack(&offsets, 0, delta_width(values, step)) }
+                Numbers::Delta { step, anchors, offsets: Bits::pack(&offsets, 0, delta_width) }
             }
             _ => packed(),
         }
@@ -158,10 +168,18 @@ impl Numbers {
     #[inline]
     pub fn select<T: Copy + Default>(&self, selection: &Selection<'_>, cast: impl Fn(i64) -> T) -> Vec<T> {
         let Selection { rows, picks } = selection;
+        // A run is found by a search.
+        let sparse = if let Numbers::Runs(_) = self { 4 * SPARSE } else { SPARSE };
         match picks {
             None => self.unpack(rows.clone(), cast),
-            Some(picks) if picks.len() * SPARSE < rows.len() => {
-                picks.iter().map(|pick| cast(self.get(rows.start + *pick as usize))).collect()
+            Some(picks) if picks.len() * sparse < rows.len() => {
+                let picked = picks.iter().map(|pick| rows.start + *pick as usize);
+                match self {
+                    Numbers::Packed { base, offsets } => {
+                        picked.map(|row| cast(base.wrapping_add(offsets.get(row)))).collect()
+                    }
+                    _ => picked.map(|row| cast(self.get(row))).collect(),
+                }
             }
             Some(picks) => {
                 let all = self.unpack(rows.clone(), cast);
@@ -264,7 +282,7 @@ impl Numbers {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn extremes(values: impl Iterator<Item = i64>) -> (i64, i64) {
     values.fold((i64::MAX, i64::MIN), |(least, greatest), value| (least.min(value), greatest.max(value)))
 }
@@ -285,9 +303,14 @@ fn levelled(first_row: usize, values: &[i64], step: i64) -> impl Iterator<Item =
     values.iter().zip(first_row..).map(move |(value, row)| value.wrapping_sub(rise(step, row)))
 }
 
+#[inline(always)]
 fn delta_width(values: &[i64], step: i64) -> usize {
-    let spans = values.chunks(STRETCH).map(|stretch| extremes(levelled(0, stretch, step)));
-    width_of(spans.fold(0, |all, (least, greatest)| all | greatest.wrapping_sub(least) as u64))
+    let (ramp, mut all): ([i64; STRETCH], _) = (std::array::from_fn(|row| rise(step, row)), 0);
+    for stretch in values.chunks(STRETCH) {
+        let (least, greatest) = extremes(stretch.iter().zip(&ramp).map(|(value, rise)| value.wrapping_sub(*rise)));
+        all |= greatest.wrapping_sub(least) as u64;
+    }
+    width_of(all)
 }
 
 /// The offsets of `values`, which come after `len` rows. Adds the anchors of the stretches that they start.

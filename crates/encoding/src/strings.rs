@@ -33,7 +33,8 @@ impl Strings {
         let strings: Vec<&[u8]> = array.iter().map(Option::unwrap_or_default).collect();
         let least_saved = if effort == Effort::Full { WORTH_FULL_EFFORT } else { WORTH_SOME_EFFORT };
         let Some(compressor) = symbols::train(&strings, least_saved) else { return Strings::plain(array) };
-        let (mut bytes, mut starts) = (Vec::new(), Vec::with_capacity(strings.len() + 1));
+        let plain: usize = strings.iter().map(|string| string.len()).sum();
+        let (mut bytes, mut starts) = (Vec::with_capacity(plain / 2), Vec::with_capacity(strings.len() + 1));
         for string in strings {
             starts.push(bytes.len() as i64);
             bytes.extend_from_slice(&compressor.compress(string));

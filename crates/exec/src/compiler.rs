@@ -55,6 +55,8 @@ pub(crate) struct Demand<'p> {
     pub path: Option<Path<'p>>,
     /// A slot that will hold the most rows that can be read. A filter does not pass this on.
     pub bound: Option<usize>,
+    /// Whether the reader takes columns, so that another engine is worth it even if it only hands them on.
+    pub takes_columns: bool,
 }
 
 /// A plan whose rows are consumed by position.
@@ -203,7 +205,7 @@ impl Needs {
 }
 
 impl<'p> Demand<'p> {
-    pub const ALL: Demand<'p> = Demand { share: 1.0, path: None, bound: None };
+    pub const ALL: Demand<'p> = Demand { share: 1.0, path: None, bound: None, takes_columns: false };
 
     pub fn share(share: f64) -> Demand<'p> {
         Demand { share, ..Demand::ALL }

@@ -3,15 +3,17 @@
 //! While a statement compiles, its subtrees are offered from the top down. The row executor compiles its own version of
 //! an accepted subtree too, and runs that whenever the engine steps back, so an engine never has to be complete.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use weir_functions::Context;
 use weir_plan::{ObjectId, Plan};
 use weir_storage::{Snapshot, Table};
 use weir_types::arrow::ColumnReader;
-use weir_types::{Budget, Result, Value};
+use weir_types::{Budget, Result, Type, Value};
 
-use crate::Tables;
+use crate::{Probe, Tables};
 
 /// A deeper subtree is not offered. Weighing one takes more than linear time, and each level of a plan is weighed.
 pub const MOST_OFFERED_DEPTH: usize = 100;
@@ -38,6 +40,8 @@ pub struct Offer<'a> {
     pub engine: &'a dyn Engine,
     /// Offers even the subtrees that read few rows.
     pub forced: bool,
+    /// Whether the statement's result is likely to be read whole, by a client or into a table.
+    pub is_whole: bool,
 }
 
 /// A subtree that an engine has accepted.
@@ -52,6 +56,8 @@ pub struct Inputs<'a> {
     pub context: &'a dyn Context,
     pub budget: &'a Budget,
     pub snapshot: &'a Snapshot,
+    /// For `EXPLAIN ANALYZE`, one for each node that [`for_each_probed`](crate::for_each_probed) visits. Else none.
+    pub probes: &'a [Arc<Probe>],
     pub(crate) tables: &'a Tables,
 }
 
@@ -63,13 +69,28 @@ pub trait Batches: Send {
 
 pub enum Fetched {
     /// The columns are in the order of [`Plan::output`].
-    Batch {
-        rows: usize,
-        columns: Vec<ColumnReader>,
-    },
+    Batch(Columns),
     End,
     /// The engine cannot give the exact answer after all. It may say so only before its first row.
     GaveUp,
+}
+
+/// Some rows. Each array has the form of the type beside it, which holds the same values as its column's own.
+#[derive(Clone, Default)]
+pub struct Columns {
+    pub rows: usize,
+    pub arrays: Vec<(ArrayRef, Type)>,
+}
+
+impl Columns {
+    pub fn readers(&self) -> Result<Vec<ColumnReader>> {
+        self.arrays.iter().map(|(array, ty)| ColumnReader::new(array, *ty)).collect()
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Columns {
+        let arrays = self.arrays.iter().map(|(array, ty)| (array.slice(rows.start, rows.len()), *ty)).collect();
+        Columns { rows: rows.len(), arrays }
+    }
 }
 
 impl Inputs<'_> {

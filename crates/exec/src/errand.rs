@@ -1,13 +1,40 @@
 //! Work that a statement hands to the engine's threads, and does itself if none has begun by the time that it needs the
 //! result.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::Engine;
+use crate::{Engine, Host};
+
+/// Errands whose results are wanted in order, no more of them at once than there are threads and memory for.
+pub(crate) struct Pipeline<T>(VecDeque<(Errand<T>, usize)>);
+
+impl<T: Send + 'static> Pipeline<T> {
+    /// `work` holds so many `bytes`. Unless `more` will follow, or others are under way, it is left for this thread.
+    pub fn push(&mut self, bytes: usize, more: bool, host: &dyn Host, work: impl FnOnce() -> T + Send + 'static) {
+        let errand = Errand::new(work);
+        host.engine().filter(|_| more || !self.0.is_empty()).into_iter().for_each(|engine| errand.offer(engine));
+        self.0.push_back((errand, bytes));
+    }
+
+    /// The oldest result, if it is ready, or too many are under way, or `all` are wanted.
+    pub fn next(&mut self, all: bool, host: &dyn Host) -> Option<T> {
+        let bytes: usize = self.0.iter().map(|(_, bytes)| bytes).sum();
+        let threads = host.engine().map_or(0, |engine| engine.threads());
+        let must = all || self.0.len() > threads || bytes > host.budget().limit() / 8;
+        self.0.pop_front_if(|(errand, _)| must || errand.is_done()).map(|(errand, _)| errand.finish())
+    }
+}
+
+impl<T> Default for Pipeline<T> {
+    fn default() -> Pipeline<T> {
+        Pipeline(VecDeque::new())
+    }
+}
 
 /// Dropping it calls the work off, or waits for it to end, so that nothing which it holds outlives the statement.
-pub(crate) struct Errand<T>(Arc<Mutex<Stage<T>>>);
+struct Errand<T>(Arc<Mutex<Stage<T>>>);
 
 /// Whoever does the work holds the lock meanwhile.
 enum Stage<T> {
@@ -17,11 +44,11 @@ enum Stage<T> {
 }
 
 impl<T: Send + 'static> Errand<T> {
-    pub fn new(work: impl FnOnce() -> T + Send + 'static) -> Errand<T> {
+    fn new(work: impl FnOnce() -> T + Send + 'static) -> Errand<T> {
         Errand(Arc::new(Mutex::new(Stage::Waiting(Box::new(work)))))
     }
 
-    pub fn offer(&self, engine: &dyn Engine) {
+    fn offer(&self, engine: &dyn Engine) {
         let shared = self.0.clone();
         engine.spawn(Box::new(move || {
             // If it is locked, the statement has got there first.
@@ -32,11 +59,11 @@ impl<T: Send + 'static> Errand<T> {
         }));
     }
 
-    pub fn is_done(&self) -> bool {
+    fn is_done(&self) -> bool {
         self.0.try_lock().is_ok_and(|stage| matches!(*stage, Stage::Done(_)))
     }
 
-    pub fn finish(self) -> T {
+    fn finish(self) -> T {
         match self.take() {
             Stage::Waiting(work) => work(),
             Stage::Done(outcome) => outcome.unwrap_or_else(|panic| resume_unwind(panic)),

@@ -137,7 +137,14 @@ impl Frame<'_> {
     pub fn inputs(&self) -> Result<Inputs<'_>> {
         let Caller::Statement(host, run) = &self.caller else { return Err(outside_statement()) };
         let (context, budget) = (host.context(), host.budget());
-        Ok(Inputs { parameters: self.parameters, context, budget, snapshot: &run.snapshot, tables: &run.tables })
+        Ok(Inputs {
+            parameters: self.parameters,
+            context,
+            budget,
+            snapshot: &run.snapshot,
+            probes: &[],
+            tables: &run.tables,
+        })
     }
 
     /// What it takes to lock rows of a table.

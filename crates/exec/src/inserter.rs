@@ -1,5 +1,5 @@
 //! Adds rows to a table or stream. A few go into its delta one by one. Many are built straight into Arrow columns, a
-//! group at a time, which storage takes as they are.
+//! group at a time, which the engine's threads compress.
 
 use std::sync::Arc;
 
@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 use weir_plan::Table;
 use weir_storage::{GROUP_ROWS, LockMode, Row, TableId, WriteError, group_bytes};
 use weir_types::arrow::ColumnBuilder;
-use weir_types::{Budget, Reservation, Result, Value};
+use weir_types::{Budget, Error, Reservation, Result, Value};
 
-use crate::Host;
 use crate::constraint::{Guard, Queue, drop_satisfied, enforce, wording};
+use crate::groups::Groups;
+use crate::{Columns, Host};
 
 /// A statement with more rows than this is a bulk load.
 pub(crate) const FEW_ROWS: usize = 1024;
@@ -31,6 +32,8 @@ pub struct Inserter {
     few: SmallVec<[Row; 1]>,
     few_memory: Reservation,
     many: Option<Batch>,
+    /// What comes before `many`.
+    groups: Groups,
     count: u64,
 }
 
@@ -69,6 +72,24 @@ impl Inserter {
         Ok(())
     }
 
+    /// Whether its rows have turned out to be many.
+    pub fn is_bulk(&self) -> bool {
+        self.many.is_some()
+    }
+
+    /// For one that [is bulk](Inserter::is_bulk), of a table that needs no guard but for `NOT NULL`.
+    pub fn push_columns(&mut self, columns: Columns, host: &mut dyn Host) -> Result<()> {
+        let mut arrays = columns.arrays.iter().zip(&self.table.columns);
+        if arrays.any(|((array, _), column)| column.not_null && array.null_count() > 0) {
+            let readers = columns.readers()?;
+            let row = |row| Vec::from_iter(readers.iter().map(|reader| reader.get(row)));
+            return (0..columns.rows).try_for_each(|number| self.push(&row(number), host));
+        }
+        self.count += columns.rows as u64;
+        self.hand_on(host)?;
+        self.groups.add(columns, &self.stored, host).map_err(|error| self.worded(error, host))
+    }
+
     /// Gives the number of rows.
     pub fn finish(mut self, host: &mut dyn Host) -> Result<u64> {
         enforce(self.end(host)?, host).map(|()| self.count)
@@ -103,7 +124,9 @@ impl Inserter {
                 self.few.len() > FEW_ROWS || self.few_memory.bytes() > group_bytes(host.budget())
             }
         };
-        if is_full {
+        if is_full && self.is_bulk() && self.queue.len() == 0 {
+            self.hand_on(host)?;
+        } else if is_full {
             self.flush(host)?;
             drop_satisfied(&mut self.queue, self.looked_at, host)?;
             self.looked_at = self.queue.len();
@@ -133,6 +156,7 @@ impl Inserter {
             few: SmallVec::new(),
             few_memory: budget.reservation(),
             many: None,
+            groups: Groups::default(),
             count: 0,
         }
     }
@@ -140,11 +164,25 @@ impl Inserter {
     /// Writes the rows that it holds.
     pub(crate) fn flush(&mut self, host: &mut dyn Host) -> Result<()> {
         self.few_memory.resize(0);
-        let written = match &mut self.many {
-            Some(batch) => batch.write(&self.stored, host),
-            None => self.few.drain(..).try_for_each(|row| host.transaction().insert(&self.stored, row).map(drop)),
+        let written = if self.is_bulk() {
+            self.hand_on(host)?;
+            self.groups.finish(&self.stored, host)
+        } else {
+            self.few.drain(..).try_for_each(|row| host.transaction().insert(&self.stored, row).map(drop))
         };
-        written.map_err(|error| wording::failed_write(error, &self.table, host.context()))
+        written.map_err(|error| self.worded(error, host))
+    }
+
+    fn hand_on(&mut self, host: &mut dyn Host) -> Result<()> {
+        let Some(batch) = self.many.as_mut().filter(|batch| batch.rows > 0) else { return Ok(()) };
+        let (rows, types) = (std::mem::take(&mut batch.rows), self.table.columns.iter().map(|column| column.ty));
+        let arrays = batch.columns.iter_mut().map(ColumnBuilder::finish).zip(types).collect();
+        batch.memory.resize(0);
+        self.groups.add(Columns { rows, arrays }, &self.stored, host).map_err(|error| self.worded(error, host))
+    }
+
+    fn worded(&self, error: WriteError, host: &dyn Host) -> Error {
+        wording::failed_write(error, &self.table, host.context())
     }
 }
 

@@ -15,6 +15,7 @@
 pub mod copy;
 
 mod access;
+mod cells;
 mod compiler;
 mod constraint;
 mod engine;
@@ -22,6 +23,7 @@ mod errand;
 mod explain;
 mod expr;
 mod frame;
+mod groups;
 mod held;
 mod host;
 mod inserter;
@@ -33,12 +35,13 @@ mod sorter;
 mod user_aggregate;
 
 pub use access::estimated_work;
+pub use cells::Cells;
 pub use constraint::{
     Deferred, DeferredMark, Firing, Rules, describe_clash, describe_key, fire_truncate, run_deferred, validate_check,
     validate_foreign_key,
 };
-pub use engine::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
-pub use explain::{Document, Explain};
+pub use engine::{Batches, Columns, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
+pub use explain::{Document, Explain, Probe, for_each_probed};
 pub use expr::mark_value;
 pub use host::{Host, Origin};
 pub use inserter::Inserter;

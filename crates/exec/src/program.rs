@@ -16,7 +16,7 @@ use crate::explain::Outline;
 use crate::frame::{Caller, Cells, Frame, Run};
 use crate::operator::{Node, Operator};
 use crate::rows::Rows;
-use crate::{Explain, Host, Offer};
+use crate::{Columns, Explain, Host, Offer};
 
 /// The most workspaces that a program keeps, and the most slots that one of them may have.
 const IDLE_WORKSPACES: usize = 64;
@@ -121,7 +121,8 @@ impl Program {
         let mut compiler = Compiler::new(&statement.column_names, offer, explained);
         compiler.interrupt = Some(interrupt);
         let output = statement.output.iter().flatten().map(|output| compiler.read(output.column)).collect();
-        let root = compiler.plan(&statement.plan, Demand::ALL)?;
+        let root = compiler
+            .plan(&statement.plan, Demand { takes_columns: offer.is_some_and(|it| it.is_whole), ..Demand::ALL })?;
         for (table, _) in statement.tables.iter().filter(|(table, _)| table.kind != TableKind::System) {
             compiler.needs.lock(table.id, LockMode::AccessShare);
         }
@@ -167,6 +168,12 @@ impl Cursor {
             self.end();
         }
         found.map(|_| self.space.as_ref().map(|space| &space.row[..]))
+    }
+
+    /// Passes over the next rows and gives them as columns, if it has them at hand in that form.
+    pub fn take_columns(&mut self) -> Option<Columns> {
+        let root = self.space.as_mut()?.root.as_mut().filter(|_| matches!(self.stage, Stage::Streaming))?;
+        root.take_columns(&self.code.output)
     }
 
     fn end(&mut self) {

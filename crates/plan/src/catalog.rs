@@ -302,6 +302,8 @@ pub struct ColumnStatistics {
     pub distinct: Option<f64>,
     /// The least and greatest value.
     pub range: Option<(Value, Value)>,
+    /// The share of the rows that are null.
+    pub nulls: Option<f64>,
 }
 
 impl ViewInput {

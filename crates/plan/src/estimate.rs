@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 
-use weir_types::{Type, Value};
+use weir_types::{MICROS_PER_DAY, Type, Value};
 
 use crate::{ColumnId, Comparison, CteId, Expr, Join, JoinKind, Plan, Scan, SetOperator, TableCall};
 
 // What to assume when nothing is known. These are PostgreSQL's guesses too.
 const DISTINCT_VALUES: f64 = 200.0;
 const RANGE_SHARE: f64 = 1.0 / 3.0;
+const BETWEEN_SHARE: f64 = 0.005;
 const OTHER_SHARE: f64 = 0.25;
 const NULL_SHARE: f64 = 0.01;
+const PATTERN_SHARE: f64 = 0.05;
 const FUNCTION_ROWS: f64 = 1000.0;
 const ARRAY_ITEMS: f64 = 10.0;
 const ROUNDS: f64 = 10.0;
@@ -21,6 +23,13 @@ impl Plan {
     /// At least 1.
     pub fn estimated_rows(&self) -> f64 {
         Estimator::default().rows(self)
+    }
+
+    /// How many values an expression over its rows takes in the tables, before any filter. At least 1.
+    pub fn estimated_distinct(&self, expr: &Expr) -> f64 {
+        let mut estimator = Estimator::default();
+        estimator.rows(self);
+        estimator.distinct(expr)
     }
 }
 
@@ -37,6 +46,7 @@ struct Spread {
     rows: f64,
     distinct: Option<f64>,
     range: Option<(f64, f64)>,
+    nulls: Option<f64>,
 }
 
 /// The share of two relations' pairs of rows that a join keeps, gathered term by term.
@@ -115,7 +125,7 @@ impl Estimator {
         }
         .clamp(1.0, MOST_ROWS);
         for column in plan.defined() {
-            self.columns.entry(column.id).or_insert(Spread { rows, distinct: None, range: None });
+            self.columns.entry(column.id).or_insert(Spread { rows, distinct: None, range: None, nulls: None });
         }
         rows
     }
@@ -156,7 +166,7 @@ impl Estimator {
                 Some(distinct) => Some(distinct.min(most)),
                 None => whole.map(|_| most),
             };
-            self.columns.insert(column.id, Spread { rows, distinct, range });
+            self.columns.insert(column.id, Spread { rows, distinct, range, nulls: known.and_then(|it| it.nulls) });
         }
         rows * self.share_of_all(&scan.filter)
     }
@@ -179,10 +189,18 @@ impl Estimator {
     /// A lower and an upper bound on one column are not independent: together they cut out what lies between them.
     fn share_of_all(&self, terms: &[Expr]) -> f64 {
         let (mut share, mut bounds) = (1.0, Vec::new());
+        let mut edges = Vec::new();
         for term in terms {
-            match self.bound(term) {
-                Some(bound) => bounds.push(bound),
-                None => share *= self.share(term),
+            match (self.bound(term), unknown_edge(term)) {
+                (Some(bound), _) => bounds.push(bound),
+                (None, Some((column, is_upper))) if edges.contains(&(column, !is_upper)) => {
+                    edges.retain(|(other, _)| *other != column);
+                    share *= BETWEEN_SHARE / RANGE_SHARE;
+                }
+                (None, edge) => {
+                    edges.extend(edge);
+                    share *= self.share(term);
+                }
             }
         }
         bounds.sort_by_key(|(column, ..)| *column);
@@ -197,9 +215,15 @@ impl Estimator {
     /// The part of a column's range, from 0 to 1, that a comparison with a constant keeps.
     fn bound(&self, term: &Expr) -> Option<(ColumnId, f64, f64)> {
         let Expr::Compare { op, left, right } = term else { return None };
-        let id = left.as_column()?.id;
+        // A date is compared with a sum of a date and an interval as a timestamp.
+        let (id, unit) = match &**left {
+            Expr::Cast { input, ty: Type::Timestamp(_) | Type::TimestampTz(_), .. } if input.ty() == Type::Date => {
+                (input.as_column()?.id, MICROS_PER_DAY as f64)
+            }
+            _ => (left.as_column()?.id, 1.0),
+        };
         let (least, greatest) = self.columns.get(&id)?.range.filter(|(least, greatest)| least < greatest)?;
-        let at = ((magnitude(right.as_constant()?)? - least) / (greatest - least)).clamp(0.0, 1.0);
+        let at = ((magnitude(right.as_constant()?)? / unit - least) / (greatest - least)).clamp(0.0, 1.0);
         match op {
             _ if at.is_nan() => None,
             Comparison::Less | Comparison::LessOrEqual => Some((id, 0.0, at)),
@@ -214,7 +238,9 @@ impl Estimator {
             Expr::And(terms) => self.share_of_all(terms),
             Expr::Or(terms) => 1.0 - terms.iter().map(|term| 1.0 - self.share(term)).product::<f64>(),
             Expr::Not(inner) => 1.0 - self.share(inner),
-            Expr::IsNull(_) => NULL_SHARE,
+            Expr::IsNull(input) => self.spread(input).and_then(|spread| spread.nulls).unwrap_or(NULL_SHARE),
+            Expr::Call { function, .. } if function.name == "~~" => PATTERN_SHARE,
+            Expr::Call { function, .. } if function.name == "!~~" => 1.0 - PATTERN_SHARE,
             Expr::InList { input, list } => (list.len() as f64 / self.distinct(input)).min(1.0),
             Expr::Compare { op, left, right } => {
                 let known = [left, right].into_iter().filter(|side| self.spread(side).is_some());
@@ -276,6 +302,17 @@ impl JoinShare {
 impl Default for JoinShare {
     fn default() -> JoinShare {
         JoinShare { others: 1.0, product: 1.0, greatest: 1.0, smallest_source: MOST_ROWS }
+    }
+}
+
+/// The column that a comparison bounds by what reads no column, and whether it does so from above.
+fn unknown_edge(term: &Expr) -> Option<(ColumnId, bool)> {
+    let Expr::Compare { op, left, right } = term else { return None };
+    let column = left.as_column().filter(|_| right.as_constant().is_none() && right.columns().is_empty())?;
+    match op {
+        Comparison::Less | Comparison::LessOrEqual => Some((column.id, true)),
+        Comparison::Greater | Comparison::GreaterOrEqual => Some((column.id, false)),
+        _ => None,
     }
 }
 

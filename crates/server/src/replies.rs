@@ -1,11 +1,14 @@
 //! Encodes what a statement produces: rows, tags, notices and errors, and the data of `COPY` in both directions.
 
-use weir_database::{Client, Format, Formats, ResultColumn, Row, Severity, Tag, sending_bytes};
+use weir_database::{Client, Format, Formats, ResultColumn, Row, Rows, Severity, Tag, sending_bytes};
 use weir_types::{Encoding, Error, Result, error};
 
 use crate::fields::Fields;
 use crate::recode;
 use crate::wire::{Body, Wire};
+
+/// Values up to this long are sent with no charge to the budget for their text.
+const SHORT_BYTES: usize = 4096;
 
 /// The client of one statement.
 pub(crate) struct Replies<'a> {
@@ -90,6 +93,27 @@ impl Client for Replies<'_> {
                     Format::Binary => message.sized(|output| value.write_binary(column.ty, output)),
                 };
             }
+        })
+    }
+
+    fn rows(&mut self, rows: Rows<'_>) -> Result<()> {
+        if rows.locale.style.encoding.is_some() || rows.cells.iter().any(|cells| cells.longest() > SHORT_BYTES) {
+            return rows.each(|row| self.row(row));
+        }
+        let columns = rows.cells.iter().zip(rows.columns).enumerate();
+        let columns =
+            Vec::from_iter(columns.map(|(index, (cells, column))| (cells, column.ty, rows.formats.of(index))));
+        (0..rows.count).try_for_each(|row| {
+            self.wire.stream(b'D', |message| {
+                message.count(columns.len());
+                for (cells, ty, format) in &columns {
+                    match format {
+                        _ if cells.is_null(row) => message.int32(-1),
+                        Format::Text => message.sized(|output| cells.write_text(row, rows.locale, output)),
+                        Format::Binary => message.sized(|output| cells.value(row).write_binary(*ty, output)),
+                    };
+                }
+            })
         })
     }
 

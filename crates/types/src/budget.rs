@@ -16,7 +16,14 @@ const RESERVE_SHARE: usize = 16;
 const LARGEST_RESERVE: usize = 256 << 20;
 
 #[derive(Clone, Debug)]
-pub struct Budget(Arc<Counter>);
+pub struct Budget(Arc<Counter>, Option<Arc<Gauge>>);
+
+/// Watches what the reservations of one handle on a budget are charged.
+#[derive(Debug, Default)]
+pub struct Gauge {
+    used: AtomicUsize,
+    peak: AtomicUsize,
+}
 
 /// What memory is asked for, which decides how much of the budget it may fill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,11 +64,16 @@ impl Budget {
     pub const FINE_STEP: usize = 4 << 10;
 
     pub fn new(limit: usize) -> Budget {
-        Budget(Arc::new(Counter { limit, used: AtomicUsize::new(0), overdrawn: AtomicUsize::new(0) }))
+        Budget(Arc::new(Counter { limit, used: AtomicUsize::new(0), overdrawn: AtomicUsize::new(0) }), None)
     }
 
     pub fn unlimited() -> Budget {
         Budget::new(usize::MAX)
+    }
+
+    /// Another handle on the same budget.
+    pub fn gauged(&self, gauge: &Arc<Gauge>) -> Budget {
+        Budget(self.0.clone(), Some(gauge.clone()))
     }
 
     pub fn limit(&self) -> usize {
@@ -123,6 +135,13 @@ impl Budget {
         self.0.used.fetch_update(Relaxed, Relaxed, fits).map(drop).map_err(|used| self.refusal(used, bytes))
     }
 
+    #[inline]
+    fn note_charge(&self, bytes: usize) {
+        if let Some(gauge) = &self.1 {
+            gauge.peak.fetch_max(gauge.used.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        }
+    }
+
     fn ceiling(&self, purpose: Purpose) -> usize {
         let Counter { limit, overdrawn, .. } = &*self.0;
         let reserve = (limit / RESERVE_SHARE).min(LARGEST_RESERVE);
@@ -144,6 +163,12 @@ impl Budget {
     }
 }
 
+impl Gauge {
+    pub fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+}
+
 impl Reservation {
     pub fn bytes(&self) -> usize {
         self.bytes
@@ -161,6 +186,7 @@ impl Reservation {
         let missing = self.whole_steps(wanted) - self.charged;
         if missing > 0 {
             self.budget.charge(missing, purpose)?;
+            self.budget.note_charge(missing);
             self.charged += missing;
         }
         self.bytes = wanted;
@@ -192,6 +218,7 @@ impl Reservation {
         let charged = self.whole_steps(bytes);
         if charged > self.charged {
             self.budget.force(charged - self.charged);
+            self.budget.note_charge(charged - self.charged);
         } else if charged < self.charged {
             self.give_back(self.charged - charged);
         }
@@ -204,6 +231,7 @@ impl Reservation {
 
     fn give_back(&mut self, bytes: usize) {
         self.budget.release(bytes);
+        self.budget.1.iter().for_each(|gauge| _ = gauge.used.fetch_sub(bytes, Relaxed));
         let repaid = bytes.min(self.overdrawn);
         if repaid > 0 {
             self.budget.0.overdrawn.fetch_sub(repaid, Relaxed);

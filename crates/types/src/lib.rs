@@ -1,6 +1,7 @@
 //! Values, types and their text, binary and Arrow forms; the error type; the memory budget.
 
 pub mod arrow;
+pub mod cpu;
 pub mod json;
 pub mod key;
 pub mod mac;
@@ -33,7 +34,7 @@ mod uuid;
 mod value;
 
 pub use array::{Array, Dimension};
-pub use budget::{Budget, Excuse, Purpose, Reservation};
+pub use budget::{Budget, Excuse, Gauge, Purpose, Reservation};
 pub use clock::{Clock, Locale, SystemClock};
 pub use datetime::{
     Date, Interval, IntervalField, IntervalShape, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE,

@@ -50,7 +50,7 @@ impl Database {
 
     pub fn open_with(options: Options) -> Result<Database> {
         let Options { dir, memory, threads, files } = options;
-        let engine = Some(Arc::new(Columnar::new(threads)) as _);
+        let engine = Some(Arc::new(Columnar::new(threads, dir.clone().unwrap_or_else(std::env::temp_dir))) as _);
         weir_database::Database::open(weir_database::Options { dir, budget: Budget::new(memory), files, engine })
             .map(Database)
     }

@@ -2,31 +2,33 @@
 //!
 //! DataFusion's own sums wrap on overflow and its averages round differently, and it would have a filter copy the rows
 //! first. Here each partition filters, groups and folds its rows in one pass. The partitions are then merged in their
-//! order, so groups come out as they first appeared.
+//! order, so groups come out as they first appeared. Partitions whose keys ascend from one to the next need no merge, and
+//! those with many groups `reconcile` them.
 //!
 //! Aggregates share what they can. `sum(x)`, `avg(x)` and `count(x)` have one [`Input`], evaluated once, with a sum and
 //! a count between them; the average is worked out from those afterwards.
 
 mod grouper;
+mod partial;
+mod reconcile;
+mod spill;
 mod states;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array};
-use futures::TryStreamExt;
-use weir_types::{Reservation, Result};
+use futures::{StreamExt, TryStreamExt, stream};
+use weir_types::Result;
 
-pub use grouper::Grouper;
-use grouper::{MOST_GROUPS, NO_GROUP};
-pub use states::Fold;
-use states::{SOLE_GROUP, States, Targets};
-
+pub use self::grouper::Grouper;
+use self::partial::{Partial, evaluate};
+pub use self::states::Fold;
 use crate::batch::Batch;
-use crate::kernel::{Active, Frame, Vector, true_rows};
-use crate::lanes;
+use crate::kernel::{Vector, key};
+use crate::native::{Folds, Fused};
 use crate::operator::{self, Node, Rows, Selection};
-use crate::run::Run;
-use crate::shape::{Shape, Span};
+use crate::run::Step;
+use crate::shape::Shape;
+use crate::spill::Buckets;
 
 /// Outputs the keys, and then the folds of each input.
 pub struct Aggregation {
@@ -35,7 +37,9 @@ pub struct Aggregation {
     pub inputs: Vec<Input>,
     /// An estimate of the rows in one partition.
     pub rows: f64,
-    pub run: Arc<Run>,
+    pub step: Step,
+    /// For all the inputs that [`Input::is_fusible`].
+    fused: Option<Folds>,
 }
 
 /// The values that some aggregates are taken over.
@@ -47,194 +51,76 @@ pub struct Input {
     pub folds: Vec<(Fold, Shape)>,
 }
 
-/// The aggregation of some of the rows.
-struct Partial {
-    aggregation: Arc<Aggregation>,
-    /// `None` if there are no keys.
-    grouper: Option<Grouper>,
-    tallies: Vec<Tally>,
-    memory: Reservation,
-}
-
-/// The progress of one input.
-struct Tally {
-    shapes: Vec<Shape>,
-    /// For `DISTINCT`, the pairs of a group and a value. They reach the states only at the end.
-    seen: Option<Grouper>,
-    states: Vec<States>,
-}
-
 impl Aggregation {
+    pub fn new(selection: Selection, keys: Vec<Vector>, inputs: Vec<Input>, rows: f64, step: Step) -> Aggregation {
+        let fusible = inputs.iter().filter(|input| input.is_fusible());
+        let folds = fusible.flat_map(|input| {
+            let fused = |combine| Fused { argument: input.arguments.first().cloned(), combine };
+            input.folds.iter().filter_map(|(fold, shape)| fold.combine(*shape)).map(fused)
+        });
+        let fused = Folds::new(folds.collect(), !keys.is_empty(), &step.run, step.probe.clone());
+        Aggregation { selection, keys, inputs, rows, step, fused }
+    }
+
     pub fn shapes(&self) -> Vec<Shape> {
         let folds = self.inputs.iter().flat_map(|input| &input.folds).map(|(_, shape)| *shape);
         self.keys.iter().map(|key| key.shape).chain(folds).collect()
     }
 
-    pub fn over(self, input: Node) -> Node {
+    pub fn over(self, input: Node, partitions: usize) -> Node {
         let (shapes, aggregation) = (self.shapes(), Arc::new(self));
-        operator::node("Aggregate", &shapes, 1, vec![input], move |inputs, _| {
-            operator::eventually(aggregate(aggregation.clone(), inputs[0].clone()))
+        operator::dealt("Aggregate", &shapes, partitions, input, move |input| {
+            aggregation.clone().run(input, partitions)
         })
     }
-}
 
-async fn aggregate(aggregation: Arc<Aggregation>, input: Node) -> Result<impl Iterator<Item = Batch>> {
-    let run = &aggregation.run;
-    let start = |partition| run.pool.spawn(Partial::of(aggregation.clone(), operator::rows(&input, partition, run)));
-    let first = start(0)?;
-    let rest = (1..operator::partitions(&input)).map(start).collect::<Result<Vec<_>>>()?;
-    let mut whole = first.await?;
-    for task in rest {
-        whole.merge(task.await?)?;
-    }
-    let (result, memory) = whole.finish()?;
-    // The reservation lasts until the last batch has been taken.
-    Ok(result.split().inspect(move |_| _ = &memory))
-}
-
-impl Partial {
-    async fn of(aggregation: Arc<Aggregation>, mut rows: Rows) -> Result<Partial> {
-        let shapes: Vec<Shape> = aggregation.keys.iter().map(|key| key.shape).collect();
-        let mut partial = Partial {
-            grouper: (!shapes.is_empty()).then(|| Grouper::new(&shapes, aggregation.rows)),
-            tallies: aggregation.inputs.iter().map(|input| Tally::new(input, &aggregation)).collect(),
-            memory: aggregation.run.budget.reservation(),
-            aggregation: aggregation.clone(),
+    async fn run(self: Arc<Self>, input: Node, partitions: usize) -> Result<Vec<Rows>> {
+        let run = &self.step.run;
+        let read = operator::each_partition(&input, run, |rows| self.clone().read(rows)).await?;
+        if read.iter().any(|(_, buckets)| !buckets.is_empty()) {
+            return self.clone().by_bucket(read, partitions);
+        }
+        let all = Vec::from_iter(read.into_iter().map(|(partial, _)| partial).filter(|partial| partial.groups() > 0));
+        let finished = if Partial::are_dear_to_merge(&all) {
+            self.reconcile(all).await?
+        } else {
+            run.pool.run_all(Partial::merge(all)?.into_iter().map(|partial| async move { partial.finish() })).await?
         };
-        partial.grow()?;
+        let batches: Vec<Batch> = finished.iter().flat_map(|(groups, _)| groups.clone().split()).collect();
+        // The memory is held until the last batch has been taken.
+        let rooms = Arc::new(Vec::from_iter(finished.into_iter().map(|(_, room)| room)));
+        let share = |batches: &[Batch]| {
+            let rooms = rooms.clone();
+            stream::iter(batches.to_vec()).inspect(move |_| _ = &rooms).map(Ok).boxed()
+        };
+        Ok(batches.chunks(batches.len().div_ceil(partitions).max(1)).map(share).collect())
+    }
+
+    /// Keys in the forms whose bits are equal where they are.
+    fn forms(&self, keys: &Batch) -> Result<Batch> {
+        let forms = Vec::from_iter(self.keys.iter().enumerate().map(|(at, own)| key(Vector::column(at, own.shape))));
+        Ok(Batch { columns: evaluate(&forms, &mut keys.frame(&self.step.run), None)?, rows: keys.rows })
+    }
+
+    /// Also gives the rows that there has been no room for, if any.
+    async fn read(self: Arc<Self>, mut rows: Rows) -> Result<(Partial, Buckets)> {
+        let mut partial = Partial::new(&self, self.rows)?;
         while let Some(batch) = rows.try_next().await? {
-            partial.add(batch, &aggregation)?;
-        }
-        Ok(partial)
-    }
-
-    fn add(&mut self, batch: Batch, aggregation: &Aggregation) -> Result<()> {
-        let run = &aggregation.run;
-        let (batch, active) = aggregation.selection.compact_or_mark(batch, run)?;
-        if batch.rows == 0 {
-            return Ok(());
-        }
-        let mut frame = batch.frame(run);
-        let targets = match &mut self.grouper {
-            None => Targets::Sole(active.clone()),
-            Some(grouper) => {
-                let columns = evaluate(&aggregation.keys, &mut frame, active.as_ref())?;
-                Targets::Each(grouper.assign(&Batch { columns, rows: batch.rows }, active.as_ref(), run)?.into())
+            let (batch, active) = self.selection.compact_or_mark(batch, &self.step.run)?;
+            if batch.rows > 0 {
+                partial.add(&batch, active.as_ref())?;
             }
-        };
-        self.grow()?;
-        for (input, tally) in aggregation.inputs.iter().zip(&mut self.tallies) {
-            let filter =
-                input.filter.as_ref().map(|filter| filter.evaluate(&mut frame, active.as_ref())).transpose()?;
-            let passing = filter.map(|truths| true_rows(&truths));
-            let active = lanes::both(active.as_ref(), passing.as_ref());
-            let columns = evaluate(&input.arguments, &mut frame, active.as_ref())?;
-            tally.add(Batch { columns, rows: batch.rows }, &targets.among(passing.as_ref()), active.as_ref(), run)?;
-        }
-        Ok(())
-    }
-
-    fn merge(&mut self, later: Partial) -> Result<()> {
-        let run = &later.aggregation.run;
-        let mut ids = vec![NO_GROUP];
-        match self.grouper.as_mut().zip(later.grouper) {
-            None => ids.push(SOLE_GROUP),
-            Some((grouper, other)) => {
-                for keys in other.into_keys() {
-                    run.check()?;
-                    ids.extend(grouper.assign(&keys, None, run)?);
-                }
+            if !partial.has_room()? {
+                return Ok((partial, self.scatter(rows).await?));
             }
         }
-        self.grow()?;
-        self.tallies.iter_mut().zip(later.tallies).try_for_each(|(tally, other)| tally.merge(other, &ids, run))?;
-        self.grow()
-    }
-
-    fn finish(mut self) -> Result<(Batch, Reservation)> {
-        self.grow()?;
-        let (rows, run) = (self.groups(), &self.aggregation.run);
-        let keys = Batch::concatenate(&self.grouper.map(Grouper::into_keys).unwrap_or_default())?;
-        let mut columns = keys.map(|keys| keys.columns).unwrap_or_default();
-        for (input, mut tally) in self.aggregation.inputs.iter().zip(self.tallies) {
-            tally.fold_distinct(run)?;
-            for (states, (_, shape)) in tally.states.iter().zip(&input.folds) {
-                columns.push(states.finish(*shape, run)?);
-            }
-        }
-        let result = Batch { columns, rows };
-        self.memory.fit(result.size())?;
-        Ok((result, self.memory))
-    }
-
-    fn groups(&self) -> usize {
-        self.grouper.as_ref().map_or(1, Grouper::groups)
-    }
-
-    /// Gives each new group its states, and charges the budget for all that is held.
-    fn grow(&mut self) -> Result<()> {
-        let (groups, mut bytes) = (self.groups(), self.grouper.as_ref().map_or(0, Grouper::size));
-        for tally in &mut self.tallies {
-            tally.states.iter_mut().try_for_each(|states| states.grow(groups))?;
-            bytes +=
-                tally.seen.as_ref().map_or(0, Grouper::size) + tally.states.iter().map(States::size).sum::<usize>();
-        }
-        self.memory.fit(bytes)
+        Ok((partial, Buckets::new()))
     }
 }
 
-impl Tally {
-    fn new(input: &Input, aggregation: &Aggregation) -> Tally {
-        let shapes: Vec<Shape> = input.arguments.iter().map(|argument| argument.shape).collect();
-        let last = if aggregation.keys.is_empty() { SOLE_GROUP } else { MOST_GROUPS * 2 };
-        let group = Shape::bigint(Span::new(SOLE_GROUP.into(), last.into()), false);
-        let seen = input.distinct.then(|| Grouper::new(&[shapes.as_slice(), &[group]].concat(), aggregation.rows));
-        Tally { shapes, seen, states: input.folds.iter().map(|(fold, _)| States::new(fold.clone())).collect() }
+impl Input {
+    fn is_fusible(&self) -> bool {
+        let is_plain = self.filter.is_none() && !self.distinct && self.arguments.iter().all(Folds::takes);
+        is_plain && self.folds.iter().all(|(fold, shape)| fold.combine(*shape).is_some())
     }
-
-    fn add(&mut self, mut arguments: Batch, targets: &Targets, active: Active, run: &Run) -> Result<()> {
-        let Some(seen) = &mut self.seen else { return self.fold(&arguments, targets, run) };
-        let groups = (0..arguments.rows).map(|row| i64::from(targets.get(row)));
-        arguments.columns.push(Arc::new(Int64Array::from_iter_values(groups)));
-        seen.assign(&arguments, active, run).map(drop)
-    }
-
-    fn fold(&mut self, arguments: &Batch, targets: &Targets, run: &Run) -> Result<()> {
-        let present = targets.among(arguments.columns.first().and_then(|column| lanes::valid(column)));
-        for states in &mut self.states {
-            states.add(arguments, &self.shapes, if states.sees_nulls() { targets } else { &present }, run)?;
-        }
-        Ok(())
-    }
-
-    fn merge(&mut self, later: Tally, ids: &[u32], run: &Run) -> Result<()> {
-        let Some(seen) = later.seen else {
-            return self.states.iter_mut().zip(&later.states).try_for_each(|(states, other)| states.merge(other, ids));
-        };
-        for pairs in seen.into_keys() {
-            run.check()?;
-            let (arguments, groups) = unpair(pairs)?;
-            let groups: Vec<u32> = groups.into_iter().map(|group| ids[group as usize]).collect();
-            self.add(arguments, &Targets::Each(groups.into()), None, run)?;
-        }
-        Ok(())
-    }
-
-    fn fold_distinct(&mut self, run: &Run) -> Result<()> {
-        for pairs in self.seen.take().map(Grouper::into_keys).unwrap_or_default() {
-            let (arguments, groups) = unpair(pairs)?;
-            self.fold(&arguments, &Targets::Each(groups.into()), run)?;
-        }
-        Ok(())
-    }
-}
-
-/// Takes the groups off the end of a batch of distinct pairs.
-fn unpair(mut pairs: Batch) -> Result<(Batch, Vec<u32>)> {
-    let groups = pairs.columns.pop().map(|groups| lanes::read::<i64>(&groups)).transpose()?;
-    Ok((pairs, groups.iter().flatten().map(|group| *group as u32).collect()))
-}
-
-fn evaluate(vectors: &[Vector], frame: &mut Frame, active: Active) -> Result<Vec<ArrayRef>> {
-    vectors.iter().map(|vector| vector.evaluate(frame, active)).collect()
 }

@@ -4,15 +4,15 @@
 use std::borrow::Cow;
 
 use arrow::array::ArrayRef;
-use arrow::buffer::BooleanBuffer;
+use arrow::buffer::{BooleanBuffer, ScalarBuffer};
 use weir_functions::{Accumulator, FunctionRef};
 use weir_types::arrow::{ColumnBuilder, ColumnReader};
 use weir_types::{Result, Type, Value, error};
 
 use super::grouper::NO_GROUP;
 use crate::batch::Batch;
-use crate::error::internal;
-use crate::lanes;
+use crate::lanes::{self, Lane};
+use crate::native::{Combine, Place};
 use crate::run::Run;
 use crate::shape::Shape;
 
@@ -44,12 +44,28 @@ pub enum Targets<'a> {
 /// Each array is indexed by group, and only the one that the fold needs is filled.
 pub struct States {
     fold: Fold,
-    counts: Vec<i64>,
-    integers: Vec<i128>,
+    /// Whether the bounds of its result need 128 bits.
+    is_wide: bool,
+    narrow: Vec<i64>,
+    wide: Vec<i128>,
     /// With whether the sum has overflowed.
     floats: Vec<(f64, bool)>,
     accumulators: Vec<Box<dyn Accumulator>>,
     accumulator_bytes: usize,
+}
+
+impl Fold {
+    /// The same for machine code, if that can do it for a result of this shape.
+    pub fn combine(&self, shape: Shape) -> Option<Combine> {
+        match (self, shape.is_wide()) {
+            (Fold::Count, _) => Some(Combine::Count),
+            (Fold::Sum, false) => Some(Combine::Sum),
+            (Fold::Sum, true) => Some(Combine::WideSum),
+            (Fold::Least, false) => Some(Combine::Least),
+            (Fold::Greatest, false) => Some(Combine::Greatest),
+            _ => None,
+        }
+    }
 }
 
 impl Targets<'_> {
@@ -63,6 +79,14 @@ impl Targets<'_> {
                 (!rows).set_indices().for_each(|row| ids[row] = NO_GROUP);
                 Targets::Each(ids.into())
             }
+        }
+    }
+
+    pub fn each(&self, rows: usize) -> Cow<'_, [u32]> {
+        match self {
+            Targets::Each(ids) => Cow::Borrowed(ids),
+            Targets::Sole(None) => vec![SOLE_GROUP; rows].into(),
+            Targets::Sole(Some(counted)) => counted.iter().map(|counts| u32::from(counts) * SOLE_GROUP).collect(),
         }
     }
 
@@ -93,9 +117,15 @@ impl Targets<'_> {
 }
 
 impl States {
-    pub fn new(fold: Fold) -> States {
-        let (counts, integers, floats, accumulators) = Default::default();
-        States { fold, counts, integers, floats, accumulators, accumulator_bytes: 0 }
+    /// `shape` is that of its result.
+    pub fn new(fold: Fold, shape: Shape) -> States {
+        let (narrow, wide, floats, accumulators) = Default::default();
+        States { fold, is_wide: shape.is_wide(), narrow, wide, floats, accumulators, accumulator_bytes: 0 }
+    }
+
+    /// Those of a fold that [`Fold::combine`]s.
+    pub fn place(&mut self) -> Place<'_> {
+        if self.is_wide { Place::of(&mut self.wide) } else { Place::of(&mut self.narrow) }
     }
 
     pub fn sees_nulls(&self) -> bool {
@@ -103,18 +133,20 @@ impl States {
     }
 
     pub fn size(&self) -> usize {
-        let wide = self.integers.capacity() + self.floats.capacity() + self.accumulators.capacity();
-        self.counts.capacity() * size_of::<i64>() + wide * size_of::<i128>() + self.accumulator_bytes
+        let wide = self.wide.capacity() + self.floats.capacity() + self.accumulators.capacity();
+        self.narrow.capacity() * size_of::<i64>() + wide * size_of::<i128>() + self.accumulator_bytes
     }
 
     /// Makes room for so many groups, beside [`NO_GROUP`].
     pub fn grow(&mut self, groups: usize) -> Result<()> {
         let len = groups + 1;
         match &self.fold {
-            Fold::Count => self.counts.resize(len, 0),
-            Fold::Sum => self.integers.resize(len, 0),
-            Fold::Least => self.integers.resize(len, i128::MAX),
-            Fold::Greatest => self.integers.resize(len, i128::MIN),
+            Fold::Sum if self.is_wide => self.wide.resize(len, 0),
+            Fold::Least if self.is_wide => self.wide.resize(len, i128::MAX),
+            Fold::Greatest if self.is_wide => self.wide.resize(len, i128::MIN),
+            Fold::Count | Fold::Sum => self.narrow.resize(len, 0),
+            Fold::Least => self.narrow.resize(len, i64::MAX),
+            Fold::Greatest => self.narrow.resize(len, i64::MIN),
             // Minus zero is the one start that leaves every first term as it is.
             Fold::FloatSum => self.floats.resize(len, (-0.0, false)),
             Fold::Function(function, types) => {
@@ -131,27 +163,36 @@ impl States {
     pub fn add(&mut self, arguments: &Batch, shapes: &[Shape], targets: &Targets, run: &Run) -> Result<()> {
         match self.fold {
             Fold::Count => self.count(arguments.rows, targets),
-            Fold::Sum => self.integers(&arguments.columns[0], shapes[0], targets, i128::wrapping_add)?,
-            Fold::Least => self.integers(&arguments.columns[0], shapes[0], targets, i128::min)?,
-            Fold::Greatest => self.integers(&arguments.columns[0], shapes[0], targets, i128::max)?,
+            Fold::Sum => {
+                self.integers(&arguments.columns[0], shapes[0], targets, i64::wrapping_add, i128::wrapping_add)?
+            }
+            Fold::Least => self.integers(&arguments.columns[0], shapes[0], targets, i64::min, i128::min)?,
+            Fold::Greatest => self.integers(&arguments.columns[0], shapes[0], targets, i64::max, i128::max)?,
             Fold::FloatSum => targets.fold(&mut self.floats, &lanes::read::<f64>(&arguments.columns[0])?, add_float),
             Fold::Function(..) => self.call(arguments, shapes, targets, run)?,
         }
         Ok(())
     }
 
-    /// Adds the states of later rows, whose group `n` is our group `ids[n]`.
-    pub fn merge(&mut self, later: &States, ids: &[u32]) -> Result<()> {
-        let targets = Targets::Each(ids.into());
+    /// Adds the states of later rows. Each pair is a group of theirs and one of ours. A sum of floats is exact only if ours
+    /// is still empty.
+    pub fn merge(&mut self, later: &States, pairs: &[(u32, u32)]) -> Result<()> {
+        fn each<T: Copy>(own: &mut [T], later: &[T], pairs: &[(u32, u32)], add: impl Fn(T, T) -> T) {
+            pairs.iter().for_each(|(from, to)| own[*to as usize] = add(own[*to as usize], later[*from as usize]));
+        }
         match self.fold {
-            Fold::Count => targets.fold(&mut self.counts, &later.counts, i64::wrapping_add),
-            Fold::Sum => targets.fold(&mut self.integers, &later.integers, i128::wrapping_add),
-            Fold::Least => targets.fold(&mut self.integers, &later.integers, i128::min),
-            Fold::Greatest => targets.fold(&mut self.integers, &later.integers, i128::max),
-            Fold::FloatSum => return Err(internal("a sum of floats was split")),
+            Fold::Sum if self.is_wide => each(&mut self.wide, &later.wide, pairs, i128::wrapping_add),
+            Fold::Least if self.is_wide => each(&mut self.wide, &later.wide, pairs, i128::min),
+            Fold::Greatest if self.is_wide => each(&mut self.wide, &later.wide, pairs, i128::max),
+            Fold::Count | Fold::Sum => each(&mut self.narrow, &later.narrow, pairs, i64::wrapping_add),
+            Fold::Least => each(&mut self.narrow, &later.narrow, pairs, i64::min),
+            Fold::Greatest => each(&mut self.narrow, &later.narrow, pairs, i64::max),
+            Fold::FloatSum => {
+                each(&mut self.floats, &later.floats, pairs, |own, (sum, bad)| add_float((own.0, own.1 || bad), sum))
+            }
             Fold::Function(..) => {
-                for (id, accumulator) in ids.iter().zip(&later.accumulators).skip(1) {
-                    self.change(*id, |own| own.merge(&accumulator.save()))?;
+                for (from, to) in pairs {
+                    self.change(*to, |own| own.merge(&later.accumulators[*from as usize].save()))?;
                 }
             }
         }
@@ -159,10 +200,16 @@ impl States {
     }
 
     /// The value of each group.
-    pub fn finish(&self, shape: Shape, run: &Run) -> Result<ArrayRef> {
+    pub fn finish(self, shape: Shape, run: &Run) -> Result<ArrayRef> {
+        fn of_groups<T: Lane>(states: Vec<T>) -> ScalarBuffer<T> {
+            let groups = states.len() - 1;
+            ScalarBuffer::from(states).slice(1, groups)
+        }
         match self.fold {
-            Fold::Count => lanes::write(self.counts[1..].to_vec(), None, shape),
-            Fold::Sum | Fold::Least | Fold::Greatest => lanes::write_integers(&self.integers[1..], shape),
+            Fold::Sum | Fold::Least | Fold::Greatest if self.is_wide => lanes::write(of_groups(self.wide), None, shape),
+            Fold::Count | Fold::Sum | Fold::Least | Fold::Greatest => {
+                lanes::write_integers(of_groups(self.narrow), shape)
+            }
             Fold::FloatSum if self.floats[1..].iter().any(|(_, overflowed)| *overflowed) => {
                 Err(error!(NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow"))
             }
@@ -183,10 +230,10 @@ impl States {
     fn count(&mut self, rows: usize, targets: &Targets) {
         match targets {
             Targets::Sole(counted) => {
-                self.counts[SOLE_GROUP as usize] += counted.as_ref().map_or(rows, BooleanBuffer::count_set_bits) as i64;
+                self.narrow[SOLE_GROUP as usize] += counted.as_ref().map_or(rows, BooleanBuffer::count_set_bits) as i64;
             }
             Targets::Each(ids) => {
-                let counts = self.counts.as_mut_slice();
+                let counts = self.narrow.as_mut_slice();
                 ids.iter().for_each(|id| counts[*id as usize] += 1);
             }
         }
@@ -198,13 +245,16 @@ impl States {
         array: &ArrayRef,
         shape: Shape,
         targets: &Targets,
-        add: impl Fn(i128, i128) -> i128,
+        narrow: impl Fn(i64, i64) -> i64,
+        wide: impl Fn(i128, i128) -> i128,
     ) -> Result<()> {
-        let states = self.integers.as_mut_slice();
-        match shape.ty {
-            _ if shape.is_wide() => targets.fold(states, &lanes::read::<i128>(array)?, add),
-            Type::Int4 | Type::Date => targets.fold(states, &lanes::read::<i32>(array)?, |a, b| add(a, b.into())),
-            _ => targets.fold(states, &lanes::read::<i64>(array)?, |a, b| add(a, b.into())),
+        match (self.is_wide, shape.ty) {
+            (true, _) if shape.is_wide() => targets.fold(&mut self.wide, &lanes::read::<i128>(array)?, wide),
+            (true, _) => targets.fold(&mut self.wide, &lanes::read::<i64>(array)?, |a, b| wide(a, b.into())),
+            (false, Type::Int4 | Type::Date) => {
+                targets.fold(&mut self.narrow, &lanes::read::<i32>(array)?, |a, b| narrow(a, b.into()));
+            }
+            (false, _) => targets.fold(&mut self.narrow, &lanes::read::<i64>(array)?, narrow),
         }
         Ok(())
     }

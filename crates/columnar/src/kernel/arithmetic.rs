@@ -6,6 +6,7 @@ use super::calendar::PLAIN_DAYS;
 use super::form::aligned;
 use super::{RowFunction, Vector};
 use crate::lanes::Lane;
+use crate::native::{Op, Operator};
 use crate::shape::{Shape, Span};
 
 /// A fast form of the operator `name`, whose arguments have `types` and whose result has `ty`.
@@ -31,7 +32,11 @@ fn negation(function: &RowFunction, ty: Type) -> Option<Vector> {
     if shape.is_wide() {
         return Some(function.unary(0, shape, false, |value: i128| (value.wrapping_neg(), false)));
     }
-    Some(function.unary(0, shape, false, |value: i64| (value.wrapping_neg(), false)))
+    let negated = function.unary(0, shape, false, |value: i64| (value.wrapping_neg(), false));
+    Some(
+        negated
+            .computing(Op::Integer(Operator::Subtract, None), vec![Vector::integer(0), function.arguments[0].clone()]),
+    )
 }
 
 fn integer(name: &str, function: &RowFunction, ty: Type) -> Option<Vector> {
@@ -47,14 +52,16 @@ fn integer(name: &str, function: &RowFunction, ty: Type) -> Option<Vector> {
     let (min, max) = (limits.min as i64, limits.max as i64);
     let judge = move |(result, overflowed): (i64, bool)| (result, overflowed | (result < min) | (result > max));
     let or_doubt = move |result: Option<i64>| judge((result.unwrap_or(0), result.is_none()));
-    match name {
-        "/" => Some(function.binary(shape, fallible, move |a: i64, b| or_doubt(a.checked_div(b)))),
-        "%" => Some(function.binary(shape, fallible, move |a: i64, b| or_doubt(a.checked_rem(b)))),
-        _ if !fallible => wrapping::<i64>(name, function, shape),
-        "+" => Some(function.binary(shape, true, move |a: i64, b| judge(a.overflowing_add(b)))),
-        "-" => Some(function.binary(shape, true, move |a: i64, b| judge(a.overflowing_sub(b)))),
-        _ => Some(function.binary(shape, true, move |a: i64, b| judge(a.overflowing_mul(b)))),
-    }
+    let result = match name {
+        "/" => function.binary(shape, fallible, move |a: i64, b| or_doubt(a.checked_div(b))),
+        "%" => function.binary(shape, fallible, move |a: i64, b| or_doubt(a.checked_rem(b))),
+        _ if !fallible => return wrapping::<i64>(name, function, shape),
+        "+" => function.binary(shape, true, move |a: i64, b| judge(a.overflowing_add(b))),
+        "-" => function.binary(shape, true, move |a: i64, b| judge(a.overflowing_sub(b))),
+        _ => function.binary(shape, true, move |a: i64, b| judge(a.overflowing_mul(b))),
+    };
+    let op = Op::Integer(Operator::named(name)?, fallible.then_some((min, max)));
+    Some(result.computing(op, function.arguments.clone()))
 }
 
 /// A quotient is left to the row function, since its scale depends on its value.
@@ -77,13 +84,14 @@ fn float(name: &str, function: &RowFunction) -> Option<Vector> {
     let sum = |result: f64| (result, !result.is_finite());
     let product =
         |a: f64, b: f64, result: f64| (result, !result.is_finite() | (result == 0.0) & (a != 0.0) & (b != 0.0));
-    match name {
-        "+" => Some(function.binary(shape, true, move |a: f64, b| sum(a + b))),
-        "-" => Some(function.binary(shape, true, move |a: f64, b| sum(a - b))),
-        "*" => Some(function.binary(shape, true, move |a, b| product(a, b, a * b))),
-        "/" => Some(function.binary(shape, true, move |a, b| product(a, b, a / b))),
-        _ => None,
-    }
+    let result = match name {
+        "+" => function.binary(shape, true, move |a: f64, b| sum(a + b)),
+        "-" => function.binary(shape, true, move |a: f64, b| sum(a - b)),
+        "*" => function.binary(shape, true, move |a, b| product(a, b, a * b)),
+        "/" => function.binary(shape, true, move |a, b| product(a, b, a / b)),
+        _ => return None,
+    };
+    Some(result.computing(Op::Float(Operator::named(name)?), function.arguments.clone()))
 }
 
 /// Only where the bounds rule out infinite dates and overflow.
@@ -98,12 +106,13 @@ fn date(name: &str, function: &RowFunction, ty: Type) -> Option<Vector> {
 
 /// For results that are known to fit.
 fn wrapping<T: Lane>(name: &str, function: &RowFunction, shape: Shape) -> Option<Vector> {
-    match name {
-        "+" => Some(function.binary(shape, false, |a: T, b| (a.add_wrapping(b), false))),
-        "-" => Some(function.binary(shape, false, |a: T, b| (a.sub_wrapping(b), false))),
-        "*" => Some(function.binary(shape, false, |a: T, b| (a.mul_wrapping(b), false))),
-        _ => None,
-    }
+    let result = match name {
+        "+" => function.binary(shape, false, |a: T, b| (a.add_wrapping(b), false)),
+        "-" => function.binary(shape, false, |a: T, b| (a.sub_wrapping(b), false)),
+        "*" => function.binary(shape, false, |a: T, b| (a.mul_wrapping(b), false)),
+        _ => return None,
+    };
+    Some(result.computing(Op::Integer(Operator::named(name)?, None), function.arguments.clone()))
 }
 
 fn result_span(name: &str, left: Span, right: Span) -> Option<Span> {

@@ -6,6 +6,7 @@ use weir_types::{Digits, MICROS_PER_DAY, Type};
 use super::calendar::PLAIN_DAYS;
 use super::form::{rescaled, scaled};
 use super::{RowFunction, Vector};
+use crate::native::Op;
 use crate::shape::{Shape, Span, power_of_ten};
 
 /// `utc` tells whether local time is UTC.
@@ -72,7 +73,8 @@ fn to_float(function: &RowFunction, input: &Vector) -> Option<Vector> {
     }
     let divisor = power_of_ten(scale)? as f64;
     let shape = Shape { ty: Type::Float8, span: None, ..input.shape };
-    Some(function.unary(0, shape, false, move |mantissa: i64| (mantissa as f64 / divisor, false)))
+    let float = function.unary(0, shape, false, move |mantissa: i64| (mantissa as f64 / divisor, false));
+    Some(float.computing(Op::ToFloat, vec![input.clone(), Vector::constant(divisor.into(), Type::Float8)]))
 }
 
 fn as_decimal(input: &Vector) -> Option<Vector> {

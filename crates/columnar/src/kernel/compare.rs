@@ -18,6 +18,7 @@ use super::{Active, Frame, Origin, RowFunction, Vector, array_of};
 use crate::dictionary::Dictionary;
 use crate::error::internal;
 use crate::lanes::{self, Lane};
+use crate::native::Op;
 use crate::shape::{Shape, Span};
 
 pub fn compare(op: Comparison, left: Vector, right: Vector) -> Vector {
@@ -58,6 +59,8 @@ pub fn within(vector: Vector, span: Span) -> Vector {
     let origin = Origin::Within(Arc::new(vector.clone()), span);
     let possible = vector.shape.span.unwrap_or(span);
     let wanted = span.intersection(possible);
+    let ends = if wanted.is_empty() { Span::EMPTY } else { wanted };
+    let operands = vec![vector.clone(), Vector::integer(ends.min), Vector::integer(ends.max)];
     let result = Vector::new(Shape::boolean(vector.shape.nullable), vector.fallible, move |frame, active| {
         let array = vector.evaluate(frame, active)?;
         let truths = match vector.shape.ty {
@@ -70,7 +73,7 @@ pub fn within(vector: Vector, span: Span) -> Vector {
         };
         Ok(Arc::new(BooleanArray::new(truths, array.nulls().cloned())))
     });
-    result.with_origin(origin)
+    result.with_origin(origin).computing(Op::Within, operands)
 }
 
 /// `input IN (list)`, where the list is not empty and its values have the type `ty`.
@@ -129,11 +132,13 @@ fn by_integer(op: Comparison, left: Vector, right: Vector) -> Vector {
         };
     }
     let narrow = |vector: &Vector| matches!(vector.shape.ty, Type::Int2 | Type::Int4 | Type::Date);
-    match () {
+    let operands = vec![left.clone(), right.clone()];
+    let result = match () {
         () if left.shape.is_wide() || right.shape.is_wide() => pairwise::<i128>(op, left, right),
         () if narrow(&left) && narrow(&right) => pairwise::<i32>(op, left, right),
         () => pairwise::<i64>(op, left, right),
-    }
+    };
+    result.computing(Op::comparing(op), operands)
 }
 
 fn pairwise<T: Lane>(op: Comparison, left: Vector, right: Vector) -> Vector {

@@ -5,15 +5,18 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use weir_exec::Probe;
 use weir_functions::{Context, FunctionRef, Volatility};
 use weir_plan::{Column, ColumnId, Comparison, Expr, Plan, Subquery, SubqueryKind};
 use weir_types::arrow::ColumnReader;
 use weir_types::{Error, Result, Type, Value};
 
 use super::compare::{compare, in_list};
-use super::{Frame, Origin, RowFunction, Vector, arithmetic, calendar, cast, like, logic};
+use super::{Frame, Origin, RowFunction, Vector, arithmetic, calendar, cast, like, logic, piece};
 use crate::error::internal;
+use crate::native;
 use crate::run::Run;
 use crate::shape::Shape;
 
@@ -26,6 +29,8 @@ pub struct Environment<'a> {
     pub subqueries: &'a dyn Subqueries,
     /// Set once anything has been compiled that some row could make fail.
     pub fallible: &'a Cell<bool>,
+    /// Of the step that they belong to.
+    pub probe: Option<&'a Arc<Probe>>,
 }
 
 pub trait Subqueries {
@@ -62,7 +67,11 @@ impl<'a> Compiler<'a> {
             vector = Vector::constant(value, expr.ty());
         }
         self.environment.fallible.set(self.environment.fallible.get() || vector.fallible);
-        Ok(vector)
+        Ok(self.when_hot(vector))
+    }
+
+    pub fn when_hot(&self, vector: Vector) -> Vector {
+        native::when_hot(vector, self.environment.run, self.environment.probe)
     }
 
     pub fn vectors<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Vector>> {
@@ -137,6 +146,7 @@ impl<'a> Compiler<'a> {
             "+" | "-" | "*" | "/" | "%" => arithmetic::operator(function.name, &row, &types, ty),
             "~~" => like::like(&row, false),
             "!~~" => like::like(&row, true),
+            "substring" | "substr" | "left" | "right" => piece::piece(function.name, &row, &types),
             "round" => cast::round(&row, &types),
             "extract" => calendar::extract(&row, self.is_utc()),
             "date_trunc" => calendar::date_trunc(&row, self.is_utc()),

@@ -5,6 +5,7 @@ use weir_types::{Bytes, Digits, Numeric, Type, Value};
 
 use super::{Origin, RowFunction, Vector};
 use crate::lanes::{self, Lane};
+use crate::native::{Op, Operator};
 use crate::shape::{Shape, Span, WIDE_DIGITS, power_of_ten};
 
 /// The same values in the form of `shape`, which must be able to hold them.
@@ -32,7 +33,8 @@ pub fn key(vector: Vector) -> Vector {
                 return Vector::constant(rank(value), Type::Int8);
             }
             let function = RowFunction::new(vec![vector], move |values, _| Ok(rank(&values[0])));
-            function.unary(0, Shape::bigint(Span::BIGINT, nullable), false, |float| (float_rank(float), false))
+            let shape = Shape::bigint(Span::BIGINT, nullable);
+            function.unary(0, shape, false, |float| (float_rank(float), false)).computing(Op::Rank, function.arguments)
         }
         Type::Char(None) => {
             map_values(vector, Type::Text, |value| value.as_str().map(|text| text.trim_end_matches(' ')).into())
@@ -42,10 +44,10 @@ pub fn key(vector: Vector) -> Vector {
     }
 }
 
-/// A [`key`] in one of the few Arrow types that every path of DataFusion's sort handles.
+/// A [`key`] in one of the few Arrow types that every path of DataFusion's merge handles.
 pub fn sort_key(vector: Vector) -> Vector {
     let key = key(vector);
-    if key.shape.is_stored_as_integer() && !key.shape.is_wide() {
+    if matches!(key.shape.ty, Type::Numeric(_)) && !key.shape.is_wide() {
         let shape = Shape::bigint(Span::BIGINT, key.shape.nullable);
         return scaled(key, 1, shape);
     }
@@ -101,7 +103,11 @@ pub(super) fn scaled(vector: Vector, factor: i128, shape: Shape) -> Vector {
     }
     let origin = Origin::Scaled(vector.clone().into(), factor);
     let product = if shape.is_wide() { multiply::<i128> } else { multiply::<i64> };
-    product(vector, factor, shape).with_origin(origin)
+    let result = product(vector.clone(), factor, shape).with_origin(origin);
+    match factor {
+        1 => result.computing(Op::Same, vec![vector]),
+        _ => result.computing(Op::Integer(Operator::Multiply, None), vec![vector, Vector::integer(factor)]),
+    }
 }
 
 /// The bytes of an index key, which any value has.

@@ -49,7 +49,12 @@ impl Pattern {
 
     #[inline]
     fn matches(&self, text: &[u8]) -> bool {
-        let middle = text.strip_prefix(&*self.prefix).and_then(|rest| rest.strip_suffix(&*self.suffix));
+        // The ends are mostly a few bytes or none, which is not worth a call to compare.
+        let has_ends = |_: &&[u8]| {
+            self.prefix.iter().zip(text).all(|(a, b)| a == b)
+                && self.suffix.iter().rev().zip(text.iter().rev()).all(|(a, b)| a == b)
+        };
+        let middle = text.get(self.prefix.len()..text.len().wrapping_sub(self.suffix.len())).filter(has_ends);
         let find_all = |middle| {
             self.inner
                 .iter()

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{interleave, nullif};
-use weir_types::{Result, Type};
+use weir_types::{Result, Type, Value};
 
 use super::compare::within;
-use super::form::convert;
+use super::form::{convert, rescaled};
 use super::{Active, Frame, Origin, Vector, array_of, true_rows};
 use crate::error::internal;
 use crate::lanes;
+use crate::native::Op;
 use crate::shape::{Shape, Span};
 
 /// The conditions of a `WHERE` clause, in order. Each sees only the rows that all before it are true of.
@@ -50,21 +51,25 @@ impl Predicates {
 }
 
 pub fn not(input: Vector) -> Vector {
+    let operands = vec![input.clone()];
     Vector::new(input.shape, input.fallible, move |frame, active| {
         let array = input.evaluate(frame, active)?;
         Ok(Arc::new(BooleanArray::new(!array.as_boolean().values(), array.nulls().cloned())))
     })
+    .computing(Op::Not, operands)
 }
 
 pub fn is_null(input: Vector) -> Vector {
+    let operands = vec![input.clone()];
     Vector::new(Shape::boolean(false), input.fallible, move |frame, active| {
         Ok(Arc::new(BooleanArray::new(!&present(&input.evaluate(frame, active)?), None)))
     })
+    .computing(Op::IsNull, operands)
 }
 
 /// `OR` if `decisive` is true, and `AND` if it is false: the first term with that value ends a row's evaluation.
 pub fn connective(terms: Vec<Vector>, decisive: bool) -> Vector {
-    let shape = Shape::boolean(terms.iter().any(|term| term.shape.nullable));
+    let (shape, operands) = (Shape::boolean(terms.iter().any(|term| term.shape.nullable)), terms.clone());
     Vector::new(shape, terms.iter().any(|term| term.fallible), move |frame, active| {
         let mut open = all_of(active, frame.rows);
         let mut known: Option<BooleanBuffer> = None;
@@ -82,12 +87,45 @@ pub fn connective(terms: Vec<Vector>, decisive: bool) -> Vector {
         let nulls = known.map(|known| NullBuffer::new(&known | &!&open));
         Ok(Arc::new(BooleanArray::new(if decisive { !&open } else { open }, nulls)))
     })
+    .computing(Op::Connective(decisive), operands)
 }
 
 /// `results` has one more entry than `conditions`, for `ELSE`.
 pub fn case(conditions: Vec<Vector>, results: Vec<Vector>, ty: Type) -> Vector {
+    with_scales(results, ty, |results, ty| plain_case(conditions.clone(), results, ty))
+}
+
+pub fn coalesce(options: Vec<Vector>, ty: Type) -> Vector {
+    with_scales(options, ty, plain_coalesce)
+}
+
+/// What `choose` makes of `options`. `CASE WHEN paid THEN amount ELSE 0 END` has no one scale, and so no quick form, but its
+/// sum can do without.
+fn with_scales(options: Vec<Vector>, ty: Type, choose: impl Fn(Vec<Vector>, Type) -> Vector) -> Vector {
+    let chosen = choose(options.clone(), ty);
+    let greatest = options.iter().map(|option| option.shape.scale()).max().unwrap_or(0);
+    let forms = |option: Vector| {
+        if option.is_null() {
+            return Some((option, Vector::constant(Value::Null, Type::Int8)));
+        }
+        let (aligned, scale) = (rescaled(&option, greatest)?, Vector::integer(option.shape.scale().into()));
+        if !option.shape.nullable {
+            return Some((aligned, scale));
+        }
+        let scales = vec![Vector::constant(Value::Null, Type::Int8), scale];
+        Some((aligned, plain_case(vec![is_null(option)], scales, Type::Int8)))
+    };
+    if ty.base() != Type::NUMERIC || chosen.shape.span.is_some() {
+        return chosen;
+    }
+    let Some((aligned, scales)) = options.into_iter().map(forms).collect() else { return chosen };
+    chosen.with_origin(Origin::Mixed(Arc::new([choose(aligned, ty), choose(scales, Type::Int8)])))
+}
+
+fn plain_case(conditions: Vec<Vector>, results: Vec<Vector>, ty: Type) -> Vector {
     let fallible = conditions.iter().chain(&results).any(|vector| vector.fallible);
     let (results, shape) = unified(results, ty);
+    let operands = [&conditions[..], &results].concat();
     Vector::new(shape, fallible, move |frame, active| {
         let mut choice = Choice::new(shape, frame, active);
         for (index, result) in results.iter().enumerate() {
@@ -106,12 +144,13 @@ pub fn case(conditions: Vec<Vector>, results: Vec<Vector>, ty: Type) -> Vector {
         }
         choice.finish()
     })
+    .computing(Op::Case, operands)
 }
 
-pub fn coalesce(options: Vec<Vector>, ty: Type) -> Vector {
+fn plain_coalesce(options: Vec<Vector>, ty: Type) -> Vector {
     let nullable = options.iter().all(|option| option.shape.nullable);
     let (options, shape) = unified(options, ty);
-    let shape = Shape { nullable, ..shape };
+    let (shape, operands) = (Shape { nullable, ..shape }, options.clone());
     Vector::new(shape, options.iter().any(|option| option.fallible), move |frame, active| {
         let mut choice = Choice::new(shape, frame, active);
         for option in &options {
@@ -124,6 +163,7 @@ pub fn coalesce(options: Vec<Vector>, ty: Type) -> Vector {
         }
         choice.finish()
     })
+    .computing(Op::Coalesce, operands)
 }
 
 /// Evaluates `value` once, for `body` to read from the frame's `slot`.

@@ -18,6 +18,7 @@ mod compiler;
 mod form;
 mod like;
 mod logic;
+mod piece;
 mod row;
 mod sieve;
 
@@ -39,6 +40,7 @@ pub use sieve::Sieve;
 
 use crate::error::internal;
 use crate::lanes;
+use crate::native::{Formula, Op};
 use crate::run::Run;
 use crate::shape::{Shape, Span};
 
@@ -49,6 +51,7 @@ pub struct Vector {
     pub origin: Origin,
     /// Whether some row could make it raise an error.
     pub fallible: bool,
+    pub formula: Option<Arc<Formula>>,
 }
 
 /// How a vector comes about, where that allows a shortcut.
@@ -66,6 +69,8 @@ pub enum Origin {
     Among(usize, Span),
     /// True where the input's column compares so with the value.
     Compared(usize, Comparison, Value),
+    /// Decimals whose scale differs from row to row: the same numbers at the greatest, and the scale of each.
+    Mixed(Arc<[Vector; 2]>),
 }
 
 /// One batch, with the intermediate results that several expressions read.
@@ -102,12 +107,25 @@ impl Vector {
         if let Origin::Column(position) = self.origin { Some(position) } else { None }
     }
 
+    /// Whether they are the same column, or copies of one vector.
+    pub fn is(&self, other: &Vector) -> bool {
+        Arc::ptr_eq(&self.kernel, &other.kernel) || self.as_column().is_some_and(|own| other.as_column() == Some(own))
+    }
+
+    /// The same values, by other means.
+    pub fn with_kernel(
+        self,
+        kernel: impl Fn(&mut Frame, Active) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Vector {
+        Vector { kernel: Arc::new(kernel), ..self }
+    }
+
     fn new(
         shape: Shape,
         fallible: bool,
         kernel: impl Fn(&mut Frame, Active) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Vector {
-        Vector { kernel: Arc::new(kernel), shape, origin: Origin::Computed, fallible }
+        Vector { kernel: Arc::new(kernel), shape, origin: Origin::Computed, fallible, formula: None }
     }
 
     fn constant_as(value: Value, shape: Shape) -> Vector {
@@ -130,6 +148,15 @@ impl Vector {
         Vector { origin, ..self }
     }
 
+    /// Says what its kernel computes.
+    fn computing(self, op: Op, operands: Vec<Vector>) -> Vector {
+        Vector { formula: Formula::new(op, operands, self.shape), ..self }
+    }
+
+    fn integer(value: i128) -> Vector {
+        Vector::constant((value as i64).into(), Type::Int8)
+    }
+
     /// The value of a constant that is not null.
     fn as_constant(&self) -> Option<&Value> {
         match &self.origin {
@@ -146,6 +173,14 @@ impl Vector {
 impl<'a> Frame<'a> {
     pub fn new(columns: &'a [ArrayRef], rows: usize, run: &'a Run) -> Frame<'a> {
         Frame { columns, rows, slots: Vec::new(), memory: None, run }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn run(&self) -> &'a Run {
+        self.run
     }
 
     fn slot(&mut self, index: usize) -> &mut Option<ArrayRef> {

@@ -130,6 +130,8 @@ impl RowFunction {
         let mut values: Vec<Value> = self.arguments.iter().map(constant).collect();
         let mut results = ColumnBuilder::new(shape.ty, frame.rows);
         let memory = frame.memory.get_or_insert_with(|| frame.run.budget.reservation());
+        // The result for `values`. Rows that are sorted, or loaded in order, often repeat them.
+        let mut last: Option<Value> = None;
         for row in 0..frame.rows {
             if active.is_some_and(|active| !active.value(row)) {
                 results.push(&Value::Null);
@@ -137,11 +139,16 @@ impl RowFunction {
             }
             frame.run.check()?;
             for (position, reader) in &readers {
-                values[*position] = reader.get(row);
+                let value = reader.get(row);
+                last.take_if(|_| !value.identical(&values[*position]));
+                values[*position] = value;
             }
-            let result = (self.body)(&values, &frame.run.context)?;
+            let result = match &last {
+                Some(result) => result,
+                None => last.insert((self.body)(&values, &frame.run.context)?),
+            };
             memory.grow(result.heap_size())?;
-            results.push(&result);
+            results.push(result);
         }
         Ok(results.finish())
     }

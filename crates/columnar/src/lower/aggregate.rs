@@ -2,21 +2,24 @@
 
 use futures::StreamExt;
 use weir_plan::{AggregateCall, Column, ColumnId, Expr, Plan};
-use weir_types::{Result, Type, Value};
+use weir_types::{Numeric, Result, Type, Value};
 
 use super::{Demand, Lowering, Relation};
 use crate::aggregate::{Aggregation, Fold, Grouper, Input};
 use crate::batch::Batch;
-use crate::kernel::{Compiler, RowFunction, Vector, cast, unless_zero};
+use crate::error::internal;
+use crate::kernel::{Compiler, Origin, RowFunction, Vector, cast, unless_zero};
 use crate::operator::{self, Selection};
+use crate::run::Step;
 use crate::shape::{Shape, Span};
 
 /// The inputs of an aggregation, as they are found.
 struct Inputs<'p, 'c> {
     compiler: Compiler<'c>,
     inputs: Vec<Input>,
-    /// What each input was compiled from: its arguments, its filter and whether it is `DISTINCT`.
-    sources: Vec<Source<'p>>,
+    /// What each input was compiled from: its arguments, its filter and whether it is `DISTINCT`. One that takes a form of
+    /// [`Origin::Mixed`] says which.
+    sources: Vec<(Source<'p>, Option<usize>)>,
     most_rows: i64,
 }
 
@@ -25,12 +28,19 @@ type Source<'p> = (&'p [Expr], Option<&'p Expr>, bool);
 /// An input, and one of its folds.
 type Slot = (usize, usize);
 
-/// How an aggregate's result comes from folds.
-enum Recipe {
-    Plain(Slot),
+/// How an aggregate's result comes from folds, each of which an `S` names.
+pub enum Recipe<S> {
+    Plain(S),
     /// A value, and the count that makes it null if it is zero.
-    Unless(Slot, Slot),
-    Mean(Slot, Slot),
+    Unless(S, S),
+    Mean(S, S),
+    /// A sum, the scale that it should have, and the count. It is divided by that if a mean is wanted.
+    Rescaled {
+        sum: S,
+        scale: S,
+        count: S,
+        is_mean: bool,
+    },
 }
 
 impl Lowering<'_> {
@@ -39,24 +49,47 @@ impl Lowering<'_> {
         input: &Plan,
         groups: &[(Column, Expr)],
         aggregates: &[(Column, AggregateCall)],
+        demand: Demand,
+        step: Step,
     ) -> Result<Relation> {
-        let key_exprs = || groups.iter().map(|(_, expr)| expr);
         let arguments = aggregates.iter().flat_map(|(_, call)| call.arguments.iter().chain(&call.filter));
-        let demand = Demand::default().reading(key_exprs().chain(arguments));
-        let mut relation = self.lower(input, demand.clone())?;
+        let demand = demand.beneath(groups).reading(groups.iter().map(|(_, key)| key).chain(arguments));
+        let (mut relation, rows) = (self.lower(input, demand.clone())?, demand.rows_of(input));
         if aggregates.iter().any(|(_, call)| rounds_as_it_goes(call)) {
             let ids = relation.among(&demand.columns);
             relation = self.keep(relation, &ids)?.gathered(self.run);
         }
+        let Some(argument) = distinct_argument(aggregates) else {
+            return self.fold(relation, groups, aggregates, rows, step);
+        };
+        // Grouping by the argument first is quicker than a set for each group, and can spill even if there is only one.
+        let value = Column { id: aggregates[0].0.id, ty: argument.ty() };
+        let pairs = self.fold(relation, &[groups, &[(value, argument.clone())]].concat(), &[], rows, step.clone())?;
+        let over_pairs =
+            |call: &AggregateCall| AggregateCall { distinct: false, arguments: vec![value.into()], ..call.clone() };
+        let aggregates = Vec::from_iter(aggregates.iter().map(|(column, call)| (*column, over_pairs(call))));
+        self.fold(pairs, &Vec::from_iter(groups.iter().map(|(key, _)| (*key, (*key).into()))), &aggregates, rows, step)
+    }
+
+    /// The relation has about so many `rows`.
+    fn fold(
+        &self,
+        relation: Relation,
+        groups: &[(Column, Expr)],
+        aggregates: &[(Column, AggregateCall)],
+        rows: f64,
+        step: Step,
+    ) -> Result<Relation> {
         let mut compiler = self.compiler(&relation);
-        let keys = compiler.vectors(key_exprs())?;
+        let keys = compiler.vectors(groups.iter().map(|(_, key)| key))?;
         let mut inputs = Inputs { compiler, inputs: Vec::new(), sources: Vec::new(), most_rows: relation.most_rows };
         let recipes =
             aggregates.iter().map(|(column, call)| inputs.add(call, column.ty)).collect::<Result<Vec<_>>>()?;
 
         let selection = Selection { predicates: relation.pending, read: inputs.compiler.read() };
-        let rows = input.estimated_rows().min(relation.most_rows as f64) / operator::partitions(&relation.node) as f64;
-        let aggregation = Aggregation { selection, keys, inputs: inputs.inputs, rows, run: self.run.clone() };
+        let partitions = self.partitions_for(if groups.is_empty() { 1.0 } else { rows });
+        let rows = rows.min(relation.most_rows as f64) / operator::partitions(&relation.node) as f64;
+        let aggregation = Aggregation::new(selection, keys, inputs.inputs, rows, step);
         let shapes = aggregation.shapes();
         let column = |position: usize| Vector::column(position, shapes[position]);
         let result = |(input, fold): Slot| {
@@ -68,11 +101,11 @@ impl Lowering<'_> {
 
         let ids: Vec<ColumnId> = groups.iter().map(|it| it.0.id).chain(aggregates.iter().map(|it| it.0.id)).collect();
         let most_rows = if groups.is_empty() { 1 } else { relation.most_rows };
-        let folded = Relation::new(aggregation.over(relation.node), shapes, most_rows);
+        let folded = Relation::new(aggregation.over(relation.node, partitions), shapes, most_rows);
         Ok(folded.map(Vec::new(), outputs, self.run).named(&ids))
     }
 
-    pub(super) fn distinct_on(&self, input: &Plan, keys: &[Column], demand: Demand) -> Result<Relation> {
+    pub(super) fn distinct_on(&self, input: &Plan, keys: &[Column], demand: Demand, step: Step) -> Result<Relation> {
         let demand = Demand::columns(demand.columns.into_iter().chain(keys.iter().map(|key| key.id)));
         let relation = self.lower(input, demand.clone())?;
         let ids = relation.among(&demand.columns);
@@ -81,7 +114,7 @@ impl Lowering<'_> {
         let shapes: Vec<Shape> = positions.iter().map(|position| relation.shapes[*position]).collect();
         let (run, rows) = (self.run.clone(), input.estimated_rows().min(relation.most_rows as f64));
         let node = operator::node("DistinctOn", &relation.shapes, 1, vec![relation.node], move |inputs, _| {
-            let (mut grouper, mut memory) = (Grouper::new(&shapes, rows), run.budget.reservation());
+            let (mut grouper, mut memory) = (Grouper::new(&shapes, rows), step.budget.reservation());
             let (input, positions, run) = (operator::rows(&inputs[0], 0, &run), positions.clone(), run.clone());
             let firsts = move |batch: Result<Batch>| {
                 let batch = batch?;
@@ -96,15 +129,20 @@ impl Lowering<'_> {
 }
 
 impl<'p> Inputs<'p, '_> {
-    fn add(&mut self, call: &'p AggregateCall, ty: Type) -> Result<Recipe> {
+    fn add(&mut self, call: &'p AggregateCall, ty: Type) -> Result<Recipe<Slot>> {
         let source = (call.arguments.as_slice(), call.filter.as_ref(), call.distinct);
         let input = self.input(source)?;
         let shape = self.inputs[input].arguments.first().map(|argument| argument.shape);
         let name = call.function.name;
+        if matches!(name, "sum" | "avg")
+            && let Some(recipe) = self.rescaled(input, source, name == "avg")
+        {
+            return Ok(recipe);
+        }
         let native = match (name, shape) {
             ("count", _) => return self.count(input, source).map(Recipe::Plain),
             ("sum" | "avg", _) if ty == Type::Float8 => Some((Fold::FloatSum, Shape::of(ty))),
-            ("sum" | "avg", Some(shape)) => self.sum_shape(shape).map(|shape| (Fold::Sum, shape)),
+            ("sum" | "avg", Some(shape)) => sum_shape(shape, self.most_rows).map(|shape| (Fold::Sum, shape)),
             ("min", Some(shape)) => extreme_shape(shape).map(|shape| (Fold::Least, shape)),
             ("max", Some(shape)) => extreme_shape(shape).map(|shape| (Fold::Greatest, shape)),
             _ => None,
@@ -117,14 +155,35 @@ impl<'p> Inputs<'p, '_> {
         Ok(if name == "avg" { Recipe::Mean(value, count) } else { Recipe::Unless(value, count) })
     }
 
+    /// A sum has the greatest scale among its terms.
+    fn rescaled(&mut self, input: usize, source: Source<'p>, is_mean: bool) -> Option<Recipe<Slot>> {
+        let Input { filter, arguments, distinct: false, .. } = &self.inputs[input] else { return None };
+        let (Origin::Mixed(forms), filter) = (arguments.first()?.origin.clone(), filter.clone()) else { return None };
+        let shapes = [sum_shape(forms[0].shape, self.most_rows)?, extreme_shape(forms[1].shape)?];
+        let [numbers, scales] = [0, 1].map(|form| {
+            self.sources.iter().position(|known| *known == (source, Some(form))).unwrap_or_else(|| {
+                let arguments = vec![self.compiler.when_hot(forms[form].clone())];
+                self.inputs.push(Input { filter: filter.clone(), arguments, distinct: false, folds: Vec::new() });
+                self.sources.push((source, Some(form)));
+                self.inputs.len() - 1
+            })
+        });
+        let (sum, scale) = (self.fold(numbers, Fold::Sum, shapes[0]), self.fold(scales, Fold::Greatest, shapes[1]));
+        Some(Recipe::Rescaled { sum, scale, count: self.fold(numbers, Fold::Count, self.count_shape()), is_mean })
+    }
+
+    fn count_shape(&self) -> Shape {
+        Shape::bigint(Span::new(0, self.most_rows.into()), false)
+    }
+
     fn input(&mut self, source: Source<'p>) -> Result<usize> {
-        if let Some(known) = self.sources.iter().position(|known| *known == source) {
+        if let Some(known) = self.sources.iter().position(|known| *known == (source, None)) {
             return Ok(known);
         }
         let (arguments, filter, distinct) = source;
         let filter = filter.map(|filter| self.compiler.vector(filter)).transpose()?;
         self.inputs.push(Input { filter, arguments: self.compiler.vectors(arguments)?, distinct, folds: Vec::new() });
-        self.sources.push(source);
+        self.sources.push((source, None));
         Ok(self.inputs.len() - 1)
     }
 
@@ -141,16 +200,12 @@ impl<'p> Inputs<'p, '_> {
     fn count(&mut self, input: usize, (_, filter, distinct): Source<'p>) -> Result<Slot> {
         let as_rows = !distinct && self.inputs[input].arguments.iter().all(|argument| !argument.shape.nullable);
         let input = if as_rows { self.input((&[], filter, false))? } else { input };
-        Ok(self.fold(input, Fold::Count, Shape::bigint(Span::new(0, self.most_rows.into()), false)))
-    }
-
-    fn sum_shape(&self, term: Shape) -> Option<Shape> {
-        Shape::decimal(term.scale(), term.span?.times(Span::new(0, self.most_rows.into()))?, false)
+        Ok(self.fold(input, Fold::Count, self.count_shape()))
     }
 }
 
-impl Recipe {
-    fn follow(&self, ty: Type, result: &dyn Fn(Slot) -> Vector) -> Vector {
+impl<S: Copy> Recipe<S> {
+    pub fn follow(&self, ty: Type, result: &dyn Fn(S) -> Vector) -> Vector {
         match *self {
             Recipe::Plain(slot) => result(slot),
             Recipe::Unless(value, count) => {
@@ -167,8 +222,32 @@ impl Recipe {
                 });
                 mean.each_row(Shape::of(ty.base()), false)
             }
+            Recipe::Rescaled { sum, scale, count, is_mean } => {
+                let total = RowFunction::new(vec![result(sum), result(scale), result(count)], move |values, _| {
+                    let [Value::Numeric(sum), Value::Int(scale), Value::Int(count @ 1..)] = values else {
+                        return Ok(Value::Null);
+                    };
+                    let mantissa =
+                        sum.to_scaled(*scale as u16).ok_or_else(|| internal("a sum has outgrown its bounds"))?;
+                    let sum = Numeric::new(mantissa, *scale as u16);
+                    Ok(if is_mean { sum.div(&(*count).into())? } else { sum }.into())
+                });
+                total.each_row(Shape::of(ty.base()), false)
+            }
         }
     }
+}
+
+pub fn sum_shape(term: Shape, most_rows: i64) -> Option<Shape> {
+    Shape::decimal(term.scale(), term.span?.times(Span::new(0, most_rows.into()))?, false)
+}
+
+/// The one argument of aggregates that all take its distinct values, and all of them.
+fn distinct_argument(aggregates: &[(Column, AggregateCall)]) -> Option<&Expr> {
+    let [argument] = &aggregates.first()?.1.arguments[..] else { return None };
+    let takes_it =
+        |call: &AggregateCall| call.distinct && call.filter.is_none() && call.arguments == [argument.clone()];
+    aggregates.iter().all(|(_, call)| takes_it(call)).then_some(argument)
 }
 
 fn extreme_shape(value: Shape) -> Option<Shape> {

@@ -1,167 +1,130 @@
-//! Joins, by DataFusion's hash join: one table is built from the smaller side, and each partition of the other probes it.
+//! Joins. The table is built from the side that is likely to have fewer rows, once the sieves from above have thinned it.
 //!
-//! Both sides' keys are first brought to a form whose bits are equal where SQL says that the values are. A join with no
-//! keys gets a constant one. The build side's keys also fill a [`Sieve`] for the scan under the probe side.
+//! Both sides' keys are first brought to a form whose bits are equal where SQL says that the values are. The build side's
+//! keys also fill a [`Sieve`] for the scan under the probe side.
 
-use std::sync::Arc;
-
-use arrow::array::new_empty_array;
-use arrow::datatypes::DataType;
-use datafusion_common::{JoinSide, JoinType};
-use datafusion_physical_plan::joins::utils::{ColumnIndex, JoinFilter};
-use datafusion_physical_plan::joins::{HashJoinExecBuilder, PartitionMode};
-use weir_plan::{ColumnId, Expr, Join, JoinKind, Plan};
-use weir_types::{Result, Type, Value};
+use weir_plan::{ColumnId, ColumnSet, Expr, JoinKind, Plan};
+use weir_types::{Result, Type};
 
 use super::relation::place;
 use super::{Demand, Lowering, Relation};
-use crate::error::unwrap;
+use crate::join::{Join, Keys, Role, Side};
 use crate::kernel::{Predicates, Sieve, Vector, join_keys};
-use crate::operator::{self, Node, Predicate, column_at};
-use crate::shape::{Shape, schema};
+use crate::run::Step;
 
 /// A right side of fewer rows is built on whatever the size of the left, which keeps the left's order.
-const SMALL_ROWS: f64 = 50_000.0;
+const SMALL_ROWS: f64 = 20_000.0;
 
-/// One side of a join, in the role that it plays.
-struct Side<'p> {
+/// One side of a join.
+struct Input<'p> {
     plan: &'p Plan,
     keys: Vec<&'p Expr>,
-    /// Whether a row with no match shows in the result.
-    preserved: bool,
-    /// Whether its columns show in the result.
-    shown: bool,
+    role: Role,
+    demand: Demand,
+    /// An estimate.
+    rows: f64,
 }
 
 impl Lowering<'_> {
-    pub(super) fn join(&self, join: &Join, demand: &Demand) -> Result<Relation> {
-        let (build, probe) = sides(join);
+    pub(super) fn join(&self, join: &weir_plan::Join, demand: &Demand, step: Step) -> Result<Relation> {
         let read = Demand::columns(demand.columns.iter().copied()).reading(&join.predicates);
-        let demand_of = |side: &Side, other: &Side| {
-            let sieves = if side.shown && !other.preserved { demand.sieves.clone() } else { Vec::new() };
-            Demand { sieves, ..read.clone() }.reading(side.keys.iter().copied())
-        };
-        let (mut probe_demand, mut sieves) = (demand_of(&probe, &build), Vec::new());
-        for (index, key) in probe.keys.iter().enumerate().filter(|_| !probe.preserved) {
+        let [left, right] = inputs(join, &read, demand);
+        let builds_left = right.rows > SMALL_ROWS && right.rows > left.rows;
+        step.choose("Build Side", if builds_left { "outer" } else { "inner" });
+        let (build, mut probe) = if builds_left { (left, right) } else { (right, left) };
+        let mut sieves = Vec::new();
+        for (index, key) in probe.keys.iter().enumerate().filter(|_| !probe.role.preserved) {
             if let Some(column) = key.as_column().filter(|column| column.ty.is_integer() || column.ty == Type::Date) {
-                let sieve = Arc::new(Sieve::default());
-                probe_demand.sieves.push((column.id, sieve.clone()));
+                let keys = build.plan.estimated_distinct(build.keys[index]).min(build.rows);
+                let sieve = Sieve::new((keys / probe.plan.estimated_distinct(key)).min(1.0), false);
+                probe.demand.sieves.push((column.id, sieve.clone()));
                 sieves.push((index, sieve));
             }
         }
-        let inputs = [self.lower(build.plan, demand_of(&build, &probe))?, self.lower(probe.plan, probe_demand)?];
-        let ([mut built, probing], keys) = self.keyed(inputs, [&build.keys, &probe.keys], &read)?;
-        let sieves = sieves.into_iter().map(|(index, sieve)| (keys[index].0, sieve)).collect();
-        built.node = self.collected(&built, sieves);
+        let sides = [self.lower(build.plan, build.demand)?, self.lower(probe.plan, probe.demand)?];
+        let (sides, keys) = self.keyed(sides, [&build.keys, &probe.keys], &read)?;
+        let (ids, outputs) = columns(&sides, [build.role.shown, probe.role.shown], &demand.columns);
+        let (tested_ids, tested) = columns(&sides, [true; 2], &Demand::default().reading(&join.predicates).columns);
+        let column = |(at, (side, position)): (usize, &(Side, usize))| {
+            Vector::column(at, sides[*side as usize].shapes[*position])
+        };
+        let (scope, mut condition) =
+            (tested_ids.into_iter().zip(tested.iter().enumerate().map(column)), Predicates::default());
+        self.compiler_in(scope.collect()).vectors(&join.predicates)?.into_iter().for_each(|term| condition.push(term));
 
-        // The columns that DataFusion's join has to choose from: the build side's, then the probe side's.
-        let (mut shapes, mut outputs) = (Vec::new(), Vec::new());
-        for (side, relation, other) in [(&build, &built, &probe), (&probe, &probing, &build)] {
-            if side.shown {
-                let wanted = relation.among(&demand.columns).into_iter();
-                outputs.extend(wanted.map(|id| (id, shapes.len() + relation.positions[&id])));
-                let padded = |shape: &Shape| Shape { nullable: shape.nullable || other.preserved, ..*shape };
-                shapes.extend(relation.shapes.iter().map(padded));
-            }
-        }
-        let (ids, mut projection): (Vec<ColumnId>, Vec<usize>) = outputs.into_iter().unzip();
-        if projection.is_empty() {
-            projection.push(0);
-        }
-        let shapes: Vec<Shape> = projection.iter().map(|position| shapes[*position]).collect();
-        let filter = self.join_filter(&join.predicates, &built, &probing)?;
-        let on = keys.iter().map(|(build, probe)| (column_at(*build), column_at(*probe))).collect();
-        let node = HashJoinExecBuilder::new(built.node, probing.node, on, join_type(&build, &probe))
-            .with_partition_mode(PartitionMode::CollectLeft)
-            .with_filter(filter)
-            .with_projection(Some(projection))
-            .build_exec()
-            .map_err(unwrap)?;
-        let most_rows = built.most_rows.saturating_add(1).saturating_mul(probing.most_rows.saturating_add(1));
-        Ok(Relation::new(operator::adopt(node, &shapes, self.run), shapes, most_rows).named(&ids))
+        let [built, probing] = sides;
+        let most_rows = match (build.role.shown, probe.role.shown) {
+            (false, _) => probing.most_rows,
+            (_, false) => built.most_rows,
+            _ => built.most_rows.saturating_add(1).saturating_mul(probing.most_rows.saturating_add(1)),
+        };
+        let sieves = sieves.into_iter().map(|(index, sieve)| (keys[index][0], sieve)).collect();
+        let (keys, shapes) = (Keys::new(keys, [&built.shapes, &probing.shapes]), [built.shapes, probing.shapes]);
+        let join =
+            Join { build: build.role, probe: probe.role, shapes, keys, condition, tested, outputs, sieves, step };
+        let shapes = join.output_shapes();
+        Ok(Relation::new(join.over([built.node, probing.node]), shapes, most_rows).named(&ids))
     }
 
     /// Both sides with the columns that are read and with their keys, and the positions of each pair of keys.
-    fn keyed(&self, inputs: [Relation; 2], keys: [&[&Expr]; 2], read: &Demand) -> Result<([Relation; 2], Keys)> {
+    fn keyed(
+        &self,
+        inputs: [Relation; 2],
+        keys: [&[&Expr]; 2],
+        read: &Demand,
+    ) -> Result<([Relation; 2], Vec<[usize; 2]>)> {
         let [build, probe] = inputs;
         let (mut left, mut right) = (self.compiler(&build), self.compiler(&probe));
         let (left_ids, right_ids) = (build.among(&read.columns), probe.among(&read.columns));
         let mut left_outputs = left_ids.iter().map(|id| left.column(*id)).collect::<Result<Vec<_>>>()?;
         let mut right_outputs = right_ids.iter().map(|id| right.column(*id)).collect::<Result<Vec<_>>>()?;
-        let mut pairs = Vec::new();
+        let mut positions = Vec::new();
         for (a, b) in keys[0].iter().zip(keys[1]) {
-            pairs.push(join_keys(left.vector(a)?, right.vector(b)?));
+            let (a, b) = join_keys(left.vector(a)?, right.vector(b)?);
+            positions.push([place(&mut left_outputs, a), place(&mut right_outputs, b)]);
         }
-        if pairs.is_empty() {
-            let constant = Vector::constant(Value::Int(0), Type::Int8);
-            pairs.push((constant.clone(), constant));
-        }
-        let positions = pairs.into_iter().map(|(a, b)| (place(&mut left_outputs, a), place(&mut right_outputs, b)));
-        let positions = positions.collect();
         let build = build.map(left.read(), left_outputs, self.run).named(&left_ids);
         Ok(([build, probe.map(right.read(), right_outputs, self.run).named(&right_ids)], positions))
     }
-
-    /// The build side as one batch, whose columns at these positions fill these sieves.
-    fn collected(&self, build: &Relation, sieves: Vec<(usize, Arc<Sieve>)>) -> Node {
-        let run = self.run.clone();
-        operator::node("Collect", &build.shapes, 1, vec![build.node.clone()], move |inputs, _| {
-            let (collecting, sieves) = (operator::collect(inputs[0].clone(), run.clone()), sieves.clone());
-            operator::eventually(async move {
-                let batch = collecting.await?;
-                let none = new_empty_array(&DataType::Int64);
-                for (position, sieve) in sieves {
-                    sieve.fill(batch.as_ref().map_or(&none, |batch| &batch.columns[position]))?;
-                }
-                Ok(batch)
-            })
-        })
-    }
-
-    fn join_filter(&self, conditions: &[Expr], build: &Relation, probe: &Relation) -> Result<Option<JoinFilter>> {
-        if conditions.is_empty() {
-            return Ok(None);
-        }
-        let read = Demand::default().reading(conditions).columns;
-        let (mut scope, mut indices, mut shapes) = (Vec::new(), Vec::new(), Vec::new());
-        for (side, relation) in [(JoinSide::Left, build), (JoinSide::Right, probe)] {
-            for id in relation.among(&read) {
-                let index = relation.positions[&id];
-                scope.push((id, Vector::column(shapes.len(), relation.shapes[index])));
-                indices.push(ColumnIndex { index, side });
-                shapes.push(relation.shapes[index]);
-            }
-        }
-        let mut predicates = Predicates::default();
-        let terms = self.compiler_in(scope.into_iter().collect()).vectors(conditions)?;
-        terms.into_iter().for_each(|term| predicates.push(term));
-        Ok(Some(JoinFilter::new(Arc::new(Predicate { predicates, run: self.run.clone() }), indices, schema(&shapes))))
-    }
 }
 
-type Keys = Vec<(usize, usize)>;
-
-/// The side to build on, and the side to probe with.
-fn sides(join: &Join) -> (Side<'_>, Side<'_>) {
-    let (left_keys, right_keys) = join.keys.iter().map(|(left, right)| (left, right)).unzip();
-    let preserved = matches!(join.kind, JoinKind::Left | JoinKind::Full | JoinKind::Anti);
-    let left = Side { plan: &join.left, keys: left_keys, preserved, shown: true };
-    let shown = !matches!(join.kind, JoinKind::Semi | JoinKind::Anti);
-    let right = Side { plan: &join.right, keys: right_keys, preserved: join.kind == JoinKind::Full, shown };
-    let right_rows = join.right.estimated_rows();
-    if right_rows > SMALL_ROWS && right_rows > 2.0 * join.left.estimated_rows() { (left, right) } else { (right, left) }
+/// The left side and the right. A sieve from above goes to each side that has its column, or one equal to it.
+fn inputs<'p>(join: &'p weir_plan::Join, read: &Demand, above: &Demand) -> [Input<'p>; 2] {
+    let left = Role { preserved: matches!(join.kind, JoinKind::Left | JoinKind::Full | JoinKind::Anti), shown: true };
+    let right =
+        Role { preserved: join.kind == JoinKind::Full, shown: !matches!(join.kind, JoinKind::Semi | JoinKind::Anti) };
+    let keys: (Vec<_>, Vec<_>) = join.keys.iter().map(|(left, right)| (left, right)).unzip();
+    let (plans, roles, keys) = ([&*join.left, &*join.right], [left, right], [keys.0, keys.1]);
+    let own = |side: usize| {
+        let ids = plans[side].output_ids();
+        let is_thinned = roles[side].shown && !roles[1 - side].preserved;
+        Vec::from_iter(above.sieves.iter().filter(|(id, _)| is_thinned && ids.contains(id)).cloned())
+    };
+    let own = [own(0), own(1)];
+    [0, 1].map(|side| {
+        let mut sieves = own[side].clone();
+        for (key, other) in keys[side].iter().zip(&keys[1 - side]).filter_map(|(a, b)| a.as_column().zip(b.as_column()))
+        {
+            let equal =
+                own[1 - side].iter().filter(|(id, _)| *id == other.id && key.ty.is_integer() && other.ty.is_integer());
+            sieves.extend(equal.map(|(_, sieve)| (key.id, sieve.clone())));
+        }
+        let demand = Demand { sieves, ..read.clone() }.reading(keys[side].iter().copied());
+        Input {
+            plan: plans[side],
+            keys: keys[side].clone(),
+            role: roles[side],
+            rows: demand.rows_of(plans[side]),
+            demand,
+        }
+    })
 }
 
-/// DataFusion calls the build side the left.
-fn join_type(build: &Side, probe: &Side) -> JoinType {
-    match (build.preserved, probe.preserved) {
-        (false, _) if !probe.shown => JoinType::LeftSemi,
-        (true, _) if !probe.shown => JoinType::LeftAnti,
-        (_, false) if !build.shown => JoinType::RightSemi,
-        (_, true) if !build.shown => JoinType::RightAnti,
-        (false, false) => JoinType::Inner,
-        (true, false) => JoinType::Left,
-        (false, true) => JoinType::Right,
-        (true, true) => JoinType::Full,
-    }
+/// Those of the `wanted` columns that are on a side that is `shown`, each with its side and its position there.
+fn columns(sides: &[Relation; 2], shown: [bool; 2], wanted: &ColumnSet) -> (Vec<ColumnId>, Vec<(Side, usize)>) {
+    let each = [Side::Build, Side::Probe].into_iter().filter(|side| shown[*side as usize]).flat_map(|side| {
+        let relation = &sides[side as usize];
+        relation.among(wanted).into_iter().map(move |id| (id, (side, relation.positions[&id])))
+    });
+    each.unzip()
 }

@@ -3,29 +3,35 @@
 //! An error here that [`may_be_avoidable`](crate::error::may_be_avoidable) leaves the run to the row executor.
 
 mod aggregate;
+mod common;
 mod join;
 mod order;
 mod relation;
 mod scan;
 mod union;
+mod window;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use futures::StreamExt;
-use weir_exec::Inputs;
-use weir_plan::{Column, ColumnId, ColumnSet, Expr, Plan, SetOperator};
+use weir_exec::{Inputs, Probe, for_each_probed};
+use weir_plan::{Column, ColumnId, ColumnSet, CteId, Expr, Plan, SetOperator};
 use weir_types::arrow::ColumnReader;
 use weir_types::{Reservation, Result, Value};
 
+use self::common::Common;
 use self::relation::Relation;
 use crate::error::internal;
 use crate::kernel::{Compiler, Environment, Sieve, Subqueries, Vector};
 use crate::operator::{self, Rows};
 use crate::pool::wait;
-use crate::run::Run;
+use crate::run::{Run, Step};
 use crate::shape::Shape;
+
+/// Fewer rows are not worth a task of their own.
+const FEWEST_SHARED_ROWS: usize = 1024;
 
 pub struct Lowering<'a> {
     inputs: &'a Inputs<'a>,
@@ -33,6 +39,11 @@ pub struct Lowering<'a> {
     fallible: Cell<bool>,
     /// For the results of subqueries.
     memory: RefCell<Reservation>,
+    /// By the address of their nodes.
+    probes: HashMap<*const Plan, Arc<Probe>>,
+    /// The node that is being lowered.
+    current: Cell<*const Plan>,
+    commons: RefCell<HashMap<CteId, Arc<Common>>>,
 }
 
 /// What an operator asks of its input.
@@ -44,11 +55,18 @@ struct Demand {
     first: Option<usize>,
     /// A row whose column fails its sieve may be left out.
     sieves: Vec<(ColumnId, Arc<Sieve>)>,
+    /// Only of a sort: the rows that agree in so many of its first keys must be in one partition.
+    whole: usize,
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(inputs: &'a Inputs<'a>, run: &'a Arc<Run>) -> Lowering<'a> {
-        Lowering { inputs, run, fallible: Cell::new(false), memory: RefCell::new(run.budget.reservation()) }
+    pub fn new(plan: &Plan, inputs: &'a Inputs<'a>, run: &'a Arc<Run>) -> Lowering<'a> {
+        let (mut probes, mut unused) = (HashMap::new(), inputs.probes.iter());
+        if !inputs.probes.is_empty() {
+            for_each_probed(plan, &mut |node| probes.extend(unused.next().map(|it| (node as *const Plan, it.clone()))));
+        }
+        let (fallible, memory) = (Cell::new(false), RefCell::new(run.budget.reservation()));
+        Lowering { inputs, run, fallible, memory, probes, current: Cell::new(plan), commons: RefCell::default() }
     }
 
     /// These columns of the plan's rows, with their shapes. The work starts when the first batch is asked for.
@@ -68,20 +86,38 @@ impl<'a> Lowering<'a> {
     }
 
     fn lower(&self, plan: &Plan, demand: Demand) -> Result<Relation> {
+        let (outer, probe) = (self.current.replace(plan), self.probe());
+        let relation = self.lower_node(plan, demand, Step::new(self.run, probe.cloned()));
+        self.current.set(outer);
+        let relation = relation?;
+        let Some(probe) = probe else { return Ok(relation) };
+        let ids = Vec::from_iter(relation.positions.keys().copied());
+        let relation = self.keep(relation, &ids)?;
+        Ok(Relation { node: operator::metered(relation.node, &relation.shapes, probe.clone(), self.run), ..relation })
+    }
+
+    fn probe(&self) -> Option<&Arc<Probe>> {
+        self.probes.get(&self.current.get())
+    }
+
+    fn lower_node(&self, plan: &Plan, demand: Demand, step: Step) -> Result<Relation> {
         match plan {
-            Plan::Scan(scan) => self.scan(scan, &demand),
+            Plan::Scan(scan) => self.scan(scan, &demand, step),
             Plan::Values { columns, rows } => self.values(columns, rows),
             Plan::Filter { input, predicates } => {
                 let relation = self.lower(input, Demand { first: None, ..demand }.reading(predicates))?;
                 self.filter(relation, predicates)
             }
             Plan::Project { input, columns } => self.project(input, columns, demand),
-            Plan::Join(join) => self.join(join, &demand),
-            Plan::Aggregate { input, groups, aggregates } => self.aggregate(input, groups, aggregates),
-            Plan::DistinctOn { input, keys } => self.distinct_on(input, keys, demand),
-            Plan::Sort { input, keys } => self.sort(input, keys, demand),
+            Plan::Join(join) => self.join(join, &demand, step),
+            Plan::Aggregate { input, groups, aggregates } => self.aggregate(input, groups, aggregates, demand, step),
+            Plan::DistinctOn { input, keys } => self.distinct_on(input, keys, demand, step),
+            Plan::Sort { input, keys } => self.sort(input, keys, demand, step),
             Plan::Limit { input, limit, offset } => self.limit(input, limit.as_ref(), offset.as_ref(), demand),
             Plan::SetOperation { op: SetOperator::UnionAll, inputs, columns } => self.union(inputs, columns),
+            Plan::Window(window) => self.window(window, &demand, step),
+            Plan::With { id, definition, body } => self.with(*id, definition, body, demand, step),
+            Plan::CteScan(scan) => self.common(scan),
             _ => Err(internal("it accepted a plan that it cannot run")),
         }
     }
@@ -98,7 +134,8 @@ impl<'a> Lowering<'a> {
             |(column, expr): &&(Column, Expr)| demand.columns.contains(&column.id) || expr.as_column().is_none();
         let (ids, exprs): (Vec<ColumnId>, Vec<&Expr>) =
             columns.iter().filter(wanted).map(|(column, expr)| (column.id, expr)).unzip();
-        let relation = self.lower(input, Demand { columns: ColumnSet::new(), ..demand }.reading(exprs.clone()))?;
+        let relation =
+            self.lower(input, Demand { first: demand.first, ..demand.beneath(columns) }.reading(exprs.clone()))?;
         let mut compiler = self.compiler(&relation);
         let outputs = compiler.vectors(exprs)?;
         if let Some(positions) = outputs.iter().map(Vector::as_column).collect::<Option<Vec<usize>>>() {
@@ -120,10 +157,13 @@ impl<'a> Lowering<'a> {
 
     fn compiler_in(&self, scope: BTreeMap<ColumnId, Vector>) -> Compiler<'_> {
         let Inputs { parameters, context, .. } = *self.inputs;
-        Compiler::new(
-            Environment { parameters, context, run: self.run, subqueries: self, fallible: &self.fallible },
-            scope,
-        )
+        let (run, fallible, probe) = (self.run, &self.fallible, self.probe());
+        Compiler::new(Environment { parameters, context, run, subqueries: self, fallible, probe }, scope)
+    }
+
+    /// How many partitions are worth having for about so many rows.
+    fn partitions_for(&self, rows: f64) -> usize {
+        if rows > FEWEST_SHARED_ROWS as f64 { self.run.pool.threads() } else { 1 }
     }
 
     fn value(&self, expr: &Expr) -> Result<Value> {
@@ -152,6 +192,22 @@ impl Subqueries for Lowering<'_> {
 impl Demand {
     fn columns(ids: impl IntoIterator<Item = ColumnId>) -> Demand {
         Demand { columns: ids.into_iter().collect(), ..Demand::default() }
+    }
+
+    /// Its sieves, for the input of a node that outputs these `columns`.
+    fn beneath(&self, columns: &[(Column, Expr)]) -> Demand {
+        let source = |id: &ColumnId| columns.iter().find(|(column, _)| column.id == *id)?.1.as_column();
+        let sieves = self.sieves.iter().filter_map(|(id, sieve)| Some((source(id)?.id, sieve.clone())));
+        Demand { sieves: sieves.collect(), ..Demand::default() }
+    }
+
+    /// An estimate of the rows of a plan that pass its sieves. Two on one column often come of the same cause.
+    fn rows_of(&self, plan: &Plan) -> f64 {
+        let mut shares = BTreeMap::new();
+        for (id, sieve) in &self.sieves {
+            shares.entry(id).and_modify(|least| *least = sieve.share.min(*least)).or_insert(sieve.share);
+        }
+        (plan.estimated_rows() * shares.values().product::<f64>()).max(1.0)
     }
 
     fn reading<'e>(mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Demand {

@@ -1,49 +1,47 @@
-//! Sorting and limits, by DataFusion's operators. Each partition is sorted alone, or keeps only its first rows under
-//! a limit, and the partitions are then merged.
+//! Sorts, and limits by DataFusion's operator.
 
 use std::sync::Arc;
 
-use arrow::array::Int64Array;
-use arrow::compute::SortOptions;
-use datafusion_physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion_physical_plan::limit::GlobalLimitExec;
-use datafusion_physical_plan::sorts::sort::SortExec;
-use datafusion_physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
-use futures::{StreamExt, TryStreamExt};
-use weir_plan::{Direction, Expr, Plan, SortKey};
-use weir_types::{Error, Result};
+use weir_plan::{Expr, Plan, SortKey};
+use weir_types::{Error, Result, Type};
 
 use super::relation::place;
 use super::{Demand, Lowering, Relation};
-use crate::error::internal;
-use crate::kernel::sort_key;
-use crate::operator::{self, Node, column_at};
-use crate::shape::{Shape, Span};
+use crate::kernel::{Sieve, sort_key};
+use crate::operator;
+use crate::run::Step;
+use crate::sort::Sort;
 
-/// Past this, keeping the first rows in a heap is slower than sorting them all.
-const MOST_HEAP_ROWS: usize = 100_000;
-/// A row's number has its partition above this many bits.
-const ROW_BITS: u32 = 40;
+/// Past this, the first rows are found by sorting them all, which can spill.
+const MOST_TOP_ROWS: usize = 100_000;
 
 impl Lowering<'_> {
-    pub(super) fn sort(&self, input: &Plan, keys: &[SortKey], demand: Demand) -> Result<Relation> {
-        let read = demand.columns.iter().copied().chain(keys.iter().map(|key| key.column.id));
-        let relation = self.lower(input, Demand::columns(read))?;
+    pub(super) fn sort(&self, input: &Plan, keys: &[SortKey], demand: Demand, step: Step) -> Result<Relation> {
+        let first = demand.first.filter(|first| (1..=MOST_TOP_ROWS).contains(first));
+        let mut beneath = Demand::columns(demand.columns.iter().copied().chain(keys.iter().map(|key| key.column.id)));
+        // The key of a float is not the integer that is stored.
+        let leading =
+            keys.first().filter(|key| first.is_some() && !matches!(key.column.ty, Type::Float4 | Type::Float8));
+        beneath.sieves.extend(leading.map(|key| (key.column.id, Sieve::new(1.0, key.direction.nulls_first))));
+        let sieve = beneath.sieves.first().map(|(_, sieve)| sieve.clone());
+        let relation = self.lower(input, beneath)?;
+
         let (mut compiler, ids) = (self.compiler(&relation), relation.among(&demand.columns));
         let mut outputs = ids.iter().map(|id| compiler.column(*id)).collect::<Result<Vec<_>>>()?;
-        let mut order = Vec::new();
-        for SortKey { column, direction: Direction { descending, nulls_first } } in keys {
-            let position = place(&mut outputs, sort_key(compiler.column(column.id)?));
-            let options = SortOptions { descending: *descending, nulls_first: *nulls_first };
-            order.push(PhysicalSortExpr::new(column_at(position), options));
-        }
-        order.push(PhysicalSortExpr::new_default(column_at(outputs.len())));
-        let order = LexOrdering::new(order).ok_or_else(|| internal("a sort has no keys"))?;
-        let relation = self.numbered(relation.map(compiler.read(), outputs, self.run).named(&ids));
-        let first = demand.first.filter(|first| (1..=MOST_HEAP_ROWS).contains(first));
-        let sorted = SortExec::new(order.clone(), relation.node).with_preserve_partitioning(true).with_fetch(first);
-        let node = Arc::new(SortPreservingMergeExec::new(order, Arc::new(sorted)).with_fetch(first));
-        Ok(Relation { node: operator::adopt(node, &relation.shapes, self.run), ..relation })
+        let key = |key: &SortKey| Ok((place(&mut outputs, sort_key(compiler.column(key.column.id)?)), key.direction));
+        let keys = keys.iter().map(key).collect::<Result<Vec<_>>>()?;
+        let relation = relation.map(compiler.read(), outputs, self.run).named(&ids);
+        let sieve = sieve.filter(|_| {
+            Some(relation.shapes[keys[0].0]).is_some_and(|key| key.is_stored_as_integer() && !key.is_wide())
+        });
+        step.choose("Sort Method", if first.is_some() { "top-N" } else { "whole" });
+        let sort = Sort { keys, shapes: relation.shapes.clone(), step };
+        let node = match first {
+            Some(first) => sort.first(relation.node, first, sieve),
+            None => sort.over(relation.node, self.partitions_for(input.estimated_rows()), demand.whole),
+        };
+        Ok(Relation { node, ..relation })
     }
 
     pub(super) fn limit(
@@ -66,25 +64,5 @@ impl Lowering<'_> {
     fn row_count(&self, expr: Option<&Expr>) -> Result<Option<usize>> {
         let count = expr.map(|expr| self.value(expr)).transpose()?.and_then(|count| count.as_int());
         count.map(usize::try_from).transpose().map_err(|_| Error::unsupported("a negative number of rows"))
-    }
-
-    /// Adds a column that rises from row to row. As the last key, it makes DataFusion's sort keep ties in their order.
-    fn numbered(&self, mut relation: Relation) -> Relation {
-        relation.shapes.push(Shape::bigint(Span::BIGINT, false));
-        let (run, partitions) = (self.run.clone(), operator::partitions(&relation.node));
-        let start = move |inputs: &[Node], partition: usize| {
-            let mut next = (partition as i64) << ROW_BITS;
-            let numbered = operator::rows(&inputs[0], partition, &run).map_ok(move |mut batch| {
-                let numbers = next..next + batch.rows as i64;
-                next = numbers.end;
-                batch.columns.push(Arc::new(Int64Array::from_iter_values(numbers)));
-                batch
-            });
-            numbered.boxed()
-        };
-        Relation {
-            node: operator::node("Number", &relation.shapes, partitions, vec![relation.node], start),
-            ..relation
-        }
     }
 }

@@ -8,20 +8,19 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use weir_plan::{Column, ColumnId, Comparison, Expr, Scan};
-use weir_storage::{Bounds, Part};
+use weir_storage::{Bounds, Part, Slice};
 use weir_types::{Result, Value};
 
-use super::{Demand, Lowering, Relation};
+use super::{Demand, FEWEST_SHARED_ROWS, Lowering, Relation};
 use crate::batch::Batch;
 use crate::kernel::{Origin, Predicates, Vector, array_of};
 use crate::operator::{self, Node, Reader, Test};
+use crate::pool::wait;
+use crate::run::{BATCH_ROWS, Step};
 use crate::shape::{Shape, Span};
 
-/// Fewer rows are not worth a task of their own.
-const FEWEST_SHARED_ROWS: usize = 1024;
-
 impl Lowering<'_> {
-    pub(super) fn scan(&self, scan: &Scan, demand: &Demand) -> Result<Relation> {
+    pub(super) fn scan(&self, scan: &Scan, demand: &Demand, step: Step) -> Result<Relation> {
         let table = self.inputs.table(scan.table.id)?;
         let mut parts = table.parts(self.inputs.snapshot);
         let wanted = demand.clone().reading(&scan.filter).columns;
@@ -34,12 +33,14 @@ impl Lowering<'_> {
         // Those that only the filter reads come last, and may never be expanded.
         columns.sort_by_key(|(_, id)| !demand.columns.contains(id));
         let (stored, ids): (Vec<usize>, Vec<ColumnId>) = columns.into_iter().unzip();
+        let is_bounded = |column: &usize| Shape::of(table.types()[*column]).is_stored_as_integer();
+        self.prepare(&parts, stored.iter().copied().filter(is_bounded).collect())?;
         let mut shapes = Vec::new();
         for column in &stored {
             self.inputs.context.interrupt().check()?;
             let ty = table.types()[*column];
             // Bounds are found when first asked for, and those of text are dear.
-            shapes.push(if Shape::of(ty).is_stored_as_integer() {
+            shapes.push(if is_bounded(column) {
                 Shape::of_bounds(ty, &parts.iter().map(|part| part.bounds(*column)).collect::<Vec<_>>())
             } else {
                 Shape { nullable: !scan.table.columns[*column].not_null, ..Shape::of(ty) }
@@ -48,18 +49,43 @@ impl Lowering<'_> {
         let mut tests = self.tests(scan, demand, &ids, &shapes)?;
         // No row must be spared an error that it would raise, so the first condition that can fail stays in its place.
         let later = tests.split_off(tests.iter().take_while(|test| !test.term.fallible).count());
+        let all = parts.iter().map(Part::rows).sum::<usize>();
         for Test { term, .. } in &tests {
             parts.retain(|part| may_hold(term, &shapes, |position| part.bounds(stored[position])));
         }
         let outputs = ids.iter().filter(|id| !later.is_empty() || demand.columns.contains(id)).count();
         let mark = (!tests.is_empty()).then(|| Vector::column(outputs, Shape::boolean(false)));
         let rows = parts.iter().map(Part::rows).sum::<usize>();
-        let reader = Reader { stored, shapes, tests, outputs, run: self.run.clone() };
+        if rows < all {
+            step.count("Rows Skipped", all - rows);
+        }
+        if tests.iter().any(|test| test.sieve.is_some()) {
+            step.count("Sieves", tests.iter().filter(|test| test.sieve.is_some()).count());
+        }
+        // Strings are dear to expand, so they are read for as few rows as can be.
+        tests.sort_by_key(|test| test.reads.iter().any(|position| !shapes[*position].is_stored_as_integer()));
+        let reader = Reader { stored, shapes, tests, outputs, step };
         let shapes = reader.output_shapes();
         let node = reader.over(share(parts, rows, self.run.pool.threads()));
         let mut relation = Relation::new(node, shapes, rows as i64).named(&ids[..outputs]);
         mark.into_iter().chain(later.into_iter().map(|test| test.term)).for_each(|term| relation.pending.push(term));
         Ok(relation)
+    }
+
+    /// The bounds of the data take in the rows that are not merged yet. If those are many, all threads go through them.
+    fn prepare(&self, parts: &[Part], columns: Arc<[usize]>) -> Result<()> {
+        let work = |part: &Part| columns.iter().map(|column| part.unprepared(*column)).sum::<usize>();
+        let parts = Arc::new(Vec::from_iter(parts.iter().filter(|part| work(part) > 0).cloned()));
+        if parts.iter().map(work).sum::<usize>() < BATCH_ROWS {
+            return Ok(());
+        }
+        let threads = self.run.pool.threads();
+        let share = |first: usize| {
+            let (parts, columns, run) = (parts.clone(), columns.clone(), self.run.clone());
+            let prepare = move |part: &Part| run.check().map(|()| columns.iter().for_each(|it| part.prepare(*it)));
+            async move { parts.iter().skip(first).step_by(threads).try_for_each(prepare) }
+        };
+        wait(self.run.pool.run_all((0..threads).map(share)), self.inputs.context.interrupt())?.map(drop)
     }
 
     /// The scan's conditions and then its sieves, over the columns `ids`.
@@ -72,11 +98,16 @@ impl Lowering<'_> {
             // A term that has merged with the one before reads the same column.
             reads.resize(terms.terms().len(), compiler.read());
         }
-        let sieves = demand.sieves.iter().filter_map(|(id, sieve)| {
+        let mut sieves = Vec::from_iter(&demand.sieves);
+        sieves.sort_by(|(_, a), (_, b)| a.share.total_cmp(&b.share));
+        let sieves = sieves.into_iter().filter_map(|(id, sieve)| {
             let position = ids.iter().position(|own| own == id)?;
-            Some((sieve.clone().test(column(position)), vec![position]))
+            let shape = Some(shapes[position]).filter(|shape| shape.is_stored_as_integer() && !shape.is_wide())?;
+            let term = sieve.clone().test(Vector::column(position, shape));
+            Some(Test { term, reads: vec![position], sieve: Some(sieve.clone()) })
         });
-        Ok(terms.terms().iter().cloned().zip(reads).chain(sieves).map(|(term, reads)| Test { term, reads }).collect())
+        let own = terms.terms().iter().cloned().zip(reads).map(|(term, reads)| Test { term, reads, sieve: None });
+        Ok(own.chain(sieves).collect())
     }
 
     pub(super) fn values(&self, columns: &[Column], rows: &[Vec<Expr>]) -> Result<Relation> {
@@ -98,27 +129,30 @@ impl Lowering<'_> {
 }
 
 /// Cuts the parts into runs of about as many rows. There is always at least one.
-fn share(parts: Vec<Part>, rows: usize, threads: usize) -> Vec<Arc<[Part]>> {
+fn share(parts: Vec<Part>, rows: usize, threads: usize) -> Vec<Vec<(Part, Vec<Slice>)>> {
     let runs = threads.min(rows / FEWEST_SHARED_ROWS).max(1);
-    let (mut shares, mut before) = (vec![Vec::new(); runs], 0);
+    let (mut shares, mut before) = (Vec::from_iter((0..runs).map(|_| Vec::<(Part, Vec<Slice>)>::new())), 0);
     for part in parts {
-        let middle = before + part.rows() / 2;
-        before += part.rows();
-        shares[(middle * runs / rows.max(1)).min(runs - 1)].push(part);
+        let mut last = None;
+        for slice in part.slices(BATCH_ROWS) {
+            let run = ((before + slice.rows() / 2) * runs / rows).min(runs - 1);
+            before += slice.rows();
+            match shares[run].last_mut().filter(|_| last == Some(run)) {
+                Some((_, slices)) => slices.push(slice),
+                None => shares[run].push((part.clone(), vec![slice])),
+            }
+            last = Some(run);
+        }
     }
     if rows > 0 {
         shares.retain(|share| !share.is_empty());
     }
-    shares.into_iter().map(Arc::from).collect()
+    shares
 }
 
 /// Whether `term` may be true of a row of a part, whose column at each position has these `bounds`.
 fn may_hold(term: &Vector, shapes: &[Shape], bounds: impl Fn(usize) -> Bounds) -> bool {
-    let overlaps = |position: usize, span: Span| {
-        let Bounds { min: Some(min), max: Some(max), .. } = bounds(position) else { return false };
-        let ends = shapes[position].stored_integer(&min).zip(shapes[position].stored_integer(&max));
-        ends.is_none_or(|(min, max)| !Span::new(min, max).intersection(span).is_empty())
-    };
+    let overlaps = |position: usize, span: Span| shapes[position].may_reach(&bounds(position), span);
     match &term.origin {
         Origin::Constant(value) => value.as_bool() == Some(true),
         Origin::Within(vector, span) => vector.as_column().is_none_or(|position| overlaps(position, *span)),

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use futures::channel::mpsc;
-use futures::{StreamExt, TryStreamExt, stream};
-use tokio::sync::Semaphore;
-use weir_types::{Reservation, Result};
+use futures::future::BoxFuture;
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore};
+use weir_types::Result;
 
-use super::{Node, Rows, node, partitions, rows};
-use crate::batch::Batch;
+use super::{Node, Rows, after, node, partitions, rows};
 use crate::error::internal;
+use crate::pool::once;
 use crate::run::Run;
 use crate::shape::Shape;
 
@@ -36,26 +38,33 @@ pub fn in_order(input: &Node, run: &Arc<Run>) -> Rows {
     stream::once(start).try_flatten().boxed()
 }
 
-/// All the rows of a node, as one batch if there are any.
-pub async fn collect(input: Node, run: Arc<Run>) -> Result<Option<Batch>> {
-    async fn hold(mut rows: Rows, mut memory: Reservation) -> Result<(Vec<Batch>, Reservation)> {
-        let mut batches = Vec::new();
-        while let Some(batch) = rows.try_next().await? {
-            // Once for the batch, and once for its copy in the whole.
-            memory.grow(2 * batch.size())?;
-            batches.push(batch);
-        }
-        Ok((batches, memory))
-    }
-    let start = |partition| run.pool.spawn(hold(rows(&input, partition, &run), run.budget.reservation()));
-    let tasks = (0..partitions(&input)).map(start).collect::<Result<Vec<_>>>()?;
-    let (mut batches, mut reservations) = (Vec::new(), Vec::new());
-    for task in tasks {
-        let (held, memory) = task.await?;
-        batches.extend(held);
-        reservations.push(memory);
-    }
-    Batch::concatenate(&batches)
+/// What `read` makes of each partition's rows, in a task of its own.
+pub fn each_partition<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    input: &Node,
+    run: &Arc<Run>,
+    read: impl Fn(Rows) -> F,
+) -> BoxFuture<'static, Result<Vec<T>>> {
+    run.pool.run_all((0..partitions(input)).map(|partition| read(rows(input, partition, run))))
+}
+
+/// An operator that does its `work` once, when any partition is first read. That gives the rows of the first partitions.
+pub fn dealt<F: Future<Output = Result<Vec<Rows>>> + Send + 'static>(
+    name: &'static str,
+    shapes: &[Shape],
+    count: usize,
+    input: Node,
+    work: impl Fn(Node) -> F + Send + Sync + 'static,
+) -> Node {
+    let shared = Arc::new((work, OnceCell::new()));
+    node(name, shapes, count, vec![input], move |inputs, partition| {
+        let (shared, input) = (shared.clone(), inputs[0].clone());
+        after(async move {
+            let (work, done) = &*shared;
+            let all = once(done, || work(input).map_ok(Mutex::new)).await.as_ref().map_err(Clone::clone)?;
+            let (none, mut all) = (|| stream::empty().boxed(), all.lock());
+            Ok(all.get_mut(partition).map_or_else(none, |own| std::mem::replace(own, none())))
+        })
+    })
 }
 
 fn read_ahead(mut rows: Rows, bytes: usize, run: &Run) -> Result<Rows> {

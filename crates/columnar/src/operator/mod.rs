@@ -4,13 +4,16 @@
 //! whatever brings partitions together does so in that order. So rows arrive as they do on the row executor, whichever
 //! thread is quicker, and ties, `LIMIT` and `string_agg` come out the same.
 
+mod coalesce;
 mod gather;
 mod map;
-mod predicate;
+mod meter;
 mod scan;
 
 use std::fmt;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
 
 use datafusion_common::DataFusionError;
 use datafusion_common::tree_node::TreeNodeRecursion;
@@ -24,9 +27,10 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use weir_types::Result;
 
-pub use gather::{collect, gather, in_order};
+pub use coalesce::coalesced;
+pub use gather::{dealt, each_partition, gather, in_order};
 pub use map::{Selection, map};
-pub use predicate::Predicate;
+pub use meter::metered;
 pub use scan::{Reader, Test};
 
 use crate::batch::Batch;
@@ -37,8 +41,8 @@ use crate::shape::{Shape, schema};
 pub type Node = Arc<dyn ExecutionPlan>;
 pub type Rows = BoxStream<'static, Result<Batch>>;
 
-/// A task lets the others run after this many batches, which is well under a millisecond of simple work.
-const BATCHES_PER_TURN: usize = 16;
+/// A task lets the others run after so long.
+const TURN: Duration = Duration::from_millis(2);
 
 /// An operator whose partitions `start` gives, from its inputs and the partition's number. It must do no work until
 /// the rows are asked for.
@@ -73,16 +77,36 @@ pub fn partitions(node: &Node) -> usize {
 
 /// The rows of one partition, in batches that are not empty. They must be read on the pool.
 pub fn rows(node: &Node, partition: usize, run: &Arc<Run>) -> Rows {
-    let (node, context, run) = (node.clone(), run.task_context.clone(), run.clone());
-    let batches = stream::once(async move { node.execute(partition, context) }).try_flatten();
-    let taking_turns = batches.enumerate().then(|(count, batch)| async move {
-        if (count + 1).is_multiple_of(BATCHES_PER_TURN) {
-            tokio::task::yield_now().await;
-        }
-        batch
+    let (node, context) = (node.clone(), run.task_context.clone());
+    let batches = after(async move {
+        Ok(match node.downcast_ref::<Operator>() {
+            Some(own) => (own.start)(&own.inputs, partition),
+            None => node.execute(partition, context).map_err(unwrap)?.map_ok(Batch::from).map_err(unwrap).boxed(),
+        })
     });
-    let checked = taking_turns.map(move |batch| run.check().and(batch.map(Batch::from).map_err(unwrap)));
-    checked.try_filter(|batch| std::future::ready(batch.rows > 0)).boxed()
+    paced(batches, run)
+}
+
+/// The batches that are not empty. Between any two, it may let other tasks run, or find that the query has been stopped.
+pub fn paced(mut batches: Rows, run: &Arc<Run>) -> Rows {
+    let (run, mut turn) = (run.clone(), Instant::now());
+    let next = move |context: &mut Context<'_>| loop {
+        if turn.elapsed() > TURN {
+            context.waker().wake_by_ref();
+            turn = Instant::now();
+            return Poll::Pending;
+        }
+        match ready!(batches.poll_next_unpin(context)).map(|batch| run.check().and(batch)) {
+            Some(Ok(Batch { rows: 0, .. })) => {}
+            other => return Poll::Ready(other),
+        }
+    };
+    stream::poll_fn(next).boxed()
+}
+
+/// The rows that `work` gives once it is done.
+pub fn after(work: impl Future<Output = Result<Rows>> + Send + 'static) -> Rows {
+    stream::once(work).try_flatten().boxed()
 }
 
 /// The rows of the batches that `work` gives once it is done.
@@ -135,6 +159,7 @@ impl ExecutionPlan for Operator {
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream, DataFusionError> {
         let schema = self.schema();
         let batches = (self.start)(&self.inputs, partition)
+            .try_filter(|batch| std::future::ready(batch.rows > 0))
             .map(move |batch| batch.and_then(|batch| batch.into_record_batch(&schema)).map_err(wrap));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }

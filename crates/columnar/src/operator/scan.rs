@@ -10,14 +10,15 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, BooleanArray, NullArray, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use weir_storage::{Part, Slice};
 use weir_types::Result;
 
-use super::{Node, node};
+use super::{Node, coalesced, node};
 use crate::batch::Batch;
-use crate::kernel::{Frame, Origin, Vector, true_rows};
+use crate::kernel::{Frame, Origin, Sieve, Vector, true_rows};
 use crate::lanes;
-use crate::run::{BATCH_ROWS, Run};
+use crate::run::Step;
 use crate::shape::Shape;
 
 /// A condition is tested on the rows that are left alone, if those are fewer than one in this many.
@@ -32,13 +33,15 @@ pub struct Reader {
     pub tests: Vec<Test>,
     /// So many of the first positions are given. If there are tests, one more column says which rows have passed.
     pub outputs: usize,
-    pub run: Arc<Run>,
+    pub step: Step,
 }
 
 /// A condition that no row can make fail, and the positions that it reads.
 pub struct Test {
     pub term: Vector,
     pub reads: Vec<usize>,
+    /// Set if that is what it asks.
+    pub sieve: Option<Arc<Sieve>>,
 }
 
 /// What a test says of each entry of a part's dictionary, and of null.
@@ -65,20 +68,30 @@ impl Reader {
         self.shapes[..self.outputs].iter().copied().chain(mark).collect()
     }
 
-    /// One partition for each share.
-    pub fn over(self, shares: Vec<Arc<[Part]>>) -> Node {
-        let reader = Arc::new(self);
-        node("Scan", &reader.output_shapes(), shares.len(), Vec::new(), move |_, partition| {
-            let (reader, parts) = (reader.clone(), shares[partition].clone());
-            stream::iter((0..parts.len()).flat_map(move |index| reader.clone().batches(&parts[index]))).boxed()
+    /// One partition for each share, which lists parts with some of their slices.
+    pub fn over(self, shares: Vec<Vec<(Part, Vec<Slice>)>>) -> Node {
+        let (reader, count, shares) = (Arc::new(self), shares.len(), Mutex::new(shares));
+        node("Scan", &reader.output_shapes(), count, Vec::new(), move |_, partition| {
+            let (reader, parts) = (reader.clone(), std::mem::take(&mut shares.lock()[partition]));
+            let is_thinned = !reader.tests.is_empty();
+            let batches =
+                stream::iter(parts.into_iter().flat_map(move |(part, slices)| reader.clone().batches(&part, slices)));
+            if is_thinned { coalesced(batches.boxed()) } else { batches.boxed() }
         })
     }
 
-    fn batches(self: Arc<Self>, part: &Part) -> impl Iterator<Item = Result<Batch>> + use<> {
+    fn batches(self: Arc<Self>, part: &Part, mut slices: Vec<Slice>) -> impl Iterator<Item = Result<Batch>> + use<> {
+        if self.tests.iter().any(|test| self.is_sieved_out(test, part)) {
+            self.step.count("Rows Skipped", slices.drain(..).map(|slice| slice.rows()).sum());
+        }
         let verdicts: Result<Vec<_>> = self.tests.iter().map(|test| self.verdict(test, part)).collect();
-        part.slices(BATCH_ROWS)
-            .into_iter()
-            .map(move |slice| self.batch(&slice, verdicts.as_ref().map_err(Clone::clone)?))
+        slices.into_iter().map(move |slice| self.batch(&slice, verdicts.as_ref().map_err(Clone::clone)?))
+    }
+
+    fn is_sieved_out(&self, test: &Test, part: &Part) -> bool {
+        let (Some(sieve), [position]) = (&test.sieve, &test.reads[..]) else { return false };
+        let bounds = part.bounds(self.stored[*position]);
+        !(sieve.wants_null && bounds.has_nulls) && !self.shapes[*position].may_reach(&bounds, sieve.span())
     }
 
     fn verdict(&self, test: &Test, part: &Part) -> Result<Option<Verdict>> {
@@ -86,7 +99,7 @@ impl Reader {
         let Some(entries) = part.dictionary(self.stored[position]) else { return Ok(None) };
         let judge = |array: ArrayRef| {
             let columns = vec![array; position + 1];
-            let truths = test.term.evaluate(&mut Frame::new(&columns, columns[0].len(), &self.run), None);
+            let truths = test.term.evaluate(&mut Frame::new(&columns, columns[0].len(), &self.step.run), None);
             truths.map(|truths| true_rows(&truths))
         };
         let null = self.shapes[position].nullable && judge(new_null_array(entries.data_type(), 1))?.value(0);
@@ -97,7 +110,8 @@ impl Reader {
         let unread: ArrayRef = Arc::new(NullArray::new(0));
         let columns = vec![unread.clone(); self.stored.len()];
         let (mut left, mut unanswered) = (Candidates { slice, picks: None, passed: None, columns, unread }, Vec::new());
-        for (test, verdict) in self.tests.iter().zip(verdicts) {
+        let is_asked = |test: &Test| test.sieve.as_ref().is_none_or(|sieve| sieve.is_worth_asking());
+        for (test, verdict) in self.tests.iter().zip(verdicts).filter(|(test, _)| is_asked(test)) {
             match self.packed(test, verdict.as_ref(), slice) {
                 Some(truths) => left.pass(&truths),
                 None => unanswered.push(test),
@@ -108,13 +122,16 @@ impl Reader {
             if left.rows() == 0 {
                 break;
             }
-            self.run.check()?;
+            self.step.run.check()?;
             test.reads.iter().try_for_each(|position| left.read(*position, self.stored[*position]))?;
-            let mut frame = Frame::new(&left.columns, left.rows(), &self.run);
+            let mut frame = Frame::new(&left.columns, left.rows(), &self.step.run);
             let truths = test.term.evaluate(&mut frame, left.passed.as_ref())?;
             left.pass(&true_rows(&truths));
         }
         left.narrow(FEW_TO_KEEP);
+        if left.rows() == 0 {
+            return Ok(Batch::default());
+        }
         (0..self.outputs).try_for_each(|position| left.read(position, self.stored[position]))?;
         let (rows, mut columns) = (left.rows(), left.columns);
         columns.truncate(self.outputs);
@@ -129,7 +146,13 @@ impl Reader {
         match (verdict, &test.term.origin) {
             (Some(verdict), _) => slice.among(self.stored[test.reads[0]], &verdict.entries, verdict.null),
             (None, Origin::Within(vector, span)) => slice.within(self.stored[vector.as_column()?], span.min, span.max),
-            _ => None,
+            _ => {
+                let position = *test.reads.first()?;
+                let is_range =
+                    |sieve: &&Arc<Sieve>| sieve.is_range() && !(sieve.wants_null && self.shapes[position].nullable);
+                let span = test.sieve.as_ref().filter(is_range)?.span();
+                slice.within(self.stored[position], span.min, span.max)
+            }
         }
     }
 }

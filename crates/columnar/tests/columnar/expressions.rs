@@ -54,9 +54,9 @@ impl Sample {
     }
 }
 
-/// Compares the engines on the expression that `build` makes from each of so many seeds.
+/// Compares the engines on the expression that `build` makes from each of so many seeds, with and without machine code.
 pub fn check(seeds: u64, build: impl Fn(&mut Sample) -> Expr) {
-    for seed in 0..seeds {
+    for (seed, is_native) in (0..seeds).flat_map(|seed| [(seed, false), (seed, true)]) {
         let mut sample = Sample { rng: Rng::with_seed(seed), columns: Vec::new(), rows: vec![Vec::new(); ROWS] };
         let expr = build(&mut sample);
         let zone = TimeZone::fixed(if seed % 4 == 0 { 19_800 } else { 0 });
@@ -67,7 +67,8 @@ pub fn check(seeds: u64, build: impl Fn(&mut Sample) -> Expr) {
             slots.resize(scalar.slots().max(row.len()), Value::Null);
             scalar.eval(&mut slots, &[], &context)
         };
-        let by_column = |rows: &[Vec<Value>]| weir_columnar::evaluate(&expr, &sample.columns, rows, &context);
+        let by_column =
+            |rows: &[Vec<Value>]| weir_columnar::evaluate(&expr, &sample.columns, rows, &context, is_native);
         let (sound, faulty): (Vec<_>, Vec<_>) = sample.rows.iter().cloned().partition(|row| by_row(row).is_ok());
         if !sound.is_empty() {
             let results = by_column(&sound).unwrap_or_else(|error| panic!("seed {seed}: {error} from {expr:?}"));

@@ -137,6 +137,17 @@ fn like_sees_padding() {
 }
 
 #[test]
+fn pieces_of_text_count_characters() {
+    check(150, |sample| {
+        let (name, counts) = sample.pick(&[("left", 1), ("right", 1), ("substr", 1), ("substring", 2), ("substr", 2)]);
+        let text = operator("||", Some(text("añ€")), cast(sample.one_of(TEXTS), Type::Text));
+        let counts =
+            (0..counts).map(|_| Expr::constant(sample.pick(&[-1, 0, 1, 2, 3, 5, 14, i32::MAX]).into(), Type::Int4));
+        call(name, [text].into_iter().chain(counts).collect())
+    });
+}
+
+#[test]
 fn connectives_are_lazy_and_three_valued() {
     check(200, |sample| {
         let depth = sample.rng.u32(1..3);

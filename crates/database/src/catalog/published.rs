@@ -147,6 +147,7 @@ impl weir_plan::Catalog for Planning<'_> {
             Ok(column) => ColumnStatistics {
                 distinct: Some(column.distinct).filter(|distinct| *distinct >= 1.0),
                 range: column.min.zip(column.max),
+                nulls: Some(column.null_fraction).filter(|share| *share > 0.0),
             },
             Err(_) => ColumnStatistics::default(),
         };

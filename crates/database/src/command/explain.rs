@@ -16,7 +16,7 @@ use crate::{ResultColumn, Tag};
 const OPTIONS: [&str; 9] = ["analyze", "verbose", "costs", "timing", "summary", "format", "buffers", "settings", "wal"];
 
 /// The settings that steer a plan.
-const SETTINGS: [&str; 3] = ["search_path", "weir.answer_from_views", "weir.engine"];
+const SETTINGS: [&str; 5] = ["jit", "jit_above_cost", "search_path", "weir.answer_from_views", "weir.engine"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {

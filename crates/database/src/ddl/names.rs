@@ -76,7 +76,7 @@ impl Session {
             Some(found) if found.table.kind != TableKind::System => self.storage().table(TableId(id.0), mode).map(drop),
             _ => Ok(()),
         };
-        self.refresh_catalog();
+        self.refresh_catalog_after(&locked);
         self.context.catalog.relation(id).map(|relation| locked.map(|()| relation.clone())).transpose()
     }
 

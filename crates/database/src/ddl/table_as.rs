@@ -13,7 +13,7 @@ const COMMAND: &str = "CREATE TABLE AS";
 pub fn create(session: &mut Session, create: &CreateTableAs, arguments: Arguments<'_>) -> Result<Tag> {
     let Some(schema) = claim(session, create)? else { return Ok(Tag::new(COMMAND)) };
     let (plan, tables) = session.lock_plan(|session, expand| {
-        session.compile(expand, Style::Plain, |environment| {
+        session.compile(expand, Style::Whole, |environment| {
             weir_plan::plan_query(&create.query, environment, arguments.parameters())
         })
     })?;
@@ -65,6 +65,11 @@ pub fn fill(
     let mut inserter = Inserter::unchecked(table, session)?;
     while let Some(row) = cursor.next(session)? {
         inserter.push(row, session)?;
+        if inserter.is_bulk()
+            && let Some(columns) = cursor.take_columns()
+        {
+            inserter.push_columns(columns, session)?;
+        }
     }
     Ok(Tag::counted("SELECT", inserter.finish(session)?))
 }

@@ -108,6 +108,8 @@ pub struct Basis {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     Plain,
+    /// For a result that is likely to be read whole: it goes to a client, or becomes a table.
+    Whole,
     /// For `EXPLAIN`.
     Instrumented,
     /// On the row executor, which reads a table in stored order.
@@ -164,10 +166,10 @@ impl Session {
         let plan = self.bind(expand, |environment| {
             let statement = weir_plan::plan_statement(parsed, environment, parameters)?;
             if let Some(literals) = Literals::new(&statement, &self.key) {
-                return self.finish(&statement, literals, expand, Style::Plain);
+                return self.finish(&statement, literals, expand, Style::Whole);
             }
             let statement = weir_plan::plan_statement(parsed, environment, Parameters::None)?;
-            self.finish(&statement, Literals::new(&statement, &self.key).unwrap_or_default(), expand, Style::Plain)
+            self.finish(&statement, Literals::new(&statement, &self.key).unwrap_or_default(), expand, Style::Whole)
         })?;
         if self.work.changes.is_empty() && !plan.retired.load(Relaxed) {
             self.shared.plans.insert(&self.key, text, plan.clone());
@@ -223,7 +225,7 @@ impl Session {
                 .program
                 .lock(self.storage())
                 .and_then(|tables| plan.sequences.iter().try_for_each(|id| self.share_sequence(*id)).map(|()| tables));
-            if self.refresh_catalog() && !self.is_current(&plan) {
+            if self.refresh_catalog_after(&tables) && !self.is_current(&plan) {
                 self.context.interrupt.check()?;
                 continue;
             }
@@ -318,7 +320,11 @@ impl Session {
         let effective = self.context.effective();
         let engine = self.shared.engine.as_deref();
         let engine = engine.filter(|_| effective.engine != EngineChoice::Row && style != Style::RowsOnly);
-        let offer = engine.map(|engine| Offer { engine, forced: effective.engine == EngineChoice::Columnar });
+        let offer = engine.map(|engine| Offer {
+            engine,
+            forced: effective.engine == EngineChoice::Columnar,
+            is_whole: matches!(style, Style::Whole | Style::Instrumented),
+        });
         let compile = if style == Style::Instrumented { Program::instrumented } else { Program::compile };
         let compile = |statement: &Statement| compile(statement, offer, &self.context.interrupt);
         let plans = std::iter::once(&statement.plan).chain(statement.answer.iter().map(|answer| &answer.plan));

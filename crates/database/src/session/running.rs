@@ -11,7 +11,7 @@ use super::cursor::Walk;
 use super::monitor::Delivery;
 use super::prepared::parse_one;
 use super::{Arguments, Body, Compiled, Prepared, Session, Subscriber};
-use crate::{Client, Formats, ResultColumn, Row, Tag, command, stack};
+use crate::{Client, Formats, ResultColumn, Row, Rows, Tag, command, stack};
 
 pub enum Running {
     /// A command that has done its work, with the rows that it shows, if any.
@@ -157,7 +157,7 @@ impl Running {
                 Ok(None)
             }
             Running::Plan { plan, cursor, delivery } => stack::with(plan.stack, || {
-                let mut emit = |values: &[Value], session: &mut Session| match &plan.columns {
+                let emit = |values: &[Value], session: &mut Session, client: &mut dyn Client| match &plan.columns {
                     Some(columns) => {
                         session.send_notices(client)?;
                         client.row(Row { values, columns, formats, locale: &session.context.locale })
@@ -165,16 +165,25 @@ impl Running {
                     None => Ok(()),
                 };
                 if let Some(first) = delivery.as_mut().and_then(|delivery| delivery.first.take()) {
-                    emit(&first, session)?;
+                    emit(&first, session, client)?;
                     count += 1;
                 }
                 while let Some(open) = cursor {
                     if count == limit && plan.columns.is_some() {
                         return Ok(None);
                     }
-                    match open.next(session)? {
-                        Some(values) => emit(values, session).map(|()| count += 1)?,
-                        None => *cursor = None,
+                    let Some(values) = open.next(session)? else {
+                        *cursor = None;
+                        break;
+                    };
+                    emit(values, session, client)?;
+                    count += 1;
+                    if let (Some(columns), u64::MAX) = (&plan.columns, limit)
+                        && let Some(more) = open.take_columns()
+                    {
+                        let (cells, locale) = (&more.cells()?, &session.context.locale);
+                        client.rows(Rows { count: more.rows, cells, columns, formats, locale })?;
+                        count += more.rows as u64;
                     }
                 }
                 if let Some(delivery) = delivery.take() {

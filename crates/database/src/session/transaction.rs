@@ -128,6 +128,15 @@ impl Session {
         true
     }
 
+    /// Likewise, after an attempt to lock. A table leaves storage a moment before the same commit takes it out of the
+    /// catalog, so one that was not found means waiting for that.
+    pub fn refresh_catalog_after<T>(&mut self, locked: &Result<T>) -> bool {
+        if locked.as_ref().is_err_and(|error| error.code == weir_types::SqlState::UNDEFINED_TABLE) {
+            self.shared.store.settled();
+        }
+        self.refresh_catalog()
+    }
+
     pub fn put(&mut self, object: impl Into<Object>) -> Result<()> {
         let object = object.into();
         self.lock_needs(&object)?;

@@ -59,6 +59,8 @@ static HONOURED: &[Definition] = &[
     define("integer_datetimes", "on", Syntax::Fixed, "Whether times are held as integers.").reported(),
     define("IntervalStyle", "postgres", INTERVAL, "The text form of intervals.").reported(),
     define("is_superuser", "on", Syntax::Fixed, "Whether the current user is a superuser.").reported(),
+    define("jit", "on", Syntax::Boolean, "Whether the columnar engine compiles hot expressions to machine code."),
+    define("jit_above_cost", "100000", Syntax::Real(-1), "After how many rows an expression is hot."),
     define("lc_collate", "C", Syntax::Fixed, "The collation of text."),
     define("lc_ctype", "C.UTF-8", Syntax::Fixed, "The classification of characters."),
     define("lc_messages", "C", Syntax::Text, "The language of messages.").only(C_LOCALES),

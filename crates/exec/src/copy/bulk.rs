@@ -1,6 +1,5 @@
 //! Gathers lines into blocks, which the engine's threads parse side by side, and gives them back in order.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use weir_storage::{GROUP_ROWS, Loadable, group_bytes};
@@ -9,7 +8,7 @@ use weir_types::{Budget, Result};
 use super::block::{Block, Chunk, Recipe};
 use super::lines::{Lines, Span};
 use crate::Host;
-use crate::errand::Errand;
+use crate::errand::Pipeline;
 use crate::inserter::{CELL_BYTES, FEW_ROWS};
 
 /// Large enough to be worth a list of its own, and small enough for the allocator to hand out again and again.
@@ -24,14 +23,13 @@ pub(super) struct Bulk {
     block: Block,
     /// Those that are still in the buffer of [`Lines`].
     lines: Vec<Span>,
-    /// Oldest first, each with the memory that it holds.
-    under_way: VecDeque<(Errand<Parsed>, usize)>,
+    pub under_way: Pipeline<Parsed>,
 }
 
 impl Bulk {
     pub fn new(recipe: Recipe, budget: &Budget) -> Bulk {
         let (recipe, budget, block) = (Arc::new(recipe), budget.clone(), empty(budget));
-        Bulk { recipe, budget, block, lines: Vec::new(), under_way: VecDeque::new() }
+        Bulk { recipe, budget, block, lines: Vec::new(), under_way: Pipeline::default() }
     }
 
     /// Takes the line that `lines` has just given. Says whether that has filled a block.
@@ -49,28 +47,15 @@ impl Bulk {
         Ok(is_last || self.block.memory.bytes() > group_bytes(&self.budget))
     }
 
-    /// Ends the block at hand. Unless `more` will follow, it is left for this thread.
+    /// Ends the block at hand.
     pub fn end_block(&mut self, lines: &mut Lines, more: bool, host: &dyn Host) -> Result<()> {
         self.end_chunk(lines)?;
         let (block, recipe) = (std::mem::replace(&mut self.block, empty(&self.budget)), self.recipe.clone());
-        let (bytes, is_worth_it) = (block.memory.bytes(), block.rows > FEW_ROWS);
-        let errand = Errand::new(move || {
-            let columns = is_worth_it.then(|| block.parse(&recipe)).flatten();
+        self.under_way.push(block.memory.bytes(), more, host, move || {
+            let columns = (block.rows > FEW_ROWS).then(|| block.parse(&recipe)).flatten();
             (block, columns)
         });
-        if let Some(engine) = host.engine().filter(|_| is_worth_it && (more || !self.under_way.is_empty())) {
-            errand.offer(engine);
-        }
-        self.under_way.push_back((errand, bytes));
         Ok(())
-    }
-
-    /// The oldest block, if it is ready, or too many are under way, or `all` are wanted.
-    pub fn next(&mut self, all: bool, host: &dyn Host) -> Option<Parsed> {
-        let bytes: usize = self.under_way.iter().map(|(_, bytes)| bytes).sum();
-        let threads = host.engine().map_or(0, |engine| engine.threads());
-        let must = all || self.under_way.len() > threads || bytes > self.budget.limit() / 8;
-        self.under_way.pop_front_if(|(errand, _)| must || errand.is_done()).map(|(errand, _)| errand.finish())
     }
 
     fn end_chunk(&mut self, lines: &mut Lines) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use weir_types::json::quote;
 
-use super::{Explain, Outline};
+use super::{Actual, Explain, Outline};
 
 pub enum Document {
     Text(String),
@@ -36,13 +36,13 @@ impl Outline {
         let texts = texts.into_iter().filter_map(|(name, text)| Some((name, Document::Text(text?.to_owned()))));
         let mut fields = Vec::from_iter(texts);
         fields.extend(options.costs.then(|| ("Plan Rows", Document::Bare(format!("{:.0}", self.rows)))));
-        if let Some(counters) = self.counters.as_ref().filter(|_| options.analyze) {
-            let (milliseconds, rows) = counters.averages();
+        let actual = self.actual().filter(|_| options.analyze);
+        if let Some(Actual { milliseconds, rows, loops, .. }) = &actual {
             fields.extend(options.timing.then(|| ("Actual Total Time", Document::Bare(format!("{milliseconds:.3}")))));
             fields.push(("Actual Rows", Document::Bare(format!("{rows:.0}"))));
-            fields.push(("Actual Loops", Document::Bare(counters.loops().to_string())));
+            fields.push(("Actual Loops", Document::Bare(loops.to_string())));
         }
-        for detail in &self.details {
+        for detail in self.details.iter().chain(actual.iter().flat_map(|actual| &actual.details)) {
             let (name, value) = detail.split_once(": ").unwrap_or(("Detail", detail));
             fields.push((name, Document::Text(value.to_owned())));
         }

@@ -1,11 +1,13 @@
-//! Counts the rows, runs and time of an operator.
+//! Counts the rows, runs, time and memory of an operator.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use weir_types::Result;
+use weir_types::{Gauge, Result};
 
+use super::probe::{Findings, Probe};
+use crate::Columns;
 use crate::frame::Frame;
 use crate::operator::{Node, Operator};
 
@@ -15,6 +17,15 @@ pub(super) struct Counters {
     rows: AtomicU64,
     /// With those of its inputs.
     nanoseconds: AtomicU64,
+    gauge: Arc<Gauge>,
+}
+
+/// As in PostgreSQL, the time and the rows are those of an average run.
+pub(super) struct Actual {
+    pub loops: u64,
+    pub milliseconds: f64,
+    pub rows: f64,
+    pub details: Vec<String>,
 }
 
 struct Meter {
@@ -23,7 +34,10 @@ struct Meter {
 }
 
 pub(super) fn metered(node: Node, counters: Arc<Counters>) -> Node {
-    Node::new(node, move |node, budget| Meter { counters: counters.clone(), input: node.instantiate(budget) })
+    Node::new(node, move |node, budget| Meter {
+        counters: counters.clone(),
+        input: node.instantiate(&budget.gauged(&counters.gauge)),
+    })
 }
 
 impl Counters {
@@ -31,21 +45,10 @@ impl Counters {
         self.loops.load(Relaxed)
     }
 
-    /// As in PostgreSQL, the time in milliseconds and the rows are those of an average run.
-    pub fn summary(&self, timing: bool) -> String {
-        let loops = self.loops();
-        if loops == 0 {
-            return "never executed".to_owned();
-        }
-        let (milliseconds, rows) = self.averages();
-        let time = if timing { format!("time={milliseconds:.3} ") } else { String::new() };
-        format!("actual {time}rows={rows:.0} loops={loops}")
-    }
-
-    /// The milliseconds and the rows of a run.
-    pub fn averages(&self) -> (f64, f64) {
+    pub fn actual(&self) -> Actual {
         let average = |total: &AtomicU64| total.load(Relaxed) as f64 / self.loops().max(1) as f64;
-        (average(&self.nanoseconds) / 1e6, average(&self.rows))
+        let (milliseconds, rows) = (average(&self.nanoseconds) / 1e6, average(&self.rows));
+        Actual { loops: self.loops(), milliseconds, rows, details: Vec::from_iter(memory(&self.gauge)) }
     }
 
     fn time<T>(&self, work: impl FnOnce() -> T) -> T {
@@ -53,6 +56,25 @@ impl Counters {
         let result = work();
         self.nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         result
+    }
+}
+
+impl Actual {
+    pub fn of_probe(probe: &Probe) -> Actual {
+        let Findings { has_run, rows, time, counts, choices } = probe.findings();
+        let choices = choices.into_iter().map(|(what, choice)| format!("{what}: {choice}"));
+        let counts = counts.into_iter().map(|(what, count)| format!("{what}: {count}"));
+        let details = choices.chain(counts).chain(memory(&probe.gauge)).collect();
+        Actual { loops: has_run.into(), milliseconds: time.as_secs_f64() * 1e3, rows: rows as f64, details }
+    }
+
+    pub fn summary(&self, timing: bool) -> String {
+        let Actual { loops, milliseconds, rows, .. } = self;
+        if *loops == 0 {
+            return "never executed".to_owned();
+        }
+        let time = if timing { format!("time={milliseconds:.3} ") } else { String::new() };
+        format!("actual {time}rows={rows:.0} loops={loops}")
     }
 }
 
@@ -67,4 +89,13 @@ impl Operator for Meter {
         self.counters.rows.fetch_add(found.into(), Relaxed);
         Ok(found)
     }
+
+    fn take_columns(&mut self, slots: &[usize]) -> Option<Columns> {
+        self.input.take_columns(slots).inspect(|columns| _ = self.counters.rows.fetch_add(columns.rows as u64, Relaxed))
+    }
+}
+
+/// Less than the budget's step is not charged, and so not shown.
+fn memory(gauge: &Gauge) -> Option<String> {
+    (gauge.peak() > 0).then(|| format!("Peak Memory: {} kB", gauge.peak() >> 10))
 }

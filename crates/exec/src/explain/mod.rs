@@ -3,14 +3,16 @@
 mod document;
 mod meter;
 mod outliner;
+mod probe;
 mod wording;
 
 use std::fmt::Write;
 use std::sync::Arc;
 
 pub use self::document::Document;
-use self::meter::Counters;
+use self::meter::{Actual, Counters};
 pub(crate) use self::outliner::Outliner;
+pub use self::probe::{Probe, for_each_probed};
 
 /// What to show of each step.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +32,8 @@ pub(crate) struct Outline {
     rows: f64,
     /// `None` for a step inside another engine.
     counters: Option<Arc<Counters>>,
+    /// Set for a step of another engine.
+    probe: Option<Arc<Probe>>,
     inputs: Vec<Outline>,
     /// Subqueries and CTEs, with their headings.
     asides: Vec<(&'static str, Outline)>,
@@ -44,6 +48,14 @@ impl Outline {
         lines
     }
 
+    /// The top step of another engine has both counters and a probe.
+    fn actual(&self) -> Option<Actual> {
+        match (self.counters.as_ref().map(|counters| counters.actual()), self.probe.as_deref().map(Actual::of_probe)) {
+            (Some(counted), Some(probed)) => Some(Actual { details: probed.details, ..counted }),
+            (counted, probed) => counted.or(probed),
+        }
+    }
+
     /// `indent` is that of the step's label. An `engine` is named unless the step has its own.
     fn write(&self, indent: usize, engine: Option<&str>, options: Explain, lines: &mut Vec<String>) {
         if let Some((name, fallback)) = &self.engine
@@ -55,14 +67,16 @@ impl Outline {
         if options.costs {
             let _ = write!(line, "  (rows={:.0})", self.rows);
         }
-        if let Some(counters) = self.counters.as_ref().filter(|_| options.analyze) {
-            let _ = write!(line, " ({})", counters.summary(options.timing));
+        let actual = self.actual().filter(|_| options.analyze);
+        if let Some(actual) = &actual {
+            let _ = write!(line, " ({})", actual.summary(options.timing));
         }
         lines.push(line);
         let margin = " ".repeat(indent + 2);
         let engine = self.engine.as_ref().map(|(name, _)| *name).or(engine);
         lines.extend(engine.map(|name| format!("{margin}Engine: {name}")));
-        lines.extend(self.details.iter().map(|detail| format!("{margin}{detail}")));
+        let found = actual.into_iter().flat_map(|actual| actual.details);
+        lines.extend(self.details.iter().cloned().chain(found).map(|detail| format!("{margin}{detail}")));
         for input in &self.inputs {
             input.write(indent + 6, None, options, lines);
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use weir_plan::{JoinKind, Plan, Scan};
 
 use super::meter::{Counters, metered};
-use super::{Outline, wording};
+use super::{Outline, Probe, wording};
 use crate::access::{Path, for_each_subplan};
 use crate::operator::Node;
 
@@ -89,18 +89,22 @@ impl<'a> Outliner<'a> {
         self.open.last().map_or(0, |step| step.asides.len())
     }
 
-    /// Another engine runs the step. What has just been compiled is the fallback.
-    pub fn hand_over(&mut self, engine: &'static str, plan: &Plan) {
-        let Some(fallback) = self.open.last_mut().and_then(|step| step.inputs.pop()) else { return };
-        let sketch = Outline { engine: Some((engine, Box::new(fallback))), ..self.sketch(plan) };
-        self.edit(|step| *step = sketch);
+    /// Another engine runs the step. What has just been compiled is the fallback. Gives the probes, if there is an outline.
+    pub fn hand_over(&mut self, engine: &'static str, plan: &Plan) -> Vec<Arc<Probe>> {
+        let mut probes = Vec::new();
+        if let Some(fallback) = self.open.last_mut().and_then(|step| step.inputs.pop()) {
+            let sketch = Outline { engine: Some((engine, Box::new(fallback))), ..self.sketch(plan, &mut probes) };
+            self.edit(|step| *step = sketch);
+        }
+        probes
     }
 
     /// The outline of a plan as it stands, with no choices made.
-    fn sketch(&self, plan: &Plan) -> Outline {
-        let mut step = self.step(plan);
-        plan.for_each_input(&mut |input| step.inputs.push(self.sketch(input)));
-        let mut set_aside = |subplan: &Plan| step.asides.push(("SubPlan", self.sketch(subplan)));
+    fn sketch(&self, plan: &Plan, probes: &mut Vec<Arc<Probe>>) -> Outline {
+        probes.push(Arc::default());
+        let mut step = Outline { probe: probes.last().cloned(), ..self.step(plan) };
+        plan.for_each_input(&mut |input| step.inputs.push(self.sketch(input, probes)));
+        let mut set_aside = |subplan: &Plan| step.asides.push(("SubPlan", self.sketch(subplan, probes)));
         plan.for_each_expr(&mut |expr| for_each_subplan(expr, &mut set_aside));
         if matches!(plan, Plan::Project { .. }) { step.dissolve().unwrap_or_default() } else { step }
     }

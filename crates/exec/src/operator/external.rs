@@ -10,20 +10,22 @@ use super::{Node, Operator};
 use crate::access::{for_each_subplan, suits_another_engine};
 use crate::compiler::{Compiler, Demand};
 use crate::frame::Frame;
-use crate::{Batches, External, Fetched, MOST_OFFERED_DEPTH, Offer};
+use crate::{Batches, Columns, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer, Probe};
 
 struct Code {
     external: Arc<dyn External>,
     /// For each column that is read, its place in a batch and its slot.
     columns: Vec<(usize, usize)>,
     fallback: Node,
+    probes: Vec<Arc<Probe>>,
 }
 
 struct Delegate {
     code: Arc<Code>,
     budget: Budget,
     runner: Runner,
-    batch: Vec<ColumnReader>,
+    batch: Columns,
+    readers: Vec<ColumnReader>,
     rows: std::ops::Range<usize>,
     has_output: bool,
 }
@@ -49,14 +51,14 @@ pub(crate) fn offer(
     plan: &Plan,
     demand: &Demand<'_>,
 ) -> Option<(&'static str, Arc<dyn External>)> {
-    let Offer { engine, forced } = compiler.offer.filter(|_| demand.path.is_none() && !compiler.repeated)?;
+    let Offer { engine, forced, .. } = compiler.offer.filter(|_| demand.path.is_none() && !compiler.repeated)?;
     let mut survey = Survey::default();
     survey.add(plan, MOST_OFFERED_DEPTH);
     let is_closed = survey.has_table && !survey.is_unfit && plan.free_columns().is_empty();
     if !is_closed || !(forced || suits_another_engine(plan, demand.share)) {
         return None;
     }
-    Some((engine.name(), engine.accept(plan, compiler.names, forced)?))
+    Some((engine.name(), engine.accept(plan, compiler.names, forced || demand.takes_columns)?))
 }
 
 pub(crate) fn external<'p>(
@@ -71,12 +73,13 @@ pub(crate) fn external<'p>(
     let offer = compiler.offer.take();
     let fallback = compiler.plan(plan, demand)?;
     compiler.offer = offer;
-    compiler.outliner.hand_over(name, plan);
-    Ok(Node::new(Code { external, columns, fallback }, |code, budget| Delegate {
+    let probes = compiler.outliner.hand_over(name, plan);
+    Ok(Node::new(Code { external, columns, fallback, probes }, |code, budget| Delegate {
         code,
         budget: budget.clone(),
         runner: Runner::None,
-        batch: Vec::new(),
+        batch: Columns::default(),
+        readers: Vec::new(),
         rows: 0..0,
         has_output: false,
     }))
@@ -105,7 +108,7 @@ impl Survey {
 impl Operator for Delegate {
     fn open(&mut self, frame: &mut Frame<'_>) -> Result<()> {
         (self.runner, self.rows, self.has_output) = (Runner::None, 0..0, false);
-        match self.code.external.open(&frame.inputs()?)? {
+        match self.code.external.open(&Inputs { probes: &self.code.probes, ..frame.inputs()? })? {
             Some(batches) => self.runner = Runner::Engine(batches),
             None => self.fall_back(frame)?,
         }
@@ -116,7 +119,7 @@ impl Operator for Delegate {
         loop {
             if let Some(row) = self.rows.next() {
                 frame.tick()?;
-                self.code.columns.iter().for_each(|(place, slot)| frame.slots[*slot] = self.batch[*place].get(row));
+                self.code.columns.iter().for_each(|(place, slot)| frame.slots[*slot] = self.readers[*place].get(row));
                 self.has_output = true;
                 return Ok(true);
             }
@@ -127,12 +130,28 @@ impl Operator for Delegate {
             };
             frame.context().interrupt().check()?;
             match batches.next()? {
-                Fetched::Batch { rows, columns } => (self.rows, self.batch) = (0..rows, columns),
-                Fetched::End => (self.runner, self.batch) = (Runner::None, Vec::new()),
+                Fetched::Batch(batch) => {
+                    (self.rows, self.readers, self.batch) = (0..batch.rows, batch.readers()?, batch)
+                }
+                Fetched::End => {
+                    (self.runner, self.readers, self.batch) = (Runner::None, Vec::new(), Columns::default())
+                }
                 Fetched::GaveUp if self.has_output => return Err(Error::internal("an engine gave up after a row")),
                 Fetched::GaveUp => self.fall_back(frame)?,
             }
         }
+    }
+
+    fn take_columns(&mut self, slots: &[usize]) -> Option<Columns> {
+        if self.rows.is_empty() {
+            return None;
+        }
+        let array = |slot: &usize| {
+            let (place, _) = self.code.columns.iter().find(|(_, own)| own == slot)?;
+            Some(self.batch.arrays[*place].clone())
+        };
+        let arrays = slots.iter().map(array).collect::<Option<_>>()?;
+        Some(Columns { rows: self.batch.rows, arrays }.slice(std::mem::take(&mut self.rows)))
     }
 }
 

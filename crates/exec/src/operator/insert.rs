@@ -10,7 +10,7 @@ use weir_types::Result;
 
 use super::{Node, Operator};
 use crate::Inserter;
-use crate::compiler::{Compiler, Positional};
+use crate::compiler::{Compiler, Demand, Positional};
 use crate::constraint::Guard;
 use crate::frame::Frame;
 
@@ -23,6 +23,8 @@ struct Code {
     is_eager: bool,
     /// Likewise, and however many there are, for a user's function that may read them.
     is_watched: bool,
+    /// Whether nothing has to see the rows one by one.
+    takes_columns: bool,
     input: Positional,
 }
 
@@ -30,6 +32,8 @@ struct Insert {
     code: Arc<Code>,
     input: Box<dyn Operator>,
     inserter: Option<Inserter>,
+    /// The rows that have gone in as columns, and are yet to be counted above.
+    uncounted: usize,
 }
 
 /// For a table with triggers, each of which must see the rows before its own.
@@ -48,7 +52,14 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, table: &Arc<Table>, input: &B
         node.for_each_expr(&mut |expr| calls |= expr.contains(&Expr::calls_volatile_routine));
         calls
     });
-    let code = Code { table: table.clone(), is_eager, is_watched, input: compiler.branch(input, 1.0)? };
+    let takes_columns = !Guard::concerns_insert(table)
+        && table.triggers.is_empty()
+        && !is_watched
+        && !is_eager
+        && !input.columns.iter().any(|column| compiler.is_read(*column));
+    let slots = compiler.read_all(&input.columns);
+    let input = Positional { node: compiler.plan(&input.plan, Demand { takes_columns, ..Demand::ALL })?, slots };
+    let code = Code { table: table.clone(), is_eager, is_watched, takes_columns, input };
     if !table.triggers.is_empty() {
         return Ok(Node::new(code, |code, budget| Firing {
             input: code.input.node.instantiate(budget),
@@ -56,7 +67,12 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, table: &Arc<Table>, input: &B
             guard: None,
         }));
     }
-    Ok(Node::new(code, |code, budget| Insert { input: code.input.node.instantiate(budget), code, inserter: None }))
+    Ok(Node::new(code, |code, budget| Insert {
+        input: code.input.node.instantiate(budget),
+        code,
+        inserter: None,
+        uncounted: 0,
+    }))
 }
 
 impl Operator for Insert {
@@ -68,6 +84,17 @@ impl Operator for Insert {
 
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool> {
         let Some(inserter) = &mut self.inserter else { return Ok(false) };
+        if self.uncounted > 0 {
+            self.uncounted -= 1;
+            return Ok(true);
+        }
+        if self.code.takes_columns
+            && inserter.is_bulk()
+            && let Some(columns) = self.input.take_columns(&self.code.input.slots)
+        {
+            self.uncounted = columns.rows - 1;
+            return inserter.push_columns(columns, frame.host()?).map(|()| true);
+        }
         if self.input.next(frame)? {
             let (slots, host) = frame.slots_and_host()?;
             inserter.add(|position| &slots[self.code.input.slots[position]], host)?;
@@ -84,7 +111,7 @@ impl Operator for Insert {
     }
 
     fn release(&mut self) -> bool {
-        self.inserter = None;
+        (self.inserter, self.uncounted) = (None, 0);
         self.input.release()
     }
 }

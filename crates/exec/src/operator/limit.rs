@@ -39,6 +39,7 @@ pub(super) fn compile(
 ) -> Result<Node> {
     let bound = compiler.spare_slot();
     let demand = Demand {
+        takes_columns: false,
         share: limit_share(input, limit, offset),
         path: None,
         bound: (limit.is_some() && ties.is_empty()).then_some(bound),

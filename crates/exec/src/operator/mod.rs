@@ -36,6 +36,7 @@ pub(crate) use self::cte::{Definition, Source};
 pub(crate) use self::external::{external, offer};
 pub(crate) use self::spool::spool;
 pub use self::window::WindowKernel;
+use crate::Columns;
 use crate::access::{Method, extreme_paths};
 use crate::compiler::{Compiler, Demand};
 use crate::frame::Frame;
@@ -46,6 +47,11 @@ pub(crate) trait Operator: Send {
 
     /// Puts the next row into its slots. After false, only `open` may be called.
     fn next(&mut self, frame: &mut Frame<'_>) -> Result<bool>;
+
+    /// Passes over the next rows and gives their values in `slots`, if it has them at hand as columns.
+    fn take_columns(&mut self, _slots: &[usize]) -> Option<Columns> {
+        None
+    }
 
     /// Lets go of all that it has of this run, if it can, so as to serve another. Only the operators that short
     /// statements are made of bother.

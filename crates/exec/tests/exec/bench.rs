@@ -190,7 +190,7 @@ impl Catalog for Bench {
         let stored = self.store.table(TableId(table.id.0)).unwrap();
         let column = |position| {
             let known = stored.column_statistics(position).unwrap();
-            ColumnStatistics { distinct: Some(known.distinct), range: known.min.zip(known.max) }
+            ColumnStatistics { distinct: Some(known.distinct), range: known.min.zip(known.max), nulls: None }
         };
         Statistics { rows: stored.rows() as f64, columns: (0..table.width()).map(column).collect() }
     }

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use weir_exec::{Batches, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
+use weir_exec::{Batches, Columns, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
 use weir_functions::Context;
 use weir_plan::{ObjectId, Plan};
 use weir_storage::Part;
-use weir_types::arrow::ColumnReader;
 use weir_types::{Result, SqlState, Type};
 
 use crate::bench::Bench;
@@ -54,8 +53,8 @@ impl Batches for Accepted {
             return Ok(Fetched::GaveUp);
         }
         let Some(part) = self.parts.pop() else { return Ok(Fetched::End) };
-        let read = |(position, ty): &(usize, Type)| ColumnReader::new(&part.read(&[*position])?[0], *ty);
-        Ok(Fetched::Batch { rows: part.rows(), columns: self.columns.iter().map(read).collect::<Result<_>>()? })
+        let read = |(position, ty): &(usize, Type)| Ok((part.read(&[*position])?.remove(0), *ty));
+        Ok(Fetched::Batch(Columns { rows: part.rows(), arrays: self.columns.iter().map(read).collect::<Result<_>>()? }))
     }
 }
 
@@ -75,7 +74,7 @@ fn the_answer_is_the_same_whoever_runs_the_scan() {
         (Scanner::GivesUp, "Engine: Row (Scanner stepped back)"),
     ] {
         let mut connection = bench.begin();
-        connection.offer = Some(Offer { engine: &scanner, forced: true });
+        connection.offer = Some(Offer { engine: &scanner, forced: true, is_whole: false });
         assert_eq!(connection.run("SELECT sum(id * n) FROM t").unwrap(), ["110"]);
         let expected = format!(
             "Aggregate (actual rows=1 loops=1)\n  Engine: Row\n  ->  Seq Scan on t (actual rows=10 loops=1)\n        {shown}"
@@ -98,7 +97,7 @@ fn only_much_reading_is_offered() {
         (&large, "UPDATE t SET n = 0", false),
     ] {
         let mut connection = bench.begin();
-        connection.offer = Some(Offer { engine: &Scanner::Runs, forced: false });
+        connection.offer = Some(Offer { engine: &Scanner::Runs, forced: false, is_whole: false });
         assert_eq!(connection.explain(query, false).contains("Scanner"), is_offered, "{query}");
     }
 }
@@ -123,7 +122,7 @@ fn the_top_of_a_deep_plan_is_not_offered() {
     let deep = || {
         let (bench, counter) = (bench(1), Counter::default());
         let mut connection = bench.begin();
-        connection.offer = Some(Offer { engine: &counter, forced: true });
+        connection.offer = Some(Offer { engine: &counter, forced: true, is_whole: false });
         let query = (0..2 * MOST_OFFERED_DEPTH)
             .fold("TABLE t".to_owned(), |inner, _| format!("SELECT * FROM ({inner}) t LIMIT 1"));
         assert_eq!(connection.run(&query).unwrap(), ["1|2"]);

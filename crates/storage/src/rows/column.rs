@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use weir_encoding::{Effort, Encoded};
+use weir_encoding::{Effort, Encoded, Sketch};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Budget, Result, Type, Value};
 
@@ -20,10 +20,17 @@ pub(crate) struct Column {
     encoded: Encoded,
     /// Found when first asked for: most columns are never filtered on between two merges.
     bounds: OnceLock<Bounds>,
+    sketch: OnceLock<Option<Sketch>>,
     budget: Budget,
 }
 
 impl Bounds {
+    /// Values that have the same bounds.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = &Value> {
+        static NULL: Value = Value::Null;
+        self.min.iter().chain(&self.max).chain(self.has_nulls.then_some(&NULL))
+    }
+
     pub(crate) fn include(&mut self, value: &Value) {
         if value.is_null() {
             self.has_nulls = true;
@@ -46,7 +53,7 @@ impl Column {
     /// Charges the budget even past its limit: merges and recovery cannot be refused.
     pub fn of(encoded: Encoded, budget: &Budget) -> Arc<Column> {
         budget.force(encoded.bytes());
-        Arc::new(Column { encoded, bounds: OnceLock::new(), budget: budget.clone() })
+        Arc::new(Column { encoded, bounds: OnceLock::new(), sketch: OnceLock::new(), budget: budget.clone() })
     }
 
     /// There is at least one value.
@@ -72,6 +79,18 @@ impl Column {
 
     pub fn bytes(&self) -> usize {
         self.encoded.bytes()
+    }
+
+    pub fn sketch(&self) -> Option<&Sketch> {
+        self.sketch.get_or_init(|| self.encoded.sketch()).as_ref()
+    }
+
+    /// Works out the statistics that the planner has asked of the column which it replaces, so that no query has to.
+    pub fn take_after(&self, old: &Column) {
+        if old.sketch.get().is_some_and(Option::is_some) {
+            self.sketch();
+            self.bounds();
+        }
     }
 
     pub fn bounds(&self) -> &Bounds {

@@ -4,17 +4,17 @@
 //! is that of its past. The latch is held only to look at or change the two together, never while waiting for a
 //! transaction or building columns.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use smallvec::SmallVec;
 use weir_types::{Purpose, Reservation, Result};
 
 use super::delta::{Delta, Slot};
 use super::merge::Backoff;
 use super::past::Past;
-use super::{Base, Record, Shape, Stamp, Version};
+use super::{Base, Part, Record, Shape, Stamp, Version};
 use crate::checkpoint::Saved;
 use crate::timeline::{Sight, Timeline};
 use crate::{GROUP_ROWS, Position, RowId};
@@ -24,7 +24,7 @@ pub(crate) type Removed = SmallVec<[Record; 2]>;
 
 pub(crate) struct Group {
     pub number: u32,
-    pub state: RwLock<GroupState>,
+    pub state: Latch,
     /// Where the last checkpoint has this group.
     pub saved: Mutex<Option<Saved>>,
     pub(super) backoff: Mutex<Backoff>,
@@ -44,7 +44,11 @@ pub(crate) struct GroupState {
     /// Rounds of maintenance since the last write.
     pub(super) quiet: AtomicU32,
     pub(super) memory: Reservation,
+    /// The part that has every version, kept for later scans until the next write.
+    pub(super) whole: OnceLock<Box<Part>>,
 }
+
+pub(crate) struct Latch(RwLock<GroupState>);
 
 /// Whether the budget may refuse a write. It may not refuse a deletion, nor recovery.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,8 +69,23 @@ impl Group {
             pasts: Vec::new(),
             quiet: AtomicU32::new(0),
             memory: shape.budget.lasting(Purpose::Write),
+            whole: OnceLock::new(),
         };
-        Arc::new(Group { number, state: RwLock::new(state), saved: Mutex::new(None), backoff: Mutex::default() })
+        Arc::new(Group { number, state: Latch(RwLock::new(state)), saved: Mutex::new(None), backoff: Mutex::default() })
+    }
+}
+
+impl Latch {
+    #[inline]
+    pub fn read(&self) -> RwLockReadGuard<'_, GroupState> {
+        self.0.read()
+    }
+
+    #[inline]
+    pub fn write(&self) -> RwLockWriteGuard<'_, GroupState> {
+        let mut state = self.0.write();
+        state.whole.take();
+        state
     }
 }
 

@@ -15,12 +15,14 @@ mod locks;
 mod merge;
 mod part;
 mod past;
+mod patches;
 mod projection;
 mod record;
 mod reshape;
 mod scan;
 mod slice;
 mod stamp;
+mod weave;
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};

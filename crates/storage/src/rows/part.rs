@@ -5,11 +5,16 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use weir_encoding::Sketch;
 use weir_types::{Result, Value};
 
-use super::{Base, Bounds, Column, Group, Row, Scan, Shape};
+use super::patches::{Patch, Patches};
+use super::{Base, Column, Group, GroupState, Scan, Shape};
 use crate::Position;
 use crate::timeline::Sight;
+
+/// A part with fewer patches is as quickly made again.
+const FEWEST_REMEMBERED: usize = 64;
 
 /// Up to [`GROUP_ROWS`](crate::GROUP_ROWS) rows of a table, fixed when the part was taken. Parts can be read in
 /// parallel, and need no snapshot to stay alive.
@@ -18,18 +23,10 @@ pub struct Part {
     pub(super) shape: Arc<Shape>,
     pub(super) group: u32,
     pub(super) base: Option<Arc<Base>>,
-    /// Ascending by slot.
-    pub(super) patches: Arc<Vec<Patch>>,
+    pub(super) patches: Arc<Patches>,
     rows: usize,
     /// The newest commit that shows in this part.
     pub(crate) changed: Position,
-}
-
-/// An insert if it replaces nothing, a deletion if it has no row, and else an update.
-pub(super) struct Patch {
-    pub slot: u16,
-    pub replaces: Option<usize>,
-    pub row: Option<Row>,
 }
 
 /// Where a visible row is: which row of the base, or which patch.
@@ -50,21 +47,42 @@ impl Group {
     pub fn part(&self, sight: Sight) -> Part {
         let state = self.state.read();
         let sight = state.shape.restrict(sight);
-        let base = state.visible_base(sight).cloned();
+        if let Some(part) = state.whole.get().filter(|part| part.changed <= sight.position) {
+            return Part::clone(part);
+        }
+        // Asked first, so that no commit can come between the part and a yes.
+        let is_whole = state.delta.len() >= FEWEST_REMEMBERED && state.is_all_committed_by(sight.position);
+        let part = state.part(sight);
+        if is_whole && part.changed <= sight.position {
+            state.whole.get_or_init(|| part.clone().into());
+        }
+        part
+    }
+}
+
+impl GroupState {
+    fn is_all_committed_by(&self, position: Position) -> bool {
+        let newest = self.delta.iter().filter_map(|(_, slot)| slot.versions.last()).map(|version| &version.stamp);
+        let mut stamps = self.base.iter().filter_map(|base| base.stamp()).chain(newest);
+        self.folded <= position && stamps.all(|stamp| stamp.position() <= position)
+    }
+
+    fn part(&self, sight: Sight) -> Part {
+        let base = self.visible_base(sight).cloned();
         let loaded = base.as_ref().and_then(|base| base.stamp()).map(|stamp| stamp.position());
-        let folded = state.past(sight).map_or(state.folded, |past| past.changed).max(loaded.unwrap_or_default());
+        let folded = self.past(sight).map_or(self.folded, |past| past.changed).max(loaded.unwrap_or_default());
         let mut rows = base.as_ref().map_or(0, |base| base.len());
         let mut patches = Vec::new();
         let unfolded = base.as_ref().map_or(0, |base| usize::from(base.slot(base.len() - 1)) + 1);
-        let newest = state.delta.each_visible(sight, unfolded, |slot, version| {
-            let (replaces, row) = (base.as_ref().and_then(|base| base.find(slot)), state.shape.settled(version));
+        let newest = self.delta.each_visible(sight, unfolded, |slot, version| {
+            let (replaces, row) = (base.as_ref().and_then(|base| base.find(slot)), self.shape.settled(version));
             rows = rows + usize::from(row.is_some()) - usize::from(replaces.is_some());
             if replaces.is_some() || row.is_some() {
                 patches.push(Patch { slot, replaces, row });
             }
         });
         let changed = folded.max(newest);
-        Part { shape: state.shape.clone(), group: self.number, base, patches: Arc::new(patches), rows, changed }
+        Part { shape: self.shape.clone(), group: self.number, base, patches: Arc::new(patches.into()), rows, changed }
     }
 }
 
@@ -76,13 +94,6 @@ impl Part {
 
     pub fn rows(&self) -> usize {
         self.rows
-    }
-
-    /// Limits on a column's values, those in the delta included.
-    pub fn bounds(&self, column: usize) -> Bounds {
-        let mut bounds = self.base.as_ref().map(|base| base.column(column).bounds().clone()).unwrap_or_default();
-        self.patch_rows().for_each(|row| bounds.include(&row[column]));
-        bounds
     }
 
     /// The visible rows of each of `columns`, in the forms of [`weir_types::arrow`]. A scan does better with
@@ -125,15 +136,15 @@ impl Part {
         let (whole, budget) = (self.whole(), &self.shape.budget);
         let is_append = self.is_append();
         let fold = |(column, ty): (usize, &_)| {
-            if let Some(held) = self.base.as_ref().map(|base| base.column(column)) {
-                if whole.unchanged(column).is_some() {
-                    return Ok(held.clone());
-                }
-                if is_append && let Some(longer) = held.encoded().appended(&whole.added(column))? {
-                    return Ok(Column::of(longer, budget));
-                }
+            let anew = || Column::new(*ty, &whole.read(column, None)?, self.shape.effort, budget);
+            let Some(held) = self.base.as_ref().map(|base| base.column(column)) else { return anew() };
+            if whole.is_unchanged(column) {
+                return Ok(held.clone());
             }
-            Column::new(*ty, &whole.patched(column, None)?, self.shape.effort, budget)
+            let longer = if is_append { held.encoded().appended(&self.news(column).values)? } else { None };
+            let new = longer.map_or_else(anew, |longer| Ok(Column::of(longer, budget)))?;
+            new.take_after(held);
+            Ok(new)
         };
         let columns = self.shape.types.iter().enumerate().map(fold).collect::<Result<_>>()?;
         let slots = match &self.base {
@@ -146,6 +157,15 @@ impl Part {
     /// Like [`Part::fold`], but the very same base if nothing has changed.
     pub(super) fn merged(&self) -> Result<Option<Arc<Base>>> {
         if self.patches.is_empty() { Ok(self.base.clone()) } else { Ok(self.fold()?.map(Arc::new)) }
+    }
+
+    /// That of its base, and how many of its rows that leaves out.
+    pub(crate) fn sketch(&self, column: usize) -> (Option<&Sketch>, usize) {
+        let sketch = self.base.as_ref().and_then(|base| base.column(column).sketch());
+        (
+            sketch,
+            if sketch.is_some() { self.patches.iter().filter(|it| it.replaces.is_none()).count() } else { self.rows },
+        )
     }
 
     /// The value in `column` of some row, picked by a number below [`Part::rows`]. For estimates: it may be deleted.
@@ -164,16 +184,6 @@ impl Part {
     fn places(&self) -> impl Iterator<Item = (u16, Place)> {
         let mut walk = Walk::default();
         std::iter::from_fn(move || walk.next(self))
-    }
-
-    fn patch_rows(&self) -> impl Iterator<Item = &Row> {
-        self.patches.iter().filter_map(|patch| patch.row.as_ref())
-    }
-}
-
-impl Patch {
-    fn is_update(&self) -> bool {
-        self.replaces.is_some() && self.row.is_some()
     }
 }
 

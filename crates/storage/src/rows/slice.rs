@@ -1,20 +1,19 @@
 //! A run of a part's rows, small enough to be expanded into the cache and used there.
 //!
-//! A column that no patch of the slice changes is read straight from the base, and can be filtered as it is packed.
-//! Only the others are woven together from the base and the patches.
+//! A column that no patch of the slice gives a new value is read straight from the base, and can be filtered as it is
+//! packed. Only the others are woven together from the base and the patches.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
-use arrow_select::interleave::interleave;
 use weir_encoding::{Encoded, Selection};
-use weir_types::arrow::ColumnBuilder;
 use weir_types::{Error, Result};
 
 use super::Part;
-use super::part::{Patch, Place, Walk};
+use super::patches::Patch;
+use super::weave::{BASE, NEWS, Weave};
 
 /// Some consecutive rows of a [`Part`].
 pub struct Slice {
@@ -22,8 +21,9 @@ pub struct Slice {
     base_rows: Range<usize>,
     patches: Range<usize>,
     rows: usize,
-    /// For each row, its array (0 for the base, 1 for the patches) and its row there. Shared by all columns.
-    weave: OnceLock<Vec<(usize, usize)>>,
+    has_deletions: bool,
+    /// That of each column with no new values.
+    survivors: OnceLock<Weave>,
 }
 
 impl Part {
@@ -63,72 +63,80 @@ impl Slice {
 
     /// A column in the form of [`weir_types::arrow`]: all of its rows, or those that are picked.
     pub fn read(&self, column: usize, picks: Option<&[u32]>) -> Result<ArrayRef> {
-        match self.unchanged(column) {
-            Some(held) => held.select(&Selection { rows: self.base_rows.clone(), picks }),
-            None => self.patched(column, picks),
+        let held = self.part.base.as_ref().filter(|_| !self.base_rows.is_empty()).map(|it| it.column(column).encoded());
+        let select = |held: &Encoded, picks| held.select(&Selection { rows: self.base_rows.clone(), picks });
+        if let Some(held) = held.filter(|_| self.is_unchanged(column)) {
+            return select(held, picks);
         }
+        let (news, own) = (&self.part.news(column).values, self.has_news(column).then(|| self.weave(Some(column))));
+        let weave = own.as_ref().unwrap_or_else(|| self.survivors());
+        let narrowed = picks.map(|picks| weave.narrowed(picks));
+        let (picks, weave) = narrowed.as_ref().map_or((None, weave), |(picks, weave)| (Some(&picks[..]), weave));
+        let of_base = held.map_or_else(|| Ok(news.slice(0, 0)), |held| select(held, picks))?;
+        weave.values([&of_base, news]).map_err(|cause| Error::internal(format!("could not patch a column: {cause}")))
     }
 
     /// The rows whose integer in Arrow lies from `least` to `greatest`, if that can be told without reading them.
     pub fn within(&self, column: usize, least: i128, greatest: i128) -> Option<BooleanBuffer> {
-        self.unchanged(column)?.within(self.base_rows.clone(), least, greatest)
+        self.test(column, |held| held.within(self.base_rows.clone(), least, greatest))
     }
 
     /// The rows whose entry in [`Part::dictionary`] is `wanted`, with the null ones if `wants_null`. `None` if a patch
-    /// has changed the column.
+    /// has a new value in the column.
     pub fn among(&self, column: usize, wanted: &BooleanBuffer, wants_null: bool) -> Option<BooleanBuffer> {
-        self.unchanged(column)?.among(self.base_rows.clone(), wanted, wants_null)
+        self.test(column, |held| held.among(self.base_rows.clone(), wanted, wants_null))
     }
 
-    pub(super) fn unchanged(&self, column: usize) -> Option<&Encoded> {
-        let held = self.part.base.as_ref()?.column(column).encoded();
-        let keeps = |patch: &Patch| match (patch.replaces, &patch.row) {
-            (Some(old), Some(row)) => held.get(old).identical(&row[column]),
-            _ => false,
-        };
-        self.patches().iter().all(keeps).then_some(held)
-    }
-
-    /// The values of the patches alone.
-    pub(super) fn added(&self, column: usize) -> ArrayRef {
-        let mut builder = ColumnBuilder::new(self.part.shape.types[column], self.patches.len());
-        self.patches().iter().filter_map(|patch| patch.row.as_ref()).for_each(|row| builder.push(&row[column]));
-        builder.finish()
-    }
-
-    pub(super) fn patched(&self, column: usize, picks: Option<&[u32]>) -> Result<ArrayRef> {
-        let added = self.added(column);
-        let held = match self.part.base.as_ref().filter(|_| !self.base_rows.is_empty()) {
-            Some(base) => base.column(column).encoded().select(&Selection::all(self.base_rows.clone()))?,
-            None if picks.is_none() => return Ok(added),
-            None => added.slice(0, 0),
-        };
-        let weave = self.weave.get_or_init(|| self.weave());
-        let picked: Option<Vec<_>> = picks.map(|picks| picks.iter().map(|pick| weave[*pick as usize]).collect());
-        interleave(&[&held, &added], picked.as_ref().unwrap_or(weave))
-            .map_err(|cause| Error::internal(format!("could not patch a column: {cause}")))
+    pub(super) fn is_unchanged(&self, column: usize) -> bool {
+        !self.has_deletions && !self.has_news(column)
     }
 
     fn new(part: &Part, base_rows: Range<usize>, patches: Range<usize>) -> Slice {
+        let own = &part.patches[patches.clone()];
         let count = |rows: usize, patch: &Patch| {
             rows + usize::from(patch.row.is_some()) - usize::from(patch.replaces.is_some())
         };
-        let rows = part.patches[patches.clone()].iter().fold(base_rows.len(), count);
-        Slice { part: part.clone(), base_rows, patches, rows, weave: OnceLock::new() }
+        let (rows, has_deletions) = (own.iter().fold(base_rows.len(), count), own.iter().any(|it| it.row.is_none()));
+        Slice { part: part.clone(), base_rows, patches, rows, has_deletions, survivors: OnceLock::new() }
     }
 
-    fn patches(&self) -> &[Patch] {
-        &self.part.patches[self.patches.clone()]
+    fn test(&self, column: usize, test: impl FnOnce(&Encoded) -> Option<BooleanBuffer>) -> Option<BooleanBuffer> {
+        let truths = test(self.part.base.as_ref().filter(|_| !self.has_news(column))?.column(column).encoded())?;
+        Some(if self.has_deletions { self.survivors().truths(&truths) } else { truths })
     }
 
-    fn weave(&self) -> Vec<(usize, usize)> {
-        let (mut weave, mut patched) = (Vec::with_capacity(self.rows), 0..);
-        let mut walk = Walk { row: self.base_rows.start, patch: self.patches.start };
-        let places = std::iter::from_fn(|| walk.next(&self.part)).take(self.rows);
-        weave.extend(places.map(|(_, place)| match place {
-            Place::Base(row) => (0, row - self.base_rows.start),
-            Place::Patch(_) => (1, patched.next().unwrap_or_default()),
-        }));
+    fn has_news(&self, column: usize) -> bool {
+        !self.patches.is_empty() && !self.news(column).is_empty()
+    }
+
+    /// Its own among the part's new values.
+    fn news(&self, column: usize) -> Range<usize> {
+        let before = |end: usize| self.part.news(column).patches.partition_point(|patch| (*patch as usize) < end);
+        before(self.patches.start)..before(self.patches.end)
+    }
+
+    fn survivors(&self) -> &Weave {
+        self.survivors.get_or_init(|| self.weave(None))
+    }
+
+    fn weave(&self, column: Option<usize>) -> Weave {
+        let (mut weave, mut row, first) = (Weave::default(), 0, self.base_rows.start);
+        let mut news = column
+            .into_iter()
+            .flat_map(|it| self.news(it).map(move |at| (at, self.part.news(it).patches[at])))
+            .peekable();
+        for (number, patch) in self.patches.clone().zip(&self.part.patches[self.patches.clone()]) {
+            let new = news.next_if(|(_, patch)| *patch as usize == number);
+            if new.is_none() && patch.row.is_some() {
+                continue;
+            }
+            let before = || self.part.base.as_ref().map_or(0, |base| base.rows_before(patch.slot));
+            let end = patch.replaces.unwrap_or_else(before) - first;
+            weave.push(BASE, row..end);
+            new.into_iter().for_each(|(at, _)| weave.push(NEWS, at..at + 1));
+            row = end + usize::from(patch.replaces.is_some());
+        }
+        weave.push(BASE, row..self.base_rows.len());
         weave
     }
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::quality::FixedState;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use weir_encoding::Sketch;
 use weir_types::{Error, Result, Value};
 
 use super::Table;
@@ -123,8 +124,20 @@ fn estimate(parts: &[Part], column: &dyn Fn(&Part) -> usize) -> ColumnStatistics
         (Some(Value::Int(min)), Some(Value::Int(max))) => min.abs_diff(*max) as f64 + 1.0,
         _ => f64::INFINITY,
     };
-    let distinct = distinct(sample, rows as f64 * (1.0 - null_fraction)).min(span);
+    let present = rows as f64 * (1.0 - null_fraction);
+    let sketched = (rows > SAMPLE_ROWS).then(|| sketched(parts, column, rows)).flatten();
+    let distinct = sketched.map_or_else(|| distinct(sample, present), |distinct| distinct.min(present)).min(span);
     ColumnStatistics { distinct, null_fraction, min: bounds.min, max: bounds.max }
+}
+
+/// From the bases' sketches, if those cover most rows. Unlike a sample, they are not fooled by values that lie together.
+fn sketched(parts: &[Part], column: &dyn Fn(&Part) -> usize, rows: usize) -> Option<f64> {
+    let (mut all, mut missed) = (Sketch::default(), 0);
+    for (sketch, left_out) in parts.iter().map(|part| part.sketch(column(part))) {
+        sketch.into_iter().for_each(|sketch| all.include(sketch));
+        missed += left_out;
+    }
+    (missed <= rows / 5).then(|| all.distinct())
 }
 
 /// One row from each run of `stride`, at a scattered place in it so that periodic data does not fool the sample.

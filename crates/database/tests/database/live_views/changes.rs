@@ -241,6 +241,24 @@ fn a_view_whose_changes_are_read_is_replaced_beside_busy_writers() {
 }
 
 #[test]
+fn readers_find_a_view_while_it_is_replaced() {
+    let (mut server, is_done) = (Server::new(), AtomicBool::new(false));
+    server
+        .db
+        .ok("CREATE TABLE t AS SELECT 1 AS n; CREATE LIVE VIEW low AS TABLE t; CREATE LIVE VIEW high AS TABLE low");
+    std::thread::scope(|scope| {
+        let (mut reader, is_done) = (connect(&server.database), &is_done);
+        let read = move |_| reader.attempt("SELECT count(*) FROM high").err();
+        let errors = scope.spawn(move || Vec::from_iter((0..).take_while(|_| !is_done.load(SeqCst)).filter_map(read)));
+        let replace = |n| server.db.attempt(&format!("CREATE OR REPLACE LIVE VIEW low AS SELECT n + {n} AS n FROM t"));
+        let refusals = Vec::from_iter((0..100).map(replace).filter_map(Result::err));
+        is_done.store(true, SeqCst);
+        let errors = errors.join().unwrap();
+        assert!(errors.is_empty() && refusals.is_empty(), "{errors:?} {refusals:?}");
+    });
+}
+
+#[test]
 fn an_unlogged_source_s_changes_end_with_a_restart() {
     let mut server = Server::new();
     server.db.ok("CREATE TABLE t (n int); CREATE TABLE u (n int); CREATE LIVE VIEW v AS TABLE t UNION ALL TABLE u");

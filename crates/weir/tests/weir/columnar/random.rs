@@ -1,12 +1,8 @@
-//! The columnar engine changes speed, never answers: both engines get the same queries, most of them seeded and random.
-
-use std::num::NonZeroUsize;
+//! Seeded random queries over a table that has every kind of column and of change.
 
 use fastrand::Rng;
-use weir::{Connection, Database, Options, SqlState};
 
-/// Enough for a load to become a group of its own.
-const LOAD_ROWS: usize = 1100;
+use super::{answer, compare, sales};
 
 const NUMBERS: &[&str] = &[
     "id",
@@ -27,6 +23,8 @@ const NUMBERS: &[&str] = &[
     "coalesce(kind, -1)",
     "CASE WHEN kind <> 0 THEN id / kind END",
     "CASE WHEN flag THEN price ELSE 0 END",
+    "coalesce(rate, 0.5, price * rate)",
+    "CASE WHEN id = 2000 THEN price * rate WHEN flag THEN NULL ELSE 1.5 END",
 ];
 const KEYS: &[&str] = &[
     "kind",
@@ -69,56 +67,13 @@ const CONDITIONS: &[&str] = &[
     "kind NOT IN (SELECT kind FROM kinds WHERE kind < 3)",
 ];
 
-/// Three threads, over several groups that each have nulls, updated rows and deleted ones, and a delta of new rows.
-fn sales() -> (Database, Connection) {
-    let database =
-        Database::open_with(Options { threads: NonZeroUsize::new(3).unwrap(), ..Options::default() }).unwrap();
-    let mut connection = database.connect().unwrap();
-    let mut run = |sql: &str| connection.execute(sql).unwrap();
-    run("CREATE TABLE sales (id int NOT NULL, kind smallint, big bigint, price numeric(15,2), rate numeric(4,2),
-             odd numeric(20,1), loose numeric, ratio float8, flag bool, code char(4), note text, day date, at timestamptz);
-         CREATE TABLE kinds (kind bigint, code char(2), note varchar(30), rate numeric(6,3), ratio float8);
-         INSERT INTO kinds VALUES (0, 'A', 'n1', 0.01, 0), (1, 'AB', 'n2', 0.015, 'NaN'), (1, NULL, NULL, NULL, NULL),
-             (4, 'ZZ', 'a somewhat longer note 3', 0.05, 0.3), (99, 'A', 'n1', 7, 1), (NULL, 'AB', '', 0, '-0')");
-    for (first, rows) in (0..4).map(|load| (load * LOAD_ROWS, LOAD_ROWS)).chain([(4 * LOAD_ROWS, 50)]) {
-        run(&format!(
-            "INSERT INTO sales SELECT i, nullif(i * 7 % 6, 5), (i % 5 - 2) * 4000000000000000000, nullif(i * 7919 % 30011, 7) * 0.01,
-                 nullif(i % 11, 10) * 0.01, CASE WHEN i % 97 = 0 THEN 'NaN' ELSE i % 9 * 1.5 END, round(i % 4, i % 3),
-                 CASE i % 13 WHEN 0 THEN '-0' WHEN 1 THEN NULL ELSE i % 9 / 10::float8 END, nullif(i % 3, 2) = 0,
-                 nullif(left('ABCD', i % 6), ''), CASE i % 7 WHEN 0 THEN NULL WHEN 1 THEN 'a somewhat longer note ' ELSE 'n' END || i % 5,
-                 date '2019-11-01' + i / 10, timestamptz '2020-01-01' + i * interval '1 hour'
-             FROM generate_series({first}, {}) AS i",
-            first + rows - 1
-        ));
-    }
-    run("UPDATE sales SET price = price * 1000, ratio = 'NaN', note = 'changed' WHERE id % 701 = 3;
-         DELETE FROM sales WHERE id % 53 = 0 AND id < 3000");
-    (database, connection)
-}
-
-fn answer(connection: &mut Connection, engine: &str, sql: &str) -> Result<Vec<String>, String> {
-    connection.execute(&format!("SET weir.engine = '{engine}'")).unwrap();
-    connection.query(sql, &[]).map(|rows| rows.lines()).map_err(|error| error.to_string())
-}
-
-/// The engines that ran `sql`, from the top of its plan down.
-fn engines(connection: &mut Connection, engine: &str, sql: &str) -> Vec<String> {
-    let plan = answer(connection, engine, &format!("EXPLAIN ANALYZE {sql}")).unwrap();
-    plan.iter().filter_map(|line| line.trim().strip_prefix("Engine: ")).map(str::to_owned).collect()
-}
-
-/// The rows must also come in the same order, and the columnar engine must have run the whole query.
-fn compare(connection: &mut Connection, sql: &str) {
-    let expected = answer(connection, "row", sql).unwrap_or_else(|error| panic!("{error}: {sql}"));
-    let found = answer(connection, "columnar", sql).unwrap_or_else(|error| panic!("{error}: {sql}"));
-    assert_eq!(found.iter().zip(&expected).find(|(found, expected)| found != expected), None, "{sql}");
-    assert_eq!(found.len(), expected.len(), "{sql}");
-    assert_eq!(engines(connection, "columnar", sql), ["Columnar"], "{sql}");
-}
-
+/// Every other query gets all the machine code that it can have.
 fn compare_random(seeds: u64, query: impl Fn(&mut Rng) -> String) {
     let (_database, mut connection) = sales();
-    (0..seeds).for_each(|seed| compare(&mut connection, &query(&mut Rng::with_seed(seed))));
+    for seed in 0..seeds {
+        connection.execute(if seed % 2 == 0 { "SET jit_above_cost = 0" } else { "RESET jit_above_cost" }).unwrap();
+        compare(&mut connection, &query(&mut Rng::with_seed(seed)));
+    }
 }
 
 fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
@@ -291,89 +246,75 @@ fn errors_are_those_of_the_row_executor() {
     ] {
         let expected = answer(&mut connection, "row", sql);
         assert!(expected.is_err(), "{sql}");
-        assert_eq!(answer(&mut connection, "columnar", sql), expected, "{sql}");
+        for jit in ["SET jit = off", "SET jit = on; SET jit_above_cost = 0"] {
+            connection.execute(jit).unwrap();
+            assert_eq!(answer(&mut connection, "columnar", sql), expected, "{jit}: {sql}");
+        }
     }
     compare(&mut connection, "SELECT 100 / (id - 2500) FROM sales LIMIT 2400");
 }
 
-/// One table of many batches, large enough for the engine to be chosen unasked.
-fn numbers(options: Options) -> (Database, Connection) {
-    let database = Database::open_with(options).unwrap();
-    let mut connection = database.connect().unwrap();
-    let tables = "CREATE TABLE large (n int PRIMARY KEY, m int); CREATE TABLE small (n int);
-        INSERT INTO large SELECT n, n % 1000 FROM generate_series(1, 70000) AS n;
-        INSERT INTO small VALUES (5), (69999), (70001), (NULL)";
-    connection.execute(tables).unwrap();
-    (database, connection)
-}
-
 #[test]
-fn the_engine_is_chosen_for_large_scans_alone() {
-    let (_database, mut connection) = numbers(Options::default());
-    for (engine, sql) in [
-        ("Columnar", "SELECT m, count(*) FROM large GROUP BY m"),
-        ("Columnar", "SELECT n FROM large WHERE m = 5"),
-        ("Columnar", "SELECT n FROM large ORDER BY m LIMIT 3"),
-        ("Columnar", "SELECT count(*) FROM large JOIN small ON m = small.n"),
-        ("Row", "SELECT m FROM large WHERE n = 5"),
-        ("Row", "SELECT max(n) FROM large"),
-        ("Row", "SELECT * FROM large"),
-        ("Row", "SELECT count(*) FROM small"),
-        ("Row", "SELECT count(*) FROM large WHERE m > random()"),
-    ] {
-        assert_eq!(engines(&mut connection, "auto", sql), [engine], "{sql}");
-    }
-    assert_eq!(engines(&mut connection, "row", "SELECT sum(m) FROM large"), ["Row"]);
-    let partly = "SELECT string_agg(m::text, ',' ORDER BY n) FROM large WHERE m = 5";
-    assert_eq!(engines(&mut connection, "auto", partly), ["Row", "Columnar"]);
-}
-
-#[test]
-fn large_inputs_cross_batches_and_swap_the_sides_of_a_join() {
-    let (_database, mut connection) = numbers(Options::default());
-    for sql in [
-        "SELECT n FROM small WHERE EXISTS (SELECT FROM large WHERE large.n = small.n) ORDER BY 1",
-        "SELECT n FROM small WHERE NOT EXISTS (SELECT FROM large WHERE large.m = small.n) ORDER BY 1",
-        "SELECT small.n, count(m) FROM small LEFT JOIN large ON m = small.n GROUP BY 1 ORDER BY 1",
-        "SELECT count(*), count(small.n), sum(m) FROM small FULL JOIN large ON m = small.n",
-        "SELECT sum(a.n) FROM large a, large b, small WHERE a.m = b.n AND b.m = small.n",
-        "SELECT count(*), sum(total) FROM (SELECT sum(m) AS total FROM large GROUP BY n / 3) AS totals",
-        "SELECT n FROM large WHERE m < 300 ORDER BY m DESC OFFSET 20990",
-        "SELECT 1 / (n - 20000) FROM large LIMIT 3 OFFSET 19995",
-    ] {
-        compare(&mut connection, sql);
-    }
-}
-
-#[test]
-fn a_timeout_or_a_cancel_stops_an_endless_query() {
-    let (_database, mut connection) = numbers(Options::default());
-    let endless = "SELECT count(*) FROM large a, large b, large c WHERE a.m + b.m + c.m < 0";
-    connection.execute("SET weir.engine = 'columnar'; SET statement_timeout = 50").unwrap();
-    assert_eq!(connection.execute(endless).unwrap_err().code, SqlState::QUERY_CANCELED);
-    connection.execute("SET statement_timeout = 0").unwrap();
-    let interrupt = connection.interrupt();
-    std::thread::scope(|scope| {
-        let running = scope.spawn(|| connection.execute(endless));
-        while !running.is_finished() {
-            std::thread::sleep(std::time::Duration::from_millis(30));
-            interrupt.cancel();
-        }
-        assert_eq!(running.join().unwrap().unwrap_err().code, SqlState::QUERY_CANCELED);
+fn window_functions() {
+    compare_random(60, |rng| {
+        let (number, key) = (pick(rng, NUMBERS), pick(rng, KEYS));
+        let call = match rng.u8(..8) {
+            0 => pick(rng, &["row_number()", "rank()", "dense_rank()", "ntile(7)", "cume_dist()"]).to_owned(),
+            1 => format!("{}({key}{})", pick(rng, &["lag", "lead"]), pick(rng, &["", ", 3", ", -1", ", 0", ", kind"])),
+            2 => format!("{}({key})", pick(rng, &["first_value", "last_value", "count"])),
+            3 => format!("count(*) FILTER (WHERE {})", pick(rng, &CONDITIONS[..10])),
+            _ => format!("{}({number})", pick(rng, &["sum", "avg", "min", "max"])),
+        };
+        let frames = [
+            "",
+            "",
+            "ROWS 3 PRECEDING",
+            "ROWS BETWEEN 2 FOLLOWING AND 5 FOLLOWING",
+            "ROWS BETWEEN 4 PRECEDING AND 1 PRECEDING",
+            "RANGE CURRENT ROW",
+            "ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW",
+        ];
+        let partition = if rng.u8(..4) == 0 { String::new() } else { format!("PARTITION BY {}", pick(rng, KEYS)) };
+        format!(
+            "SELECT id, {call} OVER ({partition} ORDER BY {} {}) FROM sales WHERE id % 4 = 0 AND {} ORDER BY id",
+            order(rng),
+            pick(rng, &frames),
+            pick(rng, CONDITIONS)
+        )
     });
-    compare(&mut connection, "SELECT count(*) FROM large");
 }
 
 #[test]
-fn a_query_stays_within_the_memory_limit() {
-    let (_database, mut connection) = numbers(Options { memory: 24 << 20, ..Options::default() });
-    connection.execute("SET weir.engine = 'columnar'").unwrap();
-    for sql in [
-        "SELECT repeat('x', 1000) || n FROM large ORDER BY 1",
-        "SELECT count(DISTINCT repeat('x', 1000) || n) FROM large",
-        "SELECT count(*) FROM large a JOIN large b ON repeat('x', 1000) || a.n = repeat('x', 1000) || b.n",
-    ] {
-        assert_eq!(connection.execute(sql).unwrap_err().code, SqlState::OUT_OF_MEMORY, "{sql}");
-    }
-    compare(&mut connection, "SELECT sum(m) FROM large");
+fn common_tables_with_several_readers() {
+    compare_random(15, |rng| {
+        format!(
+            "WITH totals AS (SELECT kind, day, {} AS total FROM sales WHERE {} GROUP BY 1, 2)
+             SELECT a.kind, count(*), count(b.total) FROM totals a JOIN totals b ON a.day = b.day + 1
+             WHERE a.day > (SELECT min(day) FROM totals) GROUP BY 1 ORDER BY 1",
+            aggregate(rng),
+            filter(rng)
+        )
+    });
+}
+
+#[test]
+fn runs_of_wide_keys() {
+    compare_random(10, |rng| {
+        format!(
+            "SELECT note, code, id / 2, at::date, kind, count(*), {} FROM (
+                 SELECT s.* FROM sales s JOIN kinds k ON k.rate > 0 WHERE id % 3 = 0 ORDER BY id, k.kind OFFSET 1
+             ) sales WHERE {} GROUP BY 1, 2, 3, 4, 5, big",
+            aggregate(rng),
+            pick(rng, CONDITIONS)
+        )
+    });
+}
+
+#[test]
+fn many_groups_in_each_partition() {
+    compare_random(12, |rng| {
+        let key =
+            pick(rng, &["id * 7 % 1700 * 1e12::int8", "id * 7 % 1300 || note", "(id * 7 % 1500)::float8", "price"]);
+        format!("SELECT {key}, flag, count(*), {}, {} FROM sales GROUP BY 1, 2", aggregate(rng), aggregate(rng))
+    });
 }
