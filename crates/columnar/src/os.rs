@@ -4,10 +4,10 @@
 use std::fs::File;
 use std::os::fd::AsRawFd;
 
-/// Gives the calling thread about a third of the share of a connection's, when both want a core.
+/// Gives the calling thread about half the share of a connection's, when both want a core.
 #[cfg(target_os = "linux")]
 pub fn give_way() {
-    const NICENESS: libc::c_int = 5;
+    const NICENESS: libc::c_int = 3;
     // SAFETY: it takes no pointer. On Linux it affects this thread alone, and a failure leaves that as it was.
     unsafe { libc::nice(NICENESS) };
 }

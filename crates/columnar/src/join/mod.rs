@@ -113,7 +113,7 @@ impl Join {
         }
         let buckets = scatter.finish()?.into_iter().enumerate().filter(|(_, pieces)| pieces.rows() > 0);
         let each = buckets.map(move |(number, pieces)| {
-            let rows = operator::coalesced(stream::iter(pieces.read()).boxed());
+            let rows = operator::paced(operator::coalesced(stream::iter(pieces.read()).boxed()), &self.step.run);
             self.load(&built.buckets[number]).map(|hashed| self.probe_all(hashed, rows))
         });
         Ok(stream::iter(each).try_flatten().boxed())

@@ -12,6 +12,8 @@ use super::{Bounds, Part, Row};
 #[derive(Default)]
 pub(super) struct Patches {
     list: Vec<Patch>,
+    /// How many of the first are updates.
+    pub updates: usize,
     columns: OnceLock<Box<[Patched]>>,
 }
 
@@ -44,7 +46,7 @@ impl Patch {
 
 impl From<Vec<Patch>> for Patches {
     fn from(list: Vec<Patch>) -> Patches {
-        Patches { list, columns: OnceLock::new() }
+        Patches { updates: list.iter().take_while(|patch| patch.is_update()).count(), list, columns: OnceLock::new() }
     }
 }
 

@@ -1,19 +1,21 @@
 //! A run of a part's rows, small enough to be expanded into the cache and used there.
 //!
 //! A column that no patch of the slice gives a new value is read straight from the base, and can be filtered as it is
-//! packed. Only the others are woven together from the base and the patches.
+//! packed. Where all its patches are updates, a column of numbers is still read and filtered so, and then put right in a few
+//! places. Only the others are woven together from the base and the patches.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use arrow_array::ArrayRef;
-use arrow_buffer::BooleanBuffer;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
+use arrow_schema::ArrowError;
 use weir_encoding::{Encoded, Selection};
 use weir_types::{Error, Result};
 
 use super::Part;
 use super::patches::Patch;
-use super::weave::{BASE, NEWS, Weave};
+use super::weave::{BASE, NEWS, Weave, integers, overwrite};
 
 /// Some consecutive rows of a [`Part`].
 pub struct Slice {
@@ -68,17 +70,38 @@ impl Slice {
         if let Some(held) = held.filter(|_| self.is_unchanged(column)) {
             return select(held, picks);
         }
+        if let Some(held) = held.filter(|_| self.has_only_updates())
+            && let news = &self.part.news(column).values
+            && let Some(width) = news.data_type().primitive_width()
+        {
+            let among_picks = |(row, new): (usize, usize)| match picks {
+                Some(picks) => Some((picks.binary_search(&(row as u32)).ok()?, new)),
+                None => Some((row, new)),
+            };
+            let places = self.updates(column).filter_map(among_picks);
+            return overwrite(select(held, picks)?, news, width, places).map_err(unpatchable);
+        }
         let (news, own) = (&self.part.news(column).values, self.has_news(column).then(|| self.weave(Some(column))));
         let weave = own.as_ref().unwrap_or_else(|| self.survivors());
         let narrowed = picks.map(|picks| weave.narrowed(picks));
         let (picks, weave) = narrowed.as_ref().map_or((None, weave), |(picks, weave)| (Some(&picks[..]), weave));
         let of_base = held.map_or_else(|| Ok(news.slice(0, 0)), |held| select(held, picks))?;
-        weave.values([&of_base, news]).map_err(|cause| Error::internal(format!("could not patch a column: {cause}")))
+        weave.values([&of_base, news]).map_err(unpatchable)
     }
 
     /// The rows whose integer in Arrow lies from `least` to `greatest`, if that can be told without reading them.
     pub fn within(&self, column: usize, least: i128, greatest: i128) -> Option<BooleanBuffer> {
-        self.test(column, |held| held.within(self.base_rows.clone(), least, greatest))
+        let test = |held: &Encoded| held.within(self.base_rows.clone(), least, greatest);
+        if !self.has_only_updates() || !self.has_news(column) {
+            return self.test(column, test);
+        }
+        let (news, mut truths) = (&self.part.news(column).values, BooleanBufferBuilder::new(self.rows));
+        let integer = integers(news)?;
+        truths.append_buffer(&test(self.part.base.as_ref()?.column(column).encoded())?);
+        for (row, new) in self.updates(column) {
+            truths.set_bit(row, news.is_valid(new) && (least..=greatest).contains(&integer(new).into()));
+        }
+        Some(truths.finish())
     }
 
     /// The rows whose entry in [`Part::dictionary`] is `wanted`, with the null ones if `wants_null`. `None` if a patch
@@ -92,7 +115,7 @@ impl Slice {
     }
 
     fn new(part: &Part, base_rows: Range<usize>, patches: Range<usize>) -> Slice {
-        let own = &part.patches[patches.clone()];
+        let own = &part.patches[part.patches.updates.clamp(patches.start, patches.end)..patches.end];
         let count = |rows: usize, patch: &Patch| {
             rows + usize::from(patch.row.is_some()) - usize::from(patch.replaces.is_some())
         };
@@ -103,6 +126,17 @@ impl Slice {
     fn test(&self, column: usize, test: impl FnOnce(&Encoded) -> Option<BooleanBuffer>) -> Option<BooleanBuffer> {
         let truths = test(self.part.base.as_ref().filter(|_| !self.has_news(column))?.column(column).encoded())?;
         Some(if self.has_deletions { self.survivors().truths(&truths) } else { truths })
+    }
+
+    fn has_only_updates(&self) -> bool {
+        !self.has_deletions && self.rows == self.base_rows.len()
+    }
+
+    /// If it [has only those](Slice::has_only_updates): each row with a new value, and that value's place among the part's.
+    fn updates(&self, column: usize) -> impl Iterator<Item = (usize, usize)> {
+        let patches = &self.part.news(column).patches;
+        let row = move |new: usize| Some(self.part.patches[patches[new] as usize].replaces? - self.base_rows.start);
+        self.news(column).filter_map(move |new| Some((row(new)?, new)))
     }
 
     fn has_news(&self, column: usize) -> bool {
@@ -139,4 +173,8 @@ impl Slice {
         weave.push(BASE, row..self.base_rows.len());
         weave
     }
+}
+
+fn unpatchable(cause: ArrowError) -> Error {
+    Error::internal(format!("could not patch a column: {cause}"))
 }

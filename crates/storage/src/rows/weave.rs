@@ -1,10 +1,13 @@
-//! One column of a slice, as runs of rows that come in turn from the base and from the delta.
+//! One column of a slice, put together from the base and the delta: as runs of rows that come from each in turn, or by writing
+//! over the base's.
 
 use std::ops::Range;
 
 use arrow_array::{Array, ArrayRef, make_array};
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, MutableBuffer, NullBuffer};
+use arrow_data::ArrayData;
 use arrow_data::transform::MutableArrayData;
+use arrow_schema::{ArrowError, DataType};
 
 /// The numbers of the two arrays that are woven.
 pub(super) const BASE: usize = 0;
@@ -42,7 +45,7 @@ impl Weave {
         (of_base, narrowed)
     }
 
-    pub fn values(&self, arrays: [&ArrayRef; 2]) -> Result<ArrayRef, arrow_schema::ArrowError> {
+    pub fn values(&self, arrays: [&ArrayRef; 2]) -> Result<ArrayRef, ArrowError> {
         if let [(source, rows)] = &self.0[..] {
             return Ok(arrays[*source].slice(rows.start, rows.len()));
         }
@@ -64,4 +67,47 @@ impl Weave {
     fn rows(&self) -> usize {
         self.0.iter().map(|(_, rows)| rows.len()).sum()
     }
+}
+
+/// `base`, with a value of `news` at each of some places. The values are `width` bytes long.
+pub(super) fn overwrite(
+    base: ArrayRef,
+    news: &ArrayRef,
+    width: usize,
+    places: impl Iterator<Item = (usize, usize)>,
+) -> Result<ArrayRef, ArrowError> {
+    let values = |array: &ArrayRef| {
+        let data = array.to_data();
+        data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width)
+    };
+    let (len, old, new) = (base.len(), values(&base), values(news));
+    let mut valid = (base.null_count() + news.null_count() > 0).then(|| {
+        let mut valid = BooleanBufferBuilder::new(len);
+        valid.append_buffer(&base.nulls().map_or_else(|| BooleanBuffer::new_set(len), |nulls| nulls.inner().clone()));
+        valid
+    });
+    // Values that have just been unpacked are then nobody else's, and need no copy.
+    drop(base);
+    let mut bytes = old.into_mutable().unwrap_or_else(|shared| {
+        let mut copy = MutableBuffer::new(shared.len());
+        copy.extend_from_slice(&shared);
+        copy
+    });
+    for (row, at) in places {
+        bytes[row * width..][..width].copy_from_slice(&new[at * width..][..width]);
+        valid.iter_mut().for_each(|valid| valid.set_bit(row, news.is_valid(at)));
+    }
+    let data = ArrayData::builder(news.data_type().clone()).len(len).add_buffer(bytes.into());
+    data.nulls(valid.map(|mut valid| NullBuffer::new(valid.finish()))).build().map(make_array)
+}
+
+/// The integer at each place, if the array holds signed ones of 32 or 64 bits.
+pub(super) fn integers(array: &ArrayRef) -> Option<impl Fn(usize) -> i64> {
+    let is_narrow = match array.data_type() {
+        DataType::Int32 | DataType::Date32 => true,
+        DataType::Int64 | DataType::Decimal64(..) | DataType::Timestamp(..) => false,
+        _ => return None,
+    };
+    let data = array.to_data();
+    Some(move |at: usize| if is_narrow { data.buffer::<i32>(0)[at].into() } else { data.buffer::<i64>(0)[at] })
 }

@@ -46,14 +46,20 @@ fn a_join_spills_and_still_shows_the_rows_with_no_match() {
 }
 
 #[test]
+fn a_join_spills_with_most_of_its_probing_rows_in_one_bucket() {
+    let skewed = "(SELECT greatest(m, 900) || repeat('x', 75) AS wide FROM large)";
+    let join = format!("{skewed} a JOIN {WIDE} b USING (wide)");
+    check_spilled(&format!("SELECT count(*), min(n), max(n) FROM {join}"), "(70000,900,999)");
+}
+
+#[test]
 fn a_runaway_query_fails_and_gives_back_its_memory_and_its_files() {
     let (database, mut connection) = cramped();
     let mut other = database.connect().unwrap();
     let before = used_bytes(&mut other);
     connection.execute("SET weir.engine = 'columnar'").unwrap();
-    let keys = "SELECT repeat('x', 200) || a.m AS wide FROM large a, large b";
-    let error =
-        connection.execute(&format!("SELECT count(*) FROM ({keys}) a JOIN ({keys}) b USING (wide)")).unwrap_err();
+    connection.execute(&format!("CREATE TABLE few AS SELECT wide FROM {WIDE} w WHERE n <= 1000")).unwrap();
+    let error = connection.execute("SELECT count(*) FROM (SELECT DISTINCT wide, n FROM few, large) pairs").unwrap_err();
     assert_eq!(error.code, SqlState::OUT_OF_MEMORY);
     assert!(error.detail.as_ref().is_some_and(|detail| detail.contains("spill")), "{error:?}");
     other.execute("INSERT INTO small VALUES (1)").unwrap();
