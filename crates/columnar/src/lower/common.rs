@@ -20,9 +20,10 @@ pub struct Common {
     shapes: Vec<Shape>,
     most_rows: i64,
     step: Step,
-    /// By partition.
-    held: OnceCell<Result<Vec<(Vec<Batch>, Reservation)>>>,
+    held: OnceCell<Result<Vec<Partition>>>,
 }
+
+type Partition = (Vec<Batch>, Reservation);
 
 impl Lowering<'_> {
     pub(super) fn with(

@@ -91,7 +91,7 @@ impl Reader {
     fn is_sieved_out(&self, test: &Test, part: &Part) -> bool {
         let (Some(sieve), [position]) = (&test.sieve, &test.reads[..]) else { return false };
         let bounds = part.bounds(self.stored[*position]);
-        !(sieve.wants_null && bounds.has_nulls) && !self.shapes[*position].may_reach(&bounds, sieve.span())
+        !(self.shapes[*position].may_reach(&bounds, sieve.span()) || (sieve.wants_null && bounds.has_nulls))
     }
 
     fn verdict(&self, test: &Test, part: &Part) -> Result<Option<Verdict>> {

@@ -13,6 +13,8 @@ const TABLE: &str = "
     FROM generate_series(-300, 300) i;
     INSERT INTO t (big, price) VALUES (-9223372036854775808, 'NaN'), (9223372036854775807, -9999999999999999.99)";
 
+type Decoded = (Option<i16>, Option<i32>, Option<String>, Option<bool>);
+
 fn texts(client: &mut Client, sql: &str) -> Vec<Vec<Option<String>>> {
     let row = |message| match message {
         SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|at| row.get(at).map(str::to_owned)).collect()),
@@ -32,8 +34,7 @@ fn both_engines_send_the_same_text_and_the_same_bytes() {
     let [row, columnar] = ["row", "columnar"].map(|engine| {
         client.batch_execute(&format!("SET weir.engine = '{engine}'")).unwrap();
         let rows = client.query("SELECT small + small, n - 1, code, flag FROM t", &[]).unwrap();
-        let binary: Vec<(Option<i16>, Option<i32>, Option<String>, Option<bool>)> =
-            rows.iter().map(|row| (row.get(0), row.get(1), row.get(2), row.get(3))).collect();
+        let binary: Vec<Decoded> = rows.iter().map(|row| (row.get(0), row.get(1), row.get(2), row.get(3))).collect();
         let long = texts(&mut client, "SELECT repeat(note, 500) FROM t WHERE small > 290");
         (texts(&mut client, "SELECT *, price * n, -small FROM t"), long, binary)
     });
