@@ -55,7 +55,7 @@ fn serve(binary: &Path, options: &Options, folder: &Path, password: &str) -> Res
     let port = free_port(options)?;
     serve.args(["--listen", &format!("{HOST}:{port}"), "--http", "off", "--threads", &options.threads.to_string()]);
     serve.args(["--max-connections", MOST_CONNECTIONS, "--files"]).arg(install::cache()?);
-    serve.args(options.memory.map(|bytes| format!("--memory={bytes}")));
+    serve.args(options.memory.map(|bytes| format!("--memory={}kB", bytes >> 10)));
     let mut daemon = Daemon::start(&mut serve, &folder.join("log"))?;
     daemon.wait_for(&format!("@{HOST}:"))?;
     Ok((daemon, port))
