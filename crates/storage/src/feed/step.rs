@@ -197,8 +197,7 @@ impl<'a> Step<'a> {
     fn write(&mut self, id: Option<RowId>, row: Option<Row>) -> Result<RowId> {
         let rows = &self.writable()?;
         row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
-        let (version, timeline) =
-            (Version { stamp: self.stamp.clone(), row: row.clone() }, &self.follower.shared.timeline);
+        let (version, timeline) = (Version::new(self.stamp.clone(), row.clone()), &self.follower.shared.timeline);
         // A follower takes no table lock, so this is what keeps it from the build of an index.
         let _upkeep = rows.upkeep.lock();
         let (id, previous) = match id {

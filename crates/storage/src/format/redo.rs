@@ -15,9 +15,9 @@ use weir_types::{Result, Timestamp, Type, Value};
 use super::{Description, columns, get_byte, get_list, get_number, get_retention, malformed};
 use crate::capture::RowChange;
 use crate::log::Log;
-use crate::rows::Base;
+use crate::rows::{Base, Changed};
 use crate::sequence::SavedSequence;
-use crate::{EventTime, Position, Record, Row, RowId, SequenceId, Table, TableDefinition, TableId};
+use crate::{EventTime, Position, Row, RowId, SequenceId, Table, TableDefinition, TableId};
 
 /// Checksumming this much holds the log's latch for a few microseconds.
 pub const PART_BYTES: usize = 64 << 10;
@@ -303,16 +303,16 @@ pub fn put_insert(table: TableId, id: RowId, row: &[Value], out: &mut Vec<u8>) {
     put_row(id, row, start(INSERT, table.0, out));
 }
 
-pub fn put_update(table: TableId, previous: &Record, row: &[Value], out: &mut Vec<u8>) {
+pub(crate) fn put_update(table: TableId, id: RowId, row: &[Value], changed: Changed, out: &mut Vec<u8>) {
     let before = out.len();
-    put_row(previous.id(), row, start(UPDATE, table.0, out));
+    put_row(id, row, start(UPDATE, table.0, out));
     if out.len() - before < SHORTEST_PATCHED {
         return;
     }
-    let changed: SmallVec<[usize; 8]> = (0..row.len()).filter(|at| !previous.get(*at).identical(&row[*at])).collect();
+    let changed: SmallVec<[usize; 8]> = (0..row.len()).filter(|at| changed.may_hold(*at)).collect();
     if changed.len() < row.len() {
         out.truncate(before);
-        put_varint(previous.id().0, start(PATCH, table.0, out));
+        put_varint(id.0, start(PATCH, table.0, out));
         put_varint(changed.len() as u64, out);
         for column in changed {
             put_varint(column as u64, out);

@@ -52,7 +52,7 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
             let touched = changes.touch(table);
             rows.restore_insert(
                 id,
-                Version { stamp, row: Some(rows.shape.unsettled(row.clone(), touched.inserted)) },
+                Version::new(stamp, Some(rows.shape.unsettled(row.clone(), touched.inserted))),
                 timeline,
             )?;
             touched.writes.push(Write::version(id));
@@ -61,7 +61,7 @@ fn apply_edit(shared: &Shared, changes: &mut Changeset, table: &Table, edit: Edi
         Edit::Replace(id, row) => {
             row.iter().try_for_each(|row| rows.shape.check_width(row.len()))?;
             let (touched, is_deletion) = (changes.touch(table), row.is_none());
-            rows.replace(id, Version { stamp, row }, Charge::Forced, timeline)?;
+            rows.replace(id, Version::new(stamp, row), Charge::Forced, timeline)?;
             touched.writes.push(Write::version(id));
             if is_deletion {
                 touched.count_deletion(id, 0);

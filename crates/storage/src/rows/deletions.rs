@@ -96,7 +96,7 @@ impl Rows {
             state.delta.open_pages(pages.len());
             let mut writes = Vec::with_capacity(2 * pages.len());
             for (page, slots) in pages.into_iter().enumerate().filter(|(_, slots)| *slots != 0) {
-                let bytes = state.delta.deletions.add(page, slots, Version { stamp: stamp.clone(), row: None });
+                let bytes = state.delta.deletions.add(page, slots, Version::new(stamp.clone(), None));
                 state.memory.overdraw(bytes);
                 let halves = [0, 32].map(|shift| (state.id(page as u16 * 64 + shift), (slots >> shift) as u32));
                 writes.extend(
@@ -127,7 +127,7 @@ impl GroupState {
     /// Packs a row that has just been deleted, if that loses nothing. Says whether it has.
     pub fn pack(&mut self, slot: u16) -> bool {
         let is_bare = |entry: &Slot| match &entry.versions[..] {
-            [Version { stamp, row: None }] => entry.locks.are_all_of(stamp),
+            [Version { stamp, row: None, .. }] => entry.locks.are_all_of(stamp),
             _ => false,
         };
         let Some(deletion) = self.delta.remove_if(slot, is_bare).and_then(|mut entry| entry.versions.pop()) else {
@@ -143,7 +143,7 @@ impl GroupState {
     pub(super) fn unpack(&mut self, slot: u16) -> Option<Version> {
         let (stamp, freed) = self.delta.deletions.remove(slot)?;
         self.memory.shrink(freed);
-        Some(Version { stamp, row: None })
+        Some(Version::new(stamp, None))
     }
 
     /// Takes out one page's deletions up to `horizon`, for a merge that has folded them. `None` past the last page.

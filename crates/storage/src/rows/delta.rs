@@ -7,7 +7,7 @@ use weir_types::Value;
 
 use super::deletions::Deletions;
 use super::graves::Graves;
-use super::{Locks, Row, Stamp};
+use super::{Changed, Locks, Row, Stamp};
 use crate::Position;
 use crate::timeline::{Horizon, Sight};
 
@@ -34,6 +34,8 @@ pub(crate) struct Version {
     pub stamp: Stamp,
     /// `None` for a deletion.
     pub row: Option<Row>,
+    /// Against each older version of the slot, and against the base.
+    pub changed: Changed,
 }
 
 #[derive(Default)]
@@ -222,9 +224,13 @@ impl Slot {
 }
 
 impl Version {
+    pub fn new(stamp: Stamp, row: Option<Row>) -> Version {
+        Version { stamp, row, changed: Changed::ALL }
+    }
+
     /// What the budget is charged, with a share of the slot and the writer.
     pub fn bytes(&self) -> usize {
         let values = |row: &Row| size_of_val(&**row) + row.iter().map(Value::heap_size).sum::<usize>();
-        96 + self.row.as_ref().map_or(0, values)
+        104 + self.row.as_ref().map_or(0, values)
     }
 }

@@ -159,7 +159,7 @@ impl GroupState {
     }
 
     /// Adds a version to a slot that no other writer holds, and prunes the chain if it has grown.
-    pub fn push(&mut self, slot: u16, version: Version, charge: Charge, timeline: &Timeline) -> Result<Removed> {
+    pub fn push(&mut self, slot: u16, mut version: Version, charge: Charge, timeline: &Timeline) -> Result<Removed> {
         match charge {
             Charge::Refusable(purpose) => self.memory.grow_for(version.bytes(), purpose)?,
             Charge::Forced => self.memory.overdraw(version.bytes()),
@@ -173,9 +173,11 @@ impl GroupState {
         }
         self.delta.note_end(slot, version.row.is_none().then_some(&version.stamp));
         let entry = self.delta.entry(slot);
-        if entry.versions.is_empty() {
-            entry.versions.reserve_exact(1);
-        } else if entry.is_due_for_pruning() {
+        match entry.versions.last() {
+            Some(older) => version.changed = version.changed.and(older.changed),
+            None => entry.versions.reserve_exact(1),
+        }
+        if entry.is_due_for_pruning() {
             entry.prune(&timeline.horizon(), |version| {
                 self.memory.shrink(version.bytes());
                 removed.extend(version.row.map(|row| Record::of_row(id, row)));

@@ -5,6 +5,7 @@
 //! row another id.
 
 mod base;
+mod changed;
 mod column;
 mod compact;
 mod deletions;
@@ -37,6 +38,7 @@ use weir_types::{Budget, Error, Result, Type, Value};
 pub use self::projection::{Projection, Source};
 pub(crate) use self::{
     base::Base,
+    changed::Changed,
     column::Column,
     compact::Move,
     delta::Version,

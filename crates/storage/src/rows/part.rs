@@ -9,7 +9,7 @@ use weir_encoding::Sketch;
 use weir_types::{Result, Value};
 
 use super::patches::{Patch, Patches};
-use super::{Base, Column, Group, GroupState, Scan, Shape};
+use super::{Base, Changed, Column, Group, GroupState, Scan, Shape};
 use crate::Position;
 use crate::timeline::Sight;
 
@@ -72,13 +72,14 @@ impl GroupState {
         let loaded = base.as_ref().and_then(|base| base.stamp()).map(|stamp| stamp.position());
         let folded = self.past(sight).map_or(self.folded, |past| past.changed).max(loaded.unwrap_or_default());
         let mut rows = base.as_ref().map_or(0, |base| base.len());
-        let mut patches = Vec::new();
+        let (mut patches, is_current) = (Vec::new(), self.past(sight).is_none());
         let unfolded = base.as_ref().map_or(0, |base| usize::from(base.slot(base.len() - 1)) + 1);
         let newest = self.delta.each_visible(sight, unfolded, |slot, version| {
             let (replaces, row) = (base.as_ref().and_then(|base| base.find(slot)), self.shape.settled(version));
             rows = rows + usize::from(row.is_some()) - usize::from(replaces.is_some());
             if replaces.is_some() || row.is_some() {
-                patches.push(Patch { slot, replaces, row });
+                let changed = if replaces.is_some() && is_current { version.changed } else { Changed::ALL };
+                patches.push(Patch { slot, replaces, row, changed });
             }
         });
         let changed = folded.max(newest);

@@ -4,9 +4,10 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use arrow_array::ArrayRef;
+use weir_types::Value;
 use weir_types::arrow::ColumnBuilder;
 
-use super::{Bounds, Part, Row};
+use super::{Bounds, Changed, Part, Row};
 
 /// Ascending by slot.
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub(super) struct Patch {
     pub slot: u16,
     pub replaces: Option<usize>,
     pub row: Option<Row>,
+    pub changed: Changed,
 }
 
 #[derive(Default)]
@@ -41,6 +43,12 @@ pub(super) struct News {
 impl Patch {
     pub fn is_update(&self) -> bool {
         self.replaces.is_some() && self.row.is_some()
+    }
+
+    /// Unless it is known to be the base's.
+    #[inline]
+    fn value(&self, column: usize) -> Option<&Value> {
+        self.row.as_ref().filter(|_| self.changed.may_hold(column)).map(|row| &row[column])
     }
 }
 
@@ -69,9 +77,7 @@ impl Part {
             let mut bounds = of_base();
             match self.patched(column).news.get() {
                 Some(news) => news.bounds.ends().for_each(|value| bounds.include(value)),
-                None => {
-                    self.patches.iter().filter_map(|it| it.row.as_ref()).for_each(|row| bounds.include(&row[column]))
-                }
+                None => self.patches.iter().filter_map(|it| it.value(column)).for_each(|value| bounds.include(value)),
             }
             bounds
         };
@@ -96,7 +102,7 @@ impl Part {
             let (mut patches, mut values) = (Vec::new(), ColumnBuilder::new(self.shape.types[column], 0));
             let mut bounds = Bounds::default();
             for (number, patch) in (0..).zip(self.patches.iter()) {
-                let Some(value) = patch.row.as_ref().map(|row| &row[column]) else { continue };
+                let Some(value) = patch.value(column) else { continue };
                 let old = self.base.as_ref().zip(patch.replaces).map(|(base, old)| base.column(column).get(old));
                 if !old.is_some_and(|old| old.identical(value)) {
                     patches.push(number);

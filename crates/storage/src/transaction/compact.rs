@@ -68,7 +68,7 @@ impl Changeset {
         for part in &parts {
             let mut scan = part.scan();
             while let Some(record) = scan.advance()? {
-                rows.replace(record.id(), Version { stamp: stamp.clone(), row: None }, Charge::Forced, timeline)?;
+                rows.replace(record.id(), Version::new(stamp.clone(), None), Charge::Forced, timeline)?;
                 touched.writes.push(Write::version(record.id()));
             }
         }

@@ -4,7 +4,7 @@ use weir_types::{Purpose, Result, error};
 
 use super::Transaction;
 use crate::format::redo;
-use crate::rows::{Charge, Stamp, Version, Write};
+use crate::rows::{Changed, Charge, Stamp, Version, Write};
 use crate::{Part, Record, Row, RowId, Table, TableKind, WriteError};
 
 impl Transaction {
@@ -13,7 +13,7 @@ impl Transaction {
         check_writable(table, row.len())?;
         let (rows, stamp) = (table.stored(), self.stamp());
         let held = rows.shape.unsettled(row.clone(), self.work().changes.touch(table).inserted);
-        let id = rows.insert(Version { stamp, row: Some(held) }, self.charge(), &self.shared.timeline)?;
+        let id = rows.insert(Version::new(stamp, Some(held)), self.charge(), &self.shared.timeline)?;
         let record = Record::of_row(id, row.clone());
         let indexed = table.indexes().iter().try_for_each(|index| self.index(table, index, &record, None));
         self.conclude(table, Write::version(id), indexed, |out| redo::put_insert(table.id(), id, &row, out))?;
@@ -26,13 +26,14 @@ impl Transaction {
     pub fn update(&mut self, table: &Table, id: RowId, row: Row) -> Result<(), WriteError> {
         check_writable(table, row.len())?;
         check_not_stream(table)?;
-        let previous = self.replace(table, id, Some(row.clone()))?;
+        let changed = table.stored().newest(id).map_or(Changed::ALL, |old| Changed::between(&old, &row));
+        let previous = self.replace(table, id, Some(row.clone()), changed)?;
         let record = Record::of_row(id, row.clone());
         let locked = if table.changes_key(&previous, &record) { self.lock_keys(table, id) } else { Ok(()) };
         let indexed = locked.map_err(WriteError::Failed).and_then(|()| {
             table.indexes().iter().try_for_each(|index| self.index(table, index, &record, Some(&previous)))
         });
-        self.conclude(table, Write::version(id), indexed, |out| redo::put_update(table.id(), &previous, &row, out))?;
+        self.conclude(table, Write::version(id), indexed, |out| redo::put_update(table.id(), id, &row, changed, out))?;
         self.work().changes.touch(table).updated += 1;
         Ok(())
     }
@@ -46,7 +47,7 @@ impl Transaction {
 
     /// Deletes from any kind of table.
     pub(crate) fn remove(&mut self, table: &Table, id: RowId) -> Result<()> {
-        self.replace(table, id, None)?;
+        self.replace(table, id, None, Changed::ALL)?;
         self.conclude(table, Write::version(id), Ok(()), |out| redo::put_delete(table.id(), id, out))?;
         let (command, work) = (self.command, self.work());
         let is_packed = work.changes.touch(table).count_deletion(id, command);
@@ -83,8 +84,8 @@ impl Transaction {
         Stamp { command: self.command, writer: self.work().changes.writer.clone() }
     }
 
-    fn replace(&mut self, table: &Table, id: RowId, row: Option<Row>) -> Result<Record> {
-        let version = Version { stamp: self.stamp(), row };
+    fn replace(&mut self, table: &Table, id: RowId, row: Option<Row>, changed: Changed) -> Result<Record> {
+        let version = Version { stamp: self.stamp(), row, changed };
         table.stored().replace(id, version, self.charge(), &self.shared.timeline)
     }
 
