@@ -9,6 +9,7 @@ mod gather;
 mod map;
 mod meter;
 mod scan;
+mod share;
 
 use std::fmt;
 use std::sync::Arc;
