@@ -10,7 +10,7 @@ use toml::{Table, Value};
 const LAYERS: &[&[&str]] = &[
     &["types", "disk", "slt"],
     &["encoding", "simulation", "generator"],
-    &["parser", "storage"],
+    &["parser", "storage", "files"],
     &["functions"],
     &["plan"],
     &["exec"],

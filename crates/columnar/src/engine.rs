@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures::StreamExt;
 use weir_exec::{Batches, Columns, Engine, External, Fetched, Inputs};
 use weir_plan::Plan;
-use weir_types::{Error, Interrupt, Reservation, Result};
+use weir_types::{Error, Interrupt, Reservation, Result, Threads};
 
 use crate::batch::Batch;
 use crate::error::may_be_avoidable;
@@ -42,14 +42,8 @@ impl Engine for Columnar {
         chosen.then(|| Arc::new(Accepted { plan: plan.clone(), pool: self.pool.clone() }) as _)
     }
 
-    fn threads(&self) -> usize {
-        self.pool.threads()
-    }
-
-    fn spawn(&self, work: Box<dyn FnOnce() + Send>) {
-        if let Ok(runtime) = self.pool.runtime() {
-            runtime.spawn(async { work() });
-        }
+    fn threads(&self) -> Option<Arc<dyn Threads>> {
+        Some(self.pool.clone())
     }
 }
 

@@ -11,7 +11,7 @@ use futures::future::{BoxFuture, RemoteHandle};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::OnceCell;
-use weir_types::{Interrupt, Result};
+use weir_types::{Interrupt, Result, Threads};
 
 use crate::error::{from_panic, internal};
 use crate::native::Codes;
@@ -70,6 +70,18 @@ impl Pool {
             spare.shutdown_background();
         }
         self.runtime()
+    }
+}
+
+impl Threads for Pool {
+    fn count(&self) -> usize {
+        self.threads()
+    }
+
+    fn spawn(&self, work: Box<dyn FnOnce() + Send>) {
+        if let Ok(runtime) = self.runtime() {
+            runtime.spawn(async { work() });
+        }
     }
 }
 

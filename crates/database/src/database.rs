@@ -14,7 +14,7 @@ use weir_functions::{FixedContext, Registry};
 use weir_plan::{Environment, ObjectId, TableKind};
 use weir_storage::{Disk, FailureHandler, Folder, LockMode, Store, TableId};
 use weir_stream::Views;
-use weir_types::{Budget, Clock, Error, Interrupt, Result, SystemClock, error};
+use weir_types::{Budget, Clock, Crew, Error, Interrupt, Result, SystemClock, error};
 
 use crate::cache::PlanCache;
 use crate::catalog::{Catalog, MAIN, Object, Planning, Role, SUPERUSER, stored};
@@ -200,6 +200,11 @@ impl Shared {
     pub fn session(self: &Arc<Self>, home: Arc<Home>, settings: Settings, interrupt: Interrupt) -> Result<Session> {
         let process_id = self.connections.lock().add(interrupt.clone())?;
         Ok(Session::new(self.clone(), home, settings, process_id, interrupt))
+    }
+
+    pub fn crew(&self, interrupt: &Interrupt) -> Crew {
+        let threads = self.engine.as_ref().and_then(|engine| engine.threads());
+        Crew { threads, budget: self.budget.clone(), interrupt: interrupt.clone() }
     }
 
     pub fn is_open(&self) -> bool {

@@ -11,7 +11,7 @@ use weir_functions::Context;
 use weir_plan::{ObjectId, Plan};
 use weir_storage::{Snapshot, Table};
 use weir_types::arrow::ColumnReader;
-use weir_types::{Budget, Result, Type, Value};
+use weir_types::{Budget, Result, Threads, Type, Value};
 
 use crate::{Probe, Tables};
 
@@ -25,13 +25,10 @@ pub trait Engine: Send + Sync {
     /// The subtree only reads stored tables, and depends on nothing outside itself but parameters.
     fn accept(&self, plan: &Plan, column_names: &[String], forced: bool) -> Option<Arc<dyn External>>;
 
-    /// How many threads it has for [`Engine::spawn`].
-    fn threads(&self) -> usize {
-        0
+    /// Those that it lends for other work.
+    fn threads(&self) -> Option<Arc<dyn Threads>> {
+        None
     }
-
-    /// Runs `work` on one of its threads, or else drops it.
-    fn spawn(&self, _work: Box<dyn FnOnce() + Send>) {}
 }
 
 /// The engine that a statement's subtrees are offered to.

@@ -5,9 +5,8 @@ use arrow_array::{Array, ArrayRef};
 use arrow_select::concat::concat;
 use weir_storage::{GROUP_ROWS, Loadable, Table, WriteError, group_bytes};
 use weir_types::arrow::{ColumnBuilder, ColumnReader, data_type};
-use weir_types::{Error, Reservation, Result, Type};
+use weir_types::{Error, Pipeline, Reservation, Result, Type};
 
-use crate::errand::Pipeline;
 use crate::inserter::CELL_BYTES;
 use crate::{Columns, Host};
 
@@ -44,12 +43,12 @@ impl Groups {
         if let Some(memory) = self.memory.take() {
             let (pieces, table) = (std::mem::take(&mut self.pieces), table.clone());
             self.rows = 0;
-            self.under_way.push(memory.bytes(), more, host, move || {
+            self.under_way.push(memory.bytes(), more, &host.crew(), move || {
                 let column = |(at, ty): (usize, &Type)| table.loadable(at, whole(&pieces, at, *ty)?);
                 Ok((table.definition().columns.iter().enumerate().map(column).collect::<Result<_>>()?, memory))
             });
         }
-        while let Some((columns, _memory)) = self.under_way.next(!more, host).transpose()? {
+        while let Some((columns, _memory)) = self.under_way.next(!more, &host.crew()).transpose()? {
             host.context().interrupt().check()?;
             host.transaction().load(table, columns)?;
         }

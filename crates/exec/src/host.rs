@@ -5,9 +5,9 @@ use std::sync::Arc;
 use weir_functions::{Context, RoutineCall, RowSource};
 use weir_plan::{ObjectId, Table};
 use weir_storage::{Row, Snapshot, Transaction};
-use weir_types::{Budget, Error, Result, Type, Value};
+use weir_types::{Budget, Crew, Error, Result, Type, Value};
 
-use crate::{Deferred, Engine, Firing, Rules, Tables, UserAggregate};
+use crate::{Deferred, Firing, Rules, Tables, UserAggregate};
 
 /// The statement that calls a function, if one does.
 #[derive(Clone, Copy, Default)]
@@ -28,9 +28,9 @@ pub trait Host {
 
     fn budget(&self) -> &Budget;
 
-    /// The one whose threads a bulk load may use.
-    fn engine(&self) -> Option<&dyn Engine> {
-        None
+    /// What a bulk load may use.
+    fn crew(&self) -> Crew {
+        Crew { threads: None, budget: self.budget().clone(), interrupt: self.context().interrupt().clone() }
     }
 
     fn deferred(&mut self) -> &mut Deferred;

@@ -9,8 +9,8 @@
 //! - `expr` compiles expressions and subqueries; `operator` has one file for each operator.
 //! - `rows` and `sorter` hold and order what an operator buffers, and charge the memory budget for it. `held` charges
 //!   for long values.
-//! - `inserter` is the way into a table, and `constraint` guards it; `copy` has the formats; `errand` lends work
-//!   to the engine's threads; `explain` outlines a program.
+//! - `inserter` is the way into a table, and `constraint` guards it; `copy` has the formats;
+//!   `explain` outlines a program.
 
 pub mod copy;
 
@@ -19,7 +19,6 @@ mod cells;
 mod compiler;
 mod constraint;
 mod engine;
-mod errand;
 mod explain;
 mod expr;
 mod frame;

@@ -27,3 +27,17 @@ fn has_avx2() -> bool {
 fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
+
+/// A bit for each of the first 64 bytes that is `wanted`. The comparisons compile to vector instructions.
+#[inline]
+pub fn places(bytes: &[u8], wanted: u8) -> u64 {
+    /// Multiplying by it brings the lowest bits of eight bytes together in the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let Some(window) = bytes.first_chunk::<64>() else {
+        return bytes.iter().rev().fold(0, |found, byte| found << 1 | u64::from(*byte == wanted));
+    };
+    let mut truths = [0; 64];
+    truths.iter_mut().zip(window).for_each(|(truth, byte)| *truth = u8::from(*byte == wanted));
+    let eights = truths.as_chunks::<8>().0.iter().rev();
+    eights.fold(0, |found, eight| found << 8 | u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56)
+}

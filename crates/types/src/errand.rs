@@ -1,29 +1,55 @@
-//! Work that a statement hands to the engine's threads, and does itself if none has begun by the time that it needs the
+//! Work that a statement hands to other threads, and does itself if none has begun by the time that it needs the
 //! result.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Engine, Host};
+use crate::{Budget, Interrupt};
+
+const SMALL_BYTES: usize = 4 << 20;
+
+pub trait Threads: Send + Sync {
+    fn count(&self) -> usize;
+
+    /// Runs `work` on one of them, or else drops it.
+    fn spawn(&self, work: Box<dyn FnOnce() + Send>);
+}
+
+/// What a statement lends to long work: threads, memory, and the signal to stop.
+#[derive(Clone)]
+pub struct Crew {
+    pub threads: Option<Arc<dyn Threads>>,
+    pub budget: Budget,
+    pub interrupt: Interrupt,
+}
 
 /// Errands whose results are wanted in order, no more of them at once than there are threads and memory for.
-pub(crate) struct Pipeline<T>(VecDeque<(Errand<T>, usize)>);
+pub struct Pipeline<T>(VecDeque<(Errand<T>, usize)>);
 
 impl<T: Send + 'static> Pipeline<T> {
     /// `work` holds so many `bytes`. Unless `more` will follow, or others are under way, it is left for this thread.
-    pub fn push(&mut self, bytes: usize, more: bool, host: &dyn Host, work: impl FnOnce() -> T + Send + 'static) {
+    pub fn push(&mut self, bytes: usize, more: bool, crew: &Crew, work: impl FnOnce() -> T + Send + 'static) {
         let errand = Errand::new(work);
-        host.engine().filter(|_| more || !self.0.is_empty()).into_iter().for_each(|engine| errand.offer(engine));
+        crew.threads.iter().filter(|_| more || !self.0.is_empty()).for_each(|threads| errand.offer(&**threads));
         self.0.push_back((errand, bytes));
     }
 
     /// The oldest result, if it is ready, or too many are under way, or `all` are wanted.
-    pub fn next(&mut self, all: bool, host: &dyn Host) -> Option<T> {
+    pub fn next(&mut self, all: bool, crew: &Crew) -> Option<T> {
         let bytes: usize = self.0.iter().map(|(_, bytes)| bytes).sum();
-        let threads = host.engine().map_or(0, |engine| engine.threads());
-        let must = all || self.0.len() > threads || bytes > host.budget().limit() / 8;
+        let threads = crew.threads.as_ref().map_or(0, |threads| threads.count());
+        // Small errands end too soon for this thread to keep the others busy with one each.
+        let most = if bytes < SMALL_BYTES * self.0.len() { 3 * threads } else { threads };
+        let must = all || self.0.len() > most || bytes > crew.budget.limit() / 8;
         self.0.pop_front_if(|(errand, _)| must || errand.is_done()).map(|(errand, _)| errand.finish())
+    }
+}
+
+/// One thread, with no limits.
+impl Default for Crew {
+    fn default() -> Crew {
+        Crew { threads: None, budget: Budget::unlimited(), interrupt: Interrupt::default() }
     }
 }
 
@@ -48,9 +74,9 @@ impl<T: Send + 'static> Errand<T> {
         Errand(Arc::new(Mutex::new(Stage::Waiting(Box::new(work)))))
     }
 
-    fn offer(&self, engine: &dyn Engine) {
+    fn offer(&self, threads: &dyn Threads) {
         let shared = self.0.clone();
-        engine.spawn(Box::new(move || {
+        threads.spawn(Box::new(move || {
             // If it is locked, the statement has got there first.
             let Ok(mut stage) = shared.try_lock() else { return };
             if let Stage::Waiting(work) = std::mem::replace(&mut *stage, Stage::Taken) {

@@ -16,6 +16,7 @@ mod condition;
 mod datetime;
 mod defined;
 mod encoding;
+mod errand;
 mod error;
 mod fit;
 mod internal;
@@ -42,6 +43,7 @@ pub use datetime::{
 };
 pub use defined::{ARRAY_OID_BIT, Description, Field, Form, TypeLabel};
 pub use encoding::Encoding;
+pub use errand::{Crew, Pipeline, Threads};
 pub use error::{Error, Report, Result, nearest, spelling_distance};
 pub use internal::Internal;
 pub use interrupt::Interrupt;

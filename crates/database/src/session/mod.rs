@@ -214,8 +214,8 @@ impl Host for Session {
         &self.shared.budget
     }
 
-    fn engine(&self) -> Option<&dyn weir_exec::Engine> {
-        self.shared.engine.as_deref()
+    fn crew(&self) -> weir_types::Crew {
+        self.shared.crew(&self.context.interrupt)
     }
 
     fn deferred(&mut self) -> &mut Deferred {

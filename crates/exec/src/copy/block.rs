@@ -7,6 +7,7 @@ use arrow_buffer::Buffer;
 use memchr::memchr;
 use weir_storage::Loadable;
 use weir_types::arrow::{ColumnBuilder, Field, SharedText};
+use weir_types::cpu::places;
 use weir_types::{Locale, Reservation, Type, Value};
 
 use super::fields::Splitter;
@@ -15,8 +16,6 @@ use super::options::{Options, Quoting};
 
 /// So many rows, with the places of their fields, stay in the second-level cache.
 const STRIP_ROWS: usize = 256;
-/// Multiplying by it brings the lowest bits of eight bytes together in the top byte.
-const GATHER: u64 = 0x0102_0408_1020_4080;
 
 pub(super) struct Block {
     pub chunks: Vec<Chunk>,
@@ -153,16 +152,4 @@ impl Strip<'_> {
 fn unquoted(bytes: &[u8], start: usize, end: usize, null: &str) -> Field {
     let is_null = end - start == null.len() && (null.is_empty() || bytes[start..end] == *null.as_bytes());
     (!is_null).then_some(start as u32..end as u32)
-}
-
-/// A bit for each of the first 64 bytes that is `wanted`. The comparisons compile to vector instructions.
-#[inline]
-fn places(bytes: &[u8], wanted: u8) -> u64 {
-    let Some(window) = bytes.first_chunk::<64>() else {
-        return bytes.iter().rev().fold(0, |found, byte| found << 1 | u64::from(*byte == wanted));
-    };
-    let mut truths = [0; 64];
-    truths.iter_mut().zip(window).for_each(|(truth, byte)| *truth = u8::from(*byte == wanted));
-    let eights = truths.as_chunks::<8>().0.iter().rev();
-    eights.fold(0, |found, eight| found << 8 | u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56)
 }

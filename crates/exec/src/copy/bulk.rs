@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use weir_storage::{GROUP_ROWS, Loadable, group_bytes};
-use weir_types::{Budget, Result};
+use weir_types::{Budget, Pipeline, Result};
 
 use super::block::{Block, Chunk, Recipe};
 use super::lines::{Lines, Span};
 use crate::Host;
-use crate::errand::Pipeline;
 use crate::inserter::{CELL_BYTES, FEW_ROWS};
 
 /// Large enough to be worth a list of its own, and small enough for the allocator to hand out again and again.
@@ -51,7 +50,7 @@ impl Bulk {
     pub fn end_block(&mut self, lines: &mut Lines, more: bool, host: &dyn Host) -> Result<()> {
         self.end_chunk(lines)?;
         let (block, recipe) = (std::mem::replace(&mut self.block, empty(&self.budget)), self.recipe.clone());
-        self.under_way.push(block.memory.bytes(), more, host, move || {
+        self.under_way.push(block.memory.bytes(), more, &host.crew(), move || {
             let columns = (block.rows > FEW_ROWS).then(|| block.parse(&recipe)).flatten();
             (block, columns)
         });

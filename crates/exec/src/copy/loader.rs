@@ -172,7 +172,7 @@ impl Loader {
     fn load_blocks(&mut self, all: bool, host: &mut dyn Host) -> Result<()> {
         let Loader { lines, bulk: Some(bulk), reader, target, .. } = self else { return Ok(()) };
         bulk.end_block(lines, !all, host).map_err(|error| target.on_line(error, lines.upcoming() - 1))?;
-        while let Some((block, columns)) = bulk.under_way.next(all, host) {
+        while let Some((block, columns)) = bulk.under_way.next(all, &host.crew()) {
             match columns {
                 Some(columns) => target.add_block(&block, columns, &mut reader.splitter, host)?,
                 None => block.lines().try_for_each(|(bytes, line)| reader.read(bytes, line, target, host))?,

@@ -11,6 +11,7 @@ mod texts;
 
 use arrow_schema::{DataType, TimeUnit};
 
+pub use arrow_array::ArrayRef;
 pub use builder::ColumnBuilder;
 pub use reader::ColumnReader;
 pub use texts::{Field, SharedText};

@@ -1,0 +1,60 @@
+//! Users' files: finding out how they were saved, reading them as columns, and writing them. It knows no SQL.
+//!
+//! Files are read twice. The first pass makes a [`Survey`]: how each file is laid out, and what every value of each
+//! column could be. So a type holds for the whole of a file, which may be larger than memory. The second pass, a
+//! [`Reading`], gives batches of Arrow columns. In both, one thread cuts a file into pieces and all parse them.
+//!
+//! ```text
+//! Input -> unpack -> Member -> format -> Piece -> Grid -+-> tally   -> Survey
+//!                                                       +-> convert -> Batch
+//! ```
+//!
+//! | module | job |
+//! |---|---|
+//! | `options` | what users may say in place of what is found out |
+//! | `input`, `unpack`, `archive`, `decode` | from a file to its bytes, and to UTF-8 |
+//! | `format` | one module for each, which turns those into a `grid` of cells |
+//! | `header`, `names` | titles and header rows; columns' names |
+//! | `spelling` | numbers, dates, booleans and null markers as people write them |
+//! | `tally`, `survey` | the first pass |
+//! | `convert`, `reading` | the second |
+//! | `write` | the formats that `COPY` writes besides its own |
+
+pub mod write;
+
+mod archive;
+mod convert;
+mod decode;
+mod format;
+mod grid;
+mod header;
+mod input;
+mod names;
+mod options;
+mod reading;
+mod spelling;
+mod survey;
+mod tally;
+mod unpack;
+
+pub use input::{Contents, Input};
+pub use names::squashed;
+pub use options::{Format, Options};
+pub use reading::{BadRow, Batch, Places, Reading};
+pub use survey::{Column, Survey, Wanted};
+
+/// As for a table.
+const MOST_COLUMNS: usize = 1600;
+/// The most that one row may take in a file.
+const LONGEST_ROW: usize = 64 << 20;
+
+fn too_many_columns() -> weir_types::Error {
+    weir_types::error!(TOO_MANY_COLUMNS, "the file has more than {MOST_COLUMNS} columns")
+}
+
+/// The start of a value, for a message.
+fn clipped(text: &str) -> String {
+    const SHOWN_BYTES: usize = 100;
+    let end = text.floor_char_boundary(SHOWN_BYTES);
+    format!("{}{}", text[..end].replace('\0', "\\0"), if end < text.len() { "..." } else { "" })
+}

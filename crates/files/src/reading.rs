@@ -1,0 +1,261 @@
+//! The second pass: batches of columns, in the order of the files and their rows.
+
+use std::sync::Arc;
+
+use arrow_array::BooleanArray;
+use weir_types::arrow::{ArrayRef, ColumnReader};
+use weir_types::{Category, Crew, Error, Locale, Pipeline, Reservation, Result, Type, Value, error};
+
+use crate::convert::{Converter, in_value};
+use crate::format::parquet::Typed;
+use crate::grid::{Draft, Flaw, Grid, Kind, Label};
+use crate::survey::{Body, in_file};
+use crate::tally::{Placed, Rule};
+use crate::{Survey, Wanted};
+
+pub struct Reading {
+    recipe: Arc<Recipe>,
+    crew: Crew,
+    /// The file at hand, and what is left of it.
+    file: usize,
+    jobs: Option<Jobs>,
+    under_way: Pipeline<Result<Batch>>,
+}
+
+pub struct Batch {
+    pub rows: usize,
+    /// One for each that is wanted, in the form of [`weir_types::arrow`].
+    pub columns: Vec<ArrayRef>,
+    pub places: Places,
+    /// What is not among the rows, in order.
+    pub bad: Vec<BadRow>,
+}
+
+/// Where a batch's rows are from.
+pub struct Places {
+    file: Arc<str>,
+    unit: &'static str,
+    grid: Grid,
+    /// For Parquet, whose grid has only the columns that had to be converted.
+    typed: Vec<(ArrayRef, Type)>,
+    /// Each row's place in the grid, unless they are the same.
+    kept: Option<Vec<u32>>,
+    _memory: Option<Reservation>,
+}
+
+pub struct BadRow {
+    /// The file and the line.
+    pub place: String,
+    pub reason: Error,
+    pub raw: String,
+}
+
+struct Recipe {
+    survey: Arc<Survey>,
+    columns: Vec<(usize, Rule)>,
+    locale: Locale,
+}
+
+/// Each with the memory that it takes.
+type Jobs = Box<dyn Iterator<Item = Result<(usize, Box<dyn FnOnce() -> Result<Batch> + Send>)>> + Send>;
+
+impl Survey {
+    pub fn read(self: &Arc<Self>, wanted: &[Wanted], locale: &Locale, crew: &Crew) -> Result<Reading> {
+        let columns =
+            wanted.iter().map(|it| Ok((it.column, self.rule(it.column, Some(it.ty))?))).collect::<Result<_>>()?;
+        let recipe = Arc::new(Recipe { survey: self.clone(), columns, locale: locale.clone() });
+        Ok(Reading { recipe, crew: crew.clone(), file: 0, jobs: None, under_way: Pipeline::default() })
+    }
+}
+
+impl Reading {
+    /// The share that has been read.
+    pub fn progress(&self) -> f64 {
+        self.recipe.survey.files.get(self.file).map_or(1.0, |file| file.progress())
+    }
+
+    fn advance(&mut self) -> Result<Option<Batch>> {
+        let survey = self.recipe.survey.clone();
+        loop {
+            self.crew.interrupt.check()?;
+            let file = survey.files.get(self.file);
+            if let done @ Some(_) = self.under_way.next(file.is_none(), &self.crew) {
+                return done.transpose();
+            }
+            let Some(name) = file.map(|file| file.member.name.clone()) else { return Ok(None) };
+            let jobs = match &mut self.jobs {
+                Some(jobs) => jobs,
+                none => none.insert(self.recipe.jobs(self.file, &self.crew).map_err(|error| in_file(error, &name))?),
+            };
+            let Some((bytes, job)) = jobs.next().transpose().map_err(|error| in_file(error, &name))? else {
+                (self.file, self.jobs) = (self.file + 1, None);
+                continue;
+            };
+            let memory = self.crew.budget.reserve(bytes)?;
+            self.under_way.push(bytes, survey.rows() > FEW_ROWS, &self.crew, move || {
+                let mut batch = job().map_err(|error| in_file(error, &name))?;
+                batch.places._memory = memory;
+                Ok(batch)
+            });
+        }
+    }
+}
+
+/// So few are not worth waking another thread for.
+const FEW_ROWS: u64 = 2000;
+
+impl Iterator for Reading {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        self.advance().inspect_err(|_| (self.file, self.under_way) = (usize::MAX, Pipeline::default())).transpose()
+    }
+}
+
+impl Recipe {
+    fn jobs(self: &Arc<Self>, number: usize, crew: &Crew) -> Result<Jobs> {
+        let (file, recipe) = (&self.survey.files[number], self.clone());
+        match &file.body {
+            Body::Cells(layout) => {
+                let unit = layout.unit();
+                Ok(Box::new(layout.clone().pieces(crew)?.map(move |piece| {
+                    let (piece, recipe) = (piece?, recipe.clone());
+                    Ok((piece.bytes, Box::new(move || recipe.batch(number, unit, (piece.parse)()?, Vec::new())) as _))
+                })))
+            }
+            Body::Parquet(stored) => {
+                let is_wanted = |at: &usize| {
+                    self.columns.iter().any(|(column, _)| file.columns.get(&Label::At(*at)) == Some(column))
+                };
+                let own = Vec::from_iter((0..stored.columns.len()).filter(is_wanted));
+                let types = Arc::new(Vec::from_iter(own.iter().map(|at| (*at, stored.columns[*at].1))));
+                Ok(Box::new(stored.clone().chunks(own, crew)?.map(move |chunk| {
+                    let (chunk, recipe, types) = (chunk?, recipe.clone(), types.clone());
+                    Ok((chunk.bytes, Box::new(move || recipe.of_typed(number, (chunk.read)()?, &types)) as _))
+                })))
+            }
+        }
+    }
+
+    /// A column that is wanted as another type goes by way of its text, so that the same care is taken of its values.
+    fn of_typed(&self, file: usize, Typed { before, rows, arrays }: Typed, types: &[(usize, Type)]) -> Result<Batch> {
+        let (mut draft, mut typed, columns) = (Draft::default(), Vec::new(), &self.survey.files[file].columns);
+        for (array, (at, ty)) in arrays.into_iter().zip(types) {
+            let column = columns.get(&Label::At(*at)).copied();
+            if self.columns.iter().any(|(wanted, rule)| Some(*wanted) == column && rule.ty.plain() != *ty) {
+                let (reader, kind) = (ColumnReader::new(&array, *ty)?, kind_of(*ty));
+                let cell = |row| match reader.get(row) {
+                    Value::Null => Default::default(),
+                    Value::Bool(truth) => draft.cell(truth.to_string().as_bytes(), kind),
+                    value => draft.cell(value.to_text(&Locale::default()).as_bytes(), kind),
+                };
+                let cells = (0..rows).map(cell).collect();
+                draft.columns.push((Label::At(*at), cells));
+            }
+            typed.push((column, array, *ty));
+        }
+        (1..=rows as u64).for_each(|row| draft.end_row(before + row, 0..0));
+        self.batch(file, "row", draft.finish()?, typed)
+    }
+
+    /// `typed` are columns that have their values already, each with its place in the survey.
+    fn batch(
+        &self,
+        file: usize,
+        unit: &'static str,
+        mut grid: Grid,
+        typed: Vec<(Option<usize>, ArrayRef, Type)>,
+    ) -> Result<Batch> {
+        let (survey, file) = (&*self.survey, &self.survey.files[file]);
+        let (mut cells, mut failures) = (vec![&[][..]; survey.columns().len()], Vec::new());
+        for (label, own) in &grid.columns {
+            match file.columns.get(label) {
+                Some(column) => cells[*column] = own,
+                None if own.iter().all(|cell| cell.kind == Kind::Null) => {}
+                None => return Err(error!(OBJECT_IN_USE, "the file has changed while it was being read")),
+            }
+        }
+        let mut is_bad = vec![false; grid.rows.len()];
+        let convert = |(column, rule): &(usize, Rule)| {
+            if let Some((_, array, _)) =
+                typed.iter().find(|(own, _, ty)| *own == Some(*column) && *ty == rule.ty.plain())
+            {
+                return array.clone();
+            }
+            let mut converter =
+                Converter { rule: *rule, options: &survey.options, locale: &self.locale, scratch: String::new() };
+            converter.column(&grid, cells[*column], &mut |row, error| {
+                if !std::mem::replace(&mut is_bad[row], true) {
+                    failures
+                        .push((row, in_value(error, &survey.columns()[*column].name, grid.get(cells[*column][row]))));
+                }
+            })
+        };
+        let mut columns: Vec<ArrayRef> = self.columns.iter().map(convert).collect();
+        let (mut flaws, typed) =
+            (std::mem::take(&mut grid.flaws), typed.into_iter().map(|(_, array, ty)| (array, ty)).collect());
+        let rows = grid.rows.len() - failures.len();
+        let mut places = Places { file: file.member.name.clone(), unit, grid, typed, kept: None, _memory: None };
+        if !failures.is_empty() {
+            let flaw =
+                |(row, error): (usize, Error)| Flaw { line: places.grid.rows[row].line, error, raw: places.raw(row) };
+            flaws.extend(failures.into_iter().map(flaw));
+            flaws.sort_by_key(|flaw| flaw.line);
+            let kept = BooleanArray::from_iter(is_bad.iter().map(|is_bad| Some(!is_bad)));
+            let filtered = |column: &ArrayRef| {
+                arrow_select::filter::filter(column, &kept).map_err(|it| Error::internal(it.to_string()))
+            };
+            columns = columns.iter().map(filtered).collect::<Result<_>>()?;
+            places.kept = Some(kept.values().set_indices_u32().collect());
+        }
+        let bad = |Flaw { line, error, raw }| BadRow { place: places.at(line), reason: error, raw };
+        Ok(Batch { rows, columns, bad: flaws.into_iter().map(bad).collect(), places })
+    }
+}
+
+impl Places {
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The file and the line.
+    pub fn place(&self, row: usize) -> String {
+        self.at(self.grid.rows[self.in_grid(row)].line)
+    }
+
+    pub fn raw(&self, row: usize) -> String {
+        let row = self.in_grid(row);
+        let text = |(array, ty): &(ArrayRef, Type)| match ColumnReader::new(array, *ty).map(|reader| reader.get(row)) {
+            Ok(value) if !value.is_null() => crate::grid::csv_field(&value.to_text(&Locale::default())),
+            _ => String::new(),
+        };
+        if self.typed.is_empty() { self.grid.raw(row) } else { Vec::from_iter(self.typed.iter().map(text)).join(",") }
+    }
+
+    fn at(&self, line: u64) -> String {
+        format!("{}, {} {line}", self.file, self.unit)
+    }
+
+    fn in_grid(&self, row: usize) -> usize {
+        self.kept.as_ref().map_or(row, |kept| kept[row] as usize)
+    }
+}
+
+impl BadRow {
+    /// Its reason, with its place.
+    pub fn into_error(self) -> Error {
+        let mut error = self.reason.within(&self.place);
+        error.detail = error.detail.take().or_else(|| Some(format!("The row is: {}", crate::clipped(&self.raw))));
+        error
+    }
+}
+
+fn kind_of(ty: Type) -> Kind {
+    match (ty, ty.category()) {
+        (Type::Json | Type::Jsonb, _) => Kind::Json,
+        (_, Category::Boolean) => Kind::Bool,
+        (_, Category::Number) => Kind::Number,
+        (_, Category::DateTime) => Kind::Moment,
+        _ => Kind::Quoted,
+    }
+}
