@@ -25,6 +25,7 @@ mod session;
 mod settings;
 mod stack;
 mod system;
+mod transfer;
 
 pub use access::Verifier;
 pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Rows, Severity, Status, Tag};

@@ -17,7 +17,7 @@ use weir_types::{Result, Type};
 
 use crate::peers::Action;
 use crate::session::{Arguments, Running, Session, fetch_deadline, subscription_parameters};
-use crate::{Client, ResultColumn, Tag, access, ddl, stack};
+use crate::{Client, ResultColumn, Tag, access, ddl, stack, transfer};
 
 pub fn run(
     session: &mut Session,
@@ -48,6 +48,8 @@ pub fn run(
         Statement::Subscribe(subscribe) => {
             session.subscribe_for_good(subscribe, arguments.values).map(Running::Subscription)
         }
+        Statement::Import(import) => stack::deep(|| transfer::import(session, import, arguments, client)),
+        Statement::Sync(sync) => stack::deep(|| transfer::synchronize(session, sync, arguments, client)),
         Statement::Execute(execute) => prepare::execute(session, execute, client),
         Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
         _ => stack::deep(|| {
@@ -69,6 +71,8 @@ pub fn columns(session: &mut Session, statement: &Statement) -> Result<Option<Ar
     Ok(match statement {
         Statement::Show(name) => Some(show::columns(session, name.as_ref())?),
         Statement::ShowCreate(_) => Some(show::create_columns()),
+        Statement::Import(_) => Some(transfer::import_columns()),
+        Statement::Sync(_) => Some(transfer::sync_columns()),
         Statement::Fetch(fetch) if fetch.shows_rows => {
             session.cursors.get(&fetch.cursor.name).map(|it| it.columns.clone())
         }
@@ -88,6 +92,8 @@ pub fn parameter_types(session: &Session, statement: &Statement, given: &[Type])
             session.bind(&[], |env| weir_plan::plan_query(&create.query, env, given_types))
         }
         Statement::Declare(declare) => session.bind(&[], |env| weir_plan::plan_query(&declare.query, env, given_types)),
+        Statement::Import(import) => return transfer::import_parameters(session, import, given).map(Some),
+        Statement::Sync(sync) => return transfer::sync_parameters(session, sync, given).map(Some),
         Statement::Subscribe(subscribe) => return Ok(subscription_parameters(subscribe, given)),
         Statement::DeclareSubscription(declare) => return Ok(subscription_parameters(&declare.query, given)),
         _ if statement.has_plan() => session.bind(&[], |env| weir_plan::plan_statement(statement, env, given_types)),

@@ -350,6 +350,7 @@ pub fn uses_client(statement: &ast::Statement) -> bool {
     match statement {
         ast::Statement::CopyFrom(copy) => copy.file.is_none(),
         ast::Statement::CopyTo(copy) => copy.file.is_none(),
+        ast::Statement::Import(import) => import.files.is_none(),
         _ => false,
     }
 }

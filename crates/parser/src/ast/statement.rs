@@ -16,6 +16,8 @@ pub enum Statement {
     Merge(Box<super::Merge>),
     CopyFrom(Box<CopyFrom>),
     CopyTo(Box<CopyTo>),
+    Import(Box<super::Import>),
+    Sync(Box<super::Synchronize>),
     CreateTable(Box<CreateTable>),
     CreateTableAs(Box<CreateTableAs>),
     CreateTableAsExecute(Box<CreateTableAs<Execute>>),

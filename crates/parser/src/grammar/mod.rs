@@ -38,6 +38,7 @@ mod table;
 mod temporary;
 mod time_window;
 mod transaction;
+mod transfer;
 mod trigger;
 mod type_name;
 mod user_type;

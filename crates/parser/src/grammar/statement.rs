@@ -6,16 +6,14 @@ use super::Parser;
 use crate::ast::{Execute, Explain, MaintainedTable, Maintenance, Prepare, Statement};
 
 /// Statements of PostgreSQL and of Weir that are refused by their first word.
-#[rustfmt::skip]
-const REFUSED: &[&str] = &[
-    "age", "disaggregate", "import", "load", "publish",
-    "run", "security", "sync",
-];
+const REFUSED: &[&str] = &["age", "disaggregate", "load", "publish", "run", "security"];
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
         match self.peek(0) {
             "copy" => self.copy(),
+            "import" => self.import(),
+            "sync" => self.synchronize(),
             "call" => self.call_statement(),
             "do" => self.do_statement(),
             _ if self.at_access_statement() => self.access_statement(),
