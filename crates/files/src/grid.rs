@@ -118,6 +118,11 @@ impl Grid {
 }
 
 impl Draft {
+    /// Its rows, sound or not.
+    pub fn len(&self) -> usize {
+        self.rows.len() + self.flaws.len()
+    }
+
     /// A cell for a value that is not in the text yet.
     pub fn cell(&mut self, value: &[u8], kind: Kind) -> Cell {
         self.text.extend_from_slice(value);

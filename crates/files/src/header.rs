@@ -158,8 +158,9 @@ impl<'a> Sample<'a> {
         if row + 1 == self.rows.len() {
             return self.is_loose(row) && !self.has_years(row);
         }
+        let has_no_word = self.classes[row].iter().all(|class| class.is_typed());
         self.typed_cells(row).all(fits)
-            && self.typed_cells(row).any(|(own, column)| own == column)
+            && (has_no_word || self.typed_cells(row).any(|(own, column)| own == column))
             && !self.has_years(row)
     }
 

@@ -331,8 +331,9 @@ impl Numbers {
     }
 
     fn add(&mut self, number: &Number<'_>, kind: Kind) {
-        let is_sure =
-            |exponent: &str| kind == Kind::Number || number.fraction.is_some() || exponent.starts_with(['+', '-']);
+        // R writes a thousand as `1e3`.
+        let is_short = number.whole_digits == 1 && !number.has_capital;
+        let is_sure = |exponent: &str| kind == Kind::Number || is_short || exponent.starts_with(['+', '-']);
         let flags = [
             (CODE, number.is_code()),
             (PLUS, number.has_plus),
@@ -361,7 +362,7 @@ impl Numbers {
     fn are_codes(&self) -> bool {
         let (is_whole, is_even) = (self.scales == Some((0, 0)), self.digits.is_some_and(|(least, most)| least == most));
         self.has(CODE)
-            || (self.has(EXPONENT) && !self.has(SCIENTIFIC))
+            || (is_whole && self.has(EXPONENT) && !self.has(SCIENTIFIC))
             || (is_whole && self.has(PLUS) && !self.has(MINUS))
             || (is_whole && is_even && self.has(LOOSELY_GROUPED))
     }
@@ -429,7 +430,7 @@ pub(crate) trait Placed {
 
 impl Placed for Error {
     fn within(mut self, place: &str) -> Error {
-        let sign = if self.message.starts_with("column \"") { ',' } else { ':' };
+        let sign = if ["column \"", "line ", "row "].iter().any(|it| self.message.starts_with(it)) { ',' } else { ':' };
         self.message = format!("{place}{sign} {}", self.message);
         self
     }

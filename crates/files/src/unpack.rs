@@ -71,6 +71,11 @@ pub(crate) fn members(input: &Input, max_bytes: Option<u64>, interrupt: &Interru
     entries.into_iter().filter(|entry| !is_litter(&entry.name)).map(member).collect()
 }
 
+pub(crate) fn too_large(max_bytes: u64) -> Error {
+    error!(PROGRAM_LIMIT_EXCEEDED, "the file expands to more than {max_bytes} bytes")
+        .with_hint("If it really is so large, raise the option max_bytes.")
+}
+
 impl Member {
     pub fn stream(&self, interrupt: &Interrupt) -> Result<Stream> {
         let file = self.input.open()?;
@@ -99,11 +104,6 @@ impl Member {
     /// For anything that expands.
     pub fn limited(&self, stream: Stream, interrupt: &Interrupt) -> Stream {
         Box::new(Limit { stream, member: self.clone(), count: 0, interrupt: interrupt.clone() })
-    }
-
-    pub fn too_large(&self) -> Error {
-        error!(PROGRAM_LIMIT_EXCEEDED, "the file expands to more than {} bytes", self.max_bytes)
-            .with_hint("If it really is so large, raise the option max_bytes.")
     }
 
     /// Its first few bytes.
@@ -153,7 +153,7 @@ impl Read for Limit {
         self.count += count as u64;
         let new = self.count.saturating_sub(own.fetch_max(self.count, Relaxed));
         if expanded.fetch_add(new, Relaxed) + new > *max_bytes {
-            return Err(io::Error::other(self.member.too_large()));
+            return Err(io::Error::other(too_large(*max_bytes)));
         }
         Ok(count)
     }

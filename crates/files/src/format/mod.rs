@@ -3,10 +3,12 @@
 mod csv;
 mod dialect;
 mod fixed;
-mod json;
+pub(crate) mod json;
 pub(crate) mod lines;
+mod markup;
 pub(crate) mod parquet;
-mod xlsx;
+mod records;
+pub(crate) mod xlsx;
 mod xml;
 
 use std::sync::Arc;

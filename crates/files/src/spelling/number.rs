@@ -21,6 +21,7 @@ pub(crate) struct Number<'a> {
     pub fraction: Option<&'a str>,
     /// With its sign, if it has one.
     pub exponent: Option<&'a str>,
+    pub has_capital: bool,
 }
 
 impl Decimal {
@@ -71,7 +72,7 @@ impl<'a> Number<'a> {
         }
         if let Some(exponent) = rest.strip_prefix(['e', 'E']).filter(|_| number.separator.is_none()) {
             exponent.parse::<i32>().ok().filter(|it| (-GREATEST_EXPONENT..=GREATEST_EXPONENT).contains(it))?;
-            (number.exponent, rest) = (Some(exponent), "");
+            (number.exponent, number.has_capital, rest) = (Some(exponent), rest.starts_with('E'), "");
         }
         (rest.is_empty() && number.whole_digits + number.scale() > 0).then_some(number)
     }
