@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use weir_types::{Error, Result, Type, error, nearest};
 
-use crate::builtin::{FAMILIES, alias, extension};
+use crate::builtin::{FAMILIES, alias, extension, quality};
 use crate::resolve::{self, Failure};
 use crate::{Definition, Function, FunctionRef, Kind};
 
@@ -14,6 +14,8 @@ pub struct Registry {
     overloads: BTreeMap<&'static str, Vec<FunctionRef>>,
     /// The names that an extension defines in PostgreSQL.
     of_extensions: BTreeSet<&'static str>,
+    /// The names that PostgreSQL does not have at all.
+    own: BTreeSet<&'static str>,
 }
 
 /// The overload that a call means.
@@ -47,6 +49,19 @@ impl Registry {
         Ok(())
     }
 
+    /// Likewise for functions that PostgreSQL lacks. A user's function of such a name hides them, so that a schema means
+    /// the same here as there.
+    pub fn define_own(&mut self, family: &[Definition]) -> Result<()> {
+        for definition in family {
+            self.own.extend(definition.functions()?.iter().map(|function| function.name));
+        }
+        self.define(family)
+    }
+
+    pub(crate) fn is_own(&self, name: &str) -> bool {
+        self.own.contains(name)
+    }
+
     pub fn register(&mut self, function: Function) {
         self.overloads.entry(function.name).or_default().push(function.into());
     }
@@ -61,8 +76,11 @@ impl Registry {
         self.named(name).first().map(|function| function.kind())
     }
 
-    /// Whether some overload could take this many arguments.
+    /// Whether some overload could take this many arguments, in place of a user's function.
     pub fn takes(&self, name: &str, count: usize) -> bool {
+        if self.is_own(name) {
+            return false;
+        }
         self.named(name).iter().any(|function| {
             let required = function.parameters.iter().filter(|parameter| parameter.default.is_none()).count();
             let is_variadic = function.parameters.iter().any(|parameter| parameter.variadic);
@@ -143,6 +161,7 @@ impl Registry {
         let functions = registry.iter().filter(|function| !function.is_operator());
         registry.of_extensions = functions.map(|function| function.name).collect();
         FAMILIES.iter().try_for_each(|family| registry.define(family))?;
+        quality::FAMILIES.iter().try_for_each(|family| registry.define_own(family))?;
         alias::register(&mut registry)?;
         Ok(registry)
     }

@@ -72,7 +72,8 @@ impl Registry {
         with_builtins: bool,
         types: &[Type],
     ) -> Result<Resolved> {
-        let builtins = if with_builtins && !self.is_extension(name) { self.named(name) } else { &[] };
+        let builtins =
+            if with_builtins && !self.is_extension(name) && !self.is_own(name) { self.named(name) } else { &[] };
         let patterns = |function: &FunctionRef| function.parameters.iter().map(|it| it.pattern).collect::<Vec<_>>();
         let is_visible = |routine: &FunctionRef| builtins.iter().all(|builtin| patterns(builtin) != patterns(routine));
         let overloads: Vec<_> = builtins.iter().cloned().chain(routines.into_iter().filter(is_visible)).collect();

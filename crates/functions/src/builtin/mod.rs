@@ -13,6 +13,7 @@ mod json;
 mod network;
 mod number;
 mod object_id;
+pub(crate) mod quality;
 mod range;
 mod sequence;
 mod series;

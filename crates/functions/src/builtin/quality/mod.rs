@@ -1,0 +1,7 @@
+//! The functions that judge data.
+
+mod email;
+
+use crate::Definition;
+
+pub const FAMILIES: &[&[Definition]] = &[email::FUNCTIONS];
