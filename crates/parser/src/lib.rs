@@ -19,7 +19,7 @@ pub use backslashes::Conforming;
 pub use extent::{Extent, extent};
 pub use fingerprint::{LiteralToken, fingerprint};
 pub use grammar::{
-    MAX_DEPTH, Parsed, parse, parse_expression, parse_graph, parse_names, parse_plpgsql, parse_type_name,
+    MAX_DEPTH, Parsed, parse, parse_expression, parse_graph, parse_job, parse_names, parse_plpgsql, parse_type_name,
 };
 pub use keyword::{KeywordClass, keywords, needs_as};
 pub use quote::{quote_identifier, quote_literal};

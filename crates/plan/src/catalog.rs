@@ -6,7 +6,7 @@ use std::sync::Arc;
 use weir_parser::ast::{ChangeKind, ReferentialAction, Timing};
 use weir_types::{Field, Form, Type, TypeLabel, Value};
 
-use crate::{Direction, Routine, StoredExpr};
+use crate::{Direction, Expectation, Routine, StoredExpr};
 
 /// The hint of a stream's hidden column that an added column has moved: where it was at first.
 pub const FIRST_POSITION: &str = "first_position";
@@ -69,6 +69,10 @@ pub trait Catalog {
     fn views_over(&self, _relation: ObjectId) -> Vec<Arc<Table>> {
         Vec::new()
     }
+    /// The expectation of this name in the first of these schemas that has one, with its table.
+    fn expectation(&self, _schemas: &[String], _name: &str) -> Option<(Arc<Table>, Arc<Expectation>)> {
+        None
+    }
     /// The overloads of a function that users have defined.
     fn routines(&self, _schema: &str, _name: &str) -> Vec<Arc<Routine>> {
         Vec::new()
@@ -100,6 +104,8 @@ pub struct Table {
     pub triggers: Vec<crate::Trigger>,
     /// Set by `DISABLE TRIGGER ALL`: its writes neither check foreign keys nor set off their actions.
     pub ignores_keys: bool,
+    /// By name. They are objects of their own, and the catalog keeps this list in step with them.
+    pub expected: Vec<Arc<Expectation>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -355,6 +361,7 @@ impl Table {
             foreign_keys: Vec::new(),
             triggers: Vec::new(),
             ignores_keys: false,
+            expected: Vec::new(),
         }
     }
 

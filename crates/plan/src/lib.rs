@@ -13,6 +13,7 @@ mod display;
 mod embedded;
 mod estimate;
 mod event_time;
+mod expectation;
 mod expr;
 mod ids;
 mod implication;
@@ -31,7 +32,9 @@ mod walk;
 
 pub use access::{Authority, Need, Policy, RelationNeed};
 pub use answer::Answer;
-pub use binder::{ANONYMOUS, define_policy, live_view_needs, output_name, resolve_type, resolve_type_among};
+pub use binder::{
+    ANONYMOUS, define_expectation, define_policy, live_view_needs, output_name, resolve_type, resolve_type_among,
+};
 pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
 pub use binder::{change_needs, check_change_source};
 pub use catalog::{
@@ -42,6 +45,7 @@ pub use catalog::{
 pub use embedded::{Called, Embedded, Numbered, Variable, Variables, plan_coercion, plan_embedded, plan_expression};
 pub use estimate::magnitude;
 pub use event_time::{Mark, is_time};
+pub use expectation::{Expectation, OnViolation};
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use index_traits::{IndexMethod, IndexTraits, KeyTraits};
 pub use plan::{

@@ -53,6 +53,7 @@ pub fn rejects_table(id: ObjectId) -> Table {
         foreign_keys: Vec::new(),
         triggers: Vec::new(),
         ignores_keys: false,
+        expected: Vec::new(),
     }
 }
 

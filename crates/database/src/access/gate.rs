@@ -11,9 +11,10 @@ use std::sync::Arc;
 
 use weir_parser::ast::DataflowChange::{Pause, Resume, Skip};
 use weir_parser::ast::{
-    Commented, CopyFrom, DatabaseChange, DatabaseStatement, DataflowStatement, DefaultChange, ExtensionStatement,
-    Ident, LockTables, ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement,
-    StatisticsStatement, TableLockMode, TriggerStatement, Truncate, TypeAction, TypeName,
+    Commented, CopyFrom, DatabaseChange, DatabaseStatement, DataflowStatement, DefaultChange, ExpectationStatement,
+    ExtensionStatement, Ident, JobChange, JobStatement, LockTables, NamedKind, ObjectKind, ObjectName, OptionValue,
+    ReindexScope, RenamedPart, Signature, Statement, StatisticsStatement, TableLockMode, TriggerStatement, Truncate,
+    TypeAction, TypeName,
 };
 use weir_plan::ObjectId;
 use weir_types::{Privileges, Result, error};
@@ -154,14 +155,25 @@ impl<'a> Gate<'a> {
                     return Ok(false);
                 }
                 DataflowStatement::Alter { name, change: Pause | Resume | Skip, .. } => {
-                    let others = self.dataflow(name).filter(|id| !self.catalog.owns(self.context.role(), *id));
-                    others.map_or(Ok(()), |id| self.context.require(id, Privileges::UPDATE))
+                    self.steers(self.named(NamedKind::Dataflow, name), Privileges::UPDATE)
                 }
-                DataflowStatement::Alter { name, .. } => self.owns_any(self.dataflow(name)),
-                DataflowStatement::Drop { names, .. } => {
-                    names.iter().try_for_each(|name| self.drops(self.dataflow(name)))
-                }
+                DataflowStatement::Alter { name, .. } => self.owns_any(self.named(NamedKind::Dataflow, name)),
             },
+            S::Expectation(statement) => match &**statement {
+                ExpectationStatement::Create(create) => self.owns(&create.table),
+                ExpectationStatement::Alter { name, .. } => self.owns_any(self.named(NamedKind::Expectation, name)),
+            },
+            S::Job(statement) => match &**statement {
+                // As for a view.
+                JobStatement::Create(_) => return Ok(false),
+                JobStatement::Alter { name, change: JobChange::Pause | JobChange::Resume, .. } => {
+                    self.steers(self.named(NamedKind::Job, name), Privileges::EXECUTE)
+                }
+                JobStatement::Alter { name, .. } => self.owns_any(self.named(NamedKind::Job, name)),
+            },
+            // Its steps commit as they go, so it checks before it waits for its turn, and again before the first.
+            S::RunJob(_) => return Ok(false),
+            S::DropNamed(drop) => drop.names.iter().try_for_each(|name| self.drops(self.named(drop.kind, name))),
             S::Type(statement) => match &statement.action {
                 TypeAction::Create(..) => Ok(()),
                 TypeAction::Alter(name, ..) => self.owns_any(self.user_type(&name.as_type())),
@@ -193,7 +205,7 @@ impl<'a> Gate<'a> {
             Commented::Relation(_, name) => self.owns(name),
             Commented::Column(ty, _) if self.relation(ty).is_none() => self.owns_any(self.user_type(&ty.as_type())),
             Commented::Statistics(name) => self.owns_any(self.statistics(name)),
-            Commented::Dataflow(name) => self.owns_any(self.dataflow(name)),
+            Commented::Named(kind, name) => self.owns_any(self.named(*kind, name)),
             Commented::Column(table, _)
             | Commented::Constraint(table, _)
             | Commented::Policy(table, _)
@@ -365,6 +377,10 @@ impl<'a> Gate<'a> {
         id.map_or(Ok(()), |id| self.context.require_owner(id))
     }
 
+    fn steers(&self, id: Option<ObjectId>, privilege: Privileges) -> Result<()> {
+        id.map_or(Ok(()), |id| self.context.require_owner_or(id, privilege))
+    }
+
     fn owns_schema(&self, name: &str) -> Result<()> {
         self.owns_any(self.catalog.schema(name))
     }
@@ -403,8 +419,8 @@ impl<'a> Gate<'a> {
         ddl::statistics::find(self.session, name).map(|statistics| statistics.id)
     }
 
-    fn dataflow(&self, name: &ObjectName) -> Option<ObjectId> {
-        Some(ddl::dataflow::find(self.session, name).ok()??.id)
+    fn named(&self, kind: NamedKind, name: &ObjectName) -> Option<ObjectId> {
+        ddl::named::find(self.session, kind, name).ok()?
     }
 
     fn user_type(&self, name: &TypeName) -> Option<ObjectId> {

@@ -30,6 +30,11 @@ impl SessionContext {
         if self.catalog.owns(self.role(), id) { Ok(()) } else { Err(not_owner(&label(&self.catalog, id))) }
     }
 
+    /// An owner passes even if it has revoked the privilege from itself.
+    pub fn require_owner_or(&self, id: ObjectId, privilege: Privileges) -> Result<()> {
+        if self.catalog.owns(self.role(), id) { Ok(()) } else { self.require(id, privilege) }
+    }
+
     /// `deed` completes "must be superuser to".
     pub fn require_superuser(&self, deed: &str) -> Result<()> {
         if self.is_superuser() { Ok(()) } else { Err(error!(INSUFFICIENT_PRIVILEGE, "must be superuser to {deed}")) }
@@ -107,6 +112,7 @@ impl Catalog {
         match self.object(id) {
             Some(Object::Schema(schema)) => &schema.name,
             Some(Object::Database(database)) => &database.name,
+            Some(Object::Expectation(expectation)) => &expectation.name,
             Some(other) => other.schema_and_name().map_or("", |(_, name)| name),
             None => LANGUAGES.iter().find(|(known, _)| *known == id).map_or("", |(_, name)| name),
         }

@@ -106,5 +106,5 @@ pub(super) enum Listed {
     Roles,
     DefaultRights,
     Statistics,
-    Dataflows,
+    Named(weir_parser::ast::NamedKind),
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use weir_parser::ast::NamedKind;
 use weir_plan::ObjectId;
 use weir_storage::{Position, TableId};
 use weir_types::{Privileges, Timestamp};
 
-use super::database::Listed;
 use super::{Catalog, Object};
 
 #[derive(Clone)]
@@ -81,15 +81,11 @@ impl Catalog {
 
     /// In order of id.
     pub fn dataflows(&self) -> impl Iterator<Item = &Arc<Dataflow>> {
-        self.listed.members(&Listed::Dataflows).filter_map(|id| self.dataflow(id))
+        self.listed_of(NamedKind::Dataflow).filter_map(|object| self.dataflow(object.id()))
     }
 
-    pub fn dataflow_named(&self, schema: &str, name: &str) -> Option<&Arc<Dataflow>> {
-        self.dataflows().find(|dataflow| dataflow.schema == schema && dataflow.name == name)
-    }
-
-    /// Whether a role may see how a dataflow is doing. Its errors and rejects can hold any value that it reads.
-    pub fn may_follow(&self, role: ObjectId, dataflow: ObjectId) -> bool {
-        self.owns(role, dataflow) || self.allows(role, dataflow, Privileges::SELECT)
+    /// Whether a role may see how a dataflow or a job is doing. Its errors and rejects can hold any value that it reads.
+    pub fn may_follow(&self, role: ObjectId, id: ObjectId) -> bool {
+        self.owns(role, id) || self.allows(role, id, Privileges::SELECT)
     }
 }

@@ -9,7 +9,10 @@ mod acl;
 mod changes;
 mod database;
 mod dataflow;
+mod expectation;
+mod job;
 mod map;
+mod named;
 mod object;
 mod published;
 mod rights;
@@ -27,6 +30,7 @@ pub use changes::{ChangeStream, Offer, Offers, change_table};
 use database::Listed;
 pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0, TEMPLATE1};
 pub use dataflow::{Dataflow, FlowInput, WindowOutline};
+pub use job::Job;
 use map::SharedMap;
 pub use object::{
     Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Replica, SUPERUSER, SYS, Schema, Sequence,
@@ -38,6 +42,7 @@ pub use rights::{Access, DefaultRights, LANGUAGES, Reach, Rights, RowSecurity, S
 pub use role::{Attributes, EVERYONE, Membership, Role};
 pub use statistics::{ExtendedStatistics, STATISTICS_KINDS};
 pub use user_type::UserType;
+use weir_parser::ast::NamedKind;
 use weir_parser::quote_identifier;
 use weir_plan::{ObjectId, Routine, Table, Timing};
 use weir_storage::Position;
@@ -306,7 +311,9 @@ impl Catalog {
             Object::Database(_) => self.listed.join(Listed::Databases, object.id()),
             Object::Defaults(_) => self.listed.join(Listed::Defaults, object.id()),
             Object::Statistics(_) => self.listed.join(Listed::Statistics, object.id()),
-            Object::Dataflow(_) => self.listed.join(Listed::Dataflows, object.id()),
+            Object::Dataflow(_) => self.listed.join(Listed::Named(NamedKind::Dataflow), object.id()),
+            Object::Expectation(_) => self.listed.join(Listed::Named(NamedKind::Expectation), object.id()),
+            Object::Job(_) => self.listed.join(Listed::Named(NamedKind::Job), object.id()),
             Object::Extension(_) => self.listed.join(Listed::Extensions, object.id()),
             Object::Comment(comment) => self.comments.join(comment.subject, comment.id),
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
@@ -320,7 +327,9 @@ impl Catalog {
         }
         parts(&object).into_iter().for_each(|part| self.parts.insert(part, object.id()));
         object.references().into_iter().for_each(|other| self.dependants.join(other, object.id()));
+        let table = if let Object::Expectation(expectation) = &object { expectation.table } else { object.id() };
         self.objects.insert(object.id(), object);
+        self.list_expectations(table);
     }
 
     fn remove(&mut self, id: ObjectId) {
@@ -335,7 +344,12 @@ impl Catalog {
             Some(Object::Database(_)) => self.listed.leave(&Listed::Databases, id),
             Some(Object::Defaults(_)) => self.listed.leave(&Listed::Defaults, id),
             Some(Object::Statistics(_)) => self.listed.leave(&Listed::Statistics, id),
-            Some(Object::Dataflow(_)) => self.listed.leave(&Listed::Dataflows, id),
+            Some(Object::Dataflow(_)) => self.listed.leave(&Listed::Named(NamedKind::Dataflow), id),
+            Some(Object::Job(_)) => self.listed.leave(&Listed::Named(NamedKind::Job), id),
+            Some(Object::Expectation(expectation)) => {
+                self.listed.leave(&Listed::Named(NamedKind::Expectation), id);
+                self.list_expectations(expectation.table);
+            }
             Some(Object::Extension(_)) => self.listed.leave(&Listed::Extensions, id),
             Some(Object::Comment(comment)) => self.comments.leave(&comment.subject, id),
             Some(Object::Role(role)) => {

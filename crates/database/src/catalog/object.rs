@@ -23,6 +23,8 @@ pub enum Object {
     Extension(super::Extension),
     Statistics(super::ExtendedStatistics),
     Dataflow(Arc<super::Dataflow>),
+    Expectation(Arc<weir_plan::Expectation>),
+    Job(Arc<super::Job>),
 }
 
 #[derive(Clone)]
@@ -119,6 +121,8 @@ impl Object {
             Object::Extension(extension) => extension.id,
             Object::Statistics(statistics) => statistics.id,
             Object::Dataflow(dataflow) => dataflow.id,
+            Object::Expectation(expectation) => expectation.id,
+            Object::Job(job) => job.id,
         }
     }
 
@@ -141,7 +145,7 @@ impl Object {
         }
     }
 
-    /// `None` for what is in no schema.
+    /// `None` for what is in no schema, or only by way of its table.
     pub fn schema_and_name(&self) -> Option<(&str, &str)> {
         match self {
             Object::Role(_) | Object::Schema(_) | Object::Comment(_) | Object::Access(_) => None,
@@ -151,6 +155,8 @@ impl Object {
             Object::Extension(extension) => Some((&extension.schema, &extension.name)),
             Object::Statistics(statistics) => Some((&statistics.schema, &statistics.name)),
             Object::Dataflow(dataflow) => Some((&dataflow.schema, &dataflow.name)),
+            Object::Expectation(_) => None,
+            Object::Job(job) => Some((&job.schema, &job.name)),
             Object::Function(routine) => Some((&routine.schema, &routine.name)),
             Object::Type(defined) => Some((&defined.label.schema, &defined.label.name)),
         }
@@ -164,6 +170,8 @@ impl Object {
             Object::Extension(extension) => schema.clone_into(&mut extension.schema),
             Object::Statistics(statistics) => schema.clone_into(&mut statistics.schema),
             Object::Dataflow(dataflow) => schema.clone_into(&mut Arc::make_mut(dataflow).schema),
+            Object::Expectation(_) => {}
+            Object::Job(job) => schema.clone_into(&mut Arc::make_mut(job).schema),
             Object::Function(routine) => schema.clone_into(&mut Arc::make_mut(routine).schema),
             Object::Type(defined) => {
                 schema.clone_into(&mut defined.label.schema);
@@ -181,6 +189,8 @@ impl Object {
             Object::Database(_) | Object::Defaults(_) | Object::Extension(_) => Vec::new(),
             Object::Statistics(statistics) => vec![statistics.table],
             Object::Dataflow(dataflow) => dataflow.references().collect(),
+            Object::Expectation(it) => named_in(&it.condition).chain([it.table]).collect(),
+            Object::Job(_) => Vec::new(),
             Object::Type(defined) => defined.references(),
             Object::Access(access) => access.references(),
             Object::Function(routine) => {
@@ -209,6 +219,8 @@ impl Object {
             Object::Extension(_) => "extension",
             Object::Statistics(_) => "statistics object",
             Object::Dataflow(_) => "dataflow",
+            Object::Expectation(_) => "expectation",
+            Object::Job(_) => "job",
             Object::Comment(_) => "comment",
             Object::Type(_) => "type",
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use weir_parser::ast::ChangeKind;
-use weir_plan::{ColumnStatistics, ObjectId, Routine, Statistics, Table, TableKind};
+use weir_plan::{ColumnStatistics, Expectation, ObjectId, Routine, Statistics, Table, TableKind};
 use weir_storage::{Position, Store, TableId};
 
 use super::{Catalog, Change, Offers};
@@ -102,6 +102,12 @@ impl weir_plan::Catalog for Planning<'_> {
     fn sequence(&self, schema: &str, name: &str) -> Option<ObjectId> {
         let relation = self.catalog.holder(schema, name)?;
         relation.sequence.map(|_| relation.table.id)
+    }
+
+    fn expectation(&self, schemas: &[String], name: &str) -> Option<(Arc<Table>, Arc<Expectation>)> {
+        let (table, expectation) = schemas.iter().find_map(|schema| self.catalog.expectation_named(schema, name))?;
+        self.found.borrow_mut().push(table.clone());
+        Some((table.clone(), expectation.clone()))
     }
 
     fn routines(&self, schema: &str, name: &str) -> Vec<Arc<Routine>> {

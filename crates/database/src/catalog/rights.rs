@@ -88,6 +88,8 @@ pub enum Securable {
     Language,
     /// `SELECT` is to see how it does, and `UPDATE` to pause it, resume it and skip.
     Dataflow,
+    /// `SELECT` is to see its runs, and `EXECUTE` to run it, pause it and resume it.
+    Job,
 }
 
 impl Access {
@@ -148,6 +150,7 @@ impl Securable {
             Object::Schema(_) => Some(Securable::Schema),
             Object::Database(_) => Some(Securable::Database),
             Object::Dataflow(_) => Some(Securable::Dataflow),
+            Object::Job(_) => Some(Securable::Job),
             _ => None,
         }
     }
@@ -161,6 +164,7 @@ impl Securable {
             Securable::Schema => Privileges::OF_SCHEMA,
             Securable::Database => Privileges::OF_DATABASE,
             Securable::Dataflow => Privileges::SELECT | Privileges::UPDATE,
+            Securable::Job => Privileges::SELECT | Privileges::EXECUTE,
         }
     }
 
@@ -168,7 +172,8 @@ impl Securable {
     pub fn first_acl(self, owner: ObjectId) -> Acl {
         let mut acl = Acl::default();
         let open = match self {
-            Securable::Table | Securable::Sequence | Securable::Schema | Securable::Dataflow => Privileges::NONE,
+            Securable::Table | Securable::Sequence | Securable::Schema => Privileges::NONE,
+            Securable::Dataflow | Securable::Job => Privileges::NONE,
             _ => self.privileges() - Privileges::CREATE,
         };
         acl.merge(Grant::plain(EVERYONE, owner, open));
@@ -185,13 +190,15 @@ impl Catalog {
         }
     }
 
-    /// Of a relation, function, type, schema, database, language or extension. An index has none but its table's.
+    /// Of a relation, function, type, schema, database, language or extension. An index has none but its table's, and
+    /// an expectation has its table's.
     pub fn owner(&self, id: ObjectId) -> ObjectId {
-        match (self.database_entry(id), self.rights(id)) {
-            (Some(database), _) => database.owner,
-            (None, Some(rights)) => rights.owner,
-            (None, None) if id == PUBLIC => DATABASE_OWNER,
-            (None, None) => SUPERUSER,
+        match (self.object(id), self.rights(id)) {
+            (Some(Object::Database(database)), _) => database.owner,
+            (Some(Object::Expectation(expectation)), _) => self.owner(expectation.table),
+            (_, Some(rights)) => rights.owner,
+            (_, None) if id == PUBLIC => DATABASE_OWNER,
+            (_, None) => SUPERUSER,
         }
     }
 
@@ -254,7 +261,7 @@ impl Catalog {
         }
         let (reading, writing) = match self.securable(id) {
             Some(Securable::Schema) => (Privileges::USAGE, Privileges::USAGE),
-            Some(Securable::Dataflow) => (Privileges::SELECT, Privileges::NONE),
+            Some(Securable::Dataflow | Securable::Job) => (Privileges::SELECT, Privileges::NONE),
             Some(Securable::Table | Securable::Sequence) => {
                 (Privileges::SELECT, Privileges::INSERT | Privileges::UPDATE | Privileges::DELETE)
             }

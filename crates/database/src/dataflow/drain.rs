@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use weir_functions::Pattern;
-use weir_parser::ast::{ObjectName, ParameterMode};
+use weir_parser::ast::{NamedKind, ObjectName, ParameterMode};
 use weir_plan::{Language, ObjectId, Routine, RoutineInput, RoutineKind};
 use weir_storage::{Position, TableId};
 use weir_types::{Error, Result, SqlState, Type, Value, error};
 
 use super::reach;
 use crate::catalog::{Catalog, Dataflow, Object};
-use crate::ddl::dataflow::{find, missing};
+use crate::ddl::named;
 use crate::session::Session;
 use crate::settings::split_names;
 
@@ -93,7 +93,8 @@ fn named(session: &Session, name: &Value) -> Result<Arc<Dataflow>> {
     let mut parts = split_names(text, '.').filter(|parts| parts.len() <= 2).unwrap_or_default();
     let name = parts.pop().ok_or_else(|| error!(INVALID_NAME, "invalid name syntax"))?;
     let name = ObjectName { database: None, schema: parts.pop(), name, position: 0 };
-    find(session, &name)?.ok_or_else(|| missing(session, &name))
+    let found = named::find(session, NamedKind::Dataflow, &name)?.and_then(|id| session.context.catalog.dataflow(id));
+    found.cloned().ok_or_else(|| named::missing(session, NamedKind::Dataflow, &name))
 }
 
 /// A view's changes are appended by later commits. Gives a position by which those up to `position` are there.

@@ -1,11 +1,11 @@
 //! `COMMENT ON`. A comment is an object of its own, which goes when its subject does.
 
-use weir_parser::ast::{self, Commented};
+use weir_parser::ast::{self, Commented, NamedKind};
 use weir_plan::ObjectId;
 use weir_storage::LockMode;
 use weir_types::{Error, Result, error};
 
-use super::{columns, constraint, database, dataflow, drop, extension, function, no_schema, statistics};
+use super::{columns, constraint, database, drop, extension, function, named, no_schema, statistics};
 use crate::Tag;
 use crate::catalog::{Comment, Object, Relation, type_object};
 use crate::session::Session;
@@ -57,10 +57,16 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
         Commented::Statistics(name) => {
             (statistics::lock(session, name)?.ok_or_else(|| statistics::missing(name))?.id, 0, "pg_statistic_ext")
         }
-        Commented::Dataflow(name) => match dataflow::lock(session, name, mode)? {
-            Some(found) => (found.id, 0, "dataflows"),
-            None => return Err(dataflow::missing(session, name).at(name.position)),
-        },
+        Commented::Named(kind, name) => {
+            let found = named::lock(session, *kind, name, mode)?;
+            let id = found.ok_or_else(|| named::missing(session, *kind, name).at(name.position))?.id();
+            let view = match kind {
+                NamedKind::Dataflow => "dataflows",
+                NamedKind::Expectation => "expectations",
+                NamedKind::Job => "jobs",
+            };
+            (id, 0, view)
+        }
         Commented::Extension(name) => (extension::require(session, &name.name)?.id, 0, "pg_extension"),
         Commented::Role(name) => (session.share_role(&ast::RoleName::Named(name.name.clone()))?, 0, "pg_authid"),
         Commented::Policy(table, name) => {

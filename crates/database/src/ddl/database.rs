@@ -121,7 +121,7 @@ fn remove(session: &mut Session, name: &str, if_exists: bool, force: bool) -> Re
     check_not_main(&entry, "dropping")?;
     wait_until_unused(session, &entry, force)?;
     let contents = session.shared.homes.get(entry.id).ok_or_else(|| missing(name))?.catalog.load();
-    contents.dataflows().try_for_each(|dataflow| super::dataflow::discard(session, dataflow))?;
+    contents.objects().into_iter().try_for_each(|object| super::named::discard(session, object))?;
     let (common, transaction) = (session.shared.homes.global(), session.storage());
     // A live view's id is higher than those of its inputs, so it goes before them.
     for object in contents.objects().into_iter().rev() {

@@ -2,8 +2,8 @@
 //!
 //! | dropping | takes along | and needs `CASCADE` for |
 //! |---|---|---|
-//! | a relation | its own parts, the sequences that it owns | views over it, foreign keys to it |
-//! | a column | its default and sequences; the indexes and constraints that read it | views, generated columns and foreign keys that read it |
+//! | a relation | its own parts and expectations, the sequences that it owns | views over it, foreign keys to it |
+//! | a column | its default and sequences; the indexes and constraints that read it | views, expectations, generated columns and foreign keys that read it |
 //! | a reader of `ISTREAM` or `CHANGES` | its change streams | |
 //! | the source of a change stream, or a column that it has | | the stream's reader |
 //! | a unique index | | foreign keys to it; for a primary key, views that group by it |
@@ -159,8 +159,8 @@ impl Removal {
         for items in items.chunk_by(|a, b| a.0 == b.0).rev() {
             let (id, whole) = (items[0].0, items[0].1 == Item::Whole);
             if session.context.catalog.relation(id).is_none() {
-                if let Some(dataflow) = session.context.catalog.dataflow(id).cloned() {
-                    super::dataflow::discard(session, &dataflow)?;
+                if let Some(object) = session.context.catalog.object(id).cloned() {
+                    super::named::discard(session, &object)?;
                 }
                 let domain = session.context.catalog.user_type(id).and_then(|ty| ty.domain.clone());
                 domain
@@ -231,7 +231,8 @@ fn dependants(session: &mut Session, id: ObjectId, item: Item, spares_readers: b
         let Some(locked) = session.lock_object(other, LockMode::AccessExclusive)? else { continue };
         let is_part = session.context.catalog.sequence(other).is_some()
             || matches!(locked, Object::Statistics(_))
-            || matches!(&locked, Object::Access(Access::Policy(it)) if it.table == id && item == Item::Whole);
+            || matches!(&locked, Object::Access(Access::Policy(it)) if it.table == id && item == Item::Whole)
+            || matches!(&locked, Object::Expectation(it) if it.table == id && item == Item::Whole);
         for part in dependent_parts(&locked, id, item) {
             let needs_row_type = match (&locked, part) {
                 (Object::Function(routine), _) => named_in(&routine.body).all(|named| named != id),
@@ -309,6 +310,9 @@ pub fn describe(session: &Session, id: ObjectId, item: Item) -> Result<String> {
         Some(Object::Access(Access::Policy(policy))) => {
             return Ok(format!("policy {} on {}", policy.name, describe(session, policy.table, Item::Whole)?));
         }
+        Some(Object::Expectation(it)) => {
+            return Ok(format!("expectation {} on {}", it.name, describe(session, it.table, Item::Whole)?));
+        }
         Some(other)
             if !matches!(other, Object::Relation(_))
                 && let Some((schema, name)) = other.schema_and_name() =>
@@ -348,6 +352,7 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
         Object::Relation(Relation { changes: Some(_), .. }) => return Vec::new(),
         Object::Relation(relation) => relation,
         Object::Access(Access::Policy(policy)) if policy.expressions().any(reads) => return vec![Item::Whole],
+        Object::Expectation(expectation) if reads(&expectation.condition) => return vec![Item::Whole],
         Object::Statistics(statistics) if statistics.columns.iter().copied().any(covers) => return vec![Item::Whole],
         Object::Function(routine) if reads(&routine.body) => return vec![Item::Whole],
         _ => return Vec::from_iter((item == Item::Whole).then_some(Item::Whole)),

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use weir_plan::{KeyValue, ObjectId, Policy, Routine, Table, TableKind, ViewDefinition};
+use weir_plan::{Expectation, KeyValue, ObjectId, Policy, Routine, Table, TableKind, ViewDefinition};
 use weir_storage::{LockMode, TableId};
 use weir_types::{Error, Result, error};
 
@@ -179,6 +179,9 @@ fn repointed(session: &Session, object: &Object, ids: &Ids) -> Result<Object> {
         Object::Access(Access::Policy(it)) => {
             let (using, check) = (it.using.as_ref().map(repoint), it.check.as_ref().map(repoint));
             Object::Access(Access::Policy(Arc::new(Policy { using, check, ..Policy::clone(it) })))
+        }
+        Object::Expectation(it) => {
+            Object::Expectation(Arc::new(Expectation { condition: repoint(&it.condition), ..Expectation::clone(it) }))
         }
         Object::Dataflow(it) => {
             let uses = it.uses.iter().map(|id| *ids.get(id).unwrap_or(id)).collect();

@@ -17,6 +17,7 @@ pub mod defaults;
 mod dependency;
 mod drop;
 mod exclusion;
+mod expectation;
 mod extension;
 mod foreign_key;
 pub mod function;
@@ -24,12 +25,14 @@ mod generated;
 mod hints;
 mod identity;
 pub mod index;
+mod job;
 mod key;
 mod like;
 mod live_view;
 pub mod live_view_swap;
 mod materialized;
 pub mod method;
+pub mod named;
 mod names;
 pub mod reached;
 mod reindex;
@@ -50,7 +53,7 @@ mod view;
 pub use columns::column_positions;
 pub use names::no_schema;
 pub use types::sort_order;
-use weir_parser::ast::{DatabaseStatement, DataflowStatement, Statement};
+use weir_parser::ast::{DatabaseStatement, DataflowStatement, JobStatement, Statement};
 use weir_types::{Error, Purpose, Result};
 
 use crate::Tag;
@@ -64,9 +67,11 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
             | Statement::Truncate(_)
             | Statement::Drop(_)
             | Statement::DropFunctions(_)
+            | Statement::DropNamed(_)
             | Statement::AlterTable(_)
     ) && !matches!(statement, Statement::Database(it) if matches!(**it, DatabaseStatement::Drop { .. }))
-        && !matches!(statement, Statement::Dataflow(it) if matches!(**it, DataflowStatement::Alter { .. } | DataflowStatement::Drop { .. }))
+        && !matches!(statement, Statement::Dataflow(it) if matches!(**it, DataflowStatement::Alter { .. }))
+        && !matches!(statement, Statement::Job(it) if matches!(**it, JobStatement::Alter { .. }))
     {
         session.shared.budget.check(0, Purpose::Write)?;
     }
@@ -79,6 +84,10 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::CreateStream(create) => stream::create(session, create),
         Statement::CreateLiveView(create) => live_view::create(session, create),
         Statement::Dataflow(statement) => dataflow::run(session, statement),
+        Statement::Expectation(statement) => expectation::run(session, statement),
+        Statement::Job(statement) => job::run(session, statement),
+        Statement::RunJob(_) => Err(Error::unsupported("RUN JOB")),
+        Statement::DropNamed(drop) => named::remove(session, drop),
         Statement::AlterTable(alter) => alter::run(session, alter),
         Statement::AlterSequence(alter) => sequence::alter(session, alter),
         Statement::Rename(rename) => rename::run(session, rename),

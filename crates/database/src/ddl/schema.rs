@@ -110,7 +110,7 @@ pub fn destination(session: &mut Session, (from, name): (&str, &str), to: &Ident
     session.creation_schema(&ObjectName { database: None, schema, name: name.to_owned(), position: to.position })
 }
 
-/// Its indexes and the sequences that it owns go along.
+/// Its indexes, its expectations and the sequences that it owns go along.
 pub fn move_relation(session: &mut Session, table: &mut Table, to: &Ident) -> Result<()> {
     if session.context.catalog.sequence(table.id).is_some_and(|sequence| sequence.owner.is_some()) {
         return Err(error!(FEATURE_NOT_SUPPORTED, "cannot move an owned sequence into another schema"));
@@ -126,6 +126,7 @@ pub fn move_relation(session: &mut Session, table: &mut Table, to: &Ident) -> Re
         claimed => claimed.map(drop),
     };
     claim(session, &table.name)?;
+    super::expectation::claim_names(session, table, &schema)?;
     table.indexes.iter().try_for_each(|index| claim(session, &index.name))?;
     let owned: Vec<_> = session.context.catalog.owned_sequences(table.id).map(|(owned, _)| owned.table.id).collect();
     for id in owned {

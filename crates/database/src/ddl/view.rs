@@ -86,6 +86,22 @@ pub fn lock_inputs(session: &mut Session, definition: &ViewDefinition) -> Result
     ids.try_for_each(|id| session.lock_by_id(id, LockMode::AccessShare).map(drop))
 }
 
+/// Binds a condition, and locks what it reads against being changed or dropped.
+pub fn settled(
+    session: &mut Session,
+    define: impl Fn(&weir_plan::Environment) -> Result<ViewDefinition>,
+) -> Result<ViewDefinition> {
+    let mut definition = session.bind(&[], &define)?;
+    loop {
+        lock_inputs(session, &definition)?;
+        let earlier = std::mem::replace(&mut definition, session.bind(&[], &define)?);
+        if earlier == definition {
+            return Ok(definition);
+        }
+        session.context.interrupt.check()?;
+    }
+}
+
 pub fn options(options: &[NamedOption]) -> Result<Vec<(String, String)>> {
     let options = OptionList::parameters(options, &["check_option", "security_barrier", "security_invoker"])?;
     let mut kept = Vec::new();

@@ -13,11 +13,14 @@ mod declaration;
 mod definition;
 mod dependencies;
 mod describe;
+mod expectations;
 mod extended_statistics;
 mod functions;
 mod indexes;
 mod information_schema;
 mod inquiry;
+mod jobs;
+mod lineage;
 mod links;
 mod locks;
 mod operators;
@@ -84,7 +87,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             views::OF_PG_CATALOG,
         ],
     ),
-    (SYS, "sys", &[sys::VIEWS, dataflows::OF_SYS]),
+    (SYS, "sys", &[sys::VIEWS, dataflows::OF_SYS, expectations::OF_SYS, lineage::OF_SYS]),
     (
         INFORMATION_SCHEMA,
         "information_schema",

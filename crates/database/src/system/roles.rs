@@ -189,6 +189,7 @@ fn uses(catalog: &Catalog, access: &Access, role: ObjectId) -> Vec<(u32, ObjectI
         Some(Securable::Database) => DATABASES,
         Some(Securable::Language) => LANGUAGE,
         Some(Securable::Dataflow) => super::dataflows::ID,
+        Some(Securable::Job) => super::jobs::ID,
         None => EXTENSION,
     };
     if rights.owner == role {

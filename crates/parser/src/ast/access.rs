@@ -118,6 +118,7 @@ pub enum Granted {
     Relations(Vec<ObjectName>),
     Sequences(Vec<ObjectName>),
     Dataflows(Vec<ObjectName>),
+    Jobs(Vec<ObjectName>),
     Routines(GrantedKind, Vec<Signature>),
     Types {
         names: Vec<TypeName>,

@@ -16,11 +16,6 @@ pub enum DataflowStatement {
         if_exists: bool,
         change: DataflowChange,
     },
-    Drop {
-        names: Vec<ObjectName>,
-        if_exists: bool,
-        cascade: bool,
-    },
 }
 
 /// A query with `KEEP`, whose new rows are to be appended to a table.

@@ -188,7 +188,7 @@ pub enum Commented {
     Role(Ident),
     Policy(ObjectName, Ident),
     Statistics(ObjectName),
-    Dataflow(ObjectName),
+    Named(super::NamedKind, ObjectName),
     Function(Signature),
     Type(TypeName),
 }

@@ -4,7 +4,7 @@ use weir_types::{Result, error};
 
 use super::Parser;
 use super::name::qualified;
-use crate::ast::{Comment, Commented, Ident, ObjectKind, Statement};
+use crate::ast::{Comment, Commented, Ident, NamedKind, ObjectKind, Statement};
 
 const KINDS: [(&[&str], ObjectKind); 8] = [
     (&["table"], ObjectKind::Table),
@@ -22,6 +22,10 @@ impl Parser<'_> {
     pub(super) fn object_kind(&mut self) -> Option<(ObjectKind, String)> {
         let (words, kind) = KINDS.into_iter().find(|(words, _)| self.eat_all(words))?;
         Some((kind, words.join(" ").to_uppercase()))
+    }
+
+    pub(super) fn named_kind(&mut self) -> Option<NamedKind> {
+        NamedKind::of_keyword(self.peek(0)).inspect(|_| self.skip(1))
     }
 
     pub(super) fn comment(&mut self) -> Result<Statement> {
@@ -55,7 +59,7 @@ impl Parser<'_> {
                 Commented::Policy(self.expect("on").and_then(|()| self.object_name())?, name)
             }
             None if self.eat("statistics") => Commented::Statistics(self.object_name()?),
-            None if self.eat("dataflow") => Commented::Dataflow(self.object_name()?),
+            None if let Some(kind) = self.named_kind() => Commented::Named(kind, self.object_name()?),
             None if self.eat("column") => self.commented_column()?,
             None if let Some(class) = self.routine_class() => Commented::Function(self.signature_of(class)?),
             None if self.eat("trigger") => self.trigger_name().map(|(name, table)| Commented::Trigger(table, name))?,

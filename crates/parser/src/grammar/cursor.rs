@@ -32,6 +32,8 @@ pub(super) struct Parser<'a> {
     pub reads_changes: bool,
     /// Whether it has read a `KEEP`.
     pub has_keep: bool,
+    /// Whether its text is a step of a job, which keeps jobs from nesting.
+    pub is_in_job: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -42,6 +44,11 @@ impl<'a> Parser<'a> {
     /// Another parser, of the text from the next token up to `end`. Positions stay as they are.
     pub fn up_to(&self, end: usize) -> Parser<'a> {
         Parser::starting(&self.sql[..end.min(self.sql.len())], self.position())
+    }
+
+    /// Another parser, of the text from `start` on.
+    pub fn onward(&self, start: usize) -> Parser<'a> {
+        Parser::starting(self.sql, start)
     }
 
     fn starting(sql: &'a str, start: usize) -> Parser<'a> {
@@ -58,6 +65,7 @@ impl<'a> Parser<'a> {
             into: None,
             reads_changes: false,
             has_keep: false,
+            is_in_job: false,
         };
         parser.skip(LOOKAHEAD);
         parser

@@ -1,9 +1,6 @@
-//! `CREATE`, `ALTER` and `DROP DATAFLOW`.
-//!
-//! No semicolon ends a step's statement, and a comma may go on with its list of values or tables. So its end is found
-//! first, from the tokens alone, and it is then parsed as a text that ends there.
+//! `CREATE` and `ALTER DATAFLOW`.
 
-use weir_types::{Error, Result, SqlState, error};
+use weir_types::{Error, Result, error};
 
 use super::Parser;
 use crate::ast::{
@@ -76,12 +73,6 @@ impl Parser<'_> {
             _ => self.expect_all(&["set", "schema"]).and_then(|()| self.name()).map(DataflowChange::Schema)?,
         };
         Ok(Statement::Dataflow(DataflowStatement::Alter { name, if_exists, change }.into()))
-    }
-
-    pub(super) fn drop_dataflows(&mut self) -> Result<Statement> {
-        self.skip(2);
-        let (if_exists, names) = (self.if_exists(), self.list(Self::object_name)?);
-        Ok(Statement::Dataflow(DataflowStatement::Drop { names, if_exists, cascade: self.cascade() }.into()))
     }
 
     fn partition_key(&mut self) -> Result<Vec<Ident>> {
@@ -162,53 +153,22 @@ impl Parser<'_> {
     }
 
     fn step_statement(&mut self, name: Ident, cue: Cue) -> Result<FlowStep> {
-        let (position, end) = (self.position(), self.step_end(cue == Cue::Implied));
-        if position == end {
-            return Err(self.unexpected());
-        }
-        let mut inner = self.up_to(end);
+        let position = self.position();
         // This also keeps dataflows from nesting.
-        if matches!(inner.peek(0), "create" | "alter" | "drop" | "explain") {
-            let message = format!("{} cannot be a step of a dataflow", inner.peek(0).to_uppercase());
+        if matches!(self.peek(0), "create" | "alter" | "drop" | "explain") {
+            let message = format!("{} cannot be a step of a dataflow", self.peek(0).to_uppercase());
             return Err(error!(INVALID_OBJECT_DEFINITION, "{message}").at(position));
         }
-        let statement = inner.sourced(Self::statement);
-        while self.position() < end {
-            self.advance();
-        }
-        let is_cut_short = |error: &Error| error.code == SqlState::SYNTAX_ERROR && error.position == Some(end);
-        let statement = statement.map_err(|error| if is_cut_short(&error) { self.unexpected() } else { error })?;
-        inner.refuse_into()?;
-        if !inner.at_end() {
-            return Err(inner.unexpected().with_hint("A comma must follow each part of a dataflow but the last."));
-        }
+        let end = self.step_end(|ahead| match cue {
+            Cue::Implied => ahead.at_all(&["partition", "by"]) || ahead.at_all(&["with", "("]),
+            _ => ahead.at_comma_before(Self::at_flow_part),
+        });
+        let statement = self.statement_up_to(end, "part of a dataflow", Self::statement)?;
         Ok(FlowStep { name, cue, statement, position })
     }
 
-    fn step_end(&self, is_alone: bool) -> usize {
-        let (mut ahead, mut depth) = (self.up_to(usize::MAX), 0usize);
-        while !ahead.is_past_tokens() {
-            let position = ahead.position();
-            match (ahead.peek(0), depth) {
-                (";", _) | (")", 0) => break,
-                ("(" | "[", _) => depth += 1,
-                (")" | "]", _) => depth = depth.saturating_sub(1),
-                ("partition", 0) if is_alone && ahead.peek(1) == "by" => break,
-                ("with", 0) if is_alone && ahead.peek(1) == "(" => break,
-                (",", 0) if !is_alone => {
-                    ahead.advance();
-                    if matches!(
-                        (ahead.peek(0), matches!(ahead.kind(1), Kind::Word | Kind::QuotedName), ahead.peek(2)),
-                        ("step", true, "on" | "every") | ("window", true, "on") | ("stream", true, "(")
-                    ) {
-                        return position;
-                    }
-                    continue;
-                }
-                _ => {}
-            }
-            ahead.advance();
-        }
-        ahead.position()
+    fn at_flow_part(&self) -> bool {
+        matches!(self.kind(1), Kind::Word | Kind::QuotedName)
+            && matches!((self.peek(0), self.peek(2)), ("step", "on" | "every") | ("window", "on") | ("stream", "("))
     }
 }

@@ -4,8 +4,8 @@ use weir_types::{Error, Result, error};
 
 use super::Parser;
 use crate::ast::{
-    CreateIndex, CreateLiveView, CreateSchema, CreateStream, CreateTable, CreateTableAs, DropObjects, Expr, ExprKind,
-    Ident, NamedOption, ObjectKind, ObjectName, OnCommit, Statement, Truncate, TypeName,
+    CreateIndex, CreateLiveView, CreateSchema, CreateStream, CreateTable, CreateTableAs, DropNamed, DropObjects, Expr,
+    ExprKind, Ident, NamedOption, ObjectKind, ObjectName, OnCommit, Statement, Truncate, TypeName,
 };
 
 /// The kinds of object, of PostgreSQL and of Weir, that `CREATE`, `ALTER` and `DROP` can name. Longer names come
@@ -55,9 +55,11 @@ impl Parser<'_> {
             "stream" => self.create_stream(or_replace, unlogged),
             "live" if !unlogged => self.create_live_view(or_replace),
             "dataflow" if !unlogged => self.create_dataflow(or_replace),
+            "expectation" if !unlogged => self.create_expectation(or_replace),
+            "job" if !unlogged => self.create_job(or_replace, position),
             "index" | "unique" if plain => self.create_index(),
             "schema" if plain => self.create_schema(),
-            "index" | "schema" | "live" | "sequence" | "dataflow" => Err(self.unexpected()),
+            "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" => Err(self.unexpected()),
             _ => Err(self.other_kind("CREATE", position)),
         }
     }
@@ -69,6 +71,10 @@ impl Parser<'_> {
         }
         if self.at("trigger") {
             return self.drop_trigger();
+        }
+        if let Some(kind) = self.named_kind() {
+            let (if_exists, names) = (self.if_exists(), self.list(Self::object_name)?);
+            return Ok(Statement::DropNamed(DropNamed { kind, names, if_exists, cascade: self.cascade() }));
         }
         let (kind, _) = self.object_kind().ok_or_else(|| self.other_kind("DROP", position))?;
         let concurrently = kind == ObjectKind::Index && self.eat("concurrently");

@@ -93,13 +93,15 @@ impl Parser<'_> {
             return Ok(Granted::Routines(kind, self.list(Self::signature)?));
         }
         let word = self.peek(0).to_owned();
-        let kinds = ["table", "stream", "dataflow", "sequence", "type", "domain", "schema", "database", "language"];
+        let kinds =
+            ["table", "stream", "dataflow", "job", "sequence", "type", "domain", "schema", "database", "language"];
         if !self.eat_all(&["live", "view"]) {
             self.skip(kinds.contains(&word.as_str()).into());
         }
         Ok(match word.as_str() {
             "sequence" => Granted::Sequences(self.list(Self::object_name)?),
             "dataflow" => Granted::Dataflows(self.list(Self::object_name)?),
+            "job" => Granted::Jobs(self.list(Self::object_name)?),
             "type" | "domain" => Granted::Types { names: self.list(Self::type_name)?, are_domains: word == "domain" },
             "schema" => Granted::Schemas(self.list(Self::name)?),
             "database" => Granted::Databases(self.list(Self::name)?),

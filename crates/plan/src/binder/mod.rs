@@ -85,7 +85,7 @@ pub use self::deparse::{Layout, Reads, print_body, print_condition, print_expr, 
 use self::literal::ParameterList;
 pub use self::rights::live_view_needs;
 pub use self::routine_body::no_result;
-pub use self::row_security::define_policy;
+pub use self::row_security::{define_expectation, define_policy};
 use self::scope::Level;
 pub use self::types::{resolve_type, resolve_type_among};
 use crate::ids::Ids;

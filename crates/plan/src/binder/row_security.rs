@@ -47,14 +47,29 @@ enum Subject {
 
 /// Binds the `USING` or `WITH CHECK` of a new policy.
 pub fn define_policy(expr: &Sourced<ast::Expr>, table: &Arc<Table>, env: &Environment) -> Result<ViewDefinition> {
+    define_condition(expr, table, Clause::Policy, env)
+}
+
+/// Binds the `CHECK` of a new expectation.
+pub fn define_expectation(expr: &Sourced<ast::Expr>, table: &Arc<Table>, env: &Environment) -> Result<ViewDefinition> {
+    define_condition(expr, table, Clause::Expectation, env)
+}
+
+fn define_condition(
+    expr: &Sourced<ast::Expr>,
+    table: &Arc<Table>,
+    clause: Clause,
+    env: &Environment,
+) -> Result<ViewDefinition> {
     let mut findings = Findings::defining();
     findings.named.insert(table.id);
     let mut binder = Binder::new(Environment { expand: &[], ..*env }, &mut findings);
     binder.statistics(table);
     let row: Vec<_> = table.columns.iter().map(|column| binder.fresh(&column.name, column.ty)).collect();
-    binder.policy_condition(&expr.node, relation_of(table, row.into_iter()))?;
+    binder.row_condition(&expr.node, relation_of(table, row.into_iter()), clause)?;
     if findings.monitored.is_some() {
-        return Err(Error::unsupported("a monitoring select in a policy"));
+        let place = if clause == Clause::Policy { "a policy" } else { "an expectation" };
+        return Err(Error::unsupported(format_args!("a monitoring select in {place}")));
     }
     Ok(crate::planner::definition(expr.text.clone(), findings, env))
 }
@@ -312,16 +327,20 @@ impl<'a> Binder<'a> {
         let parsed = weir_parser::parse_expression(&definition.sql).map_err(without_position)?;
         self.found.expanding.push(id);
         let bound = self.deeper(1, 0, |binder| {
-            binder.as_defined(definition, &parsed, |binder, expr| binder.policy_condition(expr, row.unrestricted()))
+            binder.as_defined(definition, &parsed, |binder, expr| {
+                binder.row_condition(expr, row.unrestricted(), Clause::Policy)
+            })
         });
         self.found.expanding.pop();
         bound
     }
 
-    fn policy_condition(&mut self, expr: &'a ast::Expr, row: Relation) -> Result<Expr> {
+    /// The condition of a policy or of an expectation.
+    pub(super) fn row_condition(&mut self, expr: &'a ast::Expr, row: Relation, clause: Clause) -> Result<Expr> {
+        let keyword = if clause == Clause::Policy { "POLICY" } else { "CHECK" };
         self.in_level(|binder| {
             binder.add_relation(row, None, 0)?;
-            binder.in_clause(Clause::Policy, |binder| binder.condition(expr, "POLICY"))
+            binder.in_clause(clause, |binder| binder.condition(expr, keyword))
         })
     }
 }

@@ -85,6 +85,7 @@ pub(super) enum Clause {
     Set,
     MergeWhen,
     Policy,
+    Expectation,
     /// An offset of a window's frame.
     Frame(ast::FrameUnit),
     Returning,
@@ -433,6 +434,7 @@ impl Clause {
             Clause::Argument => "EXECUTE parameters",
             Clause::Watermark => "ADVANCE WATERMARK",
             Clause::Policy => "policy expressions",
+            Clause::Expectation => "expectations",
             Clause::Check => "check constraints",
             Clause::CopyFilter => "COPY FROM WHERE conditions",
             Clause::IndexKey => "index expressions",

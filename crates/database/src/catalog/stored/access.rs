@@ -89,6 +89,7 @@ enum StoredSecurable {
     Database,
     Language,
     Dataflow,
+    Job,
 }
 
 impl StoredRole {

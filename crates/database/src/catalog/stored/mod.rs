@@ -7,7 +7,9 @@ mod access;
 mod constraint;
 mod database;
 mod dataflow;
+mod expectation;
 mod function;
+mod job;
 mod relation;
 mod trigger;
 mod user_type;
@@ -23,7 +25,9 @@ use self::access::{StoredAccess, StoredRole};
 use self::database::StoredDatabase;
 pub use self::database::{decode_placed, encode_in};
 use self::dataflow::StoredDataflow;
+use self::expectation::StoredExpectation;
 use self::function::StoredFunction;
+use self::job::StoredJob;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
 use super::{Comment, Defaults, ExtendedStatistics, Extension, Object, Relation, Schema, Sequence};
@@ -45,6 +49,8 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
         }
         Object::Extension(Extension { schema, name, .. }) => StoredObject::Extension { schema, name },
         Object::Dataflow(dataflow) => StoredObject::Dataflow(StoredDataflow::new(Arc::unwrap_or_clone(dataflow))),
+        Object::Expectation(it) => StoredObject::Expectation(StoredExpectation::new(Arc::unwrap_or_clone(it))),
+        Object::Job(job) => StoredObject::Job(StoredJob::new(Arc::unwrap_or_clone(job))),
         Object::Type(defined) => StoredObject::Type(defined.into()),
         Object::Comment(Comment { subject, column, catalog, text, .. }) => {
             StoredObject::Comment { subject: subject.0, column, catalog, text }
@@ -81,6 +87,8 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
         }
         StoredObject::Extension { schema, name } => return Ok(Object::Extension(Extension { id, schema, name })),
         StoredObject::Dataflow(dataflow) => return Ok(Object::Dataflow(dataflow.load(id).into())),
+        StoredObject::Expectation(expectation) => return Ok(Object::Expectation(expectation.load(id).into())),
+        StoredObject::Job(job) => return Ok(Object::Job(job.load(id).into())),
         StoredObject::Type(defined) => {
             return defined.load().map(Object::Type).ok_or_else(|| damaged(id, "one of its types is unknown"));
         }
@@ -125,6 +133,8 @@ enum StoredObject {
     },
     Type(StoredUserType),
     Dataflow(StoredDataflow),
+    Expectation(StoredExpectation),
+    Job(StoredJob),
     Comment {
         subject: u32,
         column: i32,

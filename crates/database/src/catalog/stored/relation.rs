@@ -185,7 +185,19 @@ impl StoredRelation {
         let columns = columns.into_iter().map(StoredColumn::load).collect::<Option<_>>()?;
         let (indexes, checks, foreign_keys) = (each(indexes), each(checks), each(foreign_keys));
         let relation = Relation::new(
-            Table { id, schema, name, kind, columns, indexes, checks, foreign_keys, triggers, ignores_keys },
+            Table {
+                id,
+                schema,
+                name,
+                kind,
+                columns,
+                indexes,
+                checks,
+                foreign_keys,
+                triggers,
+                ignores_keys,
+                expected: Vec::new(),
+            },
             options,
         );
         Some(Relation {

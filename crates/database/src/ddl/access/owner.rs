@@ -49,7 +49,8 @@ pub fn reassign(session: &mut Session, names: &[RoleName], to: &RoleName) -> Res
     let heir = own_roles(session, std::slice::from_ref(to), "reassign", "")?[0];
     let catalog = session.context.catalog.clone();
     let is_theirs = |object: &&Object| roles.contains(&catalog.owner(object.id())) && !roles.contains(&heir);
-    catalog.objects().into_iter().filter(is_theirs).try_for_each(|object| hand_over(session, object.id(), heir))
+    let owned = catalog.objects().into_iter().filter(|object| !matches!(object, Object::Expectation(_)));
+    owned.filter(is_theirs).try_for_each(|object| hand_over(session, object.id(), heir))
 }
 
 /// Drops what the roles own in this database, and takes away what they have been granted in it and on databases.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use weir_parser::ast::{Expr, ObjectName, PolicyAction, PolicyTerms, Sourced};
-use weir_plan::{ObjectId, Policy, Table, TableKind, ViewDefinition};
+use weir_parser::ast::{ObjectName, PolicyAction, PolicyTerms};
+use weir_plan::{ObjectId, Policy, Table, TableKind};
 use weir_storage::LockMode;
 use weir_types::{Privileges, Result, SqlState, error};
 
@@ -97,24 +97,10 @@ fn with_terms(
     }
     for (stored, written) in [(&mut policy.using, &terms.using), (&mut policy.check, &terms.check)] {
         if let Some(expr) = written {
-            *stored = Some(define(session, expr, table)?);
+            *stored = Some(view::settled(session, |env| weir_plan::define_policy(expr, table, env))?);
         }
     }
     Ok(policy)
-}
-
-/// Binds a condition, and locks what it reads against being changed or dropped.
-fn define(session: &mut Session, expr: &Sourced<Expr>, table: &Arc<Table>) -> Result<ViewDefinition> {
-    let bind = |session: &Session| session.bind(&[], |environment| weir_plan::define_policy(expr, table, environment));
-    let mut definition = bind(session)?;
-    loop {
-        view::lock_inputs(session, &definition)?;
-        let earlier = std::mem::replace(&mut definition, bind(session)?);
-        if earlier == definition {
-            return Ok(definition);
-        }
-        session.context.interrupt.check()?;
-    }
 }
 
 fn check_free(session: &Session, table: &Table, name: &str, but: Option<ObjectId>) -> Result<()> {

@@ -1,11 +1,11 @@
 //! Finding the objects that `GRANT`, `REVOKE` and `OWNER TO` name.
 
-use weir_parser::ast::{Granted, GrantedKind, Ident, ObjectName, Signature, TypeName};
+use weir_parser::ast::{Granted, GrantedKind, Ident, NamedKind, ObjectName, Signature, TypeName};
 use weir_plan::ObjectId;
 use weir_types::{Error, Privileges, Result, Type, error};
 
 use crate::catalog::{LANGUAGES, Object, Securable};
-use crate::ddl::{database, dataflow, function, no_schema};
+use crate::ddl::{database, function, named, no_schema};
 use crate::session::Session;
 
 /// Nothing is locked yet.
@@ -16,10 +16,8 @@ pub fn granted(session: &Session, objects: &Granted) -> Result<Vec<ObjectId>> {
     match objects {
         Granted::Relations(names) => names.iter().map(|name| relation(session, name, false)).collect(),
         Granted::Sequences(names) => names.iter().map(|name| relation(session, name, true)).collect(),
-        Granted::Dataflows(names) => {
-            let find = |name| dataflow::find(session, name)?.ok_or_else(|| dataflow::missing(session, name));
-            names.iter().map(|name| Ok(find(name)?.id)).collect()
-        }
+        Granted::Dataflows(names) => names.iter().map(|name| of_kind(session, NamedKind::Dataflow, name)).collect(),
+        Granted::Jobs(names) => names.iter().map(|name| of_kind(session, NamedKind::Job, name)).collect(),
         Granted::Routines(kind, names) => names.iter().map(|name| routine(session, *kind, name)).collect(),
         Granted::Types { names, are_domains } => {
             names.iter().map(|name| user_type(session, name, *are_domains)).collect()
@@ -92,6 +90,10 @@ pub fn relation(session: &Session, name: &ObjectName, is_sequence: bool) -> Resu
         None if is_sequence => Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is not a sequence", name.name)),
         _ => Ok(found.table.id),
     }
+}
+
+fn of_kind(session: &Session, kind: NamedKind, name: &ObjectName) -> Result<ObjectId> {
+    named::find(session, kind, name)?.ok_or_else(|| named::missing(session, kind, name))
 }
 
 fn language(Ident { name, .. }: &Ident) -> Result<ObjectId> {

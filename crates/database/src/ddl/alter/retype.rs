@@ -99,7 +99,11 @@ fn check_no_view(session: &Session, table: &Table, position: usize) -> Result<()
     } else {
         ""
     };
-    let user = if matches!(view, Object::Access(_)) { "in a policy definition" } else { "by a view or rule" };
+    let user = match view {
+        Object::Access(_) => "in a policy definition",
+        Object::Expectation(_) => "by an expectation",
+        _ => "by a view or rule",
+    };
     let view = dependency::describe(session, view.id(), Item::Whole)?;
     Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of a column used {user}")
         .with_detail(format!("{rule}{view} depends on column \"{}\"", table.columns[position].name)))

@@ -3,42 +3,33 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use weir_parser::ast::{self, ChangeKind, CreateDataflow, Cue};
-use weir_plan::{Language, ObjectId, Plan, StepNames, is_temporary};
+use weir_parser::ast::{self, ChangeKind, CreateDataflow, Cue, NamedKind};
+use weir_plan::{Language, ObjectId, Plan, StepNames};
 use weir_storage::{LockMode, Position, TableId};
 use weir_types::{Clock, Error, Result, SqlState, SystemClock, error};
 
 use super::commit::check_ownership;
 use super::options::FlowOptions;
-use super::{claim, discard, name_in_use, parts, still};
+use super::{parts, still};
 use crate::catalog::{Dataflow, FlowInput, Object, named_by, type_object};
 use crate::dataflow::{Action, Graph, Step, create_tables, shared_position, verdict};
 use crate::ddl::changes;
+use crate::ddl::named::{self, Claim};
 use crate::session::{InStep, Session};
 use crate::stack;
-
-/// Those that decide what a text means.
-const SETTINGS: [&str; 4] = ["search_path", "TimeZone", "DateStyle", "IntervalStyle"];
 
 /// A stream, or the changes of a relation.
 type Wanted = (ObjectId, Option<ChangeKind>);
 
 pub fn create(session: &mut Session, create: &CreateDataflow) -> Result<()> {
-    let (schema, name) = (session.creation_schema(&create.name)?, &create.name.name);
-    if is_temporary(&schema) {
-        return Err(Error::unsupported("a temporary dataflow").at(create.name.position));
-    }
-    let old = match claim(session, &schema, name)? {
-        Some(old) if create.or_replace => {
-            session.context.require_owner(old.id)?;
-            session.lock_object(old.id, LockMode::AccessExclusive)?;
-            session.context.catalog.dataflow_named(&schema, name).cloned()
-        }
-        Some(_) if create.if_not_exists => return session.skip_or_fail(true, name_in_use(name)),
-        Some(_) => return Err(name_in_use(name).at(create.name.position)),
-        None => None,
+    let (kind, name) = (NamedKind::Dataflow, &create.name);
+    let schema = named::lasting_schema(session, kind, name)?;
+    let old = match named::claim_to_create(session, (kind, &schema, name), create.or_replace, create.if_not_exists)? {
+        Claim::Skip => return Ok(()),
+        Claim::New => None,
+        Claim::Replace(id) => session.context.catalog.dataflow(id).cloned(),
     };
-    old.iter().try_for_each(|old| session.context.require_owner(old.id).and_then(|()| still(session, old)))?;
+    old.iter().try_for_each(|old| still(session, old))?;
     let owner = old.as_ref().map_or(session.context.role(), |old| session.context.catalog.owner(old.id));
     let dataflow = session.as_role(owner, |session| define(session, create, schema, old.as_deref()))?;
     session.put(Object::Dataflow(Arc::new(dataflow)))
@@ -85,7 +76,7 @@ fn define(session: &mut Session, create: &CreateDataflow, schema: String, old: O
         schema,
         name: create.name.name.clone(),
         graph: create.graph.text.clone(),
-        settings: SETTINGS.map(|name| (name.to_owned(), session.settings().value(name).to_owned())).into(),
+        settings: named::text_settings(session),
         partition: create.partition.iter().map(|column| column.name.clone()).collect(),
         lanes: options.lanes.or(kept_lanes).unwrap_or_else(FlowOptions::usual_lanes),
         by_row: options.by_row,
@@ -313,5 +304,6 @@ fn inherit(session: &mut Session, old: &Dataflow, new: &mut Dataflow) -> Result<
             .with_hint("Stop its producers, and CALL sys.drain().")
     })?;
     new.inputs.iter_mut().for_each(|input| input.since = input.since.max(position));
-    discard(session, old).and_then(|()| create_tables(session.storage(), new))
+    [old.progress, old.verdicts].into_iter().try_for_each(|id| session.storage().drop_table(id))?;
+    create_tables(session.storage(), new)
 }

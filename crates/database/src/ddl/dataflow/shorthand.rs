@@ -3,18 +3,21 @@
 //!
 //! What they make is named after the target and lies in its schema. It is from then on like anything else.
 
+use std::sync::Arc;
+
 use weir_parser::ast::{
-    AppendedView, CreateDataflow, CreateLiveView, FlowStep, Graph, Ident, Insert, ObjectName, Query, Sourced, Statement,
+    AppendedView, CreateDataflow, CreateLiveView, FlowStep, Graph, Ident, Insert, NamedKind, ObjectName, Query,
+    Sourced, Statement,
 };
 use weir_parser::quote_identifier;
 use weir_plan::{Parameters, Table, TableColumn, TableKind};
 use weir_storage::LockMode;
 use weir_types::{Error, Result, SqlState, error};
 
-use super::{claim, name_in_use};
 use crate::ResultColumn;
+use crate::catalog::Dataflow;
 use crate::ddl::names::joined;
-use crate::ddl::{columns, live_view, stream, table};
+use crate::ddl::{columns, live_view, named, stream, table};
 use crate::session::{Session, Style};
 
 pub fn create(session: &mut Session, step: &FlowStep) -> Result<()> {
@@ -134,5 +137,11 @@ fn is_same(text: &str, other: &str) -> bool {
 }
 
 fn repeated(flow: &ObjectName) -> Error {
-    name_in_use(&flow.name).with_detail("It runs the same statement.")
+    named::name_in_use(NamedKind::Dataflow, &flow.name).with_detail("It runs the same statement.")
+}
+
+/// Locks a name, and gives the dataflow that has it.
+fn claim(session: &mut Session, schema: &str, name: &str) -> Result<Option<Arc<Dataflow>>> {
+    let id = named::claim(session, NamedKind::Dataflow, schema, name)?;
+    Ok(id.and_then(|id| session.context.catalog.dataflow(id)).cloned())
 }

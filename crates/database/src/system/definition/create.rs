@@ -3,11 +3,11 @@
 //! Every name has its schema, so the statements mean the same under any search path.
 
 use weir_parser::{quote_identifier, quote_literal};
-use weir_plan::{Layout, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
+use weir_plan::{Expectation, Layout, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
 use weir_types::{Error, Form, Interval, Result, Value};
 
 use super::{Writer, option_list, qualified};
-use crate::catalog::{Dataflow, Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
+use crate::catalog::{Dataflow, Job, Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
 use crate::session::Session;
 use crate::system::triggers;
 
@@ -27,6 +27,10 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
         (Some(Object::Type(defined)), _) => script.user_type(defined)?,
         (Some(Object::Function(routine)), _) => script.function(routine.id)?,
         (Some(Object::Dataflow(dataflow)), _) => script.dataflow(dataflow),
+        (Some(Object::Job(job)), _) => script.job(job),
+        (Some(Object::Expectation(expectation)), _) => {
+            catalog.relation(expectation.table).map_or(Ok(()), |it| script.expectation(&it.table, expectation))?;
+        }
         (Some(Object::Role(role)), _) => script.role(role),
         (Some(Object::Access(crate::catalog::Access::Policy(policy))), _) => {
             catalog.relation(policy.table).map_or(Ok(()), |it| script.policies(&it.table, Some(id)))?;
@@ -103,17 +107,43 @@ impl Script<'_> {
         for (own, id, _) in constraints(table) {
             self.comment(id, 0, &format!("CONSTRAINT {} ON {name}", quote_identifier(own)));
         }
+        table.expected.iter().try_for_each(|expectation| self.expectation(table, expectation))?;
         self.row_security(table, &name)
     }
 
-    /// Its text names things as it was written, so it comes after the settings that it was written under.
-    fn dataflow(&mut self, dataflow: &Dataflow) {
-        let (catalog, name) = (self.writer.catalog, qualified(&dataflow.schema, &dataflow.name));
+    fn expectation(&mut self, table: &Table, expectation: &Expectation) -> Result<()> {
+        let (name, relation) = (qualified(&table.schema, &expectation.name), qualified(&table.schema, &table.name));
+        let condition = self.writer.condition(table, Some(&expectation.condition))?.unwrap_or_default();
+        let action = expectation.action.keyword().to_uppercase();
+        let rest = format!(" ON {relation} CHECK ({condition}) ON VIOLATION {action}");
+        self.object(expectation.id, "EXPECTATION", &name, &rest);
+        Ok(())
+    }
+
+    /// A text names things as it was written, so it comes after the settings that it was written under.
+    fn written_under(&mut self, written: &[(String, String)]) {
         let settings = self.writer.context.settings.borrow();
-        for (setting, value) in dataflow.settings.iter().filter(|(setting, value)| settings.value(setting) != value) {
+        for (setting, value) in written.iter().filter(|(setting, value)| settings.value(setting) != value) {
             let (setting, value) = (quote_literal(setting), quote_literal(value));
             self.statements.push(format!("SELECT pg_catalog.set_config({setting}, {value}, false)"));
         }
+    }
+
+    fn job(&mut self, job: &Job) {
+        self.written_under(&job.settings);
+        let option = |(name, value): &(String, String)| {
+            let name = Vec::from_iter(name.splitn(2, '.').map(quote_identifier)).join(".");
+            format!("{name} = {}", quote_literal(value))
+        };
+        let (name, options) = (qualified(&job.schema, &job.name), Vec::from_iter(job.options.iter().map(option)));
+        let options = if options.is_empty() { String::new() } else { format!(" WITH ({})", options.join(", ")) };
+        self.object(job.id, "JOB", &name, &format!(" {}{options}", job.text));
+        self.statements.extend(job.is_paused.then(|| format!("ALTER JOB {name} PAUSE")));
+    }
+
+    fn dataflow(&mut self, dataflow: &Dataflow) {
+        let (catalog, name) = (self.writer.catalog, qualified(&dataflow.schema, &dataflow.name));
+        self.written_under(&dataflow.settings);
         let tables = dataflow.owned.iter().flatten().filter_map(|id| catalog.relation(*id));
         let owned = Vec::from_iter(tables.map(|it| qualified(&it.table.schema, &it.table.name))).join(", ");
         let options = [

@@ -1,0 +1,1 @@
+//! Testing written rows against expectations, and counting them.

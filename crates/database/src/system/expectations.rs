@@ -1,0 +1,5 @@
+//! `sys.expectations`.
+
+use super::View;
+
+pub const OF_SYS: &[View] = &[];

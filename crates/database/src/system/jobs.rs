@@ -1,0 +1,3 @@
+//! `sys.jobs` and `sys.job_runs`.
+
+pub const ID: u32 = 118;

@@ -1,0 +1,5 @@
+//! `sys.lineage`.
+
+use super::View;
+
+pub const OF_SYS: &[View] = &[];
