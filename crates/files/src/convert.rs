@@ -1,8 +1,10 @@
 //! From cells to a column of a type. A value that the type would change is an error, unless the option `round` is set.
 
 use weir_types::arrow::{ArrayRef, ColumnBuilder, Field};
-use weir_types::json::Jsonb;
-use weir_types::{Category, Error, Locale, MICROS_PER_SECOND, Numeric, Result, Time, Timestamp, Type, Value, error};
+use weir_types::json::{self, Jsonb, Raw};
+use weir_types::{
+    Array, Category, Error, Locale, MICROS_PER_SECOND, Numeric, Result, Time, Timestamp, Type, Value, error,
+};
 
 use crate::Options;
 use crate::grid::{Cell, Grid, Kind};
@@ -57,9 +59,12 @@ impl Converter<'_> {
     fn value(&mut self, written: &str, kind: Kind, ty: Type) -> Result<Value> {
         let text = trimmed(written);
         let value = match ty {
-            Type::Json | Type::Jsonb if matches!(kind, Kind::Text | Kind::Element | Kind::Moment) => {
+            Type::Json | Type::Jsonb
+                if matches!(kind, Kind::Text | Kind::Element | Kind::Moment)
+                    && (self.rule.has_strings || json::parse(text).is_err()) =>
+            {
                 return Ok(if ty == Type::Json {
-                    Value::Json(weir_types::json::quote(written).into())
+                    Value::Json(json::quote(written).into())
                 } else {
                     Value::Jsonb(Jsonb::string(written))
                 });
@@ -78,21 +83,33 @@ impl Converter<'_> {
                 };
                 Truth::parse(text).map(|truth| truth.value).or_else(plain).map(Value::Bool).ok_or_else(|| misfit(ty))
             }
-            Type::Array(_) if kind == Kind::Json => {
-                Value::parse(&text.replace('[', "{").replace(']', "}"), ty, self.locale)
-                    .ok()
-                    .filter(|_| {
-                        !text.contains('{')
-                            && text.split('"').skip(1).step_by(2).all(|it| !it.contains(['[', ']', '\\']))
-                    })
-                    .ok_or_else(|| misfit(ty))
-            }
+            Type::Array(element) if kind == Kind::Json => self.array(Raw::new(text), element.plain(), 1),
             _ => Value::parse(text, ty, self.locale),
         };
         let is_missing = || {
             is_null_marker(text, self.options) || (self.options.null.is_none() && special_number(text) == Some("NaN"))
         };
         value.or_else(|error| if is_missing() { Ok(Value::Null) } else { Err(error) })
+    }
+
+    /// From a JSON array, which is so many levels deep.
+    fn array(&mut self, list: Raw<'_>, ty: Type, depth: usize) -> Result<Value> {
+        Array::check_depth(depth)?;
+        let (is_json, is_list) = (matches!(ty, Type::Json | Type::Jsonb), |it: Raw<'_>| it.kind() == json::Kind::Array);
+        let has_rows = !is_json && list.elements().next().is_some_and(is_list);
+        let item = |item: Raw<'_>| match item.kind() {
+            _ if has_rows => self.array(item, ty, depth + 1),
+            json::Kind::Null => Ok(Value::Null),
+            _ if is_json => Value::parse(item.text(), ty, self.locale),
+            _ if ty.category() == Category::String => Value::parse(&item.unquoted()?, ty, self.locale),
+            json::Kind::Number => self.value(item.text(), Kind::Number, ty),
+            _ => self.value(&item.unquoted()?, Kind::Text, ty),
+        };
+        if !is_list(list) {
+            return Err(misfit(ty.array()));
+        }
+        let items = list.elements().map(item).collect::<Result<Vec<_>>>()?;
+        Ok(Value::Array(if has_rows { Array::stack(&items)? } else { items.into() }))
     }
 
     fn number(&mut self, text: &str, kind: Kind, ty: Type) -> Result<Value> {

@@ -106,6 +106,14 @@ impl Grid {
         &self.text.as_str().as_bytes()[cell.range()]
     }
 
+    /// The line of its last row, if that starts with a word for a sum.
+    pub fn total(&self) -> Option<u64> {
+        const WORDS: [&str; 8] = ["total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "totaal"];
+        let cells = self.columns.iter().filter_map(|(_, cells)| cells.get(self.rows.len().checked_sub(1)?));
+        let first = cells.map(|cell| self.get(*cell)).find(|text| !text.is_empty())?;
+        self.rows.last().filter(|_| WORDS.contains(&&*crate::squashed(first))).map(|row| row.line)
+    }
+
     /// A row as it was written, or else as CSV.
     pub fn raw(&self, row: usize) -> String {
         let Range { start, end } = self.rows[row].raw;

@@ -49,6 +49,7 @@ pub struct Wanted {
 pub(crate) struct File {
     pub member: Member,
     pub body: Body,
+    format: Format,
     /// For each of its own columns, the survey's. One with no name and no value has none.
     pub columns: HashMap<Label, usize>,
     /// The share of all the bytes that comes before its input, and that input's own share for each byte.
@@ -196,7 +197,8 @@ impl Survey {
         if let Body::Cells(layout) = &file.body {
             self.setting.delimiter = self.setting.delimiter.filter(|it| *it == b';').or(layout.delimiter());
         }
-        self.rows += rows;
+        self.setting.has_json |= file.format == Format::Json;
+        self.rows = self.rows.saturating_add(rows);
         self.files.push(file);
         Ok(())
     }
@@ -276,7 +278,7 @@ impl Surveyor<'_> {
                 let header = format!("header at {} ", layout.unit());
                 findings.extend(layout.findings().into_iter().map(|found| found.replacen("header at ", &header, 1)));
             }
-            File { member: member.clone(), body, columns: HashMap::new(), progress, findings }
+            File { member: member.clone(), body, format, columns: HashMap::new(), progress, findings }
         };
         if format == Format::Parquet {
             let stored = parquet::examine(&file)?;
@@ -346,8 +348,11 @@ impl Surveyor<'_> {
             next = pieces.next().transpose()?;
             let (layout, options, texts) = (layout.clone(), self.options.clone(), self.texts.clone());
             let source = (file.member.name.clone(), layout.unit());
-            under_way.push(piece.bytes, next.is_some(), self.crew, move || {
-                let (grid, _memory) = ((piece.parse)()?, memory);
+            let is_last = next.is_none();
+            under_way.push(piece.bytes, !is_last, self.crew, move || {
+                let (mut grid, _memory) = ((piece.parse)()?, memory);
+                let total = grid.total().filter(|_| is_last && layout.header().is_some());
+                grid.remarks.extend(total.map(|line| format!("{} {line} kept, though it may be a total", source.1)));
                 if let Some(flaw) =
                     grid.flaws.iter().find(|it| is_wary && it.error.code == SqlState::CHARACTER_NOT_IN_REPERTOIRE)
                 {

@@ -92,12 +92,13 @@ pub(crate) struct Sample {
 /// The file that a grid is from, and what its rows are counted in.
 pub(crate) type Source = (Arc<str>, &'static str);
 
-/// What the rest of the files tell of a column's numbers.
+/// What the rest of the files tell of a column.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Setting {
     /// By [`Decimal`], whether some column surely has it.
     pub signs: [bool; 2],
     pub delimiter: Option<u8>,
+    pub has_json: bool,
 }
 
 /// How to read a column.
@@ -106,6 +107,8 @@ pub(crate) struct Rule {
     pub ty: Type,
     pub decimal: Decimal,
     pub order: Option<Order>,
+    /// Whether a text is a string to JSON, even if it reads as a document. In a format without JSON, it is not.
+    pub has_strings: bool,
 }
 
 impl Tally {
@@ -186,11 +189,11 @@ impl Tally {
             Type::Date | Type::Timestamp(_) | Type::TimestampTz(_) => order = self.order(name, options)?,
             _ => {}
         }
-        Ok(Rule { ty, decimal, order })
+        Ok(Rule { ty, decimal, order, has_strings: setting.has_json || self.json > 0 })
     }
 
     /// What is worth telling of how a column is read. Each finding holds for any number of columns.
-    pub fn findings(&self, Rule { ty, decimal, order }: Rule) -> Vec<String> {
+    pub fn findings(&self, Rule { ty, decimal, order, .. }: Rule) -> Vec<String> {
         let (numbers, is_number) = (&self.numbers[decimal as usize], ty.category() == weir_types::Category::Number);
         let is_dated = matches!(ty.base(), Type::Date | Type::Timestamp(_) | Type::TimestampTz(_));
         let pair = Truth::pair_of(self.words).filter(|_| ty == Type::Bool);
@@ -210,8 +213,11 @@ impl Tally {
         findings.into_iter().flatten().collect()
     }
 
-    /// The value that keeps a column from having a type, if most would fit one.
+    /// What keeps a column from having a type, if most of its values would fit one.
     pub fn spoiler(&self) -> Option<String> {
+        if self.texts > 0 && self.numbers.iter().any(|own| self.are_all(own.count) && !own.are_codes()) {
+            return Some("numbers that are stored as text".to_owned());
+        }
         let Sample { place, text } = self.other.as_ref().filter(|_| self.others * 3 <= self.values - self.markers)?;
         Some(format!("\"{text}\" ({place})"))
     }
@@ -288,7 +294,7 @@ impl Tally {
         Ok(if fits(decimal) { self.numbers[decimal as usize].ty(self.specials > 0) } else { Type::Text })
     }
 
-    fn decimal(&self, name: &str, Setting { signs, delimiter }: Setting, options: &Options) -> Result<Decimal> {
+    fn decimal(&self, name: &str, Setting { signs, delimiter, .. }: Setting, options: &Options) -> Result<Decimal> {
         let [points, commas] = [0, 1].map(|at| self.numbers[at].count - self.by_both);
         let most = if commas > points { Decimal::Comma } else { Decimal::Point };
         let (None, Some(sample)) = (options.decimal, &self.two_way_number) else {
