@@ -12,6 +12,9 @@ use super::{Examination, Layout, Piece, Pieces, SAMPLE_BYTES, Text};
 use crate::grid::{Cell, Draft, Grid, Kind, Label};
 use crate::header::{self, Heading, Row, SAMPLE_ROWS};
 
+/// Of a piece. A short line still has a cell in every column.
+const MOST_CELLS: usize = 1 << 18;
+
 struct Fixed {
     text: Text,
     /// The character at which each column starts.
@@ -76,11 +79,16 @@ impl Layout for Fixed {
 
     fn pieces(self: Arc<Self>, crew: &Crew) -> Result<Pieces> {
         let runs = Runs::new(self.text.open(crew)?, self.heading.first_line - 1, whole_lines);
+        let most = MOST_CELLS / self.starts.len();
         let piece = move |run: Run| {
-            let (fixed, cells) = (self.clone(), ((run.lines + 1) * self.starts.len()).min(run.bytes.len()));
+            let (fixed, cells) = (self.clone(), (run.lines + 1) * self.starts.len());
             Piece::new(run.bytes.len() + 2 * cells * size_of::<Cell>(), move || fixed.parse(run))
         };
-        Ok(Box::new(runs.map(move |run| run.map(&piece))))
+        let parts = runs.flat_map(move |run| match run {
+            Ok(run) => run.parts(most).into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        });
+        Ok(Box::new(parts.map(move |run| run.map(&piece))))
     }
 }
 

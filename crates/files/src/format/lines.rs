@@ -72,6 +72,23 @@ impl<F: FnMut(&[u8]) -> usize> Iterator for Runs<F> {
     }
 }
 
+impl Run {
+    /// For rows that are lines: runs of at most so many.
+    pub fn parts(self, most: usize) -> Vec<Run> {
+        if self.lines < most {
+            return vec![self];
+        }
+        let (mut parts, mut start) = (Vec::new(), 0);
+        while start < self.bytes.len() {
+            let end = (0..most).fold(start, |start, _| line_at(&self.bytes, start).1);
+            let (bytes, line) = (self.bytes[start..end].to_vec(), self.line + (parts.len() * most) as u64);
+            parts.push(Run { lines: count(&bytes), bytes, line });
+            start = end;
+        }
+        parts
+    }
+}
+
 pub(crate) fn too_long(line: u64) -> Error {
     error!(PROGRAM_LIMIT_EXCEEDED, "the row that starts at line {line} takes more than {} MiB", LONGEST_ROW >> 20)
         .with_hint("A quote or a bracket may have been left open there.")

@@ -150,4 +150,7 @@ fn fixed_widths() {
     check_with("t.txt", "idname    total\n 1Ada King 5.50\n22Zoë     10.25\n", &[("widths", "2,8,5")], table);
     let loaded = load("t.txt", "1ab\n2cde\n", &[("widths", "1,2")]).unwrap();
     has_words(&loaded.bad[0], &["line 2", "past the last column"]);
+    let sparse = load("t.txt", "1\n".repeat(400) + &"2".repeat(1601), &[("widths", &["1"; 1600].join(","))]).unwrap();
+    assert_eq!(sparse.rows.len(), 400);
+    has_words(&sparse.bad[0], &["line 401"]);
 }

@@ -1,6 +1,9 @@
 //! Headers, names, and the types and spellings of columns.
 
-use weir_types::Type;
+use std::sync::Arc;
+
+use weir_files::{Input, Options, Survey};
+use weir_types::{Locale, Type};
 
 use crate::load::{check, check_with, crew, has_words, load, load_as, refused};
 
@@ -93,6 +96,25 @@ fn a_value_is_rounded_only_when_asked() {
         |given| load_as("t.csv", "n,d\n1.5,2024-01-31 10:00\n", given, &[Type::Int4, Type::Date], &crew()).unwrap();
     has_words(&read(&[]).bad[0], &["line 2", "1.5", "would not keep"]);
     assert_eq!(read(&[("round", "true")]).lines(), ["2|2024-01-31"]);
+}
+
+#[test]
+fn files_are_matched_by_their_names_and_the_table_tells_the_header() {
+    let texts = [("1.csv", "Staff,list\nName,Home Town\nAda,Bath\n"), ("2.csv", "home_town;NAME;Age\nHull;Bo;41\n")];
+    let inputs = texts.map(|(name, text)| Input::of(name, text.as_bytes().to_vec()));
+    let (expected, mut options) = ([("name", Type::Text), ("hometown", Type::Text)], Options::default());
+    options.types.push((Some("AGE".to_owned()), Type::Int2));
+    let survey = Arc::new(Survey::new(&inputs, options, &expected, &crew(), &mut |_| Ok(())).unwrap());
+    let wanted = survey.natural().unwrap();
+    let columns = Vec::from_iter(wanted.iter().map(|it| (&*survey.columns()[it.column].name, it.ty)));
+    assert_eq!(columns, [("name", Type::Text), ("home_town", Type::Text), ("age", Type::Int2)]);
+    has_words(&survey.report(&wanted).unwrap(), &["header at line 2", "lacks the column in age"]);
+    let batches = survey.read(&wanted, &Locale::default(), &crew()).unwrap().map(Result::unwrap);
+    let rows = Vec::from_iter(batches.map(|it| (it.places.place(0), it.places.raw(0), it.columns[2].null_count())));
+    assert_eq!(
+        rows,
+        [("1.csv, line 3".into(), "Ada,Bath".into(), 1), ("2.csv, line 2".into(), "Hull;Bo;41".into(), 0)]
+    );
 }
 
 #[test]

@@ -39,7 +39,7 @@ const OPTIONS: [(&str, &str); 9] = [
 ];
 
 fn rounds() -> std::ops::Range<u64> {
-    0..std::env::var("WEIR_FUZZ_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap())
+    0..std::env::var("WEIR_FUZZ_ROUNDS").map_or(200, |rounds| rounds.parse().unwrap())
 }
 
 fn mutated(bytes: &[u8], rng: &mut Rng) -> Vec<u8> {

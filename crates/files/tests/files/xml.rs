@@ -13,6 +13,7 @@ fn the_record_is_found() {
             ("<r><o id='1'><n>A</n></o><o id='2'/></r>", "id int8|n text / 1|A / 2|NULL"),
             ("<a><b><o><n>1</n></o></b><b><o><n>2</n></o></b></a>", r#"o jsonb / {"n": "1"} / {"n": "2"}"#),
             ("<a><b><o><n>1</n><m>2</m></o></b></a>", "n int8|m int8 / 1|2"),
+            ("<d><xs:schema><e n='aaaaaaaaaa'/><e n='bbbbbbbbbb'/></xs:schema><t>1</t><t>2</t></d>", "t int8 / 1 / 2"),
             ("<names><name>Ada</name><name>Bo</name></names>", "name text / Ada / Bo"),
             (
                 "<orders><order><id>1</id><i>aaaaaaaa</i><i>b</i></order></orders>",

@@ -20,6 +20,7 @@ use crate::input::{Cursor, fill};
 
 /// The library takes much stack for each level. A list takes two.
 const DEEPEST_SCHEMA: usize = 64;
+const STRUCTURE_BYTES: usize = 200;
 
 /// What the pages of a column in a row group declare.
 #[derive(Default)]
@@ -57,11 +58,15 @@ pub(super) fn caught<T, E: std::fmt::Display>(call: impl FnOnce() -> Result<T, E
     catch_unwind(AssertUnwindSafe(call)).map_err(|_| damaged("its contents contradict each other"))?.map_err(damaged)
 }
 
-/// The schema is a flat list in field 2, where each element has the number of its children in field 5.
-pub(super) fn check_footer(mut footer: &[u8]) -> Result<()> {
+/// The schema is a flat list in field 2, where each element has the number of its children in field 5. It gives
+/// about the memory that the footer takes, parsed.
+pub(super) fn check_footer(mut footer: &[u8]) -> Result<usize> {
+    let mut bytes = footer.len();
     let (size, mut open, mut children, mut is_deep) = (footer.len() as i64, Vec::new(), 0, false);
     let walked = thrift::structure(&mut footer, &mut Vec::new(), &mut |path, item| {
+        bytes += if let Item::End = item { STRUCTURE_BYTES } else { 0 };
         match (path, item) {
+            (_, Item::Field(kind)) => is_as_defined(path, kind).then_some(())?,
             ([2, 5], Item::Integer(count)) => children = (0..size).contains(&count).then_some(count)?,
             ([2], Item::End) => {
                 open.last_mut().into_iter().for_each(|left| *left -= 1);
@@ -74,11 +79,25 @@ pub(super) fn check_footer(mut footer: &[u8]) -> Result<()> {
         (!is_deep).then_some(())
     });
     match walked {
-        Some(()) => Ok(()),
+        Some(()) => Ok(bytes),
         None if is_deep => {
             Err(error!(STATEMENT_TOO_COMPLEX, "the schema nests more than {DEEPEST_SCHEMA} levels deep"))
         }
         None => Err(damaged("its footer is malformed")),
+    }
+}
+
+/// The library reads the schema's fields as the standard defines them. If a file gave them other types, the two of us
+/// would see different schemas.
+fn is_as_defined(path: &[i64], kind: u8) -> bool {
+    match path {
+        [2] => kind == 9,
+        [2, 1..=3 | 5..=9] | [2, 10, 5, 1 | 2] | [2, 10, 18, 2] => kind == 5,
+        [2, 4] | [2, 10, 17 | 18, 1] => kind == 8,
+        [2, 10] | [2, 10, _] | [2, 10, 7 | 8, 2] | [2, 10, 7 | 8, 2, _] => kind == 12,
+        [2, 10, 7 | 8, 1] | [2, 10, 10, 2] => kind <= 2,
+        [2, 10, 10 | 16, 1] => kind == 3,
+        _ => true,
     }
 }
 
@@ -105,7 +124,7 @@ impl Extent {
                 };
                 u32::try_from(number).ok().map(|number| *field = u64::from(number))
             });
-            header.filter(|()| words <= 8 * size + 1).ok_or_else(|| damaged("a page's header is malformed"))?;
+            header.filter(|()| words <= 8 * size).ok_or_else(|| damaged("a page's header is malformed"))?;
             bytes.seek_relative(packed as i64).map_err(damaged)?;
             (extent.bytes, extent.values) = (extent.bytes + size, extent.values + values);
             if words > 0 { extent.held += size + 16 * words } else { largest = largest.max(size + packed) }
@@ -146,10 +165,11 @@ impl Iterator for OnlyChunk {
 impl PageIterator for OnlyChunk {}
 
 impl Pages {
-    /// Strings with delta encodings start with lists of lengths, which the library makes room for unchecked.
+    /// The library makes room unchecked for a dictionary, and for the lengths that strings in a delta encoding start with.
     fn check_lengths(&self, page: &Page) -> Option<()> {
         let (mut rest, most) = (&page.buffer()[..], u64::from(page.num_values()).min(self.max_bytes / 8));
         let lists = match page.encoding() {
+            _ if page.is_dictionary_page() => return (page.num_values() as usize <= 8 * rest.len()).then_some(()),
             Encoding::DELTA_LENGTH_BYTE_ARRAY => 1,
             Encoding::DELTA_BYTE_ARRAY => 2,
             _ => return Some(()),

@@ -38,8 +38,6 @@ const GROUP_BYTES: u64 = 64 << 20;
 const BATCH_BYTES: u64 = 4 << 20;
 /// What a value takes beside its bytes, read and converted.
 const VALUE_BYTES: u64 = 24;
-/// A footer takes about so many times its size, parsed.
-const FOOTER_GROWTH: usize = 8;
 
 pub(crate) struct File {
     pub columns: Vec<(String, Type)>,
@@ -93,9 +91,9 @@ pub(crate) fn examine(file: &Examination<'_>) -> Result<Arc<File>> {
     let end = end.ok_or_else(|| damaged("it has no footer"))?;
     let length = cursor.get_bytes(end, 4).map_err(damaged)?.iter().rev().fold(0, |sum, it| sum << 8 | u64::from(*it));
     let start = end.checked_sub(length).ok_or_else(|| damaged("its footer is longer than it"))?;
-    let memory = file.crew.budget.reserve(length as usize * FOOTER_GROWTH)?;
+    let _unparsed = file.crew.budget.reserve(length as usize)?;
     let footer = cursor.get_bytes(start, length as usize).map_err(damaged)?;
-    guard::check_footer(&footer)?;
+    let memory = file.crew.budget.reserve(guard::check_footer(&footer)?)?;
     let (stored, metadata, fields) = caught(|| {
         let (stored, unused) = (ParquetMetaDataReader::decode_schema(&footer)?, || ParquetStatisticsPolicy::SkipAll);
         let schema = Arc::new(with_raw_times(&stored)?);

@@ -9,6 +9,8 @@ const DEEPEST: usize = 16;
 pub(super) type Visit<'a> = &'a mut dyn FnMut(&[i64], Item) -> Option<()>;
 
 pub(super) enum Item {
+    /// A field starts, with this number for its type.
+    Field(u8),
     Integer(i64),
     /// A structure ends.
     End,
@@ -24,6 +26,7 @@ pub(super) fn structure(bytes: &mut dyn Read, path: &mut Vec<i64>, visit: Visit<
         }
         field = if head >> 4 == 0 { i64::from(signed(bytes)? as i16) } else { field + i64::from(head >> 4) };
         path.push(field);
+        visit(path, Item::Field(head & 15))?;
         // A field that is a boolean has its value in its head.
         if head & 15 > 2 {
             value(head & 15, bytes, path, DEEPEST.checked_sub(path.len())?, visit)?;

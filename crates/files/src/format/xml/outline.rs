@@ -24,6 +24,8 @@ struct Path {
     last_in: u64,
     is_repeated: bool,
     has_attributes: bool,
+    /// It is part of a schema that comes with the data.
+    is_schema: bool,
 }
 
 impl Outline {
@@ -45,7 +47,9 @@ impl Outline {
 
     /// The names from the root to the element that is most likely a record.
     pub fn records(&self) -> Vec<String> {
+        let schemas = self.0.iter().filter(|path| path.is_schema && !self.0[path.parent].is_schema);
         let all: u64 = self.0[TOP].children.values().map(|at| self.0[*at].bytes).sum();
+        let all = all - schemas.map(|path| path.bytes).sum::<u64>();
         let has_parts = |path: &Path| path.has_attributes || !path.children.is_empty();
         let mut wrapper = TOP;
         while let [only] = Vec::from_iter(self.0[wrapper].children.values())[..]
@@ -59,7 +63,7 @@ impl Outline {
         let is_singular = own.children.len() > 1 && parent.name.strip_prefix(&own.name).is_some_and(|it| it == "s");
         let covers = |path: &Path| {
             let is_alone = self.0[path.parent].children.len() == 1 && path.parent == wrapper;
-            path.is_repeated && (is_alone || path.bytes * if has_parts(path) { 4 } else { 2 } > all)
+            path.is_repeated && !path.is_schema && (is_alone || path.bytes * if has_parts(path) { 4 } else { 2 } > all)
         };
         let repeated = (0..self.0.len()).rev().filter(|at| covers(&self.0[*at])).max_by_key(|at| self.0[*at].bytes);
         let record = repeated.filter(|_| !is_singular).unwrap_or(wrapper);
@@ -70,13 +74,15 @@ impl Outline {
     }
 
     fn read(&mut self, markup: &mut Markup, open: &mut Vec<(usize, u64)>) -> Result<()> {
-        while let start @ ..SAMPLE_BYTES = markup.offset() {
+        while markup.offset() < SAMPLE_BYTES || self.0.len() == 1 {
+            let start = markup.offset();
             match markup.next()? {
                 Token::Open(tag) => {
                     let (parent, new) = (open.last().map_or(TOP, |(at, _)| *at), self.0.len());
                     let at = *self.0[parent].children.entry_ref(tag.name()).or_insert(new);
                     if at == new {
-                        self.0.push(Path { name: tag.name().to_owned(), parent, ..Path::default() });
+                        let is_schema = self.0[parent].is_schema || (parent != TOP && tag.name() == "schema");
+                        self.0.push(Path { name: tag.name().to_owned(), parent, is_schema, ..Path::default() });
                     }
                     let (parents, path) = (self.0[parent].count, &mut self.0[at]);
                     path.is_repeated |= std::mem::replace(&mut path.last_in, parents) == parents;
