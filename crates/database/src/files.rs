@@ -1,9 +1,15 @@
 //! Which of the machine's files SQL may read and write.
 
-use std::fs::File;
+use std::collections::BTreeSet;
+use std::fs::{File, Metadata};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
 
+use glob::{MatchOptions, Pattern};
+use weir_files::Input;
 use weir_types::{Error, Result, SqlState, error};
 
 #[derive(Clone, Debug, Default)]
@@ -15,9 +21,25 @@ pub enum Files {
     Under(Vec<PathBuf>),
 }
 
+/// A file that may be read.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Found {
+    name: String,
+    path: PathBuf,
+    pub version: Version,
+}
+
+/// What tells that a file has changed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Version {
+    inode: u64,
+    len: u64,
+    pub modified: Option<SystemTime>,
+}
+
 impl Files {
     pub(crate) fn open(&self, name: &str) -> Result<File> {
-        File::open(self.resolve(name)?).map_err(|cause| io_error(&format!("open file \"{name}\" for reading"), &cause))
+        File::open(self.resolve(name)?).map_err(|cause| not_readable(name, &cause))
     }
 
     pub(crate) fn create(&self, name: &str) -> Result<File> {
@@ -25,7 +47,69 @@ impl Files {
         File::create(path).map_err(|cause| io_error(&format!("open file \"{name}\" for writing"), &cause))
     }
 
+    /// The file of this name or, if there is none, those that it matches as a pattern, in order of name.
+    pub(crate) fn inputs(&self, name: &str) -> Result<Vec<Found>> {
+        let start = name.find(['*', '?', '[']).filter(|_| !self.resolve(name).is_ok_and(|path| path.exists()));
+        let Some(start) = start else { return Ok(vec![self.found(name.to_owned())?]) };
+        let (folder, pattern) = name.split_at(name[..start].rfind('/').map_or(0, |slash| slash + 1));
+        let parts = Vec::from_iter(pattern.split('/').filter(|part| !part.is_empty()));
+        let mut names = BTreeSet::new();
+        self.gather(folder, &parts, &mut names)?;
+        if names.is_empty() {
+            return Err(error!(UNDEFINED_FILE, "no file matches \"{name}\""));
+        }
+        names.into_iter().map(|name| self.found(name)).collect()
+    }
+
+    /// Adds the files under `folder` that the parts of a pattern lead to. No wildcard matches a hidden file, and `**`
+    /// follows no link, so that it comes to an end.
+    fn gather(&self, folder: &str, parts: &[&str], names: &mut BTreeSet<String>) -> Result<()> {
+        let [part, rest @ ..] = parts else { return Ok(()) };
+        let is_deep = *part == "**";
+        if is_deep {
+            self.gather(folder, if rest.is_empty() { &["*"] } else { rest }, names)?;
+        }
+        let pattern = Pattern::new(if is_deep { "*" } else { part })
+            .map_err(|cause| error!(INVALID_PARAMETER_VALUE, "invalid pattern \"{part}\": {}", cause.msg))?;
+        let failed = |cause| io_error(&format!("list folder \"{folder}\""), &cause);
+        for entry in self.locate(if folder.is_empty() { "." } else { folder })?.read_dir().map_err(failed)? {
+            let (entry, options) =
+                (entry.map_err(failed)?, MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() });
+            let own = entry.file_name().to_string_lossy().into_owned();
+            if !pattern.matches_with(&own, options) {
+                continue;
+            }
+            match (is_deep, entry.path().is_dir()) {
+                (true, true) if !entry.path().is_symlink() => self.gather(&format!("{folder}{own}/"), parts, names)?,
+                (false, true) => self.gather(&format!("{folder}{own}/"), rest, names)?,
+                (false, false) if rest.is_empty() => drop(names.insert(format!("{folder}{own}"))),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn found(&self, name: String) -> Result<Found> {
+        let path = self.locate(&name)?;
+        let metadata = path.metadata().map_err(|cause| not_readable(&name, &cause))?;
+        if !metadata.is_file() {
+            let error = error!(WRONG_OBJECT_TYPE, "\"{name}\" is not a regular file");
+            let hint = format!("To read the files in it, give '{}/*'.", name.trim_end_matches('/'));
+            return Err(if metadata.is_dir() { error.with_hint(hint) } else { error });
+        }
+        Ok(Found { name, path, version: Version::of(&metadata) })
+    }
+
     fn resolve(&self, name: &str) -> Result<PathBuf> {
+        let path = self.locate(name)?;
+        // Opening a pipe would block where no cancel request reaches.
+        if matches!(self, Files::Under(_)) && path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(error!(WRONG_OBJECT_TYPE, "\"{name}\" is not a regular file"));
+        }
+        Ok(path)
+    }
+
+    fn locate(&self, name: &str) -> Result<PathBuf> {
         let Files::Under(folders) = self else { return Ok(name.into()) };
         let refusal = || {
             error!(INSUFFICIENT_PRIVILEGE, "file \"{name}\" is outside the folders that the server may use")
@@ -35,12 +119,37 @@ impl Files {
         if !folders.iter().filter_map(|folder| folder.canonicalize().ok()).any(|folder| path.starts_with(folder)) {
             return Err(refusal());
         }
-        // Opening a pipe would block where no cancel request reaches.
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return Err(error!(WRONG_OBJECT_TYPE, "\"{name}\" is not a regular file"));
-        }
         Ok(path)
     }
+}
+
+impl Found {
+    /// It fails if the file is opened again and has changed, since what was found out about it may then be wrong.
+    pub fn input(self) -> Input {
+        Input::new(&self.name.clone(), move || {
+            let opened = File::open(&self.path).and_then(|file| Ok((Version::of(&file.metadata()?), file)));
+            match opened.map_err(|cause| not_readable(&self.name, &cause))? {
+                (version, file) if version == self.version => Ok(Arc::new(file)),
+                _ => Err(error!(OBJECT_IN_USE, "file \"{}\" has changed while it was being read", self.name)),
+            }
+        })
+    }
+}
+
+impl Version {
+    fn of(metadata: &Metadata) -> Version {
+        Version { inode: metadata.ino(), len: metadata.len(), modified: metadata.modified().ok() }
+    }
+}
+
+pub(crate) fn may_not_read(what: &str) -> Error {
+    let who = "superuser or have privileges of the pg_read_server_files role";
+    error!(INSUFFICIENT_PRIVILEGE, "must be {who} to read a file with {what}")
+        .with_hint("Anyone can send a file of their own with weir import.")
+}
+
+fn not_readable(name: &str, cause: &io::Error) -> Error {
+    io_error(&format!("open file \"{name}\" for reading"), cause)
 }
 
 pub(crate) fn io_error(action: &str, cause: &io::Error) -> Error {

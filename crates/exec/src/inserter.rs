@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use weir_plan::Table;
-use weir_storage::{GROUP_ROWS, LockMode, Row, TableId, WriteError, group_bytes};
+use weir_storage::{GROUP_ROWS, Loadable, LockMode, Row, TableId, WriteError, group_bytes};
 use weir_types::arrow::ColumnBuilder;
-use weir_types::{Budget, Error, Reservation, Result, Value};
+use weir_types::{Budget, Reservation, Result, Value};
 
 use crate::constraint::{Guard, Queue, drop_satisfied, enforce, wording};
 use crate::groups::Groups;
@@ -65,7 +65,7 @@ impl Inserter {
     /// `row` has a value for each column that is not hidden, already of the column's type.
     pub fn push(&mut self, row: &[Value], host: &mut dyn Host) -> Result<()> {
         let Some(guard) = self.guard.as_mut().filter(|guard| guard.has_triggers()) else {
-            return self.add(|position| &row[position], host);
+            return self.add(|position| &row[position], host).map(drop);
         };
         let written = guard.insert((&self.table, &self.stored), row.into(), &mut self.queue, host)?;
         self.count += u64::from(written.is_some());
@@ -87,7 +87,7 @@ impl Inserter {
         }
         self.count += columns.rows as u64;
         self.hand_on(host)?;
-        self.groups.add(columns, &self.stored, host).map_err(|error| self.worded(error, host))
+        self.groups.add(columns, &self.stored, host, &mut loading(&self.table, &self.stored))
     }
 
     /// Gives the number of rows.
@@ -100,11 +100,14 @@ impl Inserter {
         Ok(Inserter::guarded(table, stored, Some(guard), host.budget()))
     }
 
-    pub(crate) fn add<'v>(&mut self, get: impl Fn(usize) -> &'v Value + Copy, host: &mut dyn Host) -> Result<()> {
+    /// False if an expectation has rejected the row.
+    pub(crate) fn add<'v>(&mut self, get: impl Fn(usize) -> &'v Value + Copy, host: &mut dyn Host) -> Result<bool> {
         if let Some(guard) = &mut self.guard {
-            if let Err(error) = guard.check(&self.table, get, host) {
+            match guard.admits(&self.table, get, &mut self.queue, host) {
+                Ok(true) => {}
+                Ok(false) => return Ok(false),
                 // A fault in an earlier row comes first.
-                return self.flush(host).and(Err(error));
+                Err(error) => return self.flush(host).and(Err(error)),
             }
             guard.note_insert(get, &mut self.queue, host.budget())?;
         }
@@ -131,7 +134,7 @@ impl Inserter {
             drop_satisfied(&mut self.queue, self.looked_at, host)?;
             self.looked_at = self.queue.len();
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Writes the rows that it holds, unless they have turned out to be a bulk load.
@@ -164,13 +167,12 @@ impl Inserter {
     /// Writes the rows that it holds.
     pub(crate) fn flush(&mut self, host: &mut dyn Host) -> Result<()> {
         self.few_memory.resize(0);
-        let written = if self.is_bulk() {
+        if self.is_bulk() {
             self.hand_on(host)?;
-            self.groups.finish(&self.stored, host)
-        } else {
-            self.few.drain(..).try_for_each(|row| host.transaction().insert(&self.stored, row).map(drop))
-        };
-        written.map_err(|error| self.worded(error, host))
+            return self.groups.finish(&self.stored, host, &mut loading(&self.table, &self.stored));
+        }
+        let written = self.few.drain(..).try_for_each(|row| host.transaction().insert(&self.stored, row).map(drop));
+        written.map_err(|error| wording::failed_write(error, &self.table, host.context()))
     }
 
     fn hand_on(&mut self, host: &mut dyn Host) -> Result<()> {
@@ -178,11 +180,14 @@ impl Inserter {
         let (rows, types) = (std::mem::take(&mut batch.rows), self.table.columns.iter().map(|column| column.ty));
         let arrays = batch.columns.iter_mut().map(ColumnBuilder::finish).zip(types).collect();
         batch.memory.resize(0);
-        self.groups.add(Columns { rows, arrays }, &self.stored, host).map_err(|error| self.worded(error, host))
+        self.groups.add(Columns { rows, arrays }, &self.stored, host, &mut loading(&self.table, &self.stored))
     }
+}
 
-    fn worded(&self, error: WriteError, host: &dyn Host) -> Error {
-        wording::failed_write(error, &self.table, host.context())
+fn loading(table: &Table, stored: &weir_storage::Table) -> impl FnMut(Vec<Loadable>, &mut dyn Host) -> Result<()> {
+    |columns, host| {
+        let loaded = host.transaction().load(stored, columns);
+        loaded.map_err(|error| wording::failed_write(error, table, host.context()))
     }
 }
 

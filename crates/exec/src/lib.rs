@@ -9,15 +9,17 @@
 //! - `expr` compiles expressions and subqueries; `operator` has one file for each operator.
 //! - `rows` and `sorter` hold and order what an operator buffers, and charge the memory budget for it. `held` charges
 //!   for long values.
-//! - `inserter` is the way into a table, and `constraint` guards it; `copy` has the formats;
-//!   `explain` outlines a program.
+//! - `inserter` is the way into a table for rows and `appender` for columns, and `constraint` guards both.
+//! - `copy` has the formats; `sync` compares a query with a table; `explain` outlines a program.
 
 pub mod copy;
 
 mod access;
+mod appender;
 mod cells;
 mod compiler;
 mod constraint;
+mod defaults;
 mod engine;
 mod explain;
 mod expr;
@@ -31,13 +33,15 @@ mod program;
 mod rows;
 mod scalar;
 mod sorter;
+mod sync;
 mod user_aggregate;
 
 pub use access::estimated_work;
+pub use appender::{Appender, Loaded, Provenance, Tolerance};
 pub use cells::Cells;
 pub use constraint::{
-    Deferred, DeferredMark, Firing, Rules, describe_clash, describe_key, fire_truncate, run_deferred, validate_check,
-    validate_foreign_key,
+    Deferred, DeferredMark, Firing, Rules, describe_clash, describe_key, fire_truncate, read_counts, reject_row,
+    run_deferred, validate_check, validate_foreign_key,
 };
 pub use engine::{Batches, Columns, Engine, External, Fetched, Inputs, MOST_OFFERED_DEPTH, Offer};
 pub use explain::{Document, Explain, Probe, for_each_probed};
@@ -47,4 +51,5 @@ pub use inserter::Inserter;
 pub use operator::WindowKernel;
 pub use program::{Cursor, Program, Tables};
 pub use scalar::Scalar;
+pub use sync::{History, Synced, SyncedColumn, Synchronization};
 pub use user_aggregate::{UserAggregate, UserState};

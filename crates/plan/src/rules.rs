@@ -9,11 +9,12 @@ use weir_functions::Volatility;
 use weir_parser::ast::{self, ReferentialAction};
 use weir_types::{Error, Result, Type};
 
-use crate::binder::{Binder, Findings};
+use crate::binder::{Binder, Findings, Tuning};
 use crate::planner::standalone;
-use crate::rewrite::fold_expr;
+use crate::rewrite::{fold_expr, rewrite};
 use crate::{
-    Check, Column, ColumnId, Environment, Expr, Index, KeyValue, Need, Purpose, Standalone, StoredExpr, Table,
+    Check, Column, ColumnId, Environment, Expr, Index, KeyValue, Need, Parameters, Plan, Purpose, Standalone,
+    StoredExpr, Subquery, SubqueryKind, Table,
 };
 
 /// All that it takes to write to one table.
@@ -31,6 +32,16 @@ pub struct Rules {
     pub parents: Vec<Arc<Table>>,
     /// The foreign keys that refer to the table, oldest first: each a child, and a place in its `foreign_keys`.
     pub children: Vec<(Arc<Table>, usize)>,
+    pub expected: Expected,
+}
+
+/// A table's expectations, which may have subqueries.
+#[derive(Clone, Debug, Default)]
+pub struct Expected {
+    /// In the order of the table's.
+    pub conditions: Vec<Expr>,
+    pub column_names: Vec<String>,
+    pub needs: Vec<Need>,
 }
 
 /// An index's expressions, over one row of its table.
@@ -70,7 +81,61 @@ pub fn plan_rules(table: &Arc<Table>, env: &Environment) -> Result<Rules> {
     }
     children.sort_by_key(|(child, at)| child.foreign_keys[*at].id);
     children.dedup_by_key(|(child, at)| child.foreign_keys[*at].id);
-    Ok(Rules { table: table.clone(), checks, domains, defaults, slots: row.slots(), parents, children })
+    let expected = if table.expected.is_empty() { Expected::default() } else { plan_expectations(table, env)? };
+    Ok(Rules { table: table.clone(), checks, domains, defaults, slots: row.slots(), parents, children, expected })
+}
+
+fn plan_expectations(table: &Arc<Table>, env: &Environment) -> Result<Expected> {
+    let mut findings = Findings::new(Parameters::None, Tuning::ToData);
+    let mut conditions = Binder::new(*env, &mut findings).expectations(table)?;
+    for condition in &mut conditions {
+        if !condition.has_subquery() {
+            *condition = folded(condition.take(), false, env);
+            continue;
+        }
+        try_lookup_first(condition, &mut findings);
+        let column = findings.ids.fresh("expected", Type::Bool);
+        let (plan, wanted) =
+            (Plan::unit().project(vec![(column, condition.take())]), [column.id].into_iter().collect());
+        *condition = Expr::Subquery(Box::new(Subquery { plan, kind: SubqueryKind::Scalar(column) }));
+        if let Expr::Subquery(subquery) = condition {
+            subquery.plan = rewrite(subquery.plan.take(), &wanted, &mut findings.ids, Tuning::ToData, env.context)?;
+            if let Plan::Project { input, columns } = &mut subquery.plan
+                && let ([(_, only)], true) = (&mut columns[..], **input == Plan::unit())
+            {
+                *condition = only.take();
+            }
+        }
+    }
+    Ok(Expected { conditions, column_names: findings.ids.into_names(), needs: findings.demands.into_needs() })
+}
+
+/// `x IN (query)` hashes all the query's rows, which is too much for a statement that writes one row. So it is first
+/// asked as `EXISTS`, which an index can answer. Only if that finds nothing is it needed, to tell false from null.
+fn try_lookup_first(expr: &mut Expr, findings: &mut Findings) {
+    expr.for_each_child_mut(&mut |child| try_lookup_first(child, findings));
+    let is_lookup = |plan: &Plan| matches!(plan, Plan::Scan(scan) if !scan.table.indexes.is_empty());
+    let is_worth_it =
+        matches!(expr, Expr::Subquery(it) if matches!(it.kind, SubqueryKind::Any(_)) && it.plan.contains(&is_lookup));
+    if is_worth_it
+        && !expr.is_volatile()
+        && let Expr::Subquery(copy) = findings.ids.copy(expr)
+        && let Subquery { plan, kind: SubqueryKind::Any(test) } = *copy
+    {
+        let mut terms = Vec::new();
+        test.split_into(&mut terms);
+        let exists = Expr::Subquery(Box::new(Subquery { plan: plan.filter(terms), kind: SubqueryKind::Exists }));
+        *expr =
+            Expr::Case { branches: vec![(exists, Expr::boolean(true))], otherwise: expr.take().into(), ty: Type::Bool };
+    }
+}
+
+/// Folding fixes the time zone, and rules are kept across a change of it. No index depends on the zone.
+fn folded(mut expr: Expr, of_index: bool, env: &Environment) -> Expr {
+    if of_index || expr.volatility() == Volatility::Immutable {
+        fold_expr(&mut expr, env.context);
+    }
+    expr
 }
 
 /// Of the environment, this uses only the functions and the interrupt.
@@ -87,7 +152,7 @@ pub fn plan_index(table: &Table, index: &Index, env: &Environment) -> Result<Bou
     Ok(BoundIndex { keys, predicate, slots: row.slots() })
 }
 
-/// What it takes to call the functions in a table's checks, domains, indexes and triggers' conditions.
+/// What it takes to call the functions in a table's checks, domains, indexes, expectations and triggers' conditions.
 pub fn rule_needs(table: &Table, env: &Environment) -> Result<Vec<Need>> {
     let checks = table.checks.iter().map(|check| (&check.expr, Purpose::Check));
     let keys = table.indexes.iter().flat_map(|index| &index.keys).filter_map(|key| match &key.value {
@@ -103,6 +168,11 @@ pub fn rule_needs(table: &Table, env: &Environment) -> Result<Vec<Need>> {
         Binder::new(*env, &mut findings).stored_rule(stored, purpose, table)?;
     }
     let mut needs = findings.demands.into_needs();
+    if let Some(table) =
+        env.catalog.table_by_id(table.id).filter(|table| table.expected.iter().any(|it| !it.condition.uses.is_empty()))
+    {
+        needs.extend(plan_expectations(&table, env)?.needs);
+    }
     for trigger in &table.triggers {
         needs.extend(crate::plan_trigger_condition(trigger, table, env)?.into_iter().flat_map(|it| it.needs));
     }
@@ -159,21 +229,13 @@ impl<'a> RowBinder<'a> {
 
     fn bind(&mut self, stored: &StoredExpr, purpose: Purpose) -> Result<Expr> {
         let expr = Binder::new(*self.env, &mut self.findings).stored_rule(stored, purpose, self.table)?;
-        Ok(self.folded(expr, purpose != Purpose::Check))
+        Ok(folded(expr, purpose != Purpose::Check, self.env))
     }
 
     fn default(&mut self, position: usize) -> Result<Expr> {
         self.findings.reserve_row(self.table);
         let expr = Binder::new(*self.env, &mut self.findings).default_of(&self.table.columns[position])?;
-        Ok(self.folded(expr, false))
-    }
-
-    /// Folding fixes the time zone, and rules are kept across a change of it. No index depends on the zone.
-    fn folded(&self, mut expr: Expr, of_index: bool) -> Expr {
-        if of_index || expr.volatility() == Volatility::Immutable {
-            fold_expr(&mut expr, self.env.context);
-        }
-        expr
+        Ok(folded(expr, false, self.env))
     }
 
     fn slots(&self) -> usize {

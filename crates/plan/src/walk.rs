@@ -144,6 +144,17 @@ impl Plan {
 }
 
 impl Expr {
+    /// Whether it calls a user's function that runs statements, in its subqueries too.
+    pub fn reaches_routine(&self) -> bool {
+        let in_node = |plan: &Plan| {
+            let mut found =
+                matches!(plan, Plan::Functions { calls, .. } if calls.iter().any(|it| it.function.routine().is_some()));
+            plan.for_each_expr(&mut |expr| found = found || expr.reaches_routine());
+            found
+        };
+        self.contains(&|expr| expr.calls_routine() || matches!(expr, Expr::Subquery(it) if it.plan.contains(&in_node)))
+    }
+
     /// Visits the subqueries in this expression, but not those in their plans.
     pub(crate) fn for_each_subquery_mut(&mut self, visit: &mut dyn FnMut(&mut Subquery)) {
         if let Expr::Subquery(subquery) = self {

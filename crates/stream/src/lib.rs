@@ -23,7 +23,8 @@ mod watch;
 mod worker;
 
 pub use circuit::is_of_server;
-pub use rejects::{FIRST_REJECTS, create_rejects, reject_row, rejects_table};
+pub use rejects::{FIRST_REJECTS, create_rejects, rejects_table};
 pub use upkeep::Upkeep;
 pub use views::{Status, Views};
 pub use watch::{Events, RowChange, Start, Subscription, Watch};
+pub use weir_exec::reject_row;

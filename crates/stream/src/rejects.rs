@@ -6,11 +6,12 @@
 
 use std::sync::Arc;
 
+use weir_exec::reject_row;
 use weir_plan::{ObjectId, Table, TableColumn, TableKind};
 use weir_storage::{
     Access, LockMode, Position, Row, RowId, RowLock, Store, TableDefinition, TableId, Transaction, Wait, WriteError,
 };
-use weir_types::{Clock, Interrupt, Locale, Result, SystemClock, Type, Value};
+use weir_types::{Interrupt, Locale, Result, Type, Value};
 
 use crate::Upkeep;
 use crate::circuit::Reject;
@@ -148,19 +149,6 @@ impl Rejects {
     }
 }
 
-/// A row of `sys.rejects`. `origin` comes with the place in it.
-pub fn reject_row(
-    (id, target): (ObjectId, &str),
-    origin: Option<(&str, String)>,
-    reason: &str,
-    values: Option<&[Value]>,
-    locale: &Locale,
-) -> Row {
-    let (now, (origin, place)) = (Value::TimestampTz(SystemClock.now()), origin.unzip());
-    let raw = values.map(|values| csv(values, locale));
-    [now, origin.into(), target.into(), place.into(), reason.into(), raw.into(), Value::Int(id.0.into())].into()
-}
-
 fn marks(table: &weir_storage::Table, snapshot: &weir_storage::Snapshot) -> Result<Vec<(TableId, Mark)>> {
     let (mut scan, mut marks) = (table.scan(snapshot), Vec::new());
     while let Some(record) = scan.advance()? {
@@ -168,15 +156,4 @@ fn marks(table: &weir_storage::Table, snapshot: &weir_storage::Snapshot) -> Resu
         marks.push((TableId(view as u32), Mark { row: Some(record.id()), position: Position(position), count }));
     }
     Ok(marks)
-}
-
-/// A line that `COPY` reads back as the same row.
-fn csv(values: &[Value], locale: &Locale) -> String {
-    let field = |value: &Value| match (!value.is_null()).then(|| value.to_text(locale)) {
-        Some(text) if text.is_empty() || text.contains([',', '"', '\n', '\r']) => {
-            format!("\"{}\"", text.replace('"', "\"\""))
-        }
-        text => text.unwrap_or_default(),
-    };
-    values.iter().map(field).collect::<Vec<_>>().join(",")
 }

@@ -1,37 +1,76 @@
-//! `IMPORT` and `SYNC`.
+//! `IMPORT` and `SYNC`, which fill a table and create it if it is missing, and the reading of users' files.
+
+mod file_options;
+mod import;
+mod matching;
+mod sync;
+mod target;
 
 use std::sync::Arc;
 
-use weir_parser::ast::{Import, Synchronize};
-use weir_types::{Error, Result, Type};
+pub use import::{import, import_columns, import_parameters};
+pub use sync::{sync_columns, sync_parameters, synchronize};
+use weir_parser::ast::{self, ExprKind, QueryBody, Statement};
+use weir_plan::Parameters;
+use weir_types::{Error, Result, Type, Value, error};
 
-use crate::session::{Arguments, Running, Session};
-use crate::{Client, ResultColumn};
+use crate::options::OptionList;
+use crate::session::{Arguments, Running, Session, Style};
+use crate::{ResultColumn, Tag};
 
-pub fn import(_: &mut Session, _: &Import, _: Arguments<'_>, _: &mut dyn Client) -> Result<Running> {
-    Err(Error::unsupported("IMPORT"))
+/// An expression of a statement, cast to a type that is written as in SQL.
+fn value_query(expr: &ast::Expr, ty: &str) -> Result<ast::Query> {
+    if let Statement::Query(mut query) = parsed(&format!("SELECT NULL::{ty}"))?
+        && let QueryBody::Select(select) = &mut query.body
+        && let [item] = &mut select.items[..]
+        && let ExprKind::Cast { operand, .. } = &mut item.expr.kind
+    {
+        (**operand, item.expr.position) = (expr.clone(), expr.position);
+        return Ok(*query);
+    }
+    Err(Error::internal("a value has no query"))
 }
 
-pub fn synchronize(_: &mut Session, _: &Synchronize, _: Arguments<'_>, _: &mut dyn Client) -> Result<Running> {
-    Err(Error::unsupported("SYNC"))
+/// `what` names it in the error for null.
+fn evaluate(
+    session: &mut Session,
+    (expr, ty): (&ast::Expr, &str),
+    what: &str,
+    arguments: Arguments<'_>,
+) -> Result<Value> {
+    let query = value_query(expr, ty)?;
+    let (plan, tables) = session.lock_plan(|session, expand| {
+        session.compile(expand, Style::Plain, |env| weir_plan::plan_query(&query, env, arguments.parameters()))
+    })?;
+    let mut cursor = session.open(&plan, tables, arguments.values.to_vec())?;
+    let value = cursor.next(session)?.and_then(<[_]>::first).filter(|value| !value.is_null()).cloned();
+    if cursor.next(session)?.is_some() {
+        return Err(error!(CARDINALITY_VIOLATION, "{what} must be a single value").at(expr.position));
+    }
+    value.ok_or_else(|| error!(NULL_VALUE_NOT_ALLOWED, "{what} must not be null").at(expr.position))
 }
 
-pub fn import_parameters(_: &Session, _: &Import, _: &[Type]) -> Result<Vec<Type>> {
-    Err(Error::unsupported("IMPORT"))
+fn parameters_of(session: &Session, query: &ast::Query, given: &[Type]) -> Result<Vec<Type>> {
+    Ok(session.bind(&[], |env| weir_plan::plan_query(query, env, Parameters::Given(given)))?.parameters)
 }
 
-pub fn sync_parameters(_: &Session, _: &Synchronize, _: &[Type]) -> Result<Vec<Type>> {
-    Err(Error::unsupported("SYNC"))
+fn parsed(sql: &str) -> Result<Statement> {
+    weir_parser::parse(sql)?.pop().map(|parsed| parsed.statement).ok_or_else(|| Error::internal("no statement"))
 }
 
-pub fn import_columns() -> Arc<[ResultColumn]> {
-    counts(&["rows_read", "rows_loaded", "rows_rejected"])
+fn count_option(options: &OptionList<'_>, name: &str) -> Result<Option<u64>> {
+    let count = |text: &str| text.parse().map_err(|_| invalid_option(name, text, "Give a whole number."));
+    options.text(name)?.map(count).transpose()
 }
 
-pub fn sync_columns() -> Arc<[ResultColumn]> {
-    counts(&["inserted", "updated", "deleted", "unchanged"])
+fn invalid_option(name: &str, text: &str, hint: &str) -> Error {
+    error!(INVALID_PARAMETER_VALUE, "invalid value for option \"{name}\": \"{text}\"").with_hint(hint)
 }
 
-fn counts(names: &[&str]) -> Arc<[ResultColumn]> {
+fn count_columns(names: &[&str]) -> Arc<[ResultColumn]> {
     names.iter().map(|name| ResultColumn { name: (*name).to_owned(), ty: Type::Int8, origin: None }).collect()
+}
+
+fn counted(tag: Tag, columns: Arc<[ResultColumn]>, counts: &[u64]) -> Running {
+    Running::showing(tag, columns, vec![counts.iter().map(|count| Value::Int(*count as i64)).collect()])
 }

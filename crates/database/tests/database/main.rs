@@ -23,3 +23,4 @@ mod savepoints;
 mod schema_changes;
 mod simulation;
 mod subscriptions;
+mod transfer;

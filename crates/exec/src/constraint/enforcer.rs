@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 use weir_plan::{IndexKind, ObjectId, ReferentialAction, Timing, TriggerEvent};
 use weir_storage::{Access, LockMode, Locked, Record, RowLock, Snapshot, Suspect, Wait};
-use weir_types::{Result, Value};
+use weir_types::{Error, Result, Value};
 
 use super::deferred::Check;
 use super::link::{Link, Modes};
@@ -32,6 +32,7 @@ pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
     loop {
         queue.end_writes();
         let (mut round, suspects) = (std::mem::take(&mut queue), host.transaction().take_suspects());
+        round.counts.store(host)?;
         let has_triggers = round.triggers.as_mut().is_some_and(|triggers| triggers.start_round());
         if round.events.is_empty() && suspects.is_empty() && !has_triggers {
             return Ok(());
@@ -74,6 +75,29 @@ pub(crate) fn drop_satisfied(queue: &mut Queue, start: usize, host: &mut dyn Hos
         queue.force(event, host.budget());
     }
     Ok(())
+}
+
+/// Looks for the parents of rows that are not written yet, so that a load can set the orphans aside.
+#[derive(Default)]
+pub(crate) struct Parents(Enforcer);
+
+impl Parents {
+    /// The fault of the first event from `start` on that has none. An event whose parent may yet come stays.
+    pub fn missing(&mut self, queue: &mut Queue, start: usize, host: &mut dyn Host) -> Result<Option<Error>> {
+        for event in queue.split_off(start) {
+            if event.child == event.parent
+                || host.is_replica()
+                || host.deferred().defers(event.constraint, event.timing)
+            {
+                queue.force(event, host.budget());
+            } else if let Some(link) = self.0.link(&event, host)?
+                && !self.0.has_parent(link, &event.values, host)?
+            {
+                return Ok(Some(wording::no_parent(&self.0.links[link], &event.values, host.context())));
+            }
+        }
+        Ok(None)
+    }
 }
 
 /// Decides whether a row that met a rival in a deferrable index still has one.
@@ -187,8 +211,8 @@ impl Enforcer {
         let deletes = event.kind == Kind::Deleted && event.action == ReferentialAction::Cascade;
         let link = &self.links[number];
         let mut guard = Guard::new(&link.child.table, true, host)?;
+        guard.by_key = true;
         if guard.has_triggers() {
-            guard.by_key = true;
             let is_partial = event.kind == Kind::Deleted && !link.key().delete_sets.is_empty();
             let columns = if is_partial { &link.key().delete_sets } else { &link.key().columns };
             guard.begin(if deletes { TriggerEvent::Delete } else { TriggerEvent::Update }, columns, queue, host)?;

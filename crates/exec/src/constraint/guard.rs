@@ -6,6 +6,7 @@ use weir_plan::{Index, Table, TriggerEvent, TriggerMoment};
 use weir_storage::{Record, Row};
 use weir_types::{Budget, Result, Value};
 
+use super::expectation::Trial;
 use super::pending::Pending;
 use super::queue::{Event, Key, Kind};
 use super::trigger::Change;
@@ -20,13 +21,47 @@ pub(crate) struct Guard {
     columns: Vec<usize>,
     /// Whether the write is a foreign key's action.
     pub(super) by_key: bool,
+    /// `None` if the table has no expectations.
+    trial: Option<Box<Trial>>,
 }
 
 impl Guard {
     /// The table must be locked.
     pub fn new(table: &Table, has_rules: bool, host: &mut dyn Host) -> Result<Guard> {
         let rules = if has_rules || !table.triggers.is_empty() { host.rules(table.id)? } else { None };
-        Ok(Guard { rules, slots: Vec::new(), columns: Vec::new(), by_key: false })
+        let trial = match rules.as_ref().and_then(|rules| rules.expectations.as_ref()) {
+            // It may have to wait for the tables that they read, and find them changed.
+            Some(_) => Trial::begin(table.id, host)?.map(Box::new),
+            None => None,
+        };
+        Ok(Guard { rules, slots: Vec::new(), columns: Vec::new(), by_key: false, trial })
+    }
+
+    pub fn trial(&mut self) -> Option<&mut Trial> {
+        self.trial.as_deref_mut()
+    }
+
+    /// Tests a whole row that is to be written. False if it has been moved to `sys.rejects`.
+    #[inline]
+    pub fn admits<'v>(
+        &mut self,
+        table: &Table,
+        get: impl Fn(usize) -> &'v Value + Copy,
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<bool> {
+        Ok(self.is_as_expected(get, queue, host)? && self.check(table, get, host).map(|()| true)?)
+    }
+
+    /// The first half of [`Guard::admits`]. To leave out what a foreign key's action writes would break the key.
+    #[inline]
+    pub fn is_as_expected<'v>(
+        &mut self,
+        get: impl Fn(usize) -> &'v Value,
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<bool> {
+        self.trial.as_mut().map_or(Ok(true), |trial| trial.admits(&|at| get(at).clone(), !self.by_key, queue, host))
     }
 
     #[inline]
@@ -81,14 +116,16 @@ impl Guard {
 
     /// Whether any rule but `NOT NULL` and uniqueness may concern an insert.
     pub fn concerns_insert(table: &Table) -> bool {
-        !table.checks.is_empty() || !table.foreign_keys.is_empty() || table.has_domains()
+        !table.checks.is_empty() || !table.foreign_keys.is_empty() || table.has_domains() || !table.expected.is_empty()
     }
 
     /// Likewise for an update of the columns at some positions.
     pub fn concerns_update(table: &Table, mut changed: impl Iterator<Item = usize>) -> bool {
         let refers = |position| table.foreign_keys.iter().any(|key| key.columns.contains(&position));
         let has_domain = |position: usize| table.columns[position].ty.holds_domain();
-        !table.checks.is_empty() || changed.any(|at| refers(at) || Guard::is_key(table, at) || has_domain(at))
+        !table.checks.is_empty()
+            || !table.expected.is_empty()
+            || changed.any(|at| refers(at) || Guard::is_key(table, at) || has_domain(at))
     }
 
     /// Likewise for a delete.
@@ -142,7 +179,8 @@ impl Guard {
         Ok(())
     }
 
-    /// Writes one row at once. Gives it as the triggers have left it, unless they have called it off.
+    /// Writes one row at once. Gives it as the triggers have left it, unless they have called it off or it is
+    /// rejected.
     pub fn insert(
         &mut self,
         (table, stored): (&Table, &weir_storage::Table),
@@ -150,15 +188,37 @@ impl Guard {
         queue: &mut Queue,
         host: &mut dyn Host,
     ) -> Result<Option<Row>> {
-        let Some(row) = self.before(None, Some(&row), host)? else { return Ok(None) };
+        let Some(row) = self.prepare(table, &row, queue, host)? else { return Ok(None) };
+        self.insert_prepared((table, stored), row, queue, host).map(Some)
+    }
+
+    /// All of [`Guard::insert`] that may yet call it off.
+    pub fn prepare(&mut self, table: &Table, row: &Row, queue: &mut Queue, host: &mut dyn Host) -> Result<Option<Row>> {
+        let Some(row) = self.before(None, Some(row), host)? else { return Ok(None) };
+        let is_admitted = table.definition().is_some() || self.admits(table, |position| &row[position], queue, host)?;
+        Ok(is_admitted.then_some(row))
+    }
+
+    /// The rest of it.
+    pub fn insert_prepared(
+        &self,
+        (table, stored): (&Table, &weir_storage::Table),
+        row: Row,
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<Row> {
         let start = queue.len();
         if table.definition().is_none() {
-            self.check(table, |position| &row[position], host)?;
             self.note_insert(|position| &row[position], queue, host.budget())?;
             let written = host.transaction().insert(stored, row.clone());
             written.map_err(|error| wording::failed_write(error, table, host.context()))?;
         }
-        self.after((None, Some(&row)), start, queue, host).map(|()| Some(row))
+        self.after((None, Some(&row)), start, queue, host).map(|()| row)
+    }
+
+    /// Spares the rows that it writes the table's expectations.
+    pub fn expecting_nothing(self) -> Guard {
+        Guard { trial: None, ..self }
     }
 
     /// Replaces `old`, which must be locked. Gives what [`Guard::insert`] does.
@@ -178,7 +238,9 @@ impl Guard {
         if host.transaction().is_written_within(stored, old.id()) {
             return Err(wording::already_modified("updated"));
         }
-        self.check(table, |position| &row[position], host)?;
+        if !self.admits(table, |position| &row[position], queue, host)? {
+            return Ok(None);
+        }
         if let Some(rules) = self.of_keys() {
             note_update(rules, old, &row, queue, host.budget())?;
         }

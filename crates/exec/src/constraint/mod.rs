@@ -15,24 +15,31 @@
 //! - `queue` and `deferred` hold events, and `enforcer` handles them.
 //! - `link` and `children` find the rows at the two ends of a foreign key.
 //! - `trigger` fires a table's triggers, and `pending` holds those that come after the statement, among its events.
+//! - `expectation` tests a row before all of those, `reject` sets it aside, and `counts` keeps the figures.
 //! - `validate` tests the rows that a table already has, and `wording` makes the errors.
 
 mod children;
+mod counts;
 mod deferred;
 mod enforcer;
+mod expectation;
 mod guard;
 mod link;
 mod pending;
 mod queue;
+mod reject;
 mod rules;
 mod trigger;
 mod validate;
 pub(crate) mod wording;
 
+pub use self::counts::read_counts;
 pub use self::deferred::{Deferred, DeferredMark, run_deferred};
-pub(crate) use self::enforcer::{drop_satisfied, enforce};
+pub(crate) use self::enforcer::{Parents, drop_satisfied, enforce};
 pub(crate) use self::guard::Guard;
 pub(crate) use self::queue::Queue;
+pub use self::reject::reject_row;
+pub(crate) use self::reject::{Rejects, csv};
 pub use self::rules::Rules;
 pub use self::trigger::{Firing, fire_truncate};
 pub use self::validate::{validate_check, validate_foreign_key};

@@ -4,6 +4,8 @@ use smallvec::SmallVec;
 use weir_plan::{ForeignKey, ObjectId, ReferentialAction, Table, Timing};
 use weir_types::{Budget, Reservation, Result, Value};
 
+use super::counts::Counts;
+
 pub(super) type Key = SmallVec<[Value; 1]>;
 
 /// It names things by id, since the catalog may change before a deferred one is handled.
@@ -34,6 +36,8 @@ pub(crate) struct Queue {
     memory: Option<Reservation>,
     /// Only a write to a table with triggers has any.
     pub(super) triggers: Option<Box<super::pending::Pending>>,
+    /// What expectations have found, which is stored once the statement has written its rows.
+    pub(super) counts: Counts,
 }
 
 impl Event {
@@ -74,8 +78,9 @@ impl Queue {
 
     /// `later` has no triggers.
     pub fn append(&mut self, mut later: Queue, budget: &Budget) {
+        self.counts.append(&mut later.counts);
         if self.events.is_empty() {
-            return *self = Queue { triggers: self.triggers.take(), ..later };
+            return (self.events, self.memory) = (later.events, later.memory);
         }
         later.events.drain(..).for_each(|event| self.force(event, budget));
     }

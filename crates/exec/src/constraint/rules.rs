@@ -5,6 +5,7 @@ use std::sync::Arc;
 use weir_plan::{Check, Environment, Expr, ForeignKey, ObjectId, Table};
 use weir_types::{Result, Value};
 
+use super::expectation::Expectations;
 use super::trigger::Triggers;
 use crate::{Host, Origin, Scalar};
 
@@ -23,6 +24,7 @@ pub struct Rules {
     /// Each a table and a place in its `foreign_keys`.
     children: Vec<(Arc<Table>, usize)>,
     pub(super) triggers: Option<Triggers>,
+    pub(super) expectations: Option<Arc<Expectations>>,
 }
 
 impl Rules {
@@ -41,7 +43,23 @@ impl Rules {
         let (checks, defaults) = (compile(&planned.checks)?, compile(&planned.defaults)?);
         let slots = planned.slots.max(table.columns.len());
         let triggers = Triggers::compile(&table, environment)?;
-        Ok(Some(Rules { triggers, table, checks, domains, checked, defaults, slots, children: planned.children }))
+        let expectations = Expectations::compile(&table, &planned, environment)?.map(Arc::new);
+        Ok(Some(Rules {
+            triggers,
+            expectations,
+            table,
+            checks,
+            domains,
+            checked,
+            defaults,
+            slots,
+            children: planned.children,
+        }))
+    }
+
+    /// What the table's owner must be allowed, for the queries in its expectations.
+    pub fn needs(&self) -> &[weir_plan::Need] {
+        self.expectations.as_ref().map_or(&[], |expectations| &expectations.rights)
     }
 
     /// The foreign keys that refer to the table, each with its child.

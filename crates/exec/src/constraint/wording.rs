@@ -76,6 +76,12 @@ pub(super) fn failed_check(table: &Table, check: &Check, row: &[&Value], context
 }
 
 #[cold]
+pub(super) fn failed_expectation(table: &Table, name: &str, row: &[&Value], context: &dyn Context) -> Error {
+    let message = format!("new row for relation \"{}\" violates expectation \"{name}\"", table.name);
+    with_row(naming(error!(CHECK_VIOLATION, "{message}"), table, name), table, row, context)
+}
+
+#[cold]
 pub(super) fn violated_check(table: &Table, check: &Check) -> Error {
     let message = format!("check constraint \"{}\" of relation \"{}\" is violated by some row", check.name, table.name);
     naming(error!(CHECK_VIOLATION, "{message}"), table, &check.name)
@@ -129,7 +135,7 @@ fn columns(table: &Table, positions: &[usize], values: &[Value], context: &dyn C
     format!(" {}", pair(names, values, context.locale()))
 }
 
-fn pair(names: impl Iterator<Item = String>, values: &[Value], locale: &Locale) -> String {
+pub(crate) fn pair(names: impl Iterator<Item = String>, values: &[Value], locale: &Locale) -> String {
     let values: Vec<_> = values.iter().map(|value| text(value, locale)).collect();
     format!("({})=({})", names.collect::<Vec<_>>().join(", "), values.join(", "))
 }

@@ -14,10 +14,12 @@ use super::fields::{Fields, Splitter};
 use super::filter::Filter;
 use super::lines::{Lines, Span};
 use super::options::{Header, Options};
+use crate::Host;
 use crate::constraint::wording::{self, clipped};
-use crate::constraint::{Guard, Queue, drop_satisfied, enforce};
+use crate::constraint::{Guard, Queue, csv, drop_satisfied, enforce};
+use crate::defaults::Defaults;
+use crate::groups::picked;
 use crate::inserter::Batch;
-use crate::{Host, Origin, Scalar};
 
 /// The most that an error shows of a line or a field.
 const SHOWN_BYTES: usize = 100;
@@ -49,12 +51,8 @@ struct Target {
     stored: weir_storage::Table,
     options: Options,
     copied: Vec<Copied>,
-    /// The other columns, by position, with their defaults. Generated ones come last.
-    omitted: Vec<(usize, Option<Scalar>)>,
-    slots: Vec<Value>,
+    defaults: Defaults,
     guard: Guard,
-    /// Whether a default calls a function that may read the earlier rows.
-    is_watched: bool,
     /// Of the row at hand, the omitted columns and those that the guard reads.
     row: Vec<Value>,
     queue: Queue,
@@ -89,22 +87,12 @@ impl Loader {
         filter: Option<Filter>,
         host: &mut dyn Host,
     ) -> Result<Loader> {
-        let default = |position: usize| {
-            let expr = defaults.iter().find(|(known, _)| *known == position);
-            Ok((position, expr.map(|(_, expr)| Scalar::calling(expr)).transpose()?))
-        };
-        let omitted = (0..table.width()).filter(|position| !columns.contains(position));
-        let mut omitted: Vec<_> = omitted.map(default).collect::<Result<_>>()?;
-        omitted.sort_by_key(|(position, _)| table.columns[*position].generated);
-        let slots = omitted.iter().filter_map(|(_, default)| default.as_ref().map(Scalar::slots)).max().unwrap_or(0);
+        let defaults = Defaults::new(&table, |position| columns.contains(&position), defaults)?;
         let mut lines = Lines::new(&options);
-        let is_watched = defaults.iter().any(|(_, expr)| expr.contains(&Expr::calls_volatile_routine));
         let mut target = Target {
             stored: host.transaction().table(TableId(table.id.0), LockMode::RowExclusive)?,
-            copied: Copied::all(&table, &columns, &options, is_watched)?,
-            omitted,
-            slots: vec![Value::Null; slots.max(table.width())],
-            is_watched,
+            copied: Copied::all(&table, &columns, &options, defaults.is_watched)?,
+            defaults,
             guard: Guard::new(&table, Guard::concerns_insert(&table), host)?,
             row: vec![Value::Null; table.width()],
             queue: Queue::default(),
@@ -259,7 +247,7 @@ impl Target {
                 lacks_value |= self.table.columns[copied.position].not_null;
                 continue;
             };
-            let pushed = if copied.is_guarded {
+            let pushed = if copied.is_guarded || !self.table.expected.is_empty() {
                 let parsed = Value::parse(text, self.table.columns[copied.position].ty, locale);
                 parsed.inspect(|value| column.push(value)).map(|value| self.row[copied.position] = value)
             } else {
@@ -275,8 +263,8 @@ impl Target {
             return Err(self.in_row(error, None, fields, number, line));
         }
         let (bytes, lacks_default) = self.add_defaults(host).map_err(|error| self.in_line(error, number, line))?;
-        if self.guard.has_triggers() || self.is_watched {
-            return self.add_alone(host).map_err(|error| self.in_line(error, number, line));
+        if self.guard.has_triggers() || self.defaults.is_watched || !self.table.expected.is_empty() {
+            return self.add_alone(number, host).map_err(|error| self.in_line(error, number, line));
         }
         if lacks_value || lacks_default || !self.guard.passes_checks(&self.row, host) {
             let error = self.violation(fields, host);
@@ -296,16 +284,12 @@ impl Target {
     #[inline]
     fn add_defaults(&mut self, host: &mut dyn Host) -> Result<(usize, bool)> {
         let (mut bytes, mut lacks_value) = (0, false);
-        for (position, default) in &self.omitted {
-            if self.table.columns[*position].generated {
-                self.slots[..self.row.len()].clone_from_slice(&self.row);
-            }
-            let compute = |default: &Scalar| default.call(&mut self.slots, &[], host, Origin::of(&self.table));
-            let value = default.as_ref().map_or(Ok(Value::Null), compute)?;
-            lacks_value |= value.is_null() && self.table.columns[*position].not_null;
+        self.defaults.fill(&mut self.row, &self.table, host)?;
+        for position in self.defaults.positions() {
+            let value = &self.row[position];
+            lacks_value |= value.is_null() && self.table.columns[position].not_null;
             bytes += value.heap_size();
-            self.batch.columns[*position].push(&value);
-            self.row[*position] = value;
+            self.batch.columns[position].push(value);
         }
         Ok((bytes, lacks_value))
     }
@@ -313,7 +297,7 @@ impl Target {
     /// Unless a row has to be seen before the next is read, or its fields do not mean what they say.
     fn recipe(&self, host: &dyn Host) -> Option<Recipe> {
         let is_plain = |copied: &Copied| !copied.force_null && !copied.force_not_null;
-        let is_bulk = !self.guard.has_triggers() && !self.is_watched && !self.copied.is_empty();
+        let is_bulk = !self.guard.has_triggers() && !self.defaults.is_watched && !self.copied.is_empty();
         let column = |copied: &Copied| {
             let column = &self.table.columns[copied.position];
             (copied.position, column.ty, column.not_null)
@@ -336,38 +320,58 @@ impl Target {
     ) -> Result<()> {
         host.context().interrupt().check()?;
         self.write(host)?;
-        if !self.omitted.is_empty() || Guard::concerns_insert(&self.table) {
-            self.complete_rows(block, &parsed, splitter, host)?;
-        }
+        let needs_rows = self.defaults.positions().next().is_some() || Guard::concerns_insert(&self.table);
+        let kept = if needs_rows { self.complete_rows(block, &parsed, splitter, host)? } else { None };
         let mut columns = Vec::from_iter(self.copied.iter().map(|copied| copied.position).zip(parsed));
-        for (position, _) in &self.omitted {
-            columns.push((*position, self.stored.loadable(*position, self.batch.columns[*position].finish())?));
+        for position in self.defaults.positions() {
+            columns.push((position, self.stored.loadable(position, self.batch.columns[position].finish())?));
         }
         columns.sort_by_key(|(position, _)| *position);
+        for (position, column) in &mut columns {
+            let Some(kept) = &kept else { break };
+            *column = self.stored.loadable(*position, picked(column.array(), kept)?)?;
+        }
+        let is_kept = |row: &u32| kept.as_ref().is_none_or(|kept| kept.binary_search(row).is_ok());
+        let numbers = (0..).zip(block.lines()).filter(|(row, _)| is_kept(row)).map(|(_, (_, line))| line.number);
         let loaded = host.transaction().load(&self.stored, columns.into_iter().map(|(_, it)| it).collect());
-        loaded.map_err(|failure| self.failed_write(failure, block.lines().map(|(_, line)| line.number), host))?;
-        self.count += block.rows as u64;
+        loaded.map_err(|failure| self.failed_write(failure, numbers, host))?;
+        self.count += kept.map_or(block.rows, |kept| kept.len()) as u64;
         self.passed = block.chunks.last().and_then(|chunk| chunk.lines.last()).map_or(self.passed, |it| it.number);
         self.look_early(host)
     }
 
-    /// Gives each row of a block its defaults, and shows it to the guard.
+    /// Gives each row of a block its defaults, and shows it to the guard. If it rejects any, this gives the others.
     fn complete_rows(
         &mut self,
         block: &Block,
         parsed: &[Loadable],
         splitter: &mut Splitter,
         host: &mut dyn Host,
-    ) -> Result<()> {
-        let reader = |(copied, column): (&Copied, &Loadable)| {
-            Ok((copied.position, ColumnReader::new(column.array(), self.table.columns[copied.position].ty)?))
-        };
-        let guarded = self.copied.iter().zip(parsed).filter(|(copied, _)| copied.is_guarded);
-        let (guarded, mut memory) = (guarded.map(reader).collect::<Result<Vec<_>>>()?, host.budget().reservation());
+    ) -> Result<Option<Vec<u32>>> {
+        let (mut guarded, mut others) = (Vec::new(), Vec::new());
+        for (Copied { position, is_guarded, .. }, column) in self.copied.iter().zip(parsed) {
+            let is_read = *is_guarded || self.guard.trial().is_some_and(|trial| trial.reads(*position));
+            let reader = ColumnReader::new(column.array(), self.table.columns[*position].ty)?;
+            if is_read { &mut guarded } else { &mut others }.push((*position, reader));
+        }
+        let (mut memory, mut kept) = (host.budget().reservation(), Vec::with_capacity(block.rows));
+        let is_at_hand = Vec::from_iter((0..self.row.len()).map(|at| others.iter().all(|(other, _)| *other != at)));
         for (row, (bytes, line)) in block.lines().enumerate() {
             guarded.iter().for_each(|(position, reader)| self.row[*position] = reader.get(row));
             let in_line = |target: &Target, error| target.in_line(error, line.number, &String::from_utf8_lossy(bytes));
             let (size, lacks_default) = self.add_defaults(host).map_err(|error| in_line(self, error))?;
+            if let Some(trial) = self.guard.trial() {
+                let other = |at| others.iter().find(|(position, _)| *position == at).map(|(_, reader)| reader.get(row));
+                // The columns that only its error shows are read only then.
+                let get = |at: usize| if is_at_hand[at] { self.row[at].clone() } else { other(at).unwrap_or_default() };
+                let verdict = trial.verdict(&get, true, &mut self.queue, host);
+                if let Some(reason) = verdict.map_err(|error| in_line(self, error))? {
+                    others.iter().for_each(|(position, reader)| self.row[*position] = reader.get(row));
+                    self.reject(line.number, &reason, host)?;
+                    continue;
+                }
+            }
+            kept.push(row as u32);
             if lacks_default || !self.guard.passes_checks(&self.row, host) {
                 let text = utf8(bytes)?;
                 let fields = splitter.split(text, line.plain, self.copied.len(), &self.options)?;
@@ -380,7 +384,14 @@ impl Target {
                 host.context().interrupt().check()?;
             }
         }
-        Ok(())
+        Ok((kept.len() < block.rows).then_some(kept))
+    }
+
+    /// Moves the row at hand to `sys.rejects`.
+    fn reject(&mut self, number: u64, reason: &str, host: &mut dyn Host) -> Result<()> {
+        let raw = csv(self.table.visible_columns().map(|(position, _)| &self.row[position]), host.context().locale());
+        let origin = Some(("COPY", format!("line {number}")));
+        self.guard.trial().map_or(Ok(()), |trial| trial.reject(origin, (reason, raw), host))
     }
 
     /// Drops the foreign keys' events that are satisfied already, so that they do not pile up.
@@ -390,10 +401,15 @@ impl Target {
         Ok(())
     }
 
-    /// A trigger or function must see the rows before its own, so the row at hand does not stay in the batch.
-    fn add_alone(&mut self, host: &mut dyn Host) -> Result<()> {
+    /// A trigger or function must see the rows before its own, and an expectation may reject it. So the row at hand does
+    /// not stay in the batch.
+    fn add_alone(&mut self, number: u64, host: &mut dyn Host) -> Result<()> {
         self.batch.columns.iter_mut().for_each(|column| drop(column.finish()));
+        self.guard.trial().into_iter().for_each(|trial| trial.held = Some(String::new()));
         let written = self.guard.insert((&self.table, &self.stored), self.row[..].into(), &mut self.queue, host)?;
+        if let Some(reason) = self.guard.trial().and_then(|trial| trial.held.take()).filter(|it| !it.is_empty()) {
+            self.reject(number, &reason, host)?;
+        }
         self.count += u64::from(written.is_some());
         host.context().interrupt().check()
     }

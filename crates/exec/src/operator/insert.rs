@@ -95,9 +95,11 @@ impl Operator for Insert {
             self.uncounted = columns.rows - 1;
             return inserter.push_columns(columns, frame.host()?).map(|()| true);
         }
-        if self.input.next(frame)? {
+        while self.input.next(frame)? {
             let (slots, host) = frame.slots_and_host()?;
-            inserter.add(|position| &slots[self.code.input.slots[position]], host)?;
+            if !inserter.add(|position| &slots[self.code.input.slots[position]], host)? {
+                continue;
+            }
             if self.code.is_watched {
                 inserter.flush(host)?;
             } else if self.code.is_eager {

@@ -82,7 +82,12 @@ impl Operator for Upsert {
                 frame.store(&self.code.input.slots, &changed);
                 row = changed;
             }
-            guard.check(&self.code.table, |position| &row[position], frame.host()?)?;
+            // Expectations are for the row that is written, but they may keep this one from being a fault.
+            let (host, _, queue) = frame.writing(self.code.table.id)?;
+            if let Err(fault) = guard.check(&self.code.table, |position| &row[position], host) {
+                if guard.is_as_expected(|position| &row[position], queue, host)? { Err(fault) } else { Ok(()) }?;
+                continue;
+            }
             let Some(stored) = self.code.write(row, guard, frame)? else { continue };
             self.code.update.iter().for_each(|update| frame.store(&update.stored, &stored));
             return Ok(true);
@@ -99,10 +104,14 @@ impl Operator for Upsert {
 impl Code {
     /// The row that was inserted or updated, if either.
     fn write(&self, row: Row, guard: &mut Guard, frame: &mut Frame<'_>) -> Result<Option<Row>> {
+        let mut is_tested = false;
         loop {
             frame.tick()?;
             let Some(holder) = self.holder(&row, frame)? else {
                 let (host, stored, queue) = frame.writing(self.table.id)?;
+                if !std::mem::replace(&mut is_tested, true) && !guard.is_as_expected(|at| &row[at], queue, host)? {
+                    return Ok(None);
+                }
                 let start = queue.len();
                 match host.transaction().insert(stored, row.clone()) {
                     Ok(_) => guard.note_insert(|position| &row[position], queue, host.budget())?,

@@ -23,8 +23,8 @@ use super::scope::{Clause, Field, Relation};
 use super::table::{as_first_seen, relation_of, without_position};
 use super::{Binder, Findings, Operand};
 use crate::{
-    Action, Branch, Column, Environment, Expr, Merge, MergeAction, Need, ObjectId, OnConflict, Plan, Policy, Table,
-    TableKind, ViewDefinition,
+    Action, Branch, Column, Environment, Expectation, Expr, Merge, MergeAction, Need, ObjectId, OnConflict, Plan,
+    Policy, Table, TableKind, ViewDefinition,
 };
 
 /// The policies on one table for one role.
@@ -314,7 +314,30 @@ impl<'a> Binder<'a> {
         Ok(conditions)
     }
 
+    /// The conditions of a table's expectations, whose queries run with the rights of its owner. The column at position
+    /// `n` has the id `n`.
+    pub fn expectations(&mut self, table: &Arc<Table>) -> Result<Vec<Expr>> {
+        let row: Vec<_> = table.columns.iter().map(|column| self.fresh(&column.name, column.ty.plain())).collect();
+        let row = relation_of(table, row.into_iter()).fields;
+        self.reading_as(self.authority().map(|authority| authority.owner(table.id)), |binder| {
+            let bind = |it: &Arc<Expectation>| {
+                binder.stored_condition(table, (it.id, &it.condition), &row, Clause::Expectation)
+            };
+            table.expected.iter().map(bind).collect()
+        })
+    }
+
     fn policy(&mut self, table: &Arc<Table>, id: ObjectId, definition: &ViewDefinition, row: &[Field]) -> Result<Expr> {
+        self.stored_condition(table, (id, definition), row, Clause::Policy)
+    }
+
+    pub(super) fn stored_condition(
+        &mut self,
+        table: &Arc<Table>,
+        (id, definition): (ObjectId, &ViewDefinition),
+        row: &[Field],
+        clause: Clause,
+    ) -> Result<Expr> {
         if self.found.expanding.contains(&id) {
             let name = &table.name;
             return Err(error!(
@@ -327,9 +350,8 @@ impl<'a> Binder<'a> {
         let parsed = weir_parser::parse_expression(&definition.sql).map_err(without_position)?;
         self.found.expanding.push(id);
         let bound = self.deeper(1, 0, |binder| {
-            binder.as_defined(definition, &parsed, |binder, expr| {
-                binder.row_condition(expr, row.unrestricted(), Clause::Policy)
-            })
+            binder
+                .as_defined(definition, &parsed, |binder, expr| binder.row_condition(expr, row.unrestricted(), clause))
         });
         self.found.expanding.pop();
         bound

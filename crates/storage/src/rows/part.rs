@@ -10,8 +10,8 @@ use weir_types::{Result, Value};
 
 use super::patches::{Patch, Patches};
 use super::{Base, Changed, Column, Group, GroupState, Scan, Shape};
-use crate::Position;
 use crate::timeline::Sight;
+use crate::{Position, RowId};
 
 /// A part with fewer patches is as quickly made again.
 const FEWEST_REMEMBERED: usize = 64;
@@ -109,6 +109,11 @@ impl Part {
     /// [`Slice::among`]: super::Slice::among
     pub fn dictionary(&self, column: usize) -> Option<&ArrayRef> {
         self.base.as_ref()?.column(column).encoded().dictionary()
+    }
+
+    /// Those of its rows, in order.
+    pub fn ids(&self) -> Vec<RowId> {
+        self.places().map(|(slot, _)| RowId::new(self.group, slot)).collect()
     }
 
     pub fn scan(&self) -> Scan {

@@ -1,0 +1,237 @@
+//! `IMPORT`. The files are surveyed before the table is locked, since that takes about as long as loading them.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use weir_exec::{Appender, Host, Provenance, Tolerance};
+use weir_files::{Batch, Input, Options, Places, Survey, Wanted};
+use weir_parser::ast::Import;
+use weir_plan::Table;
+use weir_storage::{Access, LockMode};
+use weir_types::{Error, Privileges, Result, SqlState, Type, error};
+
+use super::{file_options, invalid_option, matching, target};
+use crate::catalog::role::READ_SERVER_FILES;
+use crate::files::io_error;
+use crate::options::OptionList;
+use crate::session::{Arguments, Running, Session};
+use crate::{Client, Format, ResultColumn, Severity, Tag};
+
+const COMMAND: &str = "IMPORT";
+const OWN_OPTIONS: [&str; 6] = ["mode", "on_error", "max_rejects", "extra_columns", "name", "progress"];
+
+struct Choices<'a> {
+    file: Options,
+    replaces: bool,
+    tolerance: Tolerance,
+    ignores_extra: bool,
+    /// That of the file which the client sends.
+    name: Option<&'a str>,
+    shows_progress: bool,
+}
+
+/// Tells the client of each further percent of a phase, if it has asked.
+struct Progress<'a> {
+    client: Option<&'a mut dyn Client>,
+    last: (&'static str, u32),
+}
+
+struct Lines(Places);
+
+pub fn import_columns() -> Arc<[ResultColumn]> {
+    super::count_columns(&["rows_read", "rows_loaded", "rows_rejected"])
+}
+
+pub fn import_parameters(session: &Session, import: &Import, given: &[Type]) -> Result<Vec<Type>> {
+    let Some(files) = &import.files else { return Ok(given.to_vec()) };
+    super::parameters_of(session, &super::value_query(files, "pg_catalog.text")?, given)
+}
+
+pub fn import(
+    session: &mut Session,
+    import: &Import,
+    arguments: Arguments<'_>,
+    client: &mut dyn Client,
+) -> Result<Running> {
+    let choices = Choices::new(session, import)?;
+    let found = target::find(session, &import.table, COMMAND)?;
+    let inputs = match &import.files {
+        Some(_) if !session.context.acts_as(READ_SERVER_FILES) => return Err(crate::files::may_not_read(COMMAND)),
+        Some(files) => {
+            let pattern = super::evaluate(session, (files, "pg_catalog.text"), "the name of the file", arguments)?;
+            session
+                .shared
+                .files
+                .inputs(pattern.as_str().unwrap_or_default())?
+                .into_iter()
+                .map(|it| it.input())
+                .collect()
+        }
+        None => vec![receive(session, choices.name.unwrap_or("stdin"), client)?],
+    };
+    let columns = found.iter().flat_map(|table| table.visible_columns());
+    let expected = Vec::from_iter(columns.map(|(_, column)| (column.name.as_str(), column.ty)));
+    let mut progress = Progress { client: choices.shows_progress.then_some(client), last: ("", 0) };
+    let mut examining = |share| progress.reach("examining", share);
+    let survey = Arc::new(Survey::new(&inputs, choices.file.clone(), &expected, &session.crew(), &mut examining)?);
+    session.refresh_catalog();
+    let is_new = target::find(session, &import.table, COMMAND)?.is_none();
+    if is_new {
+        create(session, import, &survey)?;
+    } else if choices.replaces {
+        target::empty(session, &import.table)?;
+    }
+    let table = target::lock(session, &import.table, LockMode::RowExclusive, COMMAND)?;
+    let positions = match is_new {
+        true => (0..survey.columns().len()).map(Some).collect(),
+        false => matching::positions(survey.columns(), &table, choices.ignores_extra)?,
+    };
+    let (wanted, given) = wanted(&survey, &table, &positions)?;
+    session.context.require_columns(table.id, &given, Privileges::INSERT)?;
+    let report = report(&survey, &wanted, (&table, is_new), &positions)?;
+    session.notice(SqlState::SUCCESSFUL_COMPLETION, report);
+    let defaults = target::defaults(session, &table, &given)?;
+    session.snapshot(Access::Write);
+    let mut appender = Appender::new(table, given, &defaults, (choices.tolerance, target::rejects(session)?), session)?;
+    let (mut reading, mut read) = (survey.read(&wanted, &session.context.locale, &session.crew())?, 0);
+    while let Some(Batch { rows, columns, places, bad }) = reading.next().transpose()? {
+        read += (rows + bad.len()) as u64;
+        for row in bad {
+            if !choices.tolerance.rejects_faults {
+                return Err(with_remedy(row.into_error()));
+            }
+            appender.reject((places.file(), row.place), &row.reason, row.raw, session)?;
+        }
+        appender.push((rows, columns), Some(Arc::new(Lines(places))), session)?;
+        progress.reach("loading", reading.progress())?;
+    }
+    let counts = appender.finish(session)?;
+    Ok(super::counted(Tag::counted(COMMAND, counts.loaded), import_columns(), &[read, counts.loaded, counts.rejected]))
+}
+
+/// Keeps what the client sends in a file with no name, since it has to be read twice.
+fn receive(session: &Session, name: &str, client: &mut dyn Client) -> Result<Input> {
+    let failed = |cause| io_error("keep the data of IMPORT in a temporary file", &cause);
+    let mut file = tempfile::tempfile().map_err(failed)?;
+    client.copy_in_start(Format::Text, 0)?;
+    while let Some(data) = client.copy_in_data()? {
+        session.context.interrupt.check().and_then(|()| file.write_all(data).map_err(failed))?;
+    }
+    Ok(Input::of(name, file))
+}
+
+fn create(session: &mut Session, import: &Import, survey: &Survey) -> Result<()> {
+    if survey.columns().is_empty() {
+        let message = format!("the file is empty, so \"{}\" cannot be created from it", import.table.name);
+        return Err(error!(BAD_COPY_FILE_FORMAT, "{message}"));
+    }
+    let natural = survey.natural()?;
+    let columns = natural.iter().map(|wanted| (survey.columns()[wanted.column].name.as_str(), wanted.ty, ""));
+    target::create(session, &import.table, &Vec::from_iter(columns))
+}
+
+/// The columns to read, and their positions in the table.
+fn wanted(survey: &Survey, table: &Table, positions: &[Option<usize>]) -> Result<(Vec<Wanted>, Vec<usize>)> {
+    let matched = positions.iter().enumerate().filter_map(|(column, position)| Some((column, (*position)?)));
+    let wanted = |(column, position): (usize, usize)| {
+        let own = &table.columns[position];
+        match survey.columns()[column].declared {
+            Some(declared) if declared != own.ty => {
+                let message =
+                    format!("the option types gives \"{}\" the type {declared}, but it has {}", own.name, own.ty);
+                Err(error!(DATATYPE_MISMATCH, "{message}").with_hint("A table that exists decides the types."))
+            }
+            _ => Ok((Wanted { column, ty: own.ty.plain() }, position)),
+        }
+    };
+    matched.map(wanted).collect()
+}
+
+fn report(
+    survey: &Survey,
+    wanted: &[Wanted],
+    (table, is_new): (&Table, bool),
+    positions: &[Option<usize>],
+) -> Result<String> {
+    let ignored = survey.columns().iter().zip(positions).filter(|(_, position)| position.is_none());
+    let lacking = table.visible_columns().filter(|(at, column)| !positions.contains(&Some(*at)) && !column.generated);
+    let lists = [
+        ("ignored", Vec::from_iter(ignored.map(|(column, _)| column.name.as_str()))),
+        ("not in the file", Vec::from_iter(lacking.map(|(_, column)| column.name.as_str()))),
+    ];
+    let mut parts = vec![survey.report(wanted)?];
+    parts.extend(
+        lists
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(what, names)| format!("{what}: {}", names.join(", "))),
+    );
+    parts.extend(is_new.then(|| format!("created table \"{}\"", table.name)));
+    Ok(parts.join("; "))
+}
+
+fn with_remedy(mut error: Error) -> Error {
+    let remedy = "With on_error = 'reject', such rows go to sys.rejects.";
+    error.hint = Some(match error.hint.take() {
+        Some(own) if own.contains("on_error") => own,
+        Some(own) => format!("{own} {remedy}"),
+        None => remedy.to_owned(),
+    });
+    error
+}
+
+impl<'a> Choices<'a> {
+    fn new(session: &Session, import: &'a Import) -> Result<Choices<'a>> {
+        let options = OptionList::parameters(&import.options, &[&Options::NAMES[..], &OWN_OPTIONS].concat())?;
+        let mut file = Options::default();
+        for name in import.options.iter().map(|it| &it.name).filter(|it| Options::NAMES.contains(&it.name.as_str())) {
+            let value = options.text(&name.name)?.unwrap_or_default();
+            file_options::set(session, &mut file, &name.name, value).map_err(|error| error.at(name.position))?;
+        }
+        let choose = |name: &str, default: &str, other: &str| match options.text(name)? {
+            Some(text) if text.eq_ignore_ascii_case(other) => Ok(true),
+            Some(text) if !text.eq_ignore_ascii_case(default) => {
+                Err(invalid_option(name, text, &format!("Give '{default}' or '{other}'.")))
+            }
+            _ => Ok(false),
+        };
+        let name = options.text("name")?;
+        if name.is_some() && import.files.is_some() {
+            return Err(error!(INVALID_PARAMETER_VALUE, "the option \"name\" is only for IMPORT from STDIN"));
+        }
+        let (rejects_faults, most_rejects) =
+            (choose("on_error", "fail", "reject")?, super::count_option(&options, "max_rejects")?);
+        Ok(Choices {
+            file,
+            replaces: choose("mode", "append", "replace")?,
+            tolerance: Tolerance { rejects_faults, most_rejects },
+            ignores_extra: choose("extra_columns", "fail", "ignore")?,
+            name,
+            shows_progress: options.flag("progress")?.unwrap_or(false),
+        })
+    }
+}
+
+impl Progress<'_> {
+    fn reach(&mut self, phase: &'static str, share: f64) -> Result<()> {
+        let now = (phase, (share * 100.0) as u32);
+        let Some(client) = self.client.as_mut().filter(|_| now != self.last) else { return Ok(()) };
+        self.last = now;
+        client.notice(Severity::Info, &Error::new(SqlState::SUCCESSFUL_COMPLETION, format!("{phase} {}%", now.1)))?;
+        client.caught_up()
+    }
+}
+
+impl Provenance for Lines {
+    fn origin(&self) -> &str {
+        self.0.file()
+    }
+
+    fn place(&self, row: usize) -> String {
+        self.0.place(row)
+    }
+
+    fn raw(&self, row: usize) -> String {
+        self.0.raw(row)
+    }
+}

@@ -1,0 +1,136 @@
+//! `IMPORT`, `SYNC` and expectations on files, and on enough rows to go by columns.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::fs;
+
+use tempfile::TempDir;
+use weir_database::{Connection, Database, Files, Options};
+
+use crate::driver::{Sql, alone, connect};
+
+fn with_files(files: &[(&str, &str)]) -> (TempDir, Connection) {
+    let root = TempDir::new().unwrap();
+    for (name, text) in files {
+        let path = root.path().join("in").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    let options = Options { files: Files::Under(vec![root.path().join("in")]), ..Options::default() };
+    let connection = connect(&Database::open(options).unwrap());
+    (root, connection)
+}
+
+#[test]
+fn a_pattern_matches_files_in_order_and_only_under_the_folders() {
+    let (root, mut db) = with_files(&[
+        ("b.csv", "n\n2\n"),
+        ("a.csv", "n\n1\n"),
+        (".hidden.csv", "n\n0\n"),
+        ("x/y/c.csv", "n\n3\n"),
+        ("odd[1].txt", "n\n4\n"),
+        ("../secret/s.csv", "n\n9\n"),
+    ]);
+    std::os::unix::fs::symlink(root.path().join("secret"), root.path().join("in/link")).unwrap();
+    for (pattern, rows) in [("*.csv", "1,2"), ("**/*.csv", "1,2,3"), ("x/*/?.csv", "3"), ("odd[1].txt", "4")] {
+        db.ok(&format!("IMPORT INTO t FROM '{pattern}' WITH (mode = 'replace')"));
+        assert_eq!(db.rows("TABLE t").join(","), rows, "{pattern}");
+    }
+    for pattern in ["../*/*.csv", "../secret/*", "l*/*.csv", "link/s.csv", "/*"] {
+        db.fails(&format!("IMPORT INTO t FROM '{pattern}'"), "42501");
+    }
+    db.fails("IMPORT INTO t FROM '*.json'", "58P01");
+    assert!(db.fails("IMPORT INTO t FROM 'x'", "42809").hint.as_ref().unwrap().contains("x/*"));
+}
+
+#[test]
+fn every_row_of_a_large_file_is_loaded_or_rejected_at_its_line() {
+    let (mut text, mut bad) = ("id,n,note\n".to_owned(), Vec::new());
+    for line in 2..=80_000 {
+        let (id, n) = match line % 9001 {
+            1 => (2, "1"),
+            2000 => (line, "x"),
+            4000 => (line, "-1"),
+            6000 => (line, ""),
+            _ => (line, "1"),
+        };
+        bad.extend((id != line || n != "1").then(|| format!("big.csv, line {line}|{id},{n},a note of some length")));
+        writeln!(text, "{id},{n},a note of some length").unwrap();
+    }
+    let (_root, mut db) = with_files(&[("big.csv", &text)]);
+    db.ok("CREATE TABLE t (k serial, id int PRIMARY KEY, n int NOT NULL, note text);
+           CREATE EXPECTATION positive ON t CHECK (n > 0) ON VIOLATION REJECT");
+    let done = db.ok("IMPORT INTO t FROM 'big.csv' WITH (on_error = 'reject')");
+    assert_eq!((done.rows, done.notices.len()), (vec![format!("79999|{}|{}", 79_999 - bad.len(), bad.len())], 1));
+    assert_eq!(db.rows(r"SELECT place, raw FROM sys.rejects ORDER BY substring(place FROM '\d+')::int"), bad);
+    assert_eq!(db.rows("SELECT count(*), sum(n) FROM t"), [format!("{0}|{0}", 79_999 - bad.len())]);
+    assert_eq!(db.rows("SELECT checked, violated FROM sys.expectations"), ["79990|9"]);
+}
+
+#[test]
+fn a_bulk_copy_and_insert_set_rows_aside() {
+    let text: String = (1..=20_000).map(|n| format!("{n}\t{}\tnote {n}\n", n % 5000)).collect();
+    let (_root, mut db) = with_files(&[("rows.txt", &text)]);
+    db.ok("CREATE TABLE t (id int, n int, note text, k int DEFAULT 7);
+           CREATE EXPECTATION positive ON t CHECK (n * k > 0) ON VIOLATION REJECT");
+    assert_eq!(db.ok("COPY t (id, n, note) FROM 'rows.txt'").tags, ["COPY 19996"]);
+    assert_eq!(db.rows("SELECT place, raw FROM sys.rejects LIMIT 1"), ["line 5000|5000,0,note 5000,7"]);
+    assert_eq!(db.ok("INSERT INTO t SELECT id, n - 1, note FROM t").tags, ["INSERT 0 19992"]);
+    assert_eq!(db.rows("SELECT count(*), min(n), bool_and(note = 'note ' || id) FROM t"), ["39988|1|t"]);
+    assert_eq!(db.rows("SELECT checked, violated FROM sys.expectations"), ["39996|8"]);
+}
+
+#[test]
+fn the_counts_of_many_writes_are_folded_and_stay_exact() {
+    let mut db = alone();
+    db.ok("CREATE TABLE t (n int); CREATE EXPECTATION even ON t CHECK (n % 2 = 0)");
+    db.ok("DO 'BEGIN FOR n IN 1..12000 LOOP INSERT INTO t VALUES (n); COMMIT; END LOOP; END'");
+    assert_eq!(db.rows("SELECT checked, violated FROM sys.expectations"), ["12000|6000"]);
+}
+
+/// Sources in and out of order, against targets that are merged, patched or both.
+#[test]
+fn history_agrees_with_a_model() {
+    type Version = (u32, u32, usize, Option<usize>);
+    let (mut random, mut db) = (fastrand::Rng::with_seed(8), alone());
+    let mut model = BTreeMap::<u32, Vec<Version>>::new();
+    for day in 1..=6 {
+        let (salt, gap, drops) = (random.u32(2..40), random.u32(5..50), day % 2 == 0);
+        let row = |id: u32| (id % gap != 0).then(|| (id % salt / (salt - 1), id % (salt + 3) / (salt + 2)));
+        let mut counts = [0; 4];
+        for id in 1..=18_000 {
+            let versions = model.entry(id).or_default();
+            match (versions.last_mut().filter(|last| last.3.is_none()), row(id)) {
+                (None, None) => {}
+                (Some(last), None) => drop(drops.then(|| (last.3, counts[2]) = (Some(day), counts[2] + 1))),
+                (Some(last), Some(new)) if (last.0, last.1) == new => counts[3] += 1,
+                (Some(last), Some(new)) if last.0 == new.0 => (last.1, counts[1]) = (new.1, counts[1] + 1),
+                (last, Some((tracked, other))) => {
+                    counts[usize::from(last.map(|last| last.3 = Some(day)).is_some())] += 1;
+                    versions.push((tracked, other, day, None));
+                }
+            }
+        }
+        db.ok(&format!(
+            "DROP TABLE IF EXISTS s; CREATE TABLE s AS SELECT id, 'the key of row ' || id AS name,
+               repeat('tracked', id % {salt} / ({salt} - 1)) AS tracked, nullif(id % ({salt} + 3) / ({salt} + 2), 0) AS other
+             FROM generate_series(1, 18000) id WHERE id % {gap} <> 0 ORDER BY {}",
+            if day % 3 == 0 { "id * 7919 % 18013" } else { "id" }
+        ));
+        let missing = if drops { "DELETE MISSING" } else { "" };
+        let sync =
+            format!("SYNC INTO t FROM s KEY (name, id) KEEP HISTORY OF (tracked) {missing} AS OF '2026-01-0{day}'");
+        assert_eq!(db.rows(&sync), [counts.map(|count: u32| count.to_string()).join("|")], "day {day}");
+        if day % 4 == 0 {
+            db.ok("VACUUM t");
+        }
+    }
+    let shown =
+        |id: u32, (tracked, other, from, to): &Version| format!("{id}|{tracked}|{other}|{from}|{}", to.unwrap_or(0));
+    let wanted = model.iter().flat_map(|(id, versions)| versions.iter().map(move |version| shown(*id, version)));
+    let stored = db.rows(
+        "SELECT id, length(tracked) / 7, coalesce(other, 0), extract(day FROM valid_from),
+           coalesce(extract(day FROM valid_to), 0) FROM t ORDER BY id, valid_from",
+    );
+    assert!(stored.into_iter().eq(wanted));
+}

@@ -1,0 +1,230 @@
+//! Expectations, compiled, and their test of the rows that one statement writes.
+//!
+//! Unlike a check, an expectation may have subqueries. They read at one snapshot for the whole statement, which lacks
+//! the statement's own rows, and keep what they have found or hashed from one row to the next.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef};
+use weir_plan::{Environment, Expr, Need, ObjectId, OnViolation, Table};
+use weir_storage::{Access, TableId};
+use weir_types::arrow::ColumnReader;
+use weir_types::{Error, Result, Value};
+
+use super::{Queue, Rejects, csv, wording};
+use crate::compiler::{Compiler, Needs};
+use crate::expr::Operand;
+use crate::frame::{Caller, Frame, Run};
+use crate::{Host, Origin, Tables};
+
+pub(super) struct Expectations {
+    table: Arc<Table>,
+    /// In the order of the table's.
+    tests: Vec<Test>,
+    slots: usize,
+    needs: Needs,
+    pub rights: Vec<Need>,
+    rejects: ObjectId,
+}
+
+struct Test {
+    condition: Operand,
+    /// The positions that it reads.
+    reads: Vec<usize>,
+    /// Set if it only asks that the column at this position is not null.
+    present: Option<usize>,
+    /// A user's function that fails may have done half of something, so its error must end the statement.
+    calls_routine: bool,
+}
+
+pub(crate) struct Trial {
+    code: Arc<Expectations>,
+    slots: Vec<Value>,
+    /// `None` if no condition has a subquery.
+    run: Option<Run>,
+    rejects: Rejects,
+    /// While set, the reason for a rejection is left here, for a caller that knows where the row is from.
+    pub held: Option<String>,
+}
+
+/// Gives a row's value at a position.
+type Get<'a> = &'a dyn Fn(usize) -> Value;
+
+impl Expectations {
+    pub fn compile(
+        table: &Arc<Table>,
+        planned: &weir_plan::Rules,
+        environment: &Environment<'_>,
+    ) -> Result<Option<Expectations>> {
+        let planned = &planned.expected;
+        if table.expected.is_empty() {
+            return Ok(None);
+        }
+        let mut compiler = Compiler::new(&planned.column_names, None, false);
+        compiler.caching = planned.conditions.iter().any(Expr::has_subquery);
+        let test = |condition: &Expr| {
+            let read = condition.columns().into_iter().map(|id| id.0 as usize);
+            let present = match condition {
+                Expr::Not(test) if let Expr::IsNull(operand) = &**test => operand.as_column(),
+                _ => None,
+            };
+            Ok(Test {
+                condition: compiler.operand(condition)?,
+                reads: read.filter(|position| *position < table.width()).collect(),
+                present: present.map(|column| column.id.0 as usize),
+                calls_routine: condition.reaches_routine(),
+            })
+        };
+        let tests = planned.conditions.iter().map(test).collect::<Result<_>>()?;
+        let rejects = environment.catalog.table("sys", "rejects").ok_or_else(|| Error::internal("no sys.rejects"))?.id;
+        let (slots, needs) = (compiler.slot_count().max(table.columns.len()), compiler.needs);
+        Ok(Some(Expectations { table: table.clone(), tests, slots, needs, rights: planned.needs.clone(), rejects }))
+    }
+}
+
+impl Trial {
+    /// Locks the tables that the expectations read. `None` if there are none by then.
+    pub fn begin(table: ObjectId, host: &mut dyn Host) -> Result<Option<Trial>> {
+        let current = |host: &mut dyn Host| Ok::<_, Error>(host.rules(table)?.and_then(|it| it.expectations.clone()));
+        loop {
+            let (Some(code), mut tables) = (current(host)?, Tables::default()) else { return Ok(None) };
+            for (id, mode) in &code.needs.locks {
+                tables.add(*id, host.transaction().table(TableId(id.0), *mode)?);
+            }
+            if !code.needs.locks.is_empty() && !current(host)?.is_some_and(|now| Arc::ptr_eq(&now, &code)) {
+                host.context().interrupt().check()?;
+                continue;
+            }
+            let run = (code.needs.cells > 0 || !code.needs.locks.is_empty()).then(|| {
+                let (transaction, cells) = (host.transaction(), (0..code.needs.cells).map(|_| None).collect());
+                let (outer, snapshot) = (transaction.suspend_statement(), transaction.start_statement(Access::Write));
+                transaction.resume_statement(outer);
+                Run { snapshot, tables, cells, queue: Queue::default(), failure: None }
+            });
+            let (slots, rejects) = (vec![Value::Null; code.slots], Rejects::new(code.rejects));
+            return Ok(Some(Trial { code, slots, run, rejects, held: None }));
+        }
+    }
+
+    /// Whether one of them reads the column at this position.
+    pub fn reads(&self, position: usize) -> bool {
+        self.code.tests.iter().any(|test| test.reads.contains(&position))
+    }
+
+    /// False if the row is rejected. Unless it `may_reject`, that is an error.
+    pub fn admits(&mut self, get: Get<'_>, may_reject: bool, queue: &mut Queue, host: &mut dyn Host) -> Result<bool> {
+        let Some(reason) = self.verdict(get, may_reject, queue, host)? else { return Ok(true) };
+        if let Some(held) = &mut self.held {
+            *held = reason;
+            return Ok(false);
+        }
+        let row = Vec::from_iter(self.code.table.visible_columns().map(|(position, _)| get(position)));
+        self.reject(None, (&reason, csv(&row, host.context().locale())), host).map(|()| false)
+    }
+
+    /// Why the row is to be rejected, if it is.
+    pub fn verdict(
+        &mut self,
+        get: Get<'_>,
+        may_reject: bool,
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<Option<String>> {
+        let mut reason = None;
+        for number in 0..self.code.tests.len() {
+            self.code.tests[number].reads.iter().for_each(|position| self.slots[*position] = get(*position));
+            let breach = self.breach(number, host)?;
+            queue.counts.add(self.counts(number), [1, breach.is_some().into()]);
+            if let Some(cause) = breach {
+                self.judge((number, cause), get, may_reject, &mut reason, host)?;
+            }
+        }
+        Ok(reason)
+    }
+
+    /// Likewise for whole columns, but for the rows that are out already. An error comes with its row.
+    pub fn screen(
+        &mut self,
+        (arrays, readers): (&[ArrayRef], &[ColumnReader]),
+        reasons: &mut [Option<String>],
+        is_out: &dyn Fn(usize) -> bool,
+        queue: &mut Queue,
+        host: &mut dyn Host,
+    ) -> Result<(), (usize, Error)> {
+        let (code, rows) = (self.code.clone(), reasons.len());
+        let checked = (0..rows).filter(|row| !is_out(*row)).count() as i64;
+        for (number, test) in code.tests.iter().enumerate() {
+            let suspects = match test.present.map(|position| arrays[position].nulls()) {
+                Some(nulls) => nulls.map(|nulls| Vec::from_iter((!nulls.inner()).set_indices())).unwrap_or_default(),
+                None => (0..rows).collect(),
+            };
+            let mut violated = 0;
+            for row in suspects.into_iter().filter(|row| checked == rows as i64 || !is_out(*row)) {
+                test.reads.iter().for_each(|position| self.slots[*position] = readers[*position].get(row));
+                if let Some(cause) = self.breach(number, host).map_err(|error| (row, error))? {
+                    let get = |position: usize| readers[position].get(row);
+                    self.judge((number, cause), &get, true, &mut reasons[row], host).map_err(|error| (row, error))?;
+                    violated += 1;
+                }
+            }
+            queue.counts.add(self.counts(number), [checked, violated]);
+        }
+        Ok(())
+    }
+
+    pub fn reject(&mut self, origin: Option<(&str, String)>, why: (&str, String), host: &mut dyn Host) -> Result<()> {
+        self.rejects.add(&self.code.table, origin, why, host)
+    }
+
+    fn counts(&self, number: usize) -> TableId {
+        TableId(self.code.table.expected[number].counts.0)
+    }
+
+    /// Set if the row in the slots breaks the expectation, perhaps with the error of a value that it cannot even test.
+    #[inline]
+    fn breach(&mut self, number: usize, host: &mut dyn Host) -> Result<Option<Option<Error>>> {
+        let (Expectations { table, tests, .. }, slots) = (&*self.code, &mut self.slots[..]);
+        let caller = match &mut self.run {
+            Some(run) => Caller::Statement(host, run),
+            None => Caller::Calling(host, Origin::of(table)),
+        };
+        let value = tests[number].condition.value(&mut Frame { slots, parameters: &[], ticks: 1, held: None, caller });
+        match self.run.as_mut().and_then(|run| run.failure.take()).map_or(value, Err) {
+            Ok(value) => Ok(matches!(value, Value::Bool(false)).then_some(None)),
+            Err(error) if error.code.as_str().starts_with("22") && !tests[number].calls_routine => {
+                // What a subquery had begun to keep is incomplete.
+                self.run.iter_mut().for_each(|run| run.cells.fill_with(|| None));
+                Ok(Some(Some(error)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    #[cold]
+    fn judge(
+        &self,
+        (number, cause): (usize, Option<Error>),
+        get: Get<'_>,
+        may_reject: bool,
+        reason: &mut Option<String>,
+        host: &dyn Host,
+    ) -> Result<()> {
+        let (table, expectation) = (&*self.code.table, &self.code.table.expected[number]);
+        match expectation.action {
+            OnViolation::Warn => {}
+            OnViolation::Reject if may_reject => {
+                let cause = cause.map(|cause| format!(" ({})", cause.message)).unwrap_or_default();
+                let start = reason.take().map_or_else(|| "violates expectation".to_owned(), |earlier| earlier + ",");
+                *reason = Some(format!("{start} \"{}\"{cause}", expectation.name));
+            }
+            OnViolation::Reject | OnViolation::Fail => {
+                let row = Vec::from_iter((0..table.width()).map(get));
+                let mut error =
+                    wording::failed_expectation(table, &expectation.name, &Vec::from_iter(&row), host.context());
+                error.hint = cause.map(|cause| format!("The row could not be tested: {}.", cause.message));
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! `SYNC`: brings a table in line with the rows of a query, and may keep its history.
+//!
+//! The target's current rows are indexed by their keys alone (`current`). The source is then read once, a chunk at a
+//! time, and each chunk is compared with the target column by column, on any thread (`compare`). Only the rows that
+//! differ are ever put together and written (`writer`).
+
+mod compare;
+mod current;
+mod writer;
+
+use std::sync::Arc;
+
+use weir_plan::{Expr, ObjectId, Table};
+use weir_storage::{LockMode, Snapshot, TableId, group_bytes};
+use weir_types::arrow::ColumnBuilder;
+use weir_types::{Error, Pipeline, Result, Type, Value, error};
+
+use self::compare::Compared;
+use self::current::Current;
+use self::writer::Writer;
+use crate::constraint::wording;
+use crate::rows::Keys;
+use crate::{Columns, Cursor, Host, groups};
+
+const CHUNK_ROWS: usize = 16 << 10;
+
+pub struct Synchronization {
+    pub table: Arc<Table>,
+    pub columns: Vec<SyncedColumn>,
+    /// Places among those.
+    pub key: Vec<usize>,
+    pub history: Option<History>,
+    pub deletes_missing: bool,
+    pub most_missing: Option<u64>,
+    /// By position, for the columns that the source lacks.
+    pub defaults: Vec<(usize, Expr)>,
+    /// The database's `sys.rejects`.
+    pub rejects: ObjectId,
+}
+
+/// A column of the source.
+pub struct SyncedColumn {
+    pub ty: Type,
+    /// In the target.
+    pub position: usize,
+    /// Whether a change in it makes a new version.
+    pub is_tracked: bool,
+}
+
+/// Each is a position in the target, and the moment as a value of that column's type.
+pub struct History {
+    pub valid_from: (usize, Value),
+    pub valid_to: (usize, Value),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Synced {
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+    pub unchanged: u64,
+    /// By an expectation or a trigger.
+    pub rejected: u64,
+}
+
+/// The keys that the source has had so far.
+struct Seen {
+    /// By their numbers in the target.
+    known: Vec<bool>,
+    new: Keys,
+}
+
+impl Synchronization {
+    /// The caller has locked other writers out, and has then taken the `snapshot`.
+    pub fn run(self, mut source: Cursor, snapshot: &Snapshot, host: &mut dyn Host) -> Result<Synced> {
+        let (sync, crew, locale) = (Arc::new(self), host.crew(), host.context().locale().clone());
+        let stored = host.transaction().table(TableId(sync.table.id.0), LockMode::RowExclusive)?;
+        let current = Arc::new(Current::new(&sync, stored.parts(snapshot), host)?);
+        let mut writer = Writer::new(&sync, (stored, snapshot.clone()), host)?;
+        let mut seen = Seen { known: vec![false; current.len()], new: Keys::new(sync.key.len(), host.budget()) };
+        // A row that is missing may hold a value of a unique column, which a row of the source needs.
+        let waits = sync.deletes_missing && current.len() > 0 && !sync.table.indexes.is_empty();
+        let (mut under_way, mut waiting, mut is_empty) = (Pipeline::<Result<Compared>>::default(), Vec::new(), true);
+        let mut next = sync.chunk(&mut source, host)?;
+        while !next.is_empty() {
+            let pieces = std::mem::replace(&mut next, sync.chunk(&mut source, host)?);
+            let bytes = pieces.iter().flat_map(|piece| &piece.arrays).map(|(array, _)| groups::bytes(array)).sum();
+            let (shared, memory) = ((sync.clone(), current.clone(), locale.clone()), host.budget().reserve(bytes)?);
+            under_way.push(bytes, !next.is_empty(), &crew, move || {
+                let ((sync, current, locale), _memory) = (shared, memory);
+                compare::chunk(&sync, &current, &pieces, &locale)
+            });
+            while let Some(Compared { matches, changes }) = under_way.next(next.is_empty(), &crew).transpose()? {
+                seen.add(&sync, &current, &matches, &changes, host)?;
+                writer.counts.unchanged += (matches.len() - changes.old.len() - changes.overwritten.len()) as u64;
+                is_empty = false;
+                match waits {
+                    true => waiting.push((host.budget().reserve(changes.bytes())?, changes)),
+                    false => writer.write(changes, host)?,
+                }
+            }
+        }
+        if sync.deletes_missing {
+            let missing = || seen.known.iter().enumerate().filter(|(_, is_seen)| !**is_seen).map(|(number, _)| number);
+            sync.check_missing(missing().count() as u64, is_empty)?;
+            missing().try_for_each(|number| writer.remove(current.id(number), host))?;
+        }
+        waiting.into_iter().try_for_each(|(_memory, changes)| writer.write(changes, host))?;
+        writer.finish(host)
+    }
+
+    /// The next rows of the source. None are left if it has no pieces.
+    fn chunk(&self, source: &mut Cursor, host: &mut dyn Host) -> Result<Vec<Columns>> {
+        let mut builders = Vec::from_iter(self.columns.iter().map(|column| ColumnBuilder::new(column.ty, 0)));
+        let end_piece = |builders: &mut [ColumnBuilder]| {
+            let rows = builders.first().map(ColumnBuilder::len).filter(|rows| *rows > 0)?;
+            let arrays = builders.iter_mut().zip(&self.columns).map(|(builder, column)| (builder.finish(), column.ty));
+            Some(Columns { rows, arrays: arrays.collect() })
+        };
+        let (mut pieces, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        while rows < CHUNK_ROWS
+            && bytes < group_bytes(host.budget())
+            && let Some(row) = source.next(host)?
+        {
+            builders.iter_mut().zip(row).for_each(|(builder, value)| builder.push(value));
+            (rows, bytes) = (rows + 1, bytes + row.iter().map(Value::heap_size).sum::<usize>());
+            if let Some(columns) = source.take_columns() {
+                rows += columns.rows;
+                pieces.extend(end_piece(&mut builders).into_iter().chain([columns]));
+            }
+        }
+        pieces.extend(end_piece(&mut builders));
+        Ok(pieces)
+    }
+
+    fn check_missing(&self, missing: u64, is_empty: bool) -> Result<()> {
+        match self.most_missing {
+            _ if is_empty => Err(error!(DATA_EXCEPTION, "the source of SYNC with DELETE MISSING is empty")
+                .with_hint("An empty source is more often a failed extract. To empty the target, use DELETE.")),
+            Some(most) if missing > most => {
+                Err(error!(DATA_EXCEPTION, "the source lacks {missing} keys, which is more than max_missing = {most}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// As in `(a, b)=(1, 2)`.
+    fn describe_key(&self, key: &[Value], host: &dyn Host) -> String {
+        let names = self.key.iter().map(|at| self.table.columns[self.columns[*at].position].name.as_str());
+        let names = names.map(|name| weir_parser::quote_identifier(name).into_owned());
+        wording::pair(names, key, host.context().locale())
+    }
+
+    fn repeated(&self, key: &[Value], host: &dyn Host) -> Error {
+        error!(CARDINALITY_VIOLATION, "the source holds the key {} more than once", self.describe_key(key, host))
+            .with_hint("Add columns to KEY, or pick one row for each key with DISTINCT ON.")
+    }
+}
+
+impl Seen {
+    fn add(
+        &mut self,
+        sync: &Synchronization,
+        current: &Current,
+        matches: &[Option<u32>],
+        changes: &compare::Changes,
+        host: &dyn Host,
+    ) -> Result<()> {
+        for number in matches.iter().flatten().map(|number| *number as usize) {
+            if std::mem::replace(&mut self.known[number], true) {
+                return Err(sync.repeated(&current.key(number), host));
+            }
+        }
+        let (readers, mut key) = (sync.key_readers(&changes.new)?, Vec::new());
+        for (row, _) in changes.old.iter().enumerate().filter(|(_, old)| old.is_none()) {
+            key.clear();
+            key.extend(readers.iter().map(|reader| reader.get(row)));
+            if !self.new.intern(&key)?.1 {
+                return Err(sync.repeated(&key, host));
+            }
+        }
+        Ok(())
+    }
+}
