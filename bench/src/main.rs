@@ -43,5 +43,9 @@ fn main() -> Result<()> {
         Workload::Recovery => workload::recovery::run(&options),
         Workload::Lanes => workload::lanes::run(&options),
         Workload::Retention => workload::retention::run(&options),
+        Workload::Import => workload::import::run(&options),
+        Workload::Expectations => workload::import::run_expectations(&options),
+        Workload::Sync => workload::sync::run(&options),
+        Workload::ImportScaling => workload::import_scaling::run(&options),
     }
 }

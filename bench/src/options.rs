@@ -24,7 +24,7 @@ pub struct Options {
     /// The lengths of chain's dataflows
     #[arg(long, default_value = "1,2,4,6,8,10", value_delimiter = ',', value_parser = value_parser!(i32).range(1..=100))]
     pub steps: Vec<i32>,
-    /// The queries of nexmark, tpch or flights [default: all]
+    /// The queries of nexmark, tpch or flights, or the ways of PostgreSQL that sync tries [default: all]
     #[arg(long, value_delimiter = ',')]
     pub queries: Vec<String>,
     /// Makes nexmark run each query once, on Weir alone and unchecked, as for a profile
@@ -113,6 +113,14 @@ pub enum Workload {
     Lanes,
     /// The memory of a stream at its retention under steady input, late in the run against early
     Retention,
+    /// A durable IMPORT of a CSV file with no options, against DuckDB's read_csv into a file
+    Import,
+    /// IMPORT into a table with three expectations, against the same without them
+    Expectations,
+    /// SYNC with history after a tenth of the rows have changed, against the fastest plain SQL on PostgreSQL
+    Sync,
+    /// The time and memory of IMPORT and SYNC, against the same with a tenth of the rows
+    ImportScaling,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
