@@ -5,20 +5,6 @@ use weir_types::{Error, Result, error, nearest};
 
 use super::encoding::Encoding;
 
-const NAMES: [&str; 11] = [
-    "format",
-    "freeze",
-    "delimiter",
-    "null",
-    "header",
-    "quote",
-    "escape",
-    "force_quote",
-    "force_not_null",
-    "force_null",
-    "encoding",
-];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     From,
@@ -38,6 +24,7 @@ pub struct Options {
     pub(super) force_quote: Forced,
     pub(super) force_not_null: Forced,
     pub(super) force_null: Forced,
+    pub(super) escape_formulas: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,9 +64,25 @@ struct Written<'a> {
     force_quote: Forced,
     force_not_null: Forced,
     force_null: Forced,
+    escape_formulas: Option<bool>,
 }
 
 impl Options {
+    pub const NAMES: [&str; 12] = [
+        "format",
+        "freeze",
+        "delimiter",
+        "null",
+        "header",
+        "quote",
+        "escape",
+        "force_quote",
+        "force_not_null",
+        "force_null",
+        "encoding",
+        "escape_formulas",
+    ];
+
     pub fn parse(options: &[NamedOption], direction: Direction) -> Result<Options> {
         let mut written = Written::default();
         for (index, option) in options.iter().enumerate() {
@@ -164,9 +167,13 @@ impl<'a> Written<'a> {
             "force_quote" => self.force_quote = columns(option)?,
             "force_not_null" => self.force_not_null = columns(option)?,
             "force_null" => self.force_null = columns(option)?,
+            "escape_formulas" => {
+                let invalid = || error!(SYNTAX_ERROR, "escape_formulas requires a Boolean value").at(position);
+                self.escape_formulas = Some(flag(option).ok_or_else(invalid)?);
+            }
             name => {
                 let mut error = error!(SYNTAX_ERROR, "option \"{name}\" not recognized").at(position);
-                error.hint = nearest(name, NAMES).map(|known| format!("Perhaps you meant \"{known}\"."));
+                error.hint = nearest(name, Options::NAMES).map(|known| format!("Perhaps you meant \"{known}\"."));
                 return Err(error);
             }
         }
@@ -188,6 +195,7 @@ impl<'a> Written<'a> {
             ("force quote", self.force_quote != Forced::None, Direction::To),
             ("force not null", self.force_not_null != Forced::None, Direction::From),
             ("force null", self.force_null != Forced::None, Direction::From),
+            ("escape_formulas", self.escape_formulas.is_some(), Direction::To),
         ];
         for (name, _, allowed) in csv_only.into_iter().filter(|(_, given, _)| *given) {
             if !self.csv {
@@ -215,6 +223,7 @@ impl<'a> Written<'a> {
             force_quote: self.force_quote,
             force_not_null: self.force_not_null,
             force_null: self.force_null,
+            escape_formulas: self.escape_formulas == Some(true),
         })
     }
 }
@@ -223,7 +232,9 @@ fn is_csv(format: &str) -> Result<bool> {
     match format {
         "text" => Ok(false),
         "csv" => Ok(true),
-        _ => Err(error!(INVALID_PARAMETER_VALUE, "COPY format \"{format}\" not recognized")),
+        _ => Err(error!(INVALID_PARAMETER_VALUE, "COPY format \"{format}\" not recognized").with_hint(
+            "The formats are text, csv and binary, and for COPY TO also json, parquet, xlsx, xml and fixed.",
+        )),
     }
 }
 

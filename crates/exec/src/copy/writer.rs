@@ -1,8 +1,11 @@
 //! `COPY ... TO`: rows to bytes.
 
-use weir_types::{Locale, Result, Value, error};
+use weir_types::{Category, Locale, Result, Value, error};
 
 use super::options::{Header, Options, Quoting};
+
+/// A spreadsheet takes a field that starts with one of these for a formula.
+const FORMULA_STARTS: &[u8] = b"=+-@\t\r";
 
 pub struct Writer {
     options: Options,
@@ -47,6 +50,12 @@ impl Writer {
             }
             self.field.clear();
             value.write_text(locale, &mut self.field);
+            if self.options.escape_formulas
+                && self.field.first().is_some_and(|first| FORMULA_STARTS.contains(first))
+                && value.natural_type().category() != Category::Number
+            {
+                self.field.insert(0, b'\'');
+            }
             let forced = may_force && self.force_quote.get(index) == Some(&true);
             match self.options.csv {
                 Some(quoting) if forced || self.needs_quotes(quoting) => quote(&self.field, quoting, &mut self.line),

@@ -7,6 +7,7 @@ mod definitions;
 mod demo;
 mod docs;
 mod examples;
+mod export;
 mod fuzz;
 mod generated;
 mod library;
