@@ -10,7 +10,9 @@ use crate::{Options, squashed};
 /// So many rows that are not empty are looked at.
 pub(crate) const SAMPLE_ROWS: usize = 200;
 const MOST_TITLES: usize = 60;
-/// Of a unit, such as `hours`.
+/// Those that are neither short nor have a sign. Any other word beneath the header is a value, if a bad one.
+const UNITS: &str = "degc degf degrees percent count number units index years months weeks days hours minutes seconds \
+    metres meters miles feet inches knots mbar tonnes tons litres liters volts watts thousands millions utc eur usd gbp";
 const LONGEST_UNIT: usize = 24;
 
 /// A row that is not empty.
@@ -190,9 +192,12 @@ impl<'a> Sample<'a> {
             || self.rows[row].cells.iter().map(|(text, _)| text.trim()).enumerate().filter(|(_, it)| !it.is_empty());
         let is_marked = |text: &str| text.starts_with(['#', '(', '[']);
         let is_unit = |(column, text): (usize, &str)| {
-            let is_word = !text.contains(|next: char| next.is_ascii_digit())
-                || text.len() <= 4 && text.starts_with(char::is_alphabetic);
-            self.typed.get(column).is_some_and(Option::is_some) && text.len() <= LONGEST_UNIT && is_word
+            let has_sign = text.contains(['%', '/', '°', '$', '€', '£', '(', '[']) && !text.starts_with('#');
+            let is_named = text.split(' ').any(|word| UNITS.split(' ').any(|unit| word.eq_ignore_ascii_case(unit)));
+            self.typed.get(column).is_some_and(Option::is_some)
+                && self.classes[row][column] == Class::Text
+                && text.len() <= LONGEST_UNIT
+                && (text.chars().count() <= 3 || has_sign || is_named)
         };
         cells().all(|(_, text)| is_marked(text)) || cells().all(is_unit)
     }

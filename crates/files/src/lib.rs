@@ -56,5 +56,9 @@ fn too_many_columns() -> weir_types::Error {
 fn clipped(text: &str) -> String {
     const SHOWN_BYTES: usize = 100;
     let end = text.floor_char_boundary(SHOWN_BYTES);
-    format!("{}{}", text[..end].replace('\0', "\\0"), if end < text.len() { "..." } else { "" })
+    format!(
+        "{}{}",
+        text[..end].replace('\0', "\\0").replace('\n', "\\n").replace('\r', "\\r"),
+        if end < text.len() { "..." } else { "" }
+    )
 }

@@ -170,7 +170,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn blanks(&mut self) -> bool {
-        let before = std::mem::replace(&mut self.0, "");
+        let before = std::mem::take(&mut self.0);
         self.0 = before.trim_start();
         self.0.len() < before.len()
     }

@@ -25,6 +25,8 @@ fn titles_and_headers() {
         &[
             ("1,Ada\n2,Bo\n", "column1 int8|column2 text / 1|Ada / 2|Bo"),
             ("1\nab\ncd\n", "column1 text / 1 / ab / cd"),
+            ("id,n\n,absent\n1,5\n2,6\n", "id int8|n text / NULL|absent / 1|5 / 2|6"),
+            ("id,n\nnew,n/a\n1,5\n2,6\n", "id text|n int8 / new|NULL / 1|5 / 2|6"),
             ("city,land\nBath,UK\n", "city text|land text / Bath|UK"),
             ("land,2023,2024\nUK,5,6\nFR,7,8\n", "land text|_2023 int8|_2024 int8 / UK|5|6 / FR|7|8"),
             (",a\n0,x\n1,y\n", "column1 int8|a text / 0|x / 1|y"),

@@ -29,6 +29,7 @@ fn shapes() {
             ("[1, \"x\"]\n[2, \"y\"]\n", "column1 int8|column2 text / 1|x / 2|y"),
             (r#"{"id": 1, "title": "a long title", "by": [{}]}"#, "id int8|title text|by jsonb / 1|a long title|[{}]"),
             ("[]", ""),
+            (r#"{"data": [], "next": null}"#, ""),
         ],
     );
 }

@@ -20,6 +20,8 @@ use super::{Examination, Layout, PIECE_BYTES, Piece, Pieces, SAMPLE_BYTES, Text}
 
 /// How many objects may lie around an array that is found without the option `record`.
 const DEEPEST_WRAPPER: usize = 8;
+/// An object whose array under such a key is empty has no rows, and is not one itself.
+const USUAL_KEYS: [&str; 4] = ["data", "results", "records", "rows"];
 const SAMPLE_LINES: usize = 50;
 
 struct Json {
@@ -83,10 +85,13 @@ fn shape(file: &Examination<'_>) -> Result<Shape> {
         found => found?,
     }
     let (size, last_line, has_more) = (scanner.offset(), scanner.line, scanner.peek()?.is_some());
+    let is_empty_page = largest.0 == 0 && !largest.1.is_empty() && size < 1024;
     Ok(match () {
         // Lines too long for the sample.
         () if has_more && line == last_line && scanner.line > line && are_sound.len() < 2 => Shape::Lines,
-        () if !has_more && !is_named && record.is_none() && largest.0 * 2 > size => Shape::Array(largest.1),
+        () if !has_more && !is_named && record.is_none() && (is_empty_page || largest.0 * 2 > size) => {
+            Shape::Array(largest.1)
+        }
         () => Shape::Values,
     })
 }
@@ -100,12 +105,15 @@ fn find_array(scanner: &mut Scanner, path: &str, depth: usize, largest: &mut (u6
         if scanner.peek()? == Some(b'{') && depth < DEEPEST_WRAPPER && is_short {
             find_array(scanner, &format!("{path}{key}."), depth + 1, largest)?;
         } else if scanner.eat(b'[')? {
-            let (has_objects, mut is_first) = (scanner.peek()? == Some(b'{'), true);
+            let (first, mut is_first) = (scanner.peek()?, true);
+            let (has_objects, is_empty) = (first == Some(b'{'), first == Some(b']'));
             while scanner.next_part(std::mem::take(&mut is_first), b']')? {
                 scanner.value(None)?;
             }
             if has_objects && is_short && scanner.offset() - start > largest.0 {
                 *largest = (scanner.offset() - start, format!("{path}{key}"));
+            } else if is_empty && largest.0 == 0 && USUAL_KEYS.contains(&&*key) {
+                largest.1 = format!("{path}{key}");
             }
         } else {
             scanner.value(None)?;
