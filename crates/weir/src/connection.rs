@@ -47,7 +47,7 @@ impl Connection {
         batches.finish()
     }
 
-    /// Runs `COPY ... FROM STDIN` on the bytes of `source`, and gives the number of rows.
+    /// Runs `COPY` or `IMPORT ... FROM STDIN` on the bytes of `source`, and gives the number of rows loaded.
     pub fn copy_in(&mut self, sql: &str, mut source: impl Read) -> Result<u64> {
         self.count(sql, Counter::reading(&mut source))
     }

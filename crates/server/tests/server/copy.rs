@@ -48,6 +48,23 @@ fn data_may_be_cut_anywhere() {
 }
 
 #[test]
+fn an_import_describes_its_row_after_it_has_taken_the_data() {
+    let (rig, mut raw) = copying();
+    raw.send(b'c', b"").until_ready();
+    let kinds = |replies: &[String]| String::from_iter(replies.iter().map(|reply| &reply[..1]));
+    assert!(raw.start_query("IMPORT INTO t FROM STDIN").reply().unwrap().starts_with('G'));
+    let replies = raw.send(b'd', b"id,na").send(b'd', b"me\n2,two\n").send(b'c', b"").until_ready();
+    assert!(kinds(&replies).replace('N', "") == "TDCZ" && replies.contains(&"D 1|1|0".into()), "{replies:?}");
+
+    raw.enqueue("IMPORT INTO t FROM STDIN").send(b'd', b"id,name\n3,three\n").send(b'c', b"");
+    assert_eq!(kinds(&raw.sync()).replace('N', ""), "12GDCZ");
+
+    raw.start_query("IMPORT INTO t FROM STDIN").reply();
+    assert_eq!(raw.send(b'd', b"id,name\n4,four\n").send(b'f', b"no more\0").until_ready(), ["E 57014", "Z I"]);
+    assert_eq!(rig.lines("SELECT id FROM t ORDER BY id"), ["1", "2", "3"]);
+}
+
+#[test]
 fn output_is_a_message_for_each_row() {
     let (_rig, mut raw) = copying();
     raw.send(b'c', b"").until_ready();

@@ -33,6 +33,26 @@ fn names(home: &Home) -> Vec<String> {
 }
 
 #[test]
+fn what_is_exported_imports_as_it_was() {
+    let home = Home::new();
+    let mut weir = connect(&home);
+    let rows = "CREATE TABLE t AS SELECT n AS id, 'caf\u{e9} <' || n || '>' AS firm, '0' || n AS zip,
+        (n / 4.0)::numeric(8,2) AS price, nullif(date '2024-01-01' + n, '2024-01-03') AS due FROM generate_series(1, 3000) n";
+    weir.execute(rows).unwrap();
+    let all = "SELECT id, firm, zip, price::numeric(8,2), due FROM";
+    let wanted = weir.query(&format!("{all} t ORDER BY id"), &[]).unwrap().lines();
+    for format in &FORMATS[3..] {
+        let (writing, reading) = options(format, "5, 20, 8, 8, 12");
+        assert_eq!(weir.execute(&format!("COPY t TO 'out.{format}' ({writing})")).unwrap(), 3000);
+        let mut sent = Vec::new();
+        assert_eq!(weir.copy_out(&format!("COPY t TO STDOUT ({writing})"), &mut sent).unwrap(), 3000);
+        assert!(sent == fs::read(home.path(&format!("files/out.{format}"))).unwrap(), "{format}");
+        weir.execute(&format!("IMPORT INTO from_{format} FROM 'out.{format}' WITH ({reading})")).unwrap();
+        assert!(weir.query(&format!("{all} from_{format} ORDER BY id"), &[]).unwrap().lines() == wanted, "{format}");
+    }
+}
+
+#[test]
 fn the_name_does_not_choose_the_format() {
     let home = Home::new();
     connect(&home).execute("COPY (SELECT 1, NULL) TO 'out.parquet'").unwrap();

@@ -10,6 +10,7 @@ mod examples;
 mod export;
 mod fuzz;
 mod generated;
+mod import;
 mod library;
 #[cfg(target_os = "linux")]
 mod memory;

@@ -1,6 +1,7 @@
 //! The `weir` command.
 
 mod demo;
+mod import;
 mod serve;
 mod sql;
 mod text;
@@ -28,6 +29,8 @@ struct Arguments {
 enum Command {
     /// Watch generated calls stream into a live view and raise alerts, with no set-up
     Demo(demo::Flags),
+    /// Load files from this machine into a table, on a server or in a folder
+    Import(Box<import::Flags>),
     /// Run the server
     Serve(serve::Flags),
     /// Run SQL: a shell, a command or a file, on a server, a folder or in memory
@@ -37,6 +40,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Demo(flags) => demo::run(&flags).map(|()| ExitCode::SUCCESS),
+        Command::Import(flags) => run_client(move || import::run(&flags)),
         Command::Serve(flags) => serve::run(flags).map(|()| ExitCode::SUCCESS),
         Command::Sql(flags) => sql::run(flags),
     };
@@ -58,6 +62,13 @@ fn explain(error: &anyhow::Error) -> String {
         }
     }
     text
+}
+
+/// Runs a command that may embed a database, whose statements are parsed and run on the calling thread.
+fn run_client(work: impl FnOnce() -> anyhow::Result<ExitCode> + Send + 'static) -> anyhow::Result<ExitCode> {
+    log_to_stderr(tracing::Level::WARN);
+    let worker = std::thread::Builder::new().stack_size(weir_database::STACK_BYTES).spawn(work)?;
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Turns the first SIGINT or SIGTERM into a message. A second one ends the process at once, which loses no commit.

@@ -1,12 +1,26 @@
 //! The two ways to a database, embedded and remote, behind one call that tells a [`Listener`] what happens.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use weir::{Client, Connection, Database, Error, Format, Options, ResultColumn, Row, Severity, SqlState, Status};
 use weir::{Tag, Type};
 use weir_server::client::{Diagnostic, Refusal, Remote, Reply, Url};
+
+// The flags that say where the database is.
+#[derive(clap::Args)]
+pub struct Place {
+    /// A server, as postgresql://user:password@host:port/database
+    #[arg(long, conflicts_with = "data")]
+    url: Option<String>,
+    /// A data folder, to open with no server
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The database to use, in place of weir or of the URL's
+    #[arg(short, long, value_name = "NAME")]
+    database: Option<String>,
+}
 
 pub enum Link {
     Local(Database, Box<Connection>),
@@ -23,14 +37,31 @@ pub trait Listener {
     }
 }
 
-/// Where `COPY ... FROM STDIN` gets its data.
+/// Where `COPY` and `IMPORT` get the data of `FROM STDIN`.
 pub trait CopySource {
     /// Appends the next piece, or nothing at the end.
     fn next_piece(&mut self, piece: &mut Vec<u8>) -> io::Result<()>;
 }
 
+impl Place {
+    pub fn is_memory(&self) -> bool {
+        self.data.is_none() && self.url().is_none()
+    }
+
+    pub fn open(&self) -> anyhow::Result<Link> {
+        match (&self.data, self.url()) {
+            (None, Some(url)) => Link::remote(&url, self.database.as_deref()),
+            (data, _) => Link::local(data.as_deref(), self.database.as_deref()),
+        }
+    }
+
+    fn url(&self) -> Option<String> {
+        self.url.clone().or_else(|| std::env::var("WEIR_URL").ok().filter(|url| !url.is_empty()))
+    }
+}
+
 impl Link {
-    pub fn local(data: Option<&Path>, name: Option<&str>) -> anyhow::Result<Link> {
+    fn local(data: Option<&Path>, name: Option<&str>) -> anyhow::Result<Link> {
         let database = Database::open_with(Options { dir: data.map(Path::to_owned), ..Options::default() });
         let database = database.with_context(|| match data {
             Some(data) => format!("could not open {}", data.display()),
@@ -40,7 +71,7 @@ impl Link {
         Ok(Link::Local(database, Box::new(connection)))
     }
 
-    pub fn remote(url: &str, database: Option<&str>) -> anyhow::Result<Link> {
+    fn remote(url: &str, database: Option<&str>) -> anyhow::Result<Link> {
         let mut url: Url = url.parse()?;
         url.database = database.map_or(url.database, str::to_owned);
         let variable = |name| std::env::var(name).ok().filter(|password| !password.is_empty());

@@ -1,9 +1,9 @@
 //! `weir sql`: runs commands, files, standard input or a shell, on a server or on a database in this process.
 
 mod completion;
-mod link;
+pub mod link;
 mod output;
-mod report;
+pub mod report;
 mod runner;
 mod script;
 mod shell;
@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use link::Link;
+use link::Place;
 use output::Format;
 use runner::{Runner, Step};
 
@@ -31,15 +31,8 @@ pub struct Flags {
     /// How to print results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
-    /// A server, as postgresql://user:password@host:port/database
-    #[arg(long, conflicts_with = "data")]
-    url: Option<String>,
-    /// A data folder, to open with no server
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
-    /// The database to use, in place of weir or of the URL's
-    #[arg(short, long, value_name = "NAME")]
-    database: Option<String>,
+    #[command(flatten)]
+    place: Place,
     /// Takes a URL given without --url, which the usual complaint about a stray argument would print with its password.
     #[arg(hide = true)]
     stray: Vec<String>,
@@ -47,19 +40,11 @@ pub struct Flags {
 
 pub fn run(flags: Flags) -> Result<ExitCode> {
     anyhow::ensure!(flags.stray.is_empty(), "give SQL with -c, a file with -f, and a server with --url");
-    crate::log_to_stderr(tracing::Level::WARN);
-    // Statements are parsed and run on the calling thread.
-    let worker = std::thread::Builder::new().stack_size(weir_database::STACK_BYTES).spawn(move || work(&flags))?;
-    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    crate::run_client(move || work(&flags))
 }
 
 fn work(flags: &Flags) -> Result<ExitCode> {
-    let url = flags.url.clone().or_else(|| std::env::var("WEIR_URL").ok().filter(|url| !url.is_empty()));
-    let link = match (&flags.data, url) {
-        (None, Some(url)) => Link::remote(&url, flags.database.as_deref())?,
-        (data, _) => Link::local(data.as_deref(), flags.database.as_deref())?,
-    };
-    let mut runner = Runner::new(link, flags.format)?;
+    let mut runner = Runner::new(flags.place.open()?, flags.format)?;
     let last = feed(flags, &mut runner);
     let closed = runner.close();
     let last = last?;
