@@ -1,7 +1,7 @@
 //! Opening and closing a database, and what its connections share.
 //!
 //! Storage recovers rows and the catalog's stored objects. From those, opening rebuilds what storage does not keep: the
-//! catalog snapshot, every index, the upkeep of every live view, and the lanes of every dataflow.
+//! catalog snapshot, every index, the upkeep of every live view, the lanes of every dataflow, and the schedule of jobs.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -20,6 +20,7 @@ use crate::cache::PlanCache;
 use crate::catalog::{Catalog, MAIN, Object, Planning, Role, SUPERUSER, stored};
 use crate::dataflow::Dataflows;
 use crate::homes::{self, Home, Homes};
+use crate::job::Jobs;
 use crate::peers::Peers;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -32,7 +33,7 @@ pub const NAME: &str = "weir";
 #[derive(Clone)]
 pub struct Database(Arc<Opening>);
 
-/// What users hold. Dataflows and live views share the rest, so it is when this goes that the database closes.
+/// What users hold. Dataflows, jobs and live views share the rest, so the database closes when this goes.
 pub(crate) struct Opening(Arc<Shared>);
 
 pub struct Options {
@@ -54,6 +55,7 @@ pub(crate) struct Shared {
     pub engine: Option<Arc<dyn Engine>>,
     pub views: Views,
     pub dataflows: Dataflows,
+    pub jobs: Jobs,
     pub peers: Arc<Peers>,
     pub store: Arc<Store>,
     on_failure: Arc<OnceLock<FailureHandler>>,
@@ -92,6 +94,7 @@ impl Database {
         stack::deep(|| catalogs.iter().try_for_each(|catalog| restore_indexes(&store, catalog, &functions)))?;
         let shared = Arc::new(Shared {
             dataflows: Dataflows::default(),
+            jobs: Jobs::default(),
             homes,
             code: Default::default(),
             plans: PlanCache::new(&budget),
@@ -117,6 +120,7 @@ impl Database {
             }
         }
         Dataflows::launch(&database.0);
+        Jobs::launch(&database.0);
         Ok(database)
     }
 
@@ -137,7 +141,8 @@ impl Database {
         let mut session = self.session(entry.id, Settings::new(&defaults, settings)?)?;
         session.log_in(&role, &Settings::new(&defaults, &[])?)?;
         let limit = usize::try_from(entry.connection_limit).ok().filter(|_| !role.attributes.is_superuser);
-        if limit.is_some_and(|limit| self.0.peers.in_database(entry.id).len() > limit) {
+        let count = || self.0.peers.in_database(entry.id).iter().filter(|peer| peer.has_client()).count();
+        if limit.is_some_and(|limit| count() > limit) {
             return Err(error!(TOO_MANY_CONNECTIONS, "too many connections for database \"{database}\""));
         }
         Ok(Connection::new(session, self.0.clone()))
@@ -216,6 +221,7 @@ impl Shared {
     }
 
     fn close(&self) -> Result<()> {
+        self.jobs.stop();
         self.dataflows.stop();
         let mut connections = self.connections.lock();
         if std::mem::replace(&mut connections.is_closed, true) {

@@ -4,7 +4,7 @@
 //! results to a [`Client`]. Inside, a statement takes one of two paths. A query, `INSERT`, `UPDATE` or `DELETE` is
 //! compiled once (`session::planning`), kept in the `cache`, and run by the row executor. Everything else is a
 //! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`. Each `dataflow`
-//! runs on sessions of its own.
+//! and each `job` runs on sessions of its own.
 
 mod access;
 mod cache;

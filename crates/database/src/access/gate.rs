@@ -171,7 +171,7 @@ impl<'a> Gate<'a> {
                 }
                 JobStatement::Alter { name, .. } => self.owns_any(self.named(NamedKind::Job, name)),
             },
-            // Its steps commit as they go, so it checks before it waits for its turn, and again before the first.
+            // Its steps commit as they go, so a test at the end would be too late: it tests as it takes its turn.
             S::RunJob(_) => return Ok(false),
             S::DropNamed(drop) => drop.names.iter().try_for_each(|name| self.drops(self.named(drop.kind, name))),
             S::Type(statement) => match &statement.action {

@@ -111,7 +111,7 @@ impl Session {
         }
         let limit = usize::try_from(role.attributes.connection_limit).ok().filter(|_| !is_superuser);
         let count =
-            || self.shared.peers.list().iter().filter(|(_, peer)| peer.login() == role.id && !peer.is_lane()).count();
+            || self.shared.peers.list().iter().filter(|(_, peer)| peer.login() == role.id && peer.has_client()).count();
         if limit.is_some_and(|limit| count() > limit) {
             return Err(error!(TOO_MANY_CONNECTIONS, "too many connections for role \"{name}\""));
         }

@@ -17,7 +17,7 @@ use weir_types::{Result, Type};
 
 use crate::peers::Action;
 use crate::session::{Arguments, Running, Session, fetch_deadline, subscription_parameters};
-use crate::{Client, ResultColumn, Tag, access, ddl, stack, transfer};
+use crate::{Client, ResultColumn, Tag, access, ddl, job, stack, transfer};
 
 pub fn run(
     session: &mut Session,
@@ -140,6 +140,7 @@ fn perform(
         Statement::CopyTo(copy) => copy::to(session, copy, client),
         Statement::Vacuum(vacuum) => maintenance::vacuum(session, vacuum),
         Statement::Analyze(analyze) => maintenance::analyze(session, analyze),
+        Statement::RunJob(run) => job::run_job(session, run, client),
         Statement::Checkpoint => maintenance::checkpoint(session),
         _ => {
             session.adopt_sequences();

@@ -86,7 +86,6 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::Dataflow(statement) => dataflow::run(session, statement),
         Statement::Expectation(statement) => expectation::run(session, statement),
         Statement::Job(statement) => job::run(session, statement),
-        Statement::RunJob(_) => Err(Error::unsupported("RUN JOB")),
         Statement::DropNamed(drop) => named::remove(session, drop),
         Statement::AlterTable(alter) => alter::run(session, alter),
         Statement::AlterSequence(alter) => sequence::alter(session, alter),

@@ -14,10 +14,11 @@ use crate::options::OptionList;
 /// Steps read a parameter as the setting of its name after this. An option of that name gives it a default.
 pub const PREFIX: &str = "job.";
 /// The parameters that a run sets itself.
-pub const OWN_PARAMETERS: [&str; 4] = ["run", "failed_step", "error", "error_code"];
+const OWN_PARAMETERS: [&str; 4] = ["run", "failed_step", "error", "error_code"];
 
 const KNOWN: [&str; 6] = ["schedule", "time_zone", "retries", "retry_delay", "parallel", "keep_runs"];
 const MOST_PARAMETERS: usize = 100;
+const LONGEST_VALUE: usize = 8192;
 const LONGEST_DELAY: Duration = Duration::from_secs(86_400);
 
 /// By their names, without [`PREFIX`].
@@ -35,8 +36,8 @@ pub struct JobOptions {
 
 impl JobOptions {
     pub fn of(job: &Job) -> Result<JobOptions> {
-        let mut options = JobOptions::default();
-        options.zone = JobOptions::timing(job).1.map_or(Ok(TimeZone::utc()), TimeZone::parse)?;
+        let zone = JobOptions::timing(job).1.map_or(Ok(TimeZone::utc()), TimeZone::parse)?;
+        let mut options = JobOptions { zone, ..JobOptions::default() };
         job.options.iter().try_for_each(|(name, text)| options.take(name, text)).map(|()| options)
     }
 
@@ -149,7 +150,11 @@ fn parameter_name(written: &str) -> Result<String> {
 
 fn value(NamedOption { name, value }: &NamedOption) -> Result<&str> {
     match value {
-        Some(OptionValue::Text(text)) => Ok(text),
+        Some(OptionValue::Text(text)) if text.len() <= LONGEST_VALUE => Ok(text),
+        Some(OptionValue::Text(_)) => {
+            let message = format!("the value of parameter \"{}\" is longer than {LONGEST_VALUE} bytes", name.name);
+            Err(error!(PROGRAM_LIMIT_EXCEEDED, "{message}").at(name.position))
+        }
         _ => Err(error!(SYNTAX_ERROR, "parameter \"{}\" requires a value", name.name).at(name.position)),
     }
 }

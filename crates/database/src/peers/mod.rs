@@ -34,6 +34,8 @@ pub struct Peer {
     pub login: AtomicU32,
     /// Whether it runs a dataflow, and has no client.
     pub is_lane: AtomicBool,
+    /// Whether it runs a step of a job, and has no client either.
+    pub is_job: AtomicBool,
     pub interrupt: Interrupt,
     pub started: Timestamp,
     pub link: std::sync::OnceLock<Link>,
@@ -70,6 +72,7 @@ impl Peers {
             database,
             login: AtomicU32::new(0),
             is_lane: AtomicBool::new(false),
+            is_job: AtomicBool::new(false),
             interrupt,
             started: SystemClock.now(),
             link: Default::default(),
@@ -90,7 +93,7 @@ impl Peers {
         self.members.lock().get(&process_id).cloned()
     }
 
-    /// Only those that have clients.
+    /// Lanes are left out, since they stop when their dataflow is dropped.
     pub fn in_database(&self, database: ObjectId) -> Vec<Arc<Peer>> {
         self.members.lock().values().filter(|peer| peer.database == database && !peer.is_lane()).cloned().collect()
     }
@@ -108,6 +111,19 @@ impl Peer {
 
     pub fn is_lane(&self) -> bool {
         self.is_lane.load(Relaxed)
+    }
+
+    pub fn has_client(&self) -> bool {
+        !self.is_lane() && !self.is_job.load(Relaxed)
+    }
+
+    /// As `pg_stat_activity` names it.
+    pub fn kind(&self) -> &'static str {
+        match (self.is_lane(), self.is_job.load(Relaxed)) {
+            (true, _) => "dataflow",
+            (false, true) => "job",
+            (false, false) => "client backend",
+        }
     }
 
     pub fn begin(&self, query: &str, now: Timestamp, transaction_start: Timestamp) {

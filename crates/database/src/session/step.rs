@@ -14,6 +14,7 @@ use super::routine::Invocation;
 use super::{Arguments, Block, Compiled, Session, Style};
 use crate::database::Shared;
 use crate::dataflow::{Action, Flow, Step, is_followed};
+use crate::homes::Home;
 use crate::settings::{SESSION_AUTHORIZATION, Settings};
 use crate::{Client, ResultColumn, Severity, Tag, stack};
 
@@ -40,24 +41,33 @@ impl Session {
         let (definition, home) = (&flow.definition, shared.homes.get(flow.database).ok_or_else(gone)?);
         let catalog = home.catalog.load();
         let owner = catalog.owner(definition.id);
-        let own = [
-            ("default_transaction_isolation", "serializable"),
-            ("default_transaction_read_only", "off"),
-            ("client_min_messages", "warning"),
-            ("application_name", &definition.name),
-        ];
-        let given = Vec::from_iter(
-            own.map(|(name, value)| (name.into(), value.into())).into_iter().chain(definition.settings.clone()),
-        );
-        let mut session = shared.session(home, Settings::new(&catalog.starting_settings(owner), &given)?, interrupt)?;
+        let own = [("default_transaction_isolation", "serializable"), ("client_min_messages", "warning")];
+        let own = own.map(|(name, value)| (name.into(), value.into()));
+        let settings = own.into_iter().chain(definition.settings.clone()).collect();
+        let mut session = Session::of_owner(shared, home, (owner, &definition.name), settings, interrupt)?;
         (session.base_version, session.context.catalog) = (catalog.version, catalog);
+        (session.context.definer, session.context.is_restricted) = (Some(owner), true);
+        session.peer.is_lane.store(true, Relaxed);
+        Ok(session)
+    }
+
+    /// One for the background work of the object called `name`, as if its owner had logged in with these settings.
+    pub fn of_owner(
+        shared: &Arc<Shared>,
+        home: Arc<Home>,
+        (owner, name): (ObjectId, &str),
+        mut settings: Vec<(String, String)>,
+        interrupt: Interrupt,
+    ) -> Result<Session> {
+        let own = [("default_transaction_read_only", "off"), ("application_name", name)];
+        settings.extend(own.map(|(name, value)| (name.into(), value.into())));
+        let settings = Settings::new(&home.catalog.load().starting_settings(owner), &settings)?;
+        let mut session = shared.session(home, settings, interrupt)?;
         session.context.login = owner;
         session.context.set_identity(SESSION_AUTHORIZATION, None, false)?;
         session.settings().end_transaction(true);
-        (session.context.definer, session.context.is_restricted) = (Some(owner), true);
-        session.peer.is_lane.store(true, Relaxed);
         session.peer.login.store(owner.0, Relaxed);
-        session.peer.activity.lock().application.clone_from(&definition.name);
+        name.clone_into(&mut session.peer.activity.lock().application);
         Ok(session)
     }
 

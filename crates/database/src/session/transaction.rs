@@ -22,6 +22,7 @@ use super::savepoint::Savepoint;
 use crate::catalog::{Catalog, Change, Object, stored};
 use crate::dataflow::Dataflows;
 use crate::ddl::{dataflow, reached, temporary};
+use crate::job::Jobs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Block {
@@ -261,6 +262,7 @@ impl Session {
         self.work.upkeep.drain(..).for_each(|(_, upkeep)| self.shared.views.start(upkeep));
         if !self.work.changes.is_empty() {
             Dataflows::launch(&self.shared);
+            Jobs::launch(&self.shared);
         }
         self.end(position, true)
     }

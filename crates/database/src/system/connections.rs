@@ -99,7 +99,7 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
             rest = vec![Value::Null; rest.len() - 1];
             rest.push("<insufficient privilege>".into());
         }
-        rest.push(if peer.is_lane() { "dataflow" } else { "client backend" }.into());
+        rest.push(peer.kind().into());
         known.iter().cloned().chain(rest).collect()
     });
     Ok(rows.collect())

@@ -87,7 +87,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             views::OF_PG_CATALOG,
         ],
     ),
-    (SYS, "sys", &[sys::VIEWS, dataflows::OF_SYS, expectations::OF_SYS, lineage::OF_SYS]),
+    (SYS, "sys", &[sys::VIEWS, dataflows::OF_SYS, expectations::OF_SYS, jobs::OF_SYS, lineage::OF_SYS]),
     (
         INFORMATION_SCHEMA,
         "information_schema",

@@ -12,6 +12,7 @@ mod examples;
 mod files;
 mod index_paths;
 mod interruption;
+mod jobs;
 mod live_views;
 mod memory;
 mod monitoring;

@@ -11,6 +11,7 @@ mod export;
 mod fuzz;
 mod generated;
 mod import;
+mod jobs;
 mod library;
 #[cfg(target_os = "linux")]
 mod memory;

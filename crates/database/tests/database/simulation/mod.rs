@@ -4,6 +4,7 @@ mod bank;
 mod changes;
 mod crowd;
 mod dataflows;
+mod jobs;
 mod lists;
 mod scripted;
 

@@ -7,6 +7,9 @@
 //! | `*` or `*/n` | do not happen | match both times, so "every 10 minutes" stays that |
 //! | anything else | match once, as the clock jumps | match the first time, so "each night at 2:30" stays that |
 
+#[cfg(test)]
+mod tests;
+
 use weir_types::{Date, TimeZone, Timestamp};
 
 const MICROS: i64 = 1_000_000;
