@@ -45,8 +45,4 @@ impl Catalog {
     pub fn jobs(&self) -> impl Iterator<Item = &Arc<Job>> {
         self.listed_of(NamedKind::Job).filter_map(|object| self.job(object.id()))
     }
-
-    pub fn job_named(&self, schema: &str, name: &str) -> Option<&Arc<Job>> {
-        self.job(self.named(NamedKind::Job, schema, name)?.id())
-    }
 }

@@ -9,7 +9,7 @@ use super::dependencies::{Address, CLASS, CONSTRAINT, DEFAULT, EXTENSION, LANGUA
 use super::functions::connection;
 use super::relations::kind_of;
 use super::routines::LANGUAGES;
-use super::tables;
+use super::{dataflows, jobs, tables};
 use crate::catalog::{Access, Object, constraints};
 use crate::session::SessionContext;
 
@@ -27,8 +27,8 @@ pub const FUNCTIONS: &[Definition] =
 
 fn describe_object(a: &[Value], call: &Call) -> Result<Value> {
     let (context, address) = (connection(call)?, (a.int(0)? as u32, a.int(1)? as u32, a.int(2)? as i32));
-    if address.0 != 0 && context.catalog.relation(ObjectId(address.0)).is_none_or(|it| it.table.schema != "pg_catalog")
-    {
+    let is_catalog = context.catalog.relation(ObjectId(address.0)).is_some_and(|it| it.table.schema == "pg_catalog");
+    if !is_catalog && !matches!(address.0, 0 | dataflows::ID | jobs::ID) {
         return Err(Error::internal(format!("unrecognized object class: {}", address.0)));
     }
     Ok(describe(context, address).into())
@@ -63,6 +63,8 @@ fn describe(context: &SessionContext, (class, oid, number): Address) -> Option<S
         (DEFAULT_RIGHTS, Some(Object::Access(Access::Defaults(defaults)))) => Some(defaults.describe(catalog)),
         (DATABASE, Some(Object::Database(entry))) => Some(format!("database {}", entry.name)),
         (EXTENSION, Some(Object::Extension(extension))) => Some(format!("extension {}", extension.name)),
+        (dataflows::ID, Some(Object::Dataflow(dataflow))) => Some(format!("dataflow {}", dataflow.name)),
+        (jobs::ID, Some(Object::Job(job))) => Some(format!("job {}", job.name)),
         (LANGUAGE, _) => Some(format!("language {}", LANGUAGES.iter().find(|language| language.0 == oid)?.1)),
         (REWRITE, Some(Object::Relation(view))) if view.table.definition().is_some() => {
             Some(format!("rule _RETURN on {}", relation(id, 0)?))

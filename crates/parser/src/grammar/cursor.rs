@@ -46,6 +46,11 @@ impl<'a> Parser<'a> {
         Parser::starting(&self.sql[..end.min(self.sql.len())], self.position())
     }
 
+    /// Likewise, for one of many parts, each of which would otherwise search all the text before it.
+    pub fn part_up_to(&mut self, end: usize) -> Parser<'a> {
+        Parser { spells_system_column: Some(self.spells_system_column()), ..self.up_to(end) }
+    }
+
     /// Another parser, of the text from `start` on.
     pub fn onward(&self, start: usize) -> Parser<'a> {
         Parser::starting(self.sql, start)

@@ -40,7 +40,7 @@ impl<'a> Parser<'a> {
         if self.position() == end {
             return Err(self.unexpected());
         }
-        let mut inner = self.up_to(end);
+        let mut inner = self.part_up_to(end);
         let statement = inner.sourced(read);
         while self.position() < end {
             self.advance();

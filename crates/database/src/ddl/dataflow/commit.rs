@@ -21,7 +21,9 @@ pub fn before_commit(session: &mut Session, changes: &[Change]) -> Result<()> {
     if old.dataflows().chain(new.dataflows()).next().is_none() {
         return Ok(());
     }
-    let changed: BTreeSet<ObjectId> = changes.iter().map(Change::id).collect();
+    // An expectation decides what a write does, so a change to it is one to its table.
+    let table_of = |id| Some(old.expectation(id).or(new.expectation(id))?.table);
+    let changed: BTreeSet<ObjectId> = changes.iter().map(Change::id).map(|id| table_of(id).unwrap_or(id)).collect();
     let is_touched = |dataflow: &Dataflow| dataflow.references().any(|id| changed.contains(&id));
     for dataflow in new.dataflows() {
         // A relation with the name of one that it uses may come first in its search path.

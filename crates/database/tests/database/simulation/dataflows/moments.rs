@@ -199,3 +199,10 @@ fn a_lock_that_is_not_to_be_had_is_no_reason_to_skip_a_batch() {
     db.ok("ALTER DATAFLOW flow RESUME");
     assert_eq!(drained(db, SUM), ["4"]);
 }
+
+#[test]
+fn a_new_expectation_never_meets_the_rows_of_an_older_checkpoint() {
+    let crashed =
+        crash_after(&["INSERT INTO s VALUES (1), (2)", "CREATE EXPECTATION e ON t CHECK (n > 1) ON VIOLATION REJECT"]);
+    assert_eq!(drained(start(&crashed), SUM), ["3"]);
+}
