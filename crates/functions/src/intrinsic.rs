@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use weir_types::{Array, Error, Result, Timestamp, Value, error};
 
 use crate::arguments::check_size;
+use crate::builtin::quality::{profile::Profile, suggestion};
 use crate::builtin::{identify, subscript};
 use crate::{Arguments, Body, Call, Example, Function, FunctionRef, Grid, Volatility, time_value};
 
@@ -53,10 +54,14 @@ pub enum Intrinsic {
     StreamWatermark,
     StreamClock,
     StreamOffset,
+    /// `(value, column name)`: the aggregate that describes a column.
+    Profile,
+    /// `(terms, start, column)`: the `CREATE EXPECTATION` for the terms that it has found.
+    Suggestion,
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 23] = [
+const BODIES: [(&str, bool, Body); 25] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -80,6 +85,8 @@ const BODIES: [(&str, bool, Body); 23] = [
     ("stream_watermark", true, Body::Scalar(no_snapshot)),
     ("stream_clock", true, Body::Scalar(no_snapshot)),
     ("stream_offset", true, Body::Scalar(no_snapshot)),
+    ("profile", false, Body::Aggregate { plain: Profile::start, retractable: None }),
+    ("suggestion", true, Body::Scalar(suggestion::statement)),
 ];
 
 impl Intrinsic {

@@ -187,6 +187,14 @@ pub struct Argument {
     pub variadic: bool,
     pub name: Option<Ident>,
     pub value: Expr,
+    /// `TABLE name` or `TABLE (query)`. The value is then a subquery, which for a name is `SELECT * FROM name`.
+    pub is_relation: bool,
+}
+
+impl Argument {
+    pub fn relation(&self) -> Option<&Query> {
+        if let (ExprKind::Subquery(query), true) = (&self.value.kind, self.is_relation) { Some(query) } else { None }
+    }
 }
 
 /// From a value to a part of it.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use weir_types::{Result, error};
 
 use super::Parser;
+use super::query::{bare_query, whole_table};
 use crate::ast::{Argument, Call, Expr, ExprKind, Literal, ObjectName};
 use crate::keyword::KeywordClass;
 use crate::lexer::Kind;
@@ -108,9 +109,23 @@ impl Parser<'_> {
             name = Some(self.label()?);
             self.advance();
         }
-        self.refuse(&[(&["table"], "a relation as an argument (TABLE)")])?;
-        let value = self.expr()?;
-        if variadic && self.at(",") { Err(self.unexpected()) } else { Ok(Argument { variadic, name, value }) }
+        let is_relation = self.at("table");
+        let value = if is_relation { self.relation_argument()? } else { self.expr()? };
+        if variadic && self.at(",") {
+            Err(self.unexpected())
+        } else {
+            Ok(Argument { variadic, name, value, is_relation })
+        }
+    }
+
+    /// `TABLE name` or `TABLE (query)`
+    fn relation_argument(&mut self) -> Result<Expr> {
+        let position = self.advance().start;
+        let query = match self.at("(") {
+            true => self.nested(|parser| parser.parenthesized(Self::query))?,
+            false => bare_query(whole_table(self.relation()?, position), position),
+        };
+        Ok(Expr { kind: ExprKind::Subquery(Box::new(query)), position })
     }
 
     /// Any keyword may name an argument.
@@ -230,5 +245,5 @@ fn plain_call(name: ObjectName, arguments: Vec<Argument>) -> Box<Call> {
 }
 
 fn positional(values: Vec<Expr>) -> Vec<Argument> {
-    values.into_iter().map(|value| Argument { variadic: false, name: None, value }).collect()
+    values.into_iter().map(|value| Argument { variadic: false, name: None, value, is_relation: false }).collect()
 }

@@ -38,6 +38,7 @@ impl<'a> Binder<'a> {
             }
             FromKind::Subquery { query, lateral } => self.derived_table(query, alias, *lateral),
             FromKind::Function { .. } if let Some(changes) = self.change_relation(&item.kind, alias)? => Ok(changes),
+            FromKind::Function { .. } if let Some(found) = self.expansion_of(&item.kind)? => self.expand(found, alias),
             FromKind::Function { calls, ordinality } => {
                 self.check_not_locked(alias.unwrap_or(&calls[0].call.name.name), "a function")?;
                 self.in_clause(Clause::FromFunction, |binder| binder.function_table(calls, alias, *ordinality))

@@ -13,6 +13,7 @@
 //! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
 //! | `window`, `grouping_sets`, `ordered_set`, `traversal` | `OVER`; `ROLLUP`; `WITHIN GROUP`; `SEARCH` and `CYCLE` |
 //! | `from`, `from_function`, `join`, `table`, `changes` | what a query reads |
+//! | `expansion`, `profile` | the functions that become plans |
 //! | `time_window`, `event_time` | windows of time and `KEEP`; the late rows and the watermark of a column |
 //! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
 //! | `routine_call`, `routine_body`, `routine_aggregate` | the functions that users define |
@@ -32,6 +33,7 @@ mod cte;
 mod deparse;
 mod domain;
 mod event_time;
+mod expansion;
 mod expr;
 mod from;
 mod from_function;
@@ -49,6 +51,7 @@ mod naming;
 mod order;
 mod ordered_set;
 mod part_write;
+mod profile;
 mod query;
 mod record;
 mod regclass;

@@ -1,7 +1,11 @@
 //! The functions that judge data.
 
 mod email;
+mod meaning;
+mod pattern;
+pub mod profile;
+pub mod suggestion;
 
 use crate::Definition;
 
-pub const FAMILIES: &[&[Definition]] = &[email::FUNCTIONS];
+pub const FAMILIES: &[&[Definition]] = &[email::FUNCTIONS, profile::FUNCTIONS];

@@ -229,8 +229,7 @@ impl<'a> Printer<'_, 'a> {
         let is_alone = self.now.search_path.iter().all(|schema| self.now.catalog.routines(schema, name).is_empty());
         let is_found = (routine.is_none() && is_alone) || {
             let value = || ast::Expr { kind: ExprKind::Default, position: 0 };
-            let argument =
-                |it: &ast::Argument| ast::Argument { variadic: it.variadic, name: it.name.clone(), value: value() };
+            let argument = |it: &ast::Argument| ast::Argument { name: it.name.clone(), value: value(), ..*it };
             let bare = ast::Call {
                 name: ast::ObjectName { database: None, schema: None, name: name.clone(), position: 0 },
                 arguments: call.arguments.iter().map(argument).collect(),

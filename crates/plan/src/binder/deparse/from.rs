@@ -10,6 +10,7 @@ use super::query::Labels;
 use super::scope::lost;
 use super::term::shared_type;
 use super::text::{Text, text};
+use crate::binder::expansion::Expansion;
 use crate::binder::from_function::unnests_several;
 use crate::binder::row_place::{SYSTEM_COLUMNS, has_places};
 use crate::binder::time_window::WINDOW_COLUMNS;
@@ -84,10 +85,28 @@ impl<'a> Printer<'_, 'a> {
                 (text![if *lateral { "LATERAL (" } else { "(" }, text, ")"], query_source(None, &columns)?)
             }
             FromKind::Function { .. } if let Some(input) = self.then.change_input(kind) => self.changes(input)?,
+            FromKind::Function { .. } if let Some(found) = self.then.expansion_of(kind)? => {
+                self.expanded_call(found)?
+            }
             FromKind::Function { calls, ordinality } => self.functions(calls, alias, *ordinality)?,
             FromKind::Windows(windows) => self.time_windows(windows)?,
             FromKind::Join(_) => return Err(lost()),
         })
+    }
+
+    fn expanded_call(&mut self, (expansion, call): (Expansion, &'a ast::Call)) -> Result<(Text, Source)> {
+        let (argument, columns) = match expansion {
+            Expansion::Profile => {
+                let query = call.arguments.first().and_then(ast::Argument::relation).ok_or_else(lost)?;
+                let first = self.level().reach.len();
+                let (query, _) = self.seeing_from(first, |printer| printer.query(query, Labels::SEEN))?;
+                let columns = self.then.profile_columns()?.into_iter().map(|field| (field.name, field.ty));
+                (text!["TABLE (", query, ")"], Vec::from_iter(columns))
+            }
+        };
+        let mut source = query_source(Some(&call.name.name), &columns)?;
+        source.kind = Kind::Function(Vec::new());
+        Ok((text![&*call.name.name, "(", argument, ")"], source))
     }
 
     fn time_windows(&mut self, windows: &'a ast::TimeWindows) -> Result<(Text, Source)> {
