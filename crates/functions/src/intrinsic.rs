@@ -58,10 +58,12 @@ pub enum Intrinsic {
     Profile,
     /// `(terms, start, column)`: the `CREATE EXPECTATION` for the terms that it has found.
     Suggestion,
+    /// `()`: true. It marks a plan that depends on what an expectation says now.
+    Violations,
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 25] = [
+const BODIES: [(&str, bool, Body); 26] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -87,6 +89,7 @@ const BODIES: [(&str, bool, Body); 25] = [
     ("stream_offset", true, Body::Scalar(no_snapshot)),
     ("profile", false, Body::Aggregate { plain: Profile::start, retractable: None }),
     ("suggestion", true, Body::Scalar(suggestion::statement)),
+    ("violations", true, Body::Scalar(|_, _| Ok(true.into()))),
 ];
 
 impl Intrinsic {

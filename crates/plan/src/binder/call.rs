@@ -16,7 +16,7 @@ pub(super) const MOST_MATCHED: usize = 2000;
 
 impl<'a> Binder<'a> {
     pub(super) fn call(&mut self, call: &'a ast::Call, position: usize) -> Result<Expr> {
-        self.check_no_relation(call)?;
+        self.check_is_called(call)?;
         if let Some(over) = &call.over {
             if self.level().defines_window {
                 return Err(super::window::window_not_allowed("window definitions").at(position));
@@ -137,7 +137,7 @@ impl<'a> Binder<'a> {
             let error = error!(TOO_MANY_ARGUMENTS, "cannot pass more than {MOST_ARGUMENTS} arguments to a function");
             return Err(error.at(call.name.position));
         }
-        self.check_no_relation(call)?;
+        self.check_is_called(call)?;
         let takes_sequence = matches!(call.name.name.as_str(), "nextval" | "currval" | "setval");
         let bind = |(at, argument): (usize, &'a ast::Argument)| {
             let is_first = argument.name.as_ref().map_or(at == 0, |name| name.name == "sequence");

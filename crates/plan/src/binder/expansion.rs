@@ -6,12 +6,14 @@ use weir_types::{Error, Result, Type, error};
 
 use super::Binder;
 use super::profile::PROFILE;
-use super::scope::{Field, Relation};
-use crate::{Column, OutputColumn, Plan};
+use super::scope::Relation;
+use super::violations::VIOLATIONS;
+use crate::{OutputColumn, Plan};
 
 #[derive(Clone, Copy)]
 pub(super) enum Expansion {
     Profile,
+    Violations,
 }
 
 impl<'a> Binder<'a> {
@@ -24,8 +26,9 @@ impl<'a> Binder<'a> {
                 && (takes_relation || self.routine_kind(call).is_none());
             let expansion = match call.name.name.as_str() {
                 PROFILE if is_built_in => Expansion::Profile,
+                VIOLATIONS if is_built_in => Expansion::Violations,
                 _ => {
-                    self.check_no_relation(call)?;
+                    self.check_is_called(call)?;
                     continue;
                 }
             };
@@ -50,11 +53,10 @@ impl<'a> Binder<'a> {
     ) -> Result<(Plan, Relation)> {
         let name = alias.unwrap_or(&call.name.name);
         self.check_not_locked(name, "a function")?;
-        let (plan, columns) = self.deeper(3, call.name.position, |binder| match expansion {
-            Expansion::Profile => binder.profile(call),
-        })?;
-        let field = |column: Column| Field::new(self.found.ids.name(column.id), column);
-        Ok((plan, Relation::new(Some(name), columns.into_iter().map(field).collect())))
+        self.deeper(3, call.name.position, |binder| match expansion {
+            Expansion::Profile => binder.profile(call, name),
+            Expansion::Violations => binder.violations(call, name),
+        })
     }
 
     /// As a subquery without `LATERAL`, it does not see the items before its function.
@@ -63,12 +65,13 @@ impl<'a> Binder<'a> {
         self.seeing_from(first, |binder| binder.typed_query(query, None))
     }
 
-    pub(super) fn check_no_relation(&self, call: &ast::Call) -> Result<()> {
-        let Some(argument) = call.arguments.iter().find(|argument| argument.is_relation) else { return Ok(()) };
-        let name = &call.name;
-        if name.name == PROFILE {
+    /// Refuses a call that only an expansion could have taken.
+    pub(super) fn check_is_called(&self, call: &ast::Call) -> Result<()> {
+        let (name, relation) = (&call.name, call.arguments.iter().find(|argument| argument.is_relation));
+        if (name.name == PROFILE && relation.is_some()) || (name.name == VIOLATIONS && self.kind_of(call)?.is_none()) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "{name} must appear at top level of FROM").at(name.position));
         }
+        let Some(argument) = relation else { return Ok(()) };
         if self.kind_of(call)?.is_none() {
             // The registry words it best.
             let found = self.env.functions.resolve(&name.name, &[(None, Type::RECORD)]);

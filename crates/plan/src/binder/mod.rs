@@ -13,7 +13,7 @@
 //! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
 //! | `window`, `grouping_sets`, `ordered_set`, `traversal` | `OVER`; `ROLLUP`; `WITHIN GROUP`; `SEARCH` and `CYCLE` |
 //! | `from`, `from_function`, `join`, `table`, `changes` | what a query reads |
-//! | `expansion`, `profile` | the functions that become plans |
+//! | `expansion`, `profile`, `violations` | the functions that become plans |
 //! | `time_window`, `event_time` | windows of time and `KEEP`; the late rows and the watermark of a column |
 //! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
 //! | `routine_call`, `routine_body`, `routine_aggregate` | the functions that users define |
@@ -75,6 +75,7 @@ mod types;
 mod variable;
 mod view;
 mod view_write;
+mod violations;
 mod window;
 
 use std::collections::BTreeSet;

@@ -7,6 +7,7 @@ use weir_parser::{ast, quote_identifier};
 use weir_types::{Field, Result, Type, error};
 
 use super::record::{field_of, intrinsic};
+use super::scope::{self, Relation};
 use super::{Binder, type_text};
 use crate::{AggregateCall, Column, Expr, JoinKind, OutputColumn, Plan, Table, TableCall, TableKind, is_temporary};
 
@@ -16,7 +17,7 @@ const LONGEST_NAME: usize = 63;
 const NAMING_COLUMNS: usize = 2;
 
 impl<'a> Binder<'a> {
-    pub(super) fn profile(&mut self, call: &'a ast::Call) -> Result<(Plan, Vec<Column>)> {
+    pub(super) fn profile(&mut self, call: &'a ast::Call, alias: &str) -> Result<(Plan, Relation)> {
         let query = match &call.arguments[..] {
             [only] if only.name.as_ref().is_none_or(|it| it.name == "relation") => only.relation(),
             _ => None,
@@ -47,7 +48,8 @@ impl<'a> Binder<'a> {
         let plan = plan.join(JoinKind::Inner, Plan::Functions { calls, ordinality: None }, Vec::new());
         let columns = Vec::from_iter(fields.iter().map(|field| self.fresh(&field.name, field.ty)));
         let values = fields.iter().enumerate().map(|(at, field)| field_of(row.into(), at, field));
-        Ok((plan.project(columns.iter().copied().zip(values).collect()), columns))
+        let named = fields.iter().zip(&columns).map(|(field, column)| scope::Field::new(&field.name, *column));
+        Ok((plan.project(columns.iter().copied().zip(values).collect()), Relation::new(Some(alias), named.collect())))
     }
 
     pub(super) fn profile_columns(&self) -> Result<Vec<Field>> {

@@ -41,19 +41,30 @@ impl<'a> Binder<'a> {
         if table.is_private() {
             return self.read(table, name, alias, events);
         }
-        let input = self.view_inputs.and_then(|inputs| inputs.iter().find(|input| input.id == table.id));
+        let (plan, relation) = self.guarded(table.clone(), name, alias, events)?;
+        Ok((plan, self.as_stored_text_knows(&table, relation)))
+    }
+
+    /// Reads a relation with the reader's rights, and under its policies.
+    pub(super) fn guarded(
+        &mut self,
+        table: Arc<Table>,
+        name: &ast::ObjectName,
+        alias: Option<&str>,
+        events: bool,
+    ) -> Result<(Plan, Relation)> {
         self.demand(&table, Privileges::SELECT);
         let locks = self.lock_count();
         let (plan, relation) = self.read(table.clone(), name, alias, events)?;
         let is_locked = self.lock_count() > locks;
-        let plan = self.guard_read(&table, plan, &relation, is_locked)?;
-        Ok((
-            plan,
-            match input {
-                Some(input) => as_first_seen(relation, input),
-                None => relation,
-            },
-        ))
+        Ok((self.guard_read(&table, plan, &relation, is_locked)?, relation))
+    }
+
+    pub(super) fn as_stored_text_knows(&self, table: &Table, relation: Relation) -> Relation {
+        match self.view_inputs.and_then(|inputs| inputs.iter().find(|input| input.id == table.id)) {
+            Some(input) => as_first_seen(relation, input),
+            None => relation,
+        }
     }
 
     fn read(
@@ -108,11 +119,15 @@ impl<'a> Binder<'a> {
             return Ok(table.clone());
         }
         let table = self.find_table(name)?;
+        self.note_named(&table);
+        Ok(table)
+    }
+
+    pub(super) fn note_named(&mut self, table: &Arc<Table>) {
         if self.found.referenced.is_some() {
             self.found.named.insert(table.id);
         }
-        self.statistics(&table);
-        Ok(table)
+        self.statistics(table);
     }
 
     pub(super) fn find_table(&self, name: &ast::ObjectName) -> Result<Arc<Table>> {

@@ -95,18 +95,31 @@ impl<'a> Printer<'_, 'a> {
     }
 
     fn expanded_call(&mut self, (expansion, call): (Expansion, &'a ast::Call)) -> Result<(Text, Source)> {
-        let (argument, columns) = match expansion {
+        let name = &call.name.name;
+        let (argument, source) = match expansion {
             Expansion::Profile => {
                 let query = call.arguments.first().and_then(ast::Argument::relation).ok_or_else(lost)?;
                 let first = self.level().reach.len();
                 let (query, _) = self.seeing_from(first, |printer| printer.query(query, Labels::SEEN))?;
                 let columns = self.then.profile_columns()?.into_iter().map(|field| (field.name, field.ty));
-                (text!["TABLE (", query, ")"], Vec::from_iter(columns))
+                let mut source = query_source(Some(name), &Vec::from_iter(columns))?;
+                source.kind = Kind::Function(Vec::new());
+                (text!["TABLE (", query, ")"], source)
+            }
+            Expansion::Violations => {
+                let (table, expectation) = self.then.expectation_of(call)?;
+                let found = self.now.catalog.expectation(self.now.search_path, &expectation.name);
+                let mut spelled = quote_identifier(&expectation.name).into_owned();
+                if found.is_none_or(|(_, found)| found.id != expectation.id) {
+                    let schema = if crate::is_temporary(&table.schema) { ast::TEMP_SCHEMA } else { &table.schema };
+                    spelled = format!("{}.{spelled}", quote_identifier(schema));
+                }
+                let mut source = self.source_of(&table)?;
+                (source.schema, source.own, source.written) = (None, Some(name.clone()), Some(name.clone()));
+                (weir_parser::quote_literal(&spelled).into(), source)
             }
         };
-        let mut source = query_source(Some(&call.name.name), &columns)?;
-        source.kind = Kind::Function(Vec::new());
-        Ok((text![&*call.name.name, "(", argument, ")"], source))
+        Ok((text![&**name, "(", argument, ")"], source))
     }
 
     fn time_windows(&mut self, windows: &'a ast::TimeWindows) -> Result<(Text, Source)> {
