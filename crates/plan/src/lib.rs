@@ -3,7 +3,7 @@
 //! [`plan_statement`] takes a syntax tree through two stages. The `binder` resolves names, types and overloads by
 //! PostgreSQL's rules, and builds a [`Plan`] that mirrors the text. Then each rule under `rewrite` gives an equivalent
 //! plan that is cheaper to run, guided by `estimate`. Where the statement repeats a live view's query, `answer` makes a
-//! second plan, which reads the view.
+//! second plan, which reads the view. For lineage, `trace` follows a bound plan's columns to their origins.
 
 mod access;
 mod answer;
@@ -27,6 +27,7 @@ mod rules;
 mod statement;
 mod step;
 mod stored;
+mod trace;
 mod trigger;
 mod walk;
 
@@ -70,6 +71,8 @@ pub use step::{PRIVATE_IDS, StepNames};
 pub use stored::{
     Purpose, StoredExpr, define_default, define_domain_check, define_expr, define_generation, define_key,
 };
+pub use trace::{Derivation, Origin, Trace, TracedCall};
+pub use trace::{trace_expression, trace_query, trace_routine, trace_statement, trace_view};
 pub use trigger::{ConstraintTrigger, Trigger, TriggerFunction, define_trigger_condition, plan_trigger_condition};
 pub use weir_parser::ast::{FrameBound, FrameExclusion, FrameUnit, WindowFrame, WindowKind};
 pub use weir_parser::ast::{

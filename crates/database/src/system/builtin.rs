@@ -38,6 +38,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     for family in functions::FAMILIES {
         registry.define(family).expect("the definitions are constants, and well formed");
     }
+    registry.define_own(super::lineage::FUNCTIONS).expect("the definitions are constants, and well formed");
     registry
 });
 

@@ -78,7 +78,7 @@ mod view_write;
 mod violations;
 mod window;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use weir_types::{Reservation, Result, Type, error};
@@ -161,6 +161,8 @@ pub struct Findings {
     /// The slots of the variables that it reads.
     pub variables: BTreeSet<usize>,
     pub called: Option<crate::Called>,
+    /// If the plan is only to be traced: the view that each projection stands for, by its first column.
+    pub views: Option<BTreeMap<ColumnId, ObjectId>>,
     /// The views and functions whose text encloses the text at hand.
     expanding: Vec<ObjectId>,
     /// How much text of functions has been put in place of their calls.
@@ -284,6 +286,7 @@ impl Findings {
             uses: Vec::new(),
             variables: BTreeSet::new(),
             called: None,
+            views: None,
             expanding: Vec::new(),
             inlined_bytes: 0,
             indexes: Vec::new(),
@@ -303,6 +306,11 @@ impl Findings {
     /// For text that is to be stored with what it names.
     pub fn defining() -> Findings {
         Findings { referenced: Some(BTreeSet::new()), ..Findings::standalone() }
+    }
+
+    /// For text whose plan is never run, only traced.
+    pub fn tracing() -> Findings {
+        Findings { views: Some(BTreeMap::new()), ..Findings::standalone() }
     }
 
     pub fn note_use(&mut self, id: ObjectId, schema: &str, name: &str) {

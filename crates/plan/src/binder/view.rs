@@ -73,6 +73,12 @@ impl Binder<'_> {
             return Err(Error::internal(format!("the query of view \"{}\" has changed its columns", table.name)));
         }
         let values: Vec<Expr> = outputs.iter().map(|output| output.column.into()).collect();
+        if self.found.views.is_some() {
+            let columns = Vec::from_iter(values.iter().map(|value| self.found.ids.fresh_for(value, &table.name)));
+            self.found.views.get_or_insert_default().extend(columns.first().map(|first| (first.id, table.id)));
+            let plan = plan.project(columns.iter().copied().zip(values).collect());
+            return Ok((plan, relation_of(table, columns.into_iter())));
+        }
         let branch = self.branch(plan, values);
         Ok((*branch.plan, relation_of(table, branch.columns.into_iter())))
     }

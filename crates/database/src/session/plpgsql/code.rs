@@ -107,6 +107,38 @@ impl Session {
         let unit = Unit::new(&call, self).map_err(|error| in_body(error, routine, position))?;
         if routine.id == ObjectId(0) { Ok(()) } else { self.check_shadows(&unit.body, position) }
     }
+
+    /// A function's body, and the type of each variable in a call with these types of arguments and result.
+    pub fn outline(
+        routine: &Routine,
+        (arguments, result): (&[Type], Type),
+        environment: &Environment<'_>,
+    ) -> Result<(Body, Vec<Type>)> {
+        let (parameters, binding) = (routine.parameters(), routine.binding(arguments));
+        let mut given = vec![("found", Type::Bool)];
+        if routine.is_trigger() {
+            given.extend(OF_TRIGGER.map(|(name, ty)| (name, if ty == Type::RECORD { result } else { ty })));
+        } else if routine.outputs.iter().any(|(_, pattern)| !matches!(pattern, Pattern::Exact(_))) {
+            given.push(("$0", result));
+        }
+        let heading = Heading {
+            name: &routine.name,
+            parameters: &Vec::from_iter(parameters.iter().map(|parameter| parameter.name)),
+            given: &Vec::from_iter(given.iter().map(|(name, _)| *name)),
+            returns: match result {
+                _ if routine.is_procedure() => Returns::Procedure,
+                _ if routine.returns_set => Returns::Set,
+                Type::Void => Returns::Void,
+                _ => Returns::Value,
+            },
+            has_outputs: routine.has_outputs(),
+        };
+        let body = weir_parser::parse_plpgsql(&routine.body.sql, &heading)?;
+        let mut types: Vec<_> = parameters.iter().map(|parameter| binding.concrete(parameter.pattern)).collect();
+        types.extend(given.iter().map(|(_, ty)| *ty));
+        declare(&body, &mut types, environment)?;
+        Ok((body, types))
+    }
 }
 
 impl Code {
@@ -124,28 +156,8 @@ impl Unit {
         let (routine, binding) = (call.routine, call.routine.binding(call.types));
         let _memory = footprint::reserve_for_text(&routine.body.sql, &session.shared.budget)?;
         let parameters = routine.parameters();
-        let mut given = vec![("found", Type::Bool)];
-        if routine.is_trigger() {
-            given.extend(OF_TRIGGER.map(|(name, ty)| (name, if ty == Type::RECORD { call.result } else { ty })));
-        } else if routine.outputs.iter().any(|(_, pattern)| !matches!(pattern, Pattern::Exact(_))) {
-            given.push(("$0", call.result));
-        }
-        let heading = Heading {
-            name: &routine.name,
-            parameters: &Vec::from_iter(parameters.iter().map(|parameter| parameter.name)),
-            given: &Vec::from_iter(given.iter().map(|(name, _)| *name)),
-            returns: match call.result {
-                _ if routine.is_procedure() => Returns::Procedure,
-                _ if routine.returns_set => Returns::Set,
-                Type::Void => Returns::Void,
-                _ => Returns::Value,
-            },
-            has_outputs: routine.has_outputs(),
-        };
-        let body = stack::deep(|| weir_parser::parse_plpgsql(&routine.body.sql, &heading))?;
-        let mut types: Vec<_> = parameters.iter().map(|parameter| binding.concrete(parameter.pattern)).collect();
-        types.extend(given.iter().map(|(_, ty)| *ty));
-        session.bind(&[], |environment| declare(&body, &mut types, environment))?;
+        let (body, mut types) =
+            session.bind(&[], |environment| Session::outline(routine, (call.types, call.result), environment))?;
         types.extend(call.row_sets.iter().map(|set| set.ty));
         let slots = |test: fn(_) -> bool| (0..parameters.len()).filter(|at| test(parameters[*at].mode)).collect();
         let declared = routine.result_type(binding)?;

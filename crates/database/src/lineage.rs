@@ -1,1 +1,0 @@
-//! Lineage: which columns feed which.
