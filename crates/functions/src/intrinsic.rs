@@ -88,7 +88,7 @@ const BODIES: [(&str, bool, Body); 26] = [
     ("stream_clock", true, Body::Scalar(no_snapshot)),
     ("stream_offset", true, Body::Scalar(no_snapshot)),
     ("profile", false, Body::Aggregate { plain: Profile::start, retractable: None }),
-    ("suggestion", true, Body::Scalar(suggestion::statement)),
+    ("profile", true, Body::Scalar(suggestion::statement)),
     ("violations", true, Body::Scalar(|_, _| Ok(true.into()))),
 ];
 
