@@ -1,13 +1,13 @@
 //! What one statement writes, and where from.
 
-use weir_parser::ast::{self, CopySource, ExprKind, Ident, Literal, ObjectName, Statement};
+use weir_parser::ast::{self, CopySource, ExprKind, Ident, Literal, ObjectName, OptionValue, Statement};
 use weir_plan::{Derivation, Environment, Origin, Table, TableColumn, Trace, Variables};
 use weir_types::{Field, Result, Text, Type};
 
 use super::flow::{Derived, Frame, Node, Variable, scalar};
 use super::{Survey, named};
 
-/// What `SYNC` adds to a table that keeps history.
+/// What `SYNC` adds to a table that keeps history, and the options that give those columns other names.
 const VALIDITY: [&str; 2] = ["valid_from", "valid_to"];
 
 /// The columns of a result.
@@ -146,9 +146,14 @@ impl Survey<'_> {
             return self.write_unknown(self.rows_of(&sync.table)?, &named::by_query(&sync.source));
         };
         let table = self.find(&sync.table)?.unwrap_or_else(|| {
+            let named = |option: &str| match &sync.options.iter().find(|it| it.name.name == option)?.value {
+                Some(OptionValue::Text(name)) => Some(name.as_str()),
+                _ => None,
+            };
+            let key = named("surrogate_key").map(|name| TableColumn::new(name, Type::Int8));
             let validity = VALIDITY.into_iter().filter(|_| sync.history.is_some());
-            let validity = validity.map(|name| TableColumn::new(name, Type::TIMESTAMPTZ));
-            self.sketch(&sync.table, columns_of(&outputs).chain(validity).collect())
+            let validity = validity.map(|name| TableColumn::new(named(name).unwrap_or(name), Type::TIMESTAMPTZ));
+            self.sketch(&sync.table, key.into_iter().chain(columns_of(&outputs)).chain(validity).collect())
         });
         self.write_by_name(&table, outputs)
     }
