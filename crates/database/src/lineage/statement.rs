@@ -1,11 +1,12 @@
 //! What one statement writes, and where from.
 
-use weir_parser::ast::{self, CopySource, ExprKind, Ident, Literal, ObjectName, OptionValue, Statement};
+use weir_parser::ast::{self, CopySource, Ident, ObjectName, OptionValue, Statement};
 use weir_plan::{Derivation, Environment, Origin, Table, TableColumn, Trace, Variables};
 use weir_types::{Field, Result, Text, Type};
 
+use super::Survey;
 use super::flow::{Derived, Frame, Node, Variable, scalar};
-use super::{Survey, named};
+use super::named::{self, Source};
 
 /// What `SYNC` adds to a table that keeps history, and the options that give those columns other names.
 const VALIDITY: [&str; 2] = ["valid_from", "valid_to"];
@@ -48,7 +49,6 @@ impl Survey<'_> {
         let nodes = |origin: &Origin| match origin {
             Origin::Column(relation, position) => vec![Node::Column(*relation, *position)],
             Origin::Rows(relation) => vec![Node::Rows(*relation)],
-            Origin::Files(files, column) => vec![Node::Named((&**files).into(), column.as_deref().map(Text::from))],
             Origin::Variable(slot, field) => Variable(frame, *slot).read(*field),
             Origin::Result(call, field) => callees[*call].frame.result().read(*field),
         };
@@ -84,7 +84,15 @@ impl Survey<'_> {
         match self.traced(frame, |env| weir_plan::trace_view(definition, env))? {
             Some(outputs) => (outputs.into_iter().enumerate())
                 .try_for_each(|(position, (_, value))| self.write(Node::Column(view.id, position), value.whole)),
-            None => self.write(Node::Rows(view.id), definition.inputs.iter().map(|it| Node::Rows(it.id)).collect()),
+            None => {
+                // Its names are those of the day that it was made, so only the files are taken from its text.
+                let parsed = weir_parser::parse(&definition.sql)?.pop().map(|parsed| parsed.statement);
+                let mut files =
+                    if let Some(Statement::Query(query)) = &parsed { named::by_query(query) } else { Vec::new() };
+                files.retain(|source| matches!(source, Source::Files(_)));
+                self.write_unknown(Node::Rows(view.id), &files)?;
+                self.write(Node::Rows(view.id), definition.inputs.iter().map(|it| Node::Rows(it.id)).collect())
+            }
         }
     }
 
@@ -111,7 +119,7 @@ impl Survey<'_> {
             Statement::CreateTableAs(create) => self.create_table_as(create, scope),
             Statement::Sync(sync) => self.sync(sync, scope),
             Statement::Import(import) if let Some(files) = &import.files => {
-                self.load(&pattern(files), &import.table, &[])
+                self.load(&named::pattern(files), &import.table, &[])
             }
             Statement::CopyFrom(copy) if let Some(file) = &copy.file => self.load(file, &copy.table, &copy.columns),
             Statement::CopyTo(copy) if let Some(file) = &copy.file => self.export(&copy.source, file, scope),
@@ -176,7 +184,9 @@ impl Survey<'_> {
         let target = |column: Option<&str>| Node::Named(file.into(), column.map(Text::from));
         match source {
             CopySource::Table { name, columns } => {
-                let Some(table) = self.find(name)? else { return self.write_unknown(target(None), &[name]) };
+                let Some(table) = self.find(name)? else {
+                    return self.write_unknown(target(None), &[Source::Relation(name)]);
+                };
                 let is_read = |name: &str| columns.is_empty() || columns.iter().any(|listed| listed.name == name);
                 let mut read = table.visible_columns().filter(|(_, column)| is_read(&column.name));
                 read.try_for_each(|(at, it)| self.write(target(Some(&it.name)), vec![Node::Column(table.id, at)]))
@@ -202,23 +212,15 @@ impl Survey<'_> {
         })
     }
 
-    fn write_unknown(&mut self, target: Node, sources: &[&ObjectName]) -> Result<()> {
-        self.write(target, sources.iter().map(|name| self.rows_of(name)).collect::<Result<_>>()?)
+    fn write_unknown(&mut self, target: Node, sources: &[Source<'_>]) -> Result<()> {
+        let node = |source: &Source<'_>| match source {
+            Source::Relation(name) => self.rows_of(name),
+            Source::Files(pattern) => Ok(Node::Named((&**pattern).into(), None)),
+        };
+        self.write(target, sources.iter().map(node).collect::<Result<_>>()?)
     }
 }
 
 fn columns_of(outputs: &Outputs) -> impl Iterator<Item = TableColumn> {
     outputs.iter().map(|(field, _)| TableColumn::new(&field.name, field.ty))
-}
-
-/// The paths that an expression may give: `'orders/' || day || '.csv'` is `orders/*.csv`.
-fn pattern(files: &ast::Expr) -> String {
-    match &files.kind {
-        ExprKind::Literal(Literal::String(text)) => text.clone(),
-        ExprKind::Binary { operator, left, right } if operator == "||" => match (pattern(left), pattern(right)) {
-            (left, right) if left.ends_with('*') && right == "*" => left,
-            (left, right) => left + &right,
-        },
-        _ => "*".to_owned(),
-    }
 }

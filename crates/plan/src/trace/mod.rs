@@ -26,8 +26,6 @@ pub enum Origin {
     Column(ObjectId, usize),
     /// A relation's rows as such, which is what `count(*)` reads.
     Rows(ObjectId),
-    /// A pattern of paths, and a column of those files.
-    Files(String, Option<String>),
     /// A variable's slot, and perhaps the place of a field.
     Variable(usize, Option<usize>),
     /// A place in [`Trace::calls`], and perhaps that of a field of the result.

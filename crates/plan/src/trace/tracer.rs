@@ -204,16 +204,11 @@ impl<'p> Tracer<'p> {
     fn note_rows_of(&mut self, call: &'p TableCall, ordinality: Option<Column>) {
         let result = call.columns.first().map_or(Type::Void, |column| column.ty);
         self.note_call(&call.function, &call.arguments, result);
-        let files = files_read_by(call);
-        for column in call.columns.iter().chain(&ordinality) {
-            let name = Some(self.findings.ids.name(column.id).to_owned()).filter(|_| Some(*column) != ordinality);
-            let part = match (&files, &call.arguments[..]) {
-                (Some(files), _) => Part::Origin(Origin::Files(files.clone(), name)),
-                (None, [only]) if call.function == Intrinsic::Once.function() => Part::Expr(only),
-                (None, _) => Part::Call(&call.arguments),
-            };
-            self.note(column, [part]);
-        }
+        let part = match &call.arguments[..] {
+            [only] if call.function == Intrinsic::Once.function() => Part::Expr(only),
+            _ => Part::Call(&call.arguments),
+        };
+        call.columns.iter().chain(&ordinality).for_each(|column| self.note(column, [part.clone()]));
     }
 
     fn note_expr(&mut self, expr: &'p Expr) {
@@ -278,10 +273,7 @@ impl<'p> Tracer<'p> {
             Plan::Scan(scan) => add(Part::Origin(Origin::Rows(scan.table.id))),
             Plan::CteScan(scan) => self.definitions.get(&scan.id).into_iter().for_each(|it| add(Part::Rows(it.0))),
             Plan::With { body, .. } => add(Part::Rows(body)),
-            Plan::Functions { calls, .. } => calls.iter().for_each(|call| match files_read_by(call) {
-                Some(files) => add(Part::Origin(Origin::Files(files, None))),
-                None => add(Part::Call(&call.arguments)),
-            }),
+            Plan::Functions { calls, .. } => calls.iter().for_each(|call| add(Part::Call(&call.arguments))),
             _ => plan.for_each_input(&mut |input| add(Part::Rows(input))),
         }
     }
@@ -330,10 +322,4 @@ fn follow<'p>(expr: &'p Expr, field: Option<usize>, waiting: &mut Vec<Wanted<'p>
 
 fn reads_no_column(arguments: &[Expr]) -> bool {
     arguments.iter().all(|argument| argument.columns().is_empty())
-}
-
-/// The pattern of paths, if the call is one of `read_csv` or its kin.
-fn files_read_by(call: &TableCall) -> Option<String> {
-    let path = call.arguments.first().filter(|_| call.function.name.starts_with("read_"))?;
-    Some(path.as_constant().and_then(Value::as_str).unwrap_or("*").to_owned())
 }
