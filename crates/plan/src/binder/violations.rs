@@ -9,7 +9,7 @@ use weir_types::{Error, Result, Type, error};
 
 use super::record::intrinsic;
 use super::scope::{Clause, Relation};
-use super::table::without_position;
+use super::table::{as_first_seen, without_position};
 use super::{Binder, Tuning};
 use crate::{Expectation, Plan, Table};
 
@@ -28,13 +28,21 @@ impl<'a> Binder<'a> {
         self.level().locks = locks;
         let (plan, relation) = read?;
 
-        let stored = (expectation.id, &expectation.condition);
-        let condition = self.stored_condition(&table, stored, &relation.fields, Clause::Expectation)?;
+        // Unlike a write's test, this tells the reader about the columns that it reads, and so takes the right to them.
+        let definition = &expectation.condition;
+        let input = definition.inputs.first().ok_or_else(|| Error::internal("an expectation has lost its table"))?;
+        let row = Relation { table: Some(table.clone()), ..Relation::new(None, relation.fields.clone()) };
+        let parsed = weir_parser::parse_expression(&definition.sql).map_err(without_position)?;
+        self.found.expanding.push(expectation.id);
+        let condition = self.as_defined(definition, &parsed, |binder, expr| {
+            binder.row_condition(expr, as_first_seen(row, input), Clause::Expectation)
+        });
+        self.found.expanding.pop();
         let relation = Relation::new(Some(alias), self.as_stored_text_knows(&table, relation).fields);
         // An expectation can be replaced, so no live view may keep these rows. That refuses whatever is only stable.
         let stable =
             (self.found.tuning == Tuning::None).then(|| intrinsic(Intrinsic::Violations, Vec::new(), Type::Bool));
-        Ok((plan.filter([condition.negated()].into_iter().chain(stable).collect()), relation))
+        Ok((plan.filter([condition?.negated()].into_iter().chain(stable).collect()), relation))
     }
 
     /// The name is written as in SQL, or else is just what the expectation is called.
