@@ -2,7 +2,8 @@
 //!
 //! Each page has a database and a connection of its own. Its `sql` blocks run in order, and every statement must
 //! succeed. A `result` block gives what the statement before it prints: a table, a command tag, or `ERROR code:` and
-//! the start of the message. The data of `COPY ... FROM STDIN` follows the statement and ends at `\.`.
+//! the start of the message. The data of `COPY ... FROM STDIN` follows the statement and ends at `\.`. Its folder for
+//! files starts as a copy of `examples/`.
 
 use std::fs;
 use std::path::Path;
@@ -49,6 +50,7 @@ struct Block<'a> {
 /// The number of statements, or the first fault with the line of its block.
 fn check(page: &str) -> Result<usize, String> {
     let folder = tempfile::tempdir().unwrap();
+    copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples"), folder.path());
     let options = Options { files: Files::Under(vec![folder.path().to_owned()]), ..Options::default() };
     let mut connection = Database::open_with(options).unwrap().connect().unwrap();
     // Ends a monitoring select that has nothing to return.
@@ -79,6 +81,14 @@ fn check(page: &str) -> Result<usize, String> {
         }
     }
     Ok(count)
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() { copy_folder(&from, &to) } else { fs::copy(from, to).map(drop).unwrap() }
+    }
 }
 
 fn blocks(page: &str) -> Vec<Block<'_>> {

@@ -1,8 +1,9 @@
-//! The dataflows of `examples/`. Each file is run as a user would run it, and the folder that it leaves is then checked.
+//! The dataflows and jobs of `examples/`. Each file is run as a user would run it, and the folder that it leaves is then checked.
 
 mod bike_share;
 mod leaderboard;
 mod patient_monitoring;
+mod warehouse;
 
 use weir::{Connection, Database};
 
