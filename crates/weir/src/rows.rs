@@ -94,6 +94,8 @@ pub(crate) struct Counter<'a> {
     source: Option<&'a mut dyn Read>,
     target: Option<io::BufWriter<&'a mut dyn Write>>,
     piece: Vec<u8>,
+    /// Whether a statement is giving its rows.
+    is_in_result: bool,
 }
 
 impl<'a> Counter<'a> {
@@ -117,6 +119,7 @@ impl<'a> Counter<'a> {
 
 impl Client for Counter<'_> {
     fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
+        self.is_in_result = true;
         Ok(())
     }
 
@@ -125,7 +128,7 @@ impl Client for Counter<'_> {
     }
 
     fn complete(&mut self, tag: Tag) -> Result<()> {
-        self.rows = tag.rows.unwrap_or(0);
+        (self.rows, self.is_in_result) = (tag.rows.unwrap_or(0), false);
         Ok(())
     }
 
@@ -134,7 +137,14 @@ impl Client for Counter<'_> {
     }
 
     fn caught_up(&mut self) -> Result<()> {
-        self.write(|target| target.flush())
+        match self.target {
+            Some(_) => self.write(|target| target.flush()),
+            // Its rows would be dropped for ever.
+            None if self.is_in_result => {
+                Err(Error::unsupported("a subscription in this call").with_hint("Use Connection::stream."))
+            }
+            None => Ok(()),
+        }
     }
 
     fn copy_in_start(&mut self, _: Format, _: usize) -> Result<()> {

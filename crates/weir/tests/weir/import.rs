@@ -87,7 +87,7 @@ fn standard_input_may_be_longer_than_a_message() {
 
 #[test]
 fn the_library_and_weir_sql_can_send_a_file_too() {
-    let (sql, data) = ("IMPORT INTO t FROM STDIN", &b"id,name\n1,one\n2,two\n"[..]);
+    let (sql, data) = ("IMPORT INTO t FROM STDIN WITH (progress = true)", &b"id,name\n1,one\n2,two\n"[..]);
     assert_eq!(weir::Database::in_memory().unwrap().connect().unwrap().copy_in(sql, data).unwrap(), 2);
     both_ways(|Place { home, flags }| {
         let printed = finish(&mut home.weir(&["sql", flags[0], flags[1], "--format", "csv", "-c", sql]), data).output();
