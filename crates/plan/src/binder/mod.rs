@@ -161,7 +161,9 @@ pub struct Findings {
     /// The slots of the variables that it reads.
     pub variables: BTreeSet<usize>,
     pub called: Option<crate::Called>,
-    /// If the plan is only to be traced: the view that each projection stands for, by its first column.
+    /// For a plan that is only traced: whether a plain view is scanned like a table. Otherwise it may be expanded under a
+    /// projection, which is then listed by its first column.
+    pub scans_views: bool,
     pub views: Option<BTreeMap<ColumnId, ObjectId>>,
     /// The views and functions whose text encloses the text at hand.
     expanding: Vec<ObjectId>,
@@ -286,6 +288,7 @@ impl Findings {
             uses: Vec::new(),
             variables: BTreeSet::new(),
             called: None,
+            scans_views: false,
             views: None,
             expanding: Vec::new(),
             inlined_bytes: 0,
@@ -309,8 +312,8 @@ impl Findings {
     }
 
     /// For text whose plan is never run, only traced.
-    pub fn tracing() -> Findings {
-        Findings { views: Some(BTreeMap::new()), ..Findings::standalone() }
+    pub fn tracing(scans_views: bool) -> Findings {
+        Findings { scans_views, views: Some(BTreeMap::new()), ..Findings::standalone() }
     }
 
     pub fn note_use(&mut self, id: ObjectId, schema: &str, name: &str) {

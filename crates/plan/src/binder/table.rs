@@ -79,7 +79,7 @@ impl<'a> Binder<'a> {
         }
         let lock = self.locks(alias.unwrap_or(&table.name));
         match &table.kind {
-            TableKind::View { definition, .. } => {
+            TableKind::View { definition, .. } if !self.found.scans_views => {
                 return self.expanded(&table, definition, lock).map_err(|error| error.at(name.position));
             }
             TableKind::Materialized { populated: false, .. } if self.found.tuning == Tuning::ToData => {

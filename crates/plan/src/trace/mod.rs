@@ -100,9 +100,14 @@ pub fn trace_routine(
     trace(env, |findings| Binder::new(*env, findings).routine_statement(routine, statement, &inputs, result))
 }
 
-fn trace(env: &Environment, bind: impl FnOnce(&mut Findings) -> Result<Root>) -> Result<Trace> {
-    let mut findings = Findings::tracing();
-    let root = bind(&mut findings)?;
+fn trace(env: &Environment, bind: impl Fn(&mut Findings) -> Result<Root>) -> Result<Trace> {
+    // Views need not be expanded, unless a clause such as `KEEP` or `FOR UPDATE` must reach what is beneath them.
+    let mut findings = Findings::tracing(true);
+    let root = bind(&mut findings).or_else(|_| {
+        env.context.interrupt().check()?;
+        findings = Findings::tracing(false);
+        bind(&mut findings)
+    })?;
     let trace = Tracer::new(&root.plan, &findings, env.context).trace(root.output.as_deref().unwrap_or_default())?;
     Ok(Trace { called: findings.called, ..trace })
 }
