@@ -23,6 +23,8 @@ pub enum Meaning {
     Boolean,
 }
 
+type Test<'t> = &'t dyn Fn(&str) -> bool;
+
 const POSTCODE_WORDS: [&str; 8] = ["zip", "zipcode", "postcode", "postal", "postalcode", "post", "plz", "postleitzahl"];
 const PHONE_WORDS: [&str; 7] = ["phone", "telephone", "telefon", "tel", "mobile", "cell", "fax"];
 /// Those of the United Kingdom, Canada, the Netherlands and the United States that nothing else looks like.
@@ -46,7 +48,7 @@ const MONTHS: [&str; 12] = [
 impl Meaning {
     pub fn of(texts: &[Counted<&str>], column: &str) -> Option<Meaning> {
         let filled = || texts.iter().map(|(text, count)| (text.trim(), *count)).filter(|(text, _)| !text.is_empty());
-        let rows = |test: &dyn Fn(&str) -> bool| filled().filter(|it| test(it.0)).map(|it| it.1).sum::<i64>();
+        let rows = |test: Test| filled().filter(|it| test(it.0)).map(|it| it.1).sum::<i64>();
         let total = Some(rows(&|_| true)).filter(|total| *total > 0)?;
         let is_named = |words: &[&str]| {
             let mut parts = column.split(|it: char| !it.is_alphabetic());
@@ -56,7 +58,7 @@ impl Meaning {
         let padded = rows(&|text| text.starts_with('0') && fits(text, "99999"));
         let is_zip = padded > 0 && padded * 2 <= total;
         let (says_postcode, says_phone) = (is_named(&POSTCODE_WORDS), is_named(&PHONE_WORDS));
-        let tests: [(Meaning, &dyn Fn(&str) -> bool); 11] = [
+        let tests: [(Meaning, Test); 11] = [
             (Meaning::Email, &is_email),
             (Meaning::Url, &is_url),
             (Meaning::Uuid, &is_uuid),
@@ -75,7 +77,7 @@ impl Meaning {
                 ["true", "false", "t", "f", "yes", "no", "y", "n"].iter().any(|word| text.eq_ignore_ascii_case(word))
             }),
         ];
-        let holds = |test: &dyn Fn(&str) -> bool| {
+        let holds = |test: Test| {
             let mut spare = total / 10;
             filled().all(|(text, count)| {
                 spare -= if test(text) { 0 } else { count };
