@@ -52,6 +52,7 @@ pub(crate) struct Shared {
     pub functions: Registry,
     pub budget: Budget,
     pub files: Files,
+    pub surveys: crate::transfer::Surveys,
     pub engine: Option<Arc<dyn Engine>>,
     pub views: Views,
     pub dataflows: Dataflows,
@@ -93,6 +94,7 @@ impl Database {
         let catalogs = homes.catalogs();
         stack::deep(|| catalogs.iter().try_for_each(|catalog| restore_indexes(&store, catalog, &functions)))?;
         let shared = Arc::new(Shared {
+            surveys: Default::default(),
             dataflows: Dataflows::default(),
             jobs: Jobs::default(),
             homes,
@@ -282,8 +284,14 @@ fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Re
         FixedContext::default(),
     );
     let search_path = ["pg_catalog".to_owned()];
-    let environment =
-        Environment { catalog: &planning, functions, search_path: &search_path, context: &context, expand: &[] };
+    let environment = Environment {
+        catalog: &planning,
+        functions,
+        search_path: &search_path,
+        context: &context,
+        expand: &[],
+        files: None,
+    };
     let mut indexes = Vec::new();
     for table in catalog.relations().into_iter().map(|relation| &relation.table) {
         for index in &table.indexes {

@@ -100,7 +100,7 @@ impl Files {
         Ok(Found { name, path, version: Version::of(&metadata) })
     }
 
-    fn resolve(&self, name: &str) -> Result<PathBuf> {
+    pub(crate) fn resolve(&self, name: &str) -> Result<PathBuf> {
         let path = self.locate(name)?;
         // Opening a pipe would block where no cancel request reaches.
         if matches!(self, Files::Under(_)) && path.metadata().is_ok_and(|metadata| !metadata.is_file()) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow_array::{Array, ArrayRef};
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_schema::DataType;
 use weir_types::arrow::{ColumnBuilder, data_type, is_opaque};
 use weir_types::stored::{get_varint, put_varint};
@@ -85,7 +85,11 @@ impl Encoded {
             None if is_wide(ty) => Values::Wide(Box::new(fixed::halves(array).map(|half| Numbers::new(&half)))),
             None => Values::Numbers(Numbers::new(&fixed::integers(array))),
         };
-        let nulls = Nulls::of(array.nulls().into_iter().flatten(), array.null_count(), array.len());
+        let nulls = Nulls::of(array.null_count(), array.len(), || {
+            let mut validity = BooleanBufferBuilder::new(array.len());
+            array.nulls().into_iter().for_each(|nulls| validity.append_buffer(nulls.inner()));
+            validity.finish().into()
+        });
         Ok(Encoded { ty, len: array.len(), nulls, values, plain_bytes: plain_bytes(array) })
     }
 
@@ -124,7 +128,7 @@ impl Encoded {
             let len = self.len + array.len();
             let old = (0..self.len).map(|row| !self.is_null(row));
             let validity = old.chain((0..array.len()).map(|row| array.is_valid(row)));
-            let nulls = Nulls::of(validity, self.null_count() + array.null_count(), len);
+            let nulls = Nulls::of(self.null_count() + array.null_count(), len, || validity.collect());
             Encoded { ty: self.ty, len, nulls, values, plain_bytes: self.plain_bytes + plain_bytes(array) }
         }))
     }
@@ -375,12 +379,12 @@ impl Encoded {
 }
 
 impl Nulls {
-    /// `validity` is read only if some rows are null and some are not.
-    fn of(validity: impl Iterator<Item = bool>, null_count: usize, len: usize) -> Nulls {
+    /// `validity` is asked only if some rows are null and some are not.
+    fn of(null_count: usize, len: usize, validity: impl FnOnce() -> NullBuffer) -> Nulls {
         match null_count {
             0 => Nulls::None,
             _ if null_count == len => Nulls::All,
-            _ => Nulls::Some(validity.collect()),
+            _ => Nulls::Some(validity()),
         }
     }
 }

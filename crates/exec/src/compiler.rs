@@ -219,7 +219,8 @@ impl<'p> Demand<'p> {
 /// Whether `plan` gives the same rows each time, and replaying them beats making them again.
 fn is_worth_keeping(plan: &Plan) -> bool {
     match plan {
-        Plan::Values { .. } | Plan::Functions { .. } | Plan::CteScan(_) => false,
+        Plan::Functions { .. } => plan.as_source().is_some(),
+        Plan::Values { .. } | Plan::CteScan(_) => false,
         Plan::Scan(scan) if scan.filter.is_empty() => false,
         _ => plan.free_columns().is_empty() && plan.volatility() != Volatility::Volatile,
     }

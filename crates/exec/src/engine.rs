@@ -22,7 +22,7 @@ pub trait Engine: Send + Sync {
     /// As `EXPLAIN` shows it, with a capital.
     fn name(&self) -> &'static str;
 
-    /// The subtree only reads stored tables, and depends on nothing outside itself but parameters.
+    /// The subtree only reads stored tables and files, and depends on nothing outside itself but parameters.
     fn accept(&self, plan: &Plan, column_names: &[String], forced: bool) -> Option<Arc<dyn External>>;
 
     /// Those that it lends for other work.

@@ -1,5 +1,9 @@
 //! From cells to a column of a type. A value that the type would change is an error, unless the option `round` is set.
 
+use std::sync::Arc;
+
+use arrow_array::Int64Array;
+use arrow_buffer::NullBuffer;
 use weir_types::arrow::{ArrayRef, ColumnBuilder, Field};
 use weir_types::json::{self, Jsonb, Raw};
 use weir_types::{
@@ -22,6 +26,13 @@ impl Converter<'_> {
     /// A value that fails is null in it, and goes to `failed` with its row.
     pub fn column(&mut self, grid: &Grid, cells: &[Cell], failed: &mut dyn FnMut(usize, Error)) -> ArrayRef {
         let (ty, rows) = (self.rule.ty.plain(), grid.rows.len());
+        if ty == Type::Int8
+            && self.options.null.is_none()
+            && cells.len() == rows
+            && let Some(column) = plain_integers(grid, cells)
+        {
+            return column;
+        }
         let mut builder = ColumnBuilder::new(ty, rows);
         if ty.category() == Category::String {
             let field = |cell: &Cell| (!self.is_null(grid, *cell)).then_some(cell.start..cell.end);
@@ -215,6 +226,17 @@ pub(crate) fn in_value(mut error: Error, column: &str, text: &str) -> Error {
     error.message = format!("column \"{column}\", value \"{}\": {}", crate::clipped(text), crate::clipped(message));
     error.column = Some(column.to_owned());
     error
+}
+
+/// The usual column, in which each cell is empty or has nothing but digits.
+fn plain_integers(grid: &Grid, cells: &[Cell]) -> Option<ArrayRef> {
+    let (mut values, mut has_nulls) = (Vec::with_capacity(cells.len()), false);
+    for cell in cells {
+        has_nulls |= cell.kind == Kind::Null;
+        values.push(if cell.kind == Kind::Null { 0 } else { plain_integer(grid.bytes(*cell))? });
+    }
+    let valid = || arrow_buffer::BooleanBuffer::collect_bool(cells.len(), |row| cells[row].kind != Kind::Null);
+    Some(Arc::new(Int64Array::new(values.into(), has_nulls.then(|| NullBuffer::new(valid())))))
 }
 
 fn misfit(ty: Type) -> Error {

@@ -145,6 +145,7 @@ pub struct ViewDefinition {
     /// How long a live view keeps a row that can no longer change.
     pub retain: Option<std::time::Duration>,
     pub reach: Reach,
+    pub files: Vec<crate::FileColumns>,
 }
 
 /// What the functions that a live view calls come to, however indirectly. Both lists are in order of id.

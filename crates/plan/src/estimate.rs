@@ -319,6 +319,7 @@ fn unknown_edge(term: &Expr) -> Option<(ColumnId, bool)> {
 fn function_rows(call: &TableCall) -> f64 {
     let constants: Option<Vec<&Value>> = call.arguments.iter().map(Expr::as_constant).collect();
     match (call.function.name, constants.as_deref()) {
+        _ if let Some(source) = &call.source => source.0.rows() as f64,
         ("generate_series", Some([Value::Int(from), Value::Int(to)])) => *to as f64 - *from as f64 + 1.0,
         ("unnest", Some([Value::Array(items)])) => items.len() as f64,
         ("unnest", _) if let [Expr::Array(items, _)] = &call.arguments[..] => items.len() as f64,

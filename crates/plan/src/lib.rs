@@ -24,6 +24,7 @@ mod planner;
 mod rewrite;
 mod routine;
 mod rules;
+mod source;
 mod statement;
 mod step;
 mod stored;
@@ -37,7 +38,7 @@ pub use binder::{
     ANONYMOUS, define_expectation, define_policy, live_view_needs, output_name, resolve_type, resolve_type_among,
 };
 pub use binder::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
-pub use binder::{change_needs, check_change_source};
+pub use binder::{READERS, change_needs, check_change_source};
 pub use catalog::{
     Catalog, Check, CheckOption, ColumnStatistics, Domain, FIRST_POSITION, ForeignKey, Identity, Index, IndexKey,
     IndexKind, KeyValue, LATENESS_OF, ObjectId, Reach, Statistics, Table, TableColumn, TableKind, Used, ViewDefinition,
@@ -66,6 +67,7 @@ pub use rules::{
     BoundIndex, Rules, plan_check, plan_conversion, plan_copy_filter, plan_domain_check, plan_generation, plan_index,
     plan_rules, rule_needs,
 };
+pub use source::{FileColumns, FileReader, Outside, Source, SourceBatches};
 pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameters, Standalone, Statement};
 pub use step::{PRIVATE_IDS, StepNames};
 pub use stored::{

@@ -159,6 +159,8 @@ pub struct TableCall {
     pub function: FunctionRef,
     pub arguments: Vec<Expr>,
     pub columns: Vec<Column>,
+    /// If set, the rows are these, the function only names them, and it is the only call of its node.
+    pub source: Option<crate::Source>,
 }
 
 /// After rewriting, the right side of an inner join is the one expected to be smaller.

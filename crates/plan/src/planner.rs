@@ -62,6 +62,7 @@ pub fn late_outputs(definition: &ViewDefinition, env: &Environment) -> Result<Ve
 /// Binds the query of a new view. Also gives its columns.
 pub fn define_view(query: &ast::Sourced<ast::Query>, env: &Environment) -> Result<(ViewDefinition, Vec<OutputColumn>)> {
     let mut findings = Findings::defining();
+    findings.files = Some(Vec::new());
     let root = Binder::new(Environment { expand: &[], ..*env }, &mut findings).root_query(&query.node)?;
     if findings.monitored.is_some() {
         return Err(Error::unsupported("a monitoring select in a view"));
@@ -69,7 +70,12 @@ pub fn define_view(query: &ast::Sourced<ast::Query>, env: &Environment) -> Resul
     if root.plan.writes() {
         return Err(error!(FEATURE_NOT_SUPPORTED, "views must not contain data-modifying statements in WITH"));
     }
-    Ok((definition(query.text.clone(), findings, env), root.output.unwrap_or_default()))
+    let mut view = definition(query.text.clone(), findings, env);
+    if !view.files.is_empty() {
+        let start = query.node.position - crate::binder::parse_view(&view)?.position;
+        view.files.iter_mut().for_each(|call| call.position -= start);
+    }
+    Ok((view, root.output.unwrap_or_default()))
 }
 
 /// A text that has been bound, with all that it names under their present names.
@@ -97,6 +103,7 @@ pub(crate) fn definition(sql: String, findings: Findings, env: &Environment) -> 
         sequences: findings.sequences,
         retain: None,
         reach: crate::Reach::default(),
+        files: findings.files.unwrap_or_default(),
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Environment<'a> {
     pub context: &'a dyn Context,
     /// The live views to read by running their queries, because the transaction has changed their inputs.
     pub expand: &'a [ObjectId],
+    /// `None` where the plan is not to run, and no file may be opened for it.
+    pub files: Option<&'a dyn crate::FileReader>,
 }
 
 /// Where the plan's parameters come from.

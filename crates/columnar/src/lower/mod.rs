@@ -8,6 +8,7 @@ mod join;
 mod order;
 mod relation;
 mod scan;
+mod source;
 mod union;
 mod window;
 
@@ -104,6 +105,7 @@ impl<'a> Lowering<'a> {
         match plan {
             Plan::Scan(scan) => self.scan(scan, &demand, step),
             Plan::Values { columns, rows } => self.values(columns, rows),
+            _ if let Some((source, columns)) = plan.as_source() => self.source(source, columns, &demand),
             Plan::Filter { input, predicates } => {
                 let relation = self.lower(input, Demand { first: None, ..demand }.reading(predicates))?;
                 self.filter(relation, predicates)

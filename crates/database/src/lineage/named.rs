@@ -3,8 +3,6 @@
 
 use weir_parser::ast::{Expr, ExprKind, FromItem, FromKind, Literal, ObjectName, Query, QueryBody, Statement, With};
 
-const FILE_READERS: [&str; 6] = ["read_csv", "read_json", "read_parquet", "read_xlsx", "read_xml", "read_fixed"];
-
 pub enum Source<'s> {
     Relation(&'s ObjectName),
     /// A pattern of paths.
@@ -79,7 +77,7 @@ impl<'s> Named<'s> {
             FromKind::Join(join) => [&join.left, &join.right].into_iter().for_each(|side| self.item(side)),
             FromKind::Windows(windows) => self.item(&windows.source),
             FromKind::Function { calls, .. } => {
-                let readers = calls.iter().filter(|from| FILE_READERS.contains(&&*from.call.name.name));
+                let readers = calls.iter().filter(|from| weir_plan::READERS.contains(&&*from.call.name.name));
                 let paths = readers.filter_map(|from| from.call.arguments.first());
                 self.sources.extend(paths.map(|path| Source::Files(pattern(&path.value))));
                 let arguments = calls.iter().flat_map(|from| &from.call.arguments);

@@ -78,7 +78,7 @@ impl<'a> Survey<'a> {
             answers_from_views: false,
         };
         let (functions, search_path) = (&self.shared.functions, &self.search_path);
-        match bind(&Environment { catalog, functions, search_path, context: self.context, expand: &[] }) {
+        match bind(&Environment { catalog, functions, search_path, context: self.context, expand: &[], files: None }) {
             // The classes of running out of resources, and of being cancelled.
             Err(error) if ["53", "57"].iter().any(|class| error.code.as_str().starts_with(class)) => Err(error),
             bound => Ok(bound.ok()),

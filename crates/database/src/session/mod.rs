@@ -228,6 +228,7 @@ impl Host for Session {
             return Ok(Some(rules.clone()));
         }
         let rules = self.bind(&[], |environment| Rules::compile(table, environment))?.map(Arc::new);
+        rules.iter().try_for_each(|rules| self.check_needs(rules.needs()))?;
         self.rules.extend(rules.clone().map(|rules| (table, rules)));
         Ok(rules)
     }

@@ -135,7 +135,8 @@ impl Session {
         };
         let search_path = self.context.search_path(true);
         let (functions, context) = (&self.shared.functions, &self.context);
-        let environment = Environment { catalog: &catalog, functions, search_path: &search_path, context, expand };
+        let environment =
+            Environment { catalog: &catalog, functions, search_path: &search_path, context, expand, files: Some(self) };
         self.found.take();
         stack::deep(|| bind(&environment)).inspect(|_| self.found.borrow_mut().clear())
     }

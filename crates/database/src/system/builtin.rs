@@ -38,7 +38,9 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     for family in functions::FAMILIES {
         registry.define(family).expect("the definitions are constants, and well formed");
     }
-    registry.define_own(super::lineage::FUNCTIONS).expect("the definitions are constants, and well formed");
+    for family in [super::lineage::FUNCTIONS, super::expanded::FUNCTIONS] {
+        registry.define_own(family).expect("the definitions are constants, and well formed");
+    }
     registry
 });
 

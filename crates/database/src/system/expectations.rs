@@ -22,10 +22,10 @@ pub const OF_SYS: &[View] = &[
     },
 ];
 
-type Counts = Vec<(Option<Timestamp>, [i64; 2])>;
+type Counted = (Arc<Table>, Arc<Expectation>, Vec<(Option<Timestamp>, [i64; 2])>);
 
 fn expectations(session: &mut Session) -> Result<Vec<Row>> {
-    let row = |(table, it, counts): (Arc<Table>, Arc<Expectation>, Counts)| {
+    let row = |(table, it, counts): Counted| {
         let [checked, violated] = [0, 1].map(|at| counts.iter().map(|(_, counts)| counts[at]).sum::<i64>());
         let action = match it.action {
             OnViolation::Warn => "warn",
@@ -49,7 +49,7 @@ fn history(session: &mut Session) -> Result<Vec<Row>> {
 }
 
 /// Those on the relations that the current role may read.
-fn counted(session: &mut Session) -> Result<Vec<(Arc<Table>, Arc<Expectation>, Counts)>> {
+fn counted(session: &mut Session) -> Result<Vec<Counted>> {
     let (catalog, mut found) = (session.context.catalog.clone(), Vec::new());
     for (table, expectation) in catalog.expectations() {
         if !session.may_read(table) {

@@ -13,6 +13,7 @@ mod declaration;
 mod definition;
 mod dependencies;
 mod describe;
+mod expanded;
 mod expectations;
 mod extended_statistics;
 mod functions;

@@ -98,7 +98,10 @@ pub fn import(
         read += (rows + bad.len()) as u64;
         for row in bad {
             if !choices.tolerance.rejects_faults {
-                return Err(with_remedy(row.into_error()));
+                return Err(super::with_remedy(
+                    row.into_error(),
+                    "With on_error = 'reject', such rows go to sys.rejects.",
+                ));
             }
             appender.reject((places.file(), row.place), &row.reason, row.raw, session)?;
         }
@@ -113,7 +116,8 @@ pub fn import(
 fn receive(session: &Session, name: &str, client: &mut dyn Client) -> Result<Input> {
     let failed = |cause| io_error("keep the data of IMPORT in a temporary file", &cause);
     let mut file = tempfile::tempfile().map_err(failed)?;
-    client.copy_in_start(Format::Text, 0)?;
+    // A client takes text by the line, and may end it at one that it knows.
+    client.copy_in_start(Format::Binary, 0)?;
     while let Some(data) = client.copy_in_data()? {
         session.context.interrupt.check().and_then(|()| file.write_all(data).map_err(failed))?;
     }
@@ -168,16 +172,6 @@ fn report(
     );
     parts.extend(is_new.then(|| format!("created table \"{}\"", table.name)));
     Ok(parts.join("; "))
-}
-
-fn with_remedy(mut error: Error) -> Error {
-    let remedy = "With on_error = 'reject', such rows go to sys.rejects.";
-    error.hint = Some(match error.hint.take() {
-        Some(own) if own.contains("on_error") => own,
-        Some(own) => format!("{own} {remedy}"),
-        None => remedy.to_owned(),
-    });
-    error
 }
 
 impl<'a> Choices<'a> {

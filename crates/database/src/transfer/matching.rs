@@ -26,22 +26,18 @@ pub fn positions(columns: &[Column], table: &Table, ignores_extra: bool) -> Resu
 /// The closest likeness goes first, so that names which differ only in case or spacing find their own.
 fn by_name(columns: &[Column], table: &Table) -> Vec<Option<usize>> {
     type Key = fn(&str) -> String;
-    let written = |column: &Column| column.written.clone().unwrap_or_default();
-    let likenesses: [(&dyn Fn(&Column) -> String, Key); 4] = [
-        (&written, str::to_owned),
-        (&|column| column.name.clone(), str::to_owned),
-        (&written, squashed),
-        (&|column| column.name.clone(), squashed),
-    ];
+    let likenesses: [(bool, Key); 4] =
+        [(true, str::to_owned), (false, str::to_owned), (true, squashed), (false, squashed)];
     let (mut positions, mut is_taken) = (vec![None; columns.len()], vec![false; table.columns.len()]);
-    for (name, key) in likenesses {
+    for (is_as_written, key) in likenesses {
         let mut free = hashbrown::HashMap::<String, Vec<usize>>::new();
         for (position, column) in Vec::from_iter(table.visible_columns()).into_iter().rev() {
             free.entry(key(&column.name)).or_default().extend((!is_taken[position]).then_some(position));
         }
         free.remove("");
         for (column, position) in columns.iter().zip(&mut positions).filter(|(_, position)| position.is_none()) {
-            *position = free.get_mut(&key(&name(column))).and_then(Vec::pop).inspect(|at| is_taken[*at] = true);
+            let name = column.written.as_deref().filter(|_| is_as_written).unwrap_or(&column.name);
+            *position = free.get_mut(&key(name)).and_then(Vec::pop).inspect(|at| is_taken[*at] = true);
         }
     }
     positions

@@ -3,13 +3,16 @@
 mod file_options;
 mod import;
 mod matching;
+mod read;
 mod sync;
 mod target;
 
 use std::sync::Arc;
 
 pub use import::{import, import_columns, import_parameters};
+pub use read::Surveys;
 pub use sync::{sync_columns, sync_parameters, synchronize};
+pub use target::defaults;
 use weir_parser::ast::{self, ExprKind, QueryBody, Statement};
 use weir_plan::Parameters;
 use weir_types::{Error, Result, Type, Value, error};
@@ -65,6 +68,16 @@ fn count_option(options: &OptionList<'_>, name: &str) -> Result<Option<u64>> {
 
 fn invalid_option(name: &str, text: &str, hint: &str) -> Error {
     error!(INVALID_PARAMETER_VALUE, "invalid value for option \"{name}\": \"{text}\"").with_hint(hint)
+}
+
+/// Adds to the hint of a bad row, unless that says as much.
+fn with_remedy(mut error: Error, remedy: &str) -> Error {
+    error.hint = Some(match error.hint.take() {
+        Some(own) if own.contains("on_error") => own,
+        Some(own) => format!("{own} {remedy}"),
+        None => remedy.to_owned(),
+    });
+    error
 }
 
 fn count_columns(names: &[&str]) -> Arc<[ResultColumn]> {

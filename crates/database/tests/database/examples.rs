@@ -4,8 +4,11 @@ use crate::driver::{Sql, alone};
 
 #[test]
 fn every_example_of_a_function_gives_its_stated_result() {
-    let mut db = alone();
-    db.ok("CREATE TABLE orders (id serial)");
+    let (_folder, mut db) = crate::transfer::with_files(&[("one.csv", "n\n1\n"), ("one.fixed", "n  m\n1  2\n")]);
+    for format in ["json", "parquet", "xlsx", "xml"] {
+        db.ok(&format!("COPY (SELECT 1 AS n) TO 'one.{format}' (FORMAT {format})"));
+    }
+    db.ok("CREATE TABLE orders (id serial); CREATE EXPECTATION has_id ON orders CHECK (id > 0)");
     db.ok("CREATE TYPE mood AS ENUM ('sad', 'fine', 'glad')");
     let examples = db.rows("SELECT DISTINCT example || E'\\n=> ' || result FROM sys.functions");
     assert!(examples.len() > 100);

@@ -9,7 +9,7 @@ use weir_database::{Connection, Database, Files, Options};
 
 use crate::driver::{Sql, alone, connect};
 
-fn with_files(files: &[(&str, &str)]) -> (TempDir, Connection) {
+pub fn with_files(files: &[(&str, &str)]) -> (TempDir, Connection) {
     let root = TempDir::new().unwrap();
     for (name, text) in files {
         let path = root.path().join("in").join(name);
@@ -41,6 +41,59 @@ fn a_pattern_matches_files_in_order_and_only_under_the_folders() {
     }
     db.fails("IMPORT INTO t FROM '*.json'", "58P01");
     assert!(db.fails("IMPORT INTO t FROM 'x'", "42809").hint.as_ref().unwrap().contains("x/*"));
+}
+
+#[test]
+fn a_query_sees_a_file_as_it_is_now() {
+    let (root, mut db) = with_files(&[("a.csv", "n;word\n1,5;x\n2;y\n"), ("b.json", r#"[{"n": 2, "tags": ["t"]}]"#)]);
+    let join = "SELECT word, tags FROM read_csv('a.csv') JOIN read_json('b' || '.json') USING (n)";
+    assert_eq!(db.rows(join), [r#"y|["t"]"#]);
+    db.ok("PREPARE p AS SELECT sum(n) FROM read_csv('a.csv', header => true, types => 'n numeric')");
+    assert_eq!(db.rows("EXECUTE p"), ["3.5"]);
+    fs::write(root.path().join("in/a.csv"), "n;word\n2,5;x\n2;z\n").unwrap();
+    assert_eq!((db.rows("EXECUTE p"), db.rows(join)), (vec!["4.5".into()], vec![r#"z|["t"]"#.into()]));
+    assert_eq!(
+        db.rows("SET my.name = 'a'; SELECT count(*) FROM read_csv(current_setting('my.name') || '.csv')"),
+        ["2"]
+    );
+    assert!(db.rows("EXPLAIN SELECT n FROM read_csv('*.csv')")[0].starts_with("File Scan on *.csv"));
+    for (sql, code) in [
+        ("SELECT * FROM read_csv()", "42883"),
+        ("SELECT * FROM read_csv('a.csv', ';')", "42883"),
+        ("SELECT * FROM read_csv(NULL)", "22004"),
+        ("SELECT * FROM read_csv('a.csv', delimter => ';')", "22023"),
+        ("SELECT * FROM read_csv('a.csv', sheet => '1')", "0A000"),
+        ("SELECT * FROM read_csv('a.csv', types => 'word int') WHERE word > 0", "22P02"),
+        ("SELECT * FROM read_csv('../a.csv')", "42501"),
+        ("SELECT * FROM (VALUES ('a.csv')) v (name), read_csv(name)", "0A000"),
+        ("SELECT read_csv('a.csv')", "0A000"),
+        ("CREATE LIVE VIEW v AS SELECT * FROM read_csv('a.csv')", "0A000"),
+        ("CREATE STREAM s (n int); CREATE DATAFLOW d (STEP a ON s AS SELECT * FROM read_csv('a.csv'))", "0A000"),
+        ("CREATE FUNCTION f() RETURNS int8 RETURN (SELECT count(*) FROM read_csv('a.csv'))", "0A000"),
+    ] {
+        db.fails(sql, code);
+    }
+}
+
+#[test]
+fn a_view_keeps_the_columns_of_its_files_and_reads_as_its_owner() {
+    let (root, mut db) = with_files(&[("a.csv", "a,b\n1,2\n")]);
+    let write = |text: &str| fs::write(root.path().join("in/a.csv"), text).unwrap();
+    db.ok("SELECT 1; CREATE VIEW v AS (SELECT * FROM read_csv('a.csv', header => true)); CREATE VIEW w AS SELECT b FROM v;
+           CREATE MATERIALIZED VIEW m AS TABLE w; CREATE ROLE reader; GRANT SELECT ON v TO reader");
+    write("extra,b,a\nx,4,3\n");
+    assert_eq!(db.rows("REFRESH MATERIALIZED VIEW m; SELECT * FROM v, m"), ["3|4|4"]);
+    assert_eq!(db.rows("SET ROLE reader; TABLE v"), ["3|4"]);
+    db.fails("SELECT * FROM read_csv('a.csv')", "42501");
+    db.ok("RESET ROLE");
+    write("a,b\n1.5,2\n");
+    db.fails("TABLE v", "22000");
+    write("a,c\n1,2\n");
+    db.fails("TABLE v", "42703");
+    fs::remove_file(root.path().join("in/a.csv")).unwrap();
+    db.fails("TABLE w", "58P01");
+    assert!(db.rows("SELECT pg_get_viewdef('v')")[0].contains("FROM read_csv('a.csv'"));
+    assert_eq!(db.rows("SELECT DISTINCT relation FROM upstream('m') ORDER BY 1").len(), 3);
 }
 
 #[test]
@@ -96,13 +149,13 @@ fn history_agrees_with_a_model() {
     let mut model = BTreeMap::<u32, Vec<Version>>::new();
     for day in 1..=6 {
         let (salt, gap, drops) = (random.u32(2..40), random.u32(5..50), day % 2 == 0);
-        let row = |id: u32| (id % gap != 0).then(|| (id % salt / (salt - 1), id % (salt + 3) / (salt + 2)));
+        let row = |id: u32| (!id.is_multiple_of(gap)).then(|| (id % salt / (salt - 1), id % (salt + 3) / (salt + 2)));
         let mut counts = [0; 4];
         for id in 1..=18_000 {
             let versions = model.entry(id).or_default();
             match (versions.last_mut().filter(|last| last.3.is_none()), row(id)) {
-                (None, None) => {}
-                (Some(last), None) => drop(drops.then(|| (last.3, counts[2]) = (Some(day), counts[2] + 1))),
+                (Some(last), None) if drops => (last.3, counts[2]) = (Some(day), counts[2] + 1),
+                (_, None) => {}
                 (Some(last), Some(new)) if (last.0, last.1) == new => counts[3] += 1,
                 (Some(last), Some(new)) if last.0 == new.0 => (last.1, counts[1]) = (new.1, counts[1] + 1),
                 (last, Some((tracked, other))) => {

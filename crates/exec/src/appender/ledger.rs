@@ -68,7 +68,8 @@ impl Ledger {
             match host.transaction().load(&self.stored, columns) {
                 Ok(()) => {
                     self.pass(rows);
-                    return Ok(self.counts.loaded += rows as u64);
+                    self.counts.loaded += rows as u64;
+                    return Ok(());
                 }
                 Err(WriteError::Duplicate(_)) if !self.under_way.is_empty() => {}
                 Err(failure) => return Err(wording::failed_write(failure, &self.table, host.context())),

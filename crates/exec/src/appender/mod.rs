@@ -143,10 +143,8 @@ impl Appender {
             }
             Err(fault) => Err(fault),
         };
-        match written {
-            Ok(_) => Ok(self.ledger.counts.loaded += 1),
-            Err(fault) => self.fault(batch, row, fault, host),
-        }
+        self.ledger.counts.loaded += u64::from(written.is_ok());
+        written.map(drop).or_else(|fault| self.fault(batch, row, fault, host))
     }
 
     fn add_defaults(&mut self, batch: &mut Batch<'_>, host: &mut dyn Host) -> Result<()> {

@@ -33,13 +33,12 @@ impl Counts {
         }
     }
 
-    pub fn append(&mut self, other: &mut Counts) {
-        other.0.drain(..).for_each(|(table, counts)| self.add(table, counts));
+    pub fn append(&mut self, other: Counts) {
+        other.0.into_iter().for_each(|(table, counts)| self.add(table, counts));
     }
 
-    #[inline]
-    pub fn store(&mut self, host: &mut dyn Host) -> Result<()> {
-        for (id, counts) in self.0.drain(..).filter(|(_, [checked, _])| *checked > 0) {
+    pub fn store(self, host: &mut dyn Host) -> Result<()> {
+        for (id, counts) in self.0.into_iter().filter(|(_, [checked, _])| *checked > 0) {
             let table = host.transaction().table(id, LockMode::RowExclusive)?;
             let hour = host.context().clock_time().0.div_euclid(HOUR) * HOUR;
             insert(&table, Some(hour), counts, host)?;

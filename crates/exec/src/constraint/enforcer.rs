@@ -32,7 +32,7 @@ pub(crate) fn enforce(mut queue: Queue, host: &mut dyn Host) -> Result<()> {
     loop {
         queue.end_writes();
         let (mut round, suspects) = (std::mem::take(&mut queue), host.transaction().take_suspects());
-        round.counts.store(host)?;
+        round.counts.take().map_or(Ok(()), |counts| counts.store(host))?;
         let has_triggers = round.triggers.as_mut().is_some_and(|triggers| triggers.start_round());
         if round.events.is_empty() && suspects.is_empty() && !has_triggers {
             return Ok(());

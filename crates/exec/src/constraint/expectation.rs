@@ -134,7 +134,7 @@ impl Trial {
         for number in 0..self.code.tests.len() {
             self.code.tests[number].reads.iter().for_each(|position| self.slots[*position] = get(*position));
             let breach = self.breach(number, host)?;
-            queue.counts.add(self.counts(number), [1, breach.is_some().into()]);
+            queue.counts().add(self.counts(number), [1, breach.is_some().into()]);
             if let Some(cause) = breach {
                 self.judge((number, cause), get, may_reject, &mut reason, host)?;
             }
@@ -167,7 +167,7 @@ impl Trial {
                     violated += 1;
                 }
             }
-            queue.counts.add(self.counts(number), [checked, violated]);
+            queue.counts().add(self.counts(number), [checked, violated]);
         }
         Ok(())
     }

@@ -37,7 +37,7 @@ pub(crate) struct Queue {
     /// Only a write to a table with triggers has any.
     pub(super) triggers: Option<Box<super::pending::Pending>>,
     /// What expectations have found, which is stored once the statement has written its rows.
-    pub(super) counts: Counts,
+    pub(super) counts: Option<Box<Counts>>,
 }
 
 impl Event {
@@ -71,6 +71,10 @@ impl Queue {
         self.events.len()
     }
 
+    pub(super) fn counts(&mut self) -> &mut Counts {
+        self.counts.get_or_insert_default()
+    }
+
     /// The writes so far have had their last row.
     pub(super) fn end_writes(&mut self) {
         self.triggers.iter_mut().for_each(|triggers| triggers.end_writes(self.events.len()));
@@ -78,7 +82,7 @@ impl Queue {
 
     /// `later` has no triggers.
     pub fn append(&mut self, mut later: Queue, budget: &Budget) {
-        self.counts.append(&mut later.counts);
+        later.counts.take().into_iter().for_each(|counts| self.counts().append(*counts));
         if self.events.is_empty() {
             return (self.events, self.memory) = (later.events, later.memory);
         }

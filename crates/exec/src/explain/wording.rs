@@ -14,6 +14,7 @@ pub(super) fn label(plan: &Plan) -> String {
         Plan::Scan(scan) => return format!("{} Scan on {}", if scan.events { "Event" } else { "Seq" }, relation(scan)),
         Plan::Values { rows, .. } if rows.len() <= 1 => "Result",
         Plan::Values { .. } => "Values Scan",
+        _ if let Some((source, _)) = plan.as_source() => return format!("File Scan on {}", source.0.name()),
         Plan::Functions { calls, .. } => {
             return format!("Function Scan on {}", list(calls, ", ", |call| call.function.name.to_owned()));
         }

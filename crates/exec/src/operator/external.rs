@@ -93,6 +93,7 @@ impl Survey {
                 self.is_unfit = true;
             }
             Plan::Scan(_) => self.has_table = true,
+            Plan::Functions { .. } => self.has_table |= plan.as_source().is_some(),
             Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => self.is_unfit = true,
             Plan::With { id, .. } | Plan::Recursive { id, .. } => self.defined.push(*id),
             Plan::CteScan(scan) => self.is_unfit |= !self.defined.contains(&scan.id),

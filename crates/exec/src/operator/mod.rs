@@ -21,6 +21,7 @@ mod recursive;
 mod scan;
 mod set_operation;
 mod sort;
+mod source;
 mod spool;
 mod time_windows;
 mod upsert;
@@ -84,6 +85,7 @@ pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: D
     match plan {
         Plan::Scan(scan) => scan::compile(compiler, scan, demand),
         Plan::Values { columns, rows } => values::compile(compiler, columns, rows),
+        _ if let Some((source, columns)) = plan.as_source() => Ok(source::compile(compiler, source, columns)),
         Plan::Functions { calls, ordinality } => functions::compile(compiler, calls, *ordinality),
         Plan::Filter { input, predicates } => filter::compile(compiler, input, predicates, demand),
         Plan::Project { input, columns } => project::compile(compiler, input, columns, demand),

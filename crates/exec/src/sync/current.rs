@@ -102,7 +102,10 @@ impl Current {
     /// The number of the row that has each of these keys.
     pub fn find(&self, keys: &[ColumnReader], rows: usize) -> Vec<Option<u32>> {
         let has_key = |(run, own): (usize, usize), row: usize| {
-            self.runs[run].keys.iter().zip(keys).all(|(held, sought)| held.get(own) == sought.get(row))
+            self.runs[run].keys.iter().zip(keys).all(|(held, sought)| match held.text(own) {
+                None => held.get(own) == sought.get(row),
+                text => text == sought.text(row),
+            })
         };
         // Most sources come in the order of the last load, so the row after the last match is worth trying first.
         let (mut next, mut is_in_step) = ((0, 0), false);
@@ -159,6 +162,11 @@ impl Run {
 #[inline]
 fn hash(hasher: &RandomState, keys: &[ColumnReader], row: usize) -> u64 {
     let mut state = hasher.build_hasher();
-    keys.iter().for_each(|reader| reader.get(row).hash(&mut state));
+    for reader in keys {
+        match reader.text(row) {
+            Some(text) => text.hash(&mut state),
+            None => reader.get(row).hash(&mut state),
+        }
+    }
     state.finish()
 }

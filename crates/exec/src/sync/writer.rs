@@ -80,12 +80,13 @@ impl Writer {
         }
         // A version is closed only once the next is known to get in, and before a unique index sees that.
         appender.push_admitting((old.len(), new), None, host, &mut |row, host| {
-            let Some((id, closed)) = old[row].take() else { return Ok(counts.inserted += 1) };
+            *if old[row].is_some() { &mut counts.updated } else { &mut counts.inserted } += 1;
+            let Some((id, closed)) = old[row].take() else { return Ok(()) };
             if !editor.close(id, closed, host)? {
                 let message = format!("a trigger on \"{}\" has kept SYNC from closing a row", sync.table.name);
                 return Err(error!(TRIGGERED_DATA_CHANGE_VIOLATION, "{message}"));
             }
-            Ok(counts.updated += 1)
+            Ok(())
         })
     }
 
@@ -107,7 +108,8 @@ impl Writer {
                 editor.ends.delete(&editor.stored, &old, &mut editor.queue, host)?
             }
         };
-        Ok(self.counts.deleted += u64::from(is_removed))
+        self.counts.deleted += u64::from(is_removed);
+        Ok(())
     }
 
     pub fn finish(self, host: &mut dyn Host) -> Result<Synced> {

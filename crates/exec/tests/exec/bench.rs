@@ -145,6 +145,7 @@ impl Connection<'_> {
 
     fn bind<T>(&self, bind: impl FnOnce(&Environment<'_>) -> T) -> T {
         bind(&Environment {
+            files: None,
             catalog: self.bench,
             functions: &self.bench.functions,
             search_path: &["pg_catalog".to_owned(), "public".to_owned()],

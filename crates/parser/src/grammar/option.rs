@@ -30,7 +30,7 @@ impl Parser<'_> {
     /// `(name [value], ...)`, as `COPY`, `EXPLAIN` and `VACUUM` take them.
     pub(super) fn utility_options(&mut self) -> Result<Vec<NamedOption>> {
         self.parenthesized_list(|parser| {
-            if !parser.at_unreserved_word() && !matches!(parser.peek(0), "analyze" | "analyse" | "null") {
+            if !parser.at_unreserved_word() && !matches!(parser.peek(0), "analyze" | "analyse" | "array" | "null") {
                 return Err(parser.unexpected());
             }
             let name = american(parser.label()?);

@@ -111,7 +111,7 @@ impl<'a> Binder<'a> {
         let routine = self.chosen_routine(&resolved);
         let name = routine.as_ref().map(|it| &*it.outputs[0].0).filter(|own| !own.is_empty()).unwrap_or(name);
         let columns = resolved.returns.iter().map(|(own, ty)| self.fresh(own.unwrap_or(name), *ty)).collect();
-        Ok(TableCall { function: resolved.function, arguments, columns })
+        Ok(TableCall { function: resolved.function, arguments, columns, source: None })
     }
 
     /// Binds a construct that may skip its parts, and so cannot hold a call that multiplies rows.

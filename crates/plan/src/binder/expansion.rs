@@ -5,6 +5,7 @@ use weir_parser::ast::{self, FromCall, FromKind};
 use weir_types::{Error, Result, Type, error};
 
 use super::Binder;
+use super::file_read::READERS;
 use super::profile::PROFILE;
 use super::scope::Relation;
 use super::violations::VIOLATIONS;
@@ -14,6 +15,7 @@ use crate::{OutputColumn, Plan};
 pub(super) enum Expansion {
     Profile,
     Violations,
+    Read(&'static str),
 }
 
 impl<'a> Binder<'a> {
@@ -27,6 +29,9 @@ impl<'a> Binder<'a> {
             let expansion = match call.name.name.as_str() {
                 PROFILE if is_built_in => Expansion::Profile,
                 VIOLATIONS if is_built_in => Expansion::Violations,
+                name if is_built_in && let Some(reader) = READERS.into_iter().find(|reader| *reader == name) => {
+                    Expansion::Read(reader)
+                }
                 _ => {
                     self.check_is_called(call)?;
                     continue;
@@ -56,6 +61,7 @@ impl<'a> Binder<'a> {
         self.deeper(3, call.name.position, |binder| match expansion {
             Expansion::Profile => binder.profile(call, name),
             Expansion::Violations => binder.violations(call, name),
+            Expansion::Read(reader) => binder.file_read(reader, call, name),
         })
     }
 
@@ -68,7 +74,8 @@ impl<'a> Binder<'a> {
     /// Refuses a call that only an expansion could have taken.
     pub(super) fn check_is_called(&self, call: &ast::Call) -> Result<()> {
         let (name, relation) = (&call.name, call.arguments.iter().find(|argument| argument.is_relation));
-        if (name.name == PROFILE && relation.is_some()) || (name.name == VIOLATIONS && self.kind_of(call)?.is_none()) {
+        let is_expanded = name.name == VIOLATIONS || READERS.contains(&name.name.as_str());
+        if (name.name == PROFILE && relation.is_some()) || (is_expanded && self.routine_kind(call).is_none()) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "{name} must appear at top level of FROM").at(name.position));
         }
         let Some(argument) = relation else { return Ok(()) };

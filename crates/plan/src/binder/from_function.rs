@@ -74,7 +74,7 @@ impl<'a> Binder<'a> {
                 _ => self.call(call, position)?,
             };
             let columns = vec![self.fresh(name, value.ty())];
-            TableCall { function: Intrinsic::Once.function(), arguments: vec![value], columns }
+            TableCall { function: Intrinsic::Once.function(), arguments: vec![value], columns, source: None }
         };
         let fault = match (&mut bound.columns[..], columns.is_empty()) {
             ([record], true) if record.ty == Type::RECORD => "is required for functions returning \"record\"",
@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
             let resolved = self.env.functions.resolve("unnest", &[(None, array.ty())]);
             let resolved = resolved.map_err(|error| error.at(position))?;
             let columns = vec![self.fresh("unnest", resolved.returns[0].1)];
-            Ok(TableCall { function: resolved.function, arguments: vec![array.expr], columns })
+            Ok(TableCall { function: resolved.function, arguments: vec![array.expr], columns, source: None })
         };
         call.arguments.iter().map(unnest).collect()
     }

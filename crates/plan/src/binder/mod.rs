@@ -13,7 +13,7 @@
 //! | `query`, `cte`, `set_operation`, `select`, `grouping`, `order`, `locking` | queries and their clauses |
 //! | `window`, `grouping_sets`, `ordered_set`, `traversal` | `OVER`; `ROLLUP`; `WITHIN GROUP`; `SEARCH` and `CYCLE` |
 //! | `from`, `from_function`, `join`, `table`, `changes` | what a query reads |
-//! | `expansion`, `profile`, `violations` | the functions that become plans |
+//! | `expansion`, `file_read`, `profile`, `violations` | the functions that become plans |
 //! | `time_window`, `event_time` | windows of time and `KEEP`; the late rows and the watermark of a column |
 //! | `view`, `view_write`, `generated` | reading a view, and writing through it; generated columns |
 //! | `routine_call`, `routine_body`, `routine_aggregate` | the functions that users define |
@@ -35,6 +35,7 @@ mod domain;
 mod event_time;
 mod expansion;
 mod expr;
+mod file_read;
 mod from;
 mod from_function;
 mod generated;
@@ -86,12 +87,14 @@ use weir_types::{Reservation, Result, Type, error};
 pub use self::changes::{change_needs, check_change_source};
 use self::cte::Cte;
 pub use self::deparse::{Layout, Reads, print_body, print_condition, print_expr, print_key, print_view, type_text};
+pub use self::file_read::READERS;
 use self::literal::ParameterList;
 pub use self::rights::live_view_needs;
 pub use self::routine_body::no_result;
 pub use self::row_security::{define_expectation, define_policy};
 use self::scope::Level;
 pub use self::types::{resolve_type, resolve_type_among};
+pub use self::view::parse_view;
 use crate::ids::Ids;
 use crate::{
     BoundIndex, Column, ColumnId, Command, Environment, Expr, LockStrength, ObjectId, OutputColumn, Parameters, Plan,
@@ -120,6 +123,8 @@ pub struct Binder<'a> {
     view_inputs: Option<&'a [ViewInput]>,
     /// Inside a stored expression: the sequences that its strings mean.
     sequences: &'a [(String, ObjectId)],
+    /// Inside a view's query: the columns of the files that it reads.
+    files: &'a [crate::FileColumns],
     /// Inside stored text: the functions and types that its names meant.
     uses: Option<&'a [Used]>,
     /// Inside a function's body: what each `$n` stands for.
@@ -161,6 +166,8 @@ pub struct Findings {
     /// The slots of the variables that it reads.
     pub variables: BTreeSet<usize>,
     pub called: Option<crate::Called>,
+    /// For the query of a new view, the columns of the files that it reads.
+    pub files: Option<Vec<crate::FileColumns>>,
     /// For a plan that is only traced: whether a plain view is scanned like a table. Otherwise it may be expanded under a
     /// projection, which is then listed by its first column.
     pub scans_views: bool,
@@ -209,6 +216,7 @@ impl<'a> Binder<'a> {
             defining: Vec::new(),
             view_inputs: None,
             sequences: &[],
+            files: &[],
             uses: None,
             inputs: None,
             procedure: None,
@@ -289,6 +297,7 @@ impl Findings {
             variables: BTreeSet::new(),
             called: None,
             scans_views: false,
+            files: None,
             views: None,
             expanding: Vec::new(),
             inlined_bytes: 0,

@@ -74,7 +74,7 @@ impl<'a> Binder<'a> {
     /// The result, from the column that has collected the rows.
     pub(super) fn finished(&mut self, Finish { direct, row, call, ty }: Finish, rows: Column) -> Result<Expr> {
         let function = self.env.functions.resolve("unnest", &[(None, rows.ty)])?.function;
-        let calls = vec![TableCall { function, arguments: vec![rows.into()], columns: vec![row] }];
+        let calls = vec![TableCall { function, arguments: vec![rows.into()], columns: vec![row], source: None }];
         let (input, result) =
             (Box::new(Plan::Functions { calls, ordinality: None }), self.fresh(call.function.name, ty));
         let plan = Plan::Aggregate { input, groups: Vec::new(), aggregates: vec![(result, call)] };

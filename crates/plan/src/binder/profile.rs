@@ -43,7 +43,12 @@ impl<'a> Binder<'a> {
         }
         let function = self.env.functions.resolve("unnest", &[(None, whole.array())])?.function;
         let row = self.fresh(PROFILE, whole);
-        let calls = vec![TableCall { function, arguments: vec![Expr::Array(rows, whole.array())], columns: vec![row] }];
+        let calls = vec![TableCall {
+            function,
+            arguments: vec![Expr::Array(rows, whole.array())],
+            columns: vec![row],
+            source: None,
+        }];
         let plan = Plan::Aggregate { input: Box::new(input), groups: Vec::new(), aggregates };
         let plan = plan.join(JoinKind::Inner, Plan::Functions { calls, ordinality: None }, Vec::new());
         let columns = Vec::from_iter(fields.iter().map(|field| self.fresh(&field.name, field.ty)));

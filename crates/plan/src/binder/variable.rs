@@ -108,7 +108,7 @@ impl<'a> Binder<'a> {
         let (ty, rows) = (set.ty.element().unwrap_or(Type::RECORD), self.read_variable(set));
         let (function, record) =
             (self.env.functions.resolve("unnest", &[(None, set.ty)])?.function, self.fresh(name, ty));
-        let calls = vec![TableCall { function, arguments: vec![rows], columns: vec![record] }];
+        let calls = vec![TableCall { function, arguments: vec![rows], columns: vec![record], source: None }];
         let (mut columns, mut fields) = (Vec::new(), Vec::new());
         for (at, field) in ty.fields().unwrap_or_default().iter().enumerate() {
             let column = self.fresh(&field.name, field.ty);

@@ -36,6 +36,7 @@ impl Binder<'_> {
             view_inputs: Some(&view.inputs),
             uses: Some(&view.uses),
             sequences: &view.sequences,
+            files: &view.files,
             pinned: true,
             ..Binder::new(env, self.found)
         };
@@ -89,7 +90,7 @@ impl Binder<'_> {
     }
 }
 
-pub(super) fn parse_view(view: &ViewDefinition) -> Result<ast::Query> {
+pub fn parse_view(view: &ViewDefinition) -> Result<ast::Query> {
     match weir_parser::parse(&view.sql)?.pop().map(|parsed| parsed.statement) {
         Some(ast::Statement::Query(query)) => Ok(*query),
         _ => Err(Error::internal("a view's definition is not a query")),

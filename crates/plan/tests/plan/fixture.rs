@@ -75,7 +75,14 @@ impl Catalog for Tables {
 pub fn with_environment<T>(work: impl FnOnce(&Environment) -> T) -> T {
     let (functions, context, path) =
         (Registry::builtin(), FixedContext::default(), ["pg_catalog", "public"].map(str::to_owned));
-    work(&Environment { catalog: &Tables, functions: &functions, search_path: &path, context: &context, expand: &[] })
+    work(&Environment {
+        catalog: &Tables,
+        functions: &functions,
+        search_path: &path,
+        context: &context,
+        expand: &[],
+        files: None,
+    })
 }
 
 pub fn plan(sql: &str, parameters: Parameters) -> Result<Statement> {

@@ -26,7 +26,7 @@ struct Call {
 pub fn functions(compiler: &mut Compiler, calls: &[TableCall], ordinality: Option<Column>) -> Result<Node> {
     let (flow, read) = (compiler.row_flow(), calls.iter().flat_map(|call| &call.arguments).flat_map(Expr::columns));
     let (event_slots, mut compiled) = (flow.events.then(|| read.map(|id| id.0 as usize).collect()), Vec::new());
-    for TableCall { function, arguments, columns } in calls {
+    for TableCall { function, arguments, columns, .. } in calls {
         check_function(function)?;
         compiler.check_lookup(function, flow)?;
         let origin = |at: usize| format!("{}.{at}", function.name);

@@ -84,6 +84,13 @@ impl ColumnReader {
         }
     }
 
+    /// A row's text without a copy. `None` for a null, and in a column of another type or of `character`.
+    #[inline]
+    pub fn text(&self, row: usize) -> Option<&str> {
+        let Column::Text(values) = &self.column else { return None };
+        self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| values.value(row))
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }

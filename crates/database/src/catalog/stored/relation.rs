@@ -74,7 +74,12 @@ pub struct StoredDefinition {
     reached: Vec<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lookups: Vec<u32>,
+    /// For each call that reads files: its position, and each column's name, type oid and modifier.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    files: Vec<(usize, Vec<StoredFileColumn>)>,
 }
+
+type StoredFileColumn = (String, u32, i32);
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredUse {
@@ -216,7 +221,7 @@ impl StoredRelation {
 
 impl From<ViewDefinition> for StoredDefinition {
     fn from(
-        ViewDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain, reach }: ViewDefinition,
+        ViewDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain, reach, files }: ViewDefinition,
     ) -> Self {
         let [reached, lookups] = [reach.objects, reach.lookups].map(|ids| ids.iter().map(|id| id.0).collect());
         let sequences = sequences.into_iter().map(|(name, id)| (name, id.0)).collect();
@@ -230,13 +235,14 @@ impl From<ViewDefinition> for StoredDefinition {
             retain: retain.map(|retain| retain.as_micros() as u64),
             reached,
             lookups,
+            files: files.into_iter().map(|call| (call.position, call.columns)).collect(),
         }
     }
 }
 
 impl From<StoredDefinition> for ViewDefinition {
     fn from(stored: StoredDefinition) -> Self {
-        let StoredDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain, reached, lookups } =
+        let StoredDefinition { sql, search_path, time_zone, inputs, uses, sequences, retain, reached, lookups, files } =
             stored;
         let [objects, lookups] = [reached, lookups].map(|ids| ids.into_iter().map(ObjectId).collect());
         let reach = Reach { objects, lookups };
@@ -250,6 +256,7 @@ impl From<StoredDefinition> for ViewDefinition {
             sequences,
             retain: retain.map(std::time::Duration::from_micros),
             reach,
+            files: files.into_iter().map(|(position, columns)| weir_plan::FileColumns { position, columns }).collect(),
         }
     }
 }

@@ -67,25 +67,7 @@ fn loader(session: &mut Session, copy: &CopyFrom) -> Result<(Input, usize)> {
     if let Some(hidden) = columns.iter().map(|position| &table.columns[*position]).find(|column| column.hidden) {
         return Err(error!(INVALID_COLUMN_REFERENCE, "cannot copy to hidden column \"{}\"", hidden.name));
     }
-    let omitted = table.columns.iter().enumerate().filter(|(position, column)| {
-        (column.default.is_some() || column.identity.is_some() || column.ty.underlying().is_some())
-            && !columns.contains(position)
-    });
-    for (_, column) in omitted.clone() {
-        let named = column.default.iter().flat_map(|default| &default.sequences).map(|(_, id)| *id);
-        for id in named.chain(column.identity.map(|identity| identity.sequence)) {
-            session.share_sequence(id)?;
-        }
-    }
-    session.refresh_catalog();
-    let defaults = session.bind(&[], |environment| {
-        omitted
-            .map(|(position, column)| match column.generated {
-                true => Ok((position, session.permitted(weir_plan::plan_generation(&table, position, environment)?)?)),
-                false => Ok((position, session.permitted(weir_plan::plan_default(column, environment)?)?)),
-            })
-            .collect::<Result<Vec<_>>>()
-    })?;
+    let defaults = crate::transfer::defaults(session, &table, &columns)?;
     let filter = copy.filter.as_ref().map(|test| filter(session, test, &table, &defaults)).transpose()?;
     let width = columns.len();
     let input = match options.binary {

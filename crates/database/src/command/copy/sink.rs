@@ -6,7 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
-use weir_types::{Result, SqlState};
+use weir_types::Result;
 
 use super::BUFFER_BYTES;
 use crate::files::io_error;
@@ -42,16 +42,11 @@ impl<'a> Sink<'a> {
     }
 
     pub fn file(files: &Files, name: &str) -> Result<Sink<'a>> {
-        let path = match files {
-            Files::Under(folders) if let Some(first) = folders.first() => first.join(name),
-            _ => Path::new(".").join(name),
-        };
+        let path = Path::new(".").join(files.resolve(name)?);
         let is_descriptor = DESCRIPTORS.iter().any(|descriptor| path.starts_with(descriptor));
         let (file, draft) = if is_descriptor || path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             (files.create(name)?, None)
         } else {
-            // This refuses a name that is outside the folders, whether or not there is such a file.
-            files.open(name).err().filter(|error| error.code != SqlState::UNDEFINED_FILE).map_or(Ok(()), Err)?;
             let started = Draft::start(path.canonicalize().unwrap_or(path));
             let (file, draft) =
                 started.map_err(|cause| io_error(&format!("open file \"{name}\" for writing"), &cause))?;

@@ -262,6 +262,12 @@ fn check_plan(session: &Session, dataflow: &Dataflow, plan: &weir_plan::Statemen
             )
             .with_detail("With weak recovery, it writes only the tables that it owns."));
         }
+        if dataflow.owned.is_some() && !table.expected.is_empty() {
+            let what = format!("writing \"{}\", which has expectations, with weak recovery", table.name);
+            return Err(
+                Error::unsupported(what).with_detail("Its rejects and counts would be recorded twice after a crash.")
+            );
+        }
         if let Some(other) = others().find(|other| other.owned.iter().flatten().any(|id| *id == table.id)) {
             return Err(crate::dataflow::not_owned(&table.name, &other.name));
         }

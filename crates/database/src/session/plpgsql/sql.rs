@@ -47,7 +47,11 @@ impl Activation<'_> {
         let command = rows.command();
         let Some(Into { strict, targets }) = into else {
             self.row_count = rows.count(self.body, session)?;
-            if is_written && rows.columns().is_some() {
+            // Their counts are theirs to show, as a command's tag is.
+            let is_load = |sql: &Sql| {
+                matches!(self.body.fragments[*sql].statement, ast::Statement::Import(_) | ast::Statement::Sync(_))
+            };
+            if matches!(source, Source::Written(sql) if !is_load(sql)) && rows.columns().is_some() {
                 let error = error!(SYNTAX_ERROR, "query has no destination for result data");
                 let hint = "If you want to discard the results of a SELECT, use PERFORM instead.";
                 return Err(if command == Some("SELECT") { error.with_hint(hint) } else { error });

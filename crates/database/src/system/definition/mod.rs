@@ -104,7 +104,7 @@ impl<'a> Writer<'a> {
             answers_from_views: false,
         };
         let (functions, search_path, context) = (&self.shared.functions, &self.search_path, self.context);
-        stack::deep(|| print(&Environment { catalog, functions, search_path, context, expand: &[] }))
+        stack::deep(|| print(&Environment { catalog, functions, search_path, context, expand: &[], files: None }))
     }
 }
 

@@ -18,6 +18,34 @@ const LONGEST_LOCAL_PART: usize = 64;
 const LONGEST_LABEL: usize = 63;
 
 pub fn is_email(text: &str) -> bool {
+    is_usual(text.as_bytes()) || is_mailbox(text)
+}
+
+/// One pass that accepts most addresses: letters and digits, with a single sign between any two runs of them.
+fn is_usual(text: &[u8]) -> bool {
+    let (mut at, mut last_sign, mut run) = (None, 0, 0);
+    for (place, byte) in text.iter().enumerate() {
+        if byte.is_ascii_alphanumeric() {
+            run += 1;
+            continue;
+        }
+        match byte {
+            _ if run == 0 => return false,
+            b'.' | b'-' => {}
+            b'_' | b'+' if at.is_none() => {}
+            b'@' if at.is_none() => at = Some(place),
+            _ => return false,
+        }
+        (last_sign, run) = (place, 0);
+    }
+    text.len() <= LONGEST_LABEL
+        && at.is_some()
+        && run > 1
+        && text[last_sign] == b'.'
+        && !text[last_sign + 1].is_ascii_digit()
+}
+
+fn is_mailbox(text: &str) -> bool {
     let Some((local, domain)) = text.rsplit_once('@').filter(|_| text.len() <= LONGEST_ADDRESS) else { return false };
     local.len() <= LONGEST_LOCAL_PART
         && (is_dotted(local) || is_quoted(local))
@@ -77,4 +105,20 @@ fn is_invisible(next: char) -> bool {
     let is_mark = matches!(next, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}');
     !next.is_ascii()
         && (next.is_whitespace() || next.is_control() || is_mark || matches!(next, '\u{feff}' | '\u{fffd}'))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_quick_test_accepts_nothing_that_the_full_one_refuses() {
+        let (signs, mut accepted) = (b"a1.@-_", 0);
+        for number in 0..6usize.pow(8) {
+            let text = [0, 1, 2, 3, 4, 5, 6, 7].map(|place| signs[number / 6usize.pow(place) % 6]);
+            if super::is_usual(&text) {
+                assert!(super::is_mailbox(str::from_utf8(&text).unwrap()), "{text:?}");
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 100);
+    }
 }

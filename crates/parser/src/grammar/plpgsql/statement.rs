@@ -174,7 +174,8 @@ impl Reader<'_> {
                 "end" if is_routine && brackets == 0 => blocks -= 1,
                 _ => {}
             }
-            follows_verb = matches!(self.tokens.peek(0), "insert" | "merge");
+            follows_verb = matches!(self.tokens.peek(0), "insert" | "merge")
+                || (self.tokens.position() == start && matches!(self.tokens.peek(0), "import" | "sync"));
             self.tokens.advance();
         }
         text.push_str(self.text.get(start + text.len()..self.tokens.consumed()).unwrap_or_default());

@@ -106,6 +106,16 @@ impl<'a> Printer<'_, 'a> {
                 source.kind = Kind::Function(Vec::new());
                 (text!["TABLE (", query, ")"], source)
             }
+            Expansion::Read(_) => {
+                let mut arguments = Vec::new();
+                for ast::Argument { name, value, .. } in &call.arguments {
+                    let name = name.as_ref().map(|name| text![quote_identifier(&name.name), " => "]);
+                    arguments.push(text![name, self.expr(value)?]);
+                }
+                let mut source = query_source(Some(name), &self.then.known_columns(call)?.ok_or_else(lost)?)?;
+                source.kind = Kind::Function(Vec::new());
+                (Text::list(arguments), source)
+            }
             Expansion::Violations => {
                 let (table, expectation) = self.then.expectation_of(call)?;
                 let found = self.now.catalog.expectation(self.now.search_path, &expectation.name);
