@@ -9,7 +9,6 @@ mod gather;
 mod map;
 mod meter;
 mod scan;
-mod share;
 
 use std::fmt;
 use std::sync::Arc;

@@ -5,14 +5,15 @@
 //! is evaluated once for each entry. The others see only the columns that they read. Last, the columns that the plan
 //! wants are expanded, for the rows that are left.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, NullArray, new_null_array};
 use arrow::buffer::BooleanBuffer;
+use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use weir_storage::{Part, Slice};
 use weir_types::Result;
 
-use super::share::Shares;
 use super::{Node, coalesced, node};
 use crate::batch::Batch;
 use crate::kernel::{Frame, Origin, Sieve, Vector, true_rows};
@@ -43,13 +44,6 @@ pub struct Test {
     pub sieve: Option<Arc<Sieve>>,
 }
 
-/// What the slices of a part have in common.
-struct Visit {
-    part: Part,
-    /// One for each test, or `None` if a sieve rules out the whole part.
-    verdicts: OnceLock<Result<Option<Vec<Option<Verdict>>>>>,
-}
-
 /// What a test says of each entry of a part's dictionary, and of null.
 struct Verdict {
     entries: BooleanBuffer,
@@ -76,29 +70,22 @@ impl Reader {
 
     /// One partition for each share, which lists parts with some of their slices.
     pub fn over(self, shares: Vec<Vec<(Part, Vec<Slice>)>>) -> Node {
-        let visits = |(part, slices): (Part, Vec<Slice>)| {
-            let visit = Arc::new(Visit { part, verdicts: OnceLock::new() });
-            slices.into_iter().map(move |slice| (visit.clone(), slice))
-        };
-        let shares = Vec::from_iter(shares.into_iter().map(|share| share.into_iter().flat_map(visits).collect()));
-        let (shapes, count, is_thinned) = (self.output_shapes(), shares.len(), !self.tests.is_empty());
-        let shares = Shares::new(shares, &self.step.run.clone(), move |(visit, slice)| self.visit(&visit, &slice));
-        node("Scan", &shapes, count, Vec::new(), move |_, partition| {
-            let batches = shares.clone().rows(partition);
-            if is_thinned { coalesced(batches) } else { batches }
+        let (reader, count, shares) = (Arc::new(self), shares.len(), Mutex::new(shares));
+        node("Scan", &reader.output_shapes(), count, Vec::new(), move |_, partition| {
+            let (reader, parts) = (reader.clone(), std::mem::take(&mut shares.lock()[partition]));
+            let is_thinned = !reader.tests.is_empty();
+            let batches =
+                stream::iter(parts.into_iter().flat_map(move |(part, slices)| reader.clone().batches(&part, slices)));
+            if is_thinned { coalesced(batches.boxed()) } else { batches.boxed() }
         })
     }
 
-    fn visit(&self, Visit { part, verdicts }: &Visit, slice: &Slice) -> Result<Batch> {
-        let judge = || {
-            let is_wanted = !self.tests.iter().any(|test| self.is_sieved_out(test, part));
-            is_wanted.then(|| self.tests.iter().map(|test| self.verdict(test, part)).collect()).transpose()
-        };
-        let Some(verdicts) = verdicts.get_or_init(judge).as_ref().map_err(Clone::clone)? else {
-            self.step.count("Rows Skipped", slice.rows());
-            return Ok(Batch::default());
-        };
-        self.batch(slice, verdicts)
+    fn batches(self: Arc<Self>, part: &Part, mut slices: Vec<Slice>) -> impl Iterator<Item = Result<Batch>> + use<> {
+        if self.tests.iter().any(|test| self.is_sieved_out(test, part)) {
+            self.step.count("Rows Skipped", slices.drain(..).map(|slice| slice.rows()).sum());
+        }
+        let verdicts: Result<Vec<_>> = self.tests.iter().map(|test| self.verdict(test, part)).collect();
+        slices.into_iter().map(move |slice| self.batch(&slice, verdicts.as_ref().map_err(Clone::clone)?))
     }
 
     fn is_sieved_out(&self, test: &Test, part: &Part) -> bool {
