@@ -109,11 +109,12 @@ impl Appender {
         self.check(&mut batch, host)?;
         let kept = Vec::from_iter((0..rows as u32).filter(|row| !batch.is_out[*row as usize]));
         kept.iter().try_for_each(|row| admitted(*row as usize, host))?;
-        let kept_of = |array: ArrayRef| if kept.len() == rows { Ok(array) } else { picked(&array, &kept) };
-        let arrays = batch.arrays.into_iter().zip(types()).map(|(array, ty)| Ok((kept_of(array)?, ty)));
-        let columns = Columns { rows: kept.len(), arrays: arrays.collect::<Result<_>>()? };
+        let columns = Columns { rows, arrays: batch.arrays.into_iter().zip(types()).collect() };
+        let pieces = kept_pieces(&columns, &kept)?;
         self.ledger.expect(from, kept);
-        self.groups.add(columns, &stored, host, &mut |columns, host| self.ledger.store(columns, host))?;
+        for piece in pieces {
+            self.groups.add(piece, &stored, host, &mut |columns, host| self.ledger.store(columns, host))?;
+        }
         drop_satisfied(&mut self.queue, self.looked_at, host)?;
         self.looked_at = self.queue.len();
         Ok(())
@@ -172,13 +173,11 @@ impl Appender {
 
     fn screen(&mut self, batch: &mut Batch<'_>, host: &mut dyn Host) -> Result<()> {
         let Some(trial) = self.guard.trial() else { return Ok(()) };
-        let (mut reasons, columns) = (vec![None; batch.is_out.len()], (&batch.arrays[..], &batch.readers[..]));
-        let screened = trial.screen(columns, &mut reasons, &|row| batch.is_out[row], &mut self.queue, host);
-        screened.map_err(|(row, error)| ledger::placed(error, (batch.from, row)))?;
-        for (row, reason) in reasons.iter().enumerate() {
+        let screened = trial.screen((&batch.arrays, &batch.readers), &batch.is_out, &mut self.queue, host);
+        for (row, reason) in screened.map_err(|(row, error)| ledger::placed(error, (batch.from, row)))? {
             let Some(reason) = reason else { continue };
             batch.is_out[row] = true;
-            self.ledger.set_aside((batch.from, row), reason, || batch.row(row), host)?;
+            self.ledger.set_aside((batch.from, row), &reason, || batch.row(row), host)?;
         }
         Ok(())
     }
@@ -228,4 +227,15 @@ impl Batch<'_> {
     fn row(&self, row: usize) -> Vec<Value> {
         self.readers.iter().map(|reader| reader.get(row)).collect()
     }
+}
+
+/// Where few rows are left out, the runs between them need no copy.
+fn kept_pieces(columns: &Columns, kept: &[u32]) -> Result<Vec<Columns>> {
+    const SHORTEST_RUN: usize = 256;
+    if (columns.rows - kept.len()) * SHORTEST_RUN <= columns.rows {
+        let piece = |run: &[u32]| columns.slice(run[0] as usize..run[0] as usize + run.len());
+        return Ok(kept.chunk_by(|row, next| row + 1 == *next).map(piece).collect());
+    }
+    let arrays = columns.arrays.iter().map(|(array, ty)| Ok((picked(array, kept)?, *ty)));
+    Ok(vec![Columns { rows: kept.len(), arrays: arrays.collect::<Result<_>>()? }])
 }

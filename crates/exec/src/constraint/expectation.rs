@@ -3,13 +3,15 @@
 //! Unlike a check, an expectation may have subqueries. They read at one snapshot for the whole statement, which lacks
 //! the statement's own rows, and keep what they have found or hashed from one row to the next.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
+use weir_functions::FunctionRef;
 use weir_plan::{Environment, Expr, Need, ObjectId, OnViolation, Table};
 use weir_storage::{Access, TableId};
 use weir_types::arrow::ColumnReader;
-use weir_types::{Error, Result, Value};
+use weir_types::{Error, Result, Type, Value};
 
 use super::{Queue, Rejects, csv, wording};
 use crate::compiler::{Compiler, Needs};
@@ -31,10 +33,21 @@ struct Test {
     condition: Operand,
     /// The positions that it reads.
     reads: Vec<usize>,
-    /// Set if it only asks that the column at this position is not null.
-    present: Option<usize>,
+    shortcut: Option<Shortcut>,
     /// A user's function that fails may have done half of something, so its error must end the statement.
     calls_routine: bool,
+}
+
+/// A quicker way through the column at a position, for the commonest conditions.
+enum Shortcut {
+    NotNull(usize),
+    /// A built-in function of that column, and of constants. The column is the first argument.
+    Call {
+        function: FunctionRef,
+        position: usize,
+        arguments: Vec<Value>,
+        types: Vec<Type>,
+    },
 }
 
 pub(crate) struct Trial {
@@ -64,14 +77,10 @@ impl Expectations {
         compiler.caching = planned.conditions.iter().any(Expr::has_subquery);
         let test = |condition: &Expr| {
             let read = condition.columns().into_iter().map(|id| id.0 as usize);
-            let present = match condition {
-                Expr::Not(test) if let Expr::IsNull(operand) = &**test => operand.as_column(),
-                _ => None,
-            };
             Ok(Test {
                 condition: compiler.operand(condition)?,
                 reads: read.filter(|position| *position < table.width()).collect(),
-                present: present.map(|column| column.id.0 as usize),
+                shortcut: Shortcut::of(condition),
                 calls_routine: condition.reaches_routine(),
             })
         };
@@ -79,6 +88,50 @@ impl Expectations {
         let rejects = environment.catalog.table("sys", "rejects").ok_or_else(|| Error::internal("no sys.rejects"))?.id;
         let (slots, needs) = (compiler.slot_count().max(table.columns.len()), compiler.needs);
         Ok(Some(Expectations { table: table.clone(), tests, slots, needs, rights: planned.needs.clone(), rejects }))
+    }
+}
+
+impl Shortcut {
+    fn of(condition: &Expr) -> Option<Shortcut> {
+        let position = |expr: &Expr| expr.as_column().map(|column| column.id.0 as usize);
+        match condition {
+            Expr::Not(test) if let Expr::IsNull(operand) = &**test => position(operand).map(Shortcut::NotNull),
+            Expr::Call { function, arguments, .. } if !condition.calls_routine() && !condition.is_volatile() => {
+                let (first, rest) = arguments.split_first()?;
+                let values = [Some(Value::Null)].into_iter().chain(rest.iter().map(|it| it.as_constant().cloned()));
+                let (function, types) = (function.clone(), arguments.iter().map(Expr::ty).collect());
+                Some(Shortcut::Call {
+                    function,
+                    position: position(first)?,
+                    arguments: values.collect::<Option<_>>()?,
+                    types,
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Test {
+    /// The rows that may break it.
+    fn suspects(&self, (arrays, readers): (&[ArrayRef], &[ColumnReader]), rows: usize, host: &dyn Host) -> Vec<usize> {
+        match &self.shortcut {
+            Some(Shortcut::NotNull(position)) => {
+                arrays[*position].nulls().map(|nulls| (!nulls.inner()).set_indices().collect()).unwrap_or_default()
+            }
+            Some(Shortcut::Call { function, position, arguments, types }) => {
+                let (reader, context, mut arguments) = (&readers[*position], host.context(), arguments.clone());
+                let is_suspect = |row: &usize| {
+                    reader.assign(*row, &mut arguments[0]);
+                    !matches!(
+                        function.call(&arguments, types, Type::Bool, context),
+                        Ok(Value::Bool(true) | Value::Null)
+                    )
+                };
+                (0..rows).filter(is_suspect).collect()
+            }
+            None => (0..rows).collect(),
+        }
     }
 }
 
@@ -146,30 +199,25 @@ impl Trial {
     pub fn screen(
         &mut self,
         (arrays, readers): (&[ArrayRef], &[ColumnReader]),
-        reasons: &mut [Option<String>],
-        is_out: &dyn Fn(usize) -> bool,
+        is_out: &[bool],
         queue: &mut Queue,
         host: &mut dyn Host,
-    ) -> Result<(), (usize, Error)> {
-        let (code, rows) = (self.code.clone(), reasons.len());
-        let checked = (0..rows).filter(|row| !is_out(*row)).count() as i64;
+    ) -> Result<BTreeMap<usize, Option<String>>, (usize, Error)> {
+        let (code, mut reasons) = (self.code.clone(), BTreeMap::new());
+        let checked = is_out.iter().filter(|is_out| !**is_out).count() as i64;
         for (number, test) in code.tests.iter().enumerate() {
-            let suspects = match test.present.map(|position| arrays[position].nulls()) {
-                Some(nulls) => nulls.map(|nulls| Vec::from_iter((!nulls.inner()).set_indices())).unwrap_or_default(),
-                None => (0..rows).collect(),
-            };
             let mut violated = 0;
-            for row in suspects.into_iter().filter(|row| checked == rows as i64 || !is_out(*row)) {
-                test.reads.iter().for_each(|position| self.slots[*position] = readers[*position].get(row));
+            for row in test.suspects((arrays, readers), is_out.len(), host).into_iter().filter(|row| !is_out[*row]) {
+                test.reads.iter().for_each(|position| readers[*position].assign(row, &mut self.slots[*position]));
                 if let Some(cause) = self.breach(number, host).map_err(|error| (row, error))? {
-                    let get = |position: usize| readers[position].get(row);
-                    self.judge((number, cause), &get, true, &mut reasons[row], host).map_err(|error| (row, error))?;
+                    let (get, reason) = (|position: usize| readers[position].get(row), reasons.entry(row).or_default());
+                    self.judge((number, cause), &get, true, reason, host).map_err(|error| (row, error))?;
                     violated += 1;
                 }
             }
             queue.counts().add(self.counts(number), [checked, violated]);
         }
-        Ok(())
+        Ok(reasons)
     }
 
     pub fn reject(&mut self, origin: Option<(&str, String)>, why: (&str, String), host: &mut dyn Host) -> Result<()> {

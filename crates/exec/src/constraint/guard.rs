@@ -19,6 +19,8 @@ pub(crate) struct Guard {
     slots: Vec<Value>,
     /// For triggers, the positions that an update names.
     columns: Vec<usize>,
+    /// Whether no others can change.
+    is_narrow: bool,
     /// Whether the write is a foreign key's action.
     pub(super) by_key: bool,
     /// `None` if the table has no expectations.
@@ -34,7 +36,7 @@ impl Guard {
             Some(_) => Trial::begin(table.id, host)?.map(Box::new),
             None => None,
         };
-        Ok(Guard { rules, slots: Vec::new(), columns: Vec::new(), by_key: false, trial })
+        Ok(Guard { rules, slots: Vec::new(), columns: Vec::new(), is_narrow: false, by_key: false, trial })
     }
 
     pub fn trial(&mut self) -> Option<&mut Trial> {
@@ -216,9 +218,12 @@ impl Guard {
         self.after((None, Some(&row)), start, queue, host).map(|()| row)
     }
 
-    /// Spares the rows that it writes the table's expectations.
-    pub fn expecting_nothing(self) -> Guard {
-        Guard { trial: None, ..self }
+    /// For updates that only mark rows as ended, at these positions, and so are spared the table's expectations.
+    pub fn ending(self, positions: Vec<usize>) -> Guard {
+        match self.has_triggers() {
+            true => Guard { trial: None, ..self },
+            false => Guard { trial: None, columns: positions, is_narrow: true, ..self },
+        }
     }
 
     /// Replaces `old`, which must be locked. Gives what [`Guard::insert`] does.
@@ -244,7 +249,8 @@ impl Guard {
         if let Some(rules) = self.of_keys() {
             note_update(rules, old, &row, queue, host.budget())?;
         }
-        let written = host.transaction().update(stored, old.id(), row.clone());
+        let written =
+            host.transaction().update_only(stored, old.id(), row.clone(), self.is_narrow.then_some(&self.columns));
         written.map_err(|error| wording::failed_write(error, table, host.context()))?;
         if whole.is_some() {
             self.after((whole.as_ref(), Some(&row)), start, queue, host)?;

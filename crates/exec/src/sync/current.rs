@@ -9,22 +9,30 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use weir_storage::{Part, RowId, Slice};
 use weir_types::arrow::ColumnReader;
-use weir_types::{Pipeline, Reservation, Result, Value, error};
+use weir_types::{Error, Pipeline, Reservation, Result, Value, error};
 
 use super::Synchronization;
 use crate::{Host, groups};
 
 const SLICE_ROWS: usize = 8 << 10;
+const SHARD_ROWS: usize = 64 << 10;
+const MOST_SHARDS: usize = 256;
 /// What a row takes besides its key: its id, its place, its entry in the index, and whether the source has it.
-const ROW_BYTES: usize = 24;
+const ROW_BYTES: usize = 40;
 
 pub(super) struct Current {
+    rows: Arc<Rows>,
+    len: u32,
+    /// In shards, which are built side by side and each within a core's cache.
+    index: Vec<HashTable<u32>>,
+    hasher: RandomState,
+    _memory: Reservation,
+}
+
+struct Rows {
     runs: Vec<Run>,
     /// The number of each run's first row.
     starts: Vec<u32>,
-    index: HashTable<u32>,
-    hasher: RandomState,
-    _memory: Reservation,
 }
 
 /// The current rows of a slice.
@@ -40,7 +48,12 @@ pub(super) struct Run {
 impl Current {
     pub fn new(sync: &Arc<Synchronization>, parts: Vec<Part>, host: &dyn Host) -> Result<Current> {
         let (crew, hasher, mut memory) = (host.crew(), RandomState::default(), host.budget().reservation());
-        let (mut under_way, mut runs, mut hashes) = (Pipeline::<Result<Vec<_>>>::default(), Vec::new(), Vec::new());
+        let (mut under_way, mut runs, mut len) = (Pipeline::<Result<Vec<_>>>::default(), Vec::new(), 0u32);
+        let stored: usize = parts.iter().map(Part::rows).sum();
+        if u32::try_from(stored).is_err() {
+            return Err(error!(PROGRAM_LIMIT_EXCEEDED, "the target of SYNC has more than {} rows", u32::MAX));
+        }
+        let mut shards = vec![Vec::new(); stored.div_ceil(SHARD_ROWS).next_power_of_two().min(MOST_SHARDS)];
         let mut parts = parts.into_iter().peekable();
         while let Some(part) = parts.next() {
             crew.interrupt.check()?;
@@ -57,84 +70,101 @@ impl Current {
             while let Some(found) = under_way.next(parts.peek().is_none(), &crew).transpose()? {
                 for (own, run) in found.into_iter().filter(|(own, _)| !own.is_empty()) {
                     memory.grow(run.bytes + own.len() * ROW_BYTES)?;
-                    hashes.extend(own);
+                    for hash in own {
+                        let shard = shard_of(hash, shards.len());
+                        shards[shard].push((hash, len));
+                        len += 1;
+                    }
                     runs.push(run);
                 }
             }
         }
-        if u32::try_from(hashes.len()).is_err() {
-            return Err(error!(PROGRAM_LIMIT_EXCEEDED, "the target of SYNC has more than {} current rows", u32::MAX));
-        }
         let start = |next: &mut u32, run: &Run| Some(std::mem::replace(next, *next + run.rows.len() as u32));
-        let (starts, mut index) = (runs.iter().scan(0, start).collect(), HashTable::with_capacity(hashes.len()));
-        let current = Current { runs, starts, index: HashTable::new(), hasher, _memory: memory };
-        for (number, hash) in hashes.iter().enumerate() {
-            let of = |other: &u32| hashes[*other as usize];
-            let is_same = |other: &u32| of(other) == *hash && current.key(*other as usize) == current.key(number);
-            let Entry::Vacant(place) = index.entry(*hash, is_same, of) else {
-                let key = sync.describe_key(&current.key(number), host);
-                let error = error!(CARDINALITY_VIOLATION, "\"{}\" holds the key {key} more than once", sync.table.name);
-                let hint = "KEY must tell the target's rows apart. If it holds versions of rows, add KEEP HISTORY.";
-                return Err(if sync.history.is_none() { error.with_hint(hint) } else { error });
-            };
-            place.insert(number as u32);
-            if number.is_multiple_of(SLICE_ROWS) {
-                crew.interrupt.check()?;
+        let rows = Arc::new(Rows { starts: runs.iter().scan(0, start).collect(), runs });
+        let (mut building, mut index, mut shards) = (Pipeline::default(), Vec::new(), shards.into_iter().peekable());
+        while let Some(entries) = shards.next() {
+            crew.interrupt.check()?;
+            let own = rows.clone();
+            building.push(0, shards.peek().is_some(), &crew, move || own.index(&entries));
+            while let Some(shard) = building.next(shards.peek().is_none(), &crew) {
+                index.push(shard.map_err(|number| held_twice(sync, &rows.key(number), host))?);
             }
         }
-        Ok(Current { index, ..current })
+        Ok(Current { rows, len, index, hasher, _memory: memory })
     }
 
     pub fn len(&self) -> usize {
-        self.index.len()
+        self.len as usize
     }
 
     pub fn id(&self, number: usize) -> RowId {
-        let (run, row) = self.locate(number);
-        self.runs[run].ids[row]
+        let (run, row) = self.rows.locate(number as u32);
+        self.rows.runs[run].ids[row]
     }
 
     pub fn key(&self, number: usize) -> Vec<Value> {
-        let (run, row) = self.locate(number);
-        self.runs[run].keys.iter().map(|reader| reader.get(row)).collect()
+        self.rows.key(number as u32)
     }
 
     /// The number of the row that has each of these keys.
     pub fn find(&self, keys: &[ColumnReader], rows: usize) -> Vec<Option<u32>> {
-        let has_key = |(run, own): (usize, usize), row: usize| {
-            self.runs[run].keys.iter().zip(keys).all(|(held, sought)| match held.text(own) {
-                None => held.get(own) == sought.get(row),
-                text => text == sought.text(row),
-            })
-        };
+        let Rows { runs, starts } = &*self.rows;
         // Most sources come in the order of the last load, so the row after the last match is worth trying first.
         let (mut next, mut is_in_step) = ((0, 0), false);
         let find = |row: usize| {
-            let is_next = is_in_step && next.0 < self.runs.len() && has_key(next, row);
-            let (run, own) = if is_next {
+            let (run, own) = if is_in_step && next.0 < runs.len() && self.rows.has_key(next, keys, row) {
                 next
             } else {
-                let found =
-                    self.index.find(hash(&self.hasher, keys, row), |it| has_key(self.locate(*it as usize), row))?;
-                let place = self.locate(*found as usize);
+                let hash = hash(&self.hasher, keys, row);
+                let has_key = |number: &u32| self.rows.has_key(self.rows.locate(*number), keys, row);
+                let place = self.rows.locate(*self.index[shard_of(hash, self.index.len())].find(hash, has_key)?);
                 is_in_step |= place == next;
                 place
             };
-            next = if own + 1 < self.runs[run].rows.len() { (run, own + 1) } else { (run + 1, 0) };
-            Some(self.starts[run] + own as u32)
+            next = if own + 1 < runs[run].rows.len() { (run, own + 1) } else { (run + 1, 0) };
+            Some(starts[run] + own as u32)
         };
         (0..rows).map(find).collect()
     }
 
     /// The run that has a row, and the numbers of all its rows.
     pub fn run_of(&self, number: u32) -> (&Run, std::ops::Range<u32>) {
-        let (run, _) = self.locate(number as usize);
-        (&self.runs[run], self.starts[run]..self.starts[run] + self.runs[run].rows.len() as u32)
+        let (run, row) = self.rows.locate(number);
+        let (run, first) = (&self.rows.runs[run], number - row as u32);
+        (run, first..first + run.rows.len() as u32)
+    }
+}
+
+impl Rows {
+    /// Takes hashes with their rows' numbers. Fails with a row whose key another has.
+    fn index(&self, entries: &[(u64, u32)]) -> Result<HashTable<u32>, u32> {
+        let mut index = HashTable::with_capacity(entries.len());
+        for (place, (hash, number)) in (0u32..).zip(entries) {
+            let of = |other: &u32| entries[*other as usize];
+            let is_same = |other: &u32| of(other).0 == *hash && self.key(of(other).1) == self.key(*number);
+            let Entry::Vacant(free) = index.entry(*hash, is_same, |other| of(other).0) else { return Err(*number) };
+            free.insert(place);
+        }
+        index.iter_mut().for_each(|place| *place = entries[*place as usize].1);
+        Ok(index)
     }
 
-    fn locate(&self, number: usize) -> (usize, usize) {
-        let run = self.starts.partition_point(|start| *start as usize <= number) - 1;
-        (run, number - self.starts[run] as usize)
+    fn key(&self, number: u32) -> Vec<Value> {
+        let (run, row) = self.locate(number);
+        self.runs[run].keys.iter().map(|reader| reader.get(row)).collect()
+    }
+
+    #[inline]
+    fn has_key(&self, (run, own): (usize, usize), keys: &[ColumnReader], row: usize) -> bool {
+        self.runs[run].keys.iter().zip(keys).all(|(held, sought)| match held.text(own) {
+            None => held.get(own) == sought.get(row),
+            text => text == sought.text(row),
+        })
+    }
+
+    fn locate(&self, number: u32) -> (usize, usize) {
+        let run = self.starts.partition_point(|start| *start <= number) - 1;
+        (run, (number - self.starts[run]) as usize)
     }
 }
 
@@ -169,4 +199,17 @@ fn hash(hasher: &RandomState, keys: &[ColumnReader], row: usize) -> u64 {
         }
     }
     state.finish()
+}
+
+/// By bits that a shard's own table does not use.
+#[inline]
+fn shard_of(hash: u64, shards: usize) -> usize {
+    (hash >> 40) as usize & (shards - 1)
+}
+
+fn held_twice(sync: &Synchronization, key: &[Value], host: &dyn Host) -> Error {
+    let key = sync.describe_key(key, host);
+    let error = error!(CARDINALITY_VIOLATION, "\"{}\" holds the key {key} more than once", sync.table.name);
+    let hint = "KEY must tell the target's rows apart. If it holds versions of rows, add KEEP HISTORY.";
+    if sync.history.is_none() { error.with_hint(hint) } else { error }
 }

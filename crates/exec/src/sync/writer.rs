@@ -42,7 +42,9 @@ impl Writer {
         let table = &sync.table;
         let mut given = Vec::from_iter(sync.columns.iter().map(|column| column.position));
         let (mut overwrites, mut queue) = (Guard::new(table, true, host)?, Queue::default());
-        let mut ends = Guard::new(table, true, host)?.expecting_nothing();
+        let generated = Defaults::new(table, |position| !table.columns[position].generated, &sync.defaults)?;
+        let ending = sync.history.iter().map(|history| history.valid_to.0).chain(generated.positions());
+        let mut ends = Guard::new(table, true, host)?.ending(ending.collect());
         let changing = given.iter().enumerate().filter(|(at, _)| !sync.key.contains(at)).map(|(_, position)| *position);
         overwrites.begin(TriggerEvent::Update, &Vec::from_iter(changing), &mut queue, host)?;
         let mut carried = Vec::new();
@@ -55,7 +57,6 @@ impl Writer {
         } else if sync.deletes_missing {
             ends.begin(TriggerEvent::Delete, &[], &mut queue, host)?;
         }
-        let generated = Defaults::new(table, |position| !table.columns[position].generated, &sync.defaults)?;
         let appender = Appender::new(table.clone(), given, &sync.defaults, (Tolerance::default(), sync.rejects), host)?;
         let editor = Editor { sync: sync.clone(), stored, snapshot, overwrites, ends, generated, queue };
         Ok(Writer { counts: Synced::default(), appender, carried, editor })

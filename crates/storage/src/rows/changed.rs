@@ -13,7 +13,11 @@ impl Changed {
 
     pub fn between(old: &Record, new: &[Value]) -> Changed {
         let differing = new.iter().enumerate().filter(|(column, value)| !old.get(*column).identical(value));
-        Changed(differing.fold(0, |bits, (column, _)| bits | 1 << (column % 64)))
+        Changed::of(differing.map(|(column, _)| column))
+    }
+
+    pub fn of(columns: impl Iterator<Item = usize>) -> Changed {
+        Changed(columns.fold(0, |bits, column| bits | 1 << (column % 64)))
     }
 
     #[inline]

@@ -24,9 +24,23 @@ impl Transaction {
     /// Replaces a row that [`Transaction::lock_row`] has locked. If a unique key changes, it waits for the row's
     /// key-share locks too.
     pub fn update(&mut self, table: &Table, id: RowId, row: Row) -> Result<(), WriteError> {
+        self.update_only(table, id, row, None)
+    }
+
+    /// Likewise. If the caller knows the only `columns` that may differ, the old row need not be decoded.
+    pub fn update_only(
+        &mut self,
+        table: &Table,
+        id: RowId,
+        row: Row,
+        columns: Option<&[usize]>,
+    ) -> Result<(), WriteError> {
         check_writable(table, row.len())?;
         check_not_stream(table)?;
-        let changed = table.stored().newest(id).map_or(Changed::ALL, |old| Changed::between(&old, &row));
+        let changed = match columns {
+            Some(columns) => Changed::of(columns.iter().copied()),
+            None => table.stored().newest(id).map_or(Changed::ALL, |old| Changed::between(&old, &row)),
+        };
         let previous = self.replace(table, id, Some(row.clone()), changed)?;
         let record = Record::of_row(id, row.clone());
         let locked = if table.changes_key(&previous, &record) { self.lock_keys(table, id) } else { Ok(()) };

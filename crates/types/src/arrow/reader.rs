@@ -84,6 +84,18 @@ impl ColumnReader {
         }
     }
 
+    /// Puts a row's value into a slot, whose text it may overwrite rather than allocate another.
+    #[inline]
+    pub fn assign(&self, row: usize, slot: &mut Value) {
+        match (slot, self.text(row)) {
+            (Value::Text(held), Some(text)) => {
+                held.clear();
+                held.push_str(text);
+            }
+            (slot, _) => *slot = self.get(row),
+        }
+    }
+
     /// A row's text without a copy. `None` for a null, and in a column of another type or of `character`.
     #[inline]
     pub fn text(&self, row: usize) -> Option<&str> {

@@ -21,28 +21,25 @@ pub fn is_email(text: &str) -> bool {
     is_usual(text.as_bytes()) || is_mailbox(text)
 }
 
-/// One pass that accepts most addresses: letters and digits, with a single sign between any two runs of them.
+/// Accepts most addresses quickly: letters and digits, with a single sign between any two runs of them.
 fn is_usual(text: &[u8]) -> bool {
-    let (mut at, mut last_sign, mut run) = (None, 0, 0);
-    for (place, byte) in text.iter().enumerate() {
-        if byte.is_ascii_alphanumeric() {
-            run += 1;
-            continue;
-        }
-        match byte {
-            _ if run == 0 => return false,
+    if text.len() > LONGEST_LABEL {
+        return false;
+    }
+    // A bit for each sign, found with no branch.
+    let is_sign = |byte: u8| ((byte | 0x20).wrapping_sub(b'a') > 25) & (byte.wrapping_sub(b'0') > 9);
+    let mut signs = text.iter().rev().fold(0, |signs: u64, byte| signs << 1 | u64::from(is_sign(*byte)));
+    let (mut has_at, mut last, are_apart) = (false, 0, signs & (signs << 1 | 1) == 0);
+    while signs != 0 {
+        (last, signs) = (signs.trailing_zeros() as usize, signs & (signs - 1));
+        match text[last] {
             b'.' | b'-' => {}
-            b'_' | b'+' if at.is_none() => {}
-            b'@' if at.is_none() => at = Some(place),
+            b'_' | b'+' if !has_at => {}
+            b'@' if !has_at => has_at = true,
             _ => return false,
         }
-        (last_sign, run) = (place, 0);
     }
-    text.len() <= LONGEST_LABEL
-        && at.is_some()
-        && run > 1
-        && text[last_sign] == b'.'
-        && !text[last_sign + 1].is_ascii_digit()
+    are_apart && has_at && matches!(text[last..], [b'.', first, _, ..] if !first.is_ascii_digit())
 }
 
 fn is_mailbox(text: &str) -> bool {
