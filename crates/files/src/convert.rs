@@ -34,7 +34,17 @@ impl Converter<'_> {
             return column;
         }
         let mut builder = ColumnBuilder::new(ty, rows);
-        if ty.category() == Category::String {
+        // These two cut a text in silence.
+        if matches!(ty, Type::Name | Type::Letter) {
+            for (row, cell) in cells.iter().enumerate() {
+                let text = (!self.is_null(grid, *cell)).then(|| grid.get(*cell));
+                let value = text.map_or(Ok(Value::Null), |text| {
+                    let value = Value::parse(text, ty, self.locale)?;
+                    self.check_kept(value.to_text(self.locale) == text, ty).map(|()| value)
+                });
+                builder.push(&value.unwrap_or_else(|error| (failed(row, error), Value::Null).1));
+            }
+        } else if ty.category() == Category::String {
             let field = |cell: &Cell| (!self.is_null(grid, *cell)).then_some(cell.start..cell.end);
             let fields: Vec<Field> = cells.iter().map(field).collect();
             while let Err(error) = builder.extend_text(&grid.text, &fields[builder.len()..], self.locale) {
@@ -56,14 +66,16 @@ impl Converter<'_> {
         builder.finish()
     }
 
-    /// In a column of any type. `\N` is what the dumps of PostgreSQL and MySQL have.
+    /// In a column of any type.
     #[inline]
     fn is_null(&self, grid: &Grid, cell: Cell) -> bool {
         match (cell.kind, &self.options.null) {
             (Kind::Null, _) => true,
             (Kind::Quoted, _) => false,
             (_, Some(marker)) => grid.get(cell) == marker,
-            (kind, None) => kind == Kind::Bare && cell.end - cell.start == 2 && grid.bytes(cell) == b"\\N",
+            (kind, None) => {
+                self.rule.is_dump && kind == Kind::Bare && cell.end - cell.start == 2 && grid.bytes(cell) == b"\\N"
+            }
         }
     }
 
@@ -95,6 +107,13 @@ impl Converter<'_> {
                 Truth::parse(text).map(|truth| truth.value).or_else(plain).map(Value::Bool).ok_or_else(|| misfit(ty))
             }
             Type::Array(element) if kind == Kind::Json => self.array(Raw::new(text), element.plain(), 1),
+            Type::Money => Value::parse(text, ty, self.locale).and_then(|value| {
+                let cents = text.rsplit_once('.').map_or("", |(_, cents)| cents);
+                self.check_kept(!cents.bytes().skip(2).any(|digit| matches!(digit, b'1'..=b'9')), ty).map(|()| value)
+            }),
+            Type::Interval(_) | Type::Array(_) => {
+                Value::parse(text, ty.base(), self.locale).and_then(|it| self.fitted(it, ty))
+            }
             _ => Value::parse(text, ty, self.locale),
         };
         let is_missing = || {
@@ -144,7 +163,7 @@ impl Converter<'_> {
             None => {
                 number.write(&mut self.scratch);
                 if matches!(ty, Type::Float4 | Type::Float8) {
-                    return Value::parse(&self.scratch, ty, self.locale);
+                    return self.float(&number, ty);
                 }
                 Numeric::parse(&self.scratch)?
             }
@@ -156,6 +175,16 @@ impl Converter<'_> {
         };
         self.check_kept(fitted == exact, ty)?;
         if matches!(ty, Type::Numeric(_)) { Ok(Value::Numeric(fitted)) } else { fitted.to_int(ty).map(Value::Int) }
+    }
+
+    /// A fraction is approximate in such a type by its nature. A whole number that it would change is likely an id.
+    fn float(&self, number: &Number<'_>, ty: Type) -> Result<Value> {
+        let (value, is_whole) =
+            (Value::parse(&self.scratch, ty, self.locale)?, number.fraction.or(number.exponent).is_none());
+        let float = if let Value::Float4(float) = value { Some(float.into()) } else { value.as_f64() };
+        let exact = self.scratch.parse::<i128>().ok().filter(|_| is_whole);
+        self.check_kept(exact.zip(float).is_none_or(|(exact, float): (_, f64)| float as i128 == exact), ty)
+            .map(|()| value)
     }
 
     fn moment(&self, text: &str, kind: Kind, ty: Type) -> Result<Value> {

@@ -10,10 +10,11 @@ use crate::{Options, squashed};
 /// So many rows that are not empty are looked at.
 pub(crate) const SAMPLE_ROWS: usize = 200;
 const MOST_TITLES: usize = 60;
-/// Those that are neither short nor have a sign. Any other word beneath the header is a value, if a bad one.
-const UNITS: &str = "degc degf degrees percent count number units index years months weeks days hours minutes seconds \
-    metres meters miles feet inches knots mbar tonnes tons litres liters volts watts thousands millions utc eur usd gbp";
-const LONGEST_UNIT: usize = 24;
+/// Any other word beneath the header is a value, if a bad one.
+const UNITS: &str = "% ° °c °f $ € £ c f deg degc degf degrees percent pct count number units index per \
+    years yr months weeks days hours h hr hrs minutes min seconds s sec ms metres meters m km cm mm µm nm ha miles mi feet ft \
+    inches in knots kt mph kph mbar hpa kpa pa bar psi tonnes tons t kg g mg µg lb lbs oz litres liters l ml mol ppm ppb \
+    volts v mv amps ma watts w kw kwh mw mwh j kj kcal hz db rpm thousands millions utc gmt eur usd gbp chf";
 
 /// A row that is not empty.
 pub(crate) struct Row {
@@ -105,18 +106,55 @@ impl<'a> Sample<'a> {
     fn titles(&self) -> usize {
         let candidates = 1..self.rows.len().min(MOST_TITLES);
         let is_header = |row: &usize| self.has_contrast(*row) || self.is_all_words(*row) || self.has_years(*row);
-        let heads = |row: &usize| (0..*row).all(|title| self.is_above(title, *row));
+        let heads = |row: &usize| self.has_table_below(*row) && (0..*row).all(|title| self.is_above(title, *row));
         // A note with a date or a number in it would spoil the contrast of a row above it, so the last one counts.
         let headers = candidates.clone().filter(is_header).filter(heads);
         let lone = || candidates.clone().find(|row| self.filled(*row) > 1).filter(|row| self.filled(*row) > 2);
-        headers.max().or_else(|| lone().filter(|_| self.filled(0) == 1 && !self.has_contrast_below(0))).unwrap_or(0)
+        headers
+            .max()
+            .or_else(|| {
+                lone().filter(|row| {
+                    self.filled(0) == 1 && !self.has_contrast_below(0) && !self.lacks_first_names(0, *row)
+                })
+            })
+            .unwrap_or(0)
+    }
+
+    /// A row that is longer than those beneath it is a bad one among them. With none beneath, only titles can tell.
+    fn has_table_below(&self, header: usize) -> bool {
+        let names = self.classes[header].iter().rposition(|class| *class != Class::Blank).map_or(0, |last| last + 1);
+        let below = &self.rows[header + 1..];
+        match below.is_empty() {
+            true => (0..header).all(|title| self.filled(title) == 1 || self.is_apart(title, header)),
+            false => 2 * below.iter().filter(|row| row.cells.len() >= names).count() >= below.len(),
+        }
+    }
+
+    /// Whether a row is a header that names only the last columns of the row beneath it.
+    fn lacks_first_names(&self, row: usize, below: usize) -> bool {
+        let is_blank = |column: usize| self.classes[row].get(column).is_none_or(|class| *class == Class::Blank);
+        is_blank(0) && !is_blank(self.filled(below).saturating_sub(1)) && !self.is_apart(row, below)
+    }
+
+    /// Whether an empty line lies between two rows.
+    fn is_apart(&self, upper: usize, lower: usize) -> bool {
+        (upper..lower).any(|at| self.rows[at].next_line < self.rows[at + 1].line)
+    }
+
+    /// Whether a row has something in each column that most of the lower rows fill, perhaps but for the first.
+    fn spans_table(&self, row: usize) -> bool {
+        let lower = &self.classes[self.classes.len() / 2..];
+        let is_filled = |row: &[Class], column: usize| row.get(column).is_some_and(|class| *class != Class::Blank);
+        let is_usual = |column: &usize| 2 * lower.iter().filter(|row| is_filled(row, *column)).count() > lower.len();
+        self.filled(row) > 1
+            && (1..self.typed.len()).filter(is_usual).all(|column| is_filled(&self.classes[row], column))
     }
 
     /// Whether a row could be a title or a note above this header.
     fn is_above(&self, title: usize, header: usize) -> bool {
         let ([own, other], [filled, names]) =
             ([title, header].map(|at| &self.rows[at]), [title, header].map(|at| self.filled(at)));
-        let is_apart = (title..header).any(|at| self.rows[at].next_line < self.rows[at + 1].line);
+        let is_apart = self.is_apart(title, header);
         let first = own.cells.first().map_or("", |(text, _)| text.trim());
         let is_sure = self.has_contrast(header);
         match () {
@@ -125,9 +163,10 @@ impl<'a> Sample<'a> {
             () if first.starts_with('#') && (is_sure || own.cells.len() != other.cells.len()) => true,
             () if first.ends_with(':') && filled <= 2 && (is_sure || is_apart) => true,
             () if filled >= names => false,
+            // It is the header, or a row of the table, and the other is a row with an odd value.
+            () if !self.is_apart(title, title + 1) && self.spans_table(title) => false,
             () if is_sure => true,
-            // A header with no name for its first column.
-            () if first.is_empty() && !is_apart && filled + 1 == names => false,
+            () if self.lacks_first_names(title, header) => false,
             () => {
                 filled * 2 <= names && (filled == 1 || is_apart || self.is_loose(title))
                     || own.cells.len() + 1 < other.cells.len()
@@ -190,16 +229,19 @@ impl<'a> Sample<'a> {
         }
         let cells =
             || self.rows[row].cells.iter().map(|(text, _)| text.trim()).enumerate().filter(|(_, it)| !it.is_empty());
-        let is_marked = |text: &str| text.starts_with(['#', '(', '[']);
+        let is_tag =
+            |text: &str| text.strip_prefix('#').is_some_and(|tag| tag.starts_with(|it: char| it.is_lowercase()));
         let is_unit = |(column, text): (usize, &str)| {
-            let has_sign = text.contains(['%', '/', '°', '$', '€', '£', '(', '[']) && !text.starts_with('#');
-            let is_named = text.split(' ').any(|word| UNITS.split(' ').any(|unit| word.eq_ignore_ascii_case(unit)));
-            self.typed.get(column).is_some_and(Option::is_some)
-                && self.classes[row][column] == Class::Text
-                && text.len() <= LONGEST_UNIT
-                && (text.chars().count() <= 3 || has_sign || is_named)
+            let is_known = |word: &str| {
+                let word = word.trim_end_matches(['2', '3', '²', '³', '.']).to_lowercase();
+                UNITS.split(' ').any(|unit| unit == word)
+            };
+            let mut words = text.split([' ', '/', '(', ')', '[', ']']).filter(|word| !word.is_empty()).peekable();
+            let is_typed =
+                self.typed.get(column).is_some_and(Option::is_some) && self.classes[row][column] == Class::Text;
+            (is_typed || text.starts_with(['(', '['])) && words.peek().is_some() && words.all(is_known)
         };
-        cells().all(|(_, text)| is_marked(text)) || cells().all(is_unit)
+        cells().all(|(_, text)| is_tag(text)) || cells().all(is_unit)
     }
 
     /// The class of each cell that is in a typed column, with that column's.

@@ -195,6 +195,8 @@ impl Survey {
         }
         file.findings.extend(findings);
         if let Body::Cells(layout) = &file.body {
+            self.setting.is_mixed |=
+                self.setting.delimiter.zip(layout.delimiter()).is_some_and(|(one, other)| one != other);
             self.setting.delimiter = self.setting.delimiter.filter(|it| *it == b';').or(layout.delimiter());
         }
         self.setting.has_json |= file.format == Format::Json;

@@ -10,7 +10,7 @@ use crate::{Column, Expr, ObjectId, Plan};
 
 /// Looks into users' files.
 pub trait FileReader {
-    /// `role` must be allowed to. The arguments are text and read no column. Only the first, the path, has no name.
+    /// `role` must be allowed to. The arguments are text and read no column. One of them is `path`.
     /// With `known` columns, the files are read as those, by name.
     fn survey(
         &self,

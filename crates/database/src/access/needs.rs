@@ -104,7 +104,8 @@ impl Authority for Planning<'_> {
     fn policies(&self, table: ObjectId, role: ObjectId) -> Option<Vec<Arc<Policy>>> {
         let catalog = self.catalog;
         if !catalog.is_superuser(role) && catalog.is_rejects(table) {
-            return Some(vec![rejects_policy(&catalog.relation(table)?.table)]);
+            let table = &catalog.relation(table)?.table;
+            return Some(vec![rejects_policy(table, None), rejects_policy(table, Some(Privileges::DELETE))]);
         }
         let roles = catalog.is_subject_to_policies(role, table).then(|| catalog.groups(role, true))?;
         let applies = |policy: &&Arc<Policy>| policy.roles.iter().any(|it| *it == EVERYONE || roles.contains(it));
@@ -125,7 +126,7 @@ fn is_met(catalog: &Catalog, RelationNeed { role, table, privileges, columns }: 
 }
 
 /// `sys.rejects` shows each role the rows that come from what it may read.
-fn rejects_policy(table: &Table) -> Arc<Policy> {
+fn rejects_policy(table: &Table, command: Option<Privileges>) -> Arc<Policy> {
     let column = |(position, column): (usize, &weir_plan::TableColumn)| ViewInputColumn {
         name: column.name.clone(),
         hidden: false,
@@ -133,12 +134,12 @@ fn rejects_policy(table: &Table) -> Arc<Policy> {
     };
     let (schema, name, columns) = (table.schema.clone(), table.name.clone(), table.visible_columns().map(column));
     let using = Some(ViewDefinition {
-        sql: "pg_catalog.may_read_reject(target_oid)".to_owned(),
+        sql: format!("pg_catalog.may_{}_reject(target_oid)", if command.is_some() { "delete" } else { "read" }),
         search_path: vec!["pg_catalog".to_owned()],
         time_zone: "UTC".to_owned(),
         inputs: vec![ViewInput { id: table.id, schema, name, columns: columns.collect(), changes: None }],
         ..ViewDefinition::default()
     });
     let (id, name, roles) = (table.id, table.name.clone(), vec![EVERYONE]);
-    Arc::new(Policy { id, table: id, name, is_permissive: true, command: None, roles, using, check: None })
+    Arc::new(Policy { id, table: id, name, is_permissive: command.is_none(), command, roles, using, check: None })
 }

@@ -13,6 +13,7 @@ use super::prepared::parse_one;
 use super::{Arguments, Body, Compiled, Prepared, Session, Subscriber};
 use crate::{Client, Formats, ResultColumn, Row, Rows, Tag, command, stack};
 
+#[expect(clippy::large_enum_variant, reason = "most are plans, and a box would cost each statement an allocation")]
 pub enum Running {
     /// A command that has done its work, with the rows that it shows, if any.
     Command { tag: Tag, columns: Option<Arc<[ResultColumn]>>, rows: std::vec::IntoIter<Vec<Value>> },

@@ -83,6 +83,11 @@ pub const FUNCTIONS: &[Definition] = &[
         .stable()
         .about("Whether sys.rejects shows the current role the rows of this target.")
         .example("may_read_reject(0)", "t"),
+    scalar("may_delete_reject(target oid) -> bool", may_delete_reject)
+        .sees_nulls()
+        .stable()
+        .about("Whether the current role may also delete such rows.")
+        .example("may_delete_reject(0)", "t"),
     scalar("acldefault(kind char, owner oid) -> aclitem[]", first_acl)
         .stable()
         .about("The privileges that an object of this kind has until its first GRANT or REVOKE.")
@@ -277,6 +282,13 @@ fn may_read_reject(a: &[Value], call: &Call) -> Result<Value> {
             || (catalog.allows(role, *id, Privileges::SELECT) && !catalog.is_subject_to_policies(role, *id))
     };
     Ok((!read.is_empty() && read.iter().all(may_read)).into())
+}
+
+/// A row that was meant for a table or a stream may have no other copy, so reading that is not enough.
+fn may_delete_reject(a: &[Value], call: &Call) -> Result<Value> {
+    let (context, id) = (connection(call)?, a.value(0)?.as_int().map(|id| ObjectId(id as u32)));
+    let table = id.and_then(|id| context.catalog.relation(id)).filter(|it| it.table.definition().is_none());
+    Ok(table.is_none_or(|it| context.catalog.allows(context.role(), it.table.id, Privileges::INSERT)).into())
 }
 
 fn first_acl(a: &[Value], call: &Call) -> Result<Value> {

@@ -126,8 +126,9 @@ fn receive(session: &Session, name: &str, client: &mut dyn Client) -> Result<Inp
 
 fn create(session: &mut Session, import: &Import, survey: &Survey) -> Result<()> {
     if survey.columns().is_empty() {
-        let message = format!("the file is empty, so \"{}\" cannot be created from it", import.table.name);
-        return Err(error!(BAD_COPY_FILE_FORMAT, "{message}"));
+        let message =
+            format!("no header and no sound row has been found, so \"{}\" cannot be created", import.table.name);
+        return Err(error!(BAD_COPY_FILE_FORMAT, "{message}").with_detail(survey.report(&[])?));
     }
     let natural = survey.natural()?;
     let columns = natural.iter().map(|wanted| (survey.columns()[wanted.column].name.as_str(), wanted.ty, ""));

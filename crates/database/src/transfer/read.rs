@@ -55,7 +55,7 @@ impl FileReader for Session {
             let value = scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &self.context)?;
             let null = || error!(NULL_VALUE_NOT_ALLOWED, "the arguments of read_{format} must not be null");
             match (*name, value.as_str().ok_or_else(null)?) {
-                ("", text) => text.clone_into(&mut pattern),
+                ("path", text) => text.clone_into(&mut pattern),
                 ("format", _) => return Err(error!(INVALID_PARAMETER_VALUE, "read_{format} has no option \"format\"")),
                 (name, text) => file_options::set(self, &mut options, name, text)?,
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weir_exec::{History, SyncedColumn, Synchronization};
 use weir_functions::{Coercion, can_cast, cast};
-use weir_parser::ast::{Ident, Synchronize};
+use weir_parser::ast::{ExprKind, FromItem, FromKind, Ident, Literal, Query, QueryBody, Synchronize};
 use weir_plan::Table;
 use weir_storage::{Access, LockMode};
 use weir_types::{Error, Privileges, Result, SqlState, Type, Value, error, nearest};
@@ -29,9 +29,14 @@ pub fn sync_columns() -> Arc<[ResultColumn]> {
 }
 
 pub fn sync_parameters(session: &Session, sync: &Synchronize, given: &[Type]) -> Result<Vec<Type>> {
-    let types = super::parameters_of(session, &sync.source, given)?;
-    let Some(moment) = &sync.as_of else { return Ok(types) };
-    super::parameters_of(session, &super::value_query(moment, MOMENT)?, &types)
+    let Some(moment) = &sync.as_of else { return super::parameters_of(session, &sync.source, given) };
+    // One query, since each of the two alone would leave the other's parameters without types.
+    let mut both = super::value_query(moment, MOMENT)?;
+    if let QueryBody::Select(select) = &mut both.body {
+        let kind = FromKind::Subquery { query: Box::new(sync.source.clone()), lateral: false };
+        select.from.push(FromItem { kind, alias: None, position: sync.source.position });
+    }
+    super::parameters_of(session, &both, given)
 }
 
 pub fn synchronize(
@@ -66,7 +71,11 @@ pub fn synchronize(
     let history = sync.history.as_ref().map(|_| history(session, sync, &choices, &table, arguments)).transpose()?;
     let column = |(at, column): (usize, &ResultColumn)| {
         let is_tracked = history.is_some() && (tracked.is_empty() || tracked.contains(&at));
-        Ok(SyncedColumn { ty: column.ty, position: position(source, at, &table, history.as_ref())?, is_tracked })
+        Ok(SyncedColumn {
+            ty: column.ty,
+            position: position((&sync.source, source), at, &table, history.as_ref())?,
+            is_tracked,
+        })
     };
     let columns = source.iter().enumerate().map(column).collect::<Result<Vec<_>>>()?;
     choices.check_surrogate_key(&table)?;
@@ -147,7 +156,12 @@ fn places(source: &[ResultColumn], names: &[Ident]) -> Result<Vec<usize>> {
 }
 
 /// Where the target has a column of the source.
-fn position(source: &[ResultColumn], at: usize, table: &Table, history: Option<&History>) -> Result<usize> {
+fn position(
+    (query, source): (&Query, &[ResultColumn]),
+    at: usize,
+    table: &Table,
+    history: Option<&History>,
+) -> Result<usize> {
     let ResultColumn { name, ty, .. } = &source[at];
     if source[..at].iter().any(|earlier| earlier.name == *name) {
         return Err(error!(DUPLICATE_COLUMN, "the source has more than one column \"{name}\""));
@@ -167,11 +181,18 @@ fn position(source: &[ResultColumn], at: usize, table: &Table, history: Option<&
         )
         .with_hint("Leave it out or rename it, with FROM (SELECT ...)."));
     }
-    if !can_cast(*ty, column.ty.plain(), Coercion::Assignment) {
+    if !can_cast(*ty, column.ty.plain(), Coercion::Assignment) && !is_untyped(query, name) {
         let message = format!("column \"{name}\" is of type {} but the source has it as {ty}", column.ty);
         return Err(error!(DATATYPE_MISMATCH, "{message}").with_hint("Cast it, with FROM (SELECT ...)."));
     }
     Ok(position)
+}
+
+/// Whether a column is a bare string or `NULL`, which takes the type of wherever it goes.
+fn is_untyped(query: &Query, name: &str) -> bool {
+    let QueryBody::Select(select) = &query.body else { return false };
+    let mut named = select.items.iter().filter(|item| item.alias.as_ref().is_some_and(|alias| alias.name == name));
+    named.any(|item| matches!(item.expr.kind, ExprKind::Literal(Literal::Null | Literal::String(_))))
 }
 
 fn suggesting<'a>(mut error: Error, name: &str, names: impl Iterator<Item = &'a str>) -> Error {

@@ -6,6 +6,7 @@ use std::fs;
 
 use tempfile::TempDir;
 use weir_database::{Connection, Database, Files, Options};
+use weir_types::{Budget, Type};
 
 use crate::driver::{Sql, alone, connect};
 
@@ -41,6 +42,80 @@ fn a_pattern_matches_files_in_order_and_only_under_the_folders() {
     }
     db.fails("IMPORT INTO t FROM '*.json'", "58P01");
     assert!(db.fails("IMPORT INTO t FROM 'x'", "42809").hint.as_ref().unwrap().contains("x/*"));
+}
+
+#[test]
+fn no_row_is_taken_for_a_title_or_for_units_because_of_its_odd_values() {
+    for (text, columns, counts) in [
+        ("name,city\nAda,Bath\nBo,Hull\nCy,York,UK,x\n", "name,city", "3|2|1"),
+        ("name,city\nAda,Bath\nCy,York,UK,x\nBo,Hull\nDi,Ely\n", "name,city", "4|3|1"),
+        ("name,qty\nAda,few,extra\nBo,5\nCy,6\n", "name,qty", "3|2|1"),
+        ("name,age,\nAda,5,\nBo,6,\nCy,unknown,left\nDi,7,\nEd,8,\nFi,9,\n", "name,age,column3", "6|6|0"),
+        (",name,age\nr1,Ada,unknown\nr2,Bo,5\nr3,Cy,6\nr4,Di,7\n", "column1,name,age", "4|4|0"),
+        (",,score\nAda,x,good\nBo,z,bad\n", "column1,column2,score", "2|2|0"),
+        ("id,qty\nabc,def\n2,5\n3,6\n", "id,qty", "3|3|0"),
+        ("id,qty\n(unknown),n/k\n2,5\n3,6\n", "id,qty", "3|3|0"),
+        ("speed,mass\nkm/h,(kg)\n2,5\n3,6\n", "speed,mass", "2|2|0"),
+    ] {
+        let (_root, mut db) = with_files(&[("a.csv", text)]);
+        assert_eq!(db.rows("IMPORT INTO t FROM 'a.csv' WITH (on_error = 'reject')"), [counts], "{text}");
+        assert_eq!(db.ok("TABLE t").columns.join(","), columns, "{text}");
+    }
+}
+
+#[test]
+fn a_value_that_its_column_would_change_is_refused() {
+    for (ty, sound, changed) in [
+        ("float8", "0.1", "133245162327228051"),
+        ("real", "16777216", "16777217"),
+        ("money", "1.230", "1.239"),
+        ("numeric(5, 2)[]", "{1.2}", "{1.239}"),
+        ("interval day", "1 day", "1 day 10:30:45"),
+        ("name", "short", &"long".repeat(20)),
+        ("\"char\"", "a", "abc"),
+    ] {
+        let (_root, mut db) = with_files(&[("a.csv", &format!("id,v\n1,{sound}\n2,{changed}\n"))]);
+        db.ok(&format!("CREATE TABLE t (id int, v {ty})"));
+        assert!(db.fails("IMPORT INTO t FROM 'a.csv'", "22000").message.contains("line 3"), "{ty}");
+        assert_eq!(db.rows("IMPORT INTO t FROM 'a.csv' WITH (round = true)"), ["2|2|0"]);
+    }
+}
+
+#[test]
+fn a_guess_that_could_change_a_value_is_not_made() {
+    let (_root, mut db) = with_files(&[
+        ("ip.csv", "id;g\n1;192.168.100.200\n2;10.100.200.255\n"),
+        ("commas.csv", "id,note\n1,\\N\n2,x\n"),
+        ("tabs.csv", "id\tnote\n1\t\\N\n2\tx\n"),
+        ("part1.txt", "id,v\n1,\"1,234\"\n3,7.5\n"),
+        ("part2.txt", "id;v\n4;1,234\n"),
+        ("page.json", r#"{"count": 2, "next": null, "previous": null, "results": [{"a": 1}, {"a": 2}]}"#),
+    ]);
+    assert_eq!(db.rows("SELECT g FROM read_csv(path => 'ip.csv') LIMIT 1"), ["192.168.100.200"]);
+    assert_eq!(
+        db.rows(
+            "SELECT count(c.note), count(t.note) FROM read_csv('commas.csv') c JOIN read_csv('tabs.csv') t USING (id)"
+        ),
+        ["2|1"]
+    );
+    db.fails("SELECT * FROM read_csv('part*.txt')", "22P02");
+    assert_eq!(db.rows("SELECT a FROM read_json('page.json')"), ["1", "2"]);
+}
+
+#[test]
+fn a_long_json_value_is_charged_before_it_is_converted() {
+    let root = TempDir::new().unwrap();
+    let path = root.path().join("long.json");
+    fs::write(&path, format!("{{\"a\": [{}1]}}\n{{\"a\": [1]}}\n", "1,".repeat(2 << 20))).unwrap();
+    let mut db = connect(&Database::open(Options { budget: Budget::new(64 << 20), ..Options::default() }).unwrap());
+    db.fails(&format!("IMPORT INTO t FROM '{}'", path.display()), "53200");
+}
+
+#[test]
+fn the_parameters_of_sync_take_their_types_from_their_places() {
+    let mut db = alone();
+    db.prepare("s", "SYNC INTO t FROM (SELECT $1 + 1 AS id) KEY (id) KEEP HISTORY AS OF $2", &[]).unwrap();
+    assert_eq!(db.describe_statement("s").unwrap().parameters[..], [Type::Int4, Type::TIMESTAMPTZ]);
 }
 
 #[test]

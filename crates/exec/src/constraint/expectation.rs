@@ -269,7 +269,10 @@ impl Trial {
                 let row = Vec::from_iter((0..table.width()).map(get));
                 let mut error =
                     wording::failed_expectation(table, &expectation.name, &Vec::from_iter(&row), host.context());
-                error.hint = cause.map(|cause| format!("The row could not be tested: {}.", cause.message));
+                let is_seen = self.code.tests[number].reads.iter().all(|at| host.context().may_see(table.id.0, *at));
+                error.hint = cause
+                    .filter(|_| is_seen && self.run.is_none())
+                    .map(|cause| format!("The row could not be tested: {}.", cause.message));
                 return Err(error);
             }
         }

@@ -60,6 +60,9 @@ pub(crate) fn csv<'a>(values: impl IntoIterator<Item = &'a Value>, locale: &Loca
 fn report((id, target): (ObjectId, &str), origin: Option<(&str, String)>, reason: &str, raw: Option<String>) -> Row {
     let (now, (origin, place)) = (Value::TimestampTz(SystemClock.now()), origin.unzip());
     // What a file holds need not be text that a column can.
-    let [reason, raw] = [Some(reason), raw.as_deref()].map(|text| text.map(|text| text.replace('\0', "\\0")));
-    [now, origin.into(), target.into(), place.into(), reason.into(), raw.into(), Value::Int(id.0.into())].into()
+    let [reason, raw] = [Some(reason), raw.as_deref()].map(|text| match text {
+        Some(text) if text.contains('\0') => text.replace('\0', "\\0").into(),
+        text => Value::from(text),
+    });
+    [now, origin.into(), target.into(), place.into(), reason, raw, Value::Int(id.0.into())].into()
 }

@@ -16,6 +16,8 @@ pub(super) struct Compared {
     /// For each row, the number of the target's row with its key.
     pub matches: Vec<Option<u32>>,
     pub changes: Changes,
+    /// How many slices of the target those are in.
+    pub runs: usize,
 }
 
 #[derive(Default)]
@@ -49,9 +51,10 @@ pub(super) fn chunk(
     pairs.sort_unstable();
     pairs.dedup_by_key(|(number, _)| *number);
     let mut added = Vec::from_iter((0u32..).zip(&matches).filter(|(_, it)| it.is_none()).map(|(row, _)| (row, None)));
-    let (mut changes, mut left) = (Changes::default(), &pairs[..]);
+    let (mut changes, mut left, mut runs) = (Changes::default(), &pairs[..], 0);
     while let Some((first, _)) = left.first() {
         let (run, numbers) = current.run_of(*first);
+        runs += 1;
         let own;
         (own, left) = left.split_at(left.partition_point(|(number, _)| *number < numbers.end));
         let (held, rows): (Vec<_>, Vec<_>) =
@@ -69,7 +72,7 @@ pub(super) fn chunk(
     let is_few = 2 * rows.len() < matches.len();
     let own = |array: &ArrayRef| picked(array, &rows).map(|array| if is_few { detached(array) } else { array });
     changes.new = source.iter().map(own).collect::<Result<_>>()?;
-    Ok(Compared { matches, changes })
+    Ok(Compared { matches, changes, runs })
 }
 
 impl Changes {

@@ -12,6 +12,7 @@ use weir_types::arrow::ColumnReader;
 use weir_types::{Error, Pipeline, Reservation, Result, Value, error};
 
 use super::Synchronization;
+use crate::rows::Keys;
 use crate::{Host, groups};
 
 const SLICE_ROWS: usize = 8 << 10;
@@ -42,11 +43,14 @@ pub(super) struct Run {
     pub rows: Vec<u32>,
     pub ids: Vec<RowId>,
     keys: Vec<ColumnReader>,
+    /// The keys of the slice's versions that end after the moment of this run, of which there are rarely any.
+    later: Vec<Vec<Value>>,
     bytes: usize,
 }
 
 impl Current {
-    pub fn new(sync: &Arc<Synchronization>, parts: Vec<Part>, host: &dyn Host) -> Result<Current> {
+    /// `later` gets the keys that have a version which ends after the moment of this run.
+    pub fn new(sync: &Arc<Synchronization>, parts: Vec<Part>, later: &mut Keys, host: &dyn Host) -> Result<Current> {
         let (crew, hasher, mut memory) = (host.crew(), RandomState::default(), host.budget().reservation());
         let (mut under_way, mut runs, mut len) = (Pipeline::<Result<Vec<_>>>::default(), Vec::new(), 0u32);
         let stored: usize = parts.iter().map(Part::rows).sum();
@@ -68,7 +72,11 @@ impl Current {
                 part.slices(SLICE_ROWS).into_iter().map(run).collect()
             });
             while let Some(found) = under_way.next(parts.peek().is_none(), &crew).transpose()? {
-                for (own, run) in found.into_iter().filter(|(own, _)| !own.is_empty()) {
+                for (own, mut run) in found {
+                    std::mem::take(&mut run.later).iter().try_for_each(|key| later.intern(key).map(drop))?;
+                    if own.is_empty() {
+                        continue;
+                    }
                     memory.grow(run.bytes + own.len() * ROW_BYTES)?;
                     for hash in own {
                         let shard = shard_of(hash, shards.len());
@@ -95,6 +103,10 @@ impl Current {
 
     pub fn len(&self) -> usize {
         self.len as usize
+    }
+
+    pub fn runs(&self) -> usize {
+        self.rows.runs.len()
     }
 
     pub fn id(&self, number: usize) -> RowId {
@@ -174,10 +186,25 @@ impl Run {
         let is_current = |row: &u32| ends.as_ref().is_none_or(|ends| ends.is_null(*row as usize));
         let rows = Vec::from_iter((0..slice.rows() as u32).filter(is_current));
         let ids = rows.iter().map(|row| ids[*row as usize]).collect();
-        let mut run = Run { slice, rows, ids, keys: Vec::new(), bytes: 0 };
+        let mut run = Run { slice, rows, ids, keys: Vec::new(), later: Vec::new(), bytes: 0 };
+        let mut later = Vec::new();
+        if let Some((ends, (position, moment))) = ends.zip(sync.history.as_ref().map(|history| &history.valid_to))
+            && run.rows.len() < ends.len()
+        {
+            let reader = ColumnReader::new(&ends, sync.table.columns[*position].ty)?;
+            later.extend(
+                (0..ends.len() as u32)
+                    .filter(|row| ends.is_valid(*row as usize) && reader.get(*row as usize) > *moment),
+            );
+            run.later = vec![Vec::new(); later.len()];
+        }
         for position in sync.key.iter().map(|at| sync.columns[*at].position) {
             let array = run.read(position, &run.rows)?;
             run.bytes += groups::bytes(&array);
+            if !later.is_empty() {
+                let reader = ColumnReader::new(&run.read(position, &later)?, sync.table.columns[position].ty)?;
+                run.later.iter_mut().enumerate().for_each(|(row, key)| key.push(reader.get(row)));
+            }
             run.keys.push(ColumnReader::new(&array, sync.table.columns[position].ty)?);
         }
         Ok(run)

@@ -11,7 +11,7 @@ mod writer;
 use std::sync::Arc;
 
 use weir_plan::{Expr, ObjectId, Table};
-use weir_storage::{LockMode, Snapshot, TableId, group_bytes};
+use weir_storage::{LockMode, Snapshot, TableId};
 use weir_types::arrow::ColumnBuilder;
 use weir_types::{Error, Pipeline, Result, Type, Value, error};
 
@@ -19,10 +19,13 @@ use self::compare::Compared;
 use self::current::Current;
 use self::writer::Writer;
 use crate::constraint::wording;
+use crate::inserter::CELL_BYTES;
 use crate::rows::Keys;
 use crate::{Columns, Cursor, Host, groups};
 
 const CHUNK_ROWS: usize = 16 << 10;
+/// A slice of the target is worth opening for so many rows. A source in another order needs larger chunks for that.
+const ROWS_PER_SLICE: usize = 128;
 
 pub struct Synchronization {
     pub table: Arc<Table>,
@@ -68,6 +71,8 @@ struct Seen {
     /// By their numbers in the target.
     known: Vec<bool>,
     new: Keys,
+    /// Those for which a new version would overlap with one that is closed.
+    later: Keys,
 }
 
 impl Synchronization {
@@ -75,28 +80,36 @@ impl Synchronization {
     pub fn run(self, mut source: Cursor, snapshot: &Snapshot, host: &mut dyn Host) -> Result<Synced> {
         let (sync, crew, locale) = (Arc::new(self), host.crew(), host.context().locale().clone());
         let stored = host.transaction().table(TableId(sync.table.id.0), LockMode::RowExclusive)?;
-        let current = Arc::new(Current::new(&sync, stored.parts(snapshot), host)?);
+        let [mut later, new] = [(); 2].map(|()| Keys::new(sync.key.len(), host.budget()));
+        let current = Arc::new(Current::new(&sync, stored.parts(snapshot), &mut later, host)?);
         let mut writer = Writer::new(&sync, (stored, snapshot.clone()), host)?;
-        let mut seen = Seen { known: vec![false; current.len()], new: Keys::new(sync.key.len(), host.budget()) };
+        let mut seen = Seen { known: vec![false; current.len()], new, later };
         // A row that is missing may hold a value of a unique column, which a row of the source needs.
         let waits = sync.deletes_missing && current.len() > 0 && !sync.table.indexes.is_empty();
-        let (mut under_way, mut waiting, mut is_empty) = (Pipeline::<Result<Compared>>::default(), Vec::new(), true);
-        let mut next = sync.chunk(&mut source, host)?;
+        let (mut under_way, mut waiting, mut is_empty) =
+            (Pipeline::<Result<Vec<Compared>>>::default(), Vec::new(), true);
+        let (mut next, mut is_scattered) = (sync.chunk(&mut source, CHUNK_ROWS, host)?, false);
         while !next.is_empty() {
-            let pieces = std::mem::replace(&mut next, sync.chunk(&mut source, host)?);
+            let rows = if is_scattered { CHUNK_ROWS.max(current.runs() * ROWS_PER_SLICE) } else { CHUNK_ROWS };
+            let pieces = std::mem::replace(&mut next, sync.chunk(&mut source, rows, host)?);
             let bytes = pieces.iter().flat_map(|piece| &piece.arrays).map(|(array, _)| groups::bytes(array)).sum();
             let (shared, memory) = ((sync.clone(), current.clone(), locale.clone()), host.budget().reserve(bytes)?);
             under_way.push(bytes, !next.is_empty(), &crew, move || {
                 let ((sync, current, locale), _memory) = (shared, memory);
-                compare::chunk(&sync, &current, &pieces, &locale)
+                // Pieces that are in step with the target need not be copied into one.
+                let together = pieces.chunks(if is_scattered { pieces.len() } else { 1 });
+                together.map(|pieces| compare::chunk(&sync, &current, pieces, &locale)).collect()
             });
-            while let Some(Compared { matches, changes }) = under_way.next(next.is_empty(), &crew).transpose()? {
-                seen.add(&sync, &current, &matches, &changes, host)?;
-                writer.counts.unchanged += (matches.len() - changes.old.len() - changes.overwritten.len()) as u64;
-                is_empty = false;
-                match waits {
-                    true => waiting.push((host.budget().reserve(changes.bytes())?, changes)),
-                    false => writer.write(changes, host)?,
+            while let Some(compared) = under_way.next(next.is_empty(), &crew).transpose()? {
+                for Compared { matches, changes, runs } in compared {
+                    is_scattered |= runs > 4 && runs * ROWS_PER_SLICE > matches.len();
+                    seen.add(&sync, &current, &matches, &changes, host)?;
+                    writer.counts.unchanged += (matches.len() - changes.old.len() - changes.overwritten.len()) as u64;
+                    is_empty = false;
+                    match waits {
+                        true => waiting.push((host.budget().reserve(changes.bytes())?, changes)),
+                        false => writer.write(changes, host)?,
+                    }
                 }
             }
         }
@@ -110,7 +123,7 @@ impl Synchronization {
     }
 
     /// The next rows of the source. None are left if it has no pieces.
-    fn chunk(&self, source: &mut Cursor, host: &mut dyn Host) -> Result<Vec<Columns>> {
+    fn chunk(&self, source: &mut Cursor, most: usize, host: &mut dyn Host) -> Result<Vec<Columns>> {
         let mut builders = Vec::from_iter(self.columns.iter().map(|column| ColumnBuilder::new(column.ty, 0)));
         let end_piece = |builders: &mut [ColumnBuilder]| {
             let rows = builders.first().map(ColumnBuilder::len).filter(|rows| *rows > 0)?;
@@ -118,14 +131,16 @@ impl Synchronization {
             Some(Columns { rows, arrays: arrays.collect() })
         };
         let (mut pieces, mut rows, mut bytes) = (Vec::new(), 0, 0);
-        while rows < CHUNK_ROWS
-            && bytes < group_bytes(host.budget())
+        while rows < most
+            && bytes < host.budget().limit() / 32
             && let Some(row) = source.next(host)?
         {
             builders.iter_mut().zip(row).for_each(|(builder, value)| builder.push(value));
-            (rows, bytes) = (rows + 1, bytes + row.iter().map(Value::heap_size).sum::<usize>());
+            let row_bytes: usize = row.iter().map(|value| CELL_BYTES + value.heap_size()).sum();
+            (rows, bytes) = (rows + 1, bytes + row_bytes);
             if let Some(columns) = source.take_columns() {
                 rows += columns.rows;
+                bytes += columns.rows * row_bytes;
                 pieces.extend(end_piece(&mut builders).into_iter().chain([columns]));
             }
         }
@@ -177,6 +192,12 @@ impl Seen {
             key.extend(readers.iter().map(|reader| reader.get(row)));
             if !self.new.intern(&key)?.1 {
                 return Err(sync.repeated(&key, host));
+            }
+            if self.later.len() > 0 && self.later.find(&key).is_some() {
+                let message =
+                    format!("AS OF is before the end of a version with the key {}", sync.describe_key(&key, host));
+                return Err(error!(INVALID_PARAMETER_VALUE, "{message}")
+                    .with_hint("History can only grow at its end, and a current version has a null valid_to."));
             }
         }
         Ok(())

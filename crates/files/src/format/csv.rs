@@ -51,6 +51,10 @@ pub(super) fn examine(file: &Examination<'_>) -> Result<Arc<dyn Layout>> {
         bytes *= 8;
     };
     let mut heading = header::find(&trial.rows, options, file.expected);
+    let is_null = |(text, kind): &(String, Kind)| text == "\\N" && *kind == Kind::Bare;
+    let is_dump = trial.dialect.delimiter() == Some(b'\t') && options.null.is_none();
+    let has_nulls = is_dump && trial.rows.iter().any(|row| row.cells.iter().any(is_null));
+    heading.findings.extend(has_nulls.then(|| "\\N as null".to_owned()));
     heading.first_line = heading.first_line.max(skipped + 1);
     let data = &trial.rows[heading.first_row..];
     let usual = usual_width(data.iter());
@@ -109,6 +113,11 @@ impl Csv {
         let (mut draft, mut at) =
             (Draft { text: bytes, columns, rows: Vec::with_capacity(rows), ..Draft::default() }, 0);
         while at < limit {
+            let empty = draft.text[at..limit].iter().take_while(|byte| **byte == b'\n').count();
+            if empty > 0 {
+                (draft.blanks, at, line) = (draft.blanks + empty, at + empty, line + empty as u64);
+                continue;
+            }
             let (appended, split) = (draft.text.len(), splitter.split(&mut draft.text, at));
             let raw = at..split.end;
             if split.is_open {

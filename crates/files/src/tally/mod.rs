@@ -78,6 +78,8 @@ pub(crate) struct Setting {
     pub signs: [bool; 2],
     pub delimiter: Option<u8>,
     pub has_json: bool,
+    /// Whether the files have different separators, and so are likely from different programs.
+    pub is_mixed: bool,
 }
 
 /// How to read a column.
@@ -88,6 +90,8 @@ pub(crate) struct Rule {
     pub order: Option<Order>,
     /// Whether a text is a string to JSON, even if it reads as a document. In a format without JSON, it is not.
     pub has_strings: bool,
+    /// Whether `\N` is null even in text, as it is in the dumps of PostgreSQL and MySQL.
+    pub is_dump: bool,
 }
 
 impl Tally {
@@ -168,7 +172,13 @@ impl Tally {
             Type::Date | Type::Timestamp(_) | Type::TimestampTz(_) => order = self.order(name, options)?,
             _ => {}
         }
-        Ok(Rule { ty, decimal, order, has_strings: setting.has_json || self.json > 0 })
+        Ok(Rule {
+            ty,
+            decimal,
+            order,
+            has_strings: setting.has_json || self.json > 0,
+            is_dump: setting.delimiter == Some(b'\t'),
+        })
     }
 
     /// What is worth telling of how a column is read. Each finding holds for any number of columns.
@@ -179,6 +189,8 @@ impl Tally {
         let findings = [
             (is_number && decimal == Decimal::Comma && numbers.has(SIGNED)).then(|| "decimal commas".to_owned()),
             (is_number && numbers.has(GROUPED)).then(|| "thousands separators".to_owned()),
+            (matches!(ty, Type::Timestamp(_)) && self.moments.zoned > 0)
+                .then(|| "times with offsets as those of the connection's time zone".to_owned()),
             order
                 .filter(|_| self.moments.open > 0)
                 .map(|it| format!("dates with the {} first", if it == Order::DayFirst { "day" } else { "month" })),
@@ -273,7 +285,12 @@ impl Tally {
         Ok(if fits(decimal) { self.numbers[decimal as usize].ty(self.specials > 0) } else { Type::Text })
     }
 
-    fn decimal(&self, name: &str, Setting { signs, delimiter, .. }: Setting, options: &Options) -> Result<Decimal> {
+    fn decimal(
+        &self,
+        name: &str,
+        Setting { signs, delimiter, is_mixed, .. }: Setting,
+        options: &Options,
+    ) -> Result<Decimal> {
         let [points, commas] = [0, 1].map(|at| self.numbers[at].count - self.by_both);
         let most = if commas > points { Decimal::Comma } else { Decimal::Point };
         let (None, Some(sample)) = (options.decimal, &self.two_way_number) else {
@@ -290,7 +307,7 @@ impl Tally {
         let is_sure = winners > losers * DOMINANT
             && (winners * 2 * DOMINANT >= self.two_ways || (most == Decimal::Point && usual == Some(most)));
         let found = if is_sure { Some(most) } else { usual.filter(|_| winners == 0) };
-        found.ok_or_else(|| {
+        found.filter(|_| !is_mixed).ok_or_else(|| {
             sample
                 .error(name, error!(INVALID_TEXT_REPRESENTATION, "its sign may be for decimals or for thousands"))
                 .with_hint("Say which with the option decimal = '.' or decimal = ','.")

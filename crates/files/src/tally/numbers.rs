@@ -66,10 +66,11 @@ impl Numbers {
     /// Whether they only look like numbers, and would lose something as such.
     pub fn are_codes(&self) -> bool {
         let (is_whole, is_even) = (self.scales == Some((0, 0)), self.digits.is_some_and(|(least, most)| least == most));
+        let are_addresses = self.digits.is_some_and(|(least, most)| least >= 10 && most <= 12);
         self.has(CODE)
             || (is_whole && self.has(EXPONENT) && !self.has(SCIENTIFIC))
             || (is_whole && self.has(PLUS) && !self.has(MINUS))
-            || (is_whole && is_even && self.has(LOOSELY_GROUPED))
+            || (is_whole && (is_even || are_addresses) && self.has(LOOSELY_GROUPED))
     }
 
     pub fn ty(&self, has_specials: bool) -> Type {

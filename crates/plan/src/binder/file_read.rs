@@ -78,8 +78,9 @@ impl<'a> Binder<'a> {
     }
 
     fn file_arguments(&mut self, reader: &str, call: &'a ast::Call) -> Result<Vec<(&'a str, Expr)>> {
-        let (names, mut arguments) = (call.arguments.iter().map(|argument| &argument.name), Vec::new());
-        if call.arguments.is_empty() || names.enumerate().any(|(at, name)| name.is_none() != (at == 0)) {
+        let is_path = |argument: &&ast::Argument| argument.name.as_ref().is_none_or(|name| name.name == "path");
+        let mut arguments = Vec::new();
+        if call.arguments.iter().filter(is_path).count() != 1 {
             return Err(error!(UNDEFINED_FUNCTION, "{reader} takes a path, and then options by name")
                 .with_hint(format!("Write {reader}('path', option => value, ...)."))
                 .at(call.name.position));
@@ -94,7 +95,7 @@ impl<'a> Binder<'a> {
                 return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint(hint).at(value.position));
             }
             let text = Expr::Cast { input: Box::new(bound), ty: Type::Text, explicit: true };
-            arguments.push((name.as_ref().map_or("", |name| name.name.as_str()), text));
+            arguments.push((name.as_ref().map_or("path", |name| name.name.as_str()), text));
         }
         Ok(arguments)
     }

@@ -304,13 +304,14 @@ pub fn put_insert(table: TableId, id: RowId, row: &[Value], out: &mut Vec<u8>) {
 }
 
 pub(crate) fn put_update(table: TableId, id: RowId, row: &[Value], changed: Changed, out: &mut Vec<u8>) {
-    let before = out.len();
-    put_row(id, row, start(UPDATE, table.0, out));
-    if out.len() - before < SHORTEST_PATCHED {
-        return;
+    let (before, changed): (_, SmallVec<[usize; 8]>) =
+        (out.len(), (0..row.len()).filter(|at| changed.may_hold(*at)).collect());
+    // A row of many columns is not written out just to learn that it is long.
+    let is_wide = row.len() - changed.len() >= SHORTEST_PATCHED / 8;
+    if !is_wide {
+        put_row(id, row, start(UPDATE, table.0, out));
     }
-    let changed: SmallVec<[usize; 8]> = (0..row.len()).filter(|at| changed.may_hold(*at)).collect();
-    if changed.len() < row.len() {
+    if is_wide || (out.len() - before >= SHORTEST_PATCHED && changed.len() < row.len()) {
         out.truncate(before);
         put_varint(id.0, start(PATCH, table.0, out));
         put_varint(changed.len() as u64, out);

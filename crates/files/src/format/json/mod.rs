@@ -55,6 +55,11 @@ pub(super) fn examine(file: &Examination<'_>) -> Result<Arc<dyn Layout>> {
     Ok(Arc::new(Json { text: file.text(), shape: shape(file)?, widest: AtomicUsize::new(1) }))
 }
 
+/// The most memory for each byte of a value, as in `[1,1,1]`.
+const TREE_GROWTH: usize = 20;
+/// The keys under which services return their records, however few.
+const PAGES: [&str; 9] = ["data", "results", "records", "rows", "items", "entries", "value", "features", "hits"];
+
 fn shape(file: &Examination<'_>) -> Result<Shape> {
     let record =
         file.options.record.as_deref().map(|path| if path == "$" { "" } else { path.trim_start_matches("$.") });
@@ -86,12 +91,11 @@ fn shape(file: &Examination<'_>) -> Result<Shape> {
     }
     let (size, last_line, has_more) = (scanner.offset(), scanner.line, scanner.peek()?.is_some());
     let is_empty_page = largest.0 == 0 && !largest.1.is_empty() && size < 1024;
+    let is_page = is_empty_page || largest.0 * 2 > size || (largest.0 > 0 && PAGES.contains(&largest.1.as_str()));
     Ok(match () {
         // Lines too long for the sample.
         () if has_more && line == last_line && scanner.line > line && are_sound.len() < 2 => Shape::Lines,
-        () if !has_more && !is_named && record.is_none() && (is_empty_page || largest.0 * 2 > size) => {
-            Shape::Array(largest.1)
-        }
+        () if !has_more && !is_named && record.is_none() && is_page => Shape::Array(largest.1),
         () => Shape::Values,
     })
 }
@@ -154,7 +158,9 @@ impl Cutter {
             }
         }
         values.remarks.extend(self.left_out.remark().filter(|_| self.is_done));
-        Ok(Piece::new(weight(values.text.len(), values.places.len(), json.widest.load(Relaxed)), move || {
+        // A value is a tree while it is converted, which for a long one is what counts.
+        let tree = if values.text.len() > 4 * super::PIECE_BYTES { values.text.len() * TREE_GROWTH } else { 0 };
+        Ok(Piece::new(tree + weight(values.text.len(), values.places.len(), json.widest.load(Relaxed)), move || {
             values.parse(are_lines).inspect(|grid| _ = json.widest.fetch_max(grid.columns.len(), Relaxed))
         }))
     }
