@@ -116,24 +116,24 @@ fn differing(
     if changed.is_empty() {
         return Ok(Vec::new());
     }
-    let picks = Vec::from_iter(changed.iter().map(|at| picks[*at]));
-    let other =
-        |(position, column): (usize, &weir_plan::TableColumn)| match compared[position].is_some() || column.dropped {
-            true => Ok(None),
-            false => ColumnReader::new(&run.read(position, &picks)?, column.ty).map(Some),
-        };
-    let others = table.columns[..table.width()].iter().enumerate().map(other).collect::<Result<Vec<_>>>()?;
-    let end = sync.history.as_ref().map(|history| &history.valid_to);
-    let row = |(number, at): (usize, usize)| {
-        let is_closed = differences[at] == Difference::Tracked;
-        let value = |(position, readers): (usize, (&Option<_>, &Option<ColumnReader>))| match (readers, end) {
-            (_, Some((valid_to, moment))) if is_closed && *valid_to == position => moment.clone(),
-            ((Some((old, new)), _), _) => ColumnReader::get(if is_closed { old } else { new }, at),
-            ((None, other), _) => other.as_ref().map_or(Value::Null, |other| other.get(number)),
-        };
-        (at, differences[at], compared.iter().zip(&others).enumerate().map(value).collect())
-    };
-    Ok(changed.into_iter().enumerate().map(row).collect())
+    let mut rows = Vec::from_iter(changed.iter().map(|_| Row::from_iter((0..table.width()).map(|_| Value::Null))));
+    let (mut values, picks) =
+        (Vec::from_iter(rows.iter_mut().filter_map(Row::get_mut)), Vec::from_iter(changed.iter().map(|at| picks[*at])));
+    let is_closed = |at: usize| differences[at] == Difference::Tracked;
+    for (position, column) in table.visible_columns() {
+        let cells = values.iter_mut().map(|row| &mut row[position]);
+        if let Some((old, new)) = &compared[position] {
+            cells.zip(&changed).for_each(|(cell, at)| *cell = if is_closed(*at) { old } else { new }.get(*at));
+        } else {
+            let old = ColumnReader::new(&run.read(position, &picks)?, column.ty)?;
+            cells.enumerate().for_each(|(number, cell)| *cell = old.get(number));
+        }
+    }
+    if let Some((position, moment)) = sync.history.as_ref().map(|history| &history.valid_to) {
+        let closed = values.iter_mut().zip(&changed).filter(|(_, at)| is_closed(**at));
+        closed.for_each(|(row, _)| row[*position] = moment.clone());
+    }
+    Ok(changed.into_iter().zip(rows).map(|(at, row)| (at, differences[at], row)).collect())
 }
 
 /// As an assignment would.

@@ -212,7 +212,11 @@ impl Run {
 
     /// `picks` are places in the slice, in ascending order.
     pub fn read(&self, position: usize, picks: &[u32]) -> Result<ArrayRef> {
-        self.slice.read(position, Some(picks).filter(|picks| picks.len() < self.slice.rows()))
+        // A whole column is unpacked several times as fast as its rows one by one.
+        match 2 * picks.len() > self.slice.rows() {
+            true => groups::picked(&self.slice.read(position, None)?, picks),
+            false => self.slice.read(position, Some(picks)),
+        }
     }
 }
 
