@@ -16,6 +16,10 @@ const UNITS: &str = "% ° °c °f $ € £ c f deg degc degf degrees percent pct
     inches in knots kt mph kph mbar hpa kpa pa bar psi tonnes tons t kg g mg µg lb lbs oz litres liters l ml mol ppm ppb \
     volts v mv amps ma watts w kw kwh mw mwh j kj kcal hz db rpm thousands millions utc gmt eur usd gbp chf";
 
+/// The last words of many columns' names, and of few values.
+const NAMES: &str = "id name code title description type status category email mail phone address street city country \
+    region zip postcode date nr vorname ort nom ville nombre ciudad";
+
 /// A row that is not empty.
 pub(crate) struct Row {
     pub line: u64,
@@ -67,6 +71,12 @@ pub(crate) fn find(rows: &[Row], options: &Options, expected: &[String]) -> Head
     }
     let (names, last) = (row.cells.iter().map(|(text, _)| text.trim().to_owned()), first + usize::from(has_units));
     Heading { names: Some(names.collect()), first_line: rows[last].next_line, first_row: last + 1, findings }
+}
+
+/// Whether a row is likely a header by its words alone, for a table that has nothing but text.
+pub(crate) fn has_usual_name(row: &Row) -> bool {
+    let is_usual = |word: &str| NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(word));
+    row.cells.iter().any(|(text, _)| text.trim().rsplit([' ', '_', '-']).next().is_some_and(is_usual))
 }
 
 /// Whether the row at this place has words above numbers or dates.

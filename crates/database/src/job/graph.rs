@@ -95,7 +95,7 @@ fn check_statement(step: &JobStep) -> Result<()> {
         S::SetConstraints { .. } | S::Prepare(_) | S::Execute(_) | S::Deallocate(_) => ALONE,
         S::Declare(_) | S::Fetch(_) | S::Close(_) | S::Listen(_) | S::Unlisten(_) => ALONE,
         S::DiscardAll | S::DiscardPlans | S::DiscardSequences | S::DiscardTemp => ALONE,
-        _ => return Ok(()),
+        statement => return crate::transfer::check_options(statement),
     };
     Err(refusal(step).with_hint(hint))
 }

@@ -112,6 +112,10 @@ pub fn import(
     Ok(super::counted(Tag::counted(COMMAND, counts.loaded), import_columns(), &[read, counts.loaded, counts.rejected]))
 }
 
+pub(super) fn option_list(import: &Import) -> Result<OptionList<'_>> {
+    OptionList::parameters(&import.options, &[&Options::NAMES[..], &OWN_OPTIONS].concat())
+}
+
 /// Keeps what the client sends in a file with no name, since it has to be read twice.
 fn receive(session: &Session, name: &str, client: &mut dyn Client) -> Result<Input> {
     let failed = |cause| io_error("keep the data of IMPORT in a temporary file", &cause);
@@ -126,8 +130,7 @@ fn receive(session: &Session, name: &str, client: &mut dyn Client) -> Result<Inp
 
 fn create(session: &mut Session, import: &Import, survey: &Survey) -> Result<()> {
     if survey.columns().is_empty() {
-        let message =
-            format!("no header and no sound row has been found, so \"{}\" cannot be created", import.table.name);
+        let message = format!("the file is empty or has no sound row, so \"{}\" cannot be created", import.table.name);
         return Err(error!(BAD_COPY_FILE_FORMAT, "{message}").with_detail(survey.report(&[])?));
     }
     let natural = survey.natural()?;
@@ -177,7 +180,7 @@ fn report(
 
 impl<'a> Choices<'a> {
     fn new(session: &Session, import: &'a Import) -> Result<Choices<'a>> {
-        let options = OptionList::parameters(&import.options, &[&Options::NAMES[..], &OWN_OPTIONS].concat())?;
+        let options = option_list(import)?;
         let mut file = Options::default();
         for name in import.options.iter().map(|it| &it.name).filter(|it| Options::NAMES.contains(&it.name.as_str())) {
             let value = options.text(&name.name)?.unwrap_or_default();

@@ -21,6 +21,15 @@ use crate::options::OptionList;
 use crate::session::{Arguments, Running, Session, Style};
 use crate::{ResultColumn, Tag};
 
+/// What can be checked of a statement that is to run later, when its table and its files may be there.
+pub fn check_options(statement: &Statement) -> Result<()> {
+    match statement {
+        Statement::Import(import) => import::option_list(import).map(drop),
+        Statement::Sync(sync) => sync::Choices::new(sync).map(drop),
+        _ => Ok(()),
+    }
+}
+
 /// An expression of a statement, cast to a type that is written as in SQL.
 fn value_query(expr: &ast::Expr, ty: &str) -> Result<ast::Query> {
     if let Statement::Query(mut query) = parsed(&format!("SELECT NULL::{ty}"))?

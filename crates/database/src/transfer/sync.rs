@@ -17,7 +17,7 @@ use crate::{Client, ResultColumn, Tag};
 const COMMAND: &str = "SYNC";
 const MOMENT: &str = "pg_catalog.timestamptz";
 
-struct Choices<'a> {
+pub(super) struct Choices<'a> {
     most_missing: Option<u64>,
     /// The names of the columns for the start and the end of a version.
     period: [&'a str; 2],
@@ -201,7 +201,7 @@ fn suggesting<'a>(mut error: Error, name: &str, names: impl Iterator<Item = &'a 
 }
 
 impl<'a> Choices<'a> {
-    fn new(sync: &'a Synchronize) -> Result<Choices<'a>> {
+    pub fn new(sync: &'a Synchronize) -> Result<Choices<'a>> {
         let options =
             OptionList::parameters(&sync.options, &["max_missing", "valid_from", "valid_to", "surrogate_key"])?;
         let (most_missing, from, to) =

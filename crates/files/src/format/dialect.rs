@@ -332,7 +332,9 @@ impl Trial {
         let has_contrast =
             || (first..self.rows.len().min(first + 8)).any(|row| header::has_contrast(&self.rows, row, options));
         let is_sure = || (is_apart && width > 2) || (width > 2 && is_sentence && !is_prose) || has_contrast();
-        regular > 1 && regular * 2 > table.len() && (is_sure() || (is_apart && regular == table.len() && !is_prose))
+        let is_even = regular == table.len() && !is_prose;
+        (is_even && table.iter().take(1).any(header::has_usual_name))
+            || (regular > 1 && regular * 2 > table.len() && (is_sure() || (is_apart && is_even)))
     }
 }
 

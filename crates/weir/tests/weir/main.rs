@@ -8,6 +8,7 @@ mod demo;
 mod docs;
 mod examples;
 mod export;
+mod file_queries;
 mod fuzz;
 mod generated;
 mod import;
