@@ -32,6 +32,23 @@ impl<'a> OptionList<'a> {
         self.text(name)?.map(read).transpose()
     }
 
+    /// Whether an option that takes one of two words has the `other`. `invalid` makes the error for any third, from the
+    /// option's name, its value and a hint.
+    pub fn choose(
+        &self,
+        name: &str,
+        [default, other]: [&str; 2],
+        invalid: impl Fn(&str, &str, &str) -> Error,
+    ) -> Result<bool> {
+        match self.text(name)? {
+            Some(text) if text.eq_ignore_ascii_case(other) => Ok(true),
+            Some(text) if !text.eq_ignore_ascii_case(default) => {
+                Err(invalid(name, text, &format!("Give '{default}' or '{other}'.")))
+            }
+            _ => Ok(false),
+        }
+    }
+
     fn check(options: &'a [NamedOption], known: &[&str], noun: &str, code: SqlState) -> Result<OptionList<'a>> {
         for (index, option) in options.iter().enumerate() {
             let name = &option.name.name;

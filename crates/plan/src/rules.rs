@@ -97,15 +97,10 @@ fn plan_expectations(table: &Arc<Table>, env: &Environment) -> Result<Expected> 
         let column = findings.ids.fresh("expected", Type::Bool);
         let (plan, wanted) =
             (Plan::unit().project(vec![(column, condition.take())]), [column.id].into_iter().collect());
-        *condition = Expr::Subquery(Box::new(Subquery { plan, kind: SubqueryKind::Scalar(column) }));
-        if let Expr::Subquery(subquery) = condition {
-            subquery.plan = rewrite(subquery.plan.take(), &wanted, &mut findings.ids, Tuning::ToData, env.context)?;
-            if let Plan::Project { input, columns } = &mut subquery.plan
-                && let ([(_, only)], true) = (&mut columns[..], **input == Plan::unit())
-            {
-                *condition = only.take();
-            }
-        }
+        *condition = match rewrite(plan, &wanted, &mut findings.ids, Tuning::ToData, env.context)? {
+            Plan::Project { input, mut columns } if columns.len() == 1 && *input == Plan::unit() => columns.remove(0).1,
+            plan => Expr::Subquery(Box::new(Subquery { plan, kind: SubqueryKind::Scalar(column) })),
+        };
     }
     Ok(Expected { conditions, column_names: findings.ids.into_names(), needs: findings.demands.into_needs() })
 }

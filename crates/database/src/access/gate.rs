@@ -107,7 +107,7 @@ impl<'a> Gate<'a> {
             S::CreateView(_) | S::CreateMaterializedView(_) | S::CreateLiveView(_) => return Ok(false),
             // Their rules are most of what they do, or leave some of their work out.
             S::Access(_) | S::Set(_) | S::Reset(_) | S::Vacuum(_) | S::Analyze(_) => return Ok(false),
-            // The rights depend on the columns that the source turns out to have: see `transfer::Target`.
+            // The rights depend on the columns that the source turns out to have: see `transfer::target`.
             S::Import(_) | S::Sync(_) => return Ok(false),
             S::CopyFrom(copy) => self.copy_from(copy),
             S::CopyTo(copy) => self.file(copy.file.is_some(), WRITE_SERVER_FILES, "to"),

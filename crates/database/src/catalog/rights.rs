@@ -326,6 +326,13 @@ impl Catalog {
         })
     }
 
+    /// This database's `sys.rejects`.
+    pub fn rejects(&self) -> weir_types::Result<ObjectId> {
+        self.database_entry(self.database)
+            .map(|entry| entry.rejects)
+            .ok_or_else(|| weir_types::Error::internal("no database"))
+    }
+
     pub fn is_rejects(&self, table: ObjectId) -> bool {
         self.database_entry(self.database).is_some_and(|entry| entry.rejects == table)
     }

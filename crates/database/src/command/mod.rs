@@ -49,7 +49,7 @@ pub fn run(
             session.subscribe_for_good(subscribe, arguments.values).map(Running::Subscription)
         }
         Statement::Import(import) => stack::deep(|| transfer::import(session, import, arguments, client)),
-        Statement::Sync(sync) => stack::deep(|| transfer::synchronize(session, sync, arguments, client)),
+        Statement::Sync(sync) => stack::deep(|| transfer::synchronize(session, sync, arguments)),
         Statement::Execute(execute) => prepare::execute(session, execute, client),
         Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
         _ => stack::deep(|| {

@@ -286,9 +286,7 @@ impl Lane<'_> {
             }
             _ => vec![report(failure.step.as_deref().unwrap_or(&definition.name), cause.to_string(), None)],
         };
-        let rejects =
-            context.catalog.database_entry(self.flow.database).ok_or_else(|| Error::internal("no database"))?;
-        let (rejects, transaction) = (TableId(rejects.rejects.0), self.session.storage());
+        let (rejects, transaction) = (TableId(context.catalog.rejects()?.0), self.session.storage());
         let table = transaction.table(rejects, LockMode::RowExclusive)?;
         tally.rejects += reports.len() as u64;
         reports.into_iter().try_for_each(|row| progress::write(transaction, &table, None, row).map(drop))?;

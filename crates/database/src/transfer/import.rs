@@ -92,7 +92,8 @@ pub fn import(
     session.notice(SqlState::SUCCESSFUL_COMPLETION, report);
     let defaults = target::defaults(session, &table, &given)?;
     session.snapshot(Access::Write);
-    let mut appender = Appender::new(table, given, &defaults, (choices.tolerance, target::rejects(session)?), session)?;
+    let mut appender =
+        Appender::new(table, given, &defaults, (choices.tolerance, session.context.catalog.rejects()?), session)?;
     let (mut reading, mut read) = (survey.read(&wanted, &session.context.locale, &session.crew())?, 0);
     while let Some(Batch { rows, columns, places, bad }) = reading.next().transpose()? {
         read += (rows + bad.len()) as u64;
@@ -186,13 +187,7 @@ impl<'a> Choices<'a> {
             let value = options.text(&name.name)?.unwrap_or_default();
             file_options::set(session, &mut file, &name.name, value).map_err(|error| error.at(name.position))?;
         }
-        let choose = |name: &str, default: &str, other: &str| match options.text(name)? {
-            Some(text) if text.eq_ignore_ascii_case(other) => Ok(true),
-            Some(text) if !text.eq_ignore_ascii_case(default) => {
-                Err(invalid_option(name, text, &format!("Give '{default}' or '{other}'.")))
-            }
-            _ => Ok(false),
-        };
+        let choose = |name: &str, default: &str, other: &str| options.choose(name, [default, other], invalid_option);
         let name = options.text("name")?;
         if name.is_some() && import.files.is_some() {
             return Err(error!(INVALID_PARAMETER_VALUE, "the option \"name\" is only for IMPORT from STDIN"));

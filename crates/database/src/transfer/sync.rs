@@ -12,7 +12,7 @@ use weir_types::{Error, Privileges, Result, SqlState, Type, Value, error, neares
 use super::target;
 use crate::options::OptionList;
 use crate::session::{Arguments, Running, Session, Style};
-use crate::{Client, ResultColumn, Tag};
+use crate::{ResultColumn, Tag};
 
 const COMMAND: &str = "SYNC";
 const MOMENT: &str = "pg_catalog.timestamptz";
@@ -39,12 +39,7 @@ pub fn sync_parameters(session: &Session, sync: &Synchronize, given: &[Type]) ->
     super::parameters_of(session, &both, given)
 }
 
-pub fn synchronize(
-    session: &mut Session,
-    sync: &Synchronize,
-    arguments: Arguments<'_>,
-    _: &mut dyn Client,
-) -> Result<Running> {
+pub fn synchronize(session: &mut Session, sync: &Synchronize, arguments: Arguments<'_>) -> Result<Running> {
     let choices = Choices::new(sync)?;
     // Two at once would each miss the rows that the other adds. The lock comes before any snapshot.
     let lock = |session: &mut Session| target::lock(session, &sync.table, LockMode::ShareRowExclusive, COMMAND);
@@ -87,7 +82,7 @@ pub fn synchronize(
     if sync.deletes_missing && history.is_none() {
         session.context.require(table.id, Privileges::DELETE)?;
     }
-    let (defaults, rejects) = (target::defaults(session, &table, &given)?, target::rejects(session)?);
+    let (defaults, rejects) = (target::defaults(session, &table, &given)?, session.context.catalog.rejects()?);
     let (deletes_missing, most_missing) = (sync.deletes_missing, choices.most_missing);
     let work = Synchronization { table, columns, key, history, deletes_missing, most_missing, defaults, rejects };
     let (cursor, snapshot) = (session.open(&plan, tables, arguments.values.to_vec())?, session.snapshot(Access::Write));

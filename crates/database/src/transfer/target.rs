@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weir_parser::ast::ObjectName;
 use weir_parser::quote_identifier;
-use weir_plan::{Expr, Need, ObjectId, Table, TableColumn, TableKind};
+use weir_plan::{Expr, Need, Table, TableColumn, TableKind};
 use weir_storage::LockMode;
 use weir_types::{Error, Privileges, Result, Type, error};
 
@@ -65,12 +65,6 @@ pub fn defaults(session: &mut Session, table: &Table, given: &[usize]) -> Result
 
 pub fn has_default(column: &TableColumn) -> bool {
     column.default.is_some() || column.identity.is_some() || column.ty.underlying().is_some()
-}
-
-/// The database's `sys.rejects`.
-pub fn rejects(session: &Session) -> Result<ObjectId> {
-    let catalog = &session.context.catalog;
-    Ok(catalog.database_entry(catalog.database).ok_or_else(|| Error::internal("no database"))?.rejects)
 }
 
 fn check(session: &Session, table: &Arc<Table>, name: &ObjectName, command: &str) -> Result<()> {

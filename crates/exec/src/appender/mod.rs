@@ -15,7 +15,7 @@ use weir_types::{Error, Result, Value};
 
 use self::ledger::Ledger;
 pub use self::ledger::{Loaded, Provenance, Tolerance};
-use crate::constraint::{Guard, Parents, Queue, drop_satisfied, enforce};
+use crate::constraint::{Guard, Parents, Prepared, Queue, drop_satisfied, enforce};
 use crate::defaults::Defaults;
 use crate::groups::{Groups, picked};
 use crate::{Columns, Host};
@@ -129,18 +129,18 @@ impl Appender {
     ) -> Result<()> {
         host.context().interrupt().check()?;
         let (table, stored, mut values) = (self.ledger.table.clone(), self.ledger.stored.clone(), batch.row(row));
-        self.guard.trial().into_iter().for_each(|trial| trial.held = Some(String::new()));
         let filled = self.defaults.fill(&mut values, &table, host);
         let prepared = filled.and_then(|()| self.guard.prepare(&table, &Row::from(&values[..]), &mut self.queue, host));
         let written = match prepared {
-            Ok(Some(prepared)) => {
+            Ok(Prepared::Sound(prepared)) => {
                 admitted(row, host)?;
                 self.guard.insert_prepared((&table, &stored), prepared, &mut self.queue, host)
             }
-            Ok(None) => {
-                let reason = self.guard.trial().and_then(|trial| trial.held.take()).filter(|it| !it.is_empty());
-                let reason = reason.as_deref().unwrap_or("a trigger has left the row out");
-                return self.ledger.set_aside((batch.from, row), reason, || values, host);
+            Ok(Prepared::Rejected(reason)) => {
+                return self.ledger.set_aside((batch.from, row), &reason, || values, host);
+            }
+            Ok(Prepared::CalledOff) => {
+                return self.ledger.set_aside((batch.from, row), "a trigger has left the row out", || values, host);
             }
             Err(fault) => Err(fault),
         };

@@ -56,8 +56,6 @@ pub(crate) struct Trial {
     /// `None` if no condition has a subquery.
     run: Option<Run>,
     rejects: Rejects,
-    /// While set, the reason for a rejection is left here, for a caller that knows where the row is from.
-    pub held: Option<String>,
 }
 
 /// Gives a row's value at a position.
@@ -155,7 +153,7 @@ impl Trial {
                 Run { snapshot, tables, cells, queue: Queue::default(), failure: None }
             });
             let (slots, rejects) = (vec![Value::Null; code.slots], Rejects::new(code.rejects));
-            return Ok(Some(Trial { code, slots, run, rejects, held: None }));
+            return Ok(Some(Trial { code, slots, run, rejects }));
         }
     }
 
@@ -167,10 +165,6 @@ impl Trial {
     /// False if the row is rejected. Unless it `may_reject`, that is an error.
     pub fn admits(&mut self, get: Get<'_>, may_reject: bool, queue: &mut Queue, host: &mut dyn Host) -> Result<bool> {
         let Some(reason) = self.verdict(get, may_reject, queue, host)? else { return Ok(true) };
-        if let Some(held) = &mut self.held {
-            *held = reason;
-            return Ok(false);
-        }
         let row = Vec::from_iter(self.code.table.visible_columns().map(|(position, _)| get(position)));
         self.reject(None, (&reason, csv(&row, host.context().locale())), host).map(|()| false)
     }

@@ -27,6 +27,15 @@ pub(crate) struct Guard {
     trial: Option<Box<Trial>>,
 }
 
+/// What has become of a row before it is written.
+pub(crate) enum Prepared {
+    Sound(Row),
+    /// By an expectation, for this reason.
+    Rejected(String),
+    /// By a trigger.
+    CalledOff,
+}
+
 impl Guard {
     /// The table must be locked.
     pub fn new(table: &Table, has_rules: bool, host: &mut dyn Host) -> Result<Guard> {
@@ -190,18 +199,28 @@ impl Guard {
         queue: &mut Queue,
         host: &mut dyn Host,
     ) -> Result<Option<Row>> {
-        let Some(row) = self.prepare(table, &row, queue, host)? else { return Ok(None) };
+        let Some(row) = self.before(None, Some(&row), host)? else { return Ok(None) };
+        if table.definition().is_none() && !self.admits(table, |position| &row[position], queue, host)? {
+            return Ok(None);
+        }
         self.insert_prepared((table, stored), row, queue, host).map(Some)
     }
 
-    /// All of [`Guard::insert`] that may yet call it off.
-    pub fn prepare(&mut self, table: &Table, row: &Row, queue: &mut Queue, host: &mut dyn Host) -> Result<Option<Row>> {
-        let Some(row) = self.before(None, Some(row), host)? else { return Ok(None) };
-        let is_admitted = table.definition().is_some() || self.admits(table, |position| &row[position], queue, host)?;
-        Ok(is_admitted.then_some(row))
+    /// The first half of [`Guard::insert`], for a caller that knows where a rejected row is from and reports it itself.
+    pub fn prepare(&mut self, table: &Table, row: &Row, queue: &mut Queue, host: &mut dyn Host) -> Result<Prepared> {
+        let Some(row) = self.before(None, Some(row), host)? else { return Ok(Prepared::CalledOff) };
+        if let Some(trial) = &mut self.trial
+            && let Some(reason) = trial.verdict(&|position| row[position].clone(), true, queue, host)?
+        {
+            return Ok(Prepared::Rejected(reason));
+        }
+        if table.definition().is_none() {
+            self.check(table, |position| &row[position], host)?;
+        }
+        Ok(Prepared::Sound(row))
     }
 
-    /// The rest of it.
+    /// Writes a row that has passed its triggers and its tests.
     pub fn insert_prepared(
         &self,
         (table, stored): (&Table, &weir_storage::Table),

@@ -36,7 +36,7 @@ pub(crate) mod wording;
 pub use self::counts::read_counts;
 pub use self::deferred::{Deferred, DeferredMark, run_deferred};
 pub(crate) use self::enforcer::{Parents, drop_satisfied, enforce};
-pub(crate) use self::guard::Guard;
+pub(crate) use self::guard::{Guard, Prepared};
 pub(crate) use self::queue::Queue;
 pub use self::reject::reject_row;
 pub(crate) use self::reject::{Rejects, csv};

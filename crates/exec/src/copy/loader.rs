@@ -16,7 +16,7 @@ use super::lines::{Lines, Span};
 use super::options::{Header, Options};
 use crate::Host;
 use crate::constraint::wording::{self, clipped};
-use crate::constraint::{Guard, Queue, csv, drop_satisfied, enforce};
+use crate::constraint::{Guard, Prepared, Queue, csv, drop_satisfied, enforce};
 use crate::defaults::Defaults;
 use crate::groups::picked;
 use crate::inserter::Batch;
@@ -348,25 +348,27 @@ impl Target {
         splitter: &mut Splitter,
         host: &mut dyn Host,
     ) -> Result<Option<Vec<u32>>> {
-        let (mut guarded, mut others) = (Vec::new(), Vec::new());
+        // The others, by position, are read only for a row that is rejected or shown in an error.
+        let (mut guarded, mut others) = (Vec::new(), vec![None; self.row.len()]);
         for (Copied { position, is_guarded, .. }, column) in self.copied.iter().zip(parsed) {
             let is_read = *is_guarded || self.guard.trial().is_some_and(|trial| trial.reads(*position));
             let reader = ColumnReader::new(column.array(), self.table.columns[*position].ty)?;
-            if is_read { &mut guarded } else { &mut others }.push((*position, reader));
+            match is_read {
+                true => guarded.push((*position, reader)),
+                false => others[*position] = Some(reader),
+            }
         }
         let (mut memory, mut kept) = (host.budget().reservation(), Vec::with_capacity(block.rows));
-        let is_at_hand = Vec::from_iter((0..self.row.len()).map(|at| others.iter().all(|(other, _)| *other != at)));
         for (row, (bytes, line)) in block.lines().enumerate() {
             guarded.iter().for_each(|(position, reader)| self.row[*position] = reader.get(row));
             let in_line = |target: &Target, error| target.in_line(error, line.number, &String::from_utf8_lossy(bytes));
             let (size, lacks_default) = self.add_defaults(host).map_err(|error| in_line(self, error))?;
             if let Some(trial) = self.guard.trial() {
-                let other = |at| others.iter().find(|(position, _)| *position == at).map(|(_, reader)| reader.get(row));
-                // The columns that only its error shows are read only then.
-                let get = |at: usize| if is_at_hand[at] { self.row[at].clone() } else { other(at).unwrap_or_default() };
+                let get =
+                    |at: usize| others[at].as_ref().map_or_else(|| self.row[at].clone(), |reader| reader.get(row));
                 let verdict = trial.verdict(&get, true, &mut self.queue, host);
                 if let Some(reason) = verdict.map_err(|error| in_line(self, error))? {
-                    others.iter().for_each(|(position, reader)| self.row[*position] = reader.get(row));
+                    self.row = (0..self.row.len()).map(get).collect();
                     self.reject(line.number, &reason, host)?;
                     continue;
                 }
@@ -405,12 +407,14 @@ impl Target {
     /// not stay in the batch.
     fn add_alone(&mut self, number: u64, host: &mut dyn Host) -> Result<()> {
         self.batch.columns.iter_mut().for_each(|column| drop(column.finish()));
-        self.guard.trial().into_iter().for_each(|trial| trial.held = Some(String::new()));
-        let written = self.guard.insert((&self.table, &self.stored), self.row[..].into(), &mut self.queue, host)?;
-        if let Some(reason) = self.guard.trial().and_then(|trial| trial.held.take()).filter(|it| !it.is_empty()) {
-            self.reject(number, &reason, host)?;
+        match self.guard.prepare(&self.table, &self.row[..].into(), &mut self.queue, host)? {
+            Prepared::Sound(row) => {
+                self.guard.insert_prepared((&self.table, &self.stored), row, &mut self.queue, host)?;
+                self.count += 1;
+            }
+            Prepared::Rejected(reason) => self.reject(number, &reason, host)?,
+            Prepared::CalledOff => {}
         }
-        self.count += u64::from(written.is_some());
         host.context().interrupt().check()
     }
 

@@ -26,18 +26,12 @@ impl<'a> FlowOptions<'a> {
     pub fn new(create: &'a CreateDataflow) -> Result<FlowOptions<'a>> {
         let options = OptionList::parameters(&create.options, &KNOWN)?;
         let place = |name: &str| create.options.iter().find(|it| it.name.name == name).map_or(0, |it| it.name.position);
-        let invalid = |name: &str, text: &str, hint: String| {
+        let invalid = |name: &str, text: &str, hint: &str| {
             error!(INVALID_PARAMETER_VALUE, "invalid value for parameter \"{name}\": \"{text}\"")
                 .with_hint(hint)
                 .at(place(name))
         };
-        let choose = |name: &str, default: &str, other: &str| match options.text(name)? {
-            Some(text) if text.eq_ignore_ascii_case(other) => Ok(true),
-            Some(text) if !text.eq_ignore_ascii_case(default) => {
-                Err(invalid(name, text, format!("Give '{default}' or '{other}'.")))
-            }
-            _ => Ok(false),
-        };
+        let choose = |name: &str, default: &str, other: &str| options.choose(name, [default, other], invalid);
         let needs = |name: &str, other: &str| {
             error!(INVALID_PARAMETER_VALUE, "parameter \"{name}\" needs {other}").at(place(name))
         };
@@ -47,7 +41,7 @@ impl<'a> FlowOptions<'a> {
                 text.parse()
                     .ok()
                     .filter(|lanes| (1..=MOST_LANES).contains(lanes))
-                    .ok_or_else(|| invalid("parallelism", text, format!("Give a number from 1 to {MOST_LANES}.")))?,
+                    .ok_or_else(|| invalid("parallelism", text, &format!("Give a number from 1 to {MOST_LANES}.")))?,
             ),
             None => create.partition.is_empty().then_some(1),
         };
