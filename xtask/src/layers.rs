@@ -8,11 +8,11 @@ use toml::{Table, Value};
 
 /// By folder, lowest first. A crate may use only those in earlier rows, in its tests too.
 const LAYERS: &[&[&str]] = &[
-    &["types", "disk", "slt"],
-    &["encoding", "simulation", "generator"],
-    &["parser", "storage", "files"],
+    &["types", "disk", "slt", "spelling", "tagger"],
+    &["encoding", "simulation", "generator", "address", "contact"],
+    &["parser", "storage", "files", "matching"],
     &["functions", "link"],
-    &["plan", "connect", "message"],
+    &["plan", "connect", "message", "quality"],
     &["exec"],
     &["stream"],
     &["database"],

@@ -1,0 +1,1 @@
+//! Parsing, standardising and geocoding postal addresses.

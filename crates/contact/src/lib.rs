@@ -1,0 +1,1 @@
+//! Names of people and companies, phone numbers and mail domains.

@@ -1,0 +1,1 @@
+//! Finding the records that stand for the same thing, with no labels.

@@ -1,0 +1,1 @@
+//! Cleansing and matching, as SQL functions.

@@ -1,0 +1,1 @@
+//! A small model that labels each word of a sequence, and its training.
