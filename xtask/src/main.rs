@@ -8,6 +8,7 @@ mod layers;
 mod mutants;
 mod postgres;
 mod simulate;
+mod train;
 
 use std::env;
 use std::ffi::OsString;
@@ -81,6 +82,8 @@ enum Chore {
         #[arg(long)]
         check: bool,
     },
+    /// Train a built-in model on labelled data, or cross-validate it
+    Train(train::Training),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -99,6 +102,7 @@ fn main() -> anyhow::Result<()> {
         }
         Chore::Mutants { check: true, .. } => mutants::check(&root),
         Chore::Mutants { filter, .. } => mutants::run(&root, &filter.unwrap_or_default()),
+        Chore::Train(training) => train::run(&root, &training),
     }
 }
 

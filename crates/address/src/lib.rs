@@ -1,1 +1,5 @@
 //! Parsing, standardising and geocoding postal addresses.
+
+mod parse;
+
+pub use parse::{Parsed, parse};
