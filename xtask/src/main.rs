@@ -1,6 +1,7 @@
 //! Chores of the project: `cargo xtask --help`.
 
 mod clients;
+mod facts;
 mod federation;
 mod flink;
 mod generate;
@@ -66,6 +67,8 @@ enum Chore {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Fetch the open data about countries and ZIP codes, with pip and npm, and write the built-in tables again
+    Facts,
     /// Run the crash and isolation simulations with seed after seed
     Simulate {
         /// Start no new seeds after this long
@@ -97,6 +100,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Flink { rebuild: true, .. } => flink::rebuild(&root),
         Chore::Flink { check: true, .. } => flink::check(&root),
         Chore::Flink { arguments, .. } => flink::check(&root).and_then(|()| flink::test(&root, &arguments)),
+        Chore::Facts => facts::run(&root),
         Chore::Simulate { minutes, first_seed } => {
             simulate::run(&root, first_seed.into(), Duration::from_mins(minutes.into()))
         }
