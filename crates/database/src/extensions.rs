@@ -20,17 +20,6 @@ pub const AVAILABLE: &[Available] = &[
     Available { name: "btree_gin", version: "1.3", about: "GIN operator classes for plain types", functions: &[] },
     Available { name: "btree_gist", version: "1.7", about: "GiST operator classes for plain types", functions: &[] },
     Available {
-        name: "fuzzystrmatch", version: "1.1", about: "distances between strings",
-        functions: &[
-            "difference", "dmetaphone", "dmetaphone_alt", "levenshtein", "levenshtein_less_equal", "metaphone",
-            "soundex", "text_soundex",
-        ],
-    },
-    Available {
-        name: "pg_trgm", version: "1.6", about: "similarity of texts, by trigrams",
-        functions: &["set_limit", "show_limit", "show_trgm", "similarity", "strict_word_similarity", "word_similarity"],
-    },
-    Available {
         name: "fuzzystrmatch", version: "1.1", about: "how alike two strings look or sound",
         functions: &[
             "difference", "dmetaphone", "dmetaphone_alt", "levenshtein", "levenshtein_less_equal", "metaphone",
@@ -51,6 +40,7 @@ pub const AVAILABLE: &[Available] = &[
         ],
     },
     Available { name: "plpgsql", version: "1.0", about: "PL/pgSQL procedural language", functions: &[] },
+    Available { name: "unaccent", version: "1.1", about: "text without its accents", functions: &["unaccent"] },
     Available {
         name: "uuid-ossp", version: "1.1", about: "functions that make UUIDs",
         functions: &[

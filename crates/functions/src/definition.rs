@@ -13,14 +13,14 @@
 //!   ones that go with the first parameter.
 //! - `= text` gives a default, `= NULL` too; `...` after the last type makes it variadic.
 //! - The result may be `first`, the type of the first parameter, or `widest`, the type that all parameters cast to.
-//!   A table function with named columns lists them: `-> key text, value text`.
+//!   A table function with named columns lists them, `-> key text, value text`, and so does a [`record`] its fields.
 //! - An operator's name is its symbol; a prefix operator has one parameter.
 //!
 //! A function is strict and immutable unless its definition says otherwise.
 
 use weir_types::{Error, Locale, Result, Subtype, Type, Value};
 
-use crate::function::{AggregateBody, ScalarBody, TableBody};
+use crate::function::{AggregateBody, RecordBody, ScalarBody, TableBody};
 use crate::{Body, Coercion, Example, Function, Parameter, Pattern, Volatility, can_cast};
 
 /// One or more overloads that share a body.
@@ -36,6 +36,11 @@ pub struct Definition {
 
 pub const fn scalar(signature: &'static str, body: ScalarBody) -> Definition {
     Definition::new(signature, Body::Scalar(body))
+}
+
+/// A scalar function that returns a record. It is null if its first argument is, and sees nulls in the others.
+pub const fn record(signature: &'static str, body: RecordBody) -> Definition {
+    Definition::new(signature, Body::Record(body)).sees_nulls()
 }
 
 pub const fn table(signature: &'static str, body: TableBody) -> Definition {

@@ -15,7 +15,7 @@ pub struct Function {
     /// A name such as `round`, or an operator's symbol.
     pub name: &'static str,
     pub parameters: Vec<Parameter>,
-    /// One unnamed entry, but for a table function with named columns.
+    /// One unnamed entry, but for the named columns of a table function and the fields of a record.
     pub returns: Vec<(Option<&'static str>, Pattern)>,
     /// Whether a null argument gives null, or no rows, without the body being run. Aggregates see their nulls.
     pub strict: bool,
@@ -63,13 +63,20 @@ pub struct Example {
 #[derive(Clone, Copy)]
 pub enum Body {
     Scalar(ScalarBody),
-    Aggregate { plain: AggregateBody, retractable: Option<AggregateBody> },
+    /// A scalar function whose result is a record with the fields in `returns`.
+    Record(RecordBody),
+    Aggregate {
+        plain: AggregateBody,
+        retractable: Option<AggregateBody>,
+    },
     Table(TableBody),
     Routine(crate::RoutineCall),
     Window(crate::Analytic),
 }
 
 pub type ScalarBody = fn(&[Value], &Call) -> Result<Value>;
+/// Gives a value for each field.
+pub type RecordBody = fn(&[Value], &Call) -> Result<Vec<Value>>;
 /// Makes the state of an empty group, given the type of the first argument.
 pub type AggregateBody = fn(Type) -> Box<dyn Accumulator>;
 pub type TableBody = fn(&[Value], &Call) -> Result<Box<dyn RowSource>>;
@@ -94,7 +101,7 @@ impl Function {
     /// Runs a scalar function on arguments of the types, and in the order, that resolution chose.
     #[inline]
     pub fn call(&self, arguments: &[Value], types: &[Type], ty: Type, context: &dyn Context) -> Result<Value> {
-        let Body::Scalar(body) = self.body else { return Err(self.misused()) };
+        let Body::Scalar(body) = self.body else { return self.call_record(arguments, types, ty, context) };
         if self.strict && arguments.iter().any(Value::is_null) {
             return Ok(Value::Null);
         }
@@ -159,12 +166,17 @@ impl Function {
 
     pub fn kind(&self) -> Kind {
         match self.body {
-            Body::Scalar(_) => Kind::Scalar,
+            Body::Scalar(_) | Body::Record(_) => Kind::Scalar,
             Body::Aggregate { .. } => Kind::Aggregate,
             Body::Window(_) => Kind::Window,
             Body::Table(_) => Kind::Table,
             Body::Routine(call) => call.kind,
         }
+    }
+
+    /// Whether it is a built-in scalar function that returns a record with named fields.
+    pub fn returns_record(&self) -> bool {
+        matches!(self.body, Body::Record(_))
     }
 
     pub fn is_operator(&self) -> bool {
@@ -179,8 +191,28 @@ impl Function {
             None => pattern.to_string(),
         };
         let columns = self.returns.iter().map(column).collect::<Vec<_>>().join(", ");
-        let returns = if self.kind() == Kind::Table { format!("table({columns})") } else { columns };
+        let returns = match self.kind() {
+            Kind::Table => format!("table({columns})"),
+            _ if self.returns_record() => format!("record({columns})"),
+            _ => columns,
+        };
         format!("{}({}) -> {returns}", self.name, parameters.join(", "))
+    }
+
+    fn call_record(&self, arguments: &[Value], types: &[Type], ty: Type, context: &dyn Context) -> Result<Value> {
+        let Body::Record(body) = self.body else { return Err(self.misused()) };
+        let arguments = self.with_defaults(arguments);
+        if arguments.first().is_some_and(Value::is_null) {
+            return Ok(Value::Null);
+        }
+        let compute = |arguments: &[Value]| {
+            let fields = body(arguments, &Call { context, types, ty, memory: Cell::new(None) })?;
+            if fields.len() == self.returns.len() { Ok(Value::Record(fields.into())) } else { Err(self.misused()) }
+        };
+        match self.volatility {
+            Volatility::Immutable => crate::recent::record(self.name, arguments, compute),
+            _ => compute(&arguments),
+        }
     }
 
     #[cold]

@@ -10,7 +10,7 @@
 //!    that category's preferred type if any overload takes it;
 //! 4. room for the unknown literals to have the one type that all other arguments have.
 
-use weir_types::{Category, Error, Result, Type, error};
+use weir_types::{Category, Error, Field, Result, Type, error};
 
 use crate::{Binding, Coercion, FunctionRef, Pattern, Resolved, can_cast};
 
@@ -174,8 +174,12 @@ impl<'a> Candidate<'a> {
         let mut arguments: Vec<(usize, Type)> =
             self.pairs(types).map(|(given, pattern)| concrete(given, pattern)).enumerate().collect();
         arguments.sort_by_key(|(given, _)| self.slots[*given].0);
-        let returns =
+        let mut returns: Vec<_> =
             self.function.returns.iter().map(|(name, pattern)| (*name, concrete(element, *pattern))).collect();
+        if self.function.returns_record() {
+            let field = |(name, ty): (Option<&str>, Type)| Field { name: name.unwrap_or_default().to_owned(), ty };
+            returns = vec![(None, Type::row(returns.into_iter().map(field).collect()).map_err(Failure::Other)?)];
+        }
         Ok(Resolved { function: self.function.omitting(self.omitted), arguments, returns })
     }
 

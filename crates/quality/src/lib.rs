@@ -1,1 +1,14 @@
-//! Cleansing and matching, as SQL functions.
+//! Cleansing and matching, as SQL functions. The work is done in the crates beneath, which know nothing of SQL.
+
+mod contact;
+mod distance;
+
+use weir_functions::{Definition, Registry};
+use weir_types::Result;
+
+/// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
+const OWN: &[&[Definition]] = &[contact::FUNCTIONS, distance::FUNCTIONS];
+
+pub fn register(registry: &mut Registry) -> Result<()> {
+    OWN.iter().try_for_each(|family| registry.define_own(family))
+}

@@ -41,6 +41,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     for family in [super::lineage::FUNCTIONS, super::expanded::FUNCTIONS] {
         registry.define_own(family).expect("the definitions are constants, and well formed");
     }
+    weir_quality::register(&mut registry).expect("the definitions are constants, and well formed");
     registry
 });
 

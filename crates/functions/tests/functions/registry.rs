@@ -1,8 +1,9 @@
 //! What every entry of the registry promises, and how a family is added to it.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use weir_functions::{Arguments, FixedContext, Registry, scalar};
+use weir_functions::{Arguments, FixedContext, Registry, record, scalar};
 use weir_types::{SqlState, Type, Value};
 
 #[test]
@@ -34,6 +35,23 @@ fn a_new_function_takes_named_arguments_and_defaults() {
     assert_eq!(found.arguments, [(0, Type::Int8)]);
     let result = found.function.call(&[Value::Int(5)], &[Type::Int8], Type::Int8, &FixedContext::default());
     assert_eq!(result, Ok(Value::Int(4)));
+}
+
+#[test]
+fn a_record_is_remembered_unless_it_may_change() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let pair = record("pair(n int4) -> a int4, b int4", |a, _| {
+        CALLS.fetch_add(1, Ordering::Relaxed);
+        Ok(vec![a[0].clone(); 2])
+    });
+    for (definition, expected) in [(pair, 2), (pair.stable(), 4)] {
+        let functions = definition.about("A number twice.").example("pair(1)", "(1,1)").functions().unwrap();
+        for n in [1, 2, 1, 2] {
+            let result = functions[0].call(&[Value::Int(n)], &[Type::Int4], Type::RECORD, &FixedContext::default());
+            assert_eq!(result, Ok(Value::Record([n.into(), n.into()].into())));
+        }
+        assert_eq!(CALLS.swap(0, Ordering::Relaxed), expected);
+    }
 }
 
 #[test]

@@ -144,7 +144,8 @@ impl<'a> Binder<'a> {
             if let Some(name) = self.cursor_variable(call, &argument.value).transpose() {
                 return name;
             }
-            if takes_sequence && is_first { self.sequence(&argument.value) } else { self.expr(&argument.value) }
+            let value = dictionary_name(call, &argument.value);
+            if takes_sequence && is_first { self.sequence(value) } else { self.expr(value) }
         };
         let mut operands: Vec<Operand> = call.arguments.iter().enumerate().map(bind).collect::<Result<_>>()?;
         // JDBC passes a parameter of type void in the place of each output of a function.
@@ -290,6 +291,14 @@ impl<'a> Binder<'a> {
 }
 
 pub(super) const MOVE_TO_FROM: &str = "You might be able to move the set-returning function into a LATERAL FROM item.";
+
+/// There is no type `regdictionary`, and `unaccent` takes its dictionary's name as text. So that cast is passed over.
+pub(super) fn dictionary_name<'e>(call: &ast::Call, argument: &'e ast::Expr) -> &'e ast::Expr {
+    match &argument.kind {
+        ast::ExprKind::Cast { operand, ty } if ty.name == "regdictionary" && call.name.name == "unaccent" => operand,
+        _ => argument,
+    }
+}
 
 /// `read` are the columns that an aggregate of this level reads.
 pub(super) fn check_not_nested(level: &Level<'_>, read: &ColumnSet) -> Result<()> {

@@ -4,6 +4,7 @@
 //! as far down as it can go. On the way it hands outer joins to `outer_join`, lookups to `lookup`,
 //! each group of inner joins to
 //! `widen`, `hoist` and `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
+//! `records` then lets the fields of a record share its call.
 //! Last, `narrow` lets the readers of files skip by the filters that have come to rest on them.
 //!
 //! A volatile expression is never moved, copied or dropped.
@@ -21,6 +22,7 @@ mod ordinal;
 mod outer_join;
 mod prune;
 mod pushdown;
+mod records;
 mod unnest;
 mod widen;
 
@@ -56,6 +58,9 @@ pub fn rewrite(
     prune::prune(&mut plan, wanted, tuning);
     Rewriter { ids, tuning, interrupt: context.interrupt(), unnests_left: MOST_UNNESTED }.push_everywhere(&mut plan);
     fence::remove_fences(&mut plan);
+    if tuning == Tuning::ToData {
+        records::compute_once(&mut plan, ids);
+    }
     prune::prune(&mut plan, wanted, tuning);
     narrow::narrow_sources(&mut plan, context);
     context.interrupt().check()?;

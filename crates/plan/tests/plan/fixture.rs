@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weir_functions::{FixedContext, Registry};
+use weir_functions::{FixedContext, Registry, record};
 use weir_plan::{
     Catalog, Environment, Expr, Index, IndexKey, IndexKind, KeyValue, ObjectId, Parameters, Plan, Statement,
     Statistics, StoredExpr, Table, TableColumn, TableKind, Timing, plan_statement,
@@ -73,8 +73,10 @@ impl Catalog for Tables {
 }
 
 pub fn with_environment<T>(work: impl FnOnce(&Environment) -> T) -> T {
-    let (functions, context, path) =
+    let (mut functions, context, path) =
         (Registry::builtin(), FixedContext::default(), ["pg_catalog", "public"].map(str::to_owned));
+    let pair = record("pair(n int8) -> a int8, b int8", |a, _| Ok(vec![a[0].clone(); 2]));
+    functions.define(&[pair.about("A number twice.").example("pair(1)", "(1,1)")]).unwrap();
     work(&Environment {
         catalog: &Tables,
         functions: &functions,

@@ -172,3 +172,34 @@ fn a_view_is_planned_without_regard_to_sizes() {
     let statement = with_environment(|env| plan_view(&view, env)).unwrap();
     assert_eq!(outline(&statement.plan, &statement.column_names), "Inner[s.id = l.parent](s, l)");
 }
+
+#[test]
+fn a_function_that_returns_a_record_needs_no_join() {
+    check(&[
+        ("SELECT a FROM small, pair(n)", "small"),
+        ("SELECT a FROM small LEFT JOIN pair(n) ON true", "small"),
+        ("SELECT a FROM small, pair(n) WHERE b > 1 AND n > 2", "Filter[(field(pair, 1) > 1)](small[(n > 2)])"),
+        ("SELECT a FROM small LEFT JOIN pair(n) ON b > 1", "LateralLeft(small, Filter[(field(pair, 1) > 1)](Values))"),
+    ]);
+}
+
+#[test]
+fn the_fields_of_a_record_share_its_call() {
+    fn calls(plan: &Plan, names: &[String]) -> usize {
+        let mut count = 0;
+        plan.for_each_expr(&mut |expr| count += expr.display(names).matches("pair(").count());
+        plan.for_each_input(&mut |input| count += calls(input, names));
+        count
+    }
+    for (sql, expected) in [
+        ("SELECT (pair(n)).* FROM small", 1),
+        ("SELECT (pair(n)).*, (pair(id)).* FROM small", 2),
+        ("SELECT (pair(n)).a, sum((pair(n)).b) FROM small GROUP BY 1", 1),
+        ("SELECT CASE WHEN (pair(n)).a > 0 THEN (pair(n)).b END FROM small", 1),
+        ("SELECT CASE WHEN n > 0 THEN (pair(1 / n)).a + (pair(1 / n)).b END FROM small", 2),
+        ("SELECT (pair(random()::int)).* FROM small", 2),
+    ] {
+        let statement = plan(sql, Parameters::None).unwrap();
+        assert_eq!(calls(&statement.plan, &statement.column_names), expected, "{sql}");
+    }
+}

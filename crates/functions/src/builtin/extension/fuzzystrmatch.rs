@@ -2,6 +2,7 @@
 
 use weir_types::{Result, Value, error};
 
+use super::{double_metaphone, metaphone};
 use crate::{Arguments, Definition, scalar};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -17,6 +18,15 @@ pub const FUNCTIONS: &[Definition] = &[
     })
     .about("The edit distance or, if it is above a limit, some number that is too.")
     .example("levenshtein_less_equal('kitten', 'sitting', 1)", "2"),
+    scalar(
+        "levenshtein_less_equal(source text, target text, ins_cost int4, del_cost int4, sub_cost int4, max_d int4) -> int4",
+        |a, call| {
+            let limit = if a.int(5)? < 0 { i64::MAX } else { a.int(5)? + 1 };
+            Ok(call.ty.check_int(distance(a, [a.int(2)?, a.int(3)?, a.int(4)?])?.min(limit))?.into())
+        },
+    )
+    .about("The same, with a cost for each kind of edit.")
+    .example("levenshtein_less_equal('kitten', 'sitting', 1, 1, 2, 9)", "5"),
     scalar("soundex|text_soundex(name text) -> text", |a, _| Ok(soundex(a.text(0)?).into()))
         .about("A letter and three digits, which English names that sound alike share.")
         .example("soundex('Robert')", "R163"),
@@ -26,6 +36,17 @@ pub const FUNCTIONS: &[Definition] = &[
     })
     .about("In how many of their four places the soundex codes agree.")
     .example("difference('Anne', 'Andrew')", "2"),
+    scalar("metaphone(source text, max_output_length int4) -> text", |a, _| {
+        Ok(metaphone::code(a.text(0)?, a.int(1)?)?.into())
+    })
+    .about("The consonants that an English word is spoken with, up to a number of them.")
+    .example("metaphone('Knight', 10)", "NFT"),
+    scalar("dmetaphone(source text) -> text", |a, _| Ok(double_metaphone::codes(a.text(0)?)[0].as_str().into()))
+        .about("Up to four consonants, which names that sound alike share, whatever their origin.")
+        .example("dmetaphone('Schmidt')", "XMT"),
+    scalar("dmetaphone_alt(source text) -> text", |a, _| Ok(double_metaphone::codes(a.text(0)?)[1].as_str().into()))
+        .about("As `dmetaphone`, for the other way in which a name may be spoken.")
+        .example("dmetaphone_alt('Smith')", "XMT"),
 ];
 
 /// The time is the product of the lengths.

@@ -3,12 +3,15 @@
 //! In PostgreSQL their names are free until the extension is created, so they give way to a user's own function.
 
 mod bcrypt;
+mod double_metaphone;
 mod fuzzystrmatch;
+mod metaphone;
 mod pg_trgm;
 pub mod pgcrypto;
+mod unaccent;
 mod uuid_ossp;
 
 use crate::Definition;
 
 pub const FAMILIES: &[&[Definition]] =
-    &[fuzzystrmatch::FUNCTIONS, pg_trgm::FUNCTIONS, pgcrypto::FUNCTIONS, uuid_ossp::FUNCTIONS];
+    &[fuzzystrmatch::FUNCTIONS, pg_trgm::FUNCTIONS, pgcrypto::FUNCTIONS, unaccent::FUNCTIONS, uuid_ossp::FUNCTIONS];

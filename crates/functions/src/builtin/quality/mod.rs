@@ -1,6 +1,6 @@
 //! The functions that judge data.
 
-mod email;
+pub mod email;
 mod meaning;
 mod pattern;
 pub mod profile;

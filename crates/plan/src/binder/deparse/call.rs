@@ -9,6 +9,7 @@ use super::Printer;
 use super::term::{Shape, Term, Within};
 use super::text::{Text, text};
 use crate::Routine;
+use crate::binder::call::dictionary_name;
 use crate::binder::{Binder, Findings};
 
 /// A printed call, with what it takes to read it as a relation.
@@ -25,7 +26,8 @@ impl<'a> Printer<'_, 'a> {
     }
 
     pub(super) fn called(&mut self, call: &'a ast::Call) -> Result<Called> {
-        let mut given = call.arguments.iter().map(|argument| self.expr(&argument.value)).collect::<Result<Vec<_>>>()?;
+        let given = call.arguments.iter().map(|argument| self.expr(dictionary_name(call, &argument.value)));
+        let mut given = given.collect::<Result<Vec<_>>>()?;
         let plain = |term: Term| Called { columns: vec![(None, term.ty)], term, arguments: Vec::new() };
         if call.within_group {
             return self.ordered_set(call, given).map(plain);
