@@ -1,0 +1,119 @@
+//! How alike two records are, field by field.
+
+mod figures;
+mod name;
+mod words;
+
+use smallvec::SmallVec;
+
+use crate::field::Shape;
+use crate::probe::Probe;
+use crate::records::{Values, unpack};
+use crate::store::Store;
+use crate::terms::{Form, mailbox};
+
+/// From the most alike down. Each shape uses those that suit it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Equal,
+    /// The same, written another way: a nickname, other spacing or order, the wrong column.
+    Variant,
+    /// One slip of the hand apart.
+    Misspelt,
+    /// One is a part of the other.
+    Shortened,
+    Close,
+    Similar,
+    Partial,
+    Slight,
+    Different,
+    Missing,
+}
+
+/// The levels that are better than [`Level::Different`].
+pub const AGREEMENTS: usize = Level::Different as usize;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub level: Level,
+    /// How many other records share what the two do.
+    pub sharers: f32,
+}
+
+pub type Outcomes = SmallVec<[Outcome; 16]>;
+
+/// A probe with its values at hand.
+pub struct Comparer<'a> {
+    store: &'a Store,
+    probe: &'a Probe,
+    own: Values<'a>,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        let names = [
+            "equal",
+            "variant",
+            "misspelt",
+            "shortened",
+            "close",
+            "similar",
+            "partial",
+            "slight",
+            "different",
+            "missing",
+        ];
+        names[self as usize]
+    }
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(store: &'a Store, probe: &'a Probe) -> Comparer<'a> {
+        Comparer { store, probe, own: probe.values() }
+    }
+
+    pub fn compare(&self, other: &[u8]) -> Outcomes {
+        let other = unpack(other);
+        let mut outcomes = Outcomes::from_iter((0..other.len()).map(|at| self.outcome(at, other[at])));
+        for (first, field) in self.store.fields.iter().enumerate() {
+            let Some(second) = field.partner.filter(|second| *second > first) else { continue };
+            if outcomes[first].level.min(outcomes[second].level) <= Level::Close {
+                continue;
+            }
+            let crossed = [self.outcome(first, other[second]), self.outcome(second, other[first])];
+            if crossed.iter().any(|outcome| outcome.level <= Level::Misspelt) {
+                [outcomes[first], outcomes[second]] =
+                    crossed.map(|it| Outcome { level: it.level.max(Level::Variant), ..it });
+            }
+        }
+        outcomes
+    }
+
+    fn outcome(&self, at: usize, other: &[u8]) -> Outcome {
+        let (own, count) = (self.own[at], self.probe.counts[at]);
+        if own.is_empty() || other.is_empty() {
+            return Outcome { level: Level::Missing, sharers: 0.0 };
+        }
+        if own == other {
+            return Outcome { level: Level::Equal, sharers: (count - 1).max(1) as f32 };
+        }
+        let level = match self.store.fields[at].shape {
+            shape @ (Shape::Street | Shape::Words | Shape::Marks | Shape::Text) => {
+                let words = words::Words { store: self.store, field: at, shape };
+                return words.compare(own, self.probe.word_counts(at), count, other);
+            }
+            Shape::Name | Shape::Given | Shape::Middle | Shape::Family => name::compare(own, other),
+            Shape::House | Shape::Unit | Shape::Phone | Shape::Code => figures::code(own, other),
+            Shape::Email => name::mailboxes(own, other),
+            Shape::Date { .. } => figures::date(own, other),
+            Shape::Number { spread } => figures::number(own, other, spread),
+        };
+        let sharers = match (self.store.fields[at].shape, level) {
+            (_, Level::Different) => 0,
+            (Shape::Email, Level::Variant) => self.store.count(at, Form::Rough, mailbox(own).0),
+            (Shape::Email, Level::Slight) => self.store.count(at, Form::Domain, mailbox(own).1),
+            _ => count.max(self.store.count(at, Form::Value, other)),
+        };
+        Outcome { level, sharers: sharers as f32 }
+    }
+}

@@ -1,0 +1,154 @@
+//! The classes of pair to look for in a table, and what is believed of them before it is read.
+//!
+//! Counts alone cannot say whether "the same name at another address" is one person who has moved or two branches of a
+//! shop. The fields' roles say that, by fixing where each class must differ. How common a class is, and what else it
+//! shares, is learned: in a table with no households, an address counts in full.
+
+use crate::compare::{AGREEMENTS, Level};
+use crate::field::{Field, Role, Shape};
+use crate::model::{COUNT_CLASSES, Chance, Class, Habit};
+
+/// A class as it starts, and the bounds on what it may become.
+pub struct Belief {
+    pub class: Class,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule {
+    /// As in the first class.
+    Same,
+    /// Starts with this share copied.
+    Free(f32),
+    /// At most this share is copied at this level or a better one.
+    Apart(Level, f32),
+}
+
+pub fn beliefs(fields: &[Field]) -> Vec<Belief> {
+    use Role::*;
+    use Rule::*;
+    let count = |roles: &[Role]| fields.iter().filter(|field| roles.contains(&field.role)).count();
+    let mut beliefs = Vec::new();
+    let mut add = |is_same, partners, needs, rule: &dyn Fn(&Field) -> Rule| {
+        let rules = Vec::from_iter(fields.iter().map(rule));
+        let habits = fields.iter().zip(&rules).map(|(field, rule)| habit(field, *rule)).collect();
+        beliefs.push(Belief { class: Class { is_same, partners, needs, habits }, rules });
+    };
+    let never = Apart(Level::Similar, 0.0);
+    let seldom = |field: &Field| Apart(if field.shape == Shape::Email { Level::Equal } else { Level::Close }, 0.1);
+    add(true, 0.5, None, &|_| Same);
+
+    let (of_people, has_address) = (count(&[Given, Family]) > 0, count(&[Street, House]) > 0);
+    if of_people {
+        if count(&[Own]) > 0 && count(&[Street, House, Phone, Trait]) > 1 {
+            // One person, who has moved.
+            add(true, 0.02, None, &|field| match field.role {
+                Given | Middle | Family | Own => Same,
+                Street | House => never,
+                _ => Free(0.3),
+            });
+        }
+        if count(&[Given, Own]) > 0 && count(&[Street, House, Phone, Trait]) > 0 {
+            // A household.
+            add(false, 0.2, None, &|field| match field.role {
+                Given => Apart(Level::Close, 0.0),
+                Own => seldom(field),
+                Middle => Free(0.1),
+                _ => Free(0.8),
+            });
+        }
+        if count(&[Own, Street, House]) > 0 {
+            // Namesakes, who are more than chance would make them: names go together.
+            add(false, 0.1, None, &|field| match field.role {
+                Given | Family => Free(0.8),
+                Own if field.shape == Shape::Email => Apart(Level::Equal, 0.0),
+                Own | Street | House | Phone => Apart(Level::Slight, 0.0),
+                _ => Free(0.05),
+            });
+        }
+    } else if has_address && count(&[Title]) > 0 {
+        // Tenants of one building.
+        add(false, 0.1, None, &|field| match field.role {
+            Title => Apart(Level::Similar, 0.0),
+            Own | Phone => seldom(field),
+            _ => Free(0.7),
+        });
+        // Branches of one business.
+        add(false, 0.1, None, &|field| match field.role {
+            House => Apart(Level::Equal, 0.0),
+            Street => Apart(Level::Close, 0.0),
+            Title => Free(0.8),
+            _ => Free(0.3),
+        });
+    } else if let Some(marks) = fields.iter().position(|field| field.role == Mark) {
+        // Models of one product, or parts of one work.
+        add(false, 0.3, Some(marks), &|field| match field.role {
+            Mark => Apart(Level::Shortened, 0.0),
+            Own => Apart(Level::Equal, 0.0),
+            _ => Free(0.7),
+        });
+    }
+    if count(&[Given, Family, Title, Own]) > 0 {
+        // Things of one street, town, maker or author, whose traits go together.
+        for (partners, street, traits) in [(1.0, Free(0.8), 0.8), (5.0, never, 0.7), (20.0, never, 0.3)] {
+            add(false, partners, None, &|field| match field.role {
+                Given | Family | Title | Own | Phone | House | Middle => never,
+                Street => street,
+                Mark | Trait => Free(traits),
+            });
+        }
+    }
+    beliefs
+}
+
+/// How a copy of a value is damaged, as shares of each level.
+fn damage(shape: Shape) -> [f32; AGREEMENTS] {
+    match shape {
+        _ if shape.is_name() => [0.76, 0.05, 0.09, 0.03, 0.03, 0.03, 0.01, 0.0],
+        Shape::Marks => [0.85, 0.03, 0.0, 0.1, 0.005, 0.005, 0.005, 0.005],
+        _ if shape.has_words() => [0.55, 0.08, 0.12, 0.14, 0.05, 0.03, 0.02, 0.01],
+        Shape::Email => [0.87, 0.05, 0.05, 0.0, 0.01, 0.01, 0.0, 0.01],
+        Shape::Date { .. } => [0.88, 0.03, 0.05, 0.01, 0.02, 0.005, 0.005, 0.0],
+        Shape::Number { .. } => [0.6, 0.1, 0.0, 0.0, 0.1, 0.1, 0.07, 0.03],
+        _ => [0.91, 0.0, 0.05, 0.03, 0.01, 0.0, 0.0, 0.0],
+    }
+}
+
+fn habit(field: &Field, rule: Rule) -> Habit {
+    let damage = damage(field.shape);
+    let copied = match rule {
+        Rule::Same => {
+            let anew = match field.role {
+                Role::Given | Role::Title => 0.02,
+                Role::Family | Role::Mark | Role::Street | Role::House => 0.06,
+                Role::Own if field.shape != Shape::Email => 0.04,
+                _ => 0.2,
+            };
+            damage.map(|share| share * (1.0 - anew))
+        }
+        Rule::Free(share) => damage.map(|part| part * share),
+        Rule::Apart(level, most) => {
+            let loosely = if field.shape.has_words() { 0.03 } else { 0.003 };
+            std::array::from_fn(|at| if at <= level as usize { damage[at] * most / 3.0 } else { loosely })
+        }
+    };
+    Habit { copied, anew: 1.0 - copied.iter().sum::<f32>() }
+}
+
+pub fn chance(field: &Field) -> Chance {
+    let levels = match field.shape {
+        Shape::Number { .. } => [0.01, 0.002, 0.001, 0.001, 0.02, 0.05, 0.1, 0.15],
+        Shape::House | Shape::Unit => [0.01, 0.001, 0.1, 0.002, 0.001, 0.001, 0.001, 0.001],
+        Shape::Email => [1e-4, 1e-4, 1e-4, 1e-4, 1e-4, 1e-4, 1e-4, 0.1],
+        _ => [0.002, 0.0005, 0.001, 0.001, 0.002, 0.01, 0.01, 0.03],
+    };
+    // Of a few records that share a title or a number of their own, most are the same thing.
+    let rarest = match field.role {
+        Role::Title | Role::Phone => 0.05,
+        Role::Own if !matches!(field.shape, Shape::Date { .. }) => 0.05,
+        Role::Given | Role::Family | Role::Own => 0.2,
+        _ => 0.5,
+    };
+    let discounts: [f32; COUNT_CLASSES] = std::array::from_fn(|class| (rarest * 1.5f32.powi(class as i32)).min(1.0));
+    Chance { levels, discounts }
+}
