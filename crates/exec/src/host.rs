@@ -38,6 +38,9 @@ pub trait Host {
         None
     }
 
+    /// Sends the client a notice.
+    fn remark(&mut self, _notice: Error) {}
+
     fn deferred(&mut self) -> &mut Deferred;
 
     /// The constraints of a table that the transaction has locked, as they are now: it may have waited for that lock in

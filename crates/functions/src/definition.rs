@@ -94,7 +94,7 @@ impl Definition {
         })
     }
 
-    const fn new(signature: &'static str, body: Body) -> Definition {
+    pub(crate) const fn new(signature: &'static str, body: Body) -> Definition {
         let example = Example { sql: "", result: "" };
         Definition { signature, strict: true, volatility: Volatility::Immutable, description: "", example, body }
     }

@@ -70,6 +70,7 @@ pub enum Body {
         retractable: Option<AggregateBody>,
     },
     Table(TableBody),
+    Relational(crate::relational::RelationalBody),
     Routine(crate::RoutineCall),
     Window(crate::Analytic),
 }
@@ -169,7 +170,7 @@ impl Function {
             Body::Scalar(_) | Body::Record(_) => Kind::Scalar,
             Body::Aggregate { .. } => Kind::Aggregate,
             Body::Window(_) => Kind::Window,
-            Body::Table(_) => Kind::Table,
+            Body::Table(_) | Body::Relational(_) => Kind::Table,
             Body::Routine(call) => call.kind,
         }
     }

@@ -18,6 +18,7 @@ mod intrinsic;
 mod parameter;
 mod recent;
 mod registry;
+mod relational;
 mod resolve;
 mod routine;
 mod windowing;
@@ -36,5 +37,6 @@ pub use function::{Body, Call, Example, Function, FunctionRef, Kind, RowSource, 
 pub use intrinsic::Intrinsic;
 pub use parameter::{Parameter, Pattern};
 pub use registry::{Registry, Resolved};
+pub use relational::{RowSink, name_hint, relational};
 pub use routine::{RoutineCall, Routines};
 pub use windowing::{Grid, session_end, session_gap, time_value};

@@ -86,6 +86,7 @@ impl Estimator {
                 let of_set = |set: &Vec<usize>| set.iter().map(|at| self.distinct(&groups[*at].1)).product::<f64>();
                 sets.iter().map(|set| of_set(set).min(rows)).sum()
             }
+            Plan::Relational(call) => call.inputs.iter().map(|input| self.rows(&input.plan)).fold(MOST_ROWS, f64::min),
             Plan::Window(window) => self.rows(&window.input),
             Plan::TimeWindows(windows) => self.rows(&windows.input),
             Plan::Merge(merge) => self.rows(&merge.input),

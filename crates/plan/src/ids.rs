@@ -195,6 +195,9 @@ impl Plan {
             Plan::SetOperation { inputs, columns, .. } => {
                 inputs.iter_mut().flat_map(|input| &mut input.columns).chain(columns).collect()
             }
+            Plan::Relational(call) => {
+                call.inputs.iter_mut().flat_map(|input| &mut input.columns).chain(&mut call.columns).collect()
+            }
             Plan::With { definition, .. } => definition.columns.iter_mut().collect(),
             Plan::Insert { input, on_conflict, .. } => {
                 let update = on_conflict.iter_mut().flat_map(|conflict| &mut conflict.update);

@@ -56,7 +56,7 @@ pub use plan::{
     Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,
     Scan, SetOperator, SortKey, TableCall,
 };
-pub use plan::{Merge, MergeAction, MergeClause, TimeWindows, Window, WindowCall};
+pub use plan::{Merge, MergeAction, MergeClause, RelationalCall, TimeWindows, Window, WindowCall};
 pub use planner::{
     define_view, late_outputs, plan_argument, plan_clear, plan_default, plan_query, plan_refresh, plan_statement,
     plan_upkeep, plan_view, plan_watermark, why_read_only,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use weir_functions::FunctionRef;
 use weir_parser::ast::{LockStrength, LockWait, WindowKind};
-use weir_types::Value;
+use weir_types::{Field, Value};
 
 use crate::{BoundIndex, Column, ColumnSet, Expr, ObjectId, Statistics, Table};
 
@@ -27,6 +27,7 @@ pub enum Plan {
         calls: Vec<TableCall>,
         ordinality: Option<Column>,
     },
+    Relational(Box<RelationalCall>),
     /// Keeps the rows for which every predicate is true, testing them in order.
     Filter {
         input: Box<Plan>,
@@ -163,6 +164,22 @@ pub struct TableCall {
     pub columns: Vec<Column>,
     /// If set, the rows are these, the function only names them, and it is the only call of its node.
     pub source: Option<crate::Source>,
+}
+
+/// A function that reads all the rows of its inputs, one input after the other, and then gives rows of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RelationalCall {
+    pub function: FunctionRef,
+    /// None reads an input.
+    pub arguments: Vec<Expr>,
+    /// The first column of each is its key.
+    pub inputs: Vec<Branch>,
+    /// For each input, its columns as the function is told of them.
+    pub fields: Vec<Vec<Field>>,
+    /// The first are a key of each input.
+    pub columns: Vec<Column>,
+    /// What the client is told in each run.
+    pub notice: Option<String>,
 }
 
 /// After rewriting, the right side of an inner join is the one expected to be smaller.

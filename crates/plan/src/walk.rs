@@ -43,6 +43,7 @@ impl Plan {
                 columns.clone()
             }
             Plan::CteScan(scan) => scan.columns.clone(),
+            Plan::Relational(call) => call.columns.clone(),
             Plan::RemoteRead(read) => read.columns.clone(),
             Plan::RemoteWrite(write) => write.returned.clone(),
             Plan::Functions { calls, ordinality } => {
@@ -97,6 +98,7 @@ impl Plan {
             Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) | Plan::RemoteWrite(_) => {
                 return Volatility::Volatile;
             }
+            Plan::Relational(call) => Some(call.function.volatility),
             Plan::RemoteRead(_) => Some(Volatility::Stable),
             Plan::Functions { calls, .. } => calls.iter().map(|call| call.function.volatility).max(),
             Plan::Aggregate { aggregates, .. } | Plan::GroupingSets { aggregates, .. } => {
@@ -207,6 +209,11 @@ macro_rules! walks {
                         visit(&$($mutable)? input.plan);
                     }
                 }
+                Plan::Relational(call) => {
+                    for input in &$($mutable)? call.inputs {
+                        visit(&$($mutable)? input.plan);
+                    }
+                }
                 Plan::With { definition, body, .. } => {
                     visit(&$($mutable)? definition.plan);
                     visit(body);
@@ -225,6 +232,7 @@ macro_rules! walks {
             match self {
                 Plan::Scan(scan) => (&$($mutable)? scan.filter).into_iter().for_each(visit),
                 Plan::Values { rows, .. } => rows.into_iter().flatten().for_each(visit),
+                Plan::Relational(call) => (&$($mutable)? call.arguments).into_iter().for_each(visit),
                 Plan::RemoteRead(read) => (&$($mutable)? read.request.arguments).into_iter().for_each(visit),
                 Plan::RemoteWrite(write) => {
                     let write = &$($mutable)? **write;

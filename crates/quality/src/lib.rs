@@ -1,13 +1,19 @@
 //! Cleansing and matching, as SQL functions. The work is done in the crates beneath, which know nothing of SQL.
 
+mod compared;
 mod contact;
 mod distance;
+mod duplicates;
+mod host;
 
 use weir_functions::{Definition, Registry};
 use weir_types::Result;
 
+pub use compared::{check_column_count, check_threshold, compared_column, kind_named, score_value, with_texts};
+pub use host::MatchingHost;
+
 /// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
-const OWN: &[&[Definition]] = &[contact::FUNCTIONS, distance::FUNCTIONS];
+const OWN: &[&[Definition]] = &[contact::FUNCTIONS, distance::FUNCTIONS, duplicates::FUNCTIONS];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
     OWN.iter().try_for_each(|family| registry.define_own(family))

@@ -223,6 +223,10 @@ impl Host for Session {
         self.peer.duty.get().map(|_| self.peer.activity.lock().application.clone())
     }
 
+    fn remark(&mut self, notice: Error) {
+        self.report(Severity::Notice, notice);
+    }
+
     fn deferred(&mut self) -> &mut Deferred {
         &mut self.work.deferred
     }

@@ -18,6 +18,7 @@ pub(super) fn label(plan: &Plan) -> String {
         Plan::Functions { calls, .. } => {
             return format!("Function Scan on {}", list(calls, ", ", |call| call.function.name.to_owned()));
         }
+        Plan::Relational(call) => return format!("Function Scan on {}", call.function.name),
         Plan::Filter { .. } => "Filter",
         Plan::Project { .. } => "Result",
         Plan::Join(joined) => {
@@ -88,6 +89,9 @@ pub(super) fn details(plan: &Plan, names: &[String]) -> Vec<String> {
             ("Closed By", all(windows.closed_by.as_slice())),
         ],
         Plan::DistinctOn { keys, .. } => vec![("Key", list(keys, ", ", |key| Expr::Column(*key).display(names)))],
+        Plan::Relational(call) => {
+            vec![("Compared", list(&call.fields[0][1..], ", ", |field| quote_identifier(&field.name).into()))]
+        }
         Plan::RemoteRead(read) => read.request.details.clone(),
         Plan::RemoteWrite(write) => write.request.details.clone(),
         Plan::Sort { keys, .. } => vec![("Sort Key", list(keys, ", ", |key| sort_key(key, names)))],

@@ -18,6 +18,7 @@ mod modify;
 mod nested_loop;
 mod project;
 mod recursive;
+mod relational;
 mod remote;
 mod scan;
 mod set_operation;
@@ -88,6 +89,7 @@ pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: D
         Plan::Values { columns, rows } => values::compile(compiler, columns, rows),
         _ if let Some((source, columns)) = plan.as_source() => Ok(source::compile(compiler, source, columns)),
         Plan::Functions { calls, ordinality } => functions::compile(compiler, calls, *ordinality),
+        Plan::Relational(call) => relational::compile(compiler, call),
         Plan::Filter { input, predicates } => filter::compile(compiler, input, predicates, demand),
         Plan::Project { input, columns } => project::compile(compiler, input, columns, demand),
         Plan::Join(join) => match Method::choose(join, demand.share, compiler.repeated) {

@@ -5,6 +5,7 @@ use weir_parser::ast::{self, FromCall, FromKind};
 use weir_types::{Error, Result, Type, error};
 
 use super::Binder;
+use super::duplicates::{DUPLICATES, LINK};
 use super::file_read::READERS;
 use super::profile::PROFILE;
 use super::scope::Relation;
@@ -13,6 +14,8 @@ use crate::{OutputColumn, Plan};
 
 #[derive(Clone, Copy)]
 pub(super) enum Expansion {
+    /// Also `link`.
+    Duplicates,
     Profile,
     Violations,
     Read(&'static str),
@@ -27,6 +30,7 @@ impl<'a> Binder<'a> {
             let is_built_in = matches!(call.name.schema.as_deref(), None | Some("pg_catalog"))
                 && (takes_relation || self.routine_kind(call).is_none());
             let expansion = match call.name.name.as_str() {
+                DUPLICATES | LINK if is_built_in => Expansion::Duplicates,
                 PROFILE if is_built_in => Expansion::Profile,
                 VIOLATIONS if is_built_in => Expansion::Violations,
                 name if is_built_in && let Some(reader) = READERS.into_iter().find(|reader| *reader == name) => {
@@ -59,6 +63,7 @@ impl<'a> Binder<'a> {
         let name = alias.unwrap_or(&call.name.name);
         self.check_not_locked(name, "a function")?;
         self.deeper(3, call.name.position, |binder| match expansion {
+            Expansion::Duplicates => binder.duplicates(call, name),
             Expansion::Profile => binder.profile(call, name),
             Expansion::Violations => binder.violations(call, name),
             Expansion::Read(reader) => binder.file_read(reader, call, name),
@@ -75,6 +80,10 @@ impl<'a> Binder<'a> {
     pub(super) fn check_is_called(&self, call: &ast::Call) -> Result<()> {
         let (name, relation) = (&call.name, call.arguments.iter().find(|argument| argument.is_relation));
         let is_expanded = name.name == VIOLATIONS || READERS.contains(&name.name.as_str());
+        let is_relational = [DUPLICATES, LINK].contains(&name.name.as_str());
+        if is_relational && (relation.is_some() || self.routine_kind(call).is_none()) {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "{name} must appear at top level of FROM").at(name.position));
+        }
         if (name.name == PROFILE && relation.is_some()) || (is_expanded && self.routine_kind(call).is_none()) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "{name} must appear at top level of FROM").at(name.position));
         }

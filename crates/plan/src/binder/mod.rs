@@ -33,6 +33,7 @@ mod conflict;
 mod cte;
 mod deparse;
 mod domain;
+mod duplicates;
 mod event_time;
 mod expansion;
 mod expr;

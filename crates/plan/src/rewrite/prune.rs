@@ -51,6 +51,7 @@ impl Pruner {
             }
             Plan::CteScan(scan) => self.read.extend(&scan.depends_on),
             Plan::SetOperation { inputs, .. } => inputs.iter().for_each(|input| self.branch(input)),
+            Plan::Relational(call) => call.inputs.iter().for_each(|input| self.branch(input)),
             Plan::With { definition: branch, .. } | Plan::Insert { input: branch, .. } => self.branch(branch),
             Plan::Recursive { anchor, step, .. } => [anchor, step].into_iter().for_each(|branch| self.branch(branch)),
             _ => {}

@@ -138,6 +138,13 @@ impl<'p> Tracer<'p> {
             Plan::TimeWindows(windows) => {
                 [windows.start, windows.end].iter().for_each(|it| self.note(it, [Part::Column(windows.time.id)]));
             }
+            // The first columns are the keys of the inputs as they stand, and all else follows from everything.
+            Plan::Relational(call) => {
+                let (keys, others) = call.columns.split_at(call.inputs.len());
+                keys.iter().zip(&call.inputs).for_each(|(key, input)| self.note_same(&[*key], &input.columns));
+                let read = call.inputs.iter().flat_map(|input| &input.columns).map(|column| Part::Column(column.id));
+                others.iter().for_each(|column| self.note(column, read.clone()));
+            }
             Plan::SetOperation { op, inputs, columns } => {
                 let count = if matches!(op, SetOperator::Except { .. }) { 1 } else { inputs.len() };
                 inputs.iter().take(count).for_each(|input| self.note_same(columns, &input.columns));

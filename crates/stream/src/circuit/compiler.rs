@@ -200,6 +200,8 @@ impl Compiler {
             }
             Plan::Window(window) => operator::window(self, window, &[], needed),
             Plan::TimeWindows(windows) => operator::time_windows(self, windows, needed),
+            Plan::Relational(call) => Err(refusal(format_args!("function {}", call.function.name))
+                .with_hint("CREATE MATCHER keeps the duplicates of a table current.")),
             Plan::Recursive { .. } => Err(refusal("a recursive query")),
             Plan::RemoteRead(_) | Plan::RemoteWrite(_) => Err(refusal("a remote table")),
             Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => Err(refusal("writing or locking rows")),

@@ -6,6 +6,7 @@ mod columnar;
 mod definitions;
 mod demo;
 mod docs;
+mod duplicates;
 mod examples;
 mod export;
 mod file_queries;

@@ -56,7 +56,7 @@ impl Translator<'_> {
             Plan::GroupingSets { .. } => obstacle("grouping sets"),
             Plan::With { .. } | Plan::CteScan(_) => obstacle("a WITH query that is read more than once"),
             Plan::Values { .. } => obstacle("VALUES"),
-            Plan::Functions { .. } => obstacle("a set-returning function"),
+            Plan::Functions { .. } | Plan::Relational(_) => obstacle("a set-returning function"),
             Plan::RemoteRead(_) | Plan::RemoteWrite(_) => obstacle("a remote table"),
             Plan::Recursive { .. } | Plan::Insert { .. } | Plan::Modify(_) | Plan::Merge(_) => obstacle("such a query"),
         }

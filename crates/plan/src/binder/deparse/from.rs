@@ -106,6 +106,7 @@ impl<'a> Printer<'_, 'a> {
     fn expanded_call(&mut self, (expansion, call): (Expansion, &'a ast::Call)) -> Result<(Text, Source)> {
         let name = &call.name.name;
         let (argument, source) = match expansion {
+            Expansion::Duplicates => self.duplicates(call)?,
             Expansion::Profile => {
                 let query = call.arguments.first().and_then(ast::Argument::relation).ok_or_else(lost)?;
                 let first = self.level().reach.len();

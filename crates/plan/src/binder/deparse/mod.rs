@@ -20,6 +20,7 @@
 
 mod call;
 mod common_table;
+mod duplicates;
 mod expr;
 mod from;
 mod names;
