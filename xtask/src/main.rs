@@ -10,6 +10,7 @@ mod mutants;
 mod postgres;
 mod simulate;
 mod train;
+mod words;
 
 use std::env;
 use std::ffi::OsString;
@@ -77,6 +78,12 @@ enum Chore {
         #[arg(long, default_value_t = 0)]
         first_seed: u32,
     },
+    /// Write the built-in tables of names and accents again
+    Words {
+        /// PostgreSQL 15's rules for unaccent
+        #[arg(long, default_value = "/usr/share/postgresql/15/tsearch_data/unaccent.rules")]
+        unaccent: PathBuf,
+    },
     /// Take each flush and conflict check out of a copy of the source, and expect a test to fail
     Mutants {
         /// Only those whose names contain this
@@ -104,6 +111,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Simulate { minutes, first_seed } => {
             simulate::run(&root, first_seed.into(), Duration::from_mins(minutes.into()))
         }
+        Chore::Words { unaccent } => words::run(&root, &unaccent),
         Chore::Mutants { check: true, .. } => mutants::check(&root),
         Chore::Mutants { filter, .. } => mutants::run(&root, &filter.unwrap_or_default()),
         Chore::Train(training) => train::run(&root, &training),

@@ -153,7 +153,7 @@ fn provider(domain: &str) -> Option<String> {
     let (known, endings) = distinct.chain(plain).next().filter(|_| !NEIGHBOURS.split(' ').any(|real| real == name))?;
     // With the name in doubt, the ending must be one of the provider's own.
     let is_national = ["yahoo", "hotmail", "outlook"].contains(known) && is_country(ending);
-    let is_own = is_national || endings.split(' ').any(|own| own == ending);
+    let is_own = is_national || endings.split(' ').any(|own| own == ending || (own, ending) == ("com", "co"));
     is_own.then(|| format!("{known}.{}", meant_ending(ending, endings, true).unwrap_or(ending)))
 }
 

@@ -1,10 +1,17 @@
 //! `parse_name`, `cleanse_phone` and `cleanse_email`.
 
-use weir_contact::{PhoneKind, suggest_email, tidy_email};
+use weir_contact::{Name, Person, PhoneKind, parse_name, suggest_email, tidy_email};
 use weir_functions::{Arguments, Call, Definition, is_email, record};
 use weir_types::{Result, Value};
 
 pub const FUNCTIONS: &[Definition] = &[
+    record(
+        "parse_name(text text) -> kind text, title text, given text, middle text, family text, suffix text, \
+        company text, legal_form text",
+        name,
+    )
+    .about("Whether a name is a person's or a company's, and its parts.")
+    .example("(parse_name('Ludwig van Beethoven')).family", "van Beethoven"),
     record("cleanse_phone(text text, country text = NULL) -> e164 text, country text, kind text, valid bool", phone)
         .about("A phone number in its international form, with its country and kind, and whether it can exist.")
         .example("(cleanse_phone('020 7946 0958', country => 'GB')).e164", "+442079460958"),
@@ -12,6 +19,17 @@ pub const FUNCTIONS: &[Definition] = &[
         .about("An e-mail address without what surrounds it, whether it is well formed, and what may have been meant.")
         .example("(cleanse_email('Ada <ada@GMial.com>')).suggestion", "ada@gmail.com"),
 ];
+
+fn name(a: &[Value], _: &Call) -> Result<Vec<Value>> {
+    let (kind, person, company) = match parse_name(a.text(0)?) {
+        Some(Name::Person(person)) => (Some("person"), person, [None, None]),
+        Some(Name::Company { name, legal_form }) => (Some("company"), Person::default(), [Some(name), legal_form]),
+        None => (None, Person::default(), [None, None]),
+    };
+    let Person { title, given, middle, family, suffix } = person;
+    let parts = [title, given, middle, family, suffix].into_iter().chain(company).map(Value::from);
+    Ok([kind.into()].into_iter().chain(parts).collect())
+}
 
 fn phone(a: &[Value], _: &Call) -> Result<Vec<Value>> {
     let country = a.value(1)?.as_str().map(str::trim);

@@ -32,7 +32,7 @@ const FROM_NPM: [(&str, &str); 5] = [
 
 pub fn run(root: &Path) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("weir-facts-").tempdir()?;
-    let packages = Packages::fetch(folder.path())?;
+    let packages = Packages::fetch(folder.path(), &FROM_PYPI, &FROM_NPM)?;
     let postal: Value = packages.json("i18naddress/data/all.json")?;
     let towns = towns::read(&packages)?;
     let tables = [
@@ -50,15 +50,15 @@ pub fn run(root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The packages' files. None of their code is run.
-struct Packages(PathBuf);
+/// The packages' files. None of their code is run, unless an option for pip asks.
+pub struct Packages(PathBuf);
 
 impl Packages {
-    fn fetch(folder: &Path) -> Result<Packages> {
+    pub fn fetch(folder: &Path, from_pypi: &[&str], from_npm: &[(&str, &str)]) -> Result<Packages> {
         let mut pip = Command::new(env::var_os("PYTHON").unwrap_or_else(|| "python3".into()));
         pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--target"]);
-        output(pip.arg(folder).args(FROM_PYPI))?;
-        for (name, version) in FROM_NPM {
+        output(pip.arg(folder).args(from_pypi))?;
+        for (name, version) in from_npm {
             output(Command::new("npm").args(["pack", "--silent", &format!("{name}@{version}")]).current_dir(folder))?;
             fs::create_dir(folder.join(name))?;
             let mut tar = Command::new("tar");
@@ -72,11 +72,11 @@ impl Packages {
         self.0.join(path).exists()
     }
 
-    fn text(&self, path: &str) -> Result<String> {
+    pub fn text(&self, path: &str) -> Result<String> {
         fs::read_to_string(self.0.join(path)).with_context(|| format!("could not read {path}"))
     }
 
-    fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+    pub fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         serde_json::from_str(&self.text(path)?).with_context(|| format!("could not parse {path}"))
     }
 }

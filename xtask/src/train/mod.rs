@@ -1,5 +1,7 @@
 //! Trains the built-in models. Each has a module here, which reads its labelled sets and writes the model's file.
 
+mod names;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -7,7 +9,7 @@ use anyhow::{Context, Result};
 /// Trains one model, given the workspace's folder.
 type Train = fn(&Path, &Training) -> Result<()>;
 
-const MODELS: &[(&str, Train)] = &[];
+const MODELS: &[(&str, Train)] = &[("names", names::run)];
 
 #[derive(clap::Args)]
 pub struct Training {

@@ -108,11 +108,8 @@ fn national(digits: &str, home: &'static Plan) -> Option<Phone> {
 
 fn judge(code: u16, number: &str, home: Option<&Plan>) -> Option<Phone> {
     let plans = Plan::of_code(code);
-    if !plans.iter().any(|plan| plan.has_length(number)) {
-        return None;
-    }
     let owner = if let [only] = plans { Some(only) } else { plans.iter().find(|plan| plan.claims(number)) };
-    Some(Phone {
+    owner.or(plans.first())?.has_length(number).then(|| Phone {
         e164: format!("+{code}{number}"),
         country: owner.or(home.filter(|home| home.code == code)).and_then(|plan| plan.region),
         kind: owner.and_then(|plan| plan.kind(number)),

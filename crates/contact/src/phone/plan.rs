@@ -64,21 +64,17 @@ impl Plan {
     pub fn kind(&self, number: &str) -> Option<PhoneKind> {
         let fitting = self.kinds.iter().filter(|(_, lengths, _)| lengths.contains(&(number.len() as u16)));
         let mut kinds = fitting.filter(|(.., pattern)| pattern.matches(number)).map(|(kind, ..)| *kind);
-        match self.has_form(number).then(|| kinds.next())?? {
+        match self.general.matches(number).then(|| kinds.next())?? {
             PhoneKind::FixedLine if kinds.next().is_some() => Some(PhoneKind::FixedLineOrMobile),
             kind => Some(kind),
         }
-    }
-
-    pub fn has_form(&self, number: &str) -> bool {
-        self.has_length(number) && self.general.matches(number)
     }
 
     pub fn has_length(&self, number: &str) -> bool {
         self.lengths().any(|length| length == number.len())
     }
 
-    pub fn is_too_long(&self, number: &str) -> bool {
+    fn is_too_long(&self, number: &str) -> bool {
         self.lengths().all(|length| length < number.len())
     }
 

@@ -1,0 +1,41 @@
+//! What is known of a word from open lists: how common it is as a given and as a family name, and whether it is English.
+//!
+//! `cargo xtask words` writes the tables, as gzipped text: a line with the format's version, then a line for each word.
+//! In `lexicon` that is the folded word, a tab, a digit for each kind of name, `w` for an English word and `i` for a
+//! Spanish or Portuguese family name.
+
+use std::io::Read;
+use std::sync::LazyLock;
+
+use flate2::read::GzDecoder;
+
+pub const TABLE_VERSION: &str = "weir words 1";
+
+#[derive(Clone, Copy, Default)]
+pub struct Facts {
+    /// From 0, for never, to 9. Each step is about twice as common.
+    pub given: u8,
+    pub family: u8,
+    pub is_english: bool,
+    pub is_iberian: bool,
+}
+
+pub fn facts(key: &str) -> Option<Facts> {
+    static TEXT: LazyLock<String> = LazyLock::new(|| unpack(include_bytes!("../../words/lexicon.tsv.gz")));
+    static ROWS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| rows(&TEXT).collect());
+    let found = ROWS.binary_search_by_key(&key, |(word, _)| word).ok()?;
+    let [given, family, marks @ ..] = ROWS[found].1.as_bytes() else { return None };
+    let (given, family) = (given - b'0', family - b'0');
+    Some(Facts { given, family, is_english: marks.contains(&b'w'), is_iberian: marks.contains(&b'i') })
+}
+
+pub fn unpack(packed: &[u8]) -> String {
+    let mut text = String::new();
+    let is_read = GzDecoder::new(packed).read_to_string(&mut text).is_ok();
+    assert!(is_read && text.lines().next() == Some(TABLE_VERSION), "a built-in table of words has another format");
+    text
+}
+
+pub fn rows(table: &str) -> impl Iterator<Item = (&str, &str)> {
+    table.lines().filter_map(|line| line.split_once('\t'))
+}

@@ -1,0 +1,6 @@
+//! Tests of `weir-contact` through its public interface.
+
+mod emails;
+mod hostile;
+mod names;
+mod phones;
