@@ -80,7 +80,7 @@ pub fn is_organisation(text: &str) -> bool {
 pub fn family_end(name: &str) -> usize {
     let end = |count: usize| name.char_indices().nth(count).map_or(name.len(), |(at, _)| at);
     let listed = (1..=3).rev().map(end).find(|end| UNUSUAL_LENGTH.has(&name[..*end]));
-    let is_korean = name.starts_with(|sign| sign >= '\u{ac00}' && sign <= '\u{d7a3}');
+    let is_korean = name.starts_with(|sign| matches!(sign, '\u{ac00}'..='\u{d7a3}'));
     let has_kana = name.contains(|sign| matches!(sign, '\u{3040}'..='\u{30ff}'));
     listed.unwrap_or_else(|| end(if !is_korean && (has_kana || name.chars().count() > 3) { 2 } else { 1 }))
 }
