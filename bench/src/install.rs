@@ -13,6 +13,7 @@ use crate::options::Options;
 const POSTGRES_PACKAGE: &str = "postgresql=18";
 const DUCKDB_PACKAGE: &str = "duckdb~=2.0";
 const KAFKA_PACKAGE: &str = "confluent-kafka~=2.16";
+const SPLINK_PACKAGES: &str = include_str!("side/requirements-splink.txt");
 /// The part of PyPI's `apache-flink` that holds Flink itself. The rest is its Python client.
 const FLINK_PACKAGE: &str = include_str!("side/requirements-flink.txt");
 
@@ -74,8 +75,13 @@ pub fn kafka(options: &Options) -> Result<PathBuf> {
     python_with(("confluent_kafka", KAFKA_PACKAGE), ("kafka", options.kafka.as_deref()))
 }
 
-/// `given` is the environment that the option `flag` names.
-fn python_with((module, package): (&str, &str), (flag, given): (&str, Option<&Path>)) -> Result<PathBuf> {
+/// A Python that can import `splink`.
+pub fn splink(options: &Options) -> Result<PathBuf> {
+    python_with(("splink", SPLINK_PACKAGES), ("splink", options.splink.as_deref()))
+}
+
+/// `packages` has one on each line. `given` is the environment that the option `flag` names.
+fn python_with((module, packages): (&str, &str), (flag, given): (&str, Option<&Path>)) -> Result<PathBuf> {
     if let Some(environment) = given {
         return Ok(existing(environment, "bin/python")?.join("bin/python"));
     }
@@ -88,7 +94,7 @@ fn python_with((module, package): (&str, &str), (flag, given): (&str, Option<&Pa
     {
         let advice = &format!("install Python 3 with venv, or name an environment that has {module} with --{flag}");
         run(Command::new("python3").args(["-m", "venv"]).arg(&environment), advice)?;
-        run(Command::new(&python).args(["-m", "pip", "install", package]), advice)?;
+        run(Command::new(&python).args(["-m", "pip", "install"]).args(packages.lines()), advice)?;
     }
     Ok(python)
 }

@@ -6,6 +6,7 @@
 mod answer;
 mod install;
 mod latencies;
+mod messy;
 mod options;
 mod process;
 mod rounds;
@@ -50,5 +51,8 @@ fn main() -> Result<()> {
         Workload::Sync => workload::sync::run(&options),
         Workload::Remote => workload::remote::run(&options),
         Workload::ImportScaling => workload::import_scaling::run(&options),
+        Workload::Matching => workload::matching::run(&options),
+        Workload::MatchingKinds => workload::matching::run_kinds(&options),
+        Workload::Lookups => workload::lookups::run(&options),
     }
 }

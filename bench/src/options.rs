@@ -24,7 +24,7 @@ pub struct Options {
     /// The lengths of chain's dataflows
     #[arg(long, default_value = "1,2,4,6,8,10", value_delimiter = ',', value_parser = value_parser!(i32).range(1..=100))]
     pub steps: Vec<i32>,
-    /// The queries of nexmark, tpch or flights, or the ways of PostgreSQL that sync tries [default: all]
+    /// The queries of nexmark, tpch or flights, the sets of matching-kinds, or the ways of PostgreSQL that sync tries [default: all]
     #[arg(long, value_delimiter = ',')]
     pub queries: Vec<String>,
     /// Makes nexmark run each query once, on Weir alone and unchecked, as for a profile
@@ -60,6 +60,9 @@ pub struct Options {
     /// A Python environment with confluent-kafka [default: weir/confluent_kafka in the cache folder, installed if missing]
     #[arg(long, value_name = "DIR")]
     pub kafka: Option<PathBuf>,
+    /// A Python environment with splink [default: weir/splink in the cache folder, installed if missing]
+    #[arg(long, value_name = "DIR")]
+    pub splink: Option<PathBuf>,
     /// The folder with Flink's lib/ [default: under weir/flink in the cache folder, installed if missing]
     #[arg(long, value_name = "DIR")]
     pub flink: Option<PathBuf>,
@@ -130,6 +133,12 @@ pub enum Workload {
     Remote,
     /// The time and memory of IMPORT and SYNC, against the same with a tenth of the rows
     ImportScaling,
+    /// The time, memory and pair F1 of duplicates() on generated people, against Splink
+    Matching,
+    /// The pair F1 of duplicates() and link() on each kind of generated record, against Splink
+    MatchingKinds,
+    /// find_matches and cleanse_address, against a point SELECT over the same connection
+    Lookups,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

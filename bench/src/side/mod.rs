@@ -4,8 +4,10 @@ mod duckdb;
 mod flink;
 mod postgres;
 mod server;
+mod splink;
 mod weir;
 
 pub use duckdb::DuckDb;
 pub use flink::Flink;
 pub use server::{Server, copy_in};
+pub use splink::{Matched, match_by_splink};

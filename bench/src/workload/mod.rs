@@ -14,6 +14,8 @@ pub mod lanes;
 pub mod leaderboard;
 mod leaderboard_model;
 pub mod live_view;
+pub mod lookups;
+pub mod matching;
 pub mod mixed;
 mod mixed_queries;
 pub mod nexmark;
