@@ -4,7 +4,8 @@
 //! results to a [`Client`]. Inside, a statement takes one of two paths. A query, `INSERT`, `UPDATE` or `DELETE` is
 //! compiled once (`session::planning`), kept in the `cache`, and run by the row executor. Everything else is a
 //! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`. Each `dataflow`,
-//! `job` and `pipe` runs on sessions of its own, and `federation` has the links to other systems.
+//! `job` and `pipe` runs on sessions of its own, and `federation` has the links to other systems. A pipe
+//! also keeps each `matcher`.
 
 mod access;
 mod cache;
@@ -25,6 +26,7 @@ mod homes;
 mod job;
 mod lake;
 mod lineage;
+mod matcher;
 mod options;
 mod peers;
 mod pipe;

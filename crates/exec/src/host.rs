@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weir_functions::{Context, RoutineCall, RowSource};
+use weir_functions::{Context, Intrinsic, RoutineCall, RowSource};
 use weir_plan::{ObjectId, Table};
 use weir_storage::{Row, Snapshot, Transaction};
 use weir_types::{Budget, Crew, Error, Result, Type, Value};
@@ -67,6 +67,16 @@ pub trait Host {
         _origin: Origin<'_>,
     ) -> Result<Box<dyn RowSource>> {
         Err(no_routines())
+    }
+
+    /// The rows of `find_matches` or `doubtful_matches`.
+    fn ask_matcher(
+        &mut self,
+        _what: Intrinsic,
+        _arguments: &[Value],
+        _origin: Origin<'_>,
+    ) -> Result<Box<dyn RowSource>> {
+        Err(Error::unsupported("a matcher outside a connection"))
     }
 
     /// An aggregate that a user has defined, for arguments of these types. `moves` asks for its form for a window

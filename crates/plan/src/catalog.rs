@@ -136,6 +136,8 @@ pub enum TableKind {
         definition: ViewDefinition,
         populated: bool,
     },
+    /// The clusters of a table's rows, which only its keeper writes.
+    Matcher(crate::Matcher),
     /// Its rows are computed by the host each time that it is scanned.
     System,
     /// A table of another database, as one statement has found it. It is in no catalog.
@@ -424,6 +426,7 @@ impl Table {
             | TableKind::View { definition, .. }
             | TableKind::Materialized { definition, .. } => Some(definition),
             TableKind::Table { .. } | TableKind::Stream { .. } | TableKind::System | TableKind::Remote(_) => None,
+            TableKind::Matcher(_) => None,
         }
     }
 
@@ -464,6 +467,7 @@ impl Table {
             TableKind::LiveView(_) => "live view",
             TableKind::View { .. } => "view",
             TableKind::Materialized { .. } => "materialized view",
+            TableKind::Matcher(_) => "matcher",
             TableKind::System if self.is_private() => "stream",
             TableKind::System => "system view",
             TableKind::Remote(_) => "remote table",

@@ -326,6 +326,7 @@ fn function_rows(call: &TableCall) -> f64 {
         ("generate_series", Some([Value::Int(from), Value::Int(to)])) => *to as f64 - *from as f64 + 1.0,
         ("unnest", Some([Value::Array(items)])) => items.len() as f64,
         ("unnest", _) if let [Expr::Array(items, _)] = &call.arguments[..] => items.len() as f64,
+        ("find_matches", _) => 2.0,
         ("unnest", _) => ARRAY_ITEMS,
         _ => FUNCTION_ROWS,
     }

@@ -18,6 +18,7 @@ mod expr;
 mod ids;
 mod implication;
 mod index_traits;
+mod matcher;
 mod matching;
 mod plan;
 mod planner;
@@ -52,6 +53,7 @@ pub use expectation::{Expectation, OnViolation};
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use ids::Ids;
 pub use index_traits::{IndexMethod, IndexTraits, KeyTraits};
+pub use matcher::{MatchedColumn, Matcher};
 pub use plan::{
     Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,
     Scan, SetOperator, SortKey, TableCall,

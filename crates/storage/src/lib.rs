@@ -61,7 +61,7 @@ pub use table::{ColumnStatistics, HIDDEN_COLUMNS, InPlace, Statistics, Table, Ta
 pub use timeline::Snapshot;
 pub use transaction::{
     Access, FEWEST_LOADED, Isolation, Loadable, LockMode, Locked, Savepoint, StandIn, Suspect, Suspended, Transaction,
-    Wait, Waiting,
+    Wait, Waiting, WritesTold,
 };
 pub use watermark::{EventTime, Marks, Turn};
 pub use weir_disk::{Disk, DiskFile, Folder};

@@ -12,9 +12,9 @@ use std::sync::Arc;
 use weir_parser::ast::DataflowChange::{Pause, Resume, Skip};
 use weir_parser::ast::{
     Commented, CopyFrom, DatabaseChange, DatabaseStatement, DataflowStatement, DefaultChange, ExpectationStatement,
-    ExtensionStatement, FederationStatement, Ident, JobStatement, LockTables, NamedChange, NamedKind, ObjectKind,
-    ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement, StatisticsStatement, TableLockMode,
-    TriggerStatement, Truncate, TypeAction, TypeName,
+    ExtensionStatement, FederationStatement, Ident, JobStatement, LockTables, MatcherChange, MatcherStatement,
+    NamedChange, NamedKind, ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement,
+    StatisticsStatement, TableLockMode, TriggerStatement, Truncate, TypeAction, TypeName,
 };
 use weir_plan::ObjectId;
 use weir_types::{Privileges, Result, error};
@@ -182,6 +182,16 @@ impl<'a> Gate<'a> {
                     self.steers(self.named(*kind, name), Privileges::UPDATE)
                 }
                 FederationStatement::Alter { kind, name, .. } => self.owns_any(self.named(*kind, name)),
+            },
+            S::Matcher(statement) => match &**statement {
+                // As for a view.
+                MatcherStatement::Create(_) => return Ok(false),
+                MatcherStatement::Alter {
+                    name,
+                    change: MatcherChange::Decide(..) | MatcherChange::Pause | MatcherChange::Resume,
+                    ..
+                } => self.steers(self.relation(name).map(|it| it.table.id), Privileges::UPDATE),
+                MatcherStatement::Alter { name, .. } => self.owns(name),
             },
             // Its steps commit as they go, so a test at the end would be too late: it tests as it takes its turn.
             S::RunJob(_) => return Ok(false),

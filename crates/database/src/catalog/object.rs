@@ -269,6 +269,7 @@ impl Relation {
         let types = table.visible_columns().filter_map(|(_, column)| type_object(column.ty));
         (table.definition().into_iter().flat_map(named_in).chain(types))
             .chain(self.of_type)
+            .chain(table.matcher().map(|matcher| matcher.table))
             .chain(table.foreign_keys.iter().map(|key| key.parent))
             .chain(table.triggers.iter().flat_map(needed_by))
             .chain(expressions.chain(table.indexes.iter().flat_map(index_expressions)).flat_map(named_by))

@@ -1,4 +1,4 @@
-//! Pipes: whatever moves rows between this database and another system in the background.
+//! Pipes: whatever moves rows between this database and another system in the background, or keeps a matcher.
 
 use std::sync::Arc;
 
@@ -42,6 +42,8 @@ pub enum Duty {
     Sink,
     /// It keeps the delegated view that is its end, and goes with that. Users know nothing of it.
     View,
+    /// Likewise, it keeps the matcher that is its end. It has no connection.
+    Matcher,
     /// It has been dropped, and is left until it has removed what it had on the other side. Users know nothing of it.
     Remnant {
         was: Box<Duty>,
@@ -56,8 +58,13 @@ impl Pipe {
         match self.duty {
             Duty::Source => Some(NamedKind::Source),
             Duty::Sink => Some(NamedKind::Sink),
-            Duty::View | Duty::Remnant { .. } => None,
+            Duty::View | Duty::Matcher | Duty::Remnant { .. } => None,
         }
+    }
+
+    /// Whether it keeps the rows of the relation at its end.
+    pub fn is_keeper(&self) -> bool {
+        matches!(self.duty, Duty::View | Duty::Matcher)
     }
 
     pub(super) fn lists(&self) -> impl Iterator<Item = Listed> {
@@ -67,6 +74,9 @@ impl Pipe {
     pub fn references(&self) -> Vec<ObjectId> {
         if matches!(self.duty, Duty::Remnant { .. }) {
             return Vec::new();
+        }
+        if self.duty == Duty::Matcher {
+            return vec![self.end];
         }
         let (inputs, end) = (self.inputs.iter().map(|it| it.stream), (!self.is_into_schema).then_some(self.end));
         inputs.chain(end).chain(self.uses.iter().copied()).chain([self.connection]).collect()
@@ -79,6 +89,7 @@ impl Duty {
             Duty::Source => "source",
             Duty::Sink => "sink",
             Duty::View => "live view",
+            Duty::Matcher => "matcher",
             Duty::Remnant { was, .. } => was.noun(),
         }
     }

@@ -12,7 +12,7 @@ pub use copy::{Export, Layout};
 use std::sync::Arc;
 
 use weir_functions::Backend;
-use weir_parser::ast::Statement;
+use weir_parser::ast::{MatcherChange, MatcherStatement, Statement};
 use weir_plan::Parameters;
 use weir_types::{Result, Type};
 
@@ -95,6 +95,11 @@ pub fn parameter_types(session: &Session, statement: &Statement, given: &[Type])
             session.bind(&[], |env| weir_plan::plan_query(&create.query, env, given_types))
         }
         Statement::Declare(declare) => session.bind(&[], |env| weir_plan::plan_query(&declare.query, env, given_types)),
+        Statement::Matcher(it)
+            if let MatcherStatement::Alter { change: MatcherChange::Decide(_, keys), .. } = &**it =>
+        {
+            session.bind(&[], |env| weir_plan::plan_query(keys, env, given_types))
+        }
         Statement::Import(import) => return transfer::import_parameters(session, import, given).map(Some),
         Statement::Sync(sync) => return transfer::sync_parameters(session, sync, given).map(Some),
         Statement::Subscribe(subscribe) => return Ok(subscription_parameters(subscribe, given)),

@@ -44,7 +44,7 @@ pub fn create(session: &mut Session, subject: &Commented) -> Result<Running> {
         Some(Object::Pipe(_)) => session.context.require_owner_or(id, Privileges::SELECT)?,
         _ => {}
     }
-    let statements = system::show_create(session, id)?;
+    let statements = system::show_create(session, id)? + &system::decisions_text(session, id)?;
     Ok(Running::showing(Tag::new("SHOW"), create_columns(), vec![vec![statements.into()]]))
 }
 

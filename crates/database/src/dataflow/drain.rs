@@ -13,7 +13,7 @@ use weir_storage::{Position, TableId};
 use weir_types::{Error, Result, SqlState, Type, Value, error};
 
 use super::{Flow, reach};
-use crate::catalog::{Catalog, Duty, Object, Pipe};
+use crate::catalog::{Catalog, Object, Pipe};
 use crate::ddl::named;
 use crate::session::Session;
 use crate::settings::object_name;
@@ -44,8 +44,9 @@ pub fn drain(session: &mut Session, name: Option<&Value>) -> Result<()> {
         flows.retain(|flow| upstream.contains(&flow.definition.id));
         pipes.retain(|pipe| upstream.contains(&pipe.id));
     }
-    // A delegated view whose changes are read may feed another, and so calls for one more round. A sink feeds nothing here.
-    let (views, sinks): (Vec<_>, Vec<_>) = pipes.into_iter().partition(|pipe| pipe.duty == Duty::View);
+    // A delegated view or a matcher whose changes are read may feed another, and so calls for one more round. A sink
+    // feeds nothing here.
+    let (views, sinks): (Vec<_>, Vec<_>) = pipes.into_iter().partition(|pipe| pipe.is_keeper());
     let objects = if views.is_empty() { Vec::new() } else { catalog.objects() };
     let read =
         catalog.with_inputs(objects.iter().filter_map(|object| Some(catalog.change_stream(object.id())?.source)));
@@ -126,7 +127,7 @@ fn check_may_wait(session: &Session) -> Result<()> {
     Ok(())
 }
 
-/// The dataflow, the sink or the keeper of the delegated view that has this name, and the streams that it reads.
+/// The dataflow, the sink or the keeper of the delegated view or matcher with this name, and the streams that it reads.
 fn named(session: &mut Session, name: &Value) -> Result<(ObjectId, Vec<ObjectId>)> {
     let text = name.as_str().ok_or_else(|| error!(NULL_VALUE_NOT_ALLOWED, "the name of a dataflow cannot be null"))?;
     let (name, catalog) = (object_name(text)?, session.context.catalog.clone());
@@ -134,7 +135,7 @@ fn named(session: &mut Session, name: &Value) -> Result<(ObjectId, Vec<ObjectId>
     if found.is_none()
         && let Some(view) = session.find_holder(&name)?
     {
-        found = catalog.pipes().find(|pipe| pipe.duty == Duty::View && pipe.end == view.table.id).map(|pipe| pipe.id);
+        found = catalog.pipes().find(|pipe| pipe.is_keeper() && pipe.end == view.table.id).map(|pipe| pipe.id);
     }
     let (object, inputs, is_paused) = match found.and_then(|id| catalog.object(id)) {
         Some(object @ Object::Dataflow(dataflow)) => (object, &dataflow.inputs, dataflow.is_paused),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use weir_plan::{ObjectId, Table};
 
 use super::Flow;
-use crate::catalog::{Catalog, Dataflow, Duty, Object, inputs};
+use crate::catalog::{Catalog, Dataflow, Object, inputs};
 
 /// The words that a target follows, and those that may stand in between.
 const VERBS: [&str; 5] = ["into", "update", "delete", "truncate", "copy"];
@@ -32,7 +32,7 @@ pub fn upstream(
     let objects = catalog.objects();
     let flows =
         flows.iter().map(|flow| (flow.definition.id, &flow.definition.inputs, targets(flow, &objects, catalog)));
-    let keepers = catalog.pipes().filter(|pipe| pipe.duty == Duty::View);
+    let keepers = catalog.pipes().filter(|pipe| pipe.is_keeper());
     let mut others = Vec::from_iter(flows.chain(keepers.map(|it| (it.id, &it.inputs, BTreeSet::from([it.end])))));
     let (mut found, mut read) = (BTreeSet::from([reader]), catalog.with_inputs(streams));
     while let Some(at) = others.iter().position(|(.., written)| !written.is_disjoint(&read)) {

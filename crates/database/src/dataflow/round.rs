@@ -388,7 +388,11 @@ impl Lane<'_> {
                 .filter_map(|id| catalog.relation(id))
             {
                 let is_written = is_written && used.table.id.0 == id.0;
-                if matches!(used.table.kind, TableKind::Table { .. } | TableKind::Materialized { .. }) || is_written {
+                if matches!(
+                    used.table.kind,
+                    TableKind::Table { .. } | TableKind::Materialized { .. } | TableKind::Matcher(_)
+                ) || is_written
+                {
                     *self.contention.tables.entry(TableId(used.table.id.0)).or_default() |= is_written;
                 }
             }

@@ -9,6 +9,7 @@ use weir_storage::{LockMode, TableId};
 use weir_types::{Error, Result, error};
 
 use super::dependency::{Item, describe};
+use super::matcher::is_reader;
 use crate::catalog::{ChangeStream, Offer, Offers, Relation, change_table};
 use crate::session::Session;
 
@@ -43,7 +44,8 @@ pub fn check_rights(session: &Session, source: &Arc<Table>) -> Result<()> {
 
 /// Refuses `action` on a locked relation if its changes are read. With a `column`, only if that is among them.
 pub fn check_unread(session: &Session, source: &Table, column: Option<usize>, action: &str) -> Result<()> {
-    let mut streams = session.context.catalog.changes_of(source.id);
+    let catalog = &session.context.catalog;
+    let mut streams = catalog.changes_of(source.id).filter(|(_, it)| column.is_none() || !is_reader(catalog, it));
     let Some((_, changes)) = streams.find(|(stream, changes)| column.is_none_or(|at| at < changes.width(stream)))
     else {
         return Ok(());

@@ -3,10 +3,10 @@
 //! | dropping | takes along | and needs `CASCADE` for |
 //! |---|---|---|
 //! | a relation | its own parts and expectations, the sequences that it owns | views over it, foreign keys to it |
-//! | a column | its default and sequences; the indexes and constraints that read it | views, expectations, generated columns and foreign keys that read it |
+//! | a column | its default and sequences; the indexes and constraints that read it | views, matchers, expectations, generated columns and foreign keys that read it |
 //! | a reader of `ISTREAM` or `CHANGES` | its change streams | |
 //! | the source of a change stream, or a column that it has | | the stream's reader |
-//! | a unique index | | foreign keys to it; for a primary key, views that group by it |
+//! | a unique index | | foreign keys to it; for a primary key, views that group by it, and matchers |
 //! | a sequence, function or type | | the columns, defaults, checks, indexes, views and functions that name it |
 //!
 //! A thing is locked before its dependants are looked for. Whoever adds a dependant holds a lock on it too, so none
@@ -20,7 +20,7 @@ use weir_plan::{ForeignKey, IndexKind, ObjectId, StoredExpr, Table, TableColumn,
 use weir_storage::{LockMode, SequenceId, TableId};
 use weir_types::{Result, SqlState, error};
 
-use super::{constraint, foreign_key, function, index};
+use super::{constraint, foreign_key, function, index, matcher};
 use crate::Severity;
 use crate::catalog::{
     Access, Change, Object, Relation, constraints, index_expressions, named_by, named_in, needed_by, type_object,
@@ -187,6 +187,9 @@ impl Removal {
             }
             items.iter().try_for_each(|(_, item)| remove_part(session, &mut table, *item))?;
             session.put_table(table)?;
+            if items.iter().any(|(_, item)| matches!(item, Item::Column(_))) {
+                matcher::follow_columns(session, id)?;
+            }
         }
         parents.sort_unstable();
         parents.dedup();
@@ -301,7 +304,7 @@ fn change_dependants(
     let (catalog, mut found) = (session.context.catalog.clone(), Vec::new());
     let own = catalog.changes_for(id).filter(|_| item == Item::Whole).map(|(stream, _)| (stream.id, None));
     let affected = catalog.changes_of(id).filter(|(stream, changes)| match item {
-        Item::Column(position) => position < changes.width(stream),
+        Item::Column(position) => position < changes.width(stream) && !matcher::is_reader(&catalog, changes),
         _ => item == Item::Whole,
     });
     let affected = affected.map(|(stream, changes)| if spares_readers { stream.id } else { changes.reader });
@@ -376,6 +379,14 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
     }
     if item == Item::Whole && other.of_type == Some(id) {
         return vec![Item::Whole];
+    }
+    if let Some(matcher) = other.table.matcher().filter(|matcher| matcher.table == id) {
+        let goes = item == Item::Index(matcher.key_index) || matcher.positions().any(covers);
+        return Vec::from_iter(goes.then_some(Item::Whole));
+    }
+    // Its key's type goes only with its table's key.
+    if other.table.matcher().is_some() {
+        return Vec::new();
     }
     let table = &other.table;
     let is_typed = |column: &TableColumn| item == Item::Whole && type_object(column.ty) == Some(id);

@@ -51,6 +51,7 @@ pub(super) fn kind_of(relation: &Relation, name: &str) -> ObjectKind {
         TableKind::LiveView(_) => ObjectKind::LiveView,
         TableKind::View { .. } => ObjectKind::View,
         TableKind::Materialized { .. } => ObjectKind::MaterializedView,
+        TableKind::Matcher(_) => ObjectKind::Matcher,
         TableKind::Table { .. } | TableKind::System | TableKind::Remote(_) => ObjectKind::Table,
     }
 }
@@ -81,6 +82,9 @@ fn add_schema(
 fn item(session: &Session, relation: &Relation, name: &str) -> Result<Item> {
     let table = &relation.table;
     let (item, whole) = match table.indexes.iter().find(|index| index.name == name) {
+        Some(index) if super::matcher::needs_index(table, index.id) => {
+            (Item::Index(index.id), describe(session, table.id, Item::Whole)?)
+        }
         Some(index) if is_constraint(index) => {
             (Item::Index(index.id), describe(session, table.id, Item::Constraint(index.id))?)
         }
@@ -129,6 +133,7 @@ fn command(kind: ObjectKind) -> &'static str {
         ObjectKind::LiveView => "DROP LIVE VIEW",
         ObjectKind::View => "DROP VIEW",
         ObjectKind::MaterializedView => "DROP MATERIALIZED VIEW",
+        ObjectKind::Matcher => "DROP MATCHER",
         ObjectKind::Schema => "DROP SCHEMA",
         ObjectKind::Sequence => "DROP SEQUENCE",
     }
@@ -143,6 +148,7 @@ fn noun(kind: ObjectKind) -> (&'static str, &'static str) {
         ObjectKind::LiveView => ("a", "live view"),
         ObjectKind::View => ("a", "view"),
         ObjectKind::MaterializedView => ("a", "materialized view"),
+        ObjectKind::Matcher => ("a", "matcher"),
         ObjectKind::Schema => ("a", "schema"),
         ObjectKind::Sequence => ("a", "sequence"),
     }

@@ -52,6 +52,10 @@ pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
         let error = Error::unsupported("a unique index on a live view");
         return Err(error.with_detail("A live view never refuses a change to the relations that it reads."));
     }
+    if create.unique && table.matcher().is_some() {
+        let error = Error::unsupported("a unique index on a matcher");
+        return Err(error.with_detail("A matcher never refuses a change to its table."));
+    }
     let kind = if create.unique { IndexKind::Unique } else { IndexKind::Plain };
     let (keys, include, predicate) = (Vec::from_iter(&create.keys), &create.include[..], create.predicate.as_ref());
     let (mut index, _) = define(session, &table, Parts { kind, method, keys: &keys, include, predicate, options })?;

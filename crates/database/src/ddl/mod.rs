@@ -32,6 +32,7 @@ mod key;
 mod like;
 pub mod live_view;
 pub mod live_view_swap;
+pub mod matcher;
 mod materialized;
 pub mod method;
 pub mod named;
@@ -56,7 +57,9 @@ mod view;
 pub use columns::column_positions;
 pub use names::no_schema;
 pub use types::sort_order;
-use weir_parser::ast::{DatabaseStatement, DataflowStatement, FederationStatement, JobStatement, Statement};
+use weir_parser::ast::{
+    DatabaseStatement, DataflowStatement, FederationStatement, JobStatement, MatcherStatement, Statement,
+};
 use weir_types::{Error, Purpose, Result};
 
 use crate::Tag;
@@ -75,6 +78,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
     ) && !matches!(statement, Statement::Database(it) if matches!(**it, DatabaseStatement::Drop { .. }))
         && !matches!(statement, Statement::Dataflow(it) if matches!(**it, DataflowStatement::Alter { .. }))
         && !matches!(statement, Statement::Federation(it) if matches!(**it, FederationStatement::Alter { .. }))
+        && !matches!(statement, Statement::Matcher(it) if matches!(**it, MatcherStatement::Alter { .. }))
         && !matches!(statement, Statement::Job(it) if matches!(**it, JobStatement::Alter { .. }))
     {
         session.shared.budget.check(0, Purpose::Write)?;
@@ -91,6 +95,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::Expectation(statement) => expectation::run(session, statement),
         Statement::Federation(statement) => federation::run(session, statement),
         Statement::Job(statement) => job::run(session, statement),
+        Statement::Matcher(statement) => matcher::run(session, statement, arguments),
         Statement::DropNamed(drop) => named::remove(session, drop),
         Statement::AlterTable(alter) => alter::run(session, alter),
         Statement::AlterSequence(alter) => sequence::alter(session, alter),

@@ -93,6 +93,9 @@ pub(super) fn alter(session: &mut Session, old: &Pipe, change: &NamedChange) -> 
 /// Drops what a pipe has here, or hands that to a remnant if it may have something on the other side too.
 pub fn discard(session: &mut Session, pipe: &Pipe) -> Result<()> {
     still(session, pipe)?;
+    if pipe.duty == Duty::Matcher {
+        session.storage().drop_table(crate::matcher::decisions::stream(pipe))?;
+    }
     // The same statement may have dropped its connection already. One that was never committed has never run.
     let address = session.shared.pipes.get(pipe.id).and_then(|post| post.address.clone());
     let leaves_traces = |kind: &str| Method::of(pipe, kind).is_some_and(|method| method.discard.is_some());
@@ -178,7 +181,7 @@ fn relation(session: &mut Session, name: &ObjectName, duty: &Duty) -> Result<Obj
     }
     let is_fit = match table.kind {
         TableKind::Table { .. } | TableKind::Stream { .. } => !is_system_schema(&table.schema),
-        TableKind::LiveView(_) => *duty == Duty::Sink,
+        TableKind::LiveView(_) | TableKind::Matcher(_) => *duty == Duty::Sink,
         _ => false,
     };
     if !is_fit {

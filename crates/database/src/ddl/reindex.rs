@@ -70,7 +70,7 @@ pub fn cluster(session: &mut Session, Cluster { table, index, options }: &Cluste
     };
     let mut table = Table::clone(&session.require_relation(name, LOCK)?.table);
     check_not_system(&table)?;
-    if !matches!(table.kind, TableKind::Table { .. } | TableKind::Materialized { .. }) {
+    if !matches!(table.kind, TableKind::Table { .. } | TableKind::Materialized { .. } | TableKind::Matcher(_)) {
         return Err(not_a_table(name));
     }
     if index.is_some() {

@@ -98,6 +98,7 @@ pub(super) fn command(kind: ObjectKind) -> &'static str {
         ObjectKind::LiveView => "ALTER LIVE VIEW",
         ObjectKind::View => "ALTER VIEW",
         ObjectKind::MaterializedView => "ALTER MATERIALIZED VIEW",
+        ObjectKind::Matcher => "ALTER MATCHER",
         ObjectKind::Schema => "ALTER SCHEMA",
         ObjectKind::Sequence => "ALTER SEQUENCE",
     }

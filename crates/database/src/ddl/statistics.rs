@@ -90,7 +90,7 @@ fn create(
     let relation = session.require_relation(table, LockMode::ShareUpdateExclusive)?;
     let table = &relation.table;
     check_not_system(table)?;
-    if !matches!(table.kind, TableKind::Table { .. } | TableKind::Materialized { .. }) {
+    if !matches!(table.kind, TableKind::Table { .. } | TableKind::Materialized { .. } | TableKind::Matcher(_)) {
         return Err(error!(WRONG_OBJECT_TYPE, "cannot define statistics for relation \"{}\"", table.name)
             .with_detail(format!("This operation is not supported for {}s.", relation.noun())));
     }

@@ -83,7 +83,7 @@ fn run(worker: &mut Worker) -> Result<()> {
         settings: view.definition().map(settings_of).unwrap_or_default(),
     };
     let (reader, results) = (Reader::new(split.intakes, delegation(&view)?), Results::new(split.parts, worker));
-    let (linked, interrupt) = (worker.linked.clone(), worker.interrupt.clone());
+    let (linked, interrupt) = (worker.linked().clone(), worker.interrupt.clone());
     let start = |bookmark: Option<&str>| with_engine(&linked, |engine| engine.start(&task, bookmark, &interrupt));
     let mut run = start(stored.as_ref().map(|it| it.bookmark.as_str()))?;
     let stored = stored.map(|progress| progress.mark);
@@ -114,7 +114,7 @@ fn run(worker: &mut Worker) -> Result<()> {
 }
 
 fn discard(worker: &mut Worker) -> Result<()> {
-    with_engine(&worker.linked, |engine| engine.remove(&place(&worker.pipe), &worker.interrupt))
+    with_engine(worker.linked(), |engine| engine.remove(&place(&worker.pipe), &worker.interrupt))
 }
 
 impl Keeper<'_> {
@@ -136,7 +136,7 @@ impl Keeper<'_> {
                 self.store()?;
                 heard = Instant::now();
             } else if heard.elapsed() >= CHECK {
-                self.run.check(&self.worker.interrupt).map_err(|error| self.worker.linked.blame(error))?;
+                self.run.check(&self.worker.interrupt).map_err(|error| self.worker.linked().blame(error))?;
                 heard = Instant::now();
             }
             self.tether.hold_from(time);
@@ -165,7 +165,7 @@ impl Keeper<'_> {
         let (deliveries, _memory) = self.reader.read(self.worker, &mut self.mark.cursor, target)?;
         let round = Round { deliveries, mark: json(&self.mark)? };
         let bookmark = self.run.round(&round, &mut self.results, &self.worker.interrupt);
-        self.results.bookmark = bookmark.map_err(|error| self.worker.linked.blame(error))?;
+        self.results.bookmark = bookmark.map_err(|error| self.worker.linked().blame(error))?;
         Ok(self.mark.cursor.through == target.through)
     }
 
@@ -182,7 +182,7 @@ impl Keeper<'_> {
 
     fn check_whole(&mut self, found: &Cursor, stored: &Cursor) -> Result<()> {
         let Some(stream) = self.reader.short_of(found, stored) else { return Ok(()) };
-        let (view, engine) = (&self.view.name, self.worker.linked.name());
+        let (view, engine) = (&self.view.name, self.worker.linked().name());
         let loss = error!(
             OBJECT_NOT_IN_PREREQUISITE_STATE,
             "live view \"{view}\" has failed: engine \"{engine}\" has lost its state"

@@ -58,7 +58,7 @@ impl Results {
     /// Writes all that it has heard, in the worker's transaction.
     pub fn store(&mut self, worker: &mut Worker) -> Result<()> {
         worker.begin()?;
-        let place = format!("engine {}", worker.linked.name());
+        let place = format!("engine {}", worker.linked().name());
         self.rejects.drain(..).try_for_each(|(fault, raw)| worker.reject(place.clone(), &fault, &raw))?;
         for kept in &mut self.tables {
             let table = worker.session.storage().table(TableId(kept.part.table.id.0), LockMode::RowExclusive)?;

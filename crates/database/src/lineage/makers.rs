@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_parser::ast::{self, Cue, FlowInput, Statement};
-use weir_plan::{Numbered, ObjectId, PRIVATE_IDS, Table, TableColumn, TableKind, Variables};
+use weir_plan::{Matcher, Numbered, ObjectId, PRIVATE_IDS, Table, TableColumn, TableKind, Variables};
 use weir_types::{Field, Result, Type};
 
 use super::flow::{Derived, Node, Variable, record, scalar};
@@ -36,6 +36,12 @@ pub fn survey_all(context: &SessionContext, shared: &Shared, lineage: &mut Linea
             })?;
         }
     }
+    for relation in catalog.relations().into_iter().map(|it| &it.table).filter(|it| catalog.concerns(role, it.id)) {
+        let Some(matcher) = relation.matcher() else { continue };
+        survey(relation.id, "matcher", (&relation.schema, &relation.name), &|survey| {
+            survey.matcher(relation, matcher)
+        })?;
+    }
     for flow in catalog.dataflows().filter(|it| catalog.may_follow(role, it.id)) {
         survey(flow.id, "dataflow", (&flow.schema, &flow.name), &|survey| survey.dataflow(flow))?;
     }
@@ -49,6 +55,13 @@ pub fn survey_all(context: &SessionContext, shared: &Shared, lineage: &mut Linea
 }
 
 impl Survey<'_> {
+    fn matcher(&mut self, relation: &Table, matcher: &Matcher) -> Result<()> {
+        // Those that it reads start with the key, which is all that its own key needs, and which no score rests on.
+        let read = Vec::from_iter(matcher.positions().map(|position| Node::Column(matcher.table, position)));
+        let sources = [(Matcher::KEY, &read[..1]), (Matcher::CLUSTER, &read[..]), (Matcher::SCORE, &read[1..])];
+        sources.into_iter().try_for_each(|(own, from)| self.write(Node::Column(relation.id, own), from.to_vec()))
+    }
+
     fn job(&mut self, job: &Job) -> Result<()> {
         self.follow_settings(&job.settings);
         let steps = job.steps()?;

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use weir_link::is_passing;
-use weir_types::{Clock, Error, Interrupt, MICROS_PER_DAY, Result, SystemClock, error};
+use weir_types::{Clock, Error, Interrupt, MICROS_PER_DAY, Result, SqlState, SystemClock, error};
 
 use super::{Method, Post, Worker};
 use crate::STACK_BYTES;
@@ -46,8 +46,13 @@ fn keep(shared: &Arc<Shared>, post: &Arc<Post>) -> Option<Error> {
         };
         error.position = None;
         let shown = one_line(&error);
+        // Each try of a matcher that does not fit would take all the memory that there is.
+        let is_too_large = post.pipe.duty == Duty::Matcher && error.code == SqlState::OUT_OF_MEMORY;
+        let has_failed = is_too_large || !is_passing(&error);
+        if has_failed {
+            post.shelf.clear();
+        }
         // A live view cannot be resumed, so one that has failed goes on trying.
-        let has_failed = !is_passing(&error);
         if has_failed && post.pipe.duty != Duty::View {
             tracing::warn!("{noun} \"{name}\" has failed: {shown}");
             return Some(error);

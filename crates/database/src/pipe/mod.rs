@@ -1,4 +1,4 @@
-//! Running pipes: sources, sinks, and what keeps a delegated view.
+//! Running pipes: sources, sinks, and what keeps a delegated view or a matcher.
 //!
 //! Each has a thread, on which a **worker** with a session of its own runs the pipe's [`Method`]. A worker keeps nothing
 //! that is not stored. So the answer to a lost link, to DDL and to a crash is the same: it is dropped, and a new one
@@ -29,11 +29,11 @@ use std::thread::JoinHandle;
 use parking_lot::Mutex;
 use weir_plan::ObjectId;
 use weir_storage::{Position, Store};
-use weir_types::{Interrupt, Result};
+use weir_types::{Error, Interrupt, Result};
 
 pub use self::life::restart;
 pub use self::post::{Post, Status};
-pub use self::state::{create_state, seed_numbers};
+pub use self::state::{create_state, seed_numbers, stored_value};
 pub use self::tail::Tail;
 pub use self::worker::{Worker, is_of_data};
 use crate::catalog::{Catalog, Duty, Pipe};
@@ -76,6 +76,7 @@ impl Method {
             Duty::Source => source::method(pipe, kind),
             Duty::Sink => sink::method(kind),
             Duty::View => Some(&crate::delegate::METHOD),
+            Duty::Matcher => Some(&crate::matcher::METHOD),
             Duty::Remnant { .. } => None,
         }
     }
@@ -120,6 +121,17 @@ impl Pipes {
                 post.await_start(interrupt);
             }
         }
+    }
+
+    /// Waits until a pipe has dealt with the commits up to `position`, unless it is paused. Gives its error if it fails.
+    pub fn await_position(&self, id: ObjectId, position: Position, interrupt: &Interrupt) -> Option<Error> {
+        while let Some(post) = self.get(id).filter(|post| !post.pipe.is_paused) {
+            match post.wait(position, interrupt).ok()? {
+                Ok(false) => {}
+                outcome => return outcome.err(),
+            }
+        }
+        None
     }
 
     /// Undoes what each worker is in the middle of, and waits for its thread.

@@ -9,12 +9,15 @@ use weir_types::{Clock, Error, Interrupt, Result, SystemClock, Timestamp};
 
 use super::state;
 use crate::catalog::{Address, Catalog, Duty, Pipe, SUPERUSER};
+use crate::matcher::Shelf;
 
 pub struct Post {
     pub pipe: Arc<Pipe>,
     pub database: ObjectId,
     pub(super) owner: ObjectId,
     pub address: Option<Address>,
+    /// A matcher's index, which outlasts its workers and its definitions.
+    pub shelf: Arc<Shelf>,
     pub(super) bell: Arc<Bell>,
     /// One for each input, unless that has been dropped.
     pub(super) consumers: Vec<Option<Consumer>>,
@@ -98,6 +101,7 @@ impl Post {
             database: catalog.database,
             owner: owner(pipe, catalog),
             address: catalog.address_of(pipe),
+            shelf: earlier.map(|earlier| earlier.shelf.clone()).unwrap_or_default(),
             bell,
             consumers,
             standing: Mutex::new(standing),
@@ -228,7 +232,7 @@ impl Drop for Hold {
 fn owner(pipe: &Pipe, catalog: &Catalog) -> ObjectId {
     match pipe.duty {
         Duty::Source | Duty::Sink => catalog.owner(pipe.id),
-        Duty::View => catalog.owner(pipe.end),
+        Duty::View | Duty::Matcher => catalog.owner(pipe.end),
         Duty::Remnant { .. } => SUPERUSER,
     }
 }

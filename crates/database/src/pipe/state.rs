@@ -124,11 +124,16 @@ pub(super) fn floor_key(stream: ObjectId) -> String {
 
 /// The last commit whose rows in a stream the pipe was done with before the restart.
 pub(super) fn stored_floor(pipe: &Pipe, stream: ObjectId, store: &Store) -> Option<Position> {
+    numbers(&stored_value(pipe, &floor_key(stream), store)?).map(|[floor]| Position(floor as u64))
+}
+
+/// What has been committed under a key, for others than the pipe's worker.
+pub fn stored_value(pipe: &Pipe, key: &str, store: &Store) -> Option<Vec<u8>> {
     let (table, snapshot) = (store.table(pipe.state)?, store.begin(&Interrupt::default()).latest());
-    let (mut scan, key) = (table.scan(&snapshot), floor_key(stream));
+    let mut scan = table.scan(&snapshot);
     while let Some(record) = scan.advance().ok()? {
-        if record.get(0).as_str() == Some(&key) {
-            return numbers(record.get(1).as_bytes()?).map(|[floor]| Position(floor as u64));
+        if record.get(0).as_str() == Some(key) {
+            return record.get(1).as_bytes().map(<[u8]>::to_vec);
         }
     }
     None

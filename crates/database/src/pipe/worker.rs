@@ -21,10 +21,10 @@ pub struct Worker {
     /// At `READ COMMITTED`, with the settings that the pipe was defined under.
     pub session: Session,
     pub pipe: Arc<Pipe>,
-    pub linked: Arc<Linked>,
+    linked: Option<Arc<Linked>>,
     /// The session's. It stops the worker for DDL and for a shutdown, so every wait must heed it.
     pub interrupt: Interrupt,
-    pub(super) post: Arc<Post>,
+    pub post: Arc<Post>,
     pub(super) places: Places,
     last_commit: Position,
     /// The rows and the rejects of the transaction at hand.
@@ -52,8 +52,9 @@ impl Worker {
         session.peer.duty.get_or_init(|| pipe.duty.noun());
         session.peer.is_lane.store(true, Relaxed);
         let linked = match &pipe.duty {
-            Duty::Remnant { address, .. } => shared.links.link(address.clone())?,
-            _ => session.linked(pipe.connection, None)?,
+            Duty::Remnant { address, .. } => Some(shared.links.link(address.clone())?),
+            Duty::Matcher => None,
+            _ => Some(session.linked(pipe.connection, None)?),
         };
         let (places, last_commit, counts, floors, version) = Default::default();
         let mut worker = Worker {
@@ -73,6 +74,11 @@ impl Worker {
         Ok(worker)
     }
 
+    /// Every method has one, but a matcher's.
+    pub fn linked(&self) -> &Arc<Linked> {
+        self.linked.as_ref().expect("the pipe has a connection")
+    }
+
     /// Starts a transaction, unless there is one. DDL on the pipe stops the worker, but other DDL waits for the locks
     /// that it takes, so it must not wait for the other side in one if it can help it.
     pub fn begin(&mut self) -> Result<()> {
@@ -88,7 +94,9 @@ impl Worker {
         self.interrupt.check()?;
         self.session.refresh_catalog();
         let version = self.session.context.catalog.version;
-        if self.version.replace(version) != Some(version) && !matches!(self.pipe.duty, Duty::Remnant { .. }) {
+        if self.version.replace(version) != Some(version)
+            && !matches!(self.pipe.duty, Duty::Remnant { .. } | Duty::Matcher)
+        {
             self.session.linked(self.pipe.connection, None)?;
             super::source::check_lasting(&self.pipe, &self.session.context.catalog)?;
         }

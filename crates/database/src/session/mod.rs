@@ -215,6 +215,15 @@ impl Host for Session {
         &self.shared.budget
     }
 
+    fn ask_matcher(
+        &mut self,
+        what: weir_functions::Intrinsic,
+        arguments: &[Value],
+        origin: weir_exec::Origin<'_>,
+    ) -> Result<Box<dyn weir_functions::RowSource>> {
+        crate::matcher::answer(self, what, arguments, origin)
+    }
+
     fn crew(&self) -> weir_types::Crew {
         self.shared.crew(&self.context.interrupt)
     }

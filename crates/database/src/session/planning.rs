@@ -399,7 +399,7 @@ impl Session {
             let inputs = || relation.definition().into_iter().flat_map(|it| it.stored_inputs(|id| table(&id).cloned()));
             let is_changed = match relation.kind {
                 TableKind::View { .. } => false,
-                TableKind::Table { .. } | TableKind::Materialized { .. } => {
+                TableKind::Table { .. } | TableKind::Materialized { .. } | TableKind::Matcher(_) => {
                     self.storage().wrote(TableId(relation.id.0))
                 }
                 TableKind::LiveView(_) if self.work.new_views.contains(&relation.id) => true,

@@ -55,6 +55,9 @@ pub struct Work {
     pub deferred: Deferred,
     /// Oldest first.
     pub savepoints: Vec<Savepoint>,
+    /// The keepers of the matchers that it has changed, which its commit waits for.
+    awaited: Vec<ObjectId>,
+    matching: crate::matcher::Unshared,
     /// Made when it first reaches another database.
     pub remote: std::cell::OnceCell<Arc<crate::remote::Transactions>>,
 }
@@ -277,9 +280,21 @@ impl Session {
         }
         let pipe = |change: &Change| if let Change::Put(Object::Pipe(pipe)) = change { Some(pipe.id) } else { None };
         let pipes = Vec::from_iter(self.work.changes.iter().filter_map(pipe));
+        let awaited = std::mem::take(&mut self.work.awaited);
         self.end(position, true)?;
         self.shared.pipes.await_start(&pipes, &self.context.interrupt);
+        awaited.into_iter().for_each(|keeper| crate::matcher::await_commit(self, keeper, position));
         Ok(())
+    }
+
+    pub fn await_at_commit(&mut self, keeper: ObjectId) {
+        if !self.work.awaited.contains(&keeper) {
+            self.work.awaited.push(keeper);
+        }
+    }
+
+    pub fn matching(&mut self) -> &mut crate::matcher::Unshared {
+        &mut self.work.matching
     }
 
     pub fn rollback(&mut self) -> Result<()> {

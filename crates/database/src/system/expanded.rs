@@ -33,6 +33,17 @@ pub const FUNCTIONS: &[Definition] = &[
         .stable()
         .about("The stored rows that break an expectation now.")
         .example("count(*) FROM violations('has_id')", "0"),
+    table("find_matches(matcher text, record jsonb, threshold float8 = 0.01, limit int8 = NULL) -> record", expanded)
+        .stable()
+        .about("The rows of a matcher's table that are like a record, best first: key, cluster, score and reasons.")
+        .example("key FROM find_matches('same_person', '{\"name\": \"Ada Lovelace\"}')", "1"),
+    table("doubtful_matches(matcher text, margin float8 = 5, limit int8 = NULL) -> record", expanded)
+        .stable()
+        .about("The undecided pairs whose scores are near a matcher's threshold, the nearest first.")
+        .example("count(*) FROM doubtful_matches('same_person')", "0"),
+    table("golden_records(matcher text, prefer text = NULL) -> record", expanded)
+        .about("One merged row for each cluster of a matcher, with the columns of its table.")
+        .example("name FROM golden_records('same_person', prefer => 'id')", "Ada Lovelace"),
 ];
 
 fn expanded(_: &[Value], _: &Call) -> Result<Box<dyn RowSource>> {

@@ -3,11 +3,11 @@
 use weir_parser::ast::NamedKind;
 use weir_parser::{quote_identifier, quote_literal};
 use weir_storage::{Row, TableId};
-use weir_types::{Privileges, Result, Value};
+use weir_types::{Error, Privileges, Result, Value};
 
 use super::definition::qualified;
 use super::{View, row};
-use crate::catalog::{Catalog, Duty, Setting};
+use crate::catalog::{Catalog, Duty, Pipe, Setting};
 use crate::pipe::{Post, Status};
 use crate::session::Session;
 
@@ -77,22 +77,13 @@ fn pipes(session: &mut Session, duty: &Duty) -> Result<Vec<Row>> {
         if let Some(post) = post.filter(|_| *duty == Duty::Sink) {
             lag = Some((lag.map_or(0, |(contents, _)| contents) + waiting_rows(session, &post)?, "rows"));
         }
-        let state = match (pipe.is_paused, has_failed) {
-            (true, _) => "paused",
-            (false, true) => "failed",
-            (false, false) => "running",
-        };
-        let text = |error: &weir_types::Error| {
-            let more = [&error.detail, &error.hint].into_iter().flatten();
-            more.fold(error.message.clone(), |text, more| format!("{text}\n{more}"))
-        };
         rows.push(row![
             &*pipe.schema,
             &*pipe.name,
-            state,
+            state(pipe, has_failed),
             lag.map(|(count, _)| count as i64),
             lag.map(|(_, unit)| unit),
-            error.as_ref().map(text),
+            error.as_ref().map(error_text),
             error.as_ref().map(|error| error.code.as_str()),
             catalog.bare_name(pipe.connection),
             catalog.bare_name(pipe.end),
@@ -104,6 +95,19 @@ fn pipes(session: &mut Session, duty: &Duty) -> Result<Vec<Row>> {
         ]);
     }
     Ok(rows)
+}
+
+pub(super) fn state(pipe: &Pipe, has_failed: bool) -> &'static str {
+    match (pipe.is_paused, has_failed) {
+        (true, _) => "paused",
+        (false, true) => "failed",
+        (false, false) => "running",
+    }
+}
+
+pub(super) fn error_text(error: &Error) -> String {
+    let more = [&error.detail, &error.hint].into_iter().flatten();
+    more.fold(error.message.clone(), |text, more| format!("{text}\n{more}"))
 }
 
 /// The rows in a pipe's inputs that it is not done with.

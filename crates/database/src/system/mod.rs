@@ -25,6 +25,7 @@ mod jobs;
 mod lineage;
 mod links;
 mod locks;
+mod matchers;
 mod operators;
 mod properties;
 mod relations;
@@ -49,6 +50,7 @@ use declaration::{Declared, View, list, none, vector};
 pub use definition::{Tree, Writer, show_create};
 pub use federation::waiting_rows;
 pub use locks::is_deadlocked;
+pub use matchers::decisions_text;
 pub use operators::{COLLATIONS, OPERATORS, operator};
 pub use types::{pattern_oid, pseudo_type_name, pseudo_type_named};
 pub use views::first_comment;
@@ -93,7 +95,15 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
     (
         SYS,
         "sys",
-        &[sys::VIEWS, dataflows::OF_SYS, expectations::OF_SYS, federation::OF_SYS, jobs::OF_SYS, lineage::OF_SYS],
+        &[
+            sys::VIEWS,
+            dataflows::OF_SYS,
+            expectations::OF_SYS,
+            federation::OF_SYS,
+            jobs::OF_SYS,
+            lineage::OF_SYS,
+            matchers::OF_SYS,
+        ],
     ),
     (
         INFORMATION_SCHEMA,

@@ -79,7 +79,7 @@ struct Class<'a> {
 pub fn kind_of(relation: &Relation) -> &'static str {
     match relation.table.kind {
         _ if relation.sequence.is_some() => "S",
-        TableKind::Table { .. } | TableKind::Stream { .. } => "r",
+        TableKind::Table { .. } | TableKind::Stream { .. } | TableKind::Matcher(_) => "r",
         TableKind::System if is_catalog_table(&relation.table) => "r",
         TableKind::LiveView(_) | TableKind::View { .. } | TableKind::System => "v",
         TableKind::Remote(_) => "f",

@@ -14,6 +14,7 @@ mod index_paths;
 mod interruption;
 mod jobs;
 mod live_views;
+mod matchers;
 mod memory;
 mod monitoring;
 mod plan_cache;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weir_functions::{FunctionRef, RowSource};
+use weir_functions::{FunctionRef, Intrinsic, RowSource};
 use weir_plan::{Column, Expr, TableCall};
 use weir_types::{Result, Type, Value};
 
@@ -18,6 +18,8 @@ struct Code {
 
 struct Call {
     function: FunctionRef,
+    /// Set if a matcher gives its rows.
+    inquiry: Option<Intrinsic>,
     arguments: Vec<Operand>,
     types: Vec<Type>,
     ty: Type,
@@ -36,6 +38,9 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, calls: &[TableCall], ordinali
     let compile = |call: &TableCall| {
         Ok(Call {
             function: call.function.clone(),
+            inquiry: [Intrinsic::FindMatches, Intrinsic::DoubtfulMatches]
+                .into_iter()
+                .find(|it| it.function() == call.function),
             arguments: compiler.operands(&call.arguments)?,
             types: call.arguments.iter().map(Expr::ty).collect(),
             ty: call.columns.first().map_or(Type::Void, |column| column.ty),
@@ -57,6 +62,10 @@ impl Operator for Functions {
                 Some(routine) => {
                     let (host, origin) = frame.calling()?;
                     host.call_set_function(routine, &self.row, (&call.types, call.ty), origin)?
+                }
+                None if let Some(inquiry) = call.inquiry => {
+                    let (host, origin) = frame.calling()?;
+                    host.ask_matcher(inquiry, &self.row, origin)?
                 }
                 None => call.function.rows(&self.row, &call.types, call.ty, frame.context())?,
             }));

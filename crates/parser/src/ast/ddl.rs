@@ -185,6 +185,7 @@ pub enum ObjectKind {
     LiveView,
     View,
     MaterializedView,
+    Matcher,
     Schema,
     Sequence,
 }

@@ -26,6 +26,7 @@ pub enum Statement {
     CreateLiveView(Box<CreateLiveView>),
     Dataflow(Box<super::DataflowStatement>),
     Expectation(Box<super::ExpectationStatement>),
+    Matcher(Box<super::MatcherStatement>),
     Federation(Box<super::FederationStatement>),
     Job(Box<super::JobStatement>),
     RunJob(Box<super::RunJob>),

@@ -41,7 +41,7 @@ impl Parser<'_> {
             let (part, to) = (RenamedPart::Schema, self.name()?);
             return Ok(Statement::Rename(Box::new(Rename { kind, name, if_exists, part, to })));
         }
-        if matches!(kind, ObjectKind::Sequence | ObjectKind::LiveView)
+        if matches!(kind, ObjectKind::Sequence | ObjectKind::LiveView | ObjectKind::Matcher)
             && let Some(role) = self.new_owner()?
         {
             let actions = vec![AlterAction::SetOwner(role)];
@@ -56,6 +56,7 @@ impl Parser<'_> {
                 let actions = self.list(|parser| parser.stream_action(&name))?;
                 Ok(Statement::AlterTable(Box::new(AlterTable { kind, table: name, if_exists, actions })))
             }
+            ObjectKind::Matcher => self.alter_matcher(name, if_exists),
             ObjectKind::Sequence => self.alter_sequence(name, if_exists),
             _ if self.class(0).is_none() => Err(self.unexpected()),
             _ => Err(Error::unsupported(format!("ALTER {noun} {}", self.peek(0).to_uppercase())).at(position)),
@@ -63,7 +64,7 @@ impl Parser<'_> {
     }
 
     fn renamed_part(&mut self, kind: ObjectKind) -> Result<RenamedPart> {
-        if self.at("to") || matches!(kind, ObjectKind::Index | ObjectKind::Sequence) {
+        if self.at("to") || matches!(kind, ObjectKind::Index | ObjectKind::Sequence | ObjectKind::Matcher) {
             return Ok(RenamedPart::Whole);
         }
         if self.eat("constraint") {

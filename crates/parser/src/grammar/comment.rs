@@ -6,13 +6,14 @@ use super::Parser;
 use super::name::qualified;
 use crate::ast::{Comment, Commented, Ident, NamedKind, ObjectKind, Statement};
 
-const KINDS: [(&[&str], ObjectKind); 8] = [
+const KINDS: [(&[&str], ObjectKind); 9] = [
     (&["table"], ObjectKind::Table),
     (&["index"], ObjectKind::Index),
     (&["stream"], ObjectKind::Stream),
     (&["schema"], ObjectKind::Schema),
     (&["sequence"], ObjectKind::Sequence),
     (&["view"], ObjectKind::View),
+    (&["matcher"], ObjectKind::Matcher),
     (&["live", "view"], ObjectKind::LiveView),
     (&["materialized", "view"], ObjectKind::MaterializedView),
 ];

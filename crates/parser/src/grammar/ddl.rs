@@ -56,11 +56,14 @@ impl Parser<'_> {
             "live" if !unlogged => self.create_live_view(or_replace),
             "dataflow" if !unlogged => self.create_dataflow(or_replace),
             "expectation" if !unlogged => self.create_expectation(or_replace),
+            "matcher" if !unlogged => self.create_matcher(or_replace),
             "job" if !unlogged => self.create_job(or_replace, position),
             _ if !unlogged && let Some(kind) = self.federated_kind(0) => self.create_federated(kind, or_replace),
             "index" | "unique" if plain => self.create_index(),
             "schema" if plain => self.create_schema(),
-            "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" => Err(self.unexpected()),
+            "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" | "matcher" => {
+                Err(self.unexpected())
+            }
             _ if self.federated_kind(0).is_some() => Err(self.unexpected()),
             _ => Err(self.other_kind("CREATE", position)),
         }

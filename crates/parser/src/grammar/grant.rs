@@ -101,7 +101,7 @@ impl Parser<'_> {
             return Ok(Granted::Named(kind, self.list(Self::object_name)?));
         }
         let word = self.peek(0).to_owned();
-        let kinds = ["table", "stream", "sequence", "type", "domain", "schema", "database", "language"];
+        let kinds = ["table", "stream", "matcher", "sequence", "type", "domain", "schema", "database", "language"];
         if !self.eat_all(&["live", "view"]) {
             self.skip(kinds.contains(&word.as_str()).into());
         }

@@ -26,6 +26,7 @@ mod grant;
 mod grouping;
 mod index;
 mod job;
+mod matcher;
 mod merge;
 mod name;
 mod option;

@@ -78,7 +78,7 @@ fn unsupported_syntax_is_named() {
         ("CREATE TABLE t (a date, »WATERMARK FOR a AS a)", "WATERMARK on a table"),
         ("»CREATE EVENT TRIGGER e", "CREATE EVENT TRIGGER"),
         ("»DROP FOREIGN TABLE t", "DROP FOREIGN TABLE"),
-        ("»ALTER MATCHER d PAUSE", "ALTER MATCHER"),
+        ("»ALTER TABLESPACE d RENAME TO e", "ALTER TABLESPACE"),
         ("ALTER TABLE t »INHERIT u", "ALTER TABLE INHERIT"),
     ];
     assert_errors(SqlState::FEATURE_NOT_SUPPORTED, " is not supported", &cases);

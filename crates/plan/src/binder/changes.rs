@@ -22,7 +22,7 @@ pub fn check_change_source(source: &Table, kind: ChangeKind) -> Result<()> {
         TableKind::Table { .. } if source.schema == "sys" => {
             return Err(Error::unsupported(format_args!("{keyword} of sys.{name}")));
         }
-        TableKind::Table { .. } | TableKind::LiveView(_) => return Ok(()),
+        TableKind::Table { .. } | TableKind::LiveView(_) | TableKind::Matcher(_) => return Ok(()),
         TableKind::Stream { .. } => format!("Name the stream itself, without {keyword}."),
         TableKind::View { .. } | TableKind::Materialized { .. } => "Make it a live view.".to_owned(),
         TableKind::System | TableKind::Remote(_) => format!("{keyword} takes a table or a live view."),

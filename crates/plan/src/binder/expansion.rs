@@ -7,6 +7,7 @@ use weir_types::{Error, Result, Type, error};
 use super::Binder;
 use super::duplicates::{DUPLICATES, LINK};
 use super::file_read::READERS;
+use super::matcher::Inquiry;
 use super::profile::PROFILE;
 use super::scope::Relation;
 use super::violations::VIOLATIONS;
@@ -18,6 +19,7 @@ pub(super) enum Expansion {
     Duplicates,
     Profile,
     Violations,
+    Matcher(Inquiry),
     Read(&'static str),
 }
 
@@ -33,6 +35,7 @@ impl<'a> Binder<'a> {
                 DUPLICATES | LINK if is_built_in => Expansion::Duplicates,
                 PROFILE if is_built_in => Expansion::Profile,
                 VIOLATIONS if is_built_in => Expansion::Violations,
+                name if is_built_in && let Some(inquiry) = Inquiry::named(name) => Expansion::Matcher(inquiry),
                 name if is_built_in && let Some(reader) = READERS.into_iter().find(|reader| *reader == name) => {
                     Expansion::Read(reader)
                 }
@@ -66,6 +69,7 @@ impl<'a> Binder<'a> {
             Expansion::Duplicates => binder.duplicates(call, name),
             Expansion::Profile => binder.profile(call, name),
             Expansion::Violations => binder.violations(call, name),
+            Expansion::Matcher(inquiry) => binder.inquiry(inquiry, call, name),
             Expansion::Read(reader) => binder.file_read(reader, call, name),
         })
     }
@@ -79,7 +83,8 @@ impl<'a> Binder<'a> {
     /// Refuses a call that only an expansion could have taken.
     pub(super) fn check_is_called(&self, call: &ast::Call) -> Result<()> {
         let (name, relation) = (&call.name, call.arguments.iter().find(|argument| argument.is_relation));
-        let is_expanded = name.name == VIOLATIONS || READERS.contains(&name.name.as_str());
+        let is_expanded =
+            name.name == VIOLATIONS || Inquiry::named(&name.name).is_some() || READERS.contains(&name.name.as_str());
         let is_relational = [DUPLICATES, LINK].contains(&name.name.as_str());
         if is_relational && (relation.is_some() || self.routine_kind(call).is_none()) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "{name} must appear at top level of FROM").at(name.position));

@@ -47,6 +47,7 @@ mod insert;
 mod join;
 mod literal;
 mod locking;
+mod matcher;
 mod merge;
 mod misspelling;
 mod modify;

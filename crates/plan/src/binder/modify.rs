@@ -112,6 +112,7 @@ impl<'a> Binder<'a> {
                 return Err(error!(WRONG_OBJECT_TYPE, "cannot change materialized view \"{}\"", table.name));
             }
             (TableKind::Stream { .. }, _) => "A stream is append-only.",
+            (TableKind::Matcher(_), _) => "A matcher changes when its table does, and by ALTER MATCHER.",
             (TableKind::LiveView(_), _) => "A live view changes when the relations that it reads do.",
             (TableKind::System, _) if self.env.catalog.sequence(&table.schema, &table.name).is_some() => {
                 return Err(error!(WRONG_OBJECT_TYPE, "cannot change sequence \"{}\"", table.name).at(name.position));

@@ -12,7 +12,9 @@ use weir_types::{Error, Privileges, Result, error};
 use super::scope::Field;
 use super::table::relation_of;
 use super::{Binder, Findings, Tuning};
-use crate::{Authority, ColumnSet, Command, Environment, Need, ObjectId, Parameters, RelationNeed, Table, TableKind};
+use crate::{
+    Authority, ColumnSet, Command, Environment, Matcher, Need, ObjectId, Parameters, RelationNeed, Table, TableKind,
+};
 
 #[derive(Default)]
 pub struct Demands {
@@ -113,6 +115,9 @@ impl<'a> Binder<'a> {
 
     /// Reading a live view's stored rows takes all that running its query would.
     pub(super) fn demand_upkeep(&mut self, view: &Arc<Table>) -> Result<()> {
+        if let Some(matcher) = view.matcher() {
+            return self.demand_matched(view, matcher);
+        }
         let (TableKind::LiveView(definition), Some(authority)) = (&view.kind, self.authority()) else { return Ok(()) };
         if !self.found.demands.live_views.insert(view.id) || self.is_all_superusers(view, authority) {
             return Ok(());
@@ -134,6 +139,23 @@ impl<'a> Binder<'a> {
         self.found.demands.live_views = std::mem::take(&mut findings.demands.live_views);
         findings.demands.into_needs().into_iter().for_each(|need| self.found.demands.add(need));
         Ok(())
+    }
+
+    /// Whatever a matcher says tells of the columns that it compares, in any row. So its reader must be able to read those.
+    fn demand_matched(&mut self, relation: &Table, matcher: &Matcher) -> Result<()> {
+        let Some((authority, table)) = self.authority().zip(self.env.catalog.table_by_id(matcher.table)) else {
+            return Ok(());
+        };
+        self.demand(&table, Privileges::SELECT);
+        if let Some(need) = self.found.demands.find(self.found.demands.reader, table.id) {
+            need.columns.extend(matcher.positions().map(|position| (Privileges::SELECT, position)));
+        }
+        if authority.policies(table.id, self.reader(authority)).is_none() {
+            return Ok(());
+        }
+        Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied for matcher {}", relation.name)
+            .with_detail(format!("It would tell of rows that the policies of table \"{}\" hide.", table.name))
+            .with_hint("Read it through a view or a SECURITY DEFINER function whose owner may see all rows."))
     }
 
     /// `views` lead to the table, the innermost first.

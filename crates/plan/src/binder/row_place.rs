@@ -14,7 +14,7 @@ use crate::{Column, Expr, Plan, Subquery, SubqueryKind, Table, TableKind};
 pub(super) const SYSTEM_COLUMNS: [(&str, Type); 2] = [("ctid", Type::TID), ("tableoid", Type::Oid)];
 
 pub(super) fn has_places(table: &Table) -> bool {
-    matches!(table.kind, TableKind::Table { .. } | TableKind::Materialized { .. })
+    matches!(table.kind, TableKind::Table { .. } | TableKind::Materialized { .. } | TableKind::Matcher(_))
 }
 
 impl<'a> Binder<'a> {

@@ -33,6 +33,16 @@ pub(crate) struct Changeset {
     pub turns: Vec<Turn>,
     /// Whether the views that compare rows with the time are to take a step.
     pub is_tick: bool,
+    /// What has been taken back, once somebody follows its writes.
+    pub rewinds: Option<Vec<Rewind>>,
+}
+
+pub(crate) struct Rewind {
+    pub table: TableId,
+    /// A place in [`Changeset::touched`], and how many of the writes there were left.
+    pub touched: usize,
+    pub kept: usize,
+    pub undone: Vec<Write>,
 }
 
 /// The writes to one set of rows. After `TRUNCATE` a table has another.
@@ -129,6 +139,7 @@ impl Changeset {
             holds: Vec::new(),
             turns: Vec::new(),
             is_tick: false,
+            rewinds: None,
         }
     }
 
@@ -199,6 +210,10 @@ impl Changeset {
         for (at, touched) in self.touched.iter_mut().enumerate().rev() {
             let kept;
             (kept, touched.inserted, touched.deleted) = mark.touched.get(at).copied().unwrap_or_default();
+            if let Some(rewinds) = self.rewinds.as_mut().filter(|_| kept < touched.writes.len()) {
+                let undone = touched.writes[kept..].to_vec();
+                rewinds.push(Rewind { table: touched.table.id(), touched: at, kept, undone });
+            }
             touched.table.stored().undo(&mut touched.writes[kept..]);
             touched.writes.truncate(kept);
             touched.times.iter_mut().for_each(|times| times.truncate(touched.inserted));

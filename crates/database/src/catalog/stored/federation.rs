@@ -48,6 +48,7 @@ enum StoredDuty {
     Source,
     Sink,
     View,
+    Matcher,
     Remnant { was: Box<StoredDuty>, address: StoredAddress, since: i64 },
 }
 
@@ -131,6 +132,7 @@ impl StoredDuty {
             Duty::Source => StoredDuty::Source,
             Duty::Sink => StoredDuty::Sink,
             Duty::View => StoredDuty::View,
+            Duty::Matcher => StoredDuty::Matcher,
             Duty::Remnant { was, address, since } => StoredDuty::Remnant {
                 was: StoredDuty::new(*was).into(),
                 address: StoredAddress::new(address),
@@ -144,6 +146,7 @@ impl StoredDuty {
             StoredDuty::Source => Duty::Source,
             StoredDuty::Sink => Duty::Sink,
             StoredDuty::View => Duty::View,
+            StoredDuty::Matcher => Duty::Matcher,
             StoredDuty::Remnant { was, address, since } => {
                 Duty::Remnant { was: was.load().into(), address: address.load(), since: Timestamp(since) }
             }

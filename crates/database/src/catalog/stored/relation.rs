@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use weir_parser::ast::ChangeKind;
 use weir_plan::{
-    CheckOption, Delegation, Dialect, Identity, ObjectId, Reach, Table, TableColumn, TableKind, Used, ViewDefinition,
-    ViewInput, ViewInputColumn,
+    CheckOption, Delegation, Dialect, Identity, MatchedColumn, Matcher, ObjectId, Reach, Table, TableColumn, TableKind,
+    Used, ViewDefinition, ViewInput, ViewInputColumn,
 };
 use weir_types::{Error, Result, Type};
 
@@ -55,6 +55,7 @@ enum StoredKind {
     LiveView(StoredDefinition),
     View { definition: StoredDefinition, check_cascades: Option<bool> },
     MaterializedView { definition: StoredDefinition, populated: bool },
+    Matcher { table: u32, key: usize, key_index: u32, columns: Vec<(usize, Option<String>)>, keeper: u32 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -154,6 +155,10 @@ impl StoredRelation {
             TableKind::Materialized { definition, populated } => {
                 StoredKind::MaterializedView { definition: definition.into(), populated }
             }
+            TableKind::Matcher(Matcher { table, key, key_index, columns, keeper }) => {
+                let columns = columns.into_iter().map(|column| (column.position, column.kind)).collect();
+                StoredKind::Matcher { table: table.0, key, key_index: key_index.0, columns, keeper: keeper.0 }
+            }
             TableKind::System | TableKind::Remote(_) => return Err(Error::internal("a system view is never stored")),
         };
         let (columns, indexes, checks, foreign_keys) = (each(columns), each(indexes), each(checks), each(foreign_keys));
@@ -203,6 +208,11 @@ impl StoredRelation {
             StoredKind::View { definition, check_cascades } => {
                 let check = check_cascades.map(|all| if all { CheckOption::Cascaded } else { CheckOption::Local });
                 TableKind::View { definition: definition.into(), check }
+            }
+            StoredKind::Matcher { table, key, key_index, columns, keeper } => {
+                let [table, key_index, keeper] = [table, key_index, keeper].map(ObjectId);
+                let columns = columns.into_iter().map(|(position, kind)| MatchedColumn { position, kind }).collect();
+                TableKind::Matcher(Matcher { table, key, key_index, columns, keeper })
             }
             StoredKind::MaterializedView { definition, populated } => {
                 TableKind::Materialized { definition: definition.into(), populated }

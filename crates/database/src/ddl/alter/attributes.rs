@@ -37,7 +37,7 @@ pub fn check_kind(relation: &Relation, actions: &[AlterAction]) -> Result<()> {
             | AlterAction::SetAccessMethod(_)
             | AlterAction::SetReplicaIdentity(_),
         ) => true,
-        (TableKind::LiveView(_) | TableKind::System | TableKind::Remote(_), _) => false,
+        (TableKind::LiveView(_) | TableKind::Matcher(_) | TableKind::System | TableKind::Remote(_), _) => false,
         _ => matches!(action, AlterAction::SetOptions(_) | AlterAction::ResetOptions(_)),
     };
     let Some(action) = actions.iter().find(|action| !is_taken(action)) else { return Ok(()) };

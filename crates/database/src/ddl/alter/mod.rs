@@ -70,6 +70,9 @@ pub fn run(session: &mut Session, AlterTable { kind, table: name, if_exists, act
     actions.iter().try_for_each(|action| add_part(session, &mut table, action, &mut rows))?;
     actions.iter().try_for_each(|action| adjust(session, &mut table, action, &mut rows))?;
     session.put_table(table)?;
+    if actions.iter().any(|action| matches!(action, AlterAction::SetType { .. })) {
+        super::matcher::follow_columns(session, id)?;
+    }
     actions.iter().try_for_each(|action| attributes::apply(session, id, action))?;
     actions.iter().try_for_each(|action| marks::apply(session, id, action))?;
     rows.test(session)?;

@@ -90,11 +90,12 @@ impl<'a> Retyping<'a> {
 fn check_no_view(session: &Session, table: &Table, position: usize) -> Result<()> {
     let reads = |other: &&Object| {
         !matches!(other, Object::Statistics(_))
-            && !matches!(other, Object::Relation(relation) if relation.table.definition().is_none())
+            && !matches!(other, Object::Relation(relation) if relation.table.definition().is_none() && relation.table.matcher().is_none())
             && !dependency::dependent_parts(other, table.id, Item::Column(position)).is_empty()
     };
     let Some(view) = session.context.catalog.dependant_objects(table.id).find(reads) else { return Ok(()) };
-    let rule = if matches!(view, Object::Relation(it) if !matches!(it.table.kind, weir_plan::TableKind::LiveView(_))) {
+    let rule = if matches!(view, Object::Relation(it) if !matches!(it.table.kind, weir_plan::TableKind::LiveView(_) | weir_plan::TableKind::Matcher(_)))
+    {
         "rule _RETURN on "
     } else {
         ""
@@ -102,6 +103,7 @@ fn check_no_view(session: &Session, table: &Table, position: usize) -> Result<()
     let user = match view {
         Object::Access(_) => "in a policy definition",
         Object::Expectation(_) => "by an expectation",
+        Object::Relation(it) if it.table.matcher().is_some() => "by a matcher",
         _ => "by a view or rule",
     };
     let view = dependency::describe(session, view.id(), Item::Whole)?;

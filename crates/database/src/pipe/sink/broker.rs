@@ -33,7 +33,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let (mut feed, pipe, linked) = (Feed::open(worker)?, worker.pipe.clone(), worker.linked.clone());
+    let (mut feed, pipe, linked) = (Feed::open(worker)?, worker.pipe.clone(), worker.linked().clone());
     let ((mut encoder, mut publisher), blame) = (open(&pipe, &feed.shape, &linked)?, |error| linked.blame(error));
     if let Some(registry) = broker(&linked)?.registry() {
         encoder.register(&*registry, pipe.options.required("topic")?, &worker.interrupt).map_err(blame)?;

@@ -71,7 +71,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 
 fn run(worker: &mut Worker) -> Result<()> {
     let mut feed = Feed::open(worker)?;
-    let plan = Plan::new(&worker.session, &worker.pipe, &worker.linked, &feed.shape)?;
+    let plan = Plan::new(&worker.session, &worker.pipe, worker.linked(), &feed.shape)?;
     let mut unfinished = worker.load_numbers(ROLL)?.map(|[last]| last).filter(|last| *last > feed.position());
     worker.commit()?;
     let mut open: Option<Roll> = None;

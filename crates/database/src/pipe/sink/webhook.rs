@@ -52,7 +52,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let (mut feed, linked) = (Feed::open(worker)?, worker.linked.clone());
+    let (mut feed, linked) = (Feed::open(worker)?, worker.linked().clone());
     let hook = linked.link.webhook().ok_or_else(|| linked.refusal("a sink"))?;
     let (encoder, limits) = (encoder(&feed.shape)?, limits(&worker.pipe.options)?);
     if let Some(stored) = worker.load(REQUEST)? {
@@ -93,7 +93,7 @@ impl Request {
 
     fn deliver(&self, worker: &mut Worker, hook: &dyn Webhook, feed: &mut Feed) -> Result<()> {
         worker.commit().and_then(|()| worker.check())?;
-        let (key, linked) = (format!("{}-{}", worker.pipe.token, self.last), worker.linked.clone());
+        let (key, linked) = (format!("{}-{}", worker.pipe.token, self.last), worker.linked().clone());
         let rows = Raw::new(&self.body).elements();
         match hook.post(self.body.as_bytes(), &key, &worker.interrupt).map_err(|error| linked.blame(error))? {
             Reply::Taken => worker.count(rows.count() as u64, 0),

@@ -76,7 +76,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let mut watch = Watch::new(&worker.session, &worker.pipe, &worker.linked)?;
+    let mut watch = Watch::new(&worker.session, &worker.pipe, worker.linked())?;
     for key in worker.keys(KEY)? {
         let (fate, version) = match worker.load(&key)?.as_deref() {
             Some([VERSION, fate @ 0..=2, version @ ..]) => {

@@ -50,7 +50,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let (linked, interrupt) = (worker.linked.clone(), worker.interrupt.clone());
+    let (linked, interrupt) = (worker.linked().clone(), worker.interrupt.clone());
     let (blame, mut client) = (|error| linked.blame(error), linked.connect(&interrupt)?);
     let (remote, mirror) = mirror::open(&worker.session, &worker.pipe, &linked, &mut *client)?;
     let local = worker.session.context.catalog.relation(worker.pipe.end).map(|it| it.table.clone());
@@ -92,7 +92,7 @@ fn run(worker: &mut Worker) -> Result<()> {
 /// Declares the cursor, and gives the offset that it starts after. A gap fails the source, or is noted in `sys.rejects`.
 fn subscribe(worker: &mut Worker, client: &mut dyn Client, remote: &Table, now: &Standing) -> Result<i64> {
     let [oid, offset] = worker.load_numbers(POSITION)?.ok_or_else(|| worker.damaged())?;
-    let (linked, interrupt) = (worker.linked.clone(), worker.interrupt.clone());
+    let (linked, interrupt) = (worker.linked().clone(), worker.interrupt.clone());
     let mut declare = |offset: i64| {
         let after = if offset == EARLIEST { String::new() } else { format!(" AFTER {offset}") };
         let sql =

@@ -161,7 +161,8 @@ impl Survey {
 
     /// Only a table keeps its past for as long as a view is behind, and has it again after a crash.
     fn add_table(&mut self, caller: ObjectId, table: &Table) -> Result<()> {
-        let has_past = matches!(table.kind, TableKind::Table { unlogged: false } | TableKind::View { .. });
+        let has_past =
+            matches!(table.kind, TableKind::Table { unlogged: false } | TableKind::View { .. } | TableKind::Matcher(_));
         if !has_past || is_system_schema(&table.schema) {
             let unlogged = if table.is_unlogged() { "unlogged " } else { "" };
             return Err(refusal(format_args!("reads {unlogged}{} \"{}\"", table.noun(), table.name))

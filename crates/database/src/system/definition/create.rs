@@ -3,11 +3,12 @@
 //! Every name has its schema, so the statements mean the same under any search path.
 
 use weir_parser::{quote_identifier, quote_literal};
-use weir_plan::{Expectation, Layout, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
+use weir_plan::{Expectation, Layout, Matcher, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
 use weir_types::{Error, Form, Interval, Result, Value};
 
 use super::{Writer, option_list, qualified};
 use crate::catalog::{Dataflow, Job, Object, Relation, Replica, Sequence, UserType, constraints, is_constraint};
+use crate::matcher::THRESHOLD;
 use crate::session::Session;
 use crate::system::triggers;
 
@@ -68,6 +69,22 @@ impl Script<'_> {
         self.comment(id, 0, &format!("{kind} {name}"));
     }
 
+    /// Gives the statements that must come last.
+    fn matcher(&mut self, name: &str, matcher: &Matcher) -> Result<Vec<String>> {
+        let catalog = self.writer.catalog;
+        let found = catalog.relation(matcher.table).zip(catalog.pipe(matcher.keeper));
+        let (Relation { table, .. }, keeper) = found.ok_or_else(|| Error::internal("a matcher has lost a part"))?;
+        let columns = matcher.columns.iter().map(|column| {
+            let kind = column.kind.as_ref().map(|kind| format!(" AS {kind}")).unwrap_or_default();
+            format!("{}{kind}", quote_identifier(&table.columns[column.position].name))
+        });
+        let (source, columns) = (qualified(&table.schema, &table.name), Vec::from_iter(columns).join(", "));
+        let options =
+            keeper.options.text(THRESHOLD).map(|it| format!(" WITH ({THRESHOLD} = {it})")).unwrap_or_default();
+        self.statements.push(format!("CREATE MATCHER {name} ON {source} ({columns}){options}"));
+        Ok(Vec::from_iter(keeper.is_paused.then(|| format!("ALTER MATCHER {name} PAUSE"))))
+    }
+
     /// `column` counts from 1, and is 0 for the object itself.
     fn comment(&mut self, id: ObjectId, column: usize, subject: &str) {
         let is_constraint = subject.starts_with("CONSTRAINT ");
@@ -97,6 +114,7 @@ impl Script<'_> {
                 let persistence = if *unlogged && !is_temporary(&table.schema) { "UNLOGGED " } else { "" };
                 later = self.table(relation, &format!("CREATE {persistence}{kind} {name}"), &options)?;
             }
+            (TableKind::Matcher(matcher), _) => later = self.matcher(&name, matcher)?,
             _ => self.view(table, &format!("CREATE {kind} {name}{options}"))?,
         }
         self.comment(table.id, 0, &format!("{kind} {name}"));
@@ -104,7 +122,7 @@ impl Script<'_> {
             self.comment(table.id, position + 1, &format!("COLUMN {name}.{}", quote_identifier(&column.name)));
         }
         for index in &table.indexes {
-            match is_constraint(index) {
+            match is_constraint(index) || crate::ddl::matcher::needs_index(table, index.id) {
                 true => self.comment(index.id, 0, &format!("INDEX {}", qualified(&table.schema, &index.name))),
                 false => self.index(table, index)?,
             }

@@ -6,6 +6,7 @@ mod crowd;
 mod dataflows;
 mod jobs;
 mod lists;
+mod matchers;
 mod scripted;
 
 use weir_database::{Database, Options};

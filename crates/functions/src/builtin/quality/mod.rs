@@ -1,6 +1,7 @@
 //! The functions that judge data.
 
 pub mod email;
+pub mod golden;
 mod meaning;
 mod pattern;
 pub mod profile;

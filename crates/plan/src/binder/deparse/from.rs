@@ -12,6 +12,7 @@ use super::term::shared_type;
 use super::text::{Text, text};
 use crate::binder::expansion::Expansion;
 use crate::binder::from_function::unnests_several;
+use crate::binder::matcher::{Inquiry, preferred_place, quoted};
 use crate::binder::row_place::{SYSTEM_COLUMNS, has_places};
 use crate::binder::time_window::WINDOW_COLUMNS;
 use crate::{Table, TableColumn, ViewInput};
@@ -126,6 +127,7 @@ impl<'a> Printer<'_, 'a> {
                 source.kind = Kind::Function(Vec::new());
                 (Text::list(arguments), source)
             }
+            Expansion::Matcher(inquiry) => self.inquiry(inquiry, call)?,
             Expansion::Violations => {
                 let (table, expectation) = self.then.expectation_of(call)?;
                 let found = self.now.catalog.expectation(self.now.search_path, &expectation.name);
@@ -140,6 +142,30 @@ impl<'a> Printer<'_, 'a> {
             }
         };
         Ok((text![&**name, "(", argument, ")"], source))
+    }
+
+    fn inquiry(&mut self, inquiry: Inquiry, call: &'a ast::Call) -> Result<(Text, Source)> {
+        let (name, asked) = (&call.name.name, self.then.asked(inquiry, call)?);
+        let mut source = match inquiry {
+            Inquiry::Golden => self.source_of(&asked.table)?,
+            _ => query_source(None, &inquiry.columns(&asked.relation))?,
+        };
+        if inquiry != Inquiry::Golden {
+            source.kind = Kind::Function(Vec::new());
+        }
+        (source.schema, source.own, source.written) = (None, Some(name.clone()), Some(name.clone()));
+        let mut arguments = vec![weir_parser::quote_literal(&self.relation_name(&asked.relation, false)).into()];
+        for (parameter, ty, value) in asked.arguments {
+            let Some(value) = value else { continue };
+            let written = source.columns.iter().map(|column| column.written.as_deref().unwrap_or_default());
+            let column = quoted(value, "").ok().filter(|_| inquiry == Inquiry::Golden);
+            let value: Text = match column.and_then(|text| preferred_place(text, written)) {
+                Some(place) => weir_parser::quote_literal(&source.columns[place].own).into(),
+                None => text![self.expr_as(value, ty)?],
+            };
+            arguments.push(text![quote_identifier(parameter), " => ", value]);
+        }
+        Ok((Text::list(arguments), source))
     }
 
     fn time_windows(&mut self, windows: &'a ast::TimeWindows) -> Result<(Text, Source)> {

@@ -66,7 +66,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let (mut feed, linked) = (Feed::open(worker)?, worker.linked.clone());
+    let (mut feed, linked) = (Feed::open(worker)?, worker.linked().clone());
     let mut sink = Sink::open(worker, &feed).map_err(|error| linked.blame(error))?;
     let position = sink.progress.as_ref().map_or(feed.position(), Progress::position);
     feed.done(worker, position)?;
@@ -82,17 +82,17 @@ fn run(worker: &mut Worker) -> Result<()> {
 }
 
 fn discard(worker: &mut Worker) -> Result<()> {
-    let (mut client, interrupt) = (worker.linked.connect(&worker.interrupt)?, &worker.interrupt);
+    let (mut client, interrupt) = (worker.linked().connect(&worker.interrupt)?, &worker.interrupt);
     let target = counterpart::name(&worker.pipe.options, "table", None, (&mut *client, interrupt));
     target
         .and_then(|it| Progress::forget(&worker.pipe, &it, &mut *client, interrupt))
-        .map_err(|it| worker.linked.blame(it))
+        .map_err(|it| worker.linked().blame(it))
 }
 
 impl Sink {
     fn open(worker: &Worker, feed: &Feed) -> Result<Sink> {
         let (pipe, interrupt) = (&worker.pipe, &worker.interrupt);
-        let mut client = worker.linked.connect(interrupt)?;
+        let mut client = worker.linked().connect(interrupt)?;
         let name = counterpart::name(&pipe.options, "table", None, (&mut *client, interrupt))?;
         let progress = Progress::open(pipe, &name, feed, &mut *client, interrupt)?;
         let table = match client.describe(&name, interrupt)? {
@@ -149,7 +149,7 @@ impl Sink {
             // If that fails too, the next use of the client says so.
             outcome.inspect_err(|_| drop(client.rollback(interrupt)))
         };
-        attempt().map_err(|error| if error == restart() { error } else { worker.linked.blame(error) })?;
+        attempt().map_err(|error| if error == restart() { error } else { worker.linked().blame(error) })?;
         self.progress.iter_mut().for_each(|progress| progress.committed(position));
         Ok(())
     }

@@ -46,7 +46,7 @@ struct Follow<'a> {
 pub fn follow(worker: &mut Worker, subject: &Subject, position: String) -> Result<()> {
     // Whatever was read is durable from here on, since a position is only ever committed durably.
     worker.commit()?;
-    let linked = worker.linked.clone();
+    let linked = worker.linked().clone();
     let follower = capture(&linked)?.follow(subject, &position, &worker.interrupt).map_err(|it| linked.blame(it))?;
     let mut follow = Follow {
         memory: worker.session.shared.budget.reservation(),
@@ -75,7 +75,7 @@ impl Follow<'_> {
         let event = match self.follower.next(wait, &self.worker.interrupt) {
             Ok(event) => event,
             // The copies stop just before what cannot be followed.
-            Err(error) => return self.commit().and(Err(self.worker.linked.blame(error))),
+            Err(error) => return self.commit().and(Err(self.worker.linked().blame(error))),
         };
         Ok(match event {
             Some(Event::Recopy) => false,
@@ -142,7 +142,7 @@ impl Follow<'_> {
             return Ok(false);
         }
         self.worker.check()?;
-        let Worker { linked, interrupt, .. } = &*self.worker;
+        let (linked, interrupt) = (self.worker.linked(), &self.worker.interrupt);
         if let Some(position) = self.durable.take() {
             self.follower.acknowledge(&position, interrupt).map_err(|error| linked.blame(error))?;
         }

@@ -68,8 +68,8 @@ fn run(worker: &mut Worker) -> Result<()> {
 }
 
 fn discard(worker: &mut Worker) -> Result<()> {
-    let forgotten = capture(&worker.linked)?.forget(&subject(&worker.pipe, Vec::new()), &worker.interrupt);
-    forgotten.map_err(|error| worker.linked.blame(error))
+    let forgotten = capture(worker.linked())?.forget(&subject(&worker.pipe, Vec::new()), &worker.interrupt);
+    forgotten.map_err(|error| worker.linked().blame(error))
 }
 
 /// Tables that do not fit would otherwise be read from the other side again every few seconds.

@@ -11,7 +11,7 @@ use crate::transfer;
 
 /// Gives its position, and leaves the transaction open.
 pub fn take(worker: &mut Worker, subject: &Subject) -> Result<String> {
-    let (linked, interrupt) = (worker.linked.clone(), worker.interrupt.clone());
+    let (linked, interrupt) = (worker.linked().clone(), worker.interrupt.clone());
     let blame = |error| linked.blame(error);
     let mut snapshot = capture(&linked)?.snapshot(subject, &interrupt).map_err(blame)?;
     let (shapes, mut appenders) = (snapshot.shapes().to_vec(), Vec::new());

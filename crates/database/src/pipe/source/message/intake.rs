@@ -91,8 +91,8 @@ impl Intake {
         let table = worker.table(worker.pipe.end, LockMode::AccessShare)?;
         check_rights(&worker.session, &table).and_then(|()| worker.commit())?;
         Ok(Intake {
-            decoder: decoder(&worker.pipe, &table, &worker.linked)?,
-            shelf: Shelf::new(worker.linked.link.broker().and_then(|broker| broker.registry())),
+            decoder: decoder(&worker.pipe, &table, worker.linked())?,
+            shelf: Shelf::new(worker.linked().link.broker().and_then(|broker| broker.registry())),
             names: Arc::new(Names { source: worker.pipe.name.clone(), topic: topic.map(str::to_owned) }),
             crew: worker.session.crew(),
             waiting: VecDeque::new(),
@@ -173,7 +173,7 @@ impl Intake {
             && let Some(mut messages) = self.waiting.pop_front()
         {
             let schemas = self.shelf.fetch(&self.decoder, &messages, &worker.interrupt);
-            let schemas = schemas.map_err(|error| worker.linked.blame(error))?;
+            let schemas = schemas.map_err(|error| worker.linked().blame(error))?;
             let (decoder, names) = (self.decoder.clone(), self.names.clone());
             let locale = worker.session.context.locale.clone();
             messages.memory.grow(messages.data.len() + messages.items.len() * decoder.row_bytes())?;

@@ -58,7 +58,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let (pipe, linked) = (worker.pipe.clone(), worker.linked.clone());
+    let (pipe, linked) = (worker.pipe.clone(), worker.linked().clone());
     let (topic, blame) = (pipe.options.required("topic")?, |error| linked.blame(error));
     let progress =
         worker.load(PROGRESS)?.and_then(|bytes| Progress::from_bytes(&bytes)).ok_or_else(|| worker.damaged())?;
@@ -120,7 +120,7 @@ impl Source {
         let (position, lag) =
             (Vec::from_iter(offsets).join(" "), self.progress.lag(&ends).map(|lag| (lag, "messages")));
         match reader.trouble() {
-            Some(error) => worker.report_trouble(Some(position), worker.linked.blame(error)),
+            Some(error) => worker.report_trouble(Some(position), worker.linked().blame(error)),
             // Until a broker has answered, the last error stands.
             None if lag.is_none() => {}
             None => worker.report(Some(position), lag),
@@ -130,7 +130,7 @@ impl Source {
 
     /// Fails, unless the user has said to go on. It is then noted in `sys.rejects`.
     fn gap(&mut self, worker: &mut Worker, topic: &str, lost: &Arrival) -> Result<()> {
-        let linked = worker.linked.clone();
+        let linked = worker.linked().clone();
         let earliest =
             log(&linked)?.cursor(topic, Edge::Earliest, &worker.interrupt).map_err(|error| linked.blame(error))?;
         let is_same = self.progress.topic_id.zip(earliest.topic_id).is_none_or(|(known, now)| known == now);

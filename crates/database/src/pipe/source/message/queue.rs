@@ -30,7 +30,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let linked = worker.linked.clone();
+    let linked = worker.linked().clone();
     let (mut intake, blame) = (Intake::open(worker, None)?, |error| linked.blame(error));
     let mut subscriber = join(worker)?;
     worker.report(Some("subscribed".to_owned()), None);
@@ -54,7 +54,7 @@ fn run(worker: &mut Worker) -> Result<()> {
 }
 
 fn join(worker: &mut Worker) -> Result<Box<dyn Subscriber>> {
-    let (pipe, linked, interrupt) = (worker.pipe.clone(), worker.linked.clone(), worker.interrupt.clone());
+    let (pipe, linked, interrupt) = (worker.pipe.clone(), worker.linked().clone(), worker.interrupt.clone());
     let (topic, blame) = (pipe.options.required("topic")?, |error| linked.blame(error));
     let read = |bytes: Vec<u8>| String::from_utf8(bytes.strip_prefix(&[VERSION])?.to_vec()).ok();
     let before = worker.load(SUBSCRIBED)?.map(|bytes| read(bytes).ok_or_else(|| worker.damaged())).transpose()?;
@@ -78,9 +78,9 @@ fn join(worker: &mut Worker) -> Result<Box<dyn Subscriber>> {
 }
 
 fn discard(worker: &mut Worker) -> Result<()> {
-    queue(&worker.linked)?
+    queue(worker.linked())?
         .end(&session_name(&worker.pipe), &worker.interrupt)
-        .map_err(|error| worker.linked.blame(error))
+        .map_err(|error| worker.linked().blame(error))
 }
 
 fn filters(topic: &str) -> Vec<String> {

@@ -52,7 +52,7 @@ fn prepare(session: &mut Session, pipe: &mut Pipe, linked: &Arc<Linked>) -> Resu
 }
 
 fn run(worker: &mut Worker) -> Result<()> {
-    let (every, linked) = (every(&worker.pipe)?, worker.linked.clone());
+    let (every, linked) = (every(&worker.pipe)?, worker.linked().clone());
     loop {
         let (due, mut client) = (Instant::now() + every, linked.lease(&worker.interrupt)?);
         let (poll, memory) = (Poll::new(&worker.session, &worker.pipe, &linked, &mut *client)?, Memory::load(worker)?);
@@ -90,7 +90,7 @@ impl Poll {
 
     /// Writes what is new, and gives what to remember. `as_text` reads each value as text, and converts it here.
     fn read(&self, worker: &mut Worker, client: &mut dyn Client, old: &Memory, as_text: bool) -> Result<Memory> {
-        let (linked, interrupt, utc) = (worker.linked.clone(), worker.interrupt.clone(), Locale::default());
+        let (linked, interrupt, utc) = (worker.linked().clone(), worker.interrupt.clone(), Locale::default());
         let ty = self.remote.columns[self.cursor].ty;
         let mut round = Round::new(old, ty, (SystemClock.now(), self.look_back), &worker.session.shared.budget);
         let types = Vec::from_iter(self.places().map(|place| self.remote.columns[place].ty));

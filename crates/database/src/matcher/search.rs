@@ -1,0 +1,177 @@
+//! Finding the rows of one snapshot that are like a record.
+//!
+//! If nothing has changed between the roster and the snapshot, the engine's search is the answer. Otherwise it only
+//! gives candidates, beside those from three other places, and each is looked up in the snapshot and compared:
+//!
+//! | rows that | are read from | into |
+//! |---|---|---|
+//! | were committed after the roster | the change stream | a side index that all readers share |
+//! | the roster has in a later state | its recent keys | one of the transaction's own |
+//! | the transaction has written | its list of writes | the same |
+//!
+//! A transaction that has defined the matcher, or whose snapshot is very old, builds a roster of its own.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use weir_matching::Reasons;
+use weir_plan::ObjectId;
+use weir_storage::{Isolation, Position, Snapshot, Table, WritesTold};
+use weir_types::{Result, Value};
+
+use super::CHANGES;
+use super::roster::{Census, Roster, Rows};
+use super::side::Side;
+use super::subject::Subject;
+use crate::session::Session;
+
+/// What a transaction keeps for its searches, by matcher.
+#[derive(Default)]
+pub struct Unshared(HashMap<ObjectId, Own>);
+
+#[derive(Default)]
+struct Own {
+    /// With the count of committed rows that the table had, which a `TRUNCATE` or its rollback changes.
+    roster: Option<(Arc<Roster>, u64)>,
+    side: Side,
+    writes: WritesTold,
+    /// The side index has the rows of a snapshot at the first position whose keys were recent up to the second.
+    recent: (Position, Position),
+}
+
+pub struct Query<'a> {
+    pub texts: &'a [Option<&'a str>],
+    pub least: f64,
+    pub limit: usize,
+}
+
+/// Gives keys with their reasons, the best first.
+pub fn search(
+    session: &mut Session,
+    subject: &Subject,
+    snapshot: &Snapshot,
+    query: &Query,
+) -> Result<Vec<(Value, Reasons)>> {
+    if session.storage().isolation() == Isolation::Serializable {
+        // Any new row might have been a match.
+        drop(subject.rows.scan(snapshot));
+    }
+    let (roster, stream) = roster_for(session, subject, snapshot)?;
+    let rows = roster.rows.read();
+    // The roster may have moved on since it was chosen.
+    if stream.is_some() && snapshot.position() < rows.recent_since {
+        drop(rows);
+        return search(session, subject, snapshot, query);
+    }
+    let probe = rows.index.probe(query.texts);
+    let mut hits = rows.index.search(&probe, query.least);
+    let is_unchanged = |stream: &Table| stream.last_commit() <= rows.through.min(snapshot.position());
+    if stream.as_ref().is_some_and(is_unchanged) && !session.storage().wrote(subject.rows.id()) {
+        hits.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| rows.keys.key(a.0).cmp(rows.keys.key(b.0))));
+        let found = |(row, _)| (rows.keys.key(row).clone(), rows.index.reasons(&probe, row));
+        return Ok(hits.into_iter().take(query.limit).map(found).collect());
+    }
+    let mut keys = Vec::from_iter(hits.into_iter().map(|(row, _)| rows.keys.key(row).clone()));
+    if let Some(stream) = stream.filter(|stream| stream.last_commit() > rows.through) {
+        add_waiting(session, subject, (&roster, &rows, &stream), snapshot, query, &mut keys)?;
+    }
+    // After an error it starts again from nothing.
+    let mut own = session.matching().0.remove(&subject.relation.id).unwrap_or_default();
+    own.catch_up(session, subject, &rows, snapshot)?;
+    own.side.settle(session, subject, &roster)?;
+    own.side.candidates(query.texts, &mut keys);
+    session.matching().0.insert(subject.relation.id, own);
+
+    keys.sort_unstable();
+    keys.dedup();
+    let mut found = Vec::new();
+    for key in keys {
+        let Some(values) = subject.find(snapshot, &key)?.map(|record| subject.compared(&record)) else { continue };
+        let reasons = match rows.keys.row(&key).filter(|row| rows.keys.digest(*row) == values.digest()) {
+            Some(row) => rows.index.reasons(&probe, row),
+            None => values.with_texts(|texts| rows.index.compare(&probe, texts)),
+        };
+        found.extend((f64::from(reasons.score) >= query.least).then_some((key, reasons)));
+    }
+    found.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
+    found.truncate(query.limit);
+    Ok(found)
+}
+
+/// With the change stream that it follows, if it is the shared one.
+pub fn roster_for(
+    session: &mut Session,
+    subject: &Subject,
+    snapshot: &Snapshot,
+) -> Result<(Arc<Roster>, Option<Table>)> {
+    let (post, stream) = (session.shared.pipes.get(subject.keeper.id), session.shared.store.table(subject.changes()));
+    let is_committed = |post: &&Arc<crate::pipe::Post>| {
+        post.pipe.inputs[CHANGES].stream == subject.keeper.inputs[CHANGES].stream
+            && super::training(&post.pipe) == super::training(&subject.keeper)
+    };
+    if let Some((post, stream)) = post.as_ref().filter(is_committed).zip(stream) {
+        // Beyond that, a side index would be larger than a new roster, and its model made for other rows.
+        let is_near = |roster: &Roster| {
+            let rows = roster.rows.read();
+            stream.last_offset().saturating_sub(rows.offset) <= rows.keys.len() as u64
+        };
+        let roster = post.shelf.obtain(session, subject, is_near, |_| Ok(()))?;
+        if snapshot.position() >= roster.rows.read().recent_since {
+            return Ok((roster, Some(stream)));
+        }
+    }
+    let (id, count, has_written) = (subject.relation.id, subject.rows.rows(), session.has_written());
+    let is_current = |(roster, known): &&(Arc<Roster>, u64)| {
+        let (through, position) = (roster.rows.read().through, snapshot.position());
+        let is_unchanged = through == position || subject.rows.last_commit() <= through.min(position);
+        roster.serves(subject) && is_unchanged && (*known == count || !has_written)
+    };
+    if let Some((roster, _)) = session.matching().0.get(&id).and_then(|own| own.roster.as_ref().filter(is_current)) {
+        return Ok((roster.clone(), None));
+    }
+    session.matching().0.remove(&id);
+    let learned = post.and_then(|post| post.shelf.like(subject)).map(|like| like.learned.clone());
+    let census = Census::of(session, subject, &subject.rows, snapshot)?;
+    let roster = Arc::new(census.into_roster(session, subject, learned)?);
+    session.matching().0.insert(id, Own { roster: Some((roster.clone(), count)), ..Own::default() });
+    Ok((roster, None))
+}
+
+fn add_waiting(
+    session: &Session,
+    subject: &Subject,
+    (roster, rows, stream): (&Roster, &Rows, &Table),
+    snapshot: &Snapshot,
+    query: &Query,
+    keys: &mut Vec<Value>,
+) -> Result<()> {
+    let Some(consumer) = &roster.consumer else { return Ok(()) };
+    // `_diff` and `_op` follow the table's columns.
+    let (diff, (through, side)) = (stream.definition().columns.len() - 2, &mut *rows.waiting.lock());
+    while *through < snapshot.position().min(stream.last_commit()) {
+        session.context.interrupt.check()?;
+        let batches = consumer.read(stream, snapshot, *through)?;
+        for record in batches.rows.iter().filter(|record| record.get(diff).as_int() == Some(1)) {
+            side.add(subject.key(record), subject.compared(record));
+        }
+        *through = batches.through;
+    }
+    side.settle(session, subject, roster).map(|()| side.candidates(query.texts, keys))
+}
+
+impl Own {
+    fn catch_up(&mut self, session: &mut Session, subject: &Subject, rows: &Rows, snapshot: &Snapshot) -> Result<()> {
+        let (position, interrupt) = (snapshot.position(), session.context.interrupt.clone());
+        let known = if self.recent.0 == position { self.recent.1.max(position) } else { position };
+        for (_, key) in rows.recent.range(rows.recent.partition_point(|(changed, _)| *changed <= known)..) {
+            interrupt.check()?;
+            subject.find(snapshot, key)?.iter().for_each(|it| self.side.add(key.clone(), subject.compared(it)));
+        }
+        // A step that is under way may add more keys at its position.
+        self.recent = (position, rows.through);
+        session.storage().own_rows(&subject.rows, &mut self.writes, |record| {
+            self.side.add(subject.key(record), subject.compared(record));
+            interrupt.check()
+        })
+    }
+}
