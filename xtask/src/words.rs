@@ -40,7 +40,6 @@ pub fn run(root: &Path, unaccent_rules: &Path) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("weir-words-").tempdir()?;
     let packages = Packages::fetch(folder.path(), &FROM_PYPI, &FROM_NPM)?;
     let mut lexicon = Lexicon::new();
-    add_census(&packages, &mut lexicon)?;
     add_other_countries(&folder.path().join("faker/providers/person"), &mut lexicon)?;
     for list in
         ["english", "american"].iter().flat_map(|kind| [10, 20, 35, 40, 50].map(|size| format!("{kind}-words-{size}")))
@@ -49,6 +48,7 @@ pub fn run(root: &Path, unaccent_rules: &Path) -> Result<()> {
             lexicon.entry(fold(&word)).or_default().is_english = true;
         }
     }
+    add_census(&packages, &mut lexicon)?;
     let lexicon = lexicon.iter().filter(|(word, _)| word.len() > 1 && !word.contains(' ')).map(|(word, entry)| {
         let marks = ["w".repeat(entry.is_english.into()), "i".repeat(entry.is_iberian.into())].concat();
         format!("{word}\t{}{}{marks}", entry.given.level(), entry.family.level())
@@ -77,7 +77,11 @@ fn add_census(packages: &Packages, lexicon: &mut Lexicon) -> Result<()> {
             let (name, percent) = cells.next().zip(cells.next()).context("a line of the census is too short")?;
             let percent: f64 = percent.parse()?;
             match list {
-                _ if percent == 0.0 => {}
+                // The 70,000 rarest are left out, but for those that would otherwise be taken for English words.
+                _ if percent == 0.0 => {
+                    let word = lexicon.get_mut(&fold(name)).filter(|entry| entry.is_english);
+                    word.into_iter().for_each(|entry| entry.family.percent = 0.0005);
+                }
                 "all.last" => lexicon.entry(fold(name)).or_default().family.percent = percent,
                 _ => lexicon.entry(fold(name)).or_default().given.percent += percent / 2.0,
             }

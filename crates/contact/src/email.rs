@@ -64,7 +64,7 @@ const PLAIN: &[(&str, &str)] = &[
 /// Real names that are a slip away from one above.
 const NEIGHBOURS: &str = "mail email ymail cmail dmail imail kmail omail pmail qmail rmail smail tmail umail vmail wmail \
     xmail zmail amail jmail lmail gemail grail cloud acloud ecloud mcloud pcloud qcloud ucloud xcloud \
-    wahoo kahoo notmail dotmail hostmail comcash veriton pocketmail eastmail lastmail \
+    wahoo kahoo earthling prontomail gotmail shotmail notmail dotmail hostmail comcash veriton pocketmail eastmail lastmail \
     online e-online a-online r-online";
 
 /// Endings that do not exist, after the one that was meant.

@@ -48,6 +48,12 @@ fn is_person(words: &[&Word], is_titled: bool) -> bool {
         [_, Initials, Family | Either | English] if words[0].facts.given > 3 => true,
         [_, _] if eastern::is_whole_name(words[0], words[1]) || eastern::is_whole_name(words[1], words[0]) => true,
         [Family, Class::Acronym] if words[1].is_initials() && words[1].key.len() == 2 => true,
+        [Given, Either] | [Given, Particle, ..]
+            if !words[0].facts.is_english && words.len() < 5 && !BUILDINGS.has(&words[1].key) =>
+        {
+            true
+        }
+        [Either, Family] if words[0].facts.given > 0 && !words[1].facts.is_english => true,
         [.., English | Number] | [_, Possessive, ..] => false,
         _ if is_titled => classes.iter().filter(|class| **class == English).count() < 2,
         [_, Given | Initials] | [Particle, _, Given | Family | Initials, ..]

@@ -74,14 +74,9 @@ impl PhoneKind {
 }
 
 fn read(Reading { digits, has_plus, .. }: &Reading, home: Option<&'static Plan>) -> Option<Phone> {
-    let own = match home {
-        _ if *has_plus => international(digits, home),
-        Some(home) => {
-            home.after_exit(digits).map_or_else(|| national(digits, home), |it| international(it, Some(home)))
-        }
-        None => None,
-    };
-    if own.as_ref().is_some_and(|phone| phone.kind.is_some()) {
+    let after_exit = if *has_plus { Some(digits.as_str()) } else { home.and_then(|home| home.after_exit(digits)) };
+    let own = after_exit.map_or_else(|| national(digits, home?), |rest| international(rest, home));
+    if own.as_ref().is_some_and(|phone| phone.kind.is_some() || after_exit.is_some()) {
         return own;
     }
     // Most of the world dials out with 00, and North America with 011. People write them wherever they are.

@@ -49,7 +49,7 @@ fn with_context(text: String) -> String {
 }
 
 fn is_separator(sign: char) -> bool {
-    " -./()[]_".contains(sign)
+    " -./()[]_~".contains(sign)
 }
 
 /// The ASCII form of a digit or a separator of any script.

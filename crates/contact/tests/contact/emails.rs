@@ -50,7 +50,7 @@ fn a_mistyped_domain_gets_a_suggestion() {
 fn a_real_domain_gets_none() {
     let real = "gmail.com ymail.com mail.com email.com gmx.de gmx.at gmx.ch gmx.net gmx.com mail.ru me.com mac.com msn.com \
         aim.com aol.de live.ca live.cn live.nl yahoo.ca yahoo.cn yahoo.co.jp yahoo.com.br hotmail.ch hotmail.ca outlook.cl \
-        foxmail.com hushmail.com cloud.com web.de web.com online.de range.fr orange.es carter.net horizon.net att.com \
+        foxmail.com earthling.net hushmail.com cloud.com web.de web.com online.de range.fr orange.es carter.net horizon.net att.com \
         proton.me protonmail.ch yandex.ua yandex.com freenet.am example.co example.cm example.om example.ne mail.gmail.org \
         [192.0.2.1]";
     for domain in real.split_whitespace() {

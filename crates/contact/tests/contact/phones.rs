@@ -38,7 +38,8 @@ fn an_international_number_is_the_same_from_anywhere() {
         check(country, "+8613123456789 CN mobile", &["+86 131 2345 6789"]);
         check(country, "+80012345678 - toll_free", &["+800 1234 5678"]);
     }
-    check(Some("RU"), "+442079460958 GB fixed_line", &["8 10 44 20 7946 0958"]);
+    check(Some("RU"), "+442079460958 GB fixed_line", &["8 10 44 20 7946 0958", "8~10 44 20 7946 0958"]);
+    check(Some("MN"), "+4727234567 NO invalid", &["001 47 27 23 45 67"]);
     check(Some("AU"), "+442079460958 GB fixed_line", &["0011 44 20 7946 0958"]);
 }
 
