@@ -54,6 +54,11 @@ fn is_person(words: &[&Word], is_titled: bool) -> bool {
             true
         }
         [Either, Family] if words[0].facts.given > 0 && !words[1].facts.is_english => true,
+        // A trade is mostly in the plural, or ends in -ing.
+        [Given, English] if !words[0].facts.is_english && words[0].facts.given > 3 => {
+            !words[1].key.ends_with(['s', 'g'])
+        }
+        [Title, English] if is_titled => true,
         [.., English | Number] | [_, Possessive, ..] => false,
         _ if is_titled => classes.iter().filter(|class| **class == English).count() < 2,
         [_, Given | Initials] | [Particle, _, Given | Family | Initials, ..]

@@ -17,7 +17,7 @@ static CERTAIN: List = List::new(
     partgmbb ughaftungsbeschrankt aktiengesellschaft kommanditgesellschaft gesellschaftmitbeschrankterhaftung \
     sarl sasu eurl selarl sprl scrl bvba cvba vzw asbl societeanonyme srl srls scarl societaperazioni sagl slu slne \
     sadecv sabdecv sapidecv sderl sderldecv sociedadanonima sociedadlimitada eireli eirl unipessoallda \
-    aktiebolag aktiebolaget abpubl oyj oyab ehf spzoo spolkazoo spolkaakcyjna spolsro kft zrt nyrt doo dooel eood \
+    aktiebolag aktiebolaget abpubl abp oyj oyab ehf spzoo spolkazoo spolkaakcyjna spolsro kft zrt nyrt doo dooel eood \
     ltdsti limitedsirketi anonimsirketi sdnbhd bhd berhad tbk jsc ojsc cjsc pjsc ooo oao zao fze fzco fzllc dmcc wll \
     kabushikikaisha tnhh congtytnhh congtycophan ctcp",
 );
@@ -144,7 +144,7 @@ fn is_meant(words: &[Word], start: usize, form: &str) -> bool {
         "co" => written.text.ends_with('.') || first.leaning() <= 0 || start > 2,
         _ if written.is_dotted() && words.iter().any(Word::is_conjunction) => true,
         _ if words[1..start].iter().any(|word| word.follows_comma) && first.facts.family > 0 => false,
-        "pa" | "sc" | "se" | "as" if start > 1 && first.leaning() > 2 => false,
+        "pa" | "sc" if start > 1 && first.leaning() > 2 => false,
         _ if written.is_dotted() || start + 1 < words.len() => {
             let is_usual = DOTTED.has(form) || ["nv", "bv", "kk", "lp"].contains(&form);
             !(start == 1 && is_slavic) && (!is_lone_family || (is_usual && !written.follows_comma))

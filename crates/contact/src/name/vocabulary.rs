@@ -92,7 +92,7 @@ pub static OF_ORGANISATIONS: List = List::new(
     sons store stores studio studios supply systems technologies technology telecom trading transport trucking trust \
     union university ventures baptist catholic episcopal lutheran methodist presbyterian basilica cathedral mosque \
     synagogue cpas brands bistro brasserie caffe deli pizza pizzeria sushi trattoria salon garage landscaping roofing \
-    apotheke autohaus backerei bundesamt gebr gebruder gemeinde gesellschaft gruppe hochschule institut klinik klinikum \
+    deutsche apotheke autohaus backerei bundesamt gebr gebruder gemeinde gesellschaft gruppe hochschule institut klinik klinikum \
     krankenhaus sohne sparkasse stadtwerke stiftung universitat verband verein verlag versicherung volksbank werke \
     agence assurances atelier banque boulangerie centre clinique compagnie credit ecole editions entreprise \
     etablissements ets fils fondation freres groupe hopital lycee mairie pharmacie societe universite \
