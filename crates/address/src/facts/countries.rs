@@ -46,6 +46,11 @@ pub fn country_named(key: &str) -> Option<&'static Country> {
     by_name().get(key).copied()
 }
 
+/// Each [`key`] that [`country_named`] knows, in no order.
+pub fn country_keys<'a>() -> impl Iterator<Item = (&'a str, &'static Country)> {
+    by_name().iter().map(|(key, country)| (key.as_str(), *country))
+}
+
 fn by_name() -> &'static HashMap<String, &'static Country> {
     static BY_NAME: LazyLock<HashMap<String, &Country>> = LazyLock::new(|| {
         let names = countries().iter().flat_map(|it| it.names().map(move |name| (key(name), it)));

@@ -9,7 +9,7 @@ mod us;
 
 use std::io::Read;
 
-pub use countries::{Country, countries, country, country_named};
+pub use countries::{Country, countries, country, country_keys, country_named};
 pub use regions::Region;
 pub use towns::{Town, towns_named};
 pub use us::{UsCity, Zip, us_cities_in, us_cities_named, zip};

@@ -90,11 +90,10 @@ impl Country {
             for region in all {
                 for name in region.names().chain([region.code, region.written, region.in_latin]) {
                     let named = by_name.entry(key(name)).or_default();
-                    if !name.is_empty() && !named.contains(&region) {
-                        named.push(region);
-                    }
+                    named.extend((!named.contains(&region)).then_some(region));
                 }
             }
+            by_name.remove("");
             Regions { all, by_name, prefixes: OnceLock::new() }
         })
     }

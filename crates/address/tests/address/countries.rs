@@ -1,0 +1,75 @@
+//! What holds for every country and every ZIP code that is built in.
+
+use weir_address::facts::{self, countries, key};
+use weir_address::{Level, Parsed, Problem, Status, cleanse_parsed};
+
+use crate::cleansing::address;
+
+#[test]
+fn each_is_found_by_its_names_and_codes() {
+    assert!(countries().len() > 230);
+    for country in countries() {
+        for name in country.names().chain([country.code, country.alpha3]).filter(|name| !name.is_empty()) {
+            assert_eq!(facts::country_named(&key(name)).map(|found| found.code), Some(country.code), "{name}");
+        }
+    }
+}
+
+#[test]
+fn example_postcodes_come_back_in_one_form_however_they_are_written() {
+    let mut count = 0;
+    for country in countries() {
+        for example in country.example_postcodes() {
+            let cleansed = |code: &str| cleanse_parsed(address(&format!("1|Main|||{code}")), Some(country), None);
+            let (usual, squeezed) = (cleansed(example), cleansed(&example.to_lowercase().replace([' ', '-'], "")));
+            let code = usual.address.postal_code.clone().unwrap();
+            assert_eq!(code.replace(' ', ""), example.replace(' ', ""), "{}", country.code);
+            assert_eq!(squeezed.address, usual.address, "{}", country.code);
+            assert!(
+                usual.changes.iter().all(|it| it.problem != Some(Problem::Malformed)),
+                "{} {example}",
+                country.code
+            );
+            let formatted = usual.formatted.unwrap();
+            assert!(formatted.contains(&code) && formatted.ends_with(country.name), "{formatted}");
+            assert_eq!(cleansed(&format!("{example}77777X")).status, Status::Invalid, "{} {example}", country.code);
+            count += 1;
+        }
+    }
+    assert!(count > 400);
+}
+
+#[test]
+fn no_layout_loses_a_field() {
+    let fields = ["Rrr", "17", "Sss", "Uuu", "PO Box 9", "Ddd", "Ccc", "", "Z9Z9Z9Z9Z9", ""];
+    for country in countries() {
+        let given = Parsed::from_fields(fields.map(|field| Some(field.to_owned()).filter(|field| !field.is_empty())));
+        let formatted = cleanse_parsed(given, Some(country), None).formatted.unwrap();
+        assert!(fields.iter().all(|field| formatted.contains(field)) && !formatted.contains('%'), "{formatted}");
+    }
+}
+
+#[test]
+fn regions_are_found_by_their_codes_and_postal_forms() {
+    for country in countries() {
+        for region in country.regions() {
+            for name in [region.code, region.written].into_iter().filter(|name| !name.is_empty()) {
+                let cleansed = cleanse_parsed(address(&format!("1|Main|Ccc|{name}")), Some(country), None);
+                assert_eq!(cleansed.address.region.as_deref(), Some(region.code), "{} {name}", country.code);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_zip_code_is_valid_with_its_own_city_and_state() {
+    let states = facts::country("US").unwrap().regions().iter();
+    let zips: Vec<_> = states.flat_map(|state| facts::us_cities_in(state.code)).flat_map(|city| city.zips()).collect();
+    assert!(zips.len() > 41_000);
+    for zip in zips {
+        let given = address(&format!("1|Main St|{}|{}|{}", zip.city().name, zip.city().state, zip.code));
+        let cleansed = cleanse_parsed(given.clone(), None, None);
+        assert_eq!((cleansed.status, cleansed.level), (Status::Valid, Some(Level::PostalCode)), "{given:?}");
+        assert_eq!(cleansed.address, Parsed { country: Some("US".into()), ..given });
+    }
+}

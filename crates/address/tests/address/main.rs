@@ -1,0 +1,3 @@
+mod cleansing;
+mod countries;
+mod reference;
