@@ -50,6 +50,10 @@ pub trait Context {
     fn routines(&self) -> Option<&Arc<dyn Routines>> {
         None
     }
+    /// While a function that consults tables runs, the digest for the parameter at this place.
+    fn digest(&self, _place: usize) -> Option<crate::Digest> {
+        None
+    }
     fn backend(&self) -> Option<&dyn crate::Backend> {
         None
     }

@@ -21,7 +21,7 @@
 use weir_types::{Error, Locale, Result, Subtype, Type, Value};
 
 use crate::function::{AggregateBody, RecordBody, ScalarBody, TableBody};
-use crate::{Body, Coercion, Example, Function, Parameter, Pattern, Volatility, can_cast};
+use crate::{Body, Coercion, Consultation, Example, Function, Parameter, Pattern, Volatility, can_cast};
 
 /// One or more overloads that share a body.
 #[derive(Clone, Copy)]
@@ -32,6 +32,7 @@ pub struct Definition {
     description: &'static str,
     example: Example,
     body: Body,
+    consults: &'static [Consultation],
 }
 
 pub const fn scalar(signature: &'static str, body: ScalarBody) -> Definition {
@@ -74,6 +75,10 @@ impl Definition {
         Definition { strict: false, ..self }
     }
 
+    pub const fn consults(self, consults: &'static [Consultation]) -> Definition {
+        Definition { consults, ..self }
+    }
+
     pub const fn zoned(self) -> Definition {
         Definition { volatility: Volatility::Zoned, ..self }
     }
@@ -96,7 +101,15 @@ impl Definition {
 
     pub(crate) const fn new(signature: &'static str, body: Body) -> Definition {
         let example = Example { sql: "", result: "" };
-        Definition { signature, strict: true, volatility: Volatility::Immutable, description: "", example, body }
+        Definition {
+            signature,
+            strict: true,
+            volatility: Volatility::Immutable,
+            description: "",
+            example,
+            body,
+            consults: &[],
+        }
     }
 
     fn expand(&self) -> Option<Vec<Function>> {
@@ -107,13 +120,24 @@ impl Definition {
         } else {
             names.split('|').collect()
         };
-        let Definition { strict, volatility, description, example, body, .. } = *self;
+        let Definition { strict, volatility, description, example, body, consults, .. } = *self;
         let mut functions = Vec::new();
         for parameters in overloads(parameters)? {
             let returns = returns.split(", ").map(|column| result(column, &parameters)).collect::<Option<Vec<_>>>()?;
             functions.extend(names.iter().map(|&name| {
                 let (parameters, returns) = (parameters.clone(), returns.clone());
-                Function { name, parameters, returns, strict, volatility, description, example, body, omitted: 0 }
+                Function {
+                    name,
+                    parameters,
+                    returns,
+                    strict,
+                    volatility,
+                    description,
+                    example,
+                    body,
+                    consults,
+                    omitted: 0,
+                }
             }));
         }
         Some(functions)

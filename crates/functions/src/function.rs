@@ -23,6 +23,8 @@ pub struct Function {
     pub description: &'static str,
     pub example: Example,
     pub body: Body,
+    /// Its parameters that name a table to read.
+    pub consults: &'static [crate::Consultation],
     /// A bit for each parameter that this call leaves to its default, and [`SPREAD`].
     pub(crate) omitted: u32,
 }
@@ -178,6 +180,7 @@ impl Function {
     /// Whether it is a built-in scalar function that returns a record with named fields.
     pub fn returns_record(&self) -> bool {
         matches!(self.body, Body::Record(_))
+            || (self.is_consulting() && self.kind() == Kind::Scalar && self.returns.len() > 1)
     }
 
     pub fn is_operator(&self) -> bool {
@@ -232,7 +235,7 @@ impl Function {
         let mut given = arguments.iter().cloned();
         let mut all = Vec::with_capacity(self.parameters.len());
         for (index, parameter) in self.parameters.iter().enumerate() {
-            all.extend(if self.omitted >> index & 1 == 1 { parameter.default.clone() } else { given.next() });
+            all.extend(if self.omits(index) { parameter.default.clone() } else { given.next() });
         }
         all.extend(given);
         all

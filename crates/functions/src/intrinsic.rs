@@ -113,7 +113,18 @@ impl Intrinsic {
                     _ => Volatility::Immutable,
                 };
                 let (parameters, returns, example) = (Vec::new(), Vec::new(), Example { sql: "", result: "" });
-                Function { name, parameters, returns, strict, volatility, description: "", example, body, omitted: 0 }
+                Function {
+                    name,
+                    parameters,
+                    returns,
+                    strict,
+                    volatility,
+                    description: "",
+                    example,
+                    body,
+                    consults: &[],
+                    omitted: 0,
+                }
             };
             BODIES.into_iter().enumerate().map(function).map(FunctionRef::from).collect()
         });

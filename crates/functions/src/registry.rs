@@ -7,7 +7,7 @@ use weir_types::{Error, Result, Type, error, nearest};
 
 use crate::builtin::{FAMILIES, alias, extension, quality};
 use crate::resolve::{self, Failure};
-use crate::{Definition, Function, FunctionRef, Kind};
+use crate::{Definition, Function, FunctionRef, Kind, Volatility};
 
 #[derive(Clone, Default)]
 pub struct Registry {
@@ -16,6 +16,8 @@ pub struct Registry {
     of_extensions: BTreeSet<&'static str>,
     /// The names that PostgreSQL does not have at all.
     own: BTreeSet<&'static str>,
+    /// Those that may consult a table, as they are when they do.
+    pub(crate) consultants: Vec<FunctionRef>,
 }
 
 /// The overload that a call means.
@@ -63,6 +65,9 @@ impl Registry {
     }
 
     pub fn register(&mut self, function: Function) {
+        if !function.consults.is_empty() {
+            self.consultants.push(Function { volatility: Volatility::Stable, ..function.clone() }.into());
+        }
         self.overloads.entry(function.name).or_default().push(function.into());
     }
 

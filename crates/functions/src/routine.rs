@@ -33,6 +33,9 @@ pub trait Routines: Send + Sync {
     /// Such functions then read the tables as of this commit, whose row versions the caller holds back.
     fn move_to(&self, position: u64);
 
+    /// The last commit up to there that has changed one of those tables, or a later one.
+    fn edition(&self) -> u64;
+
     /// Ends the call at hand, and fails every later one.
     fn stop(&self);
 }
@@ -57,6 +60,7 @@ impl FunctionRef {
             description: "",
             example: Example { sql: "", result: "" },
             body: Body::Routine(call),
+            consults: &[],
             omitted: 0,
         })
     }

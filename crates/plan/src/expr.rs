@@ -217,6 +217,11 @@ impl Expr {
         usage.free()
     }
 
+    /// Whether it is a call of a built-in function that reads a table which it is given.
+    pub fn consults(&self) -> bool {
+        matches!(self, Expr::Call { function, .. } if function.is_consulting())
+    }
+
     /// That of the least predictable part, subqueries included.
     pub fn volatility(&self) -> Volatility {
         let mut most = match self {

@@ -57,7 +57,9 @@ pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use serializable::Filter;
 pub use standing::Standing;
 pub use store::{FailureHandler, Options, Store};
-pub use table::{ColumnStatistics, HIDDEN_COLUMNS, InPlace, Statistics, Table, TableDefinition, TableKind};
+pub use table::{
+    ColumnStatistics, Edition, HIDDEN_COLUMNS, InPlace, Moment, Statistics, Table, TableDefinition, TableKind,
+};
 pub use timeline::Snapshot;
 pub use transaction::{
     Access, FEWEST_LOADED, Isolation, Loadable, LockMode, Locked, Savepoint, StandIn, Suspect, Suspended, Transaction,

@@ -4,7 +4,7 @@ use std::cell::{Ref, RefCell};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use weir_functions::{Backend, Context};
+use weir_functions::{Backend, Context, Digest};
 use weir_plan::{ObjectId, is_temporary};
 use weir_storage::Sequences;
 use weir_types::{Budget, Clock, Interrupt, Locale, Privileges, Reg, Result, SystemClock, Timestamp, error};
@@ -39,6 +39,8 @@ pub struct SessionContext {
     pub temp_schema: Option<String>,
     pub current_rows: super::current_row::CurrentRows,
     pub(super) shapes: super::shapes::Shapes,
+    /// For the function that is running, each with the place of its parameter.
+    pub(super) digests: Vec<(usize, Digest)>,
     pub claims: RefCell<Claims>,
     pub(super) snapshots: RefCell<super::snapshots::Snapshots>,
     pub peers: Arc<Peers>,
@@ -79,6 +81,7 @@ impl SessionContext {
             temp_schema: None,
             current_rows: Default::default(),
             shapes: Default::default(),
+            digests: Vec::new(),
             trigger_depth: 0,
             claims: RefCell::default(),
             snapshots: RefCell::default(),
@@ -202,6 +205,10 @@ impl Context for SessionContext {
 
     fn object_name(&self, kind: Reg, oid: u32) -> Option<String> {
         self.name_of(kind, oid)
+    }
+
+    fn digest(&self, place: usize) -> Option<Digest> {
+        self.digests.iter().find(|(at, _)| *at == place).map(|(_, digest)| digest.clone())
     }
 
     fn backend(&self) -> Option<&dyn Backend> {

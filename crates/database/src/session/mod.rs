@@ -3,6 +3,7 @@
 mod aggregate;
 mod answer;
 mod backend;
+mod consult;
 mod context;
 mod current_row;
 mod cursor;
@@ -28,6 +29,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use consult::Digests;
 pub use context::SessionContext;
 pub use cursor::OpenCursor;
 use hashbrown::HashMap;
@@ -258,6 +260,9 @@ impl Host for Session {
         types: (&[Type], Type),
         origin: Origin<'_>,
     ) -> Result<Value> {
+        if call.consults() {
+            return self.consult(call, arguments, origin, |it, context| it.call(arguments, types.0, types.1, context));
+        }
         Ok(self.call_within(ObjectId(call.id), arguments, types, origin)?.value)
     }
 
@@ -268,6 +273,9 @@ impl Host for Session {
         types: (&[Type], Type),
         origin: Origin<'_>,
     ) -> Result<Box<dyn RowSource>> {
+        if call.consults() {
+            return self.consult(call, arguments, origin, |it, context| it.rows(arguments, types.0, types.1, context));
+        }
         Ok(Box::new(self.call_within(ObjectId(call.id), arguments, types, origin)?))
     }
 

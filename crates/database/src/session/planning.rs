@@ -393,6 +393,7 @@ impl Session {
         }
         let catalog = self.context.catalog.clone();
         let table = |id: &ObjectId| catalog.relation(*id).map(|relation| &relation.table);
+        let is_history = |id| catalog.with_inputs([id]).iter().filter_map(table).any(|input| input.is_stream());
         let (mut changed, mut views) = (BTreeSet::new(), Vec::new());
         // A live view's id is higher than those of the relations whose rows it reads.
         for relation in catalog.with_inputs(plan.tables.iter().map(|(table, _)| table.id)).iter().filter_map(table) {
@@ -405,7 +406,11 @@ impl Session {
                 TableKind::LiveView(_) if self.work.new_views.contains(&relation.id) => true,
                 TableKind::LiveView(_) if self.storage().predates(TableId(relation.id.0)) => true,
                 _ if inputs().filter_map(|id| table(&id)).any(|input| input.is_stream()) => false,
-                _ => inputs().any(|input| changed.contains(&input)),
+                _ if inputs().any(|input| changed.contains(&input)) => true,
+                _ => {
+                    let mut consulted = relation.definition().into_iter().flat_map(|it| &it.reach.lookups);
+                    consulted.any(|id| self.storage().wrote(TableId(id.0))) && !is_history(relation.id)
+                }
             };
             if is_changed {
                 changed.insert(relation.id);

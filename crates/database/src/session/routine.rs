@@ -26,6 +26,7 @@ pub struct Calls {
     pub(super) plpgsql: plpgsql::State,
     pub(super) sql: sql_function::Plans,
     pub(super) aggregates: aggregate::Steps,
+    pub(super) consulting: super::consult::Consulting,
 }
 
 /// One call.
@@ -284,6 +285,7 @@ impl Calls {
         self.tables.clear();
         self.rewritten.clear();
         self.plpgsql.stack.clear();
+        self.consulting.digesting.clear();
     }
 }
 

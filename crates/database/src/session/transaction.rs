@@ -53,6 +53,7 @@ pub struct Work {
     pub upkeep: Vec<(ObjectId, Upkeep)>,
     whole_streams: Vec<(ObjectId, ObjectId)>,
     pub deferred: Deferred,
+    pub(super) digests: super::consult::PrivateDigests,
     /// Oldest first.
     pub savepoints: Vec<Savepoint>,
     /// The keepers of the matchers that it has changed, which its commit waits for.
@@ -257,6 +258,7 @@ impl Session {
             shared.dataflows.follow(&catalog, &shared.store);
             shared.pipes.follow(&catalog, &shared.store, Some(position));
         };
+        let has_defined = self.work.storage.as_ref().is_some_and(Transaction::has_defined);
         let mut commit = || match self.work.storage.take() {
             None => Ok(self.seen),
             Some(transaction) if changes.is_empty() => transaction.commit(),
@@ -270,6 +272,9 @@ impl Session {
                 let sender = (self.context.process_id, outbox);
                 (position, self.listens) = home.channels.commit(sender, &self.shared.budget, commit)?;
             }
+        }
+        if has_defined {
+            self.shared.digests.sweep(&self.shared.store);
         }
         self.work.upkeep.drain(..).for_each(|(_, upkeep)| self.shared.views.start(upkeep));
         if !self.work.changes.is_empty() {

@@ -79,7 +79,8 @@ impl<'a> Binder<'a> {
         {
             return Ok(body);
         }
-        Ok(Expr::Call { function: resolved.function, arguments, ty: resolved.returns[0].1 })
+        let (function, arguments) = self.consulting(resolved.function, arguments)?;
+        Ok(Expr::Call { function, arguments, ty: resolved.returns[0].1 })
     }
 
     /// `None` if there is no function of that name.
@@ -111,7 +112,8 @@ impl<'a> Binder<'a> {
         let routine = self.chosen_routine(&resolved);
         let name = routine.as_ref().map(|it| &*it.outputs[0].0).filter(|own| !own.is_empty()).unwrap_or(name);
         let columns = resolved.returns.iter().map(|(own, ty)| self.fresh(own.unwrap_or(name), *ty)).collect();
-        Ok(TableCall { function: resolved.function, arguments, columns, source: None })
+        let (function, arguments) = self.consulting(resolved.function, arguments)?;
+        Ok(TableCall { function, arguments, columns, source: None })
     }
 
     /// Binds a construct that may skip its parts, and so cannot hold a call that multiplies rows.
@@ -143,6 +145,9 @@ impl<'a> Binder<'a> {
             let is_first = argument.name.as_ref().map_or(at == 0, |name| name.name == "sequence");
             if let Some(name) = self.cursor_variable(call, &argument.value).transpose() {
                 return name;
+            }
+            if let Some(consultation) = self.consultation_of(call, at) {
+                return self.consulted_table(&argument.value, consultation);
             }
             let value = dictionary_name(call, &argument.value);
             if takes_sequence && is_first { self.sequence(value) } else { self.expr(value) }

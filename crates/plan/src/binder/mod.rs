@@ -22,6 +22,7 @@
 //! | `insert`, `conflict`, `modify`, `merge`, `part_write` | writes |
 //! | `rights`, `row_security` | the privileges that a statement needs; policies |
 //! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
+//! | `consult` | the built-in functions that read a table which an argument names |
 //! | `row_place` | `ctid`, `tableoid` and `TABLESAMPLE` |
 //! | `deparse` | nothing: it prints stored text in PostgreSQL's form |
 
@@ -30,6 +31,7 @@ mod changes;
 mod coerce;
 mod compare;
 mod conflict;
+mod consult;
 mod cte;
 mod deparse;
 mod domain;
@@ -155,7 +157,7 @@ pub struct Findings {
     pub kept_literals: BTreeSet<usize>,
     /// Nor are those that are spelled so.
     pub kept_spellings: BTreeSet<String>,
-    /// Each string that named a sequence.
+    /// Each string that named a sequence, or a table for a function to consult.
     pub sequences: Vec<(String, ObjectId)>,
     /// Those, and the sequences of the identity columns that take their default.
     pub used_sequences: BTreeSet<ObjectId>,

@@ -58,7 +58,7 @@ pub fn rewrite(
     prune::prune(&mut plan, wanted, tuning);
     Rewriter { ids, tuning, interrupt: context.interrupt(), unnests_left: MOST_UNNESTED }.push_everywhere(&mut plan);
     fence::remove_fences(&mut plan);
-    if tuning == Tuning::ToData {
+    if tuning == Tuning::ToData || records::has_consulting_call(&mut plan) {
         records::compute_once(&mut plan, ids);
     }
     prune::prune(&mut plan, wanted, tuning);

@@ -27,6 +27,14 @@ pub(super) fn compute_once(plan: &mut Plan, ids: &mut Ids) {
     }
 }
 
+/// A live view has to keep the results of such a call, so it must be made once, and for a plain row.
+pub(super) fn has_consulting_call(plan: &mut Plan) -> bool {
+    let mut found = false;
+    plan.for_each_expr(&mut |expr| found |= expr.contains(&Expr::consults));
+    plan.for_each_subplan_mut(&mut |beneath| found |= has_consulting_call(beneath));
+    found
+}
+
 fn is_record_call(expr: &Expr) -> bool {
     matches!(expr, Expr::Call { function, .. } if function.returns_record())
 }
@@ -80,7 +88,11 @@ fn share_calls(plan: &mut Plan, ids: &mut Ids) {
 
 /// Lists the calls that every row makes. One behind a condition may fail on the rows that the condition keeps from it.
 fn certain_calls(expr: &Expr, calls: &mut Vec<Expr>) {
-    if is_record_call(expr) && calls.len() < MOST_SHARED && !calls.contains(expr) && expr.is_cheap() {
+    let may_share = || match expr {
+        Expr::Call { arguments, .. } if expr.consults() => arguments.iter().all(Expr::is_cheap),
+        _ => expr.is_cheap(),
+    };
+    if is_record_call(expr) && calls.len() < MOST_SHARED && !calls.contains(expr) && may_share() {
         calls.push(expr.clone());
     }
     let is_lazy = !matches!(expr, Expr::Call { .. } | Expr::Compare { .. } | Expr::Array(..));

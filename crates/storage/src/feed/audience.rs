@@ -1,10 +1,12 @@
 //! The feeds that hear of a relation's changes, and what they are told.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use weir_types::{Interrupt, Result, Timestamp};
 
 use super::{Ending, Feed};
@@ -12,10 +14,16 @@ use crate::Position;
 use crate::capture::Captures;
 use crate::rows::{Rows, Write};
 
+/// How many commits a history holds. A reader that is behind more than these cannot tell what has changed.
+const LONGEST_HISTORY: usize = 1024;
+
 #[derive(Default)]
 pub(crate) struct Audience {
     feeds: ArcSwap<Vec<Weak<Feed>>>,
     last_told: AtomicU64,
+    /// The latest commits, oldest first and with none left out, from when someone first asked.
+    history: Mutex<VecDeque<Position>>,
+    keeps_history: AtomicBool,
     pub captures: Captures,
 }
 
@@ -54,7 +62,14 @@ impl Delivery {
 impl Audience {
     /// Tells of a commit, under the commit lock and before it is published.
     pub fn tell(&self, position: Position, time: Timestamp, delivery: impl FnOnce() -> Delivery) {
-        self.last_told.store(position.0, Release);
+        self.last_told.store(position.0, SeqCst);
+        if self.keeps_history.load(SeqCst) {
+            let mut history = self.history.lock();
+            if history.len() == LONGEST_HISTORY {
+                history.pop_front();
+            }
+            history.push_back(position);
+        }
         let feeds = self.feeds.load();
         if !feeds.is_empty() {
             let delivery = delivery();
@@ -76,7 +91,26 @@ impl Audience {
     }
 
     pub fn last_told(&self) -> Position {
-        Position(self.last_told.load(Acquire))
+        Position(self.last_told.load(SeqCst))
+    }
+
+    /// The last commit told of up to `position`, or `position` itself if the history does not go back so far.
+    pub fn told_by(&self, position: Position) -> Position {
+        self.start_history();
+        match self.last_told() {
+            last if last <= position => last,
+            _ => self.history.lock().iter().rfind(|told| **told <= position).copied().unwrap_or(position),
+        }
+    }
+
+    /// A commit that does not see the flag has stored its position already.
+    pub fn start_history(&self) {
+        if !self.keeps_history.load(SeqCst) {
+            let mut history = self.history.lock();
+            if !self.keeps_history.swap(true, SeqCst) {
+                history.push_back(self.last_told());
+            }
+        }
     }
 
     /// Passes on a view's step. Its audience has already heard of the commits behind it.

@@ -18,6 +18,8 @@ const UNPACKED_DELETIONS: u64 = 256;
 
 pub(crate) struct Changeset {
     pub writer: Arc<Writer>,
+    /// The one that is writing.
+    pub command: u32,
     pub touched: SmallVec<[Touched; 4]>,
     pub ddl: HashMap<TableId, Vec<Ddl>>,
     /// The table of each edit in `ddl`, in the order that they were made.
@@ -56,6 +58,9 @@ pub(crate) struct Touched {
     pub updated: u64,
     /// For a stream with a watermark, one for each row inserted.
     pub times: Option<Box<BatchTimes>>,
+    /// It rises with each write, and the highest command that has made one. A savepoint takes neither back.
+    pub touches: u64,
+    pub last_command: u32,
     /// The command of the last deletion, and the length of `writes` after it.
     last_deletion: (u32, usize),
 }
@@ -130,6 +135,7 @@ impl Changeset {
     pub fn new(id: u64) -> Changeset {
         Changeset {
             writer: Writer::new(id),
+            command: 0,
             touched: SmallVec::new(),
             ddl: HashMap::new(),
             edited: Vec::new(),
@@ -163,11 +169,15 @@ impl Changeset {
                 deleted: 0,
                 updated: 0,
                 times: None,
+                touches: 0,
+                last_command: 0,
                 last_deletion: (0, 0),
             });
             self.touched.len() - 1
         });
-        &mut self.touched[at]
+        let touched = &mut self.touched[at];
+        (touched.touches, touched.last_command) = (touched.touches + 1, touched.last_command.max(self.command));
+        touched
     }
 
     pub fn edit(&mut self, id: TableId, ddl: Ddl) {

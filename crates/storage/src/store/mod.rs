@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use weir_types::{Budget, Clock, Error, Interrupt, Result, SqlState, SystemClock, Timestamp};
 
-pub(crate) use self::changeset::{Changeset, ChangesetMark, Ddl};
+pub(crate) use self::changeset::{Changeset, ChangesetMark, Ddl, Touched};
 pub(crate) use self::sequencer::{Ledger, Shared, closed, missing};
 use crate::capture;
 use crate::feed::{Ending, Feed};

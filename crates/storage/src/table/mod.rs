@@ -1,5 +1,6 @@
 //! The handle through which a table, a stream or a live view is read.
 
+mod edition;
 mod statistics;
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -10,6 +11,7 @@ use parking_lot::Mutex;
 use weir_encoding::Effort;
 use weir_types::{Budget, Error, Interrupt, Result, Type, Value};
 
+pub use self::edition::{Edition, Moment};
 pub use self::statistics::{ColumnStatistics, Statistics};
 use crate::capture::{Capture, Captures, Origin};
 use crate::consumer::Consumers;
@@ -168,6 +170,7 @@ impl Table {
 
     /// The caller has a lock on it.
     pub fn keep_in_place(&self) -> InPlace {
+        self.audience().start_history();
         InPlace { _anchor: Arc::downgrade(&self.0.anchor) }
     }
 

@@ -56,7 +56,7 @@ pub use self::{lock::LockMode, savepoint::Savepoint, unique::Suspect, waits::Wai
 use crate::format::redo::Redo;
 use crate::rows::Blocker;
 use crate::serializable::Validator;
-use crate::store::{Changeset, ChangesetMark, Shared, missing};
+use crate::store::{Changeset, ChangesetMark, Shared, Touched, missing};
 use crate::{Position, Snapshot, Table, TableId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -364,11 +364,19 @@ impl Transaction {
 
     fn work(&mut self) -> &mut Work {
         let id = self.id;
-        self.work.get_or_insert_with(|| {
+        let work = self.work.get_or_insert_with(|| {
             self.shared.writing.fetch_add(1, Relaxed);
             let (changes, redo) = (Changeset::new(id), Redo::new(id));
             Box::new(Work { changes, redo, suspects: Vec::new(), row_locks: 0, is_deleting: false, memory: None })
-        })
+        });
+        work.changes.command = self.command;
+        work
+    }
+
+    /// Its writes to these rows, and whether it has redefined their table.
+    pub(crate) fn changes_to(&self, table: &Table) -> (Option<&Touched>, bool) {
+        let Some(Work { changes, .. }) = self.work.as_deref() else { return (None, false) };
+        (changes.touched.iter().rfind(|touched| touched.table.shares_rows(table)), changes.replaces(table.id()))
     }
 
     pub(crate) fn interrupt(&self) -> &Interrupt {

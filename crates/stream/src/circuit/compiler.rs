@@ -41,7 +41,7 @@ pub struct Compiler {
     /// That of the subquery at hand. The rows of every node that is compiled carry its columns.
     domain: Option<Domain>,
     /// That of the row which `VALUES` and functions are computed for.
-    row_flow: Flow,
+    row_flow: Option<Flow>,
     /// What each column is, in words that do not depend on how the planner numbers columns.
     origins: HashMap<ColumnId, String>,
     layout: String,
@@ -225,14 +225,19 @@ impl Compiler {
 
     /// Compiles what is computed afresh for each row of `flow`, which is then in the frame.
     pub fn for_each_row<T>(&mut self, flow: Flow, compile: impl FnOnce(&mut Compiler) -> T) -> T {
-        let outer = std::mem::replace(&mut self.row_flow, flow);
+        let outer = self.row_flow.replace(flow);
         let compiled = self.within(None, compile);
         self.row_flow = outer;
         compiled
     }
 
     pub fn row_flow(&self) -> Flow {
-        self.row_flow
+        self.row_flow.unwrap_or_default()
+    }
+
+    /// Whether what it compiles is computed afresh for each row, and so can keep nothing.
+    pub(super) fn is_for_each_row(&self) -> bool {
+        self.row_flow.is_some()
     }
 
     /// A column that the plan does not have.

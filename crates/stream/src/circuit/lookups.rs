@@ -1,4 +1,5 @@
 //! Where a view may call a user's function that reads tables: for a stream's rows, which look them up once, as they come.
+//! A built-in function that consults a table may also be called in a view with no stream, which then follows that table.
 
 use weir_functions::{Context, FunctionRef};
 use weir_plan::{Column, Expr, Join, JoinKind, Plan};
@@ -22,6 +23,10 @@ impl Compiler {
             Flow { events: true, .. } => (
                 "Here it would not be called just once for each of the stream's rows.",
                 "Call it in the select list of a subquery in FROM that reads only the stream.",
+            ),
+            Flow { events: false, .. } if function.is_consulting() => (
+                "Here a change of the table that it is given would leave the view stale.",
+                "Call it for a stream's rows, or else in the select list or WHERE of a live view with no stream.",
             ),
             Flow { events: false, .. } => (
                 "Unless it is called for a stream's rows, a change of those tables would leave the view stale.",
@@ -57,7 +62,12 @@ impl Compiler {
     /// where `guard` holds.
     pub(super) fn recalled(&mut self, input: &mut Node, expr: Expr, guard: Option<&Expr>) -> Result<Expr> {
         let has_own_rows = self.domain().is_none() && !self.row_flow().events;
-        if !(input.flow.events && input.flow.retracts && has_own_rows && self.has_lookup(&expr)) {
+        let is_other_lookup = |part: &Expr| matches!(part, Expr::Call { function, .. } if !part.consults() && self.lookup(function).is_some());
+        let follows = self.promises.is_empty()
+            && !self.is_for_each_row()
+            && expr.contains(&Expr::consults)
+            && !expr.contains(&is_other_lookup);
+        if !(has_own_rows && (follows || (input.flow.events && input.flow.retracts && self.has_lookup(&expr)))) {
             return Ok(expr);
         }
         let (ty, otherwise) = (expr.ty(), Box::new(Expr::null(expr.ty())));
@@ -65,7 +75,8 @@ impl Compiler {
             Some(guard) => Expr::Case { branches: vec![(guard.clone(), expr)], otherwise, ty },
             None => expr,
         };
-        operator::recall(self, input, &guarded).map(Expr::from)
+        let remember = if follows { operator::consulting } else { operator::recall };
+        remember(self, input, &guarded).map(Expr::from)
     }
 
     /// Moves each such call beneath the joins that it reads only a stream's side of. A row that a join revises then keeps

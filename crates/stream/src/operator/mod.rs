@@ -3,6 +3,7 @@
 mod aggregate;
 mod collected;
 mod common;
+mod consulting;
 mod dependent;
 mod expiry;
 mod filter;
@@ -32,6 +33,7 @@ mod window;
 use weir_types::{Reservation, Result};
 
 pub use self::common::Common;
+pub use self::consulting::consulting;
 pub use self::dependent::{correlate, entries};
 pub use self::moving::{MovingTest, moving};
 pub use self::project::{extend, project};

@@ -17,8 +17,8 @@ pub struct Confinement {
     pub(super) tables: Vec<(ObjectId, weir_storage::Table)>,
 }
 
-/// Is given a function, the types of its arguments and that of its result.
-pub(super) type Visit<'a> = &'a mut dyn FnMut(&FunctionRef, Vec<Type>, Type);
+/// Is given a function, its arguments and the type of its result.
+pub(super) type Visit<'a> = &'a mut dyn FnMut(&FunctionRef, &[Expr], Type);
 
 impl Session {
     /// Readies a lookup: the catalog as it is now, and the tables as they were at a commit.
@@ -110,18 +110,17 @@ pub(super) fn check_repeatable(calls: impl FnOnce(Visit<'_>)) -> Result<()> {
 }
 
 pub(super) fn calls_in_plan(plan: &Plan, visit: Visit<'_>) {
-    let types = |arguments: &[Expr]| arguments.iter().map(Expr::ty).collect();
     match plan {
         Plan::Functions { calls, .. } => {
             for call in calls {
-                visit(&call.function, types(&call.arguments), call.columns.first().map_or(Type::Void, |it| it.ty));
+                visit(&call.function, &call.arguments, call.columns.first().map_or(Type::Void, |it| it.ty));
             }
         }
         Plan::Aggregate { aggregates, .. } | Plan::GroupingSets { aggregates, .. } => {
-            aggregates.iter().for_each(|(column, call)| visit(&call.function, types(&call.arguments), column.ty));
+            aggregates.iter().for_each(|(column, call)| visit(&call.function, &call.arguments, column.ty));
         }
         Plan::Window(window) => {
-            window.calls.iter().for_each(|(column, call)| visit(&call.function, types(&call.arguments), column.ty));
+            window.calls.iter().for_each(|(column, call)| visit(&call.function, &call.arguments, column.ty));
         }
         _ => {}
     }
@@ -131,7 +130,7 @@ pub(super) fn calls_in_plan(plan: &Plan, visit: Visit<'_>) {
 
 pub(super) fn calls_in_expr(expr: &Expr, visit: Visit<'_>) {
     match expr {
-        Expr::Call { function, arguments, ty } => visit(function, arguments.iter().map(Expr::ty).collect(), *ty),
+        Expr::Call { function, arguments, ty } => visit(function, arguments, *ty),
         Expr::Subquery(subquery) => calls_in_plan(&subquery.plan, visit),
         _ => {}
     }

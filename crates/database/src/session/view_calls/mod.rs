@@ -5,7 +5,8 @@
 //! stay as they are. `confinement` keeps a running call to them, and from writing, locking and reading the clock.
 //!
 //! A function that reads tables is a **lookup**. It runs at the commit of the step at hand, whose row versions the view
-//! holds back anyway. It takes no lock, since a writer that holds one may be waiting for the view.
+//! holds back anyway. It takes no lock, since a writer that holds one may be waiting for the view. A built-in function
+//! that consults a table is a lookup too.
 
 mod accumulator;
 mod confinement;
@@ -16,7 +17,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use weir_exec::Origin;
+use weir_exec::{Host, Origin};
 use weir_functions::{Accumulator, RoutineCall, Routines, RowSource};
 use weir_plan::{ObjectId, Reach, Table, ViewDefinition};
 use weir_storage::{InPlace, LockMode, Position, TableId};
@@ -27,7 +28,6 @@ use self::accumulator::Folding;
 pub use self::confinement::Confinement;
 pub(super) use self::survey::Piece;
 use super::Session;
-use super::routine::Returned;
 use crate::database::Shared;
 use crate::peers::UNLISTED;
 use crate::settings::{SESSION_AUTHORIZATION, Settings};
@@ -76,22 +76,21 @@ impl ViewCalls {
         let tables = reach.lookups.iter().filter(|id| catalog.relation(**id).is_some());
         let tables =
             tables.map(|id| Ok(session.storage().table(TableId(id.0), LockMode::AccessShare)?.keep_in_place()));
+        let _tables = tables.collect::<Result<_>>()?;
+        let of_users = reach.lookups.iter().filter_map(|id| Some((*id, catalog.routine(*id)?.name.clone())));
+        let built_in = session.shared.functions.consultants().map(|(id, it)| (ObjectId(id), it.name.to_owned()));
         Ok(ViewCalls {
-            _tables: tables.collect::<Result<_>>()?,
+            _tables,
             shared: Arc::downgrade(&session.shared),
             database: catalog.database,
             view,
             reach: Arc::new(reach.clone()),
-            lookups: reach.lookups.iter().filter_map(|id| Some((*id, catalog.routine(*id)?.name.clone()))).collect(),
+            lookups: of_users.chain(built_in).collect(),
             settings: settings_of(definition),
             interrupt: Interrupt::default(),
             position: AtomicU64::new(0),
             sessions: Default::default(),
         })
-    }
-
-    fn invoke(&self, call: RoutineCall, arguments: &[Value], types: (&[Type], Type)) -> Result<Returned> {
-        self.run(call, |session| session.call_within(ObjectId(call.id), arguments, types, Origin::default()))
     }
 
     /// Each call is a transaction of its own, and leaves nothing behind.
@@ -140,11 +139,11 @@ impl ViewCalls {
 
 impl Routines for ViewCalls {
     fn value(&self, call: RoutineCall, arguments: &[Value], types: (&[Type], Type)) -> Result<Value> {
-        Ok(self.invoke(call, arguments, types)?.value)
+        self.run(call, |session| session.call_function(call, arguments, types, Origin::default()))
     }
 
     fn rows(&self, call: RoutineCall, arguments: &[Value], types: (&[Type], Type)) -> Result<Box<dyn RowSource>> {
-        Ok(Box::new(self.invoke(call, arguments, types)?))
+        self.run(call, |session| session.call_set_function(call, arguments, types, Origin::default()))
     }
 
     fn accumulator(self: Arc<Self>, call: RoutineCall, types: &[Type]) -> Result<Box<dyn Accumulator>> {
@@ -158,6 +157,13 @@ impl Routines for ViewCalls {
 
     fn move_to(&self, position: u64) {
         self.position.store(position, Relaxed);
+    }
+
+    fn edition(&self) -> u64 {
+        let position = Position(self.position.load(Relaxed));
+        let Some(shared) = self.shared.upgrade() else { return position.0 };
+        let tables = self.reach.lookups.iter().filter_map(|id| shared.store.table(TableId(id.0)));
+        tables.map(|table| table.changed_at(position).0).max().unwrap_or(0)
     }
 
     fn stop(&self) {

@@ -6,14 +6,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use weir_functions::{Binding, Context, FunctionRef};
-use weir_plan::{Aggregate, Language, ObjectId, Reach, Routine, Statement, Table, TableKind, ViewDefinition};
+use weir_functions::{Binding, Consultation, Context, FunctionRef};
+use weir_plan::{Aggregate, Expr, Language, ObjectId, Reach, Routine, Statement, Table, TableKind, ViewDefinition};
 use weir_storage::LockMode;
-use weir_types::{Result, SqlState, Type, error};
+use weir_types::{Error, Result, SqlState, Type, error};
 
 use super::confinement::{calls_in_expr, calls_in_plan, check_only_reads, check_repeatable, refusal};
 use crate::catalog::{Object, is_system_schema, type_object};
 use crate::session::Session;
+use crate::session::consult::Source;
 use crate::session::routine::{Invocation, command_name};
 use crate::stack;
 
@@ -35,6 +36,8 @@ struct Survey {
     edges: Vec<(ObjectId, ObjectId)>,
     /// Likewise, with the types of its variables.
     types: BTreeSet<(ObjectId, ObjectId)>,
+    /// The arguments that name a table for a built-in function and have yet to be read, each with its caller.
+    consulted: Vec<(ObjectId, &'static Consultation, Expr)>,
 }
 
 impl Session {
@@ -59,8 +62,11 @@ impl Survey {
     fn of(session: &mut Session, definition: &ViewDefinition) -> Result<Reach> {
         let mut survey = Survey::default();
         if let Ok(view) = session.bind(&[], |environment| weir_plan::plan_view(definition, environment)) {
-            calls_in_plan(&view.plan, &mut |function, types, result| survey.add_call(None, function, types, result));
+            calls_in_plan(&view.plan, &mut |function, arguments, result| {
+                survey.add_call(None, function, arguments, result)
+            });
         }
+        survey.read_consulted(session)?;
         let mut done = 0;
         while let Some((id, types, result)) = survey.calls.get(done).cloned() {
             if done == MOST_FUNCTIONS {
@@ -69,7 +75,9 @@ impl Survey {
             let routine = session.routine(id)?;
             let mut read = |session: &mut Session| {
                 let call = Invocation::new(&routine, &[], &types, result);
-                session.with_settings(&routine.traits.settings, |session| survey.read(session, &call))
+                session.with_settings(&routine.traits.settings, |session| {
+                    survey.read(session, &call).and_then(|()| survey.read_consulted(session))
+                })
             };
             let owner = routine.traits.security_definer.then(|| session.context.catalog.owner(id));
             session.as_role(owner.unwrap_or(session.context.role()), &mut read).map_err(|mut error| {
@@ -85,6 +93,7 @@ impl Survey {
             }
             lookups.insert(*caller);
         }
+        lookups.retain(|id| objects.contains(id));
         Ok(Reach { objects: objects.into_iter().collect(), lookups: lookups.into_iter().collect() })
     }
 
@@ -108,6 +117,27 @@ impl Survey {
         Ok(())
     }
 
+    fn read_consulted(&mut self, session: &Session) -> Result<()> {
+        while let Some((caller, consultation, argument)) = self.consulted.pop() {
+            let parameter = consultation.parameter;
+            let Some(name) = argument.as_constant() else {
+                return Err(Error::unsupported(format_args!("a {parameter} that is computed in a live view"))
+                    .with_hint("Write the table's name as a plain string."));
+            };
+            let Some(table) = name.as_named() else { continue };
+            let statement = session.consulting_query(ObjectId(table.number()), consultation, &[])?;
+            self.read_plan(session, caller, &statement)?;
+            if !Source::new(Default::default(), &statement).is_repeatable {
+                return Err(Error::unsupported(format_args!(
+                    "a {parameter} whose query is not immutable in a live view"
+                ))
+                .with_detail("It would have to be read again for every row.")
+                .with_hint("Copy its rows into a table."));
+            }
+        }
+        Ok(())
+    }
+
     fn read_aggregate(&mut self, session: &Session, call: &Invocation<'_>, aggregate: &Aggregate) -> Result<()> {
         let types = [&[call.routine.binding(call.types).concrete(aggregate.state)], call.types].concat();
         let finished = if aggregate.option("finalfunc_extra") == Some("true") { types.len() } else { 1 };
@@ -116,7 +146,9 @@ impl Survey {
             let step = session.bind(&[], |environment| weir_plan::plan_support(support, types, environment))?;
             check_repeatable(|visit| calls_in_expr(&step.expr, visit))?;
             let caller = Some(call.routine.id);
-            calls_in_expr(&step.expr, &mut |function, types, result| self.add_call(caller, function, types, result));
+            calls_in_expr(&step.expr, &mut |function, arguments, result| {
+                self.add_call(caller, function, arguments, result)
+            });
             self.objects.extend(step.uses);
         }
         Ok(())
@@ -127,7 +159,9 @@ impl Survey {
         session.check_needs(&statement.needs)?;
         statement.tables.iter().try_for_each(|(table, _)| self.add_table(caller, table))?;
         self.objects.extend(&statement.uses);
-        calls_in_plan(&statement.plan, &mut |function, types, ty| self.add_call(Some(caller), function, types, ty));
+        calls_in_plan(&statement.plan, &mut |function, arguments, ty| {
+            self.add_call(Some(caller), function, arguments, ty)
+        });
         Ok(())
     }
 
@@ -188,9 +222,16 @@ impl Survey {
         }
     }
 
-    fn add_call(&mut self, caller: Option<ObjectId>, function: &FunctionRef, types: Vec<Type>, result: Type) {
-        if let Some(call) = function.routine() {
-            self.add(caller, (ObjectId(call.id), types, result));
+    fn add_call(&mut self, caller: Option<ObjectId>, function: &FunctionRef, arguments: &[Expr], result: Type) {
+        match function.routine() {
+            Some(call) if call.consults() => {
+                let caller = caller.unwrap_or(ObjectId(call.id));
+                let named =
+                    function.consultations().filter_map(|(at, it)| Some((caller, it, arguments.get(at)?.clone())));
+                self.consulted.extend(named);
+            }
+            Some(call) => self.add(caller, (ObjectId(call.id), arguments.iter().map(Expr::ty).collect(), result)),
+            None => {}
         }
     }
 
