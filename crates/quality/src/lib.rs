@@ -1,5 +1,6 @@
 //! Cleansing and matching, as SQL functions. The work is done in the crates beneath, which know nothing of SQL.
 
+mod address;
 mod compared;
 mod contact;
 mod distance;
@@ -13,7 +14,7 @@ pub use compared::{check_column_count, check_threshold, compared_column, kind_na
 pub use host::MatchingHost;
 
 /// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
-const OWN: &[&[Definition]] = &[contact::FUNCTIONS, distance::FUNCTIONS, duplicates::FUNCTIONS];
+const OWN: &[&[Definition]] = &[address::FUNCTIONS, contact::FUNCTIONS, distance::FUNCTIONS, duplicates::FUNCTIONS];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
     OWN.iter().try_for_each(|family| registry.define_own(family))
