@@ -127,7 +127,7 @@ impl Index {
                 if probe.id != Some(own) {
                     probe.load(&self.store, own);
                 }
-                sum += self.weigh(probe, other).clamp(-LOUDEST, LOUDEST);
+                sum += self.testimony(probe, other).clamp(-LOUDEST, LOUDEST);
                 count += 1.0;
             }
         }

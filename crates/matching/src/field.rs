@@ -33,6 +33,7 @@ pub enum Shape {
     Email,
     Phone,
     Code,
+    Year,
     Date {
         day_first: bool,
     },
@@ -55,6 +56,10 @@ pub enum Role {
     Street,
     House,
     Phone,
+    /// The year or date of a work, which tells its versions apart.
+    Edition,
+    /// Who made a work.
+    Credit,
     Trait,
     Middle,
     /// The numbers in a title.

@@ -176,10 +176,22 @@ impl Index {
         Ok(Index { store, model, first_right })
     }
 
+    /// How many records each of two linked tables has.
+    pub(crate) fn records_by_side(&self) -> [usize; 2] {
+        let left = self.first_right.unwrap_or(0) as usize;
+        [left, self.store.record_ids() - left]
+    }
+
     /// The weight of a stored record against another.
-    pub(crate) fn weigh(&self, probe: &Probe, other: RecordId) -> f32 {
+    fn weigh(&self, probe: &Probe, other: RecordId) -> f32 {
         let outcomes = Comparer::new(&self.store, probe).compare(self.store.record(other));
         self.model.weight(&outcomes, self.population(probe))
+    }
+
+    /// What a pair says for or against its two clusters being one. Two rows with little in them say nothing.
+    pub(crate) fn testimony(&self, probe: &Probe, other: RecordId) -> f32 {
+        let outcomes = Comparer::new(&self.store, probe).compare(self.store.record(other));
+        self.model.weight(&outcomes, self.population(probe)).max(self.model.conflict(&outcomes))
     }
 
     fn matches(&self, probe: &Probe, among: Range<RecordId>, least: f32, mut found: impl FnMut(RecordId, f32)) {

@@ -170,6 +170,9 @@ impl Survey<'_> {
         let numbers = self.share(|text, _| number::read(text).is_some());
         let is_decimal = |text: &str| number::read(text).is_some() && !text.bytes().all(|byte| byte.is_ascii_digit());
         let is_phone = |text: &str| (9..=15).contains(&digits(text)) && text.contains(['+', '(', ' ', '-', '.']);
+        if self.share(|_, folded| is_year(folded)) > 0.8 && !self.says(PLACE) && !self.says(CODE) {
+            return Kind::Date;
+        }
         let dates = self.share(|text, _| date::is_date(text));
         match self.kind_by_name() {
             Some(Kind::Phone) => Kind::Phone,
@@ -189,7 +192,7 @@ impl Survey<'_> {
         let is_code = |text: &str| {
             has_digit(text) && (!text.contains(' ') || !text.split(' ').any(|word| word.len() > 3 && !has_digit(word)))
         };
-        let has_form = |folded: &str| folded.rsplit(' ').next().is_some_and(crate::vocabulary::is_legal_form);
+        let has_form = |folded: &str| folded.rsplit(' ').next().is_some_and(weir_contact::is_legal_form);
         let is_person = |folded: &str| {
             let words = || folded.split(' ');
             words().count() <= 5 && words().any(is_given_name) && !has_form(folded) && !has_digit(folded)
@@ -220,6 +223,10 @@ impl Survey<'_> {
                 vec![(Shape::House, Role::House), (Shape::Street, Role::Street), (Shape::Unit, Role::Trait)]
             }
             Kind::Company | Kind::Text if is_lead => vec![(Shape::Words, Role::Title), (Shape::Marks, Role::Mark)],
+            Kind::Text if !of_people && self.says(CREDITS) => vec![(Shape::Text, Role::Credit)],
+            Kind::Date if self.share(|_, folded| is_year(folded)) > 0.8 => {
+                vec![(Shape::Year, if of_people { Role::Own } else { Role::Edition })]
+            }
             Kind::Company | Kind::Text => vec![(Shape::Text, Role::Trait)],
             Kind::Email => vec![(Shape::Email, Role::Own)],
             Kind::Phone => vec![(Shape::Phone, Role::Phone)],
@@ -284,6 +291,10 @@ impl Survey<'_> {
     fn per_value(&self, count: usize) -> f64 {
         count as f64 / self.values.len().max(1) as f64
     }
+}
+
+fn is_year(folded: &str) -> bool {
+    folded.len() < 12 && date::year(folded).is_some() && folded.bytes().filter(u8::is_ascii_digit).count() == 4
 }
 
 /// Whether a text has digits and hardly a letter.

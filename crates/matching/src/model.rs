@@ -144,6 +144,19 @@ impl Model {
         self.bits(&likelihoods)
     }
 
+    /// In bits, at most 0: how much rarer a match is that disagrees as this pair does. What is missing costs nothing.
+    pub(crate) fn conflict(&self, outcomes: &[Outcome]) -> f32 {
+        let cost = |(outcome, habit): (&Outcome, &Habit)| match outcome.level {
+            Level::Different => habit.anew.log2(),
+            Level::Close | Level::Similar | Level::Partial | Level::Slight => {
+                let worse: f32 = habit.copied[outcome.level as usize..].iter().sum();
+                (worse + habit.anew).log2()
+            }
+            _ => 0.0,
+        };
+        outcomes.iter().zip(&self.classes[0].habits).map(cost).sum()
+    }
+
     pub(crate) fn reasons(&self, outcomes: &[Outcome], population: Population) -> Reasons {
         let mut likelihoods = self.priors(outcomes, population);
         let prior = self.bits(&likelihoods);

@@ -95,36 +95,3 @@ pub fn is_given_name(word: &str) -> bool {
     });
     WORDS.contains(word)
 }
-
-pub fn is_title(w: &str) -> bool {
-    matches!(w, "mr" | "mrs" | "ms" | "dr" | "prof" | "miss")
-}
-pub fn is_suffix(w: &str) -> bool {
-    matches!(w, "jr" | "sr" | "ii" | "iii" | "phd" | "md")
-}
-pub fn is_legal_form(w: &str) -> bool {
-    matches!(
-        w,
-        "inc"
-            | "ltd"
-            | "llc"
-            | "gmbh"
-            | "corp"
-            | "co"
-            | "limited"
-            | "incorporated"
-            | "corporation"
-            | "company"
-            | "plc"
-            | "ag"
-            | "sa"
-    )
-}
-pub fn formal_names(w: &str) -> impl Iterator<Item = &'static str> {
-    match w {
-        "bill" => Some("william"),
-        "bob" => Some("robert"),
-        _ => None,
-    }
-    .into_iter()
-}

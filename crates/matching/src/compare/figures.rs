@@ -38,6 +38,15 @@ pub fn date(a: &[u8], b: &[u8]) -> Level {
     }
 }
 
+pub fn year(a: &[u8], b: &[u8]) -> Level {
+    let read = |text| str::from_utf8(text).ok().and_then(|text| text.parse::<u32>().ok());
+    match read(a).zip(read(b)).map(|(a, b)| a.abs_diff(b)) {
+        Some(1) => Level::Close,
+        _ if edits_within(a, b, 1).is_some() => Level::Partial,
+        _ => Level::Different,
+    }
+}
+
 /// By their size, or by the spread of the column where that is less: two latitudes are never far apart in size.
 pub fn number(a: &[u8], b: &[u8], spread: f64) -> Level {
     let read = |text| str::from_utf8(text).ok().and_then(|text| text.parse::<f64>().ok());

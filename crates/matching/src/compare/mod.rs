@@ -1,6 +1,7 @@
 //! How alike two records are, field by field.
 
 mod figures;
+mod marks;
 mod name;
 mod words;
 
@@ -98,13 +99,19 @@ impl<'a> Comparer<'a> {
             return Outcome { level: Level::Equal, sharers: (count - 1).max(1) as f32 };
         }
         let level = match self.store.fields[at].shape {
-            shape @ (Shape::Street | Shape::Words | Shape::Marks | Shape::Text) => {
-                let words = words::Words { store: self.store, field: at, shape };
+            Shape::Marks => {
+                let (level, shared) = marks::compare(own, other);
+                let sharers = shared.map_or(0, |word| self.store.count(at, Form::Word, word));
+                return Outcome { level, sharers: sharers as f32 };
+            }
+            Shape::Street | Shape::Words | Shape::Text => {
+                let words = words::Words { store: self.store, field: at };
                 return words.compare(own, self.probe.word_counts(at), count, other);
             }
             Shape::Name | Shape::Given | Shape::Middle | Shape::Family => name::compare(own, other),
             Shape::House | Shape::Unit | Shape::Phone | Shape::Code => figures::code(own, other),
             Shape::Email => name::mailboxes(own, other),
+            Shape::Year => figures::year(own, other),
             Shape::Date { .. } => figures::date(own, other),
             Shape::Number { spread } => figures::number(own, other, spread),
         };

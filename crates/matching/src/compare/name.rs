@@ -1,6 +1,6 @@
 //! Compares parts of people's names, and mailboxes.
 
-use crate::vocabulary::formal_names;
+use weir_contact::formal_names;
 use weir_spelling::{edits_within, jaro_winkler};
 
 use super::Level;

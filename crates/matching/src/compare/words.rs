@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 use weir_spelling::edits_within;
 
 use super::{Level, Outcome};
-use crate::field::Shape;
 use crate::store::Store;
 use crate::terms::{Form, compact, words};
 use crate::tidy::has_digit;
@@ -12,7 +11,6 @@ use crate::tidy::has_digit;
 pub struct Words<'a> {
     pub store: &'a Store,
     pub field: usize,
-    pub shape: Shape,
 }
 
 struct Word<'a> {
@@ -53,8 +51,7 @@ impl Words<'_> {
         let level = match (less + more) / 2.0 {
             _ if less >= 0.97 => Level::Variant,
             _ if a.iter().chain(&b).all(|word| word.found > 0.0) && less >= 0.7 => Level::Misspelt,
-            _ if more >= 0.88 && self.shape != Shape::Marks => Level::Shortened,
-            _ if more >= 0.999 => Level::Shortened,
+            _ if more >= 0.88 => Level::Shortened,
             0.75.. => Level::Close,
             0.55.. => Level::Similar,
             0.38.. => Level::Partial,
@@ -71,7 +68,7 @@ impl Words<'_> {
         }
         let (a, b) = (compact(a), compact(b));
         let digits = |text: &[u8]| SmallVec::<[u8; 32]>::from_iter(text.iter().copied().filter(u8::is_ascii_digit));
-        let limit = if self.shape == Shape::Marks { 0 } else { slips(a.len().max(b.len())) };
+        let limit = slips(a.len().max(b.len()));
         match edits_within(&a, &b, limit)? {
             0 => Some(Level::Variant),
             _ => (digits(&a) == digits(&b)).then_some(Level::Misspelt),

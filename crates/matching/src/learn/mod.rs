@@ -17,6 +17,9 @@ use crate::{Host, Kind, Stopped};
 
 const ROUNDS: usize = 25;
 
+/// In the first rounds, matches keep their believed habits, so that the other classes find their pairs first.
+const SETTLING: usize = 5;
+
 /// What is believed beforehand counts as this many pairs, so a table of a few rows is matched by the beliefs.
 const BELIEF_PAIRS: f64 = 20.0;
 /// Likewise in records for how common a class is, and in pairs of strangers for their chances.
@@ -52,7 +55,7 @@ pub fn learn(
     population: Population,
     host: &dyn Host,
 ) -> Result<Model, Stopped> {
-    let beliefs = classes::beliefs(&store.fields);
+    let beliefs = classes::beliefs(&store.fields, population.others);
     let mut model = Model {
         version: Model::VERSION,
         rows: store.live_rows(),
@@ -71,7 +74,7 @@ pub fn learn(
         }
         // The first round has gone by believed chances, which may be far off.
         if round > 0 {
-            maximise(&mut model, &beliefs, &tally, sample.searched as f64);
+            maximise(&mut model, &beliefs, &tally, sample.searched as f64, round > SETTLING);
         }
     }
     Ok(model)
@@ -95,12 +98,14 @@ fn expect(model: &Model, sample: &Sample, population: Population, host: &dyn Hos
     Ok(pieces.iter().fold(empty, Tally::plus))
 }
 
-fn maximise(model: &mut Model, beliefs: &[Belief], tally: &Tally, searched: f64) {
+fn maximise(model: &mut Model, beliefs: &[Belief], tally: &Tally, searched: f64, is_settled: bool) {
+    let is_learned = |rule| rule != Rule::Intact && (is_settled || rule != Rule::Same);
     let width = model.fields.len();
     for (at, belief) in beliefs.iter().enumerate() {
         let believed = belief.class.partners.min(1.0) * BELIEF_RECORDS;
-        model.classes[at].partners = (tally.pairs[at] + believed) / (searched + BELIEF_RECORDS);
-        for (field, rule) in belief.rules.iter().enumerate() {
+        let partners = (tally.pairs[at] + believed) / (searched + BELIEF_RECORDS);
+        model.classes[at].partners = partners.min(belief.most * model.classes[0].partners);
+        for (field, rule) in belief.rules.iter().enumerate().filter(|(_, rule)| is_learned(**rule)) {
             let is_counted = |other: &usize| match rule {
                 Rule::Same => beliefs[*other].rules[field] == Rule::Same,
                 _ => *other == at,
@@ -129,7 +134,11 @@ fn habit(counts: [f64; AGREEMENTS + 1], believed: &Habit, rule: Rule, role: Role
     if let Rule::Apart(level, most) = rule {
         bound(0..level as usize + 1, 0.0, most);
     }
-    bound(0..AGREEMENTS, if is_name { 0.7 } else { 0.0 }, 0.998);
+    if rule == Rule::Same && role == Role::Edition {
+        bound(0..1, 0.9, 0.97);
+        bound(1..AGREEMENTS, 0.02, 0.05);
+    }
+    bound(0..AGREEMENTS, if rule == Rule::Alike { 0.75 } else if is_name { 0.6 } else { 0.0 }, 0.998);
     Habit { copied, anew: 1.0 - copied.iter().sum::<f32>() }
 }
 

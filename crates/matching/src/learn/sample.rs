@@ -17,7 +17,10 @@ use crate::{Host, Stopped};
 /// The records whose candidates are taken, and those that are also paired with others.
 const SEARCHED: usize = 8000;
 const PAIRED: usize = 2000;
-const CANDIDATES: usize = 12;
+/// Of a record's candidates, the first few are all taken, and then one in so many.
+const CANDIDATES: usize = 150;
+const ALL_OF_FIRST: usize = 6;
+const THEN_ONE_IN: [(usize, usize); 2] = [(30, 4), (CANDIDATES, 24)];
 const AT_RANDOM: usize = 4;
 /// The records among which those with the same value are looked for.
 const POOL: usize = 20_000;
@@ -56,13 +59,20 @@ pub fn draw(store: &Store, from: Range<RecordId>, among: Range<RecordId>, host: 
             let (comparer, found) =
                 (Comparer::new(store, &probe), finder.find(store, &probe, among.clone(), CANDIDATES));
             let copy = (store.copies(id) > 1 && among.contains(&id)).then_some(id);
-            for other in found.iter().map(|(_, other)| *other).chain(copy) {
+            let mut random = fastrand::Rng::with_seed(id.into());
+            for other in found.iter().take(ALL_OF_FIRST).map(|(_, other)| *other).chain(copy) {
                 sample.add(&comparer.compare(store.record(other)), 1.0, true);
+            }
+            let mut start = ALL_OF_FIRST;
+            for (end, step) in THEN_ONE_IN {
+                for (_, other) in found.iter().take(end).skip(start + random.usize(..step)).step_by(step) {
+                    sample.add(&comparer.compare(store.record(*other)), step as f32, true);
+                }
+                start = end;
             }
             if at % every != 0 || among.is_empty() {
                 continue;
             }
-            let mut random = fastrand::Rng::with_seed(id.into());
             let mut add = |other: RecordId, weight: f32, is_by_value: bool| {
                 if other != id && found.iter().all(|(_, candidate)| *candidate != other) {
                     let outcomes = comparer.compare(store.record(other));

@@ -29,6 +29,11 @@ pub fn is_day_first(text: &str) -> Option<bool> {
     }
 }
 
+/// The first number that could be one.
+pub fn year(folded: &str) -> Option<&str> {
+    folded.split(|next: char| !next.is_ascii_digit()).find(|run| run.len() == 4 && ("1500".."2100").contains(run))
+}
+
 pub fn write(folded: &str, day_first: bool, out: &mut String) {
     match read(folded, day_first) {
         Some((date, _)) if PLACEHOLDERS.contains(&date) => {}

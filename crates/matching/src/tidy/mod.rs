@@ -3,7 +3,7 @@
 pub mod date;
 pub mod number;
 
-use crate::vocabulary::{is_legal_form, is_suffix, is_title};
+use weir_contact::{is_legal_form, is_suffix, is_title};
 use smallvec::SmallVec;
 use weir_spelling::fold_into;
 
@@ -29,7 +29,12 @@ impl Tidier {
     pub fn tidy<'a>(&mut self, fields: &[Field], text_of: impl Fn(usize) -> &'a str, record: &mut Vec<u8>) {
         for of_column in fields.chunk_by(|a, b| a.column == b.column) {
             let text = text_of(of_column[0].column);
-            fold_into(text, &mut self.folded);
+            if of_column[0].shape == Shape::Words && has_digit(text.as_bytes()) {
+                close_up_codes(text, &mut self.value);
+                fold_into(&self.value, &mut self.folded);
+            } else {
+                fold_into(text, &mut self.folded);
+            }
             let is_missing = is_placeholder(&self.folded);
             for field in of_column {
                 self.value.clear();
@@ -61,8 +66,26 @@ fn write(shape: Shape, text: &str, folded: &str, is_part: bool, out: &mut String
         Shape::Email => email(text, out),
         Shape::Phone => phone(folded, out),
         Shape::Code => code(text, folded, out),
+        Shape::Year => out.push_str(date::year(folded).unwrap_or(folded)),
         Shape::Date { day_first } => date::write(folded, day_first, out),
         Shape::Number { .. } => out.extend(number::read(text).map(|number| format!("{number:e}"))),
+    }
+}
+
+/// Makes one word of `KDL-40/B`, and of `2.5`.
+fn close_up_codes(text: &str, out: &mut String) {
+    out.clear();
+    for word in text.split_whitespace() {
+        let is_code = has_digit(word.as_bytes()) && word.split(['-', '/']).all(|part| part.len() < 5 || has_digit(part.as_bytes()));
+        let is_digit = |at: usize| word.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+        for (at, next) in word.char_indices() {
+            match next {
+                '-' | '/' if is_code => {}
+                '.' | ',' if is_digit(at.wrapping_sub(1)) && is_digit(at + 1) => out.push('d'),
+                _ => out.push(next),
+            }
+        }
+        out.push(' ');
     }
 }
 
@@ -102,7 +125,8 @@ fn name(part: Shape, text: &str, mut words: Words, out: &mut String) {
         Some(count) => words.drain(..count).collect(),
         None => words.pop().into_iter().collect(),
     };
-    while words.first().is_some_and(|first| first.len() > 1 && is_title(first)) {
+    family.retain(|word| !is_placeholder(word));
+    while words.first().is_some_and(|first| first.len() > 1 && (is_title(first) || is_placeholder(first))) {
         words.remove(0);
     }
     while words.len() > 1 && words.last().is_some_and(|last| is_particle(last)) {
