@@ -4,127 +4,168 @@
 //! for each how surprising it is that they share so much. A holder's signature shows whether it also shares the fields
 //! that are too common to read. So `john smith` is found by his street, and `zebulon quill` by either name.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use crate::probe::{Clue, Probe};
-use crate::store::{RecordId, Store};
+use crate::store::{CROWD, Holder, RecordId, Store};
 use crate::terms::{self, Form, LANES};
 
 /// The holders that one probe reads. It bounds the work for a row, whatever the size of the table.
 const MOST_READ: usize = 1500;
 
-/// A candidate may be as weak as one that a probe has 2 to the power of this many of by chance.
-const SLACK_BITS: f32 = 6.0;
+/// The least promise that is ever worth a comparison. A probe has some 2 to the power of minus this of such candidates by chance.
+pub const LEAST_PROMISE: f32 = -6.0;
 
-/// Buffers that serve probe after probe.
-#[derive(Default)]
-pub struct Finder {
-    /// Open addressing, by record.
-    slots: Vec<u32>,
-    tallies: Vec<Tally>,
-    found: Vec<(f32, RecordId)>,
+/// Bits are added up in whole steps of this size.
+const STEPS_PER_BIT: f32 = 4.0;
+
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub record: RecordId,
+    /// How surprising it is, in bits, that any record of the table shares as much with the probe.
+    pub promise: f32,
 }
 
-struct Tally {
-    record: RecordId,
-    bits: f32,
-    /// The field whose whole value, or a form of it, has been counted last.
-    counted: u32,
+/// Buffers that serve probe after probe.
+pub struct Finder {
+    /// Sums by the low bits of a record's id, all zero between probes. Most holders share one term and no more, and
+    /// this sets them aside with no branch to mispredict.
+    sieve: Box<[u8; SIEVE]>,
+    /// What passes the sieve: a record, and the steps of a term and of its lanes.
+    passed: Vec<(RecordId, u16, u16)>,
+    found: Vec<Candidate>,
+}
+
+const SIEVE: usize = 1 << 15;
+
+impl Default for Finder {
+    fn default() -> Finder {
+        Finder { sieve: Box::new([0; SIEVE]), passed: Vec::new(), found: Vec::new() }
+    }
 }
 
 impl Finder {
-    /// At most `most` of the records `among`, the likeliest first.
-    pub fn find(&mut self, store: &Store, probe: &Probe, among: Range<RecordId>, most: usize) -> &[(f32, RecordId)] {
+    /// At most `most` of the records `among`, the most promising first.
+    pub fn find(
+        &mut self,
+        store: &Store,
+        probe: &Probe,
+        among: Range<RecordId>,
+        least: f32,
+        most: usize,
+    ) -> &[Candidate] {
         let all_bits = (store.live_records() as f32 + 1.0).log2();
-        let bits = |count: u32| (all_bits - (count.max(2) as f32 - 1.0).log2()).max(0.1);
-        let (clues, read) = rarest(store, probe);
+        let bits = |count: u32| (all_bits - (count.max(2) as f32 - 1.0).log2()).max(0.25);
+        let clues = rarest(store, probe);
         let lanes = Lanes::new(store, probe, &clues, bits);
-        let size = (2 * read).next_power_of_two().max(2);
-        self.slots.clear();
-        self.slots.resize(size, 0);
-        self.tallies.clear();
-        let least = all_bits - SLACK_BITS;
-        let mut lists =
-            SmallVec::<[_; 24]>::from_iter(clues.iter().filter_map(|it| Some((it, store.holders(it.term)?))));
-        // A field's terms come together, the rarest first.
-        lists.sort_by_key(|(clue, _)| clue.field);
-        for (clue, holders) in lists {
-            let (is_word, field) = (clue.form == Form::Word, clue.field as u32);
-            // The words of one text say much the same.
-            let worth = bits(clue.count);
-            let again = if is_word { 0.7 * worth } else { 0.5 };
-            let list = &holders.list[holders.list.partition_point(|holder| holder.record < among.start)..];
-            for holder in list.iter().take_while(|holder| holder.record < among.end) {
-                let mut slot = (holder.record.wrapping_mul(0x9e37_79b9) >> (32 - size.ilog2())) as usize;
-                loop {
-                    let Some(at) = self.slots[slot].checked_sub(1) else {
-                        let bits = worth + lanes.bits(holder.signature);
-                        self.tallies.push(Tally { record: holder.record, bits, counted: field });
-                        self.slots[slot] = self.tallies.len() as u32;
-                        break;
-                    };
-                    let tally = &mut self.tallies[at as usize];
-                    if tally.record == holder.record {
-                        tally.bits += if std::mem::replace(&mut tally.counted, field) == field { again } else { worth };
-                        break;
-                    }
-                    slot = (slot + 1) & (size - 1);
+        let lists = SmallVec::<[_; 24]>::from_iter(clues.iter().zip(worths(&clues, bits)).map(|(clue, worth)| {
+            let list = store.holders(clue.term).map_or(&[][..], |holders| &holders.list);
+            let list = &list[list.iter().take_while(|holder| holder.record < among.start).count()..];
+            (list, steps(worth))
+        }));
+        let holders = |list| <[Holder]>::iter(list).take_while(|holder| holder.record < among.end);
+        for &(list, worth) in &lists {
+            for holder in holders(list) {
+                let sum = &mut self.sieve[holder.record as usize % SIEVE];
+                *sum = sum.saturating_add(worth as u8);
+            }
+        }
+        let least = steps(all_bits + least);
+        self.passed.clear();
+        for &(list, worth) in &lists {
+            for holder in holders(list) {
+                let of_lanes = lanes.steps(holder.signature);
+                if u16::from(self.sieve[holder.record as usize % SIEVE]) + of_lanes >= least.min(u8::MAX.into()) {
+                    self.passed.push((holder.record, worth, of_lanes));
                 }
             }
         }
+        lists
+            .iter()
+            .flat_map(|(list, _)| holders(list))
+            .for_each(|holder| self.sieve[holder.record as usize % SIEVE] = 0);
+
+        self.passed.sort_unstable_by_key(|(record, ..)| *record);
         self.found.clear();
-        let worthy = self.tallies.iter().filter(|tally| tally.bits >= least && Some(tally.record) != probe.id);
-        self.found.extend(worthy.map(|tally| (tally.bits, tally.record)));
-        let likelier = |a: &(f32, RecordId), b: &(f32, RecordId)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-        if self.found.len() > most {
-            self.found.select_nth_unstable_by(most, likelier);
-            self.found.truncate(most);
+        for terms in self.passed.chunk_by(|a, b| a.0 == b.0) {
+            let (record, _, of_lanes) = terms[0];
+            let sum = terms.iter().fold(of_lanes, |sum, (_, worth, _)| sum.saturating_add(*worth));
+            if sum >= least && Some(record) != probe.id {
+                self.found.push(Candidate { record, promise: f32::from(sum) / STEPS_PER_BIT - all_bits });
+            }
         }
-        self.found.sort_unstable_by(likelier);
+        self.found.sort_unstable_by(|a, b| b.promise.total_cmp(&a.promise).then(a.record.cmp(&b.record)));
+        self.found.truncate(most);
         &self.found
     }
 }
 
-/// The clues to follow, and the holders that they have in all.
-fn rarest(store: &Store, probe: &Probe) -> (SmallVec<[Clue; 24]>, usize) {
+fn steps(bits: f32) -> u16 {
+    (bits * STEPS_PER_BIT + 0.5) as u16
+}
+
+/// The clues to follow, by field, and in each the commonest first.
+fn rarest(store: &Store, probe: &Probe) -> SmallVec<[Clue; 24]> {
     let mut clues = SmallVec::<[Clue; 24]>::from_slice(&probe.clues);
-    // A rougher form that no more records hold finds no others.
-    let repeats = |clue: &Clue| clue.form != Form::Value && clue.count == probe.counts[clue.field];
-    clues.retain(|clue| !repeats(clue) || (clue.form == Form::Rough && store.fields[clue.field].shape.is_name()));
-    clues.sort_by_key(|clue| (clue.count, clue.field, clue.form as u8));
+    // Another form that no more records hold finds no others.
+    let repeats =
+        |clue: &Clue| !matches!(clue.form, Form::Value | Form::Names) && clue.count == probe.counts[clue.field];
+    clues.retain(|clue| {
+        clue.count as usize <= CROWD + 1 && (!repeats(clue) || store.fields[clue.field].shape.has_words())
+    });
+    clues.sort_unstable_by_key(|clue| (clue.count, clue.field, clue.form as u8, clue.term));
+    clues.dedup_by_key(|clue| clue.term);
     let mut read = 0;
     clues.retain(|clue| {
-        let fits = read + clue.count as usize <= MOST_READ;
-        read += if fits { clue.count as usize } else { 0 };
-        fits
+        read += clue.count as usize;
+        read <= MOST_READ
     });
-    (clues, read)
+    clues.sort_by_key(|clue| (clue.field, Reverse(clue.count)));
+    clues
+}
+
+/// What each clue adds to those before it. The forms of one value say the same, and the words of one text much the same.
+fn worths(clues: &[Clue], bits: impl Fn(u32) -> f32) -> impl Iterator<Item = f32> {
+    let (mut field, mut said) = (usize::MAX, 0.0);
+    clues.iter().map(move |clue| {
+        if std::mem::replace(&mut field, clue.field) != clue.field {
+            said = 0.0;
+        }
+        let worth = match clue.form {
+            Form::Word => bits(clue.count) * 0.8,
+            Form::End => bits(clue.count) * 0.7,
+            _ => (bits(clue.count) - said).max(0.5),
+        };
+        said += worth;
+        worth
+    })
 }
 
 /// What agreement in each lane of a signature is worth.
 struct Lanes {
     signature: u64,
     /// For each set of the first four lanes, and of the last four.
-    sums: [[f32; 16]; 2],
+    sums: [[u16; 16]; 2],
 }
 
 impl Lanes {
     fn new(store: &Store, probe: &Probe, read: &[Clue], bits: impl Fn(u32) -> f32) -> Lanes {
         let signature = terms::signature(&store.fields, &store.lanes, &probe.values());
-        let mut worth = [0.0; LANES];
+        let mut worth = [0; LANES];
         for (lane, &field) in store.lanes.iter().enumerate().filter(|(lane, _)| signature[*lane] != 0) {
             // Where the value is read or unique, agreement adds only the chance of a misspelling. A byte cannot say much.
             let is_read = probe.counts[field] == 1 || read.iter().any(|it| it.field == field && it.form == Form::Value);
-            worth[lane] = bits(probe.counts[field]).min(if is_read { 4.0 } else { 6.0 });
+            worth[lane] = steps(bits(probe.counts[field]).min(if is_read { 4.0 } else { 6.0 }));
         }
         let sum = |half: usize, set: usize| (0..4).filter(|at| set >> at & 1 == 1).map(|at| worth[half * 4 + at]).sum();
         let sums = std::array::from_fn(|half| std::array::from_fn(|set| sum(half, set)));
         Lanes { signature: u64::from_le_bytes(signature), sums }
     }
 
-    fn bits(&self, other: [u8; LANES]) -> f32 {
+    fn steps(&self, other: [u8; LANES]) -> u16 {
         const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
         let different = self.signature ^ u64::from_le_bytes(other);
         // The top bit of each byte that is zero, and then those eight bits side by side.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::candidates::Finder;
+use crate::candidates::{Candidate, Finder, LEAST_PROMISE};
 use crate::compare::Comparer;
 use crate::host::in_pieces;
 use crate::model::{Population, score, weight_of};
@@ -197,13 +197,23 @@ impl Index {
     fn matches(&self, probe: &Probe, among: Range<RecordId>, least: f32, mut found: impl FnMut(RecordId, f32)) {
         let (comparer, population) = (Comparer::new(&self.store, probe), self.population(probe));
         FINDER.with_borrow_mut(|finder| {
-            let mut misses = 0;
-            for &(_, other) in finder.find(&self.store, probe, among, MOST_COMPARED) {
+            let (mut misses, mut has_found) = (0, false);
+            // A probe may fill in fewer columns than the rows that the model learned from.
+            let least_promise = if probe.id.is_some() { self.model.least_promise } else { LEAST_PROMISE };
+            let candidates = finder.find(&self.store, probe, among, least_promise, MOST_COMPARED);
+            // Reading a byte of each makes the processor fetch them all at once.
+            let fetch = |candidate: &Candidate| self.store.record(candidate.record).last().copied().unwrap_or(0);
+            std::hint::black_box(candidates.iter().take(PATIENCE).map(fetch).fold(0, u8::max));
+            for &Candidate { record: other, promise } in candidates {
+                if has_found && promise < self.model.least_promise {
+                    break;
+                }
                 let weight = self.model.weight(&comparer.compare(self.store.record(other)), population);
                 if weight >= least {
                     found(other, weight);
                 }
                 misses = if weight >= least.max(0.0) { 0 } else { misses + 1 };
+                has_found |= misses == 0;
                 if misses == PATIENCE {
                     break;
                 }

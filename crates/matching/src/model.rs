@@ -30,6 +30,8 @@ pub struct Model {
     pub(crate) kinds: Vec<Kind>,
     pub(crate) fields: Vec<Field>,
     pub(crate) chances: Vec<Chance>,
+    /// Candidates with less promise have proved not to match.
+    pub(crate) least_promise: f32,
     /// The first is the plain class of pairs that are the same.
     pub(crate) classes: Vec<Class>,
 }

@@ -15,6 +15,8 @@ pub enum Form {
     Value,
     Word,
     Rough,
+    /// The sounds of a given and a family name, in either order.
+    Names,
     /// The first or last letters: one mistake leaves one of them whole.
     End,
     /// The domain of a mailbox, which is only counted.
@@ -79,7 +81,7 @@ pub fn each(fields: &[Field], values: &[&[u8]], mut visit: impl FnMut(usize, For
         }
         // Either part of a name may be too common to look up, when both together are not.
         if let [first, second] = names[..] {
-            visit(at, Form::Rough, first.wrapping_add(second));
+            visit(at, Form::Names, first.wrapping_add(second));
             names.clear();
         }
     }

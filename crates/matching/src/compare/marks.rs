@@ -51,12 +51,14 @@ fn is_same(a: &[u8], b: &[u8]) -> bool {
     let is_digit = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_digit);
     let fits = |at: usize| {
         let (before, after) = (&long[..at], &long[at + short.len()..]);
-        let is_cut = (is_digit(before.last()) && is_digit(short.first())) || (is_digit(short.last()) && is_digit(after.first()));
+        let is_cut =
+            (is_digit(before.last()) && is_digit(short.first())) || (is_digit(short.last()) && is_digit(after.first()));
         let is_tail = short.len() < 3 && !before.is_empty();
         long[at..].starts_with(short) && !is_cut && !is_tail
     };
     let number = |word: &'_ [u8]| word.iter().take_while(|byte| byte.is_ascii_digit()).count();
     // 12in and 12inch.
     let is_size = !is_model(a) && !is_model(b) && number(a) > 0 && a.get(..=number(a)) == b.get(..=number(a));
-    (0..=long.len() - short.len()).any(fits) || (is_size && !a[number(a)..].iter().chain(&b[number(b)..]).any(u8::is_ascii_digit))
+    (0..=long.len() - short.len()).any(fits)
+        || (is_size && !a[number(a)..].iter().chain(&b[number(b)..]).any(u8::is_ascii_digit))
 }

@@ -7,7 +7,7 @@ mod words;
 
 use smallvec::SmallVec;
 
-use crate::field::Shape;
+use crate::field::{Role, Shape};
 use crate::probe::Probe;
 use crate::records::{Values, unpack};
 use crate::store::Store;
@@ -81,7 +81,11 @@ impl<'a> Comparer<'a> {
             if outcomes[first].level.min(outcomes[second].level) <= Level::Close {
                 continue;
             }
-            let crossed = [self.outcome(first, other[second]), self.outcome(second, other[first])];
+            let mut crossed = [self.outcome(first, other[second]), self.outcome(second, other[first])];
+            // Either row may be the swapped one. If only one name is shared, it is likelier the family's.
+            if (field.role == Role::Given) == (crossed[0].level < crossed[1].level) && field.shape.is_name() {
+                crossed.swap(0, 1);
+            }
             if crossed.iter().any(|outcome| outcome.level <= Level::Misspelt) {
                 [outcomes[first], outcomes[second]] =
                     crossed.map(|it| Outcome { level: it.level.max(Level::Variant), ..it });

@@ -73,7 +73,11 @@ pub fn beliefs(fields: &[Field], others: f64) -> Vec<Belief> {
         let births = fields.iter().filter(|field| is_birth(field)).count();
         if count(&[Given]) > 0 && births > 0 && count(&[Own]) > births {
             // Twins.
-            add(false, (0.005, 0.05), None, &|field| if is_birth(field) || field.role == Family { Same } else { at_home(field) });
+            add(false, (0.01, 0.05), None, &|field| match field.role {
+                Own if is_birth(field) => Same,
+                Family | Trait => Same,
+                _ => at_home(field),
+            });
         }
         if count(&[Own, Street, House]) > 0 {
             // Namesakes, who are more than chance would make them: names go together.

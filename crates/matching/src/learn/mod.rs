@@ -8,12 +8,16 @@ use std::ops::Range;
 
 use self::classes::{Belief, Rule};
 use self::sample::{Drawn, Sample};
+use crate::candidates::LEAST_PROMISE;
 use crate::compare::{AGREEMENTS, Level, Outcome};
 use crate::field::Role;
 use crate::host::in_pieces;
 use crate::model::{COUNT_CLASSES, Chance, Habit, Model, Population, count_class};
 use crate::store::{RecordId, Store};
 use crate::{Host, Kind, Stopped};
+
+/// Up to this many records, every candidate is compared.
+const SMALL_TABLE: usize = 20_000;
 
 const ROUNDS: usize = 25;
 
@@ -62,6 +66,7 @@ pub fn learn(
         kinds,
         fields: store.fields.clone(),
         chances: store.fields.iter().map(classes::chance).collect(),
+        least_promise: LEAST_PROMISE,
         classes: beliefs.iter().map(|belief| belief.class.clone()).collect(),
     };
     let sample = sample::draw(store, from, among, host)?;
@@ -77,7 +82,22 @@ pub fn learn(
             maximise(&mut model, &beliefs, &tally, sample.searched as f64, round > SETTLING);
         }
     }
+    if store.live_records() > SMALL_TABLE {
+        model.least_promise = least_promise(&model, &sample, population);
+    }
     Ok(model)
+}
+
+/// The promise below which lie only a few in a thousand of the matches.
+fn least_promise(model: &Model, sample: &Sample, population: Population) -> f32 {
+    let pairs = sample.pairs.iter().zip(sample.outcomes.chunks(model.fields.len().max(1)));
+    let matches =
+        pairs.filter_map(|(pair, outcomes)| pair.promise.filter(|_| model.weight(outcomes, population) > 0.0));
+    let mut promises = Vec::from_iter(matches.filter(|promise| *promise < f32::MAX));
+    promises.sort_by(f32::total_cmp);
+    // A few matches do not show how faint the faintest are.
+    let margin = 1.0 + 2000.0 / (promises.len() + 1) as f32;
+    promises.get(promises.len() / 500).map_or(LEAST_PROMISE, |promise| (promise - margin).clamp(LEAST_PROMISE, 8.0))
 }
 
 fn expect(model: &Model, sample: &Sample, population: Population, host: &dyn Host) -> Result<Tally, Stopped> {
@@ -114,8 +134,12 @@ fn maximise(model: &mut Model, beliefs: &[Belief], tally: &Tally, searched: f64,
             (0..beliefs.len())
                 .filter(is_counted)
                 .for_each(|other| add(&mut counts, &tally.habits[other * width + field]));
-            model.classes[at].habits[field] =
-                habit(counts, &belief.class.habits[field], *rule, model.fields[field].role);
+            let mut believed = belief.class.habits[field];
+            if let Rule::Free(share) = rule {
+                // Relatives' values are damaged as those of matches are.
+                believed.copied = model.classes[0].habits[field].copied.map(|copied| copied * share);
+            }
+            model.classes[at].habits[field] = habit(counts, &believed, *rule, model.fields[field].role);
         }
     }
 }
@@ -138,7 +162,11 @@ fn habit(counts: [f64; AGREEMENTS + 1], believed: &Habit, rule: Rule, role: Role
         bound(0..1, 0.9, 0.97);
         bound(1..AGREEMENTS, 0.02, 0.05);
     }
-    bound(0..AGREEMENTS, if rule == Rule::Alike { 0.75 } else if is_name { 0.6 } else { 0.0 }, 0.998);
+    if is_name || rule == Rule::Alike {
+        bound(0..Level::Partial as usize, 0.6, 1.0);
+        bound(Level::Partial as usize..AGREEMENTS, 0.0, 0.35);
+    }
+    bound(0..AGREEMENTS, 0.0, 0.998);
     Habit { copied, anew: 1.0 - copied.iter().sum::<f32>() }
 }
 
@@ -160,7 +188,7 @@ impl Tally {
         for (at, class) in model.classes.iter().enumerate() {
             let share = likelihoods[at] * scale;
             // One match among the other pairs would stand for thousands.
-            if share < 1e-4 || (class.is_same && !pair.is_candidate) {
+            if share < 1e-4 || (class.is_same && pair.promise.is_none()) {
                 continue;
             }
             *(if class.is_same { &mut same } else { &mut other }) += share;

@@ -3,8 +3,8 @@
 pub mod date;
 pub mod number;
 
-use weir_contact::{is_legal_form, is_suffix, is_title};
 use smallvec::SmallVec;
+use weir_contact::{is_legal_form, is_suffix, is_title};
 use weir_spelling::fold_into;
 
 use crate::field::{Field, Shape};
@@ -76,7 +76,8 @@ fn write(shape: Shape, text: &str, folded: &str, is_part: bool, out: &mut String
 fn close_up_codes(text: &str, out: &mut String) {
     out.clear();
     for word in text.split_whitespace() {
-        let is_code = has_digit(word.as_bytes()) && word.split(['-', '/']).all(|part| part.len() < 5 || has_digit(part.as_bytes()));
+        let is_code = has_digit(word.as_bytes())
+            && word.split(['-', '/']).all(|part| part.len() < 5 || has_digit(part.as_bytes()));
         let is_digit = |at: usize| word.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
         for (at, next) in word.char_indices() {
             match next {
