@@ -78,13 +78,17 @@ impl Index {
         let least = weight_of(threshold);
         let mut pairs = Vec::from_iter(pairs.iter().filter(|pair| pair.weight >= least));
         pairs.sort_unstable_by(|a, b| b.weight.total_cmp(&a.weight).then((a.left, a.right).cmp(&(b.left, b.right))));
-        let (mut probe, mut refused) = (Probe::default(), HashMap::default());
+        let (mut probe, mut refused, mut outcasts) = (Probe::default(), HashMap::default(), HashMap::default());
         for (done, pair) in pairs.into_iter().enumerate() {
             if done % 1024 == 0 {
                 host.check()?;
             }
             let Some((left, right)) = both(pair.left, pair.right) else { continue };
-            let (a, b) = (forest.root(left), forest.root(right));
+            let (mut a, b) = (forest.root(left), forest.root(right));
+            // Copies are paired only with the first. Those that are kept from it may still join each other.
+            if record(left) == record(right) && forest.is_barred(a, b) {
+                a = forest.root(*outcasts.entry(record(left)).or_insert(right));
+            }
             if a != b {
                 let (roots, size) = ((a.min(b), a.max(b)), forest.sizes[a as usize] + forest.sizes[b as usize]);
                 if refused.get(&roots) == Some(&size) {

@@ -8,8 +8,8 @@ use crate::candidates::{Candidate, Finder, LEAST_PROMISE};
 use crate::compare::Comparer;
 use crate::host::in_pieces;
 use crate::model::{Population, score, weight_of};
-use crate::records::{given, unpack};
-use crate::store::{CROWD, RecordId, Store};
+use crate::records::given;
+use crate::store::{RecordId, Store};
 use crate::tidy::Tidier;
 use crate::{Host, Model, Probe, Reasons, Records, Row, Stopped, infer, learn};
 
@@ -122,6 +122,8 @@ impl Index {
         probe.load(&self.store, id);
         if let Some(weight) = self.weight_of_copies(&probe, id).filter(|weight| *weight >= least) {
             pairs.extend(self.store.rows_of(id).find(|copy| *copy != row).map(|copy| Pair::new(row, copy, weight)));
+        } else if self.store.first_row(id) != row {
+            return pairs;
         }
         self.matches(&probe, 0..RecordId::MAX, least, |other, weight| {
             pairs.push(Pair::new(row, self.store.first_row(other), weight));
@@ -223,16 +225,7 @@ impl Index {
 
     /// `None` if the record has no copies to pair.
     fn weight_of_copies(&self, probe: &Probe, id: RecordId) -> Option<f32> {
-        let copies = self.store.copies(id);
-        if copies < 2 || self.first_right.is_some() {
-            return None;
-        }
-        let values = unpack(&probe.record);
-        let filled = self.store.fields.iter().zip(&values).filter(|(_, value)| !value.is_empty());
-        let mut columns = Vec::from_iter(filled.map(|(field, _)| field.column));
-        columns.dedup();
-        // What a crowd has in only a column or two is some program's way to say that it does not know.
-        (columns.len() >= if copies >= CROWD { 3 } else { 1 }).then(|| self.weigh(probe, id))
+        (self.store.copies(id) > 1 && self.first_right.is_none()).then(|| self.weigh(probe, id))
     }
 
     fn explain(&self, probe: &Probe, other: &[u8]) -> Reasons {

@@ -1,11 +1,12 @@
 //! Finds each column's kind from its name, its type and a sample of its values, and lays out the fields.
 
 use foldhash::HashSet;
+use weir_contact::{Name, is_given_name, is_legal_form, parse_name};
 use weir_spelling::fold;
 
 use crate::field::{Field, Role, Shape};
 use crate::tidy::{date, number};
-use crate::vocabulary::{is_given_name, is_placeholder, is_street_type};
+use crate::vocabulary::{is_placeholder, is_street_type};
 use crate::{Column, Kind, Records, Typed};
 
 const SAMPLE: usize = 1000;
@@ -25,7 +26,7 @@ const HOUSE: &str = "hausnummer housenumber houseno streetnumber";
 const ORDINAL: &str = "number no nr num";
 const PHONE: &str = "phone tel telephone mobile cell fax telefon telefono";
 const EMAIL: &str = "email mail";
-const DATE: &str = "date dob born birth birthday birthdate geburtsdatum";
+const BIRTH: &str = "dob born birth birthday birthdate geburtsdatum";
 const AMOUNT: &str = "price cost amount total age weight height size quantity qty salary lat lon latitude longitude";
 const CODE: &str = "id code ssn sku isbn ean upc gtin doi vat tax iban passport url website web ip";
 
@@ -39,10 +40,15 @@ struct Survey<'a> {
 pub fn lay_out(records: &Records) -> (Vec<Kind>, Vec<Field>) {
     let surveys = survey(records);
     let mut kinds = Vec::from_iter(surveys.iter().map(|survey| survey.column.kind.unwrap_or_else(|| survey.kind())));
+    if surveys.iter().any(|survey| survey.says(BIRTH)) && !kinds.contains(&Kind::PersonName) {
+        let is_name = |survey: &Survey| survey.says(NAME) && survey.column.kind.is_none();
+        surveys.iter().position(is_name).into_iter().for_each(|at| kinds[at] = Kind::PersonName);
+    }
     find_family_name(&surveys, &mut kinds);
     let lead = lead(&surveys, &kinds);
     let has_place = kinds.iter().any(|kind| matches!(kind, Kind::Address | Kind::Phone));
-    if let Some(at) = lead.filter(|&at| has_place && kinds[at] == Kind::Text && surveys[at].column.kind.is_none()) {
+    let is_business = |&at: &usize| has_place && surveys[at].column.kind.is_none() && !surveys[at].says(TITLE);
+    if let Some(at) = lead.filter(|at| kinds[*at] == Kind::Text && is_business(at)) {
         kinds[at] = Kind::Company;
     }
     let of_people = lead.is_some_and(|at| kinds[at] == Kind::PersonName);
@@ -118,7 +124,15 @@ fn lead(surveys: &[Survey], kinds: &[Kind]) -> Option<usize> {
         (surveys[at].variety() * if words > 20.0 { 2.0 } else { words.min(8.0) } * 1000.0) as u32
     };
     let split_name = all().find(|&at| kinds[at] == Kind::PersonName && surveys[at].says(FAMILY));
-    split_name.or_else(|| all().find(is_named)).or_else(|| all().rev().filter(|&at| is_text(at)).max_by_key(worth))
+    // `name` comes before `title`, and that before `brand_name`.
+    let rank = |&at: &usize| match &surveys[at].header[..] {
+        [_] if surveys[at].says(NAME) => 0,
+        [_] if surveys[at].says(TITLE) => 1,
+        _ if surveys[at].says(TITLE) && surveys[at].says(NAME) => 1,
+        _ => 2,
+    };
+    let named = || all().filter(is_named).min_by_key(rank);
+    split_name.or_else(named).or_else(|| all().rev().filter(|&at| is_text(at)).max_by_key(worth))
 }
 
 fn pair_up(fields: &mut [Field]) {
@@ -155,7 +169,7 @@ impl Survey<'_> {
         let kinds = [
             (self.says(EMAIL), Kind::Email),
             (self.says(PHONE), Kind::Phone),
-            (self.says(DATE) && !self.says("place"), Kind::Date),
+            ((self.says("date") || self.says(BIRTH)) && !self.says("place"), Kind::Date),
             (self.says(AMOUNT), Kind::Number),
             (self.says(CODE) || self.is_house() || self.column.typed == Typed::Integer, Kind::Code),
             (is_person, Kind::PersonName),
@@ -188,22 +202,37 @@ impl Survey<'_> {
 
     fn kind_of_words(&self) -> Kind {
         let has_digit = |text: &str| text.bytes().any(|byte| byte.is_ascii_digit());
-        let is_street = |folded: &str| has_digit(folded) && folded.split(' ').any(is_street_type);
+        let is_street = |_: &str, folded: &str| has_digit(folded) || folded.split(' ').any(is_street_type);
         let is_code = |text: &str| {
             has_digit(text) && (!text.contains(' ') || !text.split(' ').any(|word| word.len() > 3 && !has_digit(word)))
         };
-        let has_form = |folded: &str| folded.rsplit(' ').next().is_some_and(weir_contact::is_legal_form);
-        let is_person = |folded: &str| {
-            let words = || folded.split(' ');
-            words().count() <= 5 && words().any(is_given_name) && !has_form(folded) && !has_digit(folded)
+        let has_form = |folded: &str| folded.rsplit(' ').next().is_some_and(is_legal_form);
+        let is_person = |text: &str, folded: &str| {
+            folded.split(' ').any(is_given_name) && matches!(parse_name(text), Some(Name::Person(_)))
         };
         match self.kind_by_name() {
+            // A publisher's `address` is only a town.
+            Some(Kind::Address)
+                if self.says("address")
+                    && self.header.len() == 1
+                    && self.values.len() > 20
+                    && self.share(is_street) < 0.2 =>
+            {
+                Kind::Text
+            }
             Some(kind @ (Kind::PersonName | Kind::Address | Kind::Company)) => kind,
             Some(Kind::Code) if self.share(|text, _| !text.contains(' ')) > 0.8 => Kind::Code,
             _ if self.share(|text, _| is_code(text)) > 0.7 => Kind::Code,
             _ if self.says(CREDITS) || self.says(PLACE) || self.says(TITLE) => Kind::Text,
-            _ if self.share(|_, folded| is_street(folded)) > 0.4 => Kind::Address,
-            _ if self.words() < 3.6 && self.share(|_, folded| is_person(folded)) > 0.2 => Kind::PersonName,
+            _ if self.share(|_, folded| folded.split(' ').any(is_street_type)) > 0.4 && self.words() < 12.0 => {
+                Kind::Address
+            }
+            _ if self.words() < 3.6
+                && self.share(is_person) > 0.25
+                && self.has_many_given_names() =>
+            {
+                Kind::PersonName
+            }
             _ if self.share(|_, folded| has_form(folded)) > 0.15 && self.words() > 1.5 => Kind::Company,
             _ => Kind::Text,
         }
@@ -244,10 +273,16 @@ impl Survey<'_> {
     fn part_of_name(&self) -> Option<Role> {
         let named = [(MIDDLE, Role::Middle), (GIVEN, Role::Given), (FAMILY, Role::Family)];
         let by_values = || {
-            let is_given = self.share(|_, folded| is_given_name(folded)) > 0.15;
+            let is_given = self.share(|_, folded| is_given_name(folded)) > 0.2;
             (!self.values.is_empty() && self.words() < 1.5).then_some(if is_given { Role::Given } else { Role::Family })
         };
         named.into_iter().find(|(words, _)| self.says(words)).map(|(_, role)| role).or_else(by_values)
+    }
+
+    /// One or two may be a town's, or a brand's.
+    fn has_many_given_names(&self) -> bool {
+        let words = self.values.iter().flat_map(|(_, folded)| folded.split(' '));
+        HashSet::from_iter(words.filter(|word| is_given_name(word))).len() >= (self.values.len() / 8).clamp(1, 20)
     }
 
     fn is_house(&self) -> bool {

@@ -14,10 +14,13 @@ use smallvec::SmallVec;
 
 use crate::Kind;
 use crate::compare::{AGREEMENTS, Level, Outcome};
-use crate::field::Field;
+use crate::field::{Field, Role};
 
 /// Counts of sharers are told apart by their powers of two, up to this one.
 pub const COUNT_CLASSES: usize = 10;
+
+/// The partners that a record has among those with which it shares nothing telling.
+const HOLLOW_PARTNERS: f64 = 1e-20;
 
 /// In bits.
 const SUREST: f64 = 200.0;
@@ -182,7 +185,9 @@ impl Model {
     }
 
     pub(crate) fn priors(&self, outcomes: &[Outcome], population: Population) -> Likelihoods {
+        let is_hollow = self.is_hollow(outcomes);
         let partners = |(at, class): (usize, &Class)| match class.needs {
+            _ if is_hollow && class.is_same => HOLLOW_PARTNERS,
             Some(field) if outcomes[field].level == Level::Missing => 0.0,
             _ if at == 0 => class.partners.max(population.least_partners),
             _ => class.partners,
@@ -210,6 +215,25 @@ impl Model {
             *likelihood *= f64::from(copied) + f64::from(habit.anew) * chance;
         }
         likelihoods[self.classes.len()] *= chance;
+    }
+
+    /// Whether the pair agrees in too little that tells things apart. A value or two that a crowd has are some program's
+    /// way to say that it does not know, however unlikely the pair is otherwise.
+    fn is_hollow(&self, outcomes: &[Outcome]) -> bool {
+        let (mut crowded, mut traits) = (SmallVec::<[_; 8]>::new(), 0);
+        for (field, outcome) in self.fields.iter().zip(outcomes).filter(|(_, outcome)| outcome.level <= Level::Partial) {
+            match field.role {
+                Role::Edition | Role::Trait | Role::Middle => traits += usize::from(!outcome.is_crowded),
+                _ if !outcome.is_crowded => return false,
+                // A name is one value, and so is an address.
+                Role::Given | Role::Family | Role::Title | Role::Mark => crowded.push(Err(Role::Title)),
+                Role::Street | Role::House => crowded.push(Err(Role::Street)),
+                _ => crowded.push(Ok(field.column)),
+            }
+        }
+        crowded.sort_unstable();
+        crowded.dedup();
+        if crowded.is_empty() { traits < self.fields.len().min(2) } else { crowded.len() < 3 }
     }
 
     fn bits(&self, likelihoods: &[f64]) -> f32 {

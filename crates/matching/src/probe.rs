@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::records::{Values, unpack};
-use crate::store::{RecordId, Store};
+use crate::store::{CROWD, RecordId, Store};
 use crate::terms::{self, Form, Term};
 
 /// A record to look for. It is good for the index that made it, until that changes.
@@ -14,7 +14,9 @@ pub struct Probe {
     pub(crate) id: Option<RecordId>,
     /// For each field, how many records hold its value, this one included.
     pub(crate) counts: Vec<u32>,
-    /// Likewise for each word, and which of those are each field's.
+    /// For each field, whether a crowd of rows holds its value.
+    pub(crate) crowded: Vec<bool>,
+    /// The counts of each word, and which of those are each field's.
     word_counts: Vec<u32>,
     words: Vec<Range<usize>>,
     pub(crate) clues: Vec<Clue>,
@@ -52,9 +54,11 @@ impl Probe {
     }
 
     fn count(&mut self, store: &Store) {
-        let Probe { record, id, counts, word_counts, words, clues } = self;
+        let Probe { record, id, counts, crowded, word_counts, words, clues } = self;
         counts.clear();
         counts.resize(store.fields.len(), 0);
+        crowded.clear();
+        crowded.resize(store.fields.len(), false);
         words.clear();
         words.resize(store.fields.len(), 0..0);
         word_counts.clear();
@@ -64,7 +68,9 @@ impl Probe {
         });
         // In a loop of their own, so that the processor waits for several at once.
         for clue in clues.iter_mut() {
-            clue.count = store.holders(clue.term).map_or(0, |holders| holders.count) + u32::from(id.is_none());
+            let (count, copies) = store.holders(clue.term).map_or((0, 0), |holders| (holders.count, holders.copies));
+            clue.count = count + u32::from(id.is_none());
+            crowded[clue.field] |= clue.form == Form::Value && (count + copies) as usize > CROWD;
         }
         for &Clue { field, form, count, .. } in clues.iter() {
             match form {

@@ -50,6 +50,8 @@ pub struct Holder {
 #[derive(Default)]
 pub struct Holders {
     pub count: u32,
+    /// The further rows of those records. It is kept only for whole values.
+    pub copies: u32,
     /// In order. Empty once they have been a crowd.
     pub list: SmallVec<[Holder; 1]>,
 }
@@ -102,14 +104,16 @@ impl Store {
                 }
                 Ok(packed)
             })?;
-            let first_new = store.records.len();
+            let (first_new, mut copies) = (store.records.len(), Vec::new());
             for record in tidied.iter().flat_map(|packed| (0..packed.len()).map(|at| packed.get(at))) {
                 if apart == Some(store.rows.len() as Row) {
                     store.by_content.clear();
                 }
-                store.add_row(record);
+                let row = store.add_row(record);
+                copies.extend(store.record_of(row).filter(|id| store.first_row(*id) != row));
             }
             store.list_from(first_new, host)?;
+            copies.into_iter().for_each(|id| store.count_copy(id, 1));
             host.hold(given.bytes() + store.bytes())?;
         }
         Ok(store)
@@ -118,9 +122,12 @@ impl Store {
     pub fn insert(&mut self, record: &[u8]) -> Row {
         let id = self.records.len() as RecordId;
         let row = self.add_row(record);
-        if self.record_of(row) == Some(id) {
-            let holder = self.holder(id);
-            self.terms_of(id).into_iter().for_each(|term| self.shards[shard(term)].add(term, holder));
+        match self.record_of(row) {
+            Some(known) if known != id => self.count_copy(known, 1),
+            _ => {
+                let holder = self.holder(id);
+                self.terms_of(id).into_iter().for_each(|term| self.shards[shard(term)].add(term, holder));
+            }
         }
         row
     }
@@ -140,6 +147,8 @@ impl Store {
                 entry.remove();
             }
             self.terms_of(id).into_iter().for_each(|term| self.shards[shard(term)].remove(term, id));
+        } else {
+            self.count_copy(id, -1);
         }
     }
 
@@ -226,6 +235,15 @@ impl Store {
         (copies.last, copies.count) = (row, copies.count + 1);
         self.live_rows += 1;
         row
+    }
+
+    fn count_copy(&mut self, id: RecordId, change: i32) {
+        for (at, value) in unpack(self.records.get(id as usize)).into_iter().enumerate() {
+            let term = terms::term(self.fields[at].group(at), Form::Value, value);
+            if let Some(holders) = self.shards[shard(term)].terms.get_mut(&term) {
+                holders.copies = holders.copies.saturating_add_signed(change);
+            }
+        }
     }
 
     /// Lists the records from `first` on under their terms.

@@ -68,30 +68,3 @@ pub fn street_word(word: &str) -> &str {
         LazyLock::new(|| spellings(STREET_TYPES).chain(spellings(STREET_WORDS)).collect());
     USUAL.get(word).copied().unwrap_or(word)
 }
-
-/// Enough common given names to tell a column of people from one of shops.
-pub fn is_given_name(word: &str) -> bool {
-    static WORDS: Words = LazyLock::new(|| {
-        set("aaron abdul ada adam adrian agnes ahmad ahmed aisha alan albert alberto alejandro aleksandr alessandro \
-             alex alexander alexandra alexei alfred ali alice amanda amelia amit amy ana anders andre andrea andreas \
-             andrew andrzej angela anil anita ann anna anne anthony antonio arjun arthur ashley ayse barbara ben \
-             benjamin betty bill bob brenda brian bruno camille carl carlos carmen carol caroline catherine charles \
-             charlotte chloe chris christian christina christine christopher claire clara claudia cynthia daniel \
-             david deborah dennis diana diego dmitri donald donna dorothy edward elena elizabeth ella emily emma eric \
-             erik eva fatima felix fernando francesco francisco francois frank frederick gabriel gary george \
-             giovanni giulia giuseppe grace hannah hans harry hassan heather helen henry hiroshi hugo ian ibrahim \
-             igor ingrid irina isabel isabella ivan jack jacob jacques james jan jane janet jason javier jean jeffrey \
-             jennifer jessica jim joan joao joe johan johann john jon jonas jonathan jorge jose joseph joshua juan \
-             julia julie jurgen karen karl katarzyna kate katherine kathleen kenji kenneth kevin kimberly klaus \
-             krzysztof lars laura lauren lena leon liam linda lisa louis luca lucas lucia lucy luis lukas luke manuel \
-             marco margaret maria marie mario mark marta martha martin mary matteo matthew maya mehmet melissa mia \
-             michael michel michelle miguel mike mohamed mohammad mohammed monika muhammad mustafa nancy natalia \
-             nathan nicholas nicolas nicole noah olga oliver olivia omar pablo paolo patricia patrick paul paula \
-             pedro peter petra philip philippe pierre piotr priya rachel rafael rahul raj raymond rebecca ricardo \
-             richard robert roberto ronald rosa ruth ryan sabine sam samantha samuel sandra sanjay sara sarah scott \
-             sean sebastian sergei sharon simon sofia sophia sophie stefan stephanie stephen steve steven sunil susan \
-             sven takashi tatiana teresa thomas tim timothy tom tomasz ursula victor vladimir walter wei william \
-             wolfgang yuki yusuf zoe")
-    });
-    WORDS.contains(word)
-}

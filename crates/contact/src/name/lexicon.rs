@@ -29,6 +29,11 @@ pub fn facts(key: &str) -> Option<Facts> {
     Some(Facts { given, family, is_english: marks.contains(&b'w'), is_iberian: marks.contains(&b'i') })
 }
 
+/// Whether a folded word is a fairly common given name, and no commoner as a family name.
+pub fn is_given_name(word: &str) -> bool {
+    facts(word).is_some_and(|facts| facts.given >= facts.family.max(if facts.is_english { 6 } else { 3 }))
+}
+
 pub fn unpack(packed: &[u8]) -> String {
     let mut text = String::new();
     let is_read = GzDecoder::new(packed).read_to_string(&mut text).is_ok();

@@ -15,7 +15,7 @@ mod word;
 use std::ops::Range;
 
 pub use self::legal::is_legal_form;
-pub use self::lexicon::TABLE_VERSION;
+pub use self::lexicon::{TABLE_VERSION, is_given_name};
 pub use self::nickname::formal_names;
 use self::vocabulary::PLACEHOLDERS;
 pub use self::vocabulary::{is_suffix, is_title};

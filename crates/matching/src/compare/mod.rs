@@ -39,6 +39,8 @@ pub struct Outcome {
     pub level: Level,
     /// How many other records share what the two do.
     pub sharers: f32,
+    /// Whether a crowd of rows has the value.
+    pub is_crowded: bool,
 }
 
 pub type Outcomes = SmallVec<[Outcome; 16]>;
@@ -95,18 +97,23 @@ impl<'a> Comparer<'a> {
     }
 
     fn outcome(&self, at: usize, other: &[u8]) -> Outcome {
+        let (level, sharers) = self.level(at, other);
+        Outcome { level, sharers, is_crowded: self.probe.crowded[at] }
+    }
+
+    fn level(&self, at: usize, other: &[u8]) -> (Level, f32) {
         let (own, count) = (self.own[at], self.probe.counts[at]);
         if own.is_empty() || other.is_empty() {
-            return Outcome { level: Level::Missing, sharers: 0.0 };
+            return (Level::Missing, 0.0);
         }
         if own == other {
-            return Outcome { level: Level::Equal, sharers: (count - 1).max(1) as f32 };
+            return (Level::Equal, (count - 1).max(1) as f32);
         }
         let level = match self.store.fields[at].shape {
             Shape::Marks => {
                 let (level, shared) = marks::compare(own, other);
                 let sharers = shared.map_or(0, |word| self.store.count(at, Form::Word, word));
-                return Outcome { level, sharers: sharers as f32 };
+                return (level, sharers as f32);
             }
             Shape::Street | Shape::Words | Shape::Text => {
                 let words = words::Words { store: self.store, field: at };
@@ -125,6 +132,6 @@ impl<'a> Comparer<'a> {
             (Shape::Email, Level::Slight) => self.store.count(at, Form::Domain, mailbox(own).1),
             _ => count.max(self.store.count(at, Form::Value, other)),
         };
-        Outcome { level, sharers: sharers as f32 }
+        (level, sharers as f32)
     }
 }

@@ -3,10 +3,12 @@
 use smallvec::SmallVec;
 use weir_spelling::edits_within;
 
-use super::{Level, Outcome};
+use super::Level;
 use crate::store::Store;
 use crate::terms::{Form, compact, words};
 use crate::tidy::has_digit;
+
+const MOST_WORD_PAIRS: usize = 600;
 
 pub struct Words<'a> {
     pub store: &'a Store,
@@ -23,16 +25,16 @@ struct Word<'a> {
 type Side<'a> = SmallVec<[Word<'a>; 12]>;
 
 impl Words<'_> {
-    /// The texts differ. `counts` are those of the first one's words, and `count` is that of the whole.
-    pub fn compare(&self, own: &[u8], counts: &[u32], count: u32, other: &[u8]) -> Outcome {
+    /// The level and the sharers of two texts that differ. `counts` are those of the first one's words, and `count` is that of the whole.
+    pub fn compare(&self, own: &[u8], counts: &[u32], count: u32, other: &[u8]) -> (Level, f32) {
         if let Some(level) = self.as_wholes(own, other) {
-            return Outcome { level, sharers: count.max(self.store.count(self.field, Form::Value, other)) as f32 };
+            return (level, count.max(self.store.count(self.field, Form::Value, other)) as f32);
         }
         let mut a = Side::from_iter(words(own).zip(counts).map(|(text, &count)| Word { text, count, found: 0.0 }));
         let mut b = Side::from_iter(words(other).map(|text| Word { text, count: 0, found: 0.0 }));
         self.align(&mut a, &mut b);
         if a.iter().all(|word| word.found == 0.0) {
-            return Outcome { level: Level::Different, sharers: 0.0 };
+            return (Level::Different, 0.0);
         }
         for word in b.iter_mut().filter(|word| word.count == 0) {
             word.count = self.store.count(self.field, Form::Word, word.text);
@@ -58,7 +60,7 @@ impl Words<'_> {
             0.2.. => Level::Slight,
             _ => Level::Different,
         };
-        Outcome { level, sharers: sharers(&a, all).max(count as f32) }
+        (level, sharers(&a, all).max(count as f32))
     }
 
     /// Slips that split or join words.
@@ -80,6 +82,10 @@ impl Words<'_> {
             for other in b.iter_mut().filter(|other| other.text == word.text) {
                 (word.found, other.found, other.count) = (1.0, 1.0, word.count);
             }
+        }
+        // The rest takes too long on prose, which has words enough that are equal.
+        if a.len() * b.len() > MOST_WORD_PAIRS {
+            return;
         }
         join(a, b);
         join(b, a);

@@ -8,6 +8,9 @@ use crate::compare::{AGREEMENTS, Level};
 use crate::field::{Field, Role, Shape};
 use crate::model::{COUNT_CLASSES, Chance, Class, Habit};
 
+/// What is copied where a class is apart starts at its bound divided by this.
+pub const APART_GROWTH: f32 = 3.0;
+
 /// A class as it starts, and the bounds on what it may become.
 pub struct Belief {
     pub class: Class,
@@ -184,7 +187,7 @@ fn habit(field: &Field, rule: Rule) -> Habit {
         Rule::Free(share) => damage.map(|part| part * share),
         Rule::Apart(level, most) => {
             let loosely = if field.shape.has_words() { 0.03 } else { 0.003 };
-            std::array::from_fn(|at| if at <= level as usize { damage[at] * most / 3.0 } else { loosely })
+            std::array::from_fn(|at| if at <= level as usize { damage[at] * most / APART_GROWTH } else { loosely })
         }
     };
     Habit { copied, anew: 1.0 - copied.iter().sum::<f32>() }

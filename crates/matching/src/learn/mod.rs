@@ -148,6 +148,10 @@ fn habit(counts: [f64; AGREEMENTS + 1], believed: &Habit, rule: Rule, role: Role
     let all = counts.iter().sum::<f64>() + BELIEF_PAIRS;
     let share = |at: usize| ((counts[at] + f64::from(believed.copied[at]) * BELIEF_PAIRS) / all) as f32;
     let mut copied: [f32; AGREEMENTS] = std::array::from_fn(share);
+    if let Rule::Apart(level, _) = rule {
+        let most = believed.copied.map(|share| share * classes::APART_GROWTH);
+        (0..=level as usize).for_each(|at| copied[at] = copied[at].min(most[at]));
+    }
     let mut bound = |levels: Range<usize>, least: f32, most: f32| {
         let sum: f32 = copied[levels.clone()].iter().sum();
         let factor = if sum > 0.0 { sum.clamp(least, most) / sum } else { 0.0 };
@@ -155,9 +159,6 @@ fn habit(counts: [f64; AGREEMENTS + 1], believed: &Habit, rule: Rule, role: Role
     };
     // Pairs that mostly have different names are not the same, however well they cluster.
     let is_name = rule == Rule::Same && matches!(role, Role::Given | Role::Family | Role::Title);
-    if let Rule::Apart(level, most) = rule {
-        bound(0..level as usize + 1, 0.0, most);
-    }
     if rule == Rule::Same && role == Role::Edition {
         bound(0..1, 0.9, 0.97);
         bound(1..AGREEMENTS, 0.02, 0.05);

@@ -3,6 +3,8 @@
 pub mod date;
 pub mod number;
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 use weir_contact::{is_legal_form, is_suffix, is_title};
 use weir_spelling::fold_into;
@@ -14,6 +16,9 @@ use crate::vocabulary::{is_filler, is_particle, is_placeholder, is_unit, street_
 /// Comparing two values takes the product of their words.
 const MOST_WORDS: usize = 48;
 const LONGEST_WORD: usize = 64;
+
+/// What follows the letter in `&eacute;`.
+const ACCENTS: [&str; 8] = ["acute", "grave", "uml", "circ", "tilde", "cedil", "ring", "slash"];
 
 type Words<'a> = SmallVec<[&'a str; 12]>;
 
@@ -28,7 +33,7 @@ impl Tidier {
     /// Appends the packed values to `record`.
     pub fn tidy<'a>(&mut self, fields: &[Field], text_of: impl Fn(usize) -> &'a str, record: &mut Vec<u8>) {
         for of_column in fields.chunk_by(|a, b| a.column == b.column) {
-            let text = text_of(of_column[0].column);
+            let text = &*unescape(text_of(of_column[0].column));
             if of_column[0].shape == Shape::Words && has_digit(text.as_bytes()) {
                 close_up_codes(text, &mut self.value);
                 fold_into(&self.value, &mut self.folded);
@@ -70,6 +75,30 @@ fn write(shape: Shape, text: &str, folded: &str, is_part: bool, out: &mut String
         Shape::Date { day_first } => date::write(folded, day_first, out),
         Shape::Number { .. } => out.extend(number::read(text).map(|number| format!("{number:e}"))),
     }
+}
+
+/// Text taken from web pages keeps `&amp;` and `&#233;`.
+fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('&') {
+        return text.into();
+    }
+    let mut pieces = text.split('&');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let letter = |name: &str| match name {
+            "amp" => Some('&'),
+            "apos" => Some('\''),
+            "quot" | "nbsp" | "lt" | "gt" | "mdash" | "ndash" => Some(' '),
+            _ if name.starts_with("#x") => char::from_u32(u32::from_str_radix(&name[2..], 16).ok()?),
+            _ if name.starts_with('#') => char::from_u32(name[1..].parse().ok()?),
+            _ => name.chars().next().filter(|_| ACCENTS.iter().any(|accent| name.get(1..) == Some(accent))),
+        };
+        let (letter, rest) =
+            piece.split_once(';').and_then(|(name, rest)| Some((letter(name)?, rest))).unwrap_or(('&', piece));
+        plain.push(letter);
+        plain.push_str(rest);
+    }
+    plain.into()
 }
 
 /// Makes one word of `KDL-40/B`, and of `2.5`.
