@@ -167,7 +167,7 @@ impl Index {
     }
 
     /// The rows from `first_right` on are a second table, and pair only with those before.
-    pub fn train_apart(records: Records, first_right: Option<Row>, host: &dyn Host) -> Result<Index, Stopped> {
+    pub(crate) fn train_apart(records: Records, first_right: Option<Row>, host: &dyn Host) -> Result<Index, Stopped> {
         let (kinds, fields) = infer::lay_out(&records);
         let store = Store::build(fields, &records, first_right, host)?;
         drop(records);

@@ -227,12 +227,7 @@ impl Survey<'_> {
             _ if self.share(|_, folded| folded.split(' ').any(is_street_type)) > 0.4 && self.words() < 12.0 => {
                 Kind::Address
             }
-            _ if self.words() < 3.6
-                && self.share(is_person) > 0.25
-                && self.has_many_given_names() =>
-            {
-                Kind::PersonName
-            }
+            _ if self.words() < 3.6 && self.share(is_person) > 0.25 && self.has_many_given_names() => Kind::PersonName,
             _ if self.share(|_, folded| has_form(folded)) > 0.15 && self.words() > 1.5 => Kind::Company,
             _ => Kind::Text,
         }

@@ -221,7 +221,8 @@ impl Model {
     /// way to say that it does not know, however unlikely the pair is otherwise.
     fn is_hollow(&self, outcomes: &[Outcome]) -> bool {
         let (mut crowded, mut traits) = (SmallVec::<[_; 8]>::new(), 0);
-        for (field, outcome) in self.fields.iter().zip(outcomes).filter(|(_, outcome)| outcome.level <= Level::Partial) {
+        for (field, outcome) in self.fields.iter().zip(outcomes).filter(|(_, outcome)| outcome.level <= Level::Partial)
+        {
             match field.role {
                 Role::Edition | Role::Trait | Role::Middle => traits += usize::from(!outcome.is_crowded),
                 _ if !outcome.is_crowded => return false,

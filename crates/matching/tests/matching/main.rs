@@ -1,0 +1,7 @@
+mod bad_input;
+mod changes;
+mod decisions;
+mod kinds;
+mod learning;
+mod small_tables;
+mod table;
