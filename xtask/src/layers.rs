@@ -18,6 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["database"],
     &["columnar"],
     &["server"],
+    &["web"],
     &["weir"],
 ];
 
@@ -33,9 +34,9 @@ const APART: &[(&str, &str)] = &[
 /// Outside libraries, by the start of their names, and the only crates that may use them.
 const CONFINED: &[(&str, &[&str])] = &[
     ("datafusion", &["columnar"]),
-    ("tokio", &["columnar", "connect"]),
+    ("tokio", &["columnar", "connect", "web"]),
     ("futures", &["columnar", "connect"]),
-    ("rustls", &["server", "connect"]),
+    ("rustls", &["server", "connect", "web"]),
 ];
 
 pub fn check(crates: &Path) -> Result<()> {

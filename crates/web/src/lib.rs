@@ -1,0 +1,1 @@
+//! The HTTP services and the console.
