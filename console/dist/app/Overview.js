@@ -1,0 +1,1 @@
+import{t}from"./layout.js";import{t as e}from"./index.js";var n=e();function r(){return n.jsx(t,{title:`Overview`,children:null})}export{r as default};
