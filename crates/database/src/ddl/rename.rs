@@ -39,9 +39,9 @@ pub fn run(session: &mut Session, rename: &Rename) -> Result<Tag> {
             }
         },
         RenamedPart::Schema => super::schema::move_relation(session, &mut table, to)?,
-        RenamedPart::Column(_) if relation.sequence.is_some() => {
+        RenamedPart::Column(_) if relation.sequence.is_some() || table.matcher().is_some() => {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot rename columns of relation \"{}\"", table.name)
-                .with_detail("This operation is not supported for sequences."));
+                .with_detail(format!("This operation is not supported for {}s.", relation.noun())));
         }
         RenamedPart::Column(_) if relation.of_type.is_some() => {
             return Err(error!(WRONG_OBJECT_TYPE, "cannot rename column of typed table"));

@@ -5,12 +5,13 @@ use weir_exec::Origin;
 use weir_functions::{Intrinsic, RowSource};
 use weir_matching::{Pair, Reasons};
 use weir_plan::ObjectId;
-use weir_quality::{MatchingHost, score_value};
+use weir_quality::score_value;
 use weir_storage::{LockMode, Snapshot};
 use weir_types::json::{Jsonb, Kind, Node};
 use weir_types::{Category, Error, Locale, Numeric, Reservation, Result, Type, Value, error, nearest};
 
 use super::decisions::{self, Decision};
+use super::doubts::Doubts;
 use super::search::{Query, roster_for, search};
 use super::subject::{Compared, Subject};
 use crate::session::Session;
@@ -129,18 +130,15 @@ fn doubtful(
     let (clusters, (roster, _)) =
         (subject.clusters(session, LockMode::AccessShare)?, roster_for(session, subject, snapshot)?);
     let (rows, middle) = (roster.rows.read(), bits(super::threshold(&subject.keeper)));
-    let host = MatchingHost::new(&session.shared.crew(&session.context.interrupt));
-    let mut pairs = host.outcome(rows.index.pairs(1.0 / (1.0 + (margin - middle).exp2()), &host))?;
-    let distance = |pair: &Pair| (f64::from(pair.weight) - middle).abs();
+    let (earlier, crew) = (roster.doubts.lock().take(), session.shared.crew(&session.context.interrupt));
+    let doubts = Doubts::find(earlier, &rows, middle - margin..=middle + margin, &crew)?;
     let keys = |pair: &Pair| decisions::ordered(&[pair.left, pair.right].map(|row| rows.keys.key(row).clone()));
-    pairs.retain(|pair| distance(pair) <= margin);
-    pairs.sort_by(|a, b| distance(a).total_cmp(&distance(b)).then_with(|| keys(a).cmp(&keys(b))));
     let is_seen = |row| {
         let record = subject.find(snapshot, rows.keys.key(row))?;
         Result::<bool>::Ok(record.is_some_and(|record| subject.compared(&record).digest() == rows.keys.digest(row)))
     };
     let (mut values, mut count, mut memory) = (Vec::new(), 0, session.shared.budget.reservation());
-    for pair in pairs.iter().filter(|pair| !decided.contains(&keys(pair))) {
+    for pair in doubts.pairs.iter().filter(|pair| !decided.contains(&keys(pair))) {
         session.context.interrupt.check()?;
         if count == limit {
             break;
@@ -154,6 +152,7 @@ fn doubtful(
             count += 1;
         }
     }
+    *roster.doubts.lock() = Some(doubts);
     Ok((values, Some(memory)))
 }
 

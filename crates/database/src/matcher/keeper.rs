@@ -3,7 +3,7 @@
 //! The change stream only says which keys to look at, and the table what they hold. So a step is the same whether its
 //! changes come for the first time or again after a crash, and many changes to one row cost one.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use hashbrown::HashSet;
@@ -11,7 +11,7 @@ use weir_matching::{Decision as Tie, Member};
 use weir_parser::ast::Verdict;
 use weir_quality::MatchingHost;
 use weir_storage::{LockMode, Position, Snapshot, Table};
-use weir_types::{Result, Value};
+use weir_types::{Purpose, Reservation, Result, Value};
 
 use super::clusters::{self, Standing};
 use super::decisions::{self, Decision};
@@ -32,6 +32,8 @@ const MANY_SHARE: usize = 4;
 const LONGEST_REST: Duration = Duration::from_secs(60);
 
 struct Keeper {
+    /// That of its last step.
+    roster: Weak<Roster>,
     basis: Option<[i64; 3]>,
     /// The clusters have all the changes, and all the decisions, up to these commits.
     changes_done: Position,
@@ -39,6 +41,7 @@ struct Keeper {
     /// The last word on each pair, as of a commit.
     decisions: Vec<Decision>,
     decisions_read: Option<Position>,
+    decisions_memory: Reservation,
     /// The version of the catalog in which its owner's rights were last tested.
     version: Option<u64>,
 }
@@ -47,7 +50,9 @@ pub fn run(worker: &mut Worker) -> Result<()> {
     let floor = |input: usize| worker.consumer(worker.pipe.inputs[input].stream).map(|consumer| consumer.floor());
     let (changes_done, decisions_done) = (floor(CHANGES)?, floor(DECISIONS)?);
     let (basis, (decisions, decisions_read, version)) = (worker.load_numbers(BASIS)?, Default::default());
-    let mut keeper = Keeper { basis, changes_done, decisions_done, decisions, decisions_read, version };
+    let (roster, decisions_memory) = (Weak::new(), worker.session.shared.budget.lasting(Purpose::Write));
+    let mut keeper =
+        Keeper { roster, decisions_memory, basis, changes_done, decisions_done, decisions, decisions_read, version };
     loop {
         let position = keeper.step(worker)?;
         worker.commit()?;
@@ -60,7 +65,7 @@ pub fn run(worker: &mut Worker) -> Result<()> {
 impl Keeper {
     /// Gives the commit that it has reached.
     fn step(&mut self, worker: &mut Worker) -> Result<Position> {
-        let (roster, store) = (self.roster(worker)?, worker.session.shared.store.clone());
+        let (roster, store) = (self.choose_roster(worker)?, worker.session.shared.store.clone());
         let subject = self.subject(worker)?;
         let stream = store.table(subject.changes()).ok_or_else(restart)?;
         let (offset, snapshot) = (stream.last_offset(), worker.session.storage().latest());
@@ -74,25 +79,28 @@ impl Keeper {
             let rows = roster.rows.read();
             (rows.through, rows.offset, rows.keys.len())
         };
-        // A bulk load has come since the roster was chosen. With a new model the step goes on, or steady loads would
-        // keep it from ever writing.
-        if self.basis == Some(basis) && is_many(offset.saturating_sub(taken), count) {
+        // Only a roster that it has left in step with the clusters can tell a change from none.
+        let is_in_step = std::mem::replace(&mut self.roster, Arc::downgrade(&roster)).as_ptr() == Arc::as_ptr(&roster);
+        if is_in_step && is_many(offset.saturating_sub(taken), count) {
+            // A bulk load has come since the roster was chosen.
             return Err(restart());
         }
         let is_whole = self.basis != Some(basis)
             || (self.changes_done < through && is_many(stream.rows_after(&snapshot, self.changes_done)?, count));
         let start = if is_whole { through } else { through.min(self.changes_done) };
-        let changes = read_keys(worker, &subject, &stream, &snapshot, start)?;
-        let distinct = |is_wanted: &dyn Fn(Position) -> bool| {
+        let mut memory = worker.session.shared.budget.reservation();
+        let changes = read_keys(worker, (&subject, &stream, &snapshot), start, &mut memory)?;
+        let after = |done: Position| {
             let mut seen = HashSet::new();
-            let wanted = changes.iter().filter(|(commit, key)| is_wanted(*commit) && seen.insert(key));
-            Vec::from_iter(wanted.map(|(_, key)| key.clone()))
+            let later = changes.iter().filter(|(commit, key)| *commit > done && seen.insert(key));
+            Vec::from_iter(later.map(|(_, key)| key.clone()))
         };
-        // Of a change that the roster had already, it cannot say whether it was one.
-        let mut moved = distinct(&|commit| self.changes_done < commit && commit <= through);
-        let new = distinct(&|commit| commit > through);
-        if !new.is_empty() {
-            moved.extend(roster.follow(&subject, (&snapshot, offset), &new, &worker.interrupt)?);
+        let mut moved = after(through);
+        if !moved.is_empty() {
+            moved = roster.follow(&subject, (&snapshot, offset), &moved, &worker.interrupt)?;
+        }
+        if !is_in_step {
+            moved = after(self.changes_done);
         }
         let decided = self.read_decisions(worker, &snapshot)?;
         let has_decided = !decided.is_empty();
@@ -116,7 +124,7 @@ impl Keeper {
     }
 
     /// The one that there is, unless it is better built again than brought up to date.
-    fn roster(&mut self, worker: &mut Worker) -> Result<Arc<Roster>> {
+    fn choose_roster(&mut self, worker: &mut Worker) -> Result<Arc<Roster>> {
         let subject = self.subject(worker)?;
         let stream = worker.session.shared.store.table(subject.changes()).ok_or_else(restart)?;
         let is_fit = |roster: &Roster| {
@@ -164,6 +172,7 @@ impl Keeper {
         let new = self.decisions.iter().filter(|decision| decision.commit > self.decisions_done);
         let keys = new.flat_map(|decision| decision.keys.clone()).collect();
         self.decisions.retain(Decision::is_standing);
+        self.decisions_memory.fit(size_of_val(&self.decisions[..]))?;
         Ok(keys)
     }
 
@@ -219,15 +228,16 @@ fn is_many(changes: u64, rows: usize) -> bool {
 /// The key of each change after `start`, with its commit.
 fn read_keys(
     worker: &Worker,
-    subject: &Subject,
-    stream: &Table,
-    snapshot: &Snapshot,
+    (subject, stream, snapshot): (&Subject, &Table, &Snapshot),
     mut start: Position,
+    memory: &mut Reservation,
 ) -> Result<Vec<(Position, Value)>> {
     let (consumer, mut keys) = (worker.consumer(worker.pipe.inputs[CHANGES].stream)?, Vec::new());
     while start < snapshot.position() {
         worker.interrupt.check()?;
         let batches = consumer.read(stream, snapshot, start)?;
+        // The step lists each key three times over.
+        memory.grow(3 * batches.rows.len() * size_of::<(Position, Value)>())?;
         let commit = |record: &weir_storage::Record| Position(record.hidden(0).as_int().unwrap_or_default() as u64);
         keys.extend(batches.rows.iter().map(|record| (commit(record), subject.key(record))));
         start = batches.through;

@@ -12,10 +12,11 @@
 //! | `roster`, `shelf` | the index; when it is built again, and by whom |
 //! | `keeper`, `touched`, `clusters` | the worker's step; which rows a change can move; naming and writing their clusters |
 //! | `search`, `side` | the rows of one snapshot that are like a record, whatever the roster lacks |
-//! | `inquiry` | `find_matches` and `doubtful_matches` |
+//! | `inquiry`, `doubts` | `find_matches` and `doubtful_matches`; the pairs near the threshold |
 
 mod clusters;
 pub mod decisions;
+mod doubts;
 mod inquiry;
 mod keeper;
 mod learned;

@@ -18,6 +18,7 @@ use weir_quality::MatchingHost;
 use weir_storage::{Consumer, Position, Snapshot, Table, TableId};
 use weir_types::{Interrupt, Purpose, Reservation, Result, Value};
 
+use super::doubts::Doubts;
 use super::learned::Learned;
 use super::side::Side;
 use super::subject::{Compared, Subject, digest};
@@ -37,6 +38,8 @@ pub struct Roster {
     pub consumer: Option<Consumer>,
     pub rows: RwLock<Rows>,
     pub bytes: AtomicUsize,
+    /// Whoever asks takes them, and puts them back.
+    pub doubts: Mutex<Option<Doubts>>,
 }
 
 pub struct Rows {
@@ -133,7 +136,7 @@ impl Census {
         let (recent, waiting, bytes) = (VecDeque::new(), Mutex::new((through, Side::default())), memory.bytes().into());
         let rows = Rows { index, keys, through, offset, recent, recent_since: last_change, waiting, memory }.into();
         let (stream, columns) = (subject.changes(), subject.matcher().columns.clone());
-        Ok(Roster { learned, stream, columns, consumer, rows, bytes })
+        Ok(Roster { learned, stream, columns, consumer, rows, bytes, doubts: Mutex::default() })
     }
 }
 
@@ -215,6 +218,11 @@ impl Rows {
 impl Keys {
     pub fn len(&self) -> usize {
         self.numbers.len()
+    }
+
+    /// The number that the next row will get.
+    pub fn end(&self) -> Row {
+        self.list.len() as Row
     }
 
     pub fn key(&self, row: Row) -> &Value {

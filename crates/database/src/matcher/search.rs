@@ -16,12 +16,12 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use weir_matching::Reasons;
 use weir_plan::ObjectId;
-use weir_storage::{Isolation, Position, Snapshot, Table, WritesTold};
+use weir_storage::{Consumer, Isolation, Position, Snapshot, Table, WritesTold};
 use weir_types::{Result, Value};
 
-use super::CHANGES;
 use super::roster::{Census, Roster, Rows};
-use super::side::Side;
+use super::shelf::Shelf;
+use super::side::{Adding, Side};
 use super::subject::Subject;
 use crate::session::Session;
 
@@ -72,13 +72,18 @@ pub fn search(
         return Ok(hits.into_iter().take(query.limit).map(found).collect());
     }
     let mut keys = Vec::from_iter(hits.into_iter().map(|(row, _)| rows.keys.key(row).clone()));
-    if let Some(stream) = stream.filter(|stream| stream.last_commit() > rows.through) {
-        add_waiting(session, subject, (&roster, &rows, &stream), snapshot, query, &mut keys)?;
+    let adding =
+        Adding { subject, model: &roster.learned.model, crew: session.shared.crew(&session.context.interrupt) };
+    if let Some((stream, consumer)) = stream.filter(|it| it.last_commit() > rows.through).zip(roster.consumer.as_ref())
+    {
+        let waiting = &mut *rows.waiting.lock();
+        // After an error, here and below, it starts again from nothing.
+        read_waiting(waiting, (&stream, consumer), snapshot, &adding)
+            .inspect_err(|_| *waiting = (rows.through, Side::default()))?;
+        waiting.1.candidates(query.texts, &mut keys);
     }
-    // After an error it starts again from nothing.
     let mut own = session.matching().0.remove(&subject.relation.id).unwrap_or_default();
-    own.catch_up(session, subject, &rows, snapshot)?;
-    own.side.settle(session, subject, &roster)?;
+    own.catch_up(session, &rows, snapshot, &adding)?;
     own.side.candidates(query.texts, &mut keys);
     session.matching().0.insert(subject.relation.id, own);
 
@@ -105,11 +110,8 @@ pub fn roster_for(
     snapshot: &Snapshot,
 ) -> Result<(Arc<Roster>, Option<Table>)> {
     let (post, stream) = (session.shared.pipes.get(subject.keeper.id), session.shared.store.table(subject.changes()));
-    let is_committed = |post: &&Arc<crate::pipe::Post>| {
-        post.pipe.inputs[CHANGES].stream == subject.keeper.inputs[CHANGES].stream
-            && super::training(&post.pipe) == super::training(&subject.keeper)
-    };
-    if let Some((post, stream)) = post.as_ref().filter(is_committed).zip(stream) {
+    if let Some((post, stream)) = post.as_ref().zip(stream).filter(|(post, _)| is_shared(session, subject, &post.shelf))
+    {
         // Beyond that, a side index would be larger than a new roster, and its model made for other rows.
         let is_near = |roster: &Roster| {
             let rows = roster.rows.read();
@@ -137,41 +139,39 @@ pub fn roster_for(
     Ok((roster, None))
 }
 
-fn add_waiting(
-    session: &Session,
-    subject: &Subject,
-    (roster, rows, stream): (&Roster, &Rows, &Table),
+/// Whether the committed definition compares the same columns. Its options may have changed since the statement began.
+fn is_shared(session: &Session, subject: &Subject, shelf: &Shelf) -> bool {
+    shelf.get().is_some_and(|roster| roster.serves(subject))
+        || session.context.home.catalog.load().relation(subject.relation.id).and_then(|it| it.table.matcher())
+            == Some(subject.matcher())
+}
+
+fn read_waiting(
+    (through, side): &mut (Position, Side),
+    (stream, consumer): (&Table, &Consumer),
     snapshot: &Snapshot,
-    query: &Query,
-    keys: &mut Vec<Value>,
+    adding: &Adding,
 ) -> Result<()> {
-    let Some(consumer) = &roster.consumer else { return Ok(()) };
     // `_diff` and `_op` follow the table's columns.
-    let (diff, (through, side)) = (stream.definition().columns.len() - 2, &mut *rows.waiting.lock());
+    let diff = stream.definition().columns.len() - 2;
     while *through < snapshot.position().min(stream.last_commit()) {
-        session.context.interrupt.check()?;
         let batches = consumer.read(stream, snapshot, *through)?;
-        for record in batches.rows.iter().filter(|record| record.get(diff).as_int() == Some(1)) {
-            side.add(subject.key(record), subject.compared(record));
-        }
+        let mut written = batches.rows.iter().filter(|record| record.get(diff).as_int() == Some(1));
+        written.try_for_each(|record| side.add(record, adding))?;
         *through = batches.through;
     }
-    side.settle(session, subject, roster).map(|()| side.candidates(query.texts, keys))
+    Ok(())
 }
 
 impl Own {
-    fn catch_up(&mut self, session: &mut Session, subject: &Subject, rows: &Rows, snapshot: &Snapshot) -> Result<()> {
-        let (position, interrupt) = (snapshot.position(), session.context.interrupt.clone());
+    fn catch_up(&mut self, session: &mut Session, rows: &Rows, snapshot: &Snapshot, adding: &Adding) -> Result<()> {
+        let position = snapshot.position();
         let known = if self.recent.0 == position { self.recent.1.max(position) } else { position };
         for (_, key) in rows.recent.range(rows.recent.partition_point(|(changed, _)| *changed <= known)..) {
-            interrupt.check()?;
-            subject.find(snapshot, key)?.iter().for_each(|it| self.side.add(key.clone(), subject.compared(it)));
+            adding.subject.find(snapshot, key)?.iter().try_for_each(|record| self.side.add(record, adding))?;
         }
         // A step that is under way may add more keys at its position.
         self.recent = (position, rows.through);
-        session.storage().own_rows(&subject.rows, &mut self.writes, |record| {
-            self.side.add(subject.key(record), subject.compared(record));
-            interrupt.check()
-        })
+        session.storage().own_rows(&adding.subject.rows, &mut self.writes, |record| self.side.add(record, adding))
     }
 }

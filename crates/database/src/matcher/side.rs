@@ -2,13 +2,12 @@
 //!
 //! Nothing is ever taken out. A candidate is only a key, which is then looked up in the snapshot and compared.
 
-use weir_matching::{Index, Records};
+use weir_matching::{Index, Model, Records};
 use weir_quality::MatchingHost;
-use weir_types::{Reservation, Result, Value};
+use weir_storage::Record;
+use weir_types::{Crew, Reservation, Result, Value};
 
-use super::roster::Roster;
 use super::subject::{Compared, Subject};
-use crate::session::Session;
 
 /// Comparing so many costs about as much as opening an index.
 const FEW: usize = 16;
@@ -25,29 +24,31 @@ pub struct Side {
     memory: Option<Reservation>,
 }
 
-impl Side {
-    pub fn add(&mut self, key: Value, values: Compared) {
-        self.keys.push(key);
-        match &mut self.index {
-            Some(index) => values.with_texts(|texts| _ = index.insert(texts)),
-            None => self.values.push(values),
-        }
-    }
+/// What it takes to add to one.
+pub struct Adding<'a> {
+    pub subject: &'a Subject,
+    pub model: &'a Model,
+    pub crew: Crew,
+}
 
-    /// Follows any additions: it indexes them if they are many, and charges for them.
-    pub fn settle(&mut self, session: &Session, subject: &Subject, roster: &Roster) -> Result<()> {
-        if self.keys.len() <= FEW {
-            return Ok(());
-        }
-        if self.index.is_none() {
-            let mut records = Records::new(&subject.columns());
+impl Side {
+    pub fn add(&mut self, record: &Record, Adding { subject, model, crew }: &Adding) -> Result<()> {
+        crew.interrupt.check()?;
+        if self.index.is_none() && self.keys.len() == FEW {
+            let (mut records, host) = (Records::new(&subject.columns()), MatchingHost::new(crew));
             self.values.iter().for_each(|values| values.with_texts(|texts| _ = records.push(texts)));
-            let host = MatchingHost::new(&session.shared.crew(&session.context.interrupt));
-            self.index = Some(host.outcome(Index::open(roster.learned.model.clone(), records, &host))?);
-            self.values = Vec::new();
+            (self.index, self.values) =
+                (Some(host.outcome(Index::open(Model::clone(model), records, &host))?), Vec::new());
         }
-        let bytes = self.keys.capacity() * size_of::<Value>() + self.index.as_ref().map_or(0, Index::bytes);
-        self.memory.get_or_insert_with(|| session.shared.budget.reservation()).fit(bytes)
+        let values = subject.compared(record);
+        self.keys.push(subject.key(record));
+        let Some(index) = &mut self.index else {
+            self.values.push(values);
+            return Ok(());
+        };
+        values.with_texts(|texts| index.insert(texts));
+        let bytes = self.keys.capacity() * size_of::<Value>() + index.bytes();
+        self.memory.get_or_insert_with(|| crew.budget.reservation()).fit(bytes)
     }
 
     pub fn candidates(&self, texts: &[Option<&str>], found: &mut Vec<Value>) {

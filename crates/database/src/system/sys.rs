@@ -150,7 +150,8 @@ fn memory(session: &mut Session) -> Result<Vec<Row>> {
         let Some(sizes) = session.shared.store.table(TableId(table.id.0)).map(|stored| stored.statistics()) else {
             continue;
         };
-        indexes += sizes.index_bytes;
+        let keeper = table.matcher().and_then(|matcher| session.shared.pipes.get(matcher.keeper));
+        indexes += sizes.index_bytes + keeper.map_or(0, |post| post.shelf.bytes() as u64);
         match table.kind {
             TableKind::Stream { .. } => streams += sizes.memory_bytes,
             TableKind::LiveView(_) => {

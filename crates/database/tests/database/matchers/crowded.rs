@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
 use super::{MATCHER, SCHEMA, clusters};
 use crate::driver::{Sql, alone, connect, in_memory};
@@ -41,6 +42,33 @@ fn a_search_finds_its_snapshots_rows_while_they_change_and_the_matcher_learns() 
         is_done.store(true, SeqCst);
     });
     clusters(&mut db, "at the end");
+}
+
+#[test]
+fn a_step_that_is_stopped_halfway_is_taken_again_in_full() {
+    let mut db = alone();
+    db.ok(&format!("{SCHEMA}; {}; {MATCHER}", load(0, 3999)));
+    for round in 1..=8 {
+        // Each of these rows becomes the twin of another person.
+        let values = format!("(SELECT *, id / 2 + {round} FROM person(id / 2 + {round}))");
+        db.ok(&format!("UPDATE people SET (name, born, email, seen) = {values} WHERE id % 4 = 1"));
+        thread::sleep(Duration::from_millis(3 * round));
+        db.ok("ALTER MATCHER same PAUSE; ALTER MATCHER same RESUME");
+        let split = "SELECT seen FROM people JOIN same ON key = id GROUP BY seen HAVING count(DISTINCT cluster) > 1";
+        assert_eq!(db.rows(split).len(), 0, "round {round}");
+    }
+}
+
+#[test]
+fn a_search_that_began_before_an_order_to_learn_shares_the_index() {
+    let (database, mut db, budget) = limited(256 << 20);
+    db.ok(&format!("{SCHEMA}; {}; {MATCHER}", load(0, 5999)));
+    let mut reader = connect(&database);
+    reader.ok("BEGIN; DECLARE c CURSOR FOR SELECT key FROM find_matches('same', to_jsonb(person(7))) ORDER BY 1");
+    db.ok("ALTER MATCHER same RETRAIN");
+    let before = budget.used();
+    assert_eq!(reader.rows("FETCH ALL c"), ["14", "15"]);
+    assert!(budget.used() < before + (256 << 10));
 }
 
 #[test]
@@ -115,10 +143,22 @@ fn a_matcher_that_does_not_fit_fails_alone_and_gives_its_memory_back() {
     db.ok("DROP MATCHER same");
     // Its thread ends a moment later.
     let is_back = |_| {
-        thread::sleep(std::time::Duration::from_millis(10));
+        thread::sleep(Duration::from_millis(10));
         budget.used() + own <= used
     };
     assert!(own > 512 << 10 && (0..3000).any(is_back), "{own} of {used}");
+}
+
+#[test]
+fn doubtful_pairs_follow_the_rows_from_one_call_to_the_next() {
+    let mut db = alone();
+    db.ok(&format!("{SCHEMA}; {}; {MATCHER}", load(0, 199)));
+    let pairs = "SELECT left_key, right_key FROM doubtful_matches('same', margin => 300) \
+        WHERE score > 0.5 AND left_key BETWEEN 4 AND 9 ORDER BY 1, 2";
+    assert_eq!(db.rows(pairs), ["4|5", "6|7", "8|9"]);
+    db.ok("INSERT INTO people SELECT 200, * FROM person(2); DELETE FROM people WHERE id IN (4, 7)");
+    db.ok("CALL sys.drain()");
+    assert_eq!(db.rows(pairs), ["5|200", "8|9"]);
 }
 
 #[test]
