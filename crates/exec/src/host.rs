@@ -69,11 +69,12 @@ pub trait Host {
         Err(no_routines())
     }
 
-    /// The rows of `find_matches` or `doubtful_matches`.
+    /// The rows of `find_matches` or `doubtful_matches`. A column that is not `read` may be left null.
     fn ask_matcher(
         &mut self,
         _what: Intrinsic,
         _arguments: &[Value],
+        _read: &[bool],
         _origin: Origin<'_>,
     ) -> Result<Box<dyn RowSource>> {
         Err(Error::unsupported("a matcher outside a connection"))

@@ -12,7 +12,7 @@ use weir_types::{Category, Error, Locale, Numeric, Reservation, Result, Type, Va
 
 use super::decisions::{self, Decision};
 use super::doubts::Doubts;
-use super::search::{Query, roster_for, search};
+use super::search::{Hit, Query, roster_for, search};
 use super::subject::{Compared, Subject};
 use crate::session::Session;
 
@@ -31,6 +31,7 @@ pub fn answer(
     session: &mut Session,
     what: Intrinsic,
     arguments: &[Value],
+    read: &[bool],
     origin: Origin<'_>,
 ) -> Result<Box<dyn RowSource>> {
     let ([Value::Int(id), options @ .., limit], Some(snapshot)) = (arguments, origin.snapshot) else {
@@ -39,11 +40,19 @@ pub fn answer(
     let limit = limit.as_int().map_or(Ok(usize::MAX), usize::try_from);
     let limit = limit.map_err(|_| error!(INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, "limit must not be negative"))?;
     let subject = Subject::lock(session, ObjectId(*id as u32))?;
-    let (values, _memory) = match (what, options) {
-        (Intrinsic::FindMatches, [record, least]) => {
-            (find(session, &subject, snapshot, record, (least.as_f64().unwrap_or(LEAST_SCORE), limit))?, None)
-        }
-        (_, [margin]) => doubtful(session, &subject, snapshot, (margin.as_f64().unwrap_or(MARGIN), limit))?,
+    let (values, _memory) = match (what, options, read) {
+        (Intrinsic::FindMatches, [record, least], &[_, cluster, _, reasons]) => (
+            find(
+                session,
+                &subject,
+                snapshot,
+                record,
+                (least.as_f64().unwrap_or(LEAST_SCORE), limit),
+                [cluster, reasons],
+            )?,
+            None,
+        ),
+        (_, [margin], _) => doubtful(session, &subject, snapshot, (margin.as_f64().unwrap_or(MARGIN), limit))?,
         _ => return Err(Error::internal("a matcher has no such function")),
     };
     Ok(Box::new(Found { values: values.into_iter(), _memory }))
@@ -61,6 +70,7 @@ fn find(
     snapshot: &Snapshot,
     record: &Value,
     (least, limit): (f64, usize),
+    [wants_cluster, explains]: [bool; 2],
 ) -> Result<Vec<Value>> {
     if !(0.0..=1.0).contains(&least) {
         return Err(error!(INVALID_PARAMETER_VALUE, "threshold must be between 0 and 1, not {least}"));
@@ -70,11 +80,13 @@ fn find(
     if values.0.iter().all(Value::is_null) {
         return Ok(Vec::new());
     }
-    let found = values.with_texts(|texts| search(session, subject, snapshot, &Query { texts, least, limit }))?;
+    let found =
+        values.with_texts(|texts| search(session, subject, snapshot, &Query { texts, least, limit, explains }))?;
     let (clusters, mut rows) = (subject.clusters(session, LockMode::AccessShare)?, Vec::with_capacity(4 * found.len()));
-    for (key, reasons) in found {
-        let cluster = clusters.name(snapshot, &key)?;
-        rows.extend([key, cluster, score_value(reasons.score), shares(subject, &reasons)?]);
+    for Hit { key, score, reasons } in found {
+        let cluster = wants_cluster.then(|| clusters.name(snapshot, &key)).transpose()?;
+        let reasons = reasons.map(|reasons| shares(subject, &reasons)).transpose()?;
+        rows.extend([key, cluster.into(), score_value(score), reasons.into()]);
     }
     Ok(rows)
 }

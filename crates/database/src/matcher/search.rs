@@ -43,15 +43,18 @@ pub struct Query<'a> {
     pub texts: &'a [Option<&'a str>],
     pub least: f64,
     pub limit: usize,
+    /// Whether reasons are wanted, which take a second comparison.
+    pub explains: bool,
 }
 
-/// Gives keys with their reasons, the best first.
-pub fn search(
-    session: &mut Session,
-    subject: &Subject,
-    snapshot: &Snapshot,
-    query: &Query,
-) -> Result<Vec<(Value, Reasons)>> {
+pub struct Hit {
+    pub key: Value,
+    pub score: f32,
+    pub reasons: Option<Reasons>,
+}
+
+/// The best first.
+pub fn search(session: &mut Session, subject: &Subject, snapshot: &Snapshot, query: &Query) -> Result<Vec<Hit>> {
     if session.storage().isolation() == Isolation::Serializable {
         // Any new row might have been a match.
         drop(subject.rows.scan(snapshot));
@@ -68,7 +71,8 @@ pub fn search(
     let is_unchanged = |stream: &Table| stream.last_commit() <= rows.through.min(snapshot.position());
     if stream.as_ref().is_some_and(is_unchanged) && !session.storage().wrote(subject.rows.id()) {
         hits.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| rows.keys.key(a.0).cmp(rows.keys.key(b.0))));
-        let found = |(row, _)| (rows.keys.key(row).clone(), rows.index.reasons(&probe, row));
+        let reasons = |row| query.explains.then(|| rows.index.reasons(&probe, row));
+        let found = |(row, score)| Hit { key: rows.keys.key(row).clone(), score, reasons: reasons(row) };
         return Ok(hits.into_iter().take(query.limit).map(found).collect());
     }
     let mut keys = Vec::from_iter(hits.into_iter().map(|(row, _)| rows.keys.key(row).clone()));
@@ -89,16 +93,17 @@ pub fn search(
 
     keys.sort_unstable();
     keys.dedup();
-    let mut found = Vec::new();
+    let mut found = Vec::<Hit>::new();
     for key in keys {
         let Some(values) = subject.find(snapshot, &key)?.map(|record| subject.compared(&record)) else { continue };
         let reasons = match rows.keys.row(&key).filter(|row| rows.keys.digest(*row) == values.digest()) {
             Some(row) => rows.index.reasons(&probe, row),
             None => values.with_texts(|texts| rows.index.compare(&probe, texts)),
         };
-        found.extend((f64::from(reasons.score) >= query.least).then_some((key, reasons)));
+        let hit = Hit { key, score: reasons.score, reasons: query.explains.then_some(reasons) };
+        found.extend((f64::from(hit.score) >= query.least).then_some(hit));
     }
-    found.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
+    found.sort_by(|a, b| b.score.total_cmp(&a.score));
     found.truncate(query.limit);
     Ok(found)
 }

@@ -221,9 +221,10 @@ impl Host for Session {
         &mut self,
         what: weir_functions::Intrinsic,
         arguments: &[Value],
+        read: &[bool],
         origin: weir_exec::Origin<'_>,
     ) -> Result<Box<dyn weir_functions::RowSource>> {
-        crate::matcher::answer(self, what, arguments, origin)
+        crate::matcher::answer(self, what, arguments, read, origin)
     }
 
     fn crew(&self) -> weir_types::Crew {

@@ -20,6 +20,7 @@ struct Call {
     function: FunctionRef,
     /// Set if a matcher gives its rows.
     inquiry: Option<Intrinsic>,
+    read: Vec<bool>,
     arguments: Vec<Operand>,
     types: Vec<Type>,
     ty: Type,
@@ -41,6 +42,7 @@ pub(super) fn compile(compiler: &mut Compiler<'_>, calls: &[TableCall], ordinali
             inquiry: [Intrinsic::FindMatches, Intrinsic::DoubtfulMatches]
                 .into_iter()
                 .find(|it| it.function() == call.function),
+            read: call.columns.iter().map(|column| compiler.is_read(*column)).collect(),
             arguments: compiler.operands(&call.arguments)?,
             types: call.arguments.iter().map(Expr::ty).collect(),
             ty: call.columns.first().map_or(Type::Void, |column| column.ty),
@@ -65,7 +67,7 @@ impl Operator for Functions {
                 }
                 None if let Some(inquiry) = call.inquiry => {
                     let (host, origin) = frame.calling()?;
-                    host.ask_matcher(inquiry, &self.row, origin)?
+                    host.ask_matcher(inquiry, &self.row, &call.read, origin)?
                 }
                 None => call.function.rows(&self.row, &call.types, call.ty, frame.context())?,
             }));
