@@ -15,5 +15,5 @@ mod reference;
 mod standard;
 
 pub use cleanse::{Action, Change, Cleansed, Field, Level, Problem, Status, cleanse, cleanse_parsed};
-pub use parse::{Parsed, parse};
+pub use parse::{Parsed, parse, training};
 pub use reference::{Reference, ReferenceBuilder, ReferenceRow};

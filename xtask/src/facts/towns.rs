@@ -20,13 +20,13 @@ const TERRITORIES: [&str; 8] = ["AS", "FM", "GU", "MH", "MP", "PR", "PW", "VI"];
 #[derive(Deserialize)]
 pub struct Town {
     geonameid: u64,
-    name: String,
+    pub name: String,
     latitude: f64,
     longitude: f64,
-    countrycode: String,
+    pub countrycode: String,
     admin1code: String,
-    population: u64,
-    alternatenames: Vec<String>,
+    pub population: u64,
+    pub alternatenames: Vec<String>,
 }
 
 struct City {
@@ -127,7 +127,7 @@ fn state(town: &Town) -> Option<&str> {
 }
 
 /// GeoNames lists a town's names in all languages, unlabelled, with machine transliterations in lower case.
-fn is_written_in(name: &str, country: &str) -> bool {
+pub fn is_written_in(name: &str, country: &str) -> bool {
     let is_within = |first, last| name.chars().all(|it| !it.is_alphabetic() || (first..=last).contains(&it));
     let is_latin = is_within('A', '\u{24f}') || (country == "VN" && is_within('A', '\u{1eff}'));
     let is_native = match country {

@@ -1,5 +1,6 @@
 //! Trains the built-in models. Each has a module here, which reads its labelled sets and writes the model's file.
 
+mod address;
 mod names;
 
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use anyhow::{Context, Result};
 /// Trains one model, given the workspace's folder.
 type Train = fn(&Path, &Training) -> Result<()>;
 
-const MODELS: &[(&str, Train)] = &[("names", names::run)];
+const MODELS: &[(&str, Train)] = &[("address", address::run), ("names", names::run)];
 
 #[derive(clap::Args)]
 pub struct Training {

@@ -1,3 +1,4 @@
 mod cleansing;
 mod countries;
+mod parsing;
 mod reference;
