@@ -62,7 +62,7 @@ pub fn run(options: &Options) -> Result<()> {
     let micros = counts.map(|(calls, _, busy)| rounded(busy.as_secs_f64() * 1e6 / calls as f64));
     for (side, (calls, hits, _)) in counts.into_iter().enumerate().skip(1) {
         let contest = Contest { title: &title, sides: [names[side], names[0]], unit, rounds: options.rounds };
-        let hit = if SIDES[side].1 == FIND { "the right person first" } else { "a street and a city" };
+        let hit = if SIDES[side].1 == FIND { "the right person first" } else { "a city" };
         println!("{}", contest.report([rates[side].clone(), rates[0].clone()]));
         println!(
             "{title}, {}: {hit} in {:.1}% of calls; {} µs of the server's time a call, against {}",
@@ -82,10 +82,7 @@ fn is_hit(side: usize, rows: &[Row], set: &Set, id: i32) -> Result<bool> {
         return Ok(first.try_get::<_, i32>("id")? == id);
     }
     if SIDES[side].1 != FIND {
-        return Ok(first
-            .try_get::<_, Option<&str>>("street")?
-            .and(first.try_get::<_, Option<&str>>("city")?)
-            .is_some());
+        return Ok(first.try_get::<_, Option<&str>>("city")?.is_some());
     }
     let found = rows.iter().map(|row| Ok((row.try_get::<_, f64>("score")?, row.try_get::<_, i32>("key")?)));
     let best = found.collect::<Result<Vec<_>>>()?.into_iter().min_by(|a, b| b.0.total_cmp(&a.0));

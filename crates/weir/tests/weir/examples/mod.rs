@@ -1,13 +1,18 @@
-//! The dataflows and jobs of `examples/`. Each file is run as a user would run it, and the folder that it leaves is then checked.
+//! The scripts of `examples/`. Each file is run as a user would run it, and the folder that it leaves is then checked.
 
 mod bike_share;
 mod leaderboard;
+mod master_data;
 mod patient_monitoring;
 mod warehouse;
 
-use weir::{Connection, Database};
+use std::fs;
 
-use crate::process::Home;
+use weir::{Connection, Database, Files, Options};
+
+use crate::process::{Home, finish};
+
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
 
 struct Example {
     connection: Connection,
@@ -19,9 +24,20 @@ struct Example {
 
 impl Example {
     fn run(name: &str) -> Example {
-        let (home, file) = (Home::new(), format!("{}/../../examples/{name}.sql", env!("CARGO_MANIFEST_DIR")));
+        let (home, file) = (Home::new(), format!("{EXAMPLES}/{name}.sql"));
         let printed = home.run(&["sql", "--data", "data", "--format", "csv", "-f", &file]).output();
         let database = Database::open(home.path("data")).unwrap();
+        Example { connection: database.connect().unwrap(), database, printed, _home: home }
+    }
+
+    /// For one that reads files of its folder.
+    fn run_beside_its_files(name: &str) -> Example {
+        let home = Home::new();
+        let mut command = home.weir(&["sql", "--format", "csv", "-f", &format!("{name}.sql"), "--data"]);
+        let printed = finish(command.arg(home.path("data")).current_dir(EXAMPLES), b"").output();
+        let options =
+            Options { dir: Some(home.path("data")), files: Files::Under(vec![EXAMPLES.into()]), ..Options::default() };
+        let database = Database::open_with(options).unwrap();
         Example { connection: database.connect().unwrap(), database, printed, _home: home }
     }
 
@@ -45,4 +61,12 @@ impl Example {
         assert_eq!(kept, computed);
         assert!(!kept.is_empty());
     }
+}
+
+/// Every line of SQL in the script is on the page too.
+#[track_caller]
+fn assert_tutorial_holds(page: &str, script: &str) {
+    let tutorial = fs::read_to_string(format!("{EXAMPLES}/../docs/{page}.md")).unwrap();
+    let script = fs::read_to_string(format!("{EXAMPLES}/{script}.sql")).unwrap();
+    assert_eq!(script.lines().find(|line| !line.starts_with("--") && !tutorial.contains(line)), None);
 }

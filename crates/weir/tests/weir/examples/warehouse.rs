@@ -1,22 +1,10 @@
 //! `examples/warehouse.sql`, and after a restart its second night, which fails and is resumed.
 
-use std::fs;
-use std::path::Path;
-
-use weir::{Database, Files, Options};
-
 use super::Example;
-use crate::process::{Home, finish};
 
 #[test]
 fn a_failed_night_is_resumed_and_each_sale_keeps_its_customer_of_that_day() {
-    let (home, examples) = (Home::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples"));
-    let mut command = home.weir(&["sql", "--format", "csv", "-f", "warehouse.sql", "--data"]);
-    let printed = finish(command.arg(home.path("data")).current_dir(&examples), b"").output();
-    let options =
-        Options { dir: Some(home.path("data")), files: Files::Under(vec![examples.clone()]), ..Options::default() };
-    let database = Database::open_with(options).unwrap();
-    let mut shop = Example { connection: database.connect().unwrap(), database, printed, _home: home };
+    let mut shop = Example::run_beside_its_files("warehouse");
     assert!(shop.printed.contains("city,revenue\nBath,50.00\nHull,42.00\nYork,14.00\n"), "{}", shop.printed);
     let rejects = "SELECT raw LIKE '%ferries.example%', raw LIKE '%a dozen%' FROM sys.rejects ORDER BY 1";
     assert_eq!(shop.lines(rejects), ["f|t", "t|f"]);
@@ -46,7 +34,5 @@ fn a_failed_night_is_resumed_and_each_sale_keeps_its_customer_of_that_day() {
     let affected = "SELECT relation, column_name FROM downstream('products', 'price') ORDER BY distance";
     assert_eq!(shop.lines(affected), ["fact_sales|amount", "sales_by_city|revenue"]);
 
-    let tutorial = fs::read_to_string(examples.join("../docs/warehouse.md")).unwrap();
-    let script = fs::read_to_string(examples.join("warehouse.sql")).unwrap();
-    assert_eq!(script.lines().find(|line| !line.starts_with("--") && !tutorial.contains(line)), None);
+    super::assert_tutorial_holds("warehouse", "warehouse");
 }
