@@ -16,8 +16,6 @@ use crate::standard::{has_zip_codes, postcode, street};
 const ENOUGH: usize = 2;
 /// A ZIP code with its state or its city leaves no need to look at other countries.
 const CERTAIN: usize = 3;
-/// A town of so many thousands is known by its name alone, if no other country has one.
-const WELL_KNOWN: u32 = 100;
 
 pub(super) fn settle(draft: &mut Draft, hint: Option<&'static Country>, reference: Option<&Reference>) {
     move_state_out_of_country(draft);
@@ -79,7 +77,8 @@ fn infer(draft: &Draft) -> Option<&'static Country> {
     let (city, region) = (draft.key(Field::City).unwrap_or_default(), draft.key(Field::Region).unwrap_or_default());
     let by_form = draft.get(Field::PostalCode).map(postcode::countries_with_form).unwrap_or_default();
     let (towns, by_region) = (if city.is_empty() { &[] } else { facts::towns_named(&city) }, with_region(&region));
-    let is_well_known = towns.iter().any(|it| it.thousands >= WELL_KNOWN) && facts::us_cities_named(&city).is_empty();
+    let is_well_known =
+        towns.iter().any(|it| it.thousands >= locality::WELL_KNOWN) && facts::us_cities_named(&city).is_empty();
     let by_town = towns.iter().filter_map(|town| facts::country(town.country));
     // Each of these could be of no other country.
     let telling = [

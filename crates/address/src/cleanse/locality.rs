@@ -3,11 +3,15 @@
 use super::draft::Draft;
 use super::{Field, Level, Problem, nearest, slips_allowed, sole};
 use crate::Reference;
-use crate::facts::{self, Country, Point, Region};
-use crate::standard::{case, has_zip_codes, postcode};
+use crate::facts::{self, Country, Point, Region, Town};
+use crate::standard::{case, has_zip_codes, is_among, postcode};
 
 /// Words for a kind of region, which its name may have or lack.
-const KINDS: &str = "co county province provincia prov state estado region prefecture oblast of de di du";
+const KINDS: &str = "co county province provincia prov state estado region prefecture oblast fu ken to of de di du";
+/// Where the region is written as one of a few codes or names. Elsewhere people write old and informal ones too.
+const STRICT: &str = "AU BR CA IT MX US";
+/// A town of so many thousands is not taken for a village of its name in another country.
+pub(super) const WELL_KNOWN: u32 = 300;
 /// A town stands for others of its name if it has so many times their people.
 const DWARFS: u32 = 10;
 
@@ -74,17 +78,23 @@ pub(super) fn centre_of_town(key: &str, country: &Country) -> Option<Point> {
         .then_some(largest.centre)
 }
 
-/// How many of the fields fit the country.
+/// How many of the fields fit the country, as its own people would write them.
 pub(super) fn points(draft: &Draft, country: &Country) -> usize {
-    let code =
-        draft.get(Field::PostalCode).filter(|_| country.has_postcodes()).map(|it| postcode::standard(it, country));
-    let region = region_in(country, draft.get(Field::Region));
+    let written = draft.get(Field::PostalCode).filter(|_| country.has_postcodes());
+    let code = written.map(|it| postcode::standard(it, country));
+    let is_as_written = |code: &String| {
+        written.is_some_and(|it| it.contains(char::is_alphabetic) || it.contains('-') == code.contains('-'))
+    };
+    let (city, name) = (draft.key(Field::City).unwrap_or_default(), draft.key(Field::Region).unwrap_or_default());
+    let region =
+        region_in(country, draft.get(Field::Region)).filter(|it| name.len() > 3 || facts::key(it.written) == name);
     let agreement = region.zip(code.as_ref()).and_then(|(region, code)| has_postcode(country, region, code.as_ref()?));
+    let is_here = |town: &Town| town.country == country.code && (town.is_main_name || town.thousands >= WELL_KNOWN);
     let fits = [
-        matches!(code, Some(Some(_))),
+        code.iter().flatten().any(is_as_written),
         region.is_some(),
         agreement == Some(true),
-        is_town(draft, Field::City, country),
+        facts::towns_named(&city).iter().any(is_here),
     ];
     let points = fits.into_iter().filter(|fits| *fits).count();
     points.saturating_sub(usize::from(agreement == Some(false) || code == Some(None)))
@@ -94,9 +104,9 @@ pub(super) fn points(draft: &Draft, country: &Country) -> usize {
 pub(super) fn region_in(country: &Country, name: Option<&str>) -> Option<&'static Region> {
     let name = name.filter(|_| !country.regions().is_empty())?;
     let mut named = country.regions_named(&facts::key(name));
-    if named.is_empty() && name.contains(' ') {
+    if named.is_empty() && name.contains([' ', '-']) {
         let folded = weir_spelling::fold(name);
-        let words: Vec<_> = folded.split(' ').filter(|word| !crate::standard::is_among(KINDS, word)).collect();
+        let words: Vec<_> = folded.split(' ').filter(|word| !is_among(KINDS, word)).collect();
         named = country.regions_named(&facts::key(&words.join(" ")));
     }
     if let [only] = named {
@@ -129,8 +139,7 @@ fn standardise_region(draft: &mut Draft, country: &'static Country) {
         Some(region) if !is_town(draft, Field::Region, country) => draft.correct_region(region),
         _ => {
             draft.standardise(Field::Region, |name| if name.len() > 3 { case::proper(name) } else { name.to_owned() });
-            // Elsewhere people write old counties and provinces, and no harm comes of it.
-            if country.required.contains('S') && country.regions().iter().any(Region::has_prefixes) {
+            if is_among(STRICT, country.code) {
                 draft.doubt(Field::Region, Problem::Unknown);
             }
         }

@@ -12,6 +12,8 @@ use crate::standard::postcode;
 /// How far a place may be from a ZIP code's centre: one with no ZIP code of its own, one with some, and a city with many.
 const NEAR_KM: [f64; 3] = [30.0, 10.0, 20.0];
 const MANY_ZIPS: usize = 50;
+/// Of more than these, one is a slip away from almost any number.
+const FEW_ZIPS: usize = 10;
 
 pub(super) fn check(draft: &mut Draft, country: &'static Country, reference: Option<&Reference>) {
     if draft.get(Field::City).is_none() && draft.key(Field::District).is_some_and(|it| !named(&it).is_empty()) {
@@ -106,13 +108,30 @@ impl Line<'_> {
         }
     }
 
+    /// The place at the ZIP code whose name this is with letters left out, as in `Huntingdon Vy`.
+    fn shortened(self, zip: &'static Zip) -> Option<&'static UsCity> {
+        let is_short_for = |city: &&UsCity| {
+            let mut letters = city.key.bytes();
+            self.city.is_some_and(|key| key.bytes().all(|letter| letters.any(|other| other == letter)))
+        };
+        let mut near = self.alike().filter(is_short_for).filter(|city| is_near(city, zip));
+        self.alike()
+            .filter(is_short_for)
+            .find(|city| std::ptr::eq(*city, zip.city()))
+            .or(near.next().filter(|_| near.next().is_none()))
+    }
+
+    /// The cities of the state that start with the same letter.
+    fn alike(self) -> impl Iterator<Item = &'static UsCity> {
+        let first = self.city.and_then(|key| key.get(..1));
+        let (first, cities) = first.zip(self.state.map(facts::us_cities_in)).unwrap_or_default();
+        cities[cities.partition_point(|it| *it.key < *first)..].iter().take_while(move |it| it.key.starts_with(first))
+    }
+
     /// The one city of the state that an unknown name is a slip for. The first letter is taken to be right.
     fn meant(self, is_possible: impl Fn(&UsCity) -> bool) -> Option<&'static UsCity> {
-        let (key, cities) = (self.city?, facts::us_cities_in(self.state?));
-        let first = key.get(..1)?;
-        let cities =
-            cities[cities.partition_point(|it| *it.key < *first)..].iter().take_while(|it| it.key.starts_with(first));
-        let found = nearest(key, slips_allowed(key.len()), cities.map(|city| (&*city.key, &*city.key)))?;
+        let key = self.city?;
+        let found = nearest(key, slips_allowed(key.len()), self.alike().map(|city| (&*city.key, &*city.key)))?;
         named(found).iter().copied().find(|city| Some(city.state) == self.state && is_possible(city))
     }
 }
@@ -133,7 +152,7 @@ fn check_against(draft: &mut Draft, zip: &'static Zip, line: Line<'_>) {
         None if !is_known_here && !is_known_there && line.misspells(own) => draft.correct(Field::City, own.name),
         None if !is_known_here && line.state == Some(own.state) => {
             // No such place is known in the state, and the post's name for the ZIP code is always right.
-            let city = line.meant(|_| true).unwrap_or(own);
+            let city = line.shortened(zip).or_else(|| line.meant(|_| true)).unwrap_or(own);
             draft.correct(Field::City, city.name);
             return check_against(draft, zip, Line { city: Some(&city.key), ..line });
         }
@@ -180,10 +199,10 @@ fn check_city(draft: &mut Draft, line: Line<'_>) {
             draft.set(Field::PostalCode, only.code);
             draft.reach(Level::PostalCode, only.centre);
         }
-        (Some(code), zips) if code.len() == 5 => {
+        (Some(code), zips) if code.len() == 5 && zips.len() <= FEW_ZIPS => {
             let is_meant = |zip: &&Zip| weir_spelling::edits_within(code.as_bytes(), zip.code.as_bytes(), 1).is_some();
-            // A ZIP code of the same state may be right, and the city wrong.
-            let is_of_state = zip_of(code).is_some_and(|zip| zip.city().state == city.state);
+            // A ZIP code of the same state, or just over its border, may be right, and the city wrong.
+            let is_of_state = zip_of(code).is_some_and(|zip| zip.city().state == city.state || is_near(city, zip));
             if let [zip] = zips.iter().filter(is_meant).collect::<Vec<_>>()[..]
                 && !is_of_state
             {

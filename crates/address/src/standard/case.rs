@@ -87,5 +87,8 @@ fn is_initials(word: &str) -> bool {
 fn is_particle(word: &str) -> bool {
     const PARTICLES: &str = "aan am an and auf aux bei da das de degli dei del della delle dem den der des di do dos du \
                              en et im in la las le les los of op sous sur the upon van von y zum zur";
-    word.len() <= 5 && super::is_among(PARTICLES, word)
+    // Words for a street or a town that their languages write in lower case.
+    const KINDS: &str =
+        "iela mnt tee tänav út utca tér ulica ku shi cho улица ул переулок проспект проезд шоссе вулиця";
+    (word.len() <= 5 && super::is_among(PARTICLES, word)) || super::is_among(KINDS, word)
 }

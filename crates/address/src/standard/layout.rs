@@ -1,7 +1,9 @@
 //! An address as it is written on an envelope from abroad, one line under another.
 //!
 //! A field that the country's layout has no place for is put next to the street, so that nothing is lost. The region is
-//! the exception: where the post does not use it, it is left out.
+//! the exception: it is left out where the post does not use it, or it has the name of the city.
+
+use weir_spelling::fold;
 
 use super::{has_zip_codes, is_among};
 use crate::Parsed;
@@ -21,6 +23,9 @@ pub fn formatted(address: &Parsed, country: Option<&Country>, region: Option<&Re
     let layout = country.map_or(UNKNOWN_COUNTRY, |it| if is_latin { it.latin_layout } else { it.layout });
     let lines = street_lines(address, country, layout, is_latin);
     let region = region.map(|region| written(region, is_latin)).or(address.region.as_deref());
+    let is_city = |region: &&str| address.city.as_deref().is_some_and(|city| fold(city) == fold(region));
+    let region = region.filter(|region| region.len() <= 3 || !is_city(region));
+    let has_spaces = is_latin || country.is_some_and(|country| country.code.starts_with('K'));
     let field = |letter| match letter {
         'N' => address.recipient.as_deref(),
         'A' => Some(lines.as_str()).filter(|lines| !lines.is_empty()),
@@ -39,7 +44,7 @@ pub fn formatted(address: &Parsed, country: Option<&Country>, region: Option<&Re
             let mut rest = part.chars();
             if let Some(value) = rest.next().and_then(field) {
                 let is_between = text.len() > start;
-                text.push_str(if is_between && before.is_empty() && is_latin { " " } else { "" });
+                text.push_str(if is_between && before.is_empty() && has_spaces { " " } else { "" });
                 text.extend([if is_first || is_between { before } else { "" }, value]);
             }
             (before, is_first) = (rest.as_str(), false);

@@ -37,7 +37,9 @@ pub fn standard(street: &str, country: Option<&str>) -> String {
 /// Whether a word says that this is a street, as `Rd` and `Rua` do.
 pub fn names_its_kind(street: &str) -> bool {
     let key = Key::of(street);
-    !key.kind().is_empty() || key.name().ends_with(STRASSE)
+    !key.kind().is_empty()
+        || key.name().ends_with(STRASSE)
+        || ["highway", "route"].iter().any(|it| key.name().starts_with(it))
 }
 
 /// Whether it ends as an English name does.
@@ -121,19 +123,25 @@ impl<T: AsRef<str>> Key<T> {
     }
 }
 
-fn spelt_out(word: &str) -> &str {
-    const ORDINALS: [&str; 10] =
+/// The digits of such as `6th` and `sixth`.
+pub(super) fn ordinal(word: &str) -> Option<&str> {
+    const WORDS: [&str; 10] =
         ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
-    let digits = word.bytes().take_while(u8::is_ascii_digit).count();
+    match word.split_at(word.bytes().take_while(u8::is_ascii_digit).count()) {
+        ("", _) => WORDS
+            .iter()
+            .position(|it| it.eq_ignore_ascii_case(word))
+            .map(|at| ["1", "2", "3", "4", "5", "6", "7", "8", "9", "10"][at]),
+        (digits, ending) => matches!(ending, "st" | "nd" | "rd" | "th").then_some(digits),
+    }
+}
+
+fn spelt_out(word: &str) -> &str {
     match word {
         "st" | "sankt" => "saint",
         "ste" => "sainte",
         "str" => word,
-        _ if digits > 0 && matches!(&word[digits..], "st" | "nd" | "rd" | "th") => &word[..digits],
-        _ => match ORDINALS.iter().position(|ordinal| *ordinal == word) {
-            Some(at) => ["1", "2", "3", "4", "5", "6", "7", "8", "9", "10"][at],
-            None => english(word).map_or(word, |found| found.full),
-        },
+        _ => ordinal(word).or_else(|| english(word).map(|found| found.full)).unwrap_or(word),
     }
 }
 

@@ -16,21 +16,21 @@ const ENGLISH: &str = "\
     Alley Aly allee ally,Annex Anx anex annx,Arcade Arc,Avenue Ave av aven avenu avn avnue,Bayou Byu bayoo,Beach Bch,\
     Bend Bnd,Bluff Blf bluf,Bluffs Blfs,Bottom Btm bot bottm,Boulevard Blvd boul boulv,Branch Br brnch,Bridge Brg brdge,\
     Brook Brk,Brooks Brks,Burg Bg,Burgs Bgs,Bypass Byp bypa bypas byps,Camp Cp cmp,Canyon Cyn canyn cnyn,Cape Cpe,\
-    Causeway Cswy causwa,Center Ctr cen cent centr centre cnter cntr,Centers Ctrs,Circle Cir circ circl crcl crcle,\
+    Causeway Cswy causwa causway,Center Ctr cen cent centr centre cnter cntr,Centers Ctrs,Circle Cir circ circl crcl crcle,\
     Circles Cirs,Cliff Clf,Cliffs Clfs,Club Clb,Common Cmn,Commons Cmns,Corner Cor,Corners Cors,Course Crse,Court Ct crt,\
-    Courts Cts,Cove Cv,Coves Cvs,Creek Crk,Crescent Cres crsent crsnt,Crest Crst,Crossing Xing crssng,Crossroad Xrd,\
+    Courts Cts,Cove Cv,Coves Cvs,Creek Crk,Crescent Cres cresent crecent crsent crsnt,Crest Crst,Crossing Xing crssng,Crossroad Xrd,\
     Crossroads Xrds,Curve Curv,Dale Dl,Dam Dm,Divide Dv div dvd,Drive Dr driv drv,Drives Drs,Estate Est,Estates Ests,\
     Expressway Expy exp expr express expw expwy,Extension Ext extn extnsn,Extensions Exts,Fall Fall,Falls Fls,\
     Ferry Fry frry,Field Fld,Fields Flds,Flat Flt,Flats Flts,Ford Frd,Fords Frds,Forest Frst forests,Forge Frg forg,\
     Forges Frgs,Fork Frk,Forks Frks,Fort Ft frt,Freeway Fwy freewy frway frwy,Garden Gdn gardn grden grdn,\
     Gardens Gdns grdns,Gateway Gtwy gatewy gatway gtway,Glen Gln,Glens Glns,Green Grn,Greens Grns,Grove Grv grov,\
-    Groves Grvs,Harbor Hbr harb harbr hrbor,Harbors Hbrs,Haven Hvn,Heights Hts ht,Highway Hwy highwy hiway hiwy hway,\
+    Groves Grvs,Harbor Hbr harb harbr hrbor,Harbors Hbrs,Haven Hvn,Heights Hts ht hgts,Highway Hwy highwy hiway hiwy hway,\
     Hill Hl,Hills Hls,Hollow Holw hllw hollows holws,Inlet Inlt,Island Is islnd,Islands Iss islnds,Isle Isle isles,\
     Junction Jct jction jctn junctn juncton,Junctions Jcts jctns,Key Ky,Keys Kys,Knoll Knl knol,Knolls Knls,Lake Lk,\
     Lakes Lks,Land Land,Landing Lndg lndng,Lane Ln,Light Lgt,Lights Lgts,Loaf Lf,Lock Lck,Locks Lcks,\
     Lodge Ldg ldge lodg,Loop Loop loops,Mall Mall,Manor Mnr,Manors Mnrs,Meadow Mdw,Meadows Mdws medows,Mews Mews,\
     Mill Ml,Mills Mls,Mission Msn missn mssn,Motorway Mtwy,Mount Mt mnt,Mountain Mtn mntain mntn mountin mtin,\
-    Mountains Mtns mntns,Neck Nck,Orchard Orch orchrd,Oval Oval ovl,Overpass Opas,Park Park prk,\
+    Mountains Mtns mntns,Neck Nck,Orchard Orch orchrd,Oval Oval ovl,Overpass Opas,Park Park prk pk parks,\
     Parkway Pkwy parkwy pkway pky parkways pkwys,Pass Pass,Passage Psge,Path Path paths,Pike Pike pikes,Pine Pne,\
     Pines Pnes,Place Pl,Plain Pln,Plains Plns,Plaza Plz plza,Point Pt,Points Pts,Port Prt,Ports Prts,Prairie Pr prr,\
     Radial Radl rad radiel,Ramp Ramp,Ranch Rnch ranches rnchs,Rapid Rpd,Rapids Rpds,Rest Rst,Ridge Rdg rdge,Ridges Rdgs,\
@@ -38,8 +38,8 @@ const ENGLISH: &str = "\
     Shores Shrs shoars,Skyway Skwy,Spring Spg spng sprng,Springs Spgs spngs sprngs,Spur Spur spurs,\
     Square Sq sqr sqre squ,Squares Sqs sqrs,Station Sta statn stn,Stravenue Stra strav straven stravn strvn strvnue,\
     Stream Strm streme,Street St strt str,Streets Sts,Summit Smt sumit sumitt,Terrace Ter terr tce,Throughway Trwy,\
-    Trace Trce traces,Track Trak tracks trk trks,Trafficway Trfy,Trail Trl trails trls,Trailer Trlr trlrs,\
-    Tunnel Tunl tunel tunls tunnels tunnl,Turnpike Tpke trnpk turnpk,Underpass Upas,Union Un,Unions Uns,\
+    Trace Trce traces,Track Trak tracks trk trks,Trafficway Trfy,Trail Trl tr trails trls,Trailer Trlr trlrs,\
+    Tunnel Tunl tunel tunls tunnels tunnl,Turnpike Tpke tpk trnpk turnpk,Underpass Upas,Union Un,Unions Uns,\
     Valley Vly vally vlly,Valleys Vlys,Viaduct Via vdct viadct,View Vw,Views Vws,Village Vlg vill villag villg villiage,\
     Villages Vlgs,Ville Vl,Vista Vis vist vst vsta,Walk Walk walks,Wall Wall,Way Way wy,Ways Ways,Well Wl,Wells Wls";
 /// Those that only other English-speaking countries have.

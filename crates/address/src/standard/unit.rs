@@ -1,6 +1,6 @@
 //! House numbers, units and post office boxes.
 
-use super::street::bare;
+use super::street::{bare, ordinal};
 use super::{case, has_zip_codes, is_among};
 
 const IN_ENGLISH: &str = "CA AU GB IE NZ GG IM JE GI ZA SG IN HK";
@@ -94,10 +94,4 @@ fn designator(word: &str) -> Option<(&'static str, &'static str)> {
         "upper" | "uppr" => ("Upper", "Uppr"),
         _ => return None,
     })
-}
-
-/// The digits of such as `6th`.
-fn ordinal(word: &str) -> Option<&str> {
-    let (digits, ending) = word.split_at(word.bytes().take_while(u8::is_ascii_digit).count());
-    (!digits.is_empty() && matches!(ending, "st" | "nd" | "rd" | "th")).then_some(digits)
 }

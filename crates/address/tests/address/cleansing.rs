@@ -91,7 +91,13 @@ fn other_streets_take_their_own_forms() {
 
 #[test]
 fn units_boxes_and_numbers() {
-    let units = [("APARTMENT #4b", "Apt 4B"), ("Suite No. 200", "Ste 200"), ("6th Floor", "Fl 6"), ("#12", "# 12")];
+    let units = [
+        ("APARTMENT #4b", "Apt 4B"),
+        ("Suite No. 200", "Ste 200"),
+        ("6th Floor", "Fl 6"),
+        ("Second Fl.", "Fl 2"),
+        ("#12", "# 12"),
+    ];
     check_field(Field::Unit, "US", &units);
     check_field(Field::Unit, "GB", &[("flat 2a", "Flat 2A"), ("apt. 3", "Apartment 3")]);
     let boxes =
@@ -120,6 +126,8 @@ fn zip_city_and_state_mend_each_other() {
          1|Main St|Chicago|XX|60606| => 1|Main St|Chicago|IL|60606|US corrected postal_code
          1|Main St|Chicago|IL|6O6O6| => 1|Main St|Chicago|IL|60606|US corrected postal_code
          1|Main St|Nosuchtown|IL|60606| => 1|Main St|Chicago|IL|60606|US corrected postal_code
+         1|Main St|HUNTINGDON VY|PA|19006| => 1|Main St|Huntingdon Valley|PA|19006|US corrected postal_code
+         1|Main St|Lighthouse Pt|FL|33064| => 1|Main St|Lighthouse Point|FL|33064|US corrected postal_code
          1|Main St|Boston|MA|2108| => 1|Main St|Boston|MA|02108|US corrected postal_code
          1|Main St|Boston|MA|2108-1234| => 1|Main St|Boston|MA|02108-1234|US corrected postal_code
          1|Main St|Holtsville|NY|501| => 1|Main St|Holtsville|NY|00501|US corrected postal_code
@@ -141,6 +149,8 @@ fn what_is_in_doubt_is_left_alone() {
         None,
         "1|Main St|Springfield|MA|62701| => 1|Main St|Springfield|MA|62701|US invalid city
          1|Main St|Peoria|IL|60606| => 1|Main St|Peoria|IL|60606|US invalid city
+         1|Main St|Washington|DC|22202| => 1|Main St|Washington|DC|22202|US invalid city
+         1|Camino Ramon|San Ramon|CA|90120| => 1|Camino Ramon|San Ramon|CA|90120|US invalid city
          1|Main St||TX|60606|US => 1|Main St||TX|60606|US invalid format
          1|Main St|Boston||60606|US => 1|Main St|Boston||60606|US invalid format
          1|Main St|Chicago|IL|99999| => 1|Main St|Chicago|IL|99999|US invalid city
@@ -173,6 +183,8 @@ fn the_rest_of_the_world() {
          1|Storgatan|Stockholm||11455|Sverige => 1|Storgatan|Stockholm||114 55|SE valid city
          1|Brīvības iela|Rīga||1050|LV => 1|Brīvības iela|Rīga||LV-1050|LV valid city
          1-1|千代田||東京都|〒１００－０００１|日本 => 1-1|千代田||13|100-0001|JP valid format
+         1|Kwiatowa|Bardo||57-256| => 1|Kwiatowa|Bardo||57-256|PL valid format
+         1|Honmachi|HIRAKATA-SHI|Osaka-fu|573-0001|JP => 1|Honmachi|Hirakata-shi|27|573-0001|JP valid format
          1|Main St|Kinsale|Co. Cork||Ireland => 1|Main Street|Kinsale|CO||IE valid format
          |||||Germany => |||||DE incomplete format",
     );
@@ -209,6 +221,7 @@ fn layouts() {
         ("1|Bahnhofstrasse|Zürich|||CH", "Bahnhofstrasse 1/Zürich/Switzerland"),
         ("1-1|千代田|千代田区||100-0001|JP", "〒100-0001/東京都/千代田区千代田1-1/Japan"),
         ("1-1|Chiyoda|Chiyoda-ku||100-0001|JP", "1-1 Chiyoda/Chiyoda-ku, Tokyo/100-0001/Japan"),
+        ("1|Calle Mayor|Madrid||28013|ES", "Calle Mayor 1/28013 Madrid/Spain"),
         ("1|Orchard Road|Singapore||238824|SG", "1 Orchard Road/SINGAPORE 238824/Singapore"),
     ];
     for (given, wanted) in cases {

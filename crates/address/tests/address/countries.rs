@@ -1,7 +1,7 @@
 //! What holds for every country and every ZIP code that is built in.
 
 use weir_address::facts::{self, countries, key};
-use weir_address::{Level, Parsed, Problem, Status, cleanse_parsed};
+use weir_address::{Level, Parsed, Problem, Status, cleanse, cleanse_parsed};
 
 use crate::cleansing::address;
 
@@ -72,4 +72,39 @@ fn every_zip_code_is_valid_with_its_own_city_and_state() {
         assert_eq!((cleansed.status, cleansed.level), (Status::Valid, Some(Level::PostalCode)), "{given:?}");
         assert_eq!(cleansed.address, Parsed { country: Some("US".into()), ..given });
     }
+}
+
+/// This one goes through the parser.
+#[test]
+fn cleansing_what_is_formatted_gives_the_same_address() {
+    let abroad = [
+        "|HIGH ST|London||sw1a2aa|UK",
+        "|Queen Street West|Toronto||m5v3l9|Canada",
+        "|George Street|Sydney||2000|Australia",
+        "|HAUPTSTR.|Berlin||10117|Deutschland",
+        "|Bahnhofstr.|Zürich||8001|Schweiz",
+        "|bd Haussmann|Paris||75009|France",
+        "|C/ Mayor|Getafe||28901|España",
+        "|Via Roma|Torino||10121|Italia",
+        "|Kerkstr.|Amsterdam||1017gc|Nederland",
+        "|Storgatan|Stockholm||11455|Sverige",
+        "|ulica Długa|Gdańsk||80831|Polska",
+        "|R. Augusta|Campinas||13010000|Brasil",
+    ];
+    let streets = ["MAIN STREET", "north lake avenue", "W 42nd St", "Oak Hill Road Southwest", "Washington Blvd."];
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut wrong = Vec::new();
+    for round in 0..2000 {
+        let (number, code) = (random.u32(1..2000), format!("{:05}", random.u32(1000..100_000)));
+        let given = match facts::zip(&code).filter(|zip| zip.centre.is_some()) {
+            Some(_) => address(&format!("{number}|{}|||{code}|US", streets[round % streets.len()])),
+            None => address(&format!("{}{}", number % 200 + 1, abroad[round % abroad.len()])),
+        };
+        let once = cleanse_parsed(given, None, None);
+        let twice = cleanse(once.formatted.as_deref().unwrap(), None, None);
+        if (&twice.address, &twice.formatted, twice.status) != (&once.address, &once.formatted, Status::Valid) {
+            wrong.push((once.formatted, twice.address));
+        }
+    }
+    assert!(wrong.is_empty(), "{} differ: {:?}", wrong.len(), &wrong[..wrong.len().min(12)]);
 }
