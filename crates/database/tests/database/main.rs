@@ -3,6 +3,7 @@
 mod access;
 mod column_store;
 mod concurrency;
+mod consulting;
 mod databases;
 mod dataflows;
 mod depth;

@@ -144,8 +144,9 @@ impl<'a> Translator<'a> {
 
     /// Whether it calls a function that reads tables as of each event's commit.
     pub fn looks_up(&self, plan: &Plan) -> bool {
-        let is_lookup =
-            |function: &FunctionRef| function.routine().is_some_and(|call| self.lookups.contains(&ObjectId(call.id)));
+        let is_lookup = |function: &FunctionRef| {
+            function.routine().is_some_and(|call| call.consults() || self.lookups.contains(&ObjectId(call.id)))
+        };
         let mut found = matches!(plan, Plan::Functions { calls, .. } if calls.iter().any(|it| is_lookup(&it.function)));
         plan.for_each_expr(&mut |expr| {
             found |= expr.contains(&|part| match part {
