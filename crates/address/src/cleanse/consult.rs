@@ -54,7 +54,7 @@ impl<'a> Search<'a> {
         if let Some(name) = self.city.and_then(|city| reference.cities.spelling(city))
             && (key.is_none() || case::is_mixed(name))
         {
-            self.draft.set(Field::City, case::proper(name));
+            self.draft.spell_city(case::proper(name));
         }
         let in_city = Vec::from_iter(areas.iter().copied().filter(|area| Some(area.place.city) == self.city));
         let is_vouched_for = self.draft.level >= Some(Level::PostalCode);

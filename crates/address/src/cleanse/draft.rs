@@ -36,7 +36,7 @@ impl Draft {
     }
 
     pub fn key(&self, field: Field) -> Option<String> {
-        self.get(field).map(facts::key)
+        self.get(field).map(|name| facts::key(if field == Field::City { without_markers(name) } else { name }))
     }
 
     pub fn given(&self, field: Field) -> Option<&str> {
@@ -56,6 +56,13 @@ impl Draft {
     pub fn set(&mut self, field: Field, value: impl Into<String>) {
         let slot = &mut self.slots[field as usize];
         (slot.value, slot.problem) = (Some(value.into()), None);
+    }
+
+    /// Gives the city the spelling that a table has, unless that would lose a marker.
+    pub fn spell_city(&mut self, name: impl Into<String>) {
+        if self.get(Field::City).is_none_or(|city| without_markers(city) == city) {
+            self.set(Field::City, name);
+        }
     }
 
     pub fn correct(&mut self, field: Field, value: impl Into<String>) {
@@ -112,6 +119,12 @@ impl Draft {
         });
         (Parsed::from_fields(values), changes)
     }
+}
+
+/// The name in `г. Москва` and in `Paris Cedex 08`.
+fn without_markers(city: &str) -> &str {
+    let city = ["г.", "Г.", "г ", "город "].into_iter().find_map(|marker| city.strip_prefix(marker)).unwrap_or(city);
+    [" Cedex", " CEDEX", " cedex"].into_iter().find_map(|marker| city.split_once(marker)).map_or(city, |(name, _)| name)
 }
 
 impl Field {

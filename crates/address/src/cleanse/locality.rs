@@ -63,7 +63,7 @@ pub(super) fn check(draft: &mut Draft, country: &'static Country, reference: Opt
     if let Some(town) = towns().max_by_key(|town| town.thousands) {
         let is_plain = |given: &str| !case::is_mixed(given) && given.is_ascii() == town.name.is_ascii();
         if town.is_main_name && draft.given(Field::City).is_some_and(is_plain) && case::is_mixed(town.name) {
-            draft.set(Field::City, town.name);
+            draft.spell_city(town.name);
         }
         draft.reach(Level::City, centre_of_town(&key, country));
     }

@@ -17,7 +17,7 @@ mod locality;
 mod zip;
 
 use self::draft::Draft;
-use crate::facts::{Country, Point};
+use crate::facts::{Country, Point, Region};
 use crate::standard::{case, has_zip_codes, is_among, layout, street, unit};
 use crate::{Parsed, Reference};
 
@@ -159,7 +159,7 @@ fn note_missing(draft: &mut Draft) {
     let needed = [
         (Field::Street, required.contains('A') && !(has_line || is_numbered || is_military)),
         (Field::HouseNumber, needs_number),
-        (Field::City, required.contains('C')),
+        (Field::City, required.contains('C') && !draft.region.is_some_and(is_a_city)),
         (Field::Region, required.contains('S')),
         (Field::PostalCode, required.contains('Z')),
         (Field::Country, true),
@@ -168,6 +168,14 @@ fn note_missing(draft: &mut Draft) {
         if is_needed && draft.get(field).is_none() && draft.problem(field).is_none() {
             draft.doubt(field, Problem::Missing);
         }
+    }
+}
+
+/// The largest cities of some countries are regions, and are written only as that.
+fn is_a_city(region: &Region) -> bool {
+    match region.country {
+        "RU" => matches!(region.code, "MOW" | "SPE"),
+        _ => region.written.ends_with(['市', '시']),
     }
 }
 

@@ -185,6 +185,9 @@ fn the_rest_of_the_world() {
          1-1|千代田||東京都|〒１００－０００１|日本 => 1-1|千代田||13|100-0001|JP valid format
          1|Kwiatowa|Bardo||57-256| => 1|Kwiatowa|Bardo||57-256|PL valid format
          1|Honmachi|HIRAKATA-SHI|Osaka-fu|573-0001|JP => 1|Honmachi|Hirakata-shi|27|573-0001|JP valid format
+         1|Rue Royale|PARIS CEDEX 08||75380| => 1|Rue Royale|Paris Cedex 08||75380|FR valid city
+         1|Тверская улица|г. Москва||125009| => 1|Тверская улица|г. Москва|MOW|125009|RU valid city
+         1|长安街||北京市|100006|CN => 1|长安街||BJ|100006|CN valid format
          1|Main St|Kinsale|Co. Cork||Ireland => 1|Main Street|Kinsale|CO||IE valid format
          |||||Germany => |||||DE incomplete format",
     );
