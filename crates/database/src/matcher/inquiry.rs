@@ -5,13 +5,14 @@ use weir_exec::Origin;
 use weir_functions::{Intrinsic, RowSource};
 use weir_matching::{Pair, Reasons};
 use weir_plan::ObjectId;
-use weir_quality::{MatchingHost, score_value};
+use weir_quality::score_value;
 use weir_storage::{LockMode, Snapshot};
 use weir_types::json::{Jsonb, Kind, Node};
 use weir_types::{Category, Error, Locale, Numeric, Reservation, Result, Type, Value, error, nearest};
 
 use super::decisions::{self, Decision};
-use super::search::{Query, roster_for, search};
+use super::doubts::Doubts;
+use super::search::{Hit, Query, roster_for, search};
 use super::subject::{Compared, Subject};
 use crate::session::Session;
 
@@ -30,6 +31,7 @@ pub fn answer(
     session: &mut Session,
     what: Intrinsic,
     arguments: &[Value],
+    read: &[bool],
     origin: Origin<'_>,
 ) -> Result<Box<dyn RowSource>> {
     let ([Value::Int(id), options @ .., limit], Some(snapshot)) = (arguments, origin.snapshot) else {
@@ -38,11 +40,19 @@ pub fn answer(
     let limit = limit.as_int().map_or(Ok(usize::MAX), usize::try_from);
     let limit = limit.map_err(|_| error!(INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, "limit must not be negative"))?;
     let subject = Subject::lock(session, ObjectId(*id as u32))?;
-    let (values, _memory) = match (what, options) {
-        (Intrinsic::FindMatches, [record, least]) => {
-            (find(session, &subject, snapshot, record, (least.as_f64().unwrap_or(LEAST_SCORE), limit))?, None)
-        }
-        (_, [margin]) => doubtful(session, &subject, snapshot, (margin.as_f64().unwrap_or(MARGIN), limit))?,
+    let (values, _memory) = match (what, options, read) {
+        (Intrinsic::FindMatches, [record, least], &[_, cluster, _, reasons]) => (
+            find(
+                session,
+                &subject,
+                snapshot,
+                record,
+                (least.as_f64().unwrap_or(LEAST_SCORE), limit),
+                [cluster, reasons],
+            )?,
+            None,
+        ),
+        (_, [margin], _) => doubtful(session, &subject, snapshot, (margin.as_f64().unwrap_or(MARGIN), limit))?,
         _ => return Err(Error::internal("a matcher has no such function")),
     };
     Ok(Box::new(Found { values: values.into_iter(), _memory }))
@@ -60,6 +70,7 @@ fn find(
     snapshot: &Snapshot,
     record: &Value,
     (least, limit): (f64, usize),
+    [wants_cluster, explains]: [bool; 2],
 ) -> Result<Vec<Value>> {
     if !(0.0..=1.0).contains(&least) {
         return Err(error!(INVALID_PARAMETER_VALUE, "threshold must be between 0 and 1, not {least}"));
@@ -69,11 +80,13 @@ fn find(
     if values.0.iter().all(Value::is_null) {
         return Ok(Vec::new());
     }
-    let found = values.with_texts(|texts| search(session, subject, snapshot, &Query { texts, least, limit }))?;
+    let found =
+        values.with_texts(|texts| search(session, subject, snapshot, &Query { texts, least, limit, explains }))?;
     let (clusters, mut rows) = (subject.clusters(session, LockMode::AccessShare)?, Vec::with_capacity(4 * found.len()));
-    for (key, reasons) in found {
-        let cluster = clusters.name(snapshot, &key)?;
-        rows.extend([key, cluster, score_value(reasons.score), shares(subject, &reasons)?]);
+    for Hit { key, score, reasons } in found {
+        let cluster = wants_cluster.then(|| clusters.name(snapshot, &key)).transpose()?;
+        let reasons = reasons.map(|reasons| shares(subject, &reasons)).transpose()?;
+        rows.extend([key, cluster.into(), score_value(score), reasons.into()]);
     }
     Ok(rows)
 }
@@ -129,18 +142,15 @@ fn doubtful(
     let (clusters, (roster, _)) =
         (subject.clusters(session, LockMode::AccessShare)?, roster_for(session, subject, snapshot)?);
     let (rows, middle) = (roster.rows.read(), bits(super::threshold(&subject.keeper)));
-    let host = MatchingHost::new(&session.shared.crew(&session.context.interrupt));
-    let mut pairs = host.outcome(rows.index.pairs(1.0 / (1.0 + (margin - middle).exp2()), &host))?;
-    let distance = |pair: &Pair| (f64::from(pair.weight) - middle).abs();
+    let (earlier, crew) = (roster.doubts.lock().take(), session.shared.crew(&session.context.interrupt));
+    let doubts = Doubts::find(earlier, &rows, middle - margin..=middle + margin, &crew)?;
     let keys = |pair: &Pair| decisions::ordered(&[pair.left, pair.right].map(|row| rows.keys.key(row).clone()));
-    pairs.retain(|pair| distance(pair) <= margin);
-    pairs.sort_by(|a, b| distance(a).total_cmp(&distance(b)).then_with(|| keys(a).cmp(&keys(b))));
     let is_seen = |row| {
         let record = subject.find(snapshot, rows.keys.key(row))?;
         Result::<bool>::Ok(record.is_some_and(|record| subject.compared(&record).digest() == rows.keys.digest(row)))
     };
     let (mut values, mut count, mut memory) = (Vec::new(), 0, session.shared.budget.reservation());
-    for pair in pairs.iter().filter(|pair| !decided.contains(&keys(pair))) {
+    for pair in doubts.pairs.iter().filter(|pair| !decided.contains(&keys(pair))) {
         session.context.interrupt.check()?;
         if count == limit {
             break;
@@ -154,6 +164,7 @@ fn doubtful(
             count += 1;
         }
     }
+    *roster.doubts.lock() = Some(doubts);
     Ok((values, Some(memory)))
 }
 
