@@ -1,9 +1,27 @@
-import { defineConfig } from "vite";
+import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { defineConfig, type Plugin } from "vite";
 
-// `npm run dev` and `vite preview` pass the API's requests on to a running server.
+/** Vite lists the licences of the code that it bundles. These packages give fonts and outlines. */
+const DATA_PACKAGES = ["@fontsource-variable/inter", "@fontsource-variable/jetbrains-mono", "world-atlas"];
+
+const dataLicenses: Plugin = {
+  name: "data-licenses",
+  writeBundle({ dir = "dist" }) {
+    for (const name of DATA_PACKAGES) {
+      appendFileSync(
+        join(dir, "licenses.txt"),
+        `\n## ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
+      );
+    }
+  },
+};
+
+// `npm run dev` passes the API's requests on to a running server.
 const proxy = { "/v1": { target: process.env.WEIR_HTTP ?? "http://127.0.0.1:8433", changeOrigin: false } };
 
 export default defineConfig({
+  plugins: [dataLicenses],
   server: { host: "127.0.0.1", proxy },
   build: {
     target: "es2023",

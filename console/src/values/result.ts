@@ -42,3 +42,12 @@ export function parseTime(text: string): number {
   const [, day = "", time = "00:00:00", hours = "+00", minutes = ":00"] = parts;
   return Date.parse(`${day}T${time}${hours}${minutes}`);
 }
+
+/** `timestamptz` for `timestamp with time zone`, and the like. */
+export function shortType(type: string): string {
+  return type
+    .replace(/^(timestamp|time)(.*) with time zone/, "$1tz$2")
+    .replace(" without time zone", "")
+    .replace("character varying", "varchar")
+    .replace("double precision", "float8");
+}

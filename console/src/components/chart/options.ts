@@ -168,6 +168,9 @@ function categoryTicks(now: () => ChartProps): uPlot.Axis {
   };
 }
 
+// eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- The enum exists only in uPlot's types.
+const SCALE_UNITS: uPlot.Series.BarsPathBuilderFacetUnit = 1;
+
 /** The bars of the series at `place` among `count` that stand side by side. */
 function bars(place: number, count: number): uPlot.Series.PathBuilder | undefined {
   const widthOf = (plot: uPlot) => {
@@ -180,13 +183,13 @@ function bars(place: number, count: number): uPlot.Series.PathBuilder | undefine
     radius: 0.06,
     disp: {
       x0: {
-        unit: 1,
+        unit: SCALE_UNITS,
         values: (plot) => {
           const shift = (place - count / 2) * widthOf(plot);
           return Array.from(plot.data[0], (at) => at + shift);
         },
       },
-      size: { unit: 1, values: (plot) => [widthOf(plot) * (count > 1 ? 0.92 : 1)] },
+      size: { unit: SCALE_UNITS, values: (plot) => [widthOf(plot) * (count > 1 ? 0.92 : 1)] },
     },
   });
 }

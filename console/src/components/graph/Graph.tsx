@@ -5,7 +5,6 @@ import {
   Background,
   Handle,
   MarkerType,
-  Panel,
   Position,
   ReactFlow,
   ReactFlowProvider,
@@ -15,10 +14,11 @@ import {
   type NodeProps,
 } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
-import { Maximize, Minus, Plus, type LucideIcon } from "lucide-react";
+import type { LucideIcon } from "lucide-react";
 import { useEffect, useMemo, useRef } from "react";
-import { IconButton, type Tone } from "../controls";
+import type { Tone } from "../controls";
 import { useSize } from "../size";
+import { ZoomButtons } from "../ZoomButtons";
 import "./graph.css";
 
 export interface GraphNode {
@@ -120,12 +120,11 @@ function Canvas({ label, nodes, edges, selected, onSelect, vertical = false }: P
         fitViewOptions={FIT}
       >
         <Background gap={18} color="var(--line)" size={1.5} />
-        <Panel position="bottom-left" className="graph-zoom">
-          <IconButton icon={Plus} label="Zoom in" onClick={() => void flow.zoomIn()} />
-          <IconButton icon={Minus} label="Zoom out" onClick={() => void flow.zoomOut()} />
-          <IconButton icon={Maximize} label="Fit" onClick={() => void flow.fitView(FIT)} />
-        </Panel>
       </ReactFlow>
+      <ZoomButtons
+        onZoom={(factor) => void flow.zoomTo(flow.getZoom() * factor)}
+        onFit={() => void flow.fitView(FIT)}
+      />
     </div>
   );
 }

@@ -14,7 +14,16 @@ import {
   type PointerEvent,
 } from "react";
 import { count } from "../../values/format";
-import { firstRows, kindOf, type Column, type Kind, type Result, type Row, type Rows } from "../../values/result";
+import {
+  firstRows,
+  kindOf,
+  shortType,
+  type Column,
+  type Kind,
+  type Result,
+  type Row,
+  type Rows,
+} from "../../values/result";
 import { useSize } from "../size";
 import "./grid.css";
 import { Inspector } from "./Inspector";
@@ -262,14 +271,6 @@ const Line = memo(function Line({
     </div>
   );
 });
-
-function shortType(type: string): string {
-  return type
-    .replace(/^(timestamp|time)(.*) with time zone/, "$1tz$2")
-    .replace(" without time zone", "")
-    .replace("character varying", "varchar")
-    .replace("double precision", "float8");
-}
 
 /** Widths that fit the first rows and the last. They only grow, so that a result which changes does not jitter. */
 function useFittedWidths(columns: readonly Column[], rows: Rows): number[] {
