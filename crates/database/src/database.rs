@@ -167,6 +167,16 @@ impl Database {
         Ok(Connection::new(session, self.0.clone()))
     }
 
+    /// Moves with each change to a role, a right or any other definition. What was learnt of those holds for as long
+    /// as this stays as it was before.
+    pub fn revision(&self) -> u64 {
+        self.0.homes.revision()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.0.is_open()
+    }
+
     /// What the user's password is checked against, if there is such a user and it has one that has not expired.
     pub fn password_verifier(&self, user: &str) -> Option<String> {
         let Role { verifier, attributes, .. } = self.0.homes.global().role(user)?.clone();

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use weir_plan::ObjectId;
@@ -28,7 +29,8 @@ pub struct Home {
     pub exports: Exports,
 }
 
-pub struct Homes(Mutex<State>);
+/// With a count of the commits that have changed any catalog.
+pub struct Homes(Mutex<State>, AtomicU64);
 
 struct State {
     homes: BTreeMap<ObjectId, Arc<Home>>,
@@ -53,7 +55,7 @@ impl Homes {
         let blank = Catalog::new(global, store.committed());
         let home = |entry: &DatabaseEntry| (entry.id, Home::new(&blank, entry, placed.remove(&entry.id)));
         let homes = blank.databases().map(home).collect();
-        Ok(Homes(Mutex::new(State { homes, blank })))
+        Ok(Homes(Mutex::new(State { homes, blank }), AtomicU64::new(0)))
     }
 
     pub fn get(&self, database: ObjectId) -> Option<Arc<Home>> {
@@ -65,6 +67,10 @@ impl Homes {
         self.0.lock().blank.clone()
     }
 
+    pub fn revision(&self) -> u64 {
+        self.1.load(Ordering::SeqCst)
+    }
+
     /// The committed catalog of each database, in order of id.
     pub fn catalogs(&self) -> Vec<Arc<Catalog>> {
         self.0.lock().homes.values().map(|home| home.catalog.load()).collect()
@@ -74,6 +80,8 @@ impl Homes {
     pub fn publish(&self, own: &Home, changes: &[Change], position: Position) {
         let mut state = self.0.lock();
         let State { homes, blank } = &mut *state;
+        // Whoever sees the new count and then asks for a catalog waits for this lock.
+        self.1.fetch_add(1, Ordering::SeqCst);
         own.catalog.publish(changes, position);
         let mut global = Vec::new();
         for change in changes {

@@ -8,6 +8,7 @@
 //! also keeps each `matcher`.
 
 mod access;
+mod batcher;
 mod cache;
 mod catalog;
 mod client;
@@ -38,8 +39,9 @@ mod system;
 mod transfer;
 
 pub use access::Verifier;
+pub use batcher::Batcher;
 pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Rows, Severity, Status, Tag};
-pub use connection::Connection;
+pub use connection::{Connection, Fresh, Input, Returns, Signature};
 pub use database::{Database, NAME, Options};
 pub use files::Files;
 pub use footprint::sending_bytes;

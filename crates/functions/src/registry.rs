@@ -156,7 +156,8 @@ impl Registry {
         })
     }
 
-    pub(crate) fn named(&self, name: &str) -> &[FunctionRef] {
+    /// The overloads of a name.
+    pub fn named(&self, name: &str) -> &[FunctionRef] {
         self.overloads.get(name).map_or(&[], Vec::as_slice)
     }
 

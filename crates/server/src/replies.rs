@@ -23,7 +23,7 @@ pub(crate) fn error(wire: &mut Wire, severity: &str, error: &Error, sql: &str) {
 }
 
 /// An error's position counts bytes, and the protocol's counts characters.
-pub(crate) fn characters_before(error: &Error, sql: &str) -> Option<usize> {
+pub fn characters_before(error: &Error, sql: &str) -> Option<usize> {
     let before = sql.get(..error.position.filter(|_| !sql.is_empty())?)?;
     Some(before.chars().count())
 }

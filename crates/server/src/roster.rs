@@ -135,14 +135,7 @@ impl Seat {
         if state.stopping {
             return Err(shutting_down());
         }
-        if state.logged_in >= self.roster.max_connections {
-            return Err(too_many_clients());
-        }
-        let most = self.roster.max_connections;
-        if !is_superuser && state.logged_in >= most - ServerOptions::RESERVED_CONNECTIONS.min(most / 2) {
-            let message = "remaining connection slots are reserved for non-replication superuser connections";
-            return Err(error!(TOO_MANY_CONNECTIONS, "{message}"));
-        }
+        check_room(state.logged_in, self.roster.max_connections, is_superuser)?;
         if let Some(entry) = state.entries.get_mut(&self.id) {
             entry.login = Some((key, interrupt));
             state.logged_in += 1;
@@ -168,10 +161,22 @@ pub(crate) fn termination(interrupt: &Interrupt) -> Option<Error> {
     interrupt.check().err().filter(|error| error.code == SqlState::ADMIN_SHUTDOWN)
 }
 
-pub(crate) fn shutting_down() -> Error {
+/// Fails unless there is room for one more beside those `present`.
+pub fn check_room(present: usize, most: usize, is_superuser: bool) -> Result<()> {
+    if present >= most {
+        return Err(too_many_clients());
+    }
+    if !is_superuser && present >= most - ServerOptions::RESERVED_CONNECTIONS.min(most / 2) {
+        let message = "remaining connection slots are reserved for non-replication superuser connections";
+        return Err(error!(TOO_MANY_CONNECTIONS, "{message}"));
+    }
+    Ok(())
+}
+
+pub fn shutting_down() -> Error {
     error!(ADMIN_SHUTDOWN, "terminating connection due to administrator command")
 }
 
-fn too_many_clients() -> Error {
+pub fn too_many_clients() -> Error {
     error!(TOO_MANY_CONNECTIONS, "sorry, too many clients already")
 }

@@ -1,7 +1,7 @@
 //! The listening socket, and the life of each connection's thread.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -31,6 +31,8 @@ pub struct ServerOptions {
     pub max_connections: usize,
     /// How long a client has from connecting to proving its password.
     pub login_timeout: Duration,
+    /// Clones share it, so a second listener gives a guesser no more attempts.
+    pub throttle: Throttle,
 }
 
 /// What all connections share.
@@ -52,7 +54,7 @@ impl ServerOptions {
 
 impl Default for ServerOptions {
     fn default() -> ServerOptions {
-        ServerOptions { tls: None, max_connections: 1000, login_timeout: Duration::from_secs(60) }
+        ServerOptions { tls: None, max_connections: 1000, login_timeout: Duration::from_secs(60), throttle: Throttle::default() }
     }
 }
 
@@ -66,7 +68,7 @@ impl Server {
             database,
             roster: server.roster.clone(),
             tls: options.tls,
-            throttle: Throttle::new(),
+            throttle: options.throttle,
             secret: crate::generate_password()?,
         });
         let roster = server.roster.clone();
@@ -85,13 +87,8 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.roster.stop();
-        // Only a connection wakes a thread from `accept`.
-        let mut own = self.address;
-        if own.ip().is_unspecified() {
-            own.set_ip(if own.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-        }
         if let Some(acceptor) = self.acceptor.take()
-            && TcpStream::connect_timeout(&own, Duration::from_secs(1)).is_ok()
+            && crate::wake(self.address)
         {
             let _ = acceptor.join();
         }
@@ -100,20 +97,7 @@ impl Drop for Server {
 
 impl Service {
     fn accept(self: Arc<Self>, listener: &TcpListener) {
-        loop {
-            let arrival = listener.accept();
-            if self.roster.is_stopping() {
-                return;
-            }
-            match arrival {
-                Ok((stream, peer)) => self.admit(Socket::new(stream), peer),
-                Err(cause) => {
-                    // Most likely the process is out of file descriptors, and trying again at once would spin.
-                    tracing::warn!("could not accept a connection: {cause}");
-                    thread::sleep(Duration::from_millis(100));
-                }
-            }
-        }
+        crate::accept(listener, || self.roster.is_stopping(), |socket, peer| self.admit(socket, peer));
     }
 
     fn admit(self: &Arc<Self>, socket: Socket, peer: SocketAddr) {
@@ -141,7 +125,7 @@ impl Service {
         }
         drop(wire);
         if outcome.is_err() {
-            socket.linger();
+            socket.linger(Duration::from_secs(1));
         }
         drop(seat);
     }

@@ -22,7 +22,7 @@ const READ_AHEAD_BYTES: usize = 64 << 10;
 const KEEPALIVE: TcpKeepalive = TcpKeepalive::new().with_time(Duration::from_secs(60));
 
 #[derive(Clone)]
-pub(crate) struct Socket(Arc<Shared>);
+pub struct Socket(Arc<Shared>);
 
 struct Shared {
     stream: TcpStream,
@@ -38,7 +38,7 @@ struct Turn {
 }
 
 impl Socket {
-    pub(crate) fn new(stream: TcpStream) -> Socket {
+    pub fn new(stream: TcpStream) -> Socket {
         // A socket that refuses an option is already dead, and its first read says so.
         let _ = stream.set_nodelay(true);
         let _ = SockRef::from(&stream).set_tcp_keepalive(&KEEPALIVE);
@@ -46,7 +46,7 @@ impl Socket {
     }
 
     /// Whether the client has left in the middle of a long statement. Never blocks.
-    pub(crate) fn is_deserted(&self) -> bool {
+    pub fn is_deserted(&self) -> bool {
         let Some(mut turn) = self.0.turn.try_lock() else { return false };
         if std::mem::take(&mut turn.used) {
             return false;
@@ -60,15 +60,20 @@ impl Socket {
     }
 
     /// `None` if the socket is already dead.
-    pub(crate) fn link(&self, is_encrypted: bool) -> Option<weir_database::Link> {
+    pub fn link(&self, is_encrypted: bool) -> Option<weir_database::Link> {
         let (client, server) = (self.0.stream.peer_addr().ok()?, self.0.stream.local_addr().ok()?);
         Some(weir_database::Link { client, server, is_encrypted })
     }
 
     /// A read that waits this long fails.
-    pub(crate) fn limit_reads(&self, limit: Option<Duration>) {
+    pub fn limit_reads(&self, limit: Option<Duration>) {
         // As in `new`, the next read reports a dead socket.
         let _ = self.0.stream.set_read_timeout(limit);
+    }
+
+    /// A write that sends nothing for this long fails.
+    pub fn limit_writes(&self, limit: Duration) {
+        let _ = self.0.stream.set_write_timeout(Some(limit));
     }
 
     /// A read that waits fails when this bell rings, or after this long.
@@ -77,17 +82,17 @@ impl Socket {
     }
 
     /// Wakes the connection's thread from a read or, with `Both`, from a write too.
-    pub(crate) fn shut(&self, how: Shutdown) {
+    pub fn shut(&self, how: Shutdown) {
         let _ = self.0.stream.shutdown(how);
     }
 
     /// Lets the client read a last error: closing a socket with unread bytes resets it, which may discard that error.
-    pub(crate) fn linger(&mut self) {
-        const PATIENCE: Duration = Duration::from_secs(1);
+    pub fn linger(&mut self, patience: Duration) {
+        const SILENCE: Duration = Duration::from_secs(1);
         self.shut(Shutdown::Write);
         let (started, mut ignored) = (Instant::now(), [0; 16 << 10]);
-        if self.0.stream.set_read_timeout(Some(PATIENCE)).is_ok() {
-            while started.elapsed() < PATIENCE && self.read(&mut ignored).is_ok_and(|read| read > 0) {}
+        if self.0.stream.set_read_timeout(Some(SILENCE)).is_ok() {
+            while started.elapsed() < patience && self.read(&mut ignored).is_ok_and(|read| read > 0) {}
         }
     }
 }

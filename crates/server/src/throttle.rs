@@ -4,6 +4,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -17,19 +18,24 @@ const FORGOTTEN_AFTER: Duration = Duration::from_secs(600);
 /// The memory is fixed. Keys that share a slot only slow each other, and nobody can tell which do.
 const SLOTS: usize = 4096;
 
-pub(crate) struct Throttle {
+#[derive(Clone)]
+pub struct Throttle {
     hasher: RandomState,
-    /// The failures in a row, and when the last one's delay ends.
-    slots: Mutex<Vec<Option<(u32, Instant)>>>,
+    slots: Arc<Mutex<Vec<Slot>>>,
+}
+
+/// The failures in a row, and when the last one's delay ends.
+type Slot = Option<(u32, Instant)>;
+
+impl Default for Throttle {
+    fn default() -> Throttle {
+        Throttle { hasher: RandomState::new(), slots: Arc::new(Mutex::new(vec![None; SLOTS])) }
+    }
 }
 
 impl Throttle {
-    pub(crate) fn new() -> Throttle {
-        Throttle { hasher: RandomState::new(), slots: Mutex::new(vec![None; SLOTS]) }
-    }
-
     /// Counts an attempt, and gives the time at which the client may learn how it went.
-    pub(crate) fn attempt(&self, address: IpAddr, user: &str, is_right: bool) -> Instant {
+    pub fn attempt(&self, address: IpAddr, user: &str, is_right: bool) -> Instant {
         let (now, place) = (Instant::now(), self.hasher.hash_one((address, user)) as usize % SLOTS);
         let slot = &mut self.slots.lock()[place];
         let (failures, free) = slot.filter(|(_, free)| now < *free + FORGOTTEN_AFTER).unwrap_or((0, now));

@@ -10,9 +10,6 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use weir_types::{Error, Result, error};
 
-use crate::socket::Socket;
-use crate::wire::Transport;
-
 /// A certificate chain and its key, for TLS 1.2 and 1.3.
 #[derive(Clone)]
 pub struct Tls(Arc<ServerConfig>);
@@ -31,22 +28,22 @@ impl Tls {
     }
 
     /// The handshake takes place within the first read.
-    pub(crate) fn wrap(&self, socket: Socket) -> Result<impl Transport + 'static> {
+    pub fn wrap<S: Read + Write>(&self, socket: S) -> Result<impl Read + Write + use<S>> {
         let connection = ServerConnection::new(self.0.clone()).map_err(|cause| Error::internal(cause.to_string()))?;
         Ok(Encrypted(StreamOwned::new(connection, socket)))
     }
 }
 
 /// Tells the client when it is dropped. Without that, libpq takes a cancel request to have failed.
-struct Encrypted(StreamOwned<ServerConnection, Socket>);
+struct Encrypted<S: Read + Write>(StreamOwned<ServerConnection, S>);
 
-impl Read for Encrypted {
+impl<S: Read + Write> Read for Encrypted<S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)
     }
 }
 
-impl Write for Encrypted {
+impl<S: Read + Write> Write for Encrypted<S> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes)
     }
@@ -56,7 +53,7 @@ impl Write for Encrypted {
     }
 }
 
-impl Drop for Encrypted {
+impl<S: Read + Write> Drop for Encrypted<S> {
     fn drop(&mut self) {
         self.0.conn.send_close_notify();
         // The client may have gone already.

@@ -9,6 +9,7 @@ use weir_columnar::Columnar;
 use weir_database::{Files, NAME};
 use weir_server::{Server, ServerOptions, Verifier};
 use weir_types::{Budget, Error, Result};
+use weir_web::{HttpServer, Timeouts};
 
 use crate::{Connection, machine};
 
@@ -72,6 +73,11 @@ impl Database {
     /// Serves PostgreSQL's protocol until the [`Server`] is dropped. Nobody can log in until there is a password.
     pub fn serve(&self, address: impl ToSocketAddrs, options: ServerOptions) -> Result<Server> {
         Server::start(self.0.clone(), address, options)
+    }
+
+    /// Likewise for HTTP and the console. Give both servers clones of the same options.
+    pub fn serve_http(&self, address: impl ToSocketAddrs, options: ServerOptions) -> Result<HttpServer> {
+        HttpServer::start(self.0.clone(), address, options, Timeouts::default())
     }
 
     pub fn has_password(&self) -> bool {

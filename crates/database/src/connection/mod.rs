@@ -1,6 +1,8 @@
 //! A connection: the way in for SQL. Its methods are the messages of PostgreSQL's protocol, without the bytes.
 
 mod extended;
+mod renewal;
+mod signature;
 mod simple;
 
 use std::any::Any;
@@ -11,6 +13,8 @@ use std::time::Duration;
 
 use extended::Portal;
 use hashbrown::HashMap;
+pub use renewal::Fresh;
+pub use signature::{Input, Returns, Signature};
 use weir_types::{Budget, Encoding, Error, Interrupt, Locale, Result, error};
 
 use crate::database::Opening;

@@ -89,6 +89,11 @@ impl SessionContext {
         }
     }
 
+    /// Undoes `setseed`.
+    pub fn reseed(&mut self) {
+        self.random.get_mut().seed(RandomState::new().hash_one(self.process_id));
+    }
+
     pub fn effective(&self) -> Ref<'_, Effective> {
         Ref::map(self.settings.borrow(), Settings::effective)
     }

@@ -142,6 +142,10 @@ impl Monitors {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.watches.is_empty()
+    }
+
     pub fn clear(&mut self) {
         *self = Monitors::default();
     }

@@ -190,6 +190,10 @@ impl Session {
         self.work.has_written = true;
     }
 
+    pub fn is_between_transactions(&self) -> bool {
+        self.block == Block::None && !self.work.started
+    }
+
     pub fn has_written(&self) -> bool {
         self.work.has_written
     }

@@ -122,6 +122,11 @@ impl Settings {
         Ok(settings)
     }
 
+    /// All that differs from the defaults.
+    pub fn values(&self) -> &HashMap<String, String> {
+        &self.values
+    }
+
     pub fn effective(&self) -> &Effective {
         &self.effective
     }

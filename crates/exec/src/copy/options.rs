@@ -97,6 +97,12 @@ impl Options {
         Ok(options)
     }
 
+    /// Those of `FORMAT csv, HEADER`, for output.
+    pub fn csv_with_header(escape_formulas: bool) -> Result<Options> {
+        let escape_formulas = Some(escape_formulas);
+        Written { csv: true, header: Header::Present, escape_formulas, ..Written::default() }.with_defaults()
+    }
+
     /// Makes this the encoding, unless the statement has named one.
     pub fn assume_encoding(&mut self, given: &[NamedOption], encoding: &'static weir_types::Encoding) -> Result<()> {
         if self.binary {

@@ -9,7 +9,7 @@ mod connection;
 mod enumeration;
 pub(crate) mod extension;
 mod hash;
-mod json;
+pub(crate) mod json;
 mod network;
 mod number;
 mod object_id;

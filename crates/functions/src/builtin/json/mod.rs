@@ -11,6 +11,8 @@ pub mod path;
 pub mod populate;
 mod writer;
 
+pub use writer::write_json;
+
 use weir_types::{Error, SqlState};
 
 /// The error for a value of the wrong kind, which is what most go wrong on.

@@ -93,6 +93,11 @@ impl Writer<'_> {
     }
 }
 
+/// Appends a value as `to_json` gives it.
+pub fn write_json(value: &Value, ty: Type, locale: &Locale, out: &mut Vec<u8>) -> Result<()> {
+    Writer { out, locale, call: None }.value(value, ty)
+}
+
 /// The result of a function that writes JSON: of the call's type, `json` or `jsonb`.
 pub fn written(call: &Call, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<Value> {
     let mut out = Vec::new();

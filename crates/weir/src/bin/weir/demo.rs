@@ -38,13 +38,14 @@ pub fn run(flags: &Flags) -> Result<()> {
     let password = weir_server::generate_password()?;
     database.set_password(&password)?;
     let server = database.serve("127.0.0.1:0", ServerOptions::default())?;
+    let http = database.serve_http("127.0.0.1:0", ServerOptions::default())?;
 
     let statements: Vec<&str> = weir_parser::split(EXAMPLE).statements.into_iter().map(|span| &EXAMPLE[span]).collect();
     let [set_up @ .., board, watch] = statements.as_slice() else { bail!("the example lacks its two queries") };
     let (mut reader, producer, watcher) = (database.connect()?, database.connect()?, database.connect()?);
     set_up.iter().try_for_each(|statement| reader.execute(statement).map(drop))?;
 
-    let mut screen = Screen::new(&format!("postgresql://weir:{password}@{}", server.address()));
+    let mut screen = Screen::new(&format!("postgresql://weir:{password}@{}", server.address()), &http.ticket_url("weir")?);
     let limit = flags.seconds.map(|seconds| Duration::from_secs(seconds.into()));
     let interrupts = [producer.interrupt(), watcher.interrupt()];
     let (sender, alerts) = mpsc::channel();
@@ -62,7 +63,7 @@ pub fn run(flags: &Flags) -> Result<()> {
         }
         shown
     })?;
-    drop(server);
+    drop((http, server));
     Ok(database.close()?)
 }
 
@@ -100,11 +101,12 @@ struct Screen {
 }
 
 impl Screen {
-    fn new(url: &str) -> Screen {
+    fn new(url: &str, console: &str) -> Screen {
         let heading = format!(
             "Calls stream in, live views keep each region's waits, and a monitoring\n\
              select raises alerts. Ctrl-C ends the demo. To join in, run this in another\n\
-             terminal, and try SELECT * FROM waits; or INSERT INTO calls VALUES (12, 9000);\n\n  psql {url}\n"
+             terminal, and try SELECT * FROM waits; or INSERT INTO calls VALUES (12, 9000);\n\n  psql {url}\n\n\
+             Or watch it in the console. This link logs you in, once:\n\n  {console}\n"
         );
         let redraws = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb");
         Screen { redraws, heading, recent: VecDeque::new() }

@@ -24,8 +24,8 @@ pub struct Flags {
     /// Where PostgreSQL clients connect [default: 127.0.0.1:5433]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<OsString>,
-    /// There is no HTTP service, so the only value is `off` [default: off]
-    #[arg(long, value_name = "off")]
+    /// Where the console and the HTTP services are, or `off` [default: 127.0.0.1:8433]
+    #[arg(long, value_name = "HOST:PORT")]
     http: Option<OsString>,
     /// A folder under which COPY may read and write files; repeatable [default: none]
     #[arg(long, value_name = "DIR")]
@@ -56,6 +56,7 @@ pub struct Flags {
 pub struct Settings {
     pub data: PathBuf,
     pub listen: String,
+    pub http: Option<String>,
     pub database: Options,
     pub server: ServerOptions,
 }
@@ -72,7 +73,7 @@ impl Settings {
     pub fn gather(flags: Flags) -> Result<Settings> {
         let config = flags.config.or_else(|| variable("WEIR_CONFIG").map(PathBuf::from));
         let mut sources = Sources(config.as_deref().map(super::config::read).transpose()?.unwrap_or_default());
-        sources.one("http", flags.http, http)?;
+        let http = sources.one("http", flags.http, http)?.unwrap_or_else(|| Some("127.0.0.1:8433".into()));
         let data = sources.one("data", flags.data, Given::path)?.unwrap_or_else(|| "weir-data".into());
         let listen = sources.one("listen", flags.listen, address)?.unwrap_or_else(|| "127.0.0.1:5433".into());
         let defaults = Options::default();
@@ -93,7 +94,7 @@ impl Settings {
             (None, None) => None,
             _ => bail!("--tls-cert and --tls-key go together, and only one of them is set"),
         };
-        Ok(Settings { data, listen, database, server })
+        Ok(Settings { data, listen, http, database, server })
     }
 }
 
@@ -140,9 +141,11 @@ fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|text| !text.is_empty())
 }
 
-fn http(given: &Given) -> Result<()> {
-    ensure!(given.word()?.eq_ignore_ascii_case("off"), "this version has no HTTP service, so the only value is `off`");
-    Ok(())
+fn http(given: &Given) -> Result<Option<String>> {
+    if given.word()?.eq_ignore_ascii_case("off") {
+        return Ok(None);
+    }
+    address(given).map(Some).map_err(|error| anyhow!("{error}, nor `off`"))
 }
 
 fn address(given: &Given) -> Result<String> {
