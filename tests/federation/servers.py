@@ -193,7 +193,7 @@ class Weir(SqlServer):
 
     def command(self):
         places = ["--data", self.data, "--files", self.files, "--listen", f"127.0.0.1:{self.port}"]
-        return [os.environ["WEIR_BINARY"], "serve", *places, *self.arguments]
+        return [os.environ["WEIR_BINARY"], "serve", "--http", "off", *places, *self.arguments]
 
 
 class Postgres(SqlServer):

@@ -82,7 +82,7 @@ impl Weir {
     /// Also gives its URL.
     fn start(login: &Login, folder: &Path) -> Result<(Weir, String)> {
         let mut command = Command::new(built("weir")?);
-        command.args(["serve", "--listen", "127.0.0.1:0", "--data"]).arg(folder.join("data"));
+        command.args(["serve", "--listen", "127.0.0.1:0", "--http", "off", "--data"]).arg(folder.join("data"));
         command.arg("--tls-cert").arg(&login.certificate).arg("--tls-key").arg(&login.key);
         command.env_clear().env("WEIR_PASSWORD", &login.password).stderr(Stdio::piped());
         let mut server = Weir(command.spawn().context("could not run weir")?);

@@ -17,7 +17,7 @@ pub fn run(root: &Path, arguments: &[OsString]) -> Result<()> {
     File::open("/dev/urandom")?.read_exact(&mut secret)?;
     let (password, log) = (format!("{:x}", u128::from_le_bytes(secret)), folder.path().join("log"));
     let mut command = cargo_run(root, "weir");
-    command.args(["serve", "--listen", "127.0.0.1:0", "--data"]).arg(folder.path().join("data"));
+    command.args(["serve", "--listen", "127.0.0.1:0", "--http", "off", "--data"]).arg(folder.path().join("data"));
     command.env("WEIR_PASSWORD", &password).stdin(Stdio::null()).stderr(File::create(&log)?);
     let mut weir = Server(command.spawn().context("could not run cargo")?);
     let address = loop {

@@ -34,7 +34,7 @@ const APART: &[(&str, &str)] = &[
 /// Outside libraries, by the start of their names, and the only crates that may use them.
 const CONFINED: &[(&str, &[&str])] = &[
     ("datafusion", &["columnar"]),
-    ("tokio", &["columnar", "connect", "web"]),
+    ("tokio", &["columnar", "connect"]),
     ("futures", &["columnar", "connect"]),
     ("rustls", &["server", "connect", "web"]),
 ];

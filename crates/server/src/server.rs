@@ -54,7 +54,12 @@ impl ServerOptions {
 
 impl Default for ServerOptions {
     fn default() -> ServerOptions {
-        ServerOptions { tls: None, max_connections: 1000, login_timeout: Duration::from_secs(60), throttle: Throttle::default() }
+        ServerOptions {
+            tls: None,
+            max_connections: 1000,
+            login_timeout: Duration::from_secs(60),
+            throttle: Throttle::default(),
+        }
     }
 }
 

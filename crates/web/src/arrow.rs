@@ -47,7 +47,8 @@ impl ArrowStream {
     fn cut(&mut self, out: &mut Vec<u8>) -> Result<()> {
         let batch = self.batcher.cut()?;
         let columns = batch.columns().iter().zip(self.schema.fields());
-        let columns = columns.map(|(array, field)| arrow_cast::cast(array, field.data_type())).collect::<Result<_, _>>();
+        let columns =
+            columns.map(|(array, field)| arrow_cast::cast(array, field.data_type())).collect::<Result<_, _>>();
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         columns
             .and_then(|columns| RecordBatch::try_new_with_options(self.schema.clone(), columns, &options))

@@ -41,10 +41,9 @@ pub(crate) fn get(exchange: &mut Exchange<'_>, file: &'static File) -> Outcome {
     if !matches!(exchange.head.method, Method::GET | Method::HEAD) {
         return Err(wrong_method(exchange, "GET, HEAD"));
     }
-    // The name of an asset has a hash of its contents.
-    let caching = if file.path.starts_with("/assets/") { "max-age=31536000, immutable" } else { "no-cache" };
     let headers = [
-        (header::CACHE_CONTROL, caching),
+        // Names stay the same from one version to the next, so a browser must ask whether its copy still holds.
+        (header::CACHE_CONTROL, "no-cache"),
         (header::ETAG, &format!("W/{}", file.tag())),
         (header::VARY, "Accept-Encoding"),
         (header::CONTENT_SECURITY_POLICY, POLICY),

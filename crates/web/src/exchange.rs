@@ -67,7 +67,22 @@ impl<'a> Exchange<'a> {
         let (head, body) = request.into_parts();
         let (body, headers) = (Some(body).filter(|body| !body.is_end_stream()), HeaderMap::with_capacity(8));
         let (name, caller, received, waited, refusal, status, streaming) = Default::default();
-        Exchange { service, seat, peer, head, name, caller, link, body, received, waited, refusal, headers, status, streaming }
+        Exchange {
+            service,
+            seat,
+            peer,
+            head,
+            name,
+            caller,
+            link,
+            body,
+            received,
+            waited,
+            refusal,
+            headers,
+            status,
+            streaming,
+        }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -262,7 +277,11 @@ impl<'a> Exchange<'a> {
             (header::CONTENT_TYPE, status != StatusCode::NO_CONTENT, HeaderValue::from_static(media_type)),
             (header::CACHE_CONTROL, true, const { HeaderValue::from_static("no-store") }),
             (header::X_CONTENT_TYPE_OPTIONS, true, const { HeaderValue::from_static("nosniff") }),
-            (header::CONTENT_SECURITY_POLICY, true, const { HeaderValue::from_static("default-src 'none'; frame-ancestors 'none'") }),
+            (
+                header::CONTENT_SECURITY_POLICY,
+                true,
+                const { HeaderValue::from_static("default-src 'none'; frame-ancestors 'none'") },
+            ),
             (header::CONNECTION, closes, const { HeaderValue::from_static("close") }),
         ];
         for (name, _, value) in usual.into_iter().filter(|(_, applies, _)| *applies) {
@@ -297,7 +316,9 @@ pub(crate) fn weight(header: &str, offer: &str) -> Option<(u16, u8)> {
         let exactness = match parts.next()? {
             name if name.eq_ignore_ascii_case(offer) => 2,
             "*/*" | "*" => 0,
-            name => name.strip_suffix('*').filter(|start| start.ends_with('/') && offer.starts_with(start)).map(|_| 1)?,
+            name => {
+                name.strip_suffix('*').filter(|start| start.ends_with('/') && offer.starts_with(start)).map(|_| 1)?
+            }
         };
         let quality = parts.find_map(|part| part.strip_prefix(['q', 'Q'])?.strip_prefix('=')?.parse::<f32>().ok());
         Some(((quality.unwrap_or(1.0) * 1000.0) as u16, exactness))

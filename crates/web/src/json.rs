@@ -15,7 +15,8 @@ pub(crate) struct Members<'a>(Vec<(&'static str, Raw<'a>)>);
 /// Reads a body that is declared as JSON, which no form of another site can do, or else is empty.
 pub(crate) fn read(exchange: &mut Exchange<'_>, budget: &Budget) -> Outcome<Text> {
     if !exchange.media_type().is_some_and(|ty| ty == JSON || ty.ends_with("+json")) && exchange.has_body() {
-        let error = error!(FEATURE_NOT_SUPPORTED, "the body must be JSON").with_hint(format!("Send Content-Type: {JSON}."));
+        let error =
+            error!(FEATURE_NOT_SUPPORTED, "the body must be JSON").with_hint(format!("Send Content-Type: {JSON}."));
         return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, error));
     }
     Ok(exchange.read_text(budget)?)

@@ -123,7 +123,9 @@ impl Link {
         let mut ends = self.pipe.0.borrow_mut();
         match ends.refusal.take().as_deref().and_then(|line| StatusCode::from_bytes(line.get(9..12)?).ok()) {
             None => Ok(ends.request.take()),
-            Some(StatusCode::BAD_REQUEST) => Err(error!(PROTOCOL_VIOLATION, "the request is not valid HTTP/1.1").into()),
+            Some(StatusCode::BAD_REQUEST) => {
+                Err(error!(PROTOCOL_VIOLATION, "the request is not valid HTTP/1.1").into())
+            }
             Some(status) => {
                 let message = format!("a request may have 100 headers, and {ANONYMOUS_BYTES} bytes before its body");
                 Err(Failure::new(status, error!(PROGRAM_LIMIT_EXCEEDED, "{message}")))

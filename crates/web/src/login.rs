@@ -73,7 +73,9 @@ pub(crate) fn check_password(exchange: &Exchange<'_>, role: &str, password: &str
     let verifier = service.database.password_verifier(role);
     let is_right = service.passwords.fits(role, verifier.as_deref().unwrap_or_default(), password);
     exchange.seat.wait_until(service.throttle.attempt(exchange.peer.ip(), role, is_right))?;
-    verifier.filter(|_| is_right).ok_or_else(|| error!(INVALID_PASSWORD, "password authentication failed for user \"{role}\""))
+    verifier
+        .filter(|_| is_right)
+        .ok_or_else(|| error!(INVALID_PASSWORD, "password authentication failed for user \"{role}\""))
 }
 
 /// Says how to log in. A script's request is not offered Basic, for which the browser would open its own dialog.
@@ -140,7 +142,8 @@ fn basic<'a>(exchange: &Exchange<'_>, credentials: &str, proven: &'a mut Option<
         return Ok(proven.insert(known));
     }
     // Some clients still send Latin-1.
-    let decode = |bytes| String::from_utf8(bytes).unwrap_or_else(|it| it.as_bytes().iter().copied().map(char::from).collect());
+    let decode =
+        |bytes| String::from_utf8(bytes).unwrap_or_else(|it| it.as_bytes().iter().copied().map(char::from).collect());
     let text = STANDARD.decode(credentials).map(decode).unwrap_or_default();
     let malformed = || error!(INVALID_AUTHORIZATION_SPECIFICATION, "Basic credentials must be role:password in base64");
     let (role, password) = text.split_once(':').ok_or_else(malformed)?;

@@ -82,7 +82,8 @@ fn operation(route: &Route) -> Json {
         }
     };
     if let Some((_, name)) = route.path.trim_end_matches('}').split_once('{') {
-        let about = "A name as in SQL, perhaps with its schema. It is folded to lower case unless it is in double quotes.";
+        let about =
+            "A name as in SQL, perhaps with its schema. It is folded to lower case unless it is in double quotes.";
         let schema = json!({"type": "string", "minLength": 1});
         add(json!({"name": name, "in": "path", "required": true, "description": about, "schema": schema}));
     }

@@ -153,7 +153,8 @@ fn cookie_name(exchange: &Exchange<'_>) -> String {
 }
 
 fn set_cookie(exchange: &mut Exchange<'_>, secret: &str, life: Duration) {
-    let is_encrypted = exchange.service.tls.is_some() || exchange.header(ORIGIN).is_some_and(|it| it.starts_with("https:"));
+    let is_encrypted =
+        exchange.service.tls.is_some() || exchange.header(ORIGIN).is_some_and(|it| it.starts_with("https:"));
     let (name, secure) = (cookie_name(exchange), if is_encrypted { "; Secure" } else { "" });
     let cookie = format!("{name}={secret}; Path=/; Max-Age={}; HttpOnly; SameSite=Strict{secure}", life.as_secs());
     exchange.set_header(SET_COOKIE, &cookie);
@@ -161,7 +162,8 @@ fn set_cookie(exchange: &mut Exchange<'_>, secret: &str, life: Duration) {
 
 pub(crate) fn describe_post() -> Json {
     let text = json!({"type": "string"});
-    let with_password = openapi::object(json!({"role": text, "password": text, "database": text}), &["role", "password"]);
+    let with_password =
+        openapi::object(json!({"role": text, "password": text, "database": text}), &["role", "password"]);
     let with_ticket = openapi::object(json!({"ticket": text}), &["ticket"]);
     json!({
         "operationId": "logIn",
@@ -185,6 +187,7 @@ pub(crate) fn describe_delete() -> Json {
 }
 
 fn described() -> Json {
-    let schema = openapi::object(json!({"role": {"type": "string"}, "database": {"type": "string"}}), &["role", "database"]);
+    let schema =
+        openapi::object(json!({"role": {"type": "string"}, "database": {"type": "string"}}), &["role", "database"]);
     json!({"description": "The session", "content": {JSON: {"schema": schema}}})
 }

@@ -18,7 +18,7 @@ pub use rows::Rows;
 pub use table::TextTable;
 pub use weir_database::{Client, Files, Format, ResultColumn, Row, Severity, Status, Tag};
 pub use weir_server::{Server, ServerOptions, Tls};
-pub use weir_web::HttpServer;
 pub use weir_types::{
     Date, Error, Interrupt, Interval, Locale, Numeric, Result, SqlState, Time, Timestamp, Type, Value,
 };
+pub use weir_web::HttpServer;

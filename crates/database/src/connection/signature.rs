@@ -1,6 +1,6 @@
 //! What the functions of a name take and give, for a caller that must write the call itself.
 
-use weir_functions::{Function, Kind, Pattern};
+use weir_functions::{Context, Function, Kind, Pattern};
 use weir_parser::ast::ParameterMode;
 use weir_plan::{Routine, is_temporary};
 use weir_types::{Privileges, Type};
@@ -44,10 +44,10 @@ impl Connection {
     pub fn signatures(&mut self, schema: Option<&str>, name: &str) -> Vec<Signature> {
         self.session.refresh_catalog();
         let context = &self.session.context;
-        let (catalog, path) = (&context.catalog, schema.map_or_else(|| context.search_path(true), |it| vec![it.into()]));
+        let (catalog, path) =
+            (&context.catalog, schema.map_or_else(|| context.search_path(true), |it| vec![it.into()]));
         let is_open = |schema: &&String| {
-            !is_temporary(schema)
-                && catalog.schema(schema).is_some_and(|id| catalog.allows(context.role(), id, Privileges::USAGE))
+            !is_temporary(schema) && catalog.allows_in_schema(context.role(), schema, Privileges::USAGE)
         };
         let routines = path.iter().filter(is_open).flat_map(|schema| catalog.routines(schema, name));
         let built_in = self.session.shared.functions.named(name).iter();
@@ -66,7 +66,8 @@ fn of_routine(routine: &Routine) -> Signature {
         is_placeholder: !parameter.mode.is_input(),
         is_literal: false,
     });
-    let is_named = |(name, pattern): &(String, Pattern)| !name.is_empty() || exact(*pattern).is_some_and(Type::is_record);
+    let is_named =
+        |(name, pattern): &(String, Pattern)| !name.is_empty() || exact(*pattern).is_some_and(Type::is_record);
     let returns = match routine.returns_set {
         _ if routine.is_procedure() => Returns::Outputs,
         false => Returns::Value,
@@ -78,7 +79,8 @@ fn of_routine(routine: &Routine) -> Signature {
 
 fn of_built_in(function: &Function) -> Signature {
     let is_set = function.kind() == Kind::Table;
-    let is_expanded = is_set && matches!(function.returns[..], [(None, pattern)] if exact(pattern) == Some(Type::RECORD));
+    let is_expanded =
+        is_set && matches!(function.returns[..], [(None, pattern)] if exact(pattern) == Some(Type::RECORD));
     let inputs = function.parameters.iter().map(|parameter| Input {
         name: parameter.name.to_owned(),
         ty: exact(parameter.pattern).map(|ty| if parameter.variadic { ty.array() } else { ty }),

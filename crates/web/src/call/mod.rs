@@ -7,7 +7,7 @@ use overload::{Arguments, Call};
 use serde_json::{Value as Json, json};
 use weir_database::{Client, Connection, ResultColumn, Returns, Row, Severity, Tag};
 use weir_types::json::write_string;
-use weir_types::{Error, Locale, Result, Type, error};
+use weir_types::{Error, Locale, Result, SqlState, Type, error};
 
 use crate::exchange::{Exchange, JSON};
 use crate::failure::{Failure, Outcome};
@@ -57,12 +57,12 @@ pub(crate) fn post(exchange: &mut Exchange<'_>, connection: &mut Connection) -> 
 
 /// The binder knows whether it is the schema that is missing or closed, and which function has a name like it.
 fn missing(name: &Name, connection: &mut Connection) -> Failure {
-    let error = error!(UNDEFINED_FUNCTION, "function {name} does not exist");
-    let error = match connection.prepare("", &format!("SELECT {name}()"), &[]) {
-        Err(found) if found.code.as_str() == "42501" => return found.into(),
-        Err(found) if let Some(hint) = found.hint.as_ref().filter(|it| it.starts_with("Perhaps")) => error.with_hint(hint),
-        _ => error,
-    };
+    let mut error = error!(UNDEFINED_FUNCTION, "function {name} does not exist");
+    match connection.prepare("", &format!("SELECT {name}()"), &[]) {
+        Err(found) if found.code == SqlState::INSUFFICIENT_PRIVILEGE => return found.into(),
+        Err(found) => error.hint = found.hint.clone().filter(|hint| hint.starts_with("Perhaps")),
+        Ok(()) => {}
+    }
     Failure::new(StatusCode::NOT_FOUND, error)
 }
 

@@ -183,6 +183,10 @@ fn listing(name: &Name, signatures: &[Signature]) -> String {
         let ty = input.ty.map_or_else(|| "any".to_owned(), |ty| ty.to_string());
         format!("{} {ty}{}", input.name, if input.has_default { " optional" } else { "" }).trim().to_owned()
     };
-    let inputs = |it: &Signature| Vec::from_iter(it.inputs.iter().filter(|it| !it.is_placeholder).map(input)).join(", ");
-    format!("There is {}.", Vec::from_iter(signatures.iter().map(|it| format!("{name}({})", inputs(it)))).join(", and "))
+    let inputs =
+        |it: &Signature| Vec::from_iter(it.inputs.iter().filter(|it| !it.is_placeholder).map(input)).join(", ");
+    format!(
+        "There is {}.",
+        Vec::from_iter(signatures.iter().map(|it| format!("{name}({})", inputs(it)))).join(", and ")
+    )
 }

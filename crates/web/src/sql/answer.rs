@@ -20,7 +20,10 @@ pub(super) enum Form {
     Json,
     /// The only form that has every statement's result.
     Lines,
-    Csv { escapes_formulas: bool, writer: Option<Box<copy::Writer>> },
+    Csv {
+        escapes_formulas: bool,
+        writer: Option<Box<copy::Writer>>,
+    },
     Arrow(Option<Box<ArrowStream>>),
 }
 
@@ -56,7 +59,22 @@ impl<'a, 'b> Answer<'a, 'b> {
     ) -> Answer<'a, 'b> {
         let (statement, rows, has_columns, tag, notices, memory, scratch) = Default::default();
         let (budget, flushed) = (budget.clone(), Instant::now());
-        Answer { outbox, form, script, as_text, max_rows, statement, rows, has_columns, tag, notices, budget, memory, scratch, flushed }
+        Answer {
+            outbox,
+            form,
+            script,
+            as_text,
+            max_rows,
+            statement,
+            rows,
+            has_columns,
+            tag,
+            notices,
+            budget,
+            memory,
+            scratch,
+            flushed,
+        }
     }
 
     /// Ends the answer, once the transaction has ended.
@@ -146,7 +164,9 @@ impl Client for Answer<'_, '_> {
             Form::Json => (if self.rows == 1 { b"[" } else { b",[" }, b"]"),
             Form::Lines => (b"[", b"]\n"),
             Form::Csv { writer: Some(writer), .. } => {
-                return self.outbox.row(row.values, |out| writer.row(row.values, row.locale).map(|line| out.extend(line)));
+                return self
+                    .outbox
+                    .row(row.values, |out| writer.row(row.values, row.locale).map(|line| out.extend(line)));
             }
             Form::Arrow(Some(stream)) => return self.outbox.row(&[], |out| stream.push(row, out)),
             _ => return Err(Error::internal("a row came before its columns")),

@@ -166,7 +166,8 @@ pub(crate) fn describe() -> Json {
         "notices": {"type": "array", "items": openapi::schema("Notice")},
         "error": openapi::schema("Error"),
     });
-    let lines = "For each statement {columns}, an array for each row, and {command}; {notice}; at last {done} or {error}";
+    let lines =
+        "For each statement {columns}, an array for each row, and {command}; {notice}; at last {done} or {error}";
     json!({
         "operationId": "sql",
         "summary": "Runs SQL as one transaction",

@@ -54,7 +54,8 @@ impl Home {
 
     pub fn weir(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_weir"));
-        command.args(arguments);
+        // No server is to take the default port.
+        command.args(arguments).env("WEIR_HTTP", "off");
         command
     }
 

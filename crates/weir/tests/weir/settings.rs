@@ -61,7 +61,7 @@ fn a_bad_value_is_refused_with_its_origin() {
     let home = Home::new();
     home.write("file", "");
     for (arguments, wanted) in [
-        (["--http", "127.0.0.1:0"], "--http: this version has no HTTP service"),
+        (["--http", "on"], "--http: \"on\" is not a host and a port"),
         (["--memory", "1MB"], "--memory: 1MB is below the least"),
         (["--memory", "1,5GB"], "--memory: \"1,5GB\" is not a size"),
         (["--threads", "0"], "--threads: \"0\" is not a whole number above 0"),

@@ -45,7 +45,8 @@ pub fn run(flags: &Flags) -> Result<()> {
     let (mut reader, producer, watcher) = (database.connect()?, database.connect()?, database.connect()?);
     set_up.iter().try_for_each(|statement| reader.execute(statement).map(drop))?;
 
-    let mut screen = Screen::new(&format!("postgresql://weir:{password}@{}", server.address()), &http.ticket_url("weir")?);
+    let mut screen =
+        Screen::new(&format!("postgresql://weir:{password}@{}", server.address()), &http.ticket_url("weir")?);
     let limit = flags.seconds.map(|seconds| Duration::from_secs(seconds.into()));
     let interrupts = [producer.interrupt(), watcher.interrupt()];
     let (sender, alerts) = mpsc::channel();
