@@ -2,8 +2,8 @@ import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig, type Plugin } from "vite";
 
-/** Vite lists the licences of the code that it bundles. These packages give fonts and outlines. */
-const DATA_PACKAGES = ["@fontsource-variable/inter", "@fontsource-variable/jetbrains-mono", "world-atlas"];
+/** Vite lists the licences of the code that it bundles. These packages give only fonts. */
+const DATA_PACKAGES = ["@fontsource-variable/inter", "@fontsource-variable/jetbrains-mono"];
 
 const dataLicenses: Plugin = {
   name: "data-licenses",

@@ -1,6 +1,7 @@
 //! Chores of the project: `cargo xtask --help`.
 
 mod clients;
+mod console;
 mod facts;
 mod federation;
 mod flink;
@@ -47,6 +48,18 @@ enum Chore {
         #[arg(long)]
         postgres: bool,
         /// For pytest, such as `-k django`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Lint the web console, check its built files against its source, and test it in a browser
+    Console {
+        /// Only build console/dist again
+        #[arg(long, conflicts_with = "check")]
+        rebuild: bool,
+        /// Leave out the tests
+        #[arg(long)]
+        check: bool,
+        /// For Playwright, such as `sql` or `-g chart`
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
@@ -103,6 +116,9 @@ fn main() -> anyhow::Result<()> {
         Chore::Postgres { arguments } => postgres::run_sql_tests(&root, &arguments),
         Chore::Generate { arguments } => generate::run(&root, &arguments),
         Chore::Clients { postgres, arguments } => clients::run(&root, postgres, &arguments),
+        Chore::Console { rebuild: true, .. } => console::rebuild(&root),
+        Chore::Console { check: true, .. } => console::check(&root),
+        Chore::Console { arguments, .. } => console::check(&root).and_then(|()| console::test(&root, &arguments)),
         Chore::Federation { arguments } => federation::run(&root, &arguments, None),
         Chore::Flink { rebuild: true, .. } => flink::rebuild(&root),
         Chore::Flink { check: true, .. } => flink::check(&root),

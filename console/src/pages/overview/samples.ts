@@ -9,6 +9,7 @@ import { asError, type ServerError } from "../../api/request";
 import { login } from "../../api/session";
 import { query } from "../../api/sql";
 import { createStore } from "../../values/store";
+import { percentile } from "./percentile";
 
 /** Whatever runs in the background. */
 export interface Worker {
@@ -153,14 +154,4 @@ function sampleOf(now: Reading, earlier: Reading[], metrics: Metric[], workers: 
     viewLag: worst("commits"),
     flowLag: worst("rows"),
   };
-}
-
-/** In milliseconds, from cumulative buckets, taking the statements of a bucket to be spread evenly over it. */
-export function percentile(buckets: readonly [seconds: number, count: number][], fraction: number): number | null {
-  const rank = fraction * (buckets.at(-1)?.[1] ?? 0);
-  const index = buckets.findIndex(([, count]) => count >= rank);
-  const [[low, below] = [0, 0], found] = [buckets[index - 1], buckets[index]];
-  if (rank <= 0 || !found) return null;
-  const [high, within] = found;
-  return 1000 * (high === Infinity ? low : low + ((high - low) * (rank - below)) / (within - below));
 }
