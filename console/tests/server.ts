@@ -28,27 +28,16 @@ export async function startServer(): Promise<Server> {
   const folder = mkdtempSync(join(tmpdir(), "weir-console-"));
   const files = join(folder, "files");
   mkdirSync(files);
-  const probe = await serve(() => undefined);
-  await probe.stop();
-  const flags = [
-    "--data",
-    join(folder, "data"),
-    "--files",
-    files,
-    "--listen",
-    "127.0.0.1:0",
-    "--http",
-    new URL(probe.url).host,
-  ];
+  const flags = ["--data", join(folder, "data"), "--files", files, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"];
   const child = spawn(BINARY, ["serve", ...flags], { env: { ...process.env, WEIR_PASSWORD: PASSWORD } });
-  await until(child, async () => (await fetch(`${probe.url}/readyz`).catch(() => undefined))?.ok);
-  const front = await withFiles(probe.url);
+  const [url] = await printed(child, /http:\/\/127\.0\.0\.1:\d+(?=\D[^]*ready)/);
+  const front = await withFiles(url);
   return {
     url: front.url,
     files,
     async sql(sql) {
       const headers = { Authorization: `Basic ${btoa(`weir:${PASSWORD}`)}`, "Content-Type": "application/json" };
-      const response = await fetch(`${probe.url}/v1/sql`, {
+      const response = await fetch(`${url}/v1/sql`, {
         method: "POST",
         headers,
         body: JSON.stringify({ sql, text: true }),
@@ -67,7 +56,7 @@ export async function startServer(): Promise<Server> {
 /** `weir demo`. Its `url` is the link that it prints. */
 export async function startDemo(): Promise<Running> {
   const child = spawn(BINARY, ["demo"]);
-  const link = await until(child, (output) => /(http:\/\/\S+?)(\/#ticket=\S+)\s/.exec(output));
+  const link = await printed(child, /(http:\/\/\S+?)(\/#ticket=\S+)\s/);
   const front = await withFiles(link[1] ?? "");
   return { url: front.url + (link[2] ?? ""), stop: () => front.stop().then(() => end(child, "SIGTERM")) };
 }
@@ -85,12 +74,12 @@ export async function serve(listener: RequestListener): Promise<Running> {
   };
 }
 
-async function until<T>(child: ChildProcess, check: (output: string) => T | Promise<T>): Promise<NonNullable<T>> {
+async function printed(child: ChildProcess, pattern: RegExp): Promise<RegExpExecArray> {
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream?.on("data", (data: Buffer) => (output += data.toString()));
   await once(child, "spawn");
   while (child.exitCode === null && child.signalCode === null) {
-    const found = await check(output);
+    const found = pattern.exec(output);
     if (found) return found;
     await new Promise((resume) => setTimeout(resume, 50));
   }
