@@ -28,6 +28,7 @@ use crate::peers::Peers;
 use crate::pipe::Pipes;
 use crate::session::Session;
 use crate::settings::Settings;
+use crate::transfer::idempotency;
 use crate::{Connection, Files, ddl, stack};
 
 /// The name of the first database, and of the first superuser.
@@ -330,6 +331,9 @@ fn restore_indexes(store: &Store, catalog: &Catalog, functions: &Registry) -> Re
     };
     let mut indexes = Vec::new();
     for table in catalog.relations().into_iter().map(|relation| &relation.table) {
+        if let Some(keys) = idempotency::table(store, table.id) {
+            indexes.extend(idempotency::indexes().map(|index| (keys, index)));
+        }
         for index in &table.indexes {
             indexes.push((TableId(table.id.0), ddl::index::definition(table, index, &environment)?));
         }

@@ -17,7 +17,7 @@
 //! | `header`, `names` | titles and header rows; columns' names |
 //! | `folders` | columns that come from a file's path |
 //! | `spelling` | numbers, dates, booleans and null markers as people write them |
-//! | `tally`, `survey` | the first pass |
+//! | `tally`, `survey`, `saved` | the first pass, and what it tells of each file |
 //! | `parts`, `convert`, `reading` | the second, over all the files or some |
 //! | `write` | the formats that `COPY` writes besides its own |
 
@@ -36,6 +36,7 @@ mod names;
 mod options;
 mod parts;
 mod reading;
+mod saved;
 mod spelling;
 mod survey;
 mod tally;
@@ -48,7 +49,9 @@ pub use names::squashed;
 pub use options::{Format, Options};
 pub use parts::{Part, Spans};
 pub use reading::{BadRow, Batch, Places, Reading};
+pub use saved::Saved;
 pub use survey::{Column, Survey, Wanted};
+pub use tally::Placed;
 
 /// As for a table.
 pub const MOST_COLUMNS: usize = 1600;

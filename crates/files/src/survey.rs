@@ -52,14 +52,16 @@ pub struct Wanted {
 pub(crate) struct File {
     pub member: Member,
     pub body: Body,
-    format: Format,
+    pub format: Format,
+    /// For the formats that are text.
+    pub encoding: Option<&'static str>,
     /// For each of its own columns, the survey's. One with no name and no value has none.
     pub columns: HashMap<Label, usize>,
     /// By the survey's columns, those that it has from its path.
     pub folders: HashMap<usize, Folder>,
     /// The share of all the bytes that comes before its input, and that input's own share for each byte.
     progress: (f64, f64),
-    findings: Vec<String>,
+    pub findings: Vec<String>,
 }
 
 pub(crate) enum Body {
@@ -145,10 +147,13 @@ impl Survey {
 
     /// Every column, with the type that holds all its values.
     pub fn natural(&self) -> Result<Vec<Wanted>> {
-        let wanted = |(column, own): (usize, &Column)| {
-            Ok(Wanted { column, ty: self.rule(column, own.declared.or(own.stored))?.ty })
-        };
-        self.columns.iter().enumerate().map(wanted).collect()
+        (0..self.columns.len()).map(|column| self.wanted(column, None)).collect()
+    }
+
+    /// One column, as a type or else as its natural one. It fails if the values then read in two ways.
+    pub fn wanted(&self, column: usize, ty: Option<Type>) -> Result<Wanted> {
+        let own = &self.columns[column];
+        Ok(Wanted { column, ty: self.rule(column, ty.or(own.declared).or(own.stored))?.ty })
     }
 
     /// All that has been found out, for a person to read.
@@ -158,6 +163,12 @@ impl Survey {
         let mut parts =
             Vec::from_iter(files.iter().take(MOST_NAMED).map(|(found, names)| format!("{}: {found}", listed(names))));
         parts.extend((files.len() > MOST_NAMED).then(|| "and more files, saved in other ways".to_owned()));
+        parts.extend(self.remarks(wanted)?);
+        Ok(parts.join("; "))
+    }
+
+    /// The part of the report that is about columns.
+    pub fn remarks(&self, wanted: &[Wanted]) -> Result<Vec<String>> {
         let mut spellings = Vec::new();
         for Wanted { column: at, ty } in wanted {
             let (column, rule) = (&self.columns[*at], self.rule(*at, Some(*ty))?);
@@ -173,8 +184,7 @@ impl Survey {
                 group(&mut spellings, format!("text because of {spoiler}"), &column.name);
             }
         }
-        parts.extend(spellings.iter().map(|(found, names)| format!("{found} in {}", listed(names))));
-        Ok(parts.join("; "))
+        Ok(spellings.iter().map(|(found, names)| format!("{found} in {}", listed(names))).collect())
     }
 
     pub(crate) fn rule(&self, column: usize, ty: Option<Type>) -> Result<Rule> {
@@ -233,7 +243,7 @@ impl Survey {
         }
         let (member, body, format) = (Member::whole(input, 0), Body::Damaged(fault), Format::Csv);
         let (columns, folders, progress, findings) = Default::default();
-        self.files.push(File { member, body, format, columns, folders, progress, findings });
+        self.files.push(File { member, body, format, encoding: None, columns, folders, progress, findings });
         Ok(())
     }
 
@@ -351,8 +361,8 @@ impl Surveyor<'_> {
                 let header = format!("header at {} ", layout.unit());
                 findings.extend(layout.findings().into_iter().map(|found| found.replacen("header at ", &header, 1)));
             }
-            let (columns, folders) = Default::default();
-            File { member: member.clone(), body, format, columns, folders, progress, findings }
+            let ((columns, folders), encoding) = (Default::default(), is_text.then(|| charset.encoding.name()));
+            File { member: member.clone(), body, format, encoding, columns, folders, progress, findings }
         };
         if format == Format::Parquet {
             let stored = parquet::examine(&file)?;

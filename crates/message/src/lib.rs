@@ -11,7 +11,7 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `read` | messages to rows and changes |
+//! | `read` | messages to rows and changes; a batch of events in JSON to columns |
 //! | `write` | rows to messages |
 //! | `avro`, `connect` | the schemas of Avro and of Kafka Connect, and what they describe |
 //! | `meaning` | the logical types of both |
@@ -22,7 +22,7 @@ mod meaning;
 mod read;
 mod write;
 
-pub use read::{Change, Decoder, Field, Rows, Schemas, Shelf, Target};
+pub use read::{Change, Decoder, Events, Field, Piece, Rows, Schemas, Shelf, Target};
 use weir_link::Choices;
 use weir_types::{Error, Result, error};
 pub use write::{Effect, Encoder};

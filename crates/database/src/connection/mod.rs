@@ -1,5 +1,6 @@
 //! A connection: the way in for SQL. Its methods are the messages of PostgreSQL's protocol, without the bytes.
 
+mod data;
 mod extended;
 mod renewal;
 mod signature;

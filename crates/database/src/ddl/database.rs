@@ -122,6 +122,7 @@ fn remove(session: &mut Session, name: &str, if_exists: bool, force: bool) -> Re
     wait_until_unused(session, &entry, force)?;
     let contents = session.shared.homes.get(entry.id).ok_or_else(|| missing(name))?.catalog.load();
     contents.objects().into_iter().try_for_each(|object| super::named::discard(session, object))?;
+    let store = session.shared.store.clone();
     let (common, transaction) = (session.shared.homes.global(), session.storage());
     // A live view's id is higher than those of its inputs, so it goes before them.
     for object in contents.objects().into_iter().rev() {
@@ -130,7 +131,8 @@ fn remove(session: &mut Session, name: &str, if_exists: bool, force: bool) -> Re
             _ if object.is_global() || common.object(id).is_some() => continue,
             Object::Relation(relation) if relation.sequence.is_some() => transaction.drop_sequence(SequenceId(id.0)),
             Object::Relation(relation) => {
-                let mut tables = [TableId(id.0)].into_iter().chain(crate::delegate::hidden_tables(&relation.table));
+                let tables = [TableId(id.0)].into_iter().chain(crate::delegate::hidden_tables(&relation.table));
+                let mut tables = tables.chain(crate::transfer::idempotency::table(&store, id));
                 tables.try_for_each(|table| transaction.drop_table(table))?;
             }
             _ => {}

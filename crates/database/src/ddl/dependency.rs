@@ -451,7 +451,12 @@ fn ungrouped_views(session: &Session, table: ObjectId) -> Vec<ObjectId> {
 fn remove_relation(session: &mut Session, id: ObjectId) -> Result<()> {
     match session.context.catalog.sequence(id) {
         Some(_) => session.storage().drop_sequence(SequenceId(id.0)),
-        None => session.storage().drop_table(TableId(id.0))?,
+        None => {
+            session.storage().drop_table(TableId(id.0))?;
+            if let Some(keys) = crate::transfer::idempotency::table(&session.shared.store, id) {
+                session.storage().drop_table(keys)?;
+            }
+        }
     }
     session.delete(id)
 }

@@ -8,6 +8,7 @@ mod context;
 mod current_row;
 mod cursor;
 mod direct_call;
+mod follow;
 mod monitor;
 mod object_names;
 mod planning;
@@ -32,6 +33,7 @@ use std::time::Duration;
 pub use consult::Digests;
 pub use context::SessionContext;
 pub use cursor::OpenCursor;
+pub use follow::{Follower, Outset};
 use hashbrown::HashMap;
 use monitor::Monitors;
 pub use planning::{Arguments, Compiled, Conditions, Stamp, Style, result_column};
@@ -183,6 +185,12 @@ impl Session {
         }
         self.raised = None;
         self.notices.drain(..).try_for_each(|(severity, notice)| client.notice(severity, &notice))
+    }
+
+    /// For a client that has no place for them.
+    pub fn forget_notices(&mut self) {
+        self.raised = None;
+        self.notices.clear();
     }
 
     /// Whether a cursor, or a statement that waits for a function, reads or writes the table.

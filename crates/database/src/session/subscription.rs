@@ -24,9 +24,9 @@ pub struct Subscriber {
     pub columns: Arc<[ResultColumn]>,
     /// Set once a `FETCH` has failed for any reason but that its wait was ended.
     pub is_broken: bool,
-    subscription: Subscription,
+    pub(super) subscription: Subscription,
     /// As it was at the start.
-    relation: Relation,
+    pub(super) relation: Relation,
     /// The state of the catalog that last allowed it.
     checked: Stamp,
     row: Vec<Value>,
@@ -126,7 +126,7 @@ impl Subscriber {
     }
 
     /// The commit of the next row. The catalog is read after the row, so that it is no older.
-    fn peek(&mut self, session: &mut Session) -> Result<Option<Position>> {
+    pub(super) fn peek(&mut self, session: &mut Session) -> Result<Option<Position>> {
         let next = self.subscription.peek().map(|next| next.map(|change| change.position));
         if next.as_ref().is_err_and(|error| error.code == SqlState::UNDEFINED_TABLE) {
             // The commit that dropped it may have yet to reach the catalog, which has the better words.
@@ -140,7 +140,7 @@ impl Subscriber {
         next
     }
 
-    fn pop(&mut self) -> Result<&[Value]> {
+    pub(super) fn pop(&mut self) -> Result<&[Value]> {
         let change = self.subscription.pop().ok_or_else(|| Error::internal("a subscription has lost a row"))?;
         let table = &self.relation.table;
         let position = change.offset().filter(|_| table.is_stream()).unwrap_or(change.position.0.cast_signed());

@@ -102,6 +102,12 @@ static HONOURED: &[Definition] = &[
     define("transform_null_equals", "off", Syntax::Boolean, "Whether = NULL means IS NULL.").only(&["off"]),
     define("weir.answer_from_views", "on", Syntax::Boolean, "Whether a live view answers a query that repeats it."),
     define("weir.engine", "auto", ENGINE, "The engine that runs queries."),
+    define(
+        "weir.idempotency_timeout",
+        "1d",
+        Syntax::Milliseconds,
+        "How long an Idempotency-Key is kept; 0 for no limit.",
+    ),
     define("xmloption", "content", Syntax::Choice(&["content", "document"]), "How text is read as XML."),
 ];
 

@@ -271,8 +271,8 @@ impl Settings {
         Err(error!(ACTIVE_SQL_TRANSACTION, "{message}"))
     }
 
-    fn timeout(&self, name: &str) -> Option<Duration> {
-        let timeout = milliseconds(self.values.get(name)?).filter(|timeout| *timeout > 0);
+    pub fn timeout(&self, name: &str) -> Option<Duration> {
+        let timeout = milliseconds(self.value(name)).filter(|timeout| *timeout > 0);
         timeout.map(|timeout| Duration::from_millis(timeout.unsigned_abs()))
     }
 

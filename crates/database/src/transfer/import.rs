@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use weir_exec::{Host, Tolerance};
 use weir_files::{Input, Options, Survey, Wanted};
+use weir_functions::Context;
 use weir_parser::ast::Import;
+use weir_parser::quote_identifier;
 use weir_plan::Table;
 use weir_storage::LockMode;
-use weir_types::{Error, Result, SqlState, Type, error};
+use weir_types::{Error, Privileges, Result, SqlState, Type, error};
 
 use super::{Load, file_options, invalid_option, matching, target};
 use crate::catalog::role::READ_SERVER_FILES;
@@ -21,12 +23,30 @@ use crate::{Client, Format, ResultColumn, Severity, Tag};
 const COMMAND: &str = "IMPORT";
 const OWN_OPTIONS: [&str; 7] = ["connection", "mode", "on_error", "max_rejects", "extra_columns", "name", "progress"];
 
-struct Choices<'a> {
+/// What an import has done.
+pub struct Imported {
+    pub table: String,
+    pub is_new: bool,
+    pub read: u64,
+    pub loaded: u64,
+    pub rejected: u64,
+    /// How the files were read, for a person.
+    pub report: String,
+}
+
+/// The files after their first pass, and the table as it was before that.
+pub(super) struct Examined<'a> {
+    pub choices: Choices<'a>,
+    pub survey: Arc<Survey>,
+    pub table: Option<Arc<Table>>,
+}
+
+pub(super) struct Choices<'a> {
     file: Options,
     connection: Option<&'a str>,
     replaces: bool,
-    tolerance: Tolerance,
-    ignores_extra: bool,
+    pub tolerance: Tolerance,
+    pub ignores_extra: bool,
     /// That of the file which the client sends.
     name: Option<&'a str>,
     shows_progress: bool,
@@ -53,8 +73,51 @@ pub fn import(
     arguments: Arguments<'_>,
     client: &mut dyn Client,
 ) -> Result<Running> {
+    let Imported { read, loaded, rejected, .. } = run_import(session, import, arguments, client)?;
+    Ok(super::counted(Tag::counted(COMMAND, loaded), import_columns(), &[read, loaded, rejected]))
+}
+
+pub fn run_import(
+    session: &mut Session,
+    import: &Import,
+    arguments: Arguments<'_>,
+    client: &mut dyn Client,
+) -> Result<Imported> {
+    let Examined { choices, survey, .. } = examine(session, import, arguments, client)?;
+    let mut progress = Progress { client: choices.shows_progress.then_some(client), last: ("", 0) };
+    session.refresh_catalog();
+    let is_new = target::find(session, &import.table, COMMAND)?.is_none();
+    if is_new {
+        create(session, import, &survey)?;
+    } else if choices.replaces {
+        target::empty(session, &import.table)?;
+    }
+    let table = target::lock(session, &import.table, LockMode::RowExclusive, COMMAND)?;
+    let positions = match is_new {
+        true => (0..survey.columns().len()).map(Some).collect(),
+        false => matching::positions(survey.columns(), &table, choices.ignores_extra)?,
+    };
+    let load = Load::new(session, &survey, &table, &positions)?;
+    let report = report(&survey, &load.wanted, (&table, is_new), &positions)?;
+    session.notice(SqlState::SUCCESSFUL_COMPLETION, report.clone());
+    let (read, counts) = load.run(session, choices.tolerance, &mut |share| progress.reach("loading", share))?;
+    let table = format!("{}.{}", quote_identifier(&table.schema), quote_identifier(&table.name));
+    Ok(Imported { table, is_new, read, loaded: counts.loaded, rejected: counts.rejected, report })
+}
+
+pub(super) fn examine<'a>(
+    session: &mut Session,
+    import: &'a Import,
+    arguments: Arguments<'_>,
+    client: &mut dyn Client,
+) -> Result<Examined<'a>> {
     let choices = Choices::new(session, import)?;
     let found = target::find(session, &import.table, COMMAND)?;
+    if found.is_none() && import.files.is_none() {
+        // Nobody should send a large file only to hear that they may not create its table.
+        let schema = import.table.schema.clone().or_else(|| session.context.search_path(false).into_iter().next());
+        schema.map_or(Ok(()), |schema| session.context.require_schema(&schema, Privileges::CREATE))?;
+    }
     let lake = choices.connection.map(|name| Lake::named(session, name)).transpose()?;
     let inputs = match &import.files {
         Some(_) if lake.is_none() && !session.context.acts_as(READ_SERVER_FILES) => {
@@ -76,23 +139,7 @@ pub fn import(
     let mut progress = Progress { client: choices.shows_progress.then_some(client), last: ("", 0) };
     let mut examining = |share| progress.reach("examining", share);
     let survey = Arc::new(Survey::new(&inputs, choices.file.clone(), &expected, &session.crew(), &mut examining)?);
-    session.refresh_catalog();
-    let is_new = target::find(session, &import.table, COMMAND)?.is_none();
-    if is_new {
-        create(session, import, &survey)?;
-    } else if choices.replaces {
-        target::empty(session, &import.table)?;
-    }
-    let table = target::lock(session, &import.table, LockMode::RowExclusive, COMMAND)?;
-    let positions = match is_new {
-        true => (0..survey.columns().len()).map(Some).collect(),
-        false => matching::positions(survey.columns(), &table, choices.ignores_extra)?,
-    };
-    let load = Load::new(session, &survey, &table, &positions)?;
-    let report = report(&survey, &load.wanted, (&table, is_new), &positions)?;
-    session.notice(SqlState::SUCCESSFUL_COMPLETION, report);
-    let (read, counts) = load.run(session, choices.tolerance, &mut |share| progress.reach("loading", share))?;
-    Ok(super::counted(Tag::counted(COMMAND, counts.loaded), import_columns(), &[read, counts.loaded, counts.rejected]))
+    Ok(Examined { choices, survey, table: found })
 }
 
 pub(super) fn option_list(import: &Import) -> Result<OptionList<'_>> {
@@ -111,12 +158,17 @@ fn receive(session: &Session, name: &str, client: &mut dyn Client) -> Result<Inp
     Ok(Input::of(name, file))
 }
 
-fn create(session: &mut Session, import: &Import, survey: &Survey) -> Result<()> {
+/// Whether a table can be made for the files.
+pub(super) fn check_has_columns(import: &Import, survey: &Survey) -> Result<()> {
     if survey.columns().is_empty() {
         let message = format!("the file is empty or has no sound row, so \"{}\" cannot be created", import.table.name);
         return Err(error!(BAD_COPY_FILE_FORMAT, "{message}").with_detail(survey.report(&[])?));
     }
-    let natural = survey.natural()?;
+    Ok(())
+}
+
+fn create(session: &mut Session, import: &Import, survey: &Survey) -> Result<()> {
+    let natural = check_has_columns(import, survey).and_then(|()| survey.natural())?;
     let columns = natural.iter().map(|wanted| (survey.columns()[wanted.column].name.as_str(), wanted.ty, ""));
     target::create(session, &import.table, &Vec::from_iter(columns))
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use weir_exec::{Appender, Host, Loaded, Provenance, Tolerance};
-use weir_files::{Batch, Places, Survey, Wanted};
+use weir_files::{BadRow, Batch, Places, Survey, Wanted};
 use weir_plan::Table;
 use weir_storage::Access;
-use weir_types::{Privileges, Result, error};
+use weir_types::{Error, Privileges, Result, error};
 
 use super::target;
 use crate::session::Session;
@@ -71,8 +71,7 @@ impl Load {
             let lines = Lines(places, source.clone());
             for row in bad {
                 if !tolerance.rejects_faults {
-                    let remedy = "With on_error = 'reject', such rows go to sys.rejects.";
-                    return Err(super::with_remedy(row.into_error(), remedy));
+                    return Err(refusal(row));
                 }
                 appender.reject((lines.origin(), row.place), &row.reason, row.raw, session)?;
             }
@@ -81,6 +80,11 @@ impl Load {
         }
         Ok((read, appender.finish(session)?))
     }
+}
+
+/// The error with which a bad row fails a load.
+pub(super) fn refusal(row: BadRow) -> Error {
+    super::with_remedy(row.into_error(), "With on_error = 'reject', such rows go to sys.rejects.")
 }
 
 impl Provenance for Lines {

@@ -1,9 +1,13 @@
-//! `IMPORT` and `SYNC`, which fill a table and create it if it is missing, and the reading of users' files.
+//! `IMPORT` and `SYNC`, which fill a table and create it if it is missing, the reading of users' files, and the batches
+//! of events that clients post to streams.
 
 mod file_options;
+pub mod idempotency;
 mod import;
 mod load;
 mod matching;
+pub mod post;
+mod preview;
 mod read;
 mod sync;
 mod target;
@@ -11,12 +15,13 @@ mod target;
 use std::sync::Arc;
 
 pub use file_options::set as set_file_option;
-pub use import::{import, import_columns, import_parameters};
+pub use import::{Imported, import, import_columns, import_parameters, run_import};
 pub use load::Load;
 pub use matching::positions;
+pub use preview::{Preview, PreviewColumn, preview};
 pub use read::Surveys;
 pub use sync::{sync_columns, sync_parameters, synchronize};
-pub use target::{defaults, define, has_default, sql_name};
+pub use target::{completed, defaults, define, has_default, sql_name};
 use weir_parser::ast::{self, ExprKind, QueryBody, Statement};
 use weir_plan::Parameters;
 use weir_types::{Error, Result, Type, Value, error};

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use weir_exec::{Origin, Scalar};
 use weir_parser::ast::ObjectName;
 use weir_parser::quote_identifier;
 use weir_plan::{Expr, Need, Table, TableColumn, TableKind};
 use weir_storage::LockMode;
-use weir_types::{Error, Privileges, Result, Type, error};
+use weir_types::arrow::{ArrayRef, ColumnBuilder, ColumnReader};
+use weir_types::{Error, Privileges, Result, Type, Value, error};
 
 use crate::catalog::is_system_schema;
 use crate::session::{Arguments, Session};
@@ -16,11 +18,14 @@ use crate::{access, ddl};
 pub fn find(session: &Session, name: &ObjectName, command: &str) -> Result<Option<Arc<Table>>> {
     session.check_writable(command)?;
     let Some(table) = session.find_holder(name)?.map(|relation| relation.table.clone()) else { return Ok(None) };
-    let may_insert = |(at, _)| session.context.require_columns(table.id, &[at], Privileges::INSERT).is_ok();
-    if !table.visible_columns().any(may_insert) {
-        session.context.require(table.id, Privileges::INSERT)?;
-    }
+    check_may_insert(session, &table)?;
     check(session, &table, name, command).map(|()| Some(table))
+}
+
+/// Into any of its columns.
+pub fn check_may_insert(session: &Session, table: &Table) -> Result<()> {
+    let may_insert = |(at, _)| session.context.require_columns(table.id, &[at], Privileges::INSERT).is_ok();
+    if table.visible_columns().any(may_insert) { Ok(()) } else { session.context.require(table.id, Privileges::INSERT) }
 }
 
 pub fn lock(session: &mut Session, name: &ObjectName, mode: LockMode, command: &str) -> Result<Arc<Table>> {
@@ -61,6 +66,31 @@ pub fn defaults(session: &mut Session, table: &Table, given: &[usize]) -> Result
         };
         omitted.map(|(position, column)| Ok((position, session.permitted(planned(position, column)?)?))).collect()
     })
+}
+
+/// A column with its default in the `absent` rows.
+pub fn completed(
+    column: &ArrayRef,
+    absent: impl Iterator<Item = usize>,
+    (table, position): (&Table, usize),
+    default: &Scalar,
+    session: &mut Session,
+) -> Result<ArrayRef> {
+    let (ty, mut absent) = (table.columns[position].ty, absent.peekable());
+    let (reader, mut builder) = (ColumnReader::new(column, ty)?, ColumnBuilder::new(ty, column.len()));
+    let mut slots = vec![Value::Null; default.slots()];
+    for row in 0..column.len() {
+        builder.push(&match absent.next_if_eq(&row) {
+            Some(_) => default.call(
+                &mut slots,
+                &[],
+                session,
+                Origin { snapshot: None, tables: None, table: Some(table.id) },
+            )?,
+            None => reader.get(row),
+        });
+    }
+    Ok(builder.finish())
 }
 
 pub fn has_default(column: &TableColumn) -> bool {

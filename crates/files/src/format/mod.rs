@@ -57,6 +57,11 @@ pub(crate) trait Layout: Send + Sync {
         None
     }
 
+    /// The names of a workbook's sheets, and which of them is read.
+    fn sheets(&self) -> Option<(Vec<String>, usize)> {
+        None
+    }
+
     /// Starts a pass.
     fn pieces(self: Arc<Self>, crew: &Crew) -> Result<Pieces>;
 }

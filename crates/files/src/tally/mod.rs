@@ -369,7 +369,7 @@ impl Sample {
     }
 }
 
-pub(crate) trait Placed {
+pub trait Placed {
     /// Puts the place in a file before the message.
     fn within(self, place: &str) -> Self;
 }

@@ -21,6 +21,8 @@ pub struct Rules<'a> {
     /// Whether the values are in Debezium's encodings with no schema, so that only a column's type tells which.
     pub guesses: bool,
     pub packs_decimals: Option<bool>,
+    /// Whether a member that a record lacks is an error.
+    pub is_strict: bool,
 }
 
 impl Cell<'_> {
@@ -46,7 +48,7 @@ impl Rules<'_> {
     }
 
     #[inline]
-    fn value(&self, json: Raw<'_>, ty: Type) -> Result<Value> {
+    pub fn value(&self, json: Raw<'_>, ty: Type) -> Result<Value> {
         if self.guesses
             && let Some(value) = self.guess(json, ty)?
         {
@@ -96,6 +98,8 @@ impl Rules<'_> {
             let name = name.unquoted()?;
             if let Some(at) = fields.iter().position(|field| field.name == name) {
                 values[at] = self.value(member, fields[at].ty.plain())?;
+            } else if self.is_strict {
+                return Err(super::events::unknown(&name, &format!("type {ty}"), fields.iter().map(|it| &*it.name)));
             }
         }
         Ok(Value::Record(values.into()))

@@ -92,9 +92,9 @@ pub fn named<'t, const N: usize>(object: Raw<'t>, names: [&str; N]) -> [Option<R
 }
 
 /// Each step gives `None` at what is not JSON.
-struct Scanner<'t> {
-    text: &'t str,
-    at: usize,
+pub struct Scanner<'t> {
+    pub text: &'t str,
+    pub at: usize,
 }
 
 impl<'t> Scanner<'t> {
@@ -121,7 +121,7 @@ impl<'t> Scanner<'t> {
 
     /// The next byte that is not blank.
     #[inline]
-    fn peek(&mut self) -> Option<u8> {
+    pub fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(self.at)? {
                 b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
@@ -131,12 +131,12 @@ impl<'t> Scanner<'t> {
     }
 
     #[inline]
-    fn eat(&mut self, sign: u8) -> Option<()> {
+    pub fn eat(&mut self, sign: u8) -> Option<()> {
         (self.peek()? == sign).then(|| self.at += 1)
     }
 
     #[inline]
-    fn value(&mut self) -> Option<&'t str> {
+    pub fn value(&mut self) -> Option<&'t str> {
         let first = self.peek()?;
         let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
         match first {
@@ -149,7 +149,7 @@ impl<'t> Scanner<'t> {
     }
 
     #[inline]
-    fn string(&mut self) -> Option<&'t str> {
+    pub fn string(&mut self) -> Option<&'t str> {
         let start = self.at;
         let is_escaped = self.pass_string()?;
         let string = &self.text[start..self.at];
@@ -158,11 +158,11 @@ impl<'t> Scanner<'t> {
 
     /// Says whether it has an escape.
     #[inline]
-    fn pass_string(&mut self) -> Option<bool> {
+    pub fn pass_string(&mut self) -> Option<bool> {
         let (bytes, mut is_escaped) = (self.text.as_bytes(), false);
         loop {
             self.at += 1;
-            self.at += bytes.get(self.at..)?.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+            self.at += plain_run(bytes.get(self.at..)?)?;
             match bytes[self.at] {
                 b'"' => break,
                 b'\\' => (self.at, is_escaped) = (self.at + 1, true),
@@ -188,6 +188,22 @@ impl<'t> Scanner<'t> {
             }
         }
     }
+}
+
+/// How many bytes come before the first quote, backslash or control character. It tests eight at a time.
+#[inline]
+fn plain_run(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    // A borrow may mark bytes after the first that is found, but none before it.
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        if let found @ 1.. = equal(b'"') | equal(b'\\') | below(word, b' ') {
+            return Some(8 * index + found.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(8 * words.len() + rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?)
 }
 
 /// Whether it is one of JSON's words, or a number with no exponent.

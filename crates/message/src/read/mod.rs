@@ -4,6 +4,7 @@ mod convert;
 mod csv;
 mod debezium;
 mod envelope;
+mod events;
 mod members;
 mod shelf;
 
@@ -15,6 +16,7 @@ use weir_types::arrow::{ArrayRef, ColumnBuilder};
 use weir_types::{Category, Error, Locale, Result, Type, Value, error, nearest, utf8};
 
 use self::convert::{Cell, Rules};
+pub use self::events::{Events, Piece};
 use self::members::Matcher;
 pub use self::shelf::{Schemas, Shelf};
 use crate::meaning::Unit;
@@ -229,7 +231,13 @@ impl Decoder {
     }
 
     fn reading<'a>(&'a self, messages: &'a Messages, schemas: &'a Schemas, locale: &'a Locale) -> Reading<'a> {
-        let rules = Rules { locale, time_unit: self.time_unit, guesses: false, packs_decimals: self.packs_decimals };
+        let rules = Rules {
+            locale,
+            time_unit: self.time_unit,
+            guesses: false,
+            packs_decimals: self.packs_decimals,
+            is_strict: false,
+        };
         let matcher = Matcher::new(&self.target.fields, &self.filled, self.key_field);
         Reading { decoder: self, messages, schemas, rules, matcher, connect: Default::default() }
     }

@@ -21,6 +21,10 @@ use crate::rows::row_bytes;
 const PORTION_BYTES: usize = 16 << 10;
 
 pub struct Subscription {
+    /// That of its contents. Every change has a later one.
+    pub start: Position,
+    /// An offset that its stream had reached by then.
+    pub last_offset: i64,
     reader: Reader,
     name: String,
     is_stream: bool,
@@ -66,6 +70,7 @@ impl Subscription {
         reader.move_to(snapshot.position());
         store.wait_durable(snapshot.position())?;
         table.wait(&snapshot, interrupt)?;
+        let position = snapshot.position();
         let contents = match start {
             Start::Now => None,
             Start::After(offset) => Some(Contents::of_stream(table, snapshot, offset, &taps.budget)),
@@ -74,9 +79,10 @@ impl Subscription {
         };
         let (contents, name) = (contents.map(|contents| reader.borrow(contents)), relation.name.clone());
         let portion = Portion::default();
-        let mut subscription = Subscription { reader, name, is_stream, contents, portion, failure: None };
+        let mut subscription =
+            Subscription { start: position, last_offset, reader, name, is_stream, contents, portion, failure: None };
         if let Start::After(offset) = start {
-            subscription.check_resumes(offset, last_offset)?;
+            subscription.check_resumes(offset)?;
         }
         Ok(subscription)
     }
@@ -92,6 +98,12 @@ impl Subscription {
     /// Takes the change that [`Subscription::peek`] has shown.
     pub fn pop(&mut self) -> Option<RowChange> {
         self.portion.changes.pop_front()
+    }
+
+    /// Whether it is sure that the last change which was taken, at `position`, has ended its commit or the contents.
+    pub fn has_ended(&self, position: Position) -> bool {
+        let is_between = || self.failure.is_none() && self.contents.is_none() && self.reader.taken == 0;
+        self.portion.changes.front().map_or_else(is_between, |next| next.position != position)
     }
 
     /// Follows a peek that found nothing. Returns when there may be more, or after `limit`.
@@ -110,8 +122,8 @@ impl Subscription {
     }
 
     /// A reader that resumes must not miss a row unawares.
-    fn check_resumes(&mut self, offset: i64, last: i64) -> Result<()> {
-        let name = self.name.clone();
+    fn check_resumes(&mut self, offset: i64) -> Result<()> {
+        let (name, last) = (self.name.clone(), self.last_offset);
         if offset > last {
             return Err(error!(INVALID_PARAMETER_VALUE, "stream \"{name}\" has not reached offset {offset}")
                 .with_detail(format!("Its last offset is {last}.")));

@@ -38,7 +38,7 @@ pub struct Reader {
     tap: Arc<Tap>,
     place: Position,
     /// How many changes of the next commit it has taken.
-    taken: usize,
+    pub(super) taken: usize,
     /// How far the buffer reached at its last look.
     looked: Position,
 }

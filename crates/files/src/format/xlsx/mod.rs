@@ -129,6 +129,10 @@ impl Layout for Xlsx {
         [vec![sheet], self.heading.findings.clone()].concat()
     }
 
+    fn sheets(&self) -> Option<(Vec<String>, usize)> {
+        Some((self.book.sheets.iter().map(|sheet| sheet.name.clone()).collect(), self.sheet))
+    }
+
     fn unit(&self) -> &'static str {
         "row"
     }

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use weir_exec::{Appender, Origin, Scalar, Tolerance};
+use weir_exec::{Appender, Scalar, Tolerance};
 use weir_plan::Table;
 use weir_storage::{Access, LockMode, TableId};
-use weir_types::arrow::{ArrayRef, ColumnBuilder, ColumnReader};
-use weir_types::{Clock, Result, SystemClock, Value};
+use weir_types::{Clock, Result, SystemClock};
 
 use super::intake::{Reached, Slice, positions};
 use crate::pipe::Worker;
-use crate::session::Session;
 use crate::transfer;
 
 /// For a stream with a watermark, it gives the highest event time in each slice.
@@ -36,7 +34,7 @@ pub fn append(worker: &mut Worker, table: &Arc<Table>, slices: &[Slice]) -> Resu
         for (field, default) in &lacking {
             let absent = &piece.rows.absent[*field];
             let absent = absent[absent.partition_point(|row| *row < rows.start)..].iter().map(|row| row - rows.start);
-            columns[*field] = completed(&columns[*field], absent, (table, given[*field]), default, session)?;
+            columns[*field] = transfer::completed(&columns[*field], absent, (table, given[*field]), default, session)?;
         }
         appender.push((rows.len(), columns), Some(Arc::new(slice.clone())), session)?;
         reached.push(Reached { partition: piece.messages.partition, next: None, time: appender.take_latest() });
@@ -44,29 +42,4 @@ pub fn append(worker: &mut Worker, table: &Arc<Table>, slices: &[Slice]) -> Resu
     let counts = appender.finish(session)?;
     worker.count(counts.loaded, counts.rejected);
     Ok(reached)
-}
-
-/// A column with its default in the `absent` rows.
-fn completed(
-    column: &ArrayRef,
-    absent: impl Iterator<Item = usize>,
-    (table, position): (&Table, usize),
-    default: &Scalar,
-    session: &mut Session,
-) -> Result<ArrayRef> {
-    let (ty, mut absent) = (table.columns[position].ty, absent.peekable());
-    let (reader, mut builder) = (ColumnReader::new(column, ty)?, ColumnBuilder::new(ty, column.len()));
-    let mut slots = vec![Value::Null; default.slots()];
-    for row in 0..column.len() {
-        builder.push(&match absent.next_if_eq(&row) {
-            Some(_) => default.call(
-                &mut slots,
-                &[],
-                session,
-                Origin { snapshot: None, tables: None, table: Some(table.id) },
-            )?,
-            None => reader.get(row),
-        });
-    }
-    Ok(builder.finish())
 }
