@@ -25,7 +25,7 @@ const BODY_BYTES: usize = 256 << 20;
 const SLOWEST_RATE: u32 = 1024;
 /// hyper copies each piece of an answer, so a long one is given to it in parts.
 const PIECE_BYTES: usize = 256 << 10;
-/// How long an answer may flow after its caller's login was last seen to hold.
+/// How long an answer may flow after its caller's login was last seen to hold, unless a definition changes.
 const TRUSTED_FOR: Duration = Duration::from_millis(500);
 /// How long a refusal waits for the rest of a short body, to keep the connection.
 const DRAINING: Duration = Duration::from_millis(200);
@@ -138,7 +138,10 @@ impl<'a> Exchange<'a> {
 
     /// Refuses a body that its headers show to be too long, or to be compressed.
     pub(crate) fn check_body(&mut self) -> Result<()> {
-        if let Some(coding) = self.header(header::CONTENT_ENCODING).filter(|it| !it.eq_ignore_ascii_case("identity")) {
+        let is_taken = |coding: &str| {
+            coding.eq_ignore_ascii_case("identity") || crate::data::import::unpacks(self.head.uri.path(), coding)
+        };
+        if let Some(coding) = self.header(header::CONTENT_ENCODING).filter(|it| !is_taken(it)) {
             let error = error!(FEATURE_NOT_SUPPORTED, "Content-Encoding {coding} is not supported");
             return self.refuse(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, error));
         }
@@ -159,6 +162,12 @@ impl<'a> Exchange<'a> {
 
     /// All of the body, which must be UTF-8. A byte order mark is left out.
     pub(crate) fn read_text(&mut self, budget: &Budget) -> Result<Text> {
+        let (bytes, memory) = self.read_all(budget)?;
+        utf8(&bytes)?;
+        Ok(Text { text: String::from_utf8(bytes).unwrap_or_default(), _memory: memory })
+    }
+
+    pub(crate) fn read_all(&mut self, budget: &Budget) -> Result<(Vec<u8>, Option<Reservation>)> {
         let (mut bytes, mut memory) = (Vec::new(), None);
         // Charged as it comes, since a client need not send what it announces.
         while let Some(piece) = self.read()? {
@@ -173,8 +182,7 @@ impl<'a> Exchange<'a> {
             }
             bytes.extend_from_slice(&piece);
         }
-        utf8(&bytes)?;
-        Ok(Text { text: String::from_utf8(bytes).unwrap_or_default(), _memory: memory })
+        Ok((bytes, memory))
     }
 
     /// Sets a header of the answer, in place of the usual one of that name.
@@ -198,11 +206,12 @@ impl<'a> Exchange<'a> {
 
     /// Returns once the bytes are written. Fails if the client has gone, or could no longer log in.
     pub(crate) fn send(&mut self, bytes: impl Into<Bytes>) -> Result<()> {
-        if let (Some(checked), Some(caller)) = (&mut self.streaming, &self.caller)
-            && checked.elapsed() > TRUSTED_FOR
+        let revision = self.service.database.revision();
+        if let (Some(checked), Some(caller)) = (&mut self.streaming, &mut self.caller)
+            && (checked.elapsed() > TRUSTED_FOR || caller.revision != revision)
         {
             caller.check_again(self.service)?;
-            *checked = Instant::now();
+            (*checked, caller.revision) = (Instant::now(), revision);
         }
         let mut bytes = bytes.into();
         while !bytes.is_empty() {

@@ -9,13 +9,14 @@
 //! | `attend`, `exchange`, `failure` | a request from its head to its answer or error |
 //! | `origin`, `login`, `session`, `lease` | who is asking, and the database connection that it gets |
 //! | `routes`, `openapi` | the table of routes, and the document that is made from it |
-//! | `sql`, `call`, `probes`, `console` | the handlers |
+//! | `sql`, `call`, `data`, `probes`, `console` | the handlers |
 //! | `json`, `name`, `values`, `outbox`, `arrow` | what handlers read and write |
 
 mod arrow;
 mod attend;
 mod call;
 mod console;
+mod data;
 mod exchange;
 mod failure;
 mod json;

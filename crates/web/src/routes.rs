@@ -5,6 +5,7 @@ use hyper::{Method, StatusCode};
 use weir_database::Connection;
 use weir_types::{error, nearest};
 
+use crate::data::{import, streams, subscribe};
 use crate::exchange::{Exchange, decode};
 use crate::failure::{Failure, Outcome};
 use crate::{call, openapi, probes, session, sql};
@@ -13,6 +14,9 @@ use crate::{call, openapi, probes, session, sql};
 pub(crate) static ROUTES: &[Route] = &[
     Route { method: Method::POST, path: "/v1/sql", describe: sql::describe, handler: Handler::Role(sql::post) },
     Route { method: Method::POST, path: "/v1/call/{function}", describe: call::describe, handler: Handler::Role(call::post) },
+    Route { method: Method::POST, path: "/v1/streams/{name}", describe: streams::describe, handler: Handler::Role(streams::post) },
+    Route { method: Method::GET, path: "/v1/subscribe/{name}", describe: subscribe::describe, handler: Handler::Role(subscribe::get) },
+    Route { method: Method::POST, path: "/v1/import/{table}", describe: import::describe, handler: Handler::Role(import::post) },
     Route { method: Method::POST, path: session::PATH, describe: session::describe_post, handler: Handler::Open(session::post) },
     Route { method: Method::GET, path: session::PATH, describe: session::describe_get, handler: Handler::Open(session::get) },
     Route { method: Method::DELETE, path: session::PATH, describe: session::describe_delete, handler: Handler::Open(session::delete) },
