@@ -213,6 +213,11 @@ impl<'a> Exchange<'a> {
             caller.check_again(self.service)?;
             (*checked, caller.revision) = (Instant::now(), revision);
         }
+        self.send_last(bytes)
+    }
+
+    /// Likewise, whether or not the login still holds, for the error that ends an answer.
+    pub(crate) fn send_last(&mut self, bytes: impl Into<Bytes>) -> Result<()> {
         let mut bytes = bytes.into();
         while !bytes.is_empty() {
             self.link.send(Some(bytes.split_to(bytes.len().min(PIECE_BYTES))))?;

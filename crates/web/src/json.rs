@@ -28,10 +28,7 @@ pub(crate) fn parse(text: &str) -> Result<Raw<'_>> {
         if error.code == SqlState::INVALID_TEXT_REPRESENTATION {
             error.message = "the body is not valid JSON".to_owned();
         }
-        // These quote the body, which may be long or hold a password.
-        error.context = None;
-        error.detail.take_if(|detail| detail.starts_with("Token") || detail.contains("but found"));
-        error
+        without_quotes(error)
     })
 }
 
@@ -61,7 +58,7 @@ impl<'a> Members<'a> {
     }
 
     pub(crate) fn text(&self, name: &str) -> Result<Option<Cow<'a, str>>> {
-        self.get(name, Kind::String, "a string")?.map(Raw::unquoted).transpose()
+        self.get(name, Kind::String, "a string")?.map(Raw::unquoted).transpose().map_err(without_quotes)
     }
 
     pub(crate) fn flag(&self, name: &str) -> Result<bool> {
@@ -88,4 +85,11 @@ pub(crate) fn unknown(noun: &str, name: &str, known: &[&str]) -> Error {
         None if known.is_empty() => format!("There is no {noun} with a name."),
         None => format!("The {noun}s are {}.", known.join(", ")),
     })
+}
+
+/// Leaves out what quotes the body, which may be long or hold a password.
+fn without_quotes(mut error: Error) -> Error {
+    error.context = None;
+    error.detail.take_if(|detail| detail.starts_with("Token") || detail.contains("but found"));
+    error
 }

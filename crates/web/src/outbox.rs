@@ -66,9 +66,9 @@ impl<'a, 'b> Outbox<'a, 'b> {
         self.exchange.has_started()
     }
 
-    pub(crate) fn finish(mut self) -> Result<()> {
+    pub(crate) fn finish(self) -> Result<()> {
         if self.has_started() {
-            return self.flush();
+            return self.exchange.send_last(self.bytes);
         }
         self.exchange.respond(StatusCode::OK, self.media_type, self.bytes);
         Ok(())

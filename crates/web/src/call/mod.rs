@@ -26,6 +26,8 @@ pub(crate) fn post(exchange: &mut Exchange<'_>, connection: &mut Connection) -> 
     exchange.refuse_query()?;
     exchange.negotiate(&[JSON])?;
     let (name, text) = (Name::parse(exchange.name())?, json::read(exchange, connection.budget())?);
+    // For the copies that checking it and undoing its escapes make.
+    let _memory = connection.budget().reserve(text.len())?;
     let arguments = Arguments::new(json::parse(if text.is_empty() { "{}" } else { &text })?)?;
     let signatures = connection.signatures(name.schema.as_deref(), &name.name);
     if signatures.is_empty() {

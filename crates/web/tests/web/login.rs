@@ -1,0 +1,80 @@
+//! Passwords, and how soon a change to a role takes effect.
+
+use std::time::{Duration, Instant};
+
+use crate::rig::{PASSWORD, Rig};
+
+#[test]
+fn a_refusal_does_not_tell_whether_a_role_exists() {
+    let rig = Rig::start();
+    rig.add_role("known");
+    rig.run("CREATE ROLE empty LOGIN; CREATE ROLE shut PASSWORD 'other'");
+    let refusal = |role: &str| {
+        let reply = rig.anonymous().basic(role, "wrong").post("/v1/sql?database=nope", "{}");
+        reply.fails(401, "28P01");
+        reply.text().replace(role, "")
+    };
+    assert!(["empty", "shut", "nobody"].iter().all(|role| refusal(role) == refusal("known")));
+    rig.anonymous().basic("empty", "").sql("").fails(401, "28P01");
+    for header in ["", "Basic", "Basic !", "Basic d2Vpcg==", "Digest x", "Bearer wrong"] {
+        let reply = rig.anonymous().with("Authorization", header).sql("");
+        reply.fails(401, "28000");
+        assert!(reply.header("www-authenticate").unwrap().starts_with("Basic realm"));
+    }
+}
+
+#[test]
+fn a_password_may_have_any_characters() {
+    let rig = Rig::start();
+    rig.run("CREATE ROLE \"Zoë\" LOGIN PASSWORD 'a:ß €'");
+    assert_eq!(rig.anonymous().basic("Zoë", "a:ß €").rows("SELECT current_user", "[]"), r#"[["Zoë"]]"#);
+}
+
+#[test]
+fn a_change_to_a_role_takes_effect_on_an_open_socket() {
+    let changes = [
+        ("ALTER ROLE clerk PASSWORD 'new'", 401, "28P01"),
+        ("ALTER ROLE clerk VALID UNTIL '2000-01-01'", 401, "28P01"),
+        ("ALTER ROLE clerk RENAME TO other", 401, "28P01"),
+        ("DROP ROLE clerk", 401, "28P01"),
+        ("ALTER ROLE clerk NOLOGIN", 401, "28000"),
+        ("REVOKE CONNECT ON DATABASE weir FROM PUBLIC", 403, "42501"),
+        ("ALTER ROLE clerk CONNECTION LIMIT 0", 503, "53300"),
+    ];
+    for (change, status, sqlstate) in changes {
+        let rig = Rig::start();
+        rig.add_role("clerk");
+        let mut client = rig.client_as("clerk");
+        client.sql("SELECT 1").ok();
+        rig.run(change);
+        client.sql("SELECT 1").fails(status, sqlstate);
+    }
+}
+
+#[test]
+fn an_endless_answer_ends_with_its_login() {
+    for change in ["ALTER ROLE clerk PASSWORD 'new'", "ALTER ROLE clerk NOLOGIN"] {
+        let rig = Rig::start();
+        rig.add_role("clerk");
+        let mut client = rig.client_as("clerk").with("Accept", "application/x-ndjson");
+        client.begin("POST", "/v1/sql", br#"{"sql": "SELECT pg_sleep(0.01) FROM generate_series(1, 10000)"}"#);
+        assert_eq!(client.head().status, 200);
+        rig.run(change);
+        let rest = Vec::from_iter(std::iter::from_fn(|| client.chunk().filter(|chunk| !chunk.is_empty())));
+        assert!(String::from_utf8(rest.concat()).unwrap().contains(r#"{"error":{"code":"28000""#));
+    }
+}
+
+#[test]
+fn guesses_wait_ever_longer_and_shut_nobody_out() {
+    let (rig, mut proven) = Rig::start_with_client();
+    proven.sql("").ok();
+    let started = Instant::now();
+    for _ in 0..3 {
+        rig.anonymous().basic("weir", "guess").sql("").fails(401, "28P01");
+    }
+    proven.sql("").ok();
+    // The right password waits its turn too, or a quick answer would tell it.
+    rig.anonymous().basic("weir", PASSWORD).sql("").ok();
+    assert!(started.elapsed() >= Duration::from_millis(100 + 200 + 400 + 800));
+}
