@@ -5,6 +5,7 @@
 //! sinks, and the schedule of jobs.
 
 use std::cell::RefCell;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -24,12 +25,13 @@ use crate::dataflow::Dataflows;
 use crate::federation::{Links, Vault};
 use crate::homes::{self, Home, Homes};
 use crate::job::Jobs;
+use crate::metrics::Traffic;
 use crate::peers::Peers;
 use crate::pipe::Pipes;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::transfer::idempotency;
-use crate::{Connection, Files, ddl, stack};
+use crate::{Connection, Files, TokenLogin, access, ddl, stack};
 
 /// The name of the first database, and of the first superuser.
 pub const NAME: &str = "weir";
@@ -70,6 +72,11 @@ pub(crate) struct Shared {
     pub links: Links,
     pub pipes: Pipes,
     pub peers: Arc<Peers>,
+    pub traffic: Traffic,
+    /// By [`crate::Protocol`], where its server listens.
+    pub addresses: Mutex<[Option<SocketAddr>; 2]>,
+    /// What connections start with, beneath the settings of their database and their role.
+    defaults: Mutex<Vec<(String, String)>>,
     pub store: Arc<Store>,
     on_failure: Arc<OnceLock<FailureHandler>>,
     connections: Mutex<Connections>,
@@ -125,6 +132,9 @@ impl Database {
             on_failure,
             connections: Mutex::default(),
             peers: Arc::default(),
+            traffic: Traffic::default(),
+            addresses: Mutex::default(),
+            defaults: Mutex::default(),
         });
         catalogs.iter().for_each(|catalog| shared.dataflows.follow(catalog, &shared.store));
         catalogs.iter().for_each(|catalog| shared.pipes.follow(catalog, &shared.store, None));
@@ -157,7 +167,8 @@ impl Database {
             return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "{message}"));
         }
         global.database = entry.id;
-        let defaults = global.starting_settings(role.id);
+        let mut defaults = self.0.defaults.lock().clone();
+        defaults.extend(global.starting_settings(role.id));
         let mut session = self.session(entry.id, Settings::new(&defaults, settings)?)?;
         session.log_in(&role, &Settings::new(&defaults, &[])?)?;
         let limit = usize::try_from(entry.connection_limit).ok().filter(|_| !role.attributes.is_superuser);
@@ -165,6 +176,7 @@ impl Database {
         if limit.is_some_and(|limit| count() > limit) {
             return Err(error!(TOO_MANY_CONNECTIONS, "too many connections for database \"{database}\""));
         }
+        session.peer.tally.logins.add(1);
         Ok(Connection::new(session, self.0.clone()))
     }
 
@@ -184,6 +196,23 @@ impl Database {
         verifier.filter(|_| attributes.valid_until.is_none_or(|end| SystemClock.now() <= end))
     }
 
+    /// Whom a token logs in as, if it is valid now. It never waits, and is meant to be asked for each request.
+    pub fn token_login(&self, token: &str) -> Option<TokenLogin> {
+        access::log_in_by_token(&self.0.homes, token)
+    }
+
+    /// Fails as `SET` would.
+    pub fn check_setting(name: &str, value: &str) -> Result<()> {
+        Settings::new(&[], &[(name.to_owned(), value.to_owned())]).map(drop)
+    }
+
+    /// Gives a setting the value that new connections start with, until the database closes.
+    pub fn set_default(&self, name: &str, value: &str) -> Result<()> {
+        Database::check_setting(name, value)?;
+        self.0.defaults.lock().push((name.to_owned(), value.to_owned()));
+        Ok(())
+    }
+
     pub fn set_password_verifier(&self, user: &str, verifier: &str) -> Result<()> {
         let mut session = self.session(MAIN, Settings::new(&[], &[])?)?;
         ddl::access::lock_roles(&mut session)?;
@@ -200,6 +229,10 @@ impl Database {
     /// Ends every connection's work, writes a checkpoint and unlocks the folder. Unlike a drop, it reports a failure.
     pub fn close(&self) -> Result<()> {
         self.0.close()
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.0
     }
 
     fn session(&self, database: ObjectId, settings: Settings) -> Result<Session> {

@@ -5,7 +5,7 @@
 //! compiled once (`session::planning`), kept in the `cache`, and run by the row executor. Everything else is a
 //! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`. Each `dataflow`,
 //! `job` and `pipe` runs on sessions of its own, and `federation` has the links to other systems. A pipe
-//! also keeps each `matcher`.
+//! also keeps each `matcher`. `metrics` reads the counters of them all.
 
 mod access;
 mod batcher;
@@ -28,6 +28,8 @@ mod job;
 mod lake;
 mod lineage;
 mod matcher;
+mod metrics;
+mod monitoring;
 mod options;
 mod peers;
 mod pipe;
@@ -38,13 +40,15 @@ mod stack;
 mod system;
 mod transfer;
 
-pub use access::Verifier;
+pub use access::{TokenLogin, Verifier, without_credentials};
 pub use batcher::Batcher;
 pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Rows, Severity, Status, Tag};
 pub use connection::{Connection, Fresh, Input, Returns, Signature};
 pub use database::{Database, NAME, Options};
 pub use files::Files;
 pub use footprint::sending_bytes;
+pub use metrics::METRICS_CONTENT_TYPE;
+pub use monitoring::Protocol;
 pub use peers::{Link, Notification};
 pub use session::{Follower, Outset};
 pub use stack::STACK_BYTES;

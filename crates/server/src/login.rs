@@ -4,13 +4,13 @@
 
 use std::net::SocketAddr;
 
-use weir_database::{Connection, NAME, Verifier};
+use weir_database::{Connection, NAME, Protocol, Verifier};
 use weir_types::{Result, error, parse_bool, utf8};
 
 use crate::fields::Fields;
 use crate::roster::{CancelKey, Seat};
 use crate::scram::{Challenge, MECHANISM, random};
-use crate::server::Service;
+use crate::server::{Service, is_notable};
 use crate::socket::Socket;
 use crate::wire::{Body, CANCEL_REQUEST, GSS_REQUEST, LOGIN_LIMIT, MESSAGE_LIMIT, PROTOCOL_3_0, TLS_REQUEST, Wire};
 
@@ -45,7 +45,18 @@ impl<'a> Login<'a> {
 
     /// Gives `None` after a cancel request, which has no reply. Every error ends the connection.
     pub(crate) fn run(mut self, peer: SocketAddr) -> Result<Option<Connection>> {
-        let Some(startup) = self.negotiate()? else { return Ok(None) };
+        let (service, mut user) = (self.service, None);
+        let outcome = self.negotiate().and_then(|startup| {
+            user = startup.as_ref().map(|startup| startup.user.clone());
+            startup.map(|startup| self.admit(&startup, peer)).transpose()
+        });
+        if let Some(error) = outcome.as_ref().err().filter(|error| is_notable(error) && !service.roster.is_stopping()) {
+            service.database.login_failed(Protocol::Postgres, user.as_deref(), peer, error);
+        }
+        outcome
+    }
+
+    fn admit(&mut self, startup: &Startup, peer: SocketAddr) -> Result<Connection> {
         self.authenticate(&startup.user, peer)?;
         let connection = self.service.database.connect(&startup.user, &startup.database, &startup.settings)?;
         let key = CancelKey { process_id: connection.process_id(), secret: i32::from_ne_bytes(random()?) };
@@ -54,7 +65,7 @@ impl<'a> Login<'a> {
         self.socket.link(self.is_encrypted).into_iter().for_each(|link| connection.set_link(link));
         self.wire.limit = MESSAGE_LIMIT;
         self.wire.budget = Some(connection.budget().clone());
-        Ok(Some(connection))
+        Ok(connection)
     }
 
     fn negotiate(&mut self) -> Result<Option<Startup>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use weir_database::{Database, STACK_BYTES};
+use weir_database::{Database, Protocol, STACK_BYTES};
 use weir_types::{Error, Result, SqlState, error};
 
 use crate::login::Login;
@@ -69,6 +69,7 @@ impl Server {
         let listener = TcpListener::bind(address).map_err(failed)?;
         let roster = Roster::new(options.max_connections, options.login_timeout);
         let mut server = Server { address: listener.local_addr().map_err(failed)?, roster, acceptor: None };
+        database.set_address(Protocol::Postgres, Some(server.address));
         let service = Arc::new(Service {
             database,
             roster: server.roster.clone(),
@@ -103,6 +104,7 @@ impl Drop for Server {
 impl Service {
     fn accept(self: Arc<Self>, listener: &TcpListener) {
         crate::accept(listener, || self.roster.is_stopping(), |socket, peer| self.admit(socket, peer));
+        self.database.set_address(Protocol::Postgres, None);
     }
 
     fn admit(self: &Arc<Self>, socket: Socket, peer: SocketAddr) {
@@ -113,20 +115,30 @@ impl Service {
             thread.map_err(|cause| error!(TOO_MANY_CONNECTIONS, "could not start a thread for the connection: {cause}"))
         });
         if let Err(error) = started {
-            refuse(&mut Wire::new(socket, LOGIN_LIMIT), &error, peer);
+            if is_notable(&error) {
+                self.database.login_failed(Protocol::Postgres, None, peer, &error);
+            }
+            refuse(&mut Wire::new(socket, LOGIN_LIMIT), &error);
         }
     }
 
     fn attend(self: Arc<Self>, mut socket: Socket, peer: SocketAddr, seat: Seat) {
         let mut wire = Wire::new(socket.clone(), LOGIN_LIMIT);
         let login = Login::new(&self, &socket, &seat, &mut wire).run(peer);
-        let outcome =
-            login.and_then(|found| found.map_or(Ok(()), |found| Session::new(&mut wire, &socket, found).run()));
+        let outcome = login.and_then(|found| {
+            let Some(found) = found else { return Ok(()) };
+            let connection = found.process_id();
+            Session::new(&mut wire, &socket, found).run().inspect_err(|error| {
+                if is_notable(error) && !self.roster.is_stopping() {
+                    tracing::warn!(connection, client = %peer, sqlstate = error.code.as_str(), error = error.message, "connection ended");
+                }
+            })
+        });
         let outcome = outcome.map_err(|error| if self.roster.is_stopping() { shutting_down() } else { error });
         // Once the last seat is free the server counts as stopped, so the database must be let go before that.
         drop(self);
         if let Err(error) = &outcome {
-            refuse(&mut wire, error, peer);
+            refuse(&mut wire, error);
         }
         drop(wire);
         if outcome.is_err() {
@@ -136,13 +148,15 @@ impl Service {
     }
 }
 
+/// A client that leaves, or one that is told to, is not worth a line of the log.
+pub(crate) fn is_notable(error: &Error) -> bool {
+    error.code != SqlState::CONNECTION_FAILURE && error.code != SqlState::ADMIN_SHUTDOWN
+}
+
 /// Sends the error that ends a connection, unless that error is the client's having left.
-fn refuse(wire: &mut Wire, error: &Error, peer: SocketAddr) {
+fn refuse(wire: &mut Wire, error: &Error) {
     if error.code == SqlState::CONNECTION_FAILURE {
         return;
-    }
-    if error.code != SqlState::ADMIN_SHUTDOWN {
-        tracing::warn!("connection from {peer} ended: {}", error.to_string().escape_debug());
     }
     replies::error(wire, "FATAL", error, "");
     let _ = wire.flush();

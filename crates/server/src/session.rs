@@ -132,7 +132,7 @@ impl<'a> Session<'a> {
             return Err(error);
         }
         if error.code == SqlState::INTERNAL_ERROR {
-            tracing::error!("connection {}: {error}", self.connection.process_id());
+            tracing::error!(connection = self.connection.process_id(), error = error.message, "internal error");
         }
         self.connection.fail();
         replies::error(self.wire, "ERROR", &error, sql);

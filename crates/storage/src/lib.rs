@@ -56,7 +56,7 @@ pub use rows::{Bounds, Part, Projection, Record, Row, RowLock, Scan, Slice, Sour
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
 pub use serializable::Filter;
 pub use standing::Standing;
-pub use store::{FailureHandler, Options, Store};
+pub use store::{FailureHandler, Options, Store, Totals};
 pub use table::{
     ColumnStatistics, Edition, HIDDEN_COLUMNS, InPlace, Moment, Statistics, Table, TableDefinition, TableKind,
 };

@@ -118,7 +118,7 @@ impl Rejects {
         // A full disk or budget must not cost the view its history, which matters more than this report.
         if let Err(error) = self.write(&rejects, position) {
             let (count, view) = (rejects.len(), &self.view.name);
-            tracing::warn!("could not report {count} rows that live view \"{view}\" rejected: {error}");
+            tracing::warn!(object = %view, rows = count, %error, "live view could not report the rows that it rejected");
         }
     }
 

@@ -51,14 +51,20 @@ impl Worker {
     /// Returns when the view is dropped or has failed, or the store closes.
     pub fn keep(mut self, mut follower: Follower) {
         let outcome = self.follow(&mut follower);
-        let name = self.upkeep.view.name.clone();
+        let (schema, name) = (self.upkeep.view.schema.clone(), self.upkeep.view.name.clone());
         self.counters.memory_bytes.store(0, Relaxed);
         // Whoever hears of a failure for want of memory finds that memory free again.
         drop(self);
         if let Err(error) = outcome
             && !follower.stopper().is_stopped()
         {
-            tracing::warn!("live view \"{name}\" has failed: {error}");
+            tracing::warn!(
+                schema,
+                object = name,
+                sqlstate = error.code.as_str(),
+                error = error.message,
+                "live view failed"
+            );
             follower.fail(failure(&name, error));
         }
     }

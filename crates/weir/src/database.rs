@@ -80,6 +80,11 @@ impl Database {
         HttpServer::start(self.0.clone(), address, options, Timeouts::default())
     }
 
+    /// Gives a setting the value that new connections start with, unless their database or their role has another.
+    pub fn set_default(&self, name: &str, value: &str) -> Result<()> {
+        self.0.set_default(name, value)
+    }
+
     pub fn has_password(&self) -> bool {
         self.0.password_verifier(NAME).is_some()
     }

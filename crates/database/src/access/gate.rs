@@ -89,7 +89,7 @@ impl<'a> Gate<'a> {
             S::Listen(_) | S::Unlisten(_) | S::Notify { .. } => return Ok(false),
             // It takes the connection as a query does.
             S::ShowTables(_) => return Ok(false),
-            // It shows what anyone may read in `pg_catalog`.
+            // It shows what anyone may read in `pg_catalog`, and tests the rest itself.
             S::ShowCreate(_) => return Ok(false),
             // Their plans are checked.
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) | S::Merge(_) => return Ok(false),
@@ -195,6 +195,12 @@ impl<'a> Gate<'a> {
             },
             // Its steps commit as they go, so a test at the end would be too late: it tests as it takes its turn.
             S::RunJob(_) => return Ok(false),
+            // The schema and the owner are checked as for a view.
+            S::CreateToken(create) => match self.context.role_named(&create.role) {
+                Ok(role) => ddl::access::token::check_issuer(self.session, role.id),
+                Err(_) => Ok(()),
+            },
+            S::AlterToken(alter) => self.owns_any(self.named(NamedKind::Token, &alter.name)),
             S::DropNamed(drop) => drop.names.iter().try_for_each(|name| self.drops(self.named(drop.kind, name))),
             S::Type(statement) => match &statement.action {
                 TypeAction::Create(..) => Ok(()),
@@ -415,9 +421,10 @@ impl<'a> Gate<'a> {
         self.owns_any(self.catalog.extension(&name.name).map(|extension| extension.id))
     }
 
-    /// The owner of a schema may drop whatever is in it.
+    /// The owner of a schema may drop whatever is in it, and a role the tokens that are for it.
     fn drops(&self, id: Option<ObjectId>) -> Result<()> {
-        self.owns_any(id.filter(|id| !self.has_schema(*id)))
+        let is_held = |id| self.catalog.token(id).is_some_and(|it| self.catalog.holds_token(self.context.role(), it));
+        self.owns_any(id.filter(|id| !self.has_schema(*id) && !is_held(*id)))
     }
 
     fn has_schema(&self, id: ObjectId) -> bool {

@@ -12,9 +12,11 @@ mod identity;
 mod needs;
 mod refusal;
 mod secrecy;
+mod token;
 mod verifier;
 
 pub use gate::guarded;
 pub use refusal::{denied, not_owner};
-pub use secrecy::{quoted_query, without_password};
+pub use secrecy::{masked_statement, quoted_query, without_credentials, without_password};
+pub use token::{TokenLogin, log_in as log_in_by_token, mint as mint_token};
 pub use verifier::Verifier;

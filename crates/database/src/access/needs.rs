@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use weir_plan::{
-    Authority, Expr, Need, ObjectId, Policy, RelationNeed, Standalone, Table, ViewDefinition, ViewInput,
+    Authority, Expectation, Expr, Need, ObjectId, Policy, RelationNeed, Standalone, Table, ViewDefinition, ViewInput,
     ViewInputColumn,
 };
 use weir_types::{Privileges, Result, error};
@@ -68,7 +68,31 @@ impl Session {
     pub fn may_read(&self, table: &Arc<Table>) -> bool {
         let (catalog, role) = (&self.context.catalog, self.context.role());
         let is_open = || catalog.owns(role, table.id) || catalog.allows_any_column(role, table.id, Privileges::SELECT);
-        catalog.is_superuser(role) || (is_open() && self.check_live_view(table).is_ok())
+        catalog.is_superuser(role)
+            || (is_open()
+                && catalog.reaches(role, table.id)
+                && !self.context.is_foreign(&table.schema)
+                && self.check_live_view(table).is_ok())
+    }
+
+    /// Whether it may read every column too.
+    pub fn may_read_whole(&self, table: &Arc<Table>) -> bool {
+        let (catalog, role) = (&self.context.catalog, self.context.role());
+        let sees = |(position, _)| catalog.may_see(role, table.id, position);
+        self.may_read(table) && (catalog.owns(role, table.id) || table.visible_columns().all(sees))
+    }
+
+    /// Its counts tell of the columns that its condition reads, in every row.
+    pub fn may_read_expectation(&self, expectation: &Expectation) -> bool {
+        let (catalog, role) = (&self.context.catalog, self.context.role());
+        let sees = |input: &ViewInput| {
+            let mut read = input.columns.iter().filter_map(|column| column.position);
+            catalog.relation(input.id).is_some_and(|it| self.may_read(&it.table))
+                && !catalog.is_subject_to_policies(role, input.id)
+                && read.all(|position| catalog.may_see(role, input.id, position))
+        };
+        catalog.relation(expectation.table).is_some_and(|it| self.may_read(&it.table))
+            && (catalog.owns(role, expectation.table) || expectation.condition.inputs.iter().all(sees))
     }
 }
 

@@ -107,6 +107,12 @@ impl Catalog {
         }
     }
 
+    /// Whether a role may use the schema that an object is in, without which no privilege on it counts.
+    pub fn reaches(&self, role: ObjectId, id: ObjectId) -> bool {
+        let place = self.object(id).and_then(Object::schema_and_name);
+        place.is_none_or(|(schema, _)| self.allows_in_schema(role, schema, Privileges::USAGE))
+    }
+
     /// Without its schema, and without quotes.
     pub fn bare_name(&self, id: ObjectId) -> &str {
         match self.object(id) {

@@ -1,4 +1,40 @@
-//! Keeps passwords and secrets out of the text of statements that others are shown.
+//! Keeps passwords and secrets out of the text of statements that others are shown, and out of the log.
+
+use std::ops::Range;
+
+use super::token;
+use crate::federation::MASK;
+
+/// The endings of the names under which connection strings, URLs, options and columns hold what is secret.
+const SECRET_NAMES: [&str; 10] =
+    ["password", "passwd", "pwd", "secret", "secret_key", "access_key", "api_key", "token", "signature", "credential"];
+
+/// A statement as the log and the system views show it.
+pub fn masked_statement(text: &str) -> String {
+    let text = without_password(text.to_owned());
+    // The word `PASSWORD` may be misspelt, so no string of a role's definition is shown.
+    let words = Vec::from_iter(text.split_whitespace().take(2).map(str::to_ascii_lowercase));
+    let of_role = matches!(&words[..], [verb, noun] if ["create", "alter"].contains(&&**verb) && ["role", "user"].contains(&&**noun));
+    match text.find(['\'', '$']).filter(|_| of_role) {
+        Some(start) => format!("{}'{MASK}'", &text[..start]),
+        None => without_credentials(&text),
+    }
+}
+
+/// Masks tokens, the passwords in URLs, and values given to a name such as `password`, in text of any kind.
+pub fn without_credentials(text: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    let mut hidden = Vec::from_iter(tokens(&lower).chain(url_passwords(&lower)).chain(named_secrets(&lower)));
+    hidden.sort_by_key(|range| range.start);
+    let (mut shown, mut from) = (String::with_capacity(text.len()), 0);
+    for Range { start, end } in hidden.into_iter().filter(|range| !range.is_empty()) {
+        if start >= from {
+            shown.extend([&text[from..start], MASK]);
+        }
+        from = from.max(end);
+    }
+    shown + &text[from..]
+}
 
 /// Cuts the text where a string, or a comment that might hide one, follows the word `PASSWORD` or the name of a
 /// secret or a connection. It goes by no grammar,
@@ -37,4 +73,112 @@ fn end_of_harmless(lower: &str) -> Option<usize> {
     let starts = ["secret", "connection"].into_iter().flat_map(|kind| lower.match_indices(kind).map(|(at, _)| at));
     let start = starts.filter(follows_verb).min()?;
     lower[start..].find(['\'', '$', '%', '(', '/', '-']).map(|end| start + end)
+}
+
+/// One that the end of the text has cut short counts too.
+fn tokens(lower: &str) -> impl Iterator<Item = Range<usize>> {
+    lower.match_indices(token::PREFIX).filter_map(|(at, prefix)| {
+        let start = at + prefix.len();
+        let digits = lower[start..].bytes().take_while(u8::is_ascii_hexdigit).count();
+        (digits >= token::DIGITS / 4).then_some(start..start + digits)
+    })
+}
+
+/// People leave `/` and `@` in a password unescaped, so it runs to the last `@` of the whole URL.
+fn url_passwords(lower: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut done = 0;
+    lower.match_indices("://").filter_map(move |(at, mark)| {
+        let start = Some(at + mark.len()).filter(|start| *start > done)?;
+        let user = lower[start..].split([':', '/', '[', ' ']).next()?;
+        let rest = lower[start + user.len()..].strip_prefix(':')?;
+        let (start, rest) = (lower.len() - rest.len(), &rest[..until_quote(rest, |next| next.is_ascii_whitespace())]);
+        // No byte is read again, however many URLs stand end to end.
+        done = start + rest.len();
+        let is_port = rest
+            .split(['/', '?', ',', '"', ')'])
+            .next()?
+            .trim_end_matches([':', '.'])
+            .bytes()
+            .all(|it| it.is_ascii_digit());
+        let is_cut_short = done == lower.len() && !is_port && !user.contains('@');
+        let length = rest.rfind('@').or(is_cut_short.then_some(rest.len()))?;
+        Some(start..start + length)
+    })
+}
+
+/// `password = 'x'` in SQL, and `password=x` in a connection string or a URL.
+fn named_secrets(lower: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut done = 0;
+    lower.match_indices('=').filter_map(move |(at, _)| {
+        let name = lower[..at].trim_end().trim_end_matches('"');
+        if at < done || !SECRET_NAMES.iter().any(|secret| name.ends_with(secret)) {
+            return None;
+        }
+        let value = lower[at + 1..].trim_start_matches('>').trim_start();
+        let (inside, length) =
+            if let Some(rest) = value.strip_prefix("''").filter(|it| it.starts_with(char::is_alphanumeric)) {
+                (rest, rest.find('\'').unwrap_or(rest.len()))
+            } else if let Some(rest) = value.strip_prefix('\'') {
+                (rest, until_quote(rest, |_| false))
+            } else if let Some(rest) = value.strip_prefix('{') {
+                (rest, rest.find('}').unwrap_or(rest.len()))
+            } else if value.starts_with("e'")
+                || (value.starts_with('$') && !value[1..].starts_with(|it: char| it.is_ascii_digit()))
+            {
+                // Where these strings end would take a grammar to say.
+                (value, value.len())
+            } else if name.len() == at && !value.starts_with('$') {
+                (value, until_quote(value, |next| next.is_ascii_whitespace() || b";&".contains(&next)))
+            } else {
+                return None;
+            };
+        let start = lower.len() - inside.len();
+        done = start + length;
+        Some(start..done)
+    })
+}
+
+/// The length of what comes before the end of a string of SQL, or before an ASCII byte that `ends` it sooner.
+fn until_quote(text: &str, ends: impl Fn(u8) -> bool) -> usize {
+    let mut rest = text.as_bytes();
+    loop {
+        rest = match rest {
+            [b'\'', b'\'', more @ ..] => more,
+            [next, more @ ..] if *next != b'\'' && !ends(*next) => more,
+            _ => return text.len() - rest.len(),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::masked_statement;
+
+    #[test]
+    fn credentials_are_masked_and_the_rest_is_kept() {
+        let token = format!("weir_{}", "0a".repeat(32));
+        for (text, wanted) in [
+            ("SELECT 'postgresql://ann:s3/c@t@db:5432/x', 1", "SELECT 'postgresql://ann:#@db:5432/x', 1"),
+            ("SELECT 'mysql://ann:it''s\u{e9}@db'", "SELECT 'mysql://ann:#@db'"),
+            ("SELECT 'https://ann:cut-sho", "SELECT 'https://ann:#"),
+            ("SELECT 'host=db password=abc user=ann'", "SELECT 'host=db password=# user=ann'"),
+            ("SELECT 'host=db password=''a b'' user=ann'", "SELECT 'host=db password=''#'' user=ann'"),
+            ("SELECT 'DSN=x;PWD={a;b};UID=ann'", "SELECT 'DSN=x;PWD={#};UID=ann'"),
+            ("SELECT 'https://h/x?access_token=abc&y=1'", "SELECT 'https://h/x?access_token=#&y=1'"),
+            ("UPDATE t SET \"Password\" = 'a''b' WHERE n = 1", "UPDATE t SET \"Password\" = '#' WHERE n = 1"),
+            ("SELECT f(api_key => $x$abc$x$)", "SELECT f(api_key => #"),
+            (&format!("VALUES ('{token}')"), "VALUES ('weir_#')"),
+            ("ALTER USER ann PASSWORD 'abc'", "ALTER USER ann PASSWORD '#'"),
+        ] {
+            assert_eq!(masked_statement(text), wanted.replace('#', "********"));
+        }
+        for text in [
+            "psql postgresql://weir@127.0.0.1:5433/weir",
+            "console: http://[::1]:8433/",
+            "listening on http://localhost:8433",
+            "SELECT 'http://h:80/a','ann@example.com' FROM weir_feed WHERE password=$1 AND token = other",
+        ] {
+            assert_eq!(masked_statement(text), text);
+        }
+    }
 }

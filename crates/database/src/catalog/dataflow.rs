@@ -86,6 +86,6 @@ impl Catalog {
 
     /// Whether a role may see how a dataflow or a job is doing. Its errors and rejects can hold any value that it reads.
     pub fn may_follow(&self, role: ObjectId, id: ObjectId) -> bool {
-        self.owns(role, id) || self.allows(role, id, Privileges::SELECT)
+        (self.owns(role, id) || self.allows(role, id, Privileges::SELECT)) && self.reaches(role, id)
     }
 }

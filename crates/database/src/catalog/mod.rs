@@ -21,6 +21,7 @@ mod rights;
 pub mod role;
 mod statistics;
 pub mod stored;
+mod token;
 mod user_type;
 
 use std::collections::BTreeSet;
@@ -45,6 +46,7 @@ pub use published::{Planning, Published};
 pub use rights::{Access, DefaultRights, LANGUAGES, Reach, Rights, RowSecurity, Securable};
 pub use role::{Attributes, EVERYONE, Membership, Role};
 pub use statistics::{ExtendedStatistics, STATISTICS_KINDS};
+pub use token::{Token, TokenState};
 pub use user_type::UserType;
 use weir_parser::ast::NamedKind;
 use weir_parser::quote_identifier;
@@ -318,6 +320,7 @@ impl Catalog {
             Object::Dataflow(_) => self.listed.join(Listed::Named(NamedKind::Dataflow), object.id()),
             Object::Expectation(_) => self.listed.join(Listed::Named(NamedKind::Expectation), object.id()),
             Object::Job(_) => self.listed.join(Listed::Named(NamedKind::Job), object.id()),
+            Object::Token(_) => self.listed.join(Listed::Named(NamedKind::Token), object.id()),
             Object::Secret(_) => self.listed.join(Listed::Named(NamedKind::Secret), object.id()),
             Object::Connection(_) => self.listed.join(Listed::Named(NamedKind::Connection), object.id()),
             Object::Pipe(pipe) => pipe.lists().for_each(|list| self.listed.join(list, pipe.id)),
@@ -353,6 +356,7 @@ impl Catalog {
             Some(Object::Statistics(_)) => self.listed.leave(&Listed::Statistics, id),
             Some(Object::Dataflow(_)) => self.listed.leave(&Listed::Named(NamedKind::Dataflow), id),
             Some(Object::Job(_)) => self.listed.leave(&Listed::Named(NamedKind::Job), id),
+            Some(Object::Token(_)) => self.listed.leave(&Listed::Named(NamedKind::Token), id),
             Some(Object::Secret(_)) => self.listed.leave(&Listed::Named(NamedKind::Secret), id),
             Some(Object::Connection(_)) => self.listed.leave(&Listed::Named(NamedKind::Connection), id),
             Some(Object::Pipe(pipe)) => pipe.lists().for_each(|list| self.listed.leave(&list, id)),

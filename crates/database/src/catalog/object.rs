@@ -28,6 +28,7 @@ pub enum Object {
     Secret(Arc<super::Secret>),
     Connection(Arc<super::ConnectionEntry>),
     Pipe(Arc<super::Pipe>),
+    Token(Arc<super::Token>),
 }
 
 #[derive(Clone)]
@@ -129,6 +130,7 @@ impl Object {
             Object::Secret(secret) => secret.id,
             Object::Connection(connection) => connection.id,
             Object::Pipe(pipe) => pipe.id,
+            Object::Token(token) => token.id,
         }
     }
 
@@ -163,6 +165,7 @@ impl Object {
             Object::Dataflow(dataflow) => Some((&dataflow.schema, &dataflow.name)),
             Object::Expectation(_) => None,
             Object::Job(job) => Some((&job.schema, &job.name)),
+            Object::Token(token) => Some((&token.schema, &token.name)),
             Object::Secret(secret) => Some((&secret.schema, &secret.name)),
             Object::Connection(connection) => Some((&connection.schema, &connection.name)),
             Object::Pipe(pipe) => pipe.kind().map(|_| (&*pipe.schema, &*pipe.name)),
@@ -181,6 +184,7 @@ impl Object {
             Object::Dataflow(dataflow) => schema.clone_into(&mut Arc::make_mut(dataflow).schema),
             Object::Expectation(_) => {}
             Object::Job(job) => schema.clone_into(&mut Arc::make_mut(job).schema),
+            Object::Token(token) => schema.clone_into(&mut Arc::make_mut(token).schema),
             Object::Secret(secret) => schema.clone_into(&mut Arc::make_mut(secret).schema),
             Object::Connection(connection) => schema.clone_into(&mut Arc::make_mut(connection).schema),
             Object::Pipe(pipe) => schema.clone_into(&mut Arc::make_mut(pipe).schema),
@@ -205,6 +209,7 @@ impl Object {
             Object::Job(_) | Object::Secret(_) => Vec::new(),
             Object::Connection(connection) => connection.references().collect(),
             Object::Pipe(pipe) => pipe.references(),
+            Object::Token(token) => Vec::from_iter(Some(token.role).filter(|role| *role != SUPERUSER)),
             Object::Type(defined) => defined.references(),
             Object::Access(access) => access.references(),
             Object::Function(routine) => {
@@ -236,6 +241,7 @@ impl Object {
             Object::Expectation(_) => "expectation",
             Object::Job(_) => "job",
             Object::Secret(_) => "secret",
+            Object::Token(_) => "token",
             Object::Connection(_) => "connection",
             Object::Pipe(pipe) => pipe.duty.noun(),
             Object::Comment(_) => "comment",

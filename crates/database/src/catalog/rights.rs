@@ -167,7 +167,7 @@ impl Securable {
 
     pub fn of_kind(kind: NamedKind) -> Option<Securable> {
         match kind {
-            NamedKind::Expectation => None,
+            NamedKind::Expectation | NamedKind::Token => None,
             NamedKind::Dataflow => Some(Securable::Dataflow),
             NamedKind::Job => Some(Securable::Job),
             NamedKind::Secret => Some(Securable::Secret),

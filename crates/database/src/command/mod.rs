@@ -52,6 +52,11 @@ pub fn run(
         }
         Statement::Import(import) => stack::deep(|| transfer::import(session, import, arguments, client)),
         Statement::Sync(sync) => stack::deep(|| transfer::synchronize(session, sync, arguments)),
+        Statement::CreateToken(create) => {
+            let token = access::guarded(session, statement, |session| ddl::access::token::create(session, create));
+            let (tag, columns) = (Tag::new(ddl::access::token::CREATE), text_columns(&["token"]));
+            token.map(|token| Running::showing(tag, columns, Vec::from_iter(token.map(|text| vec![text.into()]))))
+        }
         Statement::Execute(execute) => prepare::execute(session, execute, client),
         Statement::Explain(explain) => stack::deep(|| explain::run(session, explain, arguments)),
         _ => stack::deep(|| {
@@ -74,6 +79,7 @@ pub fn columns(session: &mut Session, statement: &Statement) -> Result<Option<Ar
         Statement::Show(name) => Some(show::columns(session, name.as_ref())?),
         Statement::ShowCreate(_) => Some(show::create_columns()),
         Statement::ShowTables(_) => Some(show::table_columns()),
+        Statement::CreateToken(_) => Some(text_columns(&["token"])),
         Statement::Import(_) => Some(transfer::import_columns()),
         Statement::Sync(_) => Some(transfer::sync_columns()),
         Statement::Fetch(fetch) if fetch.shows_rows => {

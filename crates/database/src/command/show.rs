@@ -38,10 +38,15 @@ pub fn create_columns() -> Arc<[ResultColumn]> {
 
 pub fn create(session: &mut Session, subject: &Commented) -> Result<Running> {
     let (id, ..) = stack::deep(|| ddl::comment::find(session, subject, LockMode::AccessShare))?;
-    // These tell of other servers and their logins, and so show only to those who see them in `sys`.
+    // `pg_catalog` does not have these, so they show only to those who see them in `sys`.
     match session.context.catalog.object(id) {
         Some(Object::Connection(_)) => session.context.require_owner_or(id, Privileges::USAGE)?,
-        Some(Object::Pipe(_)) => session.context.require_owner_or(id, Privileges::SELECT)?,
+        Some(Object::Pipe(_) | Object::Dataflow(_) | Object::Job(_)) => {
+            session.context.require_owner_or(id, Privileges::SELECT)?
+        }
+        Some(object @ (Object::Secret(_) | Object::Token(_))) if !session.is_shown(object) => {
+            session.context.require_owner(id)?
+        }
         _ => {}
     }
     let statements = system::show_create(session, id)? + &system::decisions_text(session, id)?;

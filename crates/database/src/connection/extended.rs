@@ -4,12 +4,15 @@
 //! statement or portal, which the next one replaces.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use weir_parser::ast::{Motion, Statement};
-use weir_types::{Budget, Error, Locale, Reservation, Result, Type, Value, error};
+use weir_types::{Budget, Clock, Error, Locale, Reservation, Result, SystemClock, Type, Value, error};
 
 use super::Connection;
-use crate::session::{Body, OpenCursor, Prepared, Running, Session};
+use super::meter::{Held, between};
+use crate::metrics::Kind;
+use crate::session::{Block, Body, OpenCursor, Prepared, Running, Session};
 use crate::{Client, Description, Formats, Progress, ResultColumn, Tag, footprint};
 
 /// Each portal beyond these is charged a step, for all that its statement holds and is not charged for.
@@ -49,6 +52,7 @@ impl Connection {
             }
             session.add_statement(name, prepared)
         })
+        .inspect_err(|error| self.session.meter(Kind::Other, sql, self.session.elapsed(), Some(error)))
     }
 
     /// The user's type with this object id.
@@ -106,6 +110,11 @@ impl Connection {
             );
             Ok(())
         })
+        .inspect_err(|error| {
+            let (kind, text) =
+                self.session.statements.get(statement).map_or((Kind::Other, ""), |it| (it.kind, &it.text));
+            self.session.meter(kind, text, self.session.elapsed(), Some(error));
+        })
     }
 
     /// `None` if the portal returns no rows.
@@ -120,6 +129,8 @@ impl Connection {
 
     /// Runs a portal until it has sent `max_rows` more rows; 0 is no limit.
     pub fn execute(&mut self, portal: &str, max_rows: usize, client: &mut dyn Client) -> Result<Progress> {
+        self.release_held(Duration::ZERO, None);
+        let (mut ran, mut has_begun) = (None, false);
         let result = self.guard(|connection| {
             if connection.portals.len() > 1
                 && let Some(prepared) = connection.portals.get(portal).map(|found| found.prepared.clone())
@@ -129,15 +140,26 @@ impl Connection {
             }
             let Connection { session, portals, .. } = connection;
             let Some(found) = portals.get_mut(portal) else { return fetch(session, portal, max_rows, client) };
+            ran = Some((found.prepared.clone(), found.running.is_some()));
             if found.running.as_ref().is_some_and(|running| running.columns().is_none()) {
                 return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "portal \"{portal}\" cannot be run"));
             }
             if !found.prepared.ends_failure() {
                 session.check_not_failed()?;
             }
+            has_begun = true;
             let progress = found.run(session, if max_rows == 0 { u64::MAX } else { max_rows as u64 }, client);
             progress.inspect_err(|_| drop(portals.remove(portal)))
         });
+        if let Some((prepared, is_resumed)) = ran.filter(|(prepared, _)| !matches!(prepared.body, Body::Empty)) {
+            let (took, error) =
+                (if has_begun { self.session.elapsed() } else { Duration::ZERO }, result.as_ref().err());
+            match error {
+                _ if is_resumed => self.session.log_if_notable(&prepared.text, took, error),
+                None if self.session.block == Block::None => self.held = Some(Held { prepared, took }),
+                _ => self.session.meter(prepared.kind, &prepared.text, took, error),
+            }
+        }
         let sent = self.session.send_notices(client);
         result.and_then(|progress| sent.map(|()| progress)).map_err(|mut error| {
             error.position = None;
@@ -157,12 +179,14 @@ impl Connection {
 
     /// Commits the transaction, unless it is a block, and waits until it is durable.
     pub fn sync(&mut self) -> Result<()> {
+        let start = self.held.is_some().then(|| SystemClock.now());
         let outcome = self.guard(|Connection { session, .. }| {
             // The client may have paused since its last statement, and that time is not the commit's.
             session.context.interrupt.arm(session.context.effective().statement_timeout);
             session.commit_implicit()
         });
-        self.session.peer.rest(self.status());
+        let end = self.session.peer.rest(self.status());
+        self.release_held(between(start.unwrap_or(end), end), outcome.as_ref().err());
         outcome
     }
 
@@ -222,6 +246,8 @@ impl Portal {
             }
         };
         let tag = running.send(session, &self.formats, limit, client)?;
+        let rows = running.columns().and_then(|_| tag.map_or(Some(limit), |tag| tag.rows));
+        session.peer.tally.rows_returned.add(rows.unwrap_or(0));
         session.send_notices(client)?;
         match tag {
             Some(tag) => {

@@ -2,6 +2,7 @@
 
 mod data;
 mod extended;
+mod meter;
 mod renewal;
 mod signature;
 mod simple;
@@ -16,11 +17,11 @@ use extended::Portal;
 use hashbrown::HashMap;
 pub use renewal::Fresh;
 pub use signature::{Input, Returns, Signature};
-use weir_types::{Budget, Encoding, Error, Interrupt, Locale, Result, error};
+use weir_types::{Budget, Encoding, Error, Interrupt, Locale, Privileges, Result, error};
 
 use crate::database::Opening;
 use crate::session::{Block, Session};
-use crate::{Notification, Status};
+use crate::{Notification, Status, metrics, stack};
 
 /// One client's session. Dropping it rolls back its transaction.
 ///
@@ -30,13 +31,14 @@ use crate::{Notification, Status};
 pub struct Connection {
     /// They last until the transaction ends, or goes back to a savepoint from before them.
     portals: HashMap<String, Portal>,
+    held: Option<meter::Held>,
     session: Session,
     _opening: Arc<Opening>,
 }
 
 impl Connection {
     pub(crate) fn new(session: Session, opening: Arc<Opening>) -> Connection {
-        Connection { portals: HashMap::new(), session, _opening: opening }
+        Connection { portals: HashMap::new(), held: None, session, _opening: opening }
     }
 
     /// Unique among the open connections.
@@ -123,6 +125,20 @@ impl Connection {
                 error!(IDLE_IN_TRANSACTION_SESSION_TIMEOUT, "terminating connection due to idle-in-transaction timeout")
             }
         }
+    }
+
+    /// What `sys.metrics` would show the current role, in Prometheus's text format.
+    pub fn metrics(&mut self) -> Result<String> {
+        self.guard(|Connection { session, .. }| {
+            session.begin_statement()?;
+            session.check_not_failed()?;
+            // A role may have lost its right to the view.
+            let view = session.context.catalog.holder("sys", "metrics").map(|view| view.table.id);
+            session.context.require_schema("sys", Privileges::USAGE)?;
+            view.map_or(Ok(()), |id| session.context.require(id, Privileges::SELECT))?;
+            let families = stack::deep(|| metrics::read(session))?;
+            session.commit_implicit().map(|()| metrics::exposition(&families))
+        })
     }
 
     /// Fails the transaction, for an error of the caller's own.

@@ -1,11 +1,18 @@
 //! The simple query protocol: a text of any number of statements.
 
+use std::time::Duration;
+
 use weir_parser::Parsed;
 use weir_types::Result;
 
 use super::Connection;
+use super::meter::between;
+use crate::metrics::Kind;
 use crate::session::{Arguments, Running};
 use crate::{Client, Format, Formats, command, footprint, stack};
+
+/// The kind and the text of the statement at hand, unless the text has none.
+type Current<'a> = Option<(Kind, &'a str)>;
 
 impl Connection {
     /// Runs statements until one fails. Unless they say otherwise, they are one transaction. The position of an error
@@ -27,6 +34,8 @@ impl Connection {
     }
 
     fn run_conforming(&mut self, sql: &str, client: &mut dyn Client) -> Result<()> {
+        self.release_held(Duration::ZERO, None);
+        let mut current = Some((Kind::Other, sql));
         let outcome = self.guard(|connection| {
             connection.close_statement("");
             connection.close_portal("");
@@ -36,35 +45,47 @@ impl Connection {
             session.key.set_fingerprint(sql, 0);
             match session.cached(&[]) {
                 Some(plan) => {
+                    current = Some((Kind::of_plan(plan.command), sql));
                     let running = session.start_text(sql, Some(plan), None, client)?;
                     connection.complete(running, true, client)
                 }
                 None => {
                     let _memory = footprint::reserve_for_text(sql, &session.shared.budget)?;
-                    stack::deep(|| connection.run_parsed(sql, &weir_parser::parse(sql)?, client))
+                    stack::deep(|| connection.run_parsed(sql, &weir_parser::parse(sql)?, &mut current, client))
                 }
             }
         });
-        self.session.peer.rest(self.status());
+        let took = between(self.session.context.statement_time, self.session.peer.rest(self.status()));
+        if let Some((kind, text)) = current {
+            self.session.meter(kind, text, took, outcome.as_ref().err());
+        }
         let sent = self.session.send_notices(client);
         outcome.and(sent)
     }
 
-    fn run_parsed(&mut self, sql: &str, statements: &[Parsed], client: &mut dyn Client) -> Result<()> {
+    fn run_parsed<'a>(
+        &mut self,
+        sql: &'a str,
+        statements: &[Parsed],
+        current: &mut Current<'a>,
+        client: &mut dyn Client,
+    ) -> Result<()> {
         if statements.is_empty() {
+            *current = None;
             self.session.commit_implicit()?;
             return client.empty();
         }
         let in_batch = statements.len() > 1;
         for (index, Parsed { statement, span }) in statements.iter().enumerate() {
             self.session.in_batch = in_batch;
-            if index > 0 {
+            let text = if in_batch { &sql[span.clone()] } else { sql };
+            if let Some((kind, before)) = current.replace((Kind::of(statement), text)).filter(|_| index > 0) {
+                self.session.meter(kind, before, self.session.elapsed(), None);
                 self.session.begin_statement()?;
             }
             self.offer_portals(statement, client)?;
             let session = &mut self.session;
             let running = if statement.has_plan() {
-                let text = if in_batch { &sql[span.clone()] } else { sql };
                 if in_batch {
                     session.key.set_fingerprint(text, span.start);
                 }
@@ -87,6 +108,7 @@ impl Connection {
             client.columns_in(columns, &formats)?;
         }
         let tag = running.send(&mut self.session, &formats, u64::MAX, client)?;
+        self.session.peer.tally.rows_returned.add(running.columns().and(tag).and_then(|tag| tag.rows).unwrap_or(0));
         drop(running);
         if is_last {
             self.session.commit_implicit()?;

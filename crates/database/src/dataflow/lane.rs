@@ -79,8 +79,10 @@ fn keep(shared: &Arc<Shared>, flow: &Flow, number: usize) -> Option<Failure> {
         if recorded.is_err() && post.must_yield() {
             continue;
         }
-        tracing::warn!("dataflow \"{}\" has failed: {failure}", flow.definition.name);
-        recorded.unwrap_or_else(|error| tracing::warn!("a restart will try that batch again: {error}"));
+        shared.log_trouble(flow.definition.id, "failed", failure.step.as_deref(), &failure.error);
+        recorded.unwrap_or_else(|error| {
+            shared.log_trouble(flow.definition.id, "will run that batch again after a restart", None, &error)
+        });
         return Some(failure);
     }
     None

@@ -107,7 +107,7 @@ impl Dataflows {
         drop(state);
         for flow in new {
             if is_start && let Err(error) = flow.forget_lost_failures(&shared.store) {
-                tracing::warn!("dataflow \"{}\" stays failed: {error}", flow.definition.name);
+                shared.log_trouble(flow.definition.id, "stays failed", None, &error);
             }
             let lanes = flow.recall(&shared.store);
             let mut state = shared.dataflows.0.lock();

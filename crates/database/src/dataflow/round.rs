@@ -126,7 +126,7 @@ impl Lane<'_> {
         self.flow.counters.lock().conflicts += 1;
         self.contention.conflicts += 1;
         if self.contention.conflicts > CONFLICTS_BEFORE_LOCKING {
-            tracing::debug!("dataflow \"{}\" tries again: {error}", self.flow.definition.name);
+            tracing::debug!(object = self.flow.definition.name, sqlstate = error.code.as_str(), "dataflow tries again");
             self.post().bell.nap(Duration::from_millis(self.contention.conflicts.min(100).into()));
         }
         Ok(Outcome::Retry)

@@ -68,6 +68,7 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
                 NamedKind::Connection => "connections",
                 NamedKind::Source => "sources",
                 NamedKind::Sink => "sinks",
+                NamedKind::Token => "tokens",
             };
             (id, 0, view)
         }

@@ -43,7 +43,7 @@ pub fn run(session: &mut Session, statement: &FederationStatement) -> Result<Tag
     Ok(Tag::new(command))
 }
 
-fn alter(session: &mut Session, kind: NamedKind, mut object: Object, change: &NamedChange) -> Result<()> {
+pub(super) fn alter(session: &mut Session, kind: NamedKind, mut object: Object, change: &NamedChange) -> Result<()> {
     let (schema, name) = match (&object, change) {
         (_, NamedChange::Owner(role)) => return super::access::change_owner(session, object.id(), role),
         (_, NamedChange::Rename(_) | NamedChange::Schema(_)) => parts(&mut object)?,
@@ -67,6 +67,7 @@ fn parts(object: &mut Object) -> Result<(&mut String, &mut String)> {
         Object::Secret(secret) => Ok(Arc::make_mut(secret)).map(|it| (&mut it.schema, &mut it.name)),
         Object::Connection(connection) => Ok(Arc::make_mut(connection)).map(|it| (&mut it.schema, &mut it.name)),
         Object::Pipe(pipe) => Ok(Arc::make_mut(pipe)).map(|it| (&mut it.schema, &mut it.name)),
+        Object::Token(token) => Ok(Arc::make_mut(token)).map(|it| (&mut it.schema, &mut it.name)),
         _ => Err(Error::internal("the object is of another kind")),
     }
 }

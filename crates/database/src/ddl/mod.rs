@@ -96,6 +96,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::Federation(statement) => federation::run(session, statement),
         Statement::Job(statement) => job::run(session, statement),
         Statement::Matcher(statement) => matcher::run(session, statement, arguments),
+        Statement::AlterToken(alter) => access::token::alter(session, alter),
         Statement::DropNamed(drop) => named::remove(session, drop),
         Statement::AlterTable(alter) => alter::run(session, alter),
         Statement::AlterSequence(alter) => sequence::alter(session, alter),

@@ -63,6 +63,7 @@ pub(super) fn remove(session: &mut Session, drop: &DropNamed) -> Result<Tag> {
         NamedKind::Connection => "DROP CONNECTION",
         NamedKind::Source => "DROP SOURCE",
         NamedKind::Sink => "DROP SINK",
+        NamedKind::Token => "DROP TOKEN",
     };
     session.check_writable(command)?;
     if drop.kind == NamedKind::Dataflow {

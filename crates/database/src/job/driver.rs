@@ -76,7 +76,7 @@ impl Order {
         let warning = (severity == Severity::Warning).then(|| notice.message.clone());
         let is_sent = self.listener.as_ref().is_some_and(|it| it.send(Message::Notice(severity, notice)).is_ok());
         if let Some(warning) = warning.filter(|_| !is_sent) {
-            tracing::warn!("job \"{}\" warns: {warning:?}", self.job.name);
+            tracing::warn!(object = self.job.name, warning, "job warns");
         }
     }
 }
@@ -88,7 +88,7 @@ pub(super) fn serve(shared: &Arc<Shared>, order: &Order, turn: &Turn) {
     let outcome = outcome.flatten();
     let is_sent = order.listener.as_ref().is_some_and(|it| it.send(Message::Outcome(outcome.clone())).is_ok());
     if let Some(error) = outcome.err().filter(|_| !is_sent && turn.halt.check().is_ok()) {
-        tracing::warn!("job \"{}\" has failed: {:?}", order.job.name, error.message);
+        shared.log_trouble(order.job.id, "failed", None, &error);
     }
 }
 

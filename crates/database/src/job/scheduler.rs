@@ -62,7 +62,7 @@ fn start_due(shared: &Arc<Shared>, outlooks: &mut BTreeMap<ObjectId, Outlook>) -
                 Ok(due)
             });
             let due = started.unwrap_or_else(|error| {
-                tracing::warn!("job \"{}\" could not be started: {error}", job.name);
+                shared.log_trouble(job.id, "could not be started", None, &error);
                 Some(after_respite())
             });
             outlooks.insert(job.id, Outlook { job: job.clone(), due });

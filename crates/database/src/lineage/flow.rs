@@ -79,6 +79,19 @@ impl Flow {
         [Part::Whole, Part::Field(field)].into_iter().try_for_each(|it| self.feed(Node::Variable(variable, it), from))
     }
 
+    /// The nodes of relations, private or not, that these are, or that they come from by way of variables alone.
+    pub fn relations<'a>(&'a self, nodes: &'a [Node]) -> Vec<&'a Node> {
+        let (mut waiting, mut seen, mut found) = (Vec::from_iter(nodes), HashSet::new(), Vec::new());
+        while let Some(node) = waiting.pop() {
+            match node {
+                _ if !seen.insert(node) => {}
+                Node::Variable(..) => waiting.extend(self.feeds.get(node).into_iter().flatten()),
+                _ => found.push(node),
+            }
+        }
+        found
+    }
+
     /// The nodes that these come from, and that nothing within the maker feeds. What feeds the rows of a private
     /// relation counts only as rows.
     pub fn sources(&self, nodes: &[Node]) -> Vec<Node> {

@@ -62,7 +62,7 @@ impl Survey<'_> {
         sources.into_iter().try_for_each(|(own, from)| self.write(Node::Column(relation.id, own), from.to_vec()))
     }
 
-    fn job(&mut self, job: &Job) -> Result<()> {
+    pub(super) fn job(&mut self, job: &Job) -> Result<()> {
         self.follow_settings(&job.settings);
         let steps = job.steps()?;
         for step in Graph::new(&steps)?.order.into_iter().map(|place| &steps[place]) {
@@ -73,7 +73,7 @@ impl Survey<'_> {
         Ok(())
     }
 
-    fn dataflow(&mut self, dataflow: &Dataflow) -> Result<()> {
+    pub(super) fn dataflow(&mut self, dataflow: &Dataflow) -> Result<()> {
         self.follow_settings(&dataflow.settings);
         let offers = self.catalog.changes_for(dataflow.id);
         *self.offers.list.get_mut() =
@@ -86,6 +86,12 @@ impl Survey<'_> {
         graph.windows.iter().try_for_each(|window| self.window(window, &graph))?;
         for step in &graph.steps {
             self.begin_step(&step.name.name);
+            let cues = match &step.cue {
+                Cue::On { input, .. } => Vec::from_iter(self.input(input)?.map(|table| Node::Rows(table.id))),
+                Cue::Implied => dataflow.inputs.iter().map(|input| Node::Rows(input.stream)).collect(),
+                Cue::Every(_) => Vec::new(),
+            };
+            self.touch(None, &cues)?;
             let row = if let Cue::On { input, for_each_row: true } = &step.cue { self.input(input)? } else { None };
             let new = NewRow(row.as_deref().map(NewRow::variables).transpose()?.unwrap_or_default());
             if let Statement::Do(block) = &step.statement.node {
@@ -100,6 +106,7 @@ impl Survey<'_> {
     }
 
     fn window(&mut self, window: &ast::FlowWindow, graph: &ast::Graph) -> Result<()> {
+        self.begin_step(&window.name.name);
         let Some(input) = self.input(&window.input)? else { return Ok(()) };
         let own = graph.streams.iter().find(|stream| input.is_private() && stream.name.name == input.name);
         let time = match own {

@@ -14,12 +14,14 @@
 //! | `statement`, `named` | statements, also those that create tables or cannot be bound yet |
 //! | `routine`, `program` | calls of users' functions and procedures; bodies in PL/pgSQL |
 //! | `walk` | from one relation or column to the end |
+//! | `reach` | the relations that each step reads and writes |
 
 mod flow;
 mod makers;
 mod named;
 mod pipes;
 mod program;
+mod reach;
 mod routine;
 mod statement;
 mod survey;
@@ -29,6 +31,7 @@ use std::collections::BTreeSet;
 
 use weir_types::{Reservation, Result, Text};
 
+pub use self::reach::{Reach, Reaches};
 use self::survey::Survey;
 pub use self::walk::Direction;
 use crate::database::Shared;

@@ -14,6 +14,7 @@ use weir_plan::{Environment, ObjectId, PRIVATE_IDS, StepNames, Table, TableColum
 use weir_types::{ARRAY_OID_BIT, Privileges, Reg, Result, Text};
 
 use super::flow::{Flow, Node};
+use super::reach::Touch;
 use super::routine::Calls;
 use super::{Edge, Lineage, Place};
 use crate::catalog::{Catalog, Change, Offers, Planning, Relation, is_system_schema};
@@ -38,14 +39,30 @@ pub struct Survey<'a> {
     step: Option<Text>,
     /// Each with its step, and what it is computed from.
     writes: Vec<(Option<Text>, Node, Vec<Node>)>,
+    /// If set, it gathers every write, the private ones too.
+    pub touches: Option<Vec<Touch>>,
     sketched: u32,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(context: &'a SessionContext, shared: &'a Shared, maker: ObjectId) -> Survey<'a> {
-        let (search_path, private, offers, calls, step, writes, sketched) = Default::default();
+        let (search_path, private, offers, calls, step, writes, touches, sketched) = Default::default();
         let (catalog, flow) = (context.catalog.clone(), Flow::new(shared.budget.reservation()));
-        Survey { context, shared, catalog, maker, search_path, private, offers, flow, calls, step, writes, sketched }
+        Survey {
+            context,
+            shared,
+            catalog,
+            maker,
+            search_path,
+            private,
+            offers,
+            flow,
+            calls,
+            step,
+            writes,
+            touches,
+            sketched,
+        }
     }
 
     /// Takes up the search path, if the settings have one.
@@ -127,7 +144,24 @@ impl<'a> Survey<'a> {
         })
     }
 
+    pub fn touch(&mut self, target: Option<&Node>, from: &[Node]) -> Result<()> {
+        let Some(touches) = &mut self.touches else { return Ok(()) };
+        touches.push((self.step.clone().unwrap_or_else(|| "".into()), target.cloned(), from.to_vec()));
+        self.flow.charge(from)
+    }
+
+    /// That of a node's relation, even if only the maker sees it.
+    pub fn relation_name(&self, node: &Node) -> Option<Text> {
+        let (Node::Column(id, _) | Node::Rows(id)) = node else { return Some(self.place(node)?.relation) };
+        if !self.is_private(*id) {
+            return Some(self.place(&Node::Rows(*id))?.relation);
+        }
+        let own = self.private.private.iter().map(|(table, _)| table).find(|table| table.id == *id);
+        Some(Text::from(&*quote_identifier(&own.or(self.catalog.relation(*id).map(|it| &it.table))?.name)))
+    }
+
     pub fn write(&mut self, target: Node, from: Vec<Node>) -> Result<()> {
+        self.touch(Some(&target), &from)?;
         match target {
             Node::Column(relation, _) | Node::Rows(relation) if self.is_private(relation) => {
                 self.flow.feed(target, &from)?;
@@ -196,6 +230,13 @@ impl<'a> Survey<'a> {
                 Some(position) => catalog.allows_column(role, table.id, position, Privileges::SELECT),
                 None => catalog.allows_any_column(role, table.id, Privileges::SELECT),
             };
-        Some(Place { relation: self.context.name_of(Reg::Class, table.id.0).filter(|_| may_read)?.into(), column })
+        Some(Place {
+            relation: self
+                .context
+                .name_of(Reg::Class, table.id.0)
+                .filter(|_| may_read && catalog.reaches(role, table.id))?
+                .into(),
+            column,
+        })
     }
 }

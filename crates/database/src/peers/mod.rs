@@ -15,6 +15,7 @@ use weir_plan::ObjectId;
 use weir_types::{Clock, Interrupt, SystemClock, Timestamp};
 
 use crate::Status;
+use crate::metrics::Tally;
 
 /// The number of each session that runs a live view's functions. Nobody can see or end one.
 pub const UNLISTED: i32 = 0;
@@ -25,6 +26,8 @@ const SHOWN_BYTES: usize = 1023;
 #[derive(Default)]
 pub struct Peers {
     members: Mutex<BTreeMap<i32, Arc<Peer>>>,
+    /// The sum over those that have left. It is changed and read under the lock of `members`.
+    departed: Tally,
     pub numbering: numbering::Numbering,
 }
 
@@ -45,6 +48,7 @@ pub struct Peer {
     pub transaction: std::sync::atomic::AtomicU64,
     /// Only a reader of `pg_stat_activity` ever competes for it.
     pub activity: Mutex<Activity>,
+    pub tally: Tally,
 }
 
 /// How a client has reached the server.
@@ -81,6 +85,7 @@ impl Peers {
             link: Default::default(),
             transaction: 0.into(),
             activity,
+            tally: Tally::default(),
         });
         if process_id != UNLISTED {
             self.members.lock().insert(process_id, peer.clone());
@@ -89,7 +94,21 @@ impl Peers {
     }
 
     pub fn leave(&self, process_id: i32) {
-        self.members.lock().remove(&process_id);
+        let mut members = self.members.lock();
+        members.remove(&process_id).into_iter().for_each(|peer| self.departed.absorb(&peer.tally));
+    }
+
+    /// The sum over every session that there has been.
+    pub fn tally(&self) -> Tally {
+        let (members, sum) = (self.members.lock(), Tally::default());
+        members.values().map(|peer| &peer.tally).chain([&self.departed]).for_each(|tally| sum.absorb(tally));
+        sum
+    }
+
+    /// The [`Activity::status`] of each that has a client.
+    pub fn client_states(&self) -> Vec<Option<Status>> {
+        let clients = self.list().into_iter().filter(|(_, peer)| peer.tally.logins.get() > 0);
+        clients.map(|(_, peer)| peer.activity.lock().status).collect()
     }
 
     pub fn find(&self, process_id: i32) -> Option<Arc<Peer>> {
@@ -136,9 +155,11 @@ impl Peer {
         (activity.transaction_start, activity.status) = (Some(transaction_start), None);
     }
 
-    pub fn rest(&self, status: Status) {
-        let mut activity = self.activity.lock();
+    /// Gives the time, which spares the caller reading the clock again.
+    pub fn rest(&self, status: Status) -> Timestamp {
+        let (now, mut activity) = (SystemClock.now(), self.activity.lock());
         activity.transaction_start.take_if(|_| status != Status::InTransaction);
-        (activity.changed, activity.status) = (Some(SystemClock.now()), Some(status));
+        (activity.changed, activity.status) = (Some(now), Some(status));
+        now
     }
 }

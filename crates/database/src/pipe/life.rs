@@ -34,7 +34,7 @@ pub(super) fn start(shared: &Arc<Shared>, post: Arc<Post>) -> Option<JoinHandle<
 
 /// Gives the error that it has failed with.
 fn keep(shared: &Arc<Shared>, post: &Arc<Post>) -> Option<Error> {
-    let (noun, name, mut wait) = (post.pipe.duty.noun(), &post.pipe.name, WAITS[0]);
+    let mut wait = WAITS[0];
     while let Some(interrupt) = post.next_turn() {
         let work = AssertUnwindSafe(|| work(shared, post, interrupt.clone()));
         let outcome = catch_unwind(work).unwrap_or_else(|panic| Err(panic_error(&*panic)));
@@ -45,7 +45,6 @@ fn keep(shared: &Arc<Shared>, post: &Arc<Post>) -> Option<Error> {
             _ => continue,
         };
         error.position = None;
-        let shown = one_line(&error);
         // Each try of a matcher that does not fit would take all the memory that there is.
         let is_too_large = post.pipe.duty == Duty::Matcher && error.code == SqlState::OUT_OF_MEMORY;
         let has_failed = is_too_large || !is_passing(&error);
@@ -54,17 +53,19 @@ fn keep(shared: &Arc<Shared>, post: &Arc<Post>) -> Option<Error> {
         }
         // A live view cannot be resumed, so one that has failed goes on trying.
         if has_failed && post.pipe.duty != Duty::View {
-            tracing::warn!("{noun} \"{name}\" has failed: {shown}");
+            shared.log_trouble(post.pipe.id, "failed", None, &error);
             return Some(error);
         }
+        let mut is_first = false;
         post.update(|standing| {
             standing.status.has_failed = has_failed;
             standing.status.retries += 1;
-            if standing.status.error.replace(error).is_none() {
-                tracing::warn!("{noun} \"{name}\" will try again: {shown}");
-                wait = WAITS[0];
-            }
+            is_first = standing.status.error.replace(error.clone()).is_none();
         });
+        if is_first {
+            shared.log_trouble(post.pipe.id, "will try again", None, &error);
+            wait = WAITS[0];
+        }
         let end = Instant::now() + if has_failed { WAITS[1] } else { wait };
         while Instant::now() < end && !post.must_yield() {
             post.bell.nap(end.saturating_duration_since(Instant::now()));
@@ -88,17 +89,11 @@ fn work(shared: &Arc<Shared>, post: &Arc<Post>, interrupt: Interrupt) -> Result<
             return Err(error);
         }
         Err(error) => {
-            let (noun, name, error) = (post.pipe.duty.noun(), &post.pipe.name, one_line(&error));
-            tracing::warn!("{noun} \"{name}\" leaves behind what it had on the other side: {error}");
+            shared.log_trouble(post.pipe.id, "leaves behind what it had on the other side", None, &error);
         }
         Ok(()) => {}
     }
     worker.session.rollback().and_then(|()| worker.begin())?;
     worker.session.storage().drop_table(post.pipe.state)?;
     worker.session.delete(post.pipe.id).and_then(|()| worker.commit())
-}
-
-/// The other side's text must not pass for a line of the log.
-fn one_line(error: &Error) -> String {
-    error.to_string().replace(char::is_control, " ")
 }

@@ -335,6 +335,9 @@ impl Host for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
+        if self.block != Block::None && self.context.temp_schema.is_none() {
+            self.count_rollback();
+        }
         if self.context.temp_schema.is_some() && self.shared.is_open() {
             // The connection's own interrupt may be what has ended it.
             self.context.interrupt = Interrupt::default();

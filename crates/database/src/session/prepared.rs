@@ -8,6 +8,7 @@ use weir_plan::{ObjectId, Parameters};
 use weir_types::{Budget, Error, Purpose, Reservation, Result, Type, error};
 
 use super::{Compiled, Session};
+use crate::metrics::Kind;
 use crate::{Description, ResultColumn, command, footprint, stack};
 
 /// A connection may have this many short statements even at the memory limit, since some drivers prepare all that
@@ -18,6 +19,7 @@ pub struct Prepared {
     pub text: Box<str>,
     pub description: Description,
     pub body: Body,
+    pub kind: Kind,
     pub origin: Origin,
     memory: Option<Reservation>,
 }
@@ -55,6 +57,7 @@ impl Session {
                     text: text.into(),
                     description,
                     body: Body::Empty,
+                    kind: Kind::Other,
                     origin: Origin::default(),
                     memory: None,
                 })
@@ -81,6 +84,7 @@ impl Session {
         Ok(Prepared {
             text: text.into(),
             description,
+            kind: Kind::of(&parsed),
             body: Body::Command(parsed),
             origin: Origin::default(),
             memory: None,
@@ -162,6 +166,7 @@ impl Prepared {
         Prepared {
             text: text.into(),
             description,
+            kind: Kind::of_plan(plan.command),
             body: Body::Plan(Mutex::new([plan.clone(), plan])),
             origin: Origin::default(),
             memory: None,

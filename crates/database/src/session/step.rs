@@ -222,7 +222,7 @@ impl Client for Logbook {
 
     fn notice(&mut self, severity: Severity, notice: &Error) -> Result<()> {
         if severity == Severity::Warning {
-            tracing::warn!("work in the background warns: {:?}", notice.message);
+            tracing::warn!(warning = notice.message, "work in the background warns");
         }
         Ok(())
     }

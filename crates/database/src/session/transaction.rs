@@ -290,6 +290,7 @@ impl Session {
         let pipe = |change: &Change| if let Change::Put(Object::Pipe(pipe)) = change { Some(pipe.id) } else { None };
         let pipes = Vec::from_iter(self.work.changes.iter().filter_map(pipe));
         let awaited = std::mem::take(&mut self.work.awaited);
+        self.peer.tally.commits.add(self.is_under_way().into());
         self.end(position, true)?;
         self.shared.pipes.await_start(&pipes, &self.context.interrupt);
         awaited.into_iter().for_each(|keeper| crate::matcher::await_commit(self, keeper, position));
@@ -307,6 +308,19 @@ impl Session {
     }
 
     pub fn rollback(&mut self) -> Result<()> {
+        self.count_rollback();
+        self.undo()
+    }
+
+    pub(super) fn count_rollback(&self) {
+        self.peer.tally.rollbacks.add(self.is_under_way().into());
+    }
+
+    fn is_under_way(&self) -> bool {
+        self.work.started || self.block != Block::None
+    }
+
+    fn undo(&mut self) -> Result<()> {
         self.block = Block::None;
         let seen = self.work.storage.take().map_or(self.seen, |transaction| transaction.seen());
         self.end(seen, false)
@@ -328,7 +342,8 @@ impl Session {
         let block = if self.block == Block::None { Block::None } else { Block::Failed };
         if !self.rewind() {
             // If the log has failed too, the next commit says so; the error at hand is the one to report.
-            let _ = self.rollback();
+            // A block is counted once, when it ends.
+            let _ = if block == Block::None { self.rollback() } else { self.undo() };
         }
         self.block = block;
         self.in_batch = false;

@@ -25,7 +25,7 @@ const ABSENT: &str = "\
     krb_caseins_users krb_server_keyfile listen_addresses lo_compat_privileges local_preload_libraries \
     log_autovacuum_min_duration log_checkpoints log_connections log_destination log_directory log_disconnections \
     log_duration log_error_verbosity log_executor_stats log_file_mode log_filename log_hostname log_line_prefix \
-    log_lock_waits log_min_duration_sample log_min_duration_statement log_min_error_statement log_min_messages \
+    log_lock_waits log_min_duration_sample log_min_error_statement log_min_messages \
     log_parameter_max_length log_parameter_max_length_on_error log_parser_stats log_planner_stats \
     log_recovery_conflict_waits log_replication_commands log_rotation_age log_rotation_size \
     log_startup_progress_interval log_statement log_statement_sample_rate log_statement_stats log_temp_files \

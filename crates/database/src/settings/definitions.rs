@@ -68,6 +68,7 @@ static HONOURED: &[Definition] = &[
     define("lc_numeric", "C", Syntax::Text, "The separators that to_char puts in numbers.").only(C_LOCALES),
     define("lc_time", "C", Syntax::Text, "The language of to_char's days and months.").only(C_LOCALES),
     define("lock_timeout", "0", Syntax::Milliseconds, "How long a statement may wait for a lock."),
+    define("log_min_duration_statement", "-1", Syntax::Threshold, "A statement this slow is logged; -1 for none."),
     define("max_identifier_length", "63", Syntax::Fixed, "The most bytes in a name."),
     define("max_index_keys", "32", Syntax::Fixed, "The most columns in an index."),
     define(

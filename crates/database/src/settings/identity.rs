@@ -13,7 +13,8 @@ const IS_SUPERUSER: &str = "is_superuser";
 const ROLE_ID: &str = "#role";
 const SESSION_ROLE_ID: &str = "#session";
 
-const RESTRICTED: [&str; 4] = ["deadlock_timeout", "lc_messages", "session_replication_role", "temp_file_limit"];
+const RESTRICTED: [&str; 5] =
+    ["deadlock_timeout", "lc_messages", "log_min_duration_statement", "session_replication_role", "temp_file_limit"];
 
 impl Settings {
     pub fn set_session_role(&mut self, id: ObjectId, name: &str, local: bool) {

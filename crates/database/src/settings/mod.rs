@@ -54,6 +54,8 @@ pub struct Effective {
     pub lock_timeout: Option<Duration>,
     pub idle_in_transaction_timeout: Option<Duration>,
     pub idle_timeout: Option<Duration>,
+    /// `log_min_duration_statement`
+    pub slow_after: Option<Duration>,
     pub isolation: Isolation,
     pub engine: EngineChoice,
     pub answers_from_views: bool,
@@ -292,6 +294,8 @@ impl Settings {
             lock_timeout: self.timeout("lock_timeout"),
             idle_in_transaction_timeout: self.timeout("idle_in_transaction_session_timeout"),
             idle_timeout: self.timeout("idle_session_timeout"),
+            slow_after: (self.values.get("log_min_duration_statement"))
+                .and_then(|value| u64::try_from(milliseconds(value)?).ok().map(Duration::from_millis)),
             isolation: match self.value("transaction_isolation") {
                 "serializable" => Isolation::Serializable,
                 "repeatable read" => Isolation::RepeatableRead,

@@ -13,6 +13,8 @@ pub enum Syntax {
     /// The kilobytes in its own unit, and the fewest of those units.
     Memory(i64, i64),
     Milliseconds,
+    /// Likewise, or -1 for never.
+    Threshold,
     Choice(&'static [&'static str]),
     Text,
     /// Printable ASCII, no longer than a name.
@@ -42,7 +44,8 @@ impl Syntax {
                 _ => Err(invalid(name, value)),
             },
             Syntax::Memory(unit, least) => memory(name, value, unit, least),
-            Syntax::Milliseconds => duration(name, value),
+            Syntax::Milliseconds => duration(name, value, 0),
+            Syntax::Threshold => duration(name, value, -1),
             Syntax::Choice(choices) => choice(name, value, choices),
             Syntax::ExtraChecks => super::ExtraChecks::parse(value)
                 .map(|_| value.to_owned())
@@ -67,7 +70,7 @@ impl Syntax {
     /// As in `pg_settings.unit`.
     pub fn unit(self) -> Option<String> {
         match self {
-            Syntax::Milliseconds => Some("ms".to_owned()),
+            Syntax::Milliseconds | Syntax::Threshold => Some("ms".to_owned()),
             Syntax::Memory(1, _) => Some("kB".to_owned()),
             Syntax::Memory(kilobytes, _) => Some(format!("{kilobytes}kB")),
             _ => None,
@@ -77,7 +80,7 @@ impl Syntax {
     /// How many of its unit a value is.
     pub fn count(self, value: &str) -> Option<i64> {
         match self {
-            Syntax::Milliseconds => milliseconds(value),
+            Syntax::Milliseconds | Syntax::Threshold => milliseconds(value),
             Syntax::Memory(kilobytes, _) => memory_units(value, kilobytes << 10),
             _ => None,
         }
@@ -87,7 +90,7 @@ impl Syntax {
     pub fn type_name(self) -> &'static str {
         match self {
             Syntax::Boolean => "bool",
-            Syntax::Integer(..) | Syntax::Milliseconds | Syntax::Memory(..) => "integer",
+            Syntax::Integer(..) | Syntax::Milliseconds | Syntax::Threshold | Syntax::Memory(..) => "integer",
             Syntax::Real(_) => "real",
             Syntax::Choice(_) => "enum",
             _ => "string",
@@ -153,17 +156,17 @@ fn integer(name: &str, value: &str, min: i64, max: i64) -> Result<String> {
 }
 
 /// Prints in the largest unit that leaves a whole number.
-fn duration(name: &str, value: &str) -> Result<String> {
+fn duration(name: &str, value: &str, least: i64) -> Result<String> {
     let hint = "Valid units for this parameter are \"us\", \"ms\", \"s\", \"min\", \"h\", and \"d\".";
     let total = milliseconds(value).ok_or_else(|| invalid(name, value).with_hint(hint))?;
     if total > i64::from(i32::MAX) {
         return Err(invalid(name, value).with_hint("Value exceeds integer range."));
     }
-    if total < 0 {
-        return Err(out_of_range(name, &format!("{total} ms"), 0, i32::MAX.into()));
+    if total < least {
+        return Err(out_of_range(name, &format!("{total} ms"), least, i32::MAX.into()));
     }
     let whole = UNITS.iter().find(|(_, size)| total > 0 && *size >= 1.0 && total % *size as i64 == 0);
-    Ok(whole.map_or_else(|| "0".to_owned(), |(unit, size)| format!("{}{unit}", total / *size as i64)))
+    Ok(whole.map_or_else(|| total.to_string(), |(unit, size)| format!("{}{unit}", total / *size as i64)))
 }
 
 /// Prints in the largest unit that leaves a whole number.

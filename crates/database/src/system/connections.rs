@@ -5,7 +5,7 @@ use weir_types::{Named, Reg, Result, Timestamp, Type, Value};
 
 use super::{View, links, locks, row};
 use crate::Status;
-use crate::access::without_password;
+use crate::access::masked_statement;
 use crate::session::Session;
 
 #[rustfmt::skip]
@@ -67,7 +67,7 @@ fn prepared_statements(session: &mut Session) -> Result<Vec<Row>> {
     let rows = session.statements.iter().filter(|(name, _)| !name.is_empty()).map(|(name, prepared)| {
         let types: Vec<Value> = prepared.description.parameters.iter().map(id).collect();
         let (command, created) = (prepared.origin.command.as_deref(), prepared.origin.time.map(Value::TimestampTz));
-        row![&**name, without_password(command.unwrap_or(&prepared.text).to_owned()), created, types, command.is_some()]
+        row![&**name, masked_statement(command.unwrap_or(&prepared.text)), created, types, command.is_some()]
     });
     Ok(rows.collect())
 }
@@ -93,7 +93,7 @@ fn activity(session: &mut Session) -> Result<Vec<Row>> {
         let known = row![peer.database.0, database, id, login.0, user, now.application];
         let client = peer.link.get().map(|link| link.client);
         let mut rest = row![client.map(links::host), client.map(links::port)].to_vec();
-        let doing = row![started, transaction, query, changed, waits_for, event, state, without_password(now.query)];
+        let doing = row![started, transaction, query, changed, waits_for, event, state, masked_statement(&now.query)];
         rest.extend_from_slice(&doing);
         if !session.context.may_watch(login) {
             rest = vec![Value::Null; rest.len() - 1];

@@ -48,11 +48,11 @@ fn history(session: &mut Session) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// Those on the relations that the current role may read.
+/// Those whose counts the current role may read.
 fn counted(session: &mut Session) -> Result<Vec<Counted>> {
     let (catalog, mut found) = (session.context.catalog.clone(), Vec::new());
     for (table, expectation) in catalog.expectations() {
-        if !session.may_read(table) {
+        if !session.may_read_expectation(expectation) {
             continue;
         }
         let stored = match session.storage().table(TableId(expectation.counts.0), LockMode::AccessShare) {

@@ -3,7 +3,7 @@
 use weir_parser::ast::NamedKind;
 use weir_parser::{quote_identifier, quote_literal};
 use weir_storage::{Row, TableId};
-use weir_types::{Error, Privileges, Result, Value};
+use weir_types::{Error, Result, Value};
 
 use super::definition::qualified;
 use super::{View, row};
@@ -53,10 +53,8 @@ fn secrets(session: &mut Session) -> Result<Vec<Row>> {
 }
 
 fn connections(session: &mut Session) -> Result<Vec<Row>> {
-    let (catalog, role, mut rows) = (&session.context.catalog, session.context.role(), Vec::new());
-    for it in
-        catalog.connections().filter(|it| catalog.owns(role, it.id) || catalog.allows(role, it.id, Privileges::USAGE))
-    {
+    let (catalog, mut rows) = (&session.context.catalog, Vec::new());
+    for it in catalog.connections().filter(|it| catalog.object(it.id).is_some_and(|it| session.is_shown(it))) {
         let (urls, others): (Vec<_>, Vec<_>) = it.options.iter().partition(|(option, _)| option == "url");
         let url = match urls.first() {
             Some((_, Setting::Plain(shown) | Setting::Hidden { shown, .. })) => shown,

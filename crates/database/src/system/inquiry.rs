@@ -279,7 +279,9 @@ fn may_read_reject(a: &[Value], call: &Call) -> Result<Value> {
     // A report may quote a table's row, which no policy has filtered.
     let may_read = |id: &ObjectId| {
         catalog.change_stream(*id).is_some()
-            || (catalog.allows(role, *id, Privileges::SELECT) && !catalog.is_subject_to_policies(role, *id))
+            || (catalog.allows(role, *id, Privileges::SELECT)
+                && catalog.reaches(role, *id)
+                && !catalog.is_subject_to_policies(role, *id))
     };
     Ok((!read.is_empty() && read.iter().all(may_read)).into())
 }

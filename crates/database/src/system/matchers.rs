@@ -36,7 +36,7 @@ pub const OF_SYS: &[View] = &[
 /// The end of `SHOW CREATE` of a matcher: the decisions in force, for a role that may read them.
 pub fn decisions_text(session: &mut Session, id: ObjectId) -> Result<String> {
     let relation = session.context.catalog.relation(id).map(|relation| relation.table.clone());
-    let Some(relation) = relation.filter(|it| it.matcher().is_some() && session.may_read(it)) else {
+    let Some(relation) = relation.filter(|it| it.matcher().is_some() && session.may_read_whole(it)) else {
         return Ok(String::new());
     };
     let (name, listed) = (qualified(&relation.schema, &relation.name), decisions::list(session, id)?);
@@ -116,7 +116,7 @@ fn columns(session: &mut Session) -> Result<Vec<Row>> {
 fn decided(session: &mut Session) -> Result<Vec<Row>> {
     let (catalog, mut rows) = (session.context.catalog.clone(), Vec::new());
     for (relation, ..) in all(&catalog) {
-        let listed = if session.may_read(relation) { decisions::list(session, relation.id)? } else { Vec::new() };
+        let listed = if session.may_read_whole(relation) { decisions::list(session, relation.id)? } else { Vec::new() };
         for (decision, is_in_force) in listed {
             let [left, right] = decision.keys.map(|key| Value::from(key.to_text(&session.context.locale)));
             let (verdict, by, at) = (decision.verdict.keyword(), decision.by, decision.at);

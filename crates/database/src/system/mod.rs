@@ -26,6 +26,7 @@ mod lineage;
 mod links;
 mod locks;
 mod matchers;
+mod objects;
 mod operators;
 mod properties;
 mod relations;
@@ -33,10 +34,13 @@ mod rights;
 mod roles;
 mod routines;
 mod sequences;
+mod server;
 mod settings;
 mod sizes;
 mod statistics;
+mod steps;
 mod sys;
+mod tokens;
 mod triggers;
 mod types;
 mod views;
@@ -52,6 +56,7 @@ pub use federation::waiting_rows;
 pub use locks::is_deadlocked;
 pub use matchers::decisions_text;
 pub use operators::{COLLATIONS, OPERATORS, operator};
+pub use sys::{memory_in_use, memory_limit};
 pub use types::{pattern_oid, pseudo_type_name, pseudo_type_named};
 pub use views::first_comment;
 use weir_plan::{ObjectId, Table, ViewInput};
@@ -103,6 +108,10 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             jobs::OF_SYS,
             lineage::OF_SYS,
             matchers::OF_SYS,
+            objects::OF_SYS,
+            server::OF_SYS,
+            steps::OF_SYS,
+            tokens::OF_SYS,
         ],
     ),
     (

@@ -42,12 +42,14 @@ fn settings(session: &mut Session) -> Result<Vec<Row>> {
             Syntax::Integer(min, max) => Some((min, max)),
             Syntax::Memory(_, least) => Some((least, i32::MAX.into())),
             Syntax::Milliseconds => Some((0, i32::MAX.into())),
+            Syntax::Threshold => Some((-1, i32::MAX.into())),
             _ => None,
         };
         let (min, max) = limits.map(|(min, max)| (min.to_string(), max.to_string())).unzip();
         let choices = if let Syntax::Choice(choices) = syntax { list(choices.iter().copied()) } else { Value::Null };
         let (category, context) = match syntax {
             Syntax::Fixed => ("Preset Options", "internal"),
+            Syntax::Threshold => ("Reporting and Logging / When to Log", "superuser"),
             _ => ("Client Connection Defaults", "user"),
         };
         row! {

@@ -6,7 +6,9 @@ use weir_storage::{Row, TableId};
 use weir_types::{Result, Value};
 
 use super::{View, row};
+use crate::access::masked_statement;
 use crate::catalog::{Relation, is_system_schema};
+use crate::database::Shared;
 use crate::delegate::{self, Standing};
 use crate::session::Session;
 
@@ -16,7 +18,7 @@ pub const VIEWS: &[View] = &[
         id: 110, name: "tables", rows: tables,
         columns: "schema text, name text, rows int8, delta_rows int8, memory_bytes int8, index_bytes int8, \
             disk_bytes int8, logged bool, groups int8, compressed_bytes int8, uncompressed_bytes int8, \
-            encodings text, merges int8, moved_rows int8",
+            encodings text, merges int8, moved_rows int8, inserted int8, updated int8, deleted int8",
     },
     View {
         id: 111, name: "streams", rows: streams,
@@ -41,16 +43,24 @@ pub const VIEWS: &[View] = &[
 ];
 
 fn tables(session: &mut Session) -> Result<Vec<Row>> {
+    let (catalog, role) = (&session.context.catalog, session.context.role());
     let row = |(Relation { table, .. }, stored): (&Relation, Option<weir_storage::Table>)| {
-        let (sizes, encodings) = stored.map(|stored| (stored.statistics(), stored.encodings())).unwrap_or_default();
+        let (sizes, encodings, writes) =
+            stored.map(|stored| (stored.statistics(), stored.encodings(), stored.writes())).unwrap_or_default();
+        // The figures would count the rows that policies hide.
+        let is_open = catalog.owns(role, table.id) || !catalog.is_subject_to_policies(role, table.id);
+        let count = |number| is_open.then(|| count(number));
         let [rows, delta, memory, index, disk] =
             [sizes.rows, sizes.delta_rows, sizes.memory_bytes, sizes.index_bytes, sizes.disk_bytes].map(count);
         let [groups, compressed, plain, merges, moved] =
             [sizes.groups, sizes.compressed_bytes, sizes.uncompressed_bytes, sizes.merges, sizes.moved_rows].map(count);
+        let ([inserted, updated, deleted], encodings) =
+            (writes.map(count), session.may_read_whole(table).then_some(encodings));
         let (schema, name, logged) = (&*table.schema, &*table.name, table.kind == TableKind::Table { unlogged: false });
-        row![
-            schema, name, rows, delta, memory, index, disk, logged, groups, compressed, plain, encodings, merges, moved
-        ]
+        row! {
+            schema, name, rows, delta, memory, index, disk, logged, groups, compressed, plain, encodings, merges, moved,
+            inserted, updated, deleted,
+        }
     };
     Ok(stored(session, |kind| matches!(kind, TableKind::Table { .. })).map(row).collect())
 }
@@ -58,8 +68,11 @@ fn tables(session: &mut Session) -> Result<Vec<Row>> {
 fn streams(session: &mut Session) -> Result<Vec<Row>> {
     let row = |(relation, stored): (&Relation, Option<weir_storage::Table>)| {
         let marks = stored.as_ref().map(|stored| session.shared.store.marks_now(stored)).unwrap_or_default();
+        // A watermark is a value of its column, less the delay.
+        let (catalog, role, id) = (&session.context.catalog, session.context.role(), relation.table.id);
+        let is_open = catalog.owns(role, id) || relation.watermark.is_none_or(|(at, _)| catalog.may_see(role, id, at));
         let [watermark, clock] =
-            [marks.watermark, marks.clock].map(|time| time.map_or(Value::Null, Value::TimestampTz));
+            [marks.watermark.filter(|_| is_open), marks.clock].map(|time| time.map_or(Value::Null, Value::TimestampTz));
         let (sizes, offset) = stored.map(|stored| (stored.statistics(), stored.last_offset())).unwrap_or_default();
         let [rows, offset, memory, index, disk] =
             [sizes.rows, offset, sizes.memory_bytes, sizes.index_bytes, sizes.disk_bytes].map(count);
@@ -91,7 +104,7 @@ fn live_views(session: &mut Session) -> Result<Vec<Row>> {
                 "running" if is_building => "building",
                 own => own,
             };
-            let (bytes, staged_rejects) = hidden_counts(session, table);
+            let (bytes, staged_rejects) = hidden_counts(&session.shared, table);
             (lag, rejects, operators) = (unsent, rejects + status.rejects + staged_rejects, operators + bytes);
             error = error.or(status.error);
         }
@@ -107,10 +120,10 @@ fn live_views(session: &mut Session) -> Result<Vec<Row>> {
 }
 
 /// The memory of a delegated view's stages and results, and the rejects of those stages.
-fn hidden_counts(session: &Session, view: &weir_plan::Table) -> (u64, u64) {
+fn hidden_counts(shared: &Shared, view: &weir_plan::Table) -> (u64, u64) {
     delegate::hidden_tables(view).fold((0, 0), |(bytes, rejects), id| {
-        let rows = session.shared.store.table(id).map_or(0, |stored| stored.statistics().memory_bytes);
-        let stage = session.shared.views.status(weir_plan::ObjectId(id.0));
+        let rows = shared.store.table(id).map_or(0, |stored| stored.statistics().memory_bytes);
+        let stage = shared.views.status(weir_plan::ObjectId(id.0));
         let (state, own) = stage.map_or((0, 0), |status| (status.memory_bytes as u64, status.rejects));
         (bytes + rows + state, rejects + own)
     })
@@ -137,35 +150,43 @@ fn plans(session: &mut Session) -> Result<Vec<Row>> {
     Ok(plans
         .into_iter()
         .filter(|(_, plan)| session.context.may_watch(plan.role()))
-        .map(|(text, plan)| row![text, plan.parameters.len() as i64, count(plan.hits())])
+        .map(|(text, plan)| row![masked_statement(&text), plan.parameters.len() as i64, count(plan.hits())])
         .collect())
 }
 
-/// The rest is what running statements, and transactions that are not yet committed, have taken.
 fn memory(session: &mut Session) -> Result<Vec<Row>> {
+    let (used, parts) = memory_in_use(&session.shared);
+    let [tables, indexes, streams, views, other] = parts.map(count);
+    Ok(vec![row![memory_limit(&session.shared), count(used), tables, indexes, streams, views, other]])
+}
+
+/// In all, and for tables, indexes, streams, live views and the rest. That is what running statements, and
+/// transactions that are not yet committed, have taken.
+pub fn memory_in_use(shared: &Shared) -> (u64, [u64; 5]) {
     let [mut tables, mut indexes, mut streams, mut views] = [0; 4];
-    let catalogs = session.shared.homes.catalogs();
+    let catalogs = shared.homes.catalogs();
     for object in catalogs.iter().flat_map(|catalog| catalog.objects()) {
         let crate::catalog::Object::Relation(Relation { table, .. }) = object else { continue };
-        let Some(sizes) = session.shared.store.table(TableId(table.id.0)).map(|stored| stored.statistics()) else {
+        let Some(sizes) = shared.store.table(TableId(table.id.0)).map(|stored| stored.statistics()) else {
             continue;
         };
-        let keeper = table.matcher().and_then(|matcher| session.shared.pipes.get(matcher.keeper));
+        let keeper = table.matcher().and_then(|matcher| shared.pipes.get(matcher.keeper));
         indexes += sizes.index_bytes + keeper.map_or(0, |post| post.shelf.bytes() as u64);
         match table.kind {
             TableKind::Stream { .. } => streams += sizes.memory_bytes,
             TableKind::LiveView(_) => {
-                let operators = session.shared.views.status(table.id).map_or(0, |status| status.memory_bytes as u64);
-                views += sizes.memory_bytes + operators + hidden_counts(session, table).0;
+                let operators = shared.views.status(table.id).map_or(0, |status| status.memory_bytes as u64);
+                views += sizes.memory_bytes + operators + hidden_counts(shared, table).0;
             }
             _ => tables += sizes.memory_bytes,
         }
     }
-    let budget = &session.shared.budget;
-    let (limit, used) = (i64::try_from(budget.limit()).ok(), budget.used() as u64);
-    let other = used.saturating_sub(tables + indexes + streams + views);
-    let [used, tables, indexes, streams, views, other] = [used, tables, indexes, streams, views, other].map(count);
-    Ok(vec![row![limit, used, tables, indexes, streams, views, other]])
+    let used = shared.budget.used() as u64;
+    (used, [tables, indexes, streams, views, used.saturating_sub(tables + indexes + streams + views)])
+}
+
+pub fn memory_limit(shared: &Shared) -> Option<i64> {
+    i64::try_from(shared.budget.limit()).ok()
 }
 
 /// The users' relations of a kind, each with its committed storage.
@@ -180,6 +201,6 @@ fn stored(
         .map(|relation| (relation, session.shared.store.table(TableId(relation.table.id.0))))
 }
 
-fn count(number: u64) -> i64 {
+pub(super) fn count(number: u64) -> i64 {
     i64::try_from(number).unwrap_or(i64::MAX)
 }

@@ -17,6 +17,7 @@ mod jobs;
 mod live_views;
 mod matchers;
 mod memory;
+mod metrics;
 mod monitoring;
 mod plan_cache;
 mod protocol;

@@ -11,6 +11,7 @@ pub enum NamedKind {
     Connection,
     Source,
     Sink,
+    Token,
 }
 
 /// What `ALTER` does to one.
@@ -35,8 +36,10 @@ pub struct DropNamed {
 
 impl NamedKind {
     pub fn of_keyword(word: &str) -> Option<NamedKind> {
-        use NamedKind::{Connection, Dataflow, Expectation, Job, Secret, Sink, Source};
-        [Dataflow, Expectation, Job, Secret, Connection, Source, Sink].into_iter().find(|kind| kind.noun() == word)
+        use NamedKind::{Connection, Dataflow, Expectation, Job, Secret, Sink, Source, Token};
+        [Dataflow, Expectation, Job, Secret, Connection, Source, Sink, Token]
+            .into_iter()
+            .find(|kind| kind.noun() == word)
     }
 
     /// Its keyword, in lower case.
@@ -49,6 +52,7 @@ impl NamedKind {
             NamedKind::Connection => "connection",
             NamedKind::Source => "source",
             NamedKind::Sink => "sink",
+            NamedKind::Token => "token",
         }
     }
 }

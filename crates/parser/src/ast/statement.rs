@@ -30,6 +30,8 @@ pub enum Statement {
     Federation(Box<super::FederationStatement>),
     Job(Box<super::JobStatement>),
     RunJob(Box<super::RunJob>),
+    CreateToken(Box<super::CreateToken>),
+    AlterToken(Box<super::AlterToken>),
     DropNamed(super::DropNamed),
     CreateSchema(CreateSchema),
     Drop(DropObjects),

@@ -58,10 +58,11 @@ impl Parser<'_> {
             "expectation" if !unlogged => self.create_expectation(or_replace),
             "matcher" if !unlogged => self.create_matcher(or_replace),
             "job" if !unlogged => self.create_job(or_replace, position),
+            "token" if !unlogged => self.create_token(or_replace),
             _ if !unlogged && let Some(kind) = self.federated_kind(0) => self.create_federated(kind, or_replace),
             "index" | "unique" if plain => self.create_index(),
             "schema" if plain => self.create_schema(),
-            "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" | "matcher" => {
+            "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" | "matcher" | "token" => {
                 Err(self.unexpected())
             }
             _ if self.federated_kind(0).is_some() => Err(self.unexpected()),

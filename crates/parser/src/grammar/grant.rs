@@ -95,7 +95,9 @@ impl Parser<'_> {
             return Ok(Granted::Routines(kind, self.list(Self::signature)?));
         }
         // A table may be called `source`, or the like.
-        let is_kind = |kind: &NamedKind| !matches!(kind, NamedKind::Expectation | NamedKind::Secret) && self.is_name(1);
+        let is_kind = |kind: &NamedKind| {
+            !matches!(kind, NamedKind::Expectation | NamedKind::Secret | NamedKind::Token) && self.is_name(1)
+        };
         if let Some(kind) = NamedKind::of_keyword(self.peek(0)).filter(is_kind) {
             self.advance();
             return Ok(Granted::Named(kind, self.list(Self::object_name)?));

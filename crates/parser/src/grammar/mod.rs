@@ -42,6 +42,7 @@ mod step;
 mod table;
 mod temporary;
 mod time_window;
+mod token;
 mod transaction;
 mod transfer;
 mod trigger;

@@ -182,6 +182,7 @@ fn run(shared: &Arc<Shared>, files: &Files, cause: Cause, interrupt: &Interrupt)
     let written = prepare().inspect_err(|_| drop(disk.remove(&FileKind::Data.name(last.number))))?;
     install(disk)?;
     shared.saved.store(manifest.position.0, SeqCst);
+    shared.checkpoints.fetch_add(1, SeqCst);
     written.into_iter().for_each(groups::Written::remember);
     (last.position, last.first_segment) = (manifest.position, manifest.log_start.segment);
     (last.needless_bytes, last.bytes) = (log.needless_bytes, log.bytes);

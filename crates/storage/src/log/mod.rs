@@ -83,6 +83,8 @@ struct Queue {
     /// The bytes since the checkpoint that the store was opened from, and how many of them flushes have taken.
     bytes: u64,
     taken_bytes: u64,
+    /// Since the store was opened: the flushes, and the bytes that they have taken.
+    flushed: (u64, u64),
     /// Once set, nothing more is queued or flushed.
     refusal: Option<Error>,
 }
@@ -113,6 +115,7 @@ impl Log {
             open_parts: HashMap::new(),
             bytes,
             taken_bytes: bytes,
+            flushed: (0, 0),
             refusal: None,
         };
         let (timeline, on_failure) = (shared.timeline.clone(), shared.options.on_failure.clone());
@@ -207,6 +210,11 @@ impl Log {
         Extent { origin: queue.segment.origin, needed, end: queue.end, needless_bytes, bytes: queue.bytes }
     }
 
+    /// The flushes since the store was opened, and their bytes.
+    pub fn flushed(&self) -> (u64, u64) {
+        self.queue.lock().flushed
+    }
+
     /// Once this returns, the log touches no file again.
     pub fn close(&self) -> Result<()> {
         let flushed = self.flush();
@@ -277,6 +285,7 @@ impl Log {
     /// Flushes all that has queued. Wakes those whom that serves, and one of the others to lead the next flush.
     fn lead_flush(&self, mut queue: MutexGuard<'_, Queue>) -> Result<()> {
         let (mut runs, end, position) = (std::mem::take(&mut queue.runs), queue.end, queue.position);
+        queue.flushed = (queue.flushed.0 + 1, queue.flushed.1 + queue.bytes - queue.taken_bytes);
         (queue.flushing, queue.taken_bytes) = (Some((end, position)), queue.bytes);
         queue.gathering.start_flush();
         drop(queue);

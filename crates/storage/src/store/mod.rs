@@ -51,6 +51,15 @@ pub struct Store {
     opening: Arc<Opening>,
 }
 
+/// What a store has done since it was opened.
+pub struct Totals {
+    /// Inserted, updated or deleted by commits.
+    pub rows: u64,
+    pub log_bytes: u64,
+    pub flushes: u64,
+    pub checkpoints: u64,
+}
+
 /// What lasts only while the store is open. Transactions and followers may outlive it.
 struct Opening {
     shared: Arc<Shared>,
@@ -133,6 +142,16 @@ impl Store {
 
     pub fn waits(&self) -> Vec<crate::Waiting> {
         self.shared.waits.list()
+    }
+
+    pub fn totals(&self) -> Totals {
+        let (flushes, log_bytes) = self.shared.log().map(crate::log::Log::flushed).unwrap_or_default();
+        Totals {
+            rows: self.shared.ledger.lock().rows,
+            log_bytes,
+            flushes,
+            checkpoints: self.shared.checkpoints.load(SeqCst),
+        }
     }
 
     pub fn committed(&self) -> Position {
@@ -249,6 +268,8 @@ impl Store {
     }
 
     fn start(shared: Shared, guard: Option<FolderGuard>) -> Result<Store> {
+        // Recovery has made commits again.
+        shared.ledger.lock().rows = 0;
         let shared = Arc::new(shared);
         let position = shared.timeline.committed();
         let running = Mutex::new(Some((Background::start(&shared)?, guard)));

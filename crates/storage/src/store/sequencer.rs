@@ -46,6 +46,8 @@ pub(crate) struct Shared {
     pub expires: AtomicBool,
     /// The position of the last checkpoint.
     pub saved: AtomicU64,
+    /// How many have been written since the store was opened.
+    pub checkpoints: AtomicU64,
     /// That of the last commit that has truncated or rewritten a table.
     pub last_replaced: AtomicU64,
     pub counters: Counters,
@@ -62,6 +64,8 @@ pub(crate) struct Ledger {
     /// Of the last commit. It never falls, whatever the clock does.
     pub time: Timestamp,
     pub objects: BTreeMap<u32, Arc<[u8]>>,
+    /// The rows that commits have written since the store was opened.
+    pub rows: u64,
     pub is_closed: bool,
     memory: Option<Reservation>,
 }
@@ -94,6 +98,7 @@ impl Shared {
             history: History::new(&options.budget),
             expires: AtomicBool::new(!options.awaits_consumers),
             saved: AtomicU64::new(position.0),
+            checkpoints: AtomicU64::new(0),
             options,
             timeline: Arc::new(Timeline::new(position)),
             tables: RwLock::default(),
@@ -182,6 +187,7 @@ impl Shared {
             }
             table.stored().count_commit(touched.inserted as i64 - touched.deleted as i64, touched.writes.len());
             table.stored().count_writes([touched.inserted, touched.updated, touched.deleted]);
+            ledger.rows += touched.inserted + touched.updated + touched.deleted;
             let mut has_late = false;
             if table.stored().shape.is_stream() {
                 if !touched.is_news() {

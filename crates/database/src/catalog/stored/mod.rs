@@ -20,7 +20,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use weir_plan::ObjectId;
 use weir_storage::SequenceSteps;
-use weir_types::{Error, Result, Type, error};
+use weir_types::{Error, Result, Timestamp, Type, error};
 
 use self::access::{StoredAccess, StoredRole};
 use self::database::StoredDatabase;
@@ -33,7 +33,7 @@ use self::job::StoredJob;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
 use super::{Comment, Defaults, ExtendedStatistics, Extension, Object, Relation, Schema, Sequence};
-use super::{Sealed, Secret};
+use super::{Sealed, Secret, Token};
 
 const VERSION: u8 = 1;
 
@@ -57,6 +57,11 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
         Object::Secret(secret) => {
             let Secret { schema, name, value, .. } = Arc::unwrap_or_clone(secret);
             StoredObject::Secret { schema, name, value: value.0 }
+        }
+        Object::Token(token) => {
+            let Token { schema, name, role, hash, created, valid_until, .. } = Arc::unwrap_or_clone(token);
+            let (role, created, valid_until) = (role.0, created.0, valid_until.map(|end| end.0));
+            StoredObject::Token { schema, name, role, hash, created, valid_until }
         }
         Object::Connection(it) => StoredObject::Connection(StoredConnection::new(Arc::unwrap_or_clone(it))),
         Object::Pipe(pipe) => StoredObject::Pipe(StoredPipe::new(Arc::unwrap_or_clone(pipe))),
@@ -100,6 +105,10 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
         StoredObject::Job(job) => return Ok(Object::Job(job.load(id).into())),
         StoredObject::Secret { schema, name, value } => {
             return Ok(Object::Secret(Secret { id, schema, name, value: Sealed(value) }.into()));
+        }
+        StoredObject::Token { schema, name, role, hash, created, valid_until } => {
+            let (role, created, valid_until) = (ObjectId(role), Timestamp(created), valid_until.map(Timestamp));
+            return Ok(Object::Token(Token { id, schema, name, role, hash, created, valid_until }.into()));
         }
         StoredObject::Connection(connection) => return Ok(Object::Connection(connection.load(id).into())),
         StoredObject::Pipe(pipe) => return Ok(Object::Pipe(pipe.load(id).into())),
@@ -156,6 +165,14 @@ enum StoredObject {
     },
     Connection(StoredConnection),
     Pipe(StoredPipe),
+    Token {
+        schema: String,
+        name: String,
+        role: u32,
+        hash: String,
+        created: i64,
+        valid_until: Option<i64>,
+    },
     Comment {
         subject: u32,
         column: i32,

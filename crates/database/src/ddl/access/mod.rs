@@ -1,4 +1,4 @@
-//! The statements that change roles, owners, privileges and policies. Each checks the current role's right to do so.
+//! The statements that change roles, owners, privileges, policies and tokens. Each checks the current role's right to do so.
 //!
 //! | to | a transaction holds, until it ends |
 //! |---|---|
@@ -14,6 +14,7 @@ mod policy;
 mod rights;
 mod role;
 mod subjects;
+pub mod token;
 
 pub use owner::change_owner;
 pub use policy::{find as find_policy, set_row_security};

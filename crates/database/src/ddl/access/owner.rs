@@ -57,6 +57,7 @@ pub fn reassign(session: &mut Session, names: &[RoleName], to: &RoleName) -> Res
 pub fn drop_owned(session: &mut Session, names: &[RoleName], cascade: bool) -> Result<()> {
     let (mut removal, mut schemas) = (Removal::default(), Vec::new());
     for role in own_roles(session, names, "drop", "drop")? {
+        super::token::revoke_all(session, role)?;
         let catalog = session.context.catalog.clone();
         for object in catalog.dependant_objects(role) {
             let Object::Access(access) = object else { continue };

@@ -5,8 +5,8 @@ use weir_parser::quote_identifier;
 use weir_storage::LockMode;
 use weir_types::{Error, Result, SqlState, Type, Value, error};
 
-use super::membership;
 use super::owner::dependency_lines;
+use super::{membership, token};
 use crate::access::Verifier;
 use crate::catalog::{Object, Role, SUPERUSER};
 use crate::ddl::{database, defaults};
@@ -155,6 +155,7 @@ fn remove_one(session: &mut Session, role: &Role) -> Result<()> {
         return Err(error!(DEPENDENT_OBJECTS_STILL_EXIST, "cannot drop role {name} because {reason}"));
     }
     session.lock_object(role.id, LockMode::AccessExclusive)?;
+    token::revoke_all(session, role.id)?;
     let lines = dependency_lines(session, role.id)?;
     if !lines.is_empty() {
         let message = format!("role \"{}\" cannot be dropped because some objects depend on it", role.name);

@@ -31,7 +31,9 @@ impl Activation<'_> {
             Some(Level::Warning) => Severity::Warning,
         };
         if severity == Severity::Log {
-            tracing::info!("{}", error.message.escape_debug());
+            let (context, catalog) = (&session.context, &session.context.catalog);
+            let (role, database) = (catalog.role_name(context.login), catalog.bare_name(catalog.database));
+            tracing::info!(connection = context.process_id, role, database, text = error.message, "RAISE LOG");
         }
         if session.wants(severity) {
             error.context = Some(trace(&session.calls.plpgsql.stack));

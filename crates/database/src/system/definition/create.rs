@@ -30,6 +30,7 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
         (Some(Object::Dataflow(dataflow)), _) => script.dataflow(dataflow),
         (Some(Object::Job(job)), _) => script.job(job),
         (Some(Object::Secret(secret)), _) => script.secret(secret),
+        (Some(Object::Token(token)), _) => script.token(token),
         (Some(Object::Connection(connection)), _) => script.connection(connection),
         (Some(Object::Pipe(pipe)), _) => script.pipe(pipe),
         (Some(Object::Expectation(expectation)), _) => {

@@ -1,16 +1,24 @@
-//! `SHOW CREATE` of secrets, connections, sources and sinks. Stars stand for what is secret, and are refused if run.
+//! `SHOW CREATE` of secrets, connections, sources, sinks and tokens. Stars stand for what is secret, and are refused if run.
 
 use weir_parser::{quote_identifier, quote_literal};
 
 use super::create::Script;
 use super::qualified;
-use crate::catalog::{ConnectionEntry, Duty, Object, Pipe, Secret};
+use crate::catalog::{ConnectionEntry, Duty, Object, Pipe, Secret, Token};
 use crate::federation::MASK;
 use crate::system::federation::connection_option;
 
 impl Script<'_> {
     pub(super) fn secret(&mut self, secret: &Secret) {
         self.object(secret.id, "SECRET", &qualified(&secret.schema, &secret.name), &format!(" AS '{MASK}'"));
+    }
+
+    /// If it is run, it makes another token.
+    pub(super) fn token(&mut self, token: &Token) {
+        let end = token.valid_until.map(weir_types::Value::TimestampTz);
+        let options = end.map(|end| format!(" WITH (valid_until = '{end}')")).unwrap_or_default();
+        let rest = format!(" FOR {}{options}", quote_identifier(self.writer.catalog.role_name(token.role)));
+        self.object(token.id, "TOKEN", &qualified(&token.schema, &token.name), &rest);
     }
 
     pub(super) fn connection(&mut self, connection: &ConnectionEntry) {

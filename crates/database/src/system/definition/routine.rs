@@ -56,6 +56,12 @@ impl<'a> Writer<'a> {
         Ok(text + &body + "\n")
     }
 
+    /// What tells a routine from others of its name. `None` for any other object.
+    pub fn identity_arguments(&self, object: &crate::catalog::Object) -> Result<Option<String>> {
+        let crate::catalog::Object::Function(routine) = object else { return Ok(None) };
+        self.arguments(&Proc::of_routine(routine), false).map(Some)
+    }
+
     /// All but the columns of `RETURNS TABLE`.
     pub(super) fn arguments(&self, proc: &Proc, with_defaults: bool) -> Result<String> {
         let mut arguments = Vec::new();

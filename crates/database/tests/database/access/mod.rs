@@ -3,6 +3,7 @@
 mod leaks;
 mod logins;
 mod no_rights;
+mod tokens;
 
 use weir_database::{Connection, Database, NAME};
 

@@ -2,6 +2,7 @@
 
 mod demo;
 mod import;
+mod logging;
 mod serve;
 mod sql;
 mod text;
@@ -87,5 +88,5 @@ fn stop_requests() -> io::Result<Receiver<()>> {
 }
 
 fn log_to_stderr(level: tracing::Level) {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false).init();
+    logging::start(level, logging::Format::Text);
 }

@@ -64,7 +64,7 @@ pub fn follow(worker: &mut Worker, subject: &Subject, position: String) -> Resul
         last_chores: None,
     };
     while follow.step()? {}
-    tracing::info!("source \"{}\" copies its tables afresh", follow.worker.pipe.name);
+    tracing::info!(object = follow.worker.pipe.name, "source copies its tables afresh");
     Ok(())
 }
 

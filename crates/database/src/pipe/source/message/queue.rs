@@ -62,7 +62,7 @@ fn join(worker: &mut Worker) -> Result<Box<dyn Subscriber>> {
     let mut subscriber = queue(&linked)?.join(&session_name(&pipe), &interrupt).map_err(blame)?;
     if let Some(before) = before.as_ref().filter(|_| !subscriber.is_resumed()) {
         let gap = log::gap("the broker has lost the session, with any messages that it kept or has got since");
-        tracing::warn!("source \"{}\": {}", pipe.name, gap.message);
+        tracing::warn!(object = pipe.name, error = gap.message, "source has met a gap");
         worker.reject(format!("topic {before}"), &gap, "").and_then(|()| worker.commit())?;
     }
     let (wanted, mut unwanted) = (filters(topic), before.as_deref().map(filters).unwrap_or_default());

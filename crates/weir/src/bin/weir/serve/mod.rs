@@ -12,8 +12,8 @@ use settings::Settings;
 use weir::Database;
 
 pub fn run(flags: Flags) -> Result<()> {
-    let Settings { data, listen, http, database, mut server } = Settings::gather(flags)?;
-    crate::log_to_stderr(tracing::Level::INFO);
+    let Settings { data, listen, http, database, mut server, log } = Settings::gather(flags)?;
+    crate::logging::start(log.level, log.format);
     let stop = crate::stop_requests()?;
     server.max_connections = descriptors::make_room(server.max_connections, http.is_some());
     resident::keep_within(database.memory).context("could not start a thread")?;
@@ -23,6 +23,7 @@ pub fn run(flags: Flags) -> Result<()> {
     let database = Database::open_with(database).with_context(|| format!("could not open {}", data.display()))?;
     // After a failed flush, only a restart can tell what the disk holds. The database has logged the cause.
     database.on_failure(|_| std::process::exit(1));
+    log.slow.iter().try_for_each(|time| database.set_default("log_min_duration_statement", time))?;
     password::settle(&database, &data)?;
     let failed = |address| format!("--http {address} (choose another address, or `off`)");
     let http = http.map(|address| database.serve_http(&address, server.clone()).with_context(|| failed(address)));

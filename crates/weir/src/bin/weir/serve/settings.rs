@@ -8,10 +8,26 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use tracing::Level;
 use weir::{Files, Options, ServerOptions, Tls};
 
-pub const NAMES: [&str; 10] =
-    ["data", "listen", "http", "files", "memory", "threads", "max-connections", "tls-cert", "tls-key", "secret-key"];
+use crate::logging::Format;
+
+pub const NAMES: [&str; 13] = [
+    "data",
+    "listen",
+    "http",
+    "files",
+    "memory",
+    "threads",
+    "max-connections",
+    "tls-cert",
+    "tls-key",
+    "secret-key",
+    "log-format",
+    "log-level",
+    "log-min-duration-statement",
+];
 
 #[derive(clap::Args)]
 #[command(after_help = "Each flag is also a variable (--tls-cert is WEIR_TLS_CERT) and a key of the config file.\n\
@@ -48,6 +64,15 @@ pub struct Flags {
     /// The file with the key that secrets are encrypted under, created if it is missing [default: in the data folder]
     #[arg(long, value_name = "FILE")]
     secret_key: Option<OsString>,
+    /// How each line of the log is written [default: text]
+    #[arg(long, value_name = "text|json")]
+    log_format: Option<OsString>,
+    /// The least severe events that are logged [default: info]
+    #[arg(long, value_name = "error|warn|info|debug")]
+    log_level: Option<OsString>,
+    /// Statements that take this long, such as 250ms, are logged [default: -1, for none]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    log_min_duration_statement: Option<OsString>,
     /// A TOML file of settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -59,6 +84,14 @@ pub struct Settings {
     pub http: Option<String>,
     pub database: Options,
     pub server: ServerOptions,
+    pub log: Log,
+}
+
+pub struct Log {
+    pub format: Format,
+    pub level: Level,
+    /// A value of `log_min_duration_statement`.
+    pub slow: Option<String>,
 }
 
 /// A value as the user gave it.
@@ -94,7 +127,12 @@ impl Settings {
             (None, None) => None,
             _ => bail!("--tls-cert and --tls-key go together, and only one of them is set"),
         };
-        Ok(Settings { data, listen, http, database, server })
+        let log = Log {
+            format: sources.one("log-format", flags.log_format, log_format)?.unwrap_or(Format::Text),
+            level: sources.one("log-level", flags.log_level, log_level)?.unwrap_or(Level::INFO),
+            slow: sources.one("log-min-duration-statement", flags.log_min_duration_statement, slow)?,
+        };
+        Ok(Settings { data, listen, http, database, server, log })
     }
 }
 
@@ -152,6 +190,26 @@ fn address(given: &Given) -> Result<String> {
     let text = given.word()?;
     let sound = text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
     ensure!(sound, "\"{text}\" is not a host and a port, such as 127.0.0.1:5433");
+    Ok(text.to_owned())
+}
+
+fn log_format(given: &Given) -> Result<Format> {
+    choice(given, &[("text", Format::Text), ("json", Format::Json)])
+}
+
+fn log_level(given: &Given) -> Result<Level> {
+    choice(given, &[("error", Level::ERROR), ("warn", Level::WARN), ("info", Level::INFO), ("debug", Level::DEBUG)])
+}
+
+fn choice<T: Copy>(given: &Given, choices: &[(&str, T)]) -> Result<T> {
+    let (text, words) = (given.word()?, Vec::from_iter(choices.iter().map(|(word, _)| *word)));
+    let found = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+    found.map(|(_, value)| *value).with_context(|| format!("\"{text}\" is not one of {}", words.join(", ")))
+}
+
+fn slow(given: &Given) -> Result<String> {
+    let text = given.word()?;
+    weir_database::Database::check_setting("log_min_duration_statement", text)?;
     Ok(text.to_owned())
 }
 
