@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use hyper::{StatusCode, header};
+use hyper::{Method, StatusCode, header};
+use weir_database::Protocol;
 use weir_server::Socket;
 use weir_types::{Error, SqlState};
 
@@ -16,7 +17,7 @@ use crate::login::{self, Proven};
 use crate::roster::Seat;
 use crate::routes::{self, Handler};
 use crate::server::Service;
-use crate::{console, origin};
+use crate::{console, origin, session};
 
 /// How long the rest of a refused body is read and dropped. A client that is still sending would else miss the answer.
 const LINGER: Duration = Duration::from_secs(5);
@@ -46,10 +47,18 @@ pub(crate) fn socket(service: &Service, seat: &Seat, mut socket: Socket, peer: S
 }
 
 fn answer(mut exchange: Exchange<'_>, kept: &mut Kept) {
-    let mut route = "other";
+    let (mut route, start) = ("other", Instant::now());
     let outcome = catch_unwind(AssertUnwindSafe(|| dispatch(&mut exchange, kept, &mut route)));
     let outcome = outcome.unwrap_or_else(|_| Err(Error::internal("internal error: the request panicked").into()));
     if let Err(failure) = &outcome {
+        // A wrong password has been logged with its role, and a request with no credentials is no attempt.
+        if failure.status == StatusCode::UNAUTHORIZED
+            && failure.error.code != SqlState::INVALID_PASSWORD
+            && (exchange.head.headers.contains_key(header::AUTHORIZATION)
+                || (route == session::PATH && exchange.head.method == Method::POST))
+        {
+            exchange.service.database.login_failed(Protocol::Http, None, exchange.peer, &failure.error);
+        }
         match failure.status {
             StatusCode::UNAUTHORIZED => login::challenge(&mut exchange),
             StatusCode::SERVICE_UNAVAILABLE => exchange.set_header(header::RETRY_AFTER, "1"),
@@ -59,8 +68,9 @@ fn answer(mut exchange: Exchange<'_>, kept: &mut Kept) {
             _ => {}
         }
     }
-    exchange.finish(outcome);
-    exchange.seat.rest(Instant::now());
+    let (status, end) = (exchange.finish(outcome), Instant::now());
+    exchange.service.database.count_request(route, status.as_u16(), end - start);
+    exchange.seat.rest(end);
 }
 
 fn dispatch(exchange: &mut Exchange<'_>, kept: &mut Kept, pattern: &mut &'static str) -> Outcome {

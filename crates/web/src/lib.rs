@@ -9,7 +9,7 @@
 //! | `attend`, `exchange`, `failure` | a request from its head to its answer or error |
 //! | `origin`, `login`, `session`, `lease` | who is asking, and the database connection that it gets |
 //! | `routes`, `openapi` | the table of routes, and the document that is made from it |
-//! | `sql`, `call`, `data`, `probes`, `console` | the handlers |
+//! | `sql`, `call`, `data`, `metrics`, `probes`, `console` | the handlers |
 //! | `json`, `name`, `values`, `outbox`, `arrow` | what handlers read and write |
 
 mod arrow;
@@ -23,6 +23,7 @@ mod json;
 mod lease;
 mod link;
 mod login;
+mod metrics;
 mod name;
 mod openapi;
 mod origin;

@@ -11,7 +11,7 @@ use hyper::header::{AUTHORIZATION, COOKIE, ORIGIN, REFERER, WWW_AUTHENTICATE};
 use parking_lot::Mutex;
 use ring::hmac;
 use ring::rand::SystemRandom;
-use weir_database::{NAME, Verifier};
+use weir_database::{NAME, Protocol, Verifier};
 use weir_types::{Error, Result, SqlState, error};
 
 use crate::exchange::Exchange;
@@ -76,6 +76,7 @@ pub(crate) fn check_password(exchange: &Exchange<'_>, role: &str, password: &str
     verifier
         .filter(|_| is_right)
         .ok_or_else(|| error!(INVALID_PASSWORD, "password authentication failed for user \"{role}\""))
+        .inspect_err(|error| service.database.login_failed(Protocol::Http, Some(role), exchange.peer, error))
 }
 
 /// Says how to log in. A script's request is not offered Basic, for which the browser would open its own dialog.

@@ -8,7 +8,7 @@ use weir_types::{error, nearest};
 use crate::data::{import, streams, subscribe};
 use crate::exchange::{Exchange, decode};
 use crate::failure::{Failure, Outcome};
-use crate::{call, openapi, probes, session, sql};
+use crate::{call, metrics, openapi, probes, session, sql};
 
 #[rustfmt::skip]
 pub(crate) static ROUTES: &[Route] = &[
@@ -21,6 +21,7 @@ pub(crate) static ROUTES: &[Route] = &[
     Route { method: Method::GET, path: session::PATH, describe: session::describe_get, handler: Handler::Open(session::get) },
     Route { method: Method::DELETE, path: session::PATH, describe: session::describe_delete, handler: Handler::Open(session::delete) },
     Route { method: Method::GET, path: "/v1/openapi.json", describe: openapi::describe, handler: Handler::Role(openapi::get) },
+    Route { method: Method::GET, path: "/metrics", describe: metrics::describe, handler: Handler::Role(metrics::get) },
     Route { method: Method::GET, path: "/healthz", describe: probes::describe_health, handler: Handler::Probe(probes::health) },
     Route { method: Method::GET, path: "/readyz", describe: probes::describe_readiness, handler: Handler::Probe(probes::readiness) },
 ];

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use weir_database::{Database, NAME, STACK_BYTES};
+use weir_database::{Database, NAME, Protocol, STACK_BYTES};
 use weir_server::{ServerOptions, Socket, Throttle, Tls, shutting_down};
 use weir_types::{Result, error};
 
@@ -71,10 +71,12 @@ impl HttpServer {
             service: Arc::downgrade(&service),
             acceptor: None,
         };
+        service.database.set_address(Protocol::Http, Some(server.address));
         let roster = server.roster.clone();
         thread::Builder::new().name("weir-http-patrol".into()).spawn(move || roster.patrol()).map_err(failed)?;
         let accept = move || {
             weir_server::accept(&listener, || service.roster.is_stopping(), |socket, peer| service.admit(socket, peer));
+            service.database.set_address(Protocol::Http, None);
         };
         server.acceptor = Some(thread::Builder::new().name("weir-http-accept".into()).spawn(accept).map_err(failed)?);
         Ok(server)
