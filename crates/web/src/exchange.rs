@@ -48,6 +48,8 @@ pub(crate) struct Exchange<'a> {
     refusal: Option<StatusCode>,
     headers: HeaderMap,
     status: Option<StatusCode>,
+    /// A whole answer and its type, until the request has let go of all that it holds.
+    whole: Option<(&'static str, Bytes)>,
     /// For an answer that is being streamed, when its caller was last checked.
     streaming: Option<Instant>,
 }
@@ -66,7 +68,7 @@ impl<'a> Exchange<'a> {
     ) -> Exchange<'a> {
         let (head, body) = request.into_parts();
         let (body, headers) = (Some(body).filter(|body| !body.is_end_stream()), HeaderMap::with_capacity(8));
-        let (name, caller, received, waited, refusal, status, streaming) = Default::default();
+        let (name, caller, received, waited, refusal, status, whole, streaming) = Default::default();
         Exchange {
             service,
             seat,
@@ -81,6 +83,7 @@ impl<'a> Exchange<'a> {
             refusal,
             headers,
             status,
+            whole,
             streaming,
         }
     }
@@ -192,9 +195,9 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Sends a whole answer.
+    /// Gives a whole answer, which is sent when the handler has returned.
     pub(crate) fn respond(&mut self, status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) {
-        self.answer(status, media_type, Payload::Whole(body.into()));
+        (self.status, self.whole) = (Some(status), Some((media_type, body.into())));
     }
 
     /// Sends the head of an answer whose body follows by [`Exchange::send`]. When the handler returns, the answer is
@@ -235,10 +238,14 @@ impl<'a> Exchange<'a> {
             Ok(()) if self.streaming.is_some() => drop(self.link.send(None)),
             Ok(()) if self.has_started() => {}
             Ok(()) => self.respond(StatusCode::NO_CONTENT, JSON, Bytes::new()),
-            Err(_) if self.has_started() => self.link.cut(),
+            Err(_) if self.streaming.is_some() => self.link.cut(),
             Err(failure) => self.respond(self.refusal.unwrap_or(failure.status), JSON, failure.to_json()),
         }
-        self.status.unwrap_or_default()
+        let status = self.status.unwrap_or_default();
+        if let Some((media_type, body)) = self.whole.take() {
+            self.answer(status, media_type, Payload::Whole(body));
+        }
+        status
     }
 
     fn pairs(&self) -> impl Iterator<Item = Result<(String, String)>> {

@@ -20,6 +20,8 @@ use crate::session::{self, Key};
 
 /// Beyond this many roles, all are forgotten and must be hashed once more.
 const REMEMBERED_ROLES: usize = 10_000;
+/// A role may set its own verifier, and here it is the server that does the hashing, with no way to cancel it.
+const MOST_ITERATIONS: u32 = 1_000_000;
 
 pub(crate) struct Caller {
     pub(crate) role: String,
@@ -31,6 +33,7 @@ pub(crate) struct Caller {
 
 enum Proof {
     Verifier(String),
+    Token(String),
     Session(Key),
 }
 
@@ -57,14 +60,23 @@ pub(crate) fn identify(exchange: &Exchange<'_>, proven: &mut Option<Proven>) -> 
         }
         Some(header) => {
             let (scheme, credentials) = header.to_str().ok().and_then(|it| it.split_once(' ')).unwrap_or_default();
-            if !scheme.eq_ignore_ascii_case("basic") {
+            if scheme.eq_ignore_ascii_case("basic") {
+                let Proven { role, verifier, .. } = basic(exchange, credentials.trim(), proven)?;
+                (role.clone(), NAME.to_owned(), Proof::Verifier(verifier.clone()))
+            } else if scheme.eq_ignore_ascii_case("bearer") {
+                let invalid = || error!(INVALID_AUTHORIZATION_SPECIFICATION, "the token is not valid");
+                let login = service.database.token_login(credentials.trim()).ok_or_else(invalid)?;
+                (login.role, login.database, Proof::Token(credentials.trim().to_owned()))
+            } else {
                 return Err(anonymous());
             }
-            let Proven { role, verifier, .. } = basic(exchange, credentials.trim(), proven)?;
-            (role.clone(), NAME.to_owned(), Proof::Verifier(verifier.clone()))
         }
     };
-    Ok(Caller { role, database: exchange.database()?.unwrap_or(usual), revision, proof })
+    let asked = exchange.database()?;
+    if matches!(proof, Proof::Token(_)) && asked.as_ref().is_some_and(|asked| *asked != usual) {
+        return Err(error!(INSUFFICIENT_PRIVILEGE, "the token is good only for database \"{usual}\""));
+    }
+    Ok(Caller { role, database: asked.unwrap_or(usual), revision, proof })
 }
 
 /// Gives the verifier that the password fits. A role that does not exist takes as long, and gets the same error.
@@ -98,6 +110,7 @@ impl Caller {
         let database = &service.database;
         let holds = match &self.proof {
             Proof::Verifier(verifier) => database.password_verifier(&self.role).as_ref() == Some(verifier),
+            Proof::Token(token) => database.token_login(token).is_some(),
             Proof::Session(key) => service.sessions.find(key, database).is_some(),
         };
         if !holds {
@@ -121,7 +134,8 @@ impl Passwords {
         if self.known.lock().get(role).is_some_and(|known| is_same(known.as_ref(), tag.as_ref())) {
             return true;
         }
-        if !Verifier::parse(verifier).unwrap_or_else(|| Verifier::decoy(role, &[])).matches(password) {
+        let parsed = Verifier::parse(verifier).filter(|verifier| verifier.recipe().1.get() <= MOST_ITERATIONS);
+        if !parsed.unwrap_or_else(|| Verifier::decoy(role, &[])).matches(password) {
             return false;
         }
         let mut known = self.known.lock();

@@ -44,6 +44,14 @@ fn nothing_outlives_its_request() {
 }
 
 #[test]
+fn a_lock_is_free_by_the_time_of_the_answer() {
+    let rig = Rig::start();
+    for _ in 0..50 {
+        assert_eq!(rig.client().rows("CREATE TEMP TABLE t (); SELECT pg_try_advisory_lock(1)", "[]"), "[[true]]");
+    }
+}
+
+#[test]
 fn one_socket_may_serve_several_roles_and_databases() {
     let (rig, mut client) = Rig::start_with_client();
     rig.add_role("clerk");

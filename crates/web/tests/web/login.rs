@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+use weir_database::Verifier;
+
 use crate::rig::{PASSWORD, Rig};
 
 #[test]
@@ -77,4 +80,34 @@ fn guesses_wait_ever_longer_and_shut_nobody_out() {
     // The right password waits its turn too, or a quick answer would tell it.
     rig.anonymous().basic("weir", PASSWORD).sql("").ok();
     assert!(started.elapsed() >= Duration::from_millis(100 + 200 + 400 + 800));
+}
+
+#[test]
+fn a_verifier_cannot_make_the_server_hash_for_hours() {
+    let rig = Rig::start();
+    let verifier = Verifier::new(PASSWORD).unwrap().to_string().replace("$4096:", "$4000000000:");
+    rig.run(&format!("CREATE ROLE sly LOGIN PASSWORD '{verifier}'"));
+    rig.client_as("sly").sql("").fails(401, "28P01");
+}
+
+#[test]
+fn a_token_is_its_role_in_its_database_until_it_is_dropped() {
+    let (rig, mut admin) = Rig::start_with_client();
+    rig.run("CREATE ROLE till LOGIN");
+    rig.run("CREATE DATABASE shop");
+    let mut in_shop = |sql: &str| admin.post("/v1/sql?database=shop", json!({"sql": sql}).to_string()).json();
+    let token = in_shop("CREATE TOKEN t FOR till")["rows"][0][0].as_str().unwrap().to_owned();
+    let mut client = rig.anonymous().with("Authorization", &format!("bearer {token}"));
+    assert_eq!(client.rows("SELECT current_user, current_database()", "[]"), r#"[["till","shop"]]"#);
+    client.post("/v1/call/pi?database=shop", "").ok();
+    client.post("/v1/call/pi?database=weir", "").fails(403, "42501");
+
+    let mut endless = rig.anonymous().with("Authorization", &format!("Bearer {token}")).with("Accept", "text/csv");
+    endless.begin("POST", "/v1/sql", br#"{"sql": "SELECT repeat('x', 10000) FROM generate_series(1, 100000)"}"#);
+    assert_eq!(endless.head().status, 200);
+    assert_eq!(in_shop("DROP TOKEN t")["command"], "DROP TOKEN");
+    assert!(std::iter::from_fn(|| endless.chunk()).all(|chunk| !chunk.is_empty()), "it is cut off");
+    let refusal = client.sql("");
+    refusal.fails(401, "28000");
+    assert!(!refusal.text().contains(&token));
 }

@@ -12,6 +12,7 @@ mod export;
 mod file_queries;
 mod fuzz;
 mod generated;
+mod http;
 mod import;
 mod jobs;
 mod library;
