@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Locator, Page } from "@playwright/test";
 import { cells, expect, goTo, HOSTILE, logIn, look, run, test } from "./harness";
+import { timeTasks } from "./timing";
 
 const show = (page: Page, view: string) => page.getByRole("tab", { name: view }).click();
 const clipboard = (page: Page) => page.evaluate(() => navigator.clipboard.readText());
@@ -131,9 +132,19 @@ test("a million rows can be scrolled to their end", async ({ page, weir }) => {
   await weir.sql(`CREATE TABLE big AS SELECT n, md5(n::text) AS hash, n * 0.01 AS amount, timestamp '2026-01-01' + n * interval '1 s' AS at
     FROM generate_series(1, 1000000) n`);
   await logIn(page, weir, "sql");
+  const stopTiming = await timeTasks(page, "loading");
   await run(page, "SELECT * FROM big");
   await expect(page.getByRole("status")).toHaveText(/^1,000,000 rows/, { timeout: 150_000 });
+  await stopTiming();
   const grid = page.getByRole("grid");
+  const stopTimingAgain = await timeTasks(page, "scrolling");
+  await grid.evaluate(async (element) => {
+    for (let frame = 1; frame <= 100; frame++) {
+      element.scrollTop = (element.scrollHeight * frame) / 101;
+      await new Promise(requestAnimationFrame);
+    }
+  });
+  await stopTimingAgain();
   // Firefox's greatest height.
   expect(await grid.evaluate((element) => element.scrollHeight)).toBeLessThan(17_000_000);
   await grid.evaluate((element) => (element.scrollTop = element.scrollHeight));

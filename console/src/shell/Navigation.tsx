@@ -1,4 +1,4 @@
-import { Keyboard, LogOut, Moon, Sun } from "lucide-react";
+import { Database, Keyboard, LogOut, Moon, Sun, User } from "lucide-react";
 import { useState } from "react";
 import { logOut, type Session } from "../api/session";
 import { IconButton } from "../components/controls";
@@ -27,9 +27,13 @@ export function Navigation({ current, session }: { current: string; session: Ses
         ))}
       </nav>
       <div className="account">
-        <div className="who" title={`Role ${session.role}, in database ${session.database}`}>
-          <strong className="clip">{session.role}</strong>
-          <span className="clip muted">in {session.database}</span>
+        <div className="who" title={`Role ${session.role}`}>
+          <User size={14} />
+          <span className="clip">{session.role}</span>
+        </div>
+        <div className="who" title={`Database ${session.database}`}>
+          <Database size={14} />
+          <span className="clip">{session.database}</span>
         </div>
         <div className="account-actions">
           <IconButton icon={isDark ? Sun : Moon} label={isDark ? "Light theme" : "Dark theme"} onClick={toggleTheme} />

@@ -66,7 +66,8 @@ export function plotOptions(
     width,
     height,
     ms: 1,
-    padding: [8, 12, 0, 0],
+    // The last label of an axis may be centred on its end.
+    padding: [8, x.kind === "category" ? 8 : 26, 0, 0],
     legend: { show: false },
     cursor: {
       y: false,

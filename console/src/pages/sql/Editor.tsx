@@ -84,6 +84,7 @@ export function Editor({ ref, run, ...props }: Props) {
         icons: false,
         optionClass: ({ type }) => `option-${type ?? ""}`,
       }),
+      EditorView.lineWrapping,
       currentStatement,
       errorMark,
       placeholder("SELECT …"),

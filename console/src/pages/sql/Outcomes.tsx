@@ -136,7 +136,7 @@ function OfRun({ workspace, relations, run }: Props & { run: Run }) {
       )}
       <footer className="sql-status">
         <span className="grow clip" role="status">
-          <Status run={run} rows={result?.rows.length} isCut={live.isCut} />
+          <Status run={run} rows={showsPlan ? undefined : result?.rows.length} isCut={live.isCut} />
         </span>
         {views.length > 0 && !isLive && <span className="clip">Too many rows to update by itself</span>}
         {isLive && (

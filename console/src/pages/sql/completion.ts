@@ -107,5 +107,9 @@ export function complete(context: CompletionContext, { relations, routines }: Na
   }
   // The editor has already closed a quote that was just opened.
   const to = context.pos + Number(isQuoted && script[context.pos] === '"');
-  return { from: start + (typed?.from ?? before.length), to, options, validFor: isQuoted ? undefined : /^\w+$/ };
+  // The editor's own filter would take any name with these letters in this order, which among a thousand is mostly noise.
+  const sought = (typed && nameOf(before, typed))?.toLowerCase() ?? "";
+  const isSought = ({ label, boost = 0 }: Completion) =>
+    boost < 0 ? `_${label}`.replace('"', "").includes(`_${sought}`) : label.toLowerCase().includes(sought);
+  return { from: start + (typed?.from ?? before.length), to, options: options.filter(isSought) };
 }

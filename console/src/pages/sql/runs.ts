@@ -28,6 +28,8 @@ export interface Run {
 export interface Workspace {
   run: Store<Run | undefined>;
   display: Store<Display>;
+  /** The columns that the chart was chosen for. */
+  columns?: string;
   cancel: () => void;
 }
 
@@ -48,7 +50,7 @@ const workspaces = new Map<number, Workspace>();
 let lastId = 0;
 
 export function workspaceOf(tab: number): Workspace {
-  const found = workspaces.get(tab) ?? {
+  const found: Workspace = workspaces.get(tab) ?? {
     run: createStore<Run | undefined>(undefined),
     display: createStore<Display>({ view: "grid" }),
     cancel: () => undefined,
@@ -77,6 +79,12 @@ export async function start(workspace: Workspace, mode: Mode, sql: string, from:
     clearTimeout(drawing);
     drawing = undefined;
     const outcomes = run.outcomes.filter(({ columns }) => mode === "run" || columns.length > 0);
+    const columns = JSON.stringify(outcomes.findLast((outcome) => outcome.columns.length > 0)?.columns) as
+      string | undefined;
+    if (mode === "run" && columns && columns !== workspace.columns) {
+      workspace.columns = columns;
+      workspace.display.set({ view: workspace.display.get().view });
+    }
     workspace.run.set({ ...run, outcomes: outcomes.map((outcome) => ({ ...outcome })) });
   }
   function onProgress(outcomes: readonly Outcome[]) {
