@@ -6,6 +6,8 @@ use weir_parser::ast::{Ident, Import, NamedOption, ObjectName, OptionValue, Stat
 use weir_types::{Result, error};
 
 use super::Connection;
+use super::meter::between;
+use crate::metrics::Kind;
 use crate::session::{Arguments, Session};
 use crate::transfer::{self, post};
 use crate::{Client, Follower, Imported, Outset, Post, Posted, Preview, stack};
@@ -52,21 +54,19 @@ impl Connection {
         name: &str,
         work: impl FnOnce(&mut Session, ObjectName) -> Result<T>,
     ) -> Result<T> {
+        let text = format!("{command} {name}");
         let outcome = self.guard(|Connection { session, .. }| {
             session.begin_statement()?;
             session.check_outside_block(command)?;
-            session.peer.begin(
-                &format!("{command} {name}"),
-                session.context.statement_time,
-                session.context.locale.now,
-            );
+            session.peer.begin(&text, session.context.statement_time, session.context.locale.now);
             let done = stack::deep(|| work(session, relation_name(name)?))?;
             if !session.context.effective().synchronous_commit {
                 session.settings().set("synchronous_commit", Some("on"), true)?;
             }
             session.commit().map(|()| done)
         });
-        self.session.peer.rest(self.status());
+        let took = between(self.session.context.statement_time, self.session.peer.rest(self.status()));
+        self.session.meter(Kind::Copy, &text, took, outcome.as_ref().err());
         self.session.forget_notices();
         outcome.map_err(|mut error| {
             error.position = None;

@@ -16,6 +16,7 @@ mod http;
 mod import;
 mod jobs;
 mod library;
+mod logs;
 #[cfg(target_os = "linux")]
 mod memory;
 mod process;
@@ -25,3 +26,4 @@ mod shell;
 mod sinks;
 mod slt;
 mod sql;
+mod visibility;
