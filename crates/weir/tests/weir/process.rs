@@ -54,14 +54,15 @@ impl Home {
 
     pub fn weir(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_weir"));
-        // No server is to take the default port.
-        command.args(arguments).env("WEIR_HTTP", "off");
+        command.args(arguments);
         command
     }
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("HOME", self.0.path()).env("TMPDIR", self.0.path()).current_dir(self.0.path());
+        // No server is to take the default port.
+        command.env("WEIR_HTTP", "off");
         command
     }
 

@@ -10,7 +10,7 @@ const RESERVE: u64 = 64 + ServerOptions::SPARE_SOCKETS as u64;
 pub fn make_room(connections: usize, with_http: bool) -> usize {
     // HTTP has as many sockets again, and its own spare ones.
     let listeners = 1 + u64::from(with_http);
-    let reserve = RESERVE + (listeners - 1) * 2 * ServerOptions::SPARE_SOCKETS as u64;
+    let reserve = RESERVE + (listeners - 1) * ServerOptions::SPARE_SOCKETS as u64;
     let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return connections };
     // Each connection may have a file open beside its socket, and one that listens has two more descriptors.
     let wanted = (connections as u64).saturating_mul(4 * listeners).saturating_add(reserve).clamp(soft.min(hard), hard);
