@@ -148,6 +148,7 @@ test("a page of another origin cannot act through the browser", async ({ page, c
     form.submit();
   }, `${weir.url}/v1/import/marks`);
   expect((await answer).status()).toBe(403);
+  await visitor.waitForURL(`${weir.url}/v1/import/marks`);
   await visitor.close();
   await other.stop();
 

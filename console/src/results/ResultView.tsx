@@ -23,15 +23,17 @@ interface Props {
   result: Result;
   moments?: readonly Moment[];
   display: Display;
+  /** For the grid. */
+  stretch?: boolean;
   /** With this, a chart shows its choices. */
   onChange?: (display: Display) => void;
 }
 
-export function ResultView({ label, result, moments, display: { view, chart }, onChange }: Props) {
+export function ResultView({ label, result, moments, display: { view, chart }, stretch, onChange }: Props) {
   return (
     <Boundary key={view}>
       <Suspense fallback={<Loading />}>
-        {view === "grid" && <Grid label={label} result={result} />}
+        {view === "grid" && <Grid label={label} result={result} stretch={stretch} />}
         {view === "chart" && (
           <ResultChart
             result={result}

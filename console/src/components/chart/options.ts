@@ -30,6 +30,8 @@ export interface ChartProps {
   span?: number;
   /** The values are sizes in bytes, so ticks fall on powers of two. */
   binary?: boolean;
+  /** The values are counts, so ticks fall on whole numbers. */
+  whole?: boolean;
 }
 
 export function colorOf({ color }: Pick<Series, "color">, index: number): string {
@@ -39,6 +41,7 @@ export function colorOf({ color }: Pick<Series, "color">, index: number): string
 const CHARACTER_WIDTH = 6.4;
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 6 });
 const POWERS_OF_TWO = Array.from({ length: 50 }, (_, power) => 2 ** power);
+const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000];
 /** For each least step between ticks, its label; and a second line where the year or the day changes. */
 const TIME_LABELS = [
@@ -58,7 +61,8 @@ export function plotOptions(
   width: number,
   height: number,
 ): uPlot.Options {
-  const { kind, x, series, binary } = now();
+  const { kind, x, series, binary, whole } = now();
+  const isTiny = width < 220;
   const shown = series.filter(({ name }) => !hidden.includes(name));
   const axis = { stroke: token("--muted"), font: `11px ${token("--sans")}`, ticks: { show: false }, gap: 4 };
   const fromZero = kind !== "scatter";
@@ -67,7 +71,7 @@ export function plotOptions(
     height,
     ms: 1,
     // The last label of an axis may be centred on its end.
-    padding: [8, x.kind === "category" ? 8 : 26, 0, 0],
+    padding: isTiny ? [8, 10, 10, 0] : [8, x.kind === "category" ? 8 : 26, 0, 0],
     legend: { show: false },
     cursor: {
       y: false,
@@ -87,6 +91,7 @@ export function plotOptions(
     axes: [
       {
         ...axis,
+        show: !isTiny,
         size: 22,
         grid: { show: false },
         space: 84,
@@ -96,8 +101,9 @@ export function plotOptions(
       {
         ...axis,
         grid: { stroke: token("--faint-line"), width: 1 },
-        space: height < 160 ? 24 : 40,
+        space: height < 200 ? 22 : 40,
         ...(binary && { incrs: POWERS_OF_TWO }),
+        ...(whole && { incrs: WHOLE_STEPS }),
         values: (_, ticks) => ticks.map((tick) => now().format?.(tick) ?? short.format(tick)),
         size: (_, labels: string[] | null) =>
           10 + CHARACTER_WIDTH * Math.max(2, ...(labels ?? []).map(({ length }) => length)),

@@ -34,6 +34,8 @@ import { MOST_SORTED, sorted, type Order } from "./sorting";
 interface Props {
   label: string;
   result: Result;
+  /** Columns share any spare width. */
+  stretch?: boolean;
 }
 
 /** Of the grid's font, which is monospaced. */
@@ -41,12 +43,12 @@ const CHARACTER_WIDTH = 7.25;
 /** No column is wide enough to show more. */
 const MOST_CHARACTERS = 400;
 
-export function Grid({ label, result }: Props) {
+export function Grid(props: Props) {
   // Other columns start afresh, with no selection or order. New rows under the same ones keep both.
-  return <Sheet key={JSON.stringify(result.columns)} label={label} result={result} />;
+  return <Sheet key={JSON.stringify(props.result.columns)} {...props} />;
 }
 
-function Sheet({ label, result }: Props) {
+function Sheet({ label, result, stretch }: Props) {
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const frame = useSize(scroller);
@@ -63,7 +65,11 @@ function Sheet({ label, result }: Props) {
 
   const gutter = Math.ceil(Math.max(2, count(total).length) * CHARACTER_WIDTH) + 16;
   const fitted = useFittedWidths(columns, result.rows);
-  const widths = useMemo(() => fitted.map((width, index) => dragged[index] ?? width), [fitted, dragged]);
+  const spare = stretch ? Math.max(0, frame.width - gutter - fitted.reduce((sum, width) => sum + width, 0)) : 0;
+  const widths = useMemo(
+    () => fitted.map((width, index) => dragged[index] ?? width + Math.floor(spare / fitted.length)),
+    [fitted, dragged, spare],
+  );
   const down = useVisibleRows(scroller, total, frame.height);
   const across = useVirtualizer({
     horizontal: true,

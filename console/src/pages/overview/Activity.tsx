@@ -120,7 +120,13 @@ const WORKER_COLUMNS: TableColumn<Worker>[] = [
     fill: true,
     cell: ({ kind, schema, name, error }) => (
       <>
-        <a href={kind === "live view" || kind === "matcher" ? href("catalog", schema, name) : href("flows")}>
+        <a
+          href={
+            kind === "live view" || kind === "matcher"
+              ? href("catalog", schema, name)
+              : href("flows", schema, name, kind)
+          }
+        >
           {schema === "public" ? name : `${schema}.${name}`}
         </a>{" "}
         {error && (

@@ -17,6 +17,7 @@ interface Props {
   format: (value: number | null | undefined) => string;
   note?: string;
   binary?: boolean;
+  whole?: boolean;
   samples: readonly Sample[];
 }
 
@@ -31,8 +32,8 @@ const LATENCY: Line[] = [
 ];
 const MEMORY: Line[] = [{ field: "memory", name: "in use", color: FIRST }];
 const LAG: Line[] = [
-  { field: "viewLag", name: "commits, views", color: FIRST },
-  { field: "flowLag", name: "rows, flows", color: SECOND },
+  { field: "viewLag", name: "commits (views)", color: FIRST },
+  { field: "flowLag", name: "rows (flows)", color: SECOND },
 ];
 
 export function Gauges({ samples, memoryLimit }: Sampled) {
@@ -51,12 +52,12 @@ export function Gauges({ samples, memoryLimit }: Sampled) {
       />
       <Gauge title="Latency" lines={LATENCY} format={duration} samples={samples} />
       <Gauge title="Memory" lines={MEMORY} format={bytes} samples={samples} note={ofLimit} binary />
-      <Gauge title="Lag" lines={LAG} format={compact} samples={samples} note="the furthest behind" />
+      <Gauge title="Lag" lines={LAG} format={compact} samples={samples} note="the furthest behind" whole />
     </div>
   );
 }
 
-function Gauge({ title, lines, format, note, binary, samples }: Props) {
+function Gauge({ title, lines, format, note, binary, whole, samples }: Props) {
   const x = useMemo(() => ({ kind: "time" as const, values: samples.map(({ time }) => time) }), [samples]);
   const series = useMemo(
     () => lines.map((line) => ({ ...line, values: samples.map((sample) => sample[line.field]) })),
@@ -85,8 +86,9 @@ function Gauge({ title, lines, format, note, binary, samples }: Props) {
         x={x}
         series={series}
         format={format}
-        span={20_000}
+        span={10_000}
         binary={binary}
+        whole={whole}
         legend={false}
       />
     </section>

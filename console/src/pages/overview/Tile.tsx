@@ -29,10 +29,11 @@ export function Tile({ pin: { title, sql, display, isWide }, relations, onDispla
     map: result && placingOf(result),
   };
   const [only] = result?.columns.length === 1 && result.rows.length === 1 ? (result.rows.at(0) ?? []) : [];
+  const isFigure = display.view === "grid" && typeof only === "string" && only.length <= 24;
   return (
     <Panel
       title={title}
-      className={`tile ${isWide ? "wide" : ""}`}
+      className={`tile ${isWide ? "wide" : ""} ${isFigure && !error ? "figure" : ""}`}
       flush
       lead={
         views.length > 0 && (
@@ -60,13 +61,13 @@ export function Tile({ pin: { title, sql, display, isWide }, relations, onDispla
         <ErrorNote error={error} />
       ) : !result ? (
         <Loading />
-      ) : display.view === "grid" && typeof only === "string" && only.length <= 24 ? (
+      ) : isFigure ? (
         <div className="tile-figure">
           <strong>{only}</strong>
           <span className="clip muted">{result.columns[0]?.name}</span>
         </div>
       ) : (
-        <ResultView label={title} result={result} moments={moments} display={display} />
+        <ResultView label={title} result={result} moments={moments} display={display} stretch />
       )}
       {isCut && <p className="result-note">The first {count(MOST_LIVE_ROWS)} rows.</p>}
     </Panel>

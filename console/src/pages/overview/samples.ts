@@ -64,13 +64,15 @@ const MOST_SAMPLES = 450;
 /** The samples that a percentile is taken over. */
 const LATENCY_WINDOW = 5;
 
-// BEGIN and COMMIT are left out: they would flatter both the rate and the latency.
+// BEGIN and COMMIT are left out: they would flatter both the rate and the latency. So are the times and errors of the kind
+// `other`, which holds subscriptions: those wait by design, and always end in an error.
 const FIGURES = `
   SELECT (SELECT json_agg(m) FROM (
       SELECT name, coalesce(labels->>'le', labels->>'outcome') AS label, sum(value) AS value FROM sys.metrics
       WHERE name IN ('weir_statements_total', 'weir_statement_duration_seconds_bucket', 'weir_rows_written_total',
           'weir_memory_used_bytes', 'weir_memory_limit_bytes')
         AND labels->>'kind' IS DISTINCT FROM 'transaction'
+        AND (labels->>'kind' IS DISTINCT FROM 'other' OR labels->>'outcome' = 'ok')
       GROUP BY 1, 2) m) AS metrics,
     (SELECT json_agg(w) FROM (
       SELECT 'live view' AS kind, schema, name, state, lag, CASE WHEN engine IS NULL THEN 'commits' ELSE 'rows' END AS unit, error
