@@ -24,6 +24,13 @@ const GROUPS: Record<string, [what: string, ...keys: string[]][]> = {
     ["Copy", MOD, "C"],
     ["Inspect the cell", "Enter"],
   ],
+  Catalog: [["Search", "/"]],
+  "Doubtful matches": [
+    ["Same", "y"],
+    ["Different", "n"],
+    ["Skip", "k"],
+    ["Undo", "u"],
+  ],
 };
 
 export function useShortcuts(setShowsKeys: (shows: boolean) => void): void {

@@ -1,6 +1,6 @@
 /** The pages, in the order of the navigation. Each is loaded when it is first shown. */
 
-import { Gauge, SquareTerminal, type LucideIcon } from "lucide-react";
+import { FileUp, Gauge, Library, ShieldCheck, SquareTerminal, Workflow, type LucideIcon } from "lucide-react";
 import { lazy, type ComponentType } from "react";
 
 export interface PageEntry {
@@ -23,4 +23,20 @@ export const PAGES: PageEntry[] = [
     component: lazy(() => import("../pages/overview/Overview")),
   },
   { name: "sql", title: "SQL", icon: SquareTerminal, key: "s", component: lazy(() => import("../pages/sql/Sql")) },
+  {
+    name: "catalog",
+    title: "Catalog",
+    icon: Library,
+    key: "c",
+    component: lazy(() => import("../pages/catalog/Catalog")),
+  },
+  { name: "flows", title: "Flows", icon: Workflow, key: "f", component: lazy(() => import("../pages/flows/Flows")) },
+  {
+    name: "quality",
+    title: "Quality",
+    icon: ShieldCheck,
+    key: "q",
+    component: lazy(() => import("../pages/quality/Quality")),
+  },
+  { name: "import", title: "Import", icon: FileUp, key: "i", component: lazy(() => import("../pages/import/Import")) },
 ];
