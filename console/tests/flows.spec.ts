@@ -10,7 +10,7 @@ test("resumes a failed dataflow, and skips a batch", async ({ page, weir }) => {
   await expect(box(page, "fulfil")).toContainText("failed");
   await box(page, "fulfil").click();
   await expect(page.getByRole("alert")).toContainText("violates check constraint");
-  await expect(page.getByRole("alert")).toContainText("It failed in step take, batch");
+  await expect(page.getByRole("alert")).toContainText('step "take", batch');
   await expect(box(page, "take")).toContainText("failed here");
   await expect(box(page, "taken")).toContainText("private stream");
   await look(page, "flows-failed");
@@ -25,9 +25,31 @@ test("resumes a failed dataflow, and skips a batch", async ({ page, weir }) => {
   await weir.sql("INSERT INTO orders VALUES (2, 1, 'nut', 500)");
   await page.getByRole("button", { name: "Skip the batch" }).click();
   await page.getByRole("dialog").getByRole("button", { name: "Skip" }).click();
-  await expect(page.getByText("It last skipped rows")).toBeVisible();
+  await expect(page.getByRole("button", { name: "Pause" })).toBeVisible();
   await page.getByRole("link", { name: "Rejected rows" }).click();
   await expect(page.getByRole("table", { name: "Rejected rows" }).locator("code")).toHaveText(["2,1,nut,500"]);
+});
+
+test("draws windows and timers, and tells of a batch that was skipped by itself", async ({ page, weir }) => {
+  await weir.sql(`CREATE STREAM readings (n int); CREATE TABLE sums (n int CHECK (n > 0)); CREATE TABLE ticks (n bigint);
+    CREATE DATAFLOW watch (
+      WINDOW recent ON readings ROWS 3,
+      STEP total ON recent AS INSERT INTO sums SELECT sum(n) FROM recent,
+      STEP tick EVERY '1 hour' AS INSERT INTO ticks SELECT count(*) FROM sums
+    ) WITH (on_error = 'skip')`);
+  await weir.sql("INSERT INTO readings VALUES (-1)");
+  await logIn(page, weir, "flows/public/watch");
+  await expect(page.getByText("It last skipped rows")).toContainText("violates check constraint");
+  await expect(page.locator(".graph strong")).toHaveCount(6);
+  for (const [from, to] of [
+    ["readings", "recent"],
+    ["recent", "total"],
+    ["total", "sums"],
+    ["sums", "tick"],
+  ] as const) {
+    await expect(page.getByLabel(`From ${from} to ${to}`)).toBeAttached();
+  }
+  await look(page, "flows-window");
 });
 
 test("pauses and resumes each kind of flow, and shows lag and rates", async ({ page, weir }) => {
@@ -86,7 +108,8 @@ test("runs a job with a parameter, sees where it failed, and finishes the run", 
   await expect(box(page, "stats")).toContainText("done");
   expect(await weir.sql("TABLE totals")).toEqual([["nut", "200"]]);
   await panel(page, "Runs").getByRole("cell", { name: "1", exact: true }).click();
-  await expect(panel(page, "Run 1").getByRole("row")).toHaveCount(4);
+  await expect(panel(page, "Run 1").getByRole("row", { name: "alarm" })).toContainText("skipped");
+  await expect(panel(page, "Runs").locator(".badge")).toHaveText(["done", "done"]);
 });
 
 test("lets a role watch what it may not pause", async ({ page, weir }) => {

@@ -53,7 +53,8 @@ test("imports a messy file, and queries it", async ({ page, weir }) => {
   await expect(page.getByRole("button", { name: "Load", exact: true })).toBeDisabled();
   await look(page, "import-faulty");
 
-  await option(page, "Dates").selectOption("Day first");
+  await page.getByRole("button", { name: "Dates are day first" }).click();
+  await expect(option(page, "Dates").locator(":checked")).toHaveText("Day first");
   await option(page, "Bad rows").selectOption("Set aside");
   await option(page, "Type of order_no").selectOption("integer");
   await expect(panel(page, "Bad rows")).toContainText("line 6");

@@ -149,7 +149,7 @@ test("lets a role see what it may neither delete nor decide", async ({ page, wei
 
 test("shows markup in rules, rejects and matches as text", async ({ page, weir }) => {
   await weir.sql(`CREATE TABLE ${nasty("t")} (${nasty("k")} text PRIMARY KEY, name text, email text);
-    CREATE EXPECTATION ${nasty("e")} ON ${nasty("t")} CHECK (name::int > 0);
+    CREATE EXPECTATION ${nasty("e")} ON ${nasty("t")} CHECK (CASE WHEN email IS NULL THEN name::int > 0 ELSE false END);
     INSERT INTO ${nasty("t")} VALUES (${NASTY_TEXT}, 'Jon Smith', 'js@example.org'), ('b', 'John Smith', 'boss@example.com');
     ALTER EXPECTATION ${nasty("e")} ON VIOLATION REJECT; INSERT INTO ${nasty("t")} VALUES ('c', ${NASTY_TEXT});
     CREATE MATCHER ${nasty("m")} ON ${nasty("t")} (name AS person_name, email AS email)`);

@@ -1,7 +1,7 @@
 /** Databases for the tests of the pages about objects. */
 
-import { expect, HOSTILE, PASSWORD } from "./harness";
 import type { Locator, Page } from "@playwright/test";
+import { expect, HOSTILE, PASSWORD } from "./harness";
 
 /** A little of everything. `clerk` may read two columns of `customers`, and watch `fulfil`. */
 export const SHOP = `

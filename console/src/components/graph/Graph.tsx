@@ -1,8 +1,8 @@
-/** Boxes and arrows, laid out from left to right, with pan and zoom. It fills its parent. */
+/** Boxes and arrows, with pan and zoom. They run from left to right, or downwards where that fits better. It fills its parent. */
 
-import dagre from "@dagrejs/dagre";
 import {
   Background,
+  BaseEdge,
   Handle,
   MarkerType,
   Position,
@@ -10,6 +10,7 @@ import {
   ReactFlowProvider,
   useReactFlow,
   type Edge,
+  type EdgeProps,
   type Node,
   type NodeProps,
 } from "@xyflow/react";
@@ -20,6 +21,7 @@ import type { Tone } from "../controls";
 import { useSize } from "../size";
 import { ZoomButtons } from "../ZoomButtons";
 import "./graph.css";
+import { HEIGHT, layOut, WIDTH, type Layout, type Shape } from "./layout";
 
 export interface GraphNode {
   id: string;
@@ -46,15 +48,16 @@ interface Props {
   edges: readonly GraphEdge[];
   selected?: string;
   onSelect?: (id: string) => void;
-  /** From top to bottom instead. */
-  vertical?: boolean;
 }
 
-type Box = Node<{ node: GraphNode; isSelected: boolean; vertical: boolean }>;
+type Box = Node<{ node: GraphNode; isSelected: boolean }>;
+type Arrow = Edge<Layout["ways"][number]>;
 
-const [WIDTH, HEIGHT] = [188, 50];
 const FIT = { padding: 0.08, maxZoom: 1 };
 const NODE_TYPES = { box: BoxView };
+const EDGE_TYPES = { arrow: ArrowView };
+/** Text that is shrunk further than this is hard to read. */
+const LEGIBLE = 0.75;
 
 export function Graph(props: Props) {
   return (
@@ -64,36 +67,41 @@ export function Graph(props: Props) {
   );
 }
 
-function Canvas({ label, nodes, edges, selected, onSelect, vertical = false }: Props) {
+function Canvas({ label, nodes, edges, selected, onSelect }: Props) {
   const flow = useReactFlow();
   const frame = useRef<HTMLDivElement>(null);
   const { width, height } = useSize(frame);
-  const ids = new Set(nodes.map(({ id }) => id));
-  const links = edges.filter(({ from, to }) => ids.has(from) && ids.has(to));
+  const titles = new Map(nodes.map(({ id, title }) => [id, title]));
+  const links = edges.filter(({ from, to }) => titles.has(from) && titles.has(to));
   // Figures change with every poll. Only a change of shape moves the boxes or the view.
   const shape = JSON.stringify([
-    [...ids],
-    links.map(({ from, to }) => [from, to]),
-    vertical,
-    links.some((link) => link.label),
+    [...titles.keys()],
+    links.map(({ from, to, label }) => [from, to, label?.length ?? 0]),
   ]);
-  const places = useMemo(() => layOut(...(JSON.parse(shape) as Parameters<typeof layOut>)), [shape]);
+  const across = useMemo(() => layOut(JSON.parse(shape) as Shape, false), [shape]);
+  const zoomFor = (layout: Layout) => Math.min(width / layout.width, height / layout.height);
+  const isTight = width > 0 && zoomFor(across) < LEGIBLE;
+  const down = useMemo(() => (isTight ? layOut(JSON.parse(shape) as Shape, true) : null), [shape, isTight]);
+  const places = down && zoomFor(down) > zoomFor(across) ? down : across;
   useEffect(() => void flow.fitView(FIT), [flow, places, width, height]);
 
   const boxes = nodes.map((node): Box => ({
     id: node.id,
     type: "box",
-    position: places.get(node.id) ?? { x: 0, y: 0 },
+    position: places.corners.get(node.id) ?? { x: 0, y: 0 },
     width: WIDTH,
     height: HEIGHT,
     measured: { width: WIDTH, height: HEIGHT },
-    data: { node, isSelected: node.id === selected, vertical },
+    data: { node, isSelected: node.id === selected },
   }));
-  const arrows = links.map(({ from, to, label, tone = "plain", flowing }, index): Edge => {
+  const arrows = links.map(({ from, to, label, tone = "plain", flowing }, index): Arrow => {
     const color = `var(--${tone === "plain" ? "faint" : tone})`;
     const markerEnd = { type: MarkerType.ArrowClosed, color, width: 16, height: 16 };
     return {
       id: JSON.stringify([from, to, index]),
+      type: "arrow",
+      data: places.ways[index],
+      ariaLabel: `From ${titles.get(from) ?? ""} to ${titles.get(to) ?? ""}`,
       source: from,
       target: to,
       label,
@@ -108,12 +116,16 @@ function Canvas({ label, nodes, edges, selected, onSelect, vertical = false }: P
         nodes={boxes}
         edges={arrows}
         nodeTypes={NODE_TYPES}
+        edgeTypes={EDGE_TYPES}
         onNodeClick={(_, { id }) => onSelect?.(id)}
         nodesDraggable={false}
         nodesConnectable={false}
         nodesFocusable={false}
         edgesFocusable={false}
         elementsSelectable={false}
+        // The wheel scrolls the page that the graph is on. With Ctrl, or as a pinch, it zooms.
+        zoomOnScroll={false}
+        preventScrolling={false}
         minZoom={0.15}
         maxZoom={1.5}
         fitView
@@ -129,11 +141,11 @@ function Canvas({ label, nodes, edges, selected, onSelect, vertical = false }: P
   );
 }
 
-function BoxView({ data: { node, isSelected, vertical } }: NodeProps<Box>) {
+function BoxView({ data: { node, isSelected } }: NodeProps<Box>) {
   const { title, detail, icon: Icon, tone = "plain", dimmed } = node;
   return (
     <>
-      <Handle type="target" position={vertical ? Position.Top : Position.Left} isConnectable={false} />
+      <Handle type="target" position={Position.Left} isConnectable={false} />
       <button
         type="button"
         className={`graph-box ${tone} ${dimmed ? "dimmed" : ""}`}
@@ -146,19 +158,16 @@ function BoxView({ data: { node, isSelected, vertical } }: NodeProps<Box>) {
           {detail && <span className="clip">{detail}</span>}
         </span>
       </button>
-      <Handle type="source" position={vertical ? Position.Bottom : Position.Right} isConnectable={false} />
+      <Handle type="source" position={Position.Right} isConnectable={false} />
     </>
   );
 }
 
-function layOut(ids: string[], links: [string, string][], vertical: boolean, hasLabels: boolean) {
-  const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ rankdir: vertical ? "TB" : "LR", nodesep: 20, ranksep: hasLabels && !vertical ? 96 : 48 });
-  // The library keeps nodes in plain objects, where a name such as `constructor` is taken.
-  const keys = new Map(ids.map((id, index) => [id, `n${index}`]));
-  const boxes = ids.map(() => ({ width: WIDTH, height: HEIGHT, x: 0, y: 0 }));
-  boxes.forEach((box, index) => graph.setNode(`n${index}`, box));
-  links.forEach(([from, to]) => graph.setEdge(keys.get(from) ?? "", keys.get(to) ?? "", {}));
-  dagre.layout(graph as Parameters<typeof dagre.layout>[0]);
-  return new Map(boxes.map(({ x, y }, index) => [ids[index], { x: x - WIDTH / 2, y: y - HEIGHT / 2 }]));
+function ArrowView({ data, label, markerEnd, style }: EdgeProps<Arrow>) {
+  if (!data) return null;
+  const {
+    path,
+    label: { x, y },
+  } = data;
+  return <BaseEdge path={path} label={label} labelX={x} labelY={y} markerEnd={markerEnd} style={style} />;
 }

@@ -23,7 +23,8 @@ interface Props {
   onChange: () => void;
 }
 
-const EXAMPLE = "CREATE DATAFLOW keep_large AS\n  INSERT INTO large_orders\n  SELECT * FROM orders WHERE amount > 100;";
+const EXAMPLE =
+  "CREATE DATAFLOW keep_large AS\n  INSERT INTO large_orders\n  SELECT * FROM orders\n  WHERE amount > 100;";
 
 export function AllFlows({ flows, wiring, onChange }: Props) {
   const [text, setText] = useState("");
@@ -49,7 +50,7 @@ export function AllFlows({ flows, wiring, onChange }: Props) {
         <Stat label="Paused" value={count(tally("paused"))} />
         <Stat
           label="Failed"
-          value={<span className={tally("failed") ? "object-bad" : ""}>{count(tally("failed"))}</span>}
+          value={<data className={tally("failed") ? "object-bad" : ""}>{count(tally("failed"))}</data>}
         />
         <Stat label="Rows a second" value={compact(rates.length ? rates.reduce((sum, rate) => sum + rate) : null)} />
       </div>

@@ -23,13 +23,13 @@ type Props = ActionProps & { wiring: Loaded<Wiring>; children: ReactNode };
 export function FlowPage({ flow, wiring, onChange, children }: Props) {
   const lead = (
     <>
+      <IconButton icon={ArrowLeft} label="All flows" className="flows-back" onClick={() => navigate("flows")} />
       <Badge>{flow.kind}</Badge>
       <Status flow={flow} />
     </>
   );
   const actions = (
     <>
-      <IconButton icon={ArrowLeft} label="All flows" onClick={() => navigate("flows")} />
       <IconButton icon={BookOpen} label="Documentation" onClick={() => navigate(...catalogRoute(flow))} />
       {flow.kind === "dataflow" && flow.state === "failed" && <SkipBatch flow={flow} onChange={onChange} />}
       <PauseOrResume flow={flow} onChange={onChange} />
@@ -61,22 +61,19 @@ export function FlowPage({ flow, wiring, onChange, children }: Props) {
 }
 
 function Failure({ flow, message }: { flow: Flow; message: string }) {
-  const place = [
-    flow.error_step && `step ${flow.error_step}`,
-    flow.error_batch != null && `batch ${flow.error_batch}`,
-    flow.kind === "job" && `run ${flow.last_run ?? ""}`,
-  ].filter(Boolean);
-  const where = place.length > 0 ? ` in ${place.join(", ")}` : "";
   if (flow.kind === "dataflow" && flow.state === "running") {
-    return (
-      <p className="flows-skipped object-prose">
-        It last skipped rows{where}: {message}
-      </p>
-    );
+    return <p className="flows-skipped object-prose">It last skipped rows for this: {message}</p>;
   }
   const [first = "", ...more] = message.split("\n");
-  const context = flow.state === "running" ? "It keeps trying." : `It failed${where}.`;
+  const context = contextOf(flow);
   return <ErrorNote error={{ code: flow.error_code ?? "", message: first, detail: more.join("\n"), context }} />;
+}
+
+/** A dataflow's message already names the step and the batch. */
+function contextOf({ kind, state, error_step, last_run }: Flow): string {
+  if (kind === "job") return `Run ${last_run ?? ""} failed${error_step ? ` in step ${error_step}` : ""}.`;
+  if (kind === "dataflow") return "The batch was undone. Resume tries it again.";
+  return state === "running" ? "It keeps trying." : "Resume tries again.";
 }
 
 function figuresOf(flow: Flow): [string, string][] {

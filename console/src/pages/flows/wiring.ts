@@ -72,7 +72,10 @@ export function drawFlows(flows: Flow[], wiring: Wiring, withViews: boolean): Dr
     const id = object?.kind === "matcher" ? idOf({ relation: object.spelled, column: null }) : keyOf(flow);
     const lag = typeof flow.lag === "number" && flow.lag > 0 ? ` · lag ${compact(flow.lag)}` : "";
     const detail = (word === "running" && flow.kind !== "job" ? activityOf(flow) : word) + lag;
-    drawing.box({ id, title: labelOf(flow), detail, icon: iconOf(flow.kind), tone }, flowRoute(flow));
+    drawing.box(
+      { id, title: labelOf(flow), detail, icon: iconOf(flow.kind), tone: tone === "plain" ? "accent" : tone },
+      flowRoute(flow),
+    );
     return { flow, id, via: object && viaOf(object) };
   });
   for (const { flow, id, via } of boxed) {

@@ -16,7 +16,7 @@ import type { Report } from "./upload";
 
 /** The last `$2` rejects of a table, in the order in which they came. */
 const REJECTED = `
-  SELECT concat_ws(', ', origin, place) AS place, reason AS message, left(raw, 400) AS raw, target_oid::int8::text AS oid
+  SELECT place, reason AS message, left(raw, 400) AS raw, target_oid::int8::text AS oid
   FROM (SELECT ctid AS id, * FROM sys.rejects WHERE target_oid = $1::text::regclass ORDER BY at DESC LIMIT $2) latest
   ORDER BY at, id LIMIT 100`;
 
@@ -52,7 +52,7 @@ export function Outcome({ draft: { schema, name }, report }: { draft: Draft; rep
           <Stat label="Loaded" value={count(rows_loaded)} />
           <Stat
             label="Rejected"
-            value={<span className={rows_rejected ? "object-bad" : ""}>{count(rows_rejected)}</span>}
+            value={<data className={rows_rejected ? "object-bad" : ""}>{count(rows_rejected)}</data>}
           />
         </div>
         <p className="object-prose muted">{report.report}</p>

@@ -10,6 +10,7 @@ import { labelOf } from "../../objects/objects";
 import { percent, plural } from "../../values/format";
 import { requestOf, startLoading, type Draft } from "./draft";
 import { Reading } from "./Reading";
+import { Remedies } from "./Remedies";
 import { Settings } from "./Settings";
 import { preview, type Preview } from "./upload";
 
@@ -34,13 +35,14 @@ function OfOneFile({ draft, schemas }: { draft: Draft; schemas: string[] }) {
   const table = labelOf({ ...draft, kind: "table" });
   const isReading = key !== null && !data && !error;
   const start = () => void startLoading(draft);
-  const fault = error ?? data?.error ?? (stage.is === "open" ? stage.error : undefined);
+  const fault = error?.fields ?? data?.error ?? (stage.is === "open" ? stage.error?.fields : undefined);
   return (
     <>
       <div className="import-panes">
         <Settings draft={draft} schemas={schemas} found={last} />
         <div className={`import-reading stack ${isReading || error ? "is-stale" : ""}`} aria-busy={isReading}>
           {fault && <ErrorNote error={fault} />}
+          {fault && data && <Remedies draft={draft} found={data} fault={fault} />}
           {last ? <Reading draft={draft} found={last} /> : isReading && <Loading />}
         </div>
       </div>
@@ -56,7 +58,7 @@ function OfOneFile({ draft, schemas }: { draft: Draft; schemas: string[] }) {
         ) : (
           <>
             {isReading && <LoaderCircle size={15} className="spin" />}
-            <span className="grow clip" role="status">
+            <span className="grow" role="status">
               {isReading
                 ? "Reading the file"
                 : data && !data.error

@@ -1,6 +1,6 @@
 /** How the file reads with the options as they are: its first rows, its columns, and its bad rows. */
 
-import { TriangleAlert } from "lucide-react";
+import { Info } from "lucide-react";
 import { useMemo } from "react";
 import { Badge } from "../../components/controls";
 import { Panel } from "../../components/layout";
@@ -53,12 +53,12 @@ export function Reading({ draft, found }: { draft: Draft; found: Preview }) {
           ))}
         </div>
         {found.rows.length === 0 ? <Empty title="No row can be read" /> : <Rows label="Preview" result={result} />}
-        {warnings.map((warning, index) => (
-          <p key={index} className="object-note import-warning row">
-            <TriangleAlert size={14} />
-            {warning}
+        {warnings.length > 0 && (
+          <p className="object-note row">
+            <Info size={14} />
+            {warnings.join("; ")}
           </p>
-        ))}
+        )}
       </Panel>
       {rows_bad > 0 && <BadRows title="Bad rows" total={rows_bad} rows={bad_rows} />}
       <Panel

@@ -33,7 +33,8 @@ export function Decisions({ loaded, onForget }: { loaded: Loaded<Decision[]>; on
               columns={[
                 {
                   title: "Keys",
-                  cell: (it) => <code className="object-short">{`${it.left_key}, ${it.right_key}`}</code>,
+                  cell: (it) => <code className="object-prose">{`${it.left_key}, ${it.right_key}`}</code>,
+                  fill: true,
                 },
                 {
                   title: "Decision",
@@ -47,11 +48,10 @@ export function Decisions({ loaded, onForget }: { loaded: Loaded<Decision[]>; on
                   title: "By",
                   cell: (it) => (
                     <span
-                      className="muted"
+                      className="object-short muted"
                       title={moment(it.decided_at)}
                     >{`${it.decided_by ?? ""}, ${ago(it.decided_at)}`}</span>
                   ),
-                  fill: true,
                   wideOnly: true,
                 },
                 {

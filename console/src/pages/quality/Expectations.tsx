@@ -104,7 +104,7 @@ export function Expectations({ objects, path }: { objects: DatabaseObject[]; pat
                     title: "Passed",
                     cell: ({ checked, violated }) => (
                       <span className="row">
-                        <Meter fraction={1 - violated / checked} tone={violated ? "warn" : "good"} />
+                        <Meter fraction={1 - violated / checked} tone="good" />
                         {passed(checked, violated)}
                       </span>
                     ),

@@ -55,5 +55,6 @@ export function RejectDialog({ reject, target, onDelete, onClose }: Props) {
 }
 
 export function placeOf({ origin, place }: Reject): string {
-  return [origin, place].filter(Boolean).join(", ");
+  // A line of a file is given with the file's name.
+  return origin && place?.startsWith(origin) ? place : [origin, place].filter(Boolean).join(", ");
 }
