@@ -94,6 +94,7 @@ test("shows a role only what it may read", async ({ page, weir }) => {
   await expect(page.getByText("There is no such object")).toBeVisible();
   await expect(page.locator(".catalog-entry")).not.toContainText(["sales"]);
   await weir.sql("GRANT SELECT ON stock TO clerk");
+  await page.reload();
   await page.getByRole("link", { name: "stock" }).click();
   await expect(cells(panel(page, "Sample"))).toHaveText(["nut", "10", "bolt", "100"]);
   await page.getByRole("tab", { name: "Lineage" }).click();
