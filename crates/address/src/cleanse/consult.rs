@@ -80,7 +80,9 @@ impl<'a> Search<'a> {
     fn is_built_in(&self, city: &str) -> bool {
         match self.draft.country {
             Some(country) if has_zip_codes(country.code) => self.draft.level >= Some(Level::City),
-            country => facts::towns_named(city).iter().any(|town| country.is_none_or(|it| it.code == town.country)),
+            country => facts::towns_named(city)
+                .iter()
+                .any(|town| town.is_main_name && country.is_none_or(|it| it.code == town.country)),
         }
     }
 

@@ -21,6 +21,7 @@ const HOUSES: &str = "\
     5|Bachstraße|Oberdorf|Bayern|91234|Germany|49.520|11.420
     5|Bachstraße|Unterdorf|Bayern|91234|Germany|49.540|11.440
     ||Altstadt|Sachsen|1099|DE|51.060|13.750
+    ||Dresden|Sachsen|01067|DE|51.060|13.720
     ||London|England|SW1A|GB|51.501|-0.141
     1|Nowhere Rd|Nowhere||12345|Atlantis|1|1";
 
@@ -58,6 +59,7 @@ fn streets_and_houses_are_checked_and_corrected() {
          7|Lindenstraße|Kleindorf|Hessen|91234|DE => 7|Lindenstraße|Kleindorf|BY|91234|DE corrected house
          7|Lindenstraße|Kleindof|||DE => 7|Lindenstraße|Kleindorf|BY|91234|DE corrected house
          1|Ringweg|Altstadt|||DE => 1|Ringweg|Altstadt|SN|01099|DE corrected postal_code
+         1|Ringweg|Dresdn||01067|DE => 1|Ringweg|Dresden|SN|01067|DE corrected postal_code
          1|Ringweg|Altstadt||1099|DE => 1|Ringweg|Altstadt|SN|01099|DE corrected postal_code",
     );
 }
