@@ -14,6 +14,8 @@ const AUSTRALIAN: &str = "Avenue=Ave Boulevard=Blvd Circuit=Cct Close=Cl Court=C
                           Highway=Hwy Parade=Pde Place=Pl Road=Rd Square=Sq Street=St Terrace=Tce";
 /// The ending of German and Dutch names, in a [`Key`].
 const STRASSE: &str = "strasse";
+/// They are English kinds too, but are part of a name, which may be written as one word or as two.
+const GERMAN_ENDINGS: [&str; 2] = ["str", "allee"];
 
 /// `None` for a country that is not known, whose streets only get their capitals.
 pub fn standard(street: &str, country: Option<&str>) -> String {
@@ -68,7 +70,7 @@ impl Key<String> {
         }
         if let [rest @ .., last] = name
             && !rest.is_empty()
-            && *last != "str"
+            && !GERMAN_ENDINGS.contains(last)
             && let Some(found) = commonwealth(last)
         {
             (name, kind) = (rest, found.full);
@@ -99,7 +101,9 @@ impl Key<String> {
         let (name, last) = street.rsplit_once(' ')?;
         let last = bare(last);
         let is_meant = |kind: &&str| edits_within(last.as_bytes(), kind.as_bytes(), 1) == Some(1);
-        let kind = ["street", "avenue", "boulevard", "drive", "road", "court", "parkway"].into_iter().find(is_meant)?;
+        let kind = ["street", "avenue", "boulevard", "drive", "road", "court", "circle", "terrace", "parkway"]
+            .into_iter()
+            .find(is_meant)?;
         commonwealth(&last).is_none().then(|| Key::of(&format!("{name} {kind}")))
     }
 }
@@ -140,7 +144,7 @@ fn spelt_out(word: &str) -> &str {
     match word {
         "st" | "sankt" => "saint",
         "ste" => "sainte",
-        "str" => word,
+        _ if GERMAN_ENDINGS.contains(&word) => word,
         _ => ordinal(word).or_else(|| english(word).map(|found| found.full)).unwrap_or(word),
     }
 }

@@ -22,6 +22,7 @@ const HOUSES: &str = "\
     5|Bachstraße|Unterdorf|Bayern|91234|Germany|49.540|11.440
     ||Altstadt|Sachsen|1099|DE|51.060|13.750
     ||Dresden|Sachsen|01067|DE|51.060|13.720
+    5|Ostra-Allee|Dresden||01067|DE|51.055|13.732
     ||London|England|SW1A|GB|51.501|-0.141
     1|Nowhere Rd|Nowhere||12345|Atlantis|1|1";
 
@@ -60,6 +61,8 @@ fn streets_and_houses_are_checked_and_corrected() {
          7|Lindenstraße|Kleindof|||DE => 7|Lindenstraße|Kleindorf|BY|91234|DE corrected house
          1|Ringweg|Altstadt|||DE => 1|Ringweg|Altstadt|SN|01099|DE corrected postal_code
          1|Ringweg|Dresdn||01067|DE => 1|Ringweg|Dresden|SN|01067|DE corrected postal_code
+         5|Ostra-Alee|Dresden||01067| => 5|Ostra-Allee|Dresden|SN|01067|DE corrected house
+         5|Ostraallee|Dresden||01067| => 5|Ostra-Allee|Dresden|SN|01067|DE valid house
          1|Ringweg|Altstadt||1099|DE => 1|Ringweg|Altstadt|SN|01099|DE corrected postal_code",
     );
 }
