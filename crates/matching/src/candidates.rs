@@ -5,19 +5,27 @@
 //! that are too common to read. So `john smith` is found by his street, and `zebulon quill` by either name.
 
 use std::cmp::Reverse;
-use std::ops::Range;
+use std::hint::black_box;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::probe::{Clue, Probe};
-use crate::store::{CROWD, Holder, RecordId, Store};
+use crate::store::{CROWD, RecordId, Store};
 use crate::terms::{self, Form, LANES};
 
-/// The holders that one probe reads. It bounds the work for a row, whatever the size of the table.
-const MOST_READ: usize = 1500;
+/// How far a search goes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blocking {
+    /// The holders that one probe reads. It bounds the work for a row, whatever the size of the table.
+    pub most_read: usize,
+    pub least_promise: f32,
+}
 
-/// The least promise that is ever worth a comparison. A probe has some 2 to the power of minus this of such candidates by chance.
-pub const LEAST_PROMISE: f32 = -6.0;
+impl Blocking {
+    /// By chance, a probe has up to 64 candidates that are as faint as this lets through.
+    pub const WIDEST: Blocking = Blocking { most_read: 1500, least_promise: -6.0 };
+}
 
 /// Bits are added up in whole steps of this size.
 const STEPS_PER_BIT: f32 = 4.0;
@@ -48,45 +56,43 @@ impl Default for Finder {
 }
 
 impl Finder {
-    /// At most `most` of the records `among`, the most promising first.
+    /// At most `most` of the records before `end`, the most promising first.
     pub fn find(
         &mut self,
         store: &Store,
         probe: &Probe,
-        among: Range<RecordId>,
-        least: f32,
+        end: RecordId,
+        blocking: Blocking,
         most: usize,
     ) -> &[Candidate] {
         let all_bits = (store.live_records() as f32 + 1.0).log2();
         let bits = |count: u32| (all_bits - (count.max(2) as f32 - 1.0).log2()).max(0.25);
-        let clues = rarest(store, probe);
+        let clues = rarest(store, probe, blocking.most_read);
         let lanes = Lanes::new(store, probe, &clues, bits);
-        let lists = SmallVec::<[_; 24]>::from_iter(clues.iter().zip(worths(&clues, bits)).map(|(clue, worth)| {
-            let list = store.holders(clue.term).map_or(&[][..], |holders| &holders.list);
-            let list = &list[list.iter().take_while(|holder| holder.record < among.start).count()..];
-            (list, steps(worth))
-        }));
-        let holders = |list| <[Holder]>::iter(list).take_while(|holder| holder.record < among.end);
+        let list = |clue: &Clue| store.holders(clue.term).map_or(&[][..], |holders| &holders.list);
+        let mut lists = SmallVec::<[_; 24]>::from_iter(clues.iter().map(list).zip(worths(&clues, bits).map(steps)));
+        // Reading the start of each makes the processor fetch them all at once.
+        black_box(lists.iter().filter_map(|(list, _)| list.first()).fold(0, |all, first| all ^ first.record));
+        for (list, _) in &mut lists {
+            *list = &list[..list.iter().position(|holder| holder.record >= end).unwrap_or(list.len())];
+        }
         for &(list, worth) in &lists {
-            for holder in holders(list) {
+            for holder in list {
                 let sum = &mut self.sieve[holder.record as usize % SIEVE];
                 *sum = sum.saturating_add(worth as u8);
             }
         }
-        let least = steps(all_bits + least);
+        let least = steps(all_bits + blocking.least_promise);
         self.passed.clear();
         for &(list, worth) in &lists {
-            for holder in holders(list) {
+            for holder in list {
                 let of_lanes = lanes.steps(holder.signature);
                 if u16::from(self.sieve[holder.record as usize % SIEVE]) + of_lanes >= least.min(u8::MAX.into()) {
                     self.passed.push((holder.record, worth, of_lanes));
                 }
             }
         }
-        lists
-            .iter()
-            .flat_map(|(list, _)| holders(list))
-            .for_each(|holder| self.sieve[holder.record as usize % SIEVE] = 0);
+        lists.iter().flat_map(|(list, _)| *list).for_each(|holder| self.sieve[holder.record as usize % SIEVE] = 0);
 
         self.passed.sort_unstable_by_key(|(record, ..)| *record);
         self.found.clear();
@@ -108,22 +114,23 @@ fn steps(bits: f32) -> u16 {
 }
 
 /// The clues to follow, by field, and in each the commonest first.
-fn rarest(store: &Store, probe: &Probe) -> SmallVec<[Clue; 24]> {
+fn rarest(store: &Store, probe: &Probe, most_read: usize) -> SmallVec<[Clue; 24]> {
     let mut clues = SmallVec::<[Clue; 24]>::from_slice(&probe.clues);
     // Another form that no more records hold finds no others.
     let repeats =
         |clue: &Clue| !matches!(clue.form, Form::Value | Form::Names) && clue.count == probe.counts[clue.field];
     clues.retain(|clue| {
-        clue.count as usize <= CROWD + 1 && (!repeats(clue) || store.fields[clue.field].shape.has_words())
+        clue.count as usize <= most_read.min(CROWD + 1)
+            && (!repeats(clue) || store.fields[clue.field].shape.has_words())
     });
-    clues.sort_unstable_by_key(|clue| (clue.count, clue.field, clue.form as u8, clue.term));
+    clues.sort_unstable_by_key(|clue| (clue.count, clue.term));
     clues.dedup_by_key(|clue| clue.term);
     let mut read = 0;
     clues.retain(|clue| {
         read += clue.count as usize;
-        read <= MOST_READ
+        read <= most_read
     });
-    clues.sort_by_key(|clue| (clue.field, Reverse(clue.count)));
+    clues.sort_unstable_by_key(|clue| (clue.field, Reverse(clue.count), clue.form as u8));
     clues
 }
 
@@ -160,8 +167,10 @@ impl Lanes {
             let is_read = probe.counts[field] == 1 || read.iter().any(|it| it.field == field && it.form == Form::Value);
             worth[lane] = steps(bits(probe.counts[field]).min(if is_read { 4.0 } else { 6.0 }));
         }
-        let sum = |half: usize, set: usize| (0..4).filter(|at| set >> at & 1 == 1).map(|at| worth[half * 4 + at]).sum();
-        let sums = std::array::from_fn(|half| std::array::from_fn(|set| sum(half, set)));
+        let mut sums = [[0; 16]; 2];
+        for (half, set) in (0..2).flat_map(|half| (1..16usize).map(move |set| (half, set))) {
+            sums[half][set] = sums[half][set & (set - 1)] + worth[half * 4 + set.trailing_zeros() as usize];
+        }
         Lanes { signature: u64::from_le_bytes(signature), sums }
     }
 

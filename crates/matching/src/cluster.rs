@@ -78,6 +78,7 @@ impl Index {
         let least = weight_of(threshold);
         let mut pairs = Vec::from_iter(pairs.iter().filter(|pair| pair.weight >= least));
         pairs.sort_unstable_by(|a, b| b.weight.total_cmp(&a.weight).then((a.left, a.right).cmp(&(b.left, b.right))));
+        let sure = sure_rows(rows.len(), pairs.iter().filter_map(|pair| both(pair.left, pair.right)));
         let (mut probe, mut refused, mut outcasts) = (Probe::default(), HashMap::default(), HashMap::default());
         for (done, pair) in pairs.into_iter().enumerate() {
             if done % 1024 == 0 {
@@ -86,10 +87,12 @@ impl Index {
             let Some((left, right)) = both(pair.left, pair.right) else { continue };
             let (mut a, b) = (forest.root(left), forest.root(right));
             // Copies are paired only with the first. Those that are kept from it may still join each other.
-            if record(left) == record(right) && forest.is_barred(a, b) {
+            if forest.is_barred(a, b) && record(left) == record(right) {
                 a = forest.root(*outcasts.entry(record(left)).or_insert(right));
             }
-            if a != b {
+            if sure[left as usize] && decisions.is_empty() {
+                forest.join(a, b);
+            } else if a != b {
                 let (roots, size) = ((a.min(b), a.max(b)), forest.sizes[a as usize] + forest.sizes[b as usize]);
                 if refused.get(&roots) == Some(&size) {
                     continue;
@@ -139,6 +142,24 @@ impl Index {
     }
 }
 
+/// Whether each position is in a group whose members are all paired with each other, and with no others. Most are, and
+/// need no more comparing.
+fn sure_rows(count: usize, pairs: impl Iterator<Item = (u32, u32)>) -> Vec<bool> {
+    let mut pairs = Vec::from_iter(pairs.map(|(left, right)| (left.min(right), left.max(right))));
+    pairs.sort_unstable();
+    pairs.dedup();
+    let (mut groups, mut edges) = (Forest::new(count), vec![0; count]);
+    for &(left, right) in &pairs {
+        groups.join(groups.root(left), groups.root(right));
+    }
+    pairs.iter().for_each(|(left, _)| edges[groups.root(*left) as usize] += 1);
+    let is_whole = |root: usize| {
+        let size = u64::from(groups.sizes[root]);
+        edges[root] == size * (size - 1) / 2
+    };
+    (0..count as u32).map(|at| is_whole(groups.root(at) as usize)).collect()
+}
+
 impl Forest {
     fn new(count: usize) -> Forest {
         let (parents, sizes) = (Vec::from_iter(0..count as u32), vec![1; count]);
@@ -163,8 +184,19 @@ impl Forest {
         self.witnesses.get(&root).cloned().unwrap_or_else(|| record(root).into_iter().collect())
     }
 
-    fn merge(&mut self, a: u32, b: u32, record: impl Fn(u32) -> Option<RecordId> + Copy) {
+    /// Gives the root that stays, and the other.
+    fn join(&mut self, a: u32, b: u32) -> (u32, u32) {
         let (large, small) = if self.sizes[a as usize] >= self.sizes[b as usize] { (a, b) } else { (b, a) };
+        if a != b {
+            self.parents[small as usize] = large;
+            self.sizes[large as usize] += self.sizes[small as usize];
+        }
+        (large, small)
+    }
+
+    /// Likewise with all that is known of the two sets.
+    fn merge(&mut self, a: u32, b: u32, record: impl Fn(u32) -> Option<RecordId> + Copy) {
+        let (large, small) = self.join(a, b);
         let mut witnesses = self.witnesses(large, record);
         witnesses.extend(self.witnesses(small, record));
         // The lowest hashes are an even sample, whatever the order of merging.
@@ -174,8 +206,6 @@ impl Forest {
         witnesses.shrink_to_fit();
         self.witnesses.remove(&small);
         self.witnesses.insert(large, witnesses);
-        self.parents[small as usize] = large;
-        self.sizes[large as usize] += self.sizes[small as usize];
         if let Some(barred) = self.barred.remove(&small) {
             self.barred.entry(large).or_default().extend(barred);
         }

@@ -1,10 +1,9 @@
 //! A table's records with their model: finds and scores pairs, and takes changes.
 
 use std::cell::RefCell;
-use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::candidates::{Candidate, Finder, LEAST_PROMISE};
+use crate::candidates::{Blocking, Candidate, Finder};
 use crate::compare::Comparer;
 use crate::host::in_pieces;
 use crate::model::{Population, score, weight_of};
@@ -100,7 +99,7 @@ impl Index {
             for id in piece.map(|id| (first + id) as RecordId).filter(|id| self.store.copies(*id) > 0) {
                 probe.load(&self.store, id);
                 let row = self.store.first_row(id);
-                self.matches(&probe, 0..self.first_right.unwrap_or(id), least, |other, weight| {
+                self.matches(&probe, self.first_right.unwrap_or(id), least, |other, weight| {
                     pairs.push(Pair::new(self.store.first_row(other), row, weight));
                 });
                 if let Some(weight) = self.weight_of_copies(&probe, id).filter(|weight| *weight >= least) {
@@ -125,7 +124,7 @@ impl Index {
         } else if self.store.first_row(id) != row {
             return pairs;
         }
-        self.matches(&probe, 0..RecordId::MAX, least, |other, weight| {
+        self.matches(&probe, RecordId::MAX, least, |other, weight| {
             pairs.push(Pair::new(row, self.store.first_row(other), weight));
         });
         pairs
@@ -138,7 +137,7 @@ impl Index {
     /// The rows that score at least `least`, the best first.
     pub fn search(&self, probe: &Probe, least: f64) -> Vec<(Row, f32)> {
         let mut found = Vec::new();
-        self.matches(probe, 0..RecordId::MAX, weight_of(least), |id, weight| found.push((id, weight)));
+        self.matches(probe, RecordId::MAX, weight_of(least), |id, weight| found.push((id, weight)));
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
         let rows =
             found.into_iter().flat_map(|(id, weight)| self.store.rows_of(id).map(move |row| (row, score(weight))));
@@ -196,18 +195,18 @@ impl Index {
         self.model.weight(&outcomes, self.population(probe)).max(self.model.conflict(&outcomes))
     }
 
-    fn matches(&self, probe: &Probe, among: Range<RecordId>, least: f32, mut found: impl FnMut(RecordId, f32)) {
+    fn matches(&self, probe: &Probe, end: RecordId, least: f32, mut found: impl FnMut(RecordId, f32)) {
         let (comparer, population) = (Comparer::new(&self.store, probe), self.population(probe));
         FINDER.with_borrow_mut(|finder| {
             let (mut misses, mut has_found) = (0, false);
             // A probe may fill in fewer columns than the rows that the model learned from.
-            let least_promise = if probe.id.is_some() { self.model.least_promise } else { LEAST_PROMISE };
-            let candidates = finder.find(&self.store, probe, among, least_promise, MOST_COMPARED);
+            let blocking = if probe.id.is_some() { self.model.blocking } else { Blocking::WIDEST };
+            let candidates = finder.find(&self.store, probe, end, blocking, MOST_COMPARED);
             // Reading a byte of each makes the processor fetch them all at once.
             let fetch = |candidate: &Candidate| self.store.record(candidate.record).last().copied().unwrap_or(0);
             std::hint::black_box(candidates.iter().take(PATIENCE).map(fetch).fold(0, u8::max));
             for &Candidate { record: other, promise } in candidates {
-                if has_found && promise < self.model.least_promise {
+                if has_found && promise < self.model.blocking.least_promise {
                     break;
                 }
                 let weight = self.model.weight(&comparer.compare(self.store.record(other)), population);

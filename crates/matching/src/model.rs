@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::Kind;
+use crate::candidates::Blocking;
 use crate::compare::{AGREEMENTS, Level, Outcome};
 use crate::field::{Field, Role};
 
@@ -33,8 +34,7 @@ pub struct Model {
     pub(crate) kinds: Vec<Kind>,
     pub(crate) fields: Vec<Field>,
     pub(crate) chances: Vec<Chance>,
-    /// Candidates with less promise have proved not to match.
-    pub(crate) least_promise: f32,
+    pub(crate) blocking: Blocking,
     /// The first is the plain class of pairs that are the same.
     pub(crate) classes: Vec<Class>,
 }

@@ -11,28 +11,31 @@ pub const LONGEST_VALUE: usize = 1000;
 pub struct Records {
     pub(crate) columns: Vec<Column>,
     rows: Packed,
+    row: Vec<u8>,
 }
 
 /// Each row is its values, and each value is two bytes of length and then its text. An empty one is missing.
 #[derive(Default)]
 pub(crate) struct Packed {
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
+    chunks: Vec<Vec<u8>>,
+    /// Each row's chunk, and its end in that.
+    ends: Vec<(u32, u32)>,
 }
 
 pub(crate) type Values<'a> = SmallVec<[&'a [u8]; 16]>;
 
 impl Records {
     pub fn new(columns: &[Column]) -> Records {
-        Records { columns: columns.to_vec(), rows: Packed::default() }
+        Records { columns: columns.to_vec(), rows: Packed::default(), row: Vec::new() }
     }
 
     /// Takes a value for each column.
     pub fn push(&mut self, values: &[Option<&str>]) -> Row {
+        self.row.clear();
         for column in 0..self.columns.len() {
-            pack(given(values, column).as_bytes(), &mut self.rows.bytes);
+            pack(given(values, column).as_bytes(), &mut self.row);
         }
-        self.rows.push(&[])
+        self.rows.push(&self.row)
     }
 
     pub fn len(&self) -> usize {
@@ -53,14 +56,24 @@ impl Records {
 }
 
 impl Packed {
+    /// Growing one buffer would touch twice the memory, which takes longer than filling it.
+    const CHUNK: usize = 1 << 20;
+
     pub fn push(&mut self, row: &[u8]) -> u32 {
-        self.bytes.extend_from_slice(row);
-        self.ends.push(self.bytes.len());
+        if self.chunks.last().is_none_or(|last| last.len() + row.len() > Packed::CHUNK) {
+            self.chunks.push(Vec::with_capacity(if self.chunks.is_empty() { 0 } else { Packed::CHUNK }));
+        }
+        let number = self.chunks.len() - 1;
+        let chunk = &mut self.chunks[number];
+        chunk.extend_from_slice(row);
+        self.ends.push((number as u32, chunk.len() as u32));
         self.ends.len() as u32 - 1
     }
 
     pub fn get(&self, row: usize) -> &[u8] {
-        &self.bytes[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
+        let (chunk, end) = self.ends[row];
+        let before = row.checked_sub(1).map(|before| self.ends[before]).filter(|(of, _)| *of == chunk);
+        &self.chunks[chunk as usize][before.map_or(0, |(_, end)| end as usize)..end as usize]
     }
 
     pub fn len(&self) -> usize {
@@ -68,7 +81,8 @@ impl Packed {
     }
 
     pub fn bytes(&self) -> usize {
-        self.bytes.capacity() + self.ends.capacity() * size_of::<usize>()
+        let first = self.chunks.first().map_or(0, Vec::capacity);
+        first + self.chunks.len().saturating_sub(1) * Packed::CHUNK + self.ends.capacity() * size_of::<(u32, u32)>()
     }
 }
 

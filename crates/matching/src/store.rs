@@ -86,9 +86,9 @@ impl Store {
             lanes: terms::lanes(&fields),
             fields,
             records: Packed::default(),
-            copies: Vec::new(),
-            rows: Vec::new(),
-            by_content: HashTable::new(),
+            copies: Vec::with_capacity(given.len()),
+            rows: Vec::with_capacity(given.len()),
+            by_content: HashTable::with_capacity(given.len()),
             hasher: RandomState::default(),
             shards: Vec::from_iter((0..SHARDS).map(|_| Shard::default())),
             live_records: 0,
@@ -112,7 +112,9 @@ impl Store {
                 let row = store.add_row(record);
                 copies.extend(store.record_of(row).filter(|id| store.first_row(*id) != row));
             }
-            store.list_from(first_new, host)?;
+            // Growing a large map takes longer than filling it. After some rounds, new terms come at a steady rate.
+            let rounds_left = if start == 2 * ROUND { (given.len() / ROUND).saturating_sub(3) } else { 0 };
+            store.list_from(first_new, rounds_left, host)?;
             copies.into_iter().for_each(|id| store.count_copy(id, 1));
             host.hold(given.bytes() + store.bytes())?;
         }
@@ -186,7 +188,7 @@ impl Store {
 
     /// How many records hold this text in the field at `at`, or in its partner.
     pub fn count(&self, at: usize, form: Form, text: &[u8]) -> u32 {
-        self.holders(terms::term(self.fields[at].group(at), form, text)).map_or(0, |holders| holders.count)
+        self.holders(terms::of_field(&self.fields, at, form, text)).map_or(0, |holders| holders.count)
     }
 
     /// One more than the highest id.
@@ -239,17 +241,17 @@ impl Store {
 
     fn count_copy(&mut self, id: RecordId, change: i32) {
         for (at, value) in unpack(self.records.get(id as usize)).into_iter().enumerate() {
-            let term = terms::term(self.fields[at].group(at), Form::Value, value);
+            let term = terms::of_field(&self.fields, at, Form::Value, value);
             if let Some(holders) = self.shards[shard(term)].terms.get_mut(&term) {
                 holders.copies = holders.copies.saturating_add_signed(change);
             }
         }
     }
 
-    /// Lists the records from `first` on under their terms.
-    fn list_from(&mut self, first: usize, host: &dyn Host) -> Result<(), Stopped> {
+    /// Lists the records from `first` on under their terms, and makes room for as many again `times` over.
+    fn list_from(&mut self, first: usize, times: usize, host: &dyn Host) -> Result<(), Stopped> {
         let pieces = in_pieces(host, self.records.len() - first, 2048, |ids| {
-            let mut by_shard = vec![Vec::new(); SHARDS];
+            let mut by_shard: [_; SHARDS] = std::array::from_fn(|_| Vec::with_capacity(ids.len() * 3 / 2));
             for id in ids.map(|id| (first + id) as RecordId) {
                 let holder = self.holder(id);
                 self.terms_of(id).into_iter().for_each(|term| by_shard[shard(term)].push((term, holder)));
@@ -260,7 +262,10 @@ impl Store {
         in_pieces(host, SHARDS, if pieces.len() > 1 { 1 } else { SHARDS }, |numbers| {
             for at in numbers {
                 let mut shard = shards[at].lock().map_err(|_| Stopped)?;
+                let before = shard.terms.len();
                 pieces.iter().flat_map(|piece| &piece[at]).for_each(|&(term, holder)| shard.add(term, holder));
+                let more = (shard.terms.len() - before) * times * 3 / 4;
+                shard.terms.reserve(more);
             }
             Ok(())
         })?;
@@ -273,9 +278,11 @@ impl Store {
 
     fn terms_of(&self, id: RecordId) -> SmallVec<[Term; 32]> {
         let mut all = SmallVec::new();
-        terms::each(&self.fields, &unpack(self.record(id)), |_, _, term| all.push(term));
-        all.sort_unstable();
-        all.dedup();
+        terms::each(&self.fields, &unpack(self.record(id)), |_, _, term| {
+            if !all.contains(&term) {
+                all.push(term);
+            }
+        });
         all
     }
 }

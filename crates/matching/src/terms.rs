@@ -26,7 +26,13 @@ pub enum Form {
 /// A record has this many bytes of signature, each a hash of the start of one field.
 pub const LANES: usize = 8;
 
-pub fn term(group: usize, form: Form, text: &[u8]) -> Term {
+pub fn of_field(fields: &[Field], at: usize, form: Form, text: &[u8]) -> Term {
+    // A phone is found with or without its area code.
+    let start = if fields[at].shape == Shape::Phone { text.len().saturating_sub(7) } else { 0 };
+    term(fields[at].group(at), form, &text[start..])
+}
+
+fn term(group: usize, form: Form, text: &[u8]) -> Term {
     let mut hasher = FixedState::with_seed(group as u64 * 8 + form as u64).build_hasher();
     hasher.write(text);
     hasher.finish()
@@ -52,7 +58,7 @@ pub fn each(fields: &[Field], values: &[&[u8]], mut visit: impl FnMut(usize, For
     let mut names = SmallVec::<[Term; 2]>::new();
     for (at, (field, &value)) in fields.iter().zip(values).enumerate().filter(|(_, (_, value))| !value.is_empty()) {
         let mut give = |form, text: &[u8]| {
-            let term = term(field.group(at), form, text);
+            let term = of_field(fields, at, form, text);
             visit(at, form, term);
             term
         };
@@ -63,9 +69,8 @@ pub fn each(fields: &[Field], values: &[&[u8]], mut visit: impl FnMut(usize, For
         match field.shape {
             _ if matches!(field.role, Role::Given | Role::Family) => names.push(give(Form::Rough, &sound(value))),
             Shape::Marks => words(value).filter_map(longest_number).for_each(|number| _ = give(Form::Rough, number)),
-            Shape::Phone => _ = give(Form::Rough, &value[value.len().saturating_sub(7)..]),
             Shape::Email => _ = (give(Form::Rough, mailbox(value).0), give(Form::Domain, mailbox(value).1)),
-            Shape::Date { .. } if value.len() >= 8 => {
+            Shape::Date { .. } if value.len() >= 8 && (value.len() > 8 || value[6..] <= b"12"[..]) => {
                 let (month, day) = (&value[4..6], &value[6..8]);
                 give(Form::Rough, &[&value[..4], month.min(day), month.max(day)].concat());
             }

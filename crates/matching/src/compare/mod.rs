@@ -119,7 +119,9 @@ impl<'a> Comparer<'a> {
                 let words = words::Words { store: self.store, field: at };
                 return words.compare(own, self.probe.word_counts(at), count, other);
             }
-            Shape::Name | Shape::Given | Shape::Middle | Shape::Family => name::compare(own, other),
+            Shape::Name | Shape::Given | Shape::Middle | Shape::Family => {
+                name::compare(own, other, self.store.fields[at].role != Role::Family)
+            }
             Shape::House | Shape::Unit | Shape::Phone | Shape::Code => figures::code(own, other),
             Shape::Email => name::mailboxes(own, other),
             Shape::Year => figures::year(own, other),
@@ -130,6 +132,7 @@ impl<'a> Comparer<'a> {
             (_, Level::Different) => 0,
             (Shape::Email, Level::Variant) => self.store.count(at, Form::Rough, mailbox(own).0),
             (Shape::Email, Level::Slight) => self.store.count(at, Form::Domain, mailbox(own).1),
+            (Shape::Email | Shape::Phone | Shape::Date { .. }, _) => count,
             _ => count.max(self.store.count(at, Form::Value, other)),
         };
         (level, sharers as f32)

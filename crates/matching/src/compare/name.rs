@@ -6,10 +6,16 @@ use weir_spelling::{edits_within, jaro_winkler};
 use super::Level;
 use crate::terms::{compact, mailbox, sound, words};
 
-pub fn compare(a: &[u8], b: &[u8]) -> Level {
+pub fn compare(a: &[u8], b: &[u8], is_given: bool) -> Level {
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     if short.len() == 1 {
         return if long[0] == short[0] { Level::Similar } else { Level::Different };
+    }
+    let are_nicknames = || is_given && (is_nickname(short, long) || is_nickname(long, short));
+    // Most names that differ have few letters in common, which is quick to see.
+    let letters = |name: &[u8]| name.iter().fold(0u32, |set, letter| set | 1 << (letter & 31));
+    if 2 * (letters(short) & letters(long)).count_ones() <= letters(short).count_ones() && short.len() > 2 {
+        return if are_nicknames() { Level::Variant } else { Level::Different };
     }
     if long.contains(&b' ') || short.contains(&b' ') {
         if compact(short) == compact(long) {
@@ -23,7 +29,7 @@ pub fn compare(a: &[u8], b: &[u8]) -> Level {
     if edits == Some(1) && long.len() > 2 {
         return Level::Misspelt;
     }
-    if is_nickname(short, long) || is_nickname(long, short) {
+    if are_nicknames() {
         return Level::Variant;
     }
     if long.starts_with(short) {

@@ -81,6 +81,12 @@ pub fn beliefs(fields: &[Field], others: f64) -> Vec<Belief> {
                 Family | Trait => Same,
                 _ => at_home(field),
             });
+            // A child who has a parent's name.
+            add(false, (0.01, 0.05), None, &|field| match field.role {
+                Own if is_birth(field) => Apart(Level::Slight, 0.0),
+                Given | Family | Trait => Same,
+                _ => at_home(field),
+            });
         }
         if count(&[Own, Street, House]) > 0 {
             // Namesakes, who are more than chance would make them: names go together.

@@ -1,6 +1,7 @@
 //! Learns a model by expectation and maximisation: share each sampled pair among the classes by how well they explain it,
 //! describe each class by the pairs that it got, and repeat.
 
+mod blocking;
 mod classes;
 mod sample;
 
@@ -8,7 +9,7 @@ use std::ops::Range;
 
 use self::classes::{Belief, Rule};
 use self::sample::{Drawn, Sample};
-use crate::candidates::LEAST_PROMISE;
+use crate::candidates::Blocking;
 use crate::compare::{AGREEMENTS, Level, Outcome};
 use crate::field::Role;
 use crate::host::in_pieces;
@@ -66,10 +67,10 @@ pub fn learn(
         kinds,
         fields: store.fields.clone(),
         chances: store.fields.iter().map(classes::chance).collect(),
-        least_promise: LEAST_PROMISE,
+        blocking: Blocking::WIDEST,
         classes: beliefs.iter().map(|belief| belief.class.clone()).collect(),
     };
-    let sample = sample::draw(store, from, among, host)?;
+    let sample = sample::draw(store, from, among.clone(), host)?;
     host.hold(store.bytes() + size_of_val(&sample.outcomes[..]))?;
     let population = Population { least_partners: 0.0, ..population };
     for round in 0..ROUNDS {
@@ -83,21 +84,13 @@ pub fn learn(
         }
     }
     if store.live_records() > SMALL_TABLE {
-        model.least_promise = least_promise(&model, &sample, population);
+        let pairs = sample.pairs.iter().zip(sample.outcomes.chunks(model.fields.len()));
+        let matches = pairs.filter_map(|(pair, outcomes)| {
+            pair.candidate.filter(|(id, other)| id != other && model.weight(outcomes, population) > 0.0)
+        });
+        model.blocking = blocking::cheapest(store, &Vec::from_iter(matches), among.end, host)?;
     }
     Ok(model)
-}
-
-/// The promise below which lie only a few in a thousand of the matches.
-fn least_promise(model: &Model, sample: &Sample, population: Population) -> f32 {
-    let pairs = sample.pairs.iter().zip(sample.outcomes.chunks(model.fields.len().max(1)));
-    let matches =
-        pairs.filter_map(|(pair, outcomes)| pair.promise.filter(|_| model.weight(outcomes, population) > 0.0));
-    let mut promises = Vec::from_iter(matches.filter(|promise| *promise < f32::MAX));
-    promises.sort_by(f32::total_cmp);
-    // A few matches do not show how faint the faintest are.
-    let margin = 1.0 + 2000.0 / (promises.len() + 1) as f32;
-    promises.get(promises.len() / 500).map_or(LEAST_PROMISE, |promise| (promise - margin).clamp(LEAST_PROMISE, 8.0))
 }
 
 fn expect(model: &Model, sample: &Sample, population: Population, host: &dyn Host) -> Result<Tally, Stopped> {
@@ -189,7 +182,7 @@ impl Tally {
         for (at, class) in model.classes.iter().enumerate() {
             let share = likelihoods[at] * scale;
             // One match among the other pairs would stand for thousands.
-            if share < 1e-4 || (class.is_same && pair.promise.is_none()) {
+            if share < 1e-4 || (class.is_same && pair.candidate.is_none()) {
                 continue;
             }
             *(if class.is_same { &mut same } else { &mut other }) += share;

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::candidates::{Candidate, Finder, LEAST_PROMISE};
+use crate::candidates::{Blocking, Finder};
 use crate::compare::{Comparer, Level, Outcome};
 use crate::host::in_pieces;
 use crate::probe::Probe;
@@ -36,8 +36,8 @@ pub struct Sample {
 
 pub struct Drawn {
     pub weight: f32,
-    /// Set for a candidate.
-    pub promise: Option<f32>,
+    /// The two records, if the second is a candidate for the first.
+    pub candidate: Option<(RecordId, RecordId)>,
 }
 
 /// For each field, the pool's records in the order of their values.
@@ -58,17 +58,17 @@ pub fn draw(store: &Store, from: Range<RecordId>, among: Range<RecordId>, host: 
             let id = searched[at];
             probe.load(store, id);
             let (comparer, found) =
-                (Comparer::new(store, &probe), finder.find(store, &probe, among.clone(), LEAST_PROMISE, CANDIDATES));
-            let copy =
-                (store.copies(id) > 1 && among.contains(&id)).then_some(Candidate { record: id, promise: f32::MAX });
+                (Comparer::new(store, &probe), finder.find(store, &probe, among.end, Blocking::WIDEST, CANDIDATES));
+            let candidates = || found.iter().map(|candidate| candidate.record);
+            let copy = (store.copies(id) > 1 && among.contains(&id)).then_some(id);
             let mut random = fastrand::Rng::with_seed(id.into());
-            for other in found.iter().take(ALL_OF_FIRST).chain(&copy) {
-                sample.add(&comparer.compare(store.record(other.record)), 1.0, Some(other.promise));
+            for other in candidates().take(ALL_OF_FIRST).chain(copy) {
+                sample.add(&comparer.compare(store.record(other)), 1.0, Some((id, other)));
             }
             let mut start = ALL_OF_FIRST;
             for (end, step) in THEN_ONE_IN {
-                for other in found.iter().take(end).skip(start + random.usize(..step)).step_by(step) {
-                    sample.add(&comparer.compare(store.record(other.record)), step as f32, Some(other.promise));
+                for other in candidates().take(end).skip(start + random.usize(..step)).step_by(step) {
+                    sample.add(&comparer.compare(store.record(other)), step as f32, Some((id, other)));
                 }
                 start = end;
             }
@@ -76,7 +76,7 @@ pub fn draw(store: &Store, from: Range<RecordId>, among: Range<RecordId>, host: 
                 continue;
             }
             let mut add = |other: RecordId, weight: f32, is_by_value: bool| {
-                if other != id && found.iter().all(|candidate| candidate.record != other) {
+                if other != id && candidates().all(|candidate| candidate != other) {
                     let outcomes = comparer.compare(store.record(other));
                     // A pair that is equal in several fields can be drawn for each.
                     let equal = outcomes.iter().filter(|outcome| outcome.level == Level::Equal).count();
@@ -111,8 +111,8 @@ fn spread(ids: &Range<RecordId>, most: usize) -> Vec<RecordId> {
 }
 
 impl Sample {
-    fn add(&mut self, outcomes: &[Outcome], weight: f32, promise: Option<f32>) {
-        self.pairs.push(Drawn { weight, promise });
+    fn add(&mut self, outcomes: &[Outcome], weight: f32, candidate: Option<(RecordId, RecordId)>) {
+        self.pairs.push(Drawn { weight, candidate });
         self.outcomes.extend_from_slice(outcomes);
     }
 }

@@ -72,7 +72,8 @@ fn a_second_best_partner_must_overcome_the_odds() {
     let mut words = |count| Vec::from_iter((0..count).map(|_| crate::table::word(&mut random))).join(" ");
     let mut papers = Vec::from_iter((0..300).map(|at| vec![words(5), words(4), (1990 + at % 20).to_string()]));
     // Later versions of ten.
-    papers.extend(papers[..10].to_vec().into_iter().map(|paper| [&paper[..2], &["2015".to_owned()]].concat()));
+    papers.extend_from_within(..10);
+    papers[300..].iter_mut().for_each(|paper| paper[2] = "2015".to_owned());
     table.rows = [papers.clone(), papers].concat();
     let pairs = link(table.records(), 310, THRESHOLD, &Threads(1)).unwrap();
     assert!(pairs.iter().map(|pair| (pair.left, pair.right)).eq((0..310).map(|row| (row, row + 310))));
