@@ -53,8 +53,9 @@ pub fn mailbox(value: &[u8]) -> (&[u8], &[u8]) {
 
 /// Gives each term of a record with its field and form. A word that is repeated comes again.
 pub fn each(fields: &[Field], values: &[&[u8]], mut visit: impl FnMut(usize, Form, Term)) {
-    // With few columns, a mistake in one leaves too little else to find a row by.
-    let has_few = fields.last().is_some_and(|last| last.column < 4);
+    // With few columns, a mistake in one leaves too little else to find a row by. With many, it leaves plenty.
+    let columns = fields.last().map_or(0, |last| last.column + 1);
+    let (has_few, has_many) = (columns <= 4, columns >= 8);
     let mut names = SmallVec::<[Term; 2]>::new();
     for (at, (field, &value)) in fields.iter().zip(values).enumerate().filter(|(_, (_, value))| !value.is_empty()) {
         let mut give = |form, text: &[u8]| {
@@ -67,9 +68,21 @@ pub fn each(fields: &[Field], values: &[&[u8]], mut visit: impl FnMut(usize, For
             words(value).for_each(|word| _ = give(Form::Word, word));
         }
         match field.shape {
-            _ if matches!(field.role, Role::Given | Role::Family) => names.push(give(Form::Rough, &sound(value))),
+            _ if matches!(field.role, Role::Given | Role::Family) => {
+                let sound = sound(value);
+                names.push(if has_many {
+                    of_field(fields, at, Form::Rough, &sound)
+                } else {
+                    give(Form::Rough, &sound)
+                });
+            }
             Shape::Marks => words(value).filter_map(longest_number).for_each(|number| _ = give(Form::Rough, number)),
-            Shape::Email => _ = (give(Form::Rough, mailbox(value).0), give(Form::Domain, mailbox(value).1)),
+            Shape::Email => {
+                give(Form::Domain, mailbox(value).1);
+                if !has_many {
+                    give(Form::Rough, mailbox(value).0);
+                }
+            }
             Shape::Date { .. } if value.len() >= 8 && (value.len() > 8 || value[6..] <= b"12"[..]) => {
                 let (month, day) = (&value[4..6], &value[6..8]);
                 give(Form::Rough, &[&value[..4], month.min(day), month.max(day)].concat());

@@ -130,7 +130,7 @@ impl<'a> Comparer<'a> {
         };
         let sharers = match (self.store.fields[at].shape, level) {
             (_, Level::Different) => 0,
-            (Shape::Email, Level::Variant) => self.store.count(at, Form::Rough, mailbox(own).0),
+            (Shape::Email, Level::Variant) => count.max(self.store.count(at, Form::Rough, mailbox(own).0)),
             (Shape::Email, Level::Slight) => self.store.count(at, Form::Domain, mailbox(own).1),
             (Shape::Email | Shape::Phone | Shape::Date { .. }, _) => count,
             _ => count.max(self.store.count(at, Form::Value, other)),

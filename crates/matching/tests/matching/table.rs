@@ -110,8 +110,9 @@ pub fn groups(members: &[Member]) -> Vec<Vec<Row>> {
 }
 
 pub fn word(random: &mut Rng) -> String {
-    let letter =
-        |at: usize| *random.choice(if at.is_multiple_of(2) { &b"bdfgklmnprstvz"[..] } else { b"aeiou" }).unwrap() as char;
+    let letter = |at: usize| {
+        *random.choice(if at.is_multiple_of(2) { &b"bdfgklmnprstvz"[..] } else { b"aeiou" }).unwrap() as char
+    };
     (0..7).map(letter).collect()
 }
 
