@@ -149,36 +149,3 @@ fn until_quote(text: &str, ends: impl Fn(u8) -> bool) -> usize {
         };
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::masked_statement;
-
-    #[test]
-    fn credentials_are_masked_and_the_rest_is_kept() {
-        let token = format!("weir_{}", "0a".repeat(32));
-        for (text, wanted) in [
-            ("SELECT 'postgresql://ann:s3/c@t@db:5432/x', 1", "SELECT 'postgresql://ann:#@db:5432/x', 1"),
-            ("SELECT 'mysql://ann:it''s\u{e9}@db'", "SELECT 'mysql://ann:#@db'"),
-            ("SELECT 'https://ann:cut-sho", "SELECT 'https://ann:#"),
-            ("SELECT 'host=db password=abc user=ann'", "SELECT 'host=db password=# user=ann'"),
-            ("SELECT 'host=db password=''a b'' user=ann'", "SELECT 'host=db password=''#'' user=ann'"),
-            ("SELECT 'DSN=x;PWD={a;b};UID=ann'", "SELECT 'DSN=x;PWD={#};UID=ann'"),
-            ("SELECT 'https://h/x?access_token=abc&y=1'", "SELECT 'https://h/x?access_token=#&y=1'"),
-            ("UPDATE t SET \"Password\" = 'a''b' WHERE n = 1", "UPDATE t SET \"Password\" = '#' WHERE n = 1"),
-            ("SELECT f(api_key => $x$abc$x$)", "SELECT f(api_key => #"),
-            (&format!("VALUES ('{token}')"), "VALUES ('weir_#')"),
-            ("ALTER USER ann PASSWORD 'abc'", "ALTER USER ann PASSWORD '#'"),
-        ] {
-            assert_eq!(masked_statement(text), wanted.replace('#', "********"));
-        }
-        for text in [
-            "psql postgresql://weir@127.0.0.1:5433/weir",
-            "console: http://[::1]:8433/",
-            "listening on http://localhost:8433",
-            "SELECT 'http://h:80/a','ann@example.com' FROM weir_feed WHERE password=$1 AND token = other",
-        ] {
-            assert_eq!(masked_statement(text), text);
-        }
-    }
-}

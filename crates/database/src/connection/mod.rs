@@ -136,6 +136,8 @@ impl Connection {
             let view = session.context.catalog.holder("sys", "metrics").map(|view| view.table.id);
             session.context.require_schema("sys", Privileges::USAGE)?;
             view.map_or(Ok(()), |id| session.context.require(id, Privileges::SELECT))?;
+            // As a query of the view would, so that the transaction's first catalog is its own database's.
+            session.snapshot(weir_storage::Access::Read);
             let families = stack::deep(|| metrics::read(session))?;
             session.commit_implicit().map(|()| metrics::exposition(&families))
         })

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use weir_parser::ast::Statement;
 use weir_types::{Result, Text};
 
 use super::Survey;
@@ -49,5 +50,18 @@ impl Reaches {
             reach.reads.extend(survey.flow.relations(from).into_iter().filter_map(|node| survey.relation_name(node)));
         }
         Ok(Reaches(reaches))
+    }
+}
+
+impl Survey<'_> {
+    /// Taking rows out of a table moves no value, and so makes no edge, but a step that does so writes that table.
+    pub(super) fn touch_emptied(&mut self, statement: &Statement) -> Result<()> {
+        let tables = match statement {
+            _ if self.touches.is_none() => return Ok(()),
+            Statement::Delete(delete) => std::slice::from_ref(&delete.table),
+            Statement::Truncate(truncate) => &truncate.tables,
+            _ => return Ok(()),
+        };
+        tables.iter().try_for_each(|name| self.touch(Some(&self.rows_of(name)?), &[]))
     }
 }

@@ -20,6 +20,7 @@ pub type Scope<'s> = (&'s dyn Variables, Frame);
 impl Survey<'_> {
     /// `None` if the statement has no result, or none that is known.
     pub fn statement(&mut self, statement: &Statement, scope: Scope<'_>) -> Result<Option<Outputs>> {
+        self.touch_emptied(statement)?;
         let (variables, frame) = scope;
         if !statement.has_plan() {
             return self.command(statement, scope).map(|()| None);

@@ -164,6 +164,7 @@ fn steps_make_a_graph() {
         CREATE JOB nightly (
             STEP copy AS CREATE TABLE staged AS TABLE totals,
             STEP load AFTER copy AS INSERT INTO rates SELECT n FROM staged,
+            STEP tidy AFTER load AS DELETE FROM totals,
             STEP tell ON FAILURE AS SELECT 'https://ann:sesame@host'
         )");
     let wanted = [
@@ -173,6 +174,7 @@ fn steps_make_a_graph() {
         "long|total|batch|{recent}|{recent}|{totals}",
         "nightly|copy|run|{}|{totals}|{staged}",
         "nightly|load|run|{copy}|{staged}|{rates}",
+        "nightly|tidy|run|{load}|{}|{totals}",
         "nightly|tell|failure|{}|{}|{}",
     ];
     assert_eq!(admin.rows("SELECT name, step, cue, after, reads, writes FROM sys.steps"), wanted);

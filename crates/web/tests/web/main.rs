@@ -9,6 +9,7 @@ mod formats;
 mod isolation;
 mod limits;
 mod login;
+mod metrics;
 mod origin;
 mod rig;
 mod routes;

@@ -2,6 +2,7 @@
 
 mod leaks;
 mod logins;
+mod masking;
 mod no_rights;
 mod tokens;
 
