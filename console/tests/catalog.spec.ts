@@ -92,11 +92,13 @@ test("shows a role only what it may read", async ({ page, weir }) => {
   await weir.sql(SHOP);
   await logIn(page, weir, "catalog/public/sales", "clerk");
   await expect(page.getByText("There is no such object")).toBeVisible();
-  await expect(page.locator(".catalog-entry")).not.toContainText(["sales"]);
-  await weir.sql("GRANT SELECT ON stock TO clerk");
-  await page.reload();
-  await page.getByRole("link", { name: "stock" }).click();
-  await expect(cells(panel(page, "Sample"))).toHaveText(["nut", "10", "bolt", "100"]);
+  await expect(page.locator(".catalog-entry")).toHaveText(["customers", "fulfil"]);
+  await page.getByRole("link", { name: "customers" }).click();
+  await expect(page.getByRole("img", { name: "hidden from your role" })).toHaveCount(4);
+  await expect(cells(panel(page, "Sample")).nth(3)).toHaveText("Customer 2");
+  await page.getByRole("tab", { name: "Profile" }).click();
+  await page.getByRole("button", { name: "Profile now" }).click();
+  await expect(page.getByText("200 rows, 2 columns")).toBeVisible();
   await page.getByRole("tab", { name: "Lineage" }).click();
   await expect(page.getByText("There is no lineage here")).toBeVisible();
   await expect(page.getByRole("alert")).toHaveCount(0);

@@ -15,10 +15,10 @@ export function Home({ objects }: { objects: DatabaseObject[] }) {
   const members = objects.filter(({ kind }) => kind !== "schema" && kind !== "index").sort(byKind);
   if (members.length === 0) {
     return (
-      <Empty icon={Library} title="There is nothing here that you may read">
+      <Empty icon={Library} title="The catalog is empty">
         <p>
           <a href={href("import")}>Import a file</a> or <a href={href("sql")}>create a table</a>, and its documentation
-          appears here.
+          appears here. Others' objects appear once your role has a right to them.
         </p>
       </Empty>
     );

@@ -62,7 +62,7 @@ export function FlowPage({ flow, wiring, onChange, children }: Props) {
 
 function Failure({ flow, message }: { flow: Flow; message: string }) {
   if (flow.kind === "dataflow" && flow.state === "running") {
-    return <p className="flows-skipped object-prose">It last skipped rows for this: {message}</p>;
+    return <p className="flows-skipped object-prose">It last skipped rows in {message}</p>;
   }
   const [first = "", ...more] = message.split("\n");
   const context = contextOf(flow);

@@ -77,7 +77,10 @@ function send<T>({ file, table, options, signal, onProgress }: Upload): Promise<
       const hint = "If the file has changed since you chose it, choose it again.";
       reject(new ServerError({ code: "", message: "the file could not be sent", hint }));
     };
-    request.onabort = () => reject(new ServerError({ code: "57014", message: "the import was cancelled" }));
+    request.onabort = () => {
+      const detail = "Nothing was loaded, unless the load had just finished.";
+      reject(new ServerError({ code: "57014", message: "the import was cancelled", detail }));
+    };
     signal.addEventListener("abort", () => request.abort());
     request.send(file);
   });
