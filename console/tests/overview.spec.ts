@@ -99,4 +99,12 @@ test("more live tiles than a browser has connections all keep up", async ({ page
   await weir.sql("INSERT INTO calls SELECT generate_series(1, 10)");
   await expect(figures).toHaveText(["10", "11", "12", "13", "14", "15"]);
   await look(page, "overview-figures");
+
+  await goTo(page, "SQL");
+  await expect
+    .poll(() => weir.sql("SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'SUBSCRIBE%'"))
+    .toEqual([["0"]]);
+  const copies =
+    "SELECT coalesce(sum(value), 0) FROM sys.metrics WHERE name = 'weir_statements_total' AND labels->>'kind' = 'copy'";
+  expect(await weir.sql(copies), "subscriptions that were counted as statements").toEqual([["0"]]);
 });

@@ -66,7 +66,10 @@ impl Connection {
             session.commit().map(|()| done)
         });
         let took = between(self.session.context.statement_time, self.session.peer.rest(self.status()));
-        self.session.meter(Kind::Copy, &text, took, outcome.as_ref().err());
+        // A subscription waits by design and ends only with an error, so each would count as slow and failed.
+        if command != "SUBSCRIBE" {
+            self.session.meter(Kind::Copy, &text, took, outcome.as_ref().err());
+        }
         self.session.forget_notices();
         outcome.map_err(|mut error| {
             error.position = None;
