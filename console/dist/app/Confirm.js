@@ -1,0 +1,1 @@
+import{C as e,_ as t,r}from"./index.js";var n=e();function i({title:e,action:i,onConfirm:a,onClose:o,children:s}){return n.jsx(r,{title:e,onClose:o,actions:n.jsxs(n.Fragment,{children:[n.jsx(t,{onClick:o,children:`Cancel`}),n.jsx(t,{variant:`danger`,onClick:function(){o(),a()},children:i})]}),children:n.jsx(`p`,{children:s})})}export{i as t};

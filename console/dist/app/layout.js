@@ -1,1 +1,0 @@
-import{n,t}from"./index.js";n();var e=t();function r({title:n,lead:t,actions:r,fill:i,children:a}){return e.jsxs(e.Fragment,{children:[e.jsxs(`header`,{className:`page-head`,children:[e.jsx(`h1`,{className:`clip`,children:n}),t,r&&e.jsx(`div`,{className:`page-actions row`,children:r})]}),e.jsx(`div`,{className:i?`page-fill`:`page-body stack`,children:a})]})}export{r as t};
