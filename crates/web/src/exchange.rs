@@ -175,13 +175,11 @@ impl<'a> Exchange<'a> {
         // Charged as it comes, since a client need not send what it announces.
         while let Some(piece) = self.read()? {
             let length = bytes.len() + piece.len();
-            if length > bytes.capacity() {
-                let most = if self.announced() > 0 { length + self.announced() } else { usize::MAX };
-                let capacity = (2 * bytes.len()).clamp(length, most);
-                if capacity >= Budget::STEP {
-                    memory.get_or_insert_with(|| budget.reservation()).fit(capacity)?;
-                }
-                bytes.reserve_exact(capacity - bytes.len());
+            if length >= Budget::STEP {
+                memory.get_or_insert_with(|| budget.reservation()).fit(length)?;
+                // This spares copying it as it grows. Room that is never written takes only addresses.
+                let room = bytes.try_reserve(piece.len() + self.announced());
+                room.map_err(|_| error!(OUT_OF_MEMORY, "out of memory for the request's body"))?;
             }
             bytes.extend_from_slice(&piece);
         }

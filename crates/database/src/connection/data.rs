@@ -15,22 +15,23 @@ use crate::{Client, Follower, Imported, Outset, Post, Posted, Preview, stack};
 impl Connection {
     /// Fails as [`Connection::post`] would whatever its body, for a caller that has yet to receive a large one.
     pub fn check_post(&mut self, name: &str) -> Result<()> {
-        self.perform("INSERT INTO", name, |session, name| post::lock_stream(session, &name).map(drop))
+        self.perform(("INSERT INTO", None), name, |session, name| post::lock_stream(session, &name).map(drop))
     }
 
     /// Adds one batch to a stream.
     pub fn post(&mut self, name: &str, batch: Post<'_>) -> Result<Posted> {
-        self.perform("INSERT INTO", name, |session, name| post::post(session, &name, batch))
+        self.perform(("INSERT INTO", Some(Kind::Insert)), name, |session, name| post::post(session, &name, batch))
     }
 
     /// As `SUBSCRIBE`. It ends only with an error.
     pub fn follow(&mut self, name: &str, outset: Outset, follower: &mut dyn Follower) -> Result<()> {
-        self.perform("SUBSCRIBE", name, |session, name| session.follow(name, outset, follower))
+        // It waits by design, so each would count as slow and failed.
+        self.perform(("SUBSCRIBE", None), name, |session, name| session.follow(name, outset, follower))
     }
 
     /// As `IMPORT` from `STDIN`, which the client supplies.
     pub fn import(&mut self, name: &str, options: &[(String, String)], client: &mut dyn Client) -> Result<Imported> {
-        self.perform("IMPORT INTO", name, |session, name| {
+        self.perform(("IMPORT INTO", Some(Kind::Copy)), name, |session, name| {
             transfer::run_import(session, &import(name, options), Arguments::default(), client)
         })
     }
@@ -42,15 +43,15 @@ impl Connection {
         (options, rows): (&[(String, String)], usize),
         client: &mut dyn Client,
     ) -> Result<Preview> {
-        self.perform("IMPORT INTO", name, |session, name| {
+        self.perform(("IMPORT INTO", Some(Kind::Copy)), name, |session, name| {
             transfer::preview(session, &import(name, options), rows, client)
         })
     }
 
-    /// `pg_stat_activity` shows it as a statement that starts with `command`.
+    /// `pg_stat_activity` shows it as a statement that starts with `command`. Without a `kind`, no metric counts it.
     fn perform<T>(
         &mut self,
-        command: &str,
+        (command, kind): (&str, Option<Kind>),
         name: &str,
         work: impl FnOnce(&mut Session, ObjectName) -> Result<T>,
     ) -> Result<T> {
@@ -66,9 +67,8 @@ impl Connection {
             session.commit().map(|()| done)
         });
         let took = between(self.session.context.statement_time, self.session.peer.rest(self.status()));
-        // A subscription waits by design and ends only with an error, so each would count as slow and failed.
-        if command != "SUBSCRIBE" {
-            self.session.meter(Kind::Copy, &text, took, outcome.as_ref().err());
+        if let Some(kind) = kind {
+            self.session.meter(kind, &text, took, outcome.as_ref().err());
         }
         self.session.forget_notices();
         outcome.map_err(|mut error| {

@@ -142,7 +142,7 @@ impl<'t> Scanner<'t> {
         match first {
             b'"' => return self.string(),
             b'{' | b'[' => self.pass_nested()?,
-            _ => self.at += rest.iter().position(|byte| matches!(byte, b',' | b'}' | ..=b' '))?,
+            _ => self.at += rest.iter().position(|byte| matches!(byte, b',' | b'}' | b']' | ..=b' '))?,
         }
         let value = &self.text[start..self.at];
         (is_plain(value.as_bytes()) || json::parse(value).is_ok()).then_some(value)
@@ -171,6 +171,22 @@ impl<'t> Scanner<'t> {
         }
         self.at += 1;
         Some(is_escaped)
+    }
+
+    /// It is at a digit or a minus sign. What follows the number is left for the next step to refuse.
+    #[inline]
+    pub fn pass_number(&mut self) -> Option<()> {
+        let bytes = self.text.as_bytes();
+        let past_digits = |from: usize| from + bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let first = self.at + usize::from(bytes[self.at] == b'-');
+        let point = past_digits(first);
+        let end = if bytes.get(point) == Some(&b'.') { past_digits(point + 1) } else { point };
+        let is_whole_sound = point == first + 1 || (point > first && bytes[first] != b'0');
+        if !is_whole_sound || end == point + 1 || matches!(bytes.get(end), Some(b'e' | b'E')) {
+            return self.value().map(drop);
+        }
+        self.at = end;
+        Some(())
     }
 
     fn pass_nested(&mut self) -> Option<()> {

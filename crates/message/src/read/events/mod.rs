@@ -10,6 +10,7 @@ mod reader;
 
 use std::sync::Arc;
 
+use arrow_buffer::Buffer;
 use memchr::{memchr, memchr_iter, memmem};
 use weir_files::Placed;
 use weir_types::arrow::{ArrayRef, SharedText};
@@ -50,12 +51,12 @@ pub struct Piece {
 
 impl Events {
     pub fn new(body: Vec<u8>, target: String, fields: Vec<Field>, locale: &Locale) -> Result<Arc<Events>> {
-        if let Err(fault) = utf8(&body) {
-            let line = body.split(|byte| *byte == b'\n').take_while(|line| utf8(line).is_ok()).count() + 1;
-            return Err(fault.within(&format!("line {line}")));
-        }
-        let text =
-            SharedText::new(body.into()).ok_or_else(|| error!(PROGRAM_LIMIT_EXCEEDED, "the body is too long"))?;
+        let body = Buffer::from_vec(body);
+        let Some(text) = SharedText::new(body.clone()) else {
+            let mut lines = body.split(|byte| *byte == b'\n').zip(1..);
+            let fault = lines.find_map(|(line, number)| Some(utf8(line).err()?.within(&format!("line {number}"))));
+            return Err(fault.unwrap_or_else(|| error!(PROGRAM_LIMIT_EXCEEDED, "the body is too long")));
+        };
         let mark = if text.as_str().starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
         let mut scanner = Scanner { text: text.as_str(), at: mark };
         let is_array = scanner.eat(b'[').is_some();
@@ -186,8 +187,8 @@ fn invalid(message: &str) -> Error {
 /// The first place after `from` where one object ends a line and another starts the next, or else the end.
 fn next_cut(bytes: &[u8], from: usize) -> usize {
     let Some(newline) = bytes.get(from..).and_then(|rest| memchr(b'\n', rest)) else { return bytes.len() };
-    let starts = memmem::find_iter(&bytes[from + newline..], b"\n{").map(|at| from + newline + at + 1);
-    { starts }.find(|start| bytes[..*start].trim_ascii_end().ends_with(b"}")).unwrap_or(bytes.len())
+    let mut starts = memmem::find_iter(&bytes[from + newline..], b"\n{").map(|at| from + newline + at + 1);
+    starts.find(|start| bytes[..*start].trim_ascii_end().ends_with(b"}")).unwrap_or(bytes.len())
 }
 
 fn count_lines(bytes: &[u8]) -> usize {

@@ -159,11 +159,11 @@ impl<'a> Reader<'a> {
                 false => Some(1),
                 true => Scanner { at: start, ..self.scanner }.string().map(|_| None)?,
             },
-            (b't' | b'f', Type::Bool)
-            | (
+            (
                 b'-' | b'0'..=b'9',
                 Type::Int2 | Type::Int4 | Type::Int8 | Type::Float4 | Type::Float8 | Type::Numeric(_),
-            ) => self.scanner.value().map(|_| Some(0))?,
+            ) => self.scanner.pass_number().map(|()| Some(0))?,
+            (b't' | b'f', Type::Bool) => self.scanner.value().map(|_| Some(0))?,
             _ => self.scanner.value().map(|_| None)?,
         };
         column.rows += 1;
