@@ -121,8 +121,7 @@ impl Events<'_, '_> {
     fn end(mut self, failure: Failure) -> Result<()> {
         // What has gathered is for a caller who may still see it, but the error is for any.
         let failure = self.flush().map_or_else(Failure::from, |()| failure);
-        self.exchange.caller = None;
-        self.exchange.send([b"event: error\ndata: ", &failure.to_json()[..], b"\n\n"].concat())
+        self.exchange.send_last([b"event: error\ndata: ", &failure.to_json()[..], b"\n\n"].concat())
     }
 }
 

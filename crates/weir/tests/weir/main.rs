@@ -13,6 +13,7 @@ mod file_queries;
 mod fuzz;
 mod generated;
 mod http;
+mod http_data;
 mod import;
 mod jobs;
 mod library;
