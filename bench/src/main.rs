@@ -53,6 +53,9 @@ fn main() -> Result<()> {
         Workload::ImportScaling => workload::import_scaling::run(&options),
         Workload::Matching => workload::matching::run(&options),
         Workload::MatchingKinds => workload::matching::run_kinds(&options),
+        Workload::HttpCall => workload::http::run_call(&options),
+        Workload::HttpIngest => workload::http::run_ingest(&options),
+        Workload::Services => workload::http::run_services(&options),
         Workload::Lookups => workload::lookups::run(&options),
     }
 }

@@ -18,7 +18,7 @@ pub struct Options {
     /// How long each side runs in a round [default: 10], or the whole of soak [default: 600] or retention [default: 90]
     #[arg(long, value_parser = value_parser!(u64).range(1..=86_400))]
     pub seconds: Option<u64>,
-    /// Connections of pgbench; each number of a list, such as 1,8,64, is measured in turn
+    /// Connections of pgbench or http-call; each number of a list, such as 1,8,64, is measured in turn
     #[arg(long, default_value = "8", value_delimiter = ',', value_parser = value_parser!(u32).range(1..=90))]
     pub clients: Vec<u32>,
     /// The lengths of chain's dataflows
@@ -139,6 +139,12 @@ pub enum Workload {
     MatchingKinds,
     /// find_matches and cleanse_address, against a point SELECT over the same connection
     Lookups,
+    /// A trivial function by /v1/call, against the same over PostgreSQL's protocol
+    HttpCall,
+    /// JSON lines into a stream, against COPY of the same rows
+    HttpIngest,
+    /// The rate and p99 of cleansing an address and of checking for a duplicate by /v1/call, at 1, 10 and 50 clients
+    Services,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,4 +1,4 @@
-//! Addresses on one line: invented streets in real towns, over half of them in the United States.
+//! Addresses on one line: invented streets in real towns, in the United States and elsewhere.
 
 use super::dice::Dice;
 use super::towns::{Address, CITIES};
@@ -35,14 +35,15 @@ const ELSEWHERE: [&str; 12] = [
     "# _ Marg, New Delhi 110001, India",
 ];
 
-pub fn addresses(count: usize) -> Vec<String> {
+/// So many percent are not in the United States.
+pub fn addresses(count: usize, abroad: usize) -> Vec<String> {
     let mut dice = Dice::of("addresses", 0);
-    Vec::from_iter((0..count).map(|_| address(&mut dice)))
+    Vec::from_iter((0..count).map(|_| address(&mut dice, abroad)))
 }
 
-fn address(dice: &mut Dice) -> String {
+fn address(dice: &mut Dice, abroad: usize) -> String {
     let address = Address::new(dice, CITIES);
-    if dice.percent(40) {
+    if dice.percent(abroad) {
         let pattern = dice.pick(&ELSEWHERE);
         return pattern.replace('#', &address.house.to_string()).replace('_', family_name(dice).usual());
     }

@@ -2,6 +2,7 @@
 
 mod duckdb;
 mod flink;
+mod lean;
 mod postgres;
 mod server;
 mod splink;
@@ -9,5 +10,6 @@ mod weir;
 
 pub use duckdb::DuckDb;
 pub use flink::Flink;
+pub use lean::{Http, Wire};
 pub use server::{Server, copy_in};
 pub use splink::{Matched, match_by_splink};

@@ -1,6 +1,7 @@
 //! Starts `weir serve`, with its default settings but for the limit on connections.
 
 use std::fs;
+use std::net::TcpListener;
 use std::path::Path;
 use std::time::Instant;
 
@@ -17,8 +18,18 @@ const MOST_CONNECTIONS: &str = "10000";
 
 impl Server {
     pub fn weir(options: &Options) -> Result<Server> {
+        Server::start_weir(options, None)
+    }
+
+    /// Also gives the port of its HTTP routes.
+    pub fn weir_with_http(options: &Options) -> Result<(Server, u16)> {
+        let port = free_port(options)?;
+        Ok((Server::start_weir(options, Some(port))?, port))
+    }
+
+    fn start_weir(options: &Options, http: Option<u16>) -> Result<Server> {
         let (folder, password) = (TempDir::with_prefix("weir-bench-")?, new_password()?);
-        let (daemon, port) = serve(&install::weir(options)?, options, folder.path(), &password)?;
+        let (daemon, port) = serve(&install::weir(options)?, options, folder.path(), (&password, http))?;
         Ok(Server { name: "Weir".into(), port, database: "weir", password, daemon, folder })
     }
 
@@ -26,7 +37,7 @@ impl Server {
     pub fn restart_weir(&mut self, options: &Options, how: Stop) -> Result<Instant> {
         self.daemon.stop(how)?;
         let (binary, start) = (install::weir(options)?, Instant::now());
-        (self.daemon, self.port) = serve(&binary, options, self.folder.path(), &self.password)?;
+        (self.daemon, self.port) = serve(&binary, options, self.folder.path(), (&self.password, None))?;
         Ok(start)
     }
 
@@ -49,11 +60,19 @@ impl Server {
     }
 }
 
-fn serve(binary: &Path, options: &Options, folder: &Path, password: &str) -> Result<(Daemon, u16)> {
+fn serve(
+    binary: &Path,
+    options: &Options,
+    folder: &Path,
+    (password, http): (&str, Option<u16>),
+) -> Result<(Daemon, u16)> {
     let mut serve = isolated(binary);
     serve.env("WEIR_PASSWORD", password).arg("serve").arg("--data").arg(folder.join("data"));
-    let port = free_port(options)?;
-    serve.args(["--listen", &format!("{HOST}:{port}"), "--http", "off", "--threads", &options.threads.to_string()]);
+    // HTTP's port is held meanwhile, or it could be chosen again.
+    let held = http.map(|port| TcpListener::bind((HOST, port))).transpose()?;
+    let (port, http) = (free_port(options)?, http.map_or("off".to_owned(), |port| format!("{HOST}:{port}")));
+    drop(held);
+    serve.args(["--listen", &format!("{HOST}:{port}"), "--http", &http, "--threads", &options.threads.to_string()]);
     serve.args(["--max-connections", MOST_CONNECTIONS, "--files"]).arg(install::cache()?);
     serve.args(options.memory.map(|bytes| format!("--memory={}kB", bytes >> 10)));
     let mut daemon = Daemon::start(&mut serve, &folder.join("log"))?;

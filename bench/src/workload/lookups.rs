@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use postgres::Row;
 use postgres::types::{ToSql, Type};
+use postgres::{Client, Row};
 
 use super::matching::{self, Written};
 use crate::answer;
@@ -14,7 +14,7 @@ use crate::rounds::{self, Contest, Unit, megabytes, rounded};
 use crate::side::Server;
 
 /// How many different arguments each statement has.
-const ARGUMENTS: usize = 50_000;
+pub const ARGUMENTS: usize = 50_000;
 const FIND: &str = "SELECT key, score, cluster, reasons FROM find_matches('same', $1::jsonb)";
 const SIDES: [(&str, &str, Type); 4] = [
     ("a point SELECT", "SELECT * FROM side_0 WHERE id = $1", Type::INT4),
@@ -29,18 +29,11 @@ pub fn run(options: &Options) -> Result<()> {
     let (written, server) = (Written::new(messy::people(matching::people(options)))?, Server::weir(options)?);
     let (set, mut client, mut dice) = (&written.set, server.connect()?, Dice::of("lookups", 0));
     let title = format!("lookups, {} people", set.records.len());
-    written.load(&mut client)?;
-    let start = Instant::now();
-    client.batch_execute(&format!("CREATE MATCHER same ON side_0 ({})", set.columns.join(", ")))?;
-    client.batch_execute("CALL sys.drain()")?;
-    let (taken, resident) = (rounded(start.elapsed().as_secs_f64()), rounded(megabytes(server.resident_bytes()?)));
-    let clustered: usize = answer::value(&mut client, "SELECT count(*) FROM same")?.parse()?;
-    ensure!(clustered == set.records.len(), "the matcher has {clustered} rows");
-    println!("{title}, CREATE MATCHER: {taken} s, and then {resident} MB resident");
+    create_matcher(&written, &server, &mut client, &title)?;
 
     let ids = Vec::from_iter((0..ARGUMENTS).map(|_| known_by_name(set, &mut dice) as i32));
     let mut probes = |columns| Vec::from_iter(ids.iter().map(|id| misspelt(set, *id as usize, columns, &mut dice)));
-    let texts = [probes(set.columns.len()), probes(NAME_AND_BIRTH), messy::addresses(ARGUMENTS)];
+    let texts = [probes(set.columns.len()), probes(NAME_AND_BIRTH), messy::addresses(ARGUMENTS, 40)];
     // For each side: its calls, those of them that gave what was wanted, and the server's processor time.
     let mut counts = [(0, 0, Duration::ZERO); SIDES.len()];
     let (names, unit) = (SIDES.map(|(name, ..)| name), Unit::Rate("calls/s"));
@@ -75,6 +68,20 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Loads the people, and gives them the matcher `same`.
+pub fn create_matcher(written: &Written, server: &Server, client: &mut Client, title: &str) -> Result<()> {
+    let set = &written.set;
+    written.load(client)?;
+    let start = Instant::now();
+    client.batch_execute(&format!("CREATE MATCHER same ON side_0 ({})", set.columns.join(", ")))?;
+    client.batch_execute("CALL sys.drain()")?;
+    let (taken, resident) = (rounded(start.elapsed().as_secs_f64()), rounded(megabytes(server.resident_bytes()?)));
+    let clustered: usize = answer::value(client, "SELECT count(*) FROM same")?.parse()?;
+    ensure!(clustered == set.records.len(), "the matcher has {clustered} rows");
+    println!("{title}, CREATE MATCHER: {taken} s, and then {resident} MB resident");
+    Ok(())
+}
+
 /// `id` is that of the row which was asked for, or which the probe was made from.
 fn is_hit(side: usize, rows: &[Row], set: &Set, id: i32) -> Result<bool> {
     let Some(first) = rows.first() else { return Ok(false) };
@@ -90,7 +97,7 @@ fn is_hit(side: usize, rows: &[Row], set: &Set, id: i32) -> Result<bool> {
 }
 
 /// The id of a record that has both names, of three letters or more, and a birth date.
-fn known_by_name(set: &Set, dice: &mut Dice) -> usize {
+pub fn known_by_name(set: &Set, dice: &mut Dice) -> usize {
     loop {
         let id = dice.below(set.records.len());
         let is_known = |field: &String| field.len() >= 3 && !["unknown", "1900-01-01"].contains(&field.as_str());
@@ -101,7 +108,7 @@ fn known_by_name(set: &Set, dice: &mut Dice) -> usize {
 }
 
 /// The first `columns` of a record as JSON, with a slip in one of its names and perhaps in more.
-fn misspelt(set: &Set, id: usize, columns: usize, dice: &mut Dice) -> String {
+pub fn misspelt(set: &Set, id: usize, columns: usize, dice: &mut Dice) -> String {
     let (mut fields, name) = (set.records[id].fields[..columns].to_vec(), dice.below(2));
     for (at, field) in fields.iter_mut().enumerate() {
         *field = dice.mistype(field.clone(), if at == name { 100 } else { 10 });

@@ -7,6 +7,7 @@ pub mod chain;
 mod customers;
 pub mod flights;
 pub mod footprint;
+pub mod http;
 pub mod import;
 pub mod import_scaling;
 pub mod kafka;
