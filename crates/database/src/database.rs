@@ -192,7 +192,7 @@ impl Database {
 
     /// What the user's password is checked against, if there is such a user and it has one that has not expired.
     pub fn password_verifier(&self, user: &str) -> Option<String> {
-        let Role { verifier, attributes, .. } = self.0.homes.global().role(user)?.clone();
+        let Role { verifier, attributes, .. } = self.0.homes.role(user)?;
         verifier.filter(|_| attributes.valid_until.is_none_or(|end| SystemClock.now() <= end))
     }
 

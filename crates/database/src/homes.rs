@@ -67,6 +67,11 @@ impl Homes {
         self.0.lock().blank.clone()
     }
 
+    /// A committed role. Each HTTP request asks, and a copy of the snapshot would cost more than its statement.
+    pub fn role(&self, name: &str) -> Option<crate::catalog::Role> {
+        self.0.lock().blank.role(name).cloned()
+    }
+
     pub fn revision(&self) -> u64 {
         self.1.load(Ordering::SeqCst)
     }
