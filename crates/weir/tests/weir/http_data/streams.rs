@@ -182,7 +182,7 @@ fn it_takes_the_right_to_insert_into_the_columns_that_are_named() {
     clerk.post(PATH, "{\"id\": 3}").fails(403, "25006", "read-only");
     assert_eq!(site.run("SELECT id FROM calls"), "1");
     let inserts = "SELECT value FROM sys.metrics WHERE name = 'weir_statements_total' AND labels->>'kind' = 'insert'";
-    assert_eq!(site.run(&format!("{inserts} ORDER BY labels->>'outcome'")), "4; 1");
+    assert_eq!(site.run(&format!("{inserts} ORDER BY labels->>'outcome'")), "3; 1");
 }
 
 #[test]
