@@ -213,6 +213,11 @@ impl Database {
         Ok(())
     }
 
+    /// Whether the user has a `VALID UNTIL`, so that its password may lapse with no change of the revision.
+    pub fn password_may_lapse(&self, user: &str) -> bool {
+        self.0.homes.global().role(user).is_some_and(|role| role.attributes.valid_until.is_some())
+    }
+
     pub fn set_password_verifier(&self, user: &str, verifier: &str) -> Result<()> {
         let mut session = self.session(MAIN, Settings::new(&[], &[])?)?;
         ddl::access::lock_roles(&mut session)?;

@@ -1,7 +1,7 @@
 //! Who is asking: a role with its password, a token's role, or the role of a console's session.
 //!
-//! Each request looks up what the credentials are tested against, so a change takes effect at once. Only the slow hash
-//! of a password is spared, by remembering which password fits a verifier.
+//! Each request is tested against the definitions as they are, so a change takes effect at once. Only the slow hash of a
+//! password is spared, by remembering which password fits a verifier.
 
 use std::collections::HashMap;
 
@@ -42,6 +42,8 @@ pub(crate) struct Proven {
     header: Box<[u8]>,
     role: String,
     verifier: String,
+    /// While the definitions stay at this, the verifier need not be looked up.
+    revision: Option<u64>,
 }
 
 /// For each role, a keyed hash of its verifier and the password that fits it. The key lives only in memory.
@@ -149,12 +151,16 @@ impl Passwords {
 
 /// A failure makes the socket forget, since a proxy may put a guesser's requests on the socket of a true caller.
 fn basic<'a>(exchange: &Exchange<'_>, credentials: &str, proven: &'a mut Option<Proven>) -> Result<&'a Proven> {
-    let holds = |proven: &Proven| {
-        is_same(&proven.header, credentials.as_bytes())
-            && exchange.service.database.password_verifier(&proven.role).as_ref() == Some(&proven.verifier)
-    };
-    if let Some(known) = proven.take().filter(holds) {
-        return Ok(proven.insert(known));
+    let database = &exchange.service.database;
+    let revision = database.revision();
+    let lasting = |role: &str| (!database.password_may_lapse(role)).then_some(revision);
+    if let Some(known) = proven.take().filter(|known| is_same(&known.header, credentials.as_bytes())) {
+        if known.revision == Some(revision) {
+            return Ok(proven.insert(known));
+        }
+        if database.password_verifier(&known.role).as_ref() == Some(&known.verifier) {
+            return Ok(proven.insert(Proven { revision: lasting(&known.role), ..known }));
+        }
     }
     // Some clients still send Latin-1.
     let decode =
@@ -163,7 +169,12 @@ fn basic<'a>(exchange: &Exchange<'_>, credentials: &str, proven: &'a mut Option<
     let malformed = || error!(INVALID_AUTHORIZATION_SPECIFICATION, "Basic credentials must be role:password in base64");
     let (role, password) = text.split_once(':').ok_or_else(malformed)?;
     let verifier = check_password(exchange, role, password)?;
-    Ok(proven.insert(Proven { header: credentials.as_bytes().into(), role: role.to_owned(), verifier }))
+    Ok(proven.insert(Proven {
+        header: credentials.as_bytes().into(),
+        role: role.to_owned(),
+        verifier,
+        revision: lasting(role),
+    }))
 }
 
 /// Takes as long wherever the two differ.

@@ -32,13 +32,14 @@ pub struct Connection {
     /// They last until the transaction ends, or goes back to a savepoint from before them.
     portals: HashMap<String, Portal>,
     held: Option<meter::Held>,
+    remembered: Option<signature::Remembered>,
     session: Session,
     _opening: Arc<Opening>,
 }
 
 impl Connection {
     pub(crate) fn new(session: Session, opening: Arc<Opening>) -> Connection {
-        Connection { portals: HashMap::new(), held: None, session, _opening: opening }
+        Connection { portals: HashMap::new(), remembered: None, held: None, session, _opening: opening }
     }
 
     /// Unique among the open connections.

@@ -1,8 +1,10 @@
 //! What the functions of a name take and give, for a caller that must write the call itself.
 
+use std::sync::Arc;
+
 use weir_functions::{Context, Function, Kind, Pattern};
 use weir_parser::ast::ParameterMode;
-use weir_plan::{Routine, is_temporary};
+use weir_plan::{ObjectId, Routine, is_temporary};
 use weir_types::{Privileges, Type};
 
 use super::Connection;
@@ -23,7 +25,8 @@ pub struct Input {
     pub is_variadic: bool,
     /// A procedure's `OUT` parameter, which takes no value but needs a place in the call.
     pub is_placeholder: bool,
-    /// Whether the result's columns may follow from it, so that it cannot be a parameter of the statement.
+    /// Whether the binder must see it, so that it cannot be a parameter of the statement: it names an object, or the
+    /// result's columns follow from it.
     pub is_literal: bool,
 }
 
@@ -38,11 +41,33 @@ pub enum Returns {
     Outputs,
 }
 
+/// The last answer, with all that it depends on. A service is asked for the same function again and again.
+pub(super) struct Remembered {
+    schema: Option<String>,
+    name: String,
+    conditions: (u64, ObjectId, Vec<String>),
+    signatures: Arc<[Signature]>,
+}
+
 impl Connection {
     /// The functions and procedures of this name that the role can reach: users', in the order of the search path, and
     /// then the built-in ones.
-    pub fn signatures(&mut self, schema: Option<&str>, name: &str) -> Vec<Signature> {
+    pub fn signatures(&mut self, schema: Option<&str>, name: &str) -> Arc<[Signature]> {
         self.session.refresh_catalog();
+        let context = &self.session.context;
+        let (version, role, path) = (context.catalog.version, context.role(), &context.effective().search_path);
+        if let Some(last) = &self.remembered
+            && (last.schema.as_deref(), &*last.name) == (schema, name)
+            && (last.conditions.0, last.conditions.1, &last.conditions.2) == (version, role, path)
+        {
+            return last.signatures.clone();
+        }
+        let (conditions, signatures) = ((version, role, path.clone()), self.find_signatures(schema, name));
+        let (schema, name) = (schema.map(str::to_owned), name.to_owned());
+        self.remembered.insert(Remembered { schema, name, conditions, signatures }).signatures.clone()
+    }
+
+    fn find_signatures(&self, schema: Option<&str>, name: &str) -> Arc<[Signature]> {
         let context = &self.session.context;
         let (catalog, path) =
             (&context.catalog, schema.map_or_else(|| context.search_path(true), |it| vec![it.into()]));
@@ -64,7 +89,7 @@ fn of_routine(routine: &Routine) -> Signature {
         has_default: parameter.default.is_some(),
         is_variadic: parameter.mode == ParameterMode::Variadic,
         is_placeholder: !parameter.mode.is_input(),
-        is_literal: false,
+        is_literal: names_object(parameter.pattern),
     });
     let is_named =
         |(name, pattern): &(String, Pattern)| !name.is_empty() || exact(*pattern).is_some_and(Type::is_record);
@@ -87,7 +112,7 @@ fn of_built_in(function: &Function) -> Signature {
         has_default: parameter.default.is_some(),
         is_variadic: parameter.variadic,
         is_placeholder: false,
-        is_literal: is_expanded && exact(parameter.pattern) == Some(Type::Text),
+        is_literal: names_object(parameter.pattern) || (is_expanded && exact(parameter.pattern) == Some(Type::Text)),
     });
     let returns = match is_set {
         false => Returns::Value,
@@ -95,6 +120,10 @@ fn of_built_in(function: &Function) -> Signature {
         true => Returns::Values,
     };
     Signature { schema: None, inputs: inputs.collect(), returns }
+}
+
+fn names_object(pattern: Pattern) -> bool {
+    matches!(exact(pattern), Some(Type::Reg(_) | Type::Oid))
 }
 
 fn exact(pattern: Pattern) -> Option<Type> {

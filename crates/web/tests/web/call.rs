@@ -186,6 +186,21 @@ fn built_in_functions_are_services_too() {
 }
 
 #[test]
+fn an_argument_may_name_a_table() {
+    let (rig, mut client) = Rig::start_with_client();
+    rig.run(
+        "CREATE SEQUENCE s; CREATE FUNCTION echo(t regclass) RETURNS text LANGUAGE sql AS 'SELECT t::text';
+        CREATE TABLE known (house_number text, street text, city text, postal_code text, lat float8, lon float8);
+        INSERT INTO known VALUES ('12', 'Main St', 'Boston', '02110', 1.5, 2)",
+    );
+    check(&mut client, &[("nextval", r#"["s"]"#, "1"), ("echo", r#"{"t": "KNOWN"}"#, r#""known""#)]);
+    let body = r#"{"text": "12 main street, boston ma 02110", "country": "US", "reference": "known"}"#;
+    let address = client.post("/v1/call/cleanse_address", body);
+    assert_eq!(address.json()["lat"], 1.5, "{}", address.text());
+    client.post("/v1/call/echo", r#"["nope"]"#).fails(400, "42P01");
+}
+
+#[test]
 fn a_new_definition_is_called_at_once() {
     let (rig, mut client) = Rig::start_with_client();
     rig.run("CREATE FUNCTION f(a int) RETURNS int LANGUAGE sql AS 'SELECT a'");

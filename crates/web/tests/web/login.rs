@@ -55,6 +55,18 @@ fn a_change_to_a_role_takes_effect_on_an_open_socket() {
 }
 
 #[test]
+fn a_password_lapses_on_an_open_socket() {
+    let rig = Rig::start();
+    rig.add_role("clerk");
+    let mut client = rig.client_as("clerk");
+    client.sql("").ok();
+    rig.run(&format!("ALTER ROLE clerk VALID UNTIL '{}'", rig.lines("SELECT now() + '1 s'")[0]));
+    client.sql("");
+    rig.await_line("SELECT rolvaliduntil < now() FROM pg_roles WHERE rolname = 'clerk'", "t");
+    client.sql("").fails(401, "28P01");
+}
+
+#[test]
 fn an_endless_answer_ends_with_its_login() {
     for change in ["ALTER ROLE clerk PASSWORD 'new'", "ALTER ROLE clerk NOLOGIN"] {
         let rig = Rig::start();
