@@ -240,6 +240,12 @@ impl Database {
         &self.0
     }
 
+    /// One of the first superuser in the first database, which another session's interrupt stops.
+    pub(crate) fn own_session(&self, interrupt: Interrupt) -> Result<Session> {
+        let home = self.0.homes.get(MAIN).ok_or_else(|| Error::internal("the first database is gone"))?;
+        self.0.session(home, Settings::new(&[], &[])?, interrupt)
+    }
+
     fn session(&self, database: ObjectId, settings: Settings) -> Result<Session> {
         let home = self.0.homes.get(database).ok_or_else(|| Error::internal("a locked database is gone"))?;
         self.0.session(home, settings, Interrupt::default())

@@ -6,6 +6,7 @@
 //! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`. Each `dataflow`,
 //! `job` and `pipe` runs on sessions of its own, and `federation` has the links to other systems. A pipe
 //! also keeps each `matcher`. `metrics` reads the counters of them all.
+//! `deploy` writes the definitions as files, and brings the catalog to what files say.
 
 mod access;
 mod batcher;
@@ -18,6 +19,7 @@ mod database;
 mod dataflow;
 mod ddl;
 mod delegate;
+mod deploy;
 mod expectation;
 mod extensions;
 mod federation;
@@ -45,6 +47,7 @@ pub use batcher::Batcher;
 pub use client::{Client, Description, Format, Formats, Progress, ResultColumn, Row, Rows, Severity, Status, Tag};
 pub use connection::{Connection, Fresh, Input, Returns, Signature};
 pub use database::{Database, NAME, Options};
+pub use deploy::EXPORT_MARK;
 pub use files::Files;
 pub use footprint::sending_bytes;
 pub use metrics::METRICS_CONTENT_TYPE;

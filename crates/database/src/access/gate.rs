@@ -89,6 +89,8 @@ impl<'a> Gate<'a> {
             S::Listen(_) | S::Unlisten(_) | S::Notify { .. } => return Ok(false),
             // It takes the connection as a query does.
             S::ShowTables(_) => return Ok(false),
+            // Each of its steps comes through here.
+            S::Deployment(_) => return Ok(false),
             // It shows what anyone may read in `pg_catalog`, and tests the rest itself.
             S::ShowCreate(_) => return Ok(false),
             // Their plans are checked.

@@ -18,7 +18,7 @@ use weir_types::{Result, Type};
 
 use crate::peers::Action;
 use crate::session::{Arguments, Running, Session, fetch_deadline, subscription_parameters};
-use crate::{Client, ResultColumn, Tag, access, ddl, job, stack, transfer};
+use crate::{Client, ResultColumn, Tag, access, ddl, deploy, job, stack, transfer};
 
 pub fn run(
     session: &mut Session,
@@ -38,6 +38,7 @@ pub fn run(
         Statement::RollbackTo(name) => control::rollback_to(session, name).map(Running::done),
         Statement::Show(name) => show::run(session, name.as_ref()),
         Statement::ShowCreate(subject) => show::create(session, subject),
+        Statement::Deployment(statement) => stack::deep(|| deploy::run(session, statement)),
         Statement::ShowTables(connection) => show::tables(session, connection),
         Statement::Fetch(fetch) => {
             let columns = columns(session, statement)?;
@@ -78,6 +79,7 @@ pub fn columns(session: &mut Session, statement: &Statement) -> Result<Option<Ar
     Ok(match statement {
         Statement::Show(name) => Some(show::columns(session, name.as_ref())?),
         Statement::ShowCreate(_) => Some(show::create_columns()),
+        Statement::Deployment(statement) => Some(deploy::columns(statement)),
         Statement::ShowTables(_) => Some(show::table_columns()),
         Statement::CreateToken(_) => Some(text_columns(&["token"])),
         Statement::Import(_) => Some(transfer::import_columns()),
@@ -163,6 +165,6 @@ fn perform(
     }
 }
 
-fn text_columns(names: &[&str]) -> Arc<[ResultColumn]> {
+pub fn text_columns(names: &[&str]) -> Arc<[ResultColumn]> {
     names.iter().map(|name| ResultColumn { name: (*name).to_owned(), ty: Type::Text, origin: None }).collect()
 }

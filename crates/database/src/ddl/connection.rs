@@ -74,6 +74,9 @@ fn set(session: &mut Session, mut entry: ConnectionEntry, options: &[NamedOption
     }
     let id = entry.id;
     session.put(Object::Connection(Arc::new(entry)))?;
+    if session.shared.links.original.get().is_some() {
+        return Ok(());
+    }
     let linked = session.shared.links.get(&session.context.catalog, id)?;
     linked.link.test(&session.context.interrupt).map_err(|error| linked.blame(error))
 }

@@ -80,6 +80,11 @@ pub(super) fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) 
     Ok(())
 }
 
+/// What a relation knows that it could not learn again, if it is a live view.
+pub fn history(session: &mut Session, view: &Table) -> Result<Option<String>> {
+    if is_live(view) { loss(session, view, &direct_inputs(&session.context.catalog, view)) } else { Ok(None) }
+}
+
 /// Rows may have left a stream since the statement looked.
 pub fn check_at_commit(session: &mut Session) -> Result<()> {
     for (view, stream) in std::mem::take(session.whole_streams()) {
@@ -127,7 +132,7 @@ fn check_histories(session: &mut Session, views: &[Arc<Table>]) -> Result<Vec<Ob
         }
         streams.extend(events.iter().filter(|input| input.is_stream()).map(|stream| stream.id));
     }
-    if let Some(loss) = loss(session, &views[0], &direct_inputs(&session.context.catalog, &views[0]))? {
+    if let Some(loss) = history(session, &views[0])? {
         let warning = error!(WARNING, "live view \"{replaced}\" starts its history again");
         session.report(Severity::Warning, warning.with_detail(format!("The view that it replaces {loss}.")));
     }

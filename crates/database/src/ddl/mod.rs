@@ -15,7 +15,7 @@ mod constraint;
 pub mod database;
 pub mod dataflow;
 pub mod defaults;
-mod dependency;
+pub mod dependency;
 mod drop;
 mod exclusion;
 mod expectation;
@@ -55,7 +55,7 @@ mod types;
 mod view;
 
 pub use columns::column_positions;
-pub use names::no_schema;
+pub use names::{key_of, no_schema};
 pub use types::sort_order;
 use weir_parser::ast::{
     DatabaseStatement, DataflowStatement, FederationStatement, JobStatement, MatcherStatement, Statement,

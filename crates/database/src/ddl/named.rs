@@ -145,7 +145,7 @@ pub(super) fn claim(session: &mut Session, kind: NamedKind, schema: &str, name: 
 }
 
 /// What must be kept with a text, for it to mean the same later.
-pub(super) fn text_settings(session: &mut Session) -> Vec<(String, String)> {
+pub fn text_settings(session: &mut Session) -> Vec<(String, String)> {
     SETTINGS.map(|name| (name.to_owned(), session.settings().value(name).to_owned())).into()
 }
 

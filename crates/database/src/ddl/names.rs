@@ -329,7 +329,7 @@ fn name_in_use(name: &str) -> Error {
     error!(DUPLICATE_TABLE, "relation \"{name}\" already exists")
 }
 
-pub(super) fn key_of(locked: impl Hash) -> u64 {
+pub fn key_of(locked: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(locked)
 }
 

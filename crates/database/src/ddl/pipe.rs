@@ -138,7 +138,10 @@ fn define(
     if pipe.duty == Duty::Sink {
         pipe::sink::prepare(session, &mut pipe, old)?;
     }
-    (method.prepare)(session, &mut pipe, linked)?;
+    match session.shared.links.original.get().and_then(|it| it.vouches_for(&pipe, &session.context.catalog)) {
+        Some(uses) => pipe.uses = uses,
+        None => (method.prepare)(session, &mut pipe, linked)?,
+    }
     pipe::source::check_lasting(&pipe, &session.context.catalog)?;
     if let Some(old) = old {
         if let Some(name) = method.fixed.iter().find(|name| old.options.text(name) != pipe.options.text(name)) {

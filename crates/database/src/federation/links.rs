@@ -1,7 +1,7 @@
 //! The live side of connections: one link for each, which all sessions share, with a pool of idle clients.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
@@ -29,6 +29,8 @@ const SHORTEST_SCRUBBED: usize = 10;
 /// Those of all databases.
 pub struct Links {
     pub vault: Vault,
+    /// Set in the scratch database of a deployment.
+    pub original: OnceLock<crate::deploy::Original>,
     connectors: Vec<Arc<dyn Connector>>,
     files: Files,
     /// By connection, each with its database.
@@ -69,7 +71,11 @@ impl Session {
 
 impl Links {
     pub fn new(connectors: Vec<Arc<dyn Connector>>, vault: Vault, files: Files) -> Links {
-        Links { vault, connectors, files, open: Mutex::default() }
+        Links { vault, original: OnceLock::new(), connectors, files, open: Mutex::default() }
+    }
+
+    pub fn connectors(&self) -> Vec<Arc<dyn Connector>> {
+        self.connectors.clone()
     }
 
     pub fn connector(&self, kind: &str) -> Result<&Arc<dyn Connector>> {
@@ -85,6 +91,9 @@ impl Links {
 
     /// With no test of rights.
     pub fn get(&self, catalog: &Catalog, connection: ObjectId) -> Result<Arc<Linked>> {
+        if let Some(lent) = self.original.get().and_then(|it| it.lent(catalog.connection(connection)?)) {
+            return lent;
+        }
         let address = catalog.connection(connection).and_then(|entry| catalog.address(entry));
         let address = address.ok_or_else(|| error!(UNDEFINED_OBJECT, "the connection has been dropped"))?;
         if let Some((_, linked)) = self.open.lock().get(&connection).filter(|(_, it)| it.address == address) {

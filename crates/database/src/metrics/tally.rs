@@ -83,6 +83,8 @@ impl Kind {
             S::SetTransaction(_) | S::SetSnapshot(_) | S::SetConstraints { .. } | S::Lock(_) => Kind::Transaction,
             S::Set(_) | S::Reset(_) | S::SetSessionCharacteristics(_) => Kind::Other,
             S::Show(_) | S::ShowCreate(_) | S::ShowTables(_) | S::Explain(_) => Kind::Other,
+            S::Deployment(it) if matches!(**it, weir_parser::ast::Deployment::Apply(..)) => Kind::Ddl,
+            S::Deployment(_) => Kind::Other,
             S::Declare(_) | S::DeclareSubscription(_) | S::Subscribe(_) | S::Fetch(_) | S::Close(_) => Kind::Other,
             S::Listen(_) | S::Unlisten(_) | S::Notify { .. } => Kind::Other,
             S::Prepare(_) | S::Execute(_) | S::Deallocate(_) => Kind::Other,

@@ -136,7 +136,14 @@ impl Session {
         true
     }
 
-    /// Likewise, after an attempt to lock. A table leaves storage a moment before the same commit takes it out of the
+    /// The latest, without this transaction's changes. The session's own is then derived from it, or from a later one.
+    pub fn committed_catalog(&mut self) -> Arc<Catalog> {
+        let committed = self.context.home.catalog.load();
+        self.refresh_catalog();
+        committed
+    }
+
+    /// As [`Session::refresh_catalog`], after an attempt to lock. A table leaves storage a moment before the same commit takes it out of the
     /// catalog, so one that was not found means waiting for that.
     pub fn refresh_catalog_after<T>(&mut self, locked: &Result<T>) -> bool {
         if locked.as_ref().is_err_and(|error| error.code == weir_types::SqlState::UNDEFINED_TABLE) {

@@ -110,6 +110,7 @@ pub enum Statement {
     Show(Option<Ident>),
     /// The object is named as in `COMMENT ON`.
     ShowCreate(Box<super::Commented>),
+    Deployment(Box<super::Deployment>),
     /// `SHOW TABLES FROM connection`
     ShowTables(super::ObjectName),
     Prepare(Box<Prepare>),

@@ -15,6 +15,7 @@ mod cursor;
 mod database;
 mod dataflow;
 mod ddl;
+mod deployment;
 mod dml;
 mod expectation;
 mod expr;

@@ -47,6 +47,7 @@ impl Parser<'_> {
             "listen" | "unlisten" | "notify" => self.notification(),
             "set" => self.set(),
             "reset" => self.shown_setting().map(Statement::Reset),
+            "show" | "plan" | "apply" if self.peek(1) == "definitions" => self.deployment(),
             "show" if self.peek(1) == "create" => self.show_create(),
             "show" if self.peek(1) == "tables" && self.peek(2) == "from" => {
                 self.expect_all(&["show", "tables", "from"])?;

@@ -9,10 +9,11 @@ use weir_slt::{Script, find_scripts};
 const OBJECTS: &[(&str, &str)] = &[
     ("SCHEMA s", "CREATE SCHEMA s; COMMENT ON SCHEMA s IS 'it''s'"),
     ("TYPE s.mood", "CREATE TYPE s.mood AS ENUM ('sad', 'ok')"),
-    ("TYPE pair", "CREATE TYPE pair AS (m s.mood, \"Y\" varchar(3)[])"),
+    ("TYPE pair", "CREATE TYPE pair AS (m s.mood, \"Y\" varchar(3)[]); COMMENT ON COLUMN pair.m IS 'm'"),
     (
         "DOMAIN code",
-        "CREATE DOMAIN code AS text DEFAULT 'a' NOT NULL CHECK (VALUE <> ''); COMMENT ON DOMAIN code IS 'd'",
+        "CREATE DOMAIN code AS text DEFAULT 'a' NOT NULL CHECK (VALUE <> ''); COMMENT ON DOMAIN code IS 'd';
+         COMMENT ON CONSTRAINT code_check ON DOMAIN code IS 'k'",
     ),
     ("SEQUENCE s.down", "CREATE SEQUENCE s.down AS smallint INCREMENT -2 START -5 CYCLE"),
     ("FUNCTION twice", "CREATE FUNCTION twice(n int DEFAULT 1) RETURNS int IMMUTABLE RETURN n * 2"),
@@ -25,6 +26,10 @@ const OBJECTS: &[(&str, &str)] = &[
          ALTER TABLE t ADD FOREIGN KEY (up) REFERENCES t (n), ADD CONSTRAINT late CHECK (n < 9) NOT VALID;
          COMMENT ON TABLE t IS 't'; COMMENT ON COLUMN t.c IS 'c'; COMMENT ON CONSTRAINT late ON t IS 'l';
          COMMENT ON INDEX by_n IS 'i'",
+    ),
+    (
+        "STATISTICS st",
+        "CREATE STATISTICS st (mcv) ON up, n FROM t; ALTER STATISTICS st SET STATISTICS 9; COMMENT ON STATISTICS st IS 's'",
     ),
     ("VIEW s.v", "CREATE VIEW s.v (k) AS SELECT up, m FROM t WHERE up > 1 WITH LOCAL CHECK OPTION"),
     ("MATERIALIZED VIEW m", "CREATE MATERIALIZED VIEW m AS TABLE s.v WITH NO DATA; CREATE INDEX ON m (k)"),

@@ -5,6 +5,7 @@ mod certificate;
 mod columnar;
 mod definitions;
 mod demo;
+mod deploy;
 mod docs;
 mod duplicates;
 mod examples;

@@ -16,6 +16,7 @@ mod role;
 mod subjects;
 pub mod token;
 
+pub use default_rights::neutral;
 pub use owner::change_owner;
 pub use policy::{find as find_policy, set_row_security};
 pub use role::lock_roles;

@@ -113,3 +113,19 @@ fn alter(session: &mut Session, old: &Dataflow, change: &DataflowChange) -> Resu
     }
     session.put(Object::Dataflow(Arc::new(new)))
 }
+
+/// Makes a dataflow depend on nothing but its inputs and the tables that it owns, so that the rest can be dropped and
+/// made again while it keeps its position. The same transaction must replace it, and finds its text changed until then.
+pub fn detach(session: &mut Session, name: &weir_parser::ast::ObjectName) -> Result<()> {
+    let Some(Object::Dataflow(old)) = named::lock_to_change(session, NamedKind::Dataflow, name, false)? else {
+        return Ok(());
+    };
+    session.context.require_owner(old.id)?;
+    still(session, &old)?;
+    let uses = old.uses.iter().copied().filter(|id| old.inputs.iter().any(|input| input.stream == *id)).collect();
+    session.put(Object::Dataflow(Arc::new(Dataflow {
+        uses,
+        graph: format!("{} ", old.graph),
+        ..Dataflow::clone(&old)
+    })))
+}

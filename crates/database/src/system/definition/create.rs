@@ -3,7 +3,7 @@
 //! Every name has its schema, so the statements mean the same under any search path.
 
 use weir_parser::{quote_identifier, quote_literal};
-use weir_plan::{Expectation, Layout, Matcher, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
+use weir_plan::{Expectation, Matcher, ObjectId, Reads, Table, TableColumn, TableKind, is_temporary};
 use weir_types::{Error, Form, Interval, Result, Value};
 
 use super::{Writer, option_list, qualified};
@@ -19,8 +19,15 @@ pub(super) struct Script<'a> {
 }
 
 pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
-    let search_path = vec!["pg_catalog".to_owned()];
-    let writer = Writer { search_path, layout: Layout::new(true), ..Writer::of(session) };
+    Ok(statements(Writer::portable(session, false), id)?.join(";\n") + ";")
+}
+
+/// The first of them, with no semicolon, and in the stable layout.
+pub fn creation(session: &Session, id: ObjectId) -> Result<String> {
+    Ok(statements(Writer::portable(session, true), id)?.into_iter().next().unwrap_or_default())
+}
+
+fn statements(writer: Writer<'_>, id: ObjectId) -> Result<Vec<String>> {
     let (catalog, mut script) = (writer.catalog, Script { writer, statements: Vec::new() });
     match (catalog.object(id), catalog.index(id)) {
         (_, Some((table, index))) => script.index(table, index)?,
@@ -36,6 +43,7 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
         (Some(Object::Expectation(expectation)), _) => {
             catalog.relation(expectation.table).map_or(Ok(()), |it| script.expectation(&it.table, expectation))?;
         }
+        (Some(Object::Statistics(statistics)), _) => script.statistics(statistics),
         (Some(Object::Role(role)), _) => script.role(role),
         (Some(Object::Access(crate::catalog::Access::Policy(policy))), _) => {
             catalog.relation(policy.table).map_or(Ok(()), |it| script.policies(&it.table, Some(id)))?;
@@ -61,7 +69,7 @@ pub fn show_create(session: &Session, id: ObjectId) -> Result<String> {
         }
         _ => return Err(Error::unsupported("SHOW CREATE of this kind of object")),
     }
-    Ok(script.statements.join(";\n") + ";")
+    Ok(script.statements)
 }
 
 impl Script<'_> {
@@ -88,10 +96,8 @@ impl Script<'_> {
 
     /// `column` counts from 1, and is 0 for the object itself.
     fn comment(&mut self, id: ObjectId, column: usize, subject: &str) {
-        let is_constraint = subject.starts_with("CONSTRAINT ");
-        let mut comments = self.writer.catalog.comments(id).filter(|it| !it.text.is_empty());
-        let found = comments.find(|it| it.column == column as i32 && (it.catalog == "pg_constraint") == is_constraint);
-        self.statements.extend(found.map(|it| format!("COMMENT ON {subject} IS {}", quote_literal(&it.text))));
+        let found = self.writer.comment(id, column, subject);
+        self.statements.extend(found.map(|text| format!("COMMENT ON {subject} IS {}", quote_literal(text))));
     }
 
     fn relation(&mut self, relation: &Relation) -> Result<()> {
@@ -111,10 +117,7 @@ impl Script<'_> {
             (TableKind::System | TableKind::Remote(_), _) => {
                 return Err(Error::unsupported("SHOW CREATE of a built-in object"));
             }
-            (TableKind::Table { unlogged } | TableKind::Stream { unlogged }, _) => {
-                let persistence = if *unlogged && !is_temporary(&table.schema) { "UNLOGGED " } else { "" };
-                later = self.table(relation, &format!("CREATE {persistence}{kind} {name}"), &options)?;
-            }
+            (TableKind::Table { .. } | TableKind::Stream { .. }, _) => later = self.table(relation)?,
             (TableKind::Matcher(matcher), _) => later = self.matcher(&name, matcher)?,
             _ => self.view(table, &format!("CREATE {kind} {name}{options}"))?,
         }
@@ -249,12 +252,13 @@ impl Script<'_> {
 
     /// The sequences of its serial columns come first, and are handed to it afterwards. Gives the statements that must
     /// follow its indexes.
-    fn table(&mut self, relation: &Relation, head: &str, options: &str) -> Result<Vec<String>> {
+    fn table(&mut self, relation: &Relation) -> Result<Vec<String>> {
         let (catalog, table) = (self.writer.catalog, &*relation.table);
         let owned = catalog.owned_sequences(table.id).filter(|(it, _)| catalog.identity_column(it.table.id).is_none());
         let owned = Vec::from_iter(owned.filter_map(|(owned, _)| Some((&owned.table, owned.sequence?))));
         owned.iter().for_each(|(owned, sequence)| self.sequence(owned, *sequence));
-        let mut parts = table.visible_columns().map(|(_, it)| self.column(table, it)).collect::<Result<Vec<_>>>()?;
+        let mut parts =
+            table.visible_columns().map(|(_, it)| self.writer.column(table, it)).collect::<Result<Vec<_>>>()?;
         let mut later = Vec::new();
         let is_trigger = |id| table.triggers.iter().flat_map(|it| &it.constraint).any(|it| it.id == id);
         for (name, id, _) in constraints(table).filter(|(_, id, _)| !is_trigger(*id)) {
@@ -265,34 +269,10 @@ impl Script<'_> {
             let list = if is_later { &mut later } else { &mut parts };
             list.push(format!("CONSTRAINT {} {text}", quote_identifier(name)));
         }
-        parts.extend(relation.watermark.map(|(column, delay)| {
-            let name = quote_identifier(&table.columns[column].name);
-            let interval = Value::Interval(Interval::from_micros(delay.as_micros() as i64));
-            let delay = if delay.is_zero() { String::new() } else { format!(" - INTERVAL '{interval}'") };
-            format!("WATERMARK FOR {name} AS {name}{delay}")
-        }));
-        self.statements.push(format!("{head} ({}\n){options}", lines(&parts)));
+        self.statements.push(self.writer.table(relation, &parts));
         let name = qualified(&table.schema, &table.name);
         owned.iter().for_each(|(owned, sequence)| self.ownership(owned, *sequence));
         Ok(later.iter().map(|constraint| format!("ALTER TABLE {name} ADD {constraint}")).collect())
-    }
-
-    fn column(&self, table: &Table, column: &TableColumn) -> Result<String> {
-        let mut text = format!("{} {}", quote_identifier(&column.name), self.writer.type_text(column.ty));
-        text.extend(column.hint("collation").map(|name| format!(" COLLATE {}", quote_identifier(name))));
-        text.extend(self.writer.default(table, column)?.map(|value| match column.generated {
-            true => format!(" GENERATED ALWAYS AS ({value}) STORED"),
-            false => format!(" DEFAULT {}", as_default(value)),
-        }));
-        if let Some(identity) = column.identity
-            && let Some(Relation { table, sequence: Some(sequence), .. }) =
-                self.writer.catalog.relation(identity.sequence)
-        {
-            let (when, name) =
-                (if identity.always { "ALWAYS" } else { "BY DEFAULT" }, qualified(&table.schema, &table.name));
-            text += &format!(" GENERATED {when} AS IDENTITY (SEQUENCE NAME {name} {})", counting(*sequence));
-        }
-        Ok(text + if column.not_null { " NOT NULL" } else { "" })
     }
 
     fn view(&mut self, view: &Table, head: &str) -> Result<()> {
@@ -333,10 +313,7 @@ impl Script<'_> {
     }
 
     fn aggregate(&mut self, id: ObjectId, signature: &str, aggregate: &weir_plan::Aggregate) {
-        let ty = |pattern| match pattern {
-            weir_functions::Pattern::Exact(ty) => self.writer.type_text(ty),
-            pseudo => pseudo.to_string(),
-        };
+        let ty = |pattern| self.writer.pattern_text(pattern);
         let mut options = vec![format!("stype = {}", ty(aggregate.state))];
         options.extend(aggregate.moving_state.map(|state| format!("mstype = {}", ty(state))));
         options.extend(aggregate.functions.iter().filter_map(|(option, support)| match support {
@@ -372,6 +349,20 @@ impl Script<'_> {
         let (kind, name) = (if proc.kind == "p" { "PROCEDURE" } else { "FUNCTION" }, qualified(proc.schema, proc.name));
         self.comment(id, 0, &format!("{kind} {name}({})", self.writer.arguments(&proc, false)?));
         Ok(())
+    }
+
+    fn statistics(&mut self, statistics: &crate::catalog::ExtendedStatistics) {
+        let Some(Relation { table, .. }) = self.writer.catalog.relation(statistics.table) else { return };
+        let mut columns =
+            Vec::from_iter(statistics.columns.iter().map(|at| quote_identifier(&table.columns[*at].name)));
+        columns.sort();
+        let (name, source) = (qualified(&statistics.schema, &statistics.name), qualified(&table.schema, &table.name));
+        let is_kept =
+            |(word, letter): &(&str, &str)| statistics.kinds.iter().any(|kind| kind == word || kind == letter);
+        let kinds = Vec::from_iter(crate::catalog::STATISTICS_KINDS.into_iter().filter(is_kept).map(|(word, _)| word));
+        let rest = format!(" ({}) ON {} FROM {source}", kinds.join(", "), columns.join(", "));
+        self.object(statistics.id, "STATISTICS", &name, &rest);
+        self.statements.extend(statistics.target.map(|it| format!("ALTER STATISTICS {name} SET STATISTICS {it}")));
     }
 
     /// Never its password.
@@ -413,6 +404,9 @@ impl Script<'_> {
                     |it: &weir_types::Field| format!("{} {}", quote_identifier(&it.name), self.writer.type_text(it.ty));
                 let fields = Vec::from_iter(fields.iter().flatten().map(field));
                 self.object(id, "TYPE", &name, &format!(" AS ({}\n)", lines(&fields)));
+                for (at, field) in defined.ty.fields().unwrap_or_default().iter().enumerate() {
+                    self.comment(id, at + 1, &format!("COLUMN {name}.{}", quote_identifier(&field.name)));
+                }
                 return Ok(());
             }
         };
@@ -431,7 +425,48 @@ impl Script<'_> {
         }
         self.object(id, "DOMAIN", &name, &text);
         self.statements.extend(later);
+        for check in &rules.checks {
+            self.comment(check.id, 0, &format!("CONSTRAINT {} ON DOMAIN {name}", quote_identifier(&check.name)));
+        }
         Ok(())
+    }
+}
+
+impl Writer<'_> {
+    /// The statement that creates a table or a stream with these columns and constraints.
+    pub fn table(&self, relation: &Relation, parts: &[String]) -> String {
+        let Relation { table, options, .. } = relation;
+        let persistence = if table.is_unlogged() && !is_temporary(&table.schema) { "UNLOGGED " } else { "" };
+        let (kind, name) = (relation.noun().to_uppercase(), qualified(&table.schema, &table.name));
+        let options = if options.is_empty() { String::new() } else { format!(" WITH ({})", option_list(options)) };
+        let parts = Vec::from_iter(parts.iter().cloned().chain(self.watermark(relation)));
+        format!("CREATE {persistence}{kind} {name} ({}\n){options}", lines(&parts))
+    }
+
+    pub fn column(&self, table: &Table, column: &TableColumn) -> Result<String> {
+        let mut text = format!("{} {}", quote_identifier(&column.name), self.type_text(column.ty));
+        text.extend(column.hint("collation").map(|name| format!(" COLLATE {}", quote_identifier(name))));
+        text.extend(self.default(table, column)?.map(|value| match column.generated {
+            true => format!(" GENERATED ALWAYS AS ({value}) STORED"),
+            false => format!(" DEFAULT {}", as_default(value)),
+        }));
+        if let Some(identity) = column.identity
+            && let Some(Relation { table, sequence: Some(sequence), .. }) = self.catalog.relation(identity.sequence)
+        {
+            let (when, name) =
+                (if identity.always { "ALWAYS" } else { "BY DEFAULT" }, qualified(&table.schema, &table.name));
+            text += &format!(" GENERATED {when} AS IDENTITY (SEQUENCE NAME {name} {})", counting(*sequence));
+        }
+        Ok(text + if column.not_null { " NOT NULL" } else { "" })
+    }
+
+    pub fn watermark(&self, relation: &Relation) -> Option<String> {
+        relation.watermark.map(|(column, delay)| {
+            let name = quote_identifier(&relation.table.columns[column].name);
+            let interval = Value::Interval(Interval::from_micros(delay.as_micros() as i64));
+            let delay = if delay.is_zero() { String::new() } else { format!(" - INTERVAL '{interval}'") };
+            format!("WATERMARK FOR {name} AS {name}{delay}")
+        })
     }
 }
 
@@ -446,7 +481,7 @@ fn as_default(value: String) -> String {
     if has_keyword { format!("({value})") } else { value }
 }
 
-fn counting(Sequence { start, steps, cache, .. }: Sequence) -> String {
+pub fn counting(Sequence { start, steps, cache, .. }: Sequence) -> String {
     let (increment, min, max, cycle) =
         (steps.increment, steps.min, steps.max, if steps.cycles { " CYCLE" } else { "" });
     format!("START WITH {start} INCREMENT BY {increment} MINVALUE {min} MAXVALUE {max} CACHE {cache}{cycle}")

@@ -9,7 +9,7 @@ mod tree;
 
 use std::cell::RefCell;
 
-pub use create::show_create;
+pub use create::{counting, creation, show_create};
 pub use functions::FUNCTIONS;
 pub use tree::Tree;
 use weir_functions::Context;
@@ -40,6 +40,12 @@ impl<'a> Writer<'a> {
     /// In the plain layout.
     pub fn of(session: &'a Session) -> Writer<'a> {
         Writer::new(&session.context, &session.shared, Layout::new(false))
+    }
+
+    /// In the pretty layout, with a schema to every name.
+    pub fn portable(session: &'a Session, is_stable: bool) -> Writer<'a> {
+        let layout = Layout { is_stable, ..Layout::new(true) };
+        Writer { search_path: vec!["pg_catalog".to_owned()], layout, ..Writer::of(session) }
     }
 
     /// `None` for a relation that is no view.
@@ -82,7 +88,19 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn type_text(&self, ty: Type) -> String {
+    /// The comment on what `COMMENT ON` calls `subject`. `column` counts from 1, and is 0 for the object itself.
+    pub fn comment(&self, id: weir_plan::ObjectId, column: usize, subject: &str) -> Option<&'a str> {
+        let is_constraint = subject.starts_with("CONSTRAINT ");
+        let mut comments = self.catalog.comments(id).filter(|it| !it.text.is_empty());
+        let found = comments.find(|it| it.column == column as i32 && (it.catalog == "pg_constraint") == is_constraint);
+        found.map(|comment| &*comment.text)
+    }
+
+    pub fn pattern_text(&self, pattern: weir_functions::Pattern) -> String {
+        if let weir_functions::Pattern::Exact(ty) = pattern { self.type_text(ty) } else { pattern.to_string() }
+    }
+
+    pub fn type_text(&self, ty: Type) -> String {
         self.lend(|env| weir_plan::type_text(ty, env))
     }
 
@@ -111,7 +129,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-pub(super) fn qualified(schema: &str, name: &str) -> String {
+pub fn qualified(schema: &str, name: &str) -> String {
     let schema = if is_temporary(schema) { TEMP_SCHEMA } else { schema };
     format!("{}.{}", quote_identifier(schema), quote_identifier(name))
 }

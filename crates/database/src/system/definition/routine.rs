@@ -92,7 +92,7 @@ impl<'a> Writer<'a> {
     /// `None` unless it was written as SQL, and not as a string.
     pub(super) fn body(&self, proc: &Proc) -> Result<Option<String>> {
         let routine = proc.routine.filter(|routine| routine.is_atomic);
-        routine.map(|routine| self.lend(|env| weir_plan::print_body(routine, routine.is_return, env))).transpose()
+        routine.map(|routine| self.lend(|env| weir_plan::print_body(routine, self.layout.is_stable, env))).transpose()
     }
 
     /// That of the parameter at this place among all of them.
@@ -104,7 +104,9 @@ impl<'a> Writer<'a> {
         let input = routine.inputs.iter().rev().filter(|input| input.default.is_some()).nth(later)?;
         let reads = Reads::Nothing(if let Pattern::Exact(ty) = input.pattern { ty } else { Type::Unknown });
         let default = input.default.as_ref()?;
-        Some(self.lend(|env| weir_plan::print_expr(default, reads, Layout::FLAT, env)))
+        Some(self.lend(|env| {
+            weir_plan::print_expr(default, reads, Layout { is_stable: self.layout.is_stable, ..Layout::FLAT }, env)
+        }))
     }
 
     fn parameter(&self, Parameter { name, ty, .. }: &Parameter) -> String {

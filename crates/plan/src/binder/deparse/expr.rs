@@ -205,6 +205,13 @@ impl<'a> Printer<'_, 'a> {
         };
         let items = items.iter().map(item).collect::<Result<Vec<_>>>()?;
         let are_rows = items.iter().any(|item| item.ty.element().is_some());
+        // Such an array is printed with one cast around it where that is implied.
+        if let Some(own) = items.first().map(|item| item.ty).filter(|_| self.layout.is_stable && !are_rows)
+            && own != Type::Unknown
+            && items.iter().all(|item| item.ty == own)
+        {
+            return Ok(self.array_of(items, own.array()));
+        }
         let each = ty.declared_element().filter(|element| !are_rows || element.element().is_some()).unwrap_or(ty);
         Ok(self.array_of(items.into_iter().map(|item| self.cast(item, each)).collect(), ty))
     }

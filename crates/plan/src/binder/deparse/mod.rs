@@ -52,6 +52,8 @@ pub struct Layout {
     pub has_lines: bool,
     /// The items of a list share a line up to this width. `None` has no limit.
     pub width: Option<usize>,
+    /// Whether printed text, once stored, must print as itself. PostgreSQL's does not always.
+    pub is_stable: bool,
 }
 
 /// What a stored expression may read.
@@ -88,11 +90,11 @@ struct Printer<'p, 'a> {
 
 impl Layout {
     pub fn new(is_pretty: bool) -> Layout {
-        Layout { is_pretty, has_lines: true, width: Some(0) }
+        Layout { is_pretty, has_lines: true, width: Some(0), is_stable: false }
     }
 
     /// For the places where PostgreSQL prints on one line.
-    pub const FLAT: Layout = Layout { is_pretty: false, has_lines: false, width: None };
+    pub const FLAT: Layout = Layout { is_pretty: false, has_lines: false, width: None, is_stable: false };
 }
 
 /// The query of a view of any kind, under the view's names for its columns.
@@ -128,13 +130,16 @@ pub fn print_condition(
     })
 }
 
-/// A body that was written as SQL and not as a string: `BEGIN ATOMIC` or, with `is_return`, `RETURN`.
-pub fn print_body(routine: &Routine, is_return: bool, env: &Environment) -> Result<String> {
+/// A body that was written as SQL and not as a string: `BEGIN ATOMIC` or `RETURN`.
+pub fn print_body(routine: &Routine, is_stable: bool, env: &Environment) -> Result<String> {
     let statements = weir_parser::parse(&routine.body.sql)?;
     Binder::new(*env, &mut Findings::standalone()).as_defined(&routine.body, &statements, |then, statements| {
-        let mut printer = Printer::new(then, env, if is_return { Layout::FLAT } else { Layout::new(false) });
+        let layout = if routine.is_return { Layout::FLAT } else { Layout::new(false) };
+        let mut printer = Printer::new(then, env, Layout { is_stable, ..layout });
         printer.routine = Some(routine);
-        if is_return && let Some(value) = statements.first().and_then(|only| returned(&only.statement)) {
+        if routine.is_return
+            && let Some(value) = statements.first().and_then(|only| returned(&only.statement))
+        {
             printer.enter_level();
             let value = printer.expr(value).map(|value| printer.known(value))?;
             return printer.render(&text!["RETURN ", value], &[]);

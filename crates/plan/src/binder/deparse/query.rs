@@ -90,6 +90,8 @@ impl<'a> Printer<'_, 'a> {
             let name = names.get(at).cloned().unwrap_or(name);
             let label = match term.shape {
                 Shape::Column(source, at) => Some(Name::Label(source, at, name).into()),
+                // The cast that a constant is printed with would give it this name.
+                _ if self.layout.is_stable && !are_seen && name == term.ty.catalog_name() => None,
                 _ => (are_seen || name != ANONYMOUS).then(|| text![" AS ", quote_identifier(&name)]),
             };
             items.push(text![self.unexpanded(term), label]);
@@ -179,7 +181,13 @@ impl<'a> Printer<'_, 'a> {
         if labels.names.iter().zip(&columns).all(|(name, (own, _))| name == own) {
             return Ok(Draft { head: text![self.opening(), rows], outputs, labels: None, tail: text![] });
         }
-        let tail = text![Text::clause(" FROM ", 2), "(", rows, ")", Name::Alias(source, "")];
+        let tail = text![
+            Text::clause(" FROM ", 2),
+            if self.layout.is_stable { "( " } else { "(" },
+            rows,
+            ")",
+            Name::Alias(source, "")
+        ];
         Ok(Draft { head: text![self.opening(), "SELECT"], outputs, labels: Some(labels), tail })
     }
 

@@ -1,6 +1,7 @@
 //! The `weir` command.
 
 mod demo;
+mod deploy;
 mod import;
 mod logging;
 mod serve;
@@ -28,10 +29,16 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Bring a database to the state that a folder of SQL files defines, in one transaction
+    Apply(deploy::ApplyFlags),
     /// Watch generated calls stream into a live view and raise alerts, with no set-up
     Demo(demo::Flags),
+    /// Write every definition into a folder as SQL, a file for each object
+    Export(deploy::ExportFlags),
     /// Load files from this machine into a table, on a server or in a folder
     Import(Box<import::Flags>),
+    /// Show what weir apply would do
+    Plan(deploy::PlanFlags),
     /// Run the server
     Serve(serve::Flags),
     /// Run SQL: a shell, a command or a file, on a server, a folder or in memory
@@ -40,8 +47,11 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Apply(flags) => run_client(move || deploy::apply(&flags)),
         Command::Demo(flags) => demo::run(&flags).map(|()| ExitCode::SUCCESS),
+        Command::Export(flags) => run_client(move || deploy::export(&flags)),
         Command::Import(flags) => run_client(move || import::run(&flags)),
+        Command::Plan(flags) => run_client(move || deploy::plan(&flags)),
         Command::Serve(flags) => serve::run(flags).map(|()| ExitCode::SUCCESS),
         Command::Sql(flags) => sql::run(flags),
     };

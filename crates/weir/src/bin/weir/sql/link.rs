@@ -48,6 +48,12 @@ impl Place {
         self.data.is_none() && self.url().is_none()
     }
 
+    /// For a command that only reads, to which a new and empty data folder would be a wrong answer.
+    pub fn check_exists(&self) -> anyhow::Result<()> {
+        let is_empty = |data: &&Path| std::fs::read_dir(data).map_or(true, |mut entries| entries.next().is_none());
+        self.data.as_deref().filter(is_empty).map_or(Ok(()), |data| bail!("{} holds no database", data.display()))
+    }
+
     pub fn open(&self) -> anyhow::Result<Link> {
         match (&self.data, self.url()) {
             (None, Some(url)) => Link::remote(&url, self.database.as_deref()),

@@ -5,7 +5,7 @@ pub mod link;
 mod output;
 pub mod report;
 mod runner;
-mod script;
+pub mod script;
 mod shell;
 
 use std::io::{self, IsTerminal};

@@ -1,0 +1,75 @@
+CREATE ROLE staff; COMMENT ON ROLE staff IS 'All who work here';
+CREATE ROLE clerk LOGIN PASSWORD 'hidden-password' CONNECTION LIMIT 3 VALID UNTIL '2099-01-01' IN ROLE staff, pg_monitor;
+CREATE ROLE "Keeper" NOINHERIT ADMIN clerk; ALTER ROLE clerk SET search_path = shop, public;
+CREATE SCHEMA shop AUTHORIZATION "Keeper"; COMMENT ON SCHEMA shop IS 'it''s ours'; GRANT USAGE ON SCHEMA shop TO staff;
+REVOKE USAGE ON SCHEMA public FROM PUBLIC; GRANT USAGE, CREATE ON SCHEMA public TO staff;
+CREATE EXTENSION pg_trgm; COMMENT ON EXTENSION pg_trgm IS 'Trigrams';
+CREATE TYPE shop.mood AS ENUM ('sad', 'ok'); REVOKE USAGE ON TYPE shop.mood FROM PUBLIC;
+CREATE TYPE pair AS (m shop.mood, "Y" varchar(3)[]); COMMENT ON COLUMN pair.m IS 'A mood';
+CREATE FUNCTION shop.twice(n int DEFAULT 1) RETURNS int IMMUTABLE RETURN n * 2;
+CREATE FUNCTION shop.twice(VARIADIC n numeric[]) RETURNS numeric LANGUAGE sql SET search_path = shop AS 'SELECT 2 * n[1]';
+REVOKE ALL ON FUNCTION shop.twice(numeric[]) FROM PUBLIC; ALTER FUNCTION shop.twice(int) OWNER TO "Keeper";
+CREATE DOMAIN code AS text DEFAULT 'a' NOT NULL CONSTRAINT filled CHECK (VALUE <> '');
+ALTER DOMAIN code ADD CONSTRAINT short CHECK (length(VALUE) < shop.twice(5)) NOT VALID;
+COMMENT ON CONSTRAINT filled ON DOMAIN code IS 'Never empty'; ALTER DOMAIN code OWNER TO clerk;
+CREATE UNLOGGED SEQUENCE shop.down AS smallint INCREMENT -2 START -5 CYCLE; GRANT USAGE ON SEQUENCE shop.down TO clerk;
+CREATE TABLE shop.items (
+    id int GENERATED ALWAYS AS IDENTITY (START 7) PRIMARY KEY, n serial, c code, m shop.mood DEFAULT 'ok',
+    b bool DEFAULT (1 IS NULL), g int GENERATED ALWAYS AS (shop.twice(n)) STORED, up int CHECK (up > 0),
+    name text COLLATE "C", p pair, since timestamptz DEFAULT '2026-01-01 00:00+02', EXCLUDE (name WITH =)
+) WITH (fillfactor = 70, autovacuum_enabled = false);
+CREATE UNIQUE INDEX by_n ON shop.items (n); CREATE INDEX some_items ON shop.items (lower(c) DESC) WHERE b;
+CREATE INDEX near ON shop.items USING gin (name gin_trgm_ops);
+ALTER TABLE shop.items ADD FOREIGN KEY (up) REFERENCES shop.items (n), ADD CONSTRAINT late CHECK (n < 9) NOT VALID,
+    ALTER name SET STATISTICS 50, ALTER name SET STORAGE external, CLUSTER ON by_n, REPLICA IDENTITY USING INDEX by_n;
+COMMENT ON TABLE shop.items IS E'Two\r\nlines \\'; COMMENT ON COLUMN shop.items.c IS 'c';
+COMMENT ON CONSTRAINT late ON shop.items IS 'l'; COMMENT ON INDEX shop.by_n IS 'i'; COMMENT ON INDEX shop.items_pkey IS 'k';
+COMMENT ON SEQUENCE shop.items_id_seq IS 's'; GRANT SELECT ON shop.items_id_seq TO staff;
+ALTER TABLE shop.items OWNER TO "Keeper";
+GRANT SELECT, INSERT ON shop.items TO clerk WITH GRANT OPTION; GRANT UPDATE (name, up) ON shop.items TO staff;
+SET ROLE clerk; GRANT SELECT ON shop.items TO staff; RESET ROLE;
+CREATE STATISTICS shop.together (dependencies) ON up, n FROM shop.items; ALTER STATISTICS shop.together SET STATISTICS 9;
+CREATE TABLE hens (id int PRIMARY KEY, egg int); CREATE TABLE eggs (id int PRIMARY KEY, hen int REFERENCES hens);
+ALTER TABLE hens ADD FOREIGN KEY (egg) REFERENCES eggs DEFERRABLE;
+ALTER TABLE eggs DISABLE TRIGGER ALL;
+CREATE FUNCTION next_hen() RETURNS int RETURN (SELECT coalesce(max(id), 0) + 1 FROM hens);
+ALTER TABLE hens ALTER id SET DEFAULT next_hen();
+CREATE TABLE typed OF pair; CREATE UNLOGGED TABLE "Notes" (k int); CREATE TABLE "../a b/ü" (); CREATE TABLE con ();
+CREATE VIEW shop.ups (k) AS SELECT up, m FROM shop.items WHERE up > 1 WITH LOCAL CHECK OPTION;
+ALTER VIEW shop.ups ALTER k SET DEFAULT 2; CREATE VIEW above AS SELECT k FROM shop.ups; GRANT SELECT (k) ON above TO clerk;
+CREATE MATERIALIZED VIEW frozen AS TABLE shop.ups; CREATE INDEX ON frozen (k);
+CREATE TABLE notes (k int); ALTER TABLE notes ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY own ON notes TO staff, clerk USING (k IN (SELECT id FROM shop.items WHERE up = k));
+COMMENT ON POLICY own ON notes IS 'p';
+CREATE FUNCTION raise_k() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.k := NEW.k + 1; RETURN NEW; END';
+CREATE TRIGGER raised BEFORE INSERT ON notes FOR EACH ROW WHEN (NEW.k > 0) EXECUTE FUNCTION raise_k('a');
+CREATE CONSTRAINT TRIGGER later AFTER UPDATE ON notes DEFERRABLE FOR EACH ROW EXECUTE FUNCTION raise_k();
+ALTER TABLE notes DISABLE TRIGGER later; COMMENT ON TRIGGER raised ON notes IS 't';
+CREATE EXPECTATION small ON notes CHECK (k < 100) ON VIOLATION REJECT; COMMENT ON EXPECTATION small IS 'e';
+CREATE PROCEDURE note(k int, OUT done bool) LANGUAGE sql AS 'INSERT INTO public.notes VALUES (k) RETURNING true';
+GRANT EXECUTE ON PROCEDURE note TO clerk; COMMENT ON PROCEDURE note IS 'n';
+CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int, initcond = '5'); ALTER AGGREGATE total(int) OWNER TO clerk;
+CREATE AGGREGATE tally(*) (sfunc = int8inc, stype = bigint, initcond = '0'); GRANT EXECUTE ON FUNCTION tally() TO clerk;
+CREATE STREAM clicks (page text NOT NULL, at timestamptz DEFAULT now(), WATERMARK FOR at AS at - INTERVAL '1 day')
+    WITH (retain = '2 hours', idle_timeout = '1 minute');
+COMMENT ON COLUMN clicks.page IS 'p'; GRANT INSERT ON clicks TO staff;
+SET TIME ZONE 'Asia/Tokyo';
+CREATE LIVE VIEW pages AS SELECT page, count(*) FROM clicks GROUP BY page; CREATE INDEX ON pages (page);
+RESET TIME ZONE;
+CREATE TABLE shop.seen (page text); CREATE TABLE shop.totals (n bigint);
+SET search_path = shop, public;
+CREATE DATAFLOW watch AS INSERT INTO seen SELECT page FROM clicks;
+CREATE JOB nightly (STEP add AS INSERT INTO totals SELECT count(*) FROM seen) WITH (retries = 2, parallel = 1);
+RESET search_path;
+COMMENT ON DATAFLOW shop.watch IS 'd'; GRANT SELECT ON DATAFLOW shop.watch TO staff; GRANT EXECUTE ON JOB shop.nightly TO clerk;
+CREATE SECRET unused AS 'hidden-value'; ALTER SECRET unused OWNER TO clerk;
+CREATE CONNECTION crm WITH (type = 'sqlite', url = 'crm.db', create = true); GRANT USAGE ON CONNECTION crm TO staff;
+CREATE CONNECTION lake WITH (type = 'files', url = '.');
+CREATE TABLE people (id int PRIMARY KEY, name text, city text); CREATE TABLE arrivals (id int, name text);
+CREATE SINK outgoing FROM people INTO CONNECTION crm; COMMENT ON SINK outgoing IS 's';
+CREATE SOURCE incoming FROM CONNECTION lake INTO arrivals WITH (path = 'arrivals/*.csv', every = '1 hour');
+GRANT SELECT ON SOURCE incoming TO staff;
+CREATE MATCHER same ON people (name AS person_name, city) WITH (threshold = 0.8); GRANT SELECT ON same TO staff;
+ALTER DEFAULT PRIVILEGES IN SCHEMA shop GRANT SELECT ON TABLES TO staff;
+ALTER DEFAULT PRIVILEGES FOR ROLE clerk REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+GRANT SELECT ON pg_authid TO "Keeper"; REVOKE USAGE ON LANGUAGE plpgsql FROM PUBLIC;
