@@ -10,8 +10,8 @@ use hashbrown::HashSet;
 use weir_parser::ast::{
     AccessStatement, AlterAction, AlterTable, CreateTable, DataflowChange, DataflowStatement, DefinitionFile,
     ExpectationChange, ExpectationStatement, ExtensionStatement, Federated, FederationStatement, FunctionChange,
-    Granted, JobStatement, MatcherChange, MatcherStatement, NamedChange, NamedKind, ObjectKind, Query, Statement,
-    StatisticsChange, StatisticsStatement, TriggerStatement, TypeAction, TypeChange,
+    Granted, JobStatement, MatcherChange, MatcherStatement, NamedChange, NamedKind, ObjectKind, Query, RoleName,
+    Statement, StatisticsChange, StatisticsStatement, TriggerStatement, TypeAction, TypeChange,
 };
 use weir_parser::{Parsed, quote_identifier};
 use weir_plan::{ObjectId, Parameters};
@@ -349,7 +349,8 @@ fn rank(statement: &Statement, text: &str) -> Result<Kind> {
                 return steers();
             }
             AccessStatement::RoleDefault { role: None, .. } => return steers(),
-            AccessStatement::AlterRole { role, .. } | AccessStatement::RoleDefault { role: Some(role), .. } if !matches!(role, weir_parser::ast::RoleName::Named(name) if name != crate::NAME) =>
+            AccessStatement::AlterRole { role, .. } | AccessStatement::RoleDefault { role: Some(role), .. }
+                if is_first_superuser(role) =>
             {
                 return steers();
             }
@@ -371,6 +372,11 @@ fn rank(statement: &Statement, text: &str) -> Result<Kind> {
             return refusal("Files hold CREATE, ALTER, GRANT, COMMENT and SET. Run the rest with weir sql.");
         }
     })
+}
+
+/// The files run as that role, so `CURRENT_USER` is it too.
+fn is_first_superuser(role: &RoleName) -> bool {
+    !matches!(role, RoleName::Named(name) if name != crate::NAME)
 }
 
 fn no_definition(text: &str) -> Error {
