@@ -25,10 +25,12 @@ pub fn create(session: &mut Session, create: &CreateMaterializedView) -> Result<
     create.method.iter().try_for_each(super::method::check_for_table)?;
     let options = hints::of_table(&create.options, create.tablespace.as_ref())?;
     let stored = table::store(session, schema, &create.name.name, false, columns, options)?.table;
-    let view =
-        Table { kind: TableKind::Materialized { definition, populated: create.with_data }, ..Table::clone(&stored) };
+    // A deployment's scratch database runs no query, and must let steps be planned over the view.
+    let is_scratch = session.shared.links.original.get().is_some();
+    let (populated, fills) = (create.with_data || is_scratch, create.with_data && !is_scratch);
+    let view = Table { kind: TableKind::Materialized { definition, populated }, ..Table::clone(&stored) };
     session.put_table(view.clone())?;
-    if create.with_data { Ok(Tag::counted("SELECT", fill(session, Arc::new(view))?)) } else { Ok(Tag::new(COMMAND)) }
+    if fills { Ok(Tag::counted("SELECT", fill(session, Arc::new(view))?)) } else { Ok(Tag::new(COMMAND)) }
 }
 
 pub fn refresh(session: &mut Session, Refresh { name, concurrently, with_data }: &Refresh) -> Result<Tag> {

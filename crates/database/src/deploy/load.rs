@@ -149,7 +149,6 @@ impl<'a> Script<'a> {
             // All of it is one transaction.
             Statement::Begin { .. } | Statement::Commit { .. } => return Ok(()),
             Statement::CreateSchema(it) => it.if_not_exists |= it.name.as_ref().is_some_and(|it| it.name == "public"),
-            Statement::CreateMaterializedView(create) => create.with_data = false,
             Statement::CreateIndex(create) => create.concurrently = false,
             Statement::Federation(it) => secrets::fill(it, target, &scratch.context.effective().search_path)?,
             _ => {}

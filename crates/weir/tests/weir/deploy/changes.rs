@@ -151,6 +151,18 @@ fn a_dataflow_keeps_its_position_and_its_pause() {
 }
 
 #[test]
+fn a_materialized_view_is_filled_only_on_the_server() {
+    let old = "CREATE TABLE t (n bigint); CREATE STREAM s (n int)";
+    let new = format!(
+        "{old}; CREATE MATERIALIZED VIEW m AS SELECT 6 / count(*) AS n FROM t;
+         CREATE DATAFLOW d AS INSERT INTO t SELECT m.n FROM s, m"
+    );
+    let mut site = Site::new(&format!("{old}; INSERT INTO t VALUES (1), (2)"));
+    site.deploy(&by_hand(&new));
+    assert_eq!(site.run("TABLE m"), ["3"]);
+}
+
+#[test]
 fn what_loses_data_is_marked() {
     let old = format!(
         "{FLOW}; CREATE SEQUENCE q; CREATE TYPE p AS (x int, y int); CREATE SECRET word AS 'x'; CREATE STREAM other (n int);
