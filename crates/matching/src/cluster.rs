@@ -84,12 +84,15 @@ impl Index {
             if done % 1024 == 0 {
                 host.check()?;
             }
-            let Some((left, right)) = both(pair.left, pair.right) else { continue };
-            let (mut a, b) = (forest.root(left), forest.root(right));
+            let Some((mut left, right)) = both(pair.left, pair.right) else { continue };
             // Copies are paired only with the first. Those that are kept from it may still join each other.
-            if forest.is_barred(a, b) && record(left) == record(right) {
-                a = forest.root(*outcasts.entry(record(left)).or_insert(right));
+            if forest.is_barred(forest.root(left), forest.root(right)) && record(left) == record(right) {
+                left = *outcasts.entry(record(left)).or_insert(right);
             }
+            if left == right {
+                continue;
+            }
+            let (a, b) = (forest.root(left), forest.root(right));
             if sure[left as usize] && decisions.is_empty() {
                 forest.join(a, b);
             } else if a != b {

@@ -6,7 +6,7 @@ use weir_spelling::fold;
 
 use crate::field::{Field, Role, Shape};
 use crate::tidy::{date, number};
-use crate::vocabulary::{is_placeholder, is_street_type};
+use crate::vocabulary::{is_stand_in, is_street_type};
 use crate::{Column, Kind, Records, Typed};
 
 const SAMPLE: usize = 1000;
@@ -73,7 +73,7 @@ fn survey(records: &Records) -> Vec<Survey<'_>> {
     let step = records.len().div_ceil(SAMPLE).max(1);
     for row in (0..step.min(20)).flat_map(|first| (first..records.len()).step_by(step)) {
         for (survey, text) in surveys.iter_mut().zip(records.texts(row)).filter(|(it, _)| it.values.len() < SAMPLE) {
-            survey.values.extend(Some((text, fold(text))).filter(|(_, folded)| !is_placeholder(folded)));
+            survey.values.extend(Some((text, fold(text))).filter(|(_, folded)| !is_stand_in(folded)));
         }
     }
     surveys

@@ -37,6 +37,7 @@ pub use link::link;
 pub use model::{FieldFacts, Model, Reason, Reasons};
 pub use probe::Probe;
 pub use records::{LONGEST_VALUE, Records};
+pub use tidy::is_placeholder;
 
 /// Rows are numbered from 0 as they are added, and no number is used twice.
 pub type Row = u32;

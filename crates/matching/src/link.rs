@@ -7,6 +7,7 @@
 use foldhash::HashMap;
 
 use crate::model::weight_of;
+use crate::store::CROWD;
 use crate::{Host, Index, Pair, Records, Row, Stopped};
 
 /// In bits: two weights that are closer than this are a tie.
@@ -27,7 +28,9 @@ pub fn link(records: Records, first_right: Row, threshold: f64, host: &dyn Host)
 
     let rows = |row| index.store.record_of(row).into_iter().flat_map(|id| index.store.rows_of(id));
     let mut all = Vec::new();
-    for pair in &pairs {
+    let is_crowd = |row| index.store.record_of(row).is_some_and(|id| index.store.copies(id) > CROWD);
+    // Two crowds would give millions of pairs.
+    for pair in pairs.iter().filter(|pair| !is_crowd(pair.left) || !is_crowd(pair.right)) {
         let loss = sides[0].loss(pair.left, pair.weight) + sides[1].loss(pair.right, pair.weight);
         let weight = if loss > 0.0 { pair.weight - loss } else { pair.weight + gain };
         for left in rows(pair.left).take_while(|_| weight >= least) {

@@ -217,7 +217,7 @@ impl Model {
         likelihoods[self.classes.len()] *= chance;
     }
 
-    /// Whether the pair agrees in too little that tells things apart. A value or two that a crowd has are some program's
+    /// Whether the pair agrees in too little that tells things apart. A few values that a crowd has are some program's
     /// way to say that it does not know, however unlikely the pair is otherwise.
     fn is_hollow(&self, outcomes: &[Outcome]) -> bool {
         let (mut crowded, mut traits) = (SmallVec::<[_; 8]>::new(), 0);
@@ -234,7 +234,7 @@ impl Model {
         }
         crowded.sort_unstable();
         crowded.dedup();
-        if crowded.is_empty() { traits < self.fields.len().min(2) } else { crowded.len() < 3 }
+        if crowded.is_empty() { traits < self.fields.len().min(2) } else { crowded.len() < 4 }
     }
 
     fn bits(&self, likelihoods: &[f64]) -> f32 {

@@ -11,7 +11,7 @@ fn set(words: &'static str) -> HashSet<&'static str> {
 }
 
 /// Whether a value is what people type when they have none.
-pub fn is_placeholder(folded: &str) -> bool {
+pub fn is_stand_in(folded: &str) -> bool {
     static PHRASES: Words = LazyLock::new(|| {
         "unknown,unk,n a,none,null,nil,nan,missing,not known,not available,not applicable,not provided,not given,\
          not specified,unspecified,undefined,tbd,tba,no name,noname,name unknown,anonymous,no address,no email,\

@@ -99,7 +99,7 @@ pub fn beliefs(fields: &[Field], others: f64) -> Vec<Belief> {
         }
     } else if has_address && count(&[Title]) > 0 {
         // One business, at its other address.
-        add(true, (0.03, 0.15), None, &|field| match field.role {
+        add(true, (0.01, 0.15), None, &|field| match field.role {
             Title => Intact,
             Mark | Own | Phone => Same,
             Street | House => never,
@@ -113,7 +113,7 @@ pub fn beliefs(fields: &[Field], others: f64) -> Vec<Belief> {
             _ => Free(0.7),
         });
         // Branches of one business.
-        add(false, (0.1, f64::MAX), None, &|field| match field.role {
+        add(false, (0.25, f64::MAX), None, &|field| match field.role {
             House => Apart(Level::Equal, 0.0),
             Street => Apart(Level::Close, 0.0),
             Title => Alike,
@@ -148,6 +148,16 @@ pub fn beliefs(fields: &[Field], others: f64) -> Vec<Belief> {
                 _ => Free(0.5),
             });
         }
+    }
+    if count(&[Given, Family, Title]) > 0 && count(&[Own, Phone]) > 0 && (has_address || count(&[Own, Phone]) > 1) {
+        // Strangers who were all given the front desk's phone or mailbox.
+        add(false, (0.01, f64::MAX), None, &|field| match field.role {
+            Given | Family | Title | Middle | Street | House => never,
+            Own if is_birth(field) && !has_address => never,
+            _ if is_birth(field) => Free(0.1),
+            Own | Phone => Free(0.7),
+            _ => Free(0.3),
+        });
     }
     if count(&[Given, Family, Title, Own]) > 0 {
         // Things of one street, town, maker or author, whose traits go together.

@@ -34,6 +34,10 @@ pub fn year(folded: &str) -> Option<&str> {
     folded.split(|next: char| !next.is_ascii_digit()).find(|run| run.len() == 4 && ("1500".."2100").contains(run))
 }
 
+pub fn is_placeholder(folded: &str) -> bool {
+    folded.len() >= 8 && read(folded, true).is_some_and(|(date, time)| time == 0 && PLACEHOLDERS.contains(&date))
+}
+
 pub fn write(folded: &str, day_first: bool, out: &mut String) {
     match read(folded, day_first) {
         Some((date, _)) if PLACEHOLDERS.contains(&date) => {}

@@ -11,7 +11,7 @@ use weir_spelling::fold_into;
 
 use crate::field::{Field, Shape};
 use crate::records::pack;
-use crate::vocabulary::{is_filler, is_particle, is_placeholder, is_unit, street_word};
+use crate::vocabulary::{is_filler, is_particle, is_stand_in, is_unit, street_word};
 
 /// Comparing two values takes the product of their words.
 const MOST_WORDS: usize = 48;
@@ -32,7 +32,8 @@ pub struct Tidier {
 impl Tidier {
     /// Appends the packed values to `record`.
     pub fn tidy<'a>(&mut self, fields: &[Field], text_of: impl Fn(usize) -> &'a str, record: &mut Vec<u8>) {
-        for of_column in fields.chunk_by(|a, b| a.column == b.column) {
+        let columns = || fields.chunk_by(|a, b| a.column == b.column);
+        for of_column in columns() {
             let text = &*unescape(text_of(of_column[0].column));
             if of_column[0].shape == Shape::Words && has_digit(text.as_bytes()) {
                 close_up_codes(text, &mut self.value);
@@ -40,7 +41,11 @@ impl Tidier {
             } else {
                 fold_into(text, &mut self.folded);
             }
-            let is_missing = is_placeholder(&self.folded);
+            // One text in many columns is no name, address and phone.
+            let is_same = |other: &&[Field]| text_of(other[0].column) == text;
+            let is_repeated =
+                text.len() > 3 && text.contains(char::is_alphabetic) && columns().filter(is_same).count() > 2;
+            let is_missing = is_repeated || is_stand_in(&self.folded);
             for field in of_column {
                 self.value.clear();
                 if !is_missing {
@@ -51,6 +56,17 @@ impl Tidier {
             }
         }
     }
+}
+
+/// Whether a text is blank, or what people and programs put where they have no value.
+pub fn is_placeholder(text: &str) -> bool {
+    if text.len() > 40 {
+        return text.trim().is_empty();
+    }
+    let folded = weir_spelling::fold(text);
+    // A text of signs alone, such as an emoji, may be meant.
+    let is_blank = || text.chars().all(|next| next.is_whitespace() || matches!(next, '-' | '?' | '.'));
+    if folded.is_empty() { is_blank() } else { is_stand_in(&folded) || date::is_placeholder(&folded) }
 }
 
 pub fn has_digit(word: &[u8]) -> bool {
@@ -155,8 +171,8 @@ fn name(part: Shape, text: &str, mut words: Words, out: &mut String) {
         Some(count) => words.drain(..count).collect(),
         None => words.pop().into_iter().collect(),
     };
-    family.retain(|word| !is_placeholder(word));
-    while words.first().is_some_and(|first| first.len() > 1 && (is_title(first) || is_placeholder(first))) {
+    family.retain(|word| !is_stand_in(word));
+    while words.first().is_some_and(|first| first.len() > 1 && (is_title(first) || is_stand_in(first))) {
         words.remove(0);
     }
     while words.len() > 1 && words.last().is_some_and(|last| is_particle(last)) {
@@ -199,8 +215,7 @@ fn email(text: &str, out: &mut String) {
     let text = text.rsplit_once('<').map_or(text, |(_, inner)| inner.trim_end_matches('>'));
     let (local, domain) = text.trim_start_matches("mailto:").rsplit_once('@').unwrap_or((text, ""));
     let local = weir_spelling::fold(local.split('+').next().unwrap_or(local));
-    if !is_placeholder(&local) && !matches!(local.as_str(), "noemail" | "nomail" | "noreply" | "no reply" | "na" | "no")
-    {
+    if !is_stand_in(&local) && !matches!(local.as_str(), "noemail" | "nomail" | "noreply" | "no reply" | "na" | "no") {
         out.extend(local.split(' '));
         out.push('@');
         out.extend(weir_spelling::fold(domain).split(' '));

@@ -21,11 +21,45 @@ fn values_that_thousands_share_merge_nothing() {
 }
 
 #[test]
+fn strangers_who_share_a_phone_and_a_mailbox_stay_apart() {
+    for (sharers, born) in [(50, None), (500, None), (2000, Some("1977-07-07"))] {
+        let (mut table, mut random) =
+            (Table::new("first_name|last_name|born|street|phone|email"), fastrand::Rng::with_seed(16));
+        let given = Vec::from_iter((0..16).map(|_| word(&mut random)));
+        for at in 0..4000 {
+            let mut row = vec![
+                given[at % 16].clone(),
+                word(&mut random),
+                format!("{}-{:02}-{:02}", random.u32(1940..2008), random.u32(1..13), random.u32(1..29)),
+                format!("{} {} St", random.u32(1..999), word(&mut random)),
+                random.u64(2_000_000_000..9_000_000_000).to_string(),
+                format!("{}@example.com", random.u64(..)),
+            ];
+            if at < sharers {
+                (row[4], row[5]) = ("212-736-5000".into(), "frontdesk@example.org".into());
+                row[2] = born.map_or(row[2].clone(), str::to_owned);
+            }
+            table.rows.push(row);
+        }
+        assert_eq!(table.groups(), Vec::<Vec<u32>>::new(), "{sharers}");
+    }
+}
+
+#[test]
+fn a_crowd_of_equal_made_up_rows_is_neither_merged_nor_linked() {
+    for row in ["erased|erased|erased|erased|", "Walkin Kunde|1 Store Rd|||1977-07-07"] {
+        let table = Table::new(&format!("name|street|phone|email|born\n{}", format!("{row}\n").repeat(4000)));
+        assert_eq!(table.groups(), Vec::<Vec<u32>>::new());
+        assert_eq!(link(table.records(), 2000, THRESHOLD, &Threads(1)), Ok(Vec::new()));
+    }
+}
+
+#[test]
 fn thousands_of_copies_of_a_whole_person_are_one_cluster_of_few_pairs() {
     let mut table = Table::people(100, 2, 13);
     let first = table.rows.len();
     table.rows.extend(vec![cells("Ada|Quill|1970-01-02|4 Mill Road|Leeds|0113 496 0101"); 5000]);
-    table.rows.push(cells("Ada|Quil|1970-01-02|4 Mill Rd|Leeds|"));
+    table.rows.push(cells("Ada|Quil|1970-01-02|4 Mill Rd||0113 496 0101"));
     assert!(table.members()[first..].iter().all(|member| member.cluster as usize == first));
     assert!(table.index().pairs(THRESHOLD, &Threads(1)).unwrap().len() < 6000);
 }

@@ -21,7 +21,9 @@ fn of_two_decisions_that_conflict_the_later_wins() {
 
 #[test]
 fn copies_that_are_kept_from_the_first_stay_together() {
-    assert_eq!(groups(&decide(&copies(), &[(0, 1, false), (0, 2, false)])), [[1, 2]]);
+    let members = decide(&copies(), &[(0, 1, false), (0, 2, false)]);
+    assert_eq!(groups(&members), [[1, 2]]);
+    assert!(members[0].score == 1.0 && members[1].score < 1.0 && members[2].score < 1.0, "{members:?}");
 }
 
 #[test]

@@ -60,6 +60,12 @@ fn products_differ_by_their_models() {
 }
 
 #[test]
+fn branches_in_one_town_stay_apart() {
+    let table = Table::new("company|address|city\nBeanery|5 Pike St|Seattle\nBeanery|900 Union St|Seattle");
+    assert_eq!(table.groups(), Vec::<Vec<u32>>::new());
+}
+
+#[test]
 fn one_column_is_enough() {
     let table = Table::new("company\nAcme Widgets Inc\nACME WIDGETS\nGlobex Corporation\nAcme Widgtes Ltd\nInitech");
     assert_eq!(table.groups(), [[0, 1, 3]]);
