@@ -14,6 +14,6 @@ mod parse;
 mod reference;
 mod standard;
 
-pub use cleanse::{Action, Change, Cleansed, Field, Level, Problem, Status, cleanse, cleanse_parsed};
+pub use cleanse::{Action, Change, Cleansed, Field, Level, Problem, Status, cleanse, cleanse_parsed, misspelt_country};
 pub use parse::{Parsed, parse, training};
 pub use reference::{Reference, ReferenceBuilder, ReferenceRow};

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 use weir_types::{Array, Error, Result, Timestamp, Value, error};
 
 use crate::arguments::check_size;
-use crate::builtin::quality::golden::{Commonest, Preferred};
 use crate::builtin::quality::{profile::Profile, suggestion};
 use crate::builtin::{identify, subscript};
 use crate::{Arguments, Body, Call, Example, Function, FunctionRef, Grid, Volatility, time_value};
@@ -49,9 +48,6 @@ pub enum Intrinsic {
     Lowest,
     /// `(time, slide, size, zone)`: the start of the first window that ends after the time.
     FirstWindow,
-    /// `(value, preference)` and `(value)`: the aggregates that choose a value for a golden record.
-    Preferred,
-    Commonest,
     /// As `now()`.
     Now,
     /// `(stream)`. Only an engine knows these three, from its snapshot.
@@ -70,7 +66,7 @@ pub enum Intrinsic {
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 30] = [
+const BODIES: [(&str, bool, Body); 28] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -90,8 +86,6 @@ const BODIES: [(&str, bool, Body); 30] = [
     ("shifted", true, Body::Scalar(shifted)),
     ("lowest", true, Body::Scalar(|a, _| Ok(a.iter().min().cloned().into()))),
     ("first_window", false, Body::Scalar(first_window)),
-    ("preferred", false, Body::Aggregate { plain: Preferred::start, retractable: None }),
-    ("commonest", false, Body::Aggregate { plain: Commonest::start, retractable: None }),
     ("now", true, Body::Scalar(|_, call| Ok(Value::TimestampTz(call.context.locale().now)))),
     ("stream_watermark", true, Body::Scalar(no_snapshot)),
     ("stream_clock", true, Body::Scalar(no_snapshot)),

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use weir_address::facts::{self, Country, Point};
-use weir_address::{Action, Change, Cleansed, Level, Problem, Reference, ReferenceBuilder, ReferenceRow};
+use weir_address::{Action, Cleansed, Level, Problem, Reference, ReferenceBuilder, ReferenceRow};
 use weir_functions::{Arguments, Call, Consultation, Definition, Digest, Digester, record};
 use weir_types::json::Jsonb;
-use weir_types::{Interrupt, Result, Type, Value, error};
+use weir_types::{Interrupt, Result, Type, Value};
 
 pub const FUNCTIONS: &[Definition] = &[
     record(
@@ -43,46 +43,53 @@ const REFERENCE: Consultation = Consultation {
     start: || Box::<Indexing>::default(),
 };
 
+/// How many characters of a bad hint `changes` repeats.
+const LONGEST_SHOWN: usize = 80;
+
 #[derive(Default)]
 struct Indexing(ReferenceBuilder);
 
 fn parse(a: &[Value], _: &Call) -> Result<Vec<Value>> {
-    let parsed = weir_address::parse(a.text(0)?, hint(a)?.map(|country| country.code));
+    let parsed = weir_address::parse(a.text(0)?, hint(a)?.and_then(country_meant).map(|country| country.code));
     Ok(parsed.into_fields().map(Value::from).into())
 }
 
 fn cleanse(a: &[Value], call: &Call) -> Result<Vec<Value>> {
     let reference = call.digest::<Reference>(a, 2)?;
+    let (hint, mut notes) = (hint(a)?, Vec::new());
+    let country = hint.and_then(country_meant);
     let Cleansed { address, formatted, centre, status, level, changes } =
-        weir_address::cleanse(a.text(0)?, hint(a)?, reference.as_deref());
-    let changes = if changes.is_empty() { Value::Null } else { described(&changes)?.into() };
+        weir_address::cleanse(a.text(0)?, country, reference.as_deref());
+    for change in &changes {
+        let (from, to) = change.action.map_or((None, None), |_| (change.from.as_deref(), change.to.as_deref()));
+        notes.push((change.field.name(), note(change.action, from, to, change.problem)?));
+    }
+    if let Some(hint) = hint.filter(|hint| facts::country_named(hint).is_none()) {
+        let shown: String = hint.chars().take(LONGEST_SHOWN).collect();
+        let (action, problem) = country.map_or((None, Some(Problem::Unknown)), |_| (Some(Action::Corrected), None));
+        notes.push(("country_hint", note(action, Some(&shown), country.map(|country| country.code), problem)?));
+    }
+    let members = notes.iter().map(|(name, note)| (*name, note.root()));
+    let changes = if notes.is_empty() { Value::Null } else { Jsonb::object(members)?.into() };
     let (lat, lon) = (centre.map(|it| it.lat), centre.map(|it| it.lon));
     let rest = [formatted.into(), lat.into(), lon.into(), status.name().into(), level.map(Level::name).into(), changes];
     Ok(address.into_fields().map(Value::from).into_iter().chain(rest).collect())
 }
 
-/// It may come from a column, so a blank is none, and a name will do for a code.
-fn hint(a: &[Value]) -> Result<Option<&'static Country>> {
-    let Some(name) = a.value(1)?.as_str().map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
-    let shown: String = name.chars().take(80).collect();
-    match facts::country(name).or_else(|| facts::country_named(&facts::key(&shown))) {
-        Some(country) => Ok(Some(country)),
-        None => Err(error!(INVALID_PARAMETER_VALUE, "unknown country \"{shown}\"").with_hint(
-            "Give an ISO 3166 code, such as US. A country that may be misspelt can go at the end of the text.",
-        )),
-    }
+fn hint(a: &[Value]) -> Result<Option<&str>> {
+    Ok(a.value(1)?.as_str().map(str::trim).filter(|name| !name.is_empty()))
 }
 
-fn described(changes: &[Change]) -> Result<Jsonb> {
-    let describe = |change: &Change| {
-        let (from, to) = change.action.map_or((None, None), |_| (change.from.as_deref(), change.to.as_deref()));
-        let (action, problem) = (change.action.map(Action::name), change.problem.map(Problem::name));
-        let members = [("action", action), ("from", from), ("to", to), ("problem", problem)];
-        let members = members.map(|(name, text)| Some((name, Jsonb::string(text?))));
-        Jsonb::object(members.iter().flatten().map(|(name, text)| (*name, text.root())))
-    };
-    let described = changes.iter().map(describe).collect::<Result<Vec<_>>>()?;
-    Jsonb::object(changes.iter().zip(&described).map(|(change, it)| (change.field.name(), it.root())))
+/// A hint often comes from a column that is as untidy as the text, so one that is unknown counts as none.
+pub(crate) fn country_meant(hint: &str) -> Option<&'static Country> {
+    facts::country(hint).or_else(|| facts::country_named(hint)).or_else(|| weir_address::misspelt_country(hint))
+}
+
+fn note(action: Option<Action>, from: Option<&str>, to: Option<&str>, problem: Option<Problem>) -> Result<Jsonb> {
+    let (action, problem) = (action.map(Action::name), problem.map(Problem::name));
+    let members = [("action", action), ("from", from), ("to", to), ("problem", problem)];
+    let members = members.map(|(name, text)| Some((name, Jsonb::string(text?))));
+    Jsonb::object(members.iter().flatten().map(|(name, text)| (*name, text.root())))
 }
 
 impl Digester for Indexing {

@@ -1,9 +1,10 @@
 //! `parse_name`, `cleanse_phone` and `cleanse_email`.
 
-use weir_address::facts;
 use weir_contact::{Name, Person, PhoneKind, parse_name, suggest_email, tidy_email};
 use weir_functions::{Arguments, Call, Definition, is_email, record};
 use weir_types::{Result, Value};
+
+use crate::address::country_meant;
 
 pub const FUNCTIONS: &[Definition] = &[
     record(
@@ -33,7 +34,7 @@ fn name(a: &[Value], _: &Call) -> Result<Vec<Value>> {
 }
 
 fn phone(a: &[Value], _: &Call) -> Result<Vec<Value>> {
-    let country = a.value(1)?.as_str().and_then(country_code);
+    let country = a.value(1)?.as_str().and_then(|hint| country_meant(hint.trim())).map(|country| country.code);
     Ok(match weir_contact::cleanse_phone(a.text(0)?, country) {
         Some(phone) => {
             let kind = phone.kind.map(PhoneKind::name);
@@ -41,16 +42,6 @@ fn phone(a: &[Value], _: &Call) -> Result<Vec<Value>> {
         }
         None => vec![Value::Null, Value::Null, Value::Null, false.into()],
     })
-}
-
-/// The country often comes from a column that is as untidy as the numbers, so one that is unknown counts as none.
-fn country_code(written: &str) -> Option<&str> {
-    const LONGEST: usize = 100;
-    match written.trim() {
-        code if code.len() == 2 && !code.eq_ignore_ascii_case("uk") => Some(code),
-        name if name.len() <= LONGEST => facts::country_named(&facts::key(name)).map(|country| country.code),
-        _ => None,
-    }
 }
 
 fn email(a: &[Value], _: &Call) -> Result<Vec<Value>> {

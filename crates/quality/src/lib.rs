@@ -5,6 +5,7 @@ mod compared;
 mod contact;
 mod distance;
 mod duplicates;
+mod golden;
 mod host;
 
 use weir_functions::{Definition, Registry};
@@ -14,7 +15,8 @@ pub use compared::{check_column_count, check_threshold, compared_column, kind_na
 pub use host::MatchingHost;
 
 /// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
-const OWN: &[&[Definition]] = &[address::FUNCTIONS, contact::FUNCTIONS, distance::FUNCTIONS, duplicates::FUNCTIONS];
+const OWN: &[&[Definition]] =
+    &[address::FUNCTIONS, contact::FUNCTIONS, distance::FUNCTIONS, duplicates::FUNCTIONS, golden::FUNCTIONS];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
     OWN.iter().try_for_each(|family| registry.define_own(family))

@@ -5,9 +5,9 @@ use std::collections::btree_map::Entry;
 
 use anyhow::Result;
 use serde_json::Value;
-use weir_address::facts::key;
+use weir_address::facts::{country_key, is_latin};
 
-use super::{Packages, add_name, entries, text};
+use super::{Packages, entries, text};
 
 /// Every country is named in these, beside English and its own languages.
 const LANGUAGES: [&str; 16] =
@@ -100,15 +100,16 @@ fn names(packages: &Packages, codes: &[&str]) -> Result<BTreeMap<String, Vec<Str
     }
     let mut claimants = BTreeMap::<String, Vec<(u8, &str)>>::new();
     for (rank, code, name) in &claims {
-        claimants.entry(key(name)).or_default().push((*rank, code));
+        claimants.entry(country_key(name)).or_default().push((*rank, code));
     }
     let mut names = BTreeMap::<String, Vec<String>>::new();
     for (rank, code, name) in &claims {
         // A short name of another language, such as the Spanish RU, would hide a code.
-        let is_like_a_code = *rank > 0 && key(name).len() <= 3;
-        if !is_like_a_code && claimants[&key(name)].iter().all(|(other_rank, other)| other == code || other_rank > rank)
-        {
-            add_name(names.entry((*code).to_owned()).or_default(), name);
+        let (key, own) = (country_key(name), names.entry((*code).to_owned()).or_default());
+        let is_like_a_code = *rank > 0 && is_latin(name) && key.len() <= 3;
+        let is_its_own = claimants[&key].iter().all(|(other_rank, other)| other == code || other_rank > rank);
+        if !is_like_a_code && is_its_own && own.iter().all(|known| country_key(known) != key) {
+            own.push(name.trim().to_owned());
         }
     }
     Ok(names)

@@ -20,14 +20,15 @@ const CERTAIN: usize = 3;
 pub(super) fn settle(draft: &mut Draft, hint: Option<&'static Country>, reference: Option<&Reference>) {
     move_state_out_of_country(draft);
     move_country_out_of_region(draft, hint);
-    let Some(key) = draft.key(Field::Country) else {
+    move_town_out_of_country(draft, hint);
+    let Some(name) = draft.get(Field::Country) else {
         let country = hint.or_else(|| infer(draft)).or_else(|| in_reference(draft, reference?));
         return country.into_iter().for_each(|country| take(draft, country));
     };
-    if let Some(country) = facts::country_named(&key) {
+    if let Some(country) = facts::country_named(name) {
         return take(draft, country);
     }
-    match nearest(&key, slips_allowed(key.len()), facts::country_keys()).or_else(|| infer(draft)) {
+    match misspelt_country(name).or_else(|| infer(draft)) {
         Some(country) => {
             draft.correct(Field::Country, country.code);
             take(draft, country);
@@ -37,6 +38,17 @@ pub(super) fn settle(draft: &mut Draft, hint: Option<&'static Country>, referenc
             draft.doubt(Field::Country, Problem::Unknown);
         }
     }
+}
+
+/// The one country whose name this is a slip for.
+pub fn misspelt_country(name: &str) -> Option<&'static Country> {
+    const LONGEST: usize = 200;
+    let key = facts::key(Some(name).filter(|name| name.len() <= LONGEST)?);
+    nearest(&key, Some(slips_allowed(key.len())).filter(|slips| *slips > 0)?, facts::country_keys_like(name))
+}
+
+fn named_in(draft: &Draft, field: Field) -> Option<&'static Country> {
+    facts::country_named(draft.get(field)?)
 }
 
 fn take(draft: &mut Draft, country: &'static Country) {
@@ -49,8 +61,12 @@ fn take(draft: &mut Draft, country: &'static Country) {
 fn move_state_out_of_country(draft: &mut Draft) {
     let Some(key) = draft.key(Field::Country).filter(|_| draft.get(Field::Region).is_none()) else { return };
     let is_state = facts::country("US").is_some_and(|us| !us.regions_named(&key).is_empty());
-    if is_state && !facts::country_named(&key).is_some_and(|country| has_zip_codes(country.code)) {
-        let as_country = facts::country_named(&key).map_or(0, |country| points(draft, country, &[]) + 1);
+    let named = named_in(draft, Field::Country);
+    if is_state
+        && draft.get(Field::Country).is_some_and(facts::is_latin)
+        && !named.is_some_and(|country| has_zip_codes(country.code))
+    {
+        let as_country = named.map_or(0, |country| points(draft, country, &[]) + 1);
         draft.swap(Field::Country, Field::Region);
         if !zip::is_in_its_state(draft) || zip::points(draft) < as_country {
             draft.swap(Field::Country, Field::Region);
@@ -61,11 +77,28 @@ fn move_state_out_of_country(draft: &mut Draft) {
 fn move_country_out_of_region(draft: &mut Draft, hint: Option<&Country>) {
     let Some(key) = draft.key(Field::Region).filter(|_| draft.get(Field::Country).is_none()) else { return };
     let is_region = || hint.is_some_and(|it| !it.regions_named(&key).is_empty()) || !with_region(&key).is_empty();
-    if (key.len() > 3 || matches!(key.as_str(), "us" | "usa" | "uk"))
-        && facts::country_named(&key).is_some()
+    let is_code = key.len() <= 3 && draft.get(Field::Region).is_some_and(facts::is_latin);
+    if (!is_code || matches!(key.as_str(), "us" | "usa" | "uk"))
+        && named_in(draft, Field::Region).is_some()
         && !is_region()
     {
         draft.swap(Field::Country, Field::Region);
+    }
+}
+
+/// In Arabic, Amman is spelt as Oman is.
+fn move_town_out_of_country(draft: &mut Draft, hint: Option<&Country>) {
+    let (Some(hint), Some(named)) = (hint, named_in(draft, Field::Country)) else { return };
+    let key = draft.key(Field::Country).unwrap_or_default();
+    let is_hinted = |town: &facts::Town| town.country == hint.code && town.thousands >= locality::WELL_KNOWN;
+    let is_town = draft.get(Field::Country).is_some_and(|name| !facts::is_latin(name))
+        && facts::towns_named(&key).iter().any(is_hinted);
+    let has_room = draft.get(Field::City).is_none() || draft.get(Field::District).is_none();
+    if is_town && has_room && named != hint && points(draft, named, &[]) == 0 {
+        if draft.get(Field::City).is_some() {
+            draft.swap(Field::City, Field::District);
+        }
+        draft.swap(Field::Country, Field::City);
     }
 }
 

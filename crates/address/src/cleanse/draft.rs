@@ -24,8 +24,13 @@ struct Slot {
 
 impl Draft {
     pub fn new(parsed: Parsed) -> Draft {
-        let slots = parsed.into_fields().map(|given| {
-            let value = given.as_deref().map(case::tidy).filter(|text| text.contains(char::is_alphanumeric));
+        let fields = parsed.into_fields();
+        // Beside Chinese or Japanese, full-width letters and digits are usual.
+        let texts = || fields.iter().flatten();
+        let is_narrowed = texts().any(|text| text.contains(case::is_wide)) && texts().all(|text| facts::is_latin(text));
+        let tidy = |text: &str| if is_narrowed { case::tidy(&case::narrow(text)) } else { case::tidy(text) };
+        let slots = fields.map(|given| {
+            let value = given.as_deref().map(tidy).filter(|text| text.contains(char::is_alphanumeric));
             Slot { given, value, ..Slot::default() }
         });
         Draft { slots, country: None, region: None, level: None, centre: None }

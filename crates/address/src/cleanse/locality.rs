@@ -129,7 +129,7 @@ fn standardise_region(draft: &mut Draft, country: &'static Country) {
         return draft.set_region(region);
     }
     let key = facts::key(name);
-    if facts::country_named(&key) == Some(country) {
+    if facts::country_named(name) == Some(country) {
         return draft.clear(Field::Region);
     }
     let candidates = country.region_keys().filter_map(|(key, regions)| Some((key, *sole(regions.iter())?)));

@@ -5,6 +5,7 @@
 //!
 //! | file | settles |
 //! |---|---|
+//! | `text` | the fields, where the parser alone would miss them |
 //! | `country` | the country: as named, as hinted, or from the other fields |
 //! | `locality` | the postcode's form, the region, and outside the US the town |
 //! | `zip` | ZIP code, city and state, each against the other two |
@@ -14,8 +15,10 @@ mod consult;
 mod country;
 mod draft;
 mod locality;
+mod text;
 mod zip;
 
+pub use self::country::misspelt_country;
 use self::draft::Draft;
 use crate::facts::{Country, Point, Region};
 use crate::standard::{case, has_zip_codes, is_among, layout, street, unit};
@@ -98,7 +101,7 @@ const NUMBERED: &str = "AT AU BE CA CH DE DK ES FI FR GB IT LU NL NO NZ PL SE US
 
 /// `country` is for an address that names none.
 pub fn cleanse(text: &str, country: Option<&'static Country>, reference: Option<&Reference>) -> Cleansed {
-    cleanse_parsed(crate::parse(text, country.map(|country| country.code)), country, reference)
+    cleanse_parsed(text::fields(text, country), country, reference)
 }
 
 /// As [`cleanse`], for an address that is in fields already.

@@ -2,11 +2,10 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use foldhash::HashMap;
 use regex::Regex;
 
 use super::regions::Regions;
-use super::{items, key, rows};
+use super::{items, rows};
 
 pub struct Country {
     /// ISO 3166-1 alpha-2.
@@ -39,25 +38,6 @@ pub fn countries() -> &'static [Country] {
 pub fn country(code: &str) -> Option<&'static Country> {
     let code = <[u8; 2]>::try_from(code.as_bytes()).ok()?.map(|letter| letter.to_ascii_uppercase());
     countries().binary_search_by_key(&&code[..], |it| it.code.as_bytes()).ok().map(|at| &countries()[at])
-}
-
-/// By the [`key`] of a name or of a code.
-pub fn country_named(key: &str) -> Option<&'static Country> {
-    by_name().get(key).copied()
-}
-
-/// Each [`key`] that [`country_named`] knows, in no order.
-pub fn country_keys<'a>() -> impl Iterator<Item = (&'a str, &'static Country)> {
-    by_name().iter().map(|(key, country)| (key.as_str(), *country))
-}
-
-fn by_name() -> &'static HashMap<String, &'static Country> {
-    static BY_NAME: LazyLock<HashMap<String, &Country>> = LazyLock::new(|| {
-        let names = countries().iter().flat_map(|it| it.names().map(move |name| (key(name), it)));
-        let codes = countries().iter().flat_map(|it| [it.code, it.alpha3].map(|code| (key(code), it)));
-        names.chain(codes).filter(|(key, _)| !key.is_empty()).collect()
-    });
-    &BY_NAME
 }
 
 impl Country {

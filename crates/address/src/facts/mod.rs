@@ -3,13 +3,15 @@
 //! `cargo xtask facts` writes the tables. Each is unpacked when it is first asked for, and kept for good.
 
 mod countries;
+mod country_names;
 mod regions;
 mod towns;
 mod us;
 
 use std::io::Read;
 
-pub use countries::{Country, countries, country, country_keys, country_named};
+pub use countries::{Country, countries, country};
+pub use country_names::{country_key, country_keys_like, country_named, is_latin};
 pub use regions::Region;
 pub use towns::{Town, towns_named};
 pub use us::{UsCity, Zip, us_cities_in, us_cities_named, zip};

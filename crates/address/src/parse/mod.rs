@@ -32,7 +32,7 @@ use tokens::Tokens;
 use weir_tagger::{Label, Model, Sequence};
 
 /// A longer text is no address.
-const MOST_BYTES: usize = 1000;
+pub(crate) const MOST_BYTES: usize = 1000;
 const MOST_TOKENS: usize = 100;
 /// How many of the likeliest labellings are weighed, if the first has a flaw.
 const MOST_PATHS: usize = 24;

@@ -122,7 +122,7 @@ impl ReferenceBuilder {
     }
 
     fn place(&mut self, [country, code, city, region]: [&str; 4]) -> Option<Place> {
-        let country = if country.is_empty() { None } else { Some(facts::country_named(&facts::key(country))?) };
+        let country = if country.is_empty() { None } else { Some(facts::country_named(country)?) };
         let standard =
             country.and_then(|it| postcode::standard(code, it).or_else(|| postcode::with_zeros_restored(code, it)));
         let code = standard.as_deref().unwrap_or(code);

@@ -14,6 +14,21 @@ pub fn tidy(text: &str) -> String {
     tidied
 }
 
+/// Whether it is the full-width form of an ASCII character.
+pub fn is_wide(sign: char) -> bool {
+    matches!(sign, '\u{3000}' | '\u{ff01}'..='\u{ff5e}')
+}
+
+/// With ASCII in place of each full-width character.
+pub fn narrow(text: &str) -> String {
+    let narrow = |sign| match sign {
+        '\u{3000}' => ' ',
+        _ if is_wide(sign) => char::from((u32::from(sign) - 0xfee0) as u8),
+        _ => sign,
+    };
+    text.chars().map(narrow).collect()
+}
+
 pub fn is_mixed(text: &str) -> bool {
     text.contains(char::is_lowercase) && text.contains(|next: char| next.is_uppercase())
 }

@@ -1,6 +1,6 @@
 //! What holds for every country and every ZIP code that is built in.
 
-use weir_address::facts::{self, countries, key};
+use weir_address::facts::{self, countries};
 use weir_address::{Level, Parsed, Problem, Status, cleanse, cleanse_parsed};
 
 use crate::cleansing::address;
@@ -10,8 +10,32 @@ fn each_is_found_by_its_names_and_codes() {
     assert!(countries().len() > 230);
     for country in countries() {
         for name in country.names().chain([country.code, country.alpha3]).filter(|name| !name.is_empty()) {
-            assert_eq!(facts::country_named(&key(name)).map(|found| found.code), Some(country.code), "{name}");
+            assert_eq!(facts::country_named(name).map(|found| found.code), Some(country.code), "{name}");
         }
+    }
+}
+
+#[test]
+fn no_two_countries_share_a_name_or_a_code() {
+    let mut owners = std::collections::HashMap::new();
+    for country in countries() {
+        for name in country.names().chain([country.code, country.alpha3]).filter(|name| !name.is_empty()) {
+            assert_eq!(*owners.entry(facts::country_key(name)).or_insert(country.code), country.code, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_name_in_another_script_is_never_read_as_a_code() {
+    let names = "مصر EG,عمان OM,عُمان OM,قطر QA,لبنان LB,ליטא -,США US,РОССИЯ RU,Rossiya RU,ΕΛΛΑΔΑ GR,中國 CN,ＵＳＡ US,ДЕ -,من -,드 -";
+    for (name, code) in names.split(',').map(|case| case.split_once(' ').unwrap()) {
+        let found = facts::country_named(name).or_else(|| weir_address::misspelt_country(name));
+        assert_eq!(found.map_or("-", |country| country.code), code, "{name}");
+    }
+    for (text, hint, code) in
+        [("شارع التحرير 15، القاهرة، مصر", "EG", "EG"), ("شارع 4، مسقط، عمان", "", "OM"), ("شارع 4، عمان", "JO", "JO")]
+    {
+        assert_eq!(cleanse(text, facts::country(hint), None).address.country.as_deref(), Some(code), "{text}");
     }
 }
 

@@ -80,7 +80,8 @@ pub fn find(text: &str, words: &[Word], is_company: bool) -> Option<Range<usize>
     // A remark in brackets may end with the form of another company.
     let own = &words[..words.iter().rposition(|word| !word.is_aside)? + 1];
     let found = last(words, is_company).filter(|form| form.start <= own.len()).or_else(|| last(own, is_company));
-    let found = found.or_else(|| first(words, is_company)).or_else(|| within(own))?;
+    let found = found.or_else(|| first(words, is_company)).or_else(|| within(own));
+    let found = found.or_else(|| of_a_bank(own, is_company))?;
     Some(words[found.start].start..words[found.end - 1].range().end)
 }
 
@@ -114,6 +115,15 @@ fn first(words: &[Word], is_company: bool) -> Option<Range<usize>> {
     let is_meant =
         (is_plain && !is_initials) || form.text == "Oy" || (is_marked(form) && (is_company || next.is_aside));
     end.or((LEADING.has(&form.key) && is_meant && !next.follows_comma).then_some(1)).map(|end| 0..end)
+}
+
+/// The forms of American banks. `N.A.` may be initials too, and `Na` a name.
+fn of_a_bank(words: &[Word], is_company: bool) -> Option<Range<usize>> {
+    static FORMS: List = List::new("na nationalassociation fsb");
+    let start = ending_at(words, words.len(), &[&FORMS])?;
+    let is_bank = |word: &Word| word.key == "bank" || (word.key.ends_with("bank") && word.facts.family == 0);
+    let is_set_apart = is_company && words[start].follows_comma && start > 1;
+    (is_set_apart || words[..start].iter().any(is_bank)).then_some(start..words.len())
 }
 
 fn within(words: &[Word]) -> Option<Range<usize>> {

@@ -2,12 +2,14 @@
 //!
 //! `word` cuts a text into words, and looks each up in the `lexicon`. A `legal` form makes it a company's, and otherwise
 //! `kind` decides. `person` splits a person's name, with `eastern` for those that start with the family's.
+//! `nonsense` turns away what is neither.
 
 mod eastern;
 pub mod kind;
 mod legal;
 mod lexicon;
 mod nickname;
+mod nonsense;
 mod person;
 mod vocabulary;
 mod word;
@@ -65,15 +67,10 @@ fn makes_sense(text: &str, words: &[Word]) -> bool {
         (count(|sign| sign.is_alphabetic()), count(|sign| "?#$%^*=~<>{}|\\_\u{fffd}".contains(*sign)));
     let is_address =
         |word: &Word| word.text.contains("://") || word.text.split_once('@').is_some_and(|it| it.1.contains('.'));
-    let is_filler = |word: &Word| {
-        let is_repeated = word.key.len() > 2 && word.key.bytes().all(|letter| letter == word.key.as_bytes()[0]);
-        let has_no_vowel = word.key.len() > 5 && word.text.is_ascii() && !word.has_vowel();
-        (is_repeated && word.text != "AAA") || has_no_vowel || word.is_conjunction() || PLACEHOLDERS.has(&word.key)
-    };
     let whole: String = words.iter().map(|word| word.key.as_str()).collect();
     letters > 2 * noise
         && words.len() <= MOST_WORDS
-        && !words.iter().all(is_filler)
+        && !nonsense::is_nonsense(text, words)
         && !words.iter().filter(|word| !word.is_aside).any(is_address)
         && !PLACEHOLDERS.has(&whole)
         && !["n/a", "n.a.", "na"].iter().any(|it| text.eq_ignore_ascii_case(it))

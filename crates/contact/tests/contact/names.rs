@@ -23,6 +23,14 @@ fn names_are_split_into_their_parts() {
 }
 
 #[test]
+fn an_unusual_name_is_not_nonsense() {
+    let names = "Szczepański|Chrzaszcz|Grzegorz Brzeczyszczykiewicz|Vlk|Jan Smrz|Scvrnkl|Mtskhvetadze|Gvprtskvni|Cwmtwrch|\
+        Glyndwr|Mkrtchyan|Wert|Trew|Doherty|HSBC|KPMG|ASD|3M|X Corp|Qwerty Ltd|王|Ng|山田 はなこ Yamada|\
+        juan carlos de la cruz garcia y lopez|the board of trustees of the university of illinois|we buy any car ltd";
+    assert_eq!(Vec::from_iter(names.split('|').filter(|name| parse_name(name).is_none())), [""; 0]);
+}
+
+#[test]
 fn a_text_that_is_too_long_is_no_name() {
     assert_eq!(parse_name(&"Ann ".repeat(33)), None);
     assert_eq!(parse_name(&"ab".repeat(251)), None);

@@ -255,12 +255,14 @@ fn compared_columns(sides: &[Keyed]) -> Result<(Vec<Vec<usize>>, Option<String>)
         return Ok((vec![names[0].0.clone()], None));
     };
     let mut places = vec![Vec::new(), Vec::new()];
-    for name in left.iter().filter(|name| right.contains(name)) {
-        places[0].push(left_places[place_of(name, left)?]);
-        places[1].push(right_places[place_of(name, right)?]);
+    let pairs = Vec::from_iter(left.iter().filter_map(|name| Some([*name, partner(name, left, right)?])));
+    for [one, other] in &pairs {
+        places[0].push(left_places[place_of(one, left)?]);
+        places[1].push(right_places[place_of(other, right)?]);
     }
-    let lone = [("left", left, right), ("right", right, left)].into_iter().filter_map(|(side, own, other)| {
-        let lone = Vec::from_iter(own.iter().filter(|name| !other.contains(name)).map(|name| quote_identifier(name)));
+    let lone = [("left", left), ("right", right)].into_iter().enumerate().filter_map(|(at, (side, own))| {
+        let lone = own.iter().filter(|name| pairs.iter().all(|pair| pair[at] != **name));
+        let lone = Vec::from_iter(lone.map(|name| quote_identifier(name)));
         (!lone.is_empty()).then(|| format!("{} on the {side}", lone.join(", ")))
     });
     let lone = Vec::from_iter(lone).join("; ");
@@ -270,4 +272,19 @@ fn compared_columns(sides: &[Keyed]) -> Result<(Vec<Vec<usize>>, Option<String>)
         return Err(if lone.is_empty() { error } else { error.with_detail(format!("They have {lone}.")) });
     }
     Ok((places, (!lone.is_empty()).then(|| format!("link does not compare columns that one relation lacks: {lone}"))))
+}
+
+/// The column of `others` with this name or, if that leaves no choice on either side, with this name in another case.
+fn partner<'n>(name: &'n str, own: &[&'n str], others: &[&'n str]) -> Option<&'n str> {
+    if others.contains(&name) {
+        return Some(name);
+    }
+    let lower = name.to_lowercase();
+    let alike = |side: &[&'n str], opposite: &[&'n str]| {
+        Vec::from_iter(side.iter().copied().filter(|it| it.to_lowercase() == lower && !opposite.contains(it)))
+    };
+    match (&alike(own, others)[..], &alike(others, own)[..]) {
+        ([_], [only]) => Some(*only),
+        _ => None,
+    }
 }

@@ -164,6 +164,9 @@ impl<'a> Binder<'a> {
         let mut fields = self.as_stored_text_knows(&asked.table, source).fields;
         let preference = preferred(asked.arguments[0].2, &fields, &asked.table)?;
         [&key, own_key, cluster].into_iter().chain(&preference).for_each(|field| self.found.note_reference(field));
+        let count = 1 + usize::from(preference.is_some());
+        let survivor = self.env.functions.iter().find(|it| it.name == "golden_value" && it.parameters.len() == count);
+        let survivor = survivor.cloned().ok_or_else(|| Error::unsupported("function golden_records"))?;
 
         let same_key = Expr::compare(Comparison::Equal, key.expr.clone(), own_key.expr.clone());
         let (name, mut aggregates) = (self.fresh(&key.name, key.expr.ty()), Vec::new());
@@ -177,7 +180,7 @@ impl<'a> Binder<'a> {
             let chosen = self.fresh(&field.name, field.expr.ty());
             let values = [std::mem::replace(&mut field.expr, chosen.into())].into_iter();
             let arguments = values.chain(preference.iter().map(|it| it.expr.clone())).collect();
-            let function = if preference.is_some() { Intrinsic::Preferred } else { Intrinsic::Commonest }.function();
+            let function = survivor.clone();
             let call = AggregateCall { function, arguments, distinct: false, filter: None, order_by: Vec::new() };
             aggregates.push((chosen, call));
         }

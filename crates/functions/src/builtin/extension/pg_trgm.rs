@@ -1,6 +1,6 @@
 //! `pg_trgm`: how alike two strings are, by the runs of three characters that their words share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use weir_types::{Result, Type, Value, error};
 
@@ -56,7 +56,7 @@ pub const FUNCTIONS: &[Definition] = &[
     .about("Changes the similarity that the operator % asks for.")
     .example("set_limit(0.3)", "0.3"),
     scalar("show_trgm(string text) -> text[]", |a, call| {
-        Ok(Value::Array(distinct(a.text(0)?, call)?.iter().map(|it| Value::from(String::from_iter(it))).collect()))
+        Ok(Value::Array(distinct(a.text(0)?, 0, call)?.iter().map(|it| Value::from(String::from_iter(it))).collect()))
     })
     .about("The trigrams of a string.")
     .example("show_trgm('Hi')", r#"{"  h"," hi","hi "}"#),
@@ -74,22 +74,37 @@ fn threshold(name: &str, usual: f64, call: &Call) -> Result<f64> {
     }
 }
 
+/// What a distinct trigram may take, in the trees here or in the array of `show_trgm`.
+const TRIGRAM_BYTES: usize = 96;
+/// How many trigrams are read between two looks at the interrupt and the memory.
+const STRIDE: usize = 4096;
+
 /// In order. Each word is in lower case, after two blanks and before one.
-fn trigrams(string: &str, call: &Call) -> Result<Vec<Trigram>> {
-    call.reserve(string.len().saturating_mul(4 * size_of::<Trigram>()))?;
-    let mut all = Vec::new();
-    for word in string.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
-        let mut window = [' '; 3];
-        for c in word.chars().filter_map(|c| c.to_lowercase().next()).chain([' ']) {
-            window = [window[1], window[2], c];
-            all.push(window);
-        }
-    }
-    Ok(all)
+fn trigrams(string: &str) -> impl Iterator<Item = Trigram> {
+    string.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).flat_map(|word| {
+        word.chars().filter_map(|c| c.to_lowercase().next()).chain([' ']).scan([' '; 3], |window, c| {
+            *window = [window[1], window[2], c];
+            Some(*window)
+        })
+    })
 }
 
-fn distinct(string: &str, call: &Call) -> Result<BTreeSet<Trigram>> {
-    trigrams(string, call).map(BTreeSet::from_iter)
+fn heed(read: usize, held: usize, call: &Call) -> Result<()> {
+    if (read + 1).is_multiple_of(STRIDE) {
+        call.context.interrupt().check()?;
+        call.reserve(held * TRIGRAM_BYTES)?;
+    }
+    Ok(())
+}
+
+/// `held` trigrams are in memory already.
+fn distinct(string: &str, held: usize, call: &Call) -> Result<BTreeSet<Trigram>> {
+    let mut all = BTreeSet::new();
+    for (at, trigram) in trigrams(string).enumerate() {
+        all.insert(trigram);
+        heed(at, held + all.len(), call)?;
+    }
+    Ok(all)
 }
 
 fn share(common: usize, left: usize, right: usize) -> f32 {
@@ -97,24 +112,41 @@ fn share(common: usize, left: usize, right: usize) -> f32 {
 }
 
 fn similarity(a: &[Value], call: &Call) -> Result<f32> {
-    let (left, right) = (distinct(a.text(0)?, call)?, distinct(a.text(1)?, call)?);
+    let left = distinct(a.text(0)?, 0, call)?;
+    let right = distinct(a.text(1)?, left.len(), call)?;
     Ok(share(left.intersection(&right).count(), left.len(), right.len()))
 }
 
 /// The greatest similarity of the argument at `sought` to any run of the other's trigrams, or of its `whole_words`.
+///
+/// A run that ends here has the trigrams that were seen most lately, so only the last place of each is kept.
 fn best_run(a: &[Value], sought: usize, whole_words: bool, call: &Call) -> Result<f32> {
-    let (wanted, all) = (distinct(a.text(sought)?, call)?, trigrams(a.text(1 - sought)?, call)?);
-    let mut best = 0f32;
-    for start in (0..all.len()).filter(|at| if whole_words { all[*at][1] == ' ' } else { wanted.contains(&all[*at]) }) {
+    let wanted = distinct(a.text(sought)?, 0, call)?;
+    // By place: the number of the word, and whether the trigram is wanted.
+    let (mut places, mut latest) = (BTreeMap::new(), BTreeMap::<usize, (usize, bool)>::new());
+    let (mut best, mut word, mut is_promising) = (0f32, 0, false);
+    for (at, trigram) in trigrams(a.text(1 - sought)?).enumerate() {
+        let (is_wanted, ends_word) = (wanted.contains(&trigram), trigram[2] == ' ');
+        if let Some(before) = places.insert(trigram, at) {
+            latest.remove(&before);
+        }
+        latest.insert(at, (word, is_wanted));
+        heed(at, wanted.len() + places.len(), call)?;
+        word += usize::from(ends_word);
+        // A run is no worse without an end that has nothing wanted.
+        is_promising |= is_wanted;
+        if (whole_words && !ends_word) || !std::mem::take(&mut is_promising) {
+            continue;
+        }
         call.context.interrupt().check()?;
-        let (mut seen, mut common) = (BTreeSet::new(), 0);
-        for trigram in &all[start..] {
-            common += usize::from(seen.insert(trigram) && wanted.contains(trigram));
-            if !whole_words || trigram[2] == ' ' {
-                best = best.max(share(common, wanted.len(), seen.len()));
+        let (mut back, mut seen, mut common) = (latest.values().rev().peekable(), 0, 0);
+        while let Some(&(word, is_wanted)) = back.next() {
+            (seen, common) = (seen + 1, common + usize::from(is_wanted));
+            if !whole_words || back.peek().is_none_or(|(earlier, _)| *earlier != word) {
+                best = best.max(share(common, wanted.len(), seen));
             }
             // Not even all that is wanted could make up for the rest of a longer run.
-            if share(wanted.len(), wanted.len(), wanted.len() + seen.len() - common) <= best {
+            if share(wanted.len(), wanted.len(), wanted.len() + seen - common) <= best {
                 break;
             }
         }

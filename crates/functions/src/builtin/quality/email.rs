@@ -7,10 +7,9 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use crate::{Arguments, Definition, scalar};
 
-pub const FUNCTIONS: &[Definition] =
-    &[scalar("is_email(address text) -> bool", |a, _| Ok(is_email(a.text(0)?).into()))
-        .about("Whether a text has the syntax of an e-mail address.")
-        .example("is_email('ada@example.org')", "t")];
+pub const FUNCTIONS: &[Definition] = &[scalar("is_email(text text) -> bool", |a, _| Ok(is_email(a.text(0)?).into()))
+    .about("Whether a text has the syntax of an e-mail address.")
+    .example("is_email('ada@example.org')", "t")];
 
 /// In bytes, but for the label, which is in characters since its form in the DNS is not UTF-8.
 const LONGEST_ADDRESS: usize = 254;

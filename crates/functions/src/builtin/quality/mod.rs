@@ -1,7 +1,6 @@
 //! The functions that judge data.
 
 pub mod email;
-pub mod golden;
 mod meaning;
 mod pattern;
 pub mod profile;

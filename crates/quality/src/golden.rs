@@ -1,35 +1,46 @@
-//! The aggregates behind `golden_records`: of one column's values in a cluster, the one that survives.
+//! `golden_value`, the aggregate behind `golden_records`: of one column's values in a cluster, the one that survives.
 //!
-//! A value that says something beats a blank, and a blank beats null. Where the rule leaves a tie the longer text wins,
-//! and then the greater value, so the order of the rows plays no part.
+//! A value that says something beats a blank or a placeholder, and those beat null. Where the rule leaves a tie the
+//! longer text wins, and then the greater value, so the order of the rows plays no part.
 
+use weir_functions::{Accumulator, Arguments, Definition, aggregate};
+use weir_matching::is_placeholder;
 use weir_types::{Result, Type, Value};
 
-use crate::{Accumulator, Arguments};
+pub const FUNCTIONS: &[Definition] = &[
+    aggregate("golden_value(value anyelement) -> anyelement", Commonest::start, None)
+        .about("The most frequent value. Nulls, blanks and placeholders count only if there is no other.")
+        .example("golden_value(x) FROM (VALUES ('n/a'), ('Leeds'), ('n/a')) AS t(x)", "Leeds"),
+    aggregate("golden_value(value anyelement, preference any) -> anyelement", Preferred::start, None)
+        .about(
+            "The value with the greatest preference. Nulls, blanks and placeholders count only if there is no other.",
+        )
+        .example("golden_value(x, y) FROM (VALUES ('York', 1), ('Leeds', 2), ('unknown', 3)) AS t(x, y)", "Leeds"),
+];
 
 /// Given `(value, preference)`, it keeps the value with the greatest preference.
 #[derive(Default)]
-pub struct Preferred {
+struct Preferred {
     value: Value,
     preference: Value,
 }
 
 /// Most clusters have one row, which needs no list.
 #[derive(Default)]
-pub struct Commonest {
+struct Commonest {
     first: Value,
     others: Vec<Value>,
     bytes: usize,
 }
 
 impl Preferred {
-    pub fn start(_: Type) -> Box<dyn Accumulator> {
+    fn start(_: Type) -> Box<dyn Accumulator> {
         Box::<Preferred>::default()
     }
 }
 
 impl Commonest {
-    pub fn start(_: Type) -> Box<dyn Accumulator> {
+    fn start(_: Type) -> Box<dyn Accumulator> {
         Box::<Commonest>::default()
     }
 
@@ -105,8 +116,16 @@ impl Accumulator for Commonest {
 }
 
 fn rank<Merit: Ord>(value: &Value, merit: Merit) -> Option<(bool, Merit, usize, &Value)> {
-    let length = value.as_str().map(|text| text.trim().len());
-    present(value).map(|value| (length != Some(0), merit, length.unwrap_or(0), value))
+    let length = value.as_str().map_or(0, |text| text.trim().len());
+    present(value).map(|value| (says_something(value), merit, length, value))
+}
+
+fn says_something(value: &Value) -> bool {
+    match value {
+        Value::Date(_) | Value::Timestamp(_) => !is_placeholder(&value.to_string()),
+        Value::TimestampTz(time) => says_something(&Value::Timestamp(*time)),
+        _ => !value.as_str().is_some_and(is_placeholder),
+    }
 }
 
 fn present(value: &Value) -> Option<&Value> {
