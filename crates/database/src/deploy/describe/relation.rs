@@ -288,8 +288,7 @@ impl Describer<'_> {
                 mark(option, &format!("SET ({option} = {})", quote_literal(value)), &format!("RESET ({option})"));
             let span =
                 Value::parse(value, Type::INTERVAL, &self.session.context.locale).ok().filter(|_| option == "retain");
-            piece.change =
-                span.and_then(|it| it.as_interval()).map_or(Change::Repeat, |it| Change::Retain(it.span().into()));
+            piece.change = span.and_then(|it| it.as_interval()).map_or(Change::Repeat, |it| Change::Retain(it.span()));
             self.pieces.push(piece.inline());
         }
         self.pieces.extend(table.is_unlogged().then(|| mark("logging", "SET UNLOGGED", "SET LOGGED").inline()));
