@@ -1,6 +1,6 @@
 //! Slows the guessing of passwords. Each failure makes the next verdicts for that address and user name wait longer,
-//! right or wrong, so neither hanging up early nor trying on many sockets at once gains anything. A name that is no
-//! role's is treated alike.
+//! right or wrong, so hanging up early gains nothing, and each further socket at most a guess in 15 seconds. A name
+//! that is no role's is treated alike.
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;

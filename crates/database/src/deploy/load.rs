@@ -383,10 +383,11 @@ fn no_definition(text: &str) -> Error {
     error!(FEATURE_NOT_SUPPORTED, "this {} is not a definition", Vec::from_iter(words).join(" ").to_uppercase())
 }
 
-/// As pg_dump and `SHOW CREATE` write `SET`.
+/// As pg_dump and `SHOW CREATE` write `SET`. It runs as the scratch database's superuser, so it takes only constants.
 fn sets_config(text: &str) -> bool {
-    let words = String::from_iter(text.split_whitespace().take(3)).to_lowercase();
-    ["selectset_config(", "selectpg_catalog.set_config("].iter().any(|start| words.starts_with(start))
+    let unquoted = String::from_iter(text.split('\'').step_by(2).flat_map(str::split_whitespace)).to_lowercase();
+    let call = unquoted.trim_end_matches(';').replacen("pg_catalog.", "", 1).replacen(",e,", ",,", 1);
+    !text.contains("\\'") && matches!(call.as_str(), "selectset_config(,,false)" | "selectset_config(,,true)")
 }
 
 fn run_query(session: &mut Session, query: &Query) -> Result<()> {

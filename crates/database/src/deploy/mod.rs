@@ -98,8 +98,11 @@ fn usual_settings() -> Settings {
 fn check_visible(session: &Session) -> Result<()> {
     let (context, catalog) = (&session.context, &session.context.catalog);
     let connections = catalog.connections().map(|it| (it.id, Privileges::USAGE));
-    let pipes = catalog.pipes().filter(|it| it.kind().is_some()).map(|it| (it.id, Privileges::SELECT));
-    connections.chain(pipes).try_for_each(|(id, privilege)| context.require_owner_or(id, privilege))
+    let pipes = catalog.pipes().filter(|it| it.kind().is_some()).map(|it| it.id);
+    let workers = pipes.chain(catalog.dataflows().map(|it| it.id)).chain(catalog.jobs().map(|it| it.id));
+    connections
+        .chain(workers.map(|id| (id, Privileges::SELECT)))
+        .try_for_each(|(id, privilege)| context.require_owner_or(id, privilege))
 }
 
 fn plan<'a>(session: &mut Session, files: &'a [DefinitionFile], have: &Model) -> Result<(Vec<Step>, Wanted<'a>)> {

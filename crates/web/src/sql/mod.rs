@@ -109,6 +109,11 @@ fn survey(sql: &str, connection: &Connection) -> Result<Script> {
 }
 
 fn run_with(connection: &mut Connection, sql: &str, parameters: &[Raw<'_>], client: &mut dyn Client) -> Result<()> {
+    // Preparing declares a type for each value, used or not.
+    let last = format!("${}", parameters.len());
+    if !sql.contains(&last) {
+        return Err(error!(UNDEFINED_PARAMETER, "\"params\" has a value for {last}, which the statement lacks"));
+    }
     prepare(connection, sql, parameters)?;
     let mut reader = Reader::new(connection.budget());
     let values = |types: &[Type], locale: &weir_types::Locale| {
@@ -162,7 +167,7 @@ pub(crate) fn describe() -> Json {
     let answer = json!({
         "columns": {"type": "array", "items": openapi::schema("Column")},
         "rows": {"type": "array", "items": {"type": "array", "items": {}}},
-        "command": {"type": "string", "description": "The command tag. Only an answer that has it is committed."},
+        "command": {"type": "string", "description": "The tag of the last statement but COMMIT or ROLLBACK. An answer without it is cut short."},
         "notices": {"type": "array", "items": openapi::schema("Notice")},
         "error": openapi::schema("Error"),
     });

@@ -50,6 +50,7 @@ fn parameters_take_fitting_types() {
         ("SELECT $1::text", json!(["\u{0}"]), "22P05"),
         ("SELECT $1::int + $2::int", json!([1]), "42P02"),
         ("SELECT $1", json!([]), "42P02"),
+        ("SELECT $1", json!([1, 2]), "42P02"),
         ("SELECT $1; SELECT 2", json!([1]), "42601"),
     ];
     for (sql, params, sqlstate) in refused {

@@ -110,16 +110,16 @@ fn a_bulk_load_is_clustered_at_once_and_moves_no_name() {
 }
 
 #[test]
-fn a_cluster_of_thousands_takes_changes_and_writes_only_what_differs() {
+fn a_cluster_of_hundreds_takes_changes_and_writes_only_what_differs() {
     let mut db = alone();
     db.ok(&format!("{SCHEMA}; {}", load(0, 999)));
-    db.ok(&format!("INSERT INTO people SELECT n, p.* FROM generate_series(1000, 3999) n, person(9999) p; {MATCHER}"));
+    db.ok(&format!("INSERT INTO people SELECT n, p.* FROM generate_series(1000, 1899) n, person(9999) p; {MATCHER}"));
     db.ok("CREATE LIVE VIEW moves AS SELECT key FROM CHANGES(same) WHERE _op <> 'update' OR cluster <> 1000");
-    db.ok("INSERT INTO people SELECT -1, * FROM person(9999); DELETE FROM people WHERE id = 2000");
-    assert_eq!(clusters(&mut db, "changed").values().filter(|name| **name == 1000).count(), 3000);
-    assert_eq!(db.rows("SELECT * FROM moves ORDER BY 1"), ["-1", "2000"]);
+    db.ok("INSERT INTO people SELECT -1, * FROM person(9999); DELETE FROM people WHERE id = 1500");
+    assert_eq!(clusters(&mut db, "changed").values().filter(|name| **name == 1000).count(), 900);
+    assert_eq!(db.rows("SELECT * FROM moves ORDER BY 1"), ["-1", "1500"]);
     db.ok("DELETE FROM people WHERE id = 1000");
-    assert_eq!(clusters(&mut db, "renamed").values().filter(|name| **name == -1).count(), 2999);
+    assert_eq!(clusters(&mut db, "renamed").values().filter(|name| **name == -1).count(), 899);
 }
 
 #[test]

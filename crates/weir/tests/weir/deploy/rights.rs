@@ -73,6 +73,24 @@ fn a_role_that_may_not_see_a_connection_gets_no_export() {
 }
 
 #[test]
+fn a_role_that_may_not_see_a_dataflow_or_a_job_gets_no_export() {
+    for made in ["CREATE DATAFLOW d AS INSERT INTO t SELECT n FROM s", "CREATE JOB j (STEP a AS DELETE FROM t)"] {
+        let tables = "CREATE ROLE dev; CREATE TABLE t (n int); CREATE STREAM s (n int)";
+        let mut site = Site::new(&format!("{tables}; {made}; SET ROLE dev"));
+        assert_eq!(site.connection.run("SHOW DEFINITIONS").unwrap_err().code.as_str(), "42501", "{made}");
+    }
+}
+
+#[test]
+fn a_file_may_set_a_setting_only_to_a_constant() {
+    let mut site = Site::new("CREATE TABLE t ()");
+    let set_to =
+        |value| by_hand(&format!("SELECT set_config('search_path', {value}, false); CREATE TABLE public.t ()"));
+    assert_eq!(site.plan(&set_to("''")).unwrap(), [""; 0]);
+    assert!(site.plan(&set_to("(SELECT 'public')")).unwrap_err().message.ends_with("is not a definition"));
+}
+
+#[test]
 fn tokens_are_neither_exported_nor_dropped() {
     let mut site = Site::new("CREATE ROLE app LOGIN; CREATE TABLE t ()");
     let files = site.export();
