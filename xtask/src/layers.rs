@@ -8,11 +8,11 @@ use toml::{Table, Value};
 
 /// By folder, lowest first. A crate may use only those in earlier rows, in its tests too.
 const LAYERS: &[&[&str]] = &[
-    &["types", "disk", "slt", "spelling", "tagger"],
-    &["encoding", "simulation", "generator", "address", "contact"],
-    &["parser", "storage", "files", "matching"],
+    &["types", "disk", "slt", "spelling", "tagger", "document", "transformer"],
+    &["encoding", "simulation", "generator", "address", "contact", "language"],
+    &["parser", "storage", "files", "matching", "entity", "sentiment", "classify"],
     &["functions", "link"],
-    &["plan", "connect", "message", "quality"],
+    &["plan", "connect", "message", "quality", "text"],
     &["exec"],
     &["stream"],
     &["database"],
@@ -29,11 +29,14 @@ const APART: &[(&str, &str)] = &[
     ("link", "storage"),
     ("connect", "storage"),
     ("database", "connect"),
+    ("text", "transformer"),
+    ("database", "transformer"),
 ];
 
 /// Outside libraries, by the start of their names, and the only crates that may use them.
 const CONFINED: &[(&str, &[&str])] = &[
     ("datafusion", &["columnar"]),
+    ("candle", &["transformer"]),
     ("tokio", &["columnar", "connect"]),
     ("futures", &["columnar", "connect"]),
     ("rustls", &["server", "connect", "web"]),

@@ -42,6 +42,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         registry.define_own(family).expect("the definitions are constants, and well formed");
     }
     weir_quality::register(&mut registry).expect("the definitions are constants, and well formed");
+    weir_text::register(&mut registry).expect("the definitions are constants, and well formed");
     registry
 });
 

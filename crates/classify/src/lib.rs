@@ -1,0 +1,1 @@
+//! Sorts texts into classes that it has learned, or into clusters.

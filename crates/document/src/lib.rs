@@ -1,0 +1,1 @@
+//! The text of PDF, Word, HTML and XML documents.

@@ -1,0 +1,1 @@
+//! Finds entities and facts in text, by models, dictionaries and rules.

@@ -1,0 +1,1 @@
+//! Languages, and the words, sentences, stems and parts of speech of their texts.

@@ -1,0 +1,11 @@
+//! Text analysis and search, as SQL functions. The work is done in the crates beneath, which know nothing of SQL.
+
+use weir_functions::{Definition, Registry};
+use weir_types::Result;
+
+/// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
+const OWN: &[&[Definition]] = &[];
+
+pub fn register(registry: &mut Registry) -> Result<()> {
+    OWN.iter().try_for_each(|family| registry.define_own(family))
+}

@@ -1,0 +1,1 @@
+//! Runs transformer models that label words or texts.
