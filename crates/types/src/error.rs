@@ -82,6 +82,21 @@ impl Error {
         self
     }
 
+    /// If `name` looks like a misspelling of one of the `known`, a hint that says so takes the place of any other.
+    #[must_use]
+    pub fn suggesting<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+        match nearest(name, known) {
+            Some(near) => self.with_hint(format!("Perhaps you meant \"{near}\".")),
+            None => self,
+        }
+    }
+
+    /// For a `name` that is none of the `known`, which are `things`: hints at the nearest of them, or else lists all.
+    #[must_use]
+    pub fn among(self, name: &str, things: &str, known: &[&str]) -> Error {
+        self.with_hint(format!("The {things} are: {}.", known.join(", "))).suggesting(name, known.iter().copied())
+    }
+
     #[must_use]
     pub fn in_table(mut self, schema: &str, table: &str) -> Error {
         (self.0.schema, self.0.table) = (Some(schema.to_owned()), Some(table.to_owned()));
