@@ -8,8 +8,6 @@ mod regions;
 mod towns;
 mod us;
 
-use std::io::Read;
-
 pub use countries::{Country, countries, country};
 pub use country_names::{country_key, country_keys_like, country_named, is_latin};
 pub use regions::Region;
@@ -69,11 +67,7 @@ pub fn key(name: &str) -> String {
 
 /// The rows of a table, each of `N` cells.
 fn rows<const N: usize>(packed: &[u8]) -> impl Iterator<Item = [&'static str; N]> {
-    let mut text = String::new();
-    flate2::read::GzDecoder::new(packed).read_to_string(&mut text).expect("a built-in table is gzipped text");
-    let mut lines = Box::leak(text.into_boxed_str()).lines();
-    assert_eq!(lines.next(), Some(VERSION), "run cargo xtask facts");
-    lines.map(|line| {
+    weir_spelling::built_in_table(packed, VERSION).map(|line| {
         let mut cells = line.split('\t');
         std::array::from_fn(|_| cells.next().unwrap_or_default())
     })

@@ -21,9 +21,9 @@ pub struct Parsed {
     pub country: Option<String>,
 }
 
-/// What the model tells apart. Each has two labels: one for its first token, and one for the others.
+/// What the model tells apart, which is more than the fields. Each has two labels: one for its first token, and one for the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Field {
+pub enum Tag {
     Recipient,
     HouseNumber,
     Street,
@@ -40,7 +40,7 @@ pub enum Field {
     Other,
 }
 
-impl Field {
+impl Tag {
     /// The fields of [`Parsed`] come first, in their order.
     pub const ALL: [(Self, &str); 12] = [
         (Self::Recipient, "recipient"),
@@ -67,10 +67,10 @@ impl Field {
 }
 
 /// Each run of tokens with one field.
-pub(super) fn runs(labels: &[Label]) -> impl Iterator<Item = (Field, Range<usize>)> {
+pub(super) fn runs(labels: &[Label]) -> impl Iterator<Item = (Tag, Range<usize>)> {
     labels.chunk_by(|a, b| a / 2 == b / 2).scan(0, |end, run| {
         *end += run.len();
-        Some((Field::of(run[0]), *end - run.len()..*end))
+        Some((Tag::of(run[0]), *end - run.len()..*end))
     })
 }
 
@@ -79,17 +79,17 @@ impl Parsed {
         let mut parsed = Self::default();
         for (field, run) in runs(labels) {
             let slot = match field {
-                Field::Recipient => &mut parsed.recipient,
-                Field::HouseNumber => &mut parsed.house_number,
-                Field::Street => &mut parsed.street,
-                Field::Unit => &mut parsed.unit,
-                Field::PoBox => &mut parsed.po_box,
-                Field::District | Field::County => &mut parsed.district,
-                Field::City => &mut parsed.city,
-                Field::Region => &mut parsed.region,
-                Field::PostalCode => &mut parsed.postal_code,
-                Field::Country => &mut parsed.country,
-                Field::Other => continue,
+                Tag::Recipient => &mut parsed.recipient,
+                Tag::HouseNumber => &mut parsed.house_number,
+                Tag::Street => &mut parsed.street,
+                Tag::Unit => &mut parsed.unit,
+                Tag::PoBox => &mut parsed.po_box,
+                Tag::District | Tag::County => &mut parsed.district,
+                Tag::City => &mut parsed.city,
+                Tag::Region => &mut parsed.region,
+                Tag::PostalCode => &mut parsed.postal_code,
+                Tag::Country => &mut parsed.country,
+                Tag::Other => continue,
             };
             append(slot.get_or_insert_default(), tokens, field, run);
         }
@@ -98,7 +98,7 @@ impl Parsed {
 }
 
 /// Adds a run's text, on one line, with the brackets, quotes and full stop that belong to it.
-fn append(to: &mut String, tokens: &Tokens<'_>, field: Field, run: Range<usize>) {
+fn append(to: &mut String, tokens: &Tokens<'_>, field: Tag, run: Range<usize>) {
     let (text, last) = (tokens.written(run.clone()), &tokens.all[run.end - 1]);
     let (before, after) = (&tokens.text[..tokens.all[run.start].span.start], &tokens.text[last.span.end..]);
     to.reserve(text.len() + 2);
@@ -127,8 +127,7 @@ fn append(to: &mut String, tokens: &Tokens<'_>, field: Field, run: Range<usize>)
         let words = line.split(|next: char| next.is_whitespace() || next.is_control()).filter(|word| !word.is_empty());
         words.enumerate().for_each(|(at, word)| to.extend([if at > 0 { " " } else { "" }, word]));
     }
-    let may_be_short =
-        matches!(field, Field::Street | Field::Recipient | Field::Unit | Field::Region | Field::District);
+    let may_be_short = matches!(field, Tag::Street | Tag::Recipient | Tag::Unit | Tag::Region | Tag::District);
     let is_short = may_be_short && (last.length <= 5 || tokens.word(last).ends_with(b"str"));
     if last.is_dotted && last.form == Form::Letters && (is_short || tokens.written(run.end - 1..run.end).contains('.'))
     {

@@ -24,8 +24,8 @@ mod whereabouts;
 
 use std::sync::LazyLock;
 
-use fields::Field;
 pub use fields::Parsed;
+use fields::Tag;
 use gazetteer::Gazetteer;
 use reading::Reading;
 use tokens::Tokens;
@@ -60,12 +60,12 @@ pub mod training {
 
     use weir_tagger::{Label, Sequence};
 
-    pub use super::fields::Field;
+    pub use super::fields::Tag;
     pub use super::gazetteer::{Gazetteer, Place};
     pub use super::parse_with;
 
     pub fn labels() -> Vec<String> {
-        Field::ALL.iter().flat_map(|(_, name)| [format!("B-{name}"), format!("I-{name}")]).collect()
+        Tag::ALL.iter().flat_map(|(_, name)| [format!("B-{name}"), format!("I-{name}")]).collect()
     }
 
     /// A text's features and labels, given the bytes that each field covers. Nothing, if a token is in no field.
@@ -73,7 +73,7 @@ pub mod training {
         gazetteer: &Gazetteer,
         text: &str,
         country: Option<&str>,
-        fields: &[(Field, Range<usize>)],
+        fields: &[(Tag, Range<usize>)],
     ) -> Option<(Sequence, Vec<Label>)> {
         let (reading, mut last) = (super::read(gazetteer, text, country)?, None);
         let label = |token: &super::tokens::Token| {
@@ -109,19 +109,19 @@ fn label(model: &Model, sequence: &Sequence) -> Vec<Label> {
 
 /// The logarithm of the odds against each field that stands in two places, and against a missing city.
 fn flaws(labels: &[Label]) -> f32 {
-    let (mut seen, mut flaws) = ([false; Field::ALL.len()], 0.0);
+    let (mut seen, mut flaws) = ([false; Tag::ALL.len()], 0.0);
     for (at, &label) in labels.iter().enumerate() {
-        let field = Field::of(label);
-        let starts = label == field.label(true) || at == 0 || Field::of(labels[at - 1]) != field;
+        let field = Tag::of(label);
+        let starts = label == field.label(true) || at == 0 || Tag::of(labels[at - 1]) != field;
         if starts && std::mem::replace(&mut seen[field as usize], true) {
             flaws += match field {
-                Field::Other => 0.0,
-                Field::Recipient | Field::Unit | Field::District => 1.5,
+                Tag::Other => 0.0,
+                Tag::Recipient | Tag::Unit | Tag::District => 1.5,
                 _ => 5.0,
             };
         }
     }
     let has = |field| seen[field as usize];
-    let lacks_city = !has(Field::City) && (has(Field::District) || has(Field::County) || has(Field::Region));
+    let lacks_city = !has(Tag::City) && (has(Tag::District) || has(Tag::County) || has(Tag::Region));
     flaws + if lacks_city { 1.5 } else { 0.0 }
 }

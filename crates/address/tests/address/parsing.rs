@@ -1,7 +1,7 @@
 //! Parsing: the addresses in `parsing.txt`, text that is no address, and what holds for any text.
 
 use fastrand::Rng;
-use weir_address::training::{Field, Gazetteer, Place};
+use weir_address::training::{Gazetteer, Place, Tag};
 use weir_address::{Parsed, parse};
 
 /// Each address's hint, text and fields.
@@ -11,7 +11,7 @@ fn cases() -> impl Iterator<Item = (Option<&'static str>, String, Parsed)> {
         for piece in line[3..].split('[').skip(1) {
             let (labelled, after) = piece.split_once(']').unwrap();
             let (name, words) = labelled.split_once(' ').unwrap();
-            let field = &mut fields[Field::ALL.iter().position(|(_, of)| *of == name).unwrap()];
+            let field = &mut fields[Tag::ALL.iter().position(|(_, of)| *of == name).unwrap()];
             *field = Some(field.take().map_or(words.into(), |before| format!("{before}, {words}")));
             text.extend([words, &after.replace("\\n", "\n")]);
         }

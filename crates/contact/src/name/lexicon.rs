@@ -4,10 +4,7 @@
 //! In `lexicon` that is the folded word, a tab, a digit for each kind of name, `w` for an English word and `i` for a
 //! Spanish or Portuguese family name.
 
-use std::io::Read;
 use std::sync::LazyLock;
-
-use flate2::read::GzDecoder;
 
 pub const TABLE_VERSION: &str = "weir words 1";
 
@@ -21,8 +18,8 @@ pub struct Facts {
 }
 
 pub fn facts(key: &str) -> Option<Facts> {
-    static TEXT: LazyLock<String> = LazyLock::new(|| unpack(include_bytes!("../../words/lexicon.tsv.gz")));
-    static ROWS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| rows(&TEXT).collect());
+    static ROWS: LazyLock<Vec<(&str, &str)>> =
+        LazyLock::new(|| rows(include_bytes!("../../words/lexicon.tsv.gz")).collect());
     let found = ROWS.binary_search_by_key(&key, |(word, _)| word).ok()?;
     let [given, family, marks @ ..] = ROWS[found].1.as_bytes() else { return None };
     let (given, family) = (given - b'0', family - b'0');
@@ -34,13 +31,6 @@ pub fn is_given_name(word: &str) -> bool {
     facts(word).is_some_and(|facts| facts.given >= facts.family.max(if facts.is_english { 6 } else { 3 }))
 }
 
-pub fn unpack(packed: &[u8]) -> String {
-    let mut text = String::new();
-    let is_read = GzDecoder::new(packed).read_to_string(&mut text).is_ok();
-    assert!(is_read && text.lines().next() == Some(TABLE_VERSION), "a built-in table of words has another format");
-    text
-}
-
-pub fn rows(table: &str) -> impl Iterator<Item = (&str, &str)> {
-    table.lines().filter_map(|line| line.split_once('\t'))
+pub fn rows(packed: &[u8]) -> impl Iterator<Item = (&'static str, &'static str)> {
+    weir_spelling::built_in_table(packed, TABLE_VERSION).filter_map(|line| line.split_once('\t'))
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::lexicon::{rows, unpack};
+use super::lexicon::rows;
 
 /// Beside the table, which is of American names. Each formal name comes before its familiar forms.
 const OF_OTHER_COUNTRIES: &str = "\
@@ -43,10 +43,10 @@ const OF_OTHER_COUNTRIES: &str = "\
 
 /// For a folded given name: `bill` gives `william` among others.
 pub fn formal_names(familiar: &str) -> impl Iterator<Item = &'static str> + use<> {
-    static TABLE: LazyLock<String> = LazyLock::new(|| unpack(include_bytes!("../../words/nicknames.tsv.gz")));
+    const TABLE: &[u8] = include_bytes!("../../words/nicknames.tsv.gz");
     static FORMAL: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
         let mut names = HashMap::<_, Vec<_>>::default();
-        for (formal, familiar) in rows(&TABLE).chain(OF_OTHER_COUNTRIES.split(", ").filter_map(|it| it.split_once(' ')))
+        for (formal, familiar) in rows(TABLE).chain(OF_OTHER_COUNTRIES.split(", ").filter_map(|it| it.split_once(' ')))
         {
             for familiar in familiar.split(' ') {
                 let known = names.entry(familiar).or_default();

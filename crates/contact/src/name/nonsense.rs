@@ -21,7 +21,10 @@ static OF_SENTENCES: List = List::new(
 );
 
 pub fn is_nonsense(text: &str, words: &[Word]) -> bool {
-    words.iter().all(is_filler) || is_one_letter(text) || scripts(text) > MOST_SCRIPTS || is_prose(text, words)
+    words.iter().all(is_filler)
+        || is_one_letter(text)
+        || weir_spelling::scripts(text) > MOST_SCRIPTS
+        || is_prose(text, words)
 }
 
 fn is_filler(word: &Word) -> bool {
@@ -66,21 +69,6 @@ fn is_keyed(word: &Word) -> bool {
 fn is_one_letter(text: &str) -> bool {
     let mut signs = text.chars().filter(|sign| sign.is_alphanumeric());
     signs.next().is_some_and(|first| first.is_uppercase() || first.is_lowercase()) && signs.next().is_none()
-}
-
-fn scripts(text: &str) -> u32 {
-    let script = |letter: char| match letter {
-        '\u{370}'..='\u{3ff}' | '\u{1f00}'..='\u{1fff}' => 1,
-        '\u{400}'..='\u{52f}' => 2,
-        '\u{530}'..='\u{58f}' => 3,
-        '\u{590}'..='\u{5ff}' => 4,
-        '\u{600}'..='\u{8ff}' => 5,
-        // Japanese and Korean mix their own scripts with Chinese.
-        '\u{3000}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ffdc}' | '\u{20000}'.. => 6,
-        '\u{900}'..='\u{10ff}' => 7 + (u32::from(letter) - 0x900) / 128,
-        _ => 0,
-    };
-    text.chars().filter(|sign| sign.is_alphabetic()).fold(0u32, |all, letter| all | 1 << script(letter)).count_ones()
 }
 
 fn is_prose(text: &str, words: &[Word]) -> bool {

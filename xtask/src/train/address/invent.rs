@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use weir_address::facts::{self, Country};
-use weir_address::training::{Field, Place};
+use weir_address::training::{Place, Tag};
 
 use super::labelled::{Address, Row};
 use super::places::{Name, is_latin};
@@ -16,7 +16,7 @@ type Pools<'a> = BTreeMap<(&'a str, bool, Pool), Vec<&'a str>>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Pool {
     Named(Place),
-    Labelled(Field),
+    Labelled(Tag),
 }
 
 struct Style {
@@ -42,7 +42,7 @@ struct Draft<'a> {
     style: &'a Style,
     country: &'static Country,
     /// Each character, with its field.
-    text: Vec<(char, Option<Field>)>,
+    text: Vec<(char, Option<Tag>)>,
 }
 
 impl<'a> Inventor<'a> {
@@ -96,7 +96,7 @@ impl<'a> Inventor<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn expand(&mut self, mut pattern: &str, field: Option<Field>) {
+    fn expand(&mut self, mut pattern: &str, field: Option<Tag>) {
         while let Some(next) = pattern.chars().next() {
             pattern = &pattern[next.len_utf8()..];
             match next {
@@ -120,8 +120,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn symbol(&mut self, name: &str, outer: Option<Field>) {
-        let field = outer.or(Field::ALL.iter().find(|(_, of)| *of == name).map(|(field, _)| *field));
+    fn symbol(&mut self, name: &str, outer: Option<Tag>) {
+        let field = outer.or(Tag::ALL.iter().find(|(_, of)| *of == name).map(|(field, _)| *field));
         let styles = &self.inventor.styles;
         let mut lineage = std::iter::successors(Some(self.style), |style| styles.get(style.parent));
         if let Some(alternatives) = lineage.find_map(|style| style.rules.get(name)) {
@@ -140,7 +140,7 @@ impl<'a> Draft<'a> {
             "minor_area" => self.area(Place::MinorRegion),
             "nation" => nation(self.random, self.country).into(),
             "postcode" => self.postcode(),
-            "known_street" => match self.draw(Pool::Labelled(Field::Street)) {
+            "known_street" => match self.draw(Pool::Labelled(Tag::Street)) {
                 Some(street) => street.into(),
                 None => return self.symbol("new_street", field),
             },

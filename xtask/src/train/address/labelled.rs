@@ -7,50 +7,50 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use quick_xml::events::Event;
 use weir_address::Parsed;
-use weir_address::training::Field;
+use weir_address::training::Tag;
 
 /// DataMade's labels, by their starts.
-const US_LABELS: [(&str, Field); 11] = [
-    ("Recipient", Field::Recipient),
-    ("AddressNumber", Field::HouseNumber),
-    ("StreetName", Field::Street),
-    ("Occupancy", Field::Unit),
-    ("Subaddress", Field::Unit),
-    ("USPSBoxType", Field::PoBox),
-    ("USPSBoxID", Field::PoBox),
-    ("PlaceName", Field::City),
-    ("StateName", Field::Region),
-    ("Zip", Field::PostalCode),
-    ("CountryName", Field::Country),
+const US_LABELS: [(&str, Tag); 11] = [
+    ("Recipient", Tag::Recipient),
+    ("AddressNumber", Tag::HouseNumber),
+    ("StreetName", Tag::Street),
+    ("Occupancy", Tag::Unit),
+    ("Subaddress", Tag::Unit),
+    ("USPSBoxType", Tag::PoBox),
+    ("USPSBoxID", Tag::PoBox),
+    ("PlaceName", Tag::City),
+    ("StateName", Tag::Region),
+    ("Zip", Tag::PostalCode),
+    ("CountryName", Tag::Country),
 ];
 /// The labels of libpostal. Where two parts have the same words, the one that is listed first is taken to be first.
-const WORLD_LABELS: [(&str, Field); 11] = [
-    ("road", Field::Street),
-    ("house_number", Field::HouseNumber),
-    ("po_box", Field::PoBox),
-    ("level", Field::Unit),
-    ("unit", Field::Unit),
-    ("suburb", Field::District),
-    ("city", Field::City),
-    ("city_district", Field::District),
-    ("state", Field::Region),
-    ("postcode", Field::PostalCode),
-    ("country", Field::Country),
+const WORLD_LABELS: [(&str, Tag); 11] = [
+    ("road", Tag::Street),
+    ("house_number", Tag::HouseNumber),
+    ("po_box", Tag::PoBox),
+    ("level", Tag::Unit),
+    ("unit", Tag::Unit),
+    ("suburb", Tag::District),
+    ("city", Tag::City),
+    ("city_district", Tag::District),
+    ("state", Tag::Region),
+    ("postcode", Tag::PostalCode),
+    ("country", Tag::Country),
 ];
 /// Labels whose field is a matter of opinion. Rows that have them are learnt from, but not scored.
-const LOOSE_LABELS: [(&str, Field); 12] = [
-    ("BuildingName", Field::Recipient),
-    ("LandmarkName", Field::Recipient),
-    ("USPSBoxGroup", Field::PoBox),
-    ("IntersectionSeparator", Field::Street),
-    ("CornerOf", Field::Street),
-    ("suffix", Field::Street),
-    ("NotAddress", Field::Other),
-    ("house", Field::Recipient),
-    ("staircase", Field::Unit),
-    ("state_district", Field::County),
-    ("category", Field::Other),
-    ("near", Field::Other),
+const LOOSE_LABELS: [(&str, Tag); 12] = [
+    ("BuildingName", Tag::Recipient),
+    ("LandmarkName", Tag::Recipient),
+    ("USPSBoxGroup", Tag::PoBox),
+    ("IntersectionSeparator", Tag::Street),
+    ("CornerOf", Tag::Street),
+    ("suffix", Tag::Street),
+    ("NotAddress", Tag::Other),
+    ("house", Tag::Recipient),
+    ("staircase", Tag::Unit),
+    ("state_district", Tag::County),
+    ("category", Tag::Other),
+    ("near", Tag::Other),
 ];
 
 /// An address as its fields in order.
@@ -64,7 +64,7 @@ pub struct Address {
 pub struct Part {
     /// The spaces and signs before it.
     pub gap: String,
-    pub field: Field,
+    pub field: Tag,
     pub text: String,
 }
 
@@ -78,7 +78,7 @@ pub struct Row {
 
 impl Address {
     /// Its text, and the bytes that each field covers.
-    pub fn written(&self) -> (String, Vec<(Field, Range<usize>)>) {
+    pub fn written(&self) -> (String, Vec<(Tag, Range<usize>)>) {
         let (mut text, mut fields) = (String::new(), Vec::new());
         for part in &self.parts {
             text.push_str(if text.is_empty() { "" } else { &part.gap });
@@ -89,7 +89,7 @@ impl Address {
     }
 
     /// Adds text to the last part if that has this field, and otherwise starts another.
-    pub fn push(&mut self, gap: &str, field: Field, text: &str) {
+    pub fn push(&mut self, gap: &str, field: Tag, text: &str) {
         match self.parts.last_mut() {
             Some(last) if last.field == field => last.text.extend([gap, text]),
             _ => self.parts.push(Part { gap: gap.into(), field, text: text.into() }),
@@ -102,12 +102,12 @@ impl Row {
         Some(parsed.into_fields().map(|field| words(&field.unwrap_or_default())).to_vec()) == self.wanted
     }
 
-    fn new(text: String, country: &str, parts: &[(Field, String)], is_scored: bool) -> Self {
-        let of = |wanted: Option<Field>| {
+    fn new(text: String, country: &str, parts: &[(Tag, String)], is_scored: bool) -> Self {
+        let of = |wanted: Option<Tag>| {
             let parts = parts.iter().filter(|(field, _)| wanted.is_none_or(|wanted| wanted == *field));
             words(&parts.map(|(_, part)| part.as_str()).collect::<Vec<_>>().join(" "))
         };
-        let wanted = Field::ALL[..10].iter().map(|(field, _)| of(Some(*field))).collect();
+        let wanted = Tag::ALL[..10].iter().map(|(field, _)| of(Some(*field))).collect();
         let wanted = (is_scored && of(None) == words(&text)).then_some(wanted);
         let mut address = Address { country: country.to_uppercase(), parts: Vec::new() };
         let mut found = Vec::new();
@@ -142,7 +142,7 @@ pub fn in_the_us(data: &Path) -> Result<Vec<Row>> {
                 Event::Start(tag) if !["AddressCollection", "AddressString"].contains(&tag.name().as_ref()) => {
                     let label = tag.name().as_ref().to_owned();
                     let field =
-                        |labels: &[(&str, Field)]| labels.iter().find(|it| label.starts_with(it.0)).map(|it| it.1);
+                        |labels: &[(&str, Tag)]| labels.iter().find(|it| label.starts_with(it.0)).map(|it| it.1);
                     is_scored &= field(&US_LABELS).is_some();
                     let field =
                         field(&US_LABELS).or(field(&LOOSE_LABELS)).with_context(|| format!("a new label: {label}"));
@@ -175,13 +175,13 @@ pub fn in_the_world(data: &Path) -> Result<Vec<Row>> {
     for record in reader.records() {
         let record = record?;
         let cell = |name: &str| header.iter().position(|it| it == name).map_or("", |at| &record[at]);
-        let parts = |labels: &[(&str, Field)]| -> Vec<(Field, String)> {
+        let parts = |labels: &[(&str, Tag)]| -> Vec<(Tag, String)> {
             let cells = labels.iter().map(|(label, field)| (*field, cell(label).to_owned()));
             cells.filter(|(_, part)| part.contains(char::is_alphanumeric)).collect()
         };
         let loose = parts(&LOOSE_LABELS);
         let (is_scored, mut all) = (loose.is_empty(), parts(&WORLD_LABELS));
-        let after_city = all.iter().position(|(field, _)| *field > Field::City).unwrap_or(all.len());
+        let after_city = all.iter().position(|(field, _)| *field > Tag::City).unwrap_or(all.len());
         all.splice(after_city..after_city, loose);
         rows.push(Row::new(cell("full_address").into(), cell("country_code"), &all, is_scored));
     }
@@ -194,14 +194,14 @@ pub fn sentences(data: &Path) -> Result<Vec<Address>> {
     let reader = csv::Reader::from_path(&path).with_context(|| format!("could not read {}", path.display()))?;
     let sentence = |record: csv::Result<csv::StringRecord>| {
         let mut sentence = Address { country: "US".into(), parts: Vec::new() };
-        sentence.push("", Field::Other, &record?[0]);
+        sentence.push("", Tag::Other, &record?[0]);
         Ok(sentence)
     };
     reader.into_records().step_by(8).map(sentence).collect()
 }
 
 /// Covers the rest of the text with parts, each at most once, heeding only letters and digits.
-fn find(text: &str, from: usize, parts: &[&(Field, String)], found: &mut Vec<(Field, Range<usize>)>) -> bool {
+fn find(text: &str, from: usize, parts: &[&(Tag, String)], found: &mut Vec<(Tag, Range<usize>)>) -> bool {
     let Some(start) = text[from..].find(char::is_alphanumeric).map(|gap| from + gap) else { return true };
     let plain = |letter: char| letter.to_lowercase().next().map(|letter| if letter == 'ς' { 'σ' } else { letter });
     for (at, (field, part)) in parts.iter().enumerate() {

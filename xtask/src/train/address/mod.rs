@@ -15,7 +15,7 @@ use fastrand::Rng;
 use invent::Inventor;
 use labelled::{Address, Row};
 use places::Name;
-use weir_address::training::{self, Field, Gazetteer, parse_with};
+use weir_address::training::{self, Gazetteer, Tag, parse_with};
 use weir_tagger::{Labels, Model, Settings, Trainer};
 
 use super::Training;
@@ -121,7 +121,7 @@ fn cross_validate(sets: &[(&str, Vec<Row>); 2], sources: &Sources, folds: usize,
 }
 
 fn print_error(set: &str, trial: &str, row: &Row, parsed: weir_address::Parsed) {
-    let wanted = row.wanted.iter().flatten().zip(Field::ALL).zip(parsed.into_fields());
+    let wanted = row.wanted.iter().flatten().zip(Tag::ALL).zip(parsed.into_fields());
     let wrong = wanted.filter(|((wanted, _), got)| **wanted != labelled::words(got.as_deref().unwrap_or_default()));
     let wrong = wrong
         .map(|((wanted, (_, name)), got)| format!("{name} is {}, not {}", wanted.join(" "), got.unwrap_or_default()));

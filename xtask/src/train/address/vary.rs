@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use weir_address::facts;
-use weir_address::training::Field;
+use weir_address::training::Tag;
 
 use super::invent::{Inventor, nation, pick};
 use super::labelled::{Address, Part};
@@ -21,7 +21,7 @@ const CONTACTS: [&str; 7] = [
 
 /// The same address in another town, so that a layout is not learnt with only the towns that the rows have.
 pub fn move_away(address: &mut Address, inventor: &Inventor<'_>, random: &mut Rng) {
-    for part in address.parts.iter_mut().filter(|part| part.field == Field::City) {
+    for part in address.parts.iter_mut().filter(|part| part.field == Tag::City) {
         if let Some(town) = inventor.town(random, &address.country, is_latin(&part.text)) {
             part.text = town.into();
         }
@@ -31,31 +31,30 @@ pub fn move_away(address: &mut Address, inventor: &Inventor<'_>, random: &mut Rn
 /// Leaves out fields, changes commas, names the country and misspells, each by chance. Returns the hint to give.
 pub fn vary(address: &mut Address, random: &mut Rng) -> Option<&'static str> {
     let country = facts::country(&address.country)?;
-    let is_local =
-        |field| matches!(field, Field::Recipient | Field::HouseNumber | Field::Street | Field::Unit | Field::PoBox);
+    let is_local = |field| matches!(field, Tag::Recipient | Tag::HouseNumber | Tag::Street | Tag::Unit | Tag::PoBox);
     match random.u8(..100) {
         0..6 => leave_out(address, |field| !is_local(field)),
         6..10 => leave_out(address, is_local),
-        10..13 => leave_out(address, |field| field == Field::HouseNumber || field == Field::Unit),
-        13..15 => leave_out(address, |field| field == Field::City),
-        15..20 => leave_out(address, |field| field == Field::PostalCode),
+        10..13 => leave_out(address, |field| field == Tag::HouseNumber || field == Tag::Unit),
+        13..15 => leave_out(address, |field| field == Tag::City),
+        15..20 => leave_out(address, |field| field == Tag::PostalCode),
         _ => {}
     }
     let has = |address: &Address, field| address.parts.iter().any(|part| part.field == field);
     let mut is_named = false;
     let is_spaced = address.parts.iter().all(|part| !part.gap.is_empty() || part.field == address.parts[0].field);
-    if has(address, Field::City) && is_spaced && random.u8(..100) < 20 {
-        leave_out(address, |field| field == Field::Country);
+    if has(address, Tag::City) && is_spaced && random.u8(..100) < 20 {
+        leave_out(address, |field| field == Tag::Country);
         let name = nation(random, country);
-        address.push(", ", Field::Country, name);
+        address.push(", ", Tag::Country, name);
         is_named = name.len() > 3;
     }
-    if has(address, Field::City) && is_spaced && random.u8(..100) < 2 {
-        address.push(", ", Field::Other, pick(random, &CONTACTS));
+    if has(address, Tag::City) && is_spaced && random.u8(..100) < 2 {
+        address.push(", ", Tag::Other, pick(random, &CONTACTS));
     }
     let commas = random.u8(..100);
     for at in 1..address.parts.len() {
-        let is_in_street = [at - 1, at].iter().any(|&at| address.parts[at].field == Field::HouseNumber);
+        let is_in_street = [at - 1, at].iter().any(|&at| address.parts[at].field == Tag::HouseNumber);
         let part = &mut address.parts[at];
         match commas {
             _ if part.gap.is_empty() => {}
@@ -78,7 +77,7 @@ pub fn vary(address: &mut Address, random: &mut Rng) -> Option<&'static str> {
 }
 
 /// Unless nothing would be left. A comma before a part that goes passes to the next.
-fn leave_out(address: &mut Address, is_unwanted: impl Fn(Field) -> bool) {
+fn leave_out(address: &mut Address, is_unwanted: impl Fn(Tag) -> bool) {
     if address.parts.iter().all(|part| is_unwanted(part.field)) {
         return;
     }
@@ -93,7 +92,7 @@ fn leave_out(address: &mut Address, is_unwanted: impl Fn(Field) -> bool) {
 
 /// Drops a letter from within a word, or a digit from the end of a postcode.
 fn misspell(Part { field, text, .. }: &mut Part, random: &mut Rng) {
-    if *field == Field::PostalCode && text.len() > 3 {
+    if *field == Tag::PostalCode && text.len() > 3 {
         text.pop();
         text.truncate(text.trim_end().len());
     }
