@@ -153,9 +153,10 @@ impl Index {
     }
 
     pub fn reasons_between(&self, left: Row, right: Row) -> Reasons {
-        let mut probe = self.probe(&[]);
-        if let Some(id) = self.store.record_of(left.max(right)) {
-            probe.load(&self.store, id);
+        let mut probe = Probe::default();
+        match self.store.record_of(left.max(right)) {
+            Some(id) => probe.load(&self.store, id),
+            None => probe = self.probe(&[]),
         }
         self.reasons(&probe, left.min(right))
     }

@@ -11,7 +11,7 @@ use crate::store::CROWD;
 use crate::{Host, Index, Pair, Records, Row, Stopped};
 
 /// In bits: two weights that are closer than this are a tie.
-pub(crate) const TIE: f32 = 2.0;
+const TIE: f32 = 2.0;
 
 /// In bits: the most that a pair gains because nearly all rows have a partner, and its two rows have no better.
 const MOST_GAINED: f32 = 3.0;
@@ -27,7 +27,7 @@ pub fn link(records: Records, first_right: Row, threshold: f64, host: &dyn Host)
     let gain = (-(unmatched(&sides[0], left_records) * unmatched(&sides[1], right_records)).log2()).min(MOST_GAINED);
 
     let rows = |row| index.store.record_of(row).into_iter().flat_map(|id| index.store.rows_of(id));
-    let mut all = Vec::new();
+    let (mut all, held) = (Vec::new(), index.bytes());
     let is_crowd = |row| index.store.record_of(row).is_some_and(|id| index.store.copies(id) > CROWD);
     // Two crowds would give millions of pairs.
     for pair in pairs.iter().filter(|pair| !is_crowd(pair.left) || !is_crowd(pair.right)) {
@@ -35,7 +35,7 @@ pub fn link(records: Records, first_right: Row, threshold: f64, host: &dyn Host)
         let weight = if loss > 0.0 { pair.weight - loss } else { pair.weight + gain };
         for left in rows(pair.left).take_while(|_| weight >= least) {
             all.extend(rows(pair.right).map(|right| Pair::new(left, right, weight)));
-            host.check().and_then(|()| host.hold(index.bytes() + all.capacity() * size_of::<Pair>()))?;
+            host.check().and_then(|()| host.hold(held + all.capacity() * size_of::<Pair>()))?;
         }
     }
     all.sort_unstable_by_key(|pair| (pair.left, pair.right));
@@ -43,7 +43,7 @@ pub fn link(records: Records, first_right: Row, threshold: f64, host: &dyn Host)
 }
 
 /// In bits, the odds against a second partner, given the rows that have a partner and those with two that tie.
-pub(crate) fn odds_against_second(matched: f64, tied: f64) -> f32 {
+fn odds_against_second(matched: f64, tied: f64) -> f32 {
     // About a third of true seconds tie with the first. A few rows show nothing, and count as repeating.
     let share = ((3.0 * tied + 2.0) / (matched + 2.0)).min(1.0);
     // Some ties are relatives too, so a low share is lower than it looks.

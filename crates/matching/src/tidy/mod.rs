@@ -33,8 +33,9 @@ impl Tidier {
     /// Appends the packed values to `record`.
     pub fn tidy<'a>(&mut self, fields: &[Field], text_of: impl Fn(usize) -> &'a str, record: &mut Vec<u8>) {
         let columns = || fields.chunk_by(|a, b| a.column == b.column);
-        for of_column in columns() {
-            let text = &*unescape(text_of(of_column[0].column));
+        let texts: Words = columns().map(|of_column| text_of(of_column[0].column)).collect();
+        for (of_column, written) in columns().zip(&texts) {
+            let text = &*unescape(written);
             if of_column[0].shape == Shape::Words && has_digit(text.as_bytes()) {
                 close_up_codes(text, &mut self.value);
                 fold_into(&self.value, &mut self.folded);
@@ -42,9 +43,8 @@ impl Tidier {
                 fold_into(text, &mut self.folded);
             }
             // One text in many columns is no name, address and phone.
-            let is_same = |other: &&[Field]| text_of(other[0].column) == text;
-            let is_repeated =
-                text.len() > 3 && text.contains(char::is_alphabetic) && columns().filter(is_same).count() > 2;
+            let copies = texts.iter().filter(|other| *other == written);
+            let is_repeated = text.len() > 3 && copies.count() > 2 && text.contains(char::is_alphabetic);
             let is_missing = is_repeated || is_stand_in(&self.folded);
             for field in of_column {
                 self.value.clear();
