@@ -1,7 +1,7 @@
 //! Reading the options of a statement: `WITH (name = value, ...)` and its like.
 
 use weir_parser::ast::{NamedOption, OptionValue};
-use weir_types::{Error, Result, SqlState, error, nearest, parse_bool};
+use weir_types::{Error, Result, SqlState, error, parse_bool};
 
 /// Options whose names are all known and all different.
 pub struct OptionList<'a>(&'a [NamedOption]);
@@ -53,13 +53,11 @@ impl<'a> OptionList<'a> {
         for (index, option) in options.iter().enumerate() {
             let name = &option.name.name;
             if !known.contains(&name.as_str()) {
-                let hint = match nearest(name, known.iter().copied()) {
-                    Some(near) => format!("Perhaps you meant \"{near}\"."),
-                    None if known.is_empty() => "This statement takes no options.".to_owned(),
-                    None => format!("The options are: {}.", known.join(", ")),
-                };
-                let error = Error::new(code, format!("unrecognized {noun} \"{name}\""));
-                return Err(error.with_hint(hint).at(option.name.position));
+                let error = Error::new(code, format!("unrecognized {noun} \"{name}\"")).at(option.name.position);
+                return Err(match known.is_empty() {
+                    true => error.with_hint("This statement takes no options."),
+                    false => error.among(name, "options", known),
+                });
             }
             if options[..index].iter().any(|earlier| earlier.name.name == *name) {
                 let error = Error::new(code, format!("{noun} \"{name}\" specified more than once"));

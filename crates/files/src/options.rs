@@ -1,7 +1,7 @@
 //! What users may say of a file, in place of what would be found out.
 
 use encoding_rs::Encoding;
-use weir_types::{Error, Result, Type, error, nearest, parse_bool};
+use weir_types::{Error, Result, Type, error, parse_bool};
 
 use crate::spelling::{Decimal, Pattern};
 
@@ -129,9 +129,9 @@ impl Options {
             "round" => self.round = flag()?,
             "max_bytes" => self.max_bytes = Some(count()?),
             _ => {
-                let mut error = error!(INVALID_PARAMETER_VALUE, "unrecognized option \"{name}\"");
-                error.hint = nearest(name, Options::NAMES).map(|near| format!("Perhaps you meant \"{near}\"."));
-                return Err(error);
+                return Err(
+                    error!(INVALID_PARAMETER_VALUE, "unrecognized option \"{name}\"").suggesting(name, Options::NAMES)
+                );
             }
         }
         if self.delimiter.flatten().is_some_and(|delimiter| self.quote == Some(Some(delimiter))) {

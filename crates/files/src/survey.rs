@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
-use weir_types::{Crew, Error, Pipeline, Result, SqlState, Type, error, nearest};
+use weir_types::{Crew, Error, Pipeline, Result, SqlState, Type, error};
 
 use crate::decode::Charset;
 use crate::format::{Examination, Layout, SAMPLE_BYTES, parquet};
@@ -289,11 +289,9 @@ impl Survey {
             let found =
                 exact.or_else(|| self.columns.iter().position(|column| squashed(&column.name) == squashed(name)));
             let Some(at) = found else {
-                let mut error =
+                let error =
                     error!(UNDEFINED_COLUMN, "the option types names \"{name}\", which is no column of the file");
-                let near = nearest(name, self.columns.iter().map(|column| &*column.name));
-                error.hint = near.map(|near| format!("Perhaps you meant \"{near}\"."));
-                return Err(error);
+                return Err(error.suggesting(name, self.columns.iter().map(|column| &*column.name)));
             };
             self.columns[at].declared = Some(*ty);
         }

@@ -40,6 +40,6 @@ pub use function::{Body, Call, Example, Function, FunctionRef, Kind, RowSource, 
 pub use intrinsic::Intrinsic;
 pub use parameter::{Parameter, Pattern};
 pub use registry::{Registry, Resolved};
-pub use relational::{RowSink, name_hint, relational};
+pub use relational::{RowSink, relational};
 pub use routine::{RoutineCall, Routines};
 pub use windowing::{Grid, session_end, session_gap, time_value};

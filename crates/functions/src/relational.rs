@@ -2,7 +2,7 @@
 //!
 //! An engine starts one with [`Function::sink`], hands it the rows of each relation in turn, and then reads its result.
 
-use weir_types::{Crew, Error, Field, Result, Value, nearest};
+use weir_types::{Crew, Error, Field, Result, Value};
 
 use crate::{Body, Definition, Function, RowSource};
 
@@ -27,13 +27,5 @@ impl Function {
             return Err(Error::internal(format!("{} is given a relation, but takes none", self.name)));
         };
         body(arguments, relations, crew)
-    }
-}
-
-/// The hint for a name that is none of the `known`, which are `things`: the nearest of them, or else all.
-pub fn name_hint(name: &str, things: &str, known: &[&str]) -> String {
-    match nearest(name, known.iter().copied()) {
-        Some(near) => format!("Perhaps you meant \"{near}\"."),
-        None => format!("The {things} are: {}.", known.join(", ")),
     }
 }

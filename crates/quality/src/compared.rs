@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use weir_functions::name_hint;
 use weir_matching::{Column, Kind, MOST_COLUMNS, Typed};
 use weir_types::{Locale, Result, Type, Value, error};
 
@@ -36,8 +35,7 @@ pub fn with_texts<'v, T>(values: impl IntoIterator<Item = &'v Value>, take: impl
 pub fn kind_named(name: &str) -> Result<Kind> {
     Kind::from_name(&name.to_lowercase()).ok_or_else(|| {
         let known = Vec::from_iter(Kind::ALL.iter().map(|kind| kind.name()));
-        error!(INVALID_PARAMETER_VALUE, "unrecognized kind of column \"{name}\"")
-            .with_hint(name_hint(name, "kinds", &known))
+        error!(INVALID_PARAMETER_VALUE, "unrecognized kind of column \"{name}\"").among(name, "kinds", &known)
     })
 }
 

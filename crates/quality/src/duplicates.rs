@@ -3,7 +3,7 @@
 //!
 //! Each row goes straight into the engine, which knows it by its number. Only the keys are kept here.
 
-use weir_functions::{Definition, RowSink, RowSource, name_hint, relational};
+use weir_functions::{Definition, RowSink, RowSource, relational};
 use weir_matching::{Column, Host, Records, Row, THRESHOLD, Typed};
 use weir_types::{Crew, Field, Locale, Reservation, Result, Value, error};
 
@@ -162,7 +162,7 @@ fn set_kinds(columns: &mut [Column], kinds: &str) -> Result<()> {
         let known = Vec::from_iter(columns.iter().map(|column| column.name.as_str()));
         if !known.contains(&name.as_str()) {
             return Err(error!(UNDEFINED_COLUMN, "column \"{name}\" in kinds is not among those that are compared")
-                .with_hint(name_hint(&name, "columns", &known)));
+                .among(&name, "columns", &known));
         }
         for column in columns.iter_mut().filter(|column| column.name == name) {
             if column.kind.replace(kind_named(kind)?).is_some() {

@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 use weir_link::Settings;
-use weir_types::{Error, Result, error, nearest};
+use weir_types::{Error, Result, error};
 
 /// Each may be in the URL too, and the option wins.
 pub const OPTIONS: [&str; 6] = ["user", "password", "sslmode", "sslrootcert", "sslcert", "sslkey"];
@@ -108,11 +108,8 @@ impl Address {
             ("sslkey", _) => self.key = Some(value),
             _ => {
                 let known = [&OPTIONS[..], &URL_ONLY].concat();
-                let hint = match nearest(name, known.iter().copied()) {
-                    Some(near) => format!("Perhaps you meant \"{near}\"."),
-                    None => format!("It may have: {}.", known.join(", ")),
-                };
-                return Err(invalid("it has an unknown parameter").with_hint(hint));
+                let hint = format!("It may have: {}.", known.join(", "));
+                return Err(invalid("it has an unknown parameter").with_hint(hint).suggesting(name, known));
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use weir_parser::ast::{ColumnDefinition, Expr, ExprKind, Ident, ObjectName, Query, QueryBody, Sourced, TypeName};
 use weir_plan::{Environment, StoredExpr, Table, TableColumn};
 use weir_storage::{LockMode, TableId};
-use weir_types::{Category, Error, Result, Type, error, nearest};
+use weir_types::{Category, Error, Result, Type, error};
 
 use super::{hints, identity};
 use crate::ResultColumn;
@@ -31,10 +31,7 @@ pub fn column_positions(table: &Table, names: &[Ident]) -> Result<Vec<usize>> {
 pub fn column_position(table: &Table, Ident { name, position }: &Ident) -> Result<usize> {
     table.column_position(name).ok_or_else(|| {
         let error = error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{}\" does not exist", table.name);
-        match nearest(name, table.visible_columns().map(|(_, column)| column.name.as_str())) {
-            Some(near) => error.with_hint(format!("Perhaps you meant \"{near}\".")).at(*position),
-            None => error.at(*position),
-        }
+        error.suggesting(name, table.visible_columns().map(|(_, column)| column.name.as_str())).at(*position)
     })
 }
 

@@ -4,7 +4,7 @@ use weir_functions::Context;
 use weir_parser::ast::{DropNamed, NamedKind, ObjectName};
 use weir_plan::{ObjectId, is_temporary};
 use weir_storage::LockMode;
-use weir_types::{Error, Privileges, Result, error, nearest};
+use weir_types::{Error, Privileges, Result, error};
 
 use super::dependency::{Item, Removal};
 use super::names::{check_database, key_of};
@@ -47,11 +47,10 @@ pub fn lock(session: &mut Session, kind: NamedKind, name: &ObjectName, mode: Loc
 }
 
 pub fn missing(session: &Session, kind: NamedKind, name: &ObjectName) -> Error {
-    let (mut error, schemas) =
+    let (error, schemas) =
         (error!(UNDEFINED_OBJECT, "{} \"{name}\" does not exist", kind.noun()), schemas(session, name));
     let known = session.context.catalog.all_named(kind).filter(|(_, own, _)| schemas.iter().any(|it| it == own));
-    error.hint = nearest(&name.name, known.map(|(.., name)| name)).map(|near| format!("Perhaps you meant \"{near}\"."));
-    session.missing_schema(name).unwrap_or(error)
+    session.missing_schema(name).unwrap_or_else(|| error.suggesting(&name.name, known.map(|(.., name)| name)))
 }
 
 pub(super) fn remove(session: &mut Session, drop: &DropNamed) -> Result<Tag> {

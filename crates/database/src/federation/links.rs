@@ -10,7 +10,7 @@ use weir_link::sql::Client;
 use weir_link::{Choices, Connector, Link, Settings};
 use weir_parser::ast::{NamedKind, ObjectName};
 use weir_plan::ObjectId;
-use weir_types::{Error, Interrupt, Privileges, Result, error, nearest};
+use weir_types::{Error, Interrupt, Privileges, Result, error};
 
 use super::{MASK, Vault};
 use crate::Files;
@@ -81,11 +81,7 @@ impl Links {
     pub fn connector(&self, kind: &str) -> Result<&Arc<dyn Connector>> {
         self.connectors.iter().find(|connector| connector.kind().eq_ignore_ascii_case(kind)).ok_or_else(|| {
             let kinds = Vec::from_iter(self.connectors.iter().map(|connector| connector.kind()));
-            let hint = match nearest(kind, kinds.iter().copied()) {
-                Some(near) => format!("Perhaps you meant \"{near}\"."),
-                None => format!("The types are: {}.", kinds.join(", ")),
-            };
-            Error::unsupported(format_args!("a connection of type \"{kind}\"")).with_hint(hint)
+            Error::unsupported(format_args!("a connection of type \"{kind}\"")).among(kind, "types", &kinds)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use weir_parser::ast::{DatabaseStatement, Ident, JobStep, Statement};
-use weir_types::{Error, Result, error, nearest};
+use weir_types::{Error, Result, error};
 
 use crate::session::{command_name, steers_transaction, uses_client};
 
@@ -41,10 +41,8 @@ impl Graph {
             }
             Some(place) => Ok(*place),
             None => {
-                let mut error = error!(UNDEFINED_OBJECT, "step \"{name}\" does not exist").at(*position);
-                let near = nearest(name, steps.iter().map(|step| step.name.name.as_str()));
-                error.hint = near.map(|near| format!("Perhaps you meant \"{near}\"."));
-                Err(error)
+                let error = error!(UNDEFINED_OBJECT, "step \"{name}\" does not exist").at(*position);
+                Err(error.suggesting(name, steps.iter().map(|step| step.name.name.as_str())))
             }
         };
         let needs: Vec<Vec<_>> =

@@ -11,7 +11,7 @@ use std::os::unix::fs::FileExt;
 
 use weir_files::Folder;
 use weir_types::stored::{decode, encode};
-use weir_types::{Crew, Reservation, Result, Type, Value, error, nearest};
+use weir_types::{Crew, Reservation, Result, Type, Value, error};
 
 use crate::files::io_error;
 
@@ -57,10 +57,8 @@ impl Partitions {
             }
             [at] => Ok(((*name).to_owned(), at)),
             [] => {
-                let mut error = error!(UNDEFINED_COLUMN, "partition column \"{name}\" does not exist");
-                let near = nearest(name, columns.iter().map(|(name, _)| *name));
-                error.hint = near.map(|near| format!("Perhaps you meant \"{near}\"."));
-                Err(error)
+                let error = error!(UNDEFINED_COLUMN, "partition column \"{name}\" does not exist");
+                Err(error.suggesting(name, columns.iter().map(|(name, _)| *name)))
             }
             _ => Err(error!(AMBIGUOUS_COLUMN, "partition column \"{name}\" is ambiguous")),
         };

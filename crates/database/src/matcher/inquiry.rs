@@ -8,7 +8,7 @@ use weir_plan::ObjectId;
 use weir_quality::score_value;
 use weir_storage::{LockMode, Snapshot};
 use weir_types::json::{Jsonb, Kind, Node};
-use weir_types::{Category, Error, Locale, Numeric, Reservation, Result, Type, Value, error, nearest};
+use weir_types::{Category, Error, Locale, Numeric, Reservation, Result, Type, Value, error};
 
 use super::decisions::{self, Decision};
 use super::doubts::Doubts;
@@ -105,12 +105,9 @@ fn probed(subject: &Subject, record: Node<'_>, locale: &Locale) -> Result<Compar
             None if table.column_position(name).is_some() => {}
             None => {
                 let known = Vec::from_iter(matched.iter().map(|column| table.columns[column.position].name.as_str()));
-                let hint = match nearest(name, known.iter().copied()) {
-                    Some(near) => format!("Perhaps you meant \"{near}\"."),
-                    None => format!("Matcher \"{}\" compares: {}.", subject.relation.name, known.join(", ")),
-                };
+                let hint = format!("Matcher \"{}\" compares: {}.", subject.relation.name, known.join(", "));
                 let error = error!(UNDEFINED_COLUMN, "column \"{name}\" of \"{}\" does not exist", table.name);
-                return Err(error.with_hint(hint));
+                return Err(error.with_hint(hint).suggesting(name, known));
             }
         }
     }

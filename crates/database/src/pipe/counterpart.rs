@@ -3,7 +3,7 @@
 use weir_functions::{Coercion, can_cast, cast};
 use weir_link::Choices;
 use weir_link::sql::{Client, Family, Statement, Table, TableName};
-use weir_types::{Error, Interrupt, Locale, Result, Type, Value, error, nearest};
+use weir_types::{Error, Interrupt, Locale, Result, Type, Value, error};
 
 use crate::settings::split_names;
 
@@ -54,9 +54,7 @@ pub fn position<'a>(name: &str, mut names: impl Iterator<Item = &'a str> + Clone
 pub fn column(table: &Table, name: &str) -> Result<usize> {
     let names = table.columns.iter().map(|column| column.name.as_str());
     position(name, names.clone()).ok_or_else(|| {
-        let mut error = error!(UNDEFINED_COLUMN, "column \"{name}\" of \"{}\" does not exist", table.name);
-        error.hint = nearest(name, names).map(|near| format!("Perhaps you meant \"{near}\"."));
-        error
+        error!(UNDEFINED_COLUMN, "column \"{name}\" of \"{}\" does not exist", table.name).suggesting(name, names)
     })
 }
 

@@ -23,7 +23,7 @@ pub use undo::SettingsMark;
 use weir_parser::quote_identifier;
 use weir_plan::ObjectId;
 use weir_storage::Isolation;
-use weir_types::{Budget, Encoding, Error, Reservation, Result, Style, TimeZone, error, nearest};
+use weir_types::{Budget, Encoding, Error, Reservation, Result, Style, TimeZone, error};
 
 use self::extra_checks::ExtraChecks;
 use crate::Severity;
@@ -341,8 +341,5 @@ pub fn unrecognized(name: &str) -> Error {
         return Error::unsupported(format_args!("configuration parameter \"{name}\""));
     }
     let error = error!(UNDEFINED_OBJECT, "unrecognized configuration parameter \"{name}\"");
-    match nearest(name, DEFINITIONS.iter().map(|definition| definition.name)) {
-        Some(near) => error.with_hint(format!("Perhaps you meant \"{near}\".")),
-        None => error,
-    }
+    error.suggesting(name, DEFINITIONS.iter().map(|definition| definition.name))
 }

@@ -8,7 +8,7 @@ use weir_link::sql::TableName;
 use weir_parser::ast::{ExprKind, FromItem, FromKind, Ident, Literal, Query, QueryBody, Synchronize};
 use weir_plan::Table;
 use weir_storage::{Access, LockMode};
-use weir_types::{Error, Privileges, Result, SqlState, Type, Value, error, nearest};
+use weir_types::{Error, Privileges, Result, SqlState, Type, Value, error};
 
 use super::target;
 use crate::options::OptionList;
@@ -199,7 +199,7 @@ fn places(source: &[ResultColumn], names: &[Ident]) -> Result<Vec<usize>> {
         }
         source.iter().position(|column| column.name == *name).ok_or_else(|| {
             let error = error!(UNDEFINED_COLUMN, "the source has no column \"{name}\"").at(*position);
-            suggesting(error, name, source.iter().map(|column| &*column.name))
+            error.suggesting(name, source.iter().map(|column| &*column.name))
         })
     };
     names.iter().enumerate().map(place).collect()
@@ -219,7 +219,7 @@ fn position(
     let Some(position) = table.column_position(name) else {
         let error = error!(UNDEFINED_COLUMN, "the source has a column \"{name}\", which \"{}\" lacks", table.name)
             .with_hint("Add it to the table, or leave it out with FROM (SELECT ...).");
-        return Err(suggesting(error, name, table.visible_columns().map(|(_, column)| &*column.name)));
+        return Err(error.suggesting(name, table.visible_columns().map(|(_, column)| &*column.name)));
     };
     let column = &table.columns[position];
     let is_kept =
@@ -243,11 +243,6 @@ fn is_untyped(query: &Query, name: &str) -> bool {
     let QueryBody::Select(select) = &query.body else { return false };
     let mut named = select.items.iter().filter(|item| item.alias.as_ref().is_some_and(|alias| alias.name == name));
     named.any(|item| matches!(item.expr.kind, ExprKind::Literal(Literal::Null | Literal::String(_))))
-}
-
-fn suggesting<'a>(mut error: Error, name: &str, names: impl Iterator<Item = &'a str>) -> Error {
-    error.hint = nearest(name, names).map(|near| format!("Perhaps you meant \"{near}\".")).or(error.hint.take());
-    error
 }
 
 impl<'a> Choices<'a> {

@@ -1,7 +1,7 @@
 //! The options of a `COPY` statement, checked against each other.
 
 use weir_parser::ast::{NamedOption, OptionValue};
-use weir_types::{Error, Result, error, nearest};
+use weir_types::{Error, Result, error};
 
 use super::encoding::Encoding;
 
@@ -178,9 +178,8 @@ impl<'a> Written<'a> {
                 self.escape_formulas = Some(flag(option).ok_or_else(invalid)?);
             }
             name => {
-                let mut error = error!(SYNTAX_ERROR, "option \"{name}\" not recognized").at(position);
-                error.hint = nearest(name, Options::NAMES).map(|known| format!("Perhaps you meant \"{known}\"."));
-                return Err(error);
+                let error = error!(SYNTAX_ERROR, "option \"{name}\" not recognized").at(position);
+                return Err(error.suggesting(name, Options::NAMES));
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ mod xml;
 
 use std::io::Write;
 
-use weir_types::{Crew, Error, Interrupt, Locale, Result, Style, Type, Value, error, nearest, parse_bool};
+use weir_types::{Crew, Error, Interrupt, Locale, Result, Style, Type, Value, error, parse_bool};
 
 use crate::input::from_io;
 use crate::tally::Placed;
@@ -69,9 +69,8 @@ pub fn writer<'a>(
 ) -> Result<Box<dyn Writer + 'a>> {
     let known = option_names(format);
     if let Some((name, _)) = options.iter().find(|(name, _)| !known.contains(name)) {
-        let mut error = error!(INVALID_PARAMETER_VALUE, "option \"{name}\" is not one for writing {}", format.name());
-        error.hint = nearest(name, known.iter().copied()).map(|near| format!("Perhaps you meant \"{near}\"."));
-        return Err(error);
+        let error = error!(INVALID_PARAMETER_VALUE, "option \"{name}\" is not one for writing {}", format.name());
+        return Err(error.suggesting(name, known.iter().copied()));
     }
     let names = crate::names::distinct(&Vec::from_iter(columns.iter().map(|(name, _)| name.to_string())));
     let columns = names.into_iter().zip(columns).map(|(name, (_, ty))| (name, ty.plain())).collect();

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use weir_link::Choices;
 use weir_link::broker::{Message, Messages};
 use weir_types::arrow::{ArrayRef, ColumnBuilder};
-use weir_types::{Category, Error, Locale, Result, Type, Value, error, nearest, utf8};
+use weir_types::{Category, Error, Locale, Result, Type, Value, error, utf8};
 
 use self::convert::{Cell, Rules};
 pub use self::events::{Events, Piece};
@@ -249,10 +249,7 @@ impl Target {
         let find = |name: &str| self.fields.iter().position(|field| field.name == name);
         find(name).or_else(|| find(&name.to_lowercase())).ok_or_else(|| {
             let error = error!(UNDEFINED_COLUMN, "\"{}\" has no column \"{name}\" that can be filled", self.name);
-            match nearest(name, self.fields.iter().map(|field| &*field.name)) {
-                Some(near) => error.with_hint(format!("Perhaps you meant \"{near}\".")),
-                None => error,
-            }
+            error.suggesting(name, self.fields.iter().map(|field| &*field.name))
         })
     }
 }

@@ -3,7 +3,7 @@
 //! A relation is bound as any subquery is, so rights, policies and snapshots need no thought here. The function gets it
 //! sorted by its key, with the key first: its answer then cannot depend on how the rows are stored or read.
 
-use weir_functions::{FunctionRef, Intrinsic, name_hint};
+use weir_functions::{FunctionRef, Intrinsic};
 use weir_parser::ast::{self, ExprKind, Literal};
 use weir_parser::quote_identifier;
 use weir_types::{Error, Field, Result, Type, error};
@@ -205,7 +205,7 @@ fn by_parameter<'a>(function: &FunctionRef, call: &'a ast::Call) -> Result<Vec<(
         let found = match &argument.name {
             Some(ast::Ident { name, .. }) => known.iter().find(|known| *known == name).ok_or_else(|| {
                 let error = error!(UNDEFINED_FUNCTION, "{} has no argument \"{name}\"", function.name);
-                error.with_hint(name_hint(name, "arguments", &known))
+                error.among(name, "arguments", &known)
             }),
             None if call.arguments[..at].iter().any(|earlier| earlier.name.is_some()) => {
                 Err(error!(SYNTAX_ERROR, "positional argument cannot follow named argument"))
@@ -235,10 +235,7 @@ fn place_of(name: &str, columns: &[&str]) -> Result<usize> {
     match (places.next(), places.next()) {
         (Some(place), None) => Ok(place),
         (Some(_), Some(_)) => Err(error!(AMBIGUOUS_COLUMN, "column reference \"{name}\" is ambiguous")),
-        (None, _) => {
-            Err(error!(UNDEFINED_COLUMN, "column \"{name}\" does not exist")
-                .with_hint(name_hint(name, "columns", columns)))
-        }
+        (None, _) => Err(error!(UNDEFINED_COLUMN, "column \"{name}\" does not exist").among(name, "columns", columns)),
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use weir_functions::Intrinsic;
 use weir_parser::ast::{self, ExprKind, Literal, ObjectName};
-use weir_types::{Error, Result, SqlState, Type, error, nearest};
+use weir_types::{Error, Result, SqlState, Type, error};
 
 use super::Binder;
 use super::scope::{Clause, Field, Relation};
@@ -105,10 +105,8 @@ impl<'a> Binder<'a> {
                 None => place,
                 Some(ast::Ident { name, position }) => {
                     parameters.iter().position(|(own, _)| own == name).ok_or_else(|| {
-                        let mut error = misuse(format!("has no argument \"{name}\""), *position);
-                        let near = nearest(name, parameters.iter().map(|(own, _)| *own));
-                        error.hint = near.map(|near| format!("Perhaps you meant \"{near}\".")).or(error.hint.take());
-                        error
+                        misuse(format!("has no argument \"{name}\""), *position)
+                            .suggesting(name, parameters.iter().map(|(own, _)| *own))
                     })?
                 }
             };
@@ -212,9 +210,8 @@ fn preferred(argument: Option<&ast::Expr>, fields: &[Field], table: &Table) -> R
     };
     let (text, names) = (quoted(argument, "a column")?, fields.iter().map(|field| field.name.as_str()));
     let place = preferred_place(text, names.clone()).ok_or_else(|| {
-        let mut error = error!(UNDEFINED_COLUMN, "column \"{text}\" of \"{}\" does not exist", table.name);
-        error.hint = nearest(text, names).map(|near| format!("Perhaps you meant \"{near}\"."));
-        error.at(argument.position)
+        let error = error!(UNDEFINED_COLUMN, "column \"{text}\" of \"{}\" does not exist", table.name);
+        error.suggesting(text, names).at(argument.position)
     })?;
     Ok(Some(fields[place].clone()))
 }

@@ -4,7 +4,7 @@ use weir_exec::copy::Options;
 use weir_files::Format;
 use weir_files::write::option_names;
 use weir_parser::ast::{NamedOption, OptionValue};
-use weir_types::{Error, Result, error, nearest};
+use weir_types::{Error, Result, error};
 
 /// The options that may stand without a value.
 const FLAGS: [&str; 2] = ["array", "header"];
@@ -49,14 +49,14 @@ impl<'a> Export<'a> {
 
 fn misplaced(name: &str, format: Format) -> Error {
     let (known, format) = (option_names(format), format.name());
-    let hint = match nearest(name, known.iter().copied().chain(["connection", "partition_by"])) {
-        Some(near) => format!("Perhaps you meant \"{near}\"."),
-        None if known.is_empty() => format!("The format {format} has no options."),
-        None => format!("The options of the format {format} are: {}.", known.join(", ")),
+    let hint = match known.is_empty() {
+        true => format!("The format {format} has no options."),
+        false => format!("The options of the format {format} are: {}.", known.join(", ")),
     };
     let others = [Format::Json, Format::Parquet, Format::Xlsx, Format::Xml, Format::Fixed].map(option_names);
-    match Options::NAMES.contains(&name) || others.iter().any(|names| names.contains(&name)) {
-        true => error!(FEATURE_NOT_SUPPORTED, "COPY {name} is not available in the format {format}").with_hint(hint),
-        false => error!(SYNTAX_ERROR, "option \"{name}\" not recognized").with_hint(hint),
-    }
+    let error = match Options::NAMES.contains(&name) || others.iter().any(|names| names.contains(&name)) {
+        true => error!(FEATURE_NOT_SUPPORTED, "COPY {name} is not available in the format {format}"),
+        false => error!(SYNTAX_ERROR, "option \"{name}\" not recognized"),
+    };
+    error.with_hint(hint).suggesting(name, known.iter().copied().chain(["connection", "partition_by"]))
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use hashbrown::HashSet;
 use weir_plan::IndexKind;
 use weir_storage::{Position, Record, TableId};
-use weir_types::{Error, Locale, Reservation, Result, Type, Value, error, nearest};
+use weir_types::{Error, Locale, Reservation, Result, Type, Value, error};
 
 use super::contents::Contents;
 use crate::catalog::{Catalog, Pipe};
@@ -212,8 +212,7 @@ impl Entry {
 
 fn place(name: &str, columns: &[(String, Type)], relation: &str) -> Result<usize, Error> {
     columns.iter().position(|(own, _)| own == name).ok_or_else(|| {
-        let mut error = error!(UNDEFINED_COLUMN, "column \"{name}\" of \"{relation}\" does not exist");
-        error.hint = nearest(name, columns.iter().map(|it| &*it.0)).map(|it| format!("Perhaps you meant \"{it}\"."));
-        error
+        error!(UNDEFINED_COLUMN, "column \"{name}\" of \"{relation}\" does not exist")
+            .suggesting(name, columns.iter().map(|it| &*it.0))
     })
 }

@@ -63,10 +63,8 @@ impl FileReader for Session {
                 }
                 ("columns", text) => declared = Some(file_options::columns(self, text)?),
                 (name, _) if !Options::NAMES.contains(&name) => {
-                    let mut error = error!(INVALID_PARAMETER_VALUE, "unrecognized option \"{name}\"");
-                    let near = weir_types::nearest(name, Options::NAMES.into_iter().chain(["connection", "columns"]));
-                    error.hint = near.map(|near| format!("Perhaps you meant \"{near}\"."));
-                    return Err(error);
+                    let error = error!(INVALID_PARAMETER_VALUE, "unrecognized option \"{name}\"");
+                    return Err(error.suggesting(name, Options::NAMES.into_iter().chain(["connection", "columns"])));
                 }
                 (name, text) => file_options::set(self, &mut options, name, text)?,
             }
