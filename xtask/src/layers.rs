@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 /// By folder, lowest first. A crate may use only those in earlier rows, in its tests too.
 const LAYERS: &[&[&str]] = &[
-    &["types", "disk", "slt", "spelling", "tagger", "document", "transformer"],
+    &["types", "disk", "slt", "postings", "spelling", "tagger", "document", "transformer"],
     &["encoding", "simulation", "generator", "address", "contact", "language"],
     &["parser", "storage", "files", "matching", "entity", "sentiment", "classify"],
     &["functions", "link"],

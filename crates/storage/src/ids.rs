@@ -26,6 +26,11 @@ impl RowId {
         RowId(u64::from(group) << 16 | u64::from(slot))
     }
 
+    /// The numbers of all the ids in a group.
+    pub(crate) fn of_group(group: u32) -> std::ops::Range<u64> {
+        RowId::new(group, 0).0..RowId::new(group, u16::MAX).0 + 1
+    }
+
     pub(crate) fn group(self) -> u32 {
         (self.0 >> 16) as u32
     }

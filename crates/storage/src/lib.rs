@@ -50,7 +50,8 @@ pub use consumer::{Batches, Bell, Consumer};
 pub use feed::{Change, Changes, Follower, Progress, Step, Stopper, Taken, ViewNeeds};
 pub use ids::{GROUP_ROWS, IndexId, Position, RowId, TableId};
 pub use index::{
-    Duplicate, Exclusion, IndexDefinition, IndexKey, IndexScan, KeyFunction, KeyOrder, KeyRange, KeyStyle, WriteError,
+    Duplicate, Exclusion, IndexDefinition, IndexKey, IndexScan, Inverter, KeyFunction, KeyOrder, KeyRange, KeyStyle,
+    Matches, Ranking, Searcher, WriteError,
 };
 pub use rows::{Bounds, Part, Projection, Record, Row, RowLock, Scan, Slice, Source, group_bytes};
 pub use sequence::{SequenceId, SequenceState, SequenceSteps, Sequences};
@@ -67,3 +68,4 @@ pub use transaction::{
 };
 pub use watermark::{EventTime, Marks, Turn};
 pub use weir_disk::{Disk, DiskFile, Folder};
+pub use weir_postings::{KeySet, Keys, Query, Term};

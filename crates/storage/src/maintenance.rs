@@ -1,4 +1,4 @@
-//! The work that happens by itself: merges, compaction and retention, ticks, the upkeep of the log, and checkpoints.
+//! The work that happens by itself: merges, compaction and retention, ticks, the upkeep of indexes and the log, checkpoints.
 //!
 //! Each has its own thread, so that a long checkpoint neither lets deltas grow nor leaves a commit unflushed.
 
@@ -69,6 +69,10 @@ impl Background {
                 };
                 interrupt.check().is_ok() && start.elapsed() < allowance
             })
+        })?;
+        background.spawn("weir-index", shared, |shared, interrupt| {
+            shared.all_tables().iter().for_each(|table| tidy_indexes(shared, table, false, interrupt));
+            Ok(())
         })?;
         // The time has passed while the store was closed, too. A failure is reported by the next round.
         let (_, mut ticked) = (shared.tick_for_views(), Instant::now());
@@ -143,6 +147,13 @@ pub(crate) fn merge_due(shared: &Shared, wanted: impl Fn(Urgency) -> bool) -> Re
         }
     }
     Ok(())
+}
+
+/// Merges the segments of a table's inverted indexes.
+pub(crate) fn tidy_indexes(shared: &Shared, table: &Table, is_thorough: bool, interrupt: &Interrupt) {
+    for inverted in table.indexes().iter().filter_map(|index| index.inverted()) {
+        inverted.tidy(table.stored(), &shared.timeline, is_thorough, || interrupt.check().is_ok());
+    }
 }
 
 /// Goes on until no small groups are left, or the table is in use.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
-use weir_types::{Error, Purpose, Result, Timestamp};
+use weir_types::{Error, Interrupt, Purpose, Result, Timestamp};
 
 use super::follower::{Kind, Span};
 use super::sharing::base_from;
@@ -135,6 +135,9 @@ impl<'a> Step<'a> {
         let (group, indexes, mut current) = (rows.load(None, base.clone()).number, rows.indexes(), None);
         self.writes.push(Write::Load(group));
         self.net_rows += count as i64;
+        for inverted in indexes.iter().filter_map(|index| index.inverted()) {
+            inverted.add_base(&rows, (group, &base), Some(&self.stamp.writer), &Interrupt::default())?;
+        }
         if self.captured.is_some() || !indexes.is_empty() {
             for row in 0..count {
                 let record = Record::move_within(&mut current, group, &base, row);
@@ -206,8 +209,13 @@ impl<'a> Step<'a> {
         };
         self.writes.push(Write::version(id));
         self.captured.iter_mut().for_each(|changes| changes.push((previous.as_ref().map(Record::row), row.clone())));
-        if let Some(record) = row.map(|row| Record::of_row(id, row)) {
-            rows.indexes().iter().try_for_each(|index| index.add(rows, &record, previous.as_ref(), 0).map(drop))?;
+        let (writer, previous) = (&self.stamp.writer, previous.as_ref());
+        match row.map(|row| Record::of_row(id, row)) {
+            Some(record) => rows.indexes().iter().try_for_each(|index| match index.inverted() {
+                Some(inverted) => inverted.add(&record, previous, writer),
+                None => index.add(rows, &record, previous, 0).map(drop),
+            })?,
+            None => rows.note_deletion(id.0..id.0 + 1, writer),
         }
         Ok(id)
     }

@@ -44,10 +44,20 @@ impl Index {
         interrupt: &Interrupt,
     ) -> Result<Arc<Index>, WriteError> {
         let width = rows.shape.declared;
-        if matches!(&definition.key, IndexKey::Columns(columns) if columns.iter().any(|column| *column >= width)) {
+        let columns = match &definition.key {
+            IndexKey::Columns(columns) => columns,
+            IndexKey::Inverted(inverter) => inverter.columns(),
+            IndexKey::Computed(_) | IndexKey::Exclusive(_) => &[],
+        };
+        if columns.iter().any(|column| *column >= width) {
             return Err(Error::unsupported("an index on a hidden column").into());
         }
         let _upkeep = rows.upkeep.lock();
+        if let IndexKey::Inverted(_) = definition.key {
+            let index = Index::attached(definition, rows, Tree::of_sorted(std::iter::empty()));
+            index.inverted().map_or(Ok(()), |inverted| inverted.fill(rows, charge, interrupt))?;
+            return Ok(index);
+        }
         let builder = Builder { definition: &definition, rows, charge, interrupt };
         let runs = in_parallel(&rows.groups(), |group| builder.run_of(group))?;
         let runs = builder.disentangled(runs.into_iter().flatten().collect())?;

@@ -7,10 +7,13 @@
 //!
 //! Uniqueness is settled under the same latch, on the newest versions and not on a snapshot. If a key's fate depends
 //! on a transaction that is still open, the writer adds nothing, waits for it, and tries again.
+//!
+//! An index with several keys a row keeps them in `inverted`, and leaves its tree empty.
 
 mod build;
 mod claimants;
 mod exclusion;
+mod inverted;
 mod scan;
 mod style;
 mod tree;
@@ -23,6 +26,8 @@ use weir_types::{Error, Purpose, Reservation, Result, Value, error};
 
 use self::claimants::Claimants;
 pub use self::exclusion::Exclusion;
+use self::inverted::Inverted;
+pub use self::inverted::{Inverter, Matches, Ranking, Searcher};
 pub use self::scan::{IndexScan, KeyRange};
 pub use self::style::{KeyOrder, KeyStyle};
 use self::tree::Tree;
@@ -51,6 +56,8 @@ pub enum IndexKey {
     Computed(Arc<KeyFunction>),
     /// Not for a unique index.
     Exclusive(Arc<Exclusion>),
+    /// Nor this. It is read through [`Table::searcher`](crate::Table::searcher).
+    Inverted(Arc<dyn Inverter>),
 }
 
 /// Gives the key for a row's declared columns, or `None` to leave the row out. It must always give the same answer for
@@ -82,6 +89,7 @@ pub(crate) struct Index {
     /// The number of declared columns, which are all that a key may read.
     width: usize,
     entries: RwLock<Entries>,
+    inverted: Option<Box<Inverted>>,
 }
 
 /// What stands between a writer and a key.
@@ -148,7 +156,13 @@ impl Index {
     }
 
     pub fn bytes(&self) -> usize {
-        self.entries.read().tree.bytes()
+        self.inverted().map_or_else(|| self.entries.read().tree.bytes(), Inverted::bytes)
+    }
+
+    /// If there is one, it is what writers add to.
+    #[inline]
+    pub fn inverted(&self) -> Option<&Inverted> {
+        self.inverted.as_deref()
     }
 
     /// The same index over `rows`, which are new and empty.
@@ -209,6 +223,9 @@ impl Index {
 
     /// See [`Rows::sweep`].
     pub fn sweep(&self, rows: &Rows, removed: &[Record], kept: Option<&Record>) {
+        if let Some(inverted) = self.inverted() {
+            return inverted.sweep(rows, removed, kept);
+        }
         let key = |record: &Record| Some(self.key(record).ok()??.bytes);
         let kept = kept.and_then(key);
         let mut stale: SmallVec<[KeyBytes; 2]> =
@@ -235,7 +252,11 @@ impl Index {
         let memory = rows.shape.budget.lasting(Purpose::Write);
         let mut entries = Entries { tree, claimants: Claimants::default(), memory };
         entries.charge();
-        let index = Arc::new(Index { definition, width: rows.shape.declared, entries: RwLock::new(entries) });
+        let inverted = match &definition.key {
+            IndexKey::Inverted(inverter) => Some(Box::new(Inverted::new(inverter.clone(), rows))),
+            _ => None,
+        };
+        let index = Arc::new(Index { definition, width: rows.shape.declared, entries: RwLock::new(entries), inverted });
         rows.attach(&index);
         index
     }
@@ -313,6 +334,7 @@ impl IndexDefinition {
             }
             IndexKey::Computed(compute) => compute,
             IndexKey::Exclusive(rule) => &rule.key,
+            IndexKey::Inverted(_) => return Ok(false),
         };
         let row: SmallVec<[Value; 8]> = (0..width).map(|column| record.get(column)).collect();
         let Some(values) = compute(&row)? else { return Ok(false) };

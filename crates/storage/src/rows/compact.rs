@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_array::Array;
 use arrow_select::concat::concat;
-use weir_types::{Error, Result};
+use weir_types::{Error, Interrupt, Result};
 
 use super::{Base, Group, GroupState, Part, Record, Rows, group_bytes};
 use crate::index::Index;
@@ -51,7 +51,11 @@ impl Move {
         drop(tail);
         let ready = Move { rows: rows.clone(), sources, target, base, indexes: indexes.to_vec(), is_done: false };
         for index in indexes {
-            (0..ready.base.len()).try_for_each(|row| index.add_moved(&Record::of_base(target, &ready.base, row)))?;
+            let add = |row| index.add_moved(&Record::of_base(target, &ready.base, row));
+            match index.inverted() {
+                Some(inverted) => inverted.add_base(rows, (target, &ready.base), None, &Interrupt::default())?,
+                None => (0..ready.base.len()).try_for_each(add)?,
+            }
         }
         Ok(Some(ready))
     }
@@ -77,7 +81,7 @@ impl Move {
 
     /// Exchanges the groups in one step.
     pub fn publish(&mut self) {
-        let _tail = self.rows.tail.lock();
+        let tail = self.rows.tail.lock();
         let mut groups = Vec::clone(&self.rows.groups());
         groups.retain(|group| self.sources.binary_search_by_key(&group.number, |(source, _)| source.number).is_err());
         let target = Group::new(&self.rows.shape, self.target, Some(self.base.clone()), GROUP_ROWS);
@@ -85,6 +89,10 @@ impl Move {
         self.rows.groups.store(Arc::new(groups));
         self.rows.moved_rows.fetch_add(self.base.len() as u64, Relaxed);
         self.is_done = true;
+        drop(tail);
+        for inverted in self.indexes.iter().filter_map(|index| index.inverted()) {
+            inverted.note_move(self.sources().chain([self.target]));
+        }
     }
 
     fn sweep(&self, group: u32, base: &Arc<Base>) {

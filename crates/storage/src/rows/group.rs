@@ -158,6 +158,23 @@ impl GroupState {
         Ok(())
     }
 
+    /// Visits the stamp of every version in the delta, deletions included.
+    pub fn each_stamp(&self, mut visit: impl FnMut(RowId, &Stamp)) {
+        for (slot, entry) in self.delta.iter() {
+            entry.versions.iter().for_each(|version| visit(self.id(slot), &version.stamp));
+        }
+    }
+
+    /// Those of the snapshots that merges have gone past.
+    pub fn past_positions(&self) -> impl Iterator<Item = Position> {
+        self.pasts.iter().map(|past| past.position)
+    }
+
+    /// Whether the row has no version but its base's.
+    pub fn is_only_in_base(&self, slot: u16) -> bool {
+        self.versions(slot).is_empty() && !self.pasts.iter().any(|past| past.is_written(slot))
+    }
+
     /// Adds a version to a slot that no other writer holds, and prunes the chain if it has grown.
     pub fn push(&mut self, slot: u16, mut version: Version, charge: Charge, timeline: &Timeline) -> Result<Removed> {
         match charge {
@@ -245,7 +262,7 @@ impl GroupState {
         Some(Record::of_row(self.id(slot), version.row.clone()?))
     }
 
-    pub(super) fn in_base(&self, slot: u16) -> Option<Record> {
+    pub fn in_base(&self, slot: u16) -> Option<Record> {
         let base = self.base.as_ref()?;
         Some(Record::of_base(self.number, base, base.find(slot)?))
     }

@@ -25,7 +25,7 @@ mod slice;
 mod stamp;
 mod weave;
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -74,6 +74,8 @@ pub(crate) struct Contents {
     tail: Mutex<Tail>,
     /// Every index over these rows, also those that are uncommitted, or dropped but still read.
     indexes: ArcSwap<Vec<Weak<Index>>>,
+    /// Those of them that are inverted.
+    inverted: ArcSwap<Vec<Weak<Index>>>,
     /// Held by a merge, by the build of an index and by a live view's writer, which so exclude one another.
     pub upkeep: Mutex<()>,
     count: AtomicI64,
@@ -334,12 +336,20 @@ impl Rows {
 
     /// Lets an index be found by whoever removes versions. The caller holds `upkeep`.
     pub fn attach(&self, index: &Arc<Index>) {
-        let others = self.indexes().into_iter().chain([index.clone()]);
-        self.indexes.store(Arc::new(others.map(|index| Arc::downgrade(&index)).collect()));
+        let all = Vec::from_iter(self.indexes().into_iter().chain([index.clone()]));
+        self.indexes.store(Arc::new(all.iter().map(Arc::downgrade).collect()));
+        self.inverted.store(Arc::new(all.iter().filter(|it| it.inverted().is_some()).map(Arc::downgrade).collect()));
     }
 
     pub fn indexes(&self) -> SmallVec<[Arc<Index>; 4]> {
         self.indexes.load().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Tells the inverted indexes that `writer` has deleted rows with these ids. Ordered ones need not know.
+    pub fn note_deletion(&self, ids: Range<u64>, writer: &Arc<Writer>) {
+        for index in self.inverted.load().iter().filter_map(Weak::upgrade) {
+            index.inverted().iter().for_each(|inverted| inverted.note_change(ids.clone(), writer));
+        }
     }
 
     /// Removes the index entries that only `removed`, all versions of one row, had a use for. Naming a version that

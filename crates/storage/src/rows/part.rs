@@ -116,6 +116,11 @@ impl Part {
         self.places().map(|(slot, _)| RowId::new(self.group, slot)).collect()
     }
 
+    /// The numbers of all the ids that its rows may have.
+    pub(crate) fn id_range(&self) -> std::ops::Range<u64> {
+        RowId::of_group(self.group)
+    }
+
     pub fn scan(&self) -> Scan {
         Scan::of_part(self.clone())
     }

@@ -184,7 +184,9 @@ impl Store {
         maintenance::expire(&self.shared, &table)?;
         let mut pace = Pace::new(interrupt, &self.shared.timeline, &|| true);
         table.stored().merge_all(&self.shared.timeline, || pace.breathe())?;
-        maintenance::compact(&self.shared, &table)
+        maintenance::compact(&self.shared, &table)?;
+        maintenance::tidy_indexes(&self.shared, &table, true, interrupt);
+        Ok(())
     }
 
     /// Saves everything committed so far, and drops the log that this makes needless.

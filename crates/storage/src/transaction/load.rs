@@ -86,6 +86,10 @@ impl Transaction {
         let group = rows.load(None, base.clone()).number;
         let indexed = table.indexes().iter().try_for_each(|index| {
             self.interrupt.check()?;
+            if let Some(inverted) = index.inverted() {
+                let writer = self.stamp().writer;
+                return Ok(inverted.add_base(rows, (group, &base), Some(&writer), &self.interrupt)?);
+            }
             let mut record = None;
             (0..count).try_for_each(|row| {
                 let record = Record::move_within(&mut record, group, &base, row);

@@ -54,6 +54,9 @@ impl Transaction {
         record: &Record,
         old: Option<&Record>,
     ) -> Result<(), WriteError> {
+        if let Some(inverted) = index.inverted() {
+            return Ok(inverted.add(record, old, &self.work().changes.writer)?);
+        }
         loop {
             match index.add(table.stored(), record, old, self.id)? {
                 None => return Ok(()),

@@ -62,6 +62,7 @@ impl Transaction {
     /// Deletes from any kind of table.
     pub(crate) fn remove(&mut self, table: &Table, id: RowId) -> Result<()> {
         self.replace(table, id, None, Changed::ALL)?;
+        table.stored().note_deletion(id.0..id.0 + 1, &self.work().changes.writer);
         self.conclude(table, Write::version(id), Ok(()), |out| redo::put_delete(table.id(), id, out))?;
         let (command, work) = (self.command, self.work());
         let is_packed = work.changes.touch(table).count_deletion(id, command);
@@ -75,6 +76,7 @@ impl Transaction {
     pub(crate) fn remove_part(&mut self, table: &Table, part: &Part) -> Result<bool> {
         let Some(writes) = table.stored().delete_part(part, &self.stamp()) else { return Ok(false) };
         let work = self.work();
+        table.stored().note_deletion(part.id_range(), &work.changes.writer);
         let touched = work.changes.touch(table);
         touched.writes.extend_from_slice(&writes);
         touched.deleted += part.rows() as u64;

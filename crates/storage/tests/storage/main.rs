@@ -15,6 +15,7 @@ mod ddl;
 mod fixture;
 mod format;
 mod index_builds;
+mod inverted;
 mod isolation;
 mod kept_tables;
 mod locks;
