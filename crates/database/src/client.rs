@@ -6,18 +6,23 @@ use std::sync::Arc;
 use weir_exec::Cells;
 use weir_types::{Error, Locale, Result, Type, Value};
 
-/// The receiving end of a connection. An error returned from any method fails the statement.
+/// The receiving end of a connection, which by default drops what it is told. An error returned from any method fails
+/// the statement.
 pub trait Client {
     /// Precedes the rows of each statement of [`Connection::run`](crate::Connection::run) that returns rows. A portal
     /// is described on request instead.
-    fn columns(&mut self, columns: &[ResultColumn]) -> Result<()>;
+    fn columns(&mut self, _columns: &[ResultColumn]) -> Result<()> {
+        Ok(())
+    }
 
     /// The same, for a client that encodes rows in their formats. Those are text, unless a cursor has its own.
     fn columns_in(&mut self, columns: &[ResultColumn], _formats: &Formats) -> Result<()> {
         self.columns(columns)
     }
 
-    fn row(&mut self, row: Row<'_>) -> Result<()>;
+    fn row(&mut self, _row: Row<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// Many at once, from the columnar engine.
     fn rows(&mut self, rows: Rows<'_>) -> Result<()> {
@@ -25,14 +30,18 @@ pub trait Client {
     }
 
     /// Ends a statement. If the statement ends a transaction, that transaction is durable by now.
-    fn complete(&mut self, tag: Tag) -> Result<()>;
+    fn complete(&mut self, _tag: Tag) -> Result<()> {
+        Ok(())
+    }
 
     /// Stands for `complete` when the text holds no statement.
     fn empty(&mut self) -> Result<()> {
         Ok(())
     }
 
-    fn notice(&mut self, severity: Severity, notice: &Error) -> Result<()>;
+    fn notice(&mut self, _severity: Severity, _notice: &Error) -> Result<()> {
+        Ok(())
+    }
 
     /// A subscription is about to wait for changes, so all that it has given should be passed on now.
     fn caught_up(&mut self) -> Result<()> {

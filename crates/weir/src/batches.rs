@@ -1,8 +1,8 @@
 //! Gathers a whole result as Arrow batches.
 
 use arrow_array::RecordBatch;
-use weir_database::{Batcher, Client, ResultColumn, Row, Severity, Tag};
-use weir_types::{Error, Result};
+use weir_database::{Batcher, Client, ResultColumn, Row};
+use weir_types::Result;
 
 #[derive(Default)]
 pub(crate) struct Batches {
@@ -30,14 +30,6 @@ impl Client for Batches {
         if self.batcher.rows() == Batcher::ROWS {
             self.finished.push(self.batcher.cut()?);
         }
-        Ok(())
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
-        Ok(())
-    }
-
-    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
         Ok(())
     }
 }

@@ -123,16 +123,8 @@ impl Client for Counter<'_> {
         Ok(())
     }
 
-    fn row(&mut self, _: Row<'_>) -> Result<()> {
-        Ok(())
-    }
-
     fn complete(&mut self, tag: Tag) -> Result<()> {
         (self.rows, self.is_in_result) = (tag.rows.unwrap_or(0), false);
-        Ok(())
-    }
-
-    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
         Ok(())
     }
 

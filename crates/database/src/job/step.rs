@@ -13,7 +13,7 @@ use super::history::{Entry, Event};
 use crate::connection::panic_error;
 use crate::database::Shared;
 use crate::session::{Arguments, Block, Session};
-use crate::{Client, Formats, ResultColumn, Row, Rows, Severity, Tag, command, stack};
+use crate::{Client, Formats, Rows, Severity, command, stack};
 
 pub(super) struct Attempt<'a> {
     pub shared: &'a Arc<Shared>,
@@ -87,19 +87,7 @@ impl Attempt<'_> {
 }
 
 impl Client for Relay<'_> {
-    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
-        Ok(())
-    }
-
-    fn row(&mut self, _: Row<'_>) -> Result<()> {
-        Ok(())
-    }
-
     fn rows(&mut self, _: Rows<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
         Ok(())
     }
 

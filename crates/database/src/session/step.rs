@@ -16,7 +16,7 @@ use crate::database::Shared;
 use crate::dataflow::{Action, Flow, Step, is_followed};
 use crate::homes::Home;
 use crate::settings::{SESSION_AUTHORIZATION, Settings};
-use crate::{Client, ResultColumn, Severity, Tag, stack};
+use crate::{Client, Severity, stack};
 
 /// Plans of one step, for different live views to expand. The oldest makes room.
 const VARIANTS: usize = 4;
@@ -208,18 +208,6 @@ impl Session {
 }
 
 impl Client for Logbook {
-    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
-        Ok(())
-    }
-
-    fn row(&mut self, _: crate::Row<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
-        Ok(())
-    }
-
     fn notice(&mut self, severity: Severity, notice: &Error) -> Result<()> {
         if severity == Severity::Warning {
             tracing::warn!(warning = notice.message, "work in the background warns");

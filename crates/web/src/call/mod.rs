@@ -5,9 +5,9 @@ mod overload;
 use hyper::StatusCode;
 use overload::{Arguments, Call};
 use serde_json::{Value as Json, json};
-use weir_database::{Client, Connection, ResultColumn, Returns, Row, Severity, Tag};
+use weir_database::{Client, Connection, Returns, Row};
 use weir_types::json::write_string;
-use weir_types::{Error, Locale, Result, SqlState, Type, error};
+use weir_types::{Locale, Result, SqlState, Type, error};
 
 use crate::exchange::{Exchange, JSON};
 use crate::failure::{Failure, Outcome};
@@ -69,10 +69,6 @@ fn missing(name: &Name, connection: &mut Connection) -> Failure {
 }
 
 impl Client for Answer<'_, '_> {
-    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
-        Ok(())
-    }
-
     fn row(&mut self, row: Row<'_>) -> Result<()> {
         self.rows += 1;
         self.outbox.row(row.values, |out| {
@@ -92,14 +88,6 @@ impl Client for Answer<'_, '_> {
             out.push(b'}');
             Ok(())
         })
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
-        Ok(())
-    }
-
-    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use hyper::StatusCode;
 use hyper::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use serde_json::{Value as Json, json};
-use weir_database::{Client, Connection, Format, Imported, Preview, ResultColumn, Row, Saved, Severity, Tag};
+use weir_database::{Client, Connection, Format, Imported, Preview, Saved};
 use weir_types::{Error, Result, error};
 
 use super::{Parameters, invalid, parameter};
@@ -227,22 +227,6 @@ fn file(Saved { name, format, compression, encoding, delimiter, has_header, shee
 
 /// An import sends nothing but asks for the data.
 impl Client for Upload<'_, '_> {
-    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
-        Ok(())
-    }
-
-    fn row(&mut self, _: Row<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
-        Ok(())
-    }
-
-    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
-        Ok(())
-    }
-
     fn copy_in_start(&mut self, _: Format, _: usize) -> Result<()> {
         Ok(())
     }

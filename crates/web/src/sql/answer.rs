@@ -223,20 +223,4 @@ impl Client for Answer<'_, '_> {
     }
 }
 
-impl Client for Unheard {
-    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
-        Ok(())
-    }
-
-    fn row(&mut self, _: Row<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
-        Ok(())
-    }
-
-    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
-        Ok(())
-    }
-}
+impl Client for Unheard {}

@@ -3,9 +3,9 @@
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use weir_database::{Database, NAME, Options, ResultColumn, Row, Severity, Tag, Verifier};
+use weir_database::{Database, NAME, Options, Row, Verifier};
 use weir_server::ServerOptions;
-use weir_types::{Error, Result};
+use weir_types::Result;
 use weir_web::{HttpServer, Timeouts};
 
 use crate::client::Client;
@@ -97,22 +97,10 @@ impl Rig {
 }
 
 impl weir_database::Client for Lines {
-    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
-        Ok(())
-    }
-
     fn row(&mut self, row: Row<'_>) -> Result<()> {
         let texts =
             row.values.iter().map(|value| if value.is_null() { "NULL".into() } else { value.to_text(row.locale) });
         self.0.push(Vec::from_iter(texts).join("|"));
-        Ok(())
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
-        Ok(())
-    }
-
-    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
         Ok(())
     }
 }
