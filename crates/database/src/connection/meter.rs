@@ -34,9 +34,9 @@ impl Connection {
 }
 
 impl Session {
-    /// Since the statement at hand began.
+    /// Since the statement at hand began, or last waited for events.
     pub(super) fn elapsed(&self) -> Duration {
-        between(self.context.statement_time, SystemClock.now())
+        between(self.context.timed_from, SystemClock.now())
     }
 
     #[inline]

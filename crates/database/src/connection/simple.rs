@@ -55,7 +55,7 @@ impl Connection {
                 }
             }
         });
-        let took = between(self.session.context.statement_time, self.session.peer.rest(self.status()));
+        let took = between(self.session.context.timed_from, self.session.peer.rest(self.status()));
         if let Some((kind, text)) = current {
             self.session.meter(kind, text, took, outcome.as_ref().err());
         }

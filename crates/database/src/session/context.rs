@@ -26,9 +26,13 @@ pub struct SessionContext {
     pub interrupt: Interrupt,
     pub process_id: i32,
     pub statement_time: Timestamp,
+    /// The same, or else the end of the statement's last wait for what it has asked to wait for.
+    pub timed_from: Timestamp,
     /// The role that logged in, and the one that it started with if that was another.
     pub login: ObjectId,
     pub first_role: Option<ObjectId>,
+    /// Whether the client has shown a token, and no password.
+    pub is_by_token: bool,
     /// The owner of the function or view that is running with its owner's rights.
     pub definer: Option<ObjectId>,
     /// Whether that is code that the user did not ask for, which must leave the connection as it found it.
@@ -69,8 +73,10 @@ impl SessionContext {
             interrupt,
             process_id,
             statement_time: now,
+            timed_from: now,
             login: SUPERUSER,
             first_role: None,
+            is_by_token: false,
             definer: None,
             is_restricted: false,
             draws: Draws::new(counters),
@@ -122,6 +128,12 @@ impl SessionContext {
         if self.locale.zone.name() != zone.name() {
             self.locale.zone = zone.clone();
         }
+    }
+
+    /// Passes on the outcome of a wait that the statement exists for, and which is therefore no part of its latency.
+    pub fn after_wait<T>(&mut self, outcome: T) -> T {
+        self.timed_from = SystemClock.now();
+        outcome
     }
 }
 

@@ -59,7 +59,7 @@ impl Session {
         loop {
             self.release();
             let watch = self.monitors.watch(&subject)?;
-            let Events { position, rows } = watch.next(&self.context.interrupt)?;
+            let Events { position, rows } = self.context.after_wait(watch.next(&self.context.interrupt))?;
             self.observe(position);
             self.refresh_catalog();
             let (plan, tables) = self.lock_plan(&mut *obtain)?;

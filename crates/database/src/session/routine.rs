@@ -9,7 +9,7 @@ use weir_storage::{Access, Snapshot};
 use weir_types::{Error, Reservation, Result, Type, Value, error};
 
 use super::{Arguments, Compiled, Session, aggregate, plpgsql, sql_function};
-use crate::{Client, Formats, ResultColumn, Row, Severity, Tag, command, footprint, stack};
+use crate::{Client, Formats, ResultColumn, Row, Tag, command, footprint, stack};
 
 const MOST_DEPTH: usize = 1000;
 
@@ -232,7 +232,8 @@ impl Session {
                 Language::Sql => session.run_sql(&call),
                 Language::PlPgSql => session.run_plpgsql(&call, client),
                 Language::Internal => {
-                    crate::dataflow::drain(session, call.arguments.first()).map(|()| Returned::default())
+                    let drained = crate::dataflow::drain(session, call.arguments.first());
+                    session.context.after_wait(drained).map(|()| Returned::default())
                 }
             })
         };
@@ -325,20 +326,8 @@ impl Shown {
 
 /// It is sent no notices, which wait for the real client.
 impl Client for Shown {
-    fn columns(&mut self, _: &[ResultColumn]) -> Result<()> {
-        Ok(())
-    }
-
     fn row(&mut self, row: Row<'_>) -> Result<()> {
         self.push(row.values)
-    }
-
-    fn complete(&mut self, _: Tag) -> Result<()> {
-        Ok(())
-    }
-
-    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -93,7 +93,7 @@ impl Subscriber {
         session.context.interrupt.check()?;
         while self.peek(session)?.is_none() {
             caught_up()?;
-            self.subscription.sleep(&session.context.interrupt, None)?;
+            session.context.after_wait(self.subscription.sleep(&session.context.interrupt, None))?;
         }
         self.pop()
     }
@@ -111,7 +111,7 @@ impl Subscriber {
             if left == Some(Duration::ZERO) {
                 return Ok(0);
             }
-            self.subscription.sleep(&session.context.interrupt, left)?;
+            session.context.after_wait(self.subscription.sleep(&session.context.interrupt, left))?;
         }
         // Busy writers would keep `FETCH ALL` going for ever. An error is left to the next, so that these rows count.
         let (last, mut count) = (session.shared.store.committed(), 0);

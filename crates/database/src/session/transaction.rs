@@ -70,6 +70,7 @@ impl Session {
         let effective = context.settings.get_mut().effective();
         context.interrupt.arm(effective.statement_timeout);
         context.statement_time = SystemClock.now();
+        context.timed_from = context.statement_time;
         context.follow_zone();
         if !std::mem::replace(&mut self.work.started, true) {
             context.locale.now = context.statement_time;

@@ -199,3 +199,28 @@ fn every_listed_object_can_be_named_by_its_kind() {
     subjects.iter().for_each(|subject| drop(admin.ok(&format!("COMMENT ON {subject} IS '{subject}'"))));
     assert_eq!(admin.rows("SELECT comment FROM sys.objects WHERE schema = 'app' AND owner = 'weir'"), subjects);
 }
+
+#[test]
+fn a_wait_for_events_is_no_latency() {
+    let database = in_memory();
+    let (mut admin, mut waiter) = (connect(&database), connect(&database));
+    admin.ok("CREATE STREAM s (n int)");
+    let (start, pause) = (std::time::Instant::now(), Duration::from_millis(300));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(pause);
+            admin.ok("INSERT INTO s VALUES (1)");
+        });
+        assert_eq!(waiter.rows("SELECT n FROM /*+EVENT*/ s"), ["1"]);
+    });
+    // It cannot have been timed from before the insert.
+    let most = (start.elapsed() - pause).as_secs_f64();
+    assert!(sample(&mut admin, "statement_duration_seconds_sum{kind=\"select\"}") <= most + 0.001);
+
+    waiter.ok("BEGIN; DECLARE c CURSOR FOR SUBSCRIBE s WITH (snapshot = false)");
+    let (start, before) =
+        (std::time::Instant::now(), sample(&mut admin, "statement_duration_seconds_sum{kind=\"other\"}"));
+    extended(&mut waiter, "FETCH c WITH (timeout = '300ms')", &[], 0).unwrap();
+    let after = sample(&mut admin, "statement_duration_seconds_sum{kind=\"other\"}");
+    assert!(after - before <= (start.elapsed() - pause / 2).as_secs_f64());
+}
