@@ -19,13 +19,16 @@ pub(crate) struct Lease {
     role: String,
     database: String,
     revision: u64,
+    is_by_token: bool,
 }
 
 impl Lease {
     pub(crate) fn obtain(kept: Option<Lease>, caller: &Caller, service: &Service, link: Link) -> Result<Lease> {
         let Caller { role, database, revision, .. } = caller;
+        let is_by_token = caller.is_by_token();
         let fits = |lease: &Lease| {
             (&lease.role, &lease.database, &lease.revision) == (role, database, revision)
+                && lease.is_by_token == is_by_token
                 && lease.connection.interrupt().check().is_ok()
         };
         if let Some(lease) = kept.filter(fits) {
@@ -34,10 +37,20 @@ impl Lease {
         let settings = SETTINGS.map(|(name, value)| (name.to_owned(), value.to_owned()));
         let mut connection = service.database.connect(role, database, &settings)?;
         connection.set_link(link);
+        if is_by_token {
+            connection.mark_as_by_token();
+        }
         // This is what shows the application's name in `pg_stat_activity`.
         connection.changed_settings();
         let fresh = connection.fresh();
-        Ok(Lease { connection, fresh, role: role.clone(), database: database.clone(), revision: *revision })
+        Ok(Lease {
+            connection,
+            fresh,
+            role: role.clone(),
+            database: database.clone(),
+            revision: *revision,
+            is_by_token,
+        })
     }
 
     /// Ends the session unless the request has left nothing in it.

@@ -107,6 +107,10 @@ pub(crate) fn challenge(exchange: &mut Exchange<'_>) {
 }
 
 impl Caller {
+    pub(crate) fn is_by_token(&self) -> bool {
+        matches!(self.proof, Proof::Token(_))
+    }
+
     /// For an answer that goes on and on: fails if the caller could no longer log in.
     pub(crate) fn check_again(&self, service: &Service) -> Result<()> {
         let database = &service.database;

@@ -52,6 +52,11 @@ impl Connection {
         self.session.peer.link.get_or_init(|| link);
     }
 
+    /// Notes that the client has logged in by a token, which may make no password and no other token.
+    pub fn mark_as_by_token(&mut self) {
+        self.session.context.is_by_token = true;
+    }
+
     /// A clone of this cancels the running statement from another thread.
     pub fn interrupt(&self) -> &Interrupt {
         &self.session.context.interrupt

@@ -123,3 +123,33 @@ fn a_token_is_its_role_in_its_database_until_it_is_dropped() {
     refusal.fails(401, "28000");
     assert!(!refusal.text().contains(&token));
 }
+
+#[test]
+fn a_token_makes_no_credential_that_would_outlast_it() {
+    let rig = Rig::start();
+    rig.add_role("till");
+    rig.run("GRANT CREATE ON SCHEMA public TO till");
+    let bearer = |role: &str| format!("Bearer {}", rig.lines(&format!("CREATE TOKEN {role} FOR {role}"))[0]);
+    let mut admin = rig.anonymous().with("Authorization", &bearer("weir"));
+    admin.sql("CREATE ROLE spare LOGIN SUPERUSER PASSWORD 'x'").fails(403, "42501");
+    admin.sql("CREATE ROLE spare LOGIN").ok();
+
+    // The socket has a session of the role's own login when the token comes.
+    let (token, mut client) = (bearer("till"), rig.client_as("till"));
+    rig.run("ALTER TOKEN till OWNER TO till");
+    client.sql("SELECT").ok();
+    let mut client = client.with("Authorization", &token);
+    for sql in [
+        "ALTER ROLE till PASSWORD 'x'",
+        "DO $$ BEGIN ALTER ROLE CURRENT_USER PASSWORD 'x'; END $$",
+        "CREATE TOKEN more FOR till",
+        "ALTER TOKEN till RESET (valid_until)",
+    ] {
+        assert_eq!(client.sql(sql).fails(403, "42501")["hint"], "Log in with a password.", "{sql}");
+    }
+    for (job, sql) in [("a", "ALTER ROLE till PASSWORD ''x''"), ("b", "CREATE TOKEN more FOR till")] {
+        client.sql(&format!("CREATE JOB {job} (STEP s AS DO $$ BEGIN EXECUTE '{sql}'; END $$)")).ok();
+        client.sql(&format!("RUN JOB {job}")).fails(403, "42501");
+    }
+    rig.client_as("till").sql("CREATE TOKEN more FOR till; ALTER ROLE till PASSWORD 'x'").ok();
+}

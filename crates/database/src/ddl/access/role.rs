@@ -67,7 +67,8 @@ pub fn alter(session: &mut Session, name: &RoleName, options: &RoleOptions) -> R
         }
         let only_password =
             RoleOptions { password: Some(options.password.clone().flatten()), ..RoleOptions::default() };
-        if *options != only_password || role.id != context.role() {
+        // A job or a dataflow may have been left behind by a token.
+        if *options != only_password || role.id != context.role() || !session.peer.has_client() {
             require_creates_roles(session, "")?;
         }
         Ok(role.clone())
@@ -193,6 +194,7 @@ fn apply(session: &mut Session, role: &mut Role, options: &RoleOptions) -> Resul
         attributes.valid_until = Some(end);
     }
     if let Some(password) = &options.password {
+        token::refuse_token_login(session, "set a password")?;
         role.verifier = password.as_deref().map(|password| verifier(session, password)).transpose()?.flatten();
     }
     Ok(())

@@ -22,6 +22,7 @@ const OPTIONS: [&str; 2] = ["valid_until", "valid_for"];
 pub fn create(session: &mut Session, create: &CreateToken) -> Result<Option<String>> {
     let CreateToken { name, or_replace, if_not_exists, role, options } = create;
     session.check_writable(CREATE)?;
+    refuse_token_login(session, "create a token")?;
     let role = session.share_role(role)?;
     check_issuer(session, role)?;
     let (valid_until, schema) = (expiry(session, options)?, named::lasting_schema(session, KIND, name)?);
@@ -44,6 +45,7 @@ pub fn create(session: &mut Session, create: &CreateToken) -> Result<Option<Stri
 pub fn alter(session: &mut Session, AlterToken { name, if_exists, change }: &AlterToken) -> Result<Tag> {
     const COMMAND: &str = "ALTER TOKEN";
     session.check_writable(COMMAND)?;
+    refuse_token_login(session, "alter a token")?;
     let Some(Object::Token(old)) = named::lock_to_change(session, KIND, name, *if_exists)? else {
         return Ok(Tag::new(COMMAND));
     };
@@ -74,10 +76,18 @@ pub(super) fn revoke_all(session: &mut Session, role: ObjectId) -> Result<()> {
     Ok(())
 }
 
+/// With a credential of its own making, a token's holder would outlast the token.
+pub(super) fn refuse_token_login(session: &Session, deed: &str) -> Result<()> {
+    if !session.context.is_by_token {
+        return Ok(());
+    }
+    Err(error!(INSUFFICIENT_PRIVILEGE, "a login by token cannot {deed}").with_hint("Log in with a password."))
+}
+
 /// Membership is not enough, since the token would outlast it. With `CREATEROLE` a member could set the password too.
 pub fn check_issuer(session: &Session, role: ObjectId) -> Result<()> {
     let (context, catalog) = (&session.context, &session.context.catalog);
-    let is_own = role == context.role() && role == context.session_role();
+    let is_own = role == context.role() && role == context.session_role() && session.peer.has_client();
     let is_ordinary = !catalog.is_superuser(role) && !catalog.attributes(role).replicates;
     if context.is_superuser()
         || is_own
