@@ -11,6 +11,7 @@ mod fingerprint;
 mod grammar;
 mod keyword;
 mod lexer;
+mod parameters;
 mod quote;
 mod respell;
 mod split;
@@ -19,9 +20,11 @@ pub use backslashes::Conforming;
 pub use extent::{Extent, extent};
 pub use fingerprint::{LiteralToken, fingerprint};
 pub use grammar::{
-    MAX_DEPTH, Parsed, parse, parse_expression, parse_graph, parse_job, parse_names, parse_plpgsql, parse_type_name,
+    MAX_DEPTH, Parsed, leading_name, parse, parse_expression, parse_graph, parse_job, parse_names, parse_plpgsql,
+    parse_type_name,
 };
 pub use keyword::{KeywordClass, keywords, needs_as};
+pub use parameters::parameters;
 pub use quote::{quote_identifier, quote_literal};
 pub use respell::respell;
 pub use split::{Split, split};

@@ -113,6 +113,11 @@ pub fn parse_names(sql: &str) -> Result<Vec<crate::ast::ObjectName>> {
     if parser.at_end() { Ok(names) } else { Err(parser.unexpected()) }
 }
 
+/// The name that a text starts with, if it does.
+pub fn leading_name(sql: &str) -> Option<crate::ast::ObjectName> {
+    Parser::new(sql).object_name().ok()
+}
+
 /// Parses a text that is one expression, such as a stored default.
 pub fn parse_expression(sql: &str) -> Result<Expr> {
     let mut parser = Parser::new(sql);

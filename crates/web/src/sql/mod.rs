@@ -1,19 +1,20 @@
 //! `POST /v1/sql`: a statement with parameters, or a script.
 
 mod answer;
+mod parameters;
 
 use answer::{Answer, Form};
 use serde_json::{Value as Json, json};
 use weir_database::{Client, Connection, Formats, Status};
 use weir_types::json::{Kind, Raw};
-use weir_types::{Error, Result, Type, Value, error};
+use weir_types::{Error, Result, SqlState, Type, Value, error};
 
 use crate::exchange::{Exchange, JSON};
 use crate::failure::{Failure, Outcome};
 use crate::json::{self, Members};
 use crate::openapi;
 use crate::outbox::Outbox;
-use crate::values::{Reader, natural_type};
+use crate::values::Reader;
 
 const LINES: &str = "application/x-ndjson";
 const CSV: &str = "text/csv; charset=utf-8";
@@ -109,12 +110,12 @@ fn survey(sql: &str, connection: &Connection) -> Result<Script> {
 }
 
 fn run_with(connection: &mut Connection, sql: &str, parameters: &[Raw<'_>], client: &mut dyn Client) -> Result<()> {
-    // Preparing declares a type for each value, used or not.
-    let last = format!("${}", parameters.len());
-    if !sql.contains(&last) {
-        return Err(error!(UNDEFINED_PARAMETER, "\"params\" has a value for {last}, which the statement lacks"));
+    // An error of syntax comes first, since it may hide a parameter.
+    let prepared = parameters::prepare(connection, sql, parameters);
+    if !prepared.as_ref().is_err_and(|error| error.code == SqlState::SYNTAX_ERROR) {
+        parameters::check_used(sql, parameters.len()).inspect_err(|_| connection.fail())?;
     }
-    prepare(connection, sql, parameters)?;
+    prepared?;
     let mut reader = Reader::new(connection.budget());
     let values = |types: &[Type], locale: &weir_types::Locale| {
         if types.len() != parameters.len() {
@@ -132,28 +133,6 @@ fn run_with(connection: &mut Connection, sql: &str, parameters: &[Raw<'_>], clie
         parameters.iter().zip(types).enumerate().map(value).collect()
     };
     execute(connection, values, client)
-}
-
-/// Parameters first have the types that their JSON suggests, so that `$1 + $2` and `unnest($1)` mean something. If the
-/// statement cannot take those, arrays and objects get the types that their places ask for, and at last all do.
-fn prepare(connection: &mut Connection, sql: &str, parameters: &[Raw<'_>]) -> Result<()> {
-    let mut types = Vec::from_iter(parameters.iter().map(|json| natural_type(*json)));
-    let is_of_types = |error: &Error| ["42725", "42804", "42809", "42846", "42883"].contains(&error.code.as_str());
-    let first = match connection.prepare("", sql, &types) {
-        Err(error) if is_of_types(&error) => error,
-        outcome => return outcome,
-    };
-    for kinds in [[Kind::Array, Kind::Object], [Kind::Number, Kind::Bool]] {
-        let mut loosened = types.iter_mut().zip(parameters).filter(|(_, json)| kinds.contains(&json.kind())).peekable();
-        if loosened.peek().is_some() {
-            loosened.for_each(|(ty, _)| *ty = Type::Unknown);
-            match connection.prepare("", sql, &types) {
-                Err(error) if is_of_types(&error) => {}
-                outcome => return outcome,
-            }
-        }
-    }
-    Err(first)
 }
 
 pub(crate) fn describe() -> Json {

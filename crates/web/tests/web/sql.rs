@@ -37,6 +37,9 @@ fn parameters_take_fitting_types() {
         ("SELECT $1::jsonb -> 'a', $2::jsonb, $3::jsonb", r#"["{\"a\": 1}", [1], 5]"#, "[[1,[1],5]]"),
         ("SELECT $1::pair", r#"[{"tags": ["x"]}]"#, r#"[[{"n":null,"tags":["x"]}]]"#),
         ("SELECT 'x' || $1, '5'::text = $2", "[1, 5]", r#"[["x1",true]]"#),
+        ("SELECT $1 IS NULL, $2 IS NULL", r#"[null, "x"]"#, "[[true,false]]"),
+        ("SELECT $1 IS NULL OR 1 = $1, $2 IS NULL OR current_date > $2", r#"[null, "2001-01-01"]"#, "[[true,true]]"),
+        ("SELECT jsonb_build_object($1, $2), concat($1, $02)", r#"["a", null]"#, r#"[[{"a": null},"a"]]"#),
         ("SELECT $1::date + 1, $2::bytea", r#"["2024-02-28", "\\x00ff"]"#, r#"[["2024-02-29","\\x00ff"]]"#),
     ];
     for (sql, params, wanted) in cases {
@@ -51,6 +54,9 @@ fn parameters_take_fitting_types() {
         ("SELECT $1::int + $2::int", json!([1]), "42P02"),
         ("SELECT $1", json!([]), "42P02"),
         ("SELECT $1", json!([1, 2]), "42P02"),
+        ("SELECT $1, '$2' -- $2", json!([1, 2]), "42P02"),
+        ("SELECT $2", json!([null, 2]), "42P02"),
+        ("SELECT 'open, $1", json!([1]), "42601"),
         ("SELECT $1; SELECT 2", json!([1]), "42601"),
     ];
     for (sql, params, sqlstate) in refused {
