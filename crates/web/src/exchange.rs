@@ -148,6 +148,17 @@ impl<'a> Exchange<'a> {
             let error = error!(FEATURE_NOT_SUPPORTED, "Content-Encoding {coding} is not supported");
             return self.refuse(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, error));
         }
+        // hyper undoes the chunks, and passes over any coding beneath them.
+        if self
+            .head
+            .headers
+            .get_all(header::TRANSFER_ENCODING)
+            .iter()
+            .any(|it| !it.as_bytes().eq_ignore_ascii_case(b"chunked"))
+        {
+            let error = error!(FEATURE_NOT_SUPPORTED, "no Transfer-Encoding but chunked is supported");
+            return self.refuse(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, error));
+        }
         let limit = if self.caller.is_some() { BODY_BYTES } else { ANONYMOUS_BYTES };
         if self.announced().saturating_add(self.received) <= limit {
             return Ok(());

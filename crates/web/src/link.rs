@@ -77,7 +77,11 @@ trait Transport: Read + Write {}
 impl<T: Read + Write> Transport for T {}
 
 /// The deadline is tested beneath TLS, which goes on reading by itself until it has a whole record.
-struct Timed(Socket, Rc<Cell<Instant>>);
+struct Timed {
+    socket: Socket,
+    deadline: Rc<Cell<Instant>>,
+    awaits_handshake: bool,
+}
 
 #[derive(Default)]
 struct Stirred(AtomicBool);
@@ -87,7 +91,7 @@ impl Link {
         socket.limit_reads(Some(TICK.min(timeouts.head)));
         socket.limit_writes(timeouts.stall);
         let deadline = Rc::new(Cell::new(Instant::now()));
-        let timed = Timed(socket, deadline.clone());
+        let timed = Timed { socket, deadline: deadline.clone(), awaits_handshake: tls.is_some() };
         let transport: Box<dyn Transport> = match tls {
             Some(tls) => Box::new(tls.wrap(timed)?),
             None => Box::new(timed),
@@ -309,7 +313,19 @@ impl Body for Payload {
 
 impl Read for Timed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if Instant::now() > self.1.get() { Err(ErrorKind::TimedOut.into()) } else { self.0.read(buffer) }
+        if Instant::now() > self.deadline.get() {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        let count = self.socket.read(buffer)?;
+        // A method starts with a capital, and no record of TLS does. Its client could make nothing of an alert.
+        if std::mem::take(&mut self.awaits_handshake) && buffer[..count].first().is_some_and(u8::is_ascii_uppercase) {
+            let error =
+                error!(PROTOCOL_VIOLATION, "this port speaks only HTTPS").with_hint("Start the URL with https://.");
+            write_refusal(&mut self.socket, &error.into());
+            self.socket.shut(std::net::Shutdown::Write);
+            return Ok(0);
+        }
+        Ok(count)
     }
 }
 
@@ -320,9 +336,9 @@ impl Write for Timed {
 
     /// A client that has stopped reading is hung up on, or each later write would wait as long again.
     fn write_vectored(&mut self, pieces: &[io::IoSlice<'_>]) -> io::Result<usize> {
-        self.0.write_vectored(pieces).inspect_err(|cause| {
+        self.socket.write_vectored(pieces).inspect_err(|cause| {
             if cause.kind() == ErrorKind::WouldBlock {
-                self.0.shut(std::net::Shutdown::Both);
+                self.socket.shut(std::net::Shutdown::Both);
             }
         })
     }

@@ -182,3 +182,11 @@ fn shutdown_tells_running_requests_and_rolls_them_back() {
         weir_web::HttpServer::start(database.clone(), "127.0.0.1:0", ServerOptions::default(), LENIENT).unwrap();
     assert_eq!(Rig { server, database }.client().rows("SELECT count(*) FROM t", "[]"), "[[0]]");
 }
+
+#[test]
+fn a_coding_beneath_the_chunks_is_not_passed_over() {
+    let (_rig, mut client) = Rig::start_with_client();
+    client.announce("POST", "/v1/sql", "Transfer-Encoding: gzip, chunked");
+    client.send("a\r\n{\"sql\":\"\"}\r\n0\r\n\r\n");
+    client.reply().fails(415, "0A000");
+}

@@ -43,9 +43,7 @@ fn with_a_certificate_it_speaks_only_https() {
     drop(client);
     rig.await_active(0);
 
-    let mut plain = rig.socket();
-    std::io::Write::write_all(&mut plain, b"GET /healthz HTTP/1.1\r\n\r\n").unwrap();
-    let mut answer = Vec::new();
-    std::io::Read::read_to_end(&mut plain, &mut answer).unwrap();
-    assert!(!answer.starts_with(b"HTTP"));
+    let mut plain = rig.anonymous();
+    assert_eq!(plain.get("/healthz").fails(400, "08P01")["message"], "this port speaks only HTTPS");
+    assert!(plain.is_closed());
 }
