@@ -60,13 +60,15 @@ pub enum Intrinsic {
     Suggestion,
     /// `()`: true. It marks a plan that depends on what an expectation says now.
     Violations,
+    /// `(condition)`: whether it is false, or fails on a value. Only an engine sees the failure.
+    Breaks,
     /// `(matcher, record, threshold, limit)` and `(matcher, margin, limit)`. Only a connection can give their rows.
     FindMatches,
     DoubtfulMatches,
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 28] = [
+const BODIES: [(&str, bool, Body); 29] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -93,6 +95,7 @@ const BODIES: [(&str, bool, Body); 28] = [
     ("profile", false, Body::Aggregate { plain: Profile::start, retractable: None }),
     ("profile", true, Body::Scalar(suggestion::statement)),
     ("violations", true, Body::Scalar(|_, _| Ok(true.into()))),
+    ("breaks", true, Body::Scalar(|a, _| Ok((!a.bool(0)?).into()))),
     ("find_matches", false, Body::Table(|_, _| Err(Error::unsupported("find_matches outside a connection")))),
     ("doubtful_matches", false, Body::Table(|_, _| Err(Error::unsupported("doubtful_matches outside a connection")))),
 ];

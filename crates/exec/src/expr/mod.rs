@@ -12,7 +12,7 @@ mod routine;
 mod subquery;
 
 use smallvec::SmallVec;
-use weir_functions::{FunctionRef, Volatility, cast, cast_is_noop, cast_volatility};
+use weir_functions::{FunctionRef, Intrinsic, Volatility, cast, cast_is_noop, cast_volatility};
 use weir_plan::Expr;
 use weir_types::{Error, Result, Type, Value};
 
@@ -21,7 +21,7 @@ pub use self::mark::mark_value;
 pub(crate) use self::membership::equality_with_element;
 pub(crate) use self::predicate::Predicate;
 use crate::compiler::Compiler;
-use crate::frame::{Frame, set_int};
+use crate::frame::{Caller, Frame, set_int};
 use crate::held::may_be_long;
 
 type Closure = Box<dyn Fn(&mut Frame<'_>) -> Result<Value> + Send + Sync>;
@@ -155,6 +155,13 @@ impl Compiler<'_> {
             Expr::Constant(constant) => Ok(Operand::Constant(constant.value.clone())),
             Expr::Parameter(index, _) => Ok(Operand::Parameter(*index)),
             Expr::Call { ty, .. } if let Some((mark, stream)) = expr.as_mark() => Ok(self.mark(mark, stream, *ty)),
+            Expr::Call { function, arguments, .. }
+                if let [condition] = &arguments[..]
+                    && *function == Intrinsic::Breaks.function()
+                    && !condition.reaches_routine() =>
+            {
+                self.breach(condition)
+            }
             Expr::Call { function, arguments, ty } => match function.routine() {
                 Some(call) => self.routine_call(expr, call, arguments),
                 None => Ok(self.call(function.clone(), arguments, *ty)?.shortened(expr)),
@@ -201,6 +208,22 @@ impl Compiler<'_> {
                 function.call(&values, &types, ty, frame.context())
             }),
         })
+    }
+
+    /// Judges a stored row as an expectation judges one that is written.
+    fn breach(&mut self, condition: &Expr) -> Result<Operand> {
+        let (first, condition) = (self.needs.cells, self.operand(condition)?);
+        let cells = first..self.needs.cells;
+        Ok(Operand::computed(move |frame| match condition.value(frame) {
+            Err(error) if error.code.as_str().starts_with("22") => {
+                // What a subquery had begun to keep is incomplete.
+                if let Caller::Statement(_, run) = &mut frame.caller {
+                    run.cells[cells.clone()].fill_with(|| None);
+                }
+                Ok(true.into())
+            }
+            value => Ok(matches!(value?, Value::Bool(false)).into()),
+        }))
     }
 
     fn cast(&mut self, input: &Expr, to: Type, explicit: bool) -> Result<Operand> {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use weir_functions::Intrinsic;
+use weir_functions::{Intrinsic, cast_is_noop};
 use weir_parser::ast::{self, ExprKind, Literal, ObjectName};
 use weir_types::{Error, Result, Type, error};
 
@@ -11,7 +11,7 @@ use super::record::intrinsic;
 use super::scope::{Clause, Relation};
 use super::table::{as_first_seen, without_position};
 use super::{Binder, Tuning};
-use crate::{Expectation, Plan, Table};
+use crate::{Expectation, Expr, Plan, Table};
 
 pub(super) const VIOLATIONS: &str = "violations";
 
@@ -42,7 +42,12 @@ impl<'a> Binder<'a> {
         // An expectation can be replaced, so no live view may keep these rows. That refuses whatever is only stable.
         let stable =
             (self.found.tuning == Tuning::None).then(|| intrinsic(Intrinsic::Violations, Vec::new(), Type::Bool));
-        Ok((plan.filter([condition?.negated()].into_iter().chain(stable).collect()), relation))
+        let breach = match condition? {
+            condition if computes(&condition) => intrinsic(Intrinsic::Breaks, vec![condition], Type::Bool),
+            // This leaves the planner and the columnar engine their ways.
+            condition => condition.negated(),
+        };
+        Ok((plan.filter([breach].into_iter().chain(stable).collect()), relation))
     }
 
     /// The name is written as in SQL, or else is just what the expectation is called.
@@ -99,4 +104,18 @@ impl<'a> Binder<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether it does more than compare values, and so may fail on one.
+fn computes(condition: &Expr) -> bool {
+    condition.contains(&|part| match part {
+        Expr::Call { .. } => true,
+        Expr::Cast { input, ty, .. } => input.as_constant().is_none() && !cast_is_noop(input.ty(), *ty),
+        Expr::Subquery(subquery) => subquery.plan.contains(&|node| {
+            let mut found = false;
+            node.for_each_expr(&mut |expr| found = found || computes(expr));
+            found
+        }),
+        _ => false,
+    })
 }
