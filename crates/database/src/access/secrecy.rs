@@ -12,13 +12,27 @@ const SECRET_NAMES: [&str; 10] =
 /// A statement as the log and the system views show it.
 pub fn masked_statement(text: &str) -> String {
     let text = without_password(text.to_owned());
-    // The word `PASSWORD` may be misspelt, so no string of a role's definition is shown.
-    let words = Vec::from_iter(text.split_whitespace().take(2).map(str::to_ascii_lowercase));
-    let of_role = matches!(&words[..], [verb, noun] if ["create", "alter"].contains(&&**verb) && ["role", "user"].contains(&&**noun));
-    match text.find(['\'', '$']).filter(|_| of_role) {
-        Some(start) => format!("{}'{MASK}'", &text[..start]),
+    let split = weir_parser::split(&text);
+    let mut statements = split.statements.into_iter().chain(split.rest.map(|start| start..text.len()));
+    match statements.find_map(|span| Some(span.start + start_of_doubtful(&text[span])?)) {
+        Some(end) => format!("{}'{MASK}'", without_credentials(&text[..end])),
         None => without_credentials(&text),
     }
+}
+
+/// Where the definition of a role or a secret may start to have a value. The word `PASSWORD` may be misspelt, so no
+/// string is shown, and the quotes may be forgotten, so nothing after the word that leads to the value is.
+fn start_of_doubtful(statement: &str) -> Option<usize> {
+    let is = |word: &str, any: &[&str]| any.iter().any(|it| it.eq_ignore_ascii_case(word));
+    let mut words = statement.split_whitespace().filter(|word| !is(word, &["or", "replace"]));
+    let lead = match words.next().filter(|verb| is(verb, &["create", "alter"])).and(words.next())? {
+        noun if is(noun, &["role", "user", "group"]) => "password",
+        noun if is(noun, &["secret"]) => "as",
+        _ => return None,
+    };
+    let value = words.skip_while(|word| !is(word, &[lead])).nth(1).filter(|word| !is(word, &["null"]));
+    let value = value.map(|word| word.as_ptr().addr() - statement.as_ptr().addr());
+    value.into_iter().chain(statement.find(['\'', '$'])).min()
 }
 
 /// Masks tokens, the passwords in URLs, and values given to a name such as `password`, in text of any kind.

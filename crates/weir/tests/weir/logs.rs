@@ -40,6 +40,13 @@ fn slow_statements_are_logged_on_both_protocols_without_their_secrets() {
     client.batch_execute(&format!("SELECT '{token}', 'mysql://ann:sesame@db/x'")).unwrap();
     client.query("SELECT $1::text::int", &[&"sesame"]).unwrap_err();
     client.batch_execute("ALTER USER ann PASWORD 'sesame'").unwrap_err();
+    for slip in [
+        "/* a */ SELECT 1; ALTER ROLE ann PASWORD 'sesame'",
+        "ALTER USER ann PASSWORD sesame",
+        "CREATE SECRET s AS \"sesame\"",
+    ] {
+        client.batch_execute(slip).unwrap_err();
+    }
     client.batch_execute("RESET ALL; SELECT 'quick'").unwrap();
     drop(client);
     let log = printed(server.process);
@@ -51,6 +58,9 @@ fn slow_statements_are_logged_on_both_protocols_without_their_secrets() {
         json!(["SELECT 'weir_********', 'mysql://ann:********@db/x'", null]),
         json!(["SELECT $1::text::int", "22P02"]),
         json!(["ALTER USER ann PASWORD '********'", "42601"]),
+        json!(["/* a */ SELECT 1; ALTER ROLE ann PASWORD '********'", "42601"]),
+        json!(["ALTER USER ann PASSWORD '********'", "42601"]),
+        json!(["CREATE SECRET s AS '********'", "42601"]),
     ];
     assert_eq!(entries(&log, "slow statement", &["statement", "sqlstate"]), wanted);
     let first = &entries(&log, "slow statement", &["level", "role", "database", "connection", "duration_ms"])[0];
