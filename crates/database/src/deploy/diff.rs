@@ -5,6 +5,9 @@ use weir_parser::quote_literal;
 use super::narrowing::is_widening;
 use super::piece::{Change, Column, Key, Kind, Model, Piece, Settings};
 
+/// Starts the name of a type that has been set aside for its successor.
+const REPLACED: &str = "weir_replaced_";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
     Create,
@@ -129,7 +132,7 @@ fn changes(old: &Piece, new: &Piece, (have, want): (&Model, &Model)) -> Option<V
         (Change::Type { labels: old_labels, .. }, Change::Type { name, labels }) => {
             let added = old_labels.as_ref().zip(labels.as_ref()).and_then(|(old, new)| adding_labels(name, old, new));
             // Its users then differ from those that are wanted, and so move to the new type one by one.
-            let aside = || format!("ALTER TYPE {name} RENAME TO weir_replaced_{}", old.site.map_or(0, |(id, _)| id.0));
+            let aside = || format!("ALTER TYPE {name} RENAME TO {REPLACED}{}", old.site.map_or(0, |(id, _)| id.0));
             alter(added.unwrap_or_else(aside))
         }
         (Change::Role(_, old), Change::Role(head, wanted)) => {
@@ -171,7 +174,8 @@ fn retyping(old: &Column, new: &Column, piece: &Piece) -> Vec<Step> {
     if old.generation.is_some() {
         return vec![alter("DROP EXPRESSION".to_owned())];
     }
-    let loss = (!is_widening(&old.base, &new.base)).then(|| format!("whatever of {} does not fit {ty}", old.ty));
+    let was = if old.ty.contains(REPLACED) { &old.base } else { &old.ty };
+    let loss = (!is_widening(&old.base, &new.base)).then(|| format!("whatever of {was} does not fit {ty}"));
     let conversions = [String::new(), format!(" USING {name}::{ty}"), format!(" USING {name}::text::{ty}")];
     conversions.map(|using| alter(format!("TYPE {ty}{collation}{using}")).losing(loss.clone())).into()
 }

@@ -8,16 +8,18 @@ use std::ops::Range;
 
 use hashbrown::HashSet;
 use weir_parser::ast::{
-    AccessStatement, AlterAction, AlterTable, CreateTable, DataflowChange, DataflowStatement, DefinitionFile,
-    ExpectationChange, ExpectationStatement, ExtensionStatement, Federated, FederationStatement, FunctionChange,
-    Granted, JobStatement, MatcherChange, MatcherStatement, NamedChange, NamedKind, ObjectKind, Query, RoleName,
-    Statement, StatisticsChange, StatisticsStatement, TriggerStatement, TypeAction, TypeChange,
+    AccessStatement, AlterAction, AlterTable, Call, CreateTable, DataflowChange, DataflowStatement, DefinitionFile,
+    Distinct, ExpectationChange, ExpectationStatement, ExprKind, ExtensionStatement, Federated, FederationStatement,
+    FunctionChange, Granted, JobStatement, MatcherChange, MatcherStatement, NamedChange, NamedKind, ObjectKind, Query,
+    QueryBody, RoleName, Select, Statement, StatisticsChange, StatisticsStatement, TriggerStatement, TypeAction,
+    TypeChange,
 };
 use weir_parser::{Parsed, quote_identifier};
 use weir_plan::{ObjectId, Parameters};
 use weir_types::{Error, Reservation, Result, SqlState, error};
 
 use super::piece::{Change, Kind, Model, Piece, Settings};
+use super::recall::{Readers, Recalled};
 use super::scratch::{attempt, execute, is_premature};
 use super::secrets;
 use crate::ddl::named::text_settings;
@@ -30,6 +32,12 @@ pub struct Script<'a> {
     waiting: Vec<Entry>,
     /// Those that have run, each with an id below all that it has made.
     done: Vec<(ObjectId, Entry)>,
+    /// Whether the files are the server's own export, so that no other system need be asked.
+    pub is_export: bool,
+    /// The connections that have not answered.
+    silent: HashSet<String>,
+    /// The errors of the statements that have needed what the server recalls.
+    pub doubts: Vec<Error>,
     _memory: Vec<Reservation>,
 }
 
@@ -39,12 +47,15 @@ struct Entry {
     statement: Statement,
     settings: Settings,
     rank: Kind,
+    recalled: Option<Recalled>,
     error: Option<Error>,
 }
 
 impl<'a> Script<'a> {
     pub fn parse(files: &'a [DefinitionFile], scratch: &mut Session, target: &Session) -> Result<Script<'a>> {
-        let mut script = Script { files, waiting: Vec::new(), done: Vec::new(), _memory: Vec::new() };
+        let (waiting, done, is_export, silent, doubts, _memory) = Default::default();
+        let mut script = Script { files, waiting, done, is_export, silent, doubts, _memory };
+        let readers = Readers::of(&target.context.catalog);
         for (at, file) in files.iter().enumerate() {
             script._memory.extend(footprint::reserve_for_text(&file.text, &target.shared.budget)?);
             let parsed = weir_parser::parse(&file.text).map_err(|error| located(file, 0, error))?;
@@ -56,6 +67,7 @@ impl<'a> Script<'a> {
             }
             scratch.end_subtransaction(mark, false);
         }
+        script.waiting.iter_mut().for_each(|entry| entry.recalled = readers.recall(&entry.statement));
         script.waiting.sort_by_key(|entry| entry.rank);
         Ok(script)
     }
@@ -145,7 +157,7 @@ impl<'a> Script<'a> {
             Statement::Set(set) if set.values.is_empty() => return scratch.settings().set(&set.name.name, None, false),
             Statement::Set(set) => return scratch.settings().set_list(&set.name.name, &set.values, false),
             Statement::Reset(Some(name)) => return scratch.settings().set(&name.name, None, false),
-            Statement::Query(query) if sets_config(text) => return run_query(scratch, query),
+            Statement::Query(query) if sets_config(query) => return run_query(scratch, query),
             // All of it is one transaction.
             Statement::Begin { .. } | Statement::Commit { .. } => return Ok(()),
             Statement::CreateSchema(it) => it.if_not_exists |= it.name.as_ref().is_some_and(|it| it.name == "public"),
@@ -171,6 +183,7 @@ impl<'a> Script<'a> {
                 statement,
                 settings: settings.clone(),
                 rank,
+                recalled: None,
                 error: None,
             });
         }
@@ -186,7 +199,7 @@ impl<'a> Script<'a> {
                 continue;
             }
             let first = scratch.new_id();
-            match attempt(scratch, |it| it.with_settings(&entry.settings, |it| execute(it, &entry.statement)))? {
+            match self.try_entry(&entry, scratch)? {
                 Ok(()) => {
                     reached = Some(entry.rank);
                     self.done.push((first, entry));
@@ -199,6 +212,27 @@ impl<'a> Script<'a> {
         }
         self.waiting = left;
         Ok(reached.is_some())
+    }
+
+    /// One that cannot read a file or a remote table is tried with the columns that the server recalls for it.
+    fn try_entry(&mut self, entry: &Entry, scratch: &mut Session) -> Result<Result<()>> {
+        let run = |it: &mut Session| it.with_settings(&entry.settings, |it| execute(it, &entry.statement));
+        let Some(recalled) = &entry.recalled else { return attempt(scratch, run) };
+        let recall = |scratch: &mut Session| attempt(scratch, |it| recalled.lend(it, run));
+        let is_silent = recalled.connections().any(|name| self.silent.contains(name));
+        if (self.is_export || is_silent) && recall(scratch)?.is_ok() {
+            return Ok(Ok(()));
+        }
+        let Err(error) = attempt(scratch, run)? else { return Ok(Ok(())) };
+        if recall(scratch)?.is_err() {
+            return Ok(Err(error));
+        }
+        if error.code.as_str().starts_with("08") {
+            self.silent.extend(recalled.connections().cloned());
+        }
+        let doubt = located(&self.files[entry.file], entry.span.start, error);
+        self.doubts.push(doubt.with_hint("The plan goes by the columns that it had when the server made it."));
+        Ok(Ok(()))
     }
 
     /// Takes the defaults and checks out of the tables that wait for a function, which may be waiting for them.
@@ -214,7 +248,7 @@ impl<'a> Script<'a> {
                 let actions = defaults.chain(checks).collect();
                 added.extend(altering(create, actions).map(|statement| {
                     let (file, span, settings) = (entry.file, entry.span.clone(), entry.settings.clone());
-                    Entry { file, span, statement, settings, rank: Kind::Constraint, error: None }
+                    Entry { file, span, statement, settings, rank: Kind::Constraint, recalled: None, error: None }
                 }));
             }
         }
@@ -384,10 +418,25 @@ fn no_definition(text: &str) -> Error {
 }
 
 /// As pg_dump and `SHOW CREATE` write `SET`. It runs as the scratch database's superuser, so it takes only constants.
-fn sets_config(text: &str) -> bool {
-    let unquoted = String::from_iter(text.split('\'').step_by(2).flat_map(str::split_whitespace)).to_lowercase();
-    let call = unquoted.trim_end_matches(';').replacen("pg_catalog.", "", 1).replacen(",e,", ",,", 1);
-    !text.contains("\\'") && matches!(call.as_str(), "selectset_config(,,false)" | "selectset_config(,,true)")
+fn sets_config(query: &Query) -> bool {
+    let Query { with: None, body: QueryBody::Select(select), limit: None, offset: None, order_by, .. } = query else {
+        return false;
+    };
+    let Select {
+        distinct: Distinct::No, items, from, filter: None, group_by, having: None, windows, keep: None, ..
+    } = &**select
+    else {
+        return false;
+    };
+    let ([], [], [], [], [item]) = (&order_by[..], &from[..], &group_by[..], &windows[..], &items[..]) else {
+        return false;
+    };
+    let ExprKind::Call(call) = &item.expr.kind else { return false };
+    let Call { name, arguments, order_by, filter: None, over: None, .. } = &**call else { return false };
+    name.name == "set_config"
+        && name.schema.as_ref().is_none_or(|schema| schema == "pg_catalog")
+        && order_by.is_empty()
+        && arguments.iter().all(|argument| matches!(argument.value.kind, ExprKind::Literal(_)))
 }
 
 fn run_query(session: &mut Session, query: &Query) -> Result<()> {

@@ -7,6 +7,7 @@
 //! what may change under what are those of the DDL itself, and are not repeated here.
 
 use hashbrown::HashMap;
+use weir_plan::ObjectId;
 use weir_storage::LockMode;
 use weir_types::{Error, Result, SqlState, error};
 
@@ -16,8 +17,9 @@ use super::load::execute_text;
 use super::obstacles::Obstacles;
 use super::piece::{Change, Key, Kind, Model, Piece};
 use super::scratch::{attempt, is_premature};
-use crate::catalog::Object;
+use crate::catalog::{Catalog, Object};
 use crate::ddl;
+use crate::ddl::dependency::Item;
 use crate::session::Session;
 use crate::settings::object_name;
 
@@ -202,20 +204,38 @@ pub fn stakes(server: &mut Session, model: &Model, want: &Model) -> Result<HashM
     Ok(stakes)
 }
 
-/// Takes the steps on the server. A matcher that is only dropped to be made again gets its decisions back.
+/// Takes the steps on the server. What is only dropped to be made again gets its pause back, and a matcher its decisions.
 pub fn carry_out(server: &mut Session, steps: &[Step], (have, want): (&Model, &Model)) -> Result<(), Fault> {
-    let mut decisions = Vec::new();
+    let mut restorations = Vec::new();
     for step in steps {
         let about = |error| Fault(Some(step.key.clone()), error);
         let is_carried = |piece: &&Piece| step.verb == Verb::Drop && carries_decisions(server, piece, want);
         if let Some((id, _)) = have.get(&step.key).filter(is_carried).and_then(|piece| piece.site)
             && server.lock_by_id(id, LockMode::AccessExclusive).map_err(about)?.is_some()
         {
-            decisions.push((&step.key, crate::system::decisions_text(server, id).map_err(about)?));
+            restorations.push((&step.key, crate::system::decisions_text(server, id).map_err(about)?));
+        }
+        let site = have.get(&step.key).filter(|_| want.get(&step.key).is_some()).and_then(|piece| piece.site);
+        if step.verb == Verb::Drop
+            && site.is_some_and(|(id, item)| item == Item::Whole && is_paused(&server.context.catalog, id))
+        {
+            restorations.push((&step.key, format!("ALTER {} PAUSE", step.key.name)));
         }
         perform(server, step).map_err(about)?;
     }
-    decisions.iter().try_for_each(|(key, sql)| execute_text(server, sql).map_err(|it| Fault(Some((*key).clone()), it)))
+    restorations
+        .iter()
+        .try_for_each(|(key, sql)| execute_text(server, sql).map_err(|it| Fault(Some((*key).clone()), it)))
+}
+
+fn is_paused(catalog: &Catalog, id: ObjectId) -> bool {
+    match catalog.object(id) {
+        Some(Object::Dataflow(it)) => it.is_paused,
+        Some(Object::Job(it)) => it.is_paused,
+        Some(Object::Pipe(it)) => it.is_paused,
+        Some(Object::Relation(it)) => it.table.matcher().is_some_and(|it| is_paused(catalog, it.keeper)),
+        _ => false,
+    }
 }
 
 /// Whether a piece is a matcher that is still wanted over the same keys, and whose decisions the role may read.

@@ -18,6 +18,7 @@ mod migrate;
 mod narrowing;
 mod obstacles;
 mod piece;
+mod recall;
 mod scratch;
 mod secrets;
 
@@ -113,7 +114,7 @@ fn plan<'a>(session: &mut Session, files: &'a [DefinitionFile], have: &Model) ->
     }
     // Steps are printed text, and the rare text that prints otherwise once it is stored would never be reached.
     if files::of(&wanted.model, false).iter().any(|own| files.iter().all(|file| file.text != own.text)) {
-        let settled = describe(&mut copy_of(session, &wanted.model, "the files' definitions")?.session, is_superuser)?;
+        let settled = describe(&mut copy_of(session, &wanted.model, false)?.session, is_superuser)?;
         wanted.first = Some(std::mem::replace(&mut wanted.model, settled));
     }
     let (mut copy, mut stakes) = (empty_copy(session, have)?, migrate::stakes(session, have, &wanted.model)?);
@@ -154,7 +155,8 @@ fn load_wanted<'a>(session: &mut Session, files: &'a [DefinitionFile], have: &Mo
         secrets::check_connections(scratch)?;
     }
     let model = loaded.and_then(|()| describe(scratch, is_superuser))?;
-    script.check_bodies(scratch)?.into_iter().for_each(|fault| session.report(Severity::Warning, fault));
+    let faults = script.check_bodies(scratch)?;
+    script.doubts.drain(..).chain(faults).for_each(|fault| session.report(Severity::Warning, fault));
     for name in secrets::unset(scratch).into_iter().filter(|_| is_superuser) {
         let hint = format!("Give it one with CREATE OR REPLACE SECRET {name} AS '...'.");
         session.report(Severity::Warning, error!(WARNING, "secret {name} has no value on this server").with_hint(hint));
@@ -164,7 +166,7 @@ fn load_wanted<'a>(session: &mut Session, files: &'a [DefinitionFile], have: &Mo
 
 /// A scratch database with the server's definitions, in which the current role has the rights that it has there.
 fn empty_copy(session: &Session, have: &Model) -> Result<Scratch> {
-    let mut copy = copy_of(session, have, "the server's own definitions")?;
+    let mut copy = copy_of(session, have, true)?;
     let (catalog, role) = (&session.context.catalog, session.context.role());
     let [owner, name] = [catalog.owner(catalog.database), role].map(|role| quote_identifier(catalog.role_name(role)));
     execute_text(&mut copy.session, &format!("ALTER DATABASE {NAME} OWNER TO {owner}"))?;
@@ -174,10 +176,13 @@ fn empty_copy(session: &Session, have: &Model) -> Result<Scratch> {
     Ok(copy)
 }
 
-fn copy_of(session: &Session, model: &Model, what: &str) -> Result<Scratch> {
+fn copy_of(session: &Session, model: &Model, is_own: bool) -> Result<Scratch> {
     let (mut copy, files) = (Scratch::beside(session)?, files::of(model, true));
-    let loaded =
-        Script::parse(&files, &mut copy.session, session).and_then(|mut it| it.run(&mut copy.session, Vec::new()));
+    let loaded = Script::parse(&files, &mut copy.session, session).and_then(|mut script| {
+        script.is_export = is_own;
+        script.run(&mut copy.session, Vec::new())
+    });
+    let what = if is_own { "the server's own definitions" } else { "the files' definitions" };
     loaded.map(|()| copy).map_err(|error| error.with_context(format!("copying {what}, as weir export writes them")))
 }
 

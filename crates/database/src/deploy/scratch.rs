@@ -3,10 +3,12 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use weir_parser::ast::{AccessStatement, PrivilegeChange, Statement};
 use weir_plan::ObjectId;
 use weir_types::{Result, SqlState, error};
 
+use super::recall::Recalled;
 use crate::catalog::role::{READ_SERVER_FILES, WRITE_SERVER_FILES};
 use crate::catalog::{Catalog, ConnectionEntry, Pipe};
 use crate::database::Shared;
@@ -26,6 +28,8 @@ pub struct Original {
     catalog: Arc<Catalog>,
     /// Whether whoever deploys may reach any system. All run as a superuser in the scratch database.
     is_trusted: bool,
+    /// For the statement at hand.
+    pub(super) recalled: Mutex<Recalled>,
 }
 
 impl Scratch {
@@ -38,7 +42,8 @@ impl Scratch {
         let mut session = database.own_session(target.context.interrupt.clone())?;
         session.context.locale.now = target.context.locale.now;
         session.settings().set("check_function_bodies", Some("off"), false)?;
-        let original = Original { shared, catalog, is_trusted: target.context.is_superuser() };
+        let original =
+            Original { shared, catalog, is_trusted: target.context.is_superuser(), recalled: Mutex::default() };
         session.shared.links.original.get_or_init(|| original);
         Ok(Scratch { session, _database: database })
     }

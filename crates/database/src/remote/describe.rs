@@ -52,6 +52,10 @@ pub struct RemoteColumn {
 
 impl RemoteCatalog for Session {
     fn describe(&self, connection: &Used, name: (&str, &str), role: Option<ObjectId>) -> Result<Option<RemoteShape>> {
+        if let Some(columns) = self.recalled_table(&connection.name, name) {
+            let description = Opaque(Arc::new(()));
+            return Ok(Some(RemoteShape { columns, key: Vec::new(), rows: LIKELY_ROWS, description }));
+        }
         let linked = self.connected(connection.id, role)?;
         let name = TableName { schema: name.0.to_owned(), name: name.1.to_owned() };
         Ok(self.describe_remote(&linked, &name)?.map(|described| RemoteShape {

@@ -69,10 +69,15 @@ impl FileReader for Session {
                 (name, text) => file_options::set(self, &mut options, name, text)?,
             }
         }
+        let recalled = self.recalled_file();
         let files = match &connection {
+            _ if recalled.is_some() => Vec::new(),
             Some(used) => Lake::of(&self.linked(used.id, role)?)?.inputs(&pattern, &self.crew())?,
             None => self.shared.files.inputs(&pattern)?,
         };
+        if let Some(columns) = recalled.filter(|_| declared.is_none()) {
+            (declared, options) = (Some(columns), Options::default());
+        }
         if let Some(columns) = declared {
             if !options.types.is_empty() {
                 return Err(error!(INVALID_PARAMETER_VALUE, "the options columns and types cannot be given together"));

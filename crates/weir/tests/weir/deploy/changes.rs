@@ -295,3 +295,52 @@ fn files_that_share_nothing_with_the_database_drop_nothing_unasked() {
     let steps = Site::new("CREATE VIEW v AS SELECT 1").deploy(&by_hand("CREATE VIEW other AS SELECT 1"));
     assert_eq!(steps, ["drop view public.v !", "create view public.other"]);
 }
+
+#[test]
+fn what_is_made_again_stays_paused() {
+    let old =
+        "CREATE TABLE people (id int PRIMARY KEY, name varchar(20), city text); CREATE MATCHER m ON people (name);
+        CREATE CONNECTION c WITH (type = 'sqlite', url = 'c.db', create = true); CREATE STREAM s (n int);
+        CREATE SINK k FROM s INTO CONNECTION c WITH (table = 'sent'); CREATE TABLE copies (n bigint);
+        CREATE DATAFLOW f AS INSERT INTO copies SELECT n FROM s";
+    let pauses = "ALTER MATCHER m PAUSE; ALTER SINK k PAUSE; ALTER DATAFLOW f PAUSE";
+    let states = "SELECT m.state, k.state, f.state FROM sys.matchers m, sys.sinks k, sys.dataflows f";
+    for words in [("varchar(20)", "text"), ("people (name)", "people (name, city)"), ("s (n int)", "s (n bigint)")] {
+        assert_eq!(edit(old, pauses, words).0.run(states), ["paused|paused|paused"], "{words:?}");
+    }
+}
+
+#[test]
+fn what_cannot_reach_its_file_or_its_system_is_in_no_other_change_s_way() {
+    let home = crate::process::Home::new();
+    let other = home.serve(&["--data", "other"]);
+    let mut site = Site::new(&format!(
+        "CREATE CONNECTION peer WITH (type = 'weir', url = '{}');
+         COPY (SELECT 1 AS a, 'x' AS b) TO 'one.csv' (FORMAT csv, HEADER); COPY (SELECT 2.5 AS c) TO 'two.csv' (FORMAT csv, HEADER);
+         CREATE VIEW far AS SELECT * FROM peer.sys.nodes, read_csv('one.csv') o, read_csv('two.csv') t;
+         CREATE VIEW above AS SELECT name, a, c FROM far; CREATE MATERIALIZED VIEW kept AS SELECT name FROM peer.sys.nodes;
+         CREATE FUNCTION nodes() RETURNS bigint RETURN (SELECT count(*) FROM peer.sys.nodes);
+         CREATE STREAM s (n int); CREATE LIVE VIEW sums WITH (engine = peer) AS SELECT n, count(*) FROM s GROUP BY n",
+        other.url()
+    ));
+    drop(other);
+    std::fs::remove_file(site.folder.path().join("one.csv")).unwrap();
+    let mut files = site.export();
+    files.extend(by_hand("CREATE TABLE t (n int)"));
+    assert_eq!(site.deploy(&files), ["create table public.t"]);
+
+    let changed = files.iter().map(|(name, text)| (name.clone(), text.replace("'two.csv'", "'three.csv'")));
+    assert!(site.plan(&changed.collect()).unwrap_err().message.contains("view public.far"));
+    files.retain(|(name, _)| !name.contains("/views/"));
+    assert_eq!(site.deploy(&files), ["drop view public.above", "drop view public.far"]);
+}
+
+#[test]
+fn the_loss_of_a_narrower_domain_names_its_old_type() {
+    let mut site = Site::new("CREATE DOMAIN d AS numeric(10,2); CREATE TABLE t (a d)");
+    let error = site.send("APPLY", &by_hand("CREATE DOMAIN d AS int; CREATE TABLE t (a d)"), "").unwrap_err();
+    assert_eq!(
+        error.detail.as_deref(),
+        Some("alter column public.t.a loses whatever of numeric(10,2) does not fit public.d.")
+    );
+}

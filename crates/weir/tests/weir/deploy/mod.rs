@@ -16,7 +16,7 @@ type Export = Vec<(String, String)>;
 struct Site {
     connection: Connection,
     database: Database,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Site {
@@ -25,7 +25,7 @@ impl Site {
         let folder = TempDir::new().unwrap();
         let options = Options { files: Files::Under(vec![folder.path().to_owned()]), ..Options::default() };
         let database = Database::open_with(options).unwrap();
-        let mut site = Site { connection: database.connect().unwrap(), database, _folder: folder };
+        let mut site = Site { connection: database.connect().unwrap(), database, folder };
         site.run(sql);
         site
     }

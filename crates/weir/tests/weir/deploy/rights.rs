@@ -87,6 +87,8 @@ fn a_file_may_set_a_setting_only_to_a_constant() {
     let set_to =
         |value| by_hand(&format!("SELECT set_config('search_path', {value}, false); CREATE TABLE public.t ()"));
     assert_eq!(site.plan(&set_to("''")).unwrap(), [""; 0]);
+    assert_eq!(site.plan(&set_to("/* it's */ $$public$$")).unwrap(), [""; 0]);
+    assert!(site.plan(&set_to("'', false), set_config('TimeZone', current_user")).is_err());
     assert!(site.plan(&set_to("(SELECT 'public')")).unwrap_err().message.ends_with("is not a definition"));
 }
 
