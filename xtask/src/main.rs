@@ -6,6 +6,7 @@ mod facts;
 mod federation;
 mod flink;
 mod generate;
+mod languages;
 mod layers;
 mod mutants;
 mod postgres;
@@ -97,6 +98,8 @@ enum Chore {
         #[arg(long, default_value = "/usr/share/postgresql/15/tsearch_data/unaccent.rules")]
         unaccent: PathBuf,
     },
+    /// Write the built-in tables of languages' words again, or score detection
+    Languages(languages::Options),
     /// Take each flush and conflict check out of a copy of the source, and expect a test to fail
     Mutants {
         /// Only those whose names contain this
@@ -128,6 +131,7 @@ fn main() -> anyhow::Result<()> {
             simulate::run(&root, first_seed.into(), Duration::from_mins(minutes.into()))
         }
         Chore::Words { unaccent } => words::run(&root, &unaccent),
+        Chore::Languages(options) => languages::run(&root, &options),
         Chore::Mutants { check: true, .. } => mutants::check(&root),
         Chore::Mutants { filter, .. } => mutants::run(&root, &filter.unwrap_or_default()),
         Chore::Train(training) => train::run(&root, &training),

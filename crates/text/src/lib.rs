@@ -1,10 +1,14 @@
 //! Text analysis and search, as SQL functions. The work is done in the crates beneath, which know nothing of SQL.
 
+mod language;
+
 use weir_functions::{Definition, Registry};
 use weir_types::Result;
 
+pub use language::language_argument;
+
 /// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
-const OWN: &[&[Definition]] = &[];
+const OWN: &[&[Definition]] = &[language::FUNCTIONS];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
     OWN.iter().try_for_each(|family| registry.define_own(family))

@@ -57,7 +57,9 @@ impl Packages {
     pub fn fetch(folder: &Path, from_pypi: &[&str], from_npm: &[(&str, &str)]) -> Result<Packages> {
         let mut pip = Command::new(env::var_os("PYTHON").unwrap_or_else(|| "python3".into()));
         pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--target"]);
-        output(pip.arg(folder).args(from_pypi))?;
+        if !from_pypi.is_empty() {
+            output(pip.arg(folder).args(from_pypi))?;
+        }
         for (name, version) in from_npm {
             output(Command::new("npm").args(["pack", "--silent", &format!("{name}@{version}")]).current_dir(folder))?;
             fs::create_dir(folder.join(name))?;

@@ -2,6 +2,7 @@
 
 mod address;
 mod names;
+mod speech;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use anyhow::{Context, Result};
 /// Trains one model, given the workspace's folder.
 type Train = fn(&Path, &Training) -> Result<()>;
 
-const MODELS: &[(&str, Train)] = &[("address", address::run), ("names", names::run)];
+const MODELS: &[(&str, Train)] = &[("address", address::run), ("names", names::run), ("speech", speech::run)];
 
 #[derive(clap::Args)]
 pub struct Training {

@@ -1,0 +1,11 @@
+//! Words, tokens, sentences, stems, tags and detection, through the crate's public interface.
+
+mod cutting;
+mod detection;
+mod meaning;
+
+use weir_language::Language;
+
+fn language(code: &str) -> Language {
+    Language::named(code).unwrap()
+}
