@@ -1,0 +1,3 @@
+mod classifier;
+mod clusters;
+mod messages;
