@@ -1,14 +1,18 @@
 //! Text analysis and search, as SQL functions. The work is done in the crates beneath, which know nothing of SQL.
 
+mod cluster;
+mod host;
 mod language;
+mod sentiment;
 
 use weir_functions::{Definition, Registry};
 use weir_types::Result;
 
+pub use host::TextHost;
 pub use language::language_argument;
 
 /// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
-const OWN: &[&[Definition]] = &[language::FUNCTIONS];
+const OWN: &[&[Definition]] = &[cluster::FUNCTIONS, language::FUNCTIONS, sentiment::FUNCTIONS];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
     OWN.iter().try_for_each(|family| registry.define_own(family))

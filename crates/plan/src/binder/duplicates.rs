@@ -198,7 +198,10 @@ pub(super) fn key_type(parts: Vec<Field>) -> Result<Type> {
     if let [only] = &parts[..] { Ok(only.ty) } else { Type::row(parts) }
 }
 
-fn by_parameter<'a>(function: &FunctionRef, call: &'a ast::Call) -> Result<Vec<(&'static str, &'a ast::Argument)>> {
+pub(super) fn by_parameter<'a>(
+    function: &FunctionRef,
+    call: &'a ast::Call,
+) -> Result<Vec<(&'static str, &'a ast::Argument)>> {
     let (known, mut given) = (Vec::from_iter(function.parameters.iter().map(|it| it.name)), Vec::new());
     for (at, argument) in call.arguments.iter().enumerate() {
         let position = argument.name.as_ref().map_or(argument.value.position, |name| name.position);

@@ -5,6 +5,7 @@ use weir_parser::ast::{self, FromCall, FromKind};
 use weir_types::{Error, Result, Type, error};
 
 use super::Binder;
+use super::cluster_texts::CLUSTER_TEXTS;
 use super::duplicates::{DUPLICATES, LINK};
 use super::file_read::READERS;
 use super::matcher::Inquiry;
@@ -17,6 +18,7 @@ use crate::{OutputColumn, Plan};
 pub(super) enum Expansion {
     /// Also `link`.
     Duplicates,
+    ClusterTexts,
     Profile,
     Violations,
     Matcher(Inquiry),
@@ -33,6 +35,7 @@ impl<'a> Binder<'a> {
                 && (takes_relation || self.routine_kind(call).is_none());
             let expansion = match call.name.name.as_str() {
                 DUPLICATES | LINK if is_built_in => Expansion::Duplicates,
+                CLUSTER_TEXTS if is_built_in => Expansion::ClusterTexts,
                 PROFILE if is_built_in => Expansion::Profile,
                 VIOLATIONS if is_built_in => Expansion::Violations,
                 name if is_built_in && let Some(inquiry) = Inquiry::named(name) => Expansion::Matcher(inquiry),
@@ -67,6 +70,7 @@ impl<'a> Binder<'a> {
         self.check_not_locked(name, "a function")?;
         self.deeper(3, call.name.position, |binder| match expansion {
             Expansion::Duplicates => binder.duplicates(call, name),
+            Expansion::ClusterTexts => binder.cluster_texts(call, name),
             Expansion::Profile => binder.profile(call, name),
             Expansion::Violations => binder.violations(call, name),
             Expansion::Matcher(inquiry) => binder.inquiry(inquiry, call, name),
@@ -85,7 +89,7 @@ impl<'a> Binder<'a> {
         let (name, relation) = (&call.name, call.arguments.iter().find(|argument| argument.is_relation));
         let is_expanded =
             name.name == VIOLATIONS || Inquiry::named(&name.name).is_some() || READERS.contains(&name.name.as_str());
-        let is_relational = [DUPLICATES, LINK].contains(&name.name.as_str());
+        let is_relational = [DUPLICATES, LINK, CLUSTER_TEXTS].contains(&name.name.as_str());
         if is_relational && (relation.is_some() || self.routine_kind(call).is_none()) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "{name} must appear at top level of FROM").at(name.position));
         }

@@ -28,6 +28,7 @@
 
 mod call;
 mod changes;
+mod cluster_texts;
 mod coerce;
 mod compare;
 mod conflict;

@@ -108,6 +108,7 @@ impl<'a> Printer<'_, 'a> {
         let name = &call.name.name;
         let (argument, source) = match expansion {
             Expansion::Duplicates => self.duplicates(call)?,
+            Expansion::ClusterTexts => self.cluster_texts(call)?,
             Expansion::Profile => {
                 let query = call.arguments.first().and_then(ast::Argument::relation).ok_or_else(lost)?;
                 let first = self.level().reach.len();

@@ -19,6 +19,7 @@
 //! | `query`, `from`, `common_table`, `write` | queries and statements |
 
 mod call;
+mod cluster_texts;
 mod common_table;
 mod duplicates;
 mod expr;
