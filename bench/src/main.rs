@@ -57,5 +57,6 @@ fn main() -> Result<()> {
         Workload::HttpIngest => workload::http::run_ingest(&options),
         Workload::Services => workload::http::run_services(&options),
         Workload::Lookups => workload::lookups::run(&options),
+        Workload::Search => workload::search::run(&options),
     }
 }

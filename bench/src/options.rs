@@ -139,6 +139,8 @@ pub enum Workload {
     MatchingKinds,
     /// find_matches and cleanse_address, against a point SELECT over the same connection
     Lookups,
+    /// Building a full-text index and ranked top-10 search, against PostgreSQL's GIN and ts_rank
+    Search,
     /// A trivial function by /v1/call, against the same over PostgreSQL's protocol
     HttpCall,
     /// JSON lines into a stream, against COPY of the same rows

@@ -27,6 +27,8 @@ pub mod recovery;
 pub mod remote;
 pub mod retention;
 pub mod scaling;
+pub mod search;
+mod search_corpus;
 pub mod soak;
 pub mod stalls;
 pub mod subscribers;

@@ -55,6 +55,8 @@ pub(crate) struct Demand<'p> {
     pub path: Option<Path<'p>>,
     /// A slot that will hold the most rows that can be read. A filter does not pass this on.
     pub bound: Option<usize>,
+    /// Likewise, but only a hint, which filters do pass on.
+    pub limit: Option<usize>,
     /// Whether the reader takes columns, so that another engine is worth it even if it only hands them on.
     pub takes_columns: bool,
 }
@@ -205,7 +207,7 @@ impl Needs {
 }
 
 impl<'p> Demand<'p> {
-    pub const ALL: Demand<'p> = Demand { share: 1.0, path: None, bound: None, takes_columns: false };
+    pub const ALL: Demand<'p> = Demand { share: 1.0, path: None, bound: None, limit: None, takes_columns: false };
 
     pub fn share(share: f64) -> Demand<'p> {
         Demand { share, ..Demand::ALL }
@@ -219,7 +221,7 @@ impl<'p> Demand<'p> {
 /// Whether `plan` gives the same rows each time, and replaying them beats making them again.
 fn is_worth_keeping(plan: &Plan) -> bool {
     match plan {
-        Plan::Functions { .. } => plan.as_source().is_some(),
+        Plan::Functions { .. } if plan.as_search().is_none() => plan.as_source().is_some(),
         Plan::Values { .. } | Plan::CteScan(_) => false,
         Plan::Scan(scan) if scan.filter.is_empty() => false,
         _ => plan.free_columns().is_empty() && plan.volatility() != Volatility::Volatile,

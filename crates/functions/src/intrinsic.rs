@@ -65,10 +65,12 @@ pub enum Intrinsic {
     /// `(matcher, record, threshold, limit)` and `(matcher, margin, limit)`. Only a connection can give their rows.
     FindMatches,
     DoubtfulMatches,
+    /// The rows of a full-text index. `weir_plan::Search` has its arguments.
+    Search,
 }
 
 /// In the order of [`Intrinsic`]: the name in a plan, whether it is strict, and the body.
-const BODIES: [(&str, bool, Body); 29] = [
+const BODIES: [(&str, bool, Body); 30] = [
     ("ROW", false, Body::Scalar(row)),
     ("field", true, Body::Scalar(field)),
     ("set_field", false, Body::Scalar(set_field)),
@@ -98,6 +100,7 @@ const BODIES: [(&str, bool, Body); 29] = [
     ("breaks", true, Body::Scalar(|a, _| Ok((!a.bool(0)?).into()))),
     ("find_matches", false, Body::Table(|_, _| Err(Error::unsupported("find_matches outside a connection")))),
     ("doubtful_matches", false, Body::Table(|_, _| Err(Error::unsupported("doubtful_matches outside a connection")))),
+    ("search", false, Body::Table(|_, _| Err(Error::unsupported("search outside a statement")))),
 ];
 
 impl Intrinsic {

@@ -29,9 +29,13 @@ pub trait Catalog {
     }
     fn has_schema(&self, schema: &str) -> bool;
     fn table(&self, schema: &str, name: &str) -> Option<Arc<Table>>;
-    /// Asked only to word an error.
-    fn has_index(&self, _schema: &str, _name: &str) -> bool {
-        false
+    /// The relation that has an index of this name.
+    fn index_holder(&self, _schema: &str, _name: &str) -> Option<Arc<Table>> {
+        None
+    }
+    /// Asked only to word an error: the names of a schema's full-text indexes.
+    fn fulltext_indexes(&self, _schema: &str) -> Vec<String> {
+        Vec::new()
     }
     /// Likewise: a hint for a relation that none of these schemas has.
     fn relation_hint(&self, _schemas: &[String], _name: &str) -> Option<String> {

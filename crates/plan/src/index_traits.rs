@@ -7,7 +7,7 @@ pub struct IndexTraits {
     pub method: IndexMethod,
     /// One for each key, or none at all.
     pub keys: Vec<KeyTraits>,
-    /// Those of its `WITH` clause, which change nothing.
+    /// Those of its `WITH` clause. Only a full-text index's change anything.
     pub options: Vec<(String, String)>,
     /// `CLUSTER` orders the table by it.
     pub clustered: bool,
@@ -33,16 +33,18 @@ pub enum IndexMethod {
     Gin,
     Spgist,
     Brin,
+    Fulltext,
 }
 
-/// With PostgreSQL's names and ids.
-const METHODS: [(IndexMethod, &str, u32); 6] = [
+/// With PostgreSQL's names and ids, but for the last.
+const METHODS: [(IndexMethod, &str, u32); 7] = [
     (IndexMethod::Btree, "btree", 403),
     (IndexMethod::Hash, "hash", 405),
     (IndexMethod::Gist, "gist", 783),
     (IndexMethod::Gin, "gin", 2742),
     (IndexMethod::Spgist, "spgist", 4000),
     (IndexMethod::Brin, "brin", 3580),
+    (IndexMethod::Fulltext, "fulltext", 9001),
 ];
 
 impl IndexMethod {
@@ -67,7 +69,7 @@ impl Index {
 
     /// Whether it has its keys in their order, so that a query can look them up.
     pub fn is_searchable(&self) -> bool {
-        self.traits.method != IndexMethod::Gin && self.exclusion_order().is_none()
+        !matches!(self.traits.method, IndexMethod::Gin | IndexMethod::Fulltext) && self.exclusion_order().is_none()
     }
 
     /// For an exclusion constraint with an operator other than `=`: the places of its keys, those with `=` first, and

@@ -26,6 +26,7 @@ mod remote;
 mod rewrite;
 mod routine;
 mod rules;
+mod search;
 mod source;
 mod statement;
 mod step;
@@ -75,6 +76,7 @@ pub use rules::{
     BoundIndex, Rules, plan_check, plan_conversion, plan_copy_filter, plan_domain_check, plan_generation, plan_index,
     plan_rules, rule_needs,
 };
+pub use search::Search;
 pub use source::{FileColumns, FileReader, Outside, Source, SourceBatches};
 pub use statement::{Command, Environment, LiftedLiteral, OutputColumn, Parameters, Standalone, Statement};
 pub use step::{PRIVATE_IDS, StepNames};

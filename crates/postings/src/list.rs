@@ -35,7 +35,7 @@ pub(crate) struct Cursor<'a> {
     /// The one after the block that is decoded.
     next_block: usize,
     documents: [u16; BLOCK],
-    len: usize,
+    decoded: usize,
     at: usize,
     counts: Packed<'a>,
     positions: Packed<'a>,
@@ -117,8 +117,8 @@ impl<'a> Cursor<'a> {
         let (count, rest) = split_count(list);
         let (skips, blocks) = rest.split_at(if count > BLOCK { count.div_ceil(BLOCK) * SKIP_BYTES } else { 0 });
         let (skips, documents, (counts, positions)) = (skips.as_chunks().0, [0; BLOCK], Default::default());
-        let (looked_at, next_block, len, at, summed) = Default::default();
-        Cursor { skips, blocks, total: count, looked_at, next_block, documents, len, at, counts, positions, summed }
+        let (looked_at, next_block, decoded, at, summed) = Default::default();
+        Cursor { skips, blocks, total: count, looked_at, next_block, documents, decoded, at, counts, positions, summed }
     }
 
     pub fn len(&self) -> usize {
@@ -128,7 +128,7 @@ impl<'a> Cursor<'a> {
     /// Moves to the first document from `target` on, and gives it, or [`END`].
     #[inline]
     pub fn seek(&mut self, target: u32) -> u32 {
-        if (self.len == 0 || u32::from(self.documents[self.len - 1]) < target) && !self.enter(target) {
+        if (self.decoded == 0 || u32::from(self.documents[self.decoded - 1]) < target) && !self.enter(target) {
             return END;
         }
         while u32::from(self.documents[self.at]) < target {
@@ -160,7 +160,7 @@ impl<'a> Cursor<'a> {
             let next = self.seek(target);
             return if next == target { (Some(0.0), target) } else { (None, next - 1) };
         }
-        if let Some(next) = self.documents[..self.len].get(self.at).map(|next| u32::from(*next))
+        if let Some(next) = self.documents[..self.decoded].get(self.at).map(|next| u32::from(*next))
             && next > target
         {
             return (None, next - 1);
@@ -176,7 +176,7 @@ impl<'a> Cursor<'a> {
     pub fn each(mut self, mut visit: impl FnMut(u16, &mut Cursor<'a>)) {
         for block in 0..self.total.div_ceil(BLOCK) {
             self.decode(block);
-            for at in 0..self.len {
+            for at in 0..self.decoded {
                 self.at = at;
                 visit(self.documents[at], &mut self);
             }
@@ -191,7 +191,7 @@ impl<'a> Cursor<'a> {
             if last.is_none_or(|last| bits[std::mem::replace(&mut first, last)..=last].iter().any(|word| *word != 0)) {
                 self.decode(block);
                 let bit = |at: &u16| (bits[usize::from(at / 64)] >> (at % 64) & 1) as usize;
-                found += self.documents[..self.len].iter().map(bit).sum::<usize>();
+                found += self.documents[..self.decoded].iter().map(bit).sum::<usize>();
             }
         }
         found
@@ -206,11 +206,11 @@ impl<'a> Cursor<'a> {
     fn enter(&mut self, target: u32) -> bool {
         let block = self.block_of(target, self.next_block.max(self.looked_at));
         if block * BLOCK >= self.total {
-            (self.next_block, self.len) = (block, 0);
+            (self.next_block, self.decoded) = (block, 0);
             return false;
         }
         self.decode(block);
-        u32::from(self.documents[self.len - 1]) >= target
+        u32::from(self.documents[self.decoded - 1]) >= target
     }
 
     fn decode(&mut self, block: usize) {
@@ -225,7 +225,7 @@ impl<'a> Cursor<'a> {
             least += gaps.get(at) + 1;
             *document = (least - 1) as u16;
         }
-        (self.next_block, self.len, self.at, self.summed) = (block + 1, len, 0, (0, 0));
+        (self.next_block, self.decoded, self.at, self.summed) = (block + 1, len, 0, (0, 0));
     }
 }
 

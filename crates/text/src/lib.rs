@@ -4,6 +4,7 @@ mod cluster;
 mod host;
 mod language;
 mod sentiment;
+mod snippet;
 
 use weir_functions::{Definition, Registry};
 use weir_types::Result;
@@ -12,7 +13,7 @@ pub use host::TextHost;
 pub use language::language_argument;
 
 /// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
-const OWN: &[&[Definition]] = &[cluster::FUNCTIONS, language::FUNCTIONS, sentiment::FUNCTIONS];
+const OWN: &[&[Definition]] = &[cluster::FUNCTIONS, language::FUNCTIONS, sentiment::FUNCTIONS, snippet::FUNCTIONS];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
     OWN.iter().try_for_each(|family| registry.define_own(family))

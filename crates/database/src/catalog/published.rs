@@ -75,8 +75,14 @@ impl weir_plan::Catalog for Planning<'_> {
         Some(table.clone())
     }
 
-    fn has_index(&self, schema: &str, name: &str) -> bool {
-        self.catalog.holder(schema, name).is_some_and(|relation| relation.table.name != name)
+    fn index_holder(&self, schema: &str, name: &str) -> Option<Arc<Table>> {
+        self.catalog.holder(schema, name).map(|relation| &relation.table).filter(|table| table.name != name).cloned()
+    }
+
+    fn fulltext_indexes(&self, schema: &str) -> Vec<String> {
+        let tables = self.catalog.relations().into_iter().map(|it| &it.table).filter(|table| table.schema == schema);
+        let indexes = tables.flat_map(|table| &table.indexes);
+        indexes.filter(|it| it.traits.method == weir_plan::IndexMethod::Fulltext).map(|it| it.name.clone()).collect()
     }
 
     fn relation_hint(&self, schemas: &[String], name: &str) -> Option<String> {

@@ -7,6 +7,7 @@
 //! | a reader of `ISTREAM` or `CHANGES` | its change streams | |
 //! | the source of a change stream, or a column that it has | | the stream's reader |
 //! | a unique index | | foreign keys to it; for a primary key, views that group by it, and matchers |
+//! | a full-text index | | the views, functions, policies and dataflows that search it |
 //! | a sequence, function or type | | the columns, defaults, checks, indexes, views and functions that name it |
 //!
 //! A thing is locked before its dependants are looked for. Whoever adds a dependant holds a lock on it too, so none
@@ -362,6 +363,7 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
     let reads = |view: &ViewDefinition| {
         let inputs = view.inputs.iter().filter(|input| input.id == id);
         inputs.flat_map(|input| &input.columns).filter_map(|column| column.position).any(covers)
+            || view.uses.iter().any(|used| item == Item::Index(used.id))
     };
     let other = match other {
         Object::Relation(Relation { changes: Some(_), .. }) => return Vec::new(),
@@ -370,6 +372,7 @@ pub fn dependent_parts(other: &Object, id: ObjectId, item: Item) -> Vec<Item> {
         Object::Expectation(expectation) if reads(&expectation.condition) => return vec![Item::Whole],
         Object::Statistics(statistics) if statistics.columns.iter().copied().any(covers) => return vec![Item::Whole],
         Object::Function(routine) if reads(&routine.body) => return vec![Item::Whole],
+        Object::Dataflow(it) if it.uses.iter().any(|used| item == Item::Index(*used)) => return vec![Item::Whole],
         _ => return Vec::from_iter((item == Item::Whole).then_some(Item::Whole)),
     };
     if let Some(sequence) = other.sequence {

@@ -13,6 +13,8 @@ use crate::session::Session;
 enum Hint {
     Flag,
     FlagOrAuto,
+    /// That of a full-text index, which is no mere hint.
+    Language,
     Integer(i64, i64),
     Real(f64, f64),
 }
@@ -113,6 +115,7 @@ pub fn of_index(
         IndexMethod::Gist => &[("buffering", Hint::FlagOrAuto), FILL],
         IndexMethod::Gin => &[("fastupdate", Hint::Flag), ("gin_pending_list_limit", Hint::Integer(64, MOST))],
         IndexMethod::Brin => &[("autosummarize", Hint::Flag), ("pages_per_range", Hint::Integer(1, 131_072))],
+        IndexMethod::Fulltext => &[("language", Hint::Language)],
     };
     read(options, tablespace, known)
 }
@@ -155,6 +158,7 @@ impl Hint {
     fn normalize(self, name: &str, text: &str) -> Result<String> {
         let invalid = |kind| error!(INVALID_PARAMETER_VALUE, "invalid value for {kind} option \"{name}\": {text}");
         let (value, least, most) = match self {
+            Hint::Language => return weir_search::Analyzer::named(text).map(|_| text.to_lowercase()),
             Hint::FlagOrAuto if text.eq_ignore_ascii_case("auto") => return Ok(text.to_owned()),
             Hint::Flag | Hint::FlagOrAuto => {
                 let kind = if matches!(self, Hint::Flag) { "boolean" } else { "enum" };

@@ -15,7 +15,7 @@ use weir_storage::{
 use weir_types::{Error, Result, Type, Value, error};
 
 use super::names::{Named, check_not_system};
-use super::{columns, constraint, exclusion, hints, method, reindex};
+use super::{columns, constraint, exclusion, fulltext, hints, method, reindex};
 use crate::session::Session;
 use crate::{Tag, stack};
 
@@ -118,6 +118,7 @@ pub fn definition(table: &Table, index: &Index, environment: &Environment<'_>) -
     let key = match (index.exclusion_order(), index.columns().filter(|_| index.predicate.is_none())) {
         // It holds nothing, and no query reads it.
         _ if index.traits.method == IndexMethod::Gin => IndexKey::Computed(Arc::new(|_: &[Value]| Ok(None))),
+        _ if index.traits.method == IndexMethod::Fulltext => fulltext::stored_key(table, index, &bound()?)?,
         (Some(order), _) => exclusion::stored_key(index, bound()?, order, environment)?,
         (None, Some(columns)) => IndexKey::Columns(columns),
         (None, None) if matches!(table.kind, TableKind::LiveView(_)) => {

@@ -148,10 +148,8 @@ pub(super) fn store(session: &mut Session, mut view: Table, indexes: &[Index], r
     let upkeep = session.plan_upkeep(relation.table.clone())?;
     upkeep.create(session.storage())?;
     session.start_at_commit(view.id, upkeep);
-    for like in indexes {
-        let index = Index { id: session.new_id(), ..like.clone() };
-        index::add(session, &mut view, index)?;
-    }
+    // They keep their ids, by which stored searches know them.
+    indexes.iter().try_for_each(|index| index::add(session, &mut view, index.clone()))?;
     let retain = view.definition().and_then(|definition| definition.retain);
     let retain = retain.map(|retain| Interval::from_micros(retain.as_micros() as i64).justify_hours()).transpose()?;
     let relation =

@@ -38,14 +38,14 @@ pub fn check_for_table(Ident { name, position }: &Ident) -> Result<()> {
 }
 
 pub fn check_abilities(index: &Index) -> Result<()> {
-    use IndexMethod::{Brin, Btree, Gin, Hash, Spgist};
+    use IndexMethod::{Brin, Btree, Fulltext, Gin, Hash, Spgist};
     let method = index.traits.method;
     let lacks = match method {
         Btree => return Ok(()),
         _ if index.is_unique() => "unique indexes",
-        Hash | Gin | Brin if !index.include.is_empty() => "included columns",
+        Hash | Gin | Brin | Fulltext if !index.include.is_empty() => "included columns",
         Hash | Spgist if index.keys.len() > 1 => "multicolumn indexes",
-        Gin | Brin if index.kind == IndexKind::Exclusion => "exclusion constraints",
+        Gin | Brin | Fulltext if index.kind == IndexKind::Exclusion => "exclusion constraints",
         _ if index.keys.iter().any(|key| key.direction.descending) => "ASC/DESC options",
         _ if index.keys.iter().any(|key| key.direction.nulls_first) => "NULLS FIRST/LAST options",
         _ => return Ok(()),
@@ -145,7 +145,8 @@ fn class_family(session: &Session, method: IndexMethod, class: &str) -> Option<&
         (IndexMethod::Gin, _) => scalar(stem).filter(|_| has("btree_gin")),
         (IndexMethod::Gist | IndexMethod::Spgist, "range" | "inet") | (IndexMethod::Spgist, "text") => named(stem),
         (IndexMethod::Gist, _) => scalar(stem.strip_prefix("gist_")?).filter(|_| has("btree_gist")),
-        (IndexMethod::Spgist, _) => None,
+        (IndexMethod::Fulltext, "text" | "bpchar" | "name") => named(stem),
+        (IndexMethod::Spgist | IndexMethod::Fulltext, _) => None,
         (IndexMethod::Brin, "range_inclusion" | "inet_inclusion") => named(stem.trim_end_matches("_inclusion")),
         (IndexMethod::Brin, _) => {
             let own = ["_minmax_multi", "_minmax", "_bloom"].into_iter().find_map(|kind| stem.strip_suffix(kind))?;
@@ -174,7 +175,10 @@ fn accepts(taken: &str, ty: Type) -> bool {
 
 fn no_default(method: IndexMethod, ty: Type) -> Error {
     let (ty, method) = (ty.base(), method.name());
-    error!(UNDEFINED_OBJECT, "data type {ty} has no default operator class for access method \"{method}\"")
+    let mut error =
+        error!(UNDEFINED_OBJECT, "data type {ty} has no default operator class for access method \"{method}\"");
+    error.hint = (method == IndexMethod::Fulltext.name()).then(|| "Index an expression that gives text.".to_owned());
+    error
 }
 
 fn unknown(name: &str) -> Error {

@@ -22,6 +22,7 @@ mod expectation;
 mod extension;
 mod federation;
 mod foreign_key;
+mod fulltext;
 pub mod function;
 mod generated;
 mod hints;

@@ -85,6 +85,10 @@ impl Session {
         if self.context.catalog.relation(id).is_some() {
             return Ok(self.lock_by_id(id, mode)?.map(Object::Relation));
         }
+        // An index stands for its table.
+        if let Some(table) = self.context.catalog.index(id).map(|(table, _)| table.id) {
+            return Ok(self.lock_object(table, mode)?.filter(|_| self.context.catalog.index(id).is_some()));
+        }
         self.storage().lock_key(key_of(id), mode)?;
         self.refresh_catalog();
         Ok(self.context.catalog.object(id).cloned())

@@ -237,6 +237,7 @@ impl Survey<'_> {
             Some(Object::Function(_)) => PROC,
             Some(Object::Relation(Relation { sequence: Some(_), .. })) => CLASS,
             Some(Object::Relation(_) | Object::Type(_)) => TYPE,
+            None if self.catalog.index(id).is_some() => CLASS,
             _ => return,
         };
         self.add(object, (catalog, id.0, 0), "n");

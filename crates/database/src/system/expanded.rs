@@ -33,6 +33,14 @@ pub const FUNCTIONS: &[Definition] = &[
         .stable()
         .about("The stored rows that break an expectation now.")
         .example("count(*) FROM violations('has_id')", "0"),
+    table(
+        "search(index text, query text, fuzzy bool = false, words int4 = 30, before text = '<b>', \
+        after text = '</b>', escape bool = true) -> record",
+        expanded,
+    )
+    .stable()
+    .about("The rows that a full-text index finds, best first, with their score and a snippet.")
+    .example("snippet FROM search('people_names', 'ada')", "<b>Ada</b> Lovelace"),
     table("find_matches(matcher text, record jsonb, threshold float8 = 0.01, limit int8 = NULL) -> record", expanded)
         .stable()
         .about("The rows of a matcher's table that are like a record, best first: key, cluster, score and reasons.")

@@ -16,8 +16,16 @@ pub const HEAP: u32 = 2;
 pub const BTREE: u32 = 403;
 pub const DEFAULT_COLLATION: u32 = 100;
 pub const C_COLLATION: u32 = 950;
-pub const METHODS: &[(u32, &str)] =
-    &[(HEAP, "heap"), (BTREE, "btree"), (405, "hash"), (783, "gist"), (2742, "gin"), (4000, "spgist"), (3580, "brin")];
+pub const METHODS: &[(u32, &str)] = &[
+    (HEAP, "heap"),
+    (BTREE, "btree"),
+    (405, "hash"),
+    (783, "gist"),
+    (2742, "gin"),
+    (4000, "spgist"),
+    (3580, "brin"),
+    (9001, "fulltext"),
+];
 /// All are byte order.
 pub const COLLATIONS: [(u32, &str); 4] =
     [(DEFAULT_COLLATION, "default"), (C_COLLATION, "C"), (951, "POSIX"), (12340, "ucs_basic")];

@@ -1,7 +1,7 @@
 //! What access methods, indexes and their keys can do, asked by the name of a property.
 
 use weir_functions::{Arguments, Call, Definition, scalar};
-use weir_plan::IndexMethod::{self, Brin, Btree, Gin, Gist, Hash, Spgist};
+use weir_plan::IndexMethod::{self, Brin, Btree, Fulltext, Gin, Gist, Hash, Spgist};
 use weir_plan::ObjectId;
 use weir_types::{Result, Value};
 
@@ -30,7 +30,7 @@ fn of_method(a: &[Value], _: &Call) -> Result<Value> {
         "can_order" | "can_unique" => Some(method == BTREE),
         "can_include" => Some([Btree, Gist, Spgist].map(IndexMethod::oid).contains(&method)),
         "can_multi_col" => Some(![Hash, Spgist].map(IndexMethod::oid).contains(&method)),
-        "can_exclude" => Some(![Gin, Brin].map(IndexMethod::oid).contains(&method)),
+        "can_exclude" => Some(![Gin, Brin, Fulltext].map(IndexMethod::oid).contains(&method)),
         _ => None,
     };
     Ok(holds.into())

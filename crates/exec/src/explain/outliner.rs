@@ -72,6 +72,11 @@ impl<'a> Outliner<'a> {
         });
     }
 
+    pub fn name_search(&mut self, search: &weir_plan::Search<'_>, is_limited: bool) {
+        let names = self.names;
+        self.edit(|step| (step.label, step.details) = wording::search(search, is_limited, names));
+    }
+
     pub fn reverse_inputs(&mut self) {
         self.edit(|step| step.inputs.reverse());
     }

@@ -108,6 +108,14 @@ pub(super) fn details(plan: &Plan, names: &[String]) -> Vec<String> {
     details.into_iter().filter(|(_, text)| !text.is_empty()).map(|(title, text)| format!("{title}: {text}")).collect()
 }
 
+/// The label and the details.
+pub(super) fn search(search: &weir_plan::Search<'_>, is_limited: bool, names: &[String]) -> (String, Vec<String>) {
+    let (index, table) = (quote_identifier(search.index_name), quote_identifier(search.table_name));
+    let mut details = vec![format!("Search: {}", search.query.display(names))];
+    details.extend((*search.fuzzy != Expr::boolean(false)).then(|| format!("Fuzzy: {}", search.fuzzy.display(names))));
+    (format!("{}Full-Text Search using {index} on {table}", if is_limited { "Top-N " } else { "" }), details)
+}
+
 pub(super) fn join(method: &str, kind: JoinKind, swapped: bool) -> String {
     let kind = match (kind, swapped) {
         (JoinKind::Inner, _) if method == "Nested Loop" => return method.to_owned(),

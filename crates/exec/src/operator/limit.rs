@@ -43,6 +43,7 @@ pub(super) fn compile(
         share: limit_share(input, limit, offset),
         path: None,
         bound: (limit.is_some() && ties.is_empty()).then_some(bound),
+        limit: limit.map(|_| bound),
     };
     let code = Code {
         limit: limit.map(|limit| compiler.operand(limit)).transpose()?,

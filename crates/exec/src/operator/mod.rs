@@ -21,6 +21,7 @@ mod recursive;
 mod relational;
 mod remote;
 mod scan;
+mod search;
 mod set_operation;
 mod sort;
 mod source;
@@ -88,6 +89,7 @@ pub(crate) fn compile<'p>(compiler: &mut Compiler<'_>, plan: &'p Plan, demand: D
         Plan::Scan(scan) => scan::compile(compiler, scan, demand),
         Plan::Values { columns, rows } => values::compile(compiler, columns, rows),
         _ if let Some((source, columns)) = plan.as_source() => Ok(source::compile(compiler, source, columns)),
+        _ if let Some(found) = plan.as_search() => search::compile(compiler, found, &demand),
         Plan::Functions { calls, ordinality } => functions::compile(compiler, calls, *ordinality),
         Plan::Relational(call) => relational::compile(compiler, call),
         Plan::Filter { input, predicates } => filter::compile(compiler, input, predicates, demand),

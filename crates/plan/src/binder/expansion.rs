@@ -11,6 +11,7 @@ use super::file_read::READERS;
 use super::matcher::Inquiry;
 use super::profile::PROFILE;
 use super::scope::Relation;
+use super::search::SEARCH;
 use super::violations::VIOLATIONS;
 use crate::{OutputColumn, Plan};
 
@@ -20,6 +21,7 @@ pub(super) enum Expansion {
     Duplicates,
     ClusterTexts,
     Profile,
+    Search,
     Violations,
     Matcher(Inquiry),
     Read(&'static str),
@@ -37,6 +39,7 @@ impl<'a> Binder<'a> {
                 DUPLICATES | LINK if is_built_in => Expansion::Duplicates,
                 CLUSTER_TEXTS if is_built_in => Expansion::ClusterTexts,
                 PROFILE if is_built_in => Expansion::Profile,
+                SEARCH if is_built_in => Expansion::Search,
                 VIOLATIONS if is_built_in => Expansion::Violations,
                 name if is_built_in && let Some(inquiry) = Inquiry::named(name) => Expansion::Matcher(inquiry),
                 name if is_built_in && let Some(reader) = READERS.into_iter().find(|reader| *reader == name) => {
@@ -72,6 +75,7 @@ impl<'a> Binder<'a> {
             Expansion::Duplicates => binder.duplicates(call, name),
             Expansion::ClusterTexts => binder.cluster_texts(call, name),
             Expansion::Profile => binder.profile(call, name),
+            Expansion::Search => binder.search(call, name),
             Expansion::Violations => binder.violations(call, name),
             Expansion::Matcher(inquiry) => binder.inquiry(inquiry, call, name),
             Expansion::Read(reader) => binder.file_read(reader, call, name),
@@ -87,8 +91,9 @@ impl<'a> Binder<'a> {
     /// Refuses a call that only an expansion could have taken.
     pub(super) fn check_is_called(&self, call: &ast::Call) -> Result<()> {
         let (name, relation) = (&call.name, call.arguments.iter().find(|argument| argument.is_relation));
-        let is_expanded =
-            name.name == VIOLATIONS || Inquiry::named(&name.name).is_some() || READERS.contains(&name.name.as_str());
+        let is_expanded = [SEARCH, VIOLATIONS].contains(&name.name.as_str())
+            || Inquiry::named(&name.name).is_some()
+            || READERS.contains(&name.name.as_str());
         let is_relational = [DUPLICATES, LINK, CLUSTER_TEXTS].contains(&name.name.as_str());
         if is_relational && (relation.is_some() || self.routine_kind(call).is_none()) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "{name} must appear at top level of FROM").at(name.position));

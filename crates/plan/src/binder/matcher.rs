@@ -94,32 +94,10 @@ impl<'a> Binder<'a> {
 
     pub(super) fn asked(&self, inquiry: Inquiry, call: &'a ast::Call) -> Result<Asked<'a>> {
         let (parameters, required) = inquiry.parameters();
-        let mut given = vec![None; parameters.len()];
-        let misuse = |what: String, position| {
-            let names = Vec::from_iter(parameters.iter().map(|(name, _)| *name)).join(", ");
-            let error = Error::new(SqlState::UNDEFINED_FUNCTION, format!("{} {what}", call.name.name));
-            error.with_hint(format!("Its arguments are: {names}.")).at(position)
+        let given = placed(call, parameters)?;
+        let missing = |place: usize| {
+            misuse(call, parameters, format!("needs the argument \"{}\"", parameters[place].0), call.name.position)
         };
-        for (place, ast::Argument { name, value, is_relation, .. }) in call.arguments.iter().enumerate() {
-            let place = match name {
-                None => place,
-                Some(ast::Ident { name, position }) => {
-                    parameters.iter().position(|(own, _)| own == name).ok_or_else(|| {
-                        misuse(format!("has no argument \"{name}\""), *position)
-                            .suggesting(name, parameters.iter().map(|(own, _)| *own))
-                    })?
-                }
-            };
-            let fault = match given.get_mut(place).map(|slot| slot.replace(value)) {
-                None => format!("takes at most {} arguments", parameters.len()),
-                Some(Some(_)) => format!("is given \"{}\" twice", parameters[place].0),
-                Some(None) if *is_relation => "does not take a relation as an argument".to_owned(),
-                Some(None) => continue,
-            };
-            return Err(misuse(fault, value.position));
-        }
-        let missing =
-            |place: usize| misuse(format!("needs the argument \"{}\"", parameters[place].0), call.name.position);
         let (relation, table) = self.matcher_named(given[0].ok_or_else(|| missing(0))?)?;
         if let Some(place) = given[..required].iter().position(Option::is_none) {
             return Err(missing(place));
@@ -185,6 +163,36 @@ impl<'a> Binder<'a> {
         let input = Box::new(rows.join(JoinKind::Left, clusters, vec![same_key]));
         Ok((Plan::Aggregate { input, groups, aggregates }, Relation::new(Some(alias), fields)))
     }
+}
+
+/// For each parameter, the argument that a call gives it.
+pub(super) fn placed<'a>(call: &'a ast::Call, parameters: &[(&str, Type)]) -> Result<Vec<Option<&'a ast::Expr>>> {
+    let mut given = vec![None; parameters.len()];
+    for (place, ast::Argument { name, value, is_relation, .. }) in call.arguments.iter().enumerate() {
+        let place = match name {
+            None => place,
+            Some(ast::Ident { name, position }) => {
+                parameters.iter().position(|(own, _)| own == name).ok_or_else(|| {
+                    misuse(call, parameters, format!("has no argument \"{name}\""), *position)
+                        .suggesting(name, parameters.iter().map(|(own, _)| *own))
+                })?
+            }
+        };
+        let fault = match given.get_mut(place).map(|slot| slot.replace(value)) {
+            None => format!("takes at most {} arguments", parameters.len()),
+            Some(Some(_)) => format!("is given \"{}\" twice", parameters[place].0),
+            Some(None) if *is_relation => "does not take a relation as an argument".to_owned(),
+            Some(None) => continue,
+        };
+        return Err(misuse(call, parameters, fault, value.position));
+    }
+    Ok(given)
+}
+
+pub(super) fn misuse(call: &ast::Call, parameters: &[(&str, Type)], what: String, position: usize) -> Error {
+    let names = Vec::from_iter(parameters.iter().map(|(name, _)| *name)).join(", ");
+    let error = Error::new(SqlState::UNDEFINED_FUNCTION, format!("{} {what}", call.name.name));
+    error.with_hint(format!("Its arguments are: {names}.")).at(position)
 }
 
 /// The column that `prefer` names, written as in SQL or else just as it is called.

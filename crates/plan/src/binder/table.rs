@@ -150,7 +150,7 @@ impl<'a> Binder<'a> {
             None => self.env.catalog.table(schema, &name.name),
         };
         let Some(table) = schemas.iter().find_map(find) else {
-            if schemas.iter().any(|schema| self.env.catalog.has_index(schema, &name.name)) {
+            if schemas.iter().any(|schema| self.env.catalog.index_holder(schema, &name.name).is_some()) {
                 return Err(error!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name).at(name.position));
             }
             let mut error = error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.position);

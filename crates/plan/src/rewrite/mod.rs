@@ -4,7 +4,7 @@
 //! as far down as it can go. On the way it hands outer joins to `outer_join`, lookups to `lookup`,
 //! each group of inner joins to
 //! `widen`, `hoist` and `join_order`, the subqueries in filters to `unnest`, and correlated aggregates to `decorrelate`.
-//! `records` then lets the fields of a record share its call.
+//! `records` then lets the fields of a record share its call, and `postpone` makes snippets after a limit.
 //! Last, `narrow` lets the readers of files skip by the filters that have come to rest on them.
 //!
 //! A volatile expression is never moved, copied or dropped.
@@ -20,6 +20,7 @@ mod lookup;
 mod narrow;
 mod ordinal;
 mod outer_join;
+mod postpone;
 mod prune;
 mod pushdown;
 mod records;
@@ -62,6 +63,7 @@ pub fn rewrite(
         records::compute_once(&mut plan, ids);
     }
     prune::prune(&mut plan, wanted, tuning);
+    postpone::postpone_snippets(&mut plan);
     narrow::narrow_sources(&mut plan, context);
     context.interrupt().check()?;
     Ok(plan)

@@ -106,6 +106,13 @@ impl<'p> Tracer<'p> {
                     self.note(column, [Part::Expr(value)]);
                 }
             }
+            _ if let Some(search) = plan.as_search() => {
+                for (position, column) in search.columns.iter().enumerate() {
+                    self.note(column, [Part::Origin(Origin::Column(search.table, position))]);
+                }
+                self.note(&search.score, [Part::Origin(Origin::Rows(search.table)), Part::Input(search.query)]);
+                self.note(&search.echoes[0], [Part::Expr(search.query)]);
+            }
             Plan::Functions { calls, ordinality } => calls.iter().for_each(|call| self.note_rows_of(call, *ordinality)),
             Plan::Project { columns, .. } => {
                 for (column, value) in columns.iter().filter(|entry| !passes_through(entry)) {
@@ -280,6 +287,7 @@ impl<'p> Tracer<'p> {
         match plan {
             _ if let Some(view) = self.view_read_by(plan) => add(Part::Origin(Origin::Rows(view))),
             Plan::Scan(scan) => add(Part::Origin(Origin::Rows(scan.table.id))),
+            _ if let Some(search) = plan.as_search() => add(Part::Origin(Origin::Rows(search.table))),
             Plan::CteScan(scan) => self.definitions.get(&scan.id).into_iter().for_each(|it| add(Part::Rows(it.0))),
             Plan::With { body, .. } => add(Part::Rows(body)),
             Plan::Functions { calls, .. } => calls.iter().for_each(|call| add(Part::Call(&call.arguments))),

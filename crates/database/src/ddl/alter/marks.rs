@@ -2,6 +2,7 @@
 
 use weir_parser::ast::{AlterAction, Ident, NamedOption, ReplicaIdentity};
 use weir_plan::{ObjectId, Table};
+use weir_storage::{IndexId, TableId};
 use weir_types::{Result, error};
 
 use super::column;
@@ -46,7 +47,7 @@ pub fn alter_index(session: &mut Session, id: ObjectId, name: &str, actions: &[A
     let mut table = session.edit_table(id)?;
     let columns = table.columns.clone();
     let Some(index) = table.indexes.iter_mut().find(|index| index.name == name) else { return Ok(()) };
-    let method = index.traits.method;
+    let (method, language) = (index.traits.method, index.language().to_owned());
     for action in actions {
         let read = |options: &[NamedOption]| hints::of_index(method, options, None);
         match action {
@@ -68,6 +69,11 @@ pub fn alter_index(session: &mut Session, id: ObjectId, name: &str, actions: &[A
             }
             _ => return Err(super::attributes::refusal(action, name, "indexes")),
         }
+    }
+    if index.language() != language {
+        let index = index.clone();
+        session.storage().drop_index(TableId(id.0), IndexId(index.id.0))?;
+        index::build(session, &table, &index)?;
     }
     session.put_table(table)
 }

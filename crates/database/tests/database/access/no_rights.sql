@@ -10,6 +10,7 @@ CREATE FUNCTION g() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
 CREATE TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION g();
 CREATE DATAFLOW flow AS TABLE s; CREATE JOB batch (STEP a AS SELECT 1); CREATE SECRET word AS 'x'; CREATE TOKEN pass FOR bob; CREATE EXPECTATION small ON t CHECK (id < 100);
 CREATE TABLE people (id int PRIMARY KEY, name text); INSERT INTO people VALUES (1, 'a'), (2, 'b'); CREATE MATCHER same ON people;
+CREATE INDEX names ON people USING fulltext (name);
 REVOKE ALL ON FUNCTION f FROM PUBLIC; REVOKE TEMP ON DATABASE weir FROM PUBLIC;
 
 -- Refused, with 42501
@@ -183,6 +184,7 @@ TABLE same
 SELECT FROM find_matches('same', '{}')
 SELECT FROM doubtful_matches('same')
 SELECT FROM golden_records('same')
+SELECT FROM search('names', 'a')
 IMPORT INTO t FROM 'file'
 SYNC INTO t FROM (SELECT 1 AS id, 1 AS n) KEY (id)
 DROP TYPE e

@@ -14,6 +14,7 @@ use crate::binder::expansion::Expansion;
 use crate::binder::from_function::unnests_several;
 use crate::binder::matcher::{Inquiry, preferred_place, quoted};
 use crate::binder::row_place::{SYSTEM_COLUMNS, has_places};
+use crate::binder::search::{ADDED_COLUMNS, PARAMETERS, Sought, make_room};
 use crate::binder::time_window::WINDOW_COLUMNS;
 use crate::{Table, TableColumn, ViewInput};
 
@@ -129,6 +130,7 @@ impl<'a> Printer<'_, 'a> {
                 (Text::list(arguments), source)
             }
             Expansion::Matcher(inquiry) => self.inquiry(inquiry, call)?,
+            Expansion::Search => self.search(call)?,
             Expansion::Violations => {
                 let (table, expectation) = self.then.expectation_of(call)?;
                 let found = self.now.catalog.expectation(self.now.search_path, &expectation.name);
@@ -167,6 +169,29 @@ impl<'a> Printer<'_, 'a> {
             arguments.push(text![quote_identifier(parameter), " => ", value]);
         }
         Ok((Text::list(arguments), source))
+    }
+
+    fn search(&mut self, call: &'a ast::Call) -> Result<(Text, Source)> {
+        let Sought { table, index, arguments } = self.then.sought(call)?;
+        let (name, index, mut source) = (&call.name.name, &table.indexes[index].name, self.source_of(&table)?);
+        (source.schema, source.own, source.written) = (None, Some(name.clone()), Some(name.clone()));
+        make_room(source.columns.iter_mut().map(|column| &mut column.own).collect());
+        make_room(source.columns.iter_mut().filter_map(|column| column.written.as_mut()).collect());
+        source.columns.extend(ADDED_COLUMNS.map(|(name, ty)| SourceColumn::new(name, ty)));
+        source.row_type = Type::RECORD;
+        let mut spelled = quote_identifier(index).into_owned();
+        let found = self.now.search_path.iter().find_map(|schema| self.now.catalog.index_holder(schema, index));
+        if found.is_none_or(|found| found.id != table.id) {
+            let schema = if crate::is_temporary(&table.schema) { ast::TEMP_SCHEMA } else { &table.schema };
+            spelled = format!("{}.{spelled}", quote_identifier(schema));
+        }
+        let mut printed = vec![weir_parser::quote_literal(&spelled).into()];
+        for (place, ((parameter, ty), value)) in PARAMETERS.into_iter().zip(arguments).enumerate().skip(1) {
+            let Some(value) = value else { continue };
+            printed
+                .push(text![(place > 1).then(|| text![quote_identifier(parameter), " => "]), self.expr_as(value, ty)?]);
+        }
+        Ok((Text::list(printed), source))
     }
 
     fn time_windows(&mut self, windows: &'a ast::TimeWindows) -> Result<(Text, Source)> {

@@ -26,7 +26,7 @@ use foldhash::quality::RandomState;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use weir_postings::{Builder, Keys, Label, Segment, Shown, View};
-use weir_types::{Purpose, Reservation, Result, Value, error, stored};
+use weir_types::{Budget, Purpose, Reservation, Result, Value, error, stored};
 
 pub use self::search::{Matches, Ranking, Searcher};
 use self::visibility::{Doubts, Written};
@@ -59,6 +59,7 @@ pub(crate) struct Inverted {
     /// The number of declared columns.
     width: usize,
     hasher: RandomState,
+    budget: Budget,
     state: Mutex<State>,
 }
 
@@ -90,7 +91,8 @@ impl Inverted {
     pub fn new(inverter: Arc<dyn Inverter>, rows: &Rows) -> Inverted {
         let (view, wear, open, open_dead, doubts) = Default::default();
         let state = State { view, wear, open, open_dead, doubts, memory: rows.shape.budget.lasting(Purpose::Write) };
-        Inverted { inverter, width: rows.shape.declared, hasher: RandomState::default(), state: Mutex::new(state) }
+        let (hasher, budget) = (RandomState::default(), rows.shape.budget.clone());
+        Inverted { inverter, width: rows.shape.declared, hasher, budget, state: Mutex::new(state) }
     }
 
     pub fn bytes(&self) -> usize {
@@ -107,6 +109,8 @@ impl Inverted {
         if label.is_none() && previous.is_none() {
             return Ok(());
         }
+        // Filing and sealing them takes as much again.
+        let _filing = self.budget.reserve(2 * keys.bytes())?;
         let mut state = self.state.lock();
         state.doubts.note(
             writer,
