@@ -32,6 +32,8 @@ pub struct Compiler {
     pub meets_late: bool,
     /// The columns that are kept whether or not they are read, to tell one event from another.
     pub(super) telling: ColumnSet,
+    /// By the first column of a set-returning call, the slot that has all its rows.
+    pub(super) gathered: HashMap<ColumnId, usize>,
     pub(super) clock: Clock,
     slots: usize,
     operators: usize,
@@ -78,6 +80,7 @@ impl Compiler {
             looks_up,
             meets_late,
             telling: ColumnSet::new(),
+            gathered: HashMap::default(),
             clock,
             slots,
             operators,
@@ -143,6 +146,9 @@ impl Compiler {
         match plan {
             Plan::Scan(scan) => operator::scan(self, scan, needed),
             Plan::Values { .. } | Plan::Functions { .. } if node_needs_state(plan) => {
+                operator::over_one_row(self, plan, needed)
+            }
+            Plan::Functions { .. } if !self.is_for_each_row() && !super::lookups::consulting_calls(plan).is_empty() => {
                 operator::over_one_row(self, plan, needed)
             }
             Plan::Values { columns, rows } => operator::values(self, columns, rows),

@@ -3,8 +3,8 @@
 
 use weir_exec::Scalar;
 use weir_functions::{FunctionRef, Volatility, cast_volatility};
-use weir_plan::Expr;
-use weir_types::{Category, Error, Result, SqlState, Value};
+use weir_plan::{Expr, TableCall};
+use weir_types::{Category, Error, Result, SqlState, Type, Value};
 
 use super::{Flow, Run, refusal};
 use crate::rows::{Weight, assign, copy};
@@ -18,6 +18,14 @@ pub enum Formula {
         /// If its rows come from a stream, the slots that it reads: they describe a row that is rejected.
         event_slots: Option<Vec<usize>>,
     },
+    /// All the rows of a set-returning function, end to end in one record.
+    Gathering(Box<Gathering>),
+}
+
+pub struct Gathering {
+    call: TableCall,
+    arguments: Vec<Formula>,
+    event_slots: Vec<usize>,
 }
 
 impl Formula {
@@ -35,6 +43,11 @@ impl Formula {
         Ok(Formula::Computed { scalar: Scalar::calling(expr)?, event_slots })
     }
 
+    pub(super) fn gathering(call: &TableCall, arguments: Vec<Formula>) -> Formula {
+        let event_slots = call.arguments.iter().flat_map(Expr::columns).map(|id| id.0 as usize).collect();
+        Formula::Gathering(Box::new(Gathering { call: call.clone(), arguments, event_slots }))
+    }
+
     /// `None` if the row raises an error. That has been noted, and the row goes no further.
     #[inline]
     pub fn value(&self, run: &mut Run, weight: Weight) -> Result<Option<Value>> {
@@ -44,6 +57,10 @@ impl Formula {
             Formula::Computed { scalar, event_slots } => match scalar.eval(&mut run.slots, &[], &run.context) {
                 Ok(value) => Ok(Some(value)),
                 Err(error) => note(error, event_slots.as_deref(), run, weight).map(|()| None),
+            },
+            Formula::Gathering(gathering) => match gathering.rows(run) {
+                Ok(rows) => Ok(Some(rows)),
+                Err(error) => note(error, Some(&gathering.event_slots), run, weight).map(|()| None),
             },
         }
     }
@@ -55,6 +72,7 @@ impl Formula {
             Formula::Slot(slot) => Ok(copy(&run.slots[*slot])),
             Formula::Not(slot) => Ok(run.slots[*slot].as_bool().map_or(Value::Null, |truth| Value::Bool(!truth))),
             Formula::Computed { scalar, .. } => scalar.eval(&mut run.slots, &[], &run.context),
+            Formula::Gathering(gathering) => gathering.rows(run),
         }
     }
 
@@ -94,6 +112,23 @@ impl Formula {
             *place = value;
         }
         Ok(true)
+    }
+}
+
+impl Gathering {
+    #[inline(never)]
+    fn rows(&self, run: &mut Run) -> Result<Value> {
+        let TableCall { function, arguments, columns, .. } = &self.call;
+        let (types, ty) =
+            (Vec::from_iter(arguments.iter().map(Expr::ty)), columns.first().map_or(Type::Void, |it| it.ty));
+        let arguments = self.arguments.iter().map(|argument| argument.alone(run)).collect::<Result<Vec<_>>>()?;
+        let mut source = function.rows(&arguments, &types, ty, &run.context)?;
+        let (mut all, mut row) = (Vec::new(), vec![Value::Null; columns.len()]);
+        while source.next(&mut row)? {
+            run.tick()?;
+            all.extend_from_slice(&row);
+        }
+        Ok(Value::Record(all.into()))
     }
 }
 

@@ -2,11 +2,14 @@
 //! A built-in function that consults a table may also be called in a view with no stream, which then follows that table.
 
 use weir_functions::{Context, FunctionRef};
-use weir_plan::{Column, Expr, Join, JoinKind, Plan};
-use weir_types::Result;
+use weir_plan::{Column, Expr, Join, JoinKind, Plan, TableCall};
+use weir_types::{Result, Type};
 
-use super::{Compiler, Flow, Node, needs_state, refusal};
+use super::{Compiler, Flow, Formula, Node, needs_state, refusal};
 use crate::operator;
+
+/// What is remembered is never computed to take a row out.
+const ONCE: Flow = Flow { events: true, retracts: false };
 
 impl Compiler {
     /// Whether the expression calls such a function.
@@ -56,17 +59,22 @@ impl Compiler {
         if has_any {
             plan.for_each_input(&mut |input| self.telling.extend(input.output_ids()));
         }
+        if let Plan::Join(join @ Join { lateral: true, .. }) = plan
+            && !self.promises.is_empty()
+            && !consulting_calls(&join.right).is_empty()
+        {
+            self.telling.extend(join.left.output_ids());
+        }
     }
 
     /// Gives `expr` as it reads over `input`, with its value remembered if its rows may be taken back. It is evaluated only
     /// where `guard` holds.
     pub(super) fn recalled(&mut self, input: &mut Node, expr: Expr, guard: Option<&Expr>) -> Result<Expr> {
         let has_own_rows = self.domain().is_none() && !self.row_flow().events;
-        let is_other_lookup = |part: &Expr| matches!(part, Expr::Call { function, .. } if !part.consults() && self.lookup(function).is_some());
         let follows = self.promises.is_empty()
             && !self.is_for_each_row()
             && expr.contains(&Expr::consults)
-            && !expr.contains(&is_other_lookup);
+            && !self.has_other_lookup(&expr);
         if !(has_own_rows && (follows || (input.flow.events && input.flow.retracts && self.has_lookup(&expr)))) {
             return Ok(expr);
         }
@@ -76,7 +84,40 @@ impl Compiler {
             None => expr,
         };
         let remember = if follows { operator::consulting } else { operator::recall };
-        remember(self, input, &guarded).map(Expr::from)
+        let formula = self.formula(&guarded, ONCE)?;
+        remember(self, input, formula, ty).map(Expr::from)
+    }
+
+    /// Likewise for each set-returning function in `plan` that consults a table, where `plan` is computed for each row of
+    /// `input`. All the rows of a call are remembered as one value, which the call then only unpacks.
+    pub fn gather(&mut self, input: &mut Node, plan: &Plan) -> Result<()> {
+        let follows = self.promises.is_empty();
+        let recalls = self.domain().is_none() && input.flow.events && input.flow.retracts;
+        if !(follows || recalls) {
+            return Ok(());
+        }
+        for call in consulting_calls(plan) {
+            if follows && call.arguments.iter().any(|argument| self.has_other_lookup(argument)) {
+                continue;
+            }
+            let formula = Formula::gathering(call, self.formulas(&call.arguments, ONCE)?);
+            let remember = if follows { operator::consulting } else { operator::recall };
+            let rows = remember(self, input, formula, Type::Void)?;
+            self.gathered.extend(call.columns.first().map(|column| (column.id, rows.id.0 as usize)));
+        }
+        Ok(())
+    }
+
+    /// The slot that has all the rows of the call, if they have been gathered.
+    pub fn take_gathered(&mut self, call: &TableCall) -> Option<usize> {
+        self.gathered.remove(&call.columns.first()?.id)
+    }
+
+    /// Whether the expression calls a user's function that reads tables.
+    fn has_other_lookup(&self, expr: &Expr) -> bool {
+        expr.contains(
+            &|part| matches!(part, Expr::Call { function, .. } if !part.consults() && self.lookup(function).is_some()),
+        )
     }
 
     /// Moves each such call beneath the joins that it reads only a stream's side of. A row that a join revises then keeps
@@ -139,4 +180,14 @@ impl Compiler {
     fn lookup(&self, function: &FunctionRef) -> Option<&str> {
         self.context.routines()?.lookup(function.routine()?)
     }
+}
+
+/// The set-returning functions in a plan that consult a table.
+pub(super) fn consulting_calls(plan: &Plan) -> Vec<&TableCall> {
+    let mut found = match plan {
+        Plan::Functions { calls, .. } => calls.iter().filter(|call| call.function.is_consulting()).collect(),
+        _ => Vec::new(),
+    };
+    plan.for_each_input(&mut |input| found.extend(consulting_calls(input)));
+    found
 }

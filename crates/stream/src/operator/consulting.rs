@@ -4,8 +4,8 @@
 //! after a change, and those whose outcomes differ are passed on.
 
 use weir_functions::Context;
-use weir_plan::{Column, Expr};
-use weir_types::{Reservation, Result, Value};
+use weir_plan::Column;
+use weir_types::{Reservation, Result, Type, Value};
 
 use super::{Emit, Operator};
 use crate::circuit::{Compiler, Floors, Flow, Formula, Inputs, Node, Run, is_of_server};
@@ -26,11 +26,9 @@ struct Consulting {
 }
 
 /// Adds a column to `input` that has the value, and gives it.
-pub fn consulting(compiler: &mut Compiler, input: &mut Node, expr: &Expr) -> Result<Column> {
-    // It is never computed to take a row out.
-    let formula = compiler.formula(expr, Flow { events: true, retracts: false })?;
+pub fn consulting(compiler: &mut Compiler, input: &mut Node, formula: Formula, ty: Type) -> Result<Column> {
     let mut node = super::gated(compiler, input.take())?;
-    let (slots, column) = (compiler.keep("consulting", node.columns.clone()), compiler.fresh(expr.ty()));
+    let (slots, column) = (compiler.keep("consulting", node.columns.clone()), compiler.fresh(ty));
     node.columns.insert(column.id);
     let (result, rows) = (column.id.0 as usize, RowMap::default());
     let operator = Box::new(Consulting { input: node.operator, formula, slots, result, rows, edition: None });

@@ -1,5 +1,7 @@
 //! Set-returning functions, side by side.
 
+use std::sync::Arc;
+
 use weir_functions::{FunctionRef, RowSource};
 use weir_plan::{Column, Expr, TableCall};
 use weir_types::{Reservation, Result, Type, Value};
@@ -21,14 +23,23 @@ struct Call {
     types: Vec<Type>,
     ty: Type,
     slots: Vec<usize>,
+    /// If its rows have been computed already, the slot that has them.
+    gathered: Option<usize>,
 }
+
+/// Rows that lie end to end, with how many of their values have been given.
+struct Unpacking(Arc<[Value]>, usize);
 
 pub fn functions(compiler: &mut Compiler, calls: &[TableCall], ordinality: Option<Column>) -> Result<Node> {
     let (flow, read) = (compiler.row_flow(), calls.iter().flat_map(|call| &call.arguments).flat_map(Expr::columns));
     let (event_slots, mut compiled) = (flow.events.then(|| read.map(|id| id.0 as usize).collect()), Vec::new());
-    for TableCall { function, arguments, columns, .. } in calls {
-        check_function(function)?;
-        compiler.check_lookup(function, flow)?;
+    for call @ TableCall { function, columns, .. } in calls {
+        let gathered = compiler.take_gathered(call);
+        let arguments = if gathered.is_some() { &[][..] } else { &call.arguments };
+        if gathered.is_none() {
+            check_function(function)?;
+            compiler.check_lookup(function, flow)?;
+        }
         let origin = |at: usize| format!("{}.{at}", function.name);
         compiled.push(Call {
             function: function.clone(),
@@ -36,6 +47,7 @@ pub fn functions(compiler: &mut Compiler, calls: &[TableCall], ordinality: Optio
             types: arguments.iter().map(Expr::ty).collect(),
             ty: columns.first().map_or(Type::Void, |column| column.ty),
             slots: columns.iter().enumerate().map(|(at, column)| compiler.define(*column, origin(at))).collect(),
+            gathered,
         });
     }
     let ordinality = ordinality.map(|column| compiler.define(column, "ordinality".to_owned()));
@@ -58,6 +70,15 @@ impl Functions {
     }
 }
 
+impl RowSource for Unpacking {
+    fn next(&mut self, row: &mut [Value]) -> Result<bool> {
+        let Some(next) = self.0.get(self.1..self.1 + row.len()) else { return Ok(false) };
+        row.clone_from_slice(next);
+        self.1 += row.len();
+        Ok(true)
+    }
+}
+
 impl Operator for Functions {
     fn step(&mut self, run: &mut Run, inputs: &dyn Inputs, emit: Emit<'_>) -> Result<()> {
         let (weight, mut sources, mut row) = (inputs.seed(), Vec::new(), Vec::new());
@@ -65,6 +86,10 @@ impl Operator for Functions {
             return Ok(());
         }
         for call in &self.calls {
+            if let Some(Value::Record(rows)) = call.gathered.map(|slot| &run.slots[slot]) {
+                sources.push(Some(Box::new(Unpacking(rows.clone(), 0)) as Box<dyn RowSource>));
+                continue;
+            }
             if !Formula::row(&call.arguments, run, weight, &mut row)? {
                 return Ok(());
             }

@@ -45,7 +45,8 @@ pub fn over_one_row(compiler: &mut Compiler, plan: &Plan, needed: ColumnSet) -> 
     expand(compiler, JoinKind::Inner, row, &plan, needed)
 }
 
-fn expand(compiler: &mut Compiler, kind: JoinKind, left: Node, right: &Plan, needed: ColumnSet) -> Result<Node> {
+fn expand(compiler: &mut Compiler, kind: JoinKind, mut left: Node, right: &Plan, needed: ColumnSet) -> Result<Node> {
+    compiler.gather(&mut left, right)?;
     let right = compiler.for_each_row(left.flow, |compiler| compiler.plan(right, needed))?;
     let padded = right.columns.iter().map(|id| id.0 as usize).collect();
     Ok(Node { operator: Box::new(Expand { kind, left: left.operator, right: right.operator, padded }), ..left })

@@ -4,8 +4,8 @@
 
 use std::collections::VecDeque;
 
-use weir_plan::{Column, Expr};
-use weir_types::{Error, Reservation, Result, Value};
+use weir_plan::Column;
+use weir_types::{Error, Reservation, Result, Type, Value};
 
 use super::{Emit, Operator};
 use crate::circuit::{Compiler, Formula, Inputs, Node, Run, Sweeper};
@@ -26,11 +26,9 @@ struct Recall {
 }
 
 /// Adds a column to `input` that has the value, and gives it.
-pub fn recall(compiler: &mut Compiler, input: &mut Node, expr: &Expr) -> Result<Column> {
-    // It is computed only for the rows that come.
-    let formula = compiler.formula(expr, crate::circuit::Flow { events: true, retracts: false })?;
+pub fn recall(compiler: &mut Compiler, input: &mut Node, formula: Formula, ty: Type) -> Result<Column> {
     let sweeper = Sweeper::new(compiler, input.columns.iter().copied(), &input.floors)?;
-    let (slots, column) = (compiler.keep("recalled", input.columns.clone()), compiler.fresh(expr.ty()));
+    let (slots, column) = (compiler.keep("recalled", input.columns.clone()), compiler.fresh(ty));
     let (mut node, result) = (input.take(), column.id.0 as usize);
     node.columns.insert(column.id);
     let recall = Recall { input: node.operator, formula, slots, result, findings: RowMap::default(), sweeper };
