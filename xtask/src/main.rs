@@ -2,6 +2,7 @@
 
 mod clients;
 mod console;
+mod entities;
 mod facts;
 mod federation;
 mod flink;
@@ -87,6 +88,8 @@ enum Chore {
     Facts,
     /// Fetch the open lexicons of sentiment and a model, and write the values of English words again
     Sentiment,
+    /// Fetch the open data about names, months, currencies and units, and write the tables of entities again
+    Entities,
     /// Run the crash and isolation simulations with seed after seed
     Simulate {
         /// Start no new seeds after this long
@@ -130,6 +133,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Flink { check: true, .. } => flink::check(&root),
         Chore::Flink { arguments, .. } => flink::check(&root).and_then(|()| flink::test(&root, &arguments)),
         Chore::Facts => facts::run(&root),
+        Chore::Entities => entities::run(&root),
         Chore::Simulate { minutes, first_seed } => {
             simulate::run(&root, first_seed.into(), Duration::from_mins(minutes.into()))
         }

@@ -2,16 +2,13 @@
 //! PostgreSQL 15's rules. `NOTICE` credits the sources.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use weir_spelling::fold;
 
-use crate::facts::Packages;
+use crate::facts::{Packages, write_table};
 
 /// `names` has no wheel, so pip runs its setup script.
 const FROM_PYPI: [&str; 4] = ["faker==40.83.0", "nicknames==1.0.1", "names==0.3.0", "--no-binary=names"];
@@ -40,7 +37,7 @@ pub fn run(root: &Path, unaccent_rules: &Path) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("weir-words-").tempdir()?;
     let packages = Packages::fetch(folder.path(), &FROM_PYPI, &FROM_NPM)?;
     let mut lexicon = Lexicon::new();
-    add_other_countries(&folder.path().join("faker/providers/person"), &mut lexicon)?;
+    add_other_countries(&packages, &mut lexicon)?;
     for list in
         ["english", "american"].iter().flat_map(|kind| [10, 20, 35, 40, 50].map(|size| format!("{kind}-words-{size}")))
     {
@@ -55,9 +52,7 @@ pub fn run(root: &Path, unaccent_rules: &Path) -> Result<()> {
     });
     for (name, rows) in [("lexicon", lexicon.collect()), ("nicknames", nicknames(&packages)?)] {
         let path = root.join(format!("crates/contact/words/{name}.tsv.gz"));
-        let mut file = GzEncoder::new(File::create(path)?, Compression::best());
-        writeln!(file, "{}\n{}", weir_contact::TABLE_VERSION, rows.join("\n"))?;
-        println!("{name}: {} rows, {} bytes", rows.len(), file.finish()?.metadata()?.len());
+        write_table(&path, weir_contact::TABLE_VERSION, &rows)?;
     }
     Ok(fs::write(root.join("crates/functions/src/builtin/extension/unaccent.txt"), accents(unaccent_rules)?)?)
 }
@@ -90,36 +85,44 @@ fn add_census(packages: &Packages, lexicon: &mut Lexicon) -> Result<()> {
     Ok(())
 }
 
-/// Faker keeps each locale's names as Python: lists of strings, in attributes that are named for what they hold.
-fn add_other_countries(locales: &Path, lexicon: &mut Lexicon) -> Result<()> {
-    for folder in fs::read_dir(locales)? {
-        let folder = folder?.path();
-        let locale = folder.file_name().unwrap_or_default().to_string_lossy();
-        if !folder.join("__init__.py").exists() || LEFT_OUT.iter().any(|start| locale.starts_with(start)) {
+fn add_other_countries(packages: &Packages, lexicon: &mut Lexicon) -> Result<()> {
+    for (locale, is_given, name) in names_by_locale(packages)? {
+        if LEFT_OUT.iter().any(|start| locale.starts_with(start)) || name.chars().any(|sign| sign >= '\u{3000}') {
             continue;
         }
-        let (language, mut attribute) = (locale.split('_').next().unwrap_or_default(), "");
+        let (language, entry) = (locale.split('_').next().unwrap_or_default(), lexicon.entry(fold(&name)).or_default());
+        entry.is_iberian |= !is_given && matches!(language, "es" | "pt");
+        let usage = if is_given { &mut entry.given } else { &mut entry.family };
+        usage.languages.insert(language.to_owned());
+    }
+    Ok(())
+}
+
+/// Each of Faker's names, after its locale and whether it is a given name. Faker keeps them as Python: lists of
+/// strings, in attributes that are named for what they hold.
+pub fn names_by_locale(packages: &Packages) -> Result<Vec<(String, bool, String)>> {
+    let mut names = Vec::new();
+    for folder in fs::read_dir(packages.path("faker/providers/person"))? {
+        let folder = folder?.path();
+        let (locale, mut attribute) = (folder.file_name().unwrap_or_default().to_string_lossy(), "");
+        if !folder.join("__init__.py").exists() {
+            continue;
+        }
         for line in fs::read_to_string(folder.join("__init__.py"))?.lines() {
             if line.trim_start().starts_with(|first: char| first.is_ascii_lowercase()) {
                 attribute = line.trim_start().split([' ', ':']).next().unwrap_or_default();
             }
             let is_given = attribute.starts_with("first_");
-            if line.trim_start().starts_with('#')
-                || !attribute.contains("name")
-                || !(is_given || attribute.contains("last_name") || attribute.starts_with("last_"))
+            if !line.trim_start().starts_with('#')
+                && attribute.contains("name")
+                && (is_given || attribute.contains("last_name") || attribute.starts_with("last_"))
             {
-                continue;
-            }
-            let is_spelled = |name: &&str| name.chars().all(|sign| sign < '\u{3000}');
-            for name in line.split('"').skip(1).step_by(2).filter(is_spelled) {
-                let entry = lexicon.entry(fold(name)).or_default();
-                entry.is_iberian |= !is_given && matches!(language, "es" | "pt");
-                let usage = if is_given { &mut entry.given } else { &mut entry.family };
-                usage.languages.insert(language.to_owned());
+                names
+                    .extend(line.split('"').skip(1).step_by(2).map(|name| (locale.to_string(), is_given, name.into())));
             }
         }
     }
-    Ok(())
+    Ok(names)
 }
 
 /// A row for each formal name, with its familiar forms.

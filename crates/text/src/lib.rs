@@ -1,6 +1,7 @@
 //! Text analysis and search, as SQL functions. The work is done in the crates beneath, which know nothing of SQL.
 
 mod cluster;
+mod entities;
 mod host;
 mod language;
 mod sentiment;
@@ -13,7 +14,8 @@ pub use host::TextHost;
 pub use language::language_argument;
 
 /// The families that PostgreSQL lacks, so that a user's function of the same name hides one of theirs.
-const OWN: &[&[Definition]] = &[cluster::FUNCTIONS, language::FUNCTIONS, sentiment::FUNCTIONS, snippet::FUNCTIONS];
+const OWN: &[&[Definition]] =
+    &[cluster::FUNCTIONS, entities::FUNCTIONS, language::FUNCTIONS, sentiment::FUNCTIONS, snippet::FUNCTIONS];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
     OWN.iter().try_for_each(|family| registry.define_own(family))

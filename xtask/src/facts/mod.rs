@@ -43,10 +43,17 @@ pub fn run(root: &Path) -> Result<()> {
     ];
     for (name, rows) in tables {
         let path = root.join(format!("crates/address/facts/{name}.tsv.gz"));
-        let mut file = GzEncoder::new(File::create(&path)?, Compression::best());
-        writeln!(file, "{}\n{}", weir_address::facts::VERSION, rows.join("\n"))?;
-        println!("{name}: {} rows, {} bytes", rows.len(), file.finish()?.metadata()?.len());
+        write_table(&path, weir_address::facts::VERSION, &rows)?;
     }
+    Ok(())
+}
+
+/// Writes a table as `weir_spelling::built_in_table` reads it. `head` starts with the format's version.
+pub fn write_table(path: &Path, head: &str, rows: &[String]) -> Result<()> {
+    let mut file = GzEncoder::new(File::create(path)?, Compression::best());
+    writeln!(file, "{head}\n{}", rows.join("\n"))?;
+    let name = path.file_name().unwrap_or_default().display();
+    println!("{name}: {} rows, {} bytes", rows.len(), file.finish()?.metadata()?.len());
     Ok(())
 }
 
@@ -72,6 +79,10 @@ impl Packages {
 
     fn has(&self, path: &str) -> bool {
         self.0.join(path).exists()
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.join(path)
     }
 
     pub fn text(&self, path: &str) -> Result<String> {

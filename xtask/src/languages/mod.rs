@@ -50,7 +50,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn unzipped(path: &Path) -> Result<Vec<u8>> {
+pub fn unzipped(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let file = File::open(path).with_context(|| format!("could not read {}", path.display()))?;
     GzDecoder::new(file).read_to_end(&mut bytes)?;

@@ -1,6 +1,7 @@
 //! Trains the built-in models. Each has a module here, which reads its labelled sets and writes the model's file.
 
 mod address;
+mod entities;
 mod names;
 mod speech;
 
@@ -11,7 +12,8 @@ use anyhow::{Context, Result};
 /// Trains one model, given the workspace's folder.
 type Train = fn(&Path, &Training) -> Result<()>;
 
-const MODELS: &[(&str, Train)] = &[("address", address::run), ("names", names::run), ("speech", speech::run)];
+const MODELS: &[(&str, Train)] =
+    &[("address", address::run), ("entities", entities::run), ("names", names::run), ("speech", speech::run)];
 
 #[derive(clap::Args)]
 pub struct Training {

@@ -31,6 +31,11 @@ pub fn is_given_name(word: &str) -> bool {
     facts(word).is_some_and(|facts| facts.given >= facts.family.max(if facts.is_english { 6 } else { 3 }))
 }
 
+/// From 0 to 9, how common a folded word is as a given name and as a family name.
+pub fn name_frequencies(word: &str) -> (u8, u8) {
+    facts(word).map_or((0, 0), |facts| (facts.given, facts.family))
+}
+
 pub fn rows(packed: &[u8]) -> impl Iterator<Item = (&'static str, &'static str)> {
     weir_spelling::built_in_table(packed, TABLE_VERSION).filter_map(|line| line.split_once('\t'))
 }

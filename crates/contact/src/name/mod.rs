@@ -17,7 +17,7 @@ mod word;
 use std::ops::Range;
 
 pub use self::legal::is_legal_form;
-pub use self::lexicon::{TABLE_VERSION, is_given_name};
+pub use self::lexicon::{TABLE_VERSION, is_given_name, name_frequencies};
 pub use self::nickname::formal_names;
 use self::vocabulary::PLACEHOLDERS;
 pub use self::vocabulary::{is_suffix, is_title};
