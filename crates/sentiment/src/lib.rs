@@ -43,8 +43,8 @@ pub fn score<E>(text: &str, mut check: impl FnMut() -> Result<(), E>) -> Result<
     for sentence in sentences(text, lexicon.language) {
         check()?;
         for judgement in reading::read(&unit::units(&sentence, lexicon), lexicon) {
-            sum += f64::from(judgement.value);
-            mass += f64::from(judgement.value.abs());
+            let value = f64::from(judgement.value * judgement.weight);
+            (sum, mass) = (sum + value, mass + value.abs());
         }
     }
     Ok((lexicon.language.is_some() || mass > 0.0).then(|| scaled(sum, mass)))
@@ -58,7 +58,7 @@ pub fn opinions<E>(text: &str, mut found: impl FnMut(Vec<Opinion>) -> Result<(),
 
 /// Those that have a lexicon.
 pub fn languages() -> impl Iterator<Item = Language> {
-    Lexicon::all().filter_map(|lexicon| lexicon.language)
+    Language::all().filter(|&language| Lexicon::of(language).is_some())
 }
 
 /// One plain word such as "good" gives about 0.45. A long text tends to the balance of its praise and blame.

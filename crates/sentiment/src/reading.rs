@@ -36,6 +36,8 @@ const BLAME: f32 = 1.2;
 
 pub(crate) struct Judgement {
     pub value: f32,
+    /// How much it counts for its text. "But" lowers this, and leaves the opinion itself as it was.
+    pub weight: f32,
     /// The entry's own units.
     pub core: Range<usize>,
     /// With the words that negate or stress it.
@@ -132,7 +134,7 @@ impl Reading<'_> {
             }
             Role::But => {
                 self.end_clause();
-                self.judgements.iter_mut().for_each(|judgement| judgement.value *= BEFORE_BUT);
+                self.judgements.iter_mut().for_each(|judgement| judgement.weight *= BEFORE_BUT);
                 self.contrast = Some((self.judgements.len(), units.end));
                 self.push(entry.value, units.clone(), units.start);
             }
@@ -230,27 +232,24 @@ impl Reading<'_> {
     }
 
     fn push(&mut self, mut value: f32, core: Range<usize>, mut start: usize) -> &mut Judgement {
-        let mut is_asserted = value.abs() >= CLEAR;
+        let (mut is_asserted, mut weight) =
+            (value.abs() >= CLEAR, if self.contrast.is_some() { AFTER_BUT } else { 1.0 });
         match self.clause.mood {
             Some((Role::If, _)) => (value, is_asserted) = (value * SUPPOSED, false),
-            Some((Role::Though, _)) => value *= CONCEDED,
+            Some((Role::Though, _)) => weight *= CONCEDED,
             Some((_, wish)) if value > 0.0 => {
                 (value, start) = (if is_asserted { -(value * 0.5).max(0.8) } else { 0.0 }, wish)
             }
             _ => {}
         }
-        if self.contrast.is_some() {
-            value *= AFTER_BUT;
-        }
-        self.judgements.push_mut(Judgement { value, units: start..core.end, core, is_asserted, negated: None })
+        self.judgements.push_mut(Judgement { value, weight, units: start..core.end, core, is_asserted, negated: None })
     }
 
     /// Returns whether there was a value to negate.
     fn negate_last(&mut self, negation: &Waiting) -> bool {
         let reach = (NEAR + 1) * self.scale;
-        let near = self.judgements[self.clause.first..].iter_mut().rev();
-        let near = near.skip_while(|last| last.units.end > negation.units.start);
-        let mut near = near.take_while(|last| last.units.end + reach >= negation.units.start);
+        let (latest, at) = (self.judgements[self.clause.first..].iter_mut().rev(), negation.units.start);
+        let mut near = latest.take(4 * reach).filter(|last| (last.units.end..=last.units.end + reach).contains(&at));
         let Some((value, last)) = near.find_map(|last| Some((last.negated.take()?, last))) else { return false };
         let (core, start) = (last.core.clone(), last.units.start);
         (last.value, last.is_asserted) = (0.0, false);
@@ -297,7 +296,7 @@ impl Reading<'_> {
             && end + NEAR < self.units.len()
             && !self.judgements[first..].iter().any(|judgement| judgement.is_asserted)
         {
-            self.judgements[..first].iter_mut().for_each(|judgement| judgement.value *= LESS * BEFORE_BUT);
+            self.judgements[..first].iter_mut().for_each(|judgement| judgement.weight *= LESS * BEFORE_BUT);
         }
         let marks = |wanted: &[char]| {
             let pauses = self.units.iter().filter(|unit| unit.shape == Shape::Pause);

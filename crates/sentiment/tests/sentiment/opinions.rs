@@ -35,6 +35,11 @@ fn a_phrase_has_its_negation_and_stress() {
     }
 }
 
+#[test]
+fn a_contrast_leaves_each_opinion_as_strong_as_it_was() {
+    assert_eq!(opinions("The lens is sharp but the flash is weak")[0].score, opinions("The lens is sharp")[0].score);
+}
+
 /// The figures in the manual come from here: run it with `--nocapture`.
 #[test]
 fn carries_over_to_later_sentences() {

@@ -73,5 +73,5 @@ fn other_languages_carry_over_to_later_sentences() {
     let (count, misses) = (cases(file).count(), misses(file));
     let silent = misses.iter().filter(|miss| miss.ends_with("Some(0.0)") || miss.ends_with("None")).count();
     println!("{} of {count} right, {silent} with no sign", count - misses.len());
-    assert!(misses.len() * 3 < count);
+    assert!(count - misses.len() > 35 && misses.len() - silent < 8);
 }
