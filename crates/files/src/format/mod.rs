@@ -135,7 +135,7 @@ impl Examination<'_> {
         let mut signs = sample.iter().filter(|byte| !byte.is_ascii_whitespace()).copied();
         Ok(match (signs.next(), signs.next(), &*extension) {
             (None, ..) => Format::Csv,
-            (Some(b'{'), Some(b'"' | b'}'), _) | (Some(b'['), Some(b'{' | b'[' | b']'), _) => Format::Json,
+            _ if json::is_likely(&sample) => Format::Json,
             (Some(b'<'), Some(b'?' | b'!'), _) | (Some(b'<'), _, "xml") => Format::Xml,
             (Some(b'<'), ..) if memchr::memmem::find(&sample, b"</").is_some() && extension != "csv" => Format::Xml,
             (.., "json" | "jsonl" | "ndjson") => Format::Json,

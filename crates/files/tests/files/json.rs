@@ -114,6 +114,26 @@ fn a_broken_array_names_the_line_and_the_cause() {
 }
 
 #[test]
+fn lines_behind_a_fence_or_a_comment_are_not_csv() {
+    let records = "{\"a\": 1, \"b\": 2}\n".repeat(5);
+    let cases = [
+        (format!("```json\n{records}```\n"), "fence"),
+        (format!("Here are the rows, as asked:\r\n\r\n```\r\n{records}```"), "fence"),
+        (format!("// exported today\n{records}"), "comment"),
+        (format!("# exported today\n\n# by hand\n{records}"), "comment"),
+        (format!("/* exported today */\n{records}"), "comment"),
+    ];
+    for (text, cause) in cases {
+        let loaded = load("stdin", &text, &[]).unwrap();
+        assert_eq!(loaded.lines(), ["1|2"; 5], "{text}");
+        assert!(loaded.bad.iter().any(|bad| bad.contains(cause)), "{:?}", loaded.bad);
+    }
+    refused(load("stdin", "```json\n[\n{\"a\": 1},\n{\"a\": 2}\n]\n```", &[]), &["line 1", "fence"]);
+    refused(load("stdin", "// one\n{\"a\": 1}\n", &[]), &["line 1", "comment"]);
+    check("stdin", &[("#,name\n1,Ada\n", "column1 int8|name text / 1|Ada")]);
+}
+
+#[test]
 fn many_pieces() {
     let records = Vec::from_iter((0..5000).map(|id| format!(r#"{{"id": {id}, "k{}": "a\\\"]{id}"}}"#, id / 2500)));
     for text in [records.join("\n"), format!("[{}]", records.join(",\n"))] {

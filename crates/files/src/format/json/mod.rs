@@ -55,6 +55,31 @@ pub(super) fn examine(file: &Examination<'_>) -> Result<Arc<dyn Layout>> {
     Ok(Arc::new(Json { text: file.text(), shape: shape(file)?, widest: AtomicUsize::new(1) }))
 }
 
+/// Whether a text starts as JSON does, be it after comments or in a Markdown code fence. Those are then faults that are
+/// named, where as CSV they would be a header.
+pub(super) fn is_likely(sample: &[u8]) -> bool {
+    let starts = |text: &[u8]| {
+        let mut signs = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+        matches!((signs.next(), signs.next()), (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'[' | b']')))
+    };
+    let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    // A fence may come after a few lines of prose.
+    let lines = sample.split_inclusive(is_end).take(SAMPLE_LINES);
+    let prose: usize = lines.take_while(|line| !line.starts_with(b"```")).map(<[u8]>::len).sum();
+    let is_fenced = sample[prose..].starts_with(b"```") && !sample[..prose].contains(&b'"');
+    let mut rest = if is_fenced { &sample[prose..] } else { sample };
+    loop {
+        let end = match rest.trim_ascii_start() {
+            text @ [b'/', b'*', ..] => memchr::memmem::find(text, b"*/").map(|at| &text[at + 2..]),
+            text @ ([b'/', b'/', ..] | [b'#', ..] | [b'`', b'`', b'`', ..]) => {
+                text.iter().position(is_end).map(|at| &text[at..])
+            }
+            text => return starts(text) || starts(sample),
+        };
+        rest = end.unwrap_or_default();
+    }
+}
+
 /// The most memory for each byte of a value, as in `[1,1,1]`.
 const TREE_GROWTH: usize = 20;
 /// The keys under which services return their records, however few.
