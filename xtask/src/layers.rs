@@ -8,10 +8,10 @@ use toml::{Table, Value};
 
 /// By folder, lowest first. A crate may use only those in earlier rows, in its tests too.
 const LAYERS: &[&[&str]] = &[
-    &["types", "disk", "slt", "postings", "spelling", "tagger", "document", "transformer"],
+    &["types", "disk", "slt", "postings", "spelling", "tagger", "transformer"],
     &["encoding", "simulation", "generator", "address", "contact", "language"],
     &["parser", "storage", "files", "matching", "search", "entity", "sentiment", "classify"],
-    &["functions", "link"],
+    &["functions", "link", "document"],
     &["plan", "connect", "message", "quality", "text"],
     &["exec"],
     &["stream"],

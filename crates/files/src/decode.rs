@@ -13,6 +13,7 @@ use crate::input::{fill, from_io};
 use crate::unpack::{Member, Stream};
 
 const BUFFER_BYTES: usize = 64 << 10;
+const START_BYTES: usize = 1024;
 /// So much text that is not ASCII is enough to tell an encoding by.
 const EVIDENCE_BYTES: usize = 256 << 10;
 
@@ -32,7 +33,7 @@ struct Transcoder {
 }
 
 /// By the web's names, or PostgreSQL's.
-pub(crate) fn named(name: &str) -> Option<&'static Encoding> {
+pub fn encoding_named(name: &str) -> Option<&'static Encoding> {
     let plain = name.trim().to_ascii_lowercase().replace('_', "-");
     let label = match &*plain {
         "latin-1" => "latin1".to_owned(),
@@ -55,29 +56,55 @@ pub(crate) fn named(name: &str) -> Option<&'static Encoding> {
     Encoding::for_label_no_replacement(label.as_bytes())
 }
 
+/// That of a text which is all at hand. What it `claims` of itself, as an XML declaration does, counts only where its
+/// bytes agree: pages are often converted to UTF-8 with their claims left in.
+pub fn encoding_of(
+    bytes: &[u8],
+    given: Option<&'static Encoding>,
+    claims: Option<&'static Encoding>,
+    interrupt: &Interrupt,
+) -> Result<&'static Encoding> {
+    let start = &bytes[..bytes.len().min(START_BYTES)];
+    if let Some(known) = Encoding::for_bom(start).map(|(marked, _)| marked).or(given).or_else(|| wide(start)) {
+        return Ok(known);
+    }
+    let count = |(sound, bad), chunk: std::str::Utf8Chunk<'_>| {
+        (sound + chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count(), bad + chunk.invalid().len())
+    };
+    let (sound, bad) =
+        if simdutf8::basic::from_utf8(bytes).is_ok() { (0, 0) } else { bytes.utf8_chunks().fold((0, 0), count) };
+    let is_utf8 = sound >= 20 * bad;
+    let fits = |claimed: &&'static Encoding| match claimed.is_single_byte() {
+        true => !is_utf8,
+        false => claimed.decode_without_bom_handling_and_without_replacement(bytes).is_some(),
+    };
+    match claims.or_else(|| declared(start)).filter(fits) {
+        Some(claimed) => Ok(claimed),
+        None if is_utf8 => Ok(UTF_8),
+        None => Charset::guess_from(bytes, interrupt).map(|charset| charset.encoding),
+    }
+}
+
 impl Charset {
     /// From the start of a file.
     pub fn of(member: &Member, given: Option<&'static Encoding>, interrupt: &Interrupt) -> Result<Charset> {
         let mut start = Vec::new();
-        fill(&mut member.stream(interrupt)?, &mut start, 1024)?;
+        fill(&mut member.stream(interrupt)?, &mut start, START_BYTES)?;
         if start.starts_with(&[0xff, 0xfe, 0, 0]) || start.starts_with(&[0, 0, 0xfe, 0xff]) {
             return Err(Error::unsupported("the encoding UTF-32").with_hint("Save the file as UTF-8."));
         }
         let marked = Encoding::for_bom(&start).map(|(encoding, _)| encoding);
-        let zeros = |first: usize| start.iter().skip(first).step_by(2).filter(|byte| **byte == 0).count();
-        let wide = match (zeros(0), zeros(1)) {
-            (even, odd) if odd > start.len() / 8 && even * 8 < odd => Some(UTF_16LE),
-            (even, odd) if even > start.len() / 8 && odd * 8 < even => Some(UTF_16BE),
-            _ => None,
-        };
-        let known = marked.or(given).or(wide).or_else(|| declared(&start));
+        let known = marked.or(given).or_else(|| wide(&start)).or_else(|| declared(&start));
         Ok(Charset { encoding: known.unwrap_or(UTF_8), has_mark: marked.is_some(), is_assumed: known.is_none() })
     }
 
     /// From the whole of a file that has turned out not to be all UTF-8. If a part of it plainly is, it stays so.
     pub fn guess(member: &Member, interrupt: &Interrupt) -> Result<Charset> {
-        let (mut source, mut line) = (BufReader::with_capacity(BUFFER_BYTES, member.stream(interrupt)?), Vec::new());
-        let (mut evidence, mut valid, mut invalid) = (Vec::new(), 0, 0);
+        Charset::guess_from(BufReader::with_capacity(BUFFER_BYTES, member.stream(interrupt)?), interrupt)
+    }
+
+    fn guess_from(mut source: impl BufRead, interrupt: &Interrupt) -> Result<Charset> {
+        let (mut line, mut evidence, mut valid, mut invalid) = (Vec::new(), Vec::new(), 0, 0);
         while (evidence.len() < EVIDENCE_BYTES || valid == 0 && invalid < 1000)
             && source.by_ref().take(BUFFER_BYTES as u64).read_until(b'\n', &mut line).map_err(from_io)? > 0
         {
@@ -85,6 +112,7 @@ impl Charset {
             match simdutf8::compat::from_utf8(&line) {
                 _ if line.is_ascii() => {}
                 Ok(_) => valid += 1,
+                Err(_) if evidence.len() >= EVIDENCE_BYTES => invalid += 1,
                 Err(_) => (invalid, _) = (invalid + 1, evidence.extend_from_slice(&line)),
             }
             line.clear();
@@ -145,11 +173,21 @@ impl Read for Transcoder {
     }
 }
 
+/// UTF-16 with no mark shows by its zero bytes.
+fn wide(start: &[u8]) -> Option<&'static Encoding> {
+    let zeros = |first: usize| start.iter().skip(first).step_by(2).filter(|byte| **byte == 0).count();
+    match (zeros(0), zeros(1)) {
+        (even, odd) if odd > start.len() / 8 && even * 8 < odd => Some(UTF_16LE),
+        (even, odd) if even > start.len() / 8 && odd * 8 < even => Some(UTF_16BE),
+        _ => None,
+    }
+}
+
 /// What an XML declaration names. It has been read as ASCII, so it cannot be UTF-16, whatever it says.
 fn declared(start: &[u8]) -> Option<&'static Encoding> {
     let text = String::from_utf8_lossy(start.strip_prefix(b"<?xml")?);
     let name = text.split_once("?>")?.0.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
-    named(name).filter(|encoding| encoding.is_ascii_compatible())
+    encoding_named(name).filter(|encoding| encoding.is_ascii_compatible())
 }
 
 /// Whether all that is not ASCII is Western punctuation or currency. The detector goes by letters, and has none then.

@@ -161,7 +161,7 @@ impl Contents for Vec<u8> {
 }
 
 /// One of Weir's errors passes through a reader as the cause of an `io::Error::other`.
-pub(crate) fn from_io(cause: io::Error) -> Error {
+pub fn from_io(cause: io::Error) -> Error {
     if let Some(own) = cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()) {
         return own.clone();
     }

@@ -15,6 +15,7 @@
 //! | `input`, `distant`, `unpack`, `archive`, `decode` | from a file to its bytes, and to UTF-8 |
 //! | `format` | one module for each, which turns those into a `grid` of cells |
 //! | `header`, `names` | titles and header rows; columns' names |
+//! | `documents` | files that are one row each, with their text |
 //! | `folders` | columns that come from a file's path |
 //! | `spelling` | numbers, dates, booleans and null markers as people write them |
 //! | `tally`, `survey`, `saved` | the first pass, and what it tells of each file |
@@ -27,6 +28,7 @@ mod archive;
 mod convert;
 mod decode;
 mod distant;
+mod documents;
 mod folders;
 mod format;
 mod grid;
@@ -42,9 +44,12 @@ mod survey;
 mod tally;
 mod unpack;
 
+pub use decode::{encoding_named, encoding_of};
 pub use distant::{FILES_AHEAD, Request, Warmth};
+pub use documents::{Documents, LARGEST_DOCUMENT, too_large_document};
 pub use folders::Folder;
-pub use input::{Contents, Input};
+pub use format::markup::{Entities, Markup, Tag, Token};
+pub use input::{Contents, Input, from_io};
 pub use names::squashed;
 pub use options::{Format, Options};
 pub use parts::{Part, Spans};
@@ -52,6 +57,7 @@ pub use reading::{BadRow, Batch, Places, Reading};
 pub use saved::Saved;
 pub use survey::{Column, Survey, Wanted};
 pub use tally::Placed;
+pub use unpack::Package;
 
 /// As for a table.
 pub const MOST_COLUMNS: usize = 1600;
@@ -63,7 +69,7 @@ fn too_many_columns() -> weir_types::Error {
 }
 
 /// The start of a value, for a message.
-fn clipped(text: &str) -> String {
+pub fn clipped(text: &str) -> String {
     const SHOWN_BYTES: usize = 100;
     let end = text.floor_char_boundary(SHOWN_BYTES);
     format!(

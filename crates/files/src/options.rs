@@ -3,6 +3,7 @@
 use encoding_rs::Encoding;
 use weir_types::{Error, Result, Type, error, parse_bool};
 
+use crate::Documents;
 use crate::spelling::{Decimal, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum Format {
     Xlsx,
     Xml,
     Fixed,
+    /// Only read, and only by [`Options::read_documents`].
+    Documents,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,6 +41,7 @@ pub struct Options {
     pub(crate) round: bool,
     /// The most that a compressed file may expand to.
     pub(crate) max_bytes: Option<u64>,
+    pub(crate) documents: Option<Documents>,
     /// Whether folders named `key=value` are only folders.
     pub ignores_folders: bool,
     /// Whether a file in such a folder that cannot be surveyed is an error only once it is read, since it may be skipped.
@@ -59,7 +63,7 @@ impl Format {
     }
 
     pub fn name(self) -> &'static str {
-        FORMATS[self as usize].0
+        FORMATS.get(self as usize).map_or("documents", |(name, _)| name)
     }
 }
 
@@ -100,12 +104,12 @@ impl Options {
         };
         match name {
             "format" => {
-                let hint = format!("The formats are: {}.", FORMATS.map(|(name, _)| name).join(", "));
+                let hint = format!("The formats are: {}, documents.", FORMATS.map(|(name, _)| name).join(", "));
                 self.format = Some(Format::named(value).ok_or_else(|| invalid(&hint))?);
             }
             "encoding" => {
                 let hint = "Give a name such as utf-8, utf-16le, windows-1252, iso-8859-2 or shift_jis.";
-                self.encoding = Some(crate::decode::named(value).ok_or_else(|| invalid(hint))?);
+                self.encoding = Some(crate::encoding_named(value).ok_or_else(|| invalid(hint))?);
             }
             "delimiter" => self.delimiter = Some(character()?),
             "quote" => self.quote = Some(character()?),
@@ -140,6 +144,10 @@ impl Options {
         Ok(())
     }
 
+    pub fn read_documents(&mut self, documents: Documents) {
+        (self.format, self.documents) = (Some(Format::Documents), Some(documents));
+    }
+
     /// The format that some option only makes sense for.
     pub(crate) fn implied_format(&self) -> Option<Format> {
         let is_csv = self.delimiter.is_some() || self.quote.is_some() || self.escape.is_some();
@@ -151,7 +159,7 @@ impl Options {
         use Format::{Csv, Fixed, Json, Xlsx, Xml};
         let (spelled, tabular) = (&[Csv, Json, Xlsx, Xml, Fixed], &[Csv, Xlsx, Fixed]);
         let uses: [(&str, bool, &[Format]); 12] = [
-            ("encoding", self.encoding.is_some(), &[Csv, Json, Xml, Fixed]),
+            ("encoding", self.encoding.is_some(), &[Csv, Json, Xml, Fixed, Format::Documents]),
             ("delimiter", self.delimiter.is_some(), &[Csv]),
             ("quote", self.quote.is_some(), &[Csv]),
             ("escape", self.escape.is_some(), &[Csv]),

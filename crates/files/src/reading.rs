@@ -8,11 +8,12 @@ use weir_types::arrow::{ArrayRef, ColumnReader};
 use weir_types::{Category, Crew, Error, Locale, Pipeline, Reservation, Result, Type, Value, error};
 
 use crate::convert::{Converter, in_value};
+use crate::format::PIECE_BYTES;
 use crate::format::parquet::Typed;
 use crate::grid::{Draft, Flaw, Grid, Kind, Label};
 use crate::survey::{Body, in_file};
 use crate::tally::{Placed, Rule};
-use crate::{FILES_AHEAD, Format, Part, Survey, Wanted};
+use crate::{Documents, FILES_AHEAD, Format, Part, Survey, Wanted, unpack};
 
 pub struct Reading {
     recipe: Arc<Recipe>,
@@ -38,6 +39,7 @@ pub struct Batch {
 /// Where a batch's rows are from.
 pub struct Places {
     file: Arc<str>,
+    /// Empty where the file is one row.
     unit: &'static str,
     grid: Grid,
     /// For Parquet, whose grid has only the columns that had to be converted.
@@ -90,6 +92,10 @@ impl Reading {
         self.recipe.survey.files.get(self.file).filter(|_| !self.is_over()).map_or(1.0, |file| file.progress())
     }
 
+    pub fn is_of_documents(&self) -> bool {
+        self.recipe.survey.options.documents.is_some()
+    }
+
     fn is_over(&self) -> bool {
         self.jobs.is_none() && self.upcoming.is_empty() && self.parts.len() == 0
     }
@@ -116,9 +122,10 @@ impl Reading {
                 continue;
             };
             let memory = self.crew.budget.reserve(bytes)?;
-            self.under_way.push(bytes, survey.rows() > FEW_ROWS, &self.crew, move || {
+            let is_shared = survey.rows() > if self.is_of_documents() { 1 } else { FEW_ROWS };
+            self.under_way.push(bytes, is_shared, &self.crew, move || {
                 let mut batch = job().map_err(|error| in_file(error, &name))?;
-                batch.places._memory = memory;
+                batch.places._memory = batch.places._memory.take().or(memory);
                 Ok(batch)
             });
         }
@@ -158,9 +165,13 @@ impl Recipe {
                 let unit = layout.unit();
                 Ok(Box::new(layout.clone().pieces(crew)?.map(move |piece| {
                     let (piece, recipe) = (piece?, recipe.clone());
-                    Ok((piece.bytes, Box::new(move || recipe.batch(number, unit, (piece.parse)()?, Vec::new())) as _))
+                    Ok((
+                        piece.bytes,
+                        Box::new(move || recipe.batch(number, (None, unit), (piece.parse)()?, Vec::new())) as _,
+                    ))
                 })))
             }
+            Body::Documents(documents) => Ok(self.documents(number, *documents, crew)),
             Body::Parquet(stored) => {
                 let is_wanted = |at: &usize| {
                     self.columns.iter().any(|(column, _)| file.columns.get(&Label::At(*at)) == Some(column))
@@ -173,6 +184,27 @@ impl Recipe {
                 })))
             }
         }
+    }
+
+    /// A job for each document of a file.
+    fn documents(self: &Arc<Self>, file: usize, documents: Documents, crew: &Crew) -> Jobs {
+        let (whole, recipe, crew) = (self.survey.files[file].member.clone(), self.clone(), crew.clone());
+        let members = match unpack::members(&whole.input, &self.survey.options, &crew.interrupt) {
+            Ok(members) => Vec::from_iter(members.into_iter().map(Ok)),
+            Err(fault) => vec![Err(fault)],
+        };
+        Box::new(members.into_iter().map(move |member| {
+            let name = member.as_ref().unwrap_or(&whole).name.clone();
+            let (recipe, crew) = (recipe.clone(), crew.clone());
+            let job = move || {
+                let text = member.and_then(|member| documents.text(&member, &recipe.survey.options, &crew));
+                let memory = crew.budget.reserve(text.as_ref().map_or(0, String::len))?;
+                let mut batch = recipe.batch(file, (Some(&name), ""), documents.row(&name, text)?, Vec::new())?;
+                batch.places._memory = memory;
+                Ok(batch)
+            };
+            Ok((PIECE_BYTES, Box::new(job) as _))
+        }))
     }
 
     /// A column that is wanted as another type goes by way of its text, so that the same care is taken of its values.
@@ -193,14 +225,15 @@ impl Recipe {
             typed.push((column, array, *ty));
         }
         (1..=rows as u64).for_each(|row| draft.end_row(before + row, 0..0));
-        self.batch(file, "row", draft.finish()?, typed)
+        self.batch(file, (None, "row"), draft.finish()?, typed)
     }
 
-    /// `typed` are columns that have their values already, each with its place in the survey.
+    /// The rows are from the file itself, unless a `name` within it is given. `typed` are columns that have their values
+    /// already, each with its place in the survey.
     fn batch(
         &self,
         file: usize,
-        unit: &'static str,
+        (name, unit): (Option<&Arc<str>>, &'static str),
         mut grid: Grid,
         typed: Vec<(Option<usize>, ArrayRef, Type)>,
     ) -> Result<Batch> {
@@ -236,7 +269,8 @@ impl Recipe {
         let (mut flaws, typed) =
             (std::mem::take(&mut grid.flaws), typed.into_iter().map(|(_, array, ty)| (array, ty)).collect());
         let rows = grid.rows.len() - failures.len();
-        let mut places = Places { file: file.member.name.clone(), unit, grid, typed, kept: None, _memory: None };
+        let mut places =
+            Places { file: name.unwrap_or(&file.member.name).clone(), unit, grid, typed, kept: None, _memory: None };
         if !failures.is_empty() {
             let flaw =
                 |(row, error): (usize, Error)| Flaw { line: places.grid.rows[row].line, error, raw: places.raw(row) };
@@ -274,7 +308,7 @@ impl Places {
     }
 
     fn at(&self, line: u64) -> String {
-        format!("{}, {} {line}", self.file, self.unit)
+        if self.unit.is_empty() { self.file.to_string() } else { format!("{}, {} {line}", self.file, self.unit) }
     }
 
     fn in_grid(&self, row: usize) -> usize {
@@ -286,7 +320,8 @@ impl BadRow {
     /// Its reason, with its place.
     pub fn into_error(self) -> Error {
         let mut error = self.reason.within(&self.place);
-        error.detail = error.detail.take().or_else(|| Some(format!("The row is: {}", crate::clipped(&self.raw))));
+        let row = || (self.raw != self.place).then(|| format!("The row is: {}", crate::clipped(&self.raw)));
+        error.detail = error.detail.take().or_else(row);
         error
     }
 }

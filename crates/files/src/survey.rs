@@ -14,7 +14,7 @@ use crate::names::{distinct, identifier, squashed};
 use crate::spelling::Decimal;
 use crate::tally::{Placed, Rule, Setting, Tally};
 use crate::unpack::{self, Member};
-use crate::{FILES_AHEAD, Folder, Format, Input, MOST_COLUMNS, Options};
+use crate::{Documents, FILES_AHEAD, Folder, Format, Input, MOST_COLUMNS, Options};
 
 /// A report names so many files, or so many columns for one finding.
 const MOST_NAMED: usize = 5;
@@ -67,6 +67,8 @@ pub(crate) struct File {
 pub(crate) enum Body {
     Cells(Arc<dyn Layout>),
     Parquet(Arc<parquet::File>),
+    /// One, or an archive of them, which has not been opened yet.
+    Documents(Documents),
     /// Nothing is known of it but its folders.
     Damaged(Error),
 }
@@ -115,7 +117,7 @@ impl Survey {
         let sizes = inputs.iter().map(|input| Ok(input.open(&crew.interrupt)?.len())).collect::<Result<Vec<_>>>()?;
         let (all, mut before) = (sizes.iter().sum::<u64>().max(1) as f64, 0);
         let (format, mut warm) = (survey.options.format, VecDeque::new());
-        let mut upcoming = inputs.iter().map(|input| input.warm(format));
+        let mut upcoming = inputs.iter().filter(|_| format != Some(Format::Documents)).map(|input| input.warm(format));
         for (input, size) in inputs.iter().zip(sizes) {
             warm.extend(upcoming.by_ref().take(FILES_AHEAD - warm.len()));
             let _warmth = warm.pop_front();
@@ -336,7 +338,10 @@ impl File {
 
 impl Surveyor<'_> {
     fn input(&mut self, input: &Input, progress: (f64, f64)) -> Result<Vec<(File, Contents)>> {
-        let members = unpack::members(input, self.options.max_bytes, &self.crew.interrupt);
+        if let Some(documents) = self.options.documents {
+            return self.options.check_for(Format::Documents).map(|()| vec![unopened(input, documents, progress)]);
+        }
+        let members = unpack::members(input, &self.options, &self.crew.interrupt);
         let file = |member: Member| {
             let name = member.name.clone();
             self.file(member, progress).map_err(|error| in_file(error, &name))
@@ -460,6 +465,20 @@ impl Surveyor<'_> {
         contents.columns.sort_by_key(|found| if let Label::At(at) = found.label { at } else { usize::MAX });
         Ok(contents)
     }
+}
+
+fn unopened(input: &Input, documents: Documents, progress: (f64, f64)) -> (File, Contents) {
+    let found = |(at, name): (usize, &&str)| Found {
+        label: Label::At(at),
+        written: Some(name.to_string()),
+        stored: Some(Type::Text),
+        tally: Tally::default(),
+    };
+    let found = documents.columns().iter().enumerate().map(found).collect();
+    let (member, body, format) = (Member::whole(input, 0), Body::Documents(documents), Format::Documents);
+    let ((columns, folders), findings) = (Default::default(), vec![format.name().to_owned()]);
+    let file = File { member, body, format, encoding: None, columns, folders, progress, findings };
+    (file, Contents { columns: found, rows: 1, findings: Vec::new() })
 }
 
 /// Names the file, in an error that is its fault.

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::read::MultiGzDecoder;
+use hashbrown::HashMap;
 use weir_types::{Error, Interrupt, Result, error};
 
+use crate::Options;
 use crate::archive::{self, Entry};
+use crate::decode::Charset;
 use crate::input::{Cursor, Input, fill, from_io};
 
 /// Any file may expand to so much, and a larger one to so many times its size. Tables mostly pack to a tenth, and
@@ -48,14 +51,24 @@ pub(crate) struct Limit {
     interrupt: Interrupt,
 }
 
-pub(crate) fn members(input: &Input, max_bytes: Option<u64>, interrupt: &Interrupt) -> Result<Vec<Member>> {
+/// A zip file whose entries are the parts of one document.
+pub struct Package {
+    whole: Member,
+    /// By their names in lower case.
+    entries: HashMap<String, Entry>,
+}
+
+pub(crate) fn members(input: &Input, options: &Options, interrupt: &Interrupt) -> Result<Vec<Member>> {
     let file = input.open(interrupt)?;
-    let max_bytes = max_bytes.unwrap_or(ALWAYS_ALLOWED.max(file.len().saturating_mul(MOST_EXPANSION)));
+    let max_bytes = options.max_bytes.unwrap_or(ALWAYS_ALLOWED.max(file.len().saturating_mul(MOST_EXPANSION)));
     let whole = Member::whole(input, max_bytes);
     let entries =
         if whole.start(interrupt)?.starts_with(b"PK\x03\x04") { archive::entries(&file)? } else { Vec::new() };
     // A workbook is a zip file too.
-    let is_part = |entry: &Entry| entry.name == "[Content_Types].xml" || entry.name.starts_with("xl/workbook.");
+    let is_part = |Entry { name, .. }: &Entry| {
+        let is_of_text = options.documents.is_some() && matches!(&**name, "mimetype" | "word/document.xml");
+        name == "[Content_Types].xml" || name.starts_with("xl/workbook.") || is_of_text
+    };
     if entries.is_empty() || entries.iter().any(is_part) {
         return Ok(vec![whole.unpacked(interrupt)?]);
     }
@@ -63,9 +76,10 @@ pub(crate) fn members(input: &Input, max_bytes: Option<u64>, interrupt: &Interru
         return Err(Error::unsupported("an OpenDocument file").with_hint("Save it as xlsx or CSV."));
     }
     let is_litter = |name: &str| name.split('/').any(|part| part.starts_with('.') || part == "__MACOSX");
-    let member = |entry: Entry| {
-        let name = format!("{}/{}", whole.name, entry.name).into();
-        Member { name, layers: vec![Layer::Zip(entry)], own: Arc::default(), ..whole.clone() }.unpacked(interrupt)
+    // A document that cannot be unpacked is a bad row, once it is read, and spoils no other.
+    let member = |entry: Entry| match whole.entry(entry.clone()).unpacked(interrupt) {
+        Err(_) if options.documents.is_some() => Ok(whole.entry(entry)),
+        member => member,
     };
     entries.into_iter().filter(|entry| !is_litter(&entry.name)).map(member).collect()
 }
@@ -73,6 +87,26 @@ pub(crate) fn members(input: &Input, max_bytes: Option<u64>, interrupt: &Interru
 pub(crate) fn too_large(max_bytes: u64) -> Error {
     error!(PROGRAM_LIMIT_EXCEEDED, "the file expands to more than {max_bytes} bytes")
         .with_hint("If it really is so large, raise the option max_bytes.")
+}
+
+impl Package {
+    /// Its parts may expand to `max_bytes` in all.
+    pub fn new(bytes: Vec<u8>, max_bytes: u64, interrupt: &Interrupt) -> Result<Package> {
+        let input = Input::of("", bytes);
+        let entries = archive::entries(&input.open(interrupt)?)?;
+        let entries = entries.into_iter().map(|entry| (entry.name.trim_start_matches('/').to_lowercase(), entry));
+        Ok(Package { whole: Member::whole(&input, max_bytes), entries: entries.collect() })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.entries.contains_key(&name.to_lowercase())
+    }
+
+    /// A part that is text, as UTF-8.
+    pub fn part(&self, name: &str, interrupt: &Interrupt) -> Result<Option<Stream>> {
+        let member = self.entries.get(&name.to_lowercase()).map(|entry| self.whole.entry(entry.clone()));
+        member.map(|member| Charset::of(&member, None, interrupt)?.open(&member, interrupt)).transpose()
+    }
 }
 
 impl Member {
@@ -129,6 +163,11 @@ impl Member {
         let name = self.name.to_lowercase();
         let name = [".gz", ".gzip", ".zst", ".zstd"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(&name);
         name.rsplit_once('.').map_or("", |(_, extension)| extension).to_owned()
+    }
+
+    fn entry(&self, entry: Entry) -> Member {
+        let name = format!("{}/{}", self.name, entry.name).into();
+        Member { name, layers: vec![Layer::Zip(entry)], own: Arc::default(), ..self.clone() }
     }
 
     fn unpacked(mut self, interrupt: &Interrupt) -> Result<Member> {

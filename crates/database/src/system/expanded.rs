@@ -29,6 +29,10 @@ pub const FUNCTIONS: &[Definition] = &[
         .stable()
         .about("The rows of files whose columns have fixed widths. The options of IMPORT may follow by name.")
         .example("n FROM read_fixed('one.fixed')", "1"),
+    table("read_documents(glob text, on_error text = 'fail') -> record", expanded)
+        .stable()
+        .about("The path and the text of each PDF, Word, HTML, XML or plain document that a pattern matches.")
+        .example("text FROM read_documents('one.xml')", "1"),
     table("violations(expectation text) -> record", expanded)
         .stable()
         .about("The stored rows that break an expectation now.")

@@ -1,6 +1,6 @@
 //! The options that say how a file was saved, which `IMPORT` and the functions that read files share.
 
-use weir_files::{MOST_COLUMNS, Options};
+use weir_files::{Documents, Format, MOST_COLUMNS, Options};
 use weir_types::{Result, Type, error};
 
 use super::invalid_option;
@@ -9,8 +9,16 @@ use crate::session::Session;
 pub fn set(session: &Session, options: &mut Options, name: &str, value: &str) -> Result<()> {
     match name {
         "types" => types(session, name, value).map(|types| options.types = types),
+        "format" if value.eq_ignore_ascii_case(Format::Documents.name()) => {
+            read_documents(options, false);
+            Ok(())
+        }
         _ => options.set(name, value),
     }
+}
+
+pub fn read_documents(options: &mut Options, reports_faults: bool) {
+    options.read_documents(Documents { extract: weir_text::extract_document, reports_faults });
 }
 
 /// As in `id bigint, "Unit price" numeric(10, 2)`. A name is folded to lower case unless it is quoted.

@@ -7,6 +7,7 @@ mod consulting;
 mod databases;
 mod dataflows;
 mod depth;
+mod documents;
 mod driver;
 mod durability;
 mod examples;

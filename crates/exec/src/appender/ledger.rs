@@ -100,7 +100,7 @@ impl Ledger {
         host: &mut dyn Host,
     ) -> Result<()> {
         let is_expected = |name: &String| self.table.expected.iter().any(|expectation| expectation.name == *name);
-        let is_of_row = matches!(&fault.code.as_str()[..2], "22" | "23")
+        let is_of_row = matches!(&fault.code.as_str()[..2], "22" | "23" | "54")
             && fault.context.is_none()
             && !fault.constraint.as_ref().is_some_and(is_expected);
         if is_of_row && self.skips_duplicates && fault.code == SqlState::UNIQUE_VIOLATION {

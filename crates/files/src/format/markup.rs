@@ -1,6 +1,6 @@
-//! XML as a stream of tags and texts, for XML files and the parts of a workbook.
+//! XML as a stream of tags and texts, for XML files and the parts of a workbook or a document.
 //!
-//! No entity but XML's own five is ever expanded, and nothing that a document refers to is fetched.
+//! No entity but XML's own five is expanded here, and nothing that a document refers to is fetched.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
@@ -21,14 +21,24 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// The names of all open elements are kept.
 const LONGEST_NAME: usize = 1024;
 
-pub(super) struct Markup {
+pub struct Markup {
     reader: Reader<Source>,
     event: Vec<u8>,
     /// How many elements are open.
     pub depth: usize,
+    /// Without it, a document that defines or uses others is refused.
+    pub entities: Option<Box<dyn Entities>>,
 }
 
-pub(super) enum Token<'a> {
+/// Answers for the entities beyond XML's own. It must bound what they expand to.
+pub trait Entities: Send {
+    /// Hears of the text of the `DOCTYPE`.
+    fn define(&mut self, definitions: &str) -> Result<()>;
+
+    fn resolve(&mut self, name: &str) -> Result<String>;
+}
+
+pub enum Token<'a> {
     Open(Tag<'a>),
     Close,
     /// A text may come in several.
@@ -36,7 +46,7 @@ pub(super) enum Token<'a> {
     End,
 }
 
-pub(super) struct Tag<'a>(BytesStart<'a>);
+pub struct Tag<'a>(BytesStart<'a>);
 
 /// Counts lines, and bounds what the parser takes for one event.
 struct Source {
@@ -56,10 +66,11 @@ impl Markup {
         let source = Source { stream, interrupt, buffer: Vec::new(), at: 0, counted: (0, 1), taken: 0, memory };
         let mut reader = Reader::from_reader(source);
         reader.config_mut().expand_empty_elements = true;
-        Markup { reader, event: Vec::new(), depth: 0 }
+        Markup { reader, event: Vec::new(), depth: 0, entities: None }
     }
 
     /// An error does not name its line yet.
+    #[allow(clippy::should_implement_trait, reason = "a token borrows from the reader")]
     pub fn next(&mut self) -> Result<Token<'_>> {
         self.event.clear();
         self.reader.get_mut().taken = 0;
@@ -82,8 +93,12 @@ impl Markup {
             Event::CData(text) => Token::Text(text.xml10_content()),
             Event::GeneralRef(name) => Token::Text(match name.resolve_char_ref().map_err(malformed)? {
                 Some(character) => character.to_string().into(),
-                None => resolve_xml_entity(&name).ok_or_else(|| refused_entity(&name))?.into(),
+                None if let Some(own) = resolve_xml_entity(&name) => own.into(),
+                None => self.entities.as_mut().ok_or_else(|| refused_entity(&name))?.resolve(&name)?.into(),
             }),
+            Event::DocType(ref definitions) if let Some(entities) = &mut self.entities => {
+                entities.define(definitions).map(|()| Token::Text("".into()))?
+            }
             Event::DocType(ref definitions) if let Some((_, entity)) = definitions.split_once("<!ENTITY") => {
                 return Err(refused_entity(entity.split_whitespace().find(|word| *word != "%").unwrap_or_default()));
             }

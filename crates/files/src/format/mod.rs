@@ -5,7 +5,7 @@ mod dialect;
 mod fixed;
 pub(crate) mod json;
 pub(crate) mod lines;
-mod markup;
+pub(crate) mod markup;
 pub(crate) mod parquet;
 mod records;
 pub(crate) mod xlsx;
@@ -148,7 +148,7 @@ impl Examination<'_> {
         })
     }
 
-    /// For any format but Parquet.
+    /// For any format but Parquet and documents.
     pub fn layout(&self, format: Format) -> Result<Arc<dyn Layout>> {
         match format {
             Format::Csv => csv::examine(self),
@@ -156,7 +156,7 @@ impl Examination<'_> {
             Format::Xlsx => xlsx::examine(self),
             Format::Xml => xml::examine(self),
             Format::Fixed => fixed::examine(self),
-            Format::Parquet => Err(Error::internal("a Parquet file has no grid")),
+            Format::Parquet | Format::Documents => Err(Error::internal("the format has no layout")),
         }
     }
 }

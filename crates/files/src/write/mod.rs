@@ -43,7 +43,7 @@ struct Given<'a>(&'a [(&'a str, &'a str)]);
 /// The names of the options that a format takes.
 pub fn option_names(format: Format) -> &'static [&'static str] {
     match format {
-        Format::Csv | Format::Parquet => &[],
+        Format::Csv | Format::Parquet | Format::Documents => &[],
         Format::Json => &["array"],
         Format::Xlsx => &["header", "sheet"],
         Format::Xml => &["record", "root"],
@@ -78,6 +78,7 @@ pub fn writer<'a>(
     let (sink, given) = (Sink { columns, locale, rows: 0, buffer: Vec::new(), out, interrupt }, Given(options));
     Ok(match format {
         Format::Csv => return Err(Error::internal("COPY writes CSV itself")),
+        Format::Documents => return Err(Error::unsupported("writing documents")),
         Format::Json => Box::new(json::Json::new(sink, given)?),
         Format::Parquet => Box::new(parquet::Parquet::new(sink, crew)?),
         Format::Xlsx => Box::new(xlsx::Xlsx::new(sink, given)?),

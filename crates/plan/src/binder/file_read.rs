@@ -11,7 +11,8 @@ use super::scope::{Clause, Field, Relation};
 use super::{Binder, Tuning};
 use crate::{Expr, FileColumns, Plan, Source, TableCall};
 
-pub const READERS: [&str; 6] = ["read_csv", "read_json", "read_parquet", "read_xlsx", "read_xml", "read_fixed"];
+pub const READERS: [&str; 7] =
+    ["read_csv", "read_json", "read_parquet", "read_xlsx", "read_xml", "read_fixed", "read_documents"];
 
 impl<'a> Binder<'a> {
     pub(super) fn file_read(
@@ -84,14 +85,17 @@ impl<'a> Binder<'a> {
     }
 
     fn file_arguments(&mut self, reader: &str, call: &'a ast::Call) -> Result<Vec<(&'a str, Expr)>> {
-        let is_path = |argument: &&ast::Argument| argument.name.as_ref().is_none_or(|name| name.name == "path");
+        let name_of = |argument: &'a ast::Argument| match argument.name.as_ref().map(|name| name.name.as_str()) {
+            Some("glob") if reader == "read_documents" => "path",
+            name => name.unwrap_or("path"),
+        };
         let mut arguments = Vec::new();
-        if call.arguments.iter().filter(is_path).count() != 1 {
+        if call.arguments.iter().filter(|argument| name_of(argument) == "path").count() != 1 {
             return Err(error!(UNDEFINED_FUNCTION, "{reader} takes a path, and then options by name")
                 .with_hint(format!("Write {reader}('path', option => value, ...)."))
                 .at(call.name.position));
         }
-        for ast::Argument { name, value, .. } in &call.arguments {
+        for argument @ ast::Argument { value, .. } in &call.arguments {
             let bound = self.pinning(true, |binder| binder.in_clause(Clause::FromFunction, |it| it.expr(value)))?.expr;
             let is_late = |expr: &Expr| matches!(expr, Expr::Parameter(..) | Expr::Subquery(_)) || expr.calls_routine();
             if bound.contains(&is_late) || !bound.columns().is_empty() || bound.is_volatile() {
@@ -101,7 +105,7 @@ impl<'a> Binder<'a> {
                 return Err(error!(FEATURE_NOT_SUPPORTED, "{message}").with_hint(hint).at(value.position));
             }
             let text = Expr::Cast { input: Box::new(bound), ty: Type::Text, explicit: true };
-            arguments.push((name.as_ref().map_or("path", |name| name.name.as_str()), text));
+            arguments.push((name_of(argument), text));
         }
         Ok(arguments)
     }

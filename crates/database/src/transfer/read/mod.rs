@@ -48,6 +48,10 @@ impl FileReader for Session {
         self.check_confined_command(&format!("read_{format}"))?;
         let (mut pattern, mut options, mut connection, mut declared) = (String::new(), Options::default(), None, None);
         (options.format, options.defers_faults) = (Format::named(format), true);
+        let is_of_documents = format == Format::Documents.name();
+        if is_of_documents {
+            file_options::read_documents(&mut options, false);
+        }
         for (name, argument) in arguments {
             let scalar = Scalar::compile(argument)?;
             let value = scalar.eval(&mut vec![Value::Null; scalar.slots()], &[], &self.context)?;
@@ -62,9 +66,11 @@ impl FileReader for Session {
                     connection = Some(Used { id, schema: String::new(), name: name.to_owned() });
                 }
                 ("columns", text) => declared = Some(file_options::columns(self, text)?),
+                ("on_error", text) if is_of_documents => file_options::read_documents(&mut options, reports(text)?),
                 (name, _) if !Options::NAMES.contains(&name) => {
                     let error = error!(INVALID_PARAMETER_VALUE, "unrecognized option \"{name}\"");
-                    return Err(error.suggesting(name, Options::NAMES.into_iter().chain(["connection", "columns"])));
+                    let own = ["connection", "columns"].into_iter().chain(is_of_documents.then_some("on_error"));
+                    return Err(error.suggesting(name, Options::NAMES.into_iter().chain(own)));
                 }
                 (name, text) => file_options::set(self, &mut options, name, text)?,
             }
@@ -98,6 +104,16 @@ impl FileReader for Session {
         let columns = wanted.iter().map(|it| (survey.columns()[it.column].name.clone(), it.ty.plain())).collect();
         let wanted = wanted.iter().map(|it| Wanted { ty: it.ty.plain(), ..*it }).collect();
         Ok(Source(Arc::new(Scan::new(pattern, connection, columns, Body::Surveyed(survey, wanted)))))
+    }
+}
+
+/// Whether a bad document is a row. A query writes nothing, so it cannot set one aside.
+fn reports(on_error: &str) -> Result<bool> {
+    let hint = "Give 'fail' or 'report'. IMPORT with format = 'documents' can move bad files to sys.rejects.";
+    match &*on_error.to_ascii_lowercase() {
+        "fail" => Ok(false),
+        "report" => Ok(true),
+        _ => Err(super::invalid_option("on_error", on_error, hint)),
     }
 }
 

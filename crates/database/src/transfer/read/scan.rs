@@ -207,9 +207,12 @@ impl Outside for Scan {
 
 /// To a query, a bad row is an error.
 pub fn sound(reading: Reading) -> impl Iterator<Item = Result<(usize, Vec<ArrayRef>)>> {
-    reading.map(|batch| {
+    let remedy = match reading.is_of_documents() {
+        true => "With on_error => 'report', such a file is a row with the reason in the column error.",
+        false => "IMPORT with on_error = 'reject' sets such rows aside.",
+    };
+    reading.map(move |batch| {
         let Batch { rows, columns, bad, .. } = batch?;
-        let remedy = "IMPORT with on_error = 'reject' sets such rows aside.";
         let failure = bad.into_iter().next().map(|row| crate::transfer::with_remedy(row.into_error(), remedy));
         failure.map_or(Ok((rows, columns)), Err)
     })
