@@ -5,6 +5,9 @@ test("finds an object, and reads its documentation and its profile", async ({ pa
   await logIn(page, weir, "catalog");
   await expect(page.getByText("No objects yet")).toBeVisible();
   await look(page, "catalog-empty");
+  await page.setViewportSize({ width: 400, height: 800 });
+  await expect(page.getByRole("link", { name: "Import a file" })).toBeVisible();
+  await page.setViewportSize({ width: 1400, height: 860 });
   await weir.sql(SHOP);
   await page.reload();
   await expect(box(page, "reports.best")).toBeVisible();

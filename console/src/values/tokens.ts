@@ -46,7 +46,7 @@ function tokenAt(sql: string, from: number): Token {
 
 /** Weir's own words, which PostgreSQL's dialect lacks. */
 export const WEIR_WORDS =
-  "stream live dataflow source sink job expectation matcher subscribe keep istream dstream pause resume retain watermark asof sync secret token emit";
+  "stream live dataflow source sink job expectation matcher model subscribe keep istream dstream pause resume retain watermark asof sync secret token emit";
 
 export const COMMON_WORDS = new Set(
   `${WEIR_WORDS} add all alter analyze and as asc begin between by call cascade case cast check comment commit conflict constraint create

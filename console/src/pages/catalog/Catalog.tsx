@@ -20,8 +20,10 @@ export default function Catalog({ path }: { path: string[] }) {
         <Await loaded={loaded}>
           {(objects) => {
             const object = find(objects, path);
+            // A narrow screen has room for one pane, and an empty list would not say what to do.
+            const showsMain = path.length > 0 || objects.every(({ kind }) => kind === "schema");
             return (
-              <div className={`catalog-panes ${path.length > 0 ? "has-object" : ""}`}>
+              <div className={`catalog-panes ${showsMain ? "shows-main" : ""}`}>
                 <ObjectList objects={objects} current={object} />
                 <div className="catalog-main">
                   {path.length === 0 ? (

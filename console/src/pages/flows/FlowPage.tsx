@@ -117,6 +117,7 @@ function Charts({ flow }: { flow: Flow }) {
         x={x}
         series={[{ name, values: flow.readings.map((it) => it[field]), color }]}
         format={compact}
+        whole={field === "lag"}
         height={150}
         span={KEPT / 5}
       />
