@@ -132,3 +132,20 @@ INSERT INTO searches SELECT 'word ' || n, n FROM generate_series(1, 2000) n;
 INSERT INTO archive.books SELECT * FROM books WHERE id = 102;
 ALTER TABLE loans ADD CONSTRAINT recent CHECK (taken > '2024-01-01 00:00+00' OR returned IS NOT NULL) NOT VALID;
 REFRESH MATERIALIZED VIEW output;
+
+CREATE EXTENSION unaccent;
+COMMENT ON EXTENSION unaccent IS 'For titles';
+CREATE TEXT SEARCH DICTIONARY archive.stems (TEMPLATE = snowball, Language = french, StopWords = french);
+CREATE TEXT SEARCH CONFIGURATION plain (COPY = french);
+ALTER TEXT SEARCH CONFIGURATION plain ALTER MAPPING FOR word WITH unaccent, archive.stems;
+COMMENT ON TEXT SEARCH CONFIGURATION plain IS 'Without accents';
+CREATE TABLE reviews (
+    title varchar(80), body text, words tsvector NOT NULL, language regconfig DEFAULT 'english', wanted tsquery,
+    plain tsvector GENERATED ALWAYS AS (setweight(to_tsvector('plain', coalesce(title, '')), 'A')) STORED
+);
+CREATE TRIGGER words BEFORE INSERT OR UPDATE ON reviews
+    FOR EACH ROW EXECUTE FUNCTION tsvector_update_trigger('words', 'pg_catalog.english', 'title', 'body');
+CREATE INDEX ON reviews USING gist (words);
+CREATE INDEX ON reviews USING gin (to_tsvector('plain', body));
+CREATE VIEW praise AS SELECT title, ts_rank(words, 'good') FROM reviews WHERE words @@ to_tsquery('english', 'good');
+INSERT INTO reviews (title, body, wanted) VALUES ('Hôtels', 'A good read, it''s said', 'a <-> !b:*');

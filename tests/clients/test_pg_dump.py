@@ -9,6 +9,8 @@ USES = """
     INSERT INTO books (isbn, author, title) VALUES ('9780000000004', 2, ' Diary') RETURNING id, sort_title;
     INSERT INTO members DEFAULT VALUES RETURNING card;
     CALL forgive(1000);
+    INSERT INTO reviews (title, body) VALUES ('Été', 'Goodness') RETURNING words, plain;
+    SELECT * FROM praise ORDER BY title;
     SELECT * FROM lent;
     SELECT * FROM output ORDER BY name;
 """

@@ -4,7 +4,7 @@ import pytest
 from servers import CERTIFICATE, HERE
 
 RELATIONS = [
-    *("authors", "books", "copies", "members", "loans", "searches", "archive.books", "address"),
+    *("authors", "books", "copies", "members", "loans", "searches", "archive.books", "address", "reviews"),
     *("lent", "short_books", "output", "card_numbers", "authors_id_seq", "books_id_seq"),
     *("books_pkey", "books_by_author", "books_by_colour", "open_loans"),
 ]
@@ -15,8 +15,9 @@ LISTS = [
     *("df due", "df+ due", "df+ titles_by", "df+ forgive", "dft public.*", "dfp", "df public.t* text", "da"),
     *("sf due", "sf titles_by", "sf+ trim_title", "sf forgive", "sv lent", "sv short_books"),
     *("du librarian|visitor", "du+ weir", "dp", "ddp", "drds"),
+    *("dF", "dF+ english", "dF+ plain", "dFd+ *stem*", "dFp", "dFt+ s[in]*"),
     # Kinds of object of which the library has none.
-    *("dE", "dP", "dX", "dy", "dRp", "dRs", "des", "deu", "dew", "det", "dl", "dc", "do", "dO", "dF public.*"),
+    *("dE", "dP", "dX", "dy", "dRp", "dRs", "des", "deu", "dew", "det", "dl", "dc", "do", "dO"),
 ]
 
 SESSION = r"""

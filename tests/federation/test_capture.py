@@ -209,11 +209,11 @@ def test_a_generated_column_that_weir_cannot_compute_is_left_out_with_a_warning(
     warnings = []
     pair.db.raw.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
     pair.capture("""CREATE TABLE t (id int PRIMARY KEY, words tsvector GENERATED ALWAYS AS (to_tsvector('simple', a)) STORED,
-        a text)""")
+        note xml GENERATED ALWAYS AS (xmlcomment(a)) STORED, a text)""")
     is_sent = pair.erp.raw.info.server_version >= 180000
-    assert is_sent or 'will lack the generated column "words"' in "".join(warnings)
+    assert is_sent or 'will lack the generated column "note"' in "".join(warnings)
     pair.erp.run("INSERT INTO t (id, a) VALUES (1, 'a')")
-    eventually(lambda: pair.db.lines("SELECT id, a FROM copy.t"), ["1|a"])
+    eventually(lambda: pair.db.lines("SELECT id, a FROM copy.t WHERE words @@ 'a'"), ["1|a"])
 
 
 def test_added_columns_give_old_rows_their_values(pair):

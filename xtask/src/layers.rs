@@ -10,7 +10,7 @@ use toml::{Table, Value};
 const LAYERS: &[&[&str]] = &[
     &["types", "disk", "slt", "postings", "spelling", "tagger", "transformer"],
     &["encoding", "simulation", "generator", "address", "contact", "language"],
-    &["parser", "storage", "files", "matching", "search", "entity", "sentiment", "classify"],
+    &["parser", "storage", "files", "matching", "search", "tsearch", "entity", "sentiment", "classify"],
     &["functions", "link", "document"],
     &["plan", "connect", "message", "quality", "text"],
     &["exec"],

@@ -98,9 +98,9 @@ enum Chore {
         #[arg(long, default_value_t = 0)]
         first_seed: u32,
     },
-    /// Write the built-in tables of names and accents again
+    /// Write the built-in tables of names, accents and stop words again
     Words {
-        /// PostgreSQL 15's rules for unaccent
+        /// PostgreSQL 15's rules for unaccent, beside its lists of stop words
         #[arg(long, default_value = "/usr/share/postgresql/15/tsearch_data/unaccent.rules")]
         unaccent: PathBuf,
     },

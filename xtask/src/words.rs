@@ -1,5 +1,5 @@
-//! Writes the tables in `crates/contact/words` from pinned packages of open data, and the one behind `unaccent` from
-//! PostgreSQL 15's rules. `NOTICE` credits the sources.
+//! Writes the tables in `crates/contact/words` from pinned packages of open data, and those of `unaccent` and of text
+//! search's stop words from PostgreSQL 15's. `NOTICE` credits the sources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -54,6 +54,7 @@ pub fn run(root: &Path, unaccent_rules: &Path) -> Result<()> {
         let path = root.join(format!("crates/contact/words/{name}.tsv.gz"));
         write_table(&path, weir_contact::TABLE_VERSION, &rows)?;
     }
+    fs::write(root.join("crates/tsearch/src/stop_words.txt"), stop_words(unaccent_rules.parent().unwrap_or(root))?)?;
     Ok(fs::write(root.join("crates/functions/src/builtin/extension/unaccent.txt"), accents(unaccent_rules)?)?)
 }
 
@@ -149,4 +150,16 @@ fn accents(rules: &Path) -> Result<String> {
     }
     let rows = replaced.into_iter().map(|(plain, signs)| format!("{plain}\t{}\n", String::from_iter(signs)));
     Ok(format!("weir unaccent 1\n{}", String::from_iter(rows)))
+}
+
+fn stop_words(folder: &Path) -> Result<String> {
+    let mut rows = BTreeSet::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if let Some(language) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".stop")) {
+            let words = Vec::from_iter(fs::read_to_string(&path)?.split_whitespace().map(str::to_owned));
+            rows.insert(format!("{language}\t{}\n", words.join("\t")));
+        }
+    }
+    Ok(format!("weir stop words 1\n{}", String::from_iter(rows)))
 }

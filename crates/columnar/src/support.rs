@@ -2,7 +2,7 @@
 
 use weir_functions::Volatility;
 use weir_plan::{AggregateCall, Expr, Plan, SetOperator, Subquery, SubqueryKind, TableKind};
-use weir_types::Type;
+use weir_types::{Reg, Type};
 
 use crate::kernel::equated_with;
 
@@ -74,6 +74,7 @@ fn evaluates(expr: &Expr, depth: usize) -> bool {
     expr.for_each_child(&mut |child| supported = supported && evaluates(child, depth));
     supported
         && match expr {
+            Expr::Call { function, arguments, .. } if needs_catalog(function, arguments) => false,
             Expr::Call { function, .. } => match function.volatility {
                 Volatility::Immutable | Volatility::Zoned => true,
                 Volatility::Stable => expr.columns().is_empty() && !expr.calls_routine() && expr.as_mark().is_none(),
@@ -85,6 +86,12 @@ fn evaluates(expr: &Expr, depth: usize) -> bool {
             Expr::Subquery(subquery) => precomputes(subquery, depth),
             _ => true,
         }
+}
+
+/// Whether a call may name a user's text search configuration or dictionary, whose meaning only a constant brings.
+fn needs_catalog(function: &weir_functions::Function, arguments: &[Expr]) -> bool {
+    let is_named = |argument: &Expr| matches!(argument.ty(), Type::Reg(Reg::Config | Reg::Dictionary));
+    !function.parameters.is_empty() && arguments.iter().any(|it| is_named(it) && it.as_constant().is_none())
 }
 
 fn precomputes(Subquery { plan, kind }: &Subquery, depth: usize) -> bool {

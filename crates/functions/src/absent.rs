@@ -6,9 +6,9 @@ pub(crate) fn is_absent(name: &str) -> bool {
 
 #[rustfmt::skip]
 const ABSENT: &str = "\
-    array_to_tsvector box brin_desummarize_range brin_summarize_new_values brin_summarize_range circle cursor_to_xml \
-    cursor_to_xmlschema database_to_xml database_to_xml_and_xmlschema database_to_xmlschema get_current_ts_config \
-    gin_clean_pending_list json_to_tsvector jsonb_to_tsvector lo_close lo_creat lo_create lo_export lo_from_bytea \
+    box brin_desummarize_range brin_summarize_new_values brin_summarize_range circle cursor_to_xml \
+    cursor_to_xmlschema database_to_xml database_to_xml_and_xmlschema database_to_xmlschema \
+    gin_clean_pending_list lo_close lo_creat lo_create lo_export lo_from_bytea \
     lo_get lo_import lo_lseek lo_lseek64 lo_open lo_put lo_tell lo_tell64 lo_truncate lo_truncate64 lo_unlink loread \
     lowrite lseg mxid_age numnode pg_advisory_lock pg_advisory_lock_shared pg_advisory_unlock \
     pg_advisory_unlock_shared pg_advisory_xact_lock pg_advisory_xact_lock_shared pg_available_extension_versions \
@@ -42,13 +42,12 @@ const ABSENT: &str = "\
     pg_stat_reset_single_function_counters pg_stat_reset_single_table_counters pg_stat_reset_slru \
     pg_stat_reset_subscription_stats pg_stop_making_pinned_objects pg_switch_wal pg_tablespace_databases \
     pg_timezone_abbrevs pg_timezone_names pg_try_advisory_lock pg_try_advisory_lock_shared pg_try_advisory_xact_lock \
-    pg_try_advisory_xact_lock_shared pg_ts_template_is_visible pg_visible_in_snapshot pg_wal_lsn_diff \
+    pg_try_advisory_xact_lock_shared pg_visible_in_snapshot pg_wal_lsn_diff \
     pg_wal_replay_pause pg_wal_replay_resume pg_walfile_name pg_walfile_name_offset pg_xact_commit_timestamp \
     pg_xact_commit_timestamp_origin pg_xact_status polygon query_to_xml query_to_xml_and_xmlschema \
-    query_to_xmlschema querytree schema_to_xml schema_to_xml_and_xmlschema schema_to_xmlschema setweight \
-    table_to_xml table_to_xml_and_xmlschema table_to_xmlschema to_tsquery to_tsvector ts_debug ts_delete ts_filter \
-    ts_headline ts_lexize ts_parse ts_rank ts_rank_cd ts_rewrite ts_stat ts_token_type tsquery_phrase \
-    tsvector_to_array tsvector_update_trigger tsvector_update_trigger_column txid_current_snapshot txid_snapshot_xip \
-    txid_snapshot_xmax txid_snapshot_xmin txid_status txid_visible_in_snapshot websearch_to_tsquery xml \
+    query_to_xmlschema schema_to_xml schema_to_xml_and_xmlschema schema_to_xmlschema \
+    table_to_xml table_to_xml_and_xmlschema table_to_xmlschema \
+    txid_current_snapshot txid_snapshot_xip \
+    txid_snapshot_xmax txid_snapshot_xmin txid_status txid_visible_in_snapshot xml \
     xml_is_well_formed xml_is_well_formed_content xml_is_well_formed_document xmlagg xmlcomment xmlexists \
     xmlvalidate xpath xpath_exists";

@@ -1,7 +1,10 @@
 //! Typed access to the arguments of a call, and the limit on the size of a result.
 
 use weir_types::json::{JsonPath, Jsonb};
-use weir_types::{Date, Error, Inet, Interval, Numeric, Ranges, Result, Time, TimeTz, Timestamp, Uuid, Value, error};
+use weir_types::search::{TsQuery, TsVector};
+use weir_types::{
+    Date, Error, Inet, Interval, Named, Numeric, Ranges, Result, Time, TimeTz, Timestamp, Uuid, Value, error,
+};
 
 /// The most bytes in a string or array that a function makes: as much as one protocol message holds.
 pub(crate) const MAX_RESULT_BYTES: usize = 256 << 20;
@@ -52,6 +55,9 @@ accessors! {
     inet: Inet = Value::as_inet;
     cents: i64 = Value::as_cents;
     ranges: &Ranges = Value::as_ranges;
+    named: &Named = Value::as_named;
+    ts_vector: TsVector<'_> = Value::as_ts_vector;
+    ts_query: TsQuery<'_> = Value::as_ts_query;
     array: &[Value] = Value::as_array;
 }
 

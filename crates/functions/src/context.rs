@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weir_types::{Budget, Error, Interrupt, Locale, Reg, Result, Timestamp, Type, Value};
+use weir_types::{Budget, Error, Interrupt, Locale, Meaning, Reg, Result, Timestamp, Type, Value};
 
 use crate::Routines;
 
@@ -65,6 +65,13 @@ pub trait Context {
     fn object_name(&self, _kind: Reg, _oid: u32) -> Option<String> {
         None
     }
+    /// What a user's text search configuration or dictionary is.
+    fn object_meaning(&self, _kind: Reg, oid: u32) -> Result<Meaning> {
+        Err(Error::unsupported(format_args!("looking up text search object {oid} in an index or a live view"))
+            .with_hint("There, one that is not built in must be named by a constant."))
+    }
+    /// Tells the client, if there is one.
+    fn notice(&self, _notice: Error) {}
     /// Advances the sequence with this oid.
     fn next_value(&self, _sequence: u32) -> Result<i64> {
         Err(no_sequences())

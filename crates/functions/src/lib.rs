@@ -28,6 +28,7 @@ pub use accumulator::Accumulator;
 pub use analytic::Analytic;
 pub use arguments::Arguments;
 pub use binding::Binding;
+pub use builtin::extension::unaccent::without_accents;
 pub use builtin::json::write_json;
 pub use builtin::quality::email::is_email;
 pub use builtin::{AdvisoryLock, Backend, SERVER_VERSION};

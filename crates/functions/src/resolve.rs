@@ -105,7 +105,7 @@ impl<'a> Candidate<'a> {
     }
 
     fn accepts(&self, types: &[Type]) -> bool {
-        let is_users = self.function.routine().is_some();
+        let is_users = self.function.is_users();
         let fits = |(given, pattern): (Type, Pattern)| match pattern {
             Pattern::Exact(taken) => can_cast(given, taken, Coercion::Implicit),
             _ if is_users => true,
@@ -152,7 +152,7 @@ impl<'a> Candidate<'a> {
     }
 
     fn resolved(&self, types: &[Type]) -> Result<Resolved, Failure> {
-        if self.function.routine().is_some() {
+        if self.function.is_users() {
             return Ok(Resolved { function: self.function.clone(), arguments: Vec::new(), returns: Vec::new() });
         }
         let element = self.element_type(types).map_err(|(common, misfit)| {

@@ -44,6 +44,11 @@ impl Function {
     pub fn routine(&self) -> Option<RoutineCall> {
         if let Body::Routine(call) = self.body { Some(call) } else { None }
     }
+
+    /// The connection also runs a few that are built in, but only those have a description.
+    pub fn is_users(&self) -> bool {
+        self.routine().is_some() && self.description.is_empty()
+    }
 }
 
 impl FunctionRef {

@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use postgres::{Client, NoTls};
-use weir_generator::{Report, Sides};
+use weir_generator::{Report, Sides, TextReport};
 use weir_slt::{Postgres, Target};
 
-const USAGE: &str = "usage: weir-generator --postgres URL --weir URL [--first-seed 0] [--seeds 6] [--statements 150]";
+const USAGE: &str =
+    "usage: weir-generator --postgres URL --weir URL [--first-seed 0] [--seeds 6] [--statements 150] [--texts 400]";
 
 fn main() -> Result<ExitCode> {
     let (mut postgres, mut weir, mut first_seed, mut seeds, mut statements) = (None, None, 0, 6, 150);
+    let (mut texts, mut of_texts) = (400, TextReport::default());
     let mut words = std::env::args().skip(1);
     while let Some(flag) = words.next() {
         let value = words.next().context(USAGE)?;
@@ -20,6 +22,7 @@ fn main() -> Result<ExitCode> {
             "--first-seed" => first_seed = value.parse::<u64>().context(USAGE)?,
             "--seeds" => seeds = value.parse().context(USAGE)?,
             "--statements" => statements = value.parse().context(USAGE)?,
+            "--texts" => texts = value.parse().context(USAGE)?,
             _ => bail!(USAGE),
         }
     }
@@ -30,11 +33,17 @@ fn main() -> Result<ExitCode> {
         let known = report.faults.len();
         sides.compare(seed, statements, &mut report).with_context(|| format!("seed {seed}"))?;
         report.faults[known..].iter().for_each(|fault| println!("{fault}"));
+        sides.compare_text_search(seed, texts, &mut of_texts);
     }
+    of_texts.faults.iter().for_each(|fault| println!("{fault}"));
+    of_texts
+        .families
+        .iter()
+        .for_each(|(family, (agreed, ran))| println!("text search, {family}: {agreed} of {ran} alike"));
     let Report { answered, with_rows, failed_alike, open, faults } = report;
     println!(
         "{answered} statements answered alike ({with_rows} with rows), {failed_alike} failed alike, {open} left open, {} differ",
         faults.len()
     );
-    Ok(if faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if faults.is_empty() && of_texts.faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -11,6 +11,7 @@ mod fingerprint;
 mod grammar;
 mod keyword;
 mod lexer;
+mod names;
 mod parameters;
 mod quote;
 mod respell;
@@ -24,6 +25,7 @@ pub use grammar::{
     parse_type_name,
 };
 pub use keyword::{KeywordClass, keywords, needs_as};
+pub use names::{parse_object_name, split_names};
 pub use parameters::parameters;
 pub use quote::{quote_identifier, quote_literal};
 pub use respell::respell;

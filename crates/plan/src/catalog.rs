@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use weir_parser::ast::{ChangeKind, ReferentialAction, Timing};
-use weir_types::{Field, Form, Type, TypeLabel, Value};
+use weir_types::{Field, Form, Meaning, Reg, Type, TypeLabel, Value};
 
 use crate::{Direction, Expectation, Routine, StoredExpr};
 
@@ -83,6 +83,18 @@ pub trait Catalog {
     }
 
     fn connection_by_id(&self, _id: ObjectId) -> Option<Used> {
+        None
+    }
+
+    /// A text search configuration or dictionary that is not built in.
+    fn search_object(&self, _kind: Reg, _schema: &str, _name: &str) -> Option<ObjectId> {
+        None
+    }
+    /// As SQL writes it under this search path.
+    fn search_name(&self, _kind: Reg, _id: ObjectId, _search_path: &[String]) -> Option<String> {
+        None
+    }
+    fn search_meaning(&self, _kind: Reg, _id: ObjectId) -> Option<Meaning> {
         None
     }
 

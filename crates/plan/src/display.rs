@@ -94,7 +94,7 @@ fn write_constant(f: &mut Formatter<'_>, Constant { value, ty }: &Constant) -> f
     match (value, ty.category()) {
         (Value::Null, _) => f.write_str("NULL"),
         (Value::Bool(truth), _) => write!(f, "{truth}"),
-        (_, Category::Number) => f.write_str(&text()),
+        (_, Category::Number) if value.as_named().is_none() => f.write_str(&text()),
         (_, Category::String) => f.write_str(&quote_literal(&text())),
         _ => write!(f, "{}::{ty}", quote_literal(&text())),
     }

@@ -13,6 +13,7 @@ const BETWEEN_SHARE: f64 = 0.005;
 const OTHER_SHARE: f64 = 0.25;
 const NULL_SHARE: f64 = 0.01;
 const PATTERN_SHARE: f64 = 0.05;
+const MATCH_SHARE: f64 = 0.01;
 const FUNCTION_ROWS: f64 = 1000.0;
 const ARRAY_ITEMS: f64 = 10.0;
 const ROUNDS: f64 = 10.0;
@@ -242,6 +243,7 @@ impl Estimator {
             Expr::Or(terms) => 1.0 - terms.iter().map(|term| 1.0 - self.share(term)).product::<f64>(),
             Expr::Not(inner) => 1.0 - self.share(inner),
             Expr::IsNull(input) => self.spread(input).and_then(|spread| spread.nulls).unwrap_or(NULL_SHARE),
+            _ if term.as_text_match().is_some() => MATCH_SHARE,
             Expr::Call { function, .. } if function.name == "~~" => PATTERN_SHARE,
             Expr::Call { function, .. } if function.name == "!~~" => 1.0 - PATTERN_SHARE,
             Expr::InList { input, list } => (list.len() as f64 / self.distinct(input)).min(1.0),

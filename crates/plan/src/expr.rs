@@ -175,6 +175,13 @@ impl Expr {
         }
     }
 
+    /// The `tsvector` and the `tsquery`, if it asks whether they match.
+    pub fn as_text_match(&self) -> Option<(&Expr, &Expr)> {
+        let Expr::Call { function, arguments, .. } = self else { return None };
+        let ("@@" | "@@@", [left, right]) = (function.name, &arguments[..]) else { return None };
+        [(left, right), (right, left)].into_iter().find(|(vector, _)| vector.ty() == Type::TSVECTOR)
+    }
+
     pub fn as_column(&self) -> Option<Column> {
         if let Expr::Column(column) = self { Some(*column) } else { None }
     }

@@ -1,6 +1,11 @@
 //! What is said of an index besides its keys: its access method, operator classes, and the marks that a table gives it.
 
-use crate::{Index, IndexKind};
+use weir_types::Type;
+
+use crate::{BoundIndex, Index, IndexKind};
+
+/// In an index of lexemes, the key of a live view's row whose own could not be computed.
+pub const UNREADABLE: &[u8] = &[u8::MAX];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct IndexTraits {
@@ -23,7 +28,7 @@ pub struct KeyTraits {
     pub operator: Option<String>,
 }
 
-/// The method that was asked for. Every index that holds entries is a B-tree.
+/// The method that was asked for. An index that holds entries is a B-tree, or else is inverted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum IndexMethod {
     #[default]
@@ -46,6 +51,13 @@ const METHODS: [(IndexMethod, &str, u32); 7] = [
     (IndexMethod::Brin, "brin", 3580),
     (IndexMethod::Fulltext, "fulltext", 9001),
 ];
+
+/// Sets `key` to what an index of lexemes holds for one in its key at this place.
+pub fn lexeme_key(place: usize, lexeme: &[u8], key: &mut Vec<u8>) {
+    key.clear();
+    key.push(place as u8);
+    key.extend_from_slice(lexeme);
+}
 
 impl IndexMethod {
     pub fn named(name: &str) -> Option<IndexMethod> {
@@ -70,6 +82,13 @@ impl Index {
     /// Whether it has its keys in their order, so that a query can look them up.
     pub fn is_searchable(&self) -> bool {
         !matches!(self.traits.method, IndexMethod::Gin | IndexMethod::Fulltext) && self.exclusion_order().is_none()
+    }
+
+    /// Whether it is an inverted index of the lexemes in its `tsvector` keys.
+    pub fn holds_lexemes(&self, bound: &BoundIndex) -> bool {
+        matches!(self.traits.method, IndexMethod::Gin | IndexMethod::Gist)
+            && self.kind == IndexKind::Plain
+            && bound.keys.iter().any(|key| key.ty() == Type::TSVECTOR)
     }
 
     /// For an exclusion constraint with an operator other than `=`: the places of its keys, those with `=` first, and

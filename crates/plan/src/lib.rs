@@ -53,7 +53,7 @@ pub use event_time::{Mark, is_time};
 pub use expectation::{Expectation, OnViolation};
 pub use expr::{Column, ColumnId, ColumnSet, Comparison, Constant, Expr, Subquery, SubqueryKind};
 pub use ids::Ids;
-pub use index_traits::{IndexMethod, IndexTraits, KeyTraits};
+pub use index_traits::{IndexMethod, IndexTraits, KeyTraits, UNREADABLE, lexeme_key};
 pub use matcher::{MatchedColumn, Matcher};
 pub use plan::{
     Action, AggregateCall, Branch, ConflictUpdate, CteId, CteScan, Direction, Join, JoinKind, Modify, OnConflict, Plan,

@@ -23,13 +23,19 @@ impl Scan {
 
     /// Whether the index holds every row that passes the filter.
     pub fn can_use(&self, index: usize) -> bool {
-        self.table.indexes[index].is_searchable()
+        (self.table.indexes[index].is_searchable() || self.holds_lexemes(index))
             && self.indexes[index].predicate.iter().all(|term| implies(&self.filter, &self.renumbered(term).0))
+    }
+
+    pub fn holds_lexemes(&self, index: usize) -> bool {
+        self.table.indexes[index].holds_lexemes(&self.indexes[index])
     }
 
     /// Whether an index that the scan can use starts with `expr`.
     pub(crate) fn has_index_on(&self, expr: &Expr) -> bool {
-        !self.events && (0..self.indexes.len()).any(|index| self.is_key(index, 0, expr) && self.can_use(index))
+        !self.events
+            && (0..self.indexes.len())
+                .any(|index| self.is_key(index, 0, expr) && self.can_use(index) && !self.holds_lexemes(index))
     }
 
     fn own(&self, expr: &Expr) -> Option<Expr> {

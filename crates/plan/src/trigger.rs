@@ -31,6 +31,8 @@ pub struct Trigger {
 pub enum TriggerFunction {
     Routine(ObjectId),
     SuppressRedundantUpdates,
+    UpdateVector,
+    UpdateVectorByColumn,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +64,17 @@ pub fn plan_trigger_condition(trigger: &Trigger, table: &Table, env: &Environmen
 }
 
 impl TriggerFunction {
-    pub const BUILT_IN: &str = "suppress_redundant_updates_trigger";
+    /// With their names. Their places here are stored.
+    pub const BUILT_IN: [(TriggerFunction, &str); 3] = [
+        (TriggerFunction::SuppressRedundantUpdates, "suppress_redundant_updates_trigger"),
+        (TriggerFunction::UpdateVector, "tsvector_update_trigger"),
+        (TriggerFunction::UpdateVectorByColumn, "tsvector_update_trigger_column"),
+    ];
+
+    /// Empty for a user's.
+    pub fn built_in_name(self) -> &'static str {
+        TriggerFunction::BUILT_IN.iter().find(|(known, _)| *known == self).map_or("", |(_, name)| name)
+    }
 
     pub fn routine(self) -> Option<ObjectId> {
         if let TriggerFunction::Routine(id) = self { Some(id) } else { None }

@@ -73,5 +73,5 @@ fn check_ascii(value: &Value, locale: &Locale) -> Result<()> {
     if value.to_text(locale).is_ascii() {
         return Ok(());
     }
-    Err(Error::unsupported("converting the encoding of an array or a record in binary"))
+    Err(Error::unsupported("converting the encoding of an array, a record, a tsvector or a tsquery in binary"))
 }

@@ -7,6 +7,7 @@ mod host;
 mod language;
 mod sentiment;
 mod snippet;
+pub mod tsearch;
 
 use weir_functions::{Definition, Registry};
 use weir_types::Result;
@@ -26,5 +27,6 @@ const OWN: &[&[Definition]] = &[
 ];
 
 pub fn register(registry: &mut Registry) -> Result<()> {
+    tsearch::FAMILIES.iter().try_for_each(|family| registry.define(family))?;
     OWN.iter().try_for_each(|family| registry.define_own(family))
 }

@@ -75,6 +75,7 @@ impl Value {
             Value::Interval(Interval { months, days, micros }) => {
                 out.extend(micros.to_be_bytes().into_iter().chain(days.to_be_bytes()).chain(months.to_be_bytes()));
             }
+            Value::Packed(packed) => (packed.packing().codec().write_binary)(packed.bytes(), out),
             Value::Array(array) => write_array(array, ty.declared_element().unwrap_or(ty), out),
             Value::Record(parts) if ty == Type::TID => crate::tuple_id::write_binary(parts, out),
             Value::Record(fields) => write_record(fields, ty, out),
@@ -138,7 +139,8 @@ fn read(input: &mut &[u8], ty: Type) -> Result<Value> {
         Type::OidVector => Array::vector(read_array(input, Type::Oid)?.to_vec()).into(),
         Type::Internal(kind) => kind.read_binary(input)?,
         Type::Letter => Value::letter(u8::from_be_bytes(take(input)?)),
-        Type::Reg(_) => Named::bare(u32::from_be_bytes(take(input)?)).into(),
+        Type::Reg(kind) => Named::of(kind, u32::from_be_bytes(take(input)?)).into(),
+        Type::Packed(packing) => (packing.codec().read_binary)(input)?.into(),
         Type::Record(_) => read_record(input, ty)?,
         Type::Enum(_) => ty.enum_value(utf8(std::mem::take(input))?)?,
         Type::Domain(_) => read(input, ty.plain())?,

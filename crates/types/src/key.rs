@@ -69,6 +69,7 @@ fn encode_scalar(value: &Value, out: &mut impl Extend<u8>) {
         Value::Ranges(ranges) => encode_ranges(ranges, out),
         Value::Json(text) => encode_bytes(text.as_bytes(), out),
         Value::Jsonb(document) => out.extend(document.key()),
+        Value::Packed(packed) => encode_bytes(&packed.rank(), out),
         Value::JsonPath(path) => encode_bytes(path.as_str().as_bytes(), out),
         Value::Interval(interval) => {
             encode_int(interval.span().div_euclid(MICROS_PER_DAY.into()) as i64, 0, out);

@@ -32,6 +32,7 @@ impl Value {
             (Value::Float8(a), Value::Float8(b)) if !a.is_nan() => a.total_cmp(b),
             (Value::Numeric(a), Value::Numeric(b)) => a.scale().cmp(&b.scale()),
             (Value::Jsonb(a), Value::Jsonb(b)) => a.root().as_bytes().cmp(b.root().as_bytes()),
+            (Value::Packed(a), Value::Packed(b)) => a.bytes().cmp(b.bytes()),
             (Value::Char(a), Value::Char(b)) => a.len().cmp(&b.len()),
             (Value::Interval(a), Value::Interval(b)) => (a.months, a.days).cmp(&(b.months, b.days)),
             (Value::Array(a), Value::Array(b)) => cmp_displays(a.iter(), b.iter()),
@@ -71,6 +72,7 @@ impl Value {
             Value::Inet(_) => 50,
             Value::Money(_) => 51,
             Value::Ranges(_) => 52,
+            Value::Packed(_) => 60,
             Value::Null => u8::MAX,
         }
     }
@@ -103,6 +105,7 @@ impl Ord for Value {
             (Value::Array(a), Value::Array(b)) => a.cmp(b),
             (Value::Record(a), Value::Record(b)) => a.cmp(b),
             (Value::Named(a), Value::Named(b)) => a.number().cmp(&b.number()),
+            (Value::Packed(a), Value::Packed(b)) => a.compare(b),
             _ => self.rank().cmp(&other.rank()),
         }
     }
@@ -154,6 +157,7 @@ impl Hash for Value {
             Value::Json(text) => text.as_str().hash(state),
             Value::Jsonb(document) => document.hash(state),
             Value::JsonPath(path) => path.as_str().hash(state),
+            Value::Packed(packed) => packed.rank().hash(state),
             Value::Array(items) => items.hash(state),
             Value::Record(fields) => fields.hash(state),
             Value::Named(named) => named.number().hash(state),

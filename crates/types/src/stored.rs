@@ -23,6 +23,7 @@
 //! | 50 | `inet`, `cidr` | as on the wire: family, prefix, whether it is a `cidr`, the address after its length |
 //! | 51 | `money` | signed varint |
 //! | 52, 53 | range, multirange | varint number of bounds; each 0 or 3 for no lower or upper one, or 1 or 2 and a value |
+//! | 60 | `tsvector`, `tsquery` | as bytes: the number of its [`Packing`](crate::Packing), and its [own form](crate::search) |
 //! | 128 + n | the integer n, below 128 | nothing |
 //!
 //! A varint holds seven bits a byte, lowest first, with the top bit set on all but the last. A signed one moves the sign
@@ -33,8 +34,8 @@ use num_bigint::BigInt;
 use crate::defined::MOST_DEPTH;
 use crate::json::{JsonPath, Jsonb};
 use crate::{
-    Array, Cut, Date, Dimension, Error, Inet, Interval, Named, Numeric, Ranges, Result, Span, Time, TimeTz, Timestamp,
-    Uuid, Value, error,
+    Array, Cut, Date, Dimension, Error, Inet, Interval, Named, Numeric, Packed, Ranges, Result, Span, Time, TimeTz,
+    Timestamp, Uuid, Value, error,
 };
 
 const NULL: u8 = 0;
@@ -70,6 +71,7 @@ const INET: u8 = 50;
 const MONEY: u8 = 51;
 const RANGE: u8 = 52;
 const MULTIRANGE: u8 = 53;
+const PACKED: u8 = 60;
 const SMALL_INT: u8 = 128;
 
 pub fn encode(value: &Value, out: &mut Vec<u8>) {
@@ -114,6 +116,7 @@ pub fn encode(value: &Value, out: &mut Vec<u8>) {
             }
             put_values(array, out);
         }
+        Value::Packed(packed) => put_bytes(packed.stored(), tagged(PACKED, out)),
         Value::Record(fields) => put_values(fields, tagged(RECORD, out)),
         Value::Named(named) => {
             put_varint(named.number().into(), tagged(NAMED, out));
@@ -256,6 +259,7 @@ fn decode_scalar(tag: u8, input: &mut &[u8]) -> Result<Value> {
         JSON => Value::Json(get_str(input)?.into()),
         JSONB => Jsonb::from_stored(get_bytes(input)?).into(),
         JSONPATH => Value::JsonPath(JsonPath::parse(get_str(input)?).map_err(|_| damaged())?),
+        PACKED => Packed::from_stored(get_bytes(input)?).ok_or_else(damaged)?.into(),
         NAMED => Named::new(narrow(get_varint(input)?)?, get_str(input)?).into(),
         INTERVAL => Interval::new(narrow(get_signed(input)?)?, narrow(get_signed(input)?)?, get_signed(input)?).into(),
         _ => return Err(damaged()),

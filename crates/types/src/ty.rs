@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 
 use crate::defined::ANY_RECORD;
-use crate::{ARRAY_OID_BIT, Description, Internal, Reg, Subtype};
+use crate::{ARRAY_OID_BIT, Description, Internal, Packing, Reg, Subtype};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -55,6 +55,7 @@ pub enum Type {
     OidVector,
     Reg(Reg),
     Internal(Internal),
+    Packed(Packing),
     /// These three are built by [`Type::define`].
     Record(&'static Description),
     Enum(&'static Description),
@@ -149,6 +150,10 @@ static ENTRIES: &[Entry] = &[
     Entry(Type::Reg(Reg::Oper), 2203, 2208, "regoper", "regoper", 4),
     Entry(Type::Reg(Reg::Operator), 2204, 2209, "regoperator", "regoperator", 4),
     Entry(Type::Reg(Reg::Collation), 4191, 4192, "regcollation", "regcollation", 4),
+    Entry(Type::Reg(Reg::Config), 3734, 3735, "regconfig", "regconfig", 4),
+    Entry(Type::Reg(Reg::Dictionary), 3769, 3770, "regdictionary", "regdictionary", 4),
+    Entry(Type::TSVECTOR, 3614, 3643, "tsvector", "tsvector", -1),
+    Entry(Type::TSQUERY, 3615, 3645, "tsquery", "tsquery", -1),
     Entry(Type::NODE_TREE, 194, 0, "pg_node_tree", "pg_node_tree", -1),
     Entry(Type::ACL_ITEM, 1033, 1034, "aclitem", "aclitem", 12),
     Entry(Type::TID, 27, 1010, "tid", "tid", 6),
@@ -176,6 +181,8 @@ impl Type {
     pub const REFCURSOR: Type = Type::Internal(Internal::Cursor);
     pub const TRIGGER: Type = Type::Internal(Internal::Trigger);
     pub const XID: Type = Type::Internal(Internal::Xid);
+    pub const TSVECTOR: Type = Type::Packed(Packing::TsVector);
+    pub const TSQUERY: Type = Type::Packed(Packing::TsQuery);
     pub const VARCHAR: Type = Type::Varchar(None);
     pub const CHAR: Type = Type::Char(None);
     pub const TIME: Type = Type::Time(None);
@@ -252,7 +259,7 @@ impl Type {
             }
             Type::Interval(_) => Category::Timespan,
             Type::Inet | Type::Cidr => Category::Network,
-            Type::Mac | Type::Mac8 => Category::User,
+            Type::Mac | Type::Mac8 | Type::Packed(_) => Category::User,
             Type::Bit(_) | Type::VarBit(_) => Category::BitString,
             Type::Money => Category::Number,
             Type::Range(_) | Type::Multirange(_) => Category::Range,
@@ -357,7 +364,7 @@ impl Type {
     fn entry(self) -> &'static Entry {
         let ty = if let Type::Array(element) = self { *element } else { self };
         let is_same = |entry: &&Entry| match ty {
-            Type::Reg(_) | Type::Internal(_) | Type::Range(_) | Type::Multirange(_) => entry.0 == ty,
+            Type::Reg(_) | Type::Internal(_) | Type::Packed(_) | Type::Range(_) | Type::Multirange(_) => entry.0 == ty,
             _ => std::mem::discriminant(&entry.0) == std::mem::discriminant(&ty),
         };
         ENTRIES.iter().find(is_same).unwrap_or(&ENTRIES[0])

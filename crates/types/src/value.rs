@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use crate::json::{JsonPath, Jsonb};
-use crate::{Array, Date, Inet, Interval, Named, Numeric, Ranges, Time, TimeTz, Timestamp, Type, Uuid};
+use crate::search::{TsQuery, TsVector};
+use crate::{
+    Array, Date, Inet, Interval, Named, Numeric, Packed, Packing, Ranges, Time, TimeTz, Timestamp, Type, Uuid,
+};
 
 /// A string that is inline up to 15 bytes and shared beyond.
 pub type Text = ecow::EcoString;
@@ -48,6 +51,8 @@ pub enum Value {
     Record(Arc<[Value]>),
     /// An enum's label, or a `regclass` or one of its kin.
     Named(Named),
+    /// `tsvector` and `tsquery`.
+    Packed(Packed),
 }
 
 const _: () = assert!(size_of::<Value>() == 24);
@@ -74,6 +79,20 @@ impl Value {
     pub fn as_letter(&self) -> Option<u8> {
         let text = self.as_str()?;
         Some(text.get(1..).and_then(|octal| u8::from_str_radix(octal, 8).ok()).or(text.bytes().next()).unwrap_or(0))
+    }
+
+    #[inline]
+    pub fn as_ts_vector(&self) -> Option<TsVector<'_>> {
+        self.as_packed(Packing::TsVector).map(TsVector::new)
+    }
+
+    pub fn as_ts_query(&self) -> Option<TsQuery<'_>> {
+        self.as_packed(Packing::TsQuery).map(TsQuery::new)
+    }
+
+    #[inline]
+    fn as_packed(&self, packing: Packing) -> Option<&[u8]> {
+        if let Value::Packed(packed) = self { (packed.packing() == packing).then(|| packed.bytes()) } else { None }
     }
 
     /// A type that can hold the value, for a field of a record whose shape is unknown.
@@ -110,6 +129,7 @@ impl Value {
                 }
             }
             Value::Money(_) => Type::Money,
+            Value::Packed(packed) => Type::Packed(packed.packing()),
             _ => Type::Text,
         }
     }
@@ -128,6 +148,7 @@ impl Value {
 
     fn heap_size_of_rarer(&self) -> usize {
         match self {
+            Value::Packed(packed) => HEADER + packed.stored().len(),
             Value::Bytea(bytes) if bytes.capacity() > 0 => HEADER + bytes.capacity(),
             Value::Numeric(number) => number.heap_size(),
             Value::Jsonb(document) => HEADER + document.root().as_bytes().len(),

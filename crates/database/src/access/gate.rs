@@ -148,6 +148,11 @@ impl<'a> Gate<'a> {
             },
             // With no table, it leaves out those of others.
             S::Cluster(cluster) => cluster.table.iter().try_for_each(|name| self.owns(name)),
+            S::TextSearch(statement) => match statement.action {
+                // As for a view.
+                weir_parser::ast::SearchAction::Create(_) => return Ok(false),
+                _ => self.owns_any(self.named(statement.kind, &statement.name)),
+            },
             S::Statistics(statement) => match &**statement {
                 StatisticsStatement::Create { table, .. } => self.owns(table),
                 StatisticsStatement::Alter { name, .. } => self.owns_any(self.statistics(name)),

@@ -21,6 +21,7 @@ mod rights;
 pub mod role;
 mod statistics;
 pub mod stored;
+mod text_search;
 mod token;
 mod user_type;
 
@@ -46,6 +47,7 @@ pub use published::{Planning, Published};
 pub use rights::{Access, DefaultRights, LANGUAGES, Reach, Rights, RowSecurity, Securable};
 pub use role::{Attributes, EVERYONE, Membership, Role};
 pub use statistics::{ExtendedStatistics, STATISTICS_KINDS};
+pub use text_search::{Mappings, SearchForm, SearchObject, Template, UNACCENT};
 pub use token::{Token, TokenState};
 pub use user_type::UserType;
 use weir_parser::ast::NamedKind;
@@ -324,6 +326,7 @@ impl Catalog {
             Object::Secret(_) => self.listed.join(Listed::Named(NamedKind::Secret), object.id()),
             Object::Connection(_) => self.listed.join(Listed::Named(NamedKind::Connection), object.id()),
             Object::Pipe(pipe) => pipe.lists().for_each(|list| self.listed.join(list, pipe.id)),
+            Object::Search(it) => self.listed.join(Listed::Named(it.kind()), it.id),
             Object::Extension(_) => self.listed.join(Listed::Extensions, object.id()),
             Object::Comment(comment) => self.comments.join(comment.subject, comment.id),
             Object::Schema(schema) => self.schemas.insert(schema.name.clone(), schema.id),
@@ -364,6 +367,7 @@ impl Catalog {
                 self.listed.leave(&Listed::Named(NamedKind::Expectation), id);
                 self.list_expectations(expectation.table);
             }
+            Some(Object::Search(it)) => self.listed.leave(&Listed::Named(it.kind()), id),
             Some(Object::Extension(_)) => self.listed.leave(&Listed::Extensions, id),
             Some(Object::Comment(comment)) => self.comments.leave(&comment.subject, id),
             Some(Object::Role(role)) => {

@@ -105,6 +105,18 @@ impl weir_plan::Catalog for Planning<'_> {
         self.catalog.connection(id).map(|it| Used { id, schema: it.schema.clone(), name: it.name.clone() })
     }
 
+    fn search_object(&self, kind: weir_types::Reg, schema: &str, name: &str) -> Option<ObjectId> {
+        self.catalog.search_id(kind, schema, name)
+    }
+
+    fn search_name(&self, kind: weir_types::Reg, id: ObjectId, search_path: &[String]) -> Option<String> {
+        self.catalog.search_name(kind, id, search_path)
+    }
+
+    fn search_meaning(&self, kind: weir_types::Reg, id: ObjectId) -> Option<weir_types::Meaning> {
+        self.catalog.search_meaning(kind, id)
+    }
+
     fn change_source(&self, stream: ObjectId) -> Option<Arc<Table>> {
         self.table_by_id(self.catalog.change_stream(stream)?.source)
     }

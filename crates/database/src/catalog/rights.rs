@@ -168,6 +168,7 @@ impl Securable {
     pub fn of_kind(kind: NamedKind) -> Option<Securable> {
         match kind {
             NamedKind::Expectation | NamedKind::Token => None,
+            NamedKind::SearchConfiguration | NamedKind::SearchDictionary => None,
             NamedKind::Dataflow => Some(Securable::Dataflow),
             NamedKind::Job => Some(Securable::Job),
             NamedKind::Secret => Some(Securable::Secret),

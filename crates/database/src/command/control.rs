@@ -82,6 +82,11 @@ pub fn set(session: &mut Session, set: &Set) -> Result<Tag> {
     {
         return Ok(Tag::new("SET"));
     }
+    if let [value] = &set.values[..]
+        && let Some(qualified) = session.context.qualified_setting(&set.name.name, value)?
+    {
+        return session.settings().set(&set.name.name, Some(&qualified), set.local).map(|()| Tag::new("SET"));
+    }
     let bytes = set.values.iter().map(String::len).sum();
     session.context.settings.get_mut().make_room(bytes, &session.shared.budget)?;
     session.settings().set_list(&set.name.name, &set.values, set.local).map(|()| Tag::new("SET"))

@@ -68,6 +68,8 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
                 NamedKind::Connection => "connections",
                 NamedKind::Source => "sources",
                 NamedKind::Sink => "sinks",
+                NamedKind::SearchConfiguration => "pg_ts_config",
+                NamedKind::SearchDictionary => "pg_ts_dict",
                 NamedKind::Token => "tokens",
             };
             (id, 0, view)

@@ -15,7 +15,7 @@ use weir_storage::{
 use weir_types::{Error, Result, Type, Value, error};
 
 use super::names::{Named, check_not_system};
-use super::{columns, constraint, exclusion, fulltext, hints, method, reindex};
+use super::{columns, constraint, exclusion, fulltext, hints, lexemes, method, reindex};
 use crate::session::Session;
 use crate::{Tag, stack};
 
@@ -58,7 +58,7 @@ pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
     }
     let kind = if create.unique { IndexKind::Unique } else { IndexKind::Plain };
     let (keys, include, predicate) = (Vec::from_iter(&create.keys), &create.include[..], create.predicate.as_ref());
-    let (mut index, _) = define(session, &table, Parts { kind, method, keys: &keys, include, predicate, options })?;
+    let (mut index, types) = define(session, &table, Parts { kind, method, keys: &keys, include, predicate, options })?;
     index.nulls_not_distinct = create.nulls_not_distinct;
     session.lock_schema(&table.schema, LockMode::AccessShare)?;
     index.name = match &create.name {
@@ -66,7 +66,7 @@ pub fn create(session: &mut Session, create: &CreateIndex) -> Result<Tag> {
         Some(_) => return Ok(Tag::new(COMMAND)),
         None => session.invent_name(&table, &key_names(&keys, include), "idx", Named::Relation)?,
     };
-    if method == IndexMethod::Gin {
+    if method == IndexMethod::Gin && !types.contains(&Type::TSVECTOR) {
         let message = format!("gin index \"{}\" is only recorded: queries will scan the table", index.name);
         session.notice(weir_types::SqlState::SUCCESSFUL_COMPLETION, message);
     }
@@ -116,6 +116,9 @@ pub(super) fn require<'a>(table: &'a Table, Ident { name, .. }: &Ident) -> Resul
 pub fn definition(table: &Table, index: &Index, environment: &Environment<'_>) -> Result<IndexDefinition> {
     let bound = || weir_plan::plan_index(table, index, environment);
     let key = match (index.exclusion_order(), index.columns().filter(|_| index.predicate.is_none())) {
+        _ if matches!(index.traits.method, IndexMethod::Gin | IndexMethod::Gist) && index.holds_lexemes(&bound()?) => {
+            lexemes::stored_key(table, index, &bound()?)?
+        }
         // It holds nothing, and no query reads it.
         _ if index.traits.method == IndexMethod::Gin => IndexKey::Computed(Arc::new(|_: &[Value]| Ok(None))),
         _ if index.traits.method == IndexMethod::Fulltext => fulltext::stored_key(table, index, &bound()?)?,

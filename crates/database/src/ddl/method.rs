@@ -8,14 +8,18 @@ use weir_plan::{Index, IndexKind, IndexMethod, KeyTraits, Table};
 use weir_types::{Error, Result, SqlState, Type, error};
 
 use super::columns;
+use crate::options::OptionList;
 use crate::session::Session;
+
+const LONGEST_SIGNATURE: u32 = 2024;
 
 /// The types that have classes named after them. The last four stand for whole families.
 #[rustfmt::skip]
 const FAMILIES: &[&str] = &[
     "bit", "bool", "bpchar", "bytea", "char", "cidr", "date", "float4", "float8", "inet", "int2", "int4", "int8",
     "interval", "jsonb", "macaddr", "macaddr8", "money", "name", "numeric", "oid", "text", "tid", "time", "timestamp",
-    "timestamptz", "timetz", "uuid", "varbit", "varchar", "array", "enum", "range", "record",
+    "timestamptz", "timetz", "tsquery", "tsvector", "uuid", "varbit", "varchar",
+    "array", "enum", "range", "record",
 ];
 
 pub fn find(session: &mut Session, method: Option<&Ident>) -> Result<IndexMethod> {
@@ -69,13 +73,25 @@ pub fn key_traits(session: &Session, method: IndexMethod, key: &ast::IndexKey, t
     if !accepts(taken, ty) {
         return Err(error!(DATATYPE_MISMATCH, "operator class \"{class}\" does not accept data type {}", ty.base()));
     }
-    if !key.class_options.is_empty() {
+    if method == IndexMethod::Gist && taken == "tsvector" {
+        check_signature_length(&key.class_options)?;
+    } else if !key.class_options.is_empty() {
         return Err(match method {
             IndexMethod::Gist | IndexMethod::Brin => Error::unsupported("a parameter of an operator class"),
             _ => error!(INVALID_PARAMETER_VALUE, "operator class {name} has no options"),
         });
     }
     Ok(KeyTraits { class: Some(name.clone()).filter(|name| Some(name) != default.as_ref()), collation, operator: None })
+}
+
+/// The index has no signatures, so their length changes nothing.
+fn check_signature_length(options: &[ast::NamedOption]) -> Result<()> {
+    match OptionList::parameters(options, &["siglen"])?.text("siglen")? {
+        Some(length) if !length.parse().is_ok_and(|length: u32| (1..=LONGEST_SIGNATURE).contains(&length)) => {
+            Err(error!(INVALID_PARAMETER_VALUE, "value {length} out of bounds for option \"siglen\""))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// For a key whose column has been given another type.
@@ -97,10 +113,11 @@ pub fn default_class(session: &Session, method: IndexMethod, ty: Type) -> Option
         own => own,
     };
     let name = match (method, own) {
+        (IndexMethod::Hash, "tsquery" | "tsvector") => return None,
         (IndexMethod::Btree | IndexMethod::Hash, _) => return ty.is_comparable().then(|| format!("{own}_ops")),
         (IndexMethod::Brin, "range" | "inet") => format!("{own}_inclusion_ops"),
         (IndexMethod::Brin, _) => format!("{own}_minmax_ops"),
-        (IndexMethod::Gist, _) if own != "range" => format!("gist_{own}_ops"),
+        (IndexMethod::Gist, _) if !matches!(own, "range" | "tsquery" | "tsvector") => format!("gist_{own}_ops"),
         _ => format!("{own}_ops"),
     };
     class_family(session, method, &name).map(|_| name)
@@ -111,7 +128,7 @@ pub fn extension_of(method: IndexMethod, class: &str) -> Option<&'static str> {
     match (method, class) {
         (_, "gin_trgm_ops" | "gist_trgm_ops") => Some("pg_trgm"),
         (IndexMethod::Gist, _) if class.starts_with("gist_") => Some("btree_gist"),
-        (IndexMethod::Gin, "array_ops" | "jsonb_ops" | "jsonb_path_ops") => None,
+        (IndexMethod::Gin, "array_ops" | "jsonb_ops" | "jsonb_path_ops" | "tsvector_ops") => None,
         (IndexMethod::Gin, _) => Some("btree_gin"),
         _ => None,
     }
@@ -135,11 +152,15 @@ fn class_family(session: &Session, method: IndexMethod, class: &str) -> Option<&
     let stem = class.strip_suffix("_ops")?;
     let has = |extension| session.context.catalog.extension(extension).is_some();
     let named = |name: &str| FAMILIES.iter().copied().find(|family| *family == name);
-    let scalar = |name: &str| named(name).filter(|it| !matches!(*it, "array" | "jsonb" | "range" | "record"));
+    let scalar = |name: &str| {
+        named(name).filter(|it| !matches!(*it, "array" | "jsonb" | "range" | "record" | "tsquery" | "tsvector"))
+    };
     match (method, stem) {
         (IndexMethod::Btree | IndexMethod::Hash, "text_pattern" | "varchar_pattern") => Some("text"),
         (IndexMethod::Btree | IndexMethod::Hash, "bpchar_pattern") => Some("bpchar"),
+        (IndexMethod::Hash, "tsquery" | "tsvector") => None,
         (IndexMethod::Btree | IndexMethod::Hash, _) => named(stem),
+        (IndexMethod::Gin, "tsvector") | (IndexMethod::Gist, "tsquery" | "tsvector") => named(stem),
         (IndexMethod::Gin, "array" | "jsonb" | "jsonb_path") => named(stem.trim_end_matches("_path")),
         (IndexMethod::Gin, "gin_trgm") | (IndexMethod::Gist, "gist_trgm") => has("pg_trgm").then_some("text"),
         (IndexMethod::Gin, _) => scalar(stem).filter(|_| has("btree_gin")),

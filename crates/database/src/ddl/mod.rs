@@ -30,6 +30,7 @@ mod identity;
 pub mod index;
 mod job;
 mod key;
+mod lexemes;
 mod like;
 pub mod live_view;
 pub mod live_view_swap;
@@ -49,6 +50,7 @@ pub mod stream;
 mod table;
 pub mod table_as;
 pub mod temporary;
+mod text_search;
 mod trigger;
 mod truncate;
 mod typed_table;
@@ -113,6 +115,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::DropFunctions(drop) => function::remove(session, drop),
         Statement::Comment(comment) => comment::run(session, comment),
         Statement::Reindex(reindex) => reindex::reindex(session, reindex),
+        Statement::TextSearch(statement) => text_search::run(session, statement),
         Statement::Statistics(statement) => statistics::run(session, statement),
         Statement::Cluster(cluster) => reindex::cluster(session, cluster),
         Statement::CreateTableAsExecute(create) => table_as::execute(session, create),

@@ -50,7 +50,10 @@ pub fn missing(session: &Session, kind: NamedKind, name: &ObjectName) -> Error {
     let (error, schemas) =
         (error!(UNDEFINED_OBJECT, "{} \"{name}\" does not exist", kind.noun()), schemas(session, name));
     let known = session.context.catalog.all_named(kind).filter(|(_, own, _)| schemas.iter().any(|it| it == own));
-    session.missing_schema(name).unwrap_or_else(|| error.suggesting(&name.name, known.map(|(.., name)| name)))
+    session
+        .missing_schema(name)
+        .or_else(|| super::text_search::refusal(session, kind, name))
+        .unwrap_or_else(|| error.suggesting(&name.name, known.map(|(.., name)| name)))
 }
 
 pub(super) fn remove(session: &mut Session, drop: &DropNamed) -> Result<Tag> {
@@ -62,6 +65,8 @@ pub(super) fn remove(session: &mut Session, drop: &DropNamed) -> Result<Tag> {
         NamedKind::Connection => "DROP CONNECTION",
         NamedKind::Source => "DROP SOURCE",
         NamedKind::Sink => "DROP SINK",
+        NamedKind::SearchConfiguration => "DROP TEXT SEARCH CONFIGURATION",
+        NamedKind::SearchDictionary => "DROP TEXT SEARCH DICTIONARY",
         NamedKind::Token => "DROP TOKEN",
     };
     session.check_writable(command)?;

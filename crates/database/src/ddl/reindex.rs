@@ -158,7 +158,7 @@ fn tables(session: &Session, is_wanted: impl Fn(&Table) -> bool) -> Vec<ObjectId
         .collect()
 }
 
-fn rebuild(session: &mut Session, table: &Table, only: Option<&str>) -> Result<()> {
+pub(super) fn rebuild(session: &mut Session, table: &Table, only: Option<&str>) -> Result<()> {
     if table.indexes.is_empty() {
         return Ok(());
     }

@@ -134,8 +134,10 @@ fn store(session: &mut Session, mut table: Table) -> Result<()> {
 }
 
 fn trigger_function(session: &mut Session, name: &ObjectName) -> Result<TriggerFunction> {
-    if name.name == TriggerFunction::BUILT_IN && matches!(name.schema.as_deref(), None | Some("pg_catalog")) {
-        return Ok(TriggerFunction::SuppressRedundantUpdates);
+    if let Some((built_in, _)) = TriggerFunction::BUILT_IN.into_iter().find(|(_, known)| *known == name.name)
+        && matches!(name.schema.as_deref(), None | Some("pg_catalog"))
+    {
+        return Ok(built_in);
     }
     let signature = Signature { name: name.clone(), inputs: Some(Vec::new()), class: RoutineClass::Routine };
     let missing = |_| error!(UNDEFINED_FUNCTION, "function {name}() does not exist");

@@ -11,8 +11,8 @@ use weir_parser::ast::{
     AccessStatement, AlterAction, AlterTable, Call, CreateTable, DataflowChange, DataflowStatement, DefinitionFile,
     Distinct, ExpectationChange, ExpectationStatement, ExprKind, ExtensionStatement, Federated, FederationStatement,
     FunctionChange, Granted, JobStatement, MatcherChange, MatcherStatement, NamedChange, NamedKind, ObjectKind, Query,
-    QueryBody, RoleName, Select, Statement, StatisticsChange, StatisticsStatement, TriggerStatement, TypeAction,
-    TypeChange,
+    QueryBody, RoleName, SearchAction, Select, Statement, StatisticsChange, StatisticsStatement, TriggerStatement,
+    TypeAction, TypeChange,
 };
 use weir_parser::{Parsed, quote_identifier};
 use weir_plan::{ObjectId, Parameters};
@@ -318,6 +318,13 @@ fn rank(statement: &Statement, text: &str) -> Result<Kind> {
                 return renames();
             }
             TypeAction::Create(..) | TypeAction::Alter(..) => Kind::Type,
+        },
+        S::TextSearch(it) => match &it.action {
+            SearchAction::Change(change) => return named(change, Kind::Owner),
+            SearchAction::Mapping(..) => Kind::Mapping,
+            _ if it.kind == NamedKind::SearchDictionary => Kind::SearchDictionary,
+            // A copy takes the mappings that its original has by then.
+            SearchAction::Create(_) | SearchAction::Options(_) => Kind::Mapping,
         },
         S::CreateSequence(_) => Kind::Sequence,
         S::AlterSequence(_) => Kind::Property,

@@ -16,6 +16,10 @@ pub enum Kind {
     Extension,
     Secret,
     Connection,
+    SearchDictionary,
+    SearchConfiguration,
+    /// The dictionaries of one kind of token.
+    Mapping,
     Type,
     Attribute,
     Sequence,

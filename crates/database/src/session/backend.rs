@@ -125,7 +125,8 @@ impl Backend for SessionContext {
         let found = comments.find(|it| it.column == column && catalog.is_none_or(|catalog| it.catalog == catalog));
         let first = |name| crate::system::first_comment(&self.catalog, oid, name);
         let text = found.map(|comment| &*comment.text).or_else(|| first(catalog.unwrap_or("pg_namespace")));
-        text.filter(|text| !text.is_empty()).map(str::to_owned)
+        let of_search = || crate::system::text_search::comments().find(|it| (it.0, Some(it.2)) == (oid, catalog));
+        text.filter(|text| !text.is_empty()).map(str::to_owned).or_else(|| of_search().map(|(.., text)| text))
     }
 
     fn temp_schema(&self) -> Option<u32> {

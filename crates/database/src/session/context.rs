@@ -7,7 +7,9 @@ use std::sync::Arc;
 use weir_functions::{Backend, Context, Digest};
 use weir_plan::{ObjectId, is_temporary};
 use weir_storage::Sequences;
-use weir_types::{Budget, Clock, Interrupt, Locale, Privileges, Reg, Result, SystemClock, Timestamp, error};
+use weir_types::{
+    Budget, Clock, Error, Interrupt, Locale, Meaning, Privileges, Reg, Result, SystemClock, Timestamp, error,
+};
 
 use super::backend::Claims;
 use super::sequences::Draws;
@@ -16,6 +18,9 @@ use crate::homes::Home;
 use crate::peers::Peers;
 use crate::settings::{Effective, Settings, split_names};
 use weir_parser::ast::TEMP_SCHEMA;
+
+/// No more notices of built-in functions wait at a time.
+const MOST_NOTICES: usize = 16;
 
 pub struct SessionContext {
     /// The committed catalog with the transaction's own changes.
@@ -45,6 +50,8 @@ pub struct SessionContext {
     pub(super) shapes: super::shapes::Shapes,
     /// For the function that is running, each with the place of its parameter.
     pub(super) digests: Vec<(usize, Digest)>,
+    /// From built-in functions, each once.
+    pub(super) notices: RefCell<Vec<Error>>,
     pub claims: RefCell<Claims>,
     pub(super) snapshots: RefCell<super::snapshots::Snapshots>,
     pub peers: Arc<Peers>,
@@ -89,6 +96,7 @@ impl SessionContext {
             shapes: Default::default(),
             digests: Vec::new(),
             trigger_depth: 0,
+            notices: RefCell::default(),
             claims: RefCell::default(),
             snapshots: RefCell::default(),
             random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(process_id))),
@@ -174,7 +182,8 @@ impl Context for SessionContext {
     fn set_setting(&self, name: &str, value: Option<&str>, local: bool) -> Result<String> {
         self.settings.borrow_mut().make_room(name.len() + value.map_or(0, str::len), &self.budget)?;
         if !self.set_identity(name, value, local)? {
-            self.settings.borrow_mut().set(name, value, local)?;
+            let qualified = value.map_or(Ok(None), |value| self.qualified_setting(name, value))?;
+            self.settings.borrow_mut().set(name, qualified.as_deref().or(value), local)?;
         }
         Ok(self.setting(name)?.unwrap_or_default())
     }
@@ -222,6 +231,18 @@ impl Context for SessionContext {
 
     fn object_name(&self, kind: Reg, oid: u32) -> Option<String> {
         self.name_of(kind, oid)
+    }
+
+    fn object_meaning(&self, kind: Reg, oid: u32) -> Result<Meaning> {
+        let missing = || weir_types::search::missing(kind, &oid.to_string());
+        self.catalog.search_meaning(kind, ObjectId(oid)).ok_or_else(missing)
+    }
+
+    fn notice(&self, notice: Error) {
+        let mut notices = self.notices.borrow_mut();
+        if notices.len() < MOST_NOTICES && !notices.contains(&notice) {
+            notices.push(notice);
+        }
     }
 
     fn digest(&self, place: usize) -> Option<Digest> {

@@ -23,6 +23,7 @@ mod snapshots;
 mod sql_function;
 mod step;
 mod subscription;
+mod text_search;
 mod transaction;
 mod view_calls;
 
@@ -45,6 +46,7 @@ pub use running::Running;
 pub use snapshots::Exports;
 pub use step::{InStep, Logbook};
 pub use subscription::{Subscriber, fetch_deadline, subscription_parameters};
+pub use text_search::{TS_REWRITE, TS_STAT};
 pub use transaction::Block;
 use transaction::Work;
 pub use view_calls::settings_of;
@@ -180,6 +182,9 @@ impl Session {
     /// Does nothing in the middle of a statement, where the client is out of reach.
     #[inline]
     pub fn send_notices(&mut self, client: &mut dyn Client) -> Result<()> {
+        for notice in std::mem::take(self.context.notices.get_mut()) {
+            self.report(Severity::Notice, notice);
+        }
         if self.notices.is_empty() || self.calls.is_within_statement() {
             return Ok(());
         }
@@ -190,6 +195,7 @@ impl Session {
     /// For a client that has no place for them.
     pub fn forget_notices(&mut self) {
         self.raised = None;
+        self.context.notices.get_mut().clear();
         self.notices.clear();
     }
 
@@ -285,7 +291,8 @@ impl Host for Session {
         if call.consults() {
             return self.consult(call, arguments, origin, |it, context| it.rows(arguments, types.0, types.1, context));
         }
-        Ok(Box::new(self.call_within(ObjectId(call.id), arguments, types, origin)?))
+        let returned = self.call_within(ObjectId(call.id), arguments, types, origin)?;
+        Ok(if call.id == TS_STAT.0 { Box::new(text_search::Records(returned)) } else { Box::new(returned) })
     }
 
     fn user_aggregate(

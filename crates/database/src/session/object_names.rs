@@ -29,6 +29,7 @@ impl SessionContext {
                 let missing = || error!(UNDEFINED_OBJECT, "collation \"{name}\" for encoding \"UTF8\" does not exist");
                 COLLATIONS.iter().find(|(_, known)| *known == name).map(|(oid, _)| *oid).ok_or_else(missing)
             }
+            Reg::Config | Reg::Dictionary => Ok(self.search_id(kind, &weir_parser::parse_object_name(text)?)?.0),
             Reg::Namespace => {
                 let name = only_name(text)?;
                 self.catalog.schema(&name).map(|id| id.0).ok_or_else(|| ddl::no_schema(&name))
@@ -61,12 +62,15 @@ impl SessionContext {
             (Reg::Operator, _) => {
                 system::operator(oid).map(|it| format!("{}({})", it.name, self.type_names(&[it.left, it.right])))
             }
+            (Reg::Config | Reg::Dictionary, _) => {
+                self.catalog.search_name(kind, ObjectId(oid), &self.search_path(true))
+            }
             (Reg::Collation, _) => Some(quote_identifier(COLLATIONS.iter().find(|it| it.0 == oid)?.1).into_owned()),
             _ => None,
         }
     }
 
-    /// Whether a relation, a type or a function is the first that the search path finds by its name. For
+    /// Whether an object is the first that the search path finds by its name. For
     /// [`Reg::Procedure`], by its name and its inputs.
     pub fn is_visible(&self, kind: Reg, oid: u32) -> Option<bool> {
         let is_first = |schema: &str, has: &dyn Fn(&str) -> bool| {
@@ -76,6 +80,9 @@ impl SessionContext {
             Reg::Class => {
                 let (schema, name) = self.class_name(oid)?;
                 is_first(schema, &|schema| self.class_in(schema, name).is_some())
+            }
+            Reg::Config | Reg::Dictionary => {
+                self.catalog.is_search_visible(kind, ObjectId(oid), &self.search_path(true))
             }
             Reg::Type => {
                 let (schema, name) = match self.catalog.type_by_oid(oid) {

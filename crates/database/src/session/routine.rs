@@ -8,6 +8,7 @@ use weir_plan::{Called, Language, ObjectId, Routine, TriggerFunction};
 use weir_storage::{Access, Snapshot};
 use weir_types::{Error, Reservation, Result, Type, Value, error};
 
+use super::text_search::{self, TS_REWRITE, TS_STAT};
 use super::{Arguments, Compiled, Session, aggregate, plpgsql, sql_function};
 use crate::{Client, Formats, ResultColumn, Row, Tag, command, footprint, stack};
 
@@ -86,7 +87,13 @@ impl Session {
 
     pub(super) fn fire_trigger(&mut self, firing: &Firing<'_>) -> Result<Value> {
         let trigger = firing.trigger;
-        let TriggerFunction::Routine(id) = trigger.function else { return firing.suppress_redundant_update() };
+        let id = match trigger.function {
+            TriggerFunction::Routine(id) => id,
+            TriggerFunction::SuppressRedundantUpdates => return firing.suppress_redundant_update(),
+            TriggerFunction::UpdateVector | TriggerFunction::UpdateVectorByColumn => {
+                return self.context.update_vector(firing);
+            }
+        };
         let routine = self.routine(id)?;
         let named = [&trigger.old_table, &trigger.new_table].into_iter().zip(firing.transitions);
         let row_sets: Vec<_> = named
@@ -198,7 +205,7 @@ impl Session {
 
     pub(super) fn routine(&self, id: ObjectId) -> Result<Arc<Routine>> {
         let dropped = || error!(UNDEFINED_FUNCTION, "function with OID {} does not exist", id.0);
-        self.context.catalog.routine(id).cloned().ok_or_else(dropped)
+        self.context.catalog.routine(id).cloned().or_else(|| text_search::routine(id)).ok_or_else(dropped)
     }
 
     fn within_statement(
@@ -231,6 +238,9 @@ impl Session {
             session.with_settings(&call.routine.traits.settings, |session| match call.routine.language {
                 Language::Sql => session.run_sql(&call),
                 Language::PlPgSql => session.run_plpgsql(&call, client),
+                Language::Internal if matches!(call.routine.id, TS_STAT | TS_REWRITE) => {
+                    session.run_search_query(&call)
+                }
                 Language::Internal => {
                     let drained = crate::dataflow::drain(session, call.arguments.first());
                     session.context.after_wait(drained).map(|()| Returned::default())

@@ -17,7 +17,7 @@ const ABSENT: &str = "\
     client_connection_check_interval cluster_name commit_delay commit_siblings compute_query_id config_file \
     data_checksums data_directory data_directory_mode data_sync_retry db_user_namespace debug_assertions \
     debug_discard_caches debug_pretty_print debug_print_parse debug_print_plan debug_print_rewritten \
-    default_text_search_config dynamic_library_path dynamic_shared_memory_type event_source exit_on_error \
+    dynamic_library_path dynamic_shared_memory_type event_source exit_on_error \
     extension_destdir external_pid_file fsync full_page_writes geqo_effort geqo_generations geqo_pool_size geqo_seed \
     geqo_selection_bias gin_fuzzy_search_limit gin_pending_list_limit hba_file hot_standby hot_standby_feedback \
     huge_page_size huge_pages ident_file ignore_checksum_failure ignore_invalid_pages ignore_system_indexes \

@@ -46,6 +46,7 @@ static HONOURED: &[Definition] = &[
     define("deadlock_timeout", "1s", Syntax::Milliseconds, "The longest that a deadlock may go unnoticed."),
     define("default_table_access_method", "heap", Syntax::Text, "The access method of new tables.").only(&["heap"]),
     define("default_tablespace", "", Syntax::Text, "The tablespace of new tables.").only(&["", "pg_default"]),
+    define("default_text_search_config", "pg_catalog.english", Syntax::Text, "How text search reads a text."),
     define("default_transaction_deferrable", "off", Syntax::Boolean, "Whether new transactions are deferrable."),
     define("default_transaction_isolation", "read committed", ISOLATION, "The isolation level of new transactions."),
     define("default_transaction_read_only", "off", Syntax::Boolean, "Whether new transactions are read-only.")

@@ -1,5 +1,6 @@
 //! The kinds of value that settings take, each read into the one spelling that `SHOW` prints.
 
+use weir_parser::split_names;
 use weir_types::{Encoding, Error, Result, TimeZone, error, parse_bool};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,35 +119,6 @@ pub fn names(list: &str) -> Option<Vec<String>> {
     split_names(list, ',')
 }
 
-pub fn split_names(list: &str, separator: char) -> Option<Vec<String>> {
-    let mut names = Vec::new();
-    let mut rest = list.trim();
-    while !rest.is_empty() {
-        let (name, after) = first_name(rest, separator)?;
-        names.push(name);
-        rest = after.trim_start();
-        if !rest.is_empty() {
-            rest = Some(rest.strip_prefix(separator)?.trim_start()).filter(|rest| !rest.is_empty())?;
-        }
-    }
-    Some(names)
-}
-
-fn first_name(text: &str, separator: char) -> Option<(String, &str)> {
-    let Some(mut rest) = text.strip_prefix('"') else {
-        let end = text.find(|c: char| c == separator || c.is_whitespace()).unwrap_or(text.len());
-        return (end > 0).then(|| (text[..end].to_ascii_lowercase(), &text[end..]));
-    };
-    let mut name = String::new();
-    loop {
-        let (part, after) = rest.split_once('"')?;
-        name.push_str(part);
-        let Some(after) = after.strip_prefix('"') else { return Some((name, after)) };
-        name.push('"');
-        rest = after;
-    }
-}
-
 fn integer(name: &str, value: &str, min: i64, max: i64) -> Result<String> {
     let number: i64 = value.trim().parse().map_err(|_| invalid(name, value))?;
     if !(min..=max).contains(&number) {
@@ -230,11 +202,4 @@ fn invalid(name: &str, value: &str) -> Error {
 
 fn out_of_range(name: &str, value: &str, min: i64, max: i64) -> Error {
     error!(INVALID_PARAMETER_VALUE, "{value} is outside the valid range for parameter \"{name}\" ({min} .. {max})")
-}
-
-/// A name that is given as a string, perhaps with its schema.
-pub fn object_name(text: &str) -> Result<weir_parser::ast::ObjectName> {
-    let mut parts = split_names(text, '.').filter(|parts| parts.len() <= 2).unwrap_or_default();
-    let name = parts.pop().ok_or_else(|| error!(INVALID_NAME, "invalid name syntax"))?;
-    Ok(weir_parser::ast::ObjectName { database: None, schema: parts.pop(), name, position: 0 })
 }

@@ -107,28 +107,6 @@ pub const OF_PG_CATALOG: &[View] = &[
             last_msg_receipt_time timestamptz, latest_end_lsn pg_lsn, latest_end_time timestamptz, slot_name text, \
             sender_host text, sender_port int4, conninfo text",
     },
-    // Text search.
-    View {
-        id: 3602, name: "pg_ts_config", rows: none,
-        columns: "oid oid, cfgname name, cfgnamespace oid, cfgowner oid, cfgparser oid",
-    },
-    View {
-        id: 3603, name: "pg_ts_config_map", rows: none,
-        columns: "mapcfg oid, maptokentype int4, mapseqno int4, mapdict oid",
-    },
-    View {
-        id: 3600, name: "pg_ts_dict", rows: none,
-        columns: "oid oid, dictname name, dictnamespace oid, dictowner oid, dicttemplate oid, dictinitoption text",
-    },
-    View {
-        id: 3601, name: "pg_ts_parser", rows: none,
-        columns: "oid oid, prsname name, prsnamespace oid, prsstart regproc, prstoken regproc, prsend regproc, \
-            prsheadline regproc, prslextype regproc",
-    },
-    View {
-        id: 3764, name: "pg_ts_template", rows: none,
-        columns: "oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc",
-    },
     // Large objects.
     View {
         id: 2613, name: "pg_largeobject", rows: none,

@@ -41,6 +41,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     for family in [super::lineage::FUNCTIONS, super::expanded::FUNCTIONS] {
         registry.define_own(family).expect("the definitions are constants, and well formed");
     }
+    super::text_search::register(&mut registry).expect("the definitions are constants, and well formed");
     weir_quality::register(&mut registry).expect("the definitions are constants, and well formed");
     weir_text::register(&mut registry).expect("the definitions are constants, and well formed");
     registry
@@ -115,9 +116,13 @@ impl Listing {
         }
         listing.add_support("array_", "subscript_handler", vec![internal], internal);
         listing.add_support("plpgsql_", "call_handler", Vec::new(), pseudo("language_handler"));
-        let (oid, name, result) =
-            (listing.next_oid(), weir_plan::TriggerFunction::BUILT_IN.into(), Type::TRIGGER.oid());
-        listing.add(BuiltIn { oid, schema: "pg_catalog", name, inputs: Vec::new(), result, function: None });
+        for (stem, jobs) in super::text_search::SUPPORT {
+            jobs.iter().for_each(|job| listing.add_support(stem, job, vec![internal], internal));
+        }
+        for (_, name) in weir_plan::TriggerFunction::BUILT_IN {
+            let (oid, name, result) = (listing.next_oid(), name.into(), Type::TRIGGER.oid());
+            listing.add(BuiltIn { oid, schema: "pg_catalog", name, inputs: Vec::new(), result, function: None });
+        }
         listing
     }
 

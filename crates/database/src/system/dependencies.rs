@@ -3,13 +3,15 @@
 use hashbrown::HashSet;
 use weir_plan::{Index, ObjectId, StoredExpr, Table, ViewDefinition};
 use weir_storage::Row;
-use weir_types::{ARRAY_OID_BIT, Result, Type};
+use weir_types::{ARRAY_OID_BIT, Reg, Result, Type};
 
 use super::attributes::default_oid;
 use super::routines::{PLPGSQL, Proc, routines};
+use super::text_search::{CONFIGURATIONS, DICTIONARIES, TEMPLATES};
 use super::{View, row};
 use crate::catalog::{
-    Catalog, Object, Relation, SYS, UserType, index_expressions, is_constraint, is_system_schema, named_by,
+    Catalog, Object, Relation, SYS, SearchForm, SearchObject, UNACCENT, UserType, index_expressions, is_constraint,
+    is_system_schema, named_by,
 };
 use crate::session::Session;
 
@@ -87,6 +89,14 @@ pub fn dependencies(catalog: &Catalog) -> Vec<Dependency> {
             survey.add(object, (LANGUAGE, PLPGSQL, 0), "n");
         }
     }
+    for it in [Reg::Config, Reg::Dictionary].into_iter().flat_map(|kind| catalog.search_objects(kind)) {
+        let object = (search_class(it), it.id.0, 0);
+        survey.in_schema(object, &it.schema);
+        it.references().into_iter().for_each(|id| survey.uses(object, id));
+    }
+    for id in catalog.extension(UNACCENT).into_iter().map(|extension| extension.id.0) {
+        [DICTIONARIES, TEMPLATES].into_iter().for_each(|class| survey.add((class, id, 0), (EXTENSION, id, 0), "e"));
+    }
     let mut seen = HashSet::new();
     survey.found.retain(|dependency| seen.insert(*dependency));
     survey.found
@@ -97,6 +107,10 @@ fn pg_depend(session: &mut Session) -> Result<Vec<Row>> {
         row![object.0, object.1, object.2, needed.0, needed.1, needed.2, kind]
     });
     Ok(rows.collect())
+}
+
+fn search_class(object: &SearchObject) -> u32 {
+    if matches!(object.form, SearchForm::Configuration(_)) { CONFIGURATIONS } else { DICTIONARIES }
 }
 
 fn class(id: ObjectId) -> Address {
@@ -235,6 +249,8 @@ impl Survey<'_> {
     fn uses(&mut self, object: Address, id: ObjectId) {
         let catalog = match self.catalog.object(id) {
             Some(Object::Function(_)) => PROC,
+            Some(Object::Search(it)) => search_class(it),
+            Some(Object::Extension(_)) => DICTIONARIES,
             Some(Object::Relation(Relation { sequence: Some(_), .. })) => CLASS,
             Some(Object::Relation(_) | Object::Type(_)) => TYPE,
             None if self.catalog.index(id).is_some() => CLASS,

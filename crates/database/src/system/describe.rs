@@ -55,6 +55,8 @@ fn describe(context: &SessionContext, (class, oid, number): Address) -> Option<S
         (TYPE, _) => named("type", Reg::Type),
         (PROC, _) => named("function", Reg::Procedure),
         (OPERATOR, _) => named("operator", Reg::Operator),
+        (super::text_search::CONFIGURATIONS, _) => named("text search configuration", Reg::Config),
+        (super::text_search::DICTIONARIES, _) => named("text search dictionary", Reg::Dictionary),
         (COLLATION, _) => named("collation", Reg::Collation),
         (NAMESPACE, Some(Object::Schema(schema))) => Some(format!("schema {}", schema.name)),
         (ROLE, Some(Object::Role(role))) => Some(format!("role {}", role.name)),

@@ -30,6 +30,7 @@ pub const FAMILIES: &[&[Definition]] = &[
     sizes::FUNCTIONS,
     super::definition::FUNCTIONS,
     super::extended_statistics::FUNCTIONS,
+    super::text_search::FUNCTIONS,
     super::triggers::FUNCTIONS,
 ];
 
@@ -72,14 +73,10 @@ const VISIBILITY: &[Definition] = &[
 
 /// Tools ask these about kinds of object that Weir does not have. PostgreSQL gives the same for an oid of another kind.
 const ABSENT: &[Definition] = &[
-    scalar(
-        "pg_conversion_is_visible|pg_ts_config_is_visible|pg_ts_dict_is_visible|pg_ts_parser_is_visible|\
-            pg_ts_template_is_visible(object oid) -> bool",
-        |_, _| Ok(Value::Null),
-    )
-    .stable()
-    .about("Null, since there are no conversions and no text search objects.")
-    .example("pg_conversion_is_visible(1) IS NULL", "t"),
+    scalar("pg_conversion_is_visible(object oid) -> bool", |_, _| Ok(Value::Null))
+        .stable()
+        .about("Null, since there are no conversions.")
+        .example("pg_conversion_is_visible(1) IS NULL", "t"),
     scalar("pg_get_partkeydef|pg_get_partition_constraintdef(table oid) -> text", |_, _| Ok(Value::Null))
         .stable()
         .about("Null, since no table is partitioned.")
@@ -218,7 +215,7 @@ fn is_visible(kind: Reg, a: &[Value], call: &Call) -> Result<Value> {
     Ok(connection(call)?.is_visible(kind, oid(a)?).into())
 }
 
-fn is_among(a: &[Value], mut known: impl Iterator<Item = u32>) -> Result<Value> {
+pub fn is_among(a: &[Value], mut known: impl Iterator<Item = u32>) -> Result<Value> {
     let wanted = oid(a)?;
     Ok(known.any(|oid| oid == wanted).then_some(true).into())
 }

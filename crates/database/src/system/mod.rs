@@ -40,6 +40,7 @@ mod sizes;
 mod statistics;
 mod steps;
 mod sys;
+pub mod text_search;
 mod tokens;
 mod triggers;
 mod types;
@@ -93,6 +94,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             sequences::OF_PG_CATALOG,
             settings::OF_PG_CATALOG,
             statistics::OF_PG_CATALOG,
+            text_search::OF_PG_CATALOG,
             triggers::OF_PG_CATALOG,
             types::OF_PG_CATALOG,
             views::OF_PG_CATALOG,

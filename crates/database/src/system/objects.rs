@@ -25,6 +25,7 @@ impl Session {
             Object::Relation(it) if it.sequence.is_some() => may(Privileges::SELECT | Privileges::USAGE),
             Object::Relation(it) => self.may_read(&it.table),
             Object::Expectation(it) => self.may_read_expectation(it),
+            Object::Search(_) => catalog.reaches(role, id),
             Object::Function(_) => may(Privileges::EXECUTE),
             Object::Schema(_) | Object::Type(_) | Object::Connection(_) => may(Privileges::USAGE),
             Object::Dataflow(_) | Object::Job(_) | Object::Pipe(_) => catalog.may_follow(role, id),

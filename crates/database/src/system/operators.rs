@@ -61,7 +61,8 @@ const CLASSES: &[(u32, &str, u32, &str, u32)] = &[
     (4219, "bpchar_pattern_ops", 2097, "bpchar_pattern_ops", 1042), (10047, "money_ops", 2099, "money_ops", 790),
     (10050, "tid_ops", 2789, "tid_ops", 27), (10065, "uuid_ops", 2968, "uuid_ops", 2950),
     (10069, "enum_ops", 3522, "enum_ops", 3500), (10076, "range_ops", 3901, "range_ops", 3831),
-    (10088, "jsonb_ops", 4033, "jsonb_ops", 3802),
+    (10088, "jsonb_ops", 4033, "jsonb_ops", 3802), (10071, "tsvector_ops", 3626, "tsvector_ops", 3614),
+    (10074, "tsquery_ops", 3683, "tsquery_ops", 3615),
 ];
 
 #[rustfmt::skip]
@@ -160,12 +161,16 @@ pub static OPERATOR_CLASSES: LazyLock<Vec<Class>> = LazyLock::new(|| {
             let (oid, method) = (FIRST_OTHER_CLASS + others.len() as u32, method.oid());
             others.push(Class { oid, method, name, family: (oid, name), ty: class.ty, is_default });
         };
-        add(IndexMethod::Hash, class.name, class.is_default);
+        if !stem.starts_with("ts") {
+            add(IndexMethod::Hash, class.name, class.is_default);
+        }
         match stem {
             "array" => add(IndexMethod::Gin, class.name, true),
             "jsonb" => [(class.name, true), ("jsonb_path_ops", false)]
                 .into_iter()
                 .for_each(|it| add(IndexMethod::Gin, it.0, it.1)),
+            "tsvector" => [IndexMethod::Gist, IndexMethod::Gin].into_iter().for_each(|it| add(it, class.name, true)),
+            "tsquery" => add(IndexMethod::Gist, class.name, true),
             "range" | "inet" => {
                 [IndexMethod::Gist, IndexMethod::Spgist].into_iter().for_each(|it| add(it, class.name, true))
             }

@@ -2,7 +2,7 @@
 
 use weir_functions::{Arguments, Call, Context, Definition, scalar};
 use weir_parser::{quote_identifier, quote_literal};
-use weir_plan::{Layout, Reads, Table, Timing, Trigger, TriggerEvent, TriggerFunction, TriggerMoment};
+use weir_plan::{Layout, Reads, Table, Timing, Trigger, TriggerEvent, TriggerMoment};
 use weir_storage::Row;
 use weir_types::{Result, Value};
 
@@ -155,13 +155,13 @@ fn condition(writer: &Writer<'_>, table: &Table, trigger: &Trigger) -> Result<Op
 
 fn action(writer: &Writer<'_>, trigger: &Trigger) -> String {
     let function = trigger.function.routine().and_then(|id| writer.name_of_function(id));
-    let function = function.as_deref().unwrap_or(TriggerFunction::BUILT_IN);
+    let function = function.as_deref().unwrap_or(trigger.function.built_in_name());
     let arguments = Vec::from_iter(trigger.arguments.iter().map(|argument| quote_literal(argument))).join(", ");
     format!("EXECUTE FUNCTION {function}({arguments})")
 }
 
 fn function_oid(trigger: &Trigger) -> u32 {
-    let built_in = || super::builtin::built_ins_named(TriggerFunction::BUILT_IN).next().map_or(0, |it| it.oid);
+    let built_in = || super::builtin::built_ins_named(trigger.function.built_in_name()).next().map_or(0, |it| it.oid);
     trigger.function.routine().map_or_else(built_in, |id| id.0)
 }
 

@@ -102,7 +102,7 @@ pub fn type_name(ty: Type) -> String {
 /// What the names of a type's input and output functions start with, such as `int4` and `date_`.
 pub fn stem(ty: Type) -> String {
     const JOINED: &str = "aclitem bool bpchar bytea char cid float4 float8 int2 int2vector int4 int8 name oid \
-        oidvector text tid unknown varchar xid xid8";
+        oidvector text tid tsquery tsvector unknown varchar xid xid8";
     match (ty.plain(), ty.plain().catalog_name()) {
         (Type::Array(_), _) => "array_".to_owned(),
         (Type::Record(_), _) => "record_".to_owned(),
@@ -208,7 +208,7 @@ impl Layout {
         };
         let storage = match name {
             "numeric" | "inet" | "cidr" => "m",
-            "int2vector" | "oidvector" => "p",
+            "int2vector" | "oidvector" | "tsquery" => "p",
             _ if length == -1 => "x",
             _ => "p",
         };

@@ -90,5 +90,6 @@ fn pg_description(session: &mut Session) -> Result<Vec<Row>> {
     let operators = OPERATORS.iter().map(|operator| (operator.oid, OPERATOR, "pg_operator"));
     let first = functions.chain(operators).chain([(PUBLIC.0, NAMESPACE, "pg_namespace")]);
     let first = first.filter_map(|(oid, class, name)| Some(row![oid, class, 0, first_comment(catalog, oid, name)?]));
-    Ok(first.chain(written).collect())
+    let of_search = super::text_search::comments().map(|(oid, class, _, text)| row![oid, class, 0, text]);
+    Ok(first.chain(of_search).chain(written).collect())
 }

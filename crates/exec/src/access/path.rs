@@ -1,7 +1,7 @@
 //! Ways to read a table through an index, and what they cost.
 
 use weir_functions::Volatility;
-use weir_plan::{AggregateCall, Column, Direction, Index, Plan, Scan, SortKey, magnitude};
+use weir_plan::{AggregateCall, Column, Direction, Expr, Index, Plan, Scan, SortKey, magnitude};
 use weir_types::Value;
 
 use super::restriction::{key_positions, position_under, scan_under};
@@ -15,6 +15,7 @@ const FEWEST_ROWS: f64 = 1000.0;
 /// The share of a table that a condition is taken to keep when nothing better is known.
 const EQUAL_SHARE: f64 = 0.005;
 const BETWEEN_SHARE: f64 = 0.005;
+const MATCH_SHARE: f64 = 0.01;
 const ONE_SIDED_SHARE: f64 = 1.0 / 3.0;
 /// Likewise, that which a partial index holds. One is made to leave most rows out.
 const PARTIAL_SHARE: f64 = 0.1;
@@ -29,6 +30,8 @@ pub(crate) struct Path<'p> {
     pub prefix: Vec<Wanted<'p>>,
     pub lower: Option<Edge<'p>>,
     pub upper: Option<Edge<'p>>,
+    /// For an index of lexemes, all that narrows it: each `tsquery`, after the place of the key that must match it.
+    pub searches: Vec<(usize, &'p Expr)>,
     pub reverse: bool,
     /// Set if the scan is to see how much of this span its edges cover, each time that it starts, and to read the
     /// whole table if that is much. Plans are shared between values of their literals, so often only then can it tell.
@@ -68,7 +71,7 @@ impl<'p> Path<'p> {
         let order = order.collect::<Option<Vec<_>>>()?;
         let restrictions = Restriction::of_scan(scan);
         let sorting = cost_of_scan(scan) + input.estimated_rows() * SORT * share.max(0.1);
-        let paths = Path::all(scan, &restrictions).filter_map(|mut path| {
+        let paths = Path::all(scan, &restrictions).filter(|path| path.searches.is_empty()).filter_map(|mut path| {
             (path.reverse, path.is_ordered) = (path.direction_for(scan, &restrictions, &order)?, true);
             path.cost = SEEK + (path.cost - SEEK) * share;
             Some(path)
@@ -79,7 +82,8 @@ impl<'p> Path<'p> {
     /// One for each index that has all the rows which can pass the scan's filter.
     fn all(scan: &'p Scan, restrictions: &[Restriction<'p>]) -> impl Iterator<Item = Path<'p>> {
         let usable = (0..scan.indexes.len()).filter(|number| scan.can_use(*number));
-        usable.map(move |number| Path::through(number, scan, restrictions))
+        let paths = usable.map(move |number| (scan.holds_lexemes(number), Path::through(number, scan, restrictions)));
+        paths.filter(|(holds_lexemes, path)| !(*holds_lexemes && path.searches.is_empty())).map(|(_, path)| path)
     }
 
     fn through(number: usize, scan: &'p Scan, restrictions: &[Restriction<'p>]) -> Path<'p> {
@@ -90,6 +94,7 @@ impl<'p> Path<'p> {
             prefix: Vec::new(),
             lower: None,
             upper: None,
+            searches: Vec::new(),
             reverse: false,
             unless_most_of: None,
             is_ordered: false,
@@ -97,7 +102,14 @@ impl<'p> Path<'p> {
             cost: 0.0,
         };
         let (mut seeks, mut share) = (1.0, if index.predicate.is_some() { PARTIAL_SHARE } else { 1.0 });
-        for &position in &positions {
+        let holds_lexemes = scan.holds_lexemes(number);
+        for Restriction { position, test } in restrictions.iter().filter(|_| holds_lexemes) {
+            if let (Some(key), Test::Matches(query)) = (positions.iter().position(|it| it == position), test) {
+                path.searches.push((key, query));
+                share *= MATCH_SHARE;
+            }
+        }
+        for &position in positions.iter().filter(|_| !holds_lexemes) {
             let tests = || restrictions.iter().filter(|known| known.position == position).map(|known| &known.test);
             let may_list = path.prefix.iter().all(Wanted::is_single);
             let wanted = tests().filter_map(|test| match test {

@@ -20,6 +20,8 @@ pub(crate) enum Test<'p> {
     Is(Wanted<'p>),
     Above(Edge<'p>),
     Below(Edge<'p>),
+    /// A `tsquery`.
+    Matches(&'p Expr),
 }
 
 #[derive(Clone)]
@@ -150,6 +152,10 @@ impl Reader<'_> {
     }
 
     fn term<'p>(&self, term: &'p Expr) -> Option<Restriction<'p>> {
+        if let Some((vector, query)) = term.as_text_match() {
+            let position = self.column(vector).filter(|_| self.is_known(query))?;
+            return Some(Restriction { position, test: Test::Matches(query) });
+        }
         let (position, wanted) = match term {
             Expr::Compare { op, left, right } => return self.comparison(*op, left, right),
             Expr::IsNull(input) => (self.column(input)?, Wanted::Null),

@@ -152,10 +152,13 @@ impl Hashed {
 /// The values that `key` gives to the first columns of an index of all rows.
 fn prefix(index: &Index, columns: &Columns, key: &[Value]) -> SmallVec<[Value; 2]> {
     let value = |position: usize| Some(key[columns.0.iter().position(|known| *known == (position, false))?].clone());
+    // A plain GiST index may be one of lexemes.
+    let is_ordered = index.is_searchable()
+        && (index.traits.method, index.kind) != (weir_plan::IndexMethod::Gist, weir_plan::IndexKind::Plain);
     index
         .keys
         .iter()
-        .take_while(|_| index.predicate.is_none() && index.is_searchable())
+        .take_while(|_| index.predicate.is_none() && is_ordered)
         .map_while(|part| value(part.column()?))
         .collect()
 }

@@ -11,6 +11,8 @@ pub struct Firing<'a> {
     pub table: &'a Table,
     pub trigger: &'a Trigger,
     pub event: TriggerEvent,
+    /// The positions that an update names.
+    pub columns: &'a [usize],
     pub row_type: Type,
     /// Each a record or null.
     pub old: Value,
@@ -73,7 +75,7 @@ impl Firing<'_> {
                 return Ok(if is_same { Value::Null } else { self.new.clone() });
             }
         };
-        Err(error!(TRIGGER_PROTOCOL_VIOLATED, "{}: must be called {wanted}", weir_plan::TriggerFunction::BUILT_IN))
+        Err(error!(TRIGGER_PROTOCOL_VIOLATED, "{}: must be called {wanted}", self.trigger.function.built_in_name()))
     }
 }
 
@@ -128,7 +130,7 @@ impl Triggers {
         let Change { table, event, old, new, by_key, .. } = change;
         let (old, new) = (self.record(table, old), self.record(table, new));
         let (trigger, row_type) = (&table.triggers[place], self.row_type);
-        host.fire(&Firing { table, trigger, event, row_type, old, new, transitions, by_key })
+        host.fire(&Firing { table, trigger, event, columns: change.columns, row_type, old, new, transitions, by_key })
     }
 
     pub fn fire_statement(&self, moment: TriggerMoment, change: Change<'_>, host: &mut dyn Host) -> Result<()> {

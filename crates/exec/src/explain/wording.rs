@@ -143,6 +143,10 @@ pub(super) fn path(scan: &Scan, path: &Path<'_>, names: &[String]) -> (String, O
             false => format!("({column} {sign}{} {})", if inclusive { "=" } else { "" }, value.display(names)),
         }));
     }
+    let matching = |(key, query): &(usize, &Expr)| {
+        format!("({} @@ {})", key_name(&scan.table, &path.index.keys[*key]), query.display(names))
+    };
+    terms.extend(path.searches.iter().map(matching));
     terms.dedup();
     let (backward, index) = (if path.reverse { " Backward" } else { "" }, quote_identifier(&path.index.name));
     let proviso = if path.unless_most_of.is_some() { ", unless the range is wide" } else { "" };

@@ -11,6 +11,8 @@ pub enum NamedKind {
     Connection,
     Source,
     Sink,
+    SearchConfiguration,
+    SearchDictionary,
     Token,
 }
 
@@ -52,6 +54,8 @@ impl NamedKind {
             NamedKind::Connection => "connection",
             NamedKind::Source => "source",
             NamedKind::Sink => "sink",
+            NamedKind::SearchConfiguration => "text search configuration",
+            NamedKind::SearchDictionary => "text search dictionary",
             NamedKind::Token => "token",
         }
     }

@@ -29,6 +29,7 @@ pub enum Statement {
     Matcher(Box<super::MatcherStatement>),
     Federation(Box<super::FederationStatement>),
     Job(Box<super::JobStatement>),
+    TextSearch(Box<super::SearchStatement>),
     RunJob(Box<super::RunJob>),
     CreateToken(Box<super::CreateToken>),
     AlterToken(Box<super::AlterToken>),

@@ -26,7 +26,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn named_kind(&mut self) -> Option<NamedKind> {
-        NamedKind::of_keyword(self.peek(0)).inspect(|_| self.skip(1))
+        let of_search = self.search_kind().inspect(|_| self.skip(3));
+        of_search.or_else(|| NamedKind::of_keyword(self.peek(0)).inspect(|_| self.skip(1)))
     }
 
     pub(super) fn comment(&mut self) -> Result<Statement> {

@@ -18,8 +18,8 @@ const KINDS: &[&str] = &[
     "hierarchy", "index", "job", "language", "large object", "live view", "matcher", "materialized view", "model",
     "operator class", "operator family", "operator", "owned", "policy", "procedural language", "procedure",
     "property graph", "publication", "recursive view", "role", "routine", "rule", "schema", "secret", "sequence",
-    "server", "sink", "source", "statistics", "stream", "subscription", "system", "tablespace", "text search", "tier",
-    "token", "transform", "trigger", "trusted language",
+    "server", "sink", "source", "statistics", "stream", "subscription", "system", "tablespace", "tier",
+    "text search parser", "text search template", "token", "transform", "trigger", "trusted language",
     "trusted procedural language", "user mapping", "user", "view",
 ];
 
@@ -60,6 +60,7 @@ impl Parser<'_> {
             "job" if !unlogged => self.create_job(or_replace, position),
             "token" if !unlogged => self.create_token(or_replace),
             _ if !unlogged && let Some(kind) = self.federated_kind(0) => self.create_federated(kind, or_replace),
+            "text" if plain && let Some(kind) = self.search_kind() => self.create_search(kind),
             "index" | "unique" if plain => self.create_index(),
             "schema" if plain => self.create_schema(),
             "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" | "matcher" | "token" => {

@@ -42,6 +42,7 @@ mod statistics;
 mod step;
 mod table;
 mod temporary;
+mod text_search;
 mod time_window;
 mod token;
 mod transaction;

@@ -198,7 +198,9 @@ impl<'a> Binder<'a> {
             let operand = operands[*given].take().ok_or_else(|| Error::internal("an argument is passed twice"))?;
             self.convert(operand, *ty)
         };
-        resolved.arguments.iter().map(pass).collect()
+        let mut arguments = resolved.arguments.iter().map(pass).collect::<Result<Vec<_>>>()?;
+        self.give_meanings(&resolved.function, &mut arguments);
+        Ok(arguments)
     }
 
     pub(super) fn call_filter(&mut self, call: &'a ast::Call) -> Result<Option<Expr>> {
@@ -297,7 +299,7 @@ impl<'a> Binder<'a> {
 
 pub(super) const MOVE_TO_FROM: &str = "You might be able to move the set-returning function into a LATERAL FROM item.";
 
-/// There is no type `regdictionary`, and `unaccent` takes its dictionary's name as text. So that cast is passed over.
+/// `unaccent` takes its dictionary's name as text, and needs no extension. So a cast to `regdictionary` is passed over.
 pub(super) fn dictionary_name<'e>(call: &ast::Call, argument: &'e ast::Expr) -> &'e ast::Expr {
     match &argument.kind {
         ast::ExprKind::Cast { operand, ty } if ty.name == "regdictionary" && call.name.name == "unaccent" => operand,

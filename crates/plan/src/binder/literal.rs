@@ -2,7 +2,7 @@
 
 use weir_functions::Intrinsic;
 use weir_parser::ast::Literal;
-use weir_types::{Category, Error, Result, Type, Value, error};
+use weir_types::{Category, Error, Reg, Result, Type, Value, error};
 
 use super::coerce::is_object_id;
 use super::record::intrinsic;
@@ -104,7 +104,15 @@ impl Binder<'_> {
     /// since it was bound.
     pub(super) fn settle(&mut self, Operand { expr, position }: Operand, ty: Type) -> Result<Expr> {
         let ty = if matches!((ty, &expr), (Type::Interval(_), Expr::Constant(_))) { ty } else { ty.base() };
-        // A name is looked up when the statement runs.
+        if let (Type::Reg(kind @ (Reg::Config | Reg::Dictionary)), Type::Unknown) = (ty, expr.ty())
+            && let Some(name) = expr.as_constant().and_then(Value::as_str)
+        {
+            return self.search_constant(kind, name).map_err(|mut error| {
+                error.position = Some(position);
+                error
+            });
+        }
+        // Any other name is looked up when the statement runs.
         if is_object_id(ty) && expr.ty() == Type::Unknown && expr.as_constant() != Some(&Value::Null) {
             let name = self.settle(
                 Operand { expr, position },

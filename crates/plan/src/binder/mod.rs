@@ -77,6 +77,7 @@ mod set_operation;
 mod subquery;
 mod subscript;
 mod table;
+mod text_search;
 mod time_window;
 mod traversal;
 mod trigger;

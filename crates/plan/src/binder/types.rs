@@ -12,8 +12,7 @@ const MOST_DIGITS: i32 = 1000;
 const MOST_FRACTIONAL_DIGITS: i32 = 6;
 
 /// PostgreSQL's types that Weir lacks. Naming one is no spelling mistake.
-const UNSUPPORTED: &str =
-    "box circle line lseg path point polygon refcursor regconfig regdictionary tsquery tsvector unknown xid8 xml";
+const UNSUPPORTED: &str = "box circle line lseg path point polygon refcursor unknown xid8 xml";
 
 /// The type that a name means on the search path. It may be a domain.
 pub fn resolve_type(name: &TypeName, env: &Environment) -> Result<Type> {

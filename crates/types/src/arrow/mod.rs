@@ -46,7 +46,7 @@ pub fn data_type(ty: Type) -> DataType {
             decimal(precision as u8, scale as i8)
         }
         Type::TimeTz(_) | Type::Uuid | Type::Json | Type::Jsonb | Type::JsonPath => DataType::BinaryView,
-        Type::Bytea | Type::Numeric(_) | Type::Interval(_) | Type::Array(_) => DataType::BinaryView,
+        Type::Bytea | Type::Numeric(_) | Type::Interval(_) | Type::Array(_) | Type::Packed(_) => DataType::BinaryView,
     }
 }
 

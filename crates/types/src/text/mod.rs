@@ -10,7 +10,10 @@ mod record;
 use std::fmt;
 
 use crate::json::{self, JsonPath, Jsonb};
-use crate::{Date, Error, Interval, Locale, Named, Numeric, Result, Time, TimeTz, Timestamp, Type, Uuid, Value, error};
+use crate::search::built_in_id;
+use crate::{
+    Date, Error, Interval, Locale, Named, Numeric, Reg, Result, Time, TimeTz, Timestamp, Type, Uuid, Value, error,
+};
 
 impl Value {
     /// Reads `text` as a value of `ty`, and fits it to the modifier as an assignment does.
@@ -51,7 +54,8 @@ impl Value {
             Type::OidVector => array::parse_vector(text, Type::Oid, locale),
             Type::Internal(kind) => kind.parse(text),
             Type::Letter => Ok(parse_letter(text)),
-            Type::Reg(_) => parse_object_id(text, ty),
+            Type::Reg(kind) => parse_object_id(text, kind),
+            Type::Packed(packing) => (packing.codec().parse)(text).map(Value::Packed),
             Type::Record(_) => record::parse(text, ty, locale),
             Type::Enum(_) => ty.enum_value(text),
             Type::Domain(_) => Value::parse(text, ty.plain(), locale),
@@ -96,6 +100,7 @@ impl Value {
             Value::Interval(interval) => interval.write_text(out),
             Value::Array(items) => array::write(items, locale, out),
             Value::Record(fields) => record::write(fields, locale, out),
+            Value::Packed(packed) => (packed.packing().codec().write_text)(packed.bytes(), out),
             Value::Named(named) => out.extend_from_slice(named.name().as_bytes()),
         }
     }
@@ -139,11 +144,15 @@ fn parse_letter(text: &str) -> Value {
     Value::letter(escaped.or(text.bytes().next()).unwrap_or(0))
 }
 
-/// Only the catalog can look a name up, so this reads numbers alone.
-fn parse_object_id(text: &str, ty: Type) -> Result<Value> {
+/// Only the catalog can look a name up, so this reads only numbers, and the names that every catalog has.
+fn parse_object_id(text: &str, kind: Reg) -> Result<Value> {
+    let (ty, name) = (Type::Reg(kind), trim(text).to_ascii_lowercase());
     match text.parse() {
-        Ok(oid) => Ok(Named::bare(oid).into()),
+        Ok(oid) => Ok(Named::of(kind, oid).into()),
         Err(_) if text == "-" => Ok(Named::bare(0).into()),
+        Err(_) if let Some(oid) = built_in_id(kind, name.strip_prefix("pg_catalog.").unwrap_or(&name)) => {
+            Ok(Named::of(kind, oid).into())
+        }
         Err(_) => Err(Error::unsupported(format_args!("reading a name as {ty} here"))
             .with_hint(format!("Pass it as text, and cast that to {ty}."))),
     }

@@ -73,7 +73,7 @@ proptest! {
 
 #[test]
 fn the_stored_form_is_fixed() {
-    let cases: [(Type, &str, &[u8]); 18] = [
+    let cases: [(Type, &str, &[u8]); 20] = [
         (Type::Bool, "t", &[2]),
         (Type::Int4, "5", &[133]),
         (Type::Int8, "-200", &[3, 0x8f, 3]),
@@ -87,6 +87,8 @@ fn the_stored_form_is_fixed() {
         (Type::INTERVAL, "1 mon 2 days 3 us", &[18, 2, 4, 6]),
         (Type::Int4.array(), "[0:0]={1}", &[20, 1, 0, 1, 1, 129]),
         (Type::Cidr, "10/8", &[50, 2, 8, 1, 4, 10, 0, 0, 0]),
+        (Type::TSVECTOR, "a:2A", &[60, 12, 1, 1, 0, 0, 0, 1, 0, 0, 0, 97, 2, 192]),
+        (Type::TSQUERY, "!a:*B", &[60, 10, 2, 0, 20, 1, 0, 97, 1, 0, 0, 0]),
         (Type::Money, "0.02", &[51, 4]),
         (Type::Range(weir_types::Subtype::Int4), "(1,)", &[52, 2, 1, 130, 3]),
         (Type::Int2Vector, "1", &[22, 1, 129]),

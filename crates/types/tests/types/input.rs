@@ -25,7 +25,7 @@ proptest! {
                 // As in PostgreSQL, a POSIX zone can give an offset that no text may spell.
                 Ok(Value::TimeTz(time)) if time.offset.abs() >= 16 * 3600 => {}
                 Ok(value) => assert_eq!(Value::parse(&value.to_string(), ty, &locale), Ok(value), "{ty}"),
-                Err(error) if ty == Type::JsonPath && error.code.as_str() == "42601" => {}
+                Err(error) if matches!(ty, Type::JsonPath | Type::Packed(_)) && error.code.as_str() == "42601" => {}
                 Err(error) => assert!(matches!(&error.code.as_str()[..2], "22" | "0A"), "{error}"),
             }
         }

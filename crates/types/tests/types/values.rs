@@ -95,6 +95,7 @@ fn value(ty: Type) -> BoxedStrategy<Value> {
         }
         Type::Mac | Type::Mac8 => spelt(ty, &["08002b010203", "08:00:2b:ff:fe:01:02:03", "ff-00-00-00-00-0a"]),
         Type::Bit(_) | Type::VarBit(_) => spelt(ty, &["", "0", "1", "10", "x80", "100000001"]),
+        Type::Packed(_) => spelt(ty, &["", "a", "b", "a:1", "a:2,3B", "é b:1A", "a:*", "a & !b", "a <2> (b <-> c:AB)"]),
         Type::Money => int(0).prop_map(Value::Money).boxed(),
         Type::Range(subtype) => span(subtype).prop_map(|span| Ranges::one(span).into()).boxed(),
         Type::Multirange(subtype) => prop::collection::vec(span(subtype), 0..3)

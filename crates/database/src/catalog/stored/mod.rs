@@ -33,7 +33,7 @@ use self::job::StoredJob;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
 use super::{Comment, Defaults, ExtendedStatistics, Extension, Object, Relation, Schema, Sequence};
-use super::{Sealed, Secret, Token};
+use super::{Sealed, SearchForm, SearchObject, Secret, Token};
 
 const VERSION: u8 = 1;
 
@@ -49,6 +49,10 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
         }
         Object::Statistics(ExtendedStatistics { schema, name, table, columns, kinds, target, .. }) => {
             StoredObject::Statistics { schema, name, table: table.0, columns, kinds, target }
+        }
+        Object::Search(it) => {
+            let SearchObject { schema, name, form, .. } = Arc::unwrap_or_clone(it);
+            StoredObject::Search { schema, name, form }
         }
         Object::Extension(Extension { schema, name, .. }) => StoredObject::Extension { schema, name },
         Object::Dataflow(dataflow) => StoredObject::Dataflow(StoredDataflow::new(Arc::unwrap_or_clone(dataflow))),
@@ -98,6 +102,9 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
         StoredObject::Statistics { schema, name, table, columns, kinds, target } => {
             let table = ObjectId(table);
             return Ok(Object::Statistics(ExtendedStatistics { id, schema, name, table, columns, kinds, target }));
+        }
+        StoredObject::Search { schema, name, form } => {
+            return Ok(Object::Search(SearchObject { id, schema, name, form }.into()));
         }
         StoredObject::Extension { schema, name } => return Ok(Object::Extension(Extension { id, schema, name })),
         StoredObject::Dataflow(dataflow) => return Ok(Object::Dataflow(dataflow.load(id).into())),
@@ -165,6 +172,11 @@ enum StoredObject {
     },
     Connection(StoredConnection),
     Pipe(StoredPipe),
+    Search {
+        schema: String,
+        name: String,
+        form: SearchForm,
+    },
     Token {
         schema: String,
         name: String,

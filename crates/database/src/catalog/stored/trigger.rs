@@ -19,7 +19,7 @@ pub struct StoredTrigger {
     condition: Option<StoredExpression>,
     old_table: Option<String>,
     new_table: Option<String>,
-    /// 0 for the built-in one.
+    /// Its id, or its place among those that are built in.
     function: u32,
     arguments: Vec<String>,
     mode: String,
@@ -38,6 +38,7 @@ struct StoredConstraint {
 impl From<Trigger> for StoredTrigger {
     fn from(trigger: Trigger) -> StoredTrigger {
         let Trigger { name, columns, for_each_row, old_table, new_table, arguments, .. } = trigger;
+        let built_in = TriggerFunction::BUILT_IN.iter().position(|(known, _)| *known == trigger.function);
         StoredTrigger {
             id: trigger.id.0,
             name,
@@ -48,7 +49,7 @@ impl From<Trigger> for StoredTrigger {
             condition: trigger.condition.map(Into::into),
             old_table,
             new_table,
-            function: trigger.function.routine().map_or(0, |id| id.0),
+            function: trigger.function.routine().map_or(built_in.unwrap_or(0) as u32, |id| id.0),
             arguments,
             mode: trigger.mode.letter().to_owned(),
             constraint: trigger.constraint.map(|ConstraintTrigger { id, name, timing, referenced }| StoredConstraint {
@@ -85,9 +86,9 @@ impl StoredTrigger {
             condition: self.condition.map(Into::into),
             old_table,
             new_table,
-            function: match self.function {
-                0 => TriggerFunction::SuppressRedundantUpdates,
-                id => TriggerFunction::Routine(ObjectId(id)),
+            function: match TriggerFunction::BUILT_IN.get(self.function as usize) {
+                Some((built_in, _)) => *built_in,
+                None => TriggerFunction::Routine(ObjectId(self.function)),
             },
             arguments,
             mode: TriggerMode::ALL.into_iter().find(|mode| mode.letter() == self.mode)?,

@@ -3,6 +3,7 @@
 
 mod access;
 mod relation;
+mod text_search;
 mod types;
 
 use std::sync::Arc;
@@ -152,6 +153,7 @@ impl Describer<'_> {
             Object::Relation(relation) => return self.relation(relation),
             Object::Type(defined) => noun = self.user_type(defined, &name)?,
             Object::Function(routine) => noun = self.routine(routine, &name)?,
+            Object::Search(it) => self.search_object(object, it, &name)?,
             Object::Statistics(statistics) => {
                 let piece = self.whole(id, Kind::Statistics, "statistics", &name)?;
                 let key = piece.key.clone();

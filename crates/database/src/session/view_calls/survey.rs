@@ -16,6 +16,7 @@ use crate::catalog::{Object, is_system_schema, type_object};
 use crate::session::Session;
 use crate::session::consult::Source;
 use crate::session::routine::{Invocation, command_name};
+use crate::session::{TS_REWRITE, TS_STAT};
 use crate::stack;
 
 /// Counting each set of argument types.
@@ -103,6 +104,9 @@ impl Survey {
             (Some(aggregate), _) => return self.read_aggregate(session, call, aggregate),
             (None, Language::Sql) => pieces_of_sql(session, call)?,
             (None, Language::PlPgSql) => session.pieces_of(call, &mut types)?,
+            (None, Language::Internal) if matches!(routine.id, TS_STAT | TS_REWRITE) => {
+                return Err(refusal("runs a query that is given as text"));
+            }
             (None, Language::Internal) => return Err(refusal("waits for dataflows")),
         };
         types.into_iter().filter_map(type_object).try_for_each(|id| self.add_type(session, routine.id, id))?;

@@ -43,6 +43,12 @@ fn statements(writer: Writer<'_>, id: ObjectId) -> Result<Vec<String>> {
         (Some(Object::Expectation(expectation)), _) => {
             catalog.relation(expectation.table).map_or(Ok(()), |it| script.expectation(&it.table, expectation))?;
         }
+        (Some(Object::Search(it)), _) => {
+            let (kind, name) = (it.kind().noun().to_uppercase(), qualified(&it.schema, &it.name));
+            script.object(id, &kind, &name, &crate::system::text_search::definition(it));
+            let mappings = crate::system::text_search::mapping_statements(catalog, it);
+            script.statements.extend(mappings.into_iter().map(|(_, statement)| statement));
+        }
         (Some(Object::Statistics(statistics)), _) => script.statistics(statistics),
         (Some(Object::Role(role)), _) => script.role(role),
         (Some(Object::Access(crate::catalog::Access::Policy(policy))), _) => {

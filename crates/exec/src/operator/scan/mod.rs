@@ -4,6 +4,7 @@
 
 mod condition;
 mod hashed;
+mod search;
 mod seek;
 mod skip;
 mod supplied;
@@ -13,10 +14,11 @@ use std::sync::Arc;
 
 use weir_functions::Volatility;
 use weir_plan::{Column, ColumnSet, Expr, Scan, Table, TableKind};
-use weir_storage::{IndexScan, LockMode, Part};
+use weir_storage::{IndexScan, LockMode, Matches, Part, Searcher};
 use weir_types::{Result, Value};
 
 use self::hashed::{Hashed, Probe};
+use self::search::Search;
 use self::seek::{Keys, Seek};
 use self::skip::Skip;
 use self::supplied::Supplied;
@@ -41,6 +43,7 @@ struct Code {
     rest: Loads,
     row_id: Option<usize>,
     seek: Option<Seek>,
+    search: Option<Search>,
     skip: Option<Skip>,
     probe: Option<Probe>,
 }
@@ -51,6 +54,7 @@ struct TableScan {
     cursor: Cursor,
     keys: Keys,
     hashed: Hashed,
+    searcher: Option<Searcher>,
 }
 
 enum Source {
@@ -64,6 +68,7 @@ enum Cursor {
     /// With the parts that come after it.
     Rows(weir_storage::Scan, std::vec::IntoIter<Part>),
     Index(IndexScan),
+    Found(Matches),
     Hashed,
 }
 
@@ -81,7 +86,12 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
     if let Some(path) = &path {
         compiler.outliner.name_path(scan, path);
     }
-    let seek = path.map(|path| Seek::compile(compiler, &path)).transpose()?;
+    let search = path
+        .as_ref()
+        .filter(|path| !path.searches.is_empty())
+        .map(|path| Search::compile(compiler, path))
+        .transpose()?;
+    let seek = path.filter(|_| search.is_none()).map(|path| Seek::compile(compiler, &path)).transpose()?;
     let restrictions: Vec<_> = restrictions.into_iter().filter(|known| known.is_of_column(scan)).collect();
     let may_read_whole = seek.as_ref().is_none_or(Seek::may_decline);
     let skip = if may_read_whole { Skip::compile(compiler, scan, &restrictions)? } else { None };
@@ -108,6 +118,7 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
         rest: unread.into_iter().filter(|(_, column)| compiler.is_read(*column)).map(load).collect(),
         row_id: scan.row_id.map(|column| compiler.slot(column)),
         seek,
+        search,
         skip,
         probe,
     };
@@ -117,6 +128,7 @@ pub(super) fn compile<'p>(compiler: &mut Compiler<'_>, scan: &'p Scan, demand: D
         cursor: Cursor::Closed,
         keys: Keys::default(),
         hashed: Hashed::default(),
+        searcher: None,
     }))
 }
 
@@ -187,6 +199,12 @@ impl Operator for TableScan {
         if let Source::Supplied(rows) = &mut self.source {
             return rows.start(self.code.probe.as_ref(), frame);
         }
+        if let Some(search) = &self.code.search
+            && let Some(found) = search.start(&self.code, &mut self.searcher, frame)?
+        {
+            self.cursor = Cursor::Found(found);
+            return Ok(());
+        }
         self.cursor = match &self.code.seek {
             Some(seek) if seek.start(&mut self.keys, frame) => self.next_range(frame)?,
             _ => self.without_index(frame)?,
@@ -208,13 +226,14 @@ impl Operator for TableScan {
                 Cursor::Closed => return Ok(false),
                 Cursor::Rows(rows, _) => rows.advance()?,
                 Cursor::Index(entries) => entries.advance()?,
+                Cursor::Found(found) => found.advance()?,
                 Cursor::Hashed => self.hashed.advance(),
             };
             let Some(record) = record else {
                 self.cursor = match std::mem::replace(&mut self.cursor, Cursor::Closed) {
                     Cursor::Rows(_, parts) => Cursor::of_parts(parts),
                     Cursor::Index(_) => self.next_range(frame)?,
-                    Cursor::Closed | Cursor::Hashed => Cursor::Closed,
+                    Cursor::Closed | Cursor::Found(_) | Cursor::Hashed => Cursor::Closed,
                 };
                 continue;
             };
@@ -229,7 +248,7 @@ impl Operator for TableScan {
 
     fn release(&mut self) -> bool {
         (self.source, self.cursor) = (Source::Unknown, Cursor::Closed);
-        (self.keys, self.hashed) = Default::default();
+        (self.keys, self.hashed, self.searcher) = Default::default();
         true
     }
 }

@@ -38,10 +38,11 @@ impl Skip {
                 Test::Is(wanted) => Rule::Is(Choices::compile(compiler, wanted)?),
                 Test::Above(edge) => Rule::Above(End::compile(compiler, Some(*edge))?),
                 Test::Below(edge) => Rule::Below(End::compile(compiler, Some(*edge))?),
+                Test::Matches(_) => return Ok(None),
             };
-            Ok((restriction.position, rule))
+            Ok(Some((restriction.position, rule)))
         };
-        Ok(Some(Skip(restrictions.iter().map(compile).collect::<Result<_>>()?)))
+        Ok(Some(Skip(restrictions.iter().map(compile).filter_map(Result::transpose).collect::<Result<_>>()?)))
     }
 
     pub fn limits(&self, frame: &mut Frame<'_>) -> Limits {

@@ -102,7 +102,7 @@ impl Form {
 pub(crate) fn is_restored(ty: Type) -> bool {
     use Type::*;
     matches!(ty, Numeric(_) | Varchar(_) | Char(_) | TimeTz(_) | Interval(_) | Json | JsonPath | Inet | Cidr | Money)
-        || matches!(ty, Mac | Mac8 | Bit(_) | VarBit(_) | Range(_) | Multirange(_))
+        || matches!(ty, Mac | Mac8 | Bit(_) | VarBit(_) | Range(_) | Multirange(_) | Packed(_))
 }
 
 /// Of the ways in which Arrow can hold the same values, the one that is asked of the library.

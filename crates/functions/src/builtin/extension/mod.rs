@@ -8,7 +8,7 @@ mod fuzzystrmatch;
 mod metaphone;
 mod pg_trgm;
 pub mod pgcrypto;
-mod unaccent;
+pub mod unaccent;
 mod uuid_ossp;
 
 use crate::Definition;

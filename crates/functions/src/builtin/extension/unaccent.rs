@@ -28,14 +28,22 @@ static REPLACEMENTS: LazyLock<HashMap<char, &str>> = LazyLock::new(|| {
     rules.flat_map(|(plain, signs)| signs.chars().map(move |sign| (sign, plain))).collect()
 });
 
+/// `None` if it has none.
+pub fn without_accents(text: &str) -> Option<String> {
+    (!text.is_ascii() && text.chars().any(|sign| REPLACEMENTS.contains_key(&sign))).then(|| pieces(text).collect())
+}
+
+fn pieces(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let pieces = text.split_inclusive(|_| true).zip(text.chars());
+    pieces.map(|(piece, sign)| REPLACEMENTS.get(&sign).copied().unwrap_or(piece))
+}
+
 fn unaccent(text: &str, call: &Call) -> Result<Value> {
     if text.is_ascii() {
         return Ok(text.into());
     }
-    let pieces = text.split_inclusive(|_| true).zip(text.chars());
-    let pieces = pieces.map(|(piece, sign)| REPLACEMENTS.get(&sign).copied().unwrap_or(piece));
-    let mut plain = String::with_capacity(call.reserve(pieces.clone().map(str::len).sum())?);
-    plain.extend(pieces);
+    let mut plain = String::with_capacity(call.reserve(pieces(text).map(str::len).sum())?);
+    plain.extend(pieces(text));
     Ok(plain.into())
 }
 

@@ -198,7 +198,7 @@ impl<'a> Printer<'_, 'a> {
 
     /// The arguments in the order in which they are written, and of the types that the function takes.
     fn passed(&self, call: &ast::Call, mut given: Vec<Term>, resolved: &Resolved, listed: Option<usize>) -> Vec<Term> {
-        let (parameters, is_routine) = (&resolved.function.parameters, resolved.function.routine().is_some());
+        let (parameters, is_routine) = (&resolved.function.parameters, resolved.function.is_users());
         let takes_array = parameters.iter().any(|parameter| parameter.pattern == Pattern::Array);
         for (place, &(at, ty)) in resolved.arguments.iter().enumerate() {
             let Some(term) = given.get_mut(at) else { continue };

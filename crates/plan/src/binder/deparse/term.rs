@@ -234,13 +234,21 @@ impl Printer<'_, '_> {
         value.map_or_else(|_| written.to_owned(), |value| value.to_text(self.now.context.locale()))
     }
 
-    /// A sequence is known by its id. Any other object is looked up by name whenever the text runs.
+    /// A sequence or a text search object is known by its id. Any other is looked up by name whenever the text runs.
     fn object_name(&self, kind: Reg, written: &str) -> Option<String> {
         let context = self.now.context;
         let sequence = self.then.sequences.iter().find(|(name, _)| kind == Reg::Class && name == written);
         let schemas = self.then.env.search_path.iter().map(String::as_str).chain(["public"]);
         let mut qualified = schemas.map(|schema| format!("{}.{written}", quote_identifier(schema)));
-        let found = sequence.map(|(_, id)| id.0).or(written.parse().ok());
+        let name = weir_parser::parse_object_name(written).ok();
+        let is_meant = |used: &&crate::Used| {
+            name.as_ref()
+                .is_some_and(|it| it.name == used.name && it.schema.as_ref().is_none_or(|it| *it == used.schema))
+                && matches!(kind, Reg::Config | Reg::Dictionary)
+                && self.now.catalog.search_meaning(kind, used.id).is_some()
+        };
+        let used = self.then.uses.into_iter().flatten().find(is_meant).map(|used| used.id.0);
+        let found = sequence.map(|(_, id)| id.0).or(used).or(written.parse().ok());
         let found = found.or_else(|| context.object_id(kind, written).ok());
         let oid = found.or_else(|| qualified.find_map(|name| context.object_id(kind, &name).ok()))?;
         match self.now.catalog.table_by_id(crate::ObjectId(oid)).filter(|_| kind == Reg::Class) {

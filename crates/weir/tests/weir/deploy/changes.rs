@@ -42,6 +42,24 @@ fn columns_and_their_rules_change_in_place() {
 }
 
 #[test]
+fn a_text_search_configuration_changes_under_its_index_and_its_live_view() {
+    let old = "CREATE TEXT SEARCH DICTIONARY d (TEMPLATE = simple, StopWords = english);
+        CREATE TEXT SEARCH CONFIGURATION c (COPY = english); ALTER TEXT SEARCH CONFIGURATION c ALTER MAPPING FOR asciiword WITH d;
+        CREATE TABLE t (body text); CREATE INDEX i ON t USING gin (to_tsvector('c', body));
+        CREATE LIVE VIEW v AS SELECT to_tsvector('c', body) AS words FROM t";
+    for (change, words) in
+        [((", StopWords = english", ""), "'ships':2 'the':1"), (("WITH d", "WITH english_stem"), "'ship':2")]
+    {
+        let (mut site, steps) = edit(old, "INSERT INTO t VALUES ('the ships')", change);
+        assert_eq!(losses(&steps), [""; 0]);
+        assert_eq!(
+            site.run("SELECT words FROM v, t WHERE to_tsvector('c', body) @@ to_tsquery('c', 'ships')"),
+            [words]
+        );
+    }
+}
+
+#[test]
 fn a_list_of_strings_for_a_varchar_is_reached() {
     let old = "CREATE TABLE t (v varchar(9) CHECK (v IN ('a', 'b')))";
     let (mut site, steps) = edit(old, "", ("'b'", "'c'"));

@@ -28,6 +28,11 @@ COMMENT ON SEQUENCE shop.items_id_seq IS 's'; GRANT SELECT ON shop.items_id_seq 
 ALTER TABLE shop.items OWNER TO "Keeper";
 GRANT SELECT, INSERT ON shop.items TO clerk WITH GRANT OPTION; GRANT UPDATE (name, up) ON shop.items TO staff;
 SET ROLE clerk; GRANT SELECT ON shop.items TO staff; RESET ROLE;
+CREATE EXTENSION unaccent; CREATE TEXT SEARCH DICTIONARY shop.stems (TEMPLATE = snowball, Language = french, StopWords = french);
+CREATE TEXT SEARCH CONFIGURATION shop.plain (COPY = french); COMMENT ON TEXT SEARCH CONFIGURATION shop.plain IS 'No accents';
+ALTER TEXT SEARCH CONFIGURATION shop.plain ALTER MAPPING FOR word WITH unaccent, shop.stems;
+CREATE TABLE shop.reviews (body text, words tsvector GENERATED ALWAYS AS (to_tsvector('shop.plain', body)) STORED);
+CREATE INDEX ON shop.reviews USING gin (words);
 CREATE STATISTICS shop.together (dependencies) ON up, n FROM shop.items; ALTER STATISTICS shop.together SET STATISTICS 9;
 CREATE TABLE hens (id int PRIMARY KEY, egg int); CREATE TABLE eggs (id int PRIMARY KEY, hen int REFERENCES hens);
 ALTER TABLE hens ADD FOREIGN KEY (egg) REFERENCES eggs DEFERRABLE;
