@@ -9,7 +9,7 @@ use weir_spelling::fold;
 use super::Name;
 use super::tables::{self, *};
 use crate::Kind;
-use crate::patterns::Reader;
+use crate::patterns::{Meaning, Reader};
 use crate::pieces::{Class, Gap, Script, Text};
 use crate::spoken::Spoken;
 
@@ -79,7 +79,7 @@ impl Lookout<'_> {
                 {
                     Kind::Place
                 }
-                _ if lists & BRAND != 0 && is_long => Kind::Organization,
+                _ if lists & BRAND != 0 && is_long && !self.is_stop_word(at) => Kind::Organization,
                 _ => return None,
             };
             Some((kind, end))
@@ -170,7 +170,13 @@ impl Lookout<'_> {
         let given = tables::started(text, family).filter(|(end, lists)| lists & GIVEN != 0 && *end > start + 2).last();
         let is_name = |at: &usize| text.class(*at) == text.class(start) && text.is_joined(*at);
         let mut ends = std::iter::once(family).chain((family..family + 2).take_while(is_name).map(|at| at + 1));
-        let titled = ends.find(|end| self.reader.then(*end, "title-after").is_some());
+        // A Korean name has three syllables. 고객님 is "dear customer".
+        let is_korean = text.class(start) == Class::Glyph(Script::Hangul);
+        let titled = ends.find(|end| {
+            let title = self.reader.word(*end, |meaning| (meaning == Meaning::Role("title-after")).then_some(()));
+            let fits = !is_korean || *end == start + 3 || (*end == family && !text.is_joined(*end));
+            fits && text.is_on_the_line(*end) && title.is_some_and(|title| !title.is_short || *end == family)
+        });
         let whole = given.map(|(end, _)| end).filter(|end| text.is_on_the_line(family) && text.is_whole(start..*end));
         titled.or(whole).filter(|_| text.is_edge(start))
     }

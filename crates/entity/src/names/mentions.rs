@@ -7,7 +7,7 @@ use weir_address::facts::country_named;
 use weir_tagger::Feature;
 
 use super::Name;
-use super::tables::{COUNTRY, PLACES, TELLING};
+use super::tables::{CITY, COUNTRY, PLACES, TELLING};
 use super::words::Word;
 use crate::pieces::Text;
 use crate::{Entity, Kind, overlay};
@@ -51,7 +51,7 @@ pub fn agree(text: &Text, words: &[Word], mut names: Vec<Name>) -> Vec<Entity> {
     }
     let entity = |name: &Name| {
         let (bytes, only) = (text.bytes(name.pieces.clone()), Some(words_of(name)).filter(|words| words.len() == 1));
-        let referent = only.filter(|it| it[0].lists & COUNTRY == 0).and_then(|it| referents.get(&it[0].key));
+        let referent = only.filter(|it| !is_known_as(&it[0], &name.kind)).and_then(|it| referents.get(&it[0].key));
         let referent = referent.filter(|it| it.is_from_longer);
         let kind = referent.map_or(&name.kind, |it| &it.kind).clone();
         let full = referent.and_then(|it| it.full.clone());
@@ -64,6 +64,11 @@ pub fn agree(text: &Text, words: &[Word], mut names: Vec<Name>) -> Vec<Entity> {
         Some(entity(&Name { kind: referent.kind.clone(), pieces: word.pieces.clone() }))
     });
     overlay(names.iter().map(entity).collect(), missed.collect())
+}
+
+/// `Paris` may be the city in a text that also names Paris Hilton.
+fn is_known_as(word: &Word, kind: &Kind) -> bool {
+    *kind == Kind::Place && word.lists & (COUNTRY | CITY) != 0
 }
 
 fn is_common(word: &Word) -> bool {

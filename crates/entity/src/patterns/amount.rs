@@ -115,9 +115,10 @@ impl Reader<'_> {
             Class::Glyph(_) => number.is_spelt && unit.end == at + 1 && (is_measure || number.end == start + 1),
             _ => (number.is_spelt && text.length(at) < 3) || (text.is_link(unit.end, "'&") && text.length(at) == 1),
         };
+        let is_idiom = number.is_spelt && number.is_below(2) && matches!(unit.value, Meaning::Unit("d" | "s"));
         let is_apart = unit.is_short && is_measure && !text.is_joined(at);
         let gap = if text.length(at) > 3 { Gap::Line } else { Gap::Space };
-        text.gap(at) <= gap && !is_next_ones && !is_in_word && !is_apart
+        text.gap(at) <= gap && !is_next_ones && !is_in_word && !is_apart && !is_idiom
     }
 
     /// The scale of a range's end holds for its start too, where that keeps the two in order.

@@ -123,7 +123,7 @@ impl Reader<'_> {
         };
         let year = self.year_after(at, &month).or_else(short_year);
         let is_new_sentence = text.is_sign(at - 1, ".") && self.spoken.is("en");
-        if year.is_none() && (is_new_sentence || !self.is_surely_month(at, at > first + 1)) {
+        if year.is_none() && (is_new_sentence || !self.is_surely_month(at, at > first + 1 && last_day.is_none())) {
             return None;
         }
         let date = Date { month: Some(month.value), day: Some(day), last_day, ..Date::default() };
@@ -141,7 +141,7 @@ impl Reader<'_> {
         if let Some((day, last_day, end)) = days.filter(|_| text.gap(at) < Gap::Paragraph) {
             let year = self.year_after(start, &Word { end, is_short: false, ..month });
             let is_count = self.has_more_digits(end, ",") || self.amount(at).is_some();
-            if year.is_some() || (!is_count && self.is_surely_month(start, end > at + 1)) {
+            if year.is_some() || (!is_count && self.is_surely_month(start, end > at + 1 && last_day.is_none())) {
                 let date = Date { year: year.map(|it| it.0), day: Some(day), last_day, ..date };
                 return Some((date, year.map_or(end, |it| it.1)));
             }

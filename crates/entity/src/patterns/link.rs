@@ -13,7 +13,8 @@ impl Reader<'_> {
     pub(super) fn link(&self, at: usize) -> Option<Reading> {
         let text = self.text;
         let is_part = |at: usize| text.is_alphanumeric(at) || text.is_sign(at, "_");
-        let is_inside = text.is_joined(at) && (is_part(at - 1) || (text.is_link(at - 1, ".-+@") && is_part(at - 2)));
+        let is_inside = text.is_joined(at)
+            && (is_part(at - 1) || text.is_sign(at - 1, "@") || (text.is_link(at - 1, ".-+") && is_part(at - 2)));
         if !is_part(at) || !text.is_joined(at + 1) {
             return None;
         }

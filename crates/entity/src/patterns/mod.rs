@@ -85,7 +85,8 @@ impl<'a> Reader<'a> {
             let is_label = text.is_sign(at - 1, ":,.") && text.length(at - 2) > 2;
             if text.class(at - 2) == Class::Digits { !is_wide_comma } else { is_code(at - 2) && !is_label }
         };
-        is_code(at - 1) || is_linked
+        let is_dimension = text.piece(at - 1) == "x" && text.class_before(at - 1) == Class::Digits;
+        (is_code(at - 1) && !is_dimension) || is_linked
     }
 
     /// Whether what has been read is only the start of a code.

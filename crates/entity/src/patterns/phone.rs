@@ -78,11 +78,15 @@ impl Reader<'_> {
             return None;
         }
         let valid_in = |country| cleanse_phone(written, country).filter(|it| it.kind.is_some()).map(|it| it.e164);
-        let american = valid_in(Some("US")).filter(|_| is_american && self.spoken.may_be_english());
-        if let Some(e164) = valid_in(None).or(american) {
+        if let Some(e164) = valid_in(None) {
             return Some(Some(e164));
         }
-        let countries = self.locale.countries.split(',').filter(|_| self.spoken.is_sure);
+        let countries = match self.locale.countries {
+            _ if is_american && !has_trunk && self.spoken.may_be_english() => "US",
+            countries if self.spoken.is_sure => countries,
+            _ => "",
+        };
+        let countries = countries.split_terminator(',');
         let mut readings = Vec::from_iter(countries.filter_map(|country| valid_in(Some(country))));
         readings.dedup();
         let is_last = text.class(end) != Class::Digits || !text.is_on_the_line(end);

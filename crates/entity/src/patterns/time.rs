@@ -17,6 +17,24 @@ struct Clock {
 
 impl Reader<'_> {
     pub(super) fn time(&self, start: usize) -> Option<Reading> {
+        self.range_of_hours(start)
+            .or_else(|| self.one_time(start))
+            .filter(|_| self.role_before(start, "code").is_none())
+    }
+
+    /// `9-11am`, `11:30-1 pm`. It starts in the twelve hours before its end.
+    fn range_of_hours(&self, start: usize) -> Option<Reading> {
+        let text = self.text;
+        let first = self.clock(start).filter(|first| text.is_sign(first.end, "-") && (1..=12).contains(&first.hour))?;
+        let last = self.clock(first.end + 1).filter(|last| last.second.is_none() && first.second.is_none())?;
+        let last_hour = in_period(last.hour, self.period(last.end)?.value).filter(|_| last.hour <= 12)?;
+        let Reading { pieces, normalized, .. } = self.one_time(first.end + 1)?;
+        let (hour, to) = ((last_hour + 24 - (last_hour + 12 - first.hour) % 12) % 24, normalized?);
+        let normalized = Some(format!("{hour:02}:{:02}{}/{to}", first.minute.unwrap_or(0), &to["00:00".len()..]));
+        Some(Reading { kind: Kind::Time, pieces: start..pieces.end, normalized })
+    }
+
+    fn one_time(&self, start: usize) -> Option<Reading> {
         let text = self.text;
         let leading = self.period(start).filter(|period| period.leads && text.is_on_the_line(period.end));
         let at = leading.map_or(start, |period| period.end);

@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use weir_language::Language;
+use weir_language::{Language, english_word};
 use weir_spelling::built_in_table;
 
 use super::Reader;
@@ -161,11 +161,13 @@ impl Reader<'_> {
         for (end, senses) in VOCABULARY.phrases.at(text, at).filter(|(_, senses)| !senses.is_empty()) {
             let written = text.slice(at..end);
             let is_distinct = !text.is_latin(at) || written.chars().nth(least.saturating_sub(1)).is_some();
+            // `5 times` is no duration, though it is in Norwegian.
+            let is_english = || self.spoken.may_be_english() && english_word(&written.to_lowercase()).is_common();
             let rank = |sense: &Sense| match sense.languages {
                 all if self.spoken.is_sure && all & self.locale.bit != 0 && all != !0 => Some(0),
                 all if all == !0 || (all & ENGLISH != 0 && self.spoken.may_be_english()) => Some(1),
                 all if all & self.locale.bit != 0 && (is_distinct || !sense.is_short) => Some(2),
-                _ => is_distinct.then_some(3),
+                _ => (is_distinct && (least < 4 || !is_english())).then_some(3),
             };
             let spelt = senses.iter().filter(|sense| sense.spelling.is_none_or(|spelling| spelling == written));
             let ranked = spelt.filter_map(|sense| Some((rank(sense)?, pick(sense.meaning)?, sense)));
