@@ -27,6 +27,7 @@ pub(crate) fn lexicon_for(text: &str) -> &'static Lexicon {
     let count = |test: &dyn Fn(&str) -> bool| words.iter().filter(|word| test(word)).count();
     let stops = |language: Language| count(&|word| language.is_stop_word(word));
     let known = count(&|word| word.is_ascii() && (english_word(word).is_common() || english.has_word(word)));
+    // Stop words tell best: every word of the German "die war so gut" is English too.
     let foreign_lead = foreign.map_or(0, |language| stops(language).saturating_sub(stops(Language::ENGLISH)));
     if known * 5 >= words.len() * 4 && foreign_lead == 0 {
         return english;
@@ -41,6 +42,7 @@ pub(crate) fn lexicon_for(text: &str) -> &'static Lexicon {
     if let Some(own) = own.filter(|own| !is_short && foreign_lead > 1 || cover(own).is_some()) {
         return own;
     }
+    // A word or two is often detected as a neighbouring language.
     if is_short {
         let covers = Lexicon::all().filter_map(|lexicon| Some((cover(lexicon)?, lexicon)));
         let best = covers.reduce(|best, next| if next.0 > best.0 { next } else { best });
@@ -48,6 +50,7 @@ pub(crate) fn lexicon_for(text: &str) -> &'static Lexicon {
             return lexicon;
         }
     }
+    // In doubt it is English, so that slang and misspellings get a score.
     let is_surely_foreign = foreign_lead > 1 || count(&|word| !word.is_ascii()) * 4 >= words.len();
     let may_be_english = known * 2 >= words.len() && foreign_lead == 0;
     match own {
