@@ -47,6 +47,12 @@ const OTHERS: [(&str, &str, &str); 25] = [
     ("yo", "Yoruba", "yo"),
     ("zu", "", "zu"),
 ];
+/// A language with a short list, and a close one from which it is made longer.
+const NEIGHBOURS: [(&str, &str); 8] =
+    [("af", "nl"), ("gl", "es"), ("jv", "id"), ("mr", "hi"), ("ne", "hi"), ("pa", "ur"), ("sr", "hr"), ("su", "id")];
+/// The first words of a list are those that tell its language from a close one, so they are not borrowed.
+const GRAMMAR: usize = 300;
+const BORROWED: usize = 4000;
 
 pub fn rows(folder: &Path, packages: &Packages) -> Result<Vec<String>> {
     let mut lists = BTreeMap::new();
@@ -72,6 +78,12 @@ pub fn rows(folder: &Path, packages: &Packages) -> Result<Vec<String>> {
         let mut words = in_order(code, words);
         let is_everyday = |word: &str| everyday.is_some_and(|list| list.split(' ').any(|it| it == word));
         words.retain(|word| !english.contains(word) || is_everyday(word));
+        // Else a word that two languages share would always count for the one with the longer list.
+        if let Some((_, neighbour)) = NEIGHBOURS.iter().find(|it| it.0 == code) {
+            let respelt = |word: &String| if code == "sr" { cyrillic(word) } else { word.clone() };
+            let borrowed: Vec<_> = lists[neighbour].iter().skip(GRAMMAR).take(BORROWED).map(respelt).collect();
+            words = in_order(code, words.iter().chain(&borrowed).map(String::as_str));
+        }
         lists.insert(code, words);
     }
     Ok(lists.into_iter().map(|(code, words)| format!("{code}\t{}", words.join(" "))).collect())
@@ -88,6 +100,13 @@ fn in_order<'a>(code: &str, texts: impl Iterator<Item = &'a str>) -> Vec<String>
     let mut seen = BTreeSet::new();
     let words = texts.filter(|text| !text.contains(char::is_numeric)).flat_map(|text| spellings(text, script));
     words.filter(|word| seen.insert(word.clone())).take(MOST_WORDS).collect()
+}
+
+/// Serbian's two alphabets answer letter for letter.
+fn cyrillic(word: &str) -> String {
+    let letters = || "abcčćdđefghijklmnoprsštuvzž".chars().zip("абцчћдђефгхијклмнопрсштувзж".chars());
+    let word = word.replace("lj", "љ").replace("nj", "њ").replace("dž", "џ");
+    word.chars().map(|sign| letters().find(|it| it.0 == sign).map_or(sign, |it| it.1)).collect()
 }
 
 /// The words that describe emoji, the most used first.

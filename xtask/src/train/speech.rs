@@ -82,14 +82,7 @@ fn train<'a>(examples: impl Iterator<Item = &'a Sentence<'a>>) -> Model {
             trainer.add_weighted(&describe(&words), right.collect(), weight);
         }
     }
-    trainer.train(&Settings {
-        epochs: 12,
-        rate: 0.1,
-        dropout: 0.3,
-        least_count: 3,
-        least_weight: 0.02,
-        ..Settings::default()
-    })
+    trainer.train(&Settings { rate: 0.15, dropout: 0.22, least_count: 3, least_weight: 0.02, ..Settings::default() })
 }
 
 /// How many of a sentence's words come out of its text as one token with the right tag, and how many there are.

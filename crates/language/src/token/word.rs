@@ -52,6 +52,8 @@ pub fn clitic(word: &str, language: Option<Language>) -> usize {
         return match word.len() {
             4..=8 if code == "en" && word.ends_with(['t', 'T']) && is_among(word, NEGATIVES) => 2,
             5 if code == "en" && word.ends_with(['a', 'A']) && is_among(word, "gonna wanna gotta") => 2,
+            2..=7 if code == "en" && word.ends_with(['m', 's']) && is_among(word, "im thats theres whats shes") => 1,
+            3..=6 if code == "en" && word.ends_with('e') && is_among(word, "ive youve youre theyre") => 2,
             6 if word.eq_ignore_ascii_case("cannot") => 3,
             _ => 0,
         };

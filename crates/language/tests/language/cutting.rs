@@ -31,7 +31,7 @@ fn a_long_run_with_no_spaces_is_cut_as_a_short_one_is() {
 fn tokens_are_cut_as_universal_dependencies_cuts_them() {
     for (code, text, wanted) in [
         ("en", "I can't see Ada’s dog, and they've gone.", "I|ca|n't|see|Ada|’s|dog|,|and|they|'ve|gone|."),
-        ("en", "cannot gonna dont O'Neill 80's", "can|not|gon|na|do|nt|O'Neill|80's"),
+        ("en", "cannot gonna dont im O'Neill 80's", "can|not|gon|na|do|nt|i|m|O'Neill|80's"),
         ("en", "a well-known non-profit e-mail", "a|well|-|known|non-profit|e-mail"),
         (
             "en",

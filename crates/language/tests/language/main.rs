@@ -3,6 +3,7 @@
 mod cutting;
 mod detection;
 mod meaning;
+mod page;
 
 use weir_language::Language;
 
