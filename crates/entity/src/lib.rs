@@ -11,6 +11,7 @@
 //! | `dictionary` | A user's own phrases |
 //! | `patterns` | Dates, times, amounts, phones, links and addresses |
 //! | `names` | Persons, organizations and places |
+//! | `rules` | The language of rules, and the facts that they find |
 //!
 //! `cargo xtask entities` writes the tables in `words/`, and `cargo xtask train entities` the model.
 
@@ -22,6 +23,7 @@ mod names;
 mod patterns;
 mod phrases;
 mod pieces;
+pub mod rules;
 mod spoken;
 
 pub use dictionary::{Dictionary, DictionaryBuilder, LongVariant};

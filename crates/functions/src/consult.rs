@@ -10,7 +10,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use weir_types::{Error, Interrupt, Result, Type, Value, error};
+use weir_types::{Error, Interrupt, Named, Result, Type, Value, error};
 
 use crate::{Body, Call, Function, FunctionRef, Registry, RoutineCall, Volatility};
 
@@ -24,6 +24,9 @@ pub struct Consultation {
     pub columns: &'static [(&'static str, Type)],
     /// The table must have one of these.
     pub needs: &'static [&'static str],
+    /// Names that stand for no table, but for something of the function's own. As a `regclass`, each has its place in
+    /// this list for its id, from 1, which is the id of no relation.
+    pub built_in: &'static [&'static str],
     pub start: fn() -> Box<dyn Digester>,
 }
 
@@ -41,6 +44,22 @@ pub trait Digester {
 }
 
 impl Consultation {
+    /// The argument for a built-in name.
+    pub fn built_in_value(&self, name: &str) -> Option<Value> {
+        let place = self.built_in.iter().position(|known| *known == name)?;
+        Some(Named::new(place as u32 + 1, name).into())
+    }
+
+    /// The built-in name that an argument gives.
+    pub fn built_in_named(&self, argument: &Value) -> Option<&'static str> {
+        self.built_in.get((argument.as_named()?.number() as usize).checked_sub(1)?).copied()
+    }
+
+    /// The id of the table that an argument names.
+    pub fn table(&self, argument: &Value) -> Option<u32> {
+        argument.as_named().filter(|_| self.built_in_named(argument).is_none()).map(Named::number)
+    }
+
     pub fn check_columns(&self, table: &str, has: impl Fn(&str) -> bool) -> Result<()> {
         if self.needs.iter().any(|name| has(name)) {
             return Ok(());

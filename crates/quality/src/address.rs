@@ -40,6 +40,7 @@ const REFERENCE: Consultation = Consultation {
         ("lon", Type::Float8),
     ],
     needs: &["postal_code", "city", "street"],
+    built_in: &[],
     start: || Box::<Indexing>::default(),
 };
 

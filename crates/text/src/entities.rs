@@ -6,15 +6,16 @@ use weir_entity::{Dictionary, DictionaryBuilder, Entity, Options};
 use weir_functions::{Call, Consultation, Definition, Digest, Digester, RowSource, table};
 use weir_types::{Interrupt, Reservation, Result, Text, Type, Value, error};
 
+use crate::facts::{Named, RULES};
 use crate::language::language_argument;
 
 pub const FUNCTIONS: &[Definition] = &[table(
-    "entities(text text, language text = NULL, dictionary regclass = NULL) -> type text, text text, normalized text, \
-     start int4, length int4",
+    "entities(text text, language text = NULL, dictionary regclass = NULL, rules regclass = NULL) -> type text, \
+     text text, normalized text, start int4, length int4",
     entities,
 )
 .sees_nulls()
-.consults(&[DICTIONARY])
+.consults(&[DICTIONARY, RULES])
 .about("The persons, organizations, places, addresses, dates, times, amounts, phones and links in a text.")
 .example("(SELECT normalized FROM entities('It sold for $1.5 million.'))", "1500000 USD")];
 
@@ -22,6 +23,7 @@ pub(crate) const DICTIONARY: Consultation = Consultation {
     parameter: "dictionary",
     columns: &[("variant", Type::Text), ("normalized", Type::Text), ("type", Type::Text)],
     needs: &["variant"],
+    built_in: &[],
     start: || Box::<Indexing>::default(),
 };
 
@@ -42,7 +44,11 @@ struct Rows {
 fn entities(a: &[Value], call: &Call) -> Result<Box<dyn RowSource>> {
     let (language, dictionary) = (language_argument(&a[1])?, call.digest::<Dictionary>(a, 2)?);
     let Value::Text(text) = &a[0] else { return Ok(Box::new(std::iter::empty())) };
-    let (found, memory) = find(text, Options { language, dictionary: dictionary.as_deref(), names: None }, call)?;
+    let (mut found, mut memory) =
+        find(text, Options { language, dictionary: dictionary.as_deref(), names: None }, call)?;
+    if let Some(rules) = Named::by(a, 3, call)? {
+        rules.add_matches(text, language, (&mut found, &mut memory), call)?;
+    }
     Ok(Box::new(Rows { text: text.clone(), entities: found.into_iter(), counted: (0, 0), _memory: memory }))
 }
 

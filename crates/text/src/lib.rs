@@ -3,6 +3,7 @@
 mod cluster;
 mod documents;
 mod entities;
+mod facts;
 mod host;
 mod language;
 mod sentiment;
@@ -21,6 +22,7 @@ const OWN: &[&[Definition]] = &[
     documents::FUNCTIONS,
     cluster::FUNCTIONS,
     entities::FUNCTIONS,
+    facts::FUNCTIONS,
     language::FUNCTIONS,
     sentiment::FUNCTIONS,
     snippet::FUNCTIONS,

@@ -1,3 +1,5 @@
 mod cases;
 mod dictionary;
+mod facts;
 mod hostile;
+mod rules;

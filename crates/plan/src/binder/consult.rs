@@ -5,7 +5,7 @@
 
 use weir_functions::{Consultation, FunctionRef, Pattern};
 use weir_parser::ast::{self, ExprKind, Literal};
-use weir_types::{Named, Reg, Result, Type, Value, error};
+use weir_types::{Named, Reg, Result, SqlState, Type, Value, error};
 
 use super::{Binder, Operand};
 use crate::{Expr, ObjectId};
@@ -25,7 +25,15 @@ impl<'a> Binder<'a> {
         if matches!(expr.kind, ExprKind::Literal(Literal::Null)) {
             return Ok(Operand::new(Expr::null(ty), position));
         }
-        let operand = self.sequence(expr)?;
+        if let Some(value) = built_in(expr, consultation) {
+            return Ok(Operand::new(Expr::constant(value, ty), position));
+        }
+        let operand = self.sequence(expr).map_err(|error| match consultation.built_in {
+            names @ [_, ..] if error.code == SqlState::UNDEFINED_TABLE => {
+                error.with_hint(format!("Name a table, or one of: {}.", names.join(", ")))
+            }
+            _ => error,
+        })?;
         let Some(id) = operand.expr.as_constant().and_then(Value::as_int) else { return Ok(operand) };
         let Some(table) = self.env.catalog.table_by_id(ObjectId(id as u32)) else {
             return Err(
@@ -48,9 +56,18 @@ impl<'a> Binder<'a> {
             _ => rest.next(),
         });
         let all = Vec::from_iter(all);
-        if function.consultations().all(|(at, _)| all.get(at).and_then(Expr::as_constant).is_some_and(Value::is_null)) {
+        let names_no_table = |(at, consultation): (usize, &Consultation)| {
+            all.get(at).and_then(Expr::as_constant).is_some_and(|value| consultation.table(value).is_none())
+        };
+        if function.consultations().all(names_no_table) {
             return Ok((function, given));
         }
         Ok((self.env.functions.consulting(&function)?, all))
     }
+}
+
+/// A plain string that is a built-in name means that. With a cast to `regclass`, it means a table.
+pub(super) fn built_in(expr: &ast::Expr, consultation: &Consultation) -> Option<Value> {
+    let ExprKind::Literal(Literal::String(name)) = &expr.kind else { return None };
+    consultation.built_in_value(name)
 }

@@ -70,7 +70,7 @@ impl Session {
         let suspended = self.storage().suspend_statement();
         let snapshot = origin.snapshot.cloned().unwrap_or_else(|| self.snapshot(Access::Read));
         let digests = function.consultations().filter_map(|(place, consultation)| {
-            let table = ObjectId(arguments.get(place)?.as_named()?.number());
+            let table = ObjectId(consultation.table(arguments.get(place)?)?);
             let purport = Purport { parameter: (call.id, place), table, role: self.context.role() };
             Some(self.digest(purport, consultation, &snapshot).map(|digest| (place, digest)))
         });

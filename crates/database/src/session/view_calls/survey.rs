@@ -128,8 +128,8 @@ impl Survey {
                 return Err(Error::unsupported(format_args!("a {parameter} that is computed in a live view"))
                     .with_hint("Write the table's name as a plain string."));
             };
-            let Some(table) = name.as_named() else { continue };
-            let statement = session.consulting_query(ObjectId(table.number()), consultation, &[])?;
+            let Some(table) = consultation.table(name) else { continue };
+            let statement = session.consulting_query(ObjectId(table), consultation, &[])?;
             self.read_plan(session, caller, &statement)?;
             if !Source::new(Default::default(), &statement).is_repeatable {
                 return Err(Error::unsupported(format_args!(

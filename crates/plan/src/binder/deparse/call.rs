@@ -10,6 +10,7 @@ use super::term::{Shape, Term, Within};
 use super::text::{Text, text};
 use crate::Routine;
 use crate::binder::call::dictionary_name;
+use crate::binder::consult;
 use crate::binder::{Binder, Findings};
 
 /// A printed call, with what it takes to read it as a relation.
@@ -52,6 +53,12 @@ impl<'a> Printer<'_, 'a> {
         let listed_from = listed_from(call, &resolved, routine.as_deref());
         let mut arguments = self.passed(call, given, &resolved, listed_from);
         let name = self.function_name(call, &arguments, &resolved, routine.as_deref());
+        for (at, (term, written)) in arguments.iter_mut().zip(&call.arguments).enumerate() {
+            // With a cast, it would be read back as the name of a table.
+            if self.then.consultation_of(call, at).is_some_and(|it| consult::built_in(&written.value, it).is_some()) {
+                *term = self.expr(&written.value)?;
+            }
+        }
         if let Some(first) = listed_from {
             let elements = arguments.split_off(first);
             let ty = elements[0].ty.array();
