@@ -5,6 +5,7 @@
 pub mod broker;
 pub mod files;
 pub mod flink;
+pub mod hub;
 pub mod mysql;
 pub mod odbc;
 pub mod postgres;

@@ -10,6 +10,7 @@
 //! | [`store`] | holds files |
 //! | [`broker`] | carries messages |
 //! | [`engine`] | runs continuous queries |
+//! | [`model`] | has or runs pretrained models, and is no connection |
 //!
 //! Every call blocks. One that waits for the other system heeds the caller's [`Interrupt`], and gives up once that has
 //! been silent for [`Settings::timeout`]. No error quotes a password, and the caller adds the connection's name.
@@ -17,6 +18,7 @@
 pub mod broker;
 pub mod capture;
 pub mod engine;
+pub mod model;
 pub mod sql;
 pub mod store;
 

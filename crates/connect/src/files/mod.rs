@@ -66,7 +66,7 @@ fn invalid_url(hint: &str) -> Error {
 }
 
 /// The last in a chain of causes, which says what happened and not what was being done.
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let last = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
     last.split(" (os error").next().unwrap_or_default().to_owned()
 }
