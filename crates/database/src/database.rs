@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use weir_exec::Engine;
 use weir_functions::{FixedContext, Registry};
 use weir_link::Connector;
+use weir_link::model::{Hub, Transformers};
 use weir_plan::{Environment, ObjectId, TableKind};
 use weir_storage::{Disk, FailureHandler, Folder, LockMode, Store, TableId};
 use weir_stream::Views;
@@ -26,6 +27,7 @@ use crate::federation::{Links, Vault};
 use crate::homes::{self, Home, Homes};
 use crate::job::Jobs;
 use crate::metrics::Traffic;
+use crate::model::Models;
 use crate::peers::Peers;
 use crate::pipe::Pipes;
 use crate::session::Session;
@@ -54,6 +56,9 @@ pub struct Options {
     pub connectors: Vec<Arc<dyn Connector>>,
     /// The file with the key to the secrets, if it is not to be in the data folder.
     pub secret_key: Option<PathBuf>,
+    /// Where `hf://` leads, and what runs such models. With `None`, those are refused.
+    pub hub: Option<Arc<dyn Hub>>,
+    pub transformers: Option<Arc<dyn Transformers>>,
 }
 
 pub(crate) struct Shared {
@@ -70,6 +75,7 @@ pub(crate) struct Shared {
     pub dataflows: Dataflows,
     pub jobs: Jobs,
     pub links: Links,
+    pub models: Arc<Models>,
     pub pipes: Pipes,
     pub peers: Arc<Peers>,
     pub traffic: Traffic,
@@ -102,7 +108,7 @@ impl Database {
         storage: weir_storage::Options,
         options: Options,
     ) -> Result<Database> {
-        let Options { dir, budget, files, engine, connectors, secret_key } = options;
+        let Options { dir, budget, files, engine, connectors, secret_key, hub, transformers } = options;
         let vault = Vault::new(secret_key.or(dir.map(|dir| dir.join(Vault::FILE))));
         let on_failure = Arc::new(OnceLock::new());
         let storage = weir_storage::Options { budget: budget.clone(), awaits_consumers: true, ..storage };
@@ -112,6 +118,8 @@ impl Database {
         }
         let (homes, functions) = (Homes::recover(&store)?, crate::system::registry().clone());
         let catalogs = homes.catalogs();
+        let models = Models::new(hub, transformers, &store, &budget);
+        catalogs.iter().for_each(|catalog| models.adopt(catalog));
         stack::deep(|| catalogs.iter().try_for_each(|catalog| restore_indexes(&store, catalog, &functions)))?;
         let shared = Arc::new(Shared {
             surveys: Default::default(),
@@ -119,6 +127,7 @@ impl Database {
             jobs: Jobs::default(),
             links: Links::new(connectors, vault, files.clone()),
             pipes: Pipes::default(),
+            models,
             homes,
             code: Default::default(),
             digests: Default::default(),
@@ -262,6 +271,8 @@ impl Default for Options {
             engine: None,
             connectors: Vec::new(),
             secret_key: None,
+            hub: None,
+            transformers: None,
         }
     }
 }

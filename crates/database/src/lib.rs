@@ -5,7 +5,7 @@
 //! compiled once (`session::planning`), kept in the `cache`, and run by the row executor. Everything else is a
 //! `command`, run straight from its syntax tree; those that change the `catalog` are in `ddl`. Each `dataflow`,
 //! `job` and `pipe` runs on sessions of its own, and `federation` has the links to other systems. A pipe
-//! also keeps each `matcher`. `metrics` reads the counters of them all.
+//! also keeps each `matcher`. `model` keeps and runs models. `metrics` reads the counters of them all.
 //! `deploy` writes the definitions as files, and brings the catalog to what files say.
 
 mod access;
@@ -31,6 +31,7 @@ mod lake;
 mod lineage;
 mod matcher;
 mod metrics;
+mod model;
 mod monitoring;
 mod options;
 mod peers;

@@ -103,7 +103,7 @@ impl Registry {
         let (id, found) =
             self.consultants().find(is_it).ok_or_else(|| Error::internal("a function consults nothing"))?;
         let body = Body::Routine(RoutineCall { id, kind: found.kind(), volatility: Volatility::Stable });
-        Ok(Function { body, ..Function::clone(found) }.into())
+        Ok(Function { body, model: function.model.clone(), ..Function::clone(found) }.into())
     }
 
     /// All such functions, each with its id. They are stable, and are for the connection to call.

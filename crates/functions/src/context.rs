@@ -54,6 +54,10 @@ pub trait Context {
     fn digest(&self, _place: usize) -> Option<crate::Digest> {
         None
     }
+    /// The one with this name, written as in SQL, or with this oid, if the user may run it.
+    fn model(&self, _name: &str) -> Result<Arc<dyn crate::Model>> {
+        Err(Error::unsupported("looking a model up outside a connection"))
+    }
     fn backend(&self) -> Option<&dyn crate::Backend> {
         None
     }

@@ -33,6 +33,7 @@ pub struct Definition {
     example: Example,
     body: Body,
     consults: &'static [Consultation],
+    model_use: Option<crate::ModelUse>,
 }
 
 pub const fn scalar(signature: &'static str, body: ScalarBody) -> Definition {
@@ -79,6 +80,11 @@ impl Definition {
         Definition { consults, ..self }
     }
 
+    /// Its parameter `model`, of type text, names one.
+    pub const fn uses_model(self, purpose: crate::ModelUse) -> Definition {
+        Definition { model_use: Some(purpose), ..self }
+    }
+
     pub const fn zoned(self) -> Definition {
         Definition { volatility: Volatility::Zoned, ..self }
     }
@@ -109,6 +115,7 @@ impl Definition {
             example,
             body,
             consults: &[],
+            model_use: None,
         }
     }
 
@@ -120,7 +127,7 @@ impl Definition {
         } else {
             names.split('|').collect()
         };
-        let Definition { strict, volatility, description, example, body, consults, .. } = *self;
+        let Definition { strict, volatility, description, example, body, consults, model_use, .. } = *self;
         let mut functions = Vec::new();
         for parameters in overloads(parameters)? {
             let returns = returns.split(", ").map(|column| result(column, &parameters)).collect::<Option<Vec<_>>>()?;
@@ -136,6 +143,8 @@ impl Definition {
                     example,
                     body,
                     consults,
+                    model_use,
+                    model: None,
                     omitted: 0,
                 }
             }));

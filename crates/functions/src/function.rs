@@ -25,6 +25,10 @@ pub struct Function {
     pub body: Body,
     /// Its parameters that name a table to read.
     pub consults: &'static [crate::Consultation],
+    /// Set if its parameter `model` names one.
+    pub(crate) model_use: Option<crate::ModelUse>,
+    /// The one that this call names with a plain string.
+    pub model: Option<Arc<dyn crate::Model>>,
     /// A bit for each parameter that this call leaves to its default, and [`SPREAD`].
     pub(crate) omitted: u32,
 }
@@ -91,6 +95,7 @@ pub struct Call<'a> {
     pub types: &'a [Type],
     /// The type of the result, or of its first column.
     pub ty: Type,
+    pub(crate) function: &'a Function,
     memory: Cell<Option<Box<Reservation>>>,
 }
 
@@ -108,7 +113,7 @@ impl Function {
         if self.strict && arguments.iter().any(Value::is_null) {
             return Ok(Value::Null);
         }
-        let call = Call { context, types, ty, memory: Cell::new(None) };
+        let call = Call { context, types, ty, function: self, memory: Cell::new(None) };
         match self.omitted {
             0 => body(arguments, &call),
             SPREAD => self.call_spread(body, arguments, call),
@@ -131,7 +136,7 @@ impl Function {
         if self.strict && arguments.iter().any(Value::is_null) {
             return Ok(Box::new(std::iter::empty()));
         }
-        body(&self.with_defaults(arguments), &Call { context, types, ty, memory: Cell::new(None) })
+        body(&self.with_defaults(arguments), &Call { context, types, ty, function: self, memory: Cell::new(None) })
     }
 
     /// The state of an aggregate over an empty group. It takes positive weights only.
@@ -210,7 +215,7 @@ impl Function {
             return Ok(Value::Null);
         }
         let compute = |arguments: &[Value]| {
-            let fields = body(arguments, &Call { context, types, ty, memory: Cell::new(None) })?;
+            let fields = body(arguments, &Call { context, types, ty, function: self, memory: Cell::new(None) })?;
             if fields.len() == self.returns.len() { Ok(Value::Record(fields.into())) } else { Err(self.misused()) }
         };
         match self.volatility {
@@ -297,6 +302,7 @@ impl PartialEq for FunctionRef {
             || (self.name == other.name
                 && self.routine() == other.routine()
                 && self.omitted == other.omitted
+                && self.model_edition() == other.model_edition()
                 && self.parameters == other.parameters)
     }
 }

@@ -123,6 +123,8 @@ impl Intrinsic {
                     example,
                     body,
                     consults: &[],
+                    model_use: None,
+                    model: None,
                     omitted: 0,
                 }
             };

@@ -66,6 +66,8 @@ impl FunctionRef {
             example: Example { sql: "", result: "" },
             body: Body::Routine(call),
             consults: &[],
+            model_use: None,
+            model: None,
             omitted: 0,
         })
     }

@@ -98,6 +98,15 @@ pub trait Catalog {
         None
     }
 
+    /// The model that a string names, as SQL would write it.
+    fn model(&self, _search_path: &[String], name: &str) -> weir_types::Result<Arc<dyn weir_functions::Model>> {
+        Err(weir_types::error!(UNDEFINED_OBJECT, "model \"{name}\" does not exist"))
+    }
+
+    fn model_by_id(&self, _id: ObjectId) -> Option<Arc<dyn weir_functions::Model>> {
+        None
+    }
+
     /// The overloads of a function that users have defined.
     fn routines(&self, _schema: &str, _name: &str) -> Vec<Arc<Routine>> {
         Vec::new()

@@ -55,7 +55,7 @@ pub struct Statement {
     pub column_names: Vec<String>,
     /// Each relation that the statement names, once, with the number of rows that it was planned for.
     pub tables: Vec<(Arc<Table>, f64)>,
-    /// Those that it names to a sequence's function, itself or through a default, and the tables that it consults.
+    /// Those that it names to a sequence's function, itself or through a default, the tables that it consults, and its models.
     pub sequences: Vec<ObjectId>,
     /// Whether it names a remote table, and so cannot run as it is.
     pub is_remote: bool,

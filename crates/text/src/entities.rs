@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use weir_entity::{Dictionary, DictionaryBuilder, Entity, Options};
-use weir_functions::{Call, Consultation, Definition, Digest, Digester, RowSource, table};
+use weir_functions::{Call, Consultation, Definition, Digest, Digester, ModelUse, RowSource, table};
 use weir_types::{Interrupt, Reservation, Result, Text, Type, Value, error};
 
 use crate::facts::{Named, RULES};
 use crate::language::language_argument;
 
 pub const FUNCTIONS: &[Definition] = &[table(
-    "entities(text text, language text = NULL, dictionary regclass = NULL, rules regclass = NULL) -> type text, \
-     text text, normalized text, start int4, length int4",
+    "entities(text text, language text = NULL, dictionary regclass = NULL, rules regclass = NULL, model text = NULL) \
+     -> type text, text text, normalized text, start int4, length int4",
     entities,
 )
 .sees_nulls()
 .consults(&[DICTIONARY, RULES])
+.uses_model(ModelUse::Spans)
 .about("The persons, organizations, places, addresses, dates, times, amounts, phones and links in a text.")
 .example("(SELECT normalized FROM entities('It sold for $1.5 million.'))", "1500000 USD")];
 
@@ -44,8 +45,8 @@ struct Rows {
 fn entities(a: &[Value], call: &Call) -> Result<Box<dyn RowSource>> {
     let (language, dictionary) = (language_argument(&a[1])?, call.digest::<Dictionary>(a, 2)?);
     let Value::Text(text) = &a[0] else { return Ok(Box::new(std::iter::empty())) };
-    let (mut found, mut memory) =
-        find(text, Options { language, dictionary: dictionary.as_deref(), names: None }, call)?;
+    let names = call.model(a)?.map(|model| crate::models::names(&*model, text, call.context)).transpose()?;
+    let (mut found, mut memory) = find(text, Options { language, dictionary: dictionary.as_deref(), names }, call)?;
     if let Some(rules) = Named::by(a, 3, call)? {
         rules.add_matches(text, language, (&mut found, &mut memory), call)?;
     }

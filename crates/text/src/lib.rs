@@ -6,6 +6,7 @@ mod entities;
 mod facts;
 mod host;
 mod language;
+mod models;
 mod sentiment;
 mod snippet;
 pub mod tsearch;
@@ -24,6 +25,7 @@ const OWN: &[&[Definition]] = &[
     entities::FUNCTIONS,
     facts::FUNCTIONS,
     language::FUNCTIONS,
+    models::FUNCTIONS,
     sentiment::FUNCTIONS,
     snippet::FUNCTIONS,
 ];

@@ -1,11 +1,13 @@
 //! `sentiment` and `opinions`.
 
-use weir_functions::{Arguments, Call, Definition, RowSource, scalar, table};
+use weir_functions::{Arguments, Call, Definition, ModelUse, RowSource, scalar, table};
 use weir_sentiment::Opinion;
 use weir_types::{Reservation, Result, Value};
 
 pub const FUNCTIONS: &[Definition] = &[
-    scalar("sentiment(text text) -> float8", sentiment)
+    scalar("sentiment(text text, model text = NULL) -> float8", sentiment)
+        .sees_nulls()
+        .uses_model(ModelUse::Chances)
         .about("How bad or good a text says that things are, from -1 to 1.")
         .example("sentiment('The battery stopped charging') < 0", "t"),
     table("opinions(text text) -> topic text, phrase text, score float8", opinions)
@@ -20,7 +22,12 @@ struct Opinions {
 }
 
 fn sentiment(a: &[Value], call: &Call) -> Result<Value> {
-    Ok(weir_sentiment::score(a.text(0)?, || call.context.interrupt().check())?.into())
+    let Some(text) = a.value(0)?.as_str() else { return Ok(Value::Null) };
+    let score = match call.model(a)? {
+        Some(model) => crate::models::sentiment(&*model, text, call.context)?,
+        None => weir_sentiment::score(text, || call.context.interrupt().check())?,
+    };
+    Ok(score.into())
 }
 
 fn opinions(a: &[Value], call: &Call) -> Result<Box<dyn RowSource>> {

@@ -56,8 +56,10 @@ impl Database {
         let Options { dir, memory, threads, files, secret_key } = options;
         let (budget, connectors) = (Budget::new(memory), weir_connect::connectors());
         let engine = Some(Arc::new(Columnar::new(threads, dir.clone().unwrap_or_else(std::env::temp_dir))) as _);
-        weir_database::Database::open(weir_database::Options { dir, budget, files, engine, connectors, secret_key })
-            .map(Database)
+        let hub = Some(Arc::new(weir_connect::hub::HuggingFace::from_environment()) as _);
+        let transformers = Some(Arc::new(crate::transformers::Candle) as _);
+        let options = weir_database::Options { dir, budget, files, engine, connectors, secret_key, hub, transformers };
+        weir_database::Database::open(options).map(Database)
     }
 
     /// Connects to the database `weir` as the superuser, with no password.

@@ -10,6 +10,7 @@ mod database;
 mod machine;
 mod rows;
 mod table;
+mod transformers;
 
 pub use arrow_array::{self, RecordBatch};
 pub use connection::Connection;

@@ -13,8 +13,8 @@ use weir_parser::ast::DataflowChange::{Pause, Resume, Skip};
 use weir_parser::ast::{
     Commented, CopyFrom, DatabaseChange, DatabaseStatement, DataflowStatement, DefaultChange, ExpectationStatement,
     ExtensionStatement, FederationStatement, Ident, JobStatement, LockTables, MatcherChange, MatcherStatement,
-    NamedChange, NamedKind, ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature, Statement,
-    StatisticsStatement, TableLockMode, TriggerStatement, Truncate, TypeAction, TypeName,
+    ModelStatement, NamedChange, NamedKind, ObjectKind, ObjectName, OptionValue, ReindexScope, RenamedPart, Signature,
+    Statement, StatisticsStatement, TableLockMode, TriggerStatement, Truncate, TypeAction, TypeName,
 };
 use weir_plan::ObjectId;
 use weir_types::{Privileges, Result, error};
@@ -181,6 +181,13 @@ impl<'a> Gate<'a> {
                     self.steers(self.named(NamedKind::Job, name), Privileges::EXECUTE)
                 }
                 JobStatement::Alter { name, .. } => self.owns_any(self.named(NamedKind::Job, name)),
+            },
+            S::Model(statement) => match &**statement {
+                // As for a view. Where it comes from is checked as it is fetched.
+                ModelStatement::Create(_) => return Ok(false),
+                ModelStatement::Alter { name, .. } | ModelStatement::Retrain { name, .. } => {
+                    self.owns_any(self.named(NamedKind::Model, name))
+                }
             },
             S::Federation(statement) => match &**statement {
                 // As for a view.

@@ -13,6 +13,7 @@ mod dataflow;
 mod expectation;
 mod job;
 mod map;
+mod model;
 mod named;
 mod object;
 mod pipe;
@@ -37,6 +38,7 @@ pub use database::{DatabaseEntry, Defaults, Extension, MAIN, POSTGRES, TEMPLATE0
 pub use dataflow::{Dataflow, FlowInput, WindowOutline};
 pub use job::Job;
 use map::SharedMap;
+pub use model::{Model, Recipe, Training, Weights, WeightsOrigin};
 pub use object::{
     Comment, INFORMATION_SCHEMA, Object, PG_CATALOG, PUBLIC, Relation, Replica, SUPERUSER, SYS, Schema, Sequence,
     constraints, index_expressions, inputs, is_constraint, is_system_schema, named_by, named_in, needed_by,
@@ -322,6 +324,7 @@ impl Catalog {
             Object::Dataflow(_) => self.listed.join(Listed::Named(NamedKind::Dataflow), object.id()),
             Object::Expectation(_) => self.listed.join(Listed::Named(NamedKind::Expectation), object.id()),
             Object::Job(_) => self.listed.join(Listed::Named(NamedKind::Job), object.id()),
+            Object::Model(_) => self.listed.join(Listed::Named(NamedKind::Model), object.id()),
             Object::Token(_) => self.listed.join(Listed::Named(NamedKind::Token), object.id()),
             Object::Secret(_) => self.listed.join(Listed::Named(NamedKind::Secret), object.id()),
             Object::Connection(_) => self.listed.join(Listed::Named(NamedKind::Connection), object.id()),
@@ -359,6 +362,7 @@ impl Catalog {
             Some(Object::Statistics(_)) => self.listed.leave(&Listed::Statistics, id),
             Some(Object::Dataflow(_)) => self.listed.leave(&Listed::Named(NamedKind::Dataflow), id),
             Some(Object::Job(_)) => self.listed.leave(&Listed::Named(NamedKind::Job), id),
+            Some(Object::Model(_)) => self.listed.leave(&Listed::Named(NamedKind::Model), id),
             Some(Object::Token(_)) => self.listed.leave(&Listed::Named(NamedKind::Token), id),
             Some(Object::Secret(_)) => self.listed.leave(&Listed::Named(NamedKind::Secret), id),
             Some(Object::Connection(_)) => self.listed.leave(&Listed::Named(NamedKind::Connection), id),

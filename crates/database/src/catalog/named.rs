@@ -31,6 +31,7 @@ impl Object {
             Object::Dataflow(dataflow) => vec![dataflow.progress, dataflow.verdicts],
             Object::Expectation(expectation) => vec![TableId(expectation.counts.0)],
             Object::Job(job) => vec![job.runs],
+            Object::Model(model) => model.weights.iter().map(|weights| weights.table).collect(),
             Object::Pipe(pipe) => vec![pipe.state],
             _ => Vec::new(),
         }

@@ -30,6 +30,7 @@ pub enum Object {
     Connection(Arc<super::ConnectionEntry>),
     Pipe(Arc<super::Pipe>),
     Token(Arc<super::Token>),
+    Model(Arc<super::Model>),
 }
 
 #[derive(Clone)]
@@ -133,6 +134,7 @@ impl Object {
             Object::Connection(connection) => connection.id,
             Object::Pipe(pipe) => pipe.id,
             Object::Token(token) => token.id,
+            Object::Model(model) => model.id,
         }
     }
 
@@ -169,6 +171,7 @@ impl Object {
             Object::Expectation(_) => None,
             Object::Job(job) => Some((&job.schema, &job.name)),
             Object::Token(token) => Some((&token.schema, &token.name)),
+            Object::Model(model) => Some((&model.schema, &model.name)),
             Object::Secret(secret) => Some((&secret.schema, &secret.name)),
             Object::Connection(connection) => Some((&connection.schema, &connection.name)),
             Object::Pipe(pipe) => pipe.kind().map(|_| (&*pipe.schema, &*pipe.name)),
@@ -189,6 +192,7 @@ impl Object {
             Object::Expectation(_) => {}
             Object::Job(job) => schema.clone_into(&mut Arc::make_mut(job).schema),
             Object::Token(token) => schema.clone_into(&mut Arc::make_mut(token).schema),
+            Object::Model(model) => schema.clone_into(&mut Arc::make_mut(model).schema),
             Object::Secret(secret) => schema.clone_into(&mut Arc::make_mut(secret).schema),
             Object::Connection(connection) => schema.clone_into(&mut Arc::make_mut(connection).schema),
             Object::Pipe(pipe) => schema.clone_into(&mut Arc::make_mut(pipe).schema),
@@ -211,7 +215,7 @@ impl Object {
             Object::Statistics(statistics) => vec![statistics.table],
             Object::Dataflow(dataflow) => dataflow.references().collect(),
             Object::Expectation(it) => named_in(&it.condition).chain([it.table]).collect(),
-            Object::Job(_) | Object::Secret(_) => Vec::new(),
+            Object::Job(_) | Object::Model(_) | Object::Secret(_) => Vec::new(),
             Object::Connection(connection) => connection.references().collect(),
             Object::Pipe(pipe) => pipe.references(),
             Object::Token(token) => Vec::from_iter(Some(token.role).filter(|role| *role != SUPERUSER)),
@@ -246,6 +250,7 @@ impl Object {
             Object::Dataflow(_) => "dataflow",
             Object::Expectation(_) => "expectation",
             Object::Job(_) => "job",
+            Object::Model(_) => "model",
             Object::Secret(_) => "secret",
             Object::Token(_) => "token",
             Object::Connection(_) => "connection",

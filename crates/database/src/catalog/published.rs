@@ -117,6 +117,14 @@ impl weir_plan::Catalog for Planning<'_> {
         self.catalog.search_meaning(kind, id)
     }
 
+    fn model(&self, search_path: &[String], name: &str) -> weir_types::Result<Arc<dyn weir_functions::Model>> {
+        Ok(self.catalog.model_named(search_path, name, self.user)?.clone())
+    }
+
+    fn model_by_id(&self, id: ObjectId) -> Option<Arc<dyn weir_functions::Model>> {
+        Some(self.catalog.model(id)?.clone())
+    }
+
     fn change_source(&self, stream: ObjectId) -> Option<Arc<Table>> {
         self.table_by_id(self.catalog.change_stream(stream)?.source)
     }

@@ -97,6 +97,8 @@ pub enum Securable {
     /// These two are as a dataflow.
     Source,
     Sink,
+    /// `SELECT` is to see what it has learned, and `EXECUTE` to use it.
+    Model,
 }
 
 impl Access {
@@ -158,6 +160,7 @@ impl Securable {
             Object::Database(_) => Some(Securable::Database),
             Object::Dataflow(_) => Some(Securable::Dataflow),
             Object::Job(_) => Some(Securable::Job),
+            Object::Model(_) => Some(Securable::Model),
             Object::Secret(_) => Some(Securable::Secret),
             Object::Connection(_) => Some(Securable::Connection),
             Object::Pipe(pipe) => pipe.kind().and_then(Securable::of_kind),
@@ -171,6 +174,7 @@ impl Securable {
             NamedKind::SearchConfiguration | NamedKind::SearchDictionary => None,
             NamedKind::Dataflow => Some(Securable::Dataflow),
             NamedKind::Job => Some(Securable::Job),
+            NamedKind::Model => Some(Securable::Model),
             NamedKind::Secret => Some(Securable::Secret),
             NamedKind::Connection => Some(Securable::Connection),
             NamedKind::Source => Some(Securable::Source),
@@ -188,7 +192,7 @@ impl Securable {
             Securable::Schema => Privileges::OF_SCHEMA,
             Securable::Database => Privileges::OF_DATABASE,
             Securable::Dataflow | Securable::Source | Securable::Sink => Privileges::SELECT | Privileges::UPDATE,
-            Securable::Job => Privileges::SELECT | Privileges::EXECUTE,
+            Securable::Job | Securable::Model => Privileges::SELECT | Privileges::EXECUTE,
         }
     }
 
@@ -286,7 +290,7 @@ impl Catalog {
         }
         let (reading, writing) = match self.securable(id) {
             Some(Securable::Schema) => (Privileges::USAGE, Privileges::USAGE),
-            Some(Securable::Dataflow | Securable::Job | Securable::Source | Securable::Sink) => {
+            Some(Securable::Dataflow | Securable::Job | Securable::Model | Securable::Source | Securable::Sink) => {
                 (Privileges::SELECT, Privileges::NONE)
             }
             Some(Securable::Table | Securable::Sequence) => {

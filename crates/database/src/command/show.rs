@@ -41,7 +41,7 @@ pub fn create(session: &mut Session, subject: &Commented) -> Result<Running> {
     // `pg_catalog` does not have these, so they show only to those who see them in `sys`.
     match session.context.catalog.object(id) {
         Some(Object::Connection(_)) => session.context.require_owner_or(id, Privileges::USAGE)?,
-        Some(Object::Pipe(_) | Object::Dataflow(_) | Object::Job(_)) => {
+        Some(Object::Pipe(_) | Object::Dataflow(_) | Object::Job(_) | Object::Model(_)) => {
             session.context.require_owner_or(id, Privileges::SELECT)?
         }
         Some(object @ (Object::Secret(_) | Object::Token(_))) if !session.is_shown(object) => {

@@ -71,6 +71,7 @@ pub fn find(session: &mut Session, subject: &Commented, mode: LockMode) -> Resul
                 NamedKind::SearchConfiguration => "pg_ts_config",
                 NamedKind::SearchDictionary => "pg_ts_dict",
                 NamedKind::Token => "tokens",
+                NamedKind::Model => "models",
             };
             (id, 0, view)
         }

@@ -68,6 +68,7 @@ fn parts(object: &mut Object) -> Result<(&mut String, &mut String)> {
         Object::Connection(connection) => Ok(Arc::make_mut(connection)).map(|it| (&mut it.schema, &mut it.name)),
         Object::Search(it) => Ok(Arc::make_mut(it)).map(|it| (&mut it.schema, &mut it.name)),
         Object::Pipe(pipe) => Ok(Arc::make_mut(pipe)).map(|it| (&mut it.schema, &mut it.name)),
+        Object::Model(model) => Ok(Arc::make_mut(model)).map(|it| (&mut it.schema, &mut it.name)),
         Object::Token(token) => Ok(Arc::make_mut(token)).map(|it| (&mut it.schema, &mut it.name)),
         _ => Err(Error::internal("the object is of another kind")),
     }

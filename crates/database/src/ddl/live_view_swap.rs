@@ -80,6 +80,16 @@ pub(super) fn replace(session: &mut Session, replaced: Arc<Table>, view: Table) 
     Ok(())
 }
 
+/// Makes a view again as it is, since what it computes with has changed. Its history is not its owner's to give up here.
+pub(super) fn rebuild(session: &mut Session, view: Arc<Table>) -> Result<()> {
+    if let Some(loss) = history(session, &view)? {
+        return Err(lost_history(&view.name, format!("It {loss}.")));
+    }
+    let (id, inputs) = (session.new_id(), direct_inputs(&session.context.catalog, &view));
+    session.whole_streams().extend(inputs.iter().filter(|input| input.is_stream()).map(|stream| (id, stream.id)));
+    replace(session, view.clone(), Table { id, indexes: Vec::new(), ..Table::clone(&view) })
+}
+
 /// What a relation knows that it could not learn again, if it is a live view.
 pub fn history(session: &mut Session, view: &Table) -> Result<Option<String>> {
     if is_live(view) { loss(session, view, &direct_inputs(&session.context.catalog, view)) } else { Ok(None) }

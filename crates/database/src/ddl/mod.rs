@@ -37,6 +37,7 @@ pub mod live_view_swap;
 pub mod matcher;
 mod materialized;
 pub mod method;
+mod model;
 pub mod named;
 mod names;
 pub mod pipe;
@@ -99,6 +100,7 @@ pub fn run(session: &mut Session, statement: &Statement, arguments: Arguments<'_
         Statement::Federation(statement) => federation::run(session, statement),
         Statement::Job(statement) => job::run(session, statement),
         Statement::Matcher(statement) => matcher::run(session, statement, arguments),
+        Statement::Model(statement) => model::run(session, statement, arguments),
         Statement::AlterToken(alter) => access::token::alter(session, alter),
         Statement::DropNamed(drop) => named::remove(session, drop),
         Statement::AlterTable(alter) => alter::run(session, alter),

@@ -68,6 +68,7 @@ pub(super) fn remove(session: &mut Session, drop: &DropNamed) -> Result<Tag> {
         NamedKind::SearchConfiguration => "DROP TEXT SEARCH CONFIGURATION",
         NamedKind::SearchDictionary => "DROP TEXT SEARCH DICTIONARY",
         NamedKind::Token => "DROP TOKEN",
+        NamedKind::Model => "DROP MODEL",
     };
     session.check_writable(command)?;
     if drop.kind == NamedKind::Dataflow {

@@ -93,7 +93,9 @@ pub fn differences<'a>(have: &'a Model, want: &'a Model, keeps_owners: bool) -> 
             None => (parent, Some(vec![Step::making(Verb::Create, new).losing(unlogging(new))])),
         };
         let last_resort = match &new.change {
-            Change::Table { bare } | Change::Stream { bare, .. } => Some(Step::new(Verb::Create, new, bare)),
+            Change::Table { bare } | Change::Stream { bare, .. } | Change::Model { bare } => {
+                Some(Step::new(Verb::Create, new, bare))
+            }
             _ => None,
         };
         let phase = new.key.kind as i32;
@@ -152,7 +154,7 @@ fn changes(old: &Piece, new: &Piece, (have, want): (&Model, &Model)) -> Option<V
             let lost = Vec::from_iter(old.iter().filter(|it| !wanted.contains(it)).map(String::as_str)).join(", and ");
             Step::making(Verb::Replace, new).losing(Some(lost).filter(|lost| !lost.is_empty()))
         }
-        (_, Change::Replace | Change::Matcher(_)) => Step::making(Verb::Replace, new),
+        (_, Change::Replace | Change::Matcher(_) | Change::Model { .. }) => Step::making(Verb::Replace, new),
         (_, Change::Alter(sql)) => alter(sql.clone()),
         _ => Step::making(Verb::Alter, new),
     }])

@@ -10,9 +10,9 @@ use hashbrown::HashSet;
 use weir_parser::ast::{
     AccessStatement, AlterAction, AlterTable, Call, CreateTable, DataflowChange, DataflowStatement, DefinitionFile,
     Distinct, ExpectationChange, ExpectationStatement, ExprKind, ExtensionStatement, Federated, FederationStatement,
-    FunctionChange, Granted, JobStatement, MatcherChange, MatcherStatement, NamedChange, NamedKind, ObjectKind, Query,
-    QueryBody, RoleName, SearchAction, Select, Statement, StatisticsChange, StatisticsStatement, TriggerStatement,
-    TypeAction, TypeChange,
+    FunctionChange, Granted, JobStatement, MatcherChange, MatcherStatement, ModelStatement, NamedChange, NamedKind,
+    ObjectKind, Query, QueryBody, RoleName, SearchAction, Select, Statement, StatisticsChange, StatisticsStatement,
+    TriggerStatement, TypeAction, TypeChange,
 };
 use weir_parser::{Parsed, quote_identifier};
 use weir_plan::{ObjectId, Parameters};
@@ -352,6 +352,11 @@ fn rank(statement: &Statement, text: &str) -> Result<Kind> {
             MatcherStatement::Create(_)
             | MatcherStatement::Alter { change: MatcherChange::Set(_) | MatcherChange::Reset(_), .. } => Kind::Matcher,
             MatcherStatement::Alter { .. } => return steers(),
+        },
+        S::Model(it) => match &**it {
+            ModelStatement::Create(_) => Kind::Model,
+            ModelStatement::Alter { change, .. } => return named(change, Kind::Model),
+            ModelStatement::Retrain { .. } => return steers(),
         },
         S::CreateView(_) | S::CreateMaterializedView(_) | S::CreateLiveView(_) => Kind::View,
         S::Trigger(it) if matches!(**it, TriggerStatement::Create(_)) => Kind::Trigger,

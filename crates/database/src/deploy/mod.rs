@@ -101,6 +101,7 @@ fn check_visible(session: &Session) -> Result<()> {
     let connections = catalog.connections().map(|it| (it.id, Privileges::USAGE));
     let pipes = catalog.pipes().filter(|it| it.kind().is_some()).map(|it| it.id);
     let workers = pipes.chain(catalog.dataflows().map(|it| it.id)).chain(catalog.jobs().map(|it| it.id));
+    let workers = workers.chain(catalog.models().map(|it| it.id));
     connections
         .chain(workers.map(|id| (id, Privileges::SELECT)))
         .try_for_each(|(id, privilege)| context.require_owner_or(id, privilege))
@@ -212,7 +213,9 @@ fn apply(session: &mut Session, files: &[DefinitionFile], allows_drop: bool) -> 
     let take_all = |session: &mut Session| {
         migrate::carry_out(session, &steps, (&have, &wanted.model)).map_err(|it| wanted.blame(it))
     };
+    session.is_applying = true;
     let outcome = session.as_role(role, |session| session.with_settings(&settings, take_all));
+    session.is_applying = false;
     session.refresh_catalog();
     check_undisturbed(session, before)?;
     outcome?;
@@ -233,6 +236,13 @@ fn apply(session: &mut Session, files: &[DefinitionFile], allows_drop: bool) -> 
     for Step { key, .. } in steps.iter().filter(logs_in) {
         let warning = error!(WARNING, "{} has no password, so it cannot log in yet", key.name);
         session.report(Severity::Warning, warning.with_hint("Set one with ALTER ROLE ... PASSWORD."));
+    }
+    for key in steps.iter().map(|step| &step.key).filter(|key| key.kind == Kind::Model) {
+        let model = now.get(key).and_then(|piece| session.context.catalog.model(piece.site?.0));
+        if model.is_some_and(|model| model.weights.is_none()) {
+            let warning = error!(WARNING, "{} has no rows to learn from yet", key.name);
+            session.report(Severity::Warning, warning.with_hint("Load them, and run ALTER MODEL ... RETRAIN."));
+        }
     }
     Ok(steps)
 }

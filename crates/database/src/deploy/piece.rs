@@ -39,6 +39,7 @@ pub enum Kind {
     Property,
     Statistics,
     Matcher,
+    Model,
     View,
     Trigger,
     Policy,
@@ -137,6 +138,10 @@ pub enum Change {
     Flow(Vec<String>),
     /// As `Replace`: the table and the key column that a matcher's decisions are about.
     Matcher(String),
+    /// As `Replace`, with the statement that only declares it.
+    Model {
+        bare: String,
+    },
 }
 
 #[derive(Clone)]

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use weir_parser::ast::{ObjectName, Statement};
+use weir_parser::ast::{ModelStatement, ObjectName, Statement};
 use weir_plan::ViewDefinition;
 use weir_types::{Result, Type};
 
@@ -14,7 +14,7 @@ use crate::session::Session;
 
 type Columns = Vec<(String, Type)>;
 
-/// The server's views and functions that read from outside, each with its schema and its name.
+/// The server's views, functions and models that read from outside, each with its schema and its name.
 pub struct Readers<'a>(Vec<((&'a str, &'a str), &'a ViewDefinition)>);
 
 #[derive(Clone, Default)]
@@ -30,6 +30,7 @@ impl<'a> Readers<'a> {
             let definition = match object {
                 Object::Relation(it) => it.table.definition()?,
                 Object::Function(it) => &it.body,
+                Object::Model(it) => it.training()?.query.as_ref()?,
                 _ => return None,
             };
             object.schema_and_name().zip(Some(definition).filter(|it| !it.files.is_empty()))
@@ -43,6 +44,7 @@ impl<'a> Readers<'a> {
             Statement::CreateView(it) => &it.name,
             Statement::CreateMaterializedView(it) => &it.name,
             Statement::CreateFunction(it) => &it.name,
+            Statement::Model(it) if let ModelStatement::Create(create) = &**it => &create.name,
             _ => return None,
         };
         let mut recalled = None::<Recalled>;

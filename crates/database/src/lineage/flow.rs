@@ -13,7 +13,7 @@ pub enum Node {
     Column(ObjectId, usize),
     /// A relation's rows as such.
     Rows(ObjectId),
-    /// Files, or a table that does not exist; and perhaps a column.
+    /// Files, a model, or a table that does not exist; and perhaps a column.
     Named(Text, Option<Text>),
     Variable(Variable, Part),
 }

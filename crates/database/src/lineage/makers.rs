@@ -8,7 +8,7 @@ use weir_types::{Field, Result, Type};
 
 use super::flow::{Derived, Node, Variable, record, scalar};
 use super::{Lineage, Survey};
-use crate::catalog::{Dataflow, Job, Offer};
+use crate::catalog::{Dataflow, Job, Model, Offer};
 use crate::database::Shared;
 use crate::job::Graph;
 use crate::session::SessionContext;
@@ -42,6 +42,9 @@ pub fn survey_all(context: &SessionContext, shared: &Shared, lineage: &mut Linea
             survey.matcher(relation, matcher)
         })?;
     }
+    for model in catalog.models().filter(|it| catalog.may_follow(role, it.id)) {
+        survey(model.id, "model", (&model.schema, &model.name), &|survey| survey.model(model))?;
+    }
     for flow in catalog.dataflows().filter(|it| catalog.may_follow(role, it.id)) {
         survey(flow.id, "dataflow", (&flow.schema, &flow.name), &|survey| survey.dataflow(flow))?;
     }
@@ -60,6 +63,23 @@ impl Survey<'_> {
         let read = Vec::from_iter(matcher.positions().map(|position| Node::Column(matcher.table, position)));
         let sources = [(Matcher::KEY, &read[..1]), (Matcher::CLUSTER, &read[..]), (Matcher::SCORE, &read[1..])];
         sources.into_iter().try_for_each(|(own, from)| self.write(Node::Column(relation.id, own), from.to_vec()))
+    }
+
+    fn model(&mut self, model: &Model) -> Result<()> {
+        let (examples, frame) = (model.examples(&self.catalog), self.flow.frame());
+        let Some((query, node)) = examples.as_ref().and_then(Table::definition).zip(self.model_node(model.id)) else {
+            return Ok(());
+        };
+        self.search_path.clone_from(&query.search_path);
+        let outputs = self.traced(frame, |env| weir_plan::trace_view(query, env))?.unwrap_or_default();
+        self.write(node, outputs.into_iter().flat_map(|(_, value)| value.whole).collect())
+    }
+
+    /// `None` for one that the role has no right on.
+    pub(super) fn model_node(&self, id: ObjectId) -> Option<Node> {
+        let model = self.catalog.model(id).filter(|_| self.catalog.concerns(self.context.role(), id))?;
+        let name = format!("model {}", self.spelled(&model.schema, &model.name));
+        Some(Node::Named(name.into(), Some("prediction".into())))
     }
 
     pub(super) fn job(&mut self, job: &Job) -> Result<()> {

@@ -58,11 +58,14 @@ impl Survey<'_> {
                 (None, None) => Node::Rows(relation),
             }
         };
+        let models = self.catalog.models().filter_map(|model| Some((model.id, self.model_node(model.id)?)));
+        let models = std::collections::BTreeMap::from_iter(models);
         let nodes = |origin: &Origin| match origin {
             Origin::Column(relation, position) => vec![node(*relation, Some(*position))],
             Origin::Rows(relation) => vec![node(*relation, None)],
             Origin::Variable(slot, field) => Variable(frame, *slot).read(*field),
             Origin::Result(call, field) => callees[*call].frame.result().read(*field),
+            Origin::Model(id) => Vec::from_iter(models.get(id).cloned()),
         };
         let derived = |Derivation { whole, fields }: &Derivation| Derived {
             whole: whole.iter().flat_map(nodes).collect(),

@@ -249,6 +249,14 @@ impl Context for SessionContext {
         self.digests.iter().find(|(at, _)| *at == place).map(|(_, digest)| digest.clone())
     }
 
+    fn model(&self, name: &str) -> Result<Arc<dyn weir_functions::Model>> {
+        let model = match name.parse().ok().and_then(|oid| self.catalog.model(ObjectId(oid))) {
+            Some(model) => model,
+            None => self.catalog.model_named(&self.search_path(true), name, Some(self.role()))?,
+        };
+        self.require(model.id, Privileges::EXECUTE).map(|()| model.clone() as _)
+    }
+
     fn backend(&self) -> Option<&dyn Backend> {
         Some(self)
     }

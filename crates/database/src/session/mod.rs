@@ -89,6 +89,8 @@ pub struct Session {
     pub block: Block,
     /// Whether the statement at hand is one of several sent together, which makes an implicit block of them.
     pub in_batch: bool,
+    /// Whether it is a step of a deployment.
+    pub is_applying: bool,
     /// The modes that `AND CHAIN` has started the block with.
     pub inherited_modes: Option<Box<Modes>>,
     /// Counts savepoints, and so tells what came before one from what came after.
@@ -147,6 +149,7 @@ impl Session {
             calls: Calls::default(),
             block: Block::None,
             in_batch: false,
+            is_applying: false,
             inherited_modes: None,
             era: 0,
             undone: None,

@@ -23,6 +23,7 @@ use crate::catalog::{Catalog, Change, Object, stored};
 use crate::dataflow::Dataflows;
 use crate::ddl::{dataflow, reached, temporary};
 use crate::job::Jobs;
+use crate::model::Models;
 use crate::pipe::Pipes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -271,6 +272,7 @@ impl Session {
             shared.pipes.follow(&catalog, &shared.store, Some(position));
         };
         let has_defined = self.work.storage.as_ref().is_some_and(Transaction::has_defined);
+        let models = if has_defined { Models::all_in(&shared.homes.catalogs()) } else { Vec::new() };
         let mut commit = || match self.work.storage.take() {
             None => Ok(self.seen),
             Some(transaction) if changes.is_empty() => transaction.commit(),
@@ -287,6 +289,7 @@ impl Session {
         }
         if has_defined {
             self.shared.digests.sweep(&self.shared.store);
+            Models::free_gone(&self.shared.store, models);
         }
         self.work.upkeep.drain(..).for_each(|(_, upkeep)| self.shared.views.start(upkeep));
         if !self.work.changes.is_empty() {

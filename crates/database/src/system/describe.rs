@@ -68,6 +68,7 @@ fn describe(context: &SessionContext, (class, oid, number): Address) -> Option<S
         (EXTENSION, Some(Object::Extension(extension))) => Some(format!("extension {}", extension.name)),
         (dataflows::ID, Some(Object::Dataflow(dataflow))) => Some(format!("dataflow {}", dataflow.name)),
         (jobs::ID, Some(Object::Job(job))) => Some(format!("job {}", job.name)),
+        (super::models::ID, Some(Object::Model(model))) => Some(format!("model {}", model.name)),
         (super::tokens::ID, Some(Object::Token(token))) => Some(format!("token {}", token.name)),
         (SECRETS..=SINKS, Some(it @ (Object::Secret(_) | Object::Connection(_) | Object::Pipe(_)))) => {
             Some(format!("{} {}", it.noun(), it.schema_and_name()?.1))

@@ -26,6 +26,7 @@ mod lineage;
 mod links;
 mod locks;
 mod matchers;
+mod models;
 mod objects;
 mod operators;
 mod properties;
@@ -111,6 +112,7 @@ static SCHEMAS: [(ObjectId, &str, &[&[View]]); 3] = [
             jobs::OF_SYS,
             lineage::OF_SYS,
             matchers::OF_SYS,
+            models::OF_SYS,
             objects::OF_SYS,
             server::OF_SYS,
             steps::OF_SYS,

@@ -27,6 +27,7 @@ impl Session {
             Object::Expectation(it) => self.may_read_expectation(it),
             Object::Search(_) => catalog.reaches(role, id),
             Object::Function(_) => may(Privileges::EXECUTE),
+            Object::Model(_) => may(Privileges::SELECT | Privileges::EXECUTE),
             Object::Schema(_) | Object::Type(_) | Object::Connection(_) => may(Privileges::USAGE),
             Object::Dataflow(_) | Object::Job(_) | Object::Pipe(_) => catalog.may_follow(role, id),
             Object::Token(token) => catalog.holds_token(role, token),

@@ -190,6 +190,7 @@ fn uses(catalog: &Catalog, access: &Access, role: ObjectId) -> Vec<(u32, ObjectI
         Some(Securable::Language) => LANGUAGE,
         Some(Securable::Dataflow) => super::dataflows::ID,
         Some(Securable::Job) => super::jobs::ID,
+        Some(Securable::Model) => super::models::ID,
         Some(Securable::Secret) => super::federation::SECRETS,
         Some(Securable::Connection) => super::federation::CONNECTIONS,
         Some(Securable::Source) => super::federation::SOURCES,

@@ -12,6 +12,7 @@ fn every_example_of_a_function_gives_its_stated_result() {
     db.ok("CREATE TABLE people (id int PRIMARY KEY, name text); INSERT INTO people VALUES (1, 'Ada Lovelace')");
     db.ok("CREATE MATCHER same_person ON people");
     db.ok("CREATE INDEX people_names ON people USING fulltext (name)");
+    db.ok("CREATE MODEL topic WITH (type = 'text_classifier', target = 'column2') AS VALUES ('a card', 'card'), ('a loan', 'loan')");
     db.ok("CREATE TYPE mood AS ENUM ('sad', 'fine', 'glad')");
     let examples = db.rows("SELECT DISTINCT example || E'\\n=> ' || result FROM sys.functions");
     assert!(examples.len() > 100);

@@ -14,6 +14,7 @@ pub enum NamedKind {
     SearchConfiguration,
     SearchDictionary,
     Token,
+    Model,
 }
 
 /// What `ALTER` does to one.
@@ -38,8 +39,8 @@ pub struct DropNamed {
 
 impl NamedKind {
     pub fn of_keyword(word: &str) -> Option<NamedKind> {
-        use NamedKind::{Connection, Dataflow, Expectation, Job, Secret, Sink, Source, Token};
-        [Dataflow, Expectation, Job, Secret, Connection, Source, Sink, Token]
+        use NamedKind::{Connection, Dataflow, Expectation, Job, Model, Secret, Sink, Source, Token};
+        [Dataflow, Expectation, Job, Secret, Connection, Source, Sink, Token, Model]
             .into_iter()
             .find(|kind| kind.noun() == word)
     }
@@ -57,6 +58,7 @@ impl NamedKind {
             NamedKind::SearchConfiguration => "text search configuration",
             NamedKind::SearchDictionary => "text search dictionary",
             NamedKind::Token => "token",
+            NamedKind::Model => "model",
         }
     }
 }

@@ -27,6 +27,7 @@ pub enum Statement {
     Dataflow(Box<super::DataflowStatement>),
     Expectation(Box<super::ExpectationStatement>),
     Matcher(Box<super::MatcherStatement>),
+    Model(Box<super::ModelStatement>),
     Federation(Box<super::FederationStatement>),
     Job(Box<super::JobStatement>),
     TextSearch(Box<super::SearchStatement>),

@@ -57,15 +57,15 @@ impl Parser<'_> {
             "dataflow" if !unlogged => self.create_dataflow(or_replace),
             "expectation" if !unlogged => self.create_expectation(or_replace),
             "matcher" if !unlogged => self.create_matcher(or_replace),
+            "model" if !unlogged => self.create_model(or_replace),
             "job" if !unlogged => self.create_job(or_replace, position),
             "token" if !unlogged => self.create_token(or_replace),
             _ if !unlogged && let Some(kind) = self.federated_kind(0) => self.create_federated(kind, or_replace),
             "text" if plain && let Some(kind) = self.search_kind() => self.create_search(kind),
             "index" | "unique" if plain => self.create_index(),
             "schema" if plain => self.create_schema(),
-            "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" | "matcher" | "token" => {
-                Err(self.unexpected())
-            }
+            "index" | "schema" | "live" | "sequence" | "dataflow" | "expectation" | "job" | "matcher" | "model"
+            | "token" => Err(self.unexpected()),
             _ if self.federated_kind(0).is_some() => Err(self.unexpected()),
             _ => Err(self.other_kind("CREATE", position)),
         }

@@ -29,6 +29,7 @@ mod index;
 mod job;
 mod matcher;
 mod merge;
+mod model;
 mod name;
 mod option;
 mod plpgsql;

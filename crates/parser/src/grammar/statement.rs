@@ -25,6 +25,7 @@ impl Parser<'_> {
             "alter" if self.peek(1) == "expectation" => self.alter_expectation(),
             "alter" if self.peek(1) == "job" => self.alter_job(),
             "alter" if self.peek(1) == "text" => self.alter_search(),
+            "alter" if self.peek(1) == "model" => self.alter_model(),
             "alter" if self.peek(1) == "token" => self.alter_token(),
             "alter" if let Some(kind) = self.federated_kind(1) => self.alter_federated(kind),
             "run" if self.peek(1) == "job" => self.run_job(),

@@ -149,6 +149,9 @@ impl<'a> Binder<'a> {
             if let Some(consultation) = self.consultation_of(call, at) {
                 return self.consulted_table(&argument.value, consultation);
             }
+            if let Some(model) = self.model_argument(call, at)? {
+                return Ok(model);
+            }
             let value = dictionary_name(call, &argument.value);
             if takes_sequence && is_first { self.sequence(value) } else { self.expr(value) }
         };
@@ -183,7 +186,7 @@ impl<'a> Binder<'a> {
             _ if call.distinct => format!("DISTINCT specified, but {name} is not an aggregate function"),
             _ if !call.order_by.is_empty() => format!("ORDER BY specified, but {name} is not an aggregate function"),
             _ if call.filter.is_some() => format!("FILTER specified, but {name} is not an aggregate function"),
-            _ => return Ok(resolved),
+            _ => return self.with_model(call, operands, resolved),
         };
         Err(error!(WRONG_OBJECT_TYPE, "{message}").at(position))
     }

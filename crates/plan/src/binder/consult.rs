@@ -55,13 +55,14 @@ impl<'a> Binder<'a> {
             Pattern::Exact(ty) if function.omits(at) => Some(Expr::constant(parameter.default.clone()?, ty)),
             _ => rest.next(),
         });
-        let all = Vec::from_iter(all);
+        let mut all = Vec::from_iter(all);
         let names_no_table = |(at, consultation): (usize, &Consultation)| {
             all.get(at).and_then(Expr::as_constant).is_some_and(|value| consultation.table(value).is_none())
         };
         if function.consultations().all(names_no_table) {
             return Ok((function, given));
         }
+        super::model::name_by_id(&function, &mut all)?;
         Ok((self.env.functions.consulting(&function)?, all))
     }
 }

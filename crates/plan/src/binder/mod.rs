@@ -23,6 +23,7 @@
 //! | `rights`, `row_security` | the privileges that a statement needs; policies |
 //! | `row`, `regclass` | defaults, checks and indexes; the names of relations and sequences as values |
 //! | `consult` | the built-in functions that read a table which an argument names |
+//! | `model` | those that use a model |
 //! | `row_place` | `ctid`, `tableoid` and `TABLESAMPLE` |
 //! | `deparse` | nothing: it prints stored text in PostgreSQL's form |
 
@@ -53,6 +54,7 @@ mod locking;
 mod matcher;
 mod merge;
 mod misspelling;
+mod model;
 mod modify;
 mod naming;
 mod order;
@@ -163,7 +165,7 @@ pub struct Findings {
     pub kept_spellings: BTreeSet<String>,
     /// Each string that named a sequence, or a table for a function to consult.
     pub sequences: Vec<(String, ObjectId)>,
-    /// Those, and the sequences of the identity columns that take their default.
+    /// Those, the sequences of the identity columns that take their default, and models. A statement locks them all.
     pub used_sequences: BTreeSet<ObjectId>,
     /// The tables' columns that the text refers to, if the caller wants to know.
     pub referenced: Option<BTreeSet<(ObjectId, usize)>>,

@@ -30,6 +30,7 @@ pub enum Origin {
     Variable(usize, Option<usize>),
     /// A place in [`Trace::calls`], and perhaps that of a field of the result.
     Result(usize, Option<usize>),
+    Model(ObjectId),
 }
 
 /// The origins of a value and, if it is a record, of each field.

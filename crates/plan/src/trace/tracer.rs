@@ -225,6 +225,7 @@ impl<'p> Tracer<'p> {
             _ => Part::Call(&call.arguments),
         };
         call.columns.iter().chain(&ordinality).for_each(|column| self.note(column, [part.clone()]));
+        call.columns.iter().for_each(|column| self.note(column, model_of(&call.function)));
     }
 
     fn note_expr(&mut self, expr: &'p Expr) {
@@ -296,6 +297,10 @@ impl<'p> Tracer<'p> {
     }
 }
 
+fn model_of<'p>(function: &FunctionRef) -> Option<Part<'p>> {
+    function.model.as_ref().map(|model| Part::Origin(Origin::Model(ObjectId(model.id()))))
+}
+
 fn follow<'p>(expr: &'p Expr, field: Option<usize>, waiting: &mut Vec<Wanted<'p>>) {
     let mut add = |part, field| waiting.push((part, field));
     let place = |number: &Expr| number.as_constant().and_then(Value::as_int).map(|at| at as usize);
@@ -303,6 +308,7 @@ fn follow<'p>(expr: &'p Expr, field: Option<usize>, waiting: &mut Vec<Wanted<'p>
         Expr::Column(column) => add(Part::Column(column.id), field),
         Expr::Parameter(slot, _) => add(Part::Origin(Origin::Variable(*slot, field)), None),
         Expr::Call { function, arguments, .. } => {
+            model_of(function).into_iter().for_each(|model| add(model, None));
             let is = |intrinsic: Intrinsic| *function == intrinsic.function();
             match (&arguments[..], field) {
                 ([record, at], _) if is(Intrinsic::Field) => add(Part::Expr(record), place(at)),

@@ -21,6 +21,7 @@ mod library;
 mod logs;
 #[cfg(target_os = "linux")]
 mod memory;
+mod models;
 mod process;
 mod serve;
 mod settings;

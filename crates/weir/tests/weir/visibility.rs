@@ -21,6 +21,7 @@ const SETUP: [&str; 4] = [
      CREATE SECRET word AS 'x'; CREATE TOKEN pass FOR bob;
      CREATE CONNECTION archive WITH (type = 'sqlite', url = 'hush.db', create = true);
      CREATE SINK out FROM people INTO CONNECTION archive WITH (table = 'main.people');
+     CREATE MODEL guess WITH (type = 'text_classifier', target = 'column2') AS VALUES ('a', 'hush-a'), ('b', 'hush-b');
      CREATE MATCHER same ON people (name)",
     "INSERT INTO calls VALUES (now(), 'hush-a', 0), (now(), 'hush-b', 1), (now(), 'hush-c', 2)",
     "CALL sys.drain(); TABLE shares",
@@ -78,7 +79,8 @@ fn no_view_tells_a_role_of_what_it_may_not_read() {
 
     let everything = "GRANT ALL ON ALL TABLES IN SCHEMA hush TO ann; GRANT ALL ON SEQUENCE hush.numbers TO ann;
         GRANT ALL ON DATAFLOW hush.hire TO ann; GRANT ALL ON JOB hush.nightly TO ann; GRANT ALL ON SINK hush.out TO ann;
-        GRANT ALL ON SOURCE hush.back TO ann; GRANT ALL ON CONNECTION hush.archive TO ann";
+        GRANT ALL ON SOURCE hush.back TO ann; GRANT ALL ON CONNECTION hush.archive TO ann;
+        GRANT ALL ON MODEL hush.guess TO ann";
     let mut ann = as_ann(&database, "weir");
     // With no privilege, and then with all of them but that on the schema.
     for grant in ["SELECT 1", everything] {
@@ -113,6 +115,7 @@ fn the_right_to_use_a_schema_or_to_write_shows_nothing_in_it() {
         "SELECT * FROM find_matches('hush.same', '{\"name\": \"x\"}')",
         "SHOW CREATE DATAFLOW hush.hire",
         "SHOW CREATE JOB hush.nightly",
+        "SHOW CREATE MODEL hush.guess",
         "SHOW CREATE SINK hush.out",
         "SHOW CREATE CONNECTION hush.archive",
         "SHOW CREATE TOKEN hush.pass",

@@ -94,6 +94,7 @@ enum StoredSecurable {
     Connection,
     Source,
     Sink,
+    Model,
 }
 
 impl StoredRole {

@@ -11,6 +11,7 @@ mod expectation;
 mod federation;
 mod function;
 mod job;
+mod model;
 mod relation;
 mod trigger;
 mod user_type;
@@ -30,6 +31,7 @@ use self::expectation::StoredExpectation;
 use self::federation::{StoredConnection, StoredPipe};
 use self::function::StoredFunction;
 use self::job::StoredJob;
+use self::model::StoredModel;
 use self::relation::StoredRelation;
 use self::user_type::{StoredType, StoredUserType};
 use super::{Comment, Defaults, ExtendedStatistics, Extension, Object, Relation, Schema, Sequence};
@@ -58,6 +60,7 @@ pub fn encode(object: &Object) -> Result<Vec<u8>> {
         Object::Dataflow(dataflow) => StoredObject::Dataflow(StoredDataflow::new(Arc::unwrap_or_clone(dataflow))),
         Object::Expectation(it) => StoredObject::Expectation(StoredExpectation::new(Arc::unwrap_or_clone(it))),
         Object::Job(job) => StoredObject::Job(StoredJob::new(Arc::unwrap_or_clone(job))),
+        Object::Model(model) => StoredObject::Model(StoredModel::new(Arc::unwrap_or_clone(model))),
         Object::Secret(secret) => {
             let Secret { schema, name, value, .. } = Arc::unwrap_or_clone(secret);
             StoredObject::Secret { schema, name, value: value.0 }
@@ -110,6 +113,10 @@ pub fn decode(id: ObjectId, bytes: &[u8]) -> Result<Object> {
         StoredObject::Dataflow(dataflow) => return Ok(Object::Dataflow(dataflow.load(id).into())),
         StoredObject::Expectation(expectation) => return Ok(Object::Expectation(expectation.load(id).into())),
         StoredObject::Job(job) => return Ok(Object::Job(job.load(id).into())),
+        StoredObject::Model(model) => {
+            let model = model.load(id).ok_or_else(|| damaged(id, "one of its types is unknown"))?;
+            return Ok(Object::Model(model.into()));
+        }
         StoredObject::Secret { schema, name, value } => {
             return Ok(Object::Secret(Secret { id, schema, name, value: Sealed(value) }.into()));
         }
@@ -165,6 +172,7 @@ enum StoredObject {
     Dataflow(StoredDataflow),
     Expectation(StoredExpectation),
     Job(StoredJob),
+    Model(StoredModel),
     Secret {
         schema: String,
         name: String,

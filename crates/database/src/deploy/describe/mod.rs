@@ -173,6 +173,10 @@ impl Describer<'_> {
                 let piece = self.whole(id, Kind::Job, noun, &name)?.changed_by(Change::Replace);
                 self.add_named(Piece { settings, ..piece }, object);
             }
+            Object::Model(model) => {
+                let piece = self.model(model, &name)?;
+                self.add_named(piece, object);
+            }
             Object::Secret(_) | Object::Connection(_) => {
                 let kind = if let Object::Secret(_) = object { Kind::Secret } else { Kind::Connection };
                 let mut piece = self.whole(id, kind, noun, &name)?.changed_by(Change::Replace);
@@ -212,6 +216,21 @@ impl Describer<'_> {
         let word = if routine.is_procedure() { "PROCEDURE" } else { "FUNCTION" };
         self.grants(&key, routine.id, &format!("{word} {name}({inputs})"));
         Ok(noun)
+    }
+
+    /// One that learns from a table which uses it is declared first, since neither could be made before the other.
+    fn model(&self, model: &catalog::Model, name: &str) -> Result<Piece> {
+        let piece = self.whole(model.id, Kind::Model, "model", name)?.changed_by(Change::Replace);
+        let Some(training) = model.training() else { return Ok(piece) };
+        let piece = piece.losing("what it has learned");
+        let examples = model.examples(self.catalog);
+        let read = self.catalog.with_inputs(examples.iter().flat_map(catalog::inputs));
+        if !self.catalog.dependant_objects(model.id).any(|user| read.contains(&user.id())) {
+            return Ok(piece);
+        }
+        let bare = format!("CREATE MODEL {name}{}", training.declaration());
+        let written = Written::As(format!("{bare};\n\n{}", piece.create.replacen("CREATE", "CREATE OR REPLACE", 1)));
+        Ok(Piece { written, change: Change::Model { bare }, ..piece })
     }
 
     /// What a dataflow keeps something for, that a replacement without it would drop.

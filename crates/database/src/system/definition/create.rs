@@ -36,6 +36,7 @@ fn statements(writer: Writer<'_>, id: ObjectId) -> Result<Vec<String>> {
         (Some(Object::Function(routine)), _) => script.function(routine.id)?,
         (Some(Object::Dataflow(dataflow)), _) => script.dataflow(dataflow),
         (Some(Object::Job(job)), _) => script.job(job),
+        (Some(Object::Model(model)), _) => script.model(model),
         (Some(Object::Secret(secret)), _) => script.secret(secret),
         (Some(Object::Token(token)), _) => script.token(token),
         (Some(Object::Connection(connection)), _) => script.connection(connection),

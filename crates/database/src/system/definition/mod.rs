@@ -3,6 +3,7 @@
 mod create;
 mod federation;
 mod functions;
+mod model;
 mod routine;
 mod table;
 mod tree;

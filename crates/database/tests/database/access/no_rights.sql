@@ -12,6 +12,7 @@ CREATE TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION g();
 CREATE DATAFLOW flow AS TABLE s; CREATE JOB batch (STEP a AS SELECT 1); CREATE SECRET word AS 'x'; CREATE TOKEN pass FOR bob; CREATE EXPECTATION small ON t CHECK (id < 100);
 CREATE TABLE people (id int PRIMARY KEY, name text); INSERT INTO people VALUES (1, 'a'), (2, 'b'); CREATE MATCHER same ON people;
 CREATE INDEX names ON people USING fulltext (name);
+CREATE MODEL guess WITH (type = 'text_classifier', target = 'column2') AS VALUES ('yes', 'y'), ('no', 'n');
 REVOKE ALL ON FUNCTION f FROM PUBLIC; REVOKE TEMP ON DATABASE weir FROM PUBLIC;
 
 -- Refused, with 42501
@@ -158,6 +159,15 @@ ALTER JOB batch SET (retries = 1)
 COMMENT ON JOB batch IS 'x'
 GRANT EXECUTE ON JOB batch TO PUBLIC
 DROP JOB batch
+CREATE MODEL mine (body text, label text) WITH (type = 'text_classifier', target = 'label')
+CREATE OR REPLACE MODEL guess (column1 text, column2 text) WITH (type = 'text_classifier', target = 'column2')
+SELECT predict('guess', 'yes')
+ALTER MODEL guess RETRAIN
+ALTER MODEL guess RENAME TO mine
+COMMENT ON MODEL guess IS 'x'
+GRANT EXECUTE ON MODEL guess TO PUBLIC
+SHOW CREATE MODEL guess
+DROP MODEL guess
 CREATE SECRET mine AS 'x'
 CREATE OR REPLACE SECRET word AS 'x'
 ALTER SECRET word RENAME TO mine

@@ -7,6 +7,7 @@ mod dataflows;
 mod jobs;
 mod lists;
 mod matchers;
+mod models;
 mod scripted;
 
 use weir_database::{Database, Options};

@@ -39,6 +39,11 @@ impl<'a> Printer<'_, 'a> {
         if let ("nextval" | "currval" | "setval", Some(first)) = (&*call.name.name, given.first_mut()) {
             *first = self.convert(first.clone(), Type::Reg(weir_types::Reg::Class));
         }
+        for (at, term) in given.iter_mut().enumerate() {
+            if let Some((model, _)) = self.then.model_at(call, at)? {
+                *term = Term::literal(Some(&crate::binder::model::model_name(&*model, &self.now)));
+            }
+        }
         let resolved = match self.then.resolve(call, &Vec::from_iter(given.iter().map(Term::operand)), 0) {
             Err(_) if given.len() == 1 => return self.not_a_function(&call.name, given.remove(0)).map(plain),
             resolved => resolved?,

@@ -67,6 +67,8 @@ CREATE DATAFLOW watch AS INSERT INTO seen SELECT page FROM clicks;
 CREATE JOB nightly (STEP add AS INSERT INTO totals SELECT count(*) FROM seen) WITH (retries = 2, parallel = 1);
 RESET search_path;
 COMMENT ON DATAFLOW shop.watch IS 'd'; GRANT SELECT ON DATAFLOW shop.watch TO staff; GRANT EXECUTE ON JOB shop.nightly TO clerk;
+CREATE MODEL shop.topic WITH (type = 'text_classifier', target = 'column2') AS VALUES ('a card', 1), ('a loan', 2);
+COMMENT ON MODEL shop.topic IS 'm'; GRANT EXECUTE ON MODEL shop.topic TO staff; CREATE VIEW shop.topics AS SELECT predict('shop.topic', page) + 1 AS n FROM shop.seen;
 CREATE SECRET unused AS 'hidden-value'; ALTER SECRET unused OWNER TO clerk;
 CREATE CONNECTION crm WITH (type = 'sqlite', url = 'crm.db', create = true); GRANT USAGE ON CONNECTION crm TO staff;
 CREATE CONNECTION lake WITH (type = 'files', url = '.');

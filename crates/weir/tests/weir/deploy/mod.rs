@@ -2,6 +2,7 @@
 
 mod changes;
 mod commands;
+mod models;
 mod random;
 mod rights;
 mod round_trip;
