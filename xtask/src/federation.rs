@@ -10,12 +10,18 @@ use anyhow::{Context, Result, ensure};
 use crate::clients::{built, pytest};
 
 pub fn run(root: &Path, arguments: &[OsString], flink_jars: Option<&Path>) -> Result<()> {
+    ensure!(test_with_servers(root, "federation", arguments, flink_jars)?, "the tests against other systems failed");
+    Ok(())
+}
+
+/// Runs a folder under `tests`, which may start servers as those in `federation` do. Tells whether all passed.
+pub fn test_with_servers(root: &Path, tests: &str, arguments: &[OsString], flink_jars: Option<&Path>) -> Result<bool> {
     let mut build = crate::cargo();
     build.args(["build", "--quiet", "--bin", "weir"]).current_dir(root);
     ensure!(build.status().context("could not run cargo")?.success(), "the build failed");
     let folder = tempfile::Builder::new().prefix("weir-federation-").tempdir()?;
-    let mut pytest = pytest(&root.join("tests/federation"), folder.path());
+    let mut pytest = pytest(&root.join("tests").join(tests), folder.path());
+    pytest.env("PYTHONPATH", root.join("tests/federation"));
     pytest.args(arguments).env("WEIR_BINARY", built("weir")?).envs(flink_jars.map(|folder| ("FLINK_LIB", folder)));
-    ensure!(pytest.status().context("could not run Python")?.success(), "the tests against other systems failed");
-    Ok(())
+    Ok(pytest.status().context("could not run Python")?.success())
 }

@@ -9,6 +9,7 @@ mod flink;
 mod generate;
 mod languages;
 mod layers;
+mod models;
 mod mutants;
 mod postgres;
 mod sentiment;
@@ -72,6 +73,12 @@ enum Chore {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Download two pretrained models, and compare Weir's results with those of Python's library
+    Models {
+        /// For pytest, such as `-k sentiment`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
     /// Check the jar that runs delegated views on Flink against its source, and test them on a real cluster
     Flink {
         /// Only build the jar again
@@ -129,6 +136,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Console { check: true, .. } => console::check(&root),
         Chore::Console { arguments, .. } => console::check(&root).and_then(|()| console::test(&root, &arguments)),
         Chore::Federation { arguments } => federation::run(&root, &arguments, None),
+        Chore::Models { arguments } => models::run(&root, &arguments),
         Chore::Flink { rebuild: true, .. } => flink::rebuild(&root),
         Chore::Flink { check: true, .. } => flink::check(&root),
         Chore::Flink { arguments, .. } => flink::check(&root).and_then(|()| flink::test(&root, &arguments)),
