@@ -360,7 +360,7 @@ impl<'a> Sentence<'a> {
         let is_noun = |at: &usize| self.tag(*at) == Noun;
         let before = Vec::from_iter((0..phrase.start).rev().take(REACH).take_while(in_clause).filter(is_noun));
         let after = (phrase.end..phrase.end + 3).take_while(in_clause).find(is_noun);
-        let earlier = || (0..phrase.start).rev().take(REACH).filter(is_noun).last();
+        let earlier = || (phrase.start.saturating_sub(REACH)..phrase.start).find(is_noun);
         let at = match (before.last().copied(), after) {
             (Some(first), Some(next)) if next == phrase.end && !is_topic_first && first + 1 != phrase.start => next,
             (first, next) => first.or(next).or_else(earlier)?,
