@@ -4,26 +4,30 @@
 //! folding and stemming, is left to the end and done once for each distinct spelling. A counting sort then turns the
 //! occurrences from the order of documents into the order of keys.
 
-use hashbrown::HashMap;
+use std::cmp::Ordering;
 
-use crate::keys::{Keys, Written};
+use crate::keys::Keys;
 use crate::list::Postings;
 use crate::segment::{Label, MOST_DOCUMENTS, Segment, SegmentWriter, Strings};
+use crate::spellings::Spellings;
 
 /// Is given a key's kind and bytes. It writes the key under which that is filed, and may write an *alias*: a second key
 /// to file it under.
 pub type Normalize<'a> = dyn Fn(u8, &[u8], &mut Vec<u8>, &mut Vec<u8>) + 'a;
 
+const HEAD_BYTES: usize = 15;
 const NO_ALIAS: u32 = u32::MAX;
+/// Set on the number of a spelling whose position comes next. Any other has the position after the one before.
+const JUMPS: u32 = 1 << 31;
 
 #[derive(Default)]
 pub struct Builder {
-    short: HashMap<Written, u32>,
-    long: HashMap<Box<[u8]>, u32>,
-    /// By number, each after its kind.
-    spellings: Strings,
-    /// The number of a spelling, and a position.
-    occurrences: Vec<(u32, u32)>,
+    spellings: Spellings,
+    /// The numbers of the spellings of all documents, in order.
+    occurrences: Vec<u32>,
+    /// By spelling.
+    uses: Vec<u32>,
+    last_position: u32,
     labels: Vec<Label>,
     lengths: Vec<u32>,
 }
@@ -34,67 +38,81 @@ impl Builder {
         assert!(self.labels.len() < MOST_DOCUMENTS, "a segment is full");
         self.labels.push(label);
         self.lengths.push(keys.len() as u32);
-        let Builder { short, long, spellings, .. } = self;
-        self.occurrences.extend(keys.items.iter().map(|(written, position)| {
-            let number = match keys.long(*written) {
-                None => *short.entry(*written).or_insert_with(|| spellings.push_with(|out| written.spell(out))),
-                Some(bytes) => *long.entry_ref(bytes).or_insert_with(|| spellings.push(bytes)),
-            };
-            (number, *position)
-        }));
+        let mut expected = 0;
+        self.spellings.number(keys, |spelling, position| {
+            match position == expected {
+                true => self.occurrences.push(spelling),
+                false => self.occurrences.extend([spelling | JUMPS, position]),
+            }
+            expected = position.wrapping_add(1);
+            self.last_position = self.last_position.max(position);
+            match self.uses.get_mut(spelling as usize) {
+                Some(uses) => *uses += 1,
+                None => self.uses.push(1),
+            }
+        });
     }
 
     pub fn labels(&self) -> &[Label] {
         &self.labels
     }
 
-    /// Those of all its documents together.
-    pub fn keys(&self) -> usize {
-        self.occurrences.len()
-    }
-
     /// Finishing takes about as much again.
     pub fn bytes(&self) -> usize {
-        let tables = self.short.allocation_size() + self.long.allocation_size() + 2 * self.spellings.bytes();
-        tables + size_of_val(&self.occurrences[..]) + size_of_val(&self.labels[..]) + size_of_val(&self.lengths[..])
+        let numbers = self.occurrences.len() + self.uses.len() + self.lengths.len();
+        self.spellings.bytes() + numbers * size_of::<u32>() + size_of_val(&self.labels[..])
     }
 
-    pub fn finish(self, normalize: &Normalize<'_>) -> Segment {
-        let Builder { short, long, spellings, occurrences, labels, lengths } = self;
-        drop((short, long));
-        let (keys, filed) = file(&spellings, normalize);
-        let mut uses = vec![0u32; filed.len()];
-        occurrences.iter().for_each(|(spelling, _)| uses[*spelling as usize] += 1);
+    pub fn finish(mut self, normalize: &Normalize<'_>) -> Segment {
+        let (keys, filed) = file(&std::mem::take(&mut self.spellings).into_strings(), normalize);
+        let shift = u32::BITS - self.last_position.leading_zeros();
+        match (self.labels.len() as u64) << shift <= 1 << u32::BITS {
+            true => self.inverted(&keys, &filed, shift, |packed| packed as u32),
+            false => self.inverted(&keys, &filed, shift, |packed| packed),
+        }
+    }
+
+    /// Each occurrence is sorted as one number: its position, and its document `shift` bits above. Most fit 32 bits.
+    fn inverted<T>(self, keys: &Strings, filed: &[[u32; 2]], shift: u32, narrow: impl Fn(u64) -> T) -> Segment
+    where
+        T: Copy + Default + Into<u64>,
+    {
+        let Builder { occurrences, uses, labels, lengths, .. } = self;
         let mut next = vec![0u32; keys.len()];
         for (under, uses) in filed.iter().zip(uses) {
             under.iter().filter(|key| **key != NO_ALIAS).for_each(|key| next[*key as usize] += uses);
         }
         let total = next.iter_mut().fold(0, |start, slot| start + std::mem::replace(slot, start));
 
-        let (mut sorted, mut rest) = (vec![0u64; total as usize], &occurrences[..]);
+        let (mut sorted, mut occurrences) = (vec![T::default(); total as usize], occurrences.into_iter());
         for (document, length) in lengths.iter().enumerate() {
-            let mut put = |key: u32, position: u32| {
-                let slot = &mut next[key as usize];
-                sorted[*slot as usize] = (document as u64) << 32 | u64::from(position);
-                *slot += 1;
-            };
-            for (spelling, position) in rest.split_off(..*length as usize).unwrap_or_default() {
-                let [key, alias] = filed[*spelling as usize];
-                put(key, *position);
+            let mut expected = 0u32;
+            for _ in 0..*length {
+                let spelling = occurrences.next().unwrap_or_default();
+                let position = if spelling & JUMPS == 0 { expected } else { occurrences.next().unwrap_or_default() };
+                expected = position.wrapping_add(1);
+                let mut put = |key: u32| {
+                    let slot = &mut next[key as usize];
+                    sorted[*slot as usize] = narrow((document as u64) << shift | u64::from(position));
+                    *slot += 1;
+                };
+                let [key, alias] = filed[(spelling & !JUMPS) as usize];
+                put(key);
                 if alias != NO_ALIAS {
-                    put(alias, *position);
+                    put(alias);
                 }
             }
         }
         drop(occurrences);
 
         let (mut writer, mut postings, mut start) = (SegmentWriter::new(labels, lengths), Postings::default(), 0);
+        let document = |occurrence: &T| ((*occurrence).into() >> shift) as u16;
         for (key, end) in next.into_iter().enumerate() {
             let own = &sorted[std::mem::replace(&mut start, end as usize)..end as usize];
             postings.clear();
-            postings.positions.extend(own.iter().map(|occurrence| *occurrence as u32));
-            for run in own.chunk_by(|a, b| a >> 32 == b >> 32) {
-                postings.push((run[0] >> 32) as u16, run.len() as u32);
+            postings.positions.extend(own.iter().map(|occurrence| ((*occurrence).into() & ((1 << shift) - 1)) as u32));
+            for run in own.chunk_by(|a, b| document(a) == document(b)) {
+                postings.push(document(&run[0]), run.len() as u32);
             }
             writer.push(keys.get(key), &postings);
         }
@@ -116,16 +134,23 @@ fn file(spellings: &Strings, normalize: &Normalize<'_>) -> (Strings, Vec<[u32; 2
         order.extend((!alias.is_empty()).then(|| (head(&alias), number)));
     }
     let form = |number: u32| forms.get(number as usize);
-    order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| form(a.1).cmp(form(b.1))));
+    let compare = |a: &(u128, u32), b: &(u128, u32)| match a.0.cmp(&b.0) {
+        Ordering::Equal if a.0 as u8 == HEAD_BYTES as u8 + 1 => form(a.1).cmp(form(b.1)),
+        order => order,
+    };
+    order.sort_unstable_by(compare);
     let (mut keys, mut filed) = (Strings::default(), vec![[NO_ALIAS; 2]; spellings.len()]);
-    for same in order.chunk_by(|a, b| a.0 == b.0 && form(a.1) == form(b.1)) {
+    for same in order.chunk_by(|a, b| compare(a, b).is_eq()) {
         let key = keys.push(form(same[0].1));
         same.iter().for_each(|(_, number)| filed[*number as usize / 2][*number as usize % 2] = key);
     }
     (keys, filed)
 }
 
-/// Sorts as the key's first bytes do.
-fn head(key: &[u8]) -> u64 {
-    u64::from_be_bytes(std::array::from_fn(|at| key.get(at).copied().unwrap_or_default()))
+/// Sorts as the key does, unless it is long: its first bytes, and then its length up to one more than those.
+fn head(key: &[u8]) -> u128 {
+    let (mut bytes, len) = ([0; HEAD_BYTES + 1], key.len().min(HEAD_BYTES));
+    bytes[..len].copy_from_slice(&key[..len]);
+    bytes[HEAD_BYTES] = key.len().min(HEAD_BYTES + 1) as u8;
+    u128::from_be_bytes(bytes)
 }

@@ -1,7 +1,7 @@
 //! The keys of one document, as they were written.
 
 /// A key of at most so many bytes lies in two words, which hash and compare at once.
-pub(crate) const INLINE_BYTES: usize = 14;
+const INLINE_BYTES: usize = 14;
 const LONG: u64 = 0xff;
 
 /// Positions must not descend.
@@ -12,7 +12,7 @@ pub struct Keys {
 }
 
 /// A key's bytes, then its kind and its length. A long key has its place in [`Keys::long`] instead of its bytes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Written(u64, u64);
 
 impl Keys {
@@ -36,6 +36,7 @@ impl Keys {
         self.items.push((Written(first, second | u64::from(kind) << 48 | len << 56), position));
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.items.len()
     }

@@ -6,7 +6,7 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `keys`, `builder` | from documents to a segment |
+//! | `keys`, `spellings`, `builder` | from documents to a segment |
 //! | `segment`, `list` | the sorted keys, and the compressed postings of each |
 //! | `merge` | several segments as one, without their dead documents |
 //! | `query`, `near` | what can be asked; keys within a few edits of a word |
@@ -21,6 +21,7 @@ mod merge;
 mod near;
 mod query;
 mod segment;
+mod spellings;
 mod view;
 
 pub use builder::{Builder, Normalize};

@@ -162,6 +162,19 @@ fn a_full_segment_holds_extreme_positions_and_aliases() {
 }
 
 #[test]
+fn keys_that_differ_only_in_length_or_in_zeros_stay_apart() {
+    let words = (0..20).flat_map(|len| ["\0".repeat(len), "a".repeat(len) + "\0", "a".repeat(len + 1)]);
+    let mut words = Vec::from_iter(words);
+    words.sort();
+    words.dedup();
+    let documents = Vec::from_iter(words.iter().map(|word| vec![word.clone()]));
+    let view = View { parts: vec![showing(segment(0, &documents), |_| true)] };
+    for (word, id) in words.iter().zip(0..) {
+        assert_eq!(view.find(&Query::key(word.as_bytes()), NEVER).unwrap(), [id], "{word:?}");
+    }
+}
+
+#[test]
 fn deep_queries_take_no_exponential_time() {
     let rng = &mut Rng::with_seed(1);
     let documents: Vec<Document> = (0..300).map(|_| (0..30).map(|_| word(rng)).collect()).collect();

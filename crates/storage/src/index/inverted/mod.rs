@@ -35,7 +35,7 @@ use crate::{Record, RowId};
 
 /// Sealing holds the latch, and for so much takes some milliseconds.
 const OPEN_DOCUMENTS: usize = 1024;
-const OPEN_KEYS: usize = 1 << 17;
+const OPEN_BYTES: usize = 4 << 20;
 /// Far more than any text has that people write, and few enough for a segment's offsets.
 const MOST_KEYS: usize = 1 << 24;
 
@@ -121,7 +121,7 @@ impl Inverted {
         if let Some(label) = label.filter(|label| previous.is_none() || !is_known(label)) {
             state.open.add(label, &keys);
         }
-        let is_full = state.open.labels().len() >= OPEN_DOCUMENTS || state.open.keys() >= OPEN_KEYS;
+        let is_full = state.open.labels().len() >= OPEN_DOCUMENTS || state.open.bytes() >= OPEN_BYTES;
         if is_full {
             self.seal(&mut state);
         }
