@@ -4,6 +4,7 @@ mod bike_share;
 mod leaderboard;
 mod master_data;
 mod patient_monitoring;
+mod support;
 mod warehouse;
 
 use std::fs;
