@@ -19,6 +19,8 @@ struct Page<'o, 'a> {
     tag: Vec<u8>,
     /// Whether the text up to the next tag is not shown.
     is_muted: bool,
+    /// Whether this is within the reading that ruby sets over a word. Its end tag may be left out.
+    is_ruby: bool,
     templates: usize,
     /// How many open elements keep their white space.
     verbatim: usize,
@@ -28,7 +30,7 @@ struct Metered<'a>(&'a [u8], &'a Meter<'a>);
 
 pub(crate) fn read(html: &str, out: &mut Output<'_>) -> Result<()> {
     let source = IoReader::new(Metered(html.as_bytes(), out.meter));
-    let mut page = Page { out, tag: Vec::new(), is_muted: false, templates: 0, verbatim: 0 };
+    let mut page = Page { out, tag: Vec::new(), is_muted: false, is_ruby: false, templates: 0, verbatim: 0 };
     let emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| page.take(event).transpose());
     let mut tokenizer = Tokenizer::new_with_emitter(source, emitter);
     while let Some(state) = tokenizer.next() {
@@ -96,6 +98,8 @@ impl Page<'_, '_> {
         let gap = gap_of(&self.tag).unwrap_or(Gap::Space);
         self.out.gap(gap);
         self.is_muted = false;
+        let stays_in_ruby = self.is_ruby && matches!(gap, Gap::None) && self.tag != b"rb";
+        self.is_ruby = stays_in_ruby || (matches!(&self.tag[..], b"rt" | b"rp") && !is_empty);
         // A browser would not heed the slash, but XHTML means it.
         let (is_muted, state) = match &self.tag[..] {
             _ if is_empty => return None,
@@ -104,7 +108,6 @@ impl Page<'_, '_> {
             b"title" | b"textarea" => (false, Some(State::RcData)),
             b"xmp" => (false, Some(State::RawText)),
             b"plaintext" => (false, Some(State::PlainText)),
-            b"rt" | b"rp" => (true, None),
             _ => (false, None),
         };
         self.is_muted = is_muted;
@@ -114,15 +117,17 @@ impl Page<'_, '_> {
     }
 
     fn close(&mut self, name: &[u8]) {
-        self.out.gap(gap_of(name).unwrap_or(Gap::Space));
+        let gap = gap_of(name).unwrap_or(Gap::Space);
+        self.out.gap(gap);
         self.is_muted = false;
+        self.is_ruby &= matches!(gap, Gap::None) && !matches!(name, b"rt" | b"rp" | b"ruby");
         self.templates = self.templates.saturating_sub(usize::from(name == b"template"));
         self.verbatim = self.verbatim.saturating_sub(usize::from(keeps_spaces(name)));
     }
 
     fn text(&mut self, text: &[u8]) -> Result<()> {
         match () {
-            () if self.is_muted || self.templates > 0 => Ok(()),
+            () if self.is_muted || self.is_ruby || self.templates > 0 => Ok(()),
             () if self.verbatim > 0 => self.out.push(&String::from_utf8_lossy(text)),
             () => self.out.push_words(&String::from_utf8_lossy(text)),
         }

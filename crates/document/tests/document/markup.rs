@@ -21,6 +21,7 @@ fn html() {
         ("<?xml version='1.0'?><html><script src='a'/><p>ex&shy;tra <![CDATA[data]]></p></html>", "extra data"),
         ("<div><my-name>Ada</my-name><my-town>Bath</my-town></div>", "Ada Bath"),
         ("<p><ruby>漢<rt>kan</rt>字<rt>ji</rt></ruby></p>", "漢字"),
+        ("<p><ruby>漢<rt><b>k</b>an<rb>字<rt>ji</ruby>だ<ruby><rt>no</p>end", "漢字だ\nend"),
         ("Dear <b>A</b>da,<br>\nthanks", "Dear Ada,\nthanks"),
         ("Hello\nthere, <i>you</i>", "Hello there, you"),
         ("<o:p>From Word<br>by mail</o:p>", "From Word\nby mail"),
