@@ -1,9 +1,9 @@
 //! What each token of a sentence can be read as.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use weir_language::{Kind, PartOfSpeech, Token, lower, parts_of_speech};
 
 use super::compile::{Program, Test};
@@ -26,24 +26,30 @@ pub struct Sentence<'a> {
     present: HashSet<Term>,
     /// Most sentences match no rule's words, and are never tagged.
     tags: OnceCell<Vec<Option<PartOfSpeech>>>,
+    /// Whether a regular expression matches a token. Thousands of steps may ask, and one answer may be dear.
+    answers: RefCell<HashMap<(usize, usize), bool>>,
 }
 
 impl<'a> Sentence<'a> {
     pub fn new(tokens: &'a [Token<'a>], entities: &[Entity], lookup: &'a Lookup<'a>) -> Self {
-        let lowered: Vec<_> = tokens.iter().map(|token| lower(token.text, lookup.language)).collect();
         let (mut readings, mut within) = (vec![Vec::new(); tokens.len()], vec![Vec::new(); tokens.len()]);
         let mut joined = String::new();
-        for (start, readings) in readings.iter_mut().enumerate() {
-            readings.extend(lookup.stems(&lowered[start]).iter().map(|&term| (start + 1, term)));
-            // So a rule need not know where "l'eau", "Inc." or a Chinese phrase is cut.
-            joined.clear();
-            for at in (start..tokens.len()).take(MOST_JOINED) {
-                let is_apart = at > start && tokens[at - 1].end() < tokens[at].start;
-                if is_apart || joined.len() + lowered[at].len() > lookup.longest_word() {
-                    break;
+        // The rules' words are lowered in no language, so in Turkish an I is read both with a dot and without.
+        let has_dotless_i = lower("I", lookup.language) != "i";
+        for language in [lookup.language, None].into_iter().take(1 + usize::from(has_dotless_i)) {
+            let lowered: Vec<_> = tokens.iter().map(|token| lower(token.text, language)).collect();
+            for (start, readings) in readings.iter_mut().enumerate() {
+                readings.extend(lookup.stems(&lowered[start]).iter().map(|&term| (start + 1, term)));
+                // So a rule need not know where "l'eau", "Inc." or a Chinese phrase is cut.
+                joined.clear();
+                for at in (start..tokens.len()).take(MOST_JOINED) {
+                    let is_apart = at > start && tokens[at - 1].end() < tokens[at].start;
+                    if is_apart || joined.len() + lowered[at].len() > lookup.longest_word() {
+                        break;
+                    }
+                    joined.push_str(&lowered[at]);
+                    readings.extend(lookup.word(&joined).map(|term| (at + 1, term)));
                 }
-                joined.push_str(&lowered[at]);
-                readings.extend(lookup.word(&joined).map(|term| (at + 1, term)));
             }
         }
         for entity in entities {
@@ -56,7 +62,7 @@ impl<'a> Sentence<'a> {
         }
         readings.iter_mut().for_each(|readings| readings.sort_unstable());
         let present = readings.iter().flatten().map(|&(_, term)| term).collect();
-        Self { tokens, lookup, readings, within, present, tags: OnceCell::new() }
+        Self { tokens, lookup, readings, within, present, tags: OnceCell::new(), answers: RefCell::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -97,7 +103,9 @@ impl<'a> Sentence<'a> {
                 self.tags.get_or_init(|| parts_of_speech(self.tokens, self.lookup.language))[at] == Some(*tag)
             }
             Test::Class(Class::Expression(number)) => {
-                token.text.len() <= LONGEST_EXAMINED && self.lookup.vocabulary.expressions[*number].is_match(token.text)
+                let expression = &self.lookup.vocabulary.expressions[*number];
+                let answer = || token.text.len() <= LONGEST_EXAMINED && expression.is_match(token.text);
+                *self.answers.borrow_mut().entry((*number, at)).or_insert_with(answer)
             }
         }
     }

@@ -67,6 +67,7 @@ fn rules_work_in_other_languages() {
     assert_eq!(facts(&[("r", "l'eau | eau")], "L’eau est une eau", "fr"), ["r: L’eau", "r: eau"]);
     assert_eq!(facts(&[("r", "收购了 who:_")], "他们收购了苹果", "zh"), ["r: 收购了苹果 who=苹果"]);
     assert_eq!(facts(&[("r", "~서울")], "서울에서 왔다", "ko"), ["r: 서울에서"]);
+    assert_eq!(facts(&[("r", "Isparta | ırmak")], "Isparta ve Irmak", "tr"), ["r: Isparta", "r: Irmak"]);
 }
 
 #[test]
@@ -149,6 +150,14 @@ fn a_rule_that_makes_other_matchers_go_back_for_ever_ends() {
     for pattern in ["(a+)+ b", "(a | a | _)+ a b", "(a?){200} a{200} b", "(_* _* _* _* a)+ b"] {
         assert_eq!(matches(pattern, &text), "");
     }
+}
+
+#[test]
+fn a_dear_regular_expression_in_thousands_of_steps_ends() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut word = || String::from_iter((0..900).map(|_| if random.bool() { 'a' } else { 'b' }));
+    let text = [word(), word(), word()].join(" ");
+    assert_eq!(matches("((/[ab]*a[ab]{200}/?){500}){10} /x/", &text), "");
 }
 
 #[test]
