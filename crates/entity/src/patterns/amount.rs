@@ -125,7 +125,7 @@ impl Reader<'_> {
     fn span(&self, start: usize, is_money: bool) -> Option<Span> {
         let text = self.text;
         let number = |at: usize| {
-            let number = self.number(at)?;
+            let number = self.number(at).filter(|number| !self.is_fragment(at, number))?;
             let scale = self.scale(number.end).filter(|scale| is_money && scale.is_short && !number.is_spelt);
             match scale.filter(|scale| text.is_on_the_line(number.end) && !text.is_link(scale.end, "-'&")) {
                 Some(scale) => Number { end: scale.end, ..number }.scaled(scale.value),
@@ -142,6 +142,26 @@ impl Reader<'_> {
             Some(Span { low: Some(low), high })
         });
         range.or(Some(Span { low: None, high: first }))
+    }
+
+    /// Whether it is only a part of a number that cannot be read: `10^6`, `one point five`, `a hundred and five`, `三点五`.
+    fn is_fragment(&self, start: usize, number: &Number) -> bool {
+        let text = self.text;
+        let before = |count: usize, test: &dyn Fn(usize) -> bool| start >= self.taken + count && test(start - count);
+        if !number.is_spelt {
+            return before(1, &|at| text.is_link(at, "^"));
+        }
+        let is_digit = |at: usize| self.spelt_digit(at).is_some() || text.piece(at).eq_ignore_ascii_case("zero");
+        let is_point = |at: usize| text.is_glyph(at, "点點") || text.piece(at).eq_ignore_ascii_case("point");
+        let is_scale = |at: usize| text.is_latin(at) && self.scale(at).is_some_and(|scale| !scale.is_short);
+        let is_tens = |at: usize| self.spelt_digit(at).is_some_and(|digit| digit.value >= 20);
+        let is_decimal = before(1, &is_point) && (before(2, &is_digit) || before(2, &|at| text.is_glyph(at, "十")));
+        let is_rest = before(1, &is_scale)
+            || before(1, &is_tens)
+            || (before(1, &|at| self.role(at, "and").is_some()) && before(2, &is_scale))
+            || (before(1, &|at| text.is_link(at, "-")) && before(2, &is_tens));
+        let is_start = text.is_glyph(number.end, "点點") && is_digit(number.end + 1);
+        is_decimal || is_start || (is_rest && text.is_on_the_line(start))
     }
 
     fn unit(&self, at: usize) -> Option<Word<Meaning>> {

@@ -91,6 +91,15 @@ impl Reader<'_> {
                 break;
             }
         }
+        // In Chinese a last digit takes the place after the scale before it: 三百五 is 350, and 305 is 三百零五.
+        if end > start + 1
+            && self.spoken.is("zh")
+            && text.is_glyph(end - 2, "百千万萬亿億")
+            && text.length(end - 1) == 1
+        {
+            let place = terms.last().map_or(0, |(_, power)| power.saturating_sub(1));
+            pending = pending.map(|digit| digit * 10_u128.pow(place));
+        }
         let value = terms.iter().try_fold(pending.unwrap_or(0), |sum, (term, _)| sum.checked_add(*term))?;
         let (scale, doubtful) = (terms.first().map_or(0, |(_, power)| *power), first.and_then(|first| first.doubtful));
         (end > start).then_some(Number { end, value: Value(value), doubtful, scale, is_spelt: first.is_none() })
