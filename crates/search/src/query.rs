@@ -28,9 +28,10 @@ struct Parser<'a> {
     wide_words: usize,
 }
 
-/// One part of an `all`.
+/// One part of an `all` or an `any`.
 struct Item {
     query: Query,
+    /// Or nothing but several of them.
     is_stop_word: bool,
 }
 
@@ -41,13 +42,13 @@ impl Analyzer {
             return Err(error!(PROGRAM_LIMIT_EXCEEDED, "a search may be at most {MOST_BYTES} bytes long"));
         }
         let mut parser = Parser { analyzer: self, rest: text, depth: 0, words: 0, wide_words: 0 };
-        Ok(parser.any(is_fuzzy)?.unwrap_or(Query::Any(Vec::new())))
+        Ok(parser.any(is_fuzzy)?.map_or(Query::Any(Vec::new()), |item| item.query))
     }
 }
 
 impl<'a> Parser<'a> {
     /// Reads through the closing parenthesis, or to the end.
-    fn any(&mut self, is_fuzzy: bool) -> Result<Option<Query>> {
+    fn any(&mut self, is_fuzzy: bool) -> Result<Option<Item>> {
         let (mut choices, mut items, mut is_excluded) = (Vec::new(), Vec::new(), false);
         loop {
             let token = self.token();
@@ -56,7 +57,7 @@ impl<'a> Parser<'a> {
                 "" => break,
                 ")" if self.depth > 0 => break,
                 "OR" | "or" | "|" if !is_excluded => {
-                    choices.extend(all(std::mem::take(&mut items)));
+                    choices.extend(combined(std::mem::take(&mut items), Query::All));
                     continue;
                 }
                 "-" | "NOT" => {
@@ -64,17 +65,17 @@ impl<'a> Parser<'a> {
                     continue;
                 }
                 "AND" => continue,
-                "(" => Vec::from_iter(self.group(is_fuzzy)?.map(Item::from)),
+                "(" => Vec::from_iter(self.group(is_fuzzy)?),
                 _ if token.starts_with(QUOTES) => Vec::from_iter(self.phrase(token, words(token))?.map(Item::from)),
                 _ => self.unquoted(token, is_fuzzy)?,
             };
             match std::mem::take(&mut is_excluded) {
-                true => items.extend(all(found).map(|query| Item::from(Query::Not(Box::new(query))))),
+                true => items.extend(combined(found, Query::All).map(|it| Item::from(Query::Not(Box::new(it.query))))),
                 false => items.extend(found),
             }
         }
-        choices.extend(all(items));
-        Ok(joined(choices, Query::Any))
+        choices.extend(combined(items, Query::All));
+        Ok(combined(choices, Query::Any))
     }
 
     /// Empty at the end. A phrase comes with its opening quote, and a dash that stands alone is passed over.
@@ -100,7 +101,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn group(&mut self, is_fuzzy: bool) -> Result<Option<Query>> {
+    fn group(&mut self, is_fuzzy: bool) -> Result<Option<Item>> {
         if self.depth == DEEPEST {
             return Err(error!(STATEMENT_TOO_COMPLEX, "parentheses in a search may be nested at most {DEEPEST} deep"));
         }
@@ -168,11 +169,12 @@ impl From<Query> for Item {
 }
 
 /// Stop words are left out, unless they are all that is looked for.
-fn all(mut items: Vec<Item>) -> Option<Query> {
+fn combined(mut items: Vec<Item>, join: fn(Vec<Query>) -> Query) -> Option<Item> {
     if items.iter().any(|item| !item.is_stop_word && !matches!(item.query, Query::Not(_))) {
         items.retain(|item| !item.is_stop_word);
     }
-    joined(items.into_iter().map(|item| item.query), Query::All)
+    let is_stop_word = items.iter().all(|item| item.is_stop_word);
+    joined(items.into_iter().map(|item| item.query), join).map(|query| Item { query, is_stop_word })
 }
 
 /// A part that is there twice counts once.
