@@ -44,7 +44,7 @@ pub const FUNCTIONS: &[Definition] = &[
     )
     .stable()
     .about("The rows that a full-text index finds, best first, with their score and a snippet.")
-    .example("snippet FROM search('people_names', 'ada')", "<b>Ada</b> Lovelace"),
+    .example("snippet FROM search('name_words', 'ada')", "<b>Ada</b> Lovelace"),
     table("find_matches(matcher text, record jsonb, threshold float8 = 0.01, limit int8 = NULL) -> record", expanded)
         .stable()
         .about("The rows of a matcher's table that are like a record, best first: key, cluster, score and reasons.")

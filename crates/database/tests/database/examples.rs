@@ -11,7 +11,7 @@ fn every_example_of_a_function_gives_its_stated_result() {
     db.ok("CREATE TABLE orders (id serial); CREATE EXPECTATION has_id ON orders CHECK (id > 0)");
     db.ok("CREATE TABLE people (id int PRIMARY KEY, name text); INSERT INTO people VALUES (1, 'Ada Lovelace')");
     db.ok("CREATE MATCHER same_person ON people");
-    db.ok("CREATE INDEX people_names ON people USING fulltext (name)");
+    db.ok("CREATE INDEX name_words ON people USING fulltext (name)");
     db.ok("CREATE MODEL topic WITH (type = 'text_classifier', target = 'column2') AS VALUES ('a card', 'card'), ('a loan', 'loan')");
     db.ok("CREATE TYPE mood AS ENUM ('sad', 'fine', 'glad')");
     let examples = db.rows("SELECT DISTINCT example || E'\\n=> ' || result FROM sys.functions");

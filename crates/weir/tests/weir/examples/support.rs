@@ -10,7 +10,7 @@ fn the_mood_of_each_product_follows_messages_names_and_orders() {
     assert!(desk.printed.contains("\nZX-9 Speaker,3,-0."), "{}", desk.printed);
     assert_eq!(
         desk.lines(FIGURES),
-        ["Halo Lamp|2|1|237.00|0", "Trail Kettle|0||35.00|0", "ZX-9 Speaker|3|-1|996.00|747.00"]
+        ["Halo Lamp|2|1|237.00|0", "Trail Kettle|0|NULL|35.00|0", "ZX-9 Speaker|3|-1|996.00|747.00"]
     );
 
     desk.execute(&[
