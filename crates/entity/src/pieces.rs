@@ -214,33 +214,8 @@ impl<'a> Text<'a> {
 
     /// Whether the rest of a Korean word is no more than its grammar.
     pub fn is_particle(&self, at: usize) -> bool {
-        const PARTICLES: [&str; 25] = [
-            "은",
-            "는",
-            "이",
-            "가",
-            "을",
-            "를",
-            "의",
-            "에",
-            "와",
-            "과",
-            "도",
-            "만",
-            "로",
-            "으로",
-            "에서",
-            "에게",
-            "께서",
-            "한테",
-            "부터",
-            "까지",
-            "보다",
-            "처럼",
-            "입니다",
-            "이다",
-            "였다",
-        ];
+        use weir_language::KOREAN_PARTICLES as PARTICLES;
+
         let is_more = |next: &usize| self.is_joined(*next) && self.class(*next) == Class::Glyph(Script::Hangul);
         let Some(last) = (at..at + 6).take_while(is_more).last() else { return false };
         let mut rests = PARTICLES.iter().filter_map(|particle| self.slice(at..last + 1).strip_prefix(particle));

@@ -35,7 +35,7 @@ pub use english::{EnglishWord, english_word, tag_english};
 pub use language::Language;
 pub use sentence::{MOST_TOKENS, sentences};
 pub use speech::{PartOfSpeech, parts_of_speech};
-pub use stem::lower;
+pub use stem::{KOREAN_PARTICLES, lower};
 pub use token::{Kind, Token, tokens};
 pub use words::{Word, words};
 

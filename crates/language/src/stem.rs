@@ -12,7 +12,7 @@ use crate::class::is_apostrophe;
 const LONGEST_STEMMED: usize = 128;
 const KOREAN: Language = Language::of("ko");
 /// What Korean writes after a noun to mark its case, the longest first.
-const PARTICLES: &[&str] = &[
+pub const KOREAN_PARTICLES: &[&str] = &[
     "으로부터",
     "에게서",
     "에서는",
@@ -30,6 +30,9 @@ const PARTICLES: &[&str] = &[
     "보다",
     "처럼",
     "한테",
+    "께서",
+    "이다",
+    "였다",
     "은",
     "는",
     "이",
@@ -112,5 +115,5 @@ fn without_particle(word: &str) -> &str {
         let least = if matches!(*particle, "을" | "를" | "는" | "에" | "에서") { 1 } else { 2 };
         word.strip_suffix(particle).filter(|stem| stem.chars().count() >= least)
     };
-    PARTICLES.iter().find_map(stem).unwrap_or(word)
+    KOREAN_PARTICLES.iter().find_map(stem).unwrap_or(word)
 }
