@@ -67,15 +67,14 @@ def states(weights: dict[str, np.ndarray], ids: np.ndarray) -> np.ndarray:
     """For each row of ids: the word's embedding, its state halfway up, and the state that the model classifies."""
 
     def linear(name: str, x: np.ndarray) -> np.ndarray:
-        return (x.reshape(-1, x.shape[-1]) @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]).reshape(
-            *x.shape[:-1], -1
-        )
+        rows: np.ndarray = x.reshape(-1, x.shape[-1]) @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+        return rows.reshape(*x.shape[:-1], -1)
 
     def norm(name: str, x: np.ndarray) -> np.ndarray:
         x = x - x.mean(-1, keepdims=True)
-        return (
-            x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-12) * weights[f"{name}.weight"] + weights[f"{name}.bias"]
-        )
+        x = x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-12)
+        scaled: np.ndarray = x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+        return scaled
 
     def heads(x: np.ndarray) -> np.ndarray:
         return x.reshape(len(x), -1, HEADS, WIDTH // HEADS).transpose(0, 2, 1, 3)
