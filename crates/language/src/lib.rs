@@ -45,6 +45,3 @@ pub mod making {
     pub use crate::english::{allowed_tags, describe};
     pub use crate::table::TABLE_VERSION;
 }
-
-/// Raised whenever [`words`], [`lower`], [`detect`], a stem or a stop word changes, since indexes hold their answers.
-pub const TERMS_VERSION: u32 = 1;

@@ -11,7 +11,7 @@ fn a_language_is_named_by_its_code_or_its_name() {
     assert!(Language::all().all(|it| language(it.code()) == it && language(it.name()) == it));
 }
 
-/// Indexes hold these. If one changes, so must `TERMS_VERSION`.
+/// Users store these, so a change to one must be deliberate.
 #[test]
 fn stems_stay_as_they_are() {
     for (code, word, stem) in [
