@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use hyper::StatusCode;
 use weir_types::json::{self, Kind, Raw};
-use weir_types::{Budget, Error, Result, SqlState, error, nearest};
+use weir_types::{Budget, Error, Result, SqlState, error};
 
 use crate::exchange::{Exchange, JSON, Text};
 use crate::failure::{Failure, Outcome};
@@ -80,11 +80,11 @@ pub(crate) fn wrong_kind(what: &str, wanted: &str) -> Error {
 /// For a name that is none of the `known`.
 pub(crate) fn unknown(noun: &str, name: &str, known: &[&str]) -> Error {
     let name = &name[..name.floor_char_boundary(200)];
-    error!(INVALID_PARAMETER_VALUE, "unknown {noun} \"{name}\"").with_hint(match nearest(name, known.iter().copied()) {
-        Some(near) => format!("Perhaps you meant \"{near}\"."),
-        None if known.is_empty() => format!("There is no {noun} with a name."),
-        None => format!("The {noun}s are {}.", known.join(", ")),
-    })
+    let hint = match known.is_empty() {
+        true => format!("There is no {noun} with a name."),
+        false => format!("The {noun}s are {}.", known.join(", ")),
+    };
+    error!(INVALID_PARAMETER_VALUE, "unknown {noun} \"{name}\"").with_hint(hint).suggesting(name, known.iter().copied())
 }
 
 /// Leaves out what quotes the body, which may be long or hold a password.
